@@ -1,0 +1,93 @@
+//! A program to run, as plain data.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+
+/// A program with its arguments, folder and variables.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Command {
+    /// A path, or a name to find on `PATH`.
+    pub program: PathBuf,
+    /// The arguments, without the program's name.
+    pub args: Vec<OsString>,
+    /// The absolute folder that the program runs in.
+    pub directory: PathBuf,
+    /// Variables set on top of this process's own.
+    pub variables: Vec<(OsString, OsString)>,
+}
+
+impl Command {
+    /// `program` with no arguments, to run in `directory`.
+    pub fn new(program: impl Into<PathBuf>, directory: impl Into<PathBuf>) -> Self {
+        Self {
+            program: program.into(),
+            args: Vec::new(),
+            directory: directory.into(),
+            variables: Vec::new(),
+        }
+    }
+
+    /// Appends one argument.
+    #[must_use]
+    pub fn arg(self, arg: impl Into<OsString>) -> Self {
+        self.args([arg])
+    }
+
+    /// Appends arguments.
+    #[must_use]
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets a variable.
+    #[must_use]
+    pub fn with_variable(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    /// The value of a variable as the program will see it.
+    pub fn variable(&self, name: impl AsRef<OsStr>) -> Option<OsString> {
+        let name = name.as_ref();
+        let own = self.variables.iter().rfind(|(set, _)| set == name);
+        own.map(|(_, value)| value.clone())
+            .or_else(|| std::env::var_os(name))
+    }
+
+    /// The same command for the standard library to start.
+    pub fn to_process(&self) -> std::process::Command {
+        let mut process = std::process::Command::new(&self.program);
+        process
+            .args(&self.args)
+            .current_dir(&self.directory)
+            .envs(self.variables.iter().cloned());
+        process
+    }
+}
+
+/// The program and its arguments, quoted for a shell.
+impl fmt::Display for Command {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words: Vec<_> = std::iter::once(self.program.as_os_str())
+            .chain(self.args.iter().map(OsString::as_os_str))
+            .map(OsStr::to_string_lossy)
+            .collect();
+        let quoter = shlex::Quoter::new().allow_nul(true);
+        let line = quoter.join(words.iter().map(AsRef::as_ref));
+        formatter.write_str(&line.map_err(|_| fmt::Error)?)
+    }
+}
+
+/// How a program ended, and what it printed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Output {
+    /// The exit status.
+    pub status: ExitStatus,
+    /// Standard output.
+    pub stdout: Vec<u8>,
+    /// Standard error.
+    pub stderr: Vec<u8>,
+}

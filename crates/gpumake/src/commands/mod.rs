@@ -1,0 +1,6 @@
+//! One module for each group of commands.
+
+pub(crate) mod insight;
+pub(crate) mod project;
+pub(crate) mod toolchain;
+pub(crate) mod tune;

@@ -1,0 +1,146 @@
+//! What every test suite shares: the installed tools, and a folder with a cache of its own.
+
+#![allow(dead_code, reason = "each suite uses a part of this module")]
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use assert_cmd::Command;
+use tempfile::TempDir;
+
+/// The folder that `scripts/check` installs toolkits and other tools into.
+pub(crate) fn tools() -> PathBuf {
+    let folder = env::var_os("GPUMAKE_TEST_TOOLS").map_or_else(
+        || env::home_dir().unwrap().join(".cache/gpumake-check"),
+        PathBuf::from,
+    );
+    assert!(folder.is_dir(), "run scripts/check to install the tools");
+    folder
+}
+
+/// A toolkit that the tests run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cuda {
+    /// From conda-forge.
+    V12_6,
+    /// From NVIDIA's wheels.
+    V13_0,
+    /// From NVIDIA's wheels.
+    V13_4,
+}
+
+impl Cuda {
+    pub(crate) const ALL: [Self; 3] = [Self::V12_6, Self::V13_0, Self::V13_4];
+
+    pub(crate) fn root(self) -> PathBuf {
+        tools().join(match self {
+            Self::V12_6 => "cuda-12.6",
+            Self::V13_0 => "cuda-13.0/nvidia/cu13",
+            Self::V13_4 => "cuda-13.4/nvidia/cu13",
+        })
+    }
+
+    pub(crate) fn nvcc(self) -> PathBuf {
+        self.root().join("bin/nvcc")
+    }
+}
+
+/// The gpumake under test.
+pub(crate) fn gpumake() -> &'static Path {
+    Path::new(env!("CARGO_BIN_EXE_gpumake"))
+}
+
+/// A temporary working folder, with a home, a cache and a temporary folder beside it.
+pub(crate) struct Sandbox {
+    root: TempDir,
+    cuda: Cuda,
+}
+
+impl Sandbox {
+    /// A sandbox that uses CUDA 13.0.
+    pub(crate) fn new() -> Self {
+        Self::with(Cuda::V13_0)
+    }
+
+    pub(crate) fn with(cuda: Cuda) -> Self {
+        let root = tempfile::tempdir().unwrap();
+        for folder in ["work", "home", "tmp"] {
+            fs::create_dir(root.path().join(folder)).unwrap();
+        }
+        Self { root, cuda }
+    }
+
+    /// A path in the working folder.
+    pub(crate) fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root.path().join("work").join(relative)
+    }
+
+    pub(crate) fn cache(&self) -> PathBuf {
+        self.root.path().join("cache")
+    }
+
+    /// The `TMPDIR` of every command.
+    pub(crate) fn temporary(&self) -> PathBuf {
+        self.root.path().join("tmp")
+    }
+
+    pub(crate) fn nvcc(&self) -> PathBuf {
+        self.cuda.nvcc()
+    }
+
+    /// Writes a file in the working folder, making its parents.
+    pub(crate) fn write(&self, relative: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    #[track_caller]
+    pub(crate) fn read(&self, relative: impl AsRef<Path>) -> Vec<u8> {
+        fs::read(self.path(relative)).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn read_text(&self, relative: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.path(relative)).unwrap()
+    }
+
+    /// A program to run in the working folder, with none of the developer's own variables.
+    pub(crate) fn process(&self, program: impl AsRef<OsStr>) -> std::process::Command {
+        let search = [
+            tools().join("tools/bin"),
+            gpumake().parent().unwrap().to_owned(),
+            "/usr/bin".into(),
+            "/bin".into(),
+        ];
+        let mut command = std::process::Command::new(program);
+        command
+            .current_dir(self.path(""))
+            .env_clear()
+            .env("PATH", env::join_paths(search).unwrap())
+            .env("HOME", self.root.path().join("home"))
+            .env("TMPDIR", self.temporary())
+            .env("GPUMAKE_CACHE_DIR", self.cache())
+            .env("GPUMAKE_CUDA", self.cuda.root());
+        command
+    }
+
+    /// [`Self::process`], with assertions on its result.
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        Command::from_std(self.process(program))
+    }
+
+    pub(crate) fn gpumake(&self, args: &[&str]) -> Command {
+        let mut command = self.command(gpumake());
+        command.args(args);
+        command
+    }
+
+    /// Runs gpumake, which must succeed, and reads its standard output as JSON.
+    #[track_caller]
+    pub(crate) fn json(&self, args: &[&str]) -> serde_json::Value {
+        let result = self.gpumake(args).assert().success();
+        serde_json::from_slice(&result.get_output().stdout).unwrap()
+    }
+}
