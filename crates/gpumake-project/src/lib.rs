@@ -1,1 +1,3 @@
 //! Internal to gpumake.
+
+pub mod expression;

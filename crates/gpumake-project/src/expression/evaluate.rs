@@ -1,0 +1,154 @@
+//! Computes the value of an expression's tree.
+
+use std::cmp::Ordering;
+
+use super::parse::{Arithmetic, Comparison, Form, Node, Operator};
+use super::{Error, Problem, Value};
+
+type Lookup<'a> = &'a dyn Fn(&str) -> Option<Value>;
+
+impl Node {
+    pub(super) fn evaluate(&self, lookup: Lookup<'_>) -> Result<Value, Error> {
+        let here = |problem: Problem| problem.at(self.offset);
+        match &self.form {
+            Form::Literal(value) => Ok(value.clone()),
+            Form::Name(name) => {
+                lookup(name).ok_or_else(|| here(Problem::UnknownName(name.clone())))
+            }
+            Form::Not(operand) => Ok((!operand.truth(lookup)?).into()),
+            Form::Negate(operand) => {
+                let negated = calculate(Arithmetic::Subtract, 0, operand.integer(lookup)?);
+                negated.map(Value::from).map_err(here)
+            }
+            Form::Binary(operator, operands) => self.binary(*operator, operands, lookup),
+            Form::Choice(parts) => {
+                let [condition, chosen, otherwise] = &**parts;
+                let holds = condition.truth(lookup)?;
+                if holds { chosen } else { otherwise }.evaluate(lookup)
+            }
+        }
+    }
+
+    fn binary(
+        &self,
+        operator: Operator,
+        operands: &[Node; 2],
+        lookup: Lookup<'_>,
+    ) -> Result<Value, Error> {
+        let [left, right] = operands;
+        let value = match operator {
+            Operator::Or => Ok((left.truth(lookup)? || right.truth(lookup)?).into()),
+            Operator::And => Ok((left.truth(lookup)? && right.truth(lookup)?).into()),
+            Operator::Calculate(arithmetic) => {
+                calculate(arithmetic, left.integer(lookup)?, right.integer(lookup)?)
+                    .map(Value::from)
+            }
+            Operator::Compare(comparison) => {
+                let (left, right) = (left.evaluate(lookup)?, right.evaluate(lookup)?);
+                compare(comparison, &left, &right, written_places(operands)).map(Value::from)
+            }
+        };
+        value.map_err(|problem| problem.at(self.offset))
+    }
+
+    pub(super) fn truth(&self, lookup: Lookup<'_>) -> Result<bool, Error> {
+        match self.evaluate(lookup)? {
+            Value::Boolean(truth) => Ok(truth),
+            Value::Integer(number) => Ok(number != 0),
+            other => {
+                let error = self.mismatch("true or false", &other);
+                Err(error.with_hint("compare it with a value, as in `env.NAME != ''`"))
+            }
+        }
+    }
+
+    pub(super) fn integer(&self, lookup: Lookup<'_>) -> Result<i64, Error> {
+        match self.evaluate(lookup)? {
+            Value::Integer(number) => Ok(number),
+            Value::Boolean(truth) => Ok(truth.into()),
+            other => Err(self.mismatch("an integer", &other)),
+        }
+    }
+
+    fn mismatch(&self, wanted: &str, found: &Value) -> Error {
+        Problem::Mismatch(format!("expected {wanted}, found {}", found.describe())).at(self.offset)
+    }
+}
+
+fn calculate(arithmetic: Arithmetic, left: i64, right: i64) -> Result<i64, Problem> {
+    use Arithmetic::{
+        Add, Divide, DivideUp, Maximum, Minimum, Multiply, Remainder, RoundUp, Subtract,
+    };
+    let divide_up = || {
+        let short = left.checked_rem(right)? != 0 && (left < 0) == (right < 0);
+        Some(left / right + i64::from(short))
+    };
+    let result = match arithmetic {
+        Divide | Remainder | DivideUp | RoundUp if right == 0 => {
+            return Err(Problem::DivisionByZero);
+        }
+        Add => left.checked_add(right),
+        Subtract => left.checked_sub(right),
+        Multiply => left.checked_mul(right),
+        Divide => left.checked_div(right),
+        Remainder => left.checked_rem(right),
+        Minimum => Some(left.min(right)),
+        Maximum => Some(left.max(right)),
+        DivideUp => divide_up(),
+        RoundUp => divide_up().and_then(|count| count.checked_mul(right)),
+    };
+    result.ok_or(Problem::Overflow)
+}
+
+/// How many places the versions written in a comparison have, if it has any.
+fn written_places(operands: &[Node; 2]) -> Option<usize> {
+    let places = |node: &Node| match &node.form {
+        Form::Literal(value) => Some(value.to_version()?.places()),
+        _ => None,
+    };
+    operands.iter().filter_map(places).max()
+}
+
+fn compare(
+    comparison: Comparison,
+    left: &Value,
+    right: &Value,
+    places: Option<usize>,
+) -> Result<bool, Problem> {
+    let as_versions = || {
+        let (left, right) = (left.to_version()?, right.to_version()?);
+        Some(left.compare(&right, places.unwrap_or(left.places().max(right.places()))))
+    };
+    let equality = matches!(comparison, Comparison::Equal | Comparison::Unequal);
+    let ordering = match (left, right) {
+        (Value::Integer(left), Value::Integer(right)) => Some(left.cmp(right)),
+        (Value::Boolean(left), Value::Boolean(right)) if equality => Some(left.cmp(right)),
+        (Value::String(left), Value::String(right)) if equality => Some(left.cmp(right)),
+        // A variable's value is a string, and an unset one equals no number.
+        (Value::String(text), Value::Integer(number))
+        | (Value::Integer(number), Value::String(text))
+            if equality =>
+        {
+            Some(text.trim().cmp(&number.to_string()))
+        }
+        _ => as_versions(),
+    };
+    let ordering = ordering.ok_or_else(|| {
+        let (left, right) = (left.describe(), right.describe());
+        Problem::Mismatch(format!("cannot compare {left} with {right}"))
+    })?;
+    Ok(comparison.accepts(ordering))
+}
+
+impl Comparison {
+    fn accepts(self, ordering: Ordering) -> bool {
+        match self {
+            Self::Equal => ordering.is_eq(),
+            Self::Unequal => ordering.is_ne(),
+            Self::Less => ordering.is_lt(),
+            Self::AtMost => ordering.is_le(),
+            Self::Greater => ordering.is_gt(),
+            Self::AtLeast => ordering.is_ge(),
+        }
+    }
+}

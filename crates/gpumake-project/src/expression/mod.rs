@@ -1,0 +1,106 @@
+//! The small expression language of a manifest's `if` and of the tuner's constraints.
+//!
+//! It has C's operators and precedence over integers, booleans, strings and versions:
+//!
+//! | binds | operators |
+//! |---|---|
+//! | tightest | `!`, `-`, and the functions `min`, `max`, `ceil_div` and `round_up` |
+//! | | `*`, `/`, `%` |
+//! | | `+`, `-` |
+//! | | `==`, `!=`, `<`, `<=`, `>`, `>=`, which do not chain |
+//! | | `&&` |
+//! | | `\|\|` |
+//! | loosest | `condition ? a : b` |
+//!
+//! A version is compared to as many places as are written, so 12.6.85 is `== 12.6` and is not
+//! `> 12.6`.
+
+mod error;
+mod evaluate;
+mod parse;
+#[cfg(test)]
+mod tests;
+mod token;
+mod value;
+
+pub use error::{Error, Problem};
+pub use value::{Value, Version};
+
+use parse::Node;
+use token::Hyphen;
+
+/// The most levels of parentheses, calls and prefix operators in one expression.
+pub const NESTING_LIMIT: usize = 32;
+
+/// The most operators and operands in one expression.
+pub const LENGTH_LIMIT: usize = 512;
+
+/// A parsed expression.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Expression {
+    text: String,
+    root: Node,
+    names: Vec<Name>,
+}
+
+/// One use of a name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Name {
+    /// The whole name, with its dots.
+    pub text: String,
+    /// The byte that it starts at.
+    pub offset: usize,
+}
+
+impl Expression {
+    /// Parses a manifest's condition, where `option.fast-math` is one name.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        Self::parse_with(text, Hyphen::JoinsNames)
+    }
+
+    /// Parses a formula over C identifiers, where `A-B` is a subtraction.
+    pub fn parse_formula(text: &str) -> Result<Self, Error> {
+        Self::parse_with(text, Hyphen::Subtracts)
+    }
+
+    fn parse_with(text: &str, hyphen: Hyphen) -> Result<Self, Error> {
+        let (root, names) = parse::parse(token::split(text, hyphen)?)?;
+        let text = text.to_owned();
+        Ok(Self { text, root, names })
+    }
+
+    /// The expression as it was written.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Every use of a name, from left to right.
+    pub fn names(&self) -> &[Name] {
+        &self.names
+    }
+
+    /// Refuses the first name that is not in `known`, even where evaluating would never reach it.
+    pub fn check_names(&self, known: &[impl AsRef<str>]) -> Result<(), Error> {
+        let known = || known.iter().map(AsRef::as_ref);
+        let mut names = self.names.iter();
+        match names.find(|name| !known().any(|other| other == name.text)) {
+            Some(name) => Err(Error::unknown_name(name, known())),
+            None => Ok(()),
+        }
+    }
+
+    /// The expression's value. `lookup` gives each name's, or `None` for an unknown name.
+    pub fn evaluate(&self, lookup: impl Fn(&str) -> Option<Value>) -> Result<Value, Error> {
+        self.root.evaluate(&lookup)
+    }
+
+    /// Whether the expression is true. As in C, an integer other than 0 is.
+    pub fn holds(&self, lookup: impl Fn(&str) -> Option<Value>) -> Result<bool, Error> {
+        self.root.truth(&lookup)
+    }
+
+    /// The expression's value, which must be an integer.
+    pub fn integer(&self, lookup: impl Fn(&str) -> Option<Value>) -> Result<i64, Error> {
+        self.root.integer(&lookup)
+    }
+}

@@ -1,0 +1,219 @@
+//! Builds an expression's tree from its tokens.
+
+use super::token::{Kind, Token};
+use super::{Error, LENGTH_LIMIT, NESTING_LIMIT, Name, Problem, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Node {
+    /// Where the literal, name or operator is written.
+    pub(super) offset: usize,
+    pub(super) form: Form,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Form {
+    Literal(Value),
+    Name(String),
+    Not(Box<Node>),
+    Negate(Box<Node>),
+    Binary(Operator, Box<[Node; 2]>),
+    /// A condition, and the values if it holds and if not.
+    Choice(Box<[Node; 3]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Operator {
+    Or,
+    And,
+    Compare(Comparison),
+    Calculate(Arithmetic),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Comparison {
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Minimum,
+    Maximum,
+    DivideUp,
+    RoundUp,
+}
+
+/// Each infix operator, with how tightly it binds.
+const INFIX: [(&str, u8, Operator); 13] = [
+    ("||", 1, Operator::Or),
+    ("&&", 2, Operator::And),
+    ("==", 3, Operator::Compare(Comparison::Equal)),
+    ("!=", 3, Operator::Compare(Comparison::Unequal)),
+    ("<", 3, Operator::Compare(Comparison::Less)),
+    ("<=", 3, Operator::Compare(Comparison::AtMost)),
+    (">", 3, Operator::Compare(Comparison::Greater)),
+    (">=", 3, Operator::Compare(Comparison::AtLeast)),
+    ("+", 4, Operator::Calculate(Arithmetic::Add)),
+    ("-", 4, Operator::Calculate(Arithmetic::Subtract)),
+    ("*", 5, Operator::Calculate(Arithmetic::Multiply)),
+    ("/", 5, Operator::Calculate(Arithmetic::Divide)),
+    ("%", 5, Operator::Calculate(Arithmetic::Remainder)),
+];
+
+const FUNCTIONS: [(&str, Arithmetic); 4] = [
+    ("min", Arithmetic::Minimum),
+    ("max", Arithmetic::Maximum),
+    ("ceil_div", Arithmetic::DivideUp),
+    ("round_up", Arithmetic::RoundUp),
+];
+
+/// The tree of `tokens`, and the names in it.
+pub(super) fn parse(tokens: Vec<Token<'_>>) -> Result<(Node, Vec<Name>), Error> {
+    let mut parser = Parser {
+        tokens,
+        position: 0,
+        depth: 0,
+        names: Vec::new(),
+    };
+    let root = parser.choice()?;
+    match parser.peek().kind {
+        Kind::End => Ok((root, parser.names)),
+        _ => Err(parser.expected("an operator")),
+    }
+}
+
+struct Parser<'a> {
+    tokens: Vec<Token<'a>>,
+    position: usize,
+    depth: usize,
+    names: Vec<Name>,
+}
+
+impl<'a> Parser<'a> {
+    fn peek(&self) -> &Token<'a> {
+        &self.tokens[self.position]
+    }
+
+    fn take(&mut self, symbol: &str) -> bool {
+        let found = self.peek().text == symbol;
+        self.position += usize::from(found);
+        found
+    }
+
+    fn require(&mut self, symbol: &str) -> Result<(), Error> {
+        if self.take(symbol) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{symbol}`")))
+        }
+    }
+
+    fn expected(&self, wanted: &str) -> Error {
+        let Token { text, offset, .. } = *self.peek();
+        let error =
+            |found: &str| Error::syntax(offset, format!("expected {wanted}, found {found}"));
+        match text {
+            "" => error("the end of the expression"),
+            "and" => error("`and`").with_hint("write `&&`"),
+            "or" => error("`or`").with_hint("write `||`"),
+            _ => error(&format!("`{text}`")),
+        }
+    }
+
+    fn nested(&mut self, rule: fn(&mut Self) -> Result<Node, Error>) -> Result<Node, Error> {
+        if self.depth == NESTING_LIMIT {
+            return Err(Problem::TooDeep.at(self.peek().offset));
+        }
+        self.depth += 1;
+        let node = rule(self);
+        self.depth -= 1;
+        node
+    }
+
+    fn choice(&mut self) -> Result<Node, Error> {
+        let condition = self.binary(0)?;
+        let offset = self.peek().offset;
+        if !self.take("?") {
+            return Ok(condition);
+        }
+        let chosen = self.nested(Self::choice)?;
+        self.require(":")?;
+        let form = Form::Choice(Box::new([condition, chosen, self.nested(Self::choice)?]));
+        Ok(Node { offset, form })
+    }
+
+    /// Operands joined by operators that bind more tightly than `floor`.
+    fn binary(&mut self, floor: u8) -> Result<Node, Error> {
+        let mut left = self.operand()?;
+        let mut compared = false;
+        loop {
+            let Token { text, offset, .. } = *self.peek();
+            let found = INFIX.iter().find(|row| row.0 == text && row.1 > floor);
+            let Some(&(_, strength, operator)) = found else {
+                return Ok(left);
+            };
+            let compares = matches!(operator, Operator::Compare(_));
+            if compares && compared {
+                let error = Error::syntax(offset, "comparisons do not chain");
+                return Err(error.with_hint("write `a < b && b < c`"));
+            }
+            compared = compares;
+            self.position += 1;
+            let form = Form::Binary(operator, Box::new([left, self.binary(strength)?]));
+            left = Node { offset, form };
+        }
+    }
+
+    fn operand(&mut self) -> Result<Node, Error> {
+        let Token { kind, text, offset } = self.peek().clone();
+        if self.position >= LENGTH_LIMIT {
+            return Err(Problem::TooLong.at(offset));
+        }
+        if matches!(kind, Kind::Symbol | Kind::End) && !["!", "-", "("].contains(&text) {
+            return Err(self.expected("a value"));
+        }
+        self.position += 1;
+        let form = match (kind, text) {
+            (Kind::Literal(value), _) => Form::Literal(value),
+            (Kind::Name, _) => self.name_or_call(text, offset)?,
+            (_, "!") => Form::Not(Box::new(self.nested(Self::operand)?)),
+            (_, "-") => Form::Negate(Box::new(self.nested(Self::operand)?)),
+            _ => {
+                let inner = self.nested(Self::choice)?;
+                self.require(")")?;
+                return Ok(inner);
+            }
+        };
+        Ok(Node { offset, form })
+    }
+
+    fn name_or_call(&mut self, name: &str, offset: usize) -> Result<Form, Error> {
+        if name == "not" && self.peek().kind == Kind::Name {
+            return Err(Error::syntax(offset, "`not` is not an operator").with_hint("write `!`"));
+        }
+        if !self.take("(") {
+            let text = name.to_owned();
+            self.names.push(Name { text, offset });
+            return Ok(Form::Name(name.to_owned()));
+        }
+        let Some(&(_, function)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
+            let known = FUNCTIONS.map(|(name, _)| name).join(", ");
+            let error = Error::syntax(offset, format!("unknown function `{name}`"));
+            return Err(error.with_hint(format!("the functions are {known}")));
+        };
+        let first = self.nested(Self::choice)?;
+        self.require(",")?;
+        let arguments = Box::new([first, self.nested(Self::choice)?]);
+        self.require(")")?;
+        Ok(Form::Binary(Operator::Calculate(function), arguments))
+    }
+}
