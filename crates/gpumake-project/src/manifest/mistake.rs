@@ -1,0 +1,133 @@
+//! Mistakes in a manifest, and how they are shown: what is wrong, where, and what to do.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::Place;
+
+/// A mistake at a place in the manifest. [`ManifestFile::locate`] makes it printable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mistake {
+    place: Place,
+    message: String,
+    hint: Option<String>,
+}
+
+impl Mistake {
+    /// A mistake with no hint. A `hint:` line in `message` becomes the hint.
+    pub fn new(place: Place, message: impl Into<String>) -> Self {
+        let message = message.into();
+        let (message, hint) = match message.split_once("\nhint: ") {
+            Some((message, hint)) => (message.to_owned(), Some(hint.to_owned())),
+            None => (message, None),
+        };
+        Self {
+            place,
+            message,
+            hint,
+        }
+    }
+
+    /// Says what to do about it.
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Hints at the known name nearest to the one that was written.
+    #[must_use]
+    pub fn suggest<'a>(mut self, written: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        self.hint = suggestion(written, known).or(self.hint);
+        self
+    }
+}
+
+/// Names the known name nearest to `written`, or the choices where none is near.
+pub fn suggestion<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    const SIMILAR: f64 = 0.8;
+    const LONGEST_NAME: usize = 64;
+    const MOST_LISTED: usize = 40;
+
+    let known: Vec<&str> = known.into_iter().collect();
+    let written: String = written.chars().take(LONGEST_NAME).collect();
+    let written = written.to_lowercase();
+    let nearest = known
+        .iter()
+        .map(|name| (similarity(&written, &name.to_lowercase()), name))
+        .filter(|(similarity, _)| *similarity >= SIMILAR)
+        .max_by(|left, right| left.0.total_cmp(&right.0));
+    match nearest {
+        Some((_, name)) => Some(format!("did you mean `{name}`?")),
+        None if known.is_empty() || known.len() > MOST_LISTED => None,
+        None => Some(format!("the choices are `{}`", known.join("`, `"))),
+    }
+}
+
+/// Jaro-Winkler suits a name that is cut short; the edit distance suits a slip at its start.
+fn similarity(left: &str, right: &str) -> f64 {
+    strsim::jaro_winkler(left, right).max(strsim::normalized_damerau_levenshtein(left, right))
+}
+
+/// The manifest's path and text.
+#[derive(Clone, Debug)]
+pub struct ManifestFile {
+    path: PathBuf,
+    text: String,
+}
+
+impl ManifestFile {
+    /// Takes the text as any editor saves it: a byte-order mark and CRLF change nothing.
+    pub fn new(path: impl Into<PathBuf>, text: &str) -> Self {
+        Self {
+            path: path.into(),
+            text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
+        }
+    }
+
+    /// The path, as it is shown to the user.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The line and the column of a place, counted from 1.
+    pub fn position(&self, place: Place) -> (usize, usize) {
+        let before = self.text.get(..place.0).unwrap_or(&self.text);
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        (before.matches('\n').count() + 1, line.chars().count() + 1)
+    }
+
+    /// Gives a mistake its file, line and column.
+    pub fn locate(&self, mistake: Mistake) -> ManifestError {
+        let (line, column) = self.position(mistake.place);
+        ManifestError {
+            message: mistake.message,
+            location: format!("{}:{line}:{column}", self.path.display()),
+            hint: mistake.hint,
+        }
+    }
+}
+
+/// A mistake in the manifest, ready to print.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ManifestError {
+    message: String,
+    location: String,
+    hint: Option<String>,
+}
+
+impl fmt::Display for ManifestError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}\n  --> {}", self.message, self.location)?;
+        match &self.hint {
+            Some(hint) => write!(formatter, "\nhint: {hint}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for ManifestError {}

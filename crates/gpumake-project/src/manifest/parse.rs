@@ -1,0 +1,131 @@
+//! Reads a manifest's text, and puts the parser's complaints into a manifest author's words.
+
+use serde::Deserialize;
+
+use super::{Manifest, ManifestFile, Mistake, Place, Text};
+
+/// Serde's names for kinds of value, and TOML's.
+const WORDS: [(&str, &str); 5] = [
+    ("a sequence", "a list"),
+    ("a map", "a table"),
+    ("a boolean", "true or false"),
+    ("u32", "a whole number"),
+    ("u8", "a whole number up to 255"),
+];
+
+impl Manifest {
+    /// Parses a manifest.
+    pub fn parse(file: &ManifestFile) -> Result<Self, Mistake> {
+        let parsed = toml::from_str::<Self>(file.text());
+        // A manifest for a later gpumake fails on its new keys, but its version is the cause.
+        let oldest = match &parsed {
+            Ok(manifest) => manifest.project.gpumake.clone(),
+            Err(_) => oldest_reader(file.text()),
+        };
+        oldest.as_ref().map(check_reader).transpose()?;
+        parsed.map_err(|error| reword(&error, file.text()))
+    }
+}
+
+fn oldest_reader(text: &str) -> Option<Text> {
+    #[derive(Deserialize)]
+    struct Outline {
+        project: Project,
+    }
+    #[derive(Deserialize)]
+    struct Project {
+        gpumake: Text,
+    }
+    let outline: Outline = toml::from_str(text).ok()?;
+    Some(outline.project.gpumake)
+}
+
+fn check_reader(oldest: &Text) -> Result<(), Mistake> {
+    let own = env!("CARGO_PKG_VERSION");
+    if version_parts(oldest)? > version_parts(&oldest.with(own.to_owned()))? {
+        let message = format!("this project needs gpumake {oldest} or later, and this is {own}");
+        return Err(oldest.mistake(message).hint("update gpumake"));
+    }
+    Ok(())
+}
+
+/// The numbers of a version such as `1.2`, padded with zeros.
+pub fn version_parts(version: &Text) -> Result<[u32; 3], Mistake> {
+    let numbers: Result<Vec<u32>, _> = version.split('.').map(str::parse).collect();
+    match numbers.as_deref() {
+        Ok(&[major]) => Ok([major, 0, 0]),
+        Ok(&[major, minor]) => Ok([major, minor, 0]),
+        Ok(&[major, minor, patch]) => Ok([major, minor, patch]),
+        _ => Err(version
+            .mistake(format!("`{version}` is not a version"))
+            .hint("write up to three numbers, such as \"1.2.0\"")),
+    }
+}
+
+fn reword(error: &toml::de::Error, text: &str) -> Mistake {
+    let span = error.span().unwrap_or_default();
+    let place = Place(span.start);
+    let written = text.get(span).unwrap_or_default();
+    let message = error.message();
+    let unknown = [("unknown field `", "key"), ("unknown variant `", "value")];
+    for (opening, noun) in unknown {
+        if let Some((name, rest)) = message
+            .strip_prefix(opening)
+            .and_then(|rest| rest.split_once("`, "))
+        {
+            let known = rest.split('`').skip(1).step_by(2);
+            return Mistake::new(place, format!("unknown {noun} `{name}`")).suggest(name, known);
+        }
+    }
+    if let Some(key) = message.strip_prefix("missing field ") {
+        return Mistake::new(place, format!("the key {key} is missing"));
+    }
+    match message.strip_prefix("invalid ") {
+        Some(rest) if rest.starts_with("type: ") || rest.starts_with("value: ") => {
+            wrong_type(place, rest, written)
+        }
+        _ => syntax(place, message, text),
+    }
+}
+
+fn wrong_type(place: Place, message: &str, written: &str) -> Mistake {
+    let (found, expected) = message.rsplit_once(", expected ").unwrap_or((message, ""));
+    let is_scalar = !written.starts_with(['[', '{']);
+    let found = match found.split_once(": ") {
+        _ if is_scalar => written.to_owned(),
+        Some((_, "map")) => "a table".to_owned(),
+        _ => "a list".to_owned(),
+    };
+    let wanted = match WORDS.iter().find(|(serde, _)| *serde == expected) {
+        Some((_, toml)) => toml,
+        None if expected.starts_with("struct ") => "a table",
+        None => expected,
+    };
+    let mistake = Mistake::new(place, format!("expected {wanted}, but found {found}"));
+    let is_quoted = written.starts_with(['"', '\'']);
+    match expected {
+        "a sequence" if !written.contains('\n') => mistake.hint(format!("write [{written}]")),
+        _ if is_scalar && !is_quoted && expected.contains("a string") => {
+            mistake.hint(format!("write it in quotes: \"{written}\""))
+        }
+        _ if is_quoted && ["a boolean", "u32", "u8"].contains(&expected) => {
+            mistake.hint("write it without quotes")
+        }
+        _ => mistake,
+    }
+}
+
+/// A complaint about TOML itself, with a hint for characters that editors put in unasked.
+fn syntax(place: Place, message: &str, text: &str) -> Mistake {
+    let mistake = Mistake::new(place, message.trim_end());
+    let line_start = text.get(..place.0).and_then(|before| before.rfind('\n'));
+    let rest = &text[line_start.map_or(0, |newline| newline + 1)..];
+    let line = rest.lines().next().unwrap_or_default();
+    if line.contains(['\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) {
+        mistake.hint("this line has curly quotes; TOML takes straight ones, \" or '")
+    } else if line.contains(['\u{a0}', '\u{200b}']) {
+        mistake.hint("this line has a no-break or zero-width space; type a plain space")
+    } else {
+        mistake
+    }
+}

@@ -1,0 +1,304 @@
+//! The tables that declare targets.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::keys::{with_flags, with_settings};
+use super::{ArchText, Located, Scalar, SourceTable, Text, TextOrList, TextOrTable, UseTable};
+
+/// Each variable of a repeated target, with a list's name or a list of values.
+pub type ForEach = IndexMap<Text, Located<TextOrList<Scalar>>>;
+
+with_settings! {
+    /// Settings that come before those of every library, program, test and benchmark.
+    #[derive(Default)]
+    #[schemars(rename = "defaults")]
+    pub struct DefaultsTable {
+        /// Settings that are added under a condition.
+        #[serde(default)]
+        pub when: Vec<WhenTable>,
+    }
+}
+
+with_settings! {
+    /// Settings that are added to the table above if a condition holds.
+    #[schemars(rename = "when")]
+    pub struct WhenTable {
+        /// The condition.
+        #[serde(rename = "if")]
+        pub condition: Text,
+        /// For a library: replaces its `kind`.
+        pub kind: Option<Text>,
+        /// For a library: more headers to install.
+        #[serde(default)]
+        pub headers: Vec<Text>,
+        /// For a test or a benchmark: more arguments.
+        #[serde(default)]
+        pub args: Vec<Located<Scalar>>,
+        /// For a test or a benchmark: more environment variables.
+        #[serde(default)]
+        pub env: IndexMap<Text, Located<Scalar>>,
+    }
+}
+
+with_settings! {
+    /// A shared, static or object library.
+    #[schemars(rename = "library")]
+    pub struct LibraryTable {
+        /// The target's name. The file is `libNAME.so` or `libNAME.a`.
+        pub name: Text,
+        /// `"static"` (the default), `"shared"` or `"object"`; or an option, `"${option.kind}"`.
+        pub kind: Option<Text>,
+        /// Headers to install. Each keeps its path below the `public-include` folder it is in.
+        #[serde(default)]
+        pub headers: Vec<Text>,
+        /// A macro that marks the library's interface, defined in a generated `NAME_export.h`.
+        pub export_macro: Option<Text>,
+        /// Whether unmarked symbols are exported. `hidden` with an `export-macro`, else `default`.
+        pub visibility: Option<Visibility>,
+        /// The version in the SONAME. The default is the project's major version.
+        pub soversion: Option<Located<Scalar>>,
+        /// Whether `gpumake install` installs it. The default is true.
+        pub install: Option<bool>,
+        /// Leaves the target out unless the condition holds.
+        #[serde(rename = "if")]
+        pub condition: Option<Text>,
+        /// Repeats the target for each member of a list; several variables give their product.
+        #[serde(default)]
+        pub for_each: ForEach,
+        /// Settings that are added under a condition.
+        #[serde(default)]
+        pub when: Vec<WhenTable>,
+    }
+}
+
+/// Whether a library exports the symbols that are not marked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+pub enum Visibility {
+    /// It does.
+    Default,
+    /// It does not.
+    Hidden,
+}
+
+with_settings! {
+    /// A program.
+    #[schemars(rename = "executable")]
+    pub struct ExecutableTable {
+        /// The name of the target and of its file.
+        pub name: Text,
+        /// Whether `gpumake install` installs it. The default is true.
+        pub install: Option<bool>,
+        /// Leaves the target out unless the condition holds.
+        #[serde(rename = "if")]
+        pub condition: Option<Text>,
+        /// Repeats the target for each member of a list; several variables give their product.
+        #[serde(default)]
+        pub for_each: ForEach,
+        /// Settings that are added under a condition.
+        #[serde(default)]
+        pub when: Vec<WhenTable>,
+    }
+}
+
+with_settings! {
+    /// A test or a benchmark: a program, and how to run it. Exit status 0 is a pass.
+    #[schemars(rename = "test")]
+    pub struct TestTable {
+        /// The name of the target and of its file.
+        pub name: Text,
+        /// Runs this program of the project, in place of one built from `sources`.
+        pub run: Option<Text>,
+        /// The arguments. `${env.NAME}` is read at run time.
+        #[serde(default)]
+        pub args: Vec<Located<Scalar>>,
+        /// Environment variables to set.
+        #[serde(default)]
+        pub env: IndexMap<Text, Located<Scalar>>,
+        /// The folder to run in. The default is the manifest's.
+        pub directory: Option<Text>,
+        /// Seconds after which the run is killed. 1500 for a test; no limit for a benchmark.
+        pub timeout: Option<Located<u32>>,
+        /// Gives the run a CUDA GPU to itself. On a machine without one, it is skipped.
+        #[serde(default)]
+        pub gpu: bool,
+        /// The exit status that means "skipped". The default is 77.
+        pub skip_status: Option<u8>,
+        /// Whether `gpumake install` installs it. The default is false.
+        pub install: Option<bool>,
+        /// Leaves the target out unless the condition holds.
+        #[serde(rename = "if")]
+        pub condition: Option<Text>,
+        /// Repeats the target for each member of a list; several variables give their product.
+        #[serde(default)]
+        pub for_each: ForEach,
+        /// Settings that are added under a condition.
+        #[serde(default)]
+        pub when: Vec<WhenTable>,
+    }
+}
+
+/// A run of a built program. It is never cached.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(rename = "task")]
+pub struct TaskTable {
+    /// The task's name.
+    pub name: Text,
+    /// The program of the project to run.
+    pub run: Text,
+    /// The arguments. `${env.NAME}` is read at run time.
+    #[serde(default)]
+    pub args: Vec<Located<Scalar>>,
+    /// Environment variables to set.
+    #[serde(default)]
+    pub env: IndexMap<Text, Located<Scalar>>,
+    /// The folder to run in. The default is the manifest's.
+    pub directory: Option<Text>,
+    /// Seconds after which the run is killed. The default is no limit.
+    pub timeout: Option<Located<u32>>,
+    /// Gives the run a CUDA GPU to itself. On a machine without one, it is skipped.
+    #[serde(default)]
+    pub gpu: bool,
+    /// The exit status that means "skipped". The default is 77.
+    pub skip_status: Option<u8>,
+    /// Leaves the task out unless the condition holds.
+    #[serde(rename = "if")]
+    pub condition: Option<Text>,
+    /// Repeats the task for each member of a list; several variables give their product.
+    #[serde(default)]
+    pub for_each: ForEach,
+    /// Arguments and variables that are added under a condition.
+    #[serde(default)]
+    pub when: Vec<TaskWhenTable>,
+}
+
+/// Arguments and variables that are added to the task above if a condition holds.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "task.when")]
+pub struct TaskWhenTable {
+    /// The condition.
+    #[serde(rename = "if")]
+    pub condition: Text,
+    /// More arguments.
+    #[serde(default)]
+    pub args: Vec<Located<Scalar>>,
+    /// More environment variables.
+    #[serde(default)]
+    pub env: IndexMap<Text, Located<Scalar>>,
+}
+
+/// The keys of a test, a benchmark or a task that say how it runs.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the keys are described in their tables")]
+pub struct RunKeys<'a> {
+    pub args: &'a [Located<Scalar>],
+    pub env: &'a IndexMap<Text, Located<Scalar>>,
+    pub directory: Option<&'a Text>,
+    pub timeout: Option<&'a Located<u32>>,
+    pub gpu: bool,
+    pub skip_status: Option<u8>,
+}
+
+macro_rules! has_run_keys {
+    ($($table:ty),*) => {$(
+        impl $table {
+            /// The table's keys that say how it runs.
+            pub fn run_keys(&self) -> RunKeys<'_> {
+                RunKeys {
+                    args: &self.args,
+                    env: &self.env,
+                    directory: self.directory.as_ref(),
+                    timeout: self.timeout.as_ref(),
+                    gpu: self.gpu,
+                    skip_status: self.skip_status,
+                }
+            }
+        }
+    )*};
+}
+
+has_run_keys!(TestTable, TaskTable);
+
+with_flags! {
+    /// Kernels or files that become arrays. A target that uses it can include `NAME.h`.
+    #[schemars(rename = "embed")]
+    pub struct EmbedTable {
+        /// The name of the target and of its header.
+        pub name: Text,
+        /// Paths, globs, or tables with settings of their own.
+        pub sources: Vec<Located<TextOrTable<SourceTable>>>,
+        /// What each source becomes. The default is `fatbin`.
+        pub format: Option<EmbedFormat>,
+        /// What each array's name has before its file's stem. The default is `NAME_`.
+        pub prefix: Option<Text>,
+        /// Architectures to build for, in place of the build's.
+        pub archs: Option<Located<ArchText>>,
+        /// Folders to search for headers.
+        #[serde(default)]
+        pub include: Vec<Text>,
+        /// Targets and dependencies whose headers the sources include.
+        #[serde(default)]
+        pub uses: Vec<Located<TextOrTable<UseTable>>>,
+        /// Leaves the target out unless the condition holds.
+        #[serde(rename = "if")]
+        pub condition: Option<Text>,
+        /// Repeats the target for each member of a list; several variables give their product.
+        #[serde(default)]
+        pub for_each: ForEach,
+    }
+}
+
+/// What an embedded source becomes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(inline)]
+pub enum EmbedFormat {
+    /// Machine code and PTX for every architecture.
+    #[default]
+    Fatbin,
+    /// PTX for the lowest architecture.
+    Ptx,
+    /// Machine code for one architecture.
+    Cubin,
+    /// OptiX IR for the lowest architecture.
+    OptixIr,
+    /// The file's text, with its local `#include`s resolved: for OpenCL and NVRTC.
+    Source,
+    /// The file's bytes, as they are.
+    Bytes,
+}
+
+/// Files made by a cached command, or from a template. A target that uses them finds them on its
+/// include path, and compiles those that are sources.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(rename = "generate")]
+pub struct GenerateTable {
+    /// The target's name.
+    pub name: Text,
+    /// A program, which may be the project's own, and its arguments. `${out}` is the folder to
+    /// write into.
+    pub command: Option<Located<Vec<Text>>>,
+    /// Every file that the command reads: paths or globs.
+    #[serde(default)]
+    pub inputs: Vec<Text>,
+    /// A file to copy with each `@name@` replaced, in place of a command.
+    pub template: Option<Text>,
+    /// More names for the template.
+    #[serde(default)]
+    pub values: IndexMap<Text, Located<Scalar>>,
+    /// The files made, below `${out}`. For a template, the default is its name without `.in`.
+    #[serde(default)]
+    pub outputs: Vec<Text>,
+    /// Leaves the target out unless the condition holds.
+    #[serde(rename = "if")]
+    pub condition: Option<Text>,
+    /// Repeats the target for each member of a list; several variables give their product.
+    #[serde(default)]
+    pub for_each: ForEach,
+}
