@@ -1,7 +1,50 @@
 //! Actions, keys, the content store and the scheduler.
 //!
+//! An [`Engine`] serves one process. Each thing that a user asks for, such as one object file, is
+//! a [`Job`], made of [`Action`]s that a [`Graph`] orders. An action's result is stored under its
+//! [`Key`], with the [`Observations`] of whatever else it turned out to read.
+//!
+//! A fault in the cache is never an error here: it is logged, and the work is done again.
+//!
 //! This crate is internal to gpumake: its API may change in any release.
 
+mod action;
+mod budget;
+mod cache;
+mod cause;
 mod command;
+mod config;
+mod digest;
+mod engine;
+mod error;
+mod execute;
+mod graph;
+mod history;
+mod job;
+pub mod journal;
+mod key;
+mod observation;
+mod record;
+pub mod remote;
+pub mod stats;
+mod store;
+mod temporary;
+mod unix;
 
+pub use action::{Action, Cost, Stage};
+pub use cache::{Cache, Reach};
+pub use cause::Cause;
 pub use command::{Command, Output};
+pub use config::{Config, NESTED_VARIABLE};
+pub use digest::Digest;
+pub use engine::Engine;
+pub use error::{Error, Result};
+pub use graph::{Flow, Graph, NodeId};
+pub use job::Job;
+pub use journal::Verdict;
+pub use key::{ActionKey, Key};
+pub use observation::{Observation, Observations, Observer, State};
+pub use record::{Finished, Product};
+pub use store::{Checked, Removed};
+pub use temporary::{Scratch, abandon_work, copy_atomically, write_atomically};
+pub use unix::stamp::{Moment, Stamp};

@@ -1,0 +1,127 @@
+//! One run of one program, with all that it reads and writes.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::remote::Portable;
+use crate::{Command, Digest, Key};
+
+/// What a run takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cost {
+    /// Wall time.
+    pub duration: Duration,
+    /// Peak memory in bytes.
+    pub memory: u64,
+}
+
+/// A kind of action, as users see it in statistics and reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stage {
+    /// Its name.
+    pub name: &'static str,
+    /// What is assumed of a run with no record. The memory errs on the high side.
+    pub guess: Cost,
+}
+
+impl Stage {
+    /// A stage with a guess at its cost.
+    pub const fn new(name: &'static str, milliseconds: u64, mebibytes: u64) -> Self {
+        let guess = Cost {
+            duration: Duration::from_millis(milliseconds),
+            memory: mebibytes << 20,
+        };
+        Self { name, guess }
+    }
+}
+
+/// A command to run within the budget, and what its result depends on.
+#[derive(Clone, Debug)]
+pub struct Action {
+    /// Its kind.
+    pub stage: Stage,
+    /// What tells it from the job's other actions of that kind, such as an architecture.
+    pub variant: String,
+    /// What runs.
+    pub command: Command,
+    /// What decides the result besides the arguments and inputs: tools and variables.
+    pub context: Key,
+    /// The files that it reads, by absolute path.
+    pub inputs: Vec<PathBuf>,
+    /// The files that it writes, by absolute path.
+    pub outputs: Vec<PathBuf>,
+    /// A temporary folder, whose name is no part of the key.
+    pub scratch: Option<PathBuf>,
+    /// Text outputs that mention files in `scratch`; the folder is cut from those names.
+    pub scrubbed: Vec<PathBuf>,
+    /// Set if the action may run on another machine.
+    pub portable: Option<Portable>,
+    /// The longest chain of work that waits for this action. Longer chains go first.
+    pub followed_by: Duration,
+}
+
+impl Action {
+    /// An action that declares nothing yet.
+    pub fn new(stage: Stage, command: Command) -> Self {
+        Self {
+            stage,
+            variant: String::new(),
+            command,
+            context: Key::new(stage.name),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            scratch: None,
+            scrubbed: Vec::new(),
+            portable: None,
+            followed_by: Duration::ZERO,
+        }
+    }
+
+    /// The context, the arguments and the inputs' present contents.
+    pub fn key(&self) -> io::Result<Key> {
+        let args = self.command.args.iter().map(|arg| self.relative(arg));
+        let mut key = self.context.clone().arguments(args);
+        for input in &self.inputs {
+            key = key.file(self.relative(input.as_os_str()), Digest::of_file(input)?);
+        }
+        let outputs = self.outputs.iter().map(|path| path.as_os_str());
+        Ok(outputs.fold(key, |key, path| key.setting("output", self.relative(path))))
+    }
+
+    /// `text` with the scratch folder cut from any path in it.
+    pub fn relative(&self, text: &OsStr) -> OsString {
+        match (&self.scratch, text.to_str()) {
+            (Some(scratch), Some(text)) => text.replace(&prefix(scratch), "").into(),
+            _ => text.to_owned(),
+        }
+    }
+
+    /// Cuts the scratch folder from the outputs that mention it.
+    pub(crate) fn scrub(&self) -> io::Result<()> {
+        let Some(prefix) = self.scratch.as_deref().map(prefix) else {
+            return Ok(());
+        };
+        for path in &self.scrubbed {
+            let text = fs_err::read(path)?;
+            let mut kept = Vec::with_capacity(text.len());
+            let mut from = 0;
+            for found in memchr::memmem::find_iter(&text, &prefix) {
+                kept.extend_from_slice(&text[from..found]);
+                from = found + prefix.len();
+            }
+            if from > 0 {
+                kept.extend_from_slice(&text[from..]);
+                fs_err::write(path, kept)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn prefix(folder: &Path) -> String {
+    folder.join("").to_string_lossy().into_owned()
+}

@@ -1,0 +1,159 @@
+//! Limits the programs of this process, longest chain first, and pays the jobserver for them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::time::Duration;
+
+use jobserver::{Acquired, Client, HelperThread};
+
+pub(super) struct Gate {
+    limit: usize,
+    shared: Arc<Shared>,
+    /// Reads the jobserver, so that a waiter can also be let in by a program's end.
+    token_reader: Option<HelperThread>,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    waiting: BTreeSet<(Reverse<Duration>, u64)>,
+    arrivals: u64,
+    running: usize,
+    /// Every process may run one program without a token.
+    tokens: Vec<Acquired>,
+    requested: usize,
+}
+
+impl State {
+    fn tokens_wanted(&self) -> usize {
+        (self.running + self.waiting.len()).saturating_sub(1)
+    }
+
+    fn return_spare_tokens(&mut self) {
+        self.tokens.truncate(self.tokens_wanted());
+    }
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no holder of this lock panics")
+    }
+
+    fn receive(&self, token: Option<Acquired>) {
+        let mut state = self.lock();
+        state.requested -= 1;
+        state.tokens.extend(token);
+        state.return_spare_tokens();
+        self.changed.notify_all();
+    }
+}
+
+pub(super) struct Pass<'a>(&'a Gate);
+
+impl Gate {
+    pub(super) fn new(limit: NonZeroUsize, jobserver: Option<Client>) -> Self {
+        let shared = Arc::<Shared>::default();
+        let receiver = Arc::clone(&shared);
+        let token_reader = jobserver.and_then(|client| {
+            (client.into_helper_thread(move |token| receiver.receive(token.ok()))).ok()
+        });
+        Self {
+            limit: limit.get(),
+            shared,
+            token_reader,
+        }
+    }
+
+    pub(super) fn enter(&self, priority: Duration) -> Pass<'_> {
+        let mut state = self.shared.lock();
+        state.arrivals += 1;
+        let ticket = (Reverse(priority), state.arrivals);
+        state.waiting.insert(ticket);
+        if let Some(reader) = &self.token_reader
+            && state.tokens.len() + state.requested < state.tokens_wanted().min(self.limit - 1)
+        {
+            state.requested += 1;
+            reader.request_token();
+        }
+        let blocked = |state: &mut State| {
+            let unpaid = self.token_reader.is_some() && state.running > state.tokens.len();
+            unpaid || state.running >= self.limit || state.waiting.first() != Some(&ticket)
+        };
+        let waited = self.shared.changed.wait_while(state, blocked);
+        let mut state = waited.expect("no holder of this lock panics");
+        state.waiting.remove(&ticket);
+        state.running += 1;
+        self.shared.changed.notify_all();
+        Pass(self)
+    }
+}
+
+impl Drop for Pass<'_> {
+    fn drop(&mut self) {
+        let mut state = self.0.shared.lock();
+        state.running -= 1;
+        state.return_spare_tokens();
+        self.0.shared.changed.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    use super::*;
+
+    fn most_at_once(gate: &Gate) -> usize {
+        let (inside, most) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        std::thread::scope(|scope| {
+            for _ in 0..12 {
+                scope.spawn(|| {
+                    let _pass = gate.enter(Duration::ZERO);
+                    most.fetch_max(inside.fetch_add(1, SeqCst) + 1, SeqCst);
+                    std::thread::sleep(Duration::from_millis(5));
+                    inside.fetch_sub(1, SeqCst);
+                });
+            }
+        });
+        most.into_inner()
+    }
+
+    #[test]
+    fn keeps_within_the_jobservers_tokens_and_returns_them() {
+        for tokens in [0, 2] {
+            let client = Client::new(tokens).unwrap();
+            let gate = Gate::new(NonZeroUsize::new(8).unwrap(), Some(client.clone()));
+            assert!(most_at_once(&gate) <= tokens + 1);
+            drop(gate);
+            assert_eq!(client.available().unwrap(), tokens);
+        }
+    }
+
+    #[test]
+    fn lets_the_longest_chain_in_first() {
+        let gate = Gate::new(NonZeroUsize::MIN, None);
+        let order = Mutex::new(Vec::new());
+        std::thread::scope(|scope| {
+            let first = gate.enter(Duration::ZERO);
+            for seconds in [2, 9, 5] {
+                let (gate, order) = (&gate, &order);
+                scope.spawn(move || {
+                    let _pass = gate.enter(Duration::from_secs(seconds));
+                    order.lock().unwrap().push(seconds);
+                });
+            }
+            while gate.shared.lock().waiting.len() < 3 {
+                std::thread::yield_now();
+            }
+            drop(first);
+        });
+        assert_eq!(order.into_inner().unwrap(), [9, 5, 2]);
+    }
+}

@@ -1,0 +1,143 @@
+//! Why a job could not reuse the last result for the same output.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Key;
+use crate::key::Fact;
+
+/// One difference between a job and the last one that made the same output.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[allow(missing_docs, reason = "the fields are what their variants describe")]
+pub enum Cause {
+    /// The cache knows of no earlier build of this output.
+    FirstBuild,
+    /// A file has other contents.
+    FileChanged { path: PathBuf },
+    /// A file now exists where one was looked for in vain.
+    FileAppeared { path: PathBuf },
+    /// A file is gone.
+    FileRemoved { path: PathBuf },
+    /// The arguments differ. With nothing added or removed, their order does.
+    Arguments {
+        added: Vec<String>,
+        removed: Vec<String>,
+    },
+    /// A variable was set, unset or changed.
+    Variable { name: String },
+    /// Something else differs, such as the folder or the GPU.
+    Setting { name: String },
+    /// The last result was never stored, for this reason.
+    NotStored { reason: String },
+    /// Nothing differs, but the stored result is gone or damaged.
+    Evicted,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::FirstBuild => write!(formatter, "first build of this output"),
+            Self::FileChanged { path } => write!(formatter, "{} changed", path.display()),
+            Self::FileAppeared { path } => write!(formatter, "{} appeared", path.display()),
+            Self::FileRemoved { path } => write!(formatter, "{} was removed", path.display()),
+            Self::Arguments { added, removed } => match (added.join(" "), removed.join(" ")) {
+                (new, old) if new.is_empty() && old.is_empty() => {
+                    write!(formatter, "the flags changed order")
+                }
+                (new, old) if old.is_empty() => write!(formatter, "flags added: {new}"),
+                (new, old) if new.is_empty() => write!(formatter, "flags removed: {old}"),
+                (new, old) => write!(formatter, "flags changed: {old} became {new}"),
+            },
+            Self::Variable { name } => write!(formatter, "the variable {name} changed"),
+            Self::Setting { name } => write!(formatter, "the {name} changed"),
+            Self::NotStored { reason } => {
+                write!(formatter, "the last result was not kept: {reason}")
+            }
+            Self::Evicted => write!(formatter, "the last result is no longer in the cache"),
+        }
+    }
+}
+
+/// The ways in which `new` differs from `old`.
+pub(crate) fn between(old: &Key, new: &Key) -> Vec<Cause> {
+    let (old_only, new_only) = (subtract(old, new), subtract(new, old));
+    let mut causes: Vec<_> = (old_only.iter().chain(&new_only))
+        .filter_map(|fact| match fact {
+            Fact::Argument(_) => None,
+            Fact::Variable(name, _) => Some(Cause::Variable { name: name.clone() }),
+            Fact::File(path, _) => Some(Cause::FileChanged { path: path.into() }),
+            Fact::Setting(name, _) => Some(Cause::Setting { name: name.clone() }),
+        })
+        .collect();
+    if arguments(&old.facts) != arguments(&new.facts) {
+        causes.push(Cause::Arguments {
+            added: arguments(new_only),
+            removed: arguments(old_only),
+        });
+    }
+    causes.sort();
+    causes.dedup();
+    causes
+}
+
+/// The facts of `key` that `other` lacks, repeats counted.
+fn subtract<'a>(key: &'a Key, other: &Key) -> Vec<&'a Fact> {
+    let mut left: Vec<_> = key.facts.iter().collect();
+    for fact in &other.facts {
+        if let Some(position) = left.iter().position(|candidate| *candidate == fact) {
+            left.remove(position);
+        }
+    }
+    left
+}
+
+fn arguments<'a>(facts: impl IntoIterator<Item = &'a Fact>) -> Vec<String> {
+    let argument = |fact: &Fact| match fact {
+        Fact::Argument(argument) => Some(argument.to_string_lossy().into_owned()),
+        _ => None,
+    };
+    facts.into_iter().filter_map(argument).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Digest;
+
+    fn explain(old: Key, new: Key) -> Vec<String> {
+        between(&old, &new).iter().map(Cause::to_string).collect()
+    }
+
+    #[test]
+    fn names_each_difference_once() {
+        let key = |flag, text: &str| {
+            Key::new("test")
+                .arguments(["-c", flag])
+                .file("k.cu", Digest::of(text))
+        };
+        assert_eq!(
+            explain(
+                key("-O2", "old").variable("CPATH", Some("a".into())),
+                key("-O3", "new")
+            ),
+            [
+                "k.cu changed",
+                "flags changed: -O2 became -O3",
+                "the variable CPATH changed"
+            ]
+        );
+        assert!(explain(key("-O2", "same"), key("-O2", "same")).is_empty());
+    }
+
+    #[test]
+    fn sees_a_change_of_order() {
+        let key = |args: [&str; 2]| Key::new("test").arguments(args);
+        assert_eq!(
+            explain(key(["-Ia", "-Ib"]), key(["-Ib", "-Ia"])),
+            ["the flags changed order"]
+        );
+    }
+}

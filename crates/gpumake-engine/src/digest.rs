@@ -1,0 +1,63 @@
+//! The name of some contents.
+
+use std::io;
+use std::path::Path;
+use std::{fmt, str};
+
+use serde::{Deserialize, Serialize};
+
+/// A BLAKE3 hash.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Digest([u8; 32]);
+
+impl Digest {
+    /// The digest of `bytes`.
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        blake3::hash(bytes.as_ref()).into()
+    }
+
+    /// The digest of all that `reader` gives.
+    pub fn of_reader(reader: impl io::Read) -> io::Result<Self> {
+        Ok(blake3::Hasher::new()
+            .update_reader(reader)?
+            .finalize()
+            .into())
+    }
+
+    /// The digest of a file's contents.
+    pub fn of_file(path: impl AsRef<Path>) -> io::Result<Self> {
+        Self::of_reader(fs_err::File::open(path.as_ref())?)
+    }
+
+    /// The hash itself.
+    pub fn as_bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+}
+
+impl From<blake3::Hash> for Digest {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(hash.into())
+    }
+}
+
+/// 64 hexadecimal digits.
+impl fmt::Display for Digest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        blake3::Hash::from(self.0).fmt(formatter)
+    }
+}
+
+impl fmt::Debug for Digest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+impl str::FromStr for Digest {
+    type Err = blake3::HexError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        blake3::Hash::from_hex(text).map(Self::from)
+    }
+}

@@ -1,0 +1,70 @@
+//! What all the jobs of one process share.
+
+use std::num::NonZeroUsize;
+
+use crate::budget::{Budget, Request, Share};
+use crate::remote::{Remote, RemoteExecutor};
+use crate::{Cache, Config};
+
+/// The cache and the budget. Make one for a process, and share it between threads.
+pub struct Engine {
+    config: Config,
+    cache: Cache,
+    budget: Budget,
+    executor: Option<Box<dyn RemoteExecutor>>,
+    pub(crate) build: Option<String>,
+}
+
+impl Engine {
+    /// An engine that joins the jobserver of a parent make or Cargo, if there is one. It touches
+    /// no file until it is used.
+    pub fn new(config: Config) -> Self {
+        Self {
+            cache: Cache::new(&config.cache_directory),
+            budget: Budget::new(&config),
+            config,
+            executor: None,
+            build: None,
+        }
+    }
+
+    /// Lets other machines help.
+    #[must_use]
+    pub fn with_remote(mut self, remote: Remote) -> Self {
+        self.cache.remote = remote.store;
+        self.executor = remote.executor;
+        self
+    }
+
+    /// Marks all this engine's jobs in the journal as one build.
+    #[must_use]
+    pub fn as_one_build(mut self) -> Self {
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+        self.build = Some(format!("{}-{}", now.as_micros(), std::process::id()));
+        self
+    }
+
+    /// Its settings.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Its cache.
+    pub fn cache(&self) -> &Cache {
+        &self.cache
+    }
+
+    /// How many programs this process may run at once.
+    pub fn parallelism(&self) -> NonZeroUsize {
+        self.budget.parallelism()
+    }
+
+    pub(crate) fn executor(&self) -> Option<&dyn RemoteExecutor> {
+        self.executor.as_deref()
+    }
+
+    /// Waits for room to run a program.
+    pub(crate) fn acquire(&self, request: Request) -> Share<'_> {
+        self.budget.acquire(request, &self.cache)
+    }
+}

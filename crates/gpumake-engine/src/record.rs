@@ -1,0 +1,170 @@
+//! Stored results: how one is kept, found, checked and restored.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cache::encode;
+use crate::journal::Outcome;
+use crate::unix::files::is_executable;
+use crate::{Cache, Digest, Engine, Error, Key, Observations, Output, Reach, Result};
+
+/// What some work gave, besides its output files.
+#[derive(Clone, Debug)]
+pub struct Product {
+    /// Its status and messages.
+    pub output: Output,
+    /// What it read beyond the inputs in its key, or the reason that it must not be reused.
+    pub observations: Result<Observations, String>,
+}
+
+/// The product of work that read nothing but the inputs in its key.
+impl From<Output> for Product {
+    fn from(output: Output) -> Self {
+        Self {
+            output,
+            observations: Ok(Observations::default()),
+        }
+    }
+}
+
+/// A product, and where it came from.
+#[derive(Clone, Debug)]
+pub struct Finished {
+    /// The product.
+    pub product: Product,
+    /// [`Outcome::Ran`], [`Outcome::Reused`] or [`Outcome::Downloaded`].
+    pub outcome: Outcome,
+    /// How long its programs ran when it was first made.
+    pub work: Duration,
+    /// The blob that holds its observations.
+    pub(crate) observed: Option<Digest>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    /// Each output's contents, and whether it is executable.
+    outputs: Vec<(Digest, bool)>,
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+    observed: Option<Digest>,
+    work: Duration,
+}
+
+impl Record {
+    /// The record's observations, if they all hold now.
+    fn current(&self, cache: &Cache) -> Option<Observations> {
+        match self.observed {
+            Some(blob) => load_observations(cache, blob)?.renew(cache),
+            None => Some(Observations::default()),
+        }
+    }
+
+    fn restore(self, cache: &Cache, outputs: &[PathBuf], outcome: Outcome) -> Option<Finished> {
+        let observations = self.current(cache)?;
+        if self.outputs.len() != outputs.len() {
+            return None;
+        }
+        for (&(blob, executable), path) in self.outputs.iter().zip(outputs) {
+            cache.restore(blob, path, executable)?;
+        }
+        let output = Output {
+            stdout: self.stdout,
+            stderr: self.stderr,
+            ..Output::default()
+        };
+        Some(Finished {
+            product: Product {
+                output,
+                observations: Ok(observations),
+            },
+            outcome,
+            work: self.work,
+            observed: self.observed,
+        })
+    }
+
+    fn check(&self, outputs: &[PathBuf], fresh: &Output) -> Result<()> {
+        for ((stored, _), output) in self.outputs.iter().zip(outputs) {
+            if !fresh.status.success() || Digest::of_file(output)? != *stored {
+                let output = output.clone();
+                return Err(Error::Mismatch { output });
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn load_observations(cache: &Cache, blob: Digest) -> Option<Observations> {
+    postcard::from_bytes(&cache.read(blob)?).ok()
+}
+
+impl Engine {
+    /// Restores `outputs` from a stored result of `key`, or has `produce` write them and stores
+    /// that. `produce` also says how long its programs ran. Failures are never stored.
+    pub(crate) fn memoize(
+        &self,
+        key: &Key,
+        outputs: &[PathBuf],
+        produce: impl FnOnce() -> Result<(Product, Duration)>,
+    ) -> Result<Finished> {
+        let (cache, digest) = (self.cache(), key.digest());
+        let mut _only_maker = None;
+        let mut expected = None;
+        if self.config().verify {
+            let current = |record: Record| record.current(cache).map(|_| record);
+            expected = cache.find(key, Reach::Shared, current);
+        } else if !self.config().disabled {
+            let restore = |outcome| move |record: Record| record.restore(cache, outputs, outcome);
+            let found = cache
+                .find_local(digest, restore(Outcome::Reused))
+                .or_else(|| {
+                    _only_maker = cache.lock(digest);
+                    (cache.find_local(digest, restore(Outcome::Reused)))
+                        .or_else(|| cache.find_remote(digest, restore(Outcome::Downloaded)))
+                });
+            if let Some(finished) = found {
+                return Ok(finished);
+            }
+        }
+
+        let (product, work) = produce()?;
+        let mut finished = Finished {
+            product,
+            outcome: Outcome::Ran,
+            work,
+            observed: None,
+        };
+        // A product that cannot be relied on, such as one made during an edit, proves nothing.
+        if let (Some(record), Ok(_)) = (expected, &finished.product.observations) {
+            record.check(outputs, &finished.product.output)?;
+        }
+        if finished.product.output.status.success() && !self.config().disabled {
+            keep(cache, key, outputs, &mut finished);
+        }
+        Ok(finished)
+    }
+}
+
+fn keep(cache: &Cache, key: &Key, outputs: &[PathBuf], finished: &mut Finished) -> Option<()> {
+    let observations = finished.product.observations.as_ref().ok()?;
+    if !observations.is_empty() {
+        finished.observed = Some(cache.put(cache.tolerate(encode(observations))?.as_slice())?);
+    }
+    let store = |path: &PathBuf| {
+        let executable = is_executable(&path.metadata().ok()?);
+        Some((cache.put_file(path)?, executable))
+    };
+    let record = Record {
+        outputs: outputs.iter().map(store).collect::<Option<_>>()?,
+        stdout: finished.product.output.stdout.clone(),
+        stderr: finished.product.output.stderr.clone(),
+        observed: finished.observed,
+        work: finished.work,
+    };
+    let contents = record.outputs.iter().map(|(blob, _)| *blob);
+    let blobs: Vec<_> = contents.chain(record.observed).collect();
+    cache.add(key, Reach::Shared, &record, &blobs);
+    Some(())
+}

@@ -1,0 +1,56 @@
+//! The two seams through which other machines help.
+//!
+//! Neither can fail a build: an implementation reports its own trouble and answers `None`, and
+//! the work is then done here.
+
+use std::path::PathBuf;
+
+use crate::{Action, ActionKey, Output};
+
+/// A value of the cache with the blobs that it names.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Parcel {
+    /// The encoded value.
+    pub value: Vec<u8>,
+    /// Each blob as a zstd frame. The receiver names a blob by what it holds.
+    pub blobs: Vec<Vec<u8>>,
+}
+
+/// A cache behind the local one. It holds the latest value of each key.
+pub trait RemoteStore: Send + Sync {
+    /// The value of `key`, if the store has it and it arrives whole.
+    fn fetch(&self, key: ActionKey) -> Option<Parcel>;
+
+    /// Whether [`Self::publish`] does anything.
+    fn is_writable(&self) -> bool;
+
+    /// Offers a value to other machines.
+    fn publish(&self, key: ActionKey, parcel: Parcel);
+}
+
+/// Runs actions elsewhere, outside the local budget.
+pub trait RemoteExecutor: Send + Sync {
+    /// Runs an action whose [`Action::portable`] is set, and writes its outputs.
+    ///
+    /// Its inputs and outputs all lie in [`Action::scratch`], and its arguments name them by
+    /// absolute paths.
+    fn execute(&self, action: &Action, portable: &Portable) -> Option<Output>;
+}
+
+/// What an action needs, beyond its inputs, to run on a machine that has none of our tools.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Portable {
+    /// The program and the files that it loads, which find each other by their relative places.
+    pub tools: Vec<PathBuf>,
+    /// Variables that it needs, each with a folder that holds some of those tools.
+    pub folder_variables: Vec<(&'static str, PathBuf)>,
+}
+
+/// The remote help that an [`Engine`](crate::Engine) has.
+#[derive(Default)]
+pub struct Remote {
+    /// A shared cache.
+    pub store: Option<Box<dyn RemoteStore>>,
+    /// A pool of workers.
+    pub executor: Option<Box<dyn RemoteExecutor>>,
+}

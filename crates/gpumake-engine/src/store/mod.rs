@@ -1,0 +1,167 @@
+//! The files of the cache.
+//!
+//! ```text
+//! store-v1/
+//!   blobs/ab/<digest>    contents, named by their digest
+//!   entries/ab/<key>     a list of small values, newest first, which may name blobs
+//!   journal/<hour>.jsonl what each job did
+//!   stats.json           counters, and the store's size
+//!   locks/, budget/      what running processes hold
+//!   tmp/                 files being written
+//! ```
+//!
+//! Blobs and entries are zstd frames, written elsewhere and renamed into place. Each is checked
+//! against its name whenever it is read, so nothing is synced to disk: a damaged file is a miss.
+//! A file's modification time is its last use. Eviction takes files one by one, and an entry
+//! whose blob has gone is a miss too. A new layout takes a new folder beside this one.
+
+mod lock;
+mod maintenance;
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+
+pub(crate) use lock::Lock;
+pub use maintenance::{Checked, Removed};
+
+use crate::unix::files::create_private_folder;
+use crate::{ActionKey, Digest};
+
+const LAYOUT: &str = "store-v1";
+const BLOBS: &str = "blobs";
+const ENTRIES: &str = "entries";
+const TEMPORARY: &str = "tmp";
+pub(crate) const JOURNAL: &str = "journal";
+
+/// The fastest level: most blobs are written once and read seldom.
+const COMPRESSION_LEVEL: i32 = 1;
+
+#[derive(Debug)]
+pub(crate) struct Store {
+    root: PathBuf,
+    /// Bytes written that the size in `stats.json` does not include yet.
+    growth: AtomicU64,
+}
+
+impl Store {
+    pub(crate) fn new(cache_directory: &Path) -> Self {
+        Self {
+            root: cache_directory.join(LAYOUT),
+            growth: AtomicU64::new(0),
+        }
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A folder of the store, made if it is missing.
+    pub(crate) fn folder(&self, name: impl AsRef<Path>) -> io::Result<PathBuf> {
+        let folder = self.root.join(name);
+        create_private_folder(&folder)?;
+        Ok(folder)
+    }
+
+    pub(crate) fn grow(&self, bytes: u64) {
+        self.growth.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    pub(crate) fn take_growth(&self) -> u64 {
+        self.growth.swap(0, Ordering::Relaxed)
+    }
+
+    /// Stores all that `contents` gives.
+    pub(crate) fn put_blob(&self, contents: impl Read) -> io::Result<Digest> {
+        let mut file = self.temporary_file()?;
+        let mut encoder = zstd::Encoder::new(file.as_file_mut(), COMPRESSION_LEVEL)?;
+        let digest = copy_hashing(contents, &mut encoder)?;
+        encoder.finish()?;
+        self.publish(file, &self.blob_path(digest))?;
+        Ok(digest)
+    }
+
+    /// Writes a blob to `destination`, which must be discarded if this fails.
+    pub(crate) fn copy_blob(&self, digest: Digest, destination: impl Write) -> io::Result<()> {
+        let file = open_for_use(&self.blob_path(digest))?;
+        if copy_hashing(zstd::Decoder::new(file)?, destination)? == digest {
+            Ok(())
+        } else {
+            Err(damaged(&self.blob_path(digest)))
+        }
+    }
+
+    pub(crate) fn blob_path(&self, digest: Digest) -> PathBuf {
+        self.path(BLOBS, digest)
+    }
+
+    /// Replaces an entry. Its checksum covers the key, so it cannot pass for another.
+    pub(crate) fn put_entry(&self, key: ActionKey, values: &[Vec<u8>]) -> io::Result<()> {
+        let payload = postcard::to_stdvec(values).map_err(io::Error::other)?;
+        let checksum = blake3::keyed_hash(key.0.as_bytes(), &payload);
+        let framed = [checksum.as_bytes(), payload.as_slice()].concat();
+        let mut file = self.temporary_file()?;
+        file.write_all(&zstd::bulk::compress(&framed, COMPRESSION_LEVEL)?)?;
+        self.publish(file, &self.path(ENTRIES, key.0))
+    }
+
+    /// The values of an entry, which has none if it does not exist.
+    pub(crate) fn entry(&self, key: ActionKey) -> io::Result<Vec<Vec<u8>>> {
+        let path = self.path(ENTRIES, key.0);
+        match open_for_use(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            file => read_entry(key, file?).ok_or_else(|| damaged(&path)),
+        }
+    }
+
+    fn path(&self, kind: &str, name: Digest) -> PathBuf {
+        let name = name.to_string();
+        self.root.join(kind).join(&name[..2]).join(name)
+    }
+
+    fn temporary_file(&self) -> io::Result<tempfile::NamedTempFile> {
+        tempfile::NamedTempFile::new_in(self.folder(TEMPORARY)?)
+    }
+
+    fn publish(&self, file: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
+        create_private_folder(path.parent().expect("the path is within the store"))?;
+        let replaced = path.metadata().map_or(0, |old| old.len());
+        let size = file.persist(path)?.metadata()?.len();
+        self.grow(size.saturating_sub(replaced));
+        Ok(())
+    }
+}
+
+fn open_for_use(path: &Path) -> io::Result<File> {
+    let file = fs_err::File::open(path)?.into_file();
+    // A read-only cache still serves.
+    let _ = file.set_modified(SystemTime::now());
+    Ok(file)
+}
+
+fn read_entry(key: ActionKey, file: File) -> Option<Vec<Vec<u8>>> {
+    let framed = zstd::decode_all(file).ok()?;
+    let (checksum, payload) = framed.split_first_chunk::<32>()?;
+    let intact = blake3::keyed_hash(key.0.as_bytes(), payload) == *checksum;
+    intact.then(|| postcard::from_bytes(payload).ok())?
+}
+
+fn copy_hashing(mut from: impl Read, mut to: impl Write) -> io::Result<Digest> {
+    let mut hasher = blake3::Hasher::new();
+    let mut buffer = vec![0; 128 * 1024];
+    loop {
+        let length = from.read(&mut buffer)?;
+        if length == 0 {
+            return Ok(hasher.finalize().into());
+        }
+        hasher.update(&buffer[..length]);
+        to.write_all(&buffer[..length])?;
+    }
+}
+
+fn damaged(path: &Path) -> io::Error {
+    let message = format!("`{}` is damaged", path.display());
+    io::Error::new(io::ErrorKind::InvalidData, message)
+}

@@ -1,0 +1,5 @@
+//! All that the engine needs from Unix.
+
+pub(crate) mod files;
+pub(crate) mod process;
+pub(crate) mod stamp;
