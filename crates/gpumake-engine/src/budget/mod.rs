@@ -80,7 +80,7 @@ impl Budget {
                 .get(),
             memory: match self.config.machine_memory {
                 Some(bytes) => MemoryLimit::Stated(bytes),
-                None => MemoryLimit::Available(available_memory()),
+                None => MemoryLimit::Available(available_memory().unwrap_or(u64::MAX)),
             },
         })
     }
@@ -91,9 +91,9 @@ fn cores() -> NonZeroUsize {
 }
 
 /// The memory that programs can take without swapping or passing a control group's limit.
-fn available_memory() -> u64 {
+fn available_memory() -> Option<u64> {
     use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
-    let mut system = System::new();
+    let mut system = System::new().ok()?;
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
     let this = sysinfo::Pid::from_u32(std::process::id());
     let only_this = ProcessesToUpdate::Some(&[this]);
@@ -106,5 +106,6 @@ fn available_memory() -> u64 {
     ];
     (groups.into_iter().flatten())
         .map(|group| group.total_memory.saturating_sub(group.rss))
-        .fold(system.available_memory(), u64::min)
+        .chain([system.available_memory()])
+        .min()
 }
