@@ -1,3 +1,19 @@
 //! Toolkits, host compilers, architectures, flags, nvcc's stages, embedding and GPU binaries.
 //!
 //! This crate is internal to gpumake: its API may change in any release.
+
+pub mod arch;
+mod environment;
+pub mod flags;
+pub mod gpu;
+pub mod host;
+mod notice;
+mod program;
+mod switches;
+pub mod toolkit;
+mod version;
+
+pub use environment::Environment;
+pub use notice::{Notice, Notify};
+pub use switches::Switches;
+pub use version::{Version, VersionError};

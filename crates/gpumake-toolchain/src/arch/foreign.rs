@@ -1,0 +1,108 @@
+//! The architecture variables of other tools, each read by its owner's rules.
+
+use super::list::{Code, Entry, split, strip_ending};
+use super::{Arch, ArchError, ArchList, Suffix};
+use crate::Environment;
+
+struct Variable {
+    name: &'static str,
+    /// What parts entries, besides white space.
+    separators: &'static [char],
+    /// The meaning of one lower-case word.
+    parse: fn(&str) -> Option<Vec<Entry>>,
+    forms: &'static str,
+}
+
+/// In the order of precedence.
+const VARIABLES: [Variable; 3] = [
+    Variable {
+        name: "CUDAARCHS",
+        separators: &[';'],
+        parse: cmake,
+        forms: "CMake reads a list such as \"80-real;90\", or all, all-major, native or OFF",
+    },
+    Variable {
+        name: "TORCH_CUDA_ARCH_LIST",
+        separators: &[';'],
+        parse: torch,
+        forms: "PyTorch reads a list such as \"8.0;8.6+PTX;9.0a\", or names such as Hopper",
+    },
+    Variable {
+        name: "CUDA_COMPUTE_CAP",
+        separators: &[],
+        parse: compute_cap,
+        forms: "write one value, such as 86 or 90a",
+    },
+];
+
+/// What PyTorch means by each name. Unlike gpumake's families, these leave out embedded GPUs.
+const TORCH_NAMES: [(&str, &str); 14] = [
+    ("kepler", "3.5+ptx"),
+    ("kepler+tesla", "3.7"),
+    ("maxwell", "5.0 5.2+ptx"),
+    ("maxwell+tegra", "5.3"),
+    ("pascal", "6.0 6.1+ptx"),
+    ("volta", "7.0+ptx"),
+    ("volta+tegra", "7.2"),
+    ("turing", "7.5+ptx"),
+    ("ampere", "8.0 8.6+ptx"),
+    ("ampere+tegra", "8.7"),
+    ("ada", "8.9+ptx"),
+    ("hopper", "9.0+ptx"),
+    ("blackwell", "10.0 10.3 12.0 12.1+ptx"),
+    ("blackwell+tegra", "11.0"),
+];
+
+/// The list in the first of the variables that is set.
+pub(super) fn read(environment: &Environment) -> Option<Result<ArchList, ArchError>> {
+    (VARIABLES.iter()).find_map(|variable| Some(variable.read(&environment.text(variable.name)?)))
+}
+
+impl Variable {
+    fn read(&self, text: &str) -> Result<ArchList, ArchError> {
+        let variable = Some(self.name);
+        let mut entries = Vec::new();
+        for word in split(text, self.separators) {
+            let parsed = (self.parse)(&word.to_ascii_lowercase());
+            entries.extend(parsed.ok_or_else(|| ArchError::Unreadable {
+                entry: word.to_owned(),
+                variable,
+                forms: self.forms,
+            })?);
+        }
+        Ok(ArchList { entries, variable })
+    }
+}
+
+fn cmake(word: &str) -> Option<Vec<Entry>> {
+    let entry = match word {
+        "off" | "false" | "no" | "0" => return Some(Vec::new()),
+        "all" => Entry::All,
+        "all-major" => Entry::AllMajor,
+        "native" => Entry::Detected(Suffix::None),
+        _ => {
+            let endings = [("-real", Code::Machine), ("-virtual", Code::Ptx)];
+            let (digits, code) = strip_ending(word, &endings).unwrap_or((word, Code::Both));
+            Entry::One(Arch::from_digits(digits)?, code)
+        }
+    };
+    Some(vec![entry])
+}
+
+fn torch(word: &str) -> Option<Vec<Entry>> {
+    let named = TORCH_NAMES.iter().find(|(name, _)| *name == word);
+    let entry = |word| {
+        let (digits, code) =
+            strip_ending(word, &[("+ptx", Code::Both)]).unwrap_or((word, Code::Machine));
+        Some(Entry::One(Arch::from_digits(digits)?, code))
+    };
+    named
+        .map_or(word, |(_, members)| members)
+        .split(' ')
+        .map(entry)
+        .collect()
+}
+
+fn compute_cap(word: &str) -> Option<Vec<Entry>> {
+    Some(vec![Entry::One(word.parse().ok()?, Code::Both)])
+}

@@ -1,0 +1,141 @@
+//! One architecture, and the GPUs that its code runs on.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Serialize, Serializer};
+
+use super::ArchError;
+
+/// A GPU's compute capability, such as 8.6.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Capability {
+    /// The generation.
+    pub major: u32,
+    /// The revision: one digit.
+    pub minor: u32,
+}
+
+/// Which instructions an architecture has beyond the portable ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Suffix {
+    /// None: `90`.
+    None,
+    /// Those of its family: `100f`.
+    Family,
+    /// Those of exactly this GPU: `90a`.
+    Specific,
+}
+
+/// What follows `sm_` or `compute_` in nvcc's names: `86`, `90a`, `100f`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Arch {
+    /// The GPU that it is named after.
+    pub capability: Capability,
+    /// Its letter.
+    pub suffix: Suffix,
+}
+
+impl Capability {
+    /// `major.minor`.
+    pub const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor }
+    }
+
+    /// The capability that nvcc writes as `number`: 86 is 8.6.
+    pub const fn from_number(number: u32) -> Self {
+        Self::new(number / 10, number % 10)
+    }
+
+    /// The number in nvcc's names: 8.6 is 86.
+    pub const fn number(self) -> u32 {
+        self.major * 10 + self.minor
+    }
+}
+
+impl Arch {
+    /// Whether machine code for this architecture runs on `gpu`.
+    pub fn machine_code_runs_on(self, gpu: Capability) -> bool {
+        match self.suffix {
+            Suffix::Specific => gpu == self.capability,
+            Suffix::None | Suffix::Family => {
+                gpu.major == self.capability.major && gpu >= self.capability
+            }
+        }
+    }
+
+    /// Whether PTX for this architecture can be compiled for `gpu`, given a new enough driver.
+    pub fn ptx_runs_on(self, gpu: Capability) -> bool {
+        match self.suffix {
+            Suffix::None => gpu >= self.capability,
+            Suffix::Family | Suffix::Specific => self.machine_code_runs_on(gpu),
+        }
+    }
+
+    /// Reads `90`, `9.0`, `90a` or `10.0f`.
+    pub(super) fn from_digits(text: &str) -> Option<Self> {
+        let (digits, suffix) = match (text.strip_suffix('a'), text.strip_suffix('f')) {
+            (Some(digits), _) => (digits, Suffix::Specific),
+            (_, Some(digits)) => (digits, Suffix::Family),
+            _ => (text, Suffix::None),
+        };
+        let (major, minor) = (digits.split_once('.'))
+            .or_else(|| digits.split_at_checked(digits.len().checked_sub(1)?))?;
+        let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+        let is_sound = is_number(major) && major.len() <= 2 && !major.starts_with('0');
+        if !is_sound || !is_number(minor) || minor.len() != 1 {
+            return None;
+        }
+        let capability = Capability::new(major.parse().ok()?, minor.parse().ok()?);
+        Some(Self { capability, suffix })
+    }
+}
+
+impl From<Capability> for Arch {
+    fn from(capability: Capability) -> Self {
+        Self {
+            capability,
+            suffix: Suffix::None,
+        }
+    }
+}
+
+/// Reads `90`, `9.0`, `sm_90a` or `compute_100f`.
+impl FromStr for Arch {
+    type Err = ArchError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let digits = text
+            .strip_prefix("sm_")
+            .or_else(|| text.strip_prefix("compute_"));
+        Self::from_digits(digits.unwrap_or(text)).ok_or_else(|| ArchError::Unreadable {
+            entry: text.to_owned(),
+            variable: None,
+            forms: "write one such as 86, 9.0 or sm_90a",
+        })
+    }
+}
+
+impl fmt::Display for Capability {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}.{}", self.major, self.minor)
+    }
+}
+
+impl Serialize for Capability {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// Without a prefix: `90a`.
+impl fmt::Display for Arch {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let letter = match self.suffix {
+            Suffix::None => "",
+            Suffix::Family => "f",
+            Suffix::Specific => "a",
+        };
+        write!(formatter, "{}{letter}", self.capability.number())
+    }
+}

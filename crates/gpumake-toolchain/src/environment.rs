@@ -1,0 +1,64 @@
+//! The one way that toolchain discovery reads variables, so that a build script can name them all.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+/// This process's variables, with a record of which were asked for.
+#[derive(Debug, Default)]
+pub struct Environment {
+    overrides: BTreeMap<String, OsString>,
+    read: Mutex<BTreeSet<String>>,
+}
+
+impl Environment {
+    /// This process's variables, none of them read yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives a variable another value. An empty value unsets it.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.overrides.insert(name.to_owned(), value.into());
+        self
+    }
+
+    /// A variable's value. Scripts clear a variable by emptying it, so an empty one is unset.
+    pub fn get(&self, name: &str) -> Option<OsString> {
+        self.note(name);
+        let value = self.overrides.get(name).cloned();
+        value
+            .or_else(|| std::env::var_os(name))
+            .filter(|value| !value.is_empty())
+    }
+
+    /// A variable's value as text.
+    pub fn text(&self, name: &str) -> Option<String> {
+        Some(self.get(name)?.to_string_lossy().into_owned())
+    }
+
+    /// Records a variable that a library or a child process reads on gpumake's behalf.
+    pub fn note(&self, name: &str) {
+        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        read.insert(name.to_owned());
+    }
+
+    /// The names of all variables asked for so far, sorted.
+    pub fn names_read(&self) -> Vec<String> {
+        let read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        read.iter().cloned().collect()
+    }
+
+    /// The folders of `PATH`.
+    pub(crate) fn search_path(&self) -> Vec<PathBuf> {
+        std::env::split_paths(&self.get("PATH").unwrap_or_default()).collect()
+    }
+
+    /// The folder that holds the toolkits that gpumake has installed.
+    pub(crate) fn toolkits_directory(&self) -> Option<PathBuf> {
+        self.note("XDG_DATA_HOME");
+        Some(dirs::data_dir()?.join("gpumake/toolkits"))
+    }
+}

@@ -1,0 +1,75 @@
+//! Quotes text so that it survives nvcc.
+//!
+//! Text is read twice on its way to the host compiler: by nvcc, which splits lists at commas, and
+//! by the shell that nvcc runs each stage in. Each kind of option meets different rules:
+//!
+//! | option | nvcc | in the shell's line |
+//! |---|---|---|
+//! | `-Xcompiler` | a backslash protects the next character | bare |
+//! | `-D`, `-U` | the same | in double quotes, with only `"` escaped |
+//! | `-I`, `-isystem`, `-include` | double quotes protect commas | in double quotes, with `$` escaped |
+
+use super::{Dialect, FlagError};
+
+/// One `-Xcompiler` for a flag and its value, so that tools which drop repeated arguments keep both.
+pub(super) fn host_option(words: &[&str], dialect: Dialect) -> String {
+    let quoted = words.iter().map(|word| for_list(&for_shell(word, dialect)));
+    format!("-Xcompiler={}", quoted.collect::<Vec<_>>().join(","))
+}
+
+/// What follows `-D` or `-U`.
+pub(super) fn macro_text(text: &str, dialect: Dialect) -> String {
+    match dialect {
+        Dialect::Gcc | Dialect::Clang => for_list(&escape(text, &['\\', '$', '`'])),
+        // MSVC takes `#` for `=`, which nvcc does not.
+        Dialect::Msvc => match text.split_once('#') {
+            Some((name, value)) if !name.contains('=') => for_list(&format!("{name}={value}")),
+            _ => for_list(text),
+        },
+    }
+}
+
+pub(super) fn path_option(option: &str, path: &str, dialect: Dialect) -> Result<String, FlagError> {
+    if path.contains('"') || dialect != Dialect::Msvc && path.contains(['\\', '`']) {
+        return Err(FlagError::Unquotable(path.to_owned()));
+    }
+    let needs_quotes = path.contains(',') || path.starts_with('=') || path.trim() != path;
+    let quote = if needs_quotes { "\"" } else { "" };
+    Ok(format!("{option}{quote}{path}{quote}"))
+}
+
+/// Splits a Windows command line, in which a backslash protects only a quote.
+pub(super) fn split_for_windows(line: &str) -> Option<Vec<String>> {
+    let mut is_quoted = false;
+    let (mut words, mut characters) = (vec![String::new()], line.chars().peekable());
+    while let Some(character) = characters.next() {
+        match character {
+            '"' => is_quoted = !is_quoted,
+            '\\' if characters.peek() == Some(&'"') => words.last_mut()?.extend(characters.next()),
+            _ if character.is_whitespace() && !is_quoted => words.push(String::new()),
+            _ => words.last_mut()?.push(character),
+        }
+    }
+    words.retain(|word| !word.is_empty());
+    (!is_quoted).then_some(words)
+}
+
+fn for_shell(word: &str, dialect: Dialect) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=+/.,:@%".contains(c);
+    match dialect {
+        Dialect::Msvc if word.contains(' ') => format!("\"{word}\""),
+        Dialect::Gcc | Dialect::Clang if !word.chars().all(is_plain) => {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+        _ => word.to_owned(),
+    }
+}
+
+fn for_list(text: &str) -> String {
+    escape(text, &['\\', ',', '"'])
+}
+
+fn escape(text: &str, special: &[char]) -> String {
+    let protect = |c| special.contains(&c).then_some('\\').into_iter().chain([c]);
+    text.chars().flat_map(protect).collect()
+}

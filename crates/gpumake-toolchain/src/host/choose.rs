@@ -1,0 +1,258 @@
+//! Chooses a host compiler that fits the toolkit, the project and the target.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::env::consts::ARCH;
+use std::path::{Path, PathBuf};
+
+use super::{Family, HostCompiler, HostError, Limits, processor};
+use crate::toolkit::Toolkit;
+use crate::{Environment, Version, program};
+
+/// The variables that name nvcc's host compiler, in the order of precedence. Without a toolkit,
+/// only the last applies.
+const VARIABLES: [&str; 3] = ["CUDAHOSTCXX", "NVCC_CCBIN", "CXX"];
+
+/// What a build needs of its host compiler.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HostRequest<'a> {
+    /// The toolkit that must accept it, if the build has CUDA sources.
+    pub toolkit: Option<&'a Toolkit>,
+    /// Whether to ignore the toolkit's limits.
+    pub allow_unsupported: bool,
+    /// The oldest gcc that the project accepts.
+    pub minimum_gcc: Option<Version>,
+    /// The oldest clang that the project accepts.
+    pub minimum_clang: Option<Version>,
+    /// The triple to build for, if not this machine's.
+    pub target: Option<&'a str>,
+    /// The root of the target's headers and libraries.
+    pub sysroot: Option<&'a Path>,
+}
+
+impl HostCompiler {
+    /// The compiler that a variable names, which must fit; or else the first installed that fits.
+    pub fn choose(request: &HostRequest<'_>, environment: &Environment) -> Result<Self, HostError> {
+        let chooser = Chooser::new(request, environment)?;
+        let mut compiler = match chooser.named()? {
+            Some(compiler) => compiler,
+            None => chooser.first_installed()?,
+        };
+        if let Some(target) = request.target.filter(|_| compiler.family == Family::Clang) {
+            compiler.args.push(format!("--target={target}"));
+            compiler.triple = target.to_owned();
+        }
+        (compiler.args).extend(
+            request
+                .sysroot
+                .map(|root| format!("--sysroot={}", root.display())),
+        );
+        let cc = environment
+            .text("CC")
+            .filter(|_| compiler.processor() == ARCH);
+        if let Some(value) = cc {
+            compiler.cc = find_named("CC", value, environment)?.0;
+        }
+        Ok(compiler)
+    }
+
+    /// Every gcc and clang on `PATH` or in the toolkit, once each: the default first, then gcc
+    /// before clang and newer before older.
+    pub fn installed(
+        toolkit: Option<&Toolkit>,
+        environment: &Environment,
+    ) -> impl Iterator<Item = Self> {
+        let default = program::find_all(environment, "g++".as_ref()).take(1);
+        let default = default.flat_map(|cxx| Self::at(&cxx));
+        // Listing folders is slow, so it waits until the default has been refused.
+        let others = std::iter::once_with(move || {
+            let mut folders = environment.search_path();
+            folders.extend(toolkit.map(|toolkit| toolkit.root().join("bin")));
+            let programs = folders.iter().flat_map(|folder| compilers_in(folder));
+            let programs = programs.flat_map(|cxx| program::find_all(environment, &cxx));
+            let mut compilers: Vec<_> = programs.flat_map(|cxx| Self::at(&cxx)).collect();
+            compilers.sort_by_key(|compiler| {
+                (compiler.family == Family::Clang, Reverse(compiler.version))
+            });
+            compilers
+        });
+        let mut seen = HashSet::new();
+        (default.chain(others.flatten()))
+            .filter(move |compiler| seen.insert(compiler.cxx.canonicalize().ok()))
+    }
+}
+
+struct Chooser<'a> {
+    request: &'a HostRequest<'a>,
+    environment: &'a Environment,
+    limits: Limits,
+}
+
+impl<'a> Chooser<'a> {
+    fn new(request: &'a HostRequest<'a>, environment: &'a Environment) -> Result<Self, HostError> {
+        let is_triple = |target: &str| {
+            let is_plain = target
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+            is_plain && target.contains("-linux") && !target.starts_with('-')
+        };
+        if let Some(target) = request.target.filter(|target| !is_triple(target)) {
+            return Err(HostError::BadTarget(target.to_owned()));
+        }
+        let enforcing = request.toolkit.filter(|_| !request.allow_unsupported);
+        let limits = enforcing.map(Limits::of).unwrap_or_default();
+        Ok(Self {
+            request,
+            environment,
+            limits,
+        })
+    }
+
+    fn named(&self) -> Result<Option<HostCompiler>, HostError> {
+        let skipped = if self.request.toolkit.is_some() {
+            0
+        } else {
+            VARIABLES.len() - 1
+        };
+        for &variable in &VARIABLES[skipped..] {
+            let Some(value) = self.environment.text(variable) else {
+                continue;
+            };
+            let (cxx, args) = find_named(variable, value, self.environment)?;
+            let compiler = HostCompiler {
+                args,
+                ..HostCompiler::at(&cxx)?
+            };
+            // `--target` outranks a variable that names the compiler for another machine.
+            if self.request.target.is_some() && !self.serves_target(&compiler) {
+                continue;
+            }
+            return match self.objection(&compiler) {
+                None => Ok(Some(compiler)),
+                Some(problem) => Err(self.refuse_named(variable, &problem)),
+            };
+        }
+        Ok(None)
+    }
+
+    fn refuse_named(&self, variable: &str, problem: &str) -> HostError {
+        let hint = match self.first_installed() {
+            Ok(other) => format!("unset {variable}, or set it to {}", other.cxx.display()),
+            Err(_) => self.what_to_install(),
+        };
+        HostError::NoneFits {
+            problem: format!("{problem}, which {variable} names"),
+            hint,
+        }
+    }
+
+    fn first_installed(&self) -> Result<HostCompiler, HostError> {
+        let mut first_objection = None;
+        let installed = HostCompiler::installed(self.request.toolkit, self.environment);
+        for compiler in installed.filter(|compiler| self.serves_target(compiler)) {
+            match self.objection(&compiler) {
+                None if self.has_target_libraries(&compiler) => return Ok(compiler),
+                objection => first_objection = first_objection.or(objection),
+            }
+        }
+        let target = self.request.target.unwrap_or("this machine");
+        Err(HostError::NoneFits {
+            problem: first_objection
+                .unwrap_or_else(|| format!("found no C++ compiler for {target}")),
+            hint: self.what_to_install(),
+        })
+    }
+
+    fn wanted_processor(&self) -> &str {
+        self.request.target.map_or(ARCH, processor)
+    }
+
+    fn serves_target(&self, compiler: &HostCompiler) -> bool {
+        compiler.family == Family::Clang || compiler.processor() == self.wanted_processor()
+    }
+
+    /// clang builds for any processor, but brings no headers or libraries for it.
+    fn has_target_libraries(&self, compiler: &HostCompiler) -> bool {
+        compiler.processor() == self.wanted_processor() || self.request.sysroot.is_some()
+    }
+
+    fn objection(&self, compiler: &HostCompiler) -> Option<String> {
+        let family = compiler.family;
+        let minimum = match family {
+            Family::Gcc => self.request.minimum_gcc,
+            Family::Clang => self.request.minimum_clang,
+        };
+        if let Some(minimum) = minimum.filter(|&minimum| compiler.version < minimum) {
+            return Some(format!(
+                "the project needs {family} {minimum} or later, not {compiler}"
+            ));
+        }
+        let newest = self
+            .limits
+            .newest(family)
+            .filter(|_| !self.limits.accept(compiler))?;
+        let release = self.request.toolkit?.version().release();
+        Some(format!(
+            "CUDA {release} accepts {family} up to {newest}, not {compiler}"
+        ))
+    }
+
+    fn what_to_install(&self) -> String {
+        let (oldest, newest) = (self.request.minimum_gcc, self.limits.newest(Family::Gcc));
+        if oldest
+            .zip(newest)
+            .is_some_and(|(oldest, newest)| oldest.major > newest)
+        {
+            return "no gcc suits both the project and this toolkit; use a newer toolkit"
+                .to_owned();
+        }
+        let mut package = "g++".to_owned();
+        package.extend(
+            newest
+                .or(oldest.map(|oldest| oldest.major))
+                .map(|major| format!("-{major}")),
+        );
+        if self.wanted_processor() != ARCH {
+            package += &format!("-{}-linux-gnu", self.wanted_processor().replace('_', "-"));
+        }
+        let older = if newest.is_some() {
+            " or an older one"
+        } else {
+            ""
+        };
+        format!("install the package {package}{older}, or set CXX to a compiler that fits")
+    }
+}
+
+/// The program and arguments in a variable such as `CXX`. A folder stands for the g++ in it.
+fn find_named(
+    variable: &'static str,
+    value: String,
+    environment: &Environment,
+) -> Result<(PathBuf, Vec<String>), HostError> {
+    let found = program::split_variable(&value).and_then(|(name, args)| {
+        let name = if name.is_absolute() && name.is_dir() {
+            name.join("g++")
+        } else {
+            name
+        };
+        Some((program::find_all(environment, &name).next()?, args))
+    });
+    found.ok_or(HostError::BadVariable { variable, value })
+}
+
+/// The files named as `g++`, `clang++-15` or `aarch64-linux-gnu-g++-12`, shortest name first.
+fn compilers_in(folder: &Path) -> Vec<PathBuf> {
+    let is_compiler = |path: &PathBuf| {
+        let name = program::file_name(path)
+            .trim_end_matches(|c: char| c.is_ascii_digit() || "-.".contains(c));
+        matches!(name, "g++" | "clang++") || (name.ends_with("-g++") && name.contains("-linux"))
+    };
+    let listed = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = listed
+        .map(|entry| entry.path())
+        .filter(is_compiler)
+        .collect();
+    paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
+    paths
+}

@@ -1,0 +1,50 @@
+//! The newest host compilers that a toolkit accepts, read from the header that enforces them.
+
+use serde::Serialize;
+
+use super::{Family, HostCompiler};
+use crate::Version;
+use crate::toolkit::Toolkit;
+
+/// The highest major version of each family, where the toolkit states one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Limits {
+    gcc: Option<u32>,
+    clang: Option<u32>,
+}
+
+impl Limits {
+    /// The limits in the toolkit's `crt/host_config.h`. Without that file, nothing enforces any.
+    pub fn of(toolkit: &Toolkit) -> Self {
+        let header = std::fs::read_to_string(toolkit.include().join("crt/host_config.h"));
+        Self::read(&header.unwrap_or_default())
+    }
+
+    /// The highest major version of `family`.
+    pub fn newest(self, family: Family) -> Option<u32> {
+        match family {
+            Family::Gcc => self.gcc,
+            Family::Clang => self.clang,
+        }
+    }
+
+    /// Whether the toolkit compiles with `compiler`.
+    pub fn accept(self, compiler: &HostCompiler) -> bool {
+        (self.newest(compiler.family)).is_none_or(|newest| compiler.version.major <= newest)
+    }
+
+    /// The header tests several vendors' builds of clang; each limit is the condition just before
+    /// the complaint about the ordinary compiler.
+    fn read(header: &str) -> Self {
+        let bound = |complaint: &str, comparison: &str| {
+            let (before, _) = header.split_once(complaint)?;
+            let (_, number) = before.rsplit_once(comparison)?;
+            Some(Version::leading(number.trim_start())?.major)
+        };
+        let first_refused_clang = bound("unsupported clang version", "__clang_major__ >=");
+        Self {
+            gcc: bound("unsupported GNU version", "__GNUC__ >"),
+            clang: first_refused_clang.map(|major| major.saturating_sub(1)),
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! The search for a toolkit, in the order of precedence.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Serialize, Serializer};
+
+use super::{Toolkit, ToolkitError};
+use crate::gpu::Driver;
+use crate::{Environment, Notice, Notify, Version, program};
+
+const OVERRIDE: &str = "GPUMAKE_CUDA";
+
+/// Where a toolkit was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// A variable that names a toolkit's root.
+    Root(&'static str),
+    /// `CUDACXX`, which names an nvcc.
+    Compiler,
+    /// `PATH`.
+    SearchPath,
+    /// The active conda or Python environment, `/usr/local` or `/opt`.
+    UsualPlace,
+    /// gpumake's own folder of toolkits.
+    Installed,
+}
+
+const SOURCES: [Source; 7] = [
+    Source::Root(OVERRIDE),
+    Source::Compiler,
+    Source::Root("CUDA_HOME"),
+    Source::Root("CUDA_PATH"),
+    Source::SearchPath,
+    Source::UsualPlace,
+    Source::Installed,
+];
+
+impl Toolkit {
+    /// The toolkit at `GPUMAKE_CUDA`, or else the first found whose release is `wanted`.
+    pub fn find(
+        wanted: Option<Version>,
+        environment: &Environment,
+        notify: Notify<'_>,
+    ) -> Result<Self, ToolkitError> {
+        if let Some(root) = environment.get(OVERRIDE) {
+            return Self::overriding(root.into(), wanted, environment, notify);
+        }
+        let (mut found, mut broken) = (Vec::new(), None);
+        for (_, candidate) in Self::candidates(environment) {
+            match candidate {
+                Ok(toolkit) if toolkit.fits(wanted) => return Ok(toolkit),
+                Ok(toolkit) => found.push(toolkit.version),
+                Err(error) => broken = broken.or(Some(error)),
+            }
+        }
+        Err(match wanted {
+            Some(wanted) => ToolkitError::NoneFits { wanted, found },
+            None => broken.unwrap_or(ToolkitError::NotFound),
+        })
+    }
+
+    /// [`Self::find`], which installs the wanted release if there is none.
+    pub fn find_or_install(
+        wanted: Option<Version>,
+        environment: &Environment,
+        notify: Notify<'_>,
+    ) -> Result<Self, ToolkitError> {
+        match Self::find(wanted, environment, notify) {
+            Err(ToolkitError::NoneFits { wanted, .. }) => {
+                Self::install(wanted, environment, notify)
+            }
+            other => other,
+        }
+    }
+
+    /// Every toolkit on this machine, working or not, once each, in the order of precedence.
+    pub fn candidates(
+        environment: &Environment,
+    ) -> impl Iterator<Item = (Source, Result<Self, ToolkitError>)> {
+        let mut seen = HashSet::new();
+        let programs = SOURCES.into_iter().flat_map(|source| {
+            (source.programs(environment).into_iter()).map(move |nvcc| (source, nvcc))
+        });
+        programs
+            .filter(move |(_, nvcc)| nvcc.canonicalize().is_ok_and(|real| seen.insert(real)))
+            .map(|(source, nvcc)| (source, Self::of_nvcc(&nvcc, environment)))
+    }
+
+    /// nvcc's third number is not the toolkit's, so only the first two are compared.
+    pub(super) fn fits(&self, wanted: Option<Version>) -> bool {
+        wanted.is_none_or(|wanted| {
+            Version {
+                patch: None,
+                ..wanted
+            }
+            .contains(self.version)
+        })
+    }
+
+    fn overriding(
+        root: PathBuf,
+        wanted: Option<Version>,
+        environment: &Environment,
+        notify: Notify<'_>,
+    ) -> Result<Self, ToolkitError> {
+        let nvcc = nvcc_under(&root, environment)
+            .pop()
+            .ok_or(ToolkitError::BadRoot(root))?;
+        let toolkit = Self::of_nvcc(&nvcc, environment)?;
+        if let Some(wanted) = wanted.filter(|_| !toolkit.fits(wanted)) {
+            notify(Notice::Warning(format!(
+                "{OVERRIDE} chooses CUDA {}, although the project asks for CUDA {wanted}",
+                toolkit.version.release()
+            )));
+        }
+        Ok(toolkit)
+    }
+}
+
+impl Source {
+    /// The nvcc programs that this source offers, the preferred one first.
+    pub(super) fn programs(self, environment: &Environment) -> Vec<PathBuf> {
+        let roots = match self {
+            Self::Root(variable) => Vec::from_iter(environment.get(variable).map(PathBuf::from)),
+            Self::UsualPlace => usual_places(environment),
+            Self::Installed => newest_first(environment.toolkits_directory().unwrap_or_default()),
+            Self::SearchPath => return program::find_all(environment, "nvcc".as_ref()).collect(),
+            Self::Compiler => {
+                let value = environment.text("CUDACXX");
+                let named = value.and_then(|value| program::split_variable(&value));
+                return Vec::from_iter(
+                    named.and_then(|(name, _)| program::find_all(environment, &name).next()),
+                );
+            }
+        };
+        roots
+            .iter()
+            .flat_map(|root| nvcc_under(root, environment))
+            .collect()
+    }
+}
+
+/// The nvcc of a toolkit's root, or of a folder that pip installed one into.
+pub(super) fn nvcc_under(root: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let roots = entries(&root.join("nvidia"), "cu")
+        .into_iter()
+        .chain([root.to_owned()]);
+    roots
+        .flat_map(|root| program::find_all(environment, &root.join("bin/nvcc")))
+        .collect()
+}
+
+fn usual_places(environment: &Environment) -> Vec<PathBuf> {
+    let mut roots = Vec::new();
+    for variable in ["VIRTUAL_ENV", "CONDA_PREFIX"] {
+        if let Some(prefix) = environment.get(variable).map(PathBuf::from) {
+            let pythons = entries(&prefix.join("lib"), "python3");
+            roots.push(prefix);
+            roots.extend(pythons.iter().map(|python| python.join("site-packages")));
+        }
+    }
+    for parent in ["/usr/local", "/opt"].map(PathBuf::from) {
+        roots.push(parent.join("cuda"));
+        roots.extend(newest_first(parent));
+    }
+    roots
+}
+
+/// The folders named `cuda-VERSION`: the newest first, but those too new for the driver last.
+fn newest_first(parent: PathBuf) -> Vec<PathBuf> {
+    let version = |root: &Path| Version::leading(program::file_name(root).strip_prefix("cuda-")?);
+    let mut roots = entries(&parent, "cuda-");
+    let driver = if roots.len() > 1 {
+        Driver::version().ok()
+    } else {
+        None
+    };
+    roots.sort_by_key(|root| {
+        let release = version(root).map(Version::release);
+        (driver.is_some() && release > driver, Reverse(version(root)))
+    });
+    roots
+}
+
+/// The entries of a folder whose names start with `prefix`, sorted. A missing folder has none.
+pub(super) fn entries(folder: &Path, prefix: &str) -> Vec<PathBuf> {
+    let listed = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = (listed.map(|entry| entry.path()))
+        .filter(|path| program::file_name(path).starts_with(prefix))
+        .collect();
+    paths.sort();
+    paths
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Root(variable) => variable,
+            Self::Compiler => "CUDACXX",
+            Self::SearchPath => "PATH",
+            Self::UsualPlace => "usual place",
+            Self::Installed => "installed",
+        })
+    }
+}
+
+impl Serialize for Source {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

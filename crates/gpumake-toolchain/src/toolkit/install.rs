@@ -1,0 +1,253 @@
+//! Installs NVIDIA's wheels with pip, and completes them to the layout that build tools expect.
+//!
+//! An installation is a folder `cuda-VERSION`, named after the version of the `cuda-toolkit` wheel.
+//! It is made under a temporary name and renamed, so it is whole or absent.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+use super::find::{Source, entries, nvcc_under};
+use super::{Toolkit, ToolkitError, stub};
+use crate::gpu::Driver;
+use crate::host::{HostCompiler, HostRequest};
+use crate::{Environment, Notice, Notify, Version, program};
+
+/// The terms under which NVIDIA's wheels are installed.
+pub const LICENCE: &str =
+    "NVIDIA's CUDA Toolkit End User License Agreement, https://docs.nvidia.com/cuda/eula/";
+
+/// The first major version whose wheels hold a whole compiler.
+pub(super) const FIRST_WITH_WHEELS: u32 = 13;
+
+const COMPILER_WHEELS: &str = "nvcc,cudart,cccl,crt,nvvm";
+
+/// How many of pip's last lines an error shows.
+const PIP_LINES: usize = 6;
+
+impl Toolkit {
+    /// Installs a release into the user's data folder, unless it is there already.
+    ///
+    /// For a major version alone, that is the newest release that this machine's driver can run.
+    pub fn install(
+        wanted: Version,
+        environment: &Environment,
+        notify: Notify<'_>,
+    ) -> Result<Self, ToolkitError> {
+        if wanted.major < FIRST_WITH_WHEELS {
+            return Err(ToolkitError::NoWheels(wanted));
+        }
+        let home = environment
+            .toolkits_directory()
+            .ok_or(ToolkitError::NoHome)?;
+        let _lock = lock(&home)?;
+        if let Some(toolkit) = installed(wanted, environment) {
+            return Ok(toolkit);
+        }
+        let host = HostCompiler::choose(&HostRequest::default(), environment)?;
+        notify(Notice::Progress(format!(
+            "Installing CUDA {wanted} into {}, under {LICENCE}",
+            home.display()
+        )));
+        let requirement = requirement(wanted, Driver::version().ok());
+        let staging = download(&requirement, &home, environment)?;
+        let toolkit = in_folder(staging.path(), environment)?;
+        add_plain_names(&toolkit.root.join("lib"))?;
+        // nvcc 13.0 and CMake look in `lib64`.
+        fs_err::os::unix::fs::symlink("lib", toolkit.root.join("lib64"))?;
+        stub::build(&toolkit, &host, &toolkit.root.join("lib/stubs"))?;
+
+        let version = wheel_version(staging.path()).unwrap_or(toolkit.version.release());
+        let folder = home.join(format!("cuda-{version}"));
+        fs_err::rename(staging.path(), &folder)?;
+        in_folder(&folder, environment)
+    }
+
+    /// Adds one of `cuda-toolkit`'s extras to a toolkit that gpumake installed.
+    pub(super) fn add_wheel(
+        &self,
+        extra: &str,
+        library: &str,
+        environment: &Environment,
+        notify: Notify<'_>,
+    ) -> Result<(), ToolkitError> {
+        let (home, version) =
+            installation_of(&self.root, environment).ok_or(ToolkitError::NoHome)?;
+        let _lock = lock(&home)?;
+        let marks_presence = format!("lib{library}.so");
+        if !entries(&self.root.join("lib"), &marks_presence).is_empty() {
+            return Ok(());
+        }
+        notify(Notice::Progress(format!(
+            "Installing {extra} for CUDA {version}, under {LICENCE}"
+        )));
+        let staging = download(
+            &format!("cuda-toolkit[{extra}]=={version}.*"),
+            &home,
+            environment,
+        )?;
+        let added = staging
+            .path()
+            .join("nvidia")
+            .join(program::file_name(&self.root));
+        add_plain_names(&added.join("lib"))?;
+        let mut moves = Vec::new();
+        plan_merge(&added, &self.root, &mut moves);
+        // The library goes last, so that an interrupted merge is taken up again.
+        moves.sort_by_key(|(from, _)| program::file_name(from).starts_with(&marks_presence));
+        Ok(moves
+            .iter()
+            .try_for_each(|(from, to)| fs_err::rename(from, to))?)
+    }
+}
+
+/// The folder of all installations, and this one's version, if gpumake installed `root`.
+pub(super) fn installation_of(
+    root: &Path,
+    environment: &Environment,
+) -> Option<(PathBuf, Version)> {
+    let folder = root.ancestors().nth(2)?;
+    let version = program::file_name(folder)
+        .strip_prefix("cuda-")?
+        .parse()
+        .ok()?;
+    let home = environment.toolkits_directory()?.canonicalize().ok()?;
+    (folder.parent() == Some(&home)).then_some((home, version))
+}
+
+fn installed(wanted: Version, environment: &Environment) -> Option<Toolkit> {
+    let programs = Source::Installed.programs(environment);
+    let mut toolkits = programs
+        .iter()
+        .flat_map(|nvcc| Toolkit::of_nvcc(nvcc, environment));
+    toolkits.find(|toolkit| {
+        installation_of(&toolkit.root, environment)
+            .is_some_and(|(_, version)| wanted.contains(version))
+    })
+}
+
+fn in_folder(folder: &Path, environment: &Environment) -> Result<Toolkit, ToolkitError> {
+    let nvcc = nvcc_under(folder, environment).pop();
+    Toolkit::of_nvcc(
+        &nvcc.ok_or_else(|| ToolkitError::NotNvcc(folder.to_owned()))?,
+        environment,
+    )
+}
+
+/// Waits for other installs, then removes what killed ones have left.
+fn lock(home: &Path) -> Result<File, ToolkitError> {
+    fs_err::create_dir_all(home)?;
+    let (file, _) = fs_err::File::create(home.join(".lock"))?.into_parts();
+    file.lock()?;
+    entries(home, ".partial")
+        .iter()
+        .try_for_each(fs_err::remove_dir_all)?;
+    Ok(file)
+}
+
+/// A range and not one version, so that pip can step back from a release that does not resolve.
+fn requirement(wanted: Version, driver: Option<Version>) -> String {
+    let ceiling = driver.filter(|driver| wanted.minor.is_none() && driver.major == wanted.major);
+    let bound =
+        ceiling.map(|driver| format!(",<{}.{}", driver.major, driver.minor.unwrap_or(0) + 1));
+    format!(
+        "cuda-toolkit[{COMPILER_WHEELS}]=={wanted}.*{}",
+        bound.unwrap_or_default()
+    )
+}
+
+fn download(
+    requirement: &str,
+    home: &Path,
+    environment: &Environment,
+) -> Result<TempDir, ToolkitError> {
+    let python = program::find_all(environment, "python3".as_ref()).next();
+    let staging = tempfile::Builder::new()
+        .prefix(".partial")
+        .tempdir_in(home)?;
+    let output = Command::new(python.ok_or(ToolkitError::NoPip)?)
+        // `-m` imports from the working folder, which must not be the user's project.
+        .current_dir(staging.path())
+        .args([
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--no-input",
+            "--disable-pip-version-check",
+        ])
+        .args([
+            "--only-binary=:all:",
+            "--no-compile",
+            "--no-user",
+            "--target",
+        ])
+        .arg(staging.path())
+        .arg(requirement)
+        .stdin(Stdio::null())
+        .output()?;
+    if output.status.success() {
+        return Ok(staging);
+    }
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    if complaint.contains("No module named pip") {
+        return Err(ToolkitError::NoPip);
+    }
+    let lines: Vec<_> = complaint.lines().map(|line| format!("  {line}")).collect();
+    Err(ToolkitError::Pip {
+        requirement: requirement.to_owned(),
+        output: lines[lines.len().saturating_sub(PIP_LINES)..].join("\n"),
+    })
+}
+
+fn wheel_version(folder: &Path) -> Option<Version> {
+    const PREFIX: &str = "cuda_toolkit-";
+    let record = entries(folder, PREFIX).pop()?;
+    Version::leading(program::file_name(&record).strip_prefix(PREFIX)?)
+}
+
+/// Links `libx.so` to `libx.so.N`: wheels cannot hold links, and `-lx` needs one.
+fn add_plain_names(folder: &Path) -> Result<(), ToolkitError> {
+    for library in entries(folder, "lib") {
+        let name = program::file_name(&library);
+        if let Some((stem, _)) = name.split_once(".so.") {
+            let plain = folder.join(format!("{stem}.so"));
+            if !plain.exists() {
+                fs_err::os::unix::fs::symlink(name, plain)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Lists the renames that bring into `to` all that it lacks of `from`.
+fn plan_merge(from: &Path, to: &Path, moves: &mut Vec<(PathBuf, PathBuf)>) {
+    for entry in entries(from, "") {
+        let place = to.join(program::file_name(&entry));
+        if place.is_dir() {
+            plan_merge(&entry, &place, moves);
+        } else if !place.exists() {
+            moves.push((entry, place));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn range(wanted: &str, driver: Option<Version>) -> String {
+        let requirement = requirement(wanted.parse().unwrap(), driver);
+        requirement.split_once(']').unwrap().1.to_owned()
+    }
+
+    #[test]
+    fn a_major_version_means_the_newest_that_the_driver_runs() {
+        assert_eq!(range("13", Some(Version::new(13, 1))), "==13.*,<13.2");
+        assert_eq!(range("13", Some(Version::new(14, 0))), "==13.*");
+        assert_eq!(range("13", None), "==13.*");
+        assert_eq!(range("13.4", Some(Version::new(13, 1))), "==13.4.*");
+    }
+}

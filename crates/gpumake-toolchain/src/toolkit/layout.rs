@@ -1,0 +1,124 @@
+//! Where each kind of package puts nvcc, the headers and the libraries.
+
+use std::env::consts::ARCH;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::{ToolkitError, install};
+use crate::{Environment, program};
+
+/// How a toolkit was packaged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layout {
+    /// NVIDIA's installer or system packages, as in `/usr/local/cuda`.
+    System,
+    /// Debian's and Ubuntu's own package, with headers and libraries among the system's.
+    Debian,
+    /// A conda environment.
+    Conda,
+    /// NVIDIA's wheels, installed by the user.
+    Pip,
+    /// NVIDIA's wheels, installed by gpumake, which may add more of them.
+    Gpumake,
+}
+
+impl Layout {
+    pub(super) fn of(root: &Path, environment: &Environment) -> Self {
+        if root
+            .parent()
+            .is_some_and(|parent| parent.ends_with("nvidia"))
+        {
+            let is_own = install::installation_of(root, environment).is_some();
+            if is_own { Self::Gpumake } else { Self::Pip }
+        } else if root.join("conda-meta").is_dir() {
+            Self::Conda
+        } else if root.ends_with("lib/nvidia-cuda-toolkit") {
+            Self::Debian
+        } else {
+            Self::System
+        }
+    }
+
+    pub(super) fn include(self, root: &Path) -> Result<PathBuf, ToolkitError> {
+        let mut bases = target_folders(root, ARCH);
+        bases.push(if self == Self::Debian {
+            "/usr".into()
+        } else {
+            root.to_owned()
+        });
+        (bases.into_iter().map(|base| base.join("include")))
+            .find(|folder| folder.join("cuda_runtime.h").is_file())
+            .ok_or_else(|| ToolkitError::NoHeaders(root.to_owned()))
+    }
+
+    /// The folders that may hold libraries for a processor, the most specific first.
+    pub(super) fn library_folders(self, root: &Path, processor: &str) -> Vec<PathBuf> {
+        if self == Self::Debian {
+            return vec![format!("/usr/lib/{processor}-linux-gnu").into()];
+        }
+        let targets = target_folders(root, processor).into_iter();
+        let mut folders: Vec<_> = targets.map(|target| target.join("lib")).collect();
+        if processor == ARCH {
+            folders.extend([root.join("lib"), root.join("lib64")]);
+        }
+        folders
+    }
+}
+
+/// The folders under `targets` in which NVIDIA puts the files for a processor.
+pub(super) fn target_folders(root: &Path, processor: &str) -> Vec<PathBuf> {
+    let server = (processor == "aarch64").then_some("sbsa");
+    let names = server.into_iter().chain([processor]);
+    names
+        .map(|name| root.join(format!("targets/{name}-linux")))
+        .collect()
+}
+
+/// The program to run for this nvcc, and its toolkit's root.
+///
+/// nvcc looks for `nvcc.profile` beside the path that it was started by, so a link is replaced by
+/// its target. A wrapper may add flags, so it stays, and is asked where the real one is.
+pub(super) fn locate(nvcc: &Path) -> Result<(PathBuf, PathBuf), ToolkitError> {
+    let real = fs_err::canonicalize(nvcc)?;
+    let is_real =
+        real.with_file_name("nvcc.profile").is_file() && program::script_text(&real).is_none();
+    let (program, binary) = if is_real {
+        (real.clone(), real)
+    } else {
+        (nvcc.to_owned(), behind_wrapper(nvcc)?)
+    };
+    let root = binary.ancestors().nth(2);
+    Ok((
+        program,
+        root.ok_or_else(|| ToolkitError::NotNvcc(nvcc.to_owned()))?
+            .to_owned(),
+    ))
+}
+
+fn behind_wrapper(wrapper: &Path) -> Result<PathBuf, ToolkitError> {
+    let plan = program::ask(wrapper, &["--dryrun", "-E", "-x", "cu", "/dev/null"]);
+    let plan = plan.map_err(|source| ToolkitError::Run {
+        program: wrapper.to_owned(),
+        source,
+    })?;
+    let here = plan
+        .lines()
+        .find_map(|line| line.strip_prefix("#$ _HERE_="));
+    let here = here.ok_or_else(|| ToolkitError::NotNvcc(wrapper.to_owned()))?;
+    Ok(fs_err::canonicalize(Path::new(here).join("nvcc"))?)
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::System => "system",
+            Self::Debian => "debian",
+            Self::Conda => "conda",
+            Self::Pip => "pip",
+            Self::Gpumake => "gpumake",
+        })
+    }
+}

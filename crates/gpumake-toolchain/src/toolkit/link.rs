@@ -1,0 +1,215 @@
+//! What a host linker needs in order to use the toolkit's libraries, in every layout.
+
+use std::env::consts::ARCH;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::find::entries;
+use super::layout::target_folders;
+use super::{Layout, Library, Toolkit, ToolkitError, stub};
+use crate::host::HostCompiler;
+use crate::{Environment, Notify};
+
+/// The system libraries that the static runtime calls.
+const STATIC_RUNTIME_NEEDS: [&str; 3] = ["rt", "pthread", "dl"];
+
+/// How a library is linked, and found when the program starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum LinkKind {
+    /// An archive.
+    Static,
+    /// A shared library, whose folder goes on the run path.
+    Shared,
+    /// A stand-in for the driver, whose folder must never be on the run path.
+    Stub,
+}
+
+/// A library's file. Wheels have no plain `.so` names, so libraries are linked by path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LinkFile {
+    /// The absolute path.
+    pub path: PathBuf,
+    /// How it is linked.
+    pub kind: LinkKind,
+}
+
+/// Libraries to link, and what may be done to get those that the toolkit lacks.
+#[derive(Clone, Copy)]
+pub struct LinkRequest<'a> {
+    /// The libraries, in link order.
+    pub libraries: &'a [Library],
+    /// The compiler that links, which decides the processor.
+    pub host: &'a HostCompiler,
+    /// A folder for the driver's stand-in, made only if the toolkit has none.
+    pub scratch: &'a Path,
+    /// Whether a toolkit that gpumake installed may get further wheels.
+    pub may_download: bool,
+}
+
+/// The files for a link.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Linkage {
+    /// The toolkit's libraries, in link order.
+    pub files: Vec<LinkFile>,
+}
+
+impl Toolkit {
+    /// Finds, and if allowed installs, each of the libraries. Once they exist, no process starts.
+    pub fn link(
+        &self,
+        request: LinkRequest<'_>,
+        environment: &Environment,
+        notify: Notify<'_>,
+    ) -> Result<Linkage, ToolkitError> {
+        let file = |&library: &Library| {
+            let path = match self.library(library, request.host) {
+                Some(path) => path,
+                None => self.obtain(library, request, environment, notify)?,
+            };
+            Ok(LinkFile {
+                path,
+                kind: library.kind,
+            })
+        };
+        let files = request
+            .libraries
+            .iter()
+            .map(file)
+            .collect::<Result<_, ToolkitError>>()?;
+        Ok(Linkage { files })
+    }
+
+    /// The library's file for the processor that `host` builds for, if the toolkit has it now.
+    pub fn library(&self, library: Library, host: &HostCompiler) -> Option<PathBuf> {
+        let folders = self.layout.library_folders(&self.root, host.processor());
+        let stem = library.stem;
+        folders.iter().find_map(|folder| match library.kind {
+            LinkKind::Static => existing(folder.join(format!("lib{stem}.a"))),
+            LinkKind::Stub => existing(folder.join(format!("stubs/lib{stem}.so"))),
+            LinkKind::Shared => existing(folder.join(format!("lib{stem}.so"))).or_else(|| {
+                entries(folder, &format!("lib{stem}.so."))
+                    .into_iter()
+                    .next()
+            }),
+        })
+    }
+
+    /// The arguments that make nvcc use `host`, for a compile or a device link.
+    pub fn host_args(&self, host: &HostCompiler) -> Vec<OsString> {
+        let mut args = vec!["-ccbin".into(), host.cxx().into()];
+        args.extend(
+            host.args()
+                .iter()
+                .map(|arg| crate::flags::for_host(arg).into()),
+        );
+        let has_target = |processor| {
+            target_folders(&self.root, processor)
+                .into_iter()
+                .find(|folder| folder.is_dir())
+        };
+        // Without a folder for the target, nvcc finds no headers; those of this machine are the same.
+        if let (None, Some(own)) = (has_target(host.processor()), has_target(ARCH)) {
+            args.extend([
+                "--target-directory".into(),
+                own.file_name().unwrap_or_default().into(),
+            ]);
+        }
+        args
+    }
+
+    /// The further arguments for `nvcc -dlink`, which looks for the device runtime in `lib64`,
+    /// a folder that wheels lack.
+    pub fn device_link_args(&self, host: &HostCompiler) -> Vec<OsString> {
+        let runtime = self.library(Library::DEVICE_RUNTIME, host);
+        let folder = runtime.as_deref().and_then(Path::parent);
+        folder.map_or_else(Vec::new, |folder| vec!["-L".into(), folder.into()])
+    }
+
+    fn obtain(
+        &self,
+        library: Library,
+        request: LinkRequest<'_>,
+        environment: &Environment,
+        notify: Notify<'_>,
+    ) -> Result<PathBuf, ToolkitError> {
+        let host = request.host;
+        if library.kind == LinkKind::Stub {
+            let folder = format!("cuda-{}-{}", self.version, host.processor());
+            return stub::build(self, host, &request.scratch.join(folder).join("stubs"));
+        }
+        if self.layout == Layout::Gpumake && request.may_download && host.processor() == ARCH {
+            self.add_wheel(library.wheel, library.stem, environment, notify)?;
+        }
+        self.library(library, host)
+            .ok_or_else(|| ToolkitError::MissingLibrary {
+                root: self.root.clone(),
+                library: library.name,
+                triple: host.triple().to_owned(),
+                hint: self.how_to_add(library, host),
+            })
+    }
+
+    fn how_to_add(&self, library: Library, host: &HostCompiler) -> String {
+        let release = self.version.release();
+        match self.layout {
+            _ if host.processor() != ARCH => "objects and static libraries need none; to link programs, \
+                                              install NVIDIA's cross packages, such as cuda-cross-sbsa".to_owned(),
+            Layout::Gpumake => "allow downloads, and gpumake installs it".to_owned(),
+            Layout::Pip => format!("add it with `pip install 'cuda-toolkit[{}]=={release}.*'`", library.wheel),
+            Layout::Conda => format!("add it with `conda install -c conda-forge {} cuda-version={release}`", library.conda),
+            Layout::Debian => "add it with `apt install nvidia-cuda-dev`".to_owned(),
+            Layout::System => format!("add NVIDIA's package {}-{}", library.conda, release.to_string().replace('.', "-")),
+        }
+    }
+}
+
+impl Linkage {
+    /// The names for `-l` of the system libraries that the files need.
+    pub fn system_libraries(&self) -> &'static [&'static str] {
+        let has_archive = self.files.iter().any(|file| file.kind == LinkKind::Static);
+        if has_archive {
+            &STATIC_RUNTIME_NEEDS
+        } else {
+            &[]
+        }
+    }
+
+    /// The folders in which the program must look for libraries when it starts.
+    pub fn run_paths(&self) -> Vec<&Path> {
+        let shared = self
+            .files
+            .iter()
+            .filter(|file| file.kind == LinkKind::Shared);
+        let mut folders: Vec<_> = shared.filter_map(|file| file.path.parent()).collect();
+        folders.dedup();
+        folders
+    }
+
+    /// The arguments for gcc or clang, after the objects: files, system libraries and run paths.
+    pub fn args(&self) -> Vec<OsString> {
+        let mut args: Vec<OsString> = self
+            .files
+            .iter()
+            .map(|file| file.path.clone().into())
+            .collect();
+        args.extend(
+            self.system_libraries()
+                .iter()
+                .map(|name| format!("-l{name}").into()),
+        );
+        for folder in self.run_paths() {
+            // `-Wl,` would split the folder at its commas.
+            args.extend([
+                "-Xlinker".into(),
+                "-rpath".into(),
+                "-Xlinker".into(),
+                folder.into(),
+            ]);
+        }
+        args
+    }
+}
+
+fn existing(path: PathBuf) -> Option<PathBuf> {
+    path.is_file().then_some(path)
+}
