@@ -6,6 +6,7 @@ use bytesize::ByteSize;
 
 use crate::budget::Request;
 use crate::journal::{Outcome, Step};
+use crate::remote::{Executed, Portable, RemoteExecutor};
 use crate::unix::process;
 use crate::{Action, Job, Output, Result};
 
@@ -23,8 +24,8 @@ const OUT_OF_MEMORY: [&str; 7] = [
 impl Job<'_> {
     /// Runs an action without asking the cache.
     pub fn execute(&self, action: &Action) -> Result<Output> {
-        let output = match self.execute_remotely(action) {
-            Some(output) => output,
+        let output = match self.engine.executor().zip(action.portable.as_ref()) {
+            Some((executor, portable)) => self.execute_anywhere(action, executor, portable)?,
             None => self.execute_locally(action)?,
         };
         if output.status.success() {
@@ -33,17 +34,37 @@ impl Job<'_> {
         Ok(output)
     }
 
-    /// A remote failure is not believed: the local run gives the true message and status.
-    fn execute_remotely(&self, action: &Action) -> Option<Output> {
-        let (executor, portable) = (self.engine.executor()?, action.portable.as_ref()?);
+    fn execute_anywhere(
+        &self,
+        action: &Action,
+        executor: &dyn RemoteExecutor,
+        portable: &Portable,
+    ) -> Result<Output> {
         let (started, clock) = (SystemTime::now(), Instant::now());
-        let output = executor.execute(action, portable)?;
-        output.status.success().then(|| {
-            let step = Step::new(action, Outcome::Remote, started);
-            let elapsed = clock.elapsed();
-            self.note(Step { elapsed, ..step });
-            output
-        })
+        match executor.execute(action, portable) {
+            Some(Executed::Succeeded { output, duration }) => {
+                // A worker's cache may answer with the duration of a run long ago.
+                let waited = clock.elapsed();
+                let elapsed = duration.map_or(waited, |duration| duration.min(waited));
+                let step = Step::new(action, Outcome::Remote, started + (waited - elapsed));
+                let saved = duration.unwrap_or_default().saturating_sub(waited);
+                self.note(Step {
+                    elapsed,
+                    saved,
+                    ..step
+                });
+                Ok(output)
+            }
+            // A remote failure is not believed: the local run gives the true message and status.
+            Some(Executed::Failed { exit_code, stderr }) => {
+                let output = self.execute_locally(action)?;
+                if output.status.success() {
+                    executor.failed_only_there(action, exit_code, &stderr);
+                }
+                Ok(output)
+            }
+            None => self.execute_locally(action),
+        }
     }
 
     fn execute_locally(&self, action: &Action) -> Result<Output> {

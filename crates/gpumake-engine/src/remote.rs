@@ -4,6 +4,7 @@
 //! the work is then done here.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::{Action, ActionKey, Output};
 
@@ -34,7 +35,29 @@ pub trait RemoteExecutor: Send + Sync {
     ///
     /// Its inputs and outputs all lie in [`Action::scratch`], and its arguments name them by
     /// absolute paths.
-    fn execute(&self, action: &Action, portable: &Portable) -> Option<Output>;
+    fn execute(&self, action: &Action, portable: &Portable) -> Option<Executed>;
+
+    /// Learns that an action, which failed on a worker, has succeeded here.
+    fn failed_only_there(&self, action: &Action, exit_code: i32, stderr: &[u8]);
+}
+
+/// How an action ended on a worker.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Executed {
+    /// Its outputs are in place.
+    Succeeded {
+        /// What it printed.
+        output: Output,
+        /// How long it ran, without the wait for a worker, if that is known.
+        duration: Option<Duration>,
+    },
+    /// It wrote no output.
+    Failed {
+        /// Its status.
+        exit_code: i32,
+        /// Its messages.
+        stderr: Vec<u8>,
+    },
 }
 
 /// What an action needs, beyond its inputs, to run on a machine that has none of our tools.
