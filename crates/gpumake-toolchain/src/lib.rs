@@ -3,6 +3,7 @@
 //! This crate is internal to gpumake: its API may change in any release.
 
 pub mod arch;
+pub mod embed;
 mod environment;
 pub mod flags;
 pub mod gpu;

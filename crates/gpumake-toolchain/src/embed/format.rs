@@ -1,0 +1,67 @@
+//! The forms in which a source can be embedded.
+
+use std::str::FromStr;
+
+use super::EmbedError;
+use crate::arch::{Archs, Target};
+
+/// What a source is compiled to before it is embedded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Format {
+    /// Machine code for every listed GPU, and PTX.
+    #[default]
+    Fatbin,
+    /// PTX for the oldest listed architecture.
+    Ptx,
+    /// Machine code for one architecture.
+    Cubin,
+    /// OptiX IR for the oldest listed architecture.
+    OptixIr,
+    /// The source itself, with its local includes in place.
+    Source,
+}
+
+impl Format {
+    /// The extension of a file in this format.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Fatbin => "fatbin",
+            Self::Ptx => "ptx",
+            Self::Cubin => "cubin",
+            Self::OptixIr => "optixir",
+            Self::Source => "src",
+        }
+    }
+
+    /// nvcc's mode and architecture arguments. [`Self::Source`] is not compiled, and has none.
+    pub fn nvcc_args(self, archs: &Archs) -> Result<Vec<String>, EmbedError> {
+        let (mode, targets) = match self {
+            Self::Source => return Ok(Vec::new()),
+            Self::Fatbin => ("-fatbin", archs.targets().collect()),
+            Self::Ptx => ("-ptx", Vec::from_iter(archs.for_ptx())),
+            Self::OptixIr => ("-optix-ir", Vec::from_iter(archs.for_ptx())),
+            Self::Cubin if archs.is_default() || archs.machine_code().len() == 1 => {
+                ("-cubin", archs.machine_code())
+            }
+            Self::Cubin => return Err(EmbedError::CubinArchs(archs.clone())),
+        };
+        Ok(std::iter::once(mode.to_owned())
+            .chain(targets.into_iter().map(Target::arg))
+            .collect())
+    }
+}
+
+impl FromStr for Format {
+    type Err = EmbedError;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name {
+            "fatbin" => Ok(Self::Fatbin),
+            "ptx" => Ok(Self::Ptx),
+            "cubin" => Ok(Self::Cubin),
+            "optix-ir" => Ok(Self::OptixIr),
+            "source" => Ok(Self::Source),
+            _ => Err(EmbedError::UnknownFormat(name.to_owned())),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The names of embedded arrays.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::EmbedError;
+
+const KEYWORDS: &str = "alignas alignof and asm auto bool break case catch char class compl concept const \
+    constexpr continue decltype default delete do double else enum explicit export extern false float for \
+    friend goto if inline int long main mutable namespace new noexcept not nullptr operator or private \
+    protected public register requires restrict return short signed sizeof static struct switch template \
+    this throw true try typedef typeid typename union unsigned using virtual void volatile while xor";
+
+/// The functions of C's library that kernels are often named after.
+const LIBRARY_FUNCTIONS: &str = "abs acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh div \
+    erf erfc exp exp10 exp2 expm1 fabs floor fma fmax fmin fmod frexp gamma hypot ldexp lgamma log log10 \
+    log1p log2 memcpy memmove memset modf pow qsort rand random remainder rint round sin sincos sinh sqrt \
+    tan tanh tgamma trunc";
+
+/// One embedded file. It defines `NAME` and `NAME_size`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Array {
+    name: String,
+    file: PathBuf,
+}
+
+/// The arrays of one header, whose names are valid and distinct.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Arrays(Vec<Array>);
+
+impl Array {
+    /// The array's name in C.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The file that it is named after.
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
+    fn new(prefix: &str, file: &Path) -> Result<Self, EmbedError> {
+        let name = format!("{prefix}{}", identifier(file));
+        let file = file.to_owned();
+        let is_among = |names: &str| names.split(' ').any(|known| known == name);
+        let problem = if !starts_well(&name) {
+            "does not start with a letter"
+        } else if is_among(KEYWORDS) {
+            "C or C++ reserves"
+        } else if is_among(LIBRARY_FUNCTIONS) {
+            "is a function of C's library"
+        } else {
+            return Ok(Self { name, file });
+        };
+        Err(EmbedError::BadName {
+            name,
+            file,
+            problem,
+        })
+    }
+}
+
+impl Arrays {
+    /// Names an array for each file: `prefix`, then the file's stem.
+    pub fn new(prefix: &str, files: &[impl AsRef<Path>]) -> Result<Self, EmbedError> {
+        if !prefix.is_empty() && (!starts_well(prefix) || !prefix.chars().all(is_name_character)) {
+            return Err(EmbedError::BadPrefix(prefix.to_owned()));
+        }
+        let arrays = files.iter().map(|file| Array::new(prefix, file.as_ref()));
+        let arrays = arrays.collect::<Result<Vec<_>, _>>()?;
+        let mut owners = HashMap::new();
+        for array in &arrays {
+            for name in [array.name.clone(), format!("{}_size", array.name)] {
+                if let Some(first) = owners.insert(name.clone(), &array.file) {
+                    let (first, second) = (first.clone(), array.file.clone());
+                    return Err(EmbedError::Clash {
+                        name,
+                        first,
+                        second,
+                    });
+                }
+            }
+        }
+        Ok(Self(arrays))
+    }
+
+    /// The arrays, in their files' order.
+    pub fn iter(&self) -> impl Iterator<Item = &Array> {
+        self.0.iter()
+    }
+}
+
+/// The prefix of a header's arrays, unless the user gives another: its stem and `_`.
+pub fn default_prefix(header: &Path) -> String {
+    let stem = identifier(header);
+    let lead = if starts_well(&stem) { "" } else { "_" };
+    format!("{lead}{stem}_")
+}
+
+/// A file's stem, with `_` for each character that a name cannot hold.
+pub fn identifier(file: &Path) -> String {
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+    stem.replace(|c| !is_name_character(c), "_")
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}
+
+fn starts_well(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+}
