@@ -3,11 +3,13 @@
 //! This crate is internal to gpumake: its API may change in any release.
 
 pub mod arch;
+pub mod binary;
 pub mod embed;
 mod environment;
 pub mod flags;
 pub mod gpu;
 pub mod host;
+pub mod kernels;
 mod notice;
 mod program;
 mod switches;

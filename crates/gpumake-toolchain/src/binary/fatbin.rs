@@ -1,0 +1,194 @@
+//! Lists the entries of a fatbin from their headers.
+//!
+//! A fatbin is a 16-byte header (magic, version, header size, size of the rest) and then entries,
+//! each a header and a payload. An entry's header starts with these little-endian fields:
+//!
+//! | offset | bytes | field |
+//! |---|---|---|
+//! | 0 | 2 | kind |
+//! | 4 | 4 | the header's size |
+//! | 8 | 8 | the payload's size, padded |
+//! | 16 | 4 | the compressed size, not padded |
+//! | 24 | 2 + 2 | the code's minor and major version |
+//! | 28 | 4 | the architecture's number |
+//! | 40 | 8 | flags |
+//! | 56 | 8 | the expanded size |
+//!
+//! `nvcc --concat` compresses several images as one bundle. Its header goes on with a count, a
+//! size, and the header of each image, whose field at 4 is the image's offset in the bundle.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use object::ReadRef;
+
+use super::cubin_header::arch;
+use super::fields::Fields;
+use super::image::Place;
+use super::{Compression, Damage, Format, Image};
+
+/// The magic number and the format's only version.
+pub(super) const MAGIC: &[u8] = b"\x50\xed\x55\xba\x01\x00";
+
+const FILE_HEADER_BYTES: u64 = 16;
+const ENTRY_HEADER_BYTES: usize = 64;
+
+const KIND_PTX: u16 = 0x1;
+const KIND_CUBIN: u16 = 0x2;
+const KIND_LTO_IR: u16 = 0x8;
+const KIND_BUNDLE: u16 = 0x100;
+
+const FLAG_LZ4: u64 = 0x2000;
+const FLAG_ZSTD: u64 = 0x8000;
+const FLAG_SPECIFIC: u64 = 0x10_0000;
+const FLAG_FAMILY: u64 = 0x20_0000;
+
+/// A fatbin's images, and the offset at which it ends.
+pub(super) struct Fatbin {
+    pub(super) images: Vec<Image>,
+    pub(super) end: u64,
+}
+
+/// Reads the fatbins that fill `range`, which a linker may have padded apart with zeros.
+pub(super) fn read_all<'a>(
+    data: impl ReadRef<'a>,
+    file: &Arc<Path>,
+    mut range: Range<u64>,
+) -> Result<Vec<Vec<Image>>, Damage> {
+    let mut modules = Vec::new();
+    while !range.is_empty() {
+        let word = read(data, &range, (range.end - range.start).min(8))?;
+        if word.0.iter().all(|&byte| byte == 0) {
+            range.start += word.0.len() as u64;
+        } else {
+            let fatbin = read_one(data, file, range.clone())?;
+            range.start = fatbin.end;
+            modules.push(fatbin.images);
+        }
+    }
+    Ok(modules)
+}
+
+/// Reads the fatbin at the start of `range`.
+pub(super) fn read_one<'a>(
+    data: impl ReadRef<'a>,
+    file: &Arc<Path>,
+    range: Range<u64>,
+) -> Result<Fatbin, Damage> {
+    let header = read(data, &range, FILE_HEADER_BYTES)?;
+    if !header.0.starts_with(MAGIC) || u64::from(header.u16(6)?) != FILE_HEADER_BYTES {
+        return Err(Damage::new("a fatbin does not start with its magic number"));
+    }
+    let mut rest = part(&range, FILE_HEADER_BYTES, header.u64(8)?)?;
+    let mut images = Vec::new();
+    while !rest.is_empty() {
+        let header_bytes = u64::from(read(data, &rest, 8)?.u32(4)?);
+        let header = read(data, &rest, header_bytes)?;
+        let payload = part(&rest, header_bytes, header.u64(8)?)?;
+        rest.start = payload.end;
+        let image = entry(header, file, payload)?;
+        if header.u16(0)? == KIND_BUNDLE {
+            images.extend(bundled(header, &image)?);
+        } else {
+            images.push(image);
+        }
+    }
+    Ok(Fatbin {
+        images,
+        end: rest.end,
+    })
+}
+
+fn entry(header: Fields, file: &Arc<Path>, payload: Range<u64>) -> Result<Image, Damage> {
+    let flags = header.u64(40)?;
+    let stored_bytes = payload.end - payload.start;
+    let compression = match flags & (FLAG_LZ4 | FLAG_ZSTD) {
+        0 => Compression::None,
+        FLAG_LZ4 => Compression::Lz4,
+        _ => Compression::Zstd,
+    };
+    let (stored, bytes) = match compression {
+        Compression::None => (payload, stored_bytes),
+        _ => (part(&payload, 0, header.u32(16)?.into())?, header.u64(56)?),
+    };
+    Ok(Image {
+        format: match header.u16(0)? {
+            KIND_PTX => Format::Ptx,
+            KIND_CUBIN => Format::Cubin,
+            KIND_LTO_IR => Format::LtoIr,
+            _ => Format::Other,
+        },
+        arch: arch(
+            header.u32(28)?,
+            flags & FLAG_SPECIFIC != 0,
+            flags & FLAG_FAMILY != 0,
+        ),
+        version: (header.u16(26)?, header.u16(24)?),
+        module: 0,
+        member: None,
+        relocatable: false,
+        compression,
+        bytes,
+        stored_bytes,
+        place: Place {
+            file: Arc::clone(file),
+            stored,
+            expanded_bytes: bytes,
+            offset: 0,
+        },
+    })
+}
+
+/// The images in a bundle. Their headers vary in length, so each is found by the offset that it
+/// must state: the end of the image before it.
+fn bundled(header: Fields, bundle: &Image) -> Result<Vec<Image>, Damage> {
+    let count = header.u32(ENTRY_HEADER_BYTES)?;
+    let mut images = Vec::new();
+    let (mut position, mut offset) = (ENTRY_HEADER_BYTES + 8, 0);
+    while images.len() < count as usize {
+        let member = Fields(header.bytes(position, ENTRY_HEADER_BYTES)?);
+        if member.u16(2)? != header.u16(2)? || u64::from(member.u32(4)?) != offset {
+            position += 8;
+            continue;
+        }
+        let bytes = part(&(0..bundle.bytes), offset, member.u64(8)?)?.end - offset;
+        let share = u128::from(bundle.stored_bytes) * u128::from(bytes);
+        images.push(Image {
+            compression: bundle.compression,
+            stored_bytes: (share / u128::from(bundle.bytes.max(1))) as u64,
+            place: Place {
+                offset,
+                ..bundle.place.clone()
+            },
+            ..entry(member, &bundle.place.file, 0..bytes)?
+        });
+        position += ENTRY_HEADER_BYTES;
+        offset += bytes;
+    }
+    Ok(images)
+}
+
+/// The `length` bytes at `offset` in `whole`, which must hold them.
+pub(super) fn part(whole: &Range<u64>, offset: u64, length: u64) -> Result<Range<u64>, Damage> {
+    let start = whole.start.saturating_add(offset);
+    let end = start.checked_add(length).filter(|&end| end <= whole.end);
+    end.map(|end| start..end).ok_or_else(|| {
+        let room = whole.end.saturating_sub(start);
+        Damage::new(format!(
+            "{length} bytes are needed at offset {start}, but {room} are there"
+        ))
+    })
+}
+
+/// The first `length` bytes of `range`.
+pub(super) fn read<'a>(
+    data: impl ReadRef<'a>,
+    range: &Range<u64>,
+    length: u64,
+) -> Result<Fields<'a>, Damage> {
+    let start = part(range, 0, length)?.start;
+    data.read_bytes_at(start, length)
+        .map(Fields)
+        .map_err(|()| Damage::new(format!("the bytes at offset {start} cannot be read")))
+}

@@ -1,0 +1,125 @@
+//! One piece of GPU code in a file: what it is for, and where its bytes are.
+
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Compression, Cubin, Damage, Error, Ptx};
+use crate::arch::Arch;
+
+/// What kind of code an image holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    /// Machine code.
+    Cubin,
+    /// Assembly that the driver compiles as it loads it.
+    Ptx,
+    /// Input for link-time optimisation.
+    LtoIr,
+    /// Any other entry of a fatbin.
+    Other,
+}
+
+/// One piece of GPU code, known from its header.
+#[derive(Clone, Debug)]
+pub struct Image {
+    /// The kind of code.
+    pub format: Format,
+    /// The architecture that it was compiled for.
+    pub arch: Arch,
+    /// The format's major and minor version: for PTX, its ISA version.
+    pub version: (u16, u16),
+    /// Counts a file's modules. The driver chooses one image from each module.
+    pub module: usize,
+    /// The member of an archive that holds it.
+    pub member: Option<String>,
+    /// Whether it still needs a device link.
+    pub relocatable: bool,
+    /// How it is stored.
+    pub compression: Compression,
+    /// Its size once expanded.
+    pub bytes: u64,
+    /// The room that it takes in the file; images compressed together share theirs by size.
+    pub stored_bytes: u64,
+    pub(super) place: Place,
+}
+
+/// Where an image's bytes are.
+#[derive(Clone, Debug)]
+pub(super) struct Place {
+    pub(super) file: Arc<Path>,
+    /// A range that is known to lie within the file.
+    pub(super) stored: Range<u64>,
+    /// The size of `stored` once expanded.
+    pub(super) expanded_bytes: u64,
+    /// Where the image starts in the expanded bytes.
+    pub(super) offset: u64,
+}
+
+impl Image {
+    /// An image that is stored as it is, outside any fatbin.
+    pub(super) fn plain(
+        file: &Arc<Path>,
+        stored: Range<u64>,
+        format: Format,
+        arch: Arch,
+        version: (u16, u16),
+    ) -> Self {
+        let bytes = stored.end - stored.start;
+        Self {
+            format,
+            arch,
+            version,
+            module: 0,
+            member: None,
+            relocatable: false,
+            compression: Compression::None,
+            bytes,
+            stored_bytes: bytes,
+            place: Place {
+                file: Arc::clone(file),
+                stored,
+                expanded_bytes: bytes,
+                offset: 0,
+            },
+        }
+    }
+
+    /// Reads and expands the image.
+    pub fn contents(&self) -> Result<Vec<u8>, Error> {
+        let Place { file, stored, .. } = &self.place;
+        let mut reader = fs_err::File::open(&**file)?;
+        reader.seek(SeekFrom::Start(stored.start))?;
+        let mut bytes = Vec::new();
+        reader
+            .take(stored.end - stored.start)
+            .read_to_end(&mut bytes)?;
+        self.unpack(bytes).map_err(|damage| damage.in_file(file))
+    }
+
+    /// Reads an image of [`Format::Cubin`].
+    pub fn cubin(&self) -> Result<Cubin, Error> {
+        Cubin::parse(&self.contents()?).map_err(|damage| damage.in_file(&self.place.file))
+    }
+
+    /// Reads an image of [`Format::Ptx`].
+    pub fn ptx(&self) -> Result<Ptx, Error> {
+        Ptx::parse(&String::from_utf8_lossy(&self.contents()?))
+            .map_err(|damage| damage.in_file(&self.place.file))
+    }
+
+    fn unpack(&self, stored: Vec<u8>) -> Result<Vec<u8>, Damage> {
+        let mut bytes = self.compression.expand(stored, self.place.expanded_bytes)?;
+        let end = self.place.offset.saturating_add(self.bytes);
+        if end > self.place.expanded_bytes {
+            return Err(Damage::new("an image lies outside its bundle"));
+        }
+        bytes.truncate(end as usize);
+        bytes.drain(..self.place.offset as usize);
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,106 @@
+//! Kernels' symbols as people write them, and as they stay from one build to the next.
+//!
+//! nvcc keeps the private names of different files apart with a module id, which holds hashes of
+//! the source's path and contents. It appears in three forms:
+//!
+//! | form | for |
+//! |---|---|
+//! | `_GLOBAL__N__<id>` | an anonymous namespace |
+//! | `_INTERNAL_<id>` | a namespace around static names |
+//! | `__nv_static_<length>__<id>_<symbol>` | a static kernel in relocatable code |
+
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+
+/// Libraries of templates nest deeper than the demangler's default allows.
+const NESTING_LIMIT: u32 = 256;
+
+/// The C++ name with its parameters, free of module ids; the symbol itself if it is not mangled.
+pub fn demangle(symbol: &str) -> String {
+    let stable = without_module_id(symbol);
+    let parsing = ParseOptions::default().recursion_limit(NESTING_LIMIT);
+    let printing = DemangleOptions::new()
+        .no_return_type()
+        .recursion_limit(NESTING_LIMIT);
+    // The demangler also takes a bare type: it would turn a kernel named `f` into `float`.
+    let name = Some(&stable)
+        .filter(|stable| stable.starts_with("_Z"))
+        .and_then(|stable| Symbol::new_with_options(stable.as_str(), &parsing).ok())
+        .and_then(|parsed| parsed.demangle(&printing).ok());
+    name.unwrap_or(stable)
+}
+
+/// The symbol that a kernel would have in every folder, and after any edit to its file.
+pub fn without_module_id(symbol: &str) -> String {
+    let symbol = without_static_prefix(symbol).unwrap_or(symbol);
+    let symbol = replace_identifiers(symbol, "_GLOBAL__N_", "12_GLOBAL__N_1");
+    replace_identifiers(&symbol, "_INTERNAL_", "9_INTERNAL")
+}
+
+fn without_static_prefix(symbol: &str) -> Option<&str> {
+    let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
+    rest.get(length.parse().ok()?..)?.strip_prefix('_')
+}
+
+/// Replaces each identifier, with the length before it, that starts with `marker`.
+fn replace_identifiers(symbol: &str, marker: &str, replacement: &str) -> String {
+    let mut result = String::new();
+    let mut rest = symbol;
+    while let Some(start) = rest.find(marker) {
+        let (before, identifier) = rest.split_at(start);
+        // The name before may end in digits too, so the length is the longest number that fits.
+        let digits = before
+            .trim_end_matches(|it: char| it.is_ascii_digit())
+            .len();
+        let split = (digits.max(start.saturating_sub(3))..start).find_map(|from| {
+            let length = before[from..]
+                .parse()
+                .ok()
+                .filter(|&it| it >= marker.len())?;
+            Some((&before[..from], identifier.get(length..)?))
+        });
+        if let Some((kept, after)) = split {
+            result.extend([kept, replacement]);
+            rest = after;
+        } else {
+            result.extend([before, marker]);
+            rest = &identifier[marker.len()..];
+        }
+    }
+    result + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_read_as_in_the_source() {
+        for (symbol, name) in [
+            ("f", "f"),
+            ("_Z4tileILi1024EEvPf", "tile<1024>(float*)"),
+            (
+                "_ZN33_GLOBAL__N__e6369cb1_4_k_cu_plain4anonEPd",
+                "(anonymous namespace)::anon(double*)",
+            ),
+            (
+                "_ZN2v133_GLOBAL__N__e6369cb1_4_k_cu_plain4anonEPd",
+                "v1::(anonymous namespace)::anon(double*)",
+            ),
+            (
+                "__nv_static_22__e6369cb1_4_k_cu_plain__Z4statPii",
+                "stat(int*, int)",
+            ),
+        ] {
+            assert_eq!(demangle(symbol), name);
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn any_text_is_safe_to_demangle(
+            symbol in "(_Z|__nv_static_)?([0-9]{1,3}|_GLOBAL__N_|_INTERNAL_|[NEI_aé]){0,12}",
+        ) {
+            proptest::prop_assert_eq!(demangle(&symbol).is_empty(), symbol.is_empty());
+        }
+    }
+}
