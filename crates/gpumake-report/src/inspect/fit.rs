@@ -1,0 +1,178 @@
+//! Whether the driver would find an image for a GPU in each of a file's modules, and if not, why.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gpumake_toolchain::Version;
+use gpumake_toolchain::arch::{Capability, Suffix};
+use gpumake_toolchain::binary::{Compression, Error, Format, Image};
+use serde::Serialize;
+
+use super::{Device, arch_name};
+
+/// The first driver that expands Zstandard, by nvcc's notes on `--compress-mode`.
+const ZSTD_DRIVER: Version = Version::new(12, 4);
+
+/// How a file fares on one GPU.
+#[derive(Debug, Serialize)]
+pub struct Fit {
+    /// The GPU.
+    #[serde(flatten)]
+    pub device: Device,
+    /// Whether every module has an image that runs.
+    pub runs: bool,
+    /// How many modules have machine code for it.
+    pub machine_code: usize,
+    /// How many have only PTX for it, which the driver compiles as it loads them.
+    pub ptx: usize,
+    /// The modules that have neither, grouped by what they do have.
+    pub problems: Vec<Problem>,
+}
+
+/// Modules that do not run, all for the same reasons.
+#[derive(Debug, Serialize)]
+pub struct Problem {
+    /// How many there are.
+    pub modules: usize,
+    /// The members of an archive that hold them.
+    pub members: BTreeSet<String>,
+    /// Why each of their images does not run.
+    pub reasons: Vec<String>,
+    /// The driver that would run them as they are, if one would.
+    pub needs_driver: Option<Version>,
+}
+
+/// What keeps one image from running.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Obstacle {
+    Gpu(String),
+    Driver(Version, String),
+}
+
+impl Fit {
+    pub(super) fn of(images: &[Image], device: &Device) -> Result<Self, Error> {
+        let (mut machine_code, mut ptx) = (0, 0);
+        let mut failures = BTreeMap::<_, Vec<&Image>>::new();
+        for module in images.chunk_by(|a, b| a.module == b.module) {
+            match choose(module, device)? {
+                Ok(Format::Cubin) => machine_code += 1,
+                Ok(_) => ptx += 1,
+                Err(obstacles) => failures.entry(obstacles).or_default().push(&module[0]),
+            }
+        }
+        let mut problems: Vec<_> = failures.into_iter().map(Problem::new).collect();
+        problems.sort_by_key(|problem| std::cmp::Reverse(problem.modules));
+        Ok(Self {
+            device: device.clone(),
+            runs: problems.is_empty(),
+            machine_code,
+            ptx,
+            problems,
+        })
+    }
+}
+
+impl Problem {
+    fn new((obstacles, modules): (Vec<Obstacle>, Vec<&Image>)) -> Self {
+        let needs = obstacles.iter().filter_map(|obstacle| match obstacle {
+            Obstacle::Driver(version, _) => Some(*version),
+            Obstacle::Gpu(_) => None,
+        });
+        Self {
+            modules: modules.len(),
+            members: modules.iter().flat_map(|it| it.member.clone()).collect(),
+            needs_driver: needs.min(),
+            reasons: (obstacles.into_iter())
+                .map(|(Obstacle::Gpu(reason) | Obstacle::Driver(_, reason))| reason)
+                .collect(),
+        }
+    }
+}
+
+/// The format that the driver would load a module from, or what is wrong with each image.
+fn choose(module: &[Image], device: &Device) -> Result<Result<Format, Vec<Obstacle>>, Error> {
+    let mut images: Vec<_> = module.iter().collect();
+    images.sort_by_key(|image| (image.format, image.arch));
+    let mut obstacles = Vec::new();
+    for image in images {
+        let obstacle = match (wrong_gpu(image, device.capability), device.driver) {
+            (Some(reason), _) => Some(Obstacle::Gpu(reason)),
+            (None, Some(driver)) => old_driver(image, driver)?,
+            (None, None) => None,
+        };
+        match obstacle {
+            Some(obstacle) => obstacles.push(obstacle),
+            None => return Ok(Ok(image.format)),
+        }
+    }
+    obstacles.dedup();
+    Ok(Err(obstacles))
+}
+
+fn wrong_gpu(image: &Image, gpu: Capability) -> Option<String> {
+    let (arch, name) = (image.arch, arch_name(image));
+    let kind = match image.format {
+        Format::Cubin if arch.machine_code_runs_on(gpu) => return None,
+        Format::Ptx if arch.ptx_runs_on(gpu) => return None,
+        Format::Cubin => "machine code",
+        Format::Ptx => "PTX",
+        Format::LtoIr => return Some(format!("{name} is only input for a device link")),
+        Format::Other => return Some(format!("{name} is of a kind that gpumake does not know")),
+    };
+    let first = arch.capability;
+    Some(match (image.format, arch.suffix) {
+        (_, Suffix::Specific) => format!("{name} {kind} runs only on {first}"),
+        (Format::Ptx, Suffix::None) => format!("{name} {kind} needs {first} or later"),
+        _ => format!(
+            "{name} {kind} runs only on {first} and later {}.x",
+            first.major
+        ),
+    })
+}
+
+fn old_driver(image: &Image, driver: Version) -> Result<Option<Obstacle>, Error> {
+    let code = match image.format {
+        Format::Ptx => {
+            let (major, minor) = image.version;
+            Some((ptx_release(major, minor), format!("is PTX {major}.{minor}")))
+        }
+        _ => cubin_toolkit(image, driver)?.map(|toolkit| {
+            let first_of_major = Version::new(toolkit.major, 0);
+            (first_of_major, format!("was built with CUDA {toolkit}"))
+        }),
+    };
+    let packing = (image.compression == Compression::Zstd)
+        .then(|| (ZSTD_DRIVER, "is compressed with Zstandard".to_owned()));
+    let need = code.max(packing).filter(|(needed, _)| *needed > driver);
+    Ok(need.map(|(needed, fact)| {
+        let name = arch_name(image);
+        let reason = format!("{name} {fact}, which needs a driver for CUDA {needed}");
+        Obstacle::Driver(needed, reason)
+    }))
+}
+
+/// The toolkit that made a cubin, unless its format's version shows that the driver is new
+/// enough: that saves expanding every image of a large library.
+fn cubin_toolkit(image: &Image, driver: Version) -> Result<Option<Version>, Error> {
+    let newest_writer = match image.version {
+        (1, ..=7) => 12,
+        (1, 8) => 13,
+        _ => u32::MAX,
+    };
+    if driver.major >= newest_writer {
+        return Ok(None);
+    }
+    Ok(image.cubin()?.toolkit)
+}
+
+/// The CUDA release that brought a version of the PTX ISA.
+fn ptx_release(major: u16, minor: u16) -> Version {
+    let (major, minor) = (u32::from(major), u32::from(minor));
+    match (major, minor) {
+        (..=5, _) => Version::new(8, 0),
+        (6, ..=2) => Version::new(9, minor),
+        (6, _) => Version::new(10, minor - 3),
+        // CUDA 12.6 brought no new ISA.
+        (8, 6..) => Version::new(12, minor + 1),
+        _ => Version::new(major + 4, minor),
+    }
+}

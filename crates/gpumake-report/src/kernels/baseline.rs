@@ -1,0 +1,161 @@
+//! The file that `kernels --save` writes and `kernels --check` reads.
+//!
+//! It is JSON with one kernel a line, in a fixed order and with nothing that depends on the
+//! checkout's place or on module ids, so that a diff shows just the kernels that changed.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::json;
+
+use super::{Figure, Launch, Row};
+
+const VERSION: u32 = 1;
+
+/// Kernels' figures at one time.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Baseline {
+    /// The launch that occupancy was worked out for.
+    pub launch: Launch,
+    /// The kernels.
+    pub kernels: Vec<Record>,
+}
+
+/// One kernel in a baseline.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// The demangled name, free of module ids.
+    pub name: String,
+    /// The architecture, as `sm_90`.
+    pub arch: String,
+    /// Its file, if another kernel has the same name and architecture.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// Its figures.
+    #[serde(flatten, serialize_with = "without_empty_fractions")]
+    pub figures: BTreeMap<Figure, f64>,
+}
+
+/// Why a baseline cannot be read, written or checked.
+#[derive(Debug, thiserror::Error)]
+pub enum BaselineError {
+    /// The file cannot be read.
+    #[error("{0}\nhint: `gpumake kernels --save FILE` writes a baseline")]
+    Unreadable(io::Error),
+    /// The file cannot be written.
+    #[error(transparent)]
+    Unwritable(io::Error),
+    /// The file is something else.
+    #[error(
+        "this is not a baseline of kernels: {problem}\n  --> {}:{}:{}\n\
+         hint: `gpumake kernels --save FILE` writes one",
+        path.display(), problem.line(), problem.column()
+    )]
+    Malformed {
+        /// The file.
+        path: PathBuf,
+        /// What the JSON reader found.
+        problem: serde_json::Error,
+    },
+    /// Another release of gpumake wrote it.
+    #[error(
+        "{} is a baseline of version {version}, and this gpumake reads version {VERSION}\n\
+         hint: save it again, or use the gpumake that wrote it",
+        path.display()
+    )]
+    Version {
+        /// The file.
+        path: PathBuf,
+        /// Its version.
+        version: u32,
+    },
+    /// A check would compare nothing, and so could never fail.
+    #[error(
+        "none of the baseline's kernels is in this build\n\
+         hint: build for the same architectures, or save a new baseline"
+    )]
+    NothingInCommon,
+}
+
+impl Baseline {
+    /// The baseline of `rows`, which were surveyed for `launch`.
+    pub fn new(rows: &[Row], launch: Launch) -> Self {
+        let mut groups = BTreeMap::<_, Vec<&Row>>::new();
+        for row in rows {
+            groups.entry((&row.name, row.arch)).or_default().push(row);
+        }
+        let mut kernels = Vec::new();
+        for mut group in groups.into_values() {
+            group.sort_by_key(|row| &row.file);
+            kernels.extend(group.iter().map(|row| Record::new(row, group.len() > 1)));
+        }
+        Self { launch, kernels }
+    }
+
+    /// Reads a baseline.
+    pub fn load(path: &Path) -> Result<Self, BaselineError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+
+        let text = fs_err::read_to_string(path).map_err(BaselineError::Unreadable)?;
+        let text = text.trim_start_matches('\u{feff}');
+        let path = path.to_owned();
+        match serde_json::from_str(text) {
+            Ok(Versioned { version }) if version != VERSION => {
+                Err(BaselineError::Version { path, version })
+            }
+            versioned => versioned
+                .and_then(|_| serde_json::from_str(text))
+                .map_err(|problem| BaselineError::Malformed { path, problem }),
+        }
+    }
+
+    /// Writes the baseline, whole or not at all.
+    pub fn save(&self, path: &Path) -> Result<(), BaselineError> {
+        let write = || {
+            let lines = self.kernels.iter().map(serde_json::to_string);
+            let kernels = lines.collect::<Result<Vec<_>, _>>()?.join(",\n    ");
+            let launch = json!(self.launch);
+            let text = format!(
+                "{{\n  \"version\": {VERSION},\n  \"launch\": {launch},\n  \
+                 \"kernels\": [\n    {kernels}\n  ]\n}}\n"
+            );
+            gpumake_engine::write_atomically(std::path::absolute(path)?, text)
+        };
+        write().map_err(BaselineError::Unwritable)
+    }
+}
+
+impl Record {
+    fn new(row: &Row, has_namesake: bool) -> Self {
+        let figure = |figure: Figure| Some((figure, figure.of(row)?));
+        Self {
+            name: row.name.clone(),
+            arch: format!("sm_{}", row.arch),
+            file: has_namesake.then(|| row.file.clone()),
+            figures: Figure::ALL.into_iter().filter_map(figure).collect(),
+        }
+    }
+}
+
+/// Writes 32 rather than 32.0.
+fn without_empty_fractions<S: Serializer>(
+    figures: &BTreeMap<Figure, f64>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(figures.iter().map(|(figure, &value)| {
+        let whole = value.fract() == 0.0;
+        (
+            figure,
+            if whole {
+                json!(value as u64)
+            } else {
+                json!(value)
+            },
+        )
+    }))
+}

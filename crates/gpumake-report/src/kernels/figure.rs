@@ -1,0 +1,164 @@
+//! The figures that a baseline holds kernels to, and how far each may move.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Row;
+
+/// Code grows with nearly every edit, so only a jump is worth a failure.
+const DEFAULT_CODE_ALLOWANCE: Allowance = Allowance::Percent(10.0);
+
+/// A figure that can get worse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Figure {
+    /// Registers for each thread.
+    Registers,
+    /// Bytes stored by spills, with those of called functions.
+    SpillStoreBytes,
+    /// Bytes loaded by spills, with those of called functions.
+    SpillLoadBytes,
+    /// Stack for each thread.
+    StackBytes,
+    /// Static shared memory.
+    SharedBytes,
+    /// Bytes of instructions.
+    CodeBytes,
+    /// Occupancy in percent: the one figure that is worse when lower.
+    Occupancy,
+}
+
+impl Figure {
+    pub(super) const ALL: [Self; 7] = [
+        Self::Registers,
+        Self::SpillStoreBytes,
+        Self::SpillLoadBytes,
+        Self::StackBytes,
+        Self::SharedBytes,
+        Self::CodeBytes,
+        Self::Occupancy,
+    ];
+
+    pub(super) fn of(self, row: &Row) -> Option<f64> {
+        Some(match self {
+            Self::Registers => row.registers.into(),
+            Self::SpillStoreBytes => row.all_spill_store_bytes() as f64,
+            Self::SpillLoadBytes => row.all_spill_load_bytes() as f64,
+            Self::StackBytes => row.stack_bytes as f64,
+            Self::SharedBytes => row.shared_bytes as f64,
+            Self::CodeBytes => row.code_bytes as f64,
+            Self::Occupancy => row.occupancy.as_ref()?.percent,
+        })
+    }
+
+    /// How much worse `after` is; negative if it is better.
+    pub(super) fn loss(self, before: f64, after: f64) -> f64 {
+        let rise = ((after - before) * 10.0).round() / 10.0;
+        if self == Self::Occupancy { -rise } else { rise }
+    }
+
+    /// The greatest loss from `before` that passes. The last tolerance that names it holds.
+    pub(super) fn allowed_loss(self, before: f64, tolerances: &[Tolerance]) -> f64 {
+        let stated = tolerances.iter().rfind(|it| it.figures.contains(&self));
+        let default = match self {
+            Self::CodeBytes => DEFAULT_CODE_ALLOWANCE,
+            _ => Allowance::Amount(0.0),
+        };
+        match stated.map_or(default, |tolerance| tolerance.allowance) {
+            Allowance::Amount(amount) => amount,
+            Allowance::Percent(percent) => before * percent / 100.0,
+        }
+    }
+}
+
+impl fmt::Display for Figure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Registers => "registers",
+            Self::SpillStoreBytes => "spill store bytes",
+            Self::SpillLoadBytes => "spill load bytes",
+            Self::StackBytes => "stack bytes",
+            Self::SharedBytes => "shared bytes",
+            Self::CodeBytes => "code bytes",
+            Self::Occupancy => "occupancy %",
+        })
+    }
+}
+
+/// How much worse some figures may get: `registers=2`, `code=25%`, `stack=any`, or `5%` for all.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tolerance {
+    figures: &'static [Figure],
+    allowance: Allowance,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Allowance {
+    Amount(f64),
+    Percent(f64),
+}
+
+/// Text that is not a [`Tolerance`].
+#[derive(Debug, thiserror::Error)]
+pub enum ToleranceError {
+    /// The part before `=`.
+    #[error("`{0}` is not one of registers, spills, stack, shared, code and occupancy")]
+    Figure(String),
+    /// The part after it.
+    #[error("`{0}` is not a number such as 2, a percentage such as 10%, or `any`")]
+    Allowance(String),
+}
+
+impl FromStr for Tolerance {
+    type Err = ToleranceError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (name, amount) = text.split_once('=').unwrap_or(("all", text));
+        let figures: &[Figure] = match name.trim().trim_end_matches("_bytes") {
+            "all" => &Figure::ALL,
+            "registers" => &[Figure::Registers],
+            "spills" => &[Figure::SpillStoreBytes, Figure::SpillLoadBytes],
+            "spill_store" => &[Figure::SpillStoreBytes],
+            "spill_load" => &[Figure::SpillLoadBytes],
+            "stack" => &[Figure::StackBytes],
+            "shared" => &[Figure::SharedBytes],
+            "code" => &[Figure::CodeBytes],
+            "occupancy" => &[Figure::Occupancy],
+            _ => return Err(ToleranceError::Figure(name.to_owned())),
+        };
+        let number = |text: &str| {
+            let number = text.trim().parse().ok();
+            number
+                .filter(|number: &f64| number.is_finite() && *number >= 0.0)
+                .ok_or_else(|| ToleranceError::Allowance(amount.to_owned()))
+        };
+        let allowance = match amount.trim().strip_suffix('%') {
+            Some(percent) => Allowance::Percent(number(percent)?),
+            None if amount.trim() == "any" => Allowance::Amount(f64::INFINITY),
+            None => Allowance::Amount(number(amount)?),
+        };
+        Ok(Self { figures, allowance })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_tolerance_for_a_figure_holds() {
+        let stated = ["5%", "registers = 2", "spills=any"].map(|text| text.parse().unwrap());
+        let allowed = Figure::ALL.map(|figure| figure.allowed_loss(200.0, &stated));
+        let any = f64::INFINITY;
+        assert_eq!(allowed, [2.0, any, any, 10.0, 10.0, 10.0, 10.0]);
+    }
+
+    #[test]
+    fn nonsense_is_no_tolerance() {
+        for text in ["", "regs=1", "code=", "code=-1", "code=NaN", "code=1%%"] {
+            assert!(text.parse::<Tolerance>().is_err(), "{text}");
+        }
+    }
+}

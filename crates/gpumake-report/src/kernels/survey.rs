@@ -1,0 +1,168 @@
+//! Gathers the kernels in files and folders, each once.
+//!
+//! A build's folder holds the same code several times: in an object, in the archive made of it,
+//! and in each program that links that. The object says best where a kernel comes from, so a copy
+//! elsewhere is left out. Relocatable code is the exception: only the linked copy has its final
+//! figures.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use gpumake_toolchain::arch::Arch;
+use gpumake_toolchain::binary::{self, Error, Format, Image, Search};
+use walkdir::{DirEntry, WalkDir};
+
+use super::{Launch, Row};
+
+/// The kernels in some files, and what could not be counted.
+#[derive(Debug, Default)]
+pub struct Survey {
+    /// The kernels, by name, architecture and file.
+    pub rows: Vec<Row>,
+    /// Files whose GPU code is not machine code, and so has no figures yet.
+    pub without_machine_code: Vec<PathBuf>,
+    /// Why files that were found in a folder could not be read.
+    pub unreadable: Vec<Error>,
+}
+
+/// How near a file is to a source, the nearest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    Object,
+    DeviceCode,
+    Linked,
+}
+
+impl Survey {
+    /// Reads each file, which must be a binary, and every binary below each folder.
+    pub fn of(paths: &[PathBuf], launch: Launch) -> Result<Self, Error> {
+        let mut collector = Collector::new(launch);
+        for path in paths {
+            if path.is_dir() {
+                // Names relative to the folder let a baseline outlive the folder's own name.
+                for file in files_below(path) {
+                    collector.offer(&file, file.strip_prefix(path).unwrap_or(&file));
+                }
+            } else {
+                collector.add(path, path, &named_images(path)?)?;
+            }
+        }
+        Ok(collector.finish())
+    }
+
+    /// Reads those of a build's outputs that are binaries.
+    pub fn of_outputs(files: &[PathBuf], launch: Launch) -> Self {
+        let mut collector = Collector::new(launch);
+        for file in files {
+            collector.offer(file, file);
+        }
+        collector.finish()
+    }
+}
+
+struct Collector {
+    launch: Launch,
+    found: Vec<(Origin, Row)>,
+    survey: Survey,
+}
+
+impl Collector {
+    fn new(launch: Launch) -> Self {
+        Self {
+            launch,
+            found: Vec::new(),
+            survey: Survey::default(),
+        }
+    }
+
+    /// Adds a file that may be of any kind.
+    fn offer(&mut self, path: &Path, shown: &Path) {
+        match binary::images(path).and_then(|images| self.add(path, shown, &images)) {
+            Ok(()) | Err(Error::Unrecognised(_)) => {}
+            Err(error) => self.survey.unreadable.push(error),
+        }
+    }
+
+    fn finish(self) -> Survey {
+        let mut rows = without_copies(self.found);
+        rows.sort_by(|a, b| (&a.name, a.arch, &a.file).cmp(&(&b.name, b.arch, &b.file)));
+        Survey {
+            rows,
+            ..self.survey
+        }
+    }
+
+    fn add(&mut self, path: &Path, shown: &Path, images: &[Image]) -> Result<(), Error> {
+        let is_cubin = |image: &&Image| image.format == Format::Cubin;
+        if !images.is_empty() && !images.iter().any(|image| is_cubin(&image)) {
+            self.survey.without_machine_code.push(shown.to_owned());
+        }
+        let origin = match path.extension().and_then(|extension| extension.to_str()) {
+            Some("o" | "obj") => Origin::Object,
+            Some("cubin" | "fatbin") => Origin::DeviceCode,
+            _ => Origin::Linked,
+        };
+        for image in images.iter().filter(is_cubin) {
+            let cubin = image.cubin()?;
+            let file = match &image.member {
+                Some(member) => format!("{}({member})", shown.display()),
+                None => shown.display().to_string(),
+            };
+            self.found.extend(cubin.kernels.iter().map(|kernel| {
+                let row = Row {
+                    arch: image.arch,
+                    file: file.clone(),
+                    relocatable: image.relocatable,
+                    ..Row::new(kernel, &cubin, self.launch)
+                };
+                (origin, row)
+            }));
+        }
+        Ok(())
+    }
+}
+
+/// The images of a file that was asked for by name, which may hold them as plain data.
+fn named_images(path: &Path) -> Result<Vec<Image>, Error> {
+    match binary::images(path)? {
+        none if none.is_empty() => binary::images_with(path, Search::Everywhere),
+        images => Ok(images),
+    }
+}
+
+/// The files below a folder, in order, but for hidden folders and Python environments.
+fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_foreign = |entry: &DirEntry| {
+        entry.depth() > 0
+            && entry.file_type().is_dir()
+            && (entry.file_name().as_encoded_bytes().starts_with(b".")
+                && entry.file_name() != ".libs"
+                || entry.path().join("pyvenv.cfg").exists())
+    };
+    let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+    walk.filter_entry(move |entry| !is_foreign(entry))
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+        .map(DirEntry::into_path)
+}
+
+fn without_copies(mut found: Vec<(Origin, Row)>) -> Vec<Row> {
+    let identity = |row: &Row| -> (String, Arch) { (row.symbol.clone(), row.arch) };
+    let rows = found.iter().map(|(_, row)| row);
+    let linked: HashSet<_> = rows.filter(|row| !row.relocatable).map(identity).collect();
+    found.retain(|(_, row)| !row.relocatable || !linked.contains(&identity(row)));
+    found.sort_by_key(|&(origin, _)| origin);
+
+    let mut seen = HashSet::new();
+    found.retain(|(origin, row)| {
+        let figures = [
+            row.registers.into(),
+            row.all_spill_store_bytes(),
+            row.stack_bytes,
+            row.shared_bytes,
+            row.code_bytes,
+        ];
+        seen.insert((identity(row), figures)) || *origin == Origin::Object
+    });
+    found.into_iter().map(|(_, row)| row).collect()
+}

@@ -1,0 +1,11 @@
+//! Reports on kernels, binaries and builds, as plain data that the command prints.
+//!
+//! [`kernels`] and [`inspect`] read built files, so they do not depend on how those were made.
+//! [`build`] and [`page`] read the engine's journal.
+//!
+//! This crate is internal to gpumake: its API may change in any release.
+
+pub mod build;
+pub mod inspect;
+pub mod kernels;
+pub mod page;

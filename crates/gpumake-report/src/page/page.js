@@ -1,0 +1,99 @@
+// Fills the page from its data.
+
+function showHeader({ folder, summary }) {
+  document.title = `${folder}: gpumake report`;
+  document.querySelector("h1").textContent = `Build of ${folder}`;
+  const verdicts = [
+    [summary.built, "built"],
+    [summary.hits, "from the cache"],
+    [summary.passed_through, "passed through"],
+    [summary.failed, "failed"],
+  ];
+  const counts = verdicts.filter(([count]) => count).map((verdict) => verdict.join(" "));
+  const when = new Date(summary.started * 1000).toLocaleString();
+  document.querySelector("#when").textContent = [when, ...counts].join(" · ");
+}
+
+function showFigures({ summary, kernels }, timeline) {
+  const critical = [...timeline.critical].reduce((sum, span) => sum + span.end - span.start, 0);
+  const figures = [
+    ["Wall time", duration(summary.seconds)],
+    ["Work", duration(summary.work_seconds)],
+    ["Time saved", duration(summary.saved_seconds)],
+    ["Critical path", duration(critical)],
+    ["Memory, at most", size(timeline.peak)],
+    ["Kernels that spill", `${kernels.filter(spillStores).length} of ${kernels.length}`],
+  ];
+  document.querySelector("#figures").append(...figures.map(([name, value]) =>
+    element("div", {}, element("dt", {}, name), element("dd", {}, value))));
+}
+
+function spillStores(kernel) {
+  return kernel.spill_store_bytes + kernel.callee_spill_store_bytes;
+}
+
+function spillLoads(kernel) {
+  return kernel.spill_load_bytes + kernel.callee_spill_load_bytes;
+}
+
+function showSlowest({ jobs }) {
+  new Table(document.querySelector("#slowest"), jobs, [
+    { title: "File", value: (job) => job.subject, wide: true },
+    {
+      title: "Result",
+      value: (job) => job.verdict.kind.replace("_", " "),
+      bad: (job) => job.verdict.kind === "failed",
+    },
+    { title: "Work", value: (job) => job.work_seconds, format: duration },
+    { title: "Saved", value: (job) => job.saved_seconds, format: duration },
+    { title: "Memory", value: (job) => job.peak_memory, format: size },
+  ], { shown: 6, sortBy: "Work" });
+}
+
+function showCriticalPath({ jobs }, timeline) {
+  new Table(document.querySelector("#critical"), [...timeline.critical], [
+    { title: "File", value: (span) => jobs[span.job].subject, wide: true },
+    { title: "Stage", value: stageName },
+    { title: "Start", value: (span) => span.start, format: duration },
+    { title: "Time", value: (span) => span.end - span.start, format: duration },
+  ], { shown: 6, sortBy: "Time" });
+}
+
+function showKernels({ kernels }) {
+  const figure = (title, name) => ({ title, value: (kernel) => kernel[name], format: String });
+  const limits = (kernel) => kernel.occupancy?.limited_by.join(", ").replace("_", " ") ?? "";
+  new Table(document.querySelector("#kernels"), kernels, [
+    { title: "Kernel", value: (kernel) => kernel.name, wide: true },
+    { title: "Arch", value: (kernel) => kernel.arch },
+    figure("Registers", "registers"),
+    { title: "Spill stores", value: spillStores, format: String, bad: spillStores },
+    { title: "Spill loads", value: spillLoads, format: String, bad: spillLoads },
+    figure("Stack", "stack_bytes"),
+    figure("Shared", "shared_bytes"),
+    figure("Constant", "constant_bytes"),
+    figure("Code", "code_bytes"),
+    figure("Block", "block_size"),
+    {
+      title: "Occupancy",
+      value: (kernel) => kernel.occupancy?.percent ?? -1,
+      format: (percent) => (percent < 0 ? "?" : `${Math.round(percent)}%`),
+    },
+    { title: "Limited by", value: limits },
+  ], { shown: 12, sortBy: "Spill stores", empty: "This build's outputs hold no machine code." });
+}
+
+function showCauses({ causes }) {
+  new Table(document.querySelector("#causes"), causes, [
+    { title: "Cause", value: (group) => group.cause, wide: true },
+    { title: "Files", value: (group) => group.jobs, format: String },
+    { title: "Work", value: (group) => group.work_seconds, format: duration },
+  ], { shown: 12, sortBy: "Work", empty: "Nothing ran." });
+}
+
+const report = JSON.parse(document.querySelector("#data").textContent);
+const timeline = new Timeline(document.querySelector("#timeline"), report.timeline, report.jobs);
+for (const show of [showHeader, showFigures, showSlowest, showCriticalPath, showKernels, showCauses]) {
+  show(report, timeline);
+}
+// The tables may have brought a scroll bar, which narrows the canvas.
+timeline.draw();

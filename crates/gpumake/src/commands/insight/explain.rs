@@ -1,0 +1,105 @@
+//! `gpumake explain`.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use gpumake_engine::journal::Outcome as StageOutcome;
+use gpumake_report::build::{Explained, Explanation, Group, StageRun, Summary};
+
+use super::last_build::LastBuild;
+use super::text::{counted, print, print_json, time};
+use crate::exit::Outcome;
+
+const JOBS_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    build: LastBuild,
+
+    /// List every file under each cause, and not only the ten costliest
+    #[arg(long)]
+    all: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Outcome {
+        let explanation = Explanation::of(&self.build.find()?);
+        if self.json {
+            print_json(&explanation)?;
+        } else {
+            let shown = if self.all { usize::MAX } else { JOBS_SHOWN };
+            let mut lines = vec![headline(&explanation.summary)];
+            lines.extend(explanation.causes.iter().flat_map(|it| group(it, shown)));
+            if explanation.causes.is_empty() {
+                lines.push("Nothing had to run.".to_owned());
+            }
+            print(&lines)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn headline(summary: &Summary) -> String {
+    let verdicts = [
+        (summary.built, "built"),
+        (summary.hits, "from the cache"),
+        (summary.passed_through, "passed through"),
+        (summary.failed, "failed"),
+    ];
+    let counts = verdicts.into_iter().filter(|verdict| verdict.0 > 0);
+    let counts = Vec::from_iter(counts.map(|(count, verdict)| format!("{count} {verdict}")));
+    let age = summary.started.elapsed().unwrap_or_default().as_secs();
+    format!(
+        "The build of {} ago took {}: {}; {} of work saved.",
+        humantime::format_duration(Duration::from_secs(age)),
+        time(summary.elapsed),
+        counts.join(", "),
+        time(summary.saved)
+    )
+}
+
+fn group(group: &Group, shown: usize) -> Vec<String> {
+    let files = counted(group.jobs.len(), "file");
+    let heading = format!("{} ({files}, {})", group.cause, time(group.work));
+    let mut lines = vec![String::new(), heading];
+    lines.extend(group.jobs.iter().take(shown).flat_map(job));
+    if group.jobs.len() > shown {
+        let more = group.jobs.len() - shown;
+        lines.push(format!("  and {more} more; --all lists them"));
+    }
+    lines
+}
+
+fn job(job: &Explained) -> Vec<String> {
+    let mut heading = format!("  {}", job.subject.display());
+    if let Some(output) = job.output.as_ref().filter(|&output| *output != job.subject) {
+        heading = format!("{heading} -> {}", output.display());
+    }
+    let ending = if job.failed { ", failed" } else { "" };
+    let mut lines = vec![format!("{heading} ({}{ending})", time(job.work))];
+    for (label, stages) in [("ran", &job.ran), ("skipped", &job.skipped)] {
+        if !stages.is_empty() {
+            let stages = Vec::from_iter(stages.iter().map(stage)).join(", ");
+            lines.push(format!("    {label}: {stages}"));
+        }
+    }
+    lines
+}
+
+fn stage(stage: &StageRun) -> String {
+    let note = match stage.outcome {
+        StageOutcome::Ran => time(stage.time),
+        StageOutcome::Remote => format!("{}, remotely", time(stage.time)),
+        StageOutcome::Failed => "failed".to_owned(),
+        StageOutcome::Reused => "cached".to_owned(),
+        StageOutcome::Downloaded => "downloaded".to_owned(),
+        StageOutcome::CutOff => "same device code".to_owned(),
+    };
+    let name = format!("{} {}", stage.stage, stage.variant);
+    format!("{} ({note})", name.trim_end())
+}

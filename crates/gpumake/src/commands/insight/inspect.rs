@@ -1,0 +1,214 @@
+//! `gpumake inspect`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::bail;
+use gpumake_report::inspect::{self, Device, Fit, Inspection, Problem};
+use gpumake_toolchain::Version;
+use gpumake_toolchain::arch::Capability;
+use gpumake_toolchain::binary::{Format, Search};
+
+use super::table::{self, Column::Left, Column::Right};
+use super::text::{counted, print, print_json, size, some_of};
+use crate::exit::Outcome;
+
+/// The commonest problems are enough to act on; `--json` has them all.
+const PROBLEMS_SHOWN: usize = 5;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// An object, archive, shared library, program, fatbin, cubin or PTX file
+    file: PathBuf,
+
+    /// GPUs to hold it against: 8.6, sm_90, A100 [default: this machine's]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = inspect::capability)]
+    gpu: Vec<Capability>,
+
+    /// The driver's CUDA version, as nvidia-smi shows it: 12.4 [default: this machine's, or with
+    /// --gpu any]
+    #[arg(long, value_name = "VERSION", value_parser = cuda_version)]
+    driver: Option<Version>,
+
+    /// Exit with 1 unless all its code runs on those GPUs
+    #[arg(long)]
+    check: bool,
+
+    /// List every image, and not only their totals
+    #[arg(long)]
+    images: bool,
+
+    /// Search the file's data too, for arrays that it loads itself [default: if nothing else is found]
+    #[arg(long)]
+    embedded: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Outcome {
+        let (devices, why_none) = match Device::choose(&self.gpu, self.driver) {
+            Ok(devices) => (devices, "the driver shows no GPU".to_owned()),
+            Err(error) => (Vec::new(), error.to_string()),
+        };
+        if self.check && devices.is_empty() {
+            bail!("there is no GPU to check against: {why_none}\nhint: name one, as in --gpu 8.6");
+        }
+        let search = if self.embedded {
+            Search::Everywhere
+        } else {
+            Search::Registered
+        };
+        let inspection = Inspection::of(&self.file, search, &devices)?;
+        if self.json {
+            print_json(&inspection)?;
+        } else {
+            print(&self.describe(&inspection, &why_none))?;
+        }
+        let runs = !inspection.gpus.is_empty() && inspection.gpus.iter().all(|fit| fit.runs);
+        Ok(ExitCode::from(u8::from(self.check && !runs)))
+    }
+
+    fn describe(&self, inspection: &Inspection, why_no_gpu: &str) -> Vec<String> {
+        let file = inspection.file.display();
+        if inspection.images.is_empty() {
+            return vec![format!("{file} holds no GPU code.")];
+        }
+        let images = counted(inspection.images.len(), "image");
+        let modules = counted(inspection.modules, "module");
+        let mut lines = vec![format!("{file}: {images} in {modules}"), String::new()];
+        lines.extend(if self.images {
+            each_image(inspection)
+        } else {
+            totals(inspection)
+        });
+        lines.push(String::new());
+        if inspection.images.iter().any(|image| image.relocatable) {
+            lines.push("It has relocatable code, which runs only after a device link.".into());
+        }
+        lines.extend(inspection.gpus.iter().flat_map(verdict));
+        if inspection.gpus.is_empty() {
+            lines.push(format!(
+                "Not checked against a GPU: {why_no_gpu}. Name one with --gpu."
+            ));
+        }
+        lines
+    }
+}
+
+/// Refuses the driver's own number, such as 550.54, which would pass for a very new CUDA.
+fn cuda_version(text: &str) -> Result<Version, &'static str> {
+    let version = text.parse().ok().filter(|it: &Version| it.major < 100);
+    version.ok_or("write the CUDA version that nvidia-smi shows, such as 12.4")
+}
+
+fn format_name(format: Format) -> String {
+    String::from(match format {
+        Format::Cubin => "machine code",
+        Format::Ptx => "PTX",
+        Format::LtoIr => "LTO IR",
+        Format::Other => "other",
+    })
+}
+
+fn totals(inspection: &Inspection) -> Vec<String> {
+    let columns = [
+        Left("arch"),
+        Left("code"),
+        Right("images"),
+        Right("size"),
+        Right("in file"),
+    ];
+    let rows = inspection.archs.iter().map(|total| {
+        [
+            total.arch.clone(),
+            format_name(total.format),
+            total.images.to_string(),
+            size(total.bytes),
+            size(total.stored_bytes),
+        ]
+    });
+    table::lines(columns, rows)
+}
+
+fn each_image(inspection: &Inspection) -> Vec<String> {
+    let columns = [
+        Right("module"),
+        Left("arch"),
+        Left("code"),
+        Right("size"),
+        Right("in file"),
+        Left("member"),
+    ];
+    let rows = inspection.images.iter().map(|image| {
+        [
+            image.module.to_string(),
+            image.arch.clone(),
+            format_name(image.format),
+            size(image.bytes),
+            size(image.stored_bytes),
+            image.member.clone().unwrap_or_default(),
+        ]
+    });
+    table::lines(columns, rows)
+}
+
+fn verdict(fit: &Fit) -> Vec<String> {
+    let Device {
+        name,
+        capability,
+        driver,
+    } = &fit.device;
+    let gpu = match name {
+        Some(name) => format!("{name} ({capability})"),
+        None => format!("a GPU of compute capability {capability}"),
+    };
+    let driver = driver.map(|version| format!(" with a driver for CUDA {version}"));
+    let device = gpu + &driver.unwrap_or_default();
+    let ways = [
+        (fit.machine_code, "machine code"),
+        (fit.ptx, "PTX, compiled as it loads"),
+    ];
+    let ways = ways.into_iter().filter(|way| way.0 > 0);
+    let ways = ways.map(|(count, way)| format!("{} from {way}", counted(count, "module")));
+    let ways = Vec::from_iter(ways).join(" and ");
+    let mut lines = vec![match (fit.runs, ways.is_empty()) {
+        (true, _) => format!("Runs on {device}: {ways}."),
+        (false, true) => format!("Does not run on {device}."),
+        (false, false) => format!("Runs only in part on {device}: {ways}."),
+    }];
+    let problems = fit.problems.iter().take(PROBLEMS_SHOWN);
+    lines.extend(problems.flat_map(|problem| reasons(problem, *capability)));
+    if let Some(rest) = fit
+        .problems
+        .get(PROBLEMS_SHOWN..)
+        .filter(|it| !it.is_empty())
+    {
+        let modules = counted(rest.iter().map(|it| it.modules).sum(), "more module");
+        lines.push(format!(
+            "  No kernel image in {modules}; --json has the reasons."
+        ));
+    }
+    lines
+}
+
+fn reasons(problem: &Problem, gpu: Capability) -> Vec<String> {
+    let mut modules = counted(problem.modules, "module");
+    if !problem.members.is_empty() {
+        modules = format!("{modules} ({})", some_of(problem.members.iter()));
+    }
+    let number = gpu.number();
+    let hint = match problem.needs_driver {
+        Some(version) => format!(
+            "update the driver to one for CUDA {version}, or build for sm_{number} with a toolkit \
+             that this driver knows"
+        ),
+        None => format!("build it with {number} in the list of architectures"),
+    };
+    let mut lines = vec![format!("  No kernel image in {modules}:")];
+    lines.extend(problem.reasons.iter().map(|reason| format!("    {reason}")));
+    lines.push(format!("    hint: {hint}"));
+    lines
+}

@@ -1,0 +1,230 @@
+//! `gpumake kernels`.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::bail;
+use bytesize::ByteSize;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use gpumake_report::kernels::{
+    Baseline, Comparison, Filter, Launch, Order, Row, Survey, Tolerance,
+};
+use gpumake_toolchain::arch::Arch;
+use serde_json::json;
+
+use super::table::Column::{Left, Right};
+use super::text::{counted, print, print_json, some_of};
+use super::{check, table};
+use crate::exit::{self, Outcome};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Built files, or folders to search [default: the project's outputs, or else this folder]
+    paths: Vec<PathBuf>,
+
+    /// Keep kernels whose name contains this text
+    #[arg(long, value_name = "TEXT")]
+    filter: Option<String>,
+
+    /// Keep these architectures
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    arch: Vec<Arch>,
+
+    /// Keep kernels that spill
+    #[arg(long, conflicts_with_all = ["save", "check"])]
+    spills: bool,
+
+    /// The column to sort by; figures put the worst first
+    #[arg(long, value_name = "COLUMN", default_value = "name", value_parser =
+        PossibleValuesParser::new(Order::NAMES.map(|order| order.0)).try_map(|it| it.parse::<Order>()))]
+    sort: Order,
+
+    /// Threads in a block, for occupancy [default: the kernel's launch bound, or else 256]
+    #[arg(long, value_name = "THREADS", value_parser = clap::value_parser!(u32).range(1..=1024))]
+    block_size: Option<u32>,
+
+    /// Dynamic shared memory for each block, for occupancy: 4096, 48KiB [default: 0]
+    #[arg(long, value_name = "SIZE")]
+    dynamic_shared: Option<ByteSize>,
+
+    /// Write the figures to a baseline
+    #[arg(long, value_name = "FILE", conflicts_with = "check")]
+    save: Option<PathBuf>,
+
+    /// Exit with 1 if a kernel is worse than in a baseline, at that baseline's launch
+    #[arg(long, value_name = "FILE")]
+    check: Option<PathBuf>,
+
+    /// How much worse a figure may get: registers=2, code=25%, stack=any, or 5% for all. The others
+    /// are spills, shared and occupancy [default: 0, and code=10%]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "check")]
+    tolerance: Vec<Tolerance>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Outcome {
+        if let Some(path) = &self.check {
+            return self.check(path);
+        }
+        let launch = self.launch(Launch::default());
+        let rows = self.rows(launch)?;
+        if let Some(path) = &self.save {
+            Baseline::new(&rows, launch).save(path)?;
+            let count = counted(rows.len(), "kernel");
+            anstream::eprintln!("Saved {count} to {}", path.display());
+        }
+        if self.json {
+            print_json(&json!({ "kernels": rows }))?;
+        } else if self.save.is_none() {
+            print(&describe(&rows, launch))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn check(&self, path: &Path) -> Outcome {
+        let mut before = Baseline::load(path).map_err(exit::usage)?;
+        let launch = before.launch;
+        if self.launch(launch) != launch {
+            return Err(exit::usage(anyhow::anyhow!(
+                "{} was saved for another block size or other dynamic shared memory\n\
+                 hint: leave those flags out to check at the baseline's launch, or save it again",
+                path.display()
+            )));
+        }
+        let filter = self.filter();
+        before.kernels.retain(|record| filter.keeps_record(record));
+        let after = Baseline::new(&self.rows(launch)?, launch);
+        let comparison = Comparison::new(before, after, &self.tolerance)?;
+        if self.json {
+            print_json(&comparison)?;
+        } else {
+            print(&check::describe(&comparison))?;
+        }
+        Ok(ExitCode::from(u8::from(!comparison.worse.is_empty())))
+    }
+
+    /// `base`, with what the flags set.
+    fn launch(&self, base: Launch) -> Launch {
+        Launch {
+            block_size: self.block_size.or(base.block_size),
+            dynamic_shared_bytes: (self.dynamic_shared)
+                .map_or(base.dynamic_shared_bytes, |it| it.0),
+        }
+    }
+
+    fn filter(&self) -> Filter {
+        Filter {
+            text: self.filter.clone(),
+            archs: self.arch.clone(),
+            spills: self.spills,
+        }
+    }
+
+    fn places(&self) -> anyhow::Result<Vec<PathBuf>> {
+        Ok(if self.paths.is_empty() {
+            vec![".".into()]
+        } else {
+            self.paths.clone()
+        })
+    }
+
+    fn rows(&self, launch: Launch) -> anyhow::Result<Vec<Row>> {
+        let places = self.places()?;
+        let mut survey = Survey::of(&places, launch)?;
+        let filter = self.filter();
+        survey.rows.retain(|row| filter.keeps(row));
+        self.sort.sort(&mut survey.rows);
+        // A gate that saw only some of the kernels would pass for the wrong reason.
+        let is_gate = self.save.is_some() || self.check.is_some();
+        for error in survey.unreadable {
+            if is_gate {
+                return Err(error.into());
+            }
+            exit::warn(error);
+        }
+        if !survey.without_machine_code.is_empty() {
+            let files = some_of(survey.without_machine_code.iter().map(|it| it.display()));
+            exit::warn(format!(
+                "PTX has no figures, and there is no machine code in {files}"
+            ));
+        }
+        if is_gate && survey.rows.is_empty() {
+            bail!(
+                "found no kernels in {}\nhint: build first, for an architecture with machine code",
+                some_of(places.iter().map(|place| place.display()))
+            );
+        }
+        Ok(survey.rows)
+    }
+}
+
+fn describe(rows: &[Row], launch: Launch) -> Vec<String> {
+    if rows.is_empty() {
+        return vec!["No kernels found.".to_owned()];
+    }
+    let mut namesakes = HashMap::<_, usize>::new();
+    for row in rows {
+        *namesakes.entry((&row.name, row.arch)).or_default() += 1;
+    }
+    let columns = [
+        Left("arch"),
+        Right("registers"),
+        Right("spills"),
+        Right("stack"),
+        Right("shared"),
+        Right("constant"),
+        Right("code"),
+        Right("block"),
+        Right("occupancy"),
+        Left("limited by"),
+        Left("kernel"),
+    ];
+    let rows_of_cells = (rows.iter()).map(|row| cells(row, namesakes[&(&row.name, row.arch)] > 1));
+    let mut lines = table::lines(columns, rows_of_cells);
+    let spilling = rows.iter().filter(|row| row.spills()).count();
+    lines.push(format!(
+        "{}, {spilling} with spills (stored/loaded). Sizes are bytes; occupancy is with {} of \
+         dynamic shared memory.",
+        counted(rows.len(), "kernel"),
+        launch.dynamic_shared_bytes
+    ));
+    lines
+}
+
+fn cells(row: &Row, has_namesake: bool) -> [String; 11] {
+    let (percent, limits) = match &row.occupancy {
+        Some(occupancy) => (
+            format!("{:.0}%", occupancy.percent),
+            Vec::from_iter(occupancy.limited_by.iter().map(ToString::to_string)).join(", "),
+        ),
+        None => ("?".to_owned(), String::new()),
+    };
+    let spills = format!(
+        "{}/{}",
+        row.all_spill_store_bytes(),
+        row.all_spill_load_bytes()
+    );
+    let name_and_file = format!("{}  [{}]", row.name, row.file);
+    [
+        format!("sm_{}", row.arch),
+        row.registers.to_string(),
+        if row.spills() { spills } else { "-".into() },
+        row.stack_bytes.to_string(),
+        row.shared_bytes.to_string(),
+        row.constant_bytes.to_string(),
+        row.code_bytes.to_string(),
+        row.block_size.to_string(),
+        percent,
+        limits,
+        if has_namesake {
+            name_and_file
+        } else {
+            row.name.clone()
+        },
+    ]
+}

@@ -1,0 +1,57 @@
+//! `gpumake report`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use gpumake_report::build::chrome_trace;
+use gpumake_report::kernels::{Launch, Survey};
+use gpumake_report::page::Report;
+
+use super::last_build::LastBuild;
+use super::text::print_json;
+use crate::exit::{self, Outcome};
+
+const DEFAULT_PAGE: &str = "gpumake-report.html";
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    build: LastBuild,
+
+    /// Where to write the page [default: gpumake-report.html]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Also write a trace for Perfetto or chrome://tracing
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+
+    /// Print the page's data as JSON, and write the page only with --output
+    #[arg(long)]
+    json: bool,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Outcome {
+        let build = self.build.find()?;
+        let survey = Survey::of_outputs(&build.outputs(), Launch::default());
+        survey.unreadable.iter().for_each(exit::warn);
+        let report = Report::new(&build, survey.rows);
+        if let Some(path) = &self.trace {
+            write(path, &chrome_trace(&build).to_string())?;
+        }
+        if self.json {
+            print_json(&report)?;
+        }
+        if self.output.is_some() || !self.json {
+            write(&self.output.unwrap_or(DEFAULT_PAGE.into()), &report.html()?)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn write(path: &Path, text: &str) -> anyhow::Result<()> {
+    gpumake_engine::write_atomically(std::path::absolute(path)?, text)?;
+    anstream::eprintln!("Wrote {}", path.display());
+    Ok(())
+}
