@@ -4,6 +4,7 @@
 
 pub mod arch;
 pub mod binary;
+pub mod doctor;
 pub mod embed;
 mod environment;
 pub mod flags;

@@ -94,3 +94,18 @@ pub fn write_header(
     write_atomically(header, arrays.definitions(&contents))?;
     Ok(read)
 }
+
+/// A rule for make or Ninja by which `header` depends on the files that were read for it.
+pub fn make_rule(header: &Path, read: &[PathBuf]) -> String {
+    let word = |path: &Path| {
+        path.to_string_lossy()
+            .replace('$', "$$")
+            .replace(' ', "\\ ")
+            .replace('#', "\\#")
+    };
+    let inputs: String = read
+        .iter()
+        .map(|path| format!(" \\\n  {}", word(path)))
+        .collect();
+    format!("{}:{inputs}\n", word(header))
+}

@@ -124,6 +124,15 @@ pub fn split(line: &str, dialect: Dialect) -> Result<Vec<String>, FlagError> {
     words.ok_or_else(|| FlagError::Unbalanced(line.to_owned()))
 }
 
+/// Joins arguments into a line that a POSIX shell, and CMake too, splits into them again.
+pub fn join(args: &[String]) -> String {
+    let words: Vec<_> = args
+        .iter()
+        .map(|arg| quoting::with_backslashes(arg))
+        .collect();
+    words.join(" ")
+}
+
 /// The argument that makes nvcc hand `flag` to gcc or clang as it is.
 pub fn for_host(flag: &str) -> String {
     quoting::host_option(&[flag], Dialect::Gcc)

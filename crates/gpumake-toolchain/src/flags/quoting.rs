@@ -54,8 +54,16 @@ pub(super) fn split_for_windows(line: &str) -> Option<Vec<String>> {
     (!is_quoted).then_some(words)
 }
 
+/// Quotes for a shell without quotation marks, inside which CMake reads a backslash differently.
+pub(super) fn with_backslashes(word: &str) -> String {
+    escape_where(word, |character| !is_plain(character))
+}
+
+fn is_plain(character: char) -> bool {
+    character.is_alphanumeric() || "-_=+/.,:@%".contains(character)
+}
+
 fn for_shell(word: &str, dialect: Dialect) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=+/.,:@%".contains(c);
     match dialect {
         Dialect::Msvc if word.contains(' ') => format!("\"{word}\""),
         Dialect::Gcc | Dialect::Clang if !word.chars().all(is_plain) => {
@@ -70,6 +78,10 @@ fn for_list(text: &str) -> String {
 }
 
 fn escape(text: &str, special: &[char]) -> String {
-    let protect = |c| special.contains(&c).then_some('\\').into_iter().chain([c]);
+    escape_where(text, |character| special.contains(&character))
+}
+
+fn escape_where(text: &str, is_special: impl Fn(char) -> bool) -> String {
+    let protect = |c| is_special(c).then_some('\\').into_iter().chain([c]);
     text.chars().flat_map(protect).collect()
 }

@@ -38,6 +38,47 @@ const SOURCES: [Source; 7] = [
     Source::Installed,
 ];
 
+/// A toolkit of this machine.
+#[derive(Debug, Serialize)]
+pub struct Listing {
+    /// The toolkit.
+    #[serde(flatten)]
+    pub toolkit: Toolkit,
+    /// Where it was found.
+    pub source: Source,
+    /// Whether it is used when no version is asked for.
+    pub chosen: bool,
+}
+
+impl Listing {
+    /// The toolkits that work, in the order of precedence, and what is wrong with the others.
+    pub fn all(environment: &Environment) -> (Vec<Self>, Vec<ToolkitError>) {
+        let (mut working, mut broken) = (Vec::new(), Vec::new());
+        let default = Toolkit::find(None, environment, &|_| ());
+        for (source, candidate) in Toolkit::candidates(environment) {
+            match candidate {
+                Ok(toolkit) => {
+                    let chosen = default
+                        .as_ref()
+                        .is_ok_and(|default| default.nvcc == toolkit.nvcc);
+                    working.push(Self {
+                        toolkit,
+                        source,
+                        chosen,
+                    });
+                }
+                Err(error) => broken.push(error),
+            }
+        }
+        broken.extend(
+            default
+                .err()
+                .filter(|error| matches!(error, ToolkitError::BadRoot(_))),
+        );
+        (working, broken)
+    }
+}
+
 impl Toolkit {
     /// The toolkit at `GPUMAKE_CUDA`, or else the first found whose release is `wanted`.
     pub fn find(
@@ -77,7 +118,7 @@ impl Toolkit {
     }
 
     /// Every toolkit on this machine, working or not, once each, in the order of precedence.
-    pub fn candidates(
+    fn candidates(
         environment: &Environment,
     ) -> impl Iterator<Item = (Source, Result<Self, ToolkitError>)> {
         let mut seen = HashSet::new();

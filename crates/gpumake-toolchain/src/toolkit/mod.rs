@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 use serde::Serialize;
 
 pub use error::ToolkitError;
-pub use find::Source;
+pub use find::{Listing, Source};
 pub use install::LICENCE;
 pub use layout::Layout;
 pub use libraries::Library;

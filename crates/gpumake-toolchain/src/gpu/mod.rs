@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code, reason = "the driver is a C library")]
 
+pub mod opencl;
+
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::sync::OnceLock;
 

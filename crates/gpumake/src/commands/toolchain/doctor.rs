@@ -1,0 +1,108 @@
+//! `gpumake doctor`.
+
+use std::process::ExitCode;
+
+use gpumake_toolchain::Environment;
+use gpumake_toolchain::doctor::{Compiler, Diagnosis, Problem, Trial};
+use gpumake_toolchain::gpu::Driver;
+use gpumake_toolchain::gpu::opencl::Platform;
+
+use super::{print, print_json, toolkit};
+use crate::exit::Outcome;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Outcome {
+        let diagnosis = Diagnosis::of_this_machine(&Environment::new());
+        if self.json {
+            print_json(&diagnosis)?;
+        } else {
+            print(describe(&diagnosis))?;
+        }
+        Ok(ExitCode::from(u8::from(!diagnosis.problems.is_empty())))
+    }
+}
+
+fn describe(diagnosis: &Diagnosis) -> String {
+    let mut parts = vec![
+        section("Toolkits", diagnosis.toolkits.iter().map(toolkit::row)),
+        section(
+            "Host compilers",
+            diagnosis.compilers.iter().map(compiler_row),
+        ),
+        section(
+            "Driver and GPUs",
+            diagnosis.driver.iter().flat_map(driver_rows),
+        ),
+        section(
+            "OpenCL platforms",
+            diagnosis.opencl.iter().flatten().map(platform_row),
+        ),
+    ];
+    if let Some((trial, archs)) = diagnosis.trial.zip(diagnosis.archs.as_ref()) {
+        parts.push(match trial {
+            Trial::Started => format!("A tiny program for {archs} compiles, links and starts."),
+            Trial::RanKernel => {
+                format!("A tiny program for {archs} builds, and its kernel gives the right result.")
+            }
+        });
+    }
+    parts.extend(diagnosis.notes.iter().map(|note| remark("note", note)));
+    parts.extend(
+        diagnosis
+            .problems
+            .iter()
+            .map(|problem| remark("problem", problem)),
+    );
+    parts.join("\n\n")
+}
+
+fn section(title: &str, rows: impl Iterator<Item = String>) -> String {
+    let rows = rows.collect::<Vec<_>>().join("\n");
+    format!(
+        "{title}\n{}",
+        if rows.is_empty() { "  none" } else { &rows }
+    )
+}
+
+fn compiler_row(
+    Compiler {
+        compiler,
+        accepted,
+        chosen,
+    }: &Compiler,
+) -> String {
+    let mark = if *chosen { '*' } else { ' ' };
+    let verdict = if *accepted {
+        ""
+    } else {
+        ", too new for the toolkit"
+    };
+    format!("{mark} {compiler} for {}{verdict}", compiler.processor())
+}
+
+fn driver_rows(driver: &Driver) -> impl Iterator<Item = String> {
+    let gpus = (driver.gpus.iter())
+        .map(|gpu| format!("  {}, compute capability {}", gpu.name, gpu.capability));
+    std::iter::once(format!("  driver for CUDA {}", driver.version)).chain(gpus)
+}
+
+fn platform_row(platform: &Platform) -> String {
+    let version: Vec<_> = platform.version.split_whitespace().take(2).collect();
+    format!(
+        "  {} ({}): {}",
+        platform.name,
+        version.join(" "),
+        platform.devices.join(", ")
+    )
+}
+
+fn remark(label: &str, Problem { problem, fix }: &Problem) -> String {
+    format!("{label}: {problem}\nfix: {fix}")
+}

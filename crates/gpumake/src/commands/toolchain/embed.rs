@@ -1,0 +1,50 @@
+//! `gpumake embed`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use gpumake_toolchain::embed::{self, EmbedError};
+
+use crate::exit::{self, Outcome};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The files: PTX, cubins, fatbins, OptiX IR, OpenCL sources or any others
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// The header to write
+    #[arg(short, long, value_name = "HEADER")]
+    output: PathBuf,
+
+    /// What goes before each file's stem in its array's name [default: the header's stem and `_`]
+    #[arg(long)]
+    prefix: Option<String>,
+
+    /// A further folder for the includes of OpenCL sources
+    #[arg(short = 'I', long, value_name = "DIR")]
+    include: Vec<PathBuf>,
+
+    /// Write a rule for make or Ninja that lists every file read
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<PathBuf>,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Outcome {
+        let written = embed::write_header(
+            &self.output,
+            self.prefix.as_deref(),
+            &self.files,
+            &self.include,
+        );
+        let read = written.map_err(|error| match error {
+            EmbedError::Io(error) => error.into(),
+            mistake => exit::usage(mistake),
+        })?;
+        if let Some(depfile) = self.depfile {
+            fs_err::write(depfile, embed::make_rule(&self.output, &read))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

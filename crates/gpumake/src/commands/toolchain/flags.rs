@@ -1,0 +1,42 @@
+//! `gpumake flags`.
+
+use gpumake_toolchain::flags::{self, Dialect, FlagError, Translation};
+
+use super::{print, print_json};
+use crate::exit::{self, Outcome};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The host compiler: gcc, clang or msvc
+    #[arg(long, default_value = "gcc", value_name = "COMPILER")]
+    host: Dialect,
+
+    /// Flags in one string, such as "$CXXFLAGS", to split as a shell would; they go first
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    line: Option<String>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// The host compiler's flags
+    #[arg(last = true)]
+    flags: Vec<String>,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Outcome {
+        let translation = self.translate().map_err(exit::usage)?;
+        if self.json {
+            return print_json(&translation);
+        }
+        translation.dropped.iter().for_each(exit::warn);
+        translation.rewritten.iter().for_each(exit::warn);
+        print(flags::join(&translation.args))
+    }
+
+    fn translate(&self) -> Result<Translation, FlagError> {
+        let split = flags::split(self.line.as_deref().unwrap_or_default(), self.host)?;
+        flags::translate(&[&split[..], &self.flags].concat(), self.host)
+    }
+}

@@ -1,0 +1,68 @@
+//! `gpumake toolkit`.
+
+use gpumake_toolchain::toolkit::{Listing, Toolkit, ToolkitError};
+use gpumake_toolchain::{Environment, Version};
+use serde_json::json;
+
+use super::{print, print_json, show};
+use crate::exit::{self, Outcome};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// List this machine's toolkits in the order of precedence; `*` marks the default
+    #[command(after_help = "Example:\n  gpumake toolkit list --json")]
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+
+    /// Install NVIDIA's wheels with pip into your data folder, and print the toolkit's root
+    #[command(after_help = "Example:\n  export CUDACXX=$(gpumake toolkit install 13.0)/bin/nvcc")]
+    Install {
+        /// A release such as 13.0, or 13 for the newest that this machine's driver can run
+        version: Version,
+    },
+}
+
+impl Command {
+    pub(super) fn run(self) -> Outcome {
+        let environment = Environment::new();
+        match self {
+            Self::List { json } => list(json, &environment),
+            Self::Install { version } => print(
+                Toolkit::install(version, &environment, &show)?
+                    .root()
+                    .display(),
+            ),
+        }
+    }
+}
+
+fn list(json: bool, environment: &Environment) -> Outcome {
+    let (toolkits, broken) = Listing::all(environment);
+    broken.iter().for_each(exit::warn);
+    if json {
+        return print_json(&json!({ "toolkits": toolkits }));
+    }
+    if toolkits.is_empty() {
+        exit::warn(ToolkitError::NotFound);
+        return Ok(std::process::ExitCode::SUCCESS);
+    }
+    print(Vec::from_iter(toolkits.iter().map(row)).join("\n"))
+}
+
+pub(super) fn row(
+    Listing {
+        toolkit,
+        source,
+        chosen,
+    }: &Listing,
+) -> String {
+    let mark = if *chosen { '*' } else { ' ' };
+    let (version, layout) = (toolkit.version().to_string(), toolkit.layout());
+    format!(
+        "{mark} CUDA {version:9} {layout:8} {} ({source})",
+        toolkit.root().display()
+    )
+}

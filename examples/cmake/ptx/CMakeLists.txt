@@ -1,0 +1,2 @@
+add_library(kernels OBJECT scale.cu)
+set_target_properties(kernels PROPERTIES CUDA_PTX_COMPILATION ON)

@@ -1,0 +1,3 @@
+extern "C" __global__ void scale(float *values, float factor) {
+    values[threadIdx.x] *= factor;
+}
