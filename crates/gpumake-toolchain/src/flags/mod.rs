@@ -80,7 +80,7 @@ pub enum FlagError {
     )]
     BadStandard(String),
     #[error(
-        "nvcc cannot be given {0:?}\nhint: its paths cannot hold `\"`, `\\` or a backquote, and no flag can hold a line break"
+        "nvcc cannot be given {0:?}\nhint: no flag can hold a line break, and no -include a quote or a backslash; name its folder with -I instead"
     )]
     Unquotable(String),
     #[error("cannot split `{0}` into flags\nhint: close each quote, as in -DNAME=\"a b\"")]
@@ -103,11 +103,23 @@ pub fn translate(flags: &[impl AsRef<str>], dialect: Dialect) -> Result<Translat
     let last_standard = flags
         .iter()
         .rposition(|flag| matches!(flag.meaning, Meaning::Standard(_)));
+    let uncarried = flags.iter().filter_map(|flag| match flag.meaning {
+        Meaning::Folder(option, path) if !quoting::can_carry(path, dialect) => Some(option),
+        _ => None,
+    });
+    let uncarried: Vec<_> = uncarried.collect();
     let mut translation = Translation::default();
     for (index, flag) in flags.iter().enumerate() {
         match flag.meaning {
             Meaning::Standard(_) if Some(index) != last_standard => {
                 translation.leave_out(flag, "a later flag sets the standard");
+            }
+            // The host compiler can take a folder that nvcc cannot. It then gets all of that kind,
+            // since nvcc would otherwise change their order.
+            Meaning::Folder(option, _) if uncarried.contains(&option) => {
+                translation
+                    .args
+                    .push(quoting::host_option(&flag.words, dialect));
             }
             _ => translation.add(flag, dialect)?,
         }
@@ -145,7 +157,8 @@ pub fn define(definition: &str) -> String {
 
 /// The argument that adds an include folder.
 pub fn include(folder: &Path) -> Result<String, FlagError> {
-    quoting::path_option("-I", &folder.to_string_lossy(), Dialect::Gcc)
+    let flag = ["-I", &folder.to_string_lossy()];
+    Ok(translate(&flag, Dialect::Gcc)?.args.concat())
 }
 
 impl Translation {
@@ -158,7 +171,11 @@ impl Translation {
                 }
                 format!("{option}{}", quoting::macro_text(text.trim_end(), dialect))
             }
-            Meaning::Path(option, path) => quoting::path_option(option, path, dialect)?,
+            Meaning::Header(path) if !quoting::can_carry(path, dialect) => {
+                return Err(FlagError::Unquotable(flag.typed()));
+            }
+            Meaning::Header(path) => quoting::path_option("-include=", path),
+            Meaning::Folder(option, path) => quoting::path_option(option, path),
             Meaning::Standard(name) => {
                 let standard =
                     standard::for_nvcc(name).ok_or_else(|| FlagError::BadStandard(flag.typed()))?;

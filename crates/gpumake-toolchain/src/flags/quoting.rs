@@ -7,9 +7,9 @@
 //! |---|---|---|
 //! | `-Xcompiler` | a backslash protects the next character | bare |
 //! | `-D`, `-U` | the same | in double quotes, with only `"` escaped |
-//! | `-I`, `-isystem`, `-include` | double quotes protect commas | in double quotes, with `$` escaped |
+//! | `-I`, `-isystem`, `-include` | double quotes protect commas | in double quotes, with `$` and, wrongly, `'` escaped |
 
-use super::{Dialect, FlagError};
+use super::Dialect;
 
 /// One `-Xcompiler` for a flag and its value, so that tools which drop repeated arguments keep both.
 pub(super) fn host_option(words: &[&str], dialect: Dialect) -> String {
@@ -29,13 +29,17 @@ pub(super) fn macro_text(text: &str, dialect: Dialect) -> String {
     }
 }
 
-pub(super) fn path_option(option: &str, path: &str, dialect: Dialect) -> Result<String, FlagError> {
-    if path.contains('"') || dialect != Dialect::Msvc && path.contains(['\\', '`']) {
-        return Err(FlagError::Unquotable(path.to_owned()));
-    }
-    let needs_quotes = path.contains(',') || path.starts_with('=') || path.trim() != path;
+/// Whether nvcc's own options for paths can carry this one.
+pub(super) fn can_carry(path: &str, dialect: Dialect) -> bool {
+    let is_mangled = dialect != Dialect::Msvc && path.contains(['\\', '`', '\'']);
+    !is_mangled && !path.contains('"') && path.trim() == path
+}
+
+/// One of nvcc's own options, with a path that it [can carry](can_carry).
+pub(super) fn path_option(option: &str, path: &str) -> String {
+    let needs_quotes = path.contains(',') || path.starts_with('=');
     let quote = if needs_quotes { "\"" } else { "" };
-    Ok(format!("{option}{quote}{path}{quote}"))
+    format!("{option}{quote}{path}{quote}")
 }
 
 /// Splits a Windows command line, in which a backslash protects only a quote.

@@ -12,8 +12,10 @@ pub(super) struct Flag<'a> {
 pub(super) enum Meaning<'a> {
     /// nvcc's option, and a macro's name or definition.
     Macro(&'static str, &'a str),
-    /// nvcc's option, and a file or folder.
-    Path(&'static str, &'a str),
+    /// nvcc's option, and an include folder.
+    Folder(&'static str, &'a str),
+    /// A header that is read before the source.
+    Header(&'a str),
     /// The name of a C++ standard.
     Standard(&'a str),
     Other,
@@ -150,7 +152,8 @@ fn read_flag<'a>(
             };
             match option {
                 "-D" | "-U" => Meaning::Macro(option, value),
-                _ => Meaning::Path(option, value),
+                "-include=" => Meaning::Header(value),
+                _ => Meaning::Folder(option, value),
             }
         }
         None if dialect != Dialect::Msvc && TAKE_A_VALUE.contains(&word) => {

@@ -236,7 +236,7 @@ endmacro()
 
 # Sets <variable> to the kind of nvcc's host compiler.
 function(_gpumake_host variable)
-  cmake_path(GET CMAKE_CUDA_HOST_COMPILER FILENAME name)
+  get_filename_component(name "${CMAKE_CUDA_HOST_COMPILER}" NAME)
   if(MSVC)
     set(${variable} msvc PARENT_SCOPE)
   elseif(CMAKE_CUDA_HOST_COMPILER_ID MATCHES "Clang" OR name MATCHES "clang")

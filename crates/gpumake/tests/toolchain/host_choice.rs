@@ -1,0 +1,174 @@
+//! The host compiler fits the toolkit, the project and the target.
+
+use gpumake_toolchain::Environment;
+use gpumake_toolchain::host::{Family, HostCompiler, HostRequest, Limits};
+use object::{Architecture, Object};
+
+use crate::fixtures::{assert_mentions, environment, run, script, toolkit};
+use crate::support::{Cuda, Sandbox};
+
+/// An environment whose default g++ says that it is newer than any toolkit accepts.
+fn with_new_default(sandbox: &Sandbox, other_folders: &str) -> Environment {
+    script(
+        sandbox,
+        "new/g++",
+        "/usr/bin/g++ -v 2>&1 | /bin/sed 's/^gcc version [0-9.]*/gcc version 99.1.0/'",
+    );
+    environment().with(
+        "PATH",
+        format!("{}{other_folders}", sandbox.path("new").display()),
+    )
+}
+
+fn refusal(request: &HostRequest<'_>, environment: &Environment) -> String {
+    HostCompiler::choose(request, environment)
+        .unwrap_err()
+        .to_string()
+}
+
+/// Compiles a source with the compiler that is chosen, and gives the object's processor.
+fn compile(
+    cuda: Cuda,
+    target: Option<&str>,
+    environment: &Environment,
+    source: &str,
+) -> Architecture {
+    let (sandbox, toolkit) = (Sandbox::with(cuda), toolkit(cuda));
+    let request = HostRequest {
+        toolkit: Some(&toolkit),
+        target,
+        ..HostRequest::default()
+    };
+    let host = HostCompiler::choose(&request, environment).unwrap();
+    sandbox.write("k.cu", format!("{source}\n__global__ void k() {{}}"));
+    run(
+        sandbox
+            .command(toolkit.nvcc())
+            .args(toolkit.host_args(&host))
+            .args(["-c", "k.cu"]),
+        0,
+    );
+    object::File::parse(&*sandbox.read("k.o"))
+        .unwrap()
+        .architecture()
+}
+
+#[test]
+fn the_limits_are_the_toolkits_own() {
+    for (cuda, gcc, clang) in [
+        (Cuda::V12_6, 13, 18),
+        (Cuda::V13_0, 15, 20),
+        (Cuda::V13_4, 16, 22),
+    ] {
+        let limits = Limits::of(&toolkit(cuda));
+        assert_eq!(
+            [Family::Gcc, Family::Clang].map(|family| limits.newest(family)),
+            [Some(gcc), Some(clang)]
+        );
+    }
+}
+
+#[test]
+fn a_default_that_is_too_new_gives_way_to_an_older_one() {
+    let (sandbox, toolkit) = (Sandbox::new(), toolkit(Cuda::V13_0));
+    let request = HostRequest {
+        toolkit: Some(&toolkit),
+        ..HostRequest::default()
+    };
+    let environment = with_new_default(&sandbox, ":/usr/bin");
+    assert!(
+        HostCompiler::choose(&request, &environment)
+            .unwrap()
+            .cxx()
+            .starts_with("/usr/bin")
+    );
+
+    let lenient = HostRequest {
+        allow_unsupported: true,
+        ..request
+    };
+    assert_eq!(
+        HostCompiler::choose(&lenient, &environment)
+            .unwrap()
+            .version()
+            .major,
+        99
+    );
+
+    let named = environment.with("CXX", sandbox.path("new/g++"));
+    assert_mentions(
+        &refusal(&request, &named),
+        &[
+            "accepts gcc up to 15",
+            "CXX names",
+            "set it to /usr/bin/g++",
+        ],
+    );
+    assert_mentions(
+        &refusal(&request, &with_new_default(&sandbox, "")),
+        &["gcc 99.1.0", "install the package g++-15"],
+    );
+}
+
+#[test]
+fn the_projects_minimum_is_enforced() {
+    let request = HostRequest {
+        minimum_gcc: "90".parse().ok(),
+        ..HostRequest::default()
+    };
+    assert_eq!(
+        HostCompiler::choose(&request, &environment())
+            .unwrap()
+            .family(),
+        Family::Clang
+    );
+    let request = HostRequest {
+        minimum_clang: "90".parse().ok(),
+        ..request
+    };
+    assert_mentions(
+        &refusal(&request, &environment()),
+        &["needs gcc 90 or later", "g++-90"],
+    );
+}
+
+#[test]
+fn cxx_reaches_nvcc_without_its_launcher_and_with_its_flags() {
+    let environment = environment().with("CXX", "gpumake clang++ -DFROM_CXX");
+    compile(
+        Cuda::V13_0,
+        None,
+        &environment,
+        "#if !__clang__ || !FROM_CXX\n#error\n#endif",
+    );
+}
+
+#[test]
+fn a_target_gives_objects_for_its_processor() {
+    for (cuda, cxx) in [(Cuda::V13_0, "g++"), (Cuda::V12_6, "")] {
+        let processor = compile(
+            cuda,
+            Some("aarch64-linux-gnu"),
+            &environment().with("CXX", cxx),
+            "",
+        );
+        assert_eq!(processor, Architecture::Aarch64);
+    }
+}
+
+#[test]
+fn a_target_without_a_compiler_names_the_package() {
+    let request = HostRequest {
+        target: Some("s390x-linux-gnu"),
+        ..HostRequest::default()
+    };
+    assert_mentions(&refusal(&request, &environment()), &["g++-s390x-linux-gnu"]);
+    let request = HostRequest {
+        target: Some("../arm"),
+        ..request
+    };
+    assert_mentions(
+        &refusal(&request, &environment()),
+        &["`../arm`", "aarch64-linux-gnu"],
+    );
+}

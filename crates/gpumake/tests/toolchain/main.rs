@@ -1,0 +1,19 @@
+//! Toolkits, host compilers, architectures, flags, embedding and the CMake module.
+
+mod arch_detection;
+mod arch_lists;
+mod arch_variables;
+mod cmake_module;
+mod doctor;
+mod embedding;
+mod embedding_opencl;
+mod fixtures;
+mod flag_delivery;
+mod flag_translation;
+mod host_choice;
+mod source_archs;
+#[path = "../support/mod.rs"]
+mod support;
+mod toolkit_install;
+mod toolkit_linking;
+mod toolkit_search;
