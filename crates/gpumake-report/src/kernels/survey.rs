@@ -5,7 +5,7 @@
 //! elsewhere is left out. Relocatable code is the exception: only the linked copy has its final
 //! figures.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::arch::Arch;
@@ -62,7 +62,8 @@ impl Survey {
 
 struct Collector {
     launch: Launch,
-    found: Vec<(Origin, Row)>,
+    /// The kernels of each file.
+    found: Vec<(Origin, Vec<Row>)>,
     survey: Survey,
 }
 
@@ -102,22 +103,21 @@ impl Collector {
             Some("cubin" | "fatbin") => Origin::DeviceCode,
             _ => Origin::Linked,
         };
+        let mut rows = Vec::new();
         for image in images.iter().filter(is_cubin) {
             let cubin = image.cubin()?;
             let file = match &image.member {
                 Some(member) => format!("{}({member})", shown.display()),
                 None => shown.display().to_string(),
             };
-            self.found.extend(cubin.kernels.iter().map(|kernel| {
-                let row = Row {
-                    arch: image.arch,
-                    file: file.clone(),
-                    relocatable: image.relocatable,
-                    ..Row::new(kernel, &cubin, self.launch)
-                };
-                (origin, row)
+            rows.extend(cubin.kernels.iter().map(|kernel| Row {
+                arch: image.arch,
+                file: file.clone(),
+                relocatable: image.relocatable,
+                ..Row::new(kernel, &cubin, self.launch)
             }));
         }
+        self.found.push((origin, rows));
         Ok(())
     }
 }
@@ -146,23 +146,24 @@ fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> {
         .map(DirEntry::into_path)
 }
 
-fn without_copies(mut found: Vec<(Origin, Row)>) -> Vec<Row> {
+fn without_copies(mut files: Vec<(Origin, Vec<Row>)>) -> Vec<Row> {
     let identity = |row: &Row| -> (String, Arch) { (row.symbol.clone(), row.arch) };
-    let rows = found.iter().map(|(_, row)| row);
+    let rows = files.iter().flat_map(|(_, rows)| rows);
     let linked: HashSet<_> = rows.filter(|row| !row.relocatable).map(identity).collect();
-    found.retain(|(_, row)| !row.relocatable || !linked.contains(&identity(row)));
-    found.sort_by_key(|&(origin, _)| origin);
+    files.sort_by_key(|&(origin, _)| origin);
 
-    let mut seen = HashSet::new();
-    found.retain(|(origin, row)| {
-        let figures = [
-            row.registers.into(),
-            row.all_spill_store_bytes(),
-            row.stack_bytes,
-            row.shared_bytes,
-            row.code_bytes,
-        ];
-        seen.insert((identity(row), figures)) || *origin == Origin::Object
-    });
-    found.into_iter().map(|(_, row)| row).collect()
+    let mut first_files = HashMap::new();
+    let mut kept = Vec::new();
+    for (file, (origin, rows)) in files.into_iter().enumerate() {
+        for row in rows {
+            if row.relocatable && linked.contains(&identity(&row)) {
+                continue;
+            }
+            let code = (identity(&row), row.registers, row.stack_bytes, row.shared_bytes, row.code_bytes);
+            if *first_files.entry(code).or_insert(file) == file || origin == Origin::Object {
+                kept.push(row);
+            }
+        }
+    }
+    kept
 }

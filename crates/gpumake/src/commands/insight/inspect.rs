@@ -191,6 +191,9 @@ fn verdict(fit: &Fit) -> Vec<String> {
             "  No kernel image in {modules}; --json has the reasons."
         ));
     }
+    if !fit.runs && !ways.is_empty() {
+        lines.push("  A library that picks its kernels by GPU may never launch these.".into());
+    }
     lines
 }
 
