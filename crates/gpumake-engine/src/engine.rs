@@ -54,9 +54,10 @@ impl Engine {
         &self.cache
     }
 
-    /// How many programs this process may run at once.
+    /// How many programs this process may run at once, here and on remote workers.
     pub fn parallelism(&self) -> NonZeroUsize {
-        self.budget.parallelism()
+        let remote = self.executor().map_or(0, RemoteExecutor::slots);
+        self.budget.parallelism().saturating_add(remote)
     }
 
     pub(crate) fn executor(&self) -> Option<&dyn RemoteExecutor> {

@@ -37,6 +37,9 @@ pub trait RemoteExecutor: Send + Sync {
     /// absolute paths.
     fn execute(&self, action: &Action, portable: &Portable) -> Option<Executed>;
 
+    /// How many actions it is worth giving at once.
+    fn slots(&self) -> usize;
+
     /// Learns that an action, which failed on a worker, has succeeded here.
     fn failed_only_there(&self, action: &Action, exit_code: i32, stderr: &[u8]);
 }

@@ -2,5 +2,6 @@
 
 pub(crate) mod insight;
 pub(crate) mod project;
+pub(crate) mod remote;
 pub(crate) mod toolchain;
 pub(crate) mod tune;

@@ -8,6 +8,7 @@ use gpumake_toolchain::gpu::Driver;
 use gpumake_toolchain::gpu::opencl::Platform;
 
 use super::{print, print_json, toolkit};
+use crate::commands::remote;
 use crate::exit::Outcome;
 
 #[derive(clap::Args)]
@@ -19,17 +20,21 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let diagnosis = Diagnosis::of_this_machine(&Environment::new());
+        let mut diagnosis = Diagnosis::of_this_machine(&Environment::new());
+        let remote = remote::examine(&mut diagnosis);
         if self.json {
-            print_json(&diagnosis)?;
+            print_json(&remote::Beside {
+                main: &diagnosis,
+                remote,
+            })?;
         } else {
-            print(describe(&diagnosis))?;
+            print(describe(&diagnosis, remote.as_ref()))?;
         }
         Ok(ExitCode::from(u8::from(!diagnosis.problems.is_empty())))
     }
 }
 
-fn describe(diagnosis: &Diagnosis) -> String {
+fn describe(diagnosis: &Diagnosis, remote: Option<&gpumake_remote::Diagnosis>) -> String {
     let mut parts = vec![
         section("Toolkits", diagnosis.toolkits.iter().map(toolkit::row)),
         section(
@@ -44,6 +49,7 @@ fn describe(diagnosis: &Diagnosis) -> String {
             "OpenCL platforms",
             diagnosis.opencl.iter().flatten().map(platform_row),
         ),
+        section("Remote", remote.into_iter().flat_map(remote::rows)),
     ];
     if let Some((trial, archs)) = diagnosis.trial.zip(diagnosis.archs.as_ref()) {
         parts.push(match trial {

@@ -1,0 +1,142 @@
+//! The state of the remote, for `cache stats` and `doctor`.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use gpumake_engine::remote::Parcel;
+use serde::Serialize;
+
+use crate::executor::system_root;
+use crate::fault::Fault;
+use crate::health::Health;
+use crate::protocol::{Connection, Description};
+use crate::settings::{Mode, Settings};
+use crate::store;
+
+/// The key of the value that a check writes and reads.
+const PROBE: &str = "probe";
+/// Somebody is waiting for the check.
+const LONGEST_WAIT_FOR_WORKER: Duration = Duration::from_secs(30);
+
+/// Which remote is set, and what trouble the current build has had with it. No secret is in it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    /// The server.
+    pub address: String,
+    /// The instance, which may be empty.
+    pub instance: String,
+    /// What gpumake may do there.
+    pub mode: Mode,
+    /// What went wrong.
+    pub trouble: Option<String>,
+}
+
+impl Summary {
+    /// The summary of `settings`. It does not ask the server.
+    pub fn of(settings: &Settings, cache_directory: &Path) -> Self {
+        Self {
+            address: settings.address.to_string(),
+            instance: settings.instance.clone(),
+            mode: settings.mode,
+            trouble: Health::new(cache_directory, &settings.name()).trouble(),
+        }
+    }
+}
+
+/// Such as `grpcs://cache.example.com:443, instance main, mode read`.
+impl fmt::Display for Summary {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}", self.address)?;
+        if !self.instance.is_empty() {
+            write!(formatter, ", instance {}", self.instance)?;
+        }
+        write!(formatter, ", mode {}", self.mode)
+    }
+}
+
+/// The outcome of trying all that the mode allows.
+#[derive(Clone, Debug, Serialize)]
+pub struct Diagnosis {
+    /// The remote. Its trouble is that of this check.
+    #[serde(flatten)]
+    pub remote: Summary,
+    /// What was seen to work, in words.
+    pub working: Vec<String>,
+    /// What to do about the trouble.
+    pub hint: Option<&'static str>,
+    /// Whether headers, which may be credentials, travel unencrypted.
+    pub exposes_headers: bool,
+}
+
+impl Diagnosis {
+    /// Tries the remote. If it works, builds that had paused their use of it resume.
+    pub fn run(settings: &Settings, cache_directory: &Path) -> Self {
+        let mut working = Vec::new();
+        let fault = try_all(settings, &mut working).err();
+        if fault.is_none() {
+            Health::new(cache_directory, &settings.name()).forget();
+        }
+        Self {
+            remote: Summary {
+                trouble: fault
+                    .as_ref()
+                    .map(|fault| settings.sanitize(&fault.to_string())),
+                ..Summary::of(settings, cache_directory)
+            },
+            working,
+            hint: fault.as_ref().map(Fault::hint),
+            exposes_headers: !settings.headers.is_empty() && !settings.address.is_encrypted(),
+        }
+    }
+}
+
+fn try_all(settings: &Settings, working: &mut Vec<String>) -> Result<(), Fault> {
+    let connection = Connection::new(Arc::new(Settings {
+        queue_timeout: settings.queue_timeout.min(LONGEST_WAIT_FOR_WORKER),
+        execution_timeout: settings.execution_timeout.min(2 * LONGEST_WAIT_FOR_WORKER),
+        ..settings.clone()
+    }))?;
+    connection.capabilities()?;
+    let started = Instant::now();
+    store::fetch(&connection, PROBE)?;
+    working.push(format!("a lookup took {:.0?}", started.elapsed()));
+
+    if settings.mode >= Mode::Write {
+        store::publish(&connection, PROBE, Parcel::default())?;
+        store::fetch(&connection, PROBE)?.ok_or(Fault::Unsupported("keep what it is given"))?;
+        working.push("it stores results".into());
+    }
+    if settings.mode >= Mode::Execute {
+        try_worker(&connection, settings)?;
+        working.push("a worker ran a command".into());
+    }
+    Ok(())
+}
+
+fn try_worker(connection: &Connection, settings: &Settings) -> Result<(), Fault> {
+    const PROGRAM: &str = "/bin/sh";
+    connection.require_execution()?;
+    // The time makes the action new, so that no cache answers for the worker.
+    let now = std::time::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_nanos();
+    let description = Description {
+        arguments: vec![PROGRAM.into(), "-c".into(), format!(": {now} > done")],
+        inputs: system_root(),
+        outputs: ["done".into()].into(),
+        platform: settings.platform.clone(),
+        ..Description::default()
+    };
+    let finished = connection.execute(&description.encode())?;
+    match finished.exit_code {
+        0 => Ok(()),
+        exit_code => Err(Fault::Worker {
+            program: PROGRAM,
+            exit_code,
+            message: String::from_utf8_lossy(&connection.printed(&finished)?.1).into_owned(),
+        }),
+    }
+}

@@ -1,0 +1,124 @@
+//! Remote execution: runs a stage on a worker that has nothing of CUDA's.
+
+mod layout;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use gpumake_engine::remote::{Executed, Portable, RemoteExecutor};
+use gpumake_engine::{Action, Output};
+
+use crate::fault::Fault;
+use crate::health::Service;
+use crate::protocol::{Blob, Connection, Finished};
+use crate::server::Server;
+use layout::Layout;
+pub(crate) use layout::system_root;
+
+/// With less input than this, a stage ends here sooner than a worker could start it.
+const LEAST_INPUT_BYTES: u64 = 32 * 1024;
+
+pub(crate) struct Executor {
+    server: Arc<Server>,
+}
+
+impl Executor {
+    pub(crate) fn new(server: Arc<Server>) -> Self {
+        Self { server }
+    }
+
+    fn run(
+        &self,
+        connection: &Connection,
+        action: &Action,
+        portable: &Portable,
+    ) -> Result<Option<Executed>, Fault> {
+        connection.require_execution()?;
+        let Some(layout) = Layout::of(action, portable, self.server.settings())? else {
+            return Ok(None);
+        };
+        if !self.upload_tools(connection, &layout.tools)? {
+            return Ok(None);
+        }
+        let finished = connection.execute(&layout.description.encode())?;
+        let (stdout, stderr) = connection.printed(&finished)?;
+        if finished.exit_code != 0 {
+            return Ok(Some(Executed::Failed {
+                exit_code: finished.exit_code,
+                stderr,
+            }));
+        }
+        download(connection, &finished, &layout.outputs)?;
+        Ok(Some(Executed::Succeeded {
+            output: Output {
+                stdout,
+                stderr,
+                ..Output::default()
+            },
+            duration: finished.duration,
+        }))
+    }
+
+    /// A first build's launchers all find the compiler missing at once; one sends it, and the
+    /// rest wait. `false` if that one has failed.
+    fn upload_tools(&self, connection: &Connection, tools: &[Blob]) -> Result<bool, Fault> {
+        if connection.missing(tools)?.is_empty() {
+            return Ok(true);
+        }
+        let _only_sender = self.server.health().lock_tools();
+        let sent = self
+            .server
+            .attempt(Service::Execution, |connection| connection.upload(tools));
+        Ok(sent.is_some())
+    }
+}
+
+impl RemoteExecutor for Executor {
+    fn execute(&self, action: &Action, portable: &Portable) -> Option<Executed> {
+        let sizes = action
+            .inputs
+            .iter()
+            .map(|path| Some(path.metadata().ok()?.len()));
+        if sizes.sum::<Option<u64>>()? < LEAST_INPUT_BYTES {
+            return None;
+        }
+        self.server.attempt(Service::Execution, |connection| {
+            self.run(connection, action, portable)
+        })?
+    }
+
+    fn slots(&self) -> usize {
+        self.server.settings().jobs
+    }
+
+    fn failed_only_there(&self, action: &Action, exit_code: i32, stderr: &[u8]) {
+        let fault = Fault::Worker {
+            program: action.stage.name,
+            exit_code,
+            message: String::from_utf8_lossy(stderr).into_owned(),
+        };
+        self.server.report(Service::Execution, &fault);
+    }
+}
+
+/// No output takes its place until all have arrived and been checked.
+fn download(
+    connection: &Connection,
+    finished: &Finished,
+    outputs: &[(String, PathBuf)],
+) -> Result<(), Fault> {
+    let mut arriving = Vec::new();
+    for (name, path) in outputs {
+        let digest =
+            (finished.files.get(name)).ok_or(Fault::Invalid("a result that lacks a file"))?;
+        arriving.push((
+            digest,
+            tempfile::NamedTempFile::new_in(path.with_file_name(""))?,
+        ));
+    }
+    connection.download(&mut arriving)?;
+    for ((_, file), (_, path)) in arriving.into_iter().zip(outputs) {
+        file.persist(path).map_err(|failure| failure.error)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! The channel to a server: TLS, the headers of every request, and the time-out.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use prost::Message;
+use tokio::runtime::Runtime;
+use tonic::metadata::{BinaryMetadataValue, MetadataMap};
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
+use tonic::{Request, Response, Status};
+
+use super::capabilities::Capabilities;
+use super::retry::Backoff;
+use super::wire;
+use crate::fault::Fault;
+use crate::settings::Settings;
+
+/// What the generated clients talk through.
+pub(super) type Transport = InterceptedService<Channel, Headers>;
+
+/// One HTTP/2 connection, shared by threads and opened again when it breaks.
+pub(crate) struct Connection {
+    pub(super) settings: Arc<Settings>,
+    pub(super) capabilities: OnceLock<Capabilities>,
+    transport: Transport,
+    runtime: Option<Runtime>,
+}
+
+impl Connection {
+    /// Prepares the connection. The first request opens it.
+    pub(crate) fn new(settings: Arc<Settings>) -> Result<Self, Fault> {
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()?;
+        let channel = {
+            let _inside = runtime.enter();
+            endpoint(&settings)?.connect_lazy()
+        };
+        Ok(Self {
+            transport: InterceptedService::new(channel, Headers::new(&settings)),
+            settings,
+            capabilities: OnceLock::new(),
+            runtime: Some(runtime),
+        })
+    }
+
+    pub(super) fn transport(&self) -> Transport {
+        self.transport.clone()
+    }
+
+    pub(super) fn instance(&self) -> String {
+        self.settings.instance.clone()
+    }
+
+    /// Runs `future` for at most `limit`.
+    pub(super) fn within<T>(&self, limit: Duration, future: impl Future<Output = T>) -> Option<T> {
+        let limited = async { tokio::time::timeout(limit, future).await };
+        self.runtime.as_ref()?.block_on(limited).ok()
+    }
+
+    /// Waits for the server's next word, for as long as the time-out allows.
+    pub(super) fn answer<T>(
+        &self,
+        future: impl Future<Output = Result<T, Status>>,
+    ) -> Result<T, Fault> {
+        self.answer_carrying(0, future)
+    }
+
+    /// [`Self::answer`], with more time for the `bytes` that must travel first.
+    pub(super) fn answer_carrying<T>(
+        &self,
+        bytes: u64,
+        future: impl Future<Output = Result<T, Status>>,
+    ) -> Result<T, Fault> {
+        let limit = self.time_for(bytes);
+        Ok(self.within(limit, future).ok_or(Fault::Silent(limit))??)
+    }
+
+    /// Makes a request that has one answer, and repeats it after a transient fault.
+    pub(super) fn call<T>(
+        &self,
+        request: impl AsyncFn(Transport) -> Result<Response<T>, Status>,
+    ) -> Result<T, Fault> {
+        let response = self
+            .backoff()
+            .retry(|| self.answer(request(self.transport())))?;
+        Ok(response.into_inner())
+    }
+
+    /// The time after which moving `bytes` is no longer worth the wait.
+    pub(super) fn time_for(&self, bytes: u64) -> Duration {
+        const SLOWEST_BYTES_PER_SECOND: u64 = 256 * 1024;
+        self.settings.timeout + Duration::from_secs(bytes / SLOWEST_BYTES_PER_SECOND)
+    }
+
+    pub(super) fn backoff(&self) -> Backoff {
+        Backoff::new(self.settings.timeout)
+    }
+}
+
+/// Dropping a runtime would wait for a name lookup that hangs.
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+fn endpoint(settings: &Settings) -> Result<Endpoint, Fault> {
+    let endpoint = Endpoint::from_shared(settings.address.url())
+        .map_err(|error| Fault::connection(&error))?
+        .tcp_nodelay(true);
+    if !settings.address.is_encrypted() {
+        return Ok(endpoint);
+    }
+    let mut tls = ClientTlsConfig::new().domain_name(settings.address.host_name());
+    tls = match &settings.authority {
+        Some(path) => tls.ca_certificate(Certificate::from_pem(fs_err::read(path)?)),
+        None => tls.with_native_roots(),
+    };
+    if let Some(identity) = &settings.identity {
+        let certificate = fs_err::read(&identity.certificate)?;
+        tls = tls.identity(Identity::from_pem(
+            certificate,
+            fs_err::read(&identity.key)?,
+        ));
+    }
+    endpoint
+        .tls_config(tls)
+        .map_err(|error| Fault::connection(&error))
+}
+
+/// Adds the user's headers, and the one that names this tool.
+#[derive(Clone)]
+pub(super) struct Headers(MetadataMap);
+
+impl Headers {
+    fn new(settings: &Settings) -> Self {
+        let tool = wire::RequestMetadata {
+            tool_details: Some(wire::ToolDetails {
+                tool_name: "gpumake".into(),
+                tool_version: env!("CARGO_PKG_VERSION").into(),
+            }),
+            ..Default::default()
+        };
+        let mut headers = MetadataMap::new();
+        headers.insert_bin(
+            "build.bazel.remote.execution.v2.requestmetadata-bin",
+            BinaryMetadataValue::from_bytes(&tool.encode_to_vec()),
+        );
+        for (name, value) in &settings.headers {
+            headers.append(name, value.clone());
+        }
+        Self(headers)
+    }
+}
+
+impl Interceptor for Headers {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        let mut headers = std::mem::take(request.metadata_mut()).into_headers();
+        headers.extend(self.0.clone().into_headers());
+        *request.metadata_mut() = MetadataMap::from_headers(headers);
+        Ok(request)
+    }
+}

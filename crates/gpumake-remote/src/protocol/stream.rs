@@ -1,0 +1,162 @@
+//! The ByteStream service, for blobs too large for a batch. A broken transfer resumes.
+
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use bazel_remote_apis::google::bytestream::byte_stream_client::ByteStreamClient as Client;
+use bazel_remote_apis::google::bytestream::{QueryWriteStatusRequest, ReadRequest, WriteRequest};
+use ring::rand::{SecureRandom, SystemRandom};
+
+use super::blob::{Blob, Digest, Hasher, hexadecimal};
+use super::connection::Connection;
+use crate::fault::Fault;
+
+const CHUNK: u64 = 128 * 1024;
+/// What may still sit in buffers, here and in the network, once the last chunk is handed over.
+const IN_FLIGHT: u64 = 2 << 20;
+
+impl Connection {
+    pub(super) fn read_stream(
+        &self,
+        digest: &Digest,
+        destination: impl Write,
+    ) -> Result<(), Fault> {
+        let started = Instant::now();
+        let mut received = Hasher::new(destination);
+        self.backoff().retry(|| {
+            let request = ReadRequest {
+                resource_name: self.resource(&format!("blobs/{digest}")),
+                read_offset: received.size().cast_signed(),
+                read_limit: 0,
+            };
+            let mut stream = self
+                .answer(Client::new(self.transport()).read(request))?
+                .into_inner();
+            // Servers send messages of a megabyte or more.
+            while let Some(message) =
+                self.answer_carrying(digest.size().min(IN_FLIGHT), stream.message())?
+            {
+                received.write_all(&message.data)?;
+                if received.size() > digest.size() {
+                    return Err(Fault::Invalid("more bytes than a file has"));
+                }
+                if started.elapsed() > self.time_for(received.size() + IN_FLIGHT) {
+                    return Err(Fault::Slow);
+                }
+            }
+            Ok(())
+        })?;
+        digest.verify(&received.digest())
+    }
+
+    pub(super) fn write_stream(&self, blob: &Blob) -> Result<(), Fault> {
+        let size = blob.digest().size();
+        let mut name = None;
+        self.backoff().retry(|| {
+            let (resource, offset) = match name.take().and_then(|name| self.resume(name, size)) {
+                Some(resumed) => resumed,
+                None => (
+                    self.resource(&format!("uploads/{}/blobs/{}", uuid()?, blob.digest())),
+                    0,
+                ),
+            };
+            self.write_from(blob, name.insert(resource), offset)
+        })
+    }
+
+    /// The upload called `name` and how far it got, if the server can go on from there.
+    fn resume(&self, name: String, size: u64) -> Option<(String, u64)> {
+        let request = QueryWriteStatusRequest {
+            resource_name: name.clone(),
+        };
+        let status = self
+            .answer(Client::new(self.transport()).query_write_status(request))
+            .ok()?;
+        let committed = u64::try_from(status.get_ref().committed_size).ok()?;
+        (1..size).contains(&committed).then_some((name, committed))
+    }
+
+    fn write_from(&self, blob: &Blob, name: &str, offset: u64) -> Result<(), Fault> {
+        let started = Instant::now();
+        let progress = Arc::new(Mutex::new(Progress {
+            offset,
+            error: None,
+        }));
+        let chunks = chunks(blob.clone(), name.to_owned(), progress.clone());
+        let mut client = Client::new(self.transport());
+        let mut call = std::pin::pin!(client.write(tokio_stream::iter(chunks)));
+        loop {
+            let response = self.within(self.settings.timeout, &mut call);
+            let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Some(error) = progress.error.take() {
+                return Err(error.into());
+            }
+            match response.transpose()? {
+                // The server may answer early, if another client has just sent the same blob.
+                Some(done)
+                    if done.get_ref().committed_size.cast_unsigned() == blob.digest().size() =>
+                {
+                    return Ok(());
+                }
+                Some(_) => return Err(Fault::Invalid("a receipt for only a part of a file")),
+                None if started.elapsed() > self.time_for(progress.offset - offset) => {
+                    return Err(Fault::Slow);
+                }
+                None => {}
+            }
+        }
+    }
+
+    fn resource(&self, path: &str) -> String {
+        match self.settings.instance.as_str() {
+            "" => path.to_owned(),
+            instance => format!("{instance}/{path}"),
+        }
+    }
+}
+
+/// How far the transport has read a blob, which it does on a thread of its own.
+struct Progress {
+    offset: u64,
+    error: Option<io::Error>,
+}
+
+fn chunks(
+    blob: Blob,
+    name: String,
+    progress: Arc<Mutex<Progress>>,
+) -> impl Iterator<Item = WriteRequest> {
+    let size = blob.digest().size();
+    std::iter::from_fn(move || {
+        let mut progress = progress
+            .lock()
+            .ok()
+            .filter(|progress| progress.offset < size)?;
+        let start = progress.offset;
+        let data = blob
+            .read(start, CHUNK)
+            .map_err(|error| progress.error = Some(error))
+            .ok()?;
+        progress.offset += data.len() as u64;
+        Some(WriteRequest {
+            resource_name: name.clone(),
+            write_offset: start.cast_signed(),
+            finish_write: progress.offset == size,
+            data,
+        })
+    })
+}
+
+/// A version 4 UUID.
+fn uuid() -> io::Result<String> {
+    let mut bytes = [0; 16];
+    SystemRandom::new()
+        .fill(&mut bytes)
+        .map_err(|_| io::Error::other("the system gives no random numbers"))?;
+    bytes[6] = bytes[6] & 0x0f | 0x40;
+    bytes[8] = bytes[8] & 0x3f | 0x80;
+    Ok([0..4, 4..6, 6..8, 8..10, 10..16]
+        .map(|part| hexadecimal(&bytes[part]))
+        .join("-"))
+}

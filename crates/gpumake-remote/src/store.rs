@@ -1,0 +1,115 @@
+//! The remote cache: the engine's values, kept as the results of actions that never run.
+//!
+//! A key becomes a command that names it. Its result has the file `value`, which is the key
+//! followed by the value, and a numbered file for each blob. Since blobs are files of the result,
+//! the server keeps them for as long as the result, and stores equal ones once.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use gpumake_engine::ActionKey;
+use gpumake_engine::remote::{Parcel, RemoteStore};
+use tonic::Code;
+
+use crate::fault::Fault;
+use crate::health::Service;
+use crate::protocol::{Action, Blob, Connection, Description};
+use crate::server::Server;
+use crate::settings::Mode;
+
+/// Versions of gpumake share a server, but not their values, whose encoding may differ.
+const FORMAT: &str = concat!("gpumake-cache-v1-", env!("CARGO_PKG_VERSION"));
+const VALUE: &str = "value";
+
+/// A parcel that is larger stays on its machine, as it passes through memory.
+const MOST_BLOBS: usize = 64;
+const MOST_BYTES: u64 = 1 << 30;
+
+pub(crate) struct Store {
+    server: Arc<Server>,
+}
+
+impl Store {
+    pub(crate) fn new(server: Arc<Server>) -> Self {
+        Self { server }
+    }
+}
+
+impl RemoteStore for Store {
+    fn fetch(&self, key: ActionKey) -> Option<Parcel> {
+        self.server.attempt(Service::Lookups, |connection| {
+            fetch(connection, &key.to_string())
+        })?
+    }
+
+    fn is_writable(&self) -> bool {
+        self.server.settings().mode >= Mode::Write
+    }
+
+    fn publish(&self, key: ActionKey, parcel: Parcel) {
+        let bytes: usize = parcel.blobs.iter().map(Vec::len).sum();
+        let fits = parcel.blobs.len() <= MOST_BLOBS
+            && (bytes + parcel.value.len()) as u64 <= MOST_BYTES / 2;
+        if self.is_writable() && fits {
+            self.server.attempt(Service::Uploads, |connection| {
+                publish(connection, &key.to_string(), parcel)
+            });
+        }
+    }
+}
+
+pub(crate) fn fetch(connection: &Connection, key: &str) -> Result<Option<Parcel>, Fault> {
+    const FOREIGN: Fault = Fault::Invalid("a result that belongs to other work");
+    let Some(finished) = connection.cached_result(&action_of(key))? else {
+        return Ok(None);
+    };
+    if finished
+        .files
+        .values()
+        .map(|digest| digest.size())
+        .sum::<u64>()
+        > MOST_BYTES
+    {
+        return Err(FOREIGN);
+    }
+    let mut files: Vec<_> = finished
+        .files
+        .values()
+        .map(|digest| (digest, Vec::new()))
+        .collect();
+    match connection.download(&mut files) {
+        // The server has evicted a part of the result.
+        Err(fault) if fault.code() == Some(Code::NotFound) => return Ok(None),
+        downloaded => downloaded?,
+    }
+    // The names sort as `publish` numbers them, and the value's comes last.
+    let mut blobs: Vec<_> = files.into_iter().map(|(_, contents)| contents).collect();
+    let keyed = blobs.pop().ok_or(FOREIGN)?;
+    let value = keyed.strip_prefix(key.as_bytes()).ok_or(FOREIGN)?.to_vec();
+    Ok(Some(Parcel { value, blobs }))
+}
+
+pub(crate) fn publish(connection: &Connection, key: &str, parcel: Parcel) -> Result<(), Fault> {
+    let mut files: BTreeMap<_, _> = blob_names()
+        .zip(parcel.blobs.into_iter().map(Blob::bytes))
+        .collect();
+    files.insert(
+        VALUE.into(),
+        Blob::bytes([key.as_bytes(), &parcel.value].concat()),
+    );
+    connection.store_result(&action_of(key), &files)
+}
+
+/// It has no platform, so that machines share results whatever workers each would use.
+fn action_of(key: &str) -> Action {
+    Description {
+        arguments: vec![FORMAT.into(), key.into()],
+        outputs: blob_names().chain([VALUE.into()]).collect(),
+        ..Description::default()
+    }
+    .encode()
+}
+
+fn blob_names() -> impl Iterator<Item = String> {
+    (0..MOST_BLOBS).map(|number| format!("blob-{number:02}"))
+}
