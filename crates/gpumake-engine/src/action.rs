@@ -81,15 +81,26 @@ impl Action {
         }
     }
 
-    /// The context, the arguments and the inputs' present contents.
+    /// The context, the arguments and the inputs' present contents. A file in the scratch folder
+    /// counts by its place among the inputs or outputs, whatever it is called.
     pub fn key(&self) -> io::Result<Key> {
-        let args = self.command.args.iter().map(|arg| self.relative(arg));
+        let args = self.command.args.iter().map(|arg| self.anonymous(arg));
         let mut key = self.context.clone().arguments(args);
         for input in &self.inputs {
-            key = key.file(self.relative(input.as_os_str()), Digest::of_file(input)?);
+            key = key.file(self.anonymous(input.as_os_str()), Digest::of_file(input)?);
         }
         let outputs = self.outputs.iter().map(|path| path.as_os_str());
-        Ok(outputs.fold(key, |key, path| key.setting("output", self.relative(path))))
+        Ok(outputs.fold(key, |key, path| key.setting("output", self.anonymous(path))))
+    }
+
+    fn anonymous(&self, arg: &OsStr) -> OsString {
+        let temporary = |path: &Path| self.scratch.as_ref().is_some_and(|at| path.starts_with(at));
+        let mut declared = self.inputs.iter().chain(&self.outputs).enumerate();
+        let named = declared.find_map(|(place, path)| {
+            let before = arg.to_str()?.strip_suffix(path.to_str()?)?;
+            temporary(path).then(|| format!("{before}<file {place}>").into())
+        });
+        named.unwrap_or_else(|| self.relative(arg))
     }
 
     /// `text` with the scratch folder cut from any path in it.

@@ -61,3 +61,29 @@ impl str::FromStr for Digest {
         blake3::Hash::from_hex(text).map(Self::from)
     }
 }
+
+/// Makes one digest of many pieces, whose boundaries count.
+#[derive(Clone, Debug, Default)]
+pub struct Hasher {
+    hasher: blake3::Hasher,
+    /// BLAKE3 is many times faster on long inputs than on single lines.
+    pending: Vec<u8>,
+}
+
+impl Hasher {
+    /// Adds a piece.
+    pub fn add(&mut self, piece: impl AsRef<[u8]>) {
+        let piece = piece.as_ref();
+        self.pending.extend_from_slice(&(piece.len() as u64).to_le_bytes());
+        self.pending.extend_from_slice(piece);
+        if self.pending.len() >= 1 << 16 {
+            self.hasher.update(&self.pending);
+            self.pending.clear();
+        }
+    }
+
+    /// The digest of all the pieces.
+    pub fn finish(mut self) -> Digest {
+        self.hasher.update(&self.pending).finalize().into()
+    }
+}

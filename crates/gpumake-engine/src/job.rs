@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use crate::history::{History, LastResult};
 use crate::journal::{self, Entry, Outcome, Step, Verdict};
-use crate::{Action, Cost, Engine, Finished, Key, Output, Product, Reach, Result, Stage};
+use crate::{Action, Cost, Engine, Error, Finished, Key, Output, Product, Reach, Result, Stage};
 
 /// A job in progress. Its actions may run on many threads.
 pub struct Job<'a> {
@@ -25,6 +25,13 @@ struct Progress {
 }
 
 impl Engine {
+    /// How long the programs of the job with this absolute subject and these absolute outputs took
+    /// when they last ran.
+    pub fn expected_work(&self, subject: &Path, outputs: &[PathBuf]) -> Option<Duration> {
+        let key = History::key(subject, outputs);
+        self.cache().get::<History>(&key, Reach::Local)?.work()
+    }
+
     /// Begins a job that makes `outputs` from `subject`, usually a source file. Relative paths
     /// are taken from `directory`.
     pub fn job(&self, subject: &Path, directory: &Path, outputs: &[PathBuf]) -> Job<'_> {
@@ -54,9 +61,9 @@ impl<'a> Job<'a> {
         self.engine
     }
 
-    /// How long all the job's programs took when they last ran.
-    pub fn expected_work(&self) -> Option<Duration> {
-        self.remembered.work()
+    /// What it works on, by absolute path.
+    pub fn subject(&self) -> &Path {
+        &self.subject
     }
 
     /// What a stage cost when it last ran for this job.
@@ -65,11 +72,16 @@ impl<'a> Job<'a> {
         self.remembered.costs.get(&name).copied()
     }
 
+    /// How long a stage has taken in this job, or would have if it had not been reused.
+    pub fn work_of(&self, stage: Stage, variant: &str) -> Duration {
+        self.work(|step| step.stage == stage.name && step.variant == variant)
+    }
+
     /// Does the whole job at most once for `key`: restores its outputs if a result is stored, and
     /// otherwise notes why not and has `produce` write them.
-    pub fn build(&self, key: &Key, produce: impl FnOnce() -> Result<Product>) -> Result<Finished> {
+    pub fn build<E: From<Error>>(&self, key: &Key, produce: impl FnOnce() -> Result<Product, E>) -> Result<Finished, E> {
         let outputs = self.progress().entry.outputs.clone();
-        let finished = self.engine.memoize(key, &outputs, || {
+        let finished = self.engine.memoize::<E>(key, &outputs, || {
             let causes = self.remembered.explain(key, self.engine.cache());
             log::info!("{}: {causes:?}", self.subject.display());
             self.progress().entry.causes = causes;
@@ -106,8 +118,8 @@ impl<'a> Job<'a> {
         action: &Action,
         produce: impl FnOnce() -> Result<Product>,
     ) -> Result<Product> {
-        let finished = self.engine.memoize(&action.key()?, &action.outputs, || {
-            Ok((produce()?, self.work(|step| step.is_of(action))))
+        let finished = self.engine.memoize::<Error>(&action.key()?, &action.outputs, || {
+            Ok((produce()?, self.work_of(action.stage, &action.variant)))
         })?;
         if finished.outcome != Outcome::Ran {
             self.note_skipped(action, finished.outcome, finished.work);

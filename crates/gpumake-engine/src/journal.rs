@@ -115,10 +115,6 @@ impl Step {
             saved: Duration::ZERO,
         }
     }
-
-    pub(crate) fn is_of(&self, action: &Action) -> bool {
-        self.stage == action.stage.name && self.variant == action.variant
-    }
 }
 
 /// What became of an action.

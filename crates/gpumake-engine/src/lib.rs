@@ -36,7 +36,7 @@ pub use cache::{Cache, Reach};
 pub use cause::Cause;
 pub use command::{Command, Output};
 pub use config::{Config, NESTED_VARIABLE};
-pub use digest::Digest;
+pub use digest::{Digest, Hasher};
 pub use engine::Engine;
 pub use error::{Error, Result};
 pub use graph::{Flow, Graph, NodeId};

@@ -184,7 +184,8 @@ impl<'a> Observer<'a> {
         }
     }
 
-    fn has_read(&self, path: &Path) -> bool {
+    /// Whether the file has been noted as read.
+    pub fn has_read(&self, path: &Path) -> bool {
         matches!(self.seen.get(path.as_os_str()), Some(State::Read(..)))
     }
 

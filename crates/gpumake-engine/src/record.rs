@@ -103,12 +103,12 @@ pub(crate) fn load_observations(cache: &Cache, blob: Digest) -> Option<Observati
 impl Engine {
     /// Restores `outputs` from a stored result of `key`, or has `produce` write them and stores
     /// that. `produce` also says how long its programs ran. Failures are never stored.
-    pub(crate) fn memoize(
+    pub(crate) fn memoize<E: From<Error>>(
         &self,
         key: &Key,
         outputs: &[PathBuf],
-        produce: impl FnOnce() -> Result<(Product, Duration)>,
-    ) -> Result<Finished> {
+        produce: impl FnOnce() -> Result<(Product, Duration), E>,
+    ) -> Result<Finished, E> {
         let (cache, digest) = (self.cache(), key.digest());
         let mut _only_maker = None;
         let mut expected = None;

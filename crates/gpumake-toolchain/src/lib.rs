@@ -4,6 +4,7 @@
 
 pub mod arch;
 pub mod binary;
+pub mod compile;
 pub mod doctor;
 pub mod embed;
 mod environment;
@@ -17,6 +18,7 @@ mod switches;
 pub mod toolkit;
 mod version;
 
+pub use compile::{Compiled, compile};
 pub use environment::Environment;
 pub use notice::{Notice, Notify};
 pub use switches::Switches;

@@ -1,0 +1,113 @@
+//! Asks gcc or clang where it looks for headers, and which programs do its work.
+
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Action, Command, Job, Key, Observations, Observer, Reach, Scratch};
+use serde::{Deserialize, Serialize};
+
+use crate::compile::cc::Arguments;
+use crate::compile::{Reason, Stop, identity, stages};
+
+/// The newest gcc whose arrival clang is expected to notice.
+const LAST_GCC: u32 = 30;
+
+/// A host compiler, as some flags set it up.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(in crate::compile) struct Installation {
+    pub(in crate::compile) is_clang: bool,
+    /// Where it looks for headers, or would if the folder existed.
+    pub(in crate::compile) include_folders: Vec<PathBuf>,
+    pub(in crate::compile) library_folders: Vec<PathBuf>,
+    /// The processor's features, as the driver hands them to the compiler proper.
+    pub(in crate::compile) processor: Vec<String>,
+    /// Its programs and settings files, and those that it would take if they existed.
+    pub(in crate::compile) observations: Observations,
+}
+
+impl Installation {
+    /// The installation that `command`, whose arguments are `arguments`, uses.
+    pub(in crate::compile) fn of(
+        job: &Job<'_>,
+        command: &Command,
+        arguments: &Arguments,
+    ) -> Result<Self, Stop> {
+        let cache = job.engine().cache();
+        let flags = arguments.setup_flags();
+        let key = identity::host_facts(Key::new("installation"), &command.program, command, cache)
+            .arguments(&flags);
+        let current = |known: Self| {
+            let observations = known.observations.renew(cache)?;
+            Some(Self { observations, ..known })
+        };
+        if !arguments.is_native()
+            && let Some(known) = cache.find(&key, Reach::Local, current)
+        {
+            return Ok(known);
+        }
+
+        let mut observer = Observer::start(cache);
+        let scratch = Scratch::new()?;
+        let question = Command { args: Vec::new(), ..command.clone() }
+            .args(flags)
+            .args(["-v", "-c", "/dev/null", "-o"])
+            .arg(scratch.path().join("empty.o"))
+            .with_variable("LC_ALL", "C");
+        let answer = job.execute(&Action::new(stages::QUERY, question))?;
+        let text = String::from_utf8_lossy(&answer.stderr);
+        if !answer.status.success() || !text.contains("End of search list.") {
+            return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
+        }
+        let mut installation = Self::read(&text, command, &mut observer);
+        installation.observations = observer.finish().map_err(|why| Reason::SpecialInput.of(why))?;
+        cache.set(&key, &installation);
+        Ok(installation)
+    }
+
+    fn read(text: &str, command: &Command, observer: &mut Observer<'_>) -> Self {
+        let mut found = Self::default();
+        let absolute = |path: &str| command.directory.join(path);
+        observer.read(&command.program);
+        let mut in_list = false;
+        for line in text.lines() {
+            let after = |prefixes: &[&str]| prefixes.iter().find_map(|start| line.strip_prefix(start));
+            found.is_clang |= line.contains("clang version");
+            if line.ends_with("search starts here:") || line == "End of search list." {
+                in_list = line.starts_with('#');
+            } else if let Some(folder) = after(&["ignoring nonexistent directory ", "ignoring duplicate directory "]) {
+                found.include_folders.push(absolute(folder.trim_matches('"')));
+            } else if let Some(file) = after(&["Reading specs from ", "Configuration file: "]) {
+                observer.read(&absolute(file));
+            } else if let Some(folders) = after(&["LIBRARY_PATH="]) {
+                found.library_folders.extend(folders.split(':').map(absolute));
+            } else if let Some(gcc) = after(&["Selected GCC installation: "]) {
+                let versions = absolute(gcc).with_file_name("");
+                for version in 1..=LAST_GCC {
+                    observer.probe(&versions, &Path::new(&version.to_string()).join("crtbegin.o"));
+                }
+            } else if in_list {
+                found.include_folders.extend(after(&[" "]).map(absolute));
+            } else if let Some(words) = after(&[" "]).and_then(shlex::split) {
+                found.note_program(&words, command, observer);
+            }
+        }
+        found
+    }
+
+    /// Notes a line that may be a program which the driver ran.
+    fn note_program(&mut self, words: &[String], command: &Command, observer: &mut Observer<'_>) {
+        let Some(program) = words.first().and_then(|name| identity::locate(command, Path::new(name))) else {
+            return;
+        };
+        observer.read(&program);
+        if let Some(folder) = program.parent() {
+            // gcc takes these from beside its compiler proper, before any others.
+            for name in ["specs", "as"] {
+                observer.probe(folder, Path::new(name));
+            }
+        }
+        let describes = |pair: &&[String]| {
+            pair[1].starts_with("-m") || pair[0] == "--param" || pair[0].starts_with("-target-")
+        };
+        (self.processor).extend(words.windows(2).filter(describes).map(|pair| pair[1].clone()));
+    }
+}

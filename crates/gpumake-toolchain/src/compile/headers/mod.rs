@@ -1,0 +1,109 @@
+//! Finds all that a preprocessor's result depends on, from the list of files that it read.
+//!
+//! A compiler lists the headers that it found, but a result also depends on those that it did not
+//! find: a file that appears earlier on the search path, or that `__has_include` asked about. So
+//! every name that the files mention is looked for in every folder where the compiler could have
+//! looked. That is more than it did, and each surplus costs at worst a miss.
+
+mod installation;
+mod mentions;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Command, Observer};
+
+pub(super) use installation::Installation;
+use mentions::{Mentions, Volatile};
+
+/// Notes what `command`, a run of gcc or clang that read `files` (the source first), depends on.
+pub(super) fn observe(
+    observer: &mut Observer<'_>,
+    command: &Command,
+    installation: &Installation,
+    files: &[PathBuf],
+) {
+    let mut search = Search {
+        observer,
+        // clang before 16 ignores the variable.
+        clock_is_fixed: !installation.is_clang && command.variable("SOURCE_DATE_EPOCH").is_some(),
+        names: BTreeSet::new(),
+        beside: BTreeMap::new(),
+        computing: BTreeSet::new(),
+        sizes: HashSet::new(),
+        precompilable: BTreeSet::new(),
+    };
+    search.take(Mentions::of_arguments(&command.args), &command.directory, "the command", true);
+    for (position, file) in files.iter().enumerate() {
+        search.read(file, &installation.include_folders, position == 0);
+    }
+    search.probe(&installation.include_folders);
+}
+
+struct Search<'a, 'b> {
+    observer: &'a mut Observer<'b>,
+    clock_is_fixed: bool,
+    /// Every name that may have been looked for along the search path.
+    names: BTreeSet<PathBuf>,
+    /// For each folder, the names that may have been looked for there first.
+    beside: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
+    /// Folders with a file whose directives take names from macros: any name may be among them.
+    computing: BTreeSet<PathBuf>,
+    sizes: HashSet<u64>,
+    /// Names for which gcc would take a precompiled header, which it lists nowhere.
+    precompilable: BTreeSet<PathBuf>,
+}
+
+impl Search<'_, '_> {
+    fn read(&mut self, file: &Path, folders: &[PathBuf], is_source: bool) {
+        let Some(contents) = self.observer.contents(file) else {
+            return;
+        };
+        self.sizes.insert(contents.len() as u64);
+        // A name that a macro built is in no text, but it is the end of the path that was read.
+        let spellings = folders.iter().filter_map(|folder| file.strip_prefix(folder).ok());
+        self.names.extend(spellings.map(Path::to_owned));
+        let folder = file.parent().unwrap_or(file);
+        self.take(Mentions::of(&contents), folder, file.display(), is_source);
+    }
+
+    fn take(&mut self, found: Mentions, folder: &Path, place: impl std::fmt::Display, top: bool) {
+        for volatile in &found.volatile {
+            if !(self.clock_is_fixed && matches!(volatile, Volatile::Clock(_))) {
+                self.observer.doubt(format!("{place} uses {volatile}"));
+            }
+        }
+        if found.computed {
+            self.computing.insert(folder.to_owned());
+        }
+        let all = || found.quoted.iter().chain(&found.angled).cloned();
+        self.names.extend(all());
+        if top {
+            self.precompilable.extend(all());
+        }
+        self.beside.entry(folder.to_owned()).or_default().extend(found.quoted);
+    }
+
+    fn probe(self, folders: &[PathBuf]) {
+        let everywhere = folders.iter().chain(&self.computing);
+        let local = self.beside.iter().filter(|(folder, _)| !self.computing.contains(*folder));
+        for (folder, names) in everywhere.map(|folder| (folder, &self.names)).chain(local) {
+            for name in names {
+                let path = || folder.join(name);
+                // `#pragma once` skips, unlisted, a copy of a file that was read.
+                if self.observer.probe(folder, name)
+                    && !self.observer.has_read(&path())
+                    && path().metadata().is_ok_and(|file| self.sizes.contains(&file.len()))
+                {
+                    self.observer.read(&path());
+                }
+                if self.precompilable.contains(name) {
+                    let precompiled = name.with_added_extension("gch");
+                    if self.observer.probe(folder, &precompiled) || folder.join(&precompiled).is_dir() {
+                        self.observer.doubt(format!("{} is precompiled", path().display()));
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Which compiler a call runs, and what around it can change the result.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Cache, Command, Key};
+
+use super::{CompileError, Reason, Stop};
+use crate::{Environment, program};
+
+/// Variables that gcc, clang or the assembler read, and that can change an output or a message.
+const HOST_VARIABLES: [&str; 20] = [
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "COMPILER_PATH",
+    "GCC_EXEC_PREFIX",
+    "GCC_ROOT",
+    "G++_ROOT",
+    "BINUTILS_ROOT",
+    "SDKROOT",
+    "CLANG_NO_DEFAULT_CONFIG",
+    "SOURCE_DATE_EPOCH",
+    "GCC_COLORS",
+    "GCC_URLS",
+    "GCC_EXTRA_DIAGNOSTIC_OUTPUT",
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+];
+
+/// Variables that nvcc reads for its plan. `nvcc.profile` adds to most of them.
+const PLAN_VARIABLES: [&str; 16] = [
+    "NVCC_PREPEND_FLAGS",
+    "NVCC_APPEND_FLAGS",
+    "NVCC_CCBIN",
+    "compiler-bindir",
+    "INCLUDES",
+    "SYSTEM_INCLUDES",
+    "LIBRARIES",
+    "CICC_PATH",
+    "NVVMIR_LIBRARY_DIR",
+    "CUDAFE_FLAGS",
+    "NVVM_FLAGS",
+    "PTXAS_FLAGS",
+    "OCG_FLAGS",
+    "NVLINK_FLAGS",
+    "NVASM_FLAGS",
+    "LLVMC_FLAGS",
+];
+
+/// Variables that the device tools read themselves, and one that can change any program.
+const TOOL_VARIABLES: [&str; 5] = [
+    "NV_NVVM_VERSION",
+    "EDG_BASE",
+    "EDG_MODULES_PATH",
+    "USR_INCLUDE",
+    "LD_PRELOAD",
+];
+
+/// Variables that make a compiler write other files, or take options that nobody sees.
+const SIDE_EFFECT_VARIABLES: [&str; 7] = [
+    "DEPENDENCIES_OUTPUT",
+    "SUNPRO_DEPENDENCIES",
+    "GCC_COMPARE_DEBUG",
+    "CCC_OVERRIDE_OPTIONS",
+    "CC_PRINT_OPTIONS",
+    "CC_PRINT_HEADERS",
+    "CC_LOG_DIAGNOSTICS",
+];
+
+/// Every variable that can change what [`compile`](super::compile) gives, in groups.
+pub const VARIABLES: [&[&str]; 5] = [
+    &["PATH"],
+    &HOST_VARIABLES,
+    &PLAN_VARIABLES,
+    &TOOL_VARIABLES,
+    &SIDE_EFFECT_VARIABLES,
+];
+
+/// The kinds of compiler whose command lines are understood.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// NVIDIA's driver.
+    Nvcc,
+    /// gcc or clang.
+    Cc,
+}
+
+impl Family {
+    /// The family of a program such as `nvcc`, `g++-12` or `aarch64-linux-gnu-gcc`, by its name.
+    pub fn of(program: &Path) -> Option<Self> {
+        let name = program::file_name(program);
+        let unversioned = name.trim_end_matches(|letter: char| {
+            letter.is_ascii_digit() || matches!(letter, '.' | '-')
+        });
+        match unversioned.rsplit('-').next()? {
+            "cc" | "c++" | "gcc" | "g++" | "clang" | "clang++" => Some(Self::Cc),
+            _ if name.split(['-', '_', '.']).any(|part| part == "nvcc") => Some(Self::Nvcc),
+            _ => None,
+        }
+    }
+}
+
+/// The program that `name` means to `command`, passing over any that leads back to gpumake.
+pub fn locate(command: &Command, name: &Path) -> Option<PathBuf> {
+    if name.components().count() > 1 {
+        let path = command.directory.join(name);
+        let is_this = |own: PathBuf| path.canonicalize().is_ok_and(|real| real == own);
+        if !std::env::current_exe().is_ok_and(is_this) {
+            return path.is_file().then_some(path);
+        }
+    }
+    let environment = Environment::new().with("PATH", command.variable("PATH")?);
+    program::find_all(&environment, Path::new(name.file_name()?)).next()
+}
+
+pub(super) fn with_located_program(command: &Command) -> Result<Command, CompileError> {
+    let program = locate(command, &command.program);
+    Ok(Command {
+        program: program.ok_or_else(|| CompileError::NoCompiler(command.program.clone()))?,
+        ..command.clone()
+    })
+}
+
+pub(super) fn check_variables(command: &Command) -> Result<(), Stop> {
+    let set = (SIDE_EFFECT_VARIABLES.iter()).find(|name| command.variable(name).is_some());
+    set.map_or(Ok(()), |name| Err(Reason::Variable.of(name)))
+}
+
+/// Adds what decides a run of the host compiler `compiler`, besides its arguments and the files
+/// that it is seen to use.
+pub(super) fn host_facts(key: Key, compiler: &Path, command: &Command, cache: &Cache) -> Key {
+    // Debug information names the folder as the shell does, links unresolved.
+    let spelled = command.variable("PWD").filter(|spelled| {
+        *spelled != command.directory
+            && (Path::new(spelled).canonicalize()).is_ok_and(|real| real == command.directory)
+    });
+    let assembler = locate(command, Path::new("as")).unwrap_or_default();
+    let key = (program_facts(key, compiler, command, cache))
+        .setting("working folder", &command.directory)
+        .setting("assembler", assembler)
+        .variable("PWD", spelled);
+    with_variables(key, &HOST_VARIABLES, command).variable("LD_PRELOAD", command.variable("LD_PRELOAD"))
+}
+
+/// Adds what decides nvcc's plan, besides its arguments and its profile.
+pub(super) fn nvcc_facts(key: Key, command: &Command, cache: &Cache) -> Key {
+    let key = program_facts(key, &command.program, command, cache);
+    tool_facts(with_variables(key, &PLAN_VARIABLES, command), command)
+}
+
+/// Adds the variables that a device tool reads.
+pub(super) fn tool_facts(key: Key, command: &Command) -> Key {
+    with_variables(key, &TOOL_VARIABLES, command)
+}
+
+/// Adds the variables that `program` names, if it is a script: a wrapper may pass them on.
+pub(super) fn script_facts(key: Key, program: &Path, command: &Command) -> Key {
+    let text = program::script_text(program).unwrap_or_default();
+    text.split('$').skip(1).fold(key, |key, after| {
+        let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+        let name = after.trim_start_matches('{').split(|letter| !is_name(letter)).next();
+        match name {
+            Some(name) if !name.is_empty() => key.variable(name, command.variable(name)),
+            _ => key,
+        }
+    })
+}
+
+fn program_facts(key: Key, program: &Path, command: &Command, cache: &Cache) -> Key {
+    match cache.digest(program) {
+        Ok(digest) => script_facts(key.file(program, digest), program, command),
+        // It will not start either, and failures are not stored.
+        Err(_) => key.setting("missing compiler", OsStr::new(program)),
+    }
+}
+
+fn with_variables(key: Key, names: &[&str], command: &Command) -> Key {
+    (names.iter()).fold(key, |key, name| key.variable(name, command.variable(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn compilers_are_known_by_their_names() {
+        for (name, family) in [
+            ("/opt/cuda/bin/nvcc", Some(Family::Nvcc)),
+            ("nvcc-12.6", Some(Family::Nvcc)),
+            ("nvcc_wrapper.sh", Some(Family::Nvcc)),
+            ("c++", Some(Family::Cc)),
+            ("clang++-14", Some(Family::Cc)),
+            ("x86_64-conda-linux-gnu-g++", Some(Family::Cc)),
+            ("clang-tidy", None),
+            ("gcc-ar", None),
+            ("build", None),
+        ] {
+            assert_eq!(Family::of(Path::new(name)), family, "{name}");
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! nvcc's options, as its `--help` lists them for CUDA 12.6 to 13.4.
+
+use Role::{Mode, Neutral, NotCompiling, SideFiles};
+
+/// What a call makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Making {
+    Object,
+    /// Device code alone, in a file with this extension.
+    Device(&'static str),
+    DeviceLink,
+}
+
+/// What an option means to gpumake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Whatever it does shows in the plan.
+    Neutral,
+    Mode(Making),
+    /// It asks for something other than compiled code.
+    NotCompiling,
+    /// It reads or writes files that are not tracked, or prints what cannot be replayed.
+    SideFiles,
+    Output,
+    OutputFolder,
+    Depfile,
+    UserDepfile,
+    DepfilePath,
+    DepfileTarget,
+    PhonyTargets,
+    OptionsFile,
+    HostCompiler,
+    /// It lets unknown options through, to the host compiler.
+    Forwarding,
+    /// It says how nvcc schedules its stages, which is gpumake's job.
+    Scheduling,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Spec {
+    pub(super) long: &'static str,
+    pub(super) short: &'static str,
+    pub(super) takes_value: bool,
+    pub(super) role: Role,
+}
+
+const fn switch(long: &'static str, short: &'static str, role: Role) -> Spec {
+    Spec { long, short, takes_value: false, role }
+}
+
+const fn valued(long: &'static str, short: &'static str, role: Role) -> Spec {
+    Spec { long, short, takes_value: true, role }
+}
+
+#[rustfmt::skip]
+pub(super) const OPTIONS: &[Spec] = &[
+    switch("compile", "c", Mode(Making::Object)),
+    switch("device-c", "dc", Mode(Making::Object)),
+    switch("device-w", "dw", Mode(Making::Object)),
+    switch("device-link", "dlink", Mode(Making::DeviceLink)),
+    switch("ptx", "ptx", Mode(Making::Device("ptx"))),
+    switch("cubin", "cubin", Mode(Making::Device("cubin"))),
+    switch("fatbin", "fatbin", Mode(Making::Device("fatbin"))),
+    switch("optix-ir", "optix-ir", Mode(Making::Device("optixir"))),
+    switch("ltoir", "ltoir", Mode(Making::Device("ltoir"))),
+    valued("output-file", "o", Role::Output),
+    valued("output-directory", "odir", Role::OutputFolder),
+    switch("generate-dependencies-with-compile", "MD", Role::Depfile),
+    switch("generate-nonsystem-dependencies-with-compile", "MMD", Role::UserDepfile),
+    valued("dependency-output", "MF", Role::DepfilePath),
+    valued("dependency-target-name", "MT", Role::DepfileTarget),
+    switch("generate-dependency-targets", "MP", Role::PhonyTargets),
+    valued("options-file", "optf", Role::OptionsFile),
+    valued("compiler-bindir", "ccbin", Role::HostCompiler),
+    switch("forward-unknown-to-host-compiler", "forward-unknown-to-host-compiler", Role::Forwarding),
+    switch("forward-unknown-opts", "forward-unknown-opts", Role::Forwarding),
+    valued("threads", "t", Role::Scheduling),
+    switch("jobserver", "jobserver", Role::Scheduling),
+
+    switch("preprocess", "E", NotCompiling),
+    switch("generate-dependencies", "M", NotCompiling),
+    switch("generate-nonsystem-dependencies", "MM", NotCompiling),
+    switch("run", "run", NotCompiling),
+    switch("dryrun", "dryrun", NotCompiling),
+    switch("clean-targets", "clean", NotCompiling),
+    switch("list-gpu-code", "code-ls", NotCompiling),
+    switch("list-gpu-arch", "arch-ls", NotCompiling),
+    switch("help", "h", NotCompiling),
+    switch("version", "V", NotCompiling),
+
+    switch("keep", "keep", SideFiles),
+    switch("save-temps", "save-temps", SideFiles),
+    switch("verbose", "v", SideFiles),
+    switch("verbose2", "v2", SideFiles),
+    switch("cuda", "cuda", SideFiles),
+    switch("lib", "lib", SideFiles),
+    switch("link", "link", SideFiles),
+    switch("objdir-as-tempdir", "objtemp", SideFiles),
+    switch("fdevice-syntax-only", "fdevice-syntax-only", SideFiles),
+    switch("dont-use-profile", "noprof", SideFiles),
+    valued("time", "time", SideFiles),
+    valued("fdevice-time-trace", "fdevice-time-trace", SideFiles),
+    valued("keep-dir", "keep-dir", SideFiles),
+    valued("apply-controls", "apply-controls", SideFiles),
+    valued("libdevice-directory", "ldir", SideFiles),
+    valued("host-linker-script", "hls", SideFiles),
+
+    valued("pre-include", "include", Neutral),
+    valued("library", "l", Neutral),
+    valued("define-macro", "D", Neutral),
+    valued("undefine-macro", "U", Neutral),
+    valued("include-path", "I", Neutral),
+    valued("system-include", "isystem", Neutral),
+    valued("library-path", "L", Neutral),
+    valued("archiver-binary", "arbin", Neutral),
+    valued("cudart", "cudart", Neutral),
+    valued("cudadevrt", "cudadevrt", Neutral),
+    valued("target-directory", "target-dir", Neutral),
+    valued("optimization-info", "opt-info", Neutral),
+    valued("optimize", "O", Neutral),
+    valued("Ofast-compile", "Ofc", Neutral),
+    valued("dopt", "dopt", Neutral),
+    valued("ftemplate-backtrace-limit", "ftemplate-backtrace-limit", Neutral),
+    valued("ftemplate-depth", "ftemplate-depth", Neutral),
+    valued("x", "x", Neutral),
+    valued("std", "std", Neutral),
+    valued("stdlib", "stdlib", Neutral),
+    valued("machine", "m", Neutral),
+    valued("compiler-options", "Xcompiler", Neutral),
+    valued("linker-options", "Xlinker", Neutral),
+    valued("archive-options", "Xarchive", Neutral),
+    valued("ptxas-options", "Xptxas", Neutral),
+    valued("nvlink-options", "Xnvlink", Neutral),
+    valued("cudafe-options", "Xcudafe", Neutral),
+    valued("fatbin-options", "Xfatbin", Neutral),
+    valued("static-global-template-stub", "static-global-template-stub", Neutral),
+    valued("device-entity-has-hidden-visibility", "device-entity-has-hidden-visibility", Neutral),
+    valued("fmax-errors", "fmax-errors", Neutral),
+    valued("split-compile", "split-compile", Neutral),
+    valued("split-compile-extended", "split-compile-extended", Neutral),
+    valued("gpu-architecture", "arch", Neutral),
+    valued("gpu-code", "code", Neutral),
+    valued("generate-code", "gencode", Neutral),
+    valued("relocatable-device-code", "rdc", Neutral),
+    valued("entries", "e", Neutral),
+    valued("maxrregcount", "maxrregcount", Neutral),
+    valued("ftz", "ftz", Neutral),
+    valued("prec-div", "prec-div", Neutral),
+    valued("prec-sqrt", "prec-sqrt", Neutral),
+    valued("fmad", "fmad", Neutral),
+    valued("default-stream", "default-stream", Neutral),
+    valued("Werror", "Werror", Neutral),
+    valued("diag-error", "diag-error", Neutral),
+    valued("diag-suppress", "diag-suppress", Neutral),
+    valued("diag-warn", "diag-warn", Neutral),
+    valued("brief-diagnostics", "brief-diag", Neutral),
+    valued("jump-table-density", "jtd", Neutral),
+    valued("device-stack-protector", "device-stack-protector", Neutral),
+    valued("compress-mode", "compress-mode", Neutral),
+    valued("frandom-seed", "frandom-seed", Neutral),
+    valued("fdevice-sanitize", "fdevice-sanitize", Neutral),
+    switch("allow-unsupported-compiler", "allow-unsupported-compiler", Neutral),
+    switch("use-local-env", "use-local-env", Neutral),
+    switch("profile", "pg", Neutral),
+    switch("debug", "g", Neutral),
+    switch("device-debug", "G", Neutral),
+    switch("generate-line-info", "lineinfo", Neutral),
+    switch("dlink-time-opt", "dlto", Neutral),
+    switch("lto", "lto", Neutral),
+    switch("gen-opt-lto", "gen-opt-lto", Neutral),
+    switch("no-exceptions", "noeh", Neutral),
+    switch("shared", "shared", Neutral),
+    switch("no-host-device-initializer-list", "nohdinitlist", Neutral),
+    switch("no-host-device-move-forward", "nohdmoveforward", Neutral),
+    switch("expt-relaxed-constexpr", "expt-relaxed-constexpr", Neutral),
+    switch("extended-lambda", "extended-lambda", Neutral),
+    switch("expt-extended-lambda", "expt-extended-lambda", Neutral),
+    switch("m64", "m64", Neutral),
+    switch("forward-unknown-to-host-linker", "forward-unknown-to-host-linker", Neutral),
+    switch("no-device-link", "nodlink", Neutral),
+    switch("use_fast_math", "use_fast_math", Neutral),
+    switch("extra-device-vectorization", "extra-device-vectorization", Neutral),
+    switch("disable-warnings", "w", Neutral),
+    switch("keep-device-functions", "keep-device-functions", Neutral),
+    switch("source-in-ptx", "src-in-ptx", Neutral),
+    switch("restrict", "restrict", Neutral),
+    switch("Wreorder", "Wreorder", Neutral),
+    switch("Wdefault-stream-launch", "Wdefault-stream-launch", Neutral),
+    switch("Wmissing-launch-bounds", "Wmissing-launch-bounds", Neutral),
+    switch("Wext-lambda-captures-this", "Wext-lambda-captures-this", Neutral),
+    switch("Wno-deprecated-declarations", "Wno-deprecated-declarations", Neutral),
+    switch("Wno-deprecated-gpu-targets", "Wno-deprecated-gpu-targets", Neutral),
+    switch("Wconversion", "Wconversion", Neutral),
+    switch("resource-usage", "res-usage", Neutral),
+    switch("extensible-whole-program", "ewp", Neutral),
+    switch("no-compress", "no-compress", Neutral),
+    switch("compile-as-tools-patch", "astoolspatch", Neutral),
+    switch("display-error-number", "err-no", Neutral),
+    switch("no-display-error-number", "no-err-no", Neutral),
+    switch("relocatable-ptx", "reloc-ptx", Neutral),
+    switch("simt-only", "simt-only", Neutral),
+    switch("skip-ptx-semantics-check", "skip-ptx-semantics-check", Neutral),
+];
+
+/// Starts of the options that users pass to a device tool which name files or write reports.
+pub(super) const TOOL_SIDE_FILES: [&str; 7] = [
+    "-options-file",
+    "-optf",
+    "-apply-controls",
+    "-fdevice-time-trace",
+    "-output-file",
+    "-dump-callgraph",
+    "-dot-file",
+];
+
+/// The option that `word` is, with its value if that is part of the word.
+pub(super) fn find(word: &str) -> Option<(&'static Spec, Option<&str>)> {
+    let (name, value) = match word.split_once('=') {
+        Some((name, value)) => (name, Some(value)),
+        None => (word, None),
+    };
+    let named = OPTIONS.iter().find(|spec| match name.strip_prefix("--") {
+        Some(long) => spec.long == long,
+        None => name.strip_prefix('-') == Some(spec.short),
+    });
+    match named {
+        Some(spec) => (spec.takes_value || value.is_none()).then_some((spec, value)),
+        None => glued(word),
+    }
+}
+
+/// A one-letter option with its value straight after it, as in `-DX`, `-O3` and `-t4`.
+fn glued(word: &str) -> Option<(&'static Spec, Option<&str>)> {
+    let (letter, value) = word.strip_prefix('-')?.split_at_checked(1)?;
+    let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
+    let known = matches!(letter, "D" | "U" | "I" | "L" | "l") || (matches!(letter, "O" | "t") && is_number);
+    let spec = OPTIONS.iter().find(|spec| known && spec.short == letter)?;
+    Some((spec, Some(value)))
+}

@@ -1,0 +1,105 @@
+//! What one pass over a preprocessed file tells.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Digest, Hasher};
+
+use super::text::{self, Marker};
+
+/// A file that line markers name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Named {
+    pub(super) name: String,
+    pub(super) is_system: bool,
+    /// Whether it was included, rather than named by `#line`.
+    pub(super) entered: bool,
+}
+
+/// A device pass's text without its layout: no line markers, blank lines or indentation.
+#[derive(Debug)]
+pub(super) struct Flat {
+    pub(super) path: PathBuf,
+    /// The digest of the flat text less the lines that may hold a path. It is only a hint that
+    /// two texts are the same code in two places.
+    pub(super) likeness: Digest,
+    /// Whether the user's own code asks where it is.
+    pub(super) asks_for_its_place: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Preprocessed {
+    /// The files whose first line appears, in order, which is what nvcc lists in a depfile.
+    pub(super) files: Vec<Named>,
+    pub(super) flat: Option<Flat>,
+}
+
+impl Preprocessed {
+    /// Reads the file at `path`; with `flatten`, also writes its flat text beside it.
+    pub(super) fn read(path: &Path, flatten: bool) -> io::Result<Self> {
+        let mut reader = Reader::default();
+        let flat_path = path.with_extension("flat");
+        if flatten {
+            text::rewrite(path, &flat_path, |line, flat| match reader.take_marker(line) {
+                true => Ok(()),
+                false => reader.take_code(line.trim_ascii(), flat),
+            })?;
+        } else {
+            text::for_each_line(path, |line| {
+                reader.take_marker(line);
+                Ok(())
+            })?;
+        }
+        Ok(Self {
+            files: reader.files,
+            flat: flatten.then(|| Flat {
+                path: flat_path,
+                likeness: reader.likeness.finish(),
+                asks_for_its_place: reader.asks_for_its_place,
+            }),
+        })
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    files: Vec<Named>,
+    seen: HashSet<Named>,
+    in_system_header: bool,
+    likeness: Hasher,
+    asks_for_its_place: bool,
+}
+
+impl Reader {
+    fn take_marker(&mut self, line: &[u8]) -> bool {
+        let Some(marker) = Marker::read(line) else {
+            return false;
+        };
+        self.in_system_header = marker.is_system();
+        if marker.number == b"1"
+            && let Some(name) = marker.file()
+        {
+            let named = Named {
+                name,
+                is_system: marker.is_system(),
+                entered: marker.enters(),
+            };
+            if self.seen.insert(named.clone()) {
+                self.files.push(named);
+            }
+        }
+        true
+    }
+
+    fn take_code(&mut self, code: &[u8], flat: &mut dyn Write) -> io::Result<()> {
+        if code.is_empty() {
+            return Ok(());
+        }
+        self.asks_for_its_place |= !self.in_system_header && text::asks_for_its_place(code);
+        if !(code.contains(&b'"') && (code.contains(&b'/') || text::contains(code, ".c"))) {
+            self.likeness.add(code);
+        }
+        text::write_line(flat, code)
+    }
+}

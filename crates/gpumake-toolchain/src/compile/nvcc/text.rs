@@ -1,0 +1,120 @@
+//! Reads preprocessed and generated text a line at a time, since it can be tens of megabytes.
+
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::path::Path;
+
+/// Calls `take` with each line of a file, without its line break.
+pub(super) fn for_each_line(path: &Path, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(1 << 16, fs_err::File::open(path)?);
+    let mut line = Vec::new();
+    while reader.read_until(b'\n', &mut line)? > 0 {
+        take(line.strip_suffix(b"\n").unwrap_or(&line))?;
+        line.clear();
+    }
+    Ok(())
+}
+
+/// Writes the file `to`, with whatever `change` writes for each line of `from`.
+pub(super) fn rewrite(
+    from: &Path,
+    to: &Path,
+    mut change: impl FnMut(&[u8], &mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut writer = BufWriter::with_capacity(1 << 16, fs_err::File::create(to)?);
+    for_each_line(from, |line| change(line, &mut writer))?;
+    writer.flush()
+}
+
+pub(super) fn write_line(writer: &mut dyn Write, line: &[u8]) -> io::Result<()> {
+    writer.write_all(line)?;
+    writer.write_all(b"\n")
+}
+
+pub(super) fn contains(text: &[u8], part: impl AsRef<[u8]>) -> bool {
+    memchr::memmem::find(text, part.as_ref()).is_some()
+}
+
+/// Whether the line can make its own place part of the compiled code.
+pub(super) fn asks_for_its_place(line: &[u8]) -> bool {
+    memchr::memchr_iter(b'_', line).any(|at| {
+        let rest = &line[at + 1..];
+        let is_builtin = line[..at].ends_with(b"__builtin")
+            && [&b"LINE"[..], b"FILE", b"COLUMN"].iter().any(|name| rest.starts_with(name));
+        is_builtin || (line[..at].ends_with(b"source") && rest.starts_with(b"location"))
+    })
+}
+
+/// A line such as `# 12 "file.h" 1 3`, or `# 12` alone.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Marker<'a> {
+    pub(super) number: &'a [u8],
+    /// The file's name, still escaped.
+    pub(super) name: Option<&'a [u8]>,
+    flags: &'a [u8],
+}
+
+impl<'a> Marker<'a> {
+    pub(super) fn read(line: &'a [u8]) -> Option<Self> {
+        let rest = line.strip_prefix(b"# ")?;
+        let (number, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let (name, flags) = match rest.trim_ascii() {
+            [] => (None, rest),
+            [b'"', quoted @ ..] => {
+                let end = memchr::memrchr(b'"', quoted)?;
+                (Some(&quoted[..end]), &quoted[end + 1..])
+            }
+            _ => return None,
+        };
+        (!number.is_empty()).then_some(Self { number, name, flags })
+    }
+
+    /// Whether it marks the start of an included file.
+    pub(super) fn enters(&self) -> bool {
+        self.flags.contains(&b'1')
+    }
+
+    pub(super) fn is_system(&self) -> bool {
+        self.flags.contains(&b'3')
+    }
+
+    /// The file that it names, unless that is made up, as `<built-in>` and the working folder are.
+    pub(super) fn file(&self) -> Option<String> {
+        let name = self.name.filter(|name| !name.starts_with(b"<") && !name.ends_with(b"//"))?;
+        Some(String::from_utf8_lossy(&unescape(name)).into_owned())
+    }
+}
+
+/// Undoes the escapes of a C string, of which clang uses octal for every byte outside ASCII.
+pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len());
+    loop {
+        let (byte, length) = match *text {
+            [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] => {
+                ((high & 7) << 6 | (middle & 7) << 3 | (low & 7), 4)
+            }
+            [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', b't', ..] => (b'\t', 2),
+            [b'\\', byte, ..] => (byte, 2),
+            [byte, ..] => (byte, 1),
+            [] => return bytes,
+        };
+        bytes.push(byte);
+        text = &text[length..];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_markers_and_nothing_else() {
+        let marker = Marker::read(br#"# 1 "a \"3\" \303\251.h" 1 3 4"#).unwrap();
+        assert_eq!(marker.file().unwrap(), "a \"3\" é.h");
+        assert!(marker.enters() && marker.is_system());
+        assert!(!Marker::read(br#"# 7 "13.h" 2"#).unwrap().is_system());
+        assert_eq!(Marker::read(b"# 12").unwrap().file(), None);
+        assert_eq!(Marker::read(b"# pragma once"), None);
+        assert_eq!(Marker::read(b"# 1 b"), None);
+    }
+}

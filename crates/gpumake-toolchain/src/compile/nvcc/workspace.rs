@@ -1,0 +1,127 @@
+//! What all the steps of one nvcc call share.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use gpumake_engine::remote::Portable;
+use gpumake_engine::{Action, Job, Key, Result};
+
+use super::cutoff::Policy;
+use super::module_id::Sharing;
+use super::plan::Plan;
+use super::step::{Kind, STUB, Step};
+use super::words::Words;
+use super::{Arguments, text};
+use crate::compile::identity;
+
+const LIBDEVICE_VARIABLE: &str = "NVVMIR_LIBRARY_DIR";
+
+pub(super) struct Workspace<'a> {
+    pub(super) job: &'a Job<'a>,
+    pub(super) plan: &'a Plan,
+    pub(super) scratch: &'a Path,
+    pub(super) policy: Policy,
+    pub(super) sharing: Sharing,
+    /// Whether the device code records the files and lines that it came from.
+    pub(super) records_lines: bool,
+}
+
+impl<'a> Workspace<'a> {
+    pub(super) fn new(job: &'a Job<'a>, plan: &'a Plan, scratch: &'a Path, arguments: &Arguments) -> Result<Self> {
+        let any_pass_has = |options: &[&str]| {
+            (plan.of_kind(Kind::Cicc)).any(|pass| options.iter().any(|option| pass.command.has(option)))
+        };
+        let records_lines = any_pass_has(&["-g", "--debug_mode", "-generate-line-info", "-show-src"]);
+        let sharing = if any_pass_has(&["--device-c"]) {
+            Sharing::SameOutput(plan.steps[0].command.directory.join(arguments.output()))
+        } else if records_lines {
+            Sharing::SamePath
+        } else {
+            Sharing::AnyPath
+        };
+        Ok(Self { job, plan, scratch, policy: Policy::from_env()?, sharing, records_lines })
+    }
+
+    /// A step as an action that is not keyed yet.
+    pub(super) fn action(&self, step: &Step, followed_by: Duration) -> Action {
+        Action {
+            variant: step.variant.clone(),
+            inputs: step.inputs.clone(),
+            outputs: step.outputs.clone(),
+            scratch: Some(self.scratch.to_owned()),
+            followed_by,
+            ..Action::new(step.kind.stage(), step.command.clone())
+        }
+    }
+
+    /// A step of a device tool as an action. Tools count by their contents alone, so that another
+    /// machine with the same toolkit elsewhere has the same keys.
+    pub(super) fn tool_action(&self, step: &Step, followed_by: Duration) -> Result<Action> {
+        let (command, tools) = (&step.command, self.tools(step));
+        let mut context = identity::script_facts(Key::new("device tool"), &command.program, command);
+        for tool in &tools {
+            let name = tool.file_name().unwrap_or_default();
+            context = context.file(name, self.job.engine().cache().digest(tool)?);
+        }
+        context = identity::tool_facts(context, command);
+        if self.records_lines {
+            context = context.setting("working folder", &command.directory);
+        }
+        if self.records_lines && step.kind == Kind::Ptxas {
+            context = with_source_stamps(context, &step.inputs[0])?;
+        }
+        let travels = matches!(step.kind, Kind::Cicc | Kind::Ptxas) && !self.records_lines && !step.outputs.is_empty();
+        let folder_variables = (self.libdevice_folder().filter(|_| step.kind == Kind::Cicc))
+            .map(|folder| (LIBDEVICE_VARIABLE, folder));
+        Ok(Action {
+            context,
+            scrubbed: Vec::from_iter(command.path(STUB).filter(|stub| stub.starts_with(self.scratch))),
+            portable: travels.then(|| Portable { tools, folder_variables: Vec::from_iter(folder_variables) }),
+            ..self.action(step, followed_by)
+        })
+    }
+
+    /// A step's program, and the toolkit's files that it loads.
+    pub(super) fn tools(&self, step: &Step) -> Vec<PathBuf> {
+        let libraries = |folder: Option<PathBuf>, start: &str| {
+            let files = folder.and_then(|folder| std::fs::read_dir(folder).ok());
+            let mut paths: Vec<_> = (files.into_iter().flatten().flatten())
+                .filter(|file| file.file_name().to_string_lossy().starts_with(start))
+                .map(|file| file.path())
+                .collect();
+            paths.sort();
+            paths
+        };
+        let mut tools = vec![step.command.program.clone()];
+        let nvvm = step.command.path("-nvvmpath");
+        if matches!(step.kind, Kind::Cicc | Kind::ModuleId | Kind::Anticipate) || nvvm.is_some() {
+            tools.extend(libraries(self.libdevice_folder(), "libdevice"));
+        }
+        if let Some(nvvm) = nvvm {
+            for folder in ["lib64", "../lib"] {
+                tools.extend(libraries(Some(nvvm.join(folder)), "libnvvm.so"));
+            }
+        }
+        tools
+    }
+
+    fn libdevice_folder(&self) -> Option<PathBuf> {
+        self.plan.listing.variable(LIBDEVICE_VARIABLE).map(PathBuf::from)
+    }
+}
+
+/// ptxas puts the size and time of each source that the PTX names into its line table.
+fn with_source_stamps(context: Key, ptx: &Path) -> Result<Key> {
+    let mut stamps = Vec::new();
+    text::for_each_line(ptx, |line| {
+        if line.trim_ascii_start().starts_with(b".file")
+            && let Some(name) = line.split(|byte| *byte == b'"').nth(1)
+        {
+            let source = std::fs::metadata(&*String::from_utf8_lossy(&text::unescape(name)));
+            let stamp = source.ok().map(|source| (source.len(), source.modified().ok()));
+            stamps.push(format!("{stamp:?}"));
+        }
+        Ok(())
+    })?;
+    Ok(context.setting("sources' times", stamps.join(" ")))
+}

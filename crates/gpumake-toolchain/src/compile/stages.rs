@@ -1,0 +1,27 @@
+//! Every stage of a compile, with a guess at its milliseconds and a cautious one at its mebibytes.
+
+use gpumake_engine::Stage;
+
+/// The real compiler, unchanged.
+pub(super) const WHOLE_CALL: Stage = Stage::new("compiler", 10_000, 2048);
+/// gcc or clang on a C or C++ file.
+pub(super) const CC: Stage = Stage::new("cc", 2000, 768);
+/// A question to a compiler: its plan, its search path or its fatbin wrapper.
+pub(super) const QUERY: Stage = Stage::new("query", 30, 64);
+
+pub(super) const PREPROCESS: Stage = Stage::new("preprocess", 500, 128);
+pub(super) const CUDAFE: Stage = Stage::new("cudafe++", 1000, 512);
+/// cicc in full: the optimiser.
+pub(super) const CICC: Stage = Stage::new("cicc", 10_000, 1536);
+pub(super) const PTXAS: Stage = Stage::new("ptxas", 5000, 1024);
+pub(super) const NVLINK: Stage = Stage::new("nvlink", 2000, 1024);
+pub(super) const FATBINARY: Stage = Stage::new("fatbinary", 100, 256);
+/// The host side of a CUDA file, as far as assembly.
+pub(super) const HOST: Stage = Stage::new("host", 2000, 768);
+/// That assembly and the fatbin, into an object.
+pub(super) const ASSEMBLE: Stage = Stage::new("assemble", 100, 256);
+
+/// cicc without the optimiser, for the cut-off's first view.
+pub(super) const FRONT_END: Stage = Stage::new("front end", 1000, 512);
+/// cicc without the optimiser, for the cut-off's second view.
+pub(super) const FINGERPRINT: Stage = Stage::new("fingerprint", 1000, 768);
