@@ -74,7 +74,8 @@ impl Hasher {
     /// Adds a piece.
     pub fn add(&mut self, piece: impl AsRef<[u8]>) {
         let piece = piece.as_ref();
-        self.pending.extend_from_slice(&(piece.len() as u64).to_le_bytes());
+        self.pending
+            .extend_from_slice(&(piece.len() as u64).to_le_bytes());
         self.pending.extend_from_slice(piece);
         if self.pending.len() >= 1 << 16 {
             self.hasher.update(&self.pending);

@@ -79,7 +79,11 @@ impl<'a> Job<'a> {
 
     /// Does the whole job at most once for `key`: restores its outputs if a result is stored, and
     /// otherwise notes why not and has `produce` write them.
-    pub fn build<E: From<Error>>(&self, key: &Key, produce: impl FnOnce() -> Result<Product, E>) -> Result<Finished, E> {
+    pub fn build<E: From<Error>>(
+        &self,
+        key: &Key,
+        produce: impl FnOnce() -> Result<Product, E>,
+    ) -> Result<Finished, E> {
         let outputs = self.progress().entry.outputs.clone();
         let finished = self.engine.memoize::<E>(key, &outputs, || {
             let causes = self.remembered.explain(key, self.engine.cache());
@@ -118,9 +122,11 @@ impl<'a> Job<'a> {
         action: &Action,
         produce: impl FnOnce() -> Result<Product>,
     ) -> Result<Product> {
-        let finished = self.engine.memoize::<Error>(&action.key()?, &action.outputs, || {
-            Ok((produce()?, self.work_of(action.stage, &action.variant)))
-        })?;
+        let finished = self
+            .engine
+            .memoize::<Error>(&action.key()?, &action.outputs, || {
+                Ok((produce()?, self.work_of(action.stage, &action.variant)))
+            })?;
         if finished.outcome != Outcome::Ran {
             self.note_skipped(action, finished.outcome, finished.work);
         }

@@ -3,7 +3,9 @@
 mod cli;
 mod commands;
 mod exit;
+mod session;
 
 fn main() -> std::process::ExitCode {
+    session::start_log();
     exit::finish(cli::run())
 }

@@ -53,7 +53,10 @@ impl Reason {
 
     /// Whether the call may be interactive or endless, so that its output must not be held back.
     pub(super) fn wants_the_process(self) -> bool {
-        matches!(self, Self::Disabled | Self::UnknownCompiler | Self::NotACompile)
+        matches!(
+            self,
+            Self::Disabled | Self::UnknownCompiler | Self::NotACompile
+        )
     }
 
     /// This reason, with the option, line or file at fault.

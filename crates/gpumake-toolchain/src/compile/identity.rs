@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Cache, Command, Key};
 
 use super::{CompileError, Reason, Stop};
+use crate::toolkit::Toolkit;
 use crate::{Environment, program};
 
 /// Variables that gcc, clang or the assembler read, and that can change an output or a message.
@@ -106,7 +107,7 @@ impl Family {
 }
 
 /// The program that `name` means to `command`, passing over any that leads back to gpumake.
-pub fn locate(command: &Command, name: &Path) -> Option<PathBuf> {
+pub(super) fn locate(command: &Command, name: &Path) -> Option<PathBuf> {
     if name.components().count() > 1 {
         let path = command.directory.join(name);
         let is_this = |own: PathBuf| path.canonicalize().is_ok_and(|real| real == own);
@@ -118,8 +119,20 @@ pub fn locate(command: &Command, name: &Path) -> Option<PathBuf> {
     program::find_all(&environment, Path::new(name.file_name()?)).next()
 }
 
+/// The command with its program's path. A bare `nvcc` is that of `GPUMAKE_CUDA`, else the one on
+/// `PATH`, else that of any toolkit.
 pub(super) fn with_located_program(command: &Command) -> Result<Command, CompileError> {
-    let program = locate(command, &command.program);
+    let mut program = locate(command, &command.program);
+    let is_overridden = || {
+        command
+            .variable("GPUMAKE_CUDA")
+            .is_some_and(|root| !root.is_empty())
+    };
+    if command.program == Path::new("nvcc") && (program.is_none() || is_overridden()) {
+        let toolkit = Toolkit::find(None, &Environment::new(), &|_| {});
+        let toolkit = toolkit.map_err(|error| CompileError::NoToolkit(error.into()))?;
+        program = Some(toolkit.nvcc().to_owned());
+    }
     Ok(Command {
         program: program.ok_or_else(|| CompileError::NoCompiler(command.program.clone()))?,
         ..command.clone()
@@ -144,7 +157,8 @@ pub(super) fn host_facts(key: Key, compiler: &Path, command: &Command, cache: &C
         .setting("working folder", &command.directory)
         .setting("assembler", assembler)
         .variable("PWD", spelled);
-    with_variables(key, &HOST_VARIABLES, command).variable("LD_PRELOAD", command.variable("LD_PRELOAD"))
+    with_variables(key, &HOST_VARIABLES, command)
+        .variable("LD_PRELOAD", command.variable("LD_PRELOAD"))
 }
 
 /// Adds what decides nvcc's plan, besides its arguments and its profile.
@@ -163,7 +177,10 @@ pub(super) fn script_facts(key: Key, program: &Path, command: &Command) -> Key {
     let text = program::script_text(program).unwrap_or_default();
     text.split('$').skip(1).fold(key, |key, after| {
         let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
-        let name = after.trim_start_matches('{').split(|letter| !is_name(letter)).next();
+        let name = after
+            .trim_start_matches('{')
+            .split(|letter| !is_name(letter))
+            .next();
         match name {
             Some(name) if !name.is_empty() => key.variable(name, command.variable(name)),
             _ => key,

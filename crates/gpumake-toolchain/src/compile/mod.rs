@@ -2,7 +2,7 @@
 //!
 //! A call is first read, without starting anything, into a key. If a stored result has that key
 //! and all its observations still hold, the outputs are restored. Otherwise [`nvcc`] or [`cc`]
-//! builds them. Whatever is not understood runs unchanged, with a [`Bypass`] to say why.
+//! builds them. Whatever is not understood runs unchanged, with a [`Reason`] to say why.
 
 mod bypass;
 mod cc;
@@ -19,8 +19,8 @@ use gpumake_engine::{
     Action, Command, Engine, Job, Key, Observations, Output, Product, Verdict, journal,
 };
 
-use bypass::{Bypass, Reason, Stop};
-pub use identity::{Family, VARIABLES, locate};
+use bypass::{Reason, Stop};
+pub use identity::{Family, VARIABLES};
 pub use nvcc::CUTOFF_VARIABLE;
 
 /// Why a call gave no exit status of the compiler's.
@@ -32,6 +32,9 @@ pub enum CompileError {
     /// There is no such compiler, unless it is gpumake itself.
     #[error("cannot find the compiler `{}`\nhint: give its path, or put its folder on PATH", .0.display())]
     NoCompiler(PathBuf),
+    /// `nvcc` is not on `PATH`, and no toolkit was found.
+    #[error(transparent)]
+    NoToolkit(Box<crate::toolkit::ToolkitError>),
     /// An options file is past a limit.
     #[error("the options file `{}` {problem}", path.display())]
     OptionsFile {
@@ -40,6 +43,17 @@ pub enum CompileError {
         /// What is wrong with it.
         problem: String,
     },
+}
+
+impl CompileError {
+    /// Whether the user must change the call or a variable.
+    pub fn is_usage(&self) -> bool {
+        use gpumake_engine::Error::Variable;
+        matches!(
+            self,
+            Self::OptionsFile { .. } | Self::Engine(Variable { .. })
+        )
+    }
 }
 
 impl From<std::io::Error> for CompileError {
@@ -159,7 +173,10 @@ fn run(
 fn build(job: &Job<'_>, call: &dyn Call) -> Result<(Output, Option<Observations>), Stop> {
     let product = job.build(&call.key(job)?, || call.build(job))?.product;
     let lasting = product.output.status.success() && !call.is_native();
-    Ok((product.output, product.observations.ok().filter(|_| lasting)))
+    Ok((
+        product.output,
+        product.observations.ok().filter(|_| lasting),
+    ))
 }
 
 /// A job for a call whose files are not known for sure. The guess only names it in reports.

@@ -48,13 +48,17 @@ impl OptionsFiles {
         } else if self.open.len() == DEEPEST {
             return refuse(format!("is nested past the limit of {DEEPEST} levels"));
         } else if self.read.len() == MOST_FILES {
-            return refuse(format!("is past the limit of {MOST_FILES} such files in a call"));
+            return refuse(format!(
+                "is past the limit of {MOST_FILES} such files in a call"
+            ));
         }
         let mut bytes = Vec::new();
         let file = fs_err::File::open(&path)?;
         file.take(self.bytes_left + 1).read_to_end(&mut bytes)?;
         let Some(left) = self.bytes_left.checked_sub(bytes.len() as u64) else {
-            return refuse(format!("takes the options past the limit of {MOST_MEBIBYTES} MiB"));
+            return refuse(format!(
+                "takes the options past the limit of {MOST_MEBIBYTES} MiB"
+            ));
         };
         self.bytes_left = left;
         self.read.push((path, Digest::of(&bytes)));

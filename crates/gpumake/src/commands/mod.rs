@@ -1,6 +1,8 @@
 //! One module for each group of commands.
 
+pub(crate) mod cache;
 pub(crate) mod insight;
+pub(crate) mod launcher;
 pub(crate) mod project;
 pub(crate) mod remote;
 pub(crate) mod toolchain;

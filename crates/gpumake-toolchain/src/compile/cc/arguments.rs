@@ -55,12 +55,16 @@ impl Arguments {
             let forwards_one = starts(&HARMLESS_FORWARDS) && word.matches(',').count() == 1;
             if starts(&SIDE_FILES) && !forwards_one {
                 return Err(Reason::SideFiles.of(word));
-            } else if let Some(&(flag, sets_up)) = WITH_VALUE.iter().find(|(flag, _)| starts(&[flag])) {
+            } else if let Some(&(flag, sets_up)) =
+                WITH_VALUE.iter().find(|(flag, _)| starts(&[flag]))
+            {
                 let next = if word == flag { words.next() } else { None };
                 let typed = std::iter::once(word).chain(next).cloned();
                 let value = next.map_or(&word[flag.len()..], String::as_str);
                 match flag {
-                    _ if value.is_empty() || word == "-I-" => return Err(Reason::UnknownOption.of(word)),
+                    _ if value.is_empty() || word == "-I-" => {
+                        return Err(Reason::UnknownOption.of(word));
+                    }
                     "-o" => read.output = Some(value.into()),
                     "-MF" => read.depfile = Some(value.into()),
                     "-MT" | "-MQ" => read.depfile_flags.extend(typed),
@@ -125,7 +129,9 @@ impl Arguments {
     }
 
     pub(in crate::compile) fn is_native(&self) -> bool {
-        self.setup.iter().any(|flag| flag.starts_with("-m") && flag.contains("=native"))
+        self.setup
+            .iter()
+            .any(|flag| flag.starts_with("-m") && flag.contains("=native"))
     }
 
     /// Whether the object records where in the source its code came from.

@@ -37,14 +37,17 @@ impl CcCall {
     }
 
     fn object(&self) -> PathBuf {
-        let beside_us = || Path::new(self.source().file_name().unwrap_or_default()).with_extension("o");
+        let beside_us =
+            || Path::new(self.source().file_name().unwrap_or_default()).with_extension("o");
         self.arguments.output.clone().unwrap_or_else(beside_us)
     }
 
     /// The user's depfile flags, with the target that the compiler would derive from the output.
     fn depfile_flags(&self) -> Vec<String> {
         let mut flags = self.arguments.depfile_flags.clone();
-        let has_target = flags.iter().any(|flag| flag.starts_with("-MT") || flag.starts_with("-MQ"));
+        let has_target = flags
+            .iter()
+            .any(|flag| flag.starts_with("-MT") || flag.starts_with("-MQ"));
         if self.arguments.listing.is_some() && !has_target {
             flags.extend(["-MQ".to_owned(), self.object().display().to_string()]);
         }
@@ -53,13 +56,24 @@ impl CcCall {
 
     /// Compiles into `scratch`, and gives the results' paths and that of a list of all headers.
     fn run(&self, job: &Job<'_>, scratch: &Path) -> Result<(Output, [PathBuf; 2], PathBuf), Stop> {
-        let [object, depfile, everything] = ["object.o", "user.d", "all.d"].map(|name| scratch.join(name));
-        let base = Command { args: Vec::new(), ..self.command.clone() }.args(&self.arguments.kept);
+        let [object, depfile, everything] =
+            ["object.o", "user.d", "all.d"].map(|name| scratch.join(name));
+        let base = Command {
+            args: Vec::new(),
+            ..self.command.clone()
+        }
+        .args(&self.arguments.kept);
         let flags = match self.arguments.listing {
             Some(_) => self.depfile_flags(),
             None => vec!["-MD".to_owned()],
         };
-        let compile = base.clone().args(flags).arg("-MF").arg(&depfile).arg("-o").arg(&object);
+        let compile = base
+            .clone()
+            .args(flags)
+            .arg("-MF")
+            .arg(&depfile)
+            .arg("-o")
+            .arg(&object);
         let output = job.execute(&Action::new(stages::CC, compile))?;
         if self.arguments.listing != Some(Listing::User) || !output.status.success() {
             return Ok((output, [object, depfile.clone()], depfile));
@@ -77,7 +91,8 @@ impl Call for CcCall {
 
     fn outputs(&self) -> Vec<PathBuf> {
         let beside_object = || self.object().with_extension("d");
-        let depfile = (self.arguments.listing).map(|_| self.arguments.depfile.clone().unwrap_or_else(beside_object));
+        let depfile = (self.arguments.listing)
+            .map(|_| self.arguments.depfile.clone().unwrap_or_else(beside_object));
         [self.object()].into_iter().chain(depfile).collect()
     }
 
@@ -110,19 +125,36 @@ impl Call for CcCall {
         for (from, to) in made.iter().zip(self.outputs()).rev() {
             copy_atomically(from, self.command.directory.join(to))?;
         }
-        let expanded = Command { args: Vec::new(), ..self.command.clone() }.args(&self.arguments.kept);
-        observe_listed(&mut observer, &expanded, &installation, &list, scratch.path());
+        let expanded = Command {
+            args: Vec::new(),
+            ..self.command.clone()
+        }
+        .args(&self.arguments.kept);
+        observe_listed(
+            &mut observer,
+            &expanded,
+            &installation,
+            &list,
+            scratch.path(),
+        );
         self.options_files.observe(&mut observer);
         let observations = observer.finish();
-        Ok(Product { output, observations })
+        Ok(Product {
+            output,
+            observations,
+        })
     }
 }
 
 /// Adds the contents of the job's source, so that each version of it has results of its own.
 pub(super) fn source_fact(key: Key, job: &Job<'_>) -> Result<Key, Stop> {
     let source = job.subject();
-    let digest = source.is_file().then(|| job.engine().cache().digest(source).ok());
-    let digest = digest.flatten().ok_or_else(|| Reason::SpecialInput.of(source.display()))?;
+    let digest = source
+        .is_file()
+        .then(|| job.engine().cache().digest(source).ok());
+    let digest = digest
+        .flatten()
+        .ok_or_else(|| Reason::SpecialInput.of(source.display()))?;
     Ok(key.file(source, digest))
 }
 
@@ -145,7 +177,11 @@ pub(super) fn observe_listed(
     observer.include(&installation.observations);
 }
 
-fn expand(words: Vec<String>, files: &mut OptionsFiles, into: &mut Vec<String>) -> Result<(), Stop> {
+fn expand(
+    words: Vec<String>,
+    files: &mut OptionsFiles,
+    into: &mut Vec<String>,
+) -> Result<(), Stop> {
     for word in words {
         match word.strip_prefix('@') {
             Some(name) => files.expand(name, |files, words| expand(words, files, into))?,

@@ -37,7 +37,10 @@ impl Installation {
             .arguments(&flags);
         let current = |known: Self| {
             let observations = known.observations.renew(cache)?;
-            Some(Self { observations, ..known })
+            Some(Self {
+                observations,
+                ..known
+            })
         };
         if !arguments.is_native()
             && let Some(known) = cache.find(&key, Reach::Local, current)
@@ -47,18 +50,23 @@ impl Installation {
 
         let mut observer = Observer::start(cache);
         let scratch = Scratch::new()?;
-        let question = Command { args: Vec::new(), ..command.clone() }
-            .args(flags)
-            .args(["-v", "-c", "/dev/null", "-o"])
-            .arg(scratch.path().join("empty.o"))
-            .with_variable("LC_ALL", "C");
+        let question = Command {
+            args: Vec::new(),
+            ..command.clone()
+        }
+        .args(flags)
+        .args(["-v", "-c", "/dev/null", "-o"])
+        .arg(scratch.path().join("empty.o"))
+        .with_variable("LC_ALL", "C");
         let answer = job.execute(&Action::new(stages::QUERY, question))?;
         let text = String::from_utf8_lossy(&answer.stderr);
         if !answer.status.success() || !text.contains("End of search list.") {
             return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
         }
         let mut installation = Self::read(&text, command, &mut observer);
-        installation.observations = observer.finish().map_err(|why| Reason::SpecialInput.of(why))?;
+        installation.observations = observer
+            .finish()
+            .map_err(|why| Reason::SpecialInput.of(why))?;
         cache.set(&key, &installation);
         Ok(installation)
     }
@@ -69,20 +77,31 @@ impl Installation {
         observer.read(&command.program);
         let mut in_list = false;
         for line in text.lines() {
-            let after = |prefixes: &[&str]| prefixes.iter().find_map(|start| line.strip_prefix(start));
+            let after =
+                |prefixes: &[&str]| prefixes.iter().find_map(|start| line.strip_prefix(start));
             found.is_clang |= line.contains("clang version");
             if line.ends_with("search starts here:") || line == "End of search list." {
                 in_list = line.starts_with('#');
-            } else if let Some(folder) = after(&["ignoring nonexistent directory ", "ignoring duplicate directory "]) {
-                found.include_folders.push(absolute(folder.trim_matches('"')));
+            } else if let Some(folder) = after(&[
+                "ignoring nonexistent directory ",
+                "ignoring duplicate directory ",
+            ]) {
+                found
+                    .include_folders
+                    .push(absolute(folder.trim_matches('"')));
             } else if let Some(file) = after(&["Reading specs from ", "Configuration file: "]) {
                 observer.read(&absolute(file));
             } else if let Some(folders) = after(&["LIBRARY_PATH="]) {
-                found.library_folders.extend(folders.split(':').map(absolute));
+                found
+                    .library_folders
+                    .extend(folders.split(':').map(absolute));
             } else if let Some(gcc) = after(&["Selected GCC installation: "]) {
                 let versions = absolute(gcc).with_file_name("");
                 for version in 1..=LAST_GCC {
-                    observer.probe(&versions, &Path::new(&version.to_string()).join("crtbegin.o"));
+                    observer.probe(
+                        &versions,
+                        &Path::new(&version.to_string()).join("crtbegin.o"),
+                    );
                 }
             } else if in_list {
                 found.include_folders.extend(after(&[" "]).map(absolute));
@@ -95,7 +114,10 @@ impl Installation {
 
     /// Notes a line that may be a program which the driver ran.
     fn note_program(&mut self, words: &[String], command: &Command, observer: &mut Observer<'_>) {
-        let Some(program) = words.first().and_then(|name| identity::locate(command, Path::new(name))) else {
+        let Some(program) = words
+            .first()
+            .and_then(|name| identity::locate(command, Path::new(name)))
+        else {
             return;
         };
         observer.read(&program);
@@ -108,6 +130,11 @@ impl Installation {
         let describes = |pair: &&[String]| {
             pair[1].starts_with("-m") || pair[0] == "--param" || pair[0].starts_with("-target-")
         };
-        (self.processor).extend(words.windows(2).filter(describes).map(|pair| pair[1].clone()));
+        (self.processor).extend(
+            words
+                .windows(2)
+                .filter(describes)
+                .map(|pair| pair[1].clone()),
+        );
     }
 }

@@ -81,7 +81,8 @@ impl Mentions {
 
     fn directive(&mut self, line: &str) {
         let line = line.trim_start();
-        let (keyword, rest) = line.split_at(line.find(|letter| !is_word(letter)).unwrap_or(line.len()));
+        let (keyword, rest) =
+            line.split_at(line.find(|letter| !is_word(letter)).unwrap_or(line.len()));
         match keyword {
             "include" | "include_next" | "import" => {
                 self.computed |= !rest.trim_start().starts_with(['"', '<']);
@@ -126,7 +127,9 @@ impl Mentions {
             self.computed |= !operand.starts_with(['"', '<']);
             let after_name = operand.trim_start_matches(is_word);
             if after_name.trim_start().starts_with('(') || operand.starts_with('#') {
-                self.volatile.push(Volatile::Other("__has_include of a name that a macro builds"));
+                self.volatile.push(Volatile::Other(
+                    "__has_include of a name that a macro builds",
+                ));
             }
         }
     }
@@ -159,7 +162,9 @@ fn without_comments(text: &[u8]) -> Vec<u8> {
     let mut rest = text;
     let mut quote = None;
     while let [first, tail @ ..] = rest {
-        let past = |end: &str| memmem::find(&rest[2..], end).map_or(rest.len(), |at| at + 2 + end.len());
+        let past = |end: &str| {
+            memmem::find(&rest[2..], end.as_bytes()).map_or(rest.len(), |at| at + 2 + end.len())
+        };
         let (length, keep) = match (quote, first, tail.first()) {
             (None, b'/', Some(b'/')) => (past("\n"), false),
             (None, b'/', Some(b'*')) => (past("*/"), false),
@@ -203,8 +208,14 @@ mod tests {
     fn volatile_words_count_outside_comments_only() {
         let volatile = |text: &str| Mentions::of(text.as_bytes()).volatile;
         assert_eq!(volatile("// __TIME__\n/* .incbin */ x.include(y);"), []);
-        assert_eq!(volatile("puts(\"//\" __TIME__);"), [Volatile::Clock("__TIME__")]);
-        assert_eq!(volatile("asm(\".include \\\"x.s\\\"\");"), [Volatile::Other(".include")]);
+        assert_eq!(
+            volatile("puts(\"//\" __TIME__);"),
+            [Volatile::Clock("__TIME__")]
+        );
+        assert_eq!(
+            volatile("asm(\".include \\\"x.s\\\"\");"),
+            [Volatile::Other(".include")]
+        );
         assert_eq!(volatile("#if __has_include(TEXT(x.h))\n").len(), 1);
     }
 

@@ -33,7 +33,12 @@ pub(super) fn observe(
         sizes: HashSet::new(),
         precompilable: BTreeSet::new(),
     };
-    search.take(Mentions::of_arguments(&command.args), &command.directory, "the command", true);
+    search.take(
+        Mentions::of_arguments(&command.args),
+        &command.directory,
+        "the command",
+        true,
+    );
     for (position, file) in files.iter().enumerate() {
         search.read(file, &installation.include_folders, position == 0);
     }
@@ -61,7 +66,9 @@ impl Search<'_, '_> {
         };
         self.sizes.insert(contents.len() as u64);
         // A name that a macro built is in no text, but it is the end of the path that was read.
-        let spellings = folders.iter().filter_map(|folder| file.strip_prefix(folder).ok());
+        let spellings = folders
+            .iter()
+            .filter_map(|folder| file.strip_prefix(folder).ok());
         self.names.extend(spellings.map(Path::to_owned));
         let folder = file.parent().unwrap_or(file);
         self.take(Mentions::of(&contents), folder, file.display(), is_source);
@@ -81,26 +88,37 @@ impl Search<'_, '_> {
         if top {
             self.precompilable.extend(all());
         }
-        self.beside.entry(folder.to_owned()).or_default().extend(found.quoted);
+        self.beside
+            .entry(folder.to_owned())
+            .or_default()
+            .extend(found.quoted);
     }
 
     fn probe(self, folders: &[PathBuf]) {
         let everywhere = folders.iter().chain(&self.computing);
-        let local = self.beside.iter().filter(|(folder, _)| !self.computing.contains(*folder));
+        let local = self
+            .beside
+            .iter()
+            .filter(|(folder, _)| !self.computing.contains(*folder));
         for (folder, names) in everywhere.map(|folder| (folder, &self.names)).chain(local) {
             for name in names {
                 let path = || folder.join(name);
                 // `#pragma once` skips, unlisted, a copy of a file that was read.
                 if self.observer.probe(folder, name)
                     && !self.observer.has_read(&path())
-                    && path().metadata().is_ok_and(|file| self.sizes.contains(&file.len()))
+                    && path()
+                        .metadata()
+                        .is_ok_and(|file| self.sizes.contains(&file.len()))
                 {
                     self.observer.read(&path());
                 }
                 if self.precompilable.contains(name) {
                     let precompiled = name.with_added_extension("gch");
-                    if self.observer.probe(folder, &precompiled) || folder.join(&precompiled).is_dir() {
-                        self.observer.doubt(format!("{} is precompiled", path().display()));
+                    if self.observer.probe(folder, &precompiled)
+                        || folder.join(&precompiled).is_dir()
+                    {
+                        self.observer
+                            .doubt(format!("{} is precompiled", path().display()));
                     }
                 }
             }

@@ -28,7 +28,11 @@ pub(super) struct Arguments {
 
 impl Arguments {
     /// Takes in `words`, and gives them back without the options that only schedule.
-    pub(super) fn take(&mut self, words: Vec<String>, files: &mut OptionsFiles) -> Result<Vec<String>, Stop> {
+    pub(super) fn take(
+        &mut self,
+        words: Vec<String>,
+        files: &mut OptionsFiles,
+    ) -> Result<Vec<String>, Stop> {
         let mut kept = Vec::new();
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
@@ -57,7 +61,8 @@ impl Arguments {
             found.map_or(Ok(()), |(reason, word)| Err(reason.of(word)))
         };
         obstacle(Reason::NotACompile)?;
-        let is_source = |input: &&PathBuf| super::is_cuda(input) || Language::of_file(input).is_some();
+        let is_source =
+            |input: &&PathBuf| super::is_cuda(input) || Language::of_file(input).is_some();
         match (&self.making[..], self.inputs.iter().find(is_source)) {
             ([], None) => return Err(Reason::NotACompile.of("no source")),
             ([] | [Making::DeviceLink], Some(source)) => {
@@ -100,23 +105,37 @@ impl Arguments {
 
     pub(super) fn depfile(&self) -> Option<PathBuf> {
         let beside_output = || self.output().with_extension("d");
-        (self.listing).map(|_| self.depfile.as_ref().map_or_else(beside_output, PathBuf::from))
+        (self.listing).map(|_| {
+            self.depfile
+                .as_ref()
+                .map_or_else(beside_output, PathBuf::from)
+        })
     }
 
     pub(super) fn depfile_target(&self) -> String {
         let stated = self.depfile_target.as_ref().or(self.output.as_ref());
-        stated.cloned().unwrap_or_else(|| self.named_after_source("o").display().to_string())
+        stated
+            .cloned()
+            .unwrap_or_else(|| self.named_after_source("o").display().to_string())
     }
 
     /// Whether the device code may be relocatable, and so linked with that of other objects.
     pub(super) fn is_relocatable(&self) -> bool {
-        let relocates = ["--device-c", "--relocatable-device-code=true", "--dlink-time-opt", "--lto"];
-        self.canonical.iter().any(|option| relocates.contains(&option.as_str()) || option.contains("lto_"))
+        let relocates = [
+            "--device-c",
+            "--relocatable-device-code=true",
+            "--dlink-time-opt",
+            "--lto",
+        ];
+        self.canonical
+            .iter()
+            .any(|option| relocates.contains(&option.as_str()) || option.contains("lto_"))
     }
 
     /// Whether the call asks for this machine's GPU or processor.
     pub(super) fn is_native(&self) -> bool {
-        let asks = |option: &String| option.contains("=native") && !option.starts_with("--define-macro");
+        let asks =
+            |option: &String| option.contains("=native") && !option.starts_with("--define-macro");
         self.canonical.iter().any(asks)
     }
 
@@ -128,14 +147,20 @@ impl Arguments {
         if word == "-" {
             self.obstacles.push((Reason::NotACompile, word.to_owned()));
         } else if word.starts_with('-') {
-            self.obstacles.push((Reason::UnknownOption, word.to_owned()));
+            self.obstacles
+                .push((Reason::UnknownOption, word.to_owned()));
         } else {
             self.inputs.push(word.into());
         }
         self.canonical.push(word.to_owned());
     }
 
-    fn take_option(&mut self, spec: &Spec, value: Option<&str>, files: &mut OptionsFiles) -> Result<(), Stop> {
+    fn take_option(
+        &mut self,
+        spec: &Spec,
+        value: Option<&str>,
+        files: &mut OptionsFiles,
+    ) -> Result<(), Stop> {
         let spelled = match value {
             Some(value) => format!("--{}={value}", spec.long),
             None => format!("--{}", spec.long),
@@ -151,14 +176,24 @@ impl Arguments {
         let earlier = slot.and_then(|slot| std::mem::replace(slot, value.map(String::from)));
         match spec.role {
             // These name outputs, and are no part of the key unless nvcc warns of the repeat.
-            Role::Output | Role::OutputFolder | Role::DepfilePath if earlier.is_none() => return Ok(()),
+            Role::Output | Role::OutputFolder | Role::DepfilePath if earlier.is_none() => {
+                return Ok(());
+            }
             Role::Scheduling => return Ok(()),
             Role::Mode(making) if !self.making.contains(&making) => self.making.push(making),
             Role::NotCompiling => self.obstacles.push((Reason::NotACompile, spelled.clone())),
             Role::SideFiles => self.obstacles.push((Reason::SideFiles, spelled.clone())),
             Role::Depfile | Role::UserDepfile => {
-                let listing = if spec.role == Role::Depfile { Listing::All } else { Listing::User };
-                if self.listing.replace(listing).is_some_and(|other| other != listing) {
+                let listing = if spec.role == Role::Depfile {
+                    Listing::All
+                } else {
+                    Listing::User
+                };
+                if self
+                    .listing
+                    .replace(listing)
+                    .is_some_and(|other| other != listing)
+                {
                     self.obstacles.push((Reason::Refused, spelled.clone()));
                 }
             }
@@ -196,7 +231,8 @@ mod tests {
 
     #[test]
     fn knows_which_options_take_a_value() {
-        let (arguments, kept) = read_line("-G -Werror all-warnings -t 2 -c -c d/k.cu -t8 -MD").unwrap();
+        let (arguments, kept) =
+            read_line("-G -Werror all-warnings -t 2 -c -c d/k.cu -t8 -MD").unwrap();
         assert_eq!(kept.join(" "), "-G -Werror all-warnings -c -c d/k.cu -MD");
         assert_eq!(arguments.inputs, [Path::new("d/k.cu")]);
         assert_eq!(arguments.output(), Path::new("k.o"));
@@ -220,13 +256,20 @@ mod tests {
 
     fn neutral_option() -> impl Strategy<Value = (&'static Spec, String)> {
         let neutral = OPTIONS.iter().filter(|spec| spec.role == Role::Neutral);
-        (prop::sample::select(neutral.collect::<Vec<_>>()), "[-a-z0-9=, .]{1,10}")
+        (
+            prop::sample::select(neutral.collect::<Vec<_>>()),
+            "[-a-z0-9=, .]{1,10}",
+        )
     }
 
     fn spell(options: &[(&'static Spec, String)], long: bool, joined: bool) -> Vec<String> {
         let mut words = vec!["-c".to_owned()];
         for (spec, value) in options {
-            let name = if long { format!("--{}", spec.long) } else { format!("-{}", spec.short) };
+            let name = if long {
+                format!("--{}", spec.long)
+            } else {
+                format!("-{}", spec.short)
+            };
             match (spec.takes_value, joined) {
                 (false, _) => words.push(name),
                 (true, true) => words.push(format!("{name}={value}")),

@@ -96,7 +96,10 @@ impl Pass<'_> {
         let pays = || self.last_miss().is_some_and(|last| last.pays);
         let has_both = self.workspace.plan.views == Views::Both;
         (has_both && (self.workspace.policy == Policy::Always || pays()))
-            || self.cache().get::<()>(&self.likeness_key(flat), Reach::Shared).is_some()
+            || self
+                .cache()
+                .get::<()>(&self.likeness_key(flat), Reach::Shared)
+                .is_some()
     }
 
     /// Makes the attempt with the last module id while cudafe++ is still working out this one.
@@ -121,7 +124,11 @@ impl Pass<'_> {
                 (Some(id), _) if self.is_promising() => Some(self.attempt(id)?),
                 _ => None,
             };
-            if let Some(Attempt { id, messages, found: Some(found) }) = attempt
+            if let Some(Attempt {
+                id,
+                messages,
+                found: Some(found),
+            }) = attempt
                 && self.restore(&found)?
             {
                 job.note_skipped(&self.cicc, Outcome::CutOff, found.took);
@@ -141,7 +148,12 @@ impl Pass<'_> {
     pub(super) fn front_end(&self, id_file: &Path) -> Action {
         let command = views::front_end(&self.cicc.command, &self.own_file("discarded"));
         let command = command.with(MODULE_ID, id_file);
-        Action { stage: stages::FRONT_END, command, portable: None, ..self.cicc.clone() }
+        Action {
+            stage: stages::FRONT_END,
+            command,
+            portable: None,
+            ..self.cicc.clone()
+        }
     }
 
     fn attempt(&self, id: ModuleId) -> Result<Attempt> {
@@ -152,18 +164,30 @@ impl Pass<'_> {
         if messages.status.success() {
             let text = Digest::of_file(self.kept_text())?;
             let mut comparisons = 0..MOST_COMPARISONS;
-            found = self.cache().find(&self.view_key(&id)?, Reach::Shared, |earlier: Optimised| {
-                let fits = earlier.id.as_ref().is_none_or(|held| *held == id)
-                    && (earlier.text == text || (comparisons.next().is_some() && self.has_same_ir(earlier.text)));
-                fits.then_some(earlier)
-            });
+            found = self
+                .cache()
+                .find(&self.view_key(&id)?, Reach::Shared, |earlier: Optimised| {
+                    let fits = earlier.id.as_ref().is_none_or(|held| *held == id)
+                        && (earlier.text == text
+                            || (comparisons.next().is_some() && self.has_same_ir(earlier.text)));
+                    fits.then_some(earlier)
+                });
         }
-        Ok(Attempt { id, messages, found })
+        Ok(Attempt {
+            id,
+            messages,
+            found,
+        })
     }
 
     fn has_same_ir(&self, earlier_text: Digest) -> bool {
         let earlier = self.own_file("earlier");
-        if self.workspace.plan.views != Views::Both || self.cache().restore(earlier_text, &earlier, false).is_none() {
+        if self.workspace.plan.views != Views::Both
+            || self
+                .cache()
+                .restore(earlier_text, &earlier, false)
+                .is_none()
+        {
             return false;
         }
         std::thread::scope(|scope| {
@@ -174,7 +198,8 @@ impl Pass<'_> {
     }
 
     fn ir_view(&self, text: &Path, name: &str) -> Result<Option<Digest>> {
-        let [input, id, ir] = ["ii", "module_id", "ltoir"].map(|kind| self.own_file(&format!("{name}.{kind}")));
+        let [input, id, ir] =
+            ["ii", "module_id", "ltoir"].map(|kind| self.own_file(&format!("{name}.{kind}")));
         if self.keeps_lines() {
             fs_err::copy(text, &input)?;
         } else {
@@ -198,7 +223,9 @@ impl Pass<'_> {
     fn restore(&self, found: &Optimised) -> Result<bool> {
         let mut files = found.code.iter().zip(self.code_files());
         if !self.workspace.job.engine().config().verify {
-            return Ok(files.all(|(blob, path)| self.cache().restore(*blob, &path, false).is_some()));
+            return Ok(
+                files.all(|(blob, path)| self.cache().restore(*blob, &path, false).is_some())
+            );
         }
         let fresh = self.workspace.job.execute(&self.cicc)?;
         let is_sound = fresh.status.success() && views::is_from_front_end(&fresh.stderr);
@@ -215,19 +242,32 @@ impl Pass<'_> {
         };
         let id = ModuleId::read(&self.path(MODULE_ID))?;
         let took = job.work_of(stages::CICC, &self.cicc.variant);
-        let pays = took > job.work_of(stages::PREPROCESS, &self.cicc.variant) * PAYS_FROM_PREPROCESSOR_RUNS;
+        let pays = took
+            > job.work_of(stages::PREPROCESS, &self.cicc.variant) * PAYS_FROM_PREPROCESSOR_RUNS;
         let (holds_id, holds_positions) = self.inspect_code(&id)?;
         if holds_id {
             self.workspace.sharing.keep(&id, cache);
         }
         let is_reusable = !holds_positions && views::is_from_front_end(&output.stderr);
         let store = || {
-            let code = self.code_files().into_iter().map(|path| cache.put_file(&path));
-            Some((cache.put_file(self.kept_text())?, code.collect::<Option<Vec<_>>>()?))
+            let code = self
+                .code_files()
+                .into_iter()
+                .map(|path| cache.put_file(&path));
+            Some((
+                cache.put_file(self.kept_text())?,
+                code.collect::<Option<Vec<_>>>()?,
+            ))
         };
         if let Some((text, code)) = is_reusable.then(store).flatten() {
             let blobs = [&[text], &code[..]].concat();
-            let optimised = Optimised { text, code, id: holds_id.then(|| id.clone()), took, pays };
+            let optimised = Optimised {
+                text,
+                code,
+                id: holds_id.then(|| id.clone()),
+                took,
+                pays,
+            };
             cache.add(&self.view_key(&id)?, Reach::Shared, &optimised, &blobs);
             cache.add(&self.likeness_key(flat), Reach::Shared, &(), &[]);
         }
@@ -236,9 +276,12 @@ impl Pass<'_> {
 
     /// Whether the code holds the module id, and whether it holds a name with a position in it.
     fn inspect_code(&self, id: &ModuleId) -> Result<(bool, bool)> {
-        let is_text = !["-lto", "-olto", "--emit-optix-ir"].iter().any(|option| self.cicc.command.has(option));
+        let is_text = !["-lto", "-olto", "--emit-optix-ir"]
+            .iter()
+            .any(|option| self.cicc.command.has(option));
         let (mut holds_id, mut holds_positions) = (false, false);
-        let [find_id, find_position] = [id.as_str(), views::POSITIONAL_NAME].map(memchr::memmem::Finder::new);
+        let [find_id, find_position] =
+            [id.as_str(), views::POSITIONAL_NAME].map(memchr::memmem::Finder::new);
         // IR is compressed, but it has no name that the C view lacks.
         text::for_each_line(&self.path(if is_text { "-o" } else { DEVICE_C }), |line| {
             holds_id |= find_id.find(line).is_some();
@@ -250,7 +293,8 @@ impl Pass<'_> {
 
     fn remember(&self, id: ModuleId, pays: bool) -> Result<()> {
         let input = Digest::of_file(self.input())?;
-        self.cache().set(&self.last_miss_key(), &LastMiss { input, id, pays });
+        self.cache()
+            .set(&self.last_miss_key(), &LastMiss { input, id, pays });
         Ok(())
     }
 
@@ -259,7 +303,8 @@ impl Pass<'_> {
     }
 
     fn last_miss_key(&self) -> Key {
-        self.flags_key("last miss").setting("source", self.workspace.job.subject())
+        self.flags_key("last miss")
+            .setting("source", self.workspace.job.subject())
     }
 
     fn likeness_key(&self, flat: &Flat) -> Key {
@@ -268,29 +313,56 @@ impl Pass<'_> {
 
     fn view_key(&self, id: &ModuleId) -> Result<Key> {
         let view = views::digest_c(&self.path(DEVICE_C), id, self.keeps_lines())?;
-        let layout = if self.keeps_lines() { "kept" } else { "dropped" };
-        Ok(self.flags_key("optimised").setting("layout", layout).file("C view", view))
+        let layout = if self.keeps_lines() {
+            "kept"
+        } else {
+            "dropped"
+        };
+        Ok(self
+            .flags_key("optimised")
+            .setting("layout", layout)
+            .file("C view", view))
     }
 
     /// All that decides the pass besides its text and module id, with no file's name.
     fn flags_key(&self, purpose: &str) -> Key {
-        let mut flags = self.cicc.command.clone().without(MAKES_MODULE_ID, 1).replacing(self.input(), "");
-        for option in [MODULE_ID, GENERATED_C, STUB, DEVICE_C, "--include_file_name"] {
+        let mut flags = self
+            .cicc
+            .command
+            .clone()
+            .without(MAKES_MODULE_ID, 1)
+            .replacing(self.input(), "");
+        for option in [
+            MODULE_ID,
+            GENERATED_C,
+            STUB,
+            DEVICE_C,
+            "--include_file_name",
+        ] {
             flags = flags.without(option, 2);
         }
         let paths = ["--orig_src_file_name", "--orig_src_path_name"].into_iter();
-        for option in ["-o", "-olto"].into_iter().chain(paths.filter(|_| !self.workspace.records_lines)) {
+        for option in ["-o", "-olto"]
+            .into_iter()
+            .chain(paths.filter(|_| !self.workspace.records_lines))
+        {
             if flags.has(option) {
                 flags = flags.with(option, "");
             }
         }
-        self.cicc.context.clone().setting("cut-off", purpose).arguments(flags.args)
+        self.cicc
+            .context
+            .clone()
+            .setting("cut-off", purpose)
+            .arguments(flags.args)
     }
 
     /// The module id, unless this very run makes it.
     fn given_id(&self) -> Result<Option<ModuleId>> {
         let is_given = !self.cicc.command.has(MAKES_MODULE_ID);
-        Ok(is_given.then(|| ModuleId::read(&self.path(MODULE_ID))).transpose()?)
+        Ok(is_given
+            .then(|| ModuleId::read(&self.path(MODULE_ID)))
+            .transpose()?)
     }
 
     /// Whether the layout of the text can be part of the result.
@@ -304,11 +376,16 @@ impl Pass<'_> {
     }
 
     fn kept_text(&self) -> &Path {
-        self.flat.filter(|_| !self.keeps_lines()).map_or(self.input(), |flat| &flat.path)
+        self.flat
+            .filter(|_| !self.keeps_lines())
+            .map_or(self.input(), |flat| &flat.path)
     }
 
     fn code_files(&self) -> Vec<PathBuf> {
-        ["-o", "-olto"].iter().filter_map(|option| self.cicc.command.path(option)).collect()
+        ["-o", "-olto"]
+            .iter()
+            .filter_map(|option| self.cicc.command.path(option))
+            .collect()
     }
 
     fn input(&self) -> &Path {
@@ -320,7 +397,9 @@ impl Pass<'_> {
     }
 
     fn own_file(&self, extension: &str) -> PathBuf {
-        self.workspace.scratch.join(format!("+{}.{extension}", self.cicc.variant))
+        self.workspace
+            .scratch
+            .join(format!("+{}.{extension}", self.cicc.variant))
     }
 
     fn cache(&self) -> &Cache {

@@ -11,15 +11,30 @@ use crate::compile::headers::Installation;
 
 /// Notes every file that `nvlink` may read, and every place where it may look for one. It takes
 /// device code from static libraries alone.
-pub(super) fn observe(observer: &mut Observer<'_>, nvlink: &Command, host: &Installation, scratch: &Path) {
-    let after = |start| nvlink.words().filter_map(move |word| word.strip_prefix(start));
+pub(super) fn observe(
+    observer: &mut Observer<'_>,
+    nvlink: &Command,
+    host: &Installation,
+    scratch: &Path,
+) {
+    let after = |start| {
+        nvlink
+            .words()
+            .filter_map(move |word| word.strip_prefix(start))
+    };
     let folders = after("-L").map(|folder| nvlink.directory.join(folder));
-    let folders: Vec<_> = folders.chain(host.library_folders.iter().cloned()).collect();
+    let folders: Vec<_> = folders
+        .chain(host.library_folders.iter().cloned())
+        .collect();
 
-    let named = nvlink.words().filter(|word| !word.starts_with('-') && names_a_file(word, &nvlink.directory));
+    let named = nvlink
+        .words()
+        .filter(|word| !word.starts_with('-') && names_a_file(word, &nvlink.directory));
     let mut files: Vec<PathBuf> = named.map(|word| nvlink.directory.join(word)).collect();
     for library in after("-l") {
-        let name = library.strip_prefix(':').map_or_else(|| format!("lib{library}.a"), String::from);
+        let name = library
+            .strip_prefix(':')
+            .map_or_else(|| format!("lib{library}.a"), String::from);
         for folder in &folders {
             observer.probe(folder, &Path::new(&name).with_extension("so"));
             if observer.probe(folder, Path::new(&name)) {

@@ -116,8 +116,18 @@ mod tests {
 
     #[test]
     fn refuses_whatever_a_shell_would_act_on() {
-        for line in ["#$ gcc \"-DH=$HOME\"", "#$ gcc k > log", "#$ gcc *.c", "#$ gcc \"", "stray"] {
-            assert_eq!(Listing::read(line).unwrap_err().reason(), Reason::UnknownPlan, "{line}");
+        for line in [
+            "#$ gcc \"-DH=$HOME\"",
+            "#$ gcc k > log",
+            "#$ gcc *.c",
+            "#$ gcc \"",
+            "stray",
+        ] {
+            assert_eq!(
+                Listing::read(line).unwrap_err().reason(),
+                Reason::UnknownPlan,
+                "{line}"
+            );
         }
     }
 

@@ -32,15 +32,32 @@ impl Host<'_> {
     pub(super) fn compile(self) -> Result<Product> {
         let (job, command) = (self.workspace.job, &self.action.command);
         let raw = self.action.outputs[0].with_extension("raw.s");
-        let names = Vec::from_iter(self.action.inputs.iter().filter_map(|input| input.file_name()));
-        let context = identity::host_facts(Key::new("host code"), &command.program, command, job.engine().cache())
-            .arguments(names)
-            .arguments(&self.installation.processor);
+        let names = Vec::from_iter(
+            self.action
+                .inputs
+                .iter()
+                .filter_map(|input| input.file_name()),
+        );
+        let context = identity::host_facts(
+            Key::new("host code"),
+            &command.program,
+            command,
+            job.engine().cache(),
+        )
+        .arguments(names)
+        .arguments(&self.installation.processor);
         let mut command = command.clone().replacing("-c", "-S").with("-o", &raw);
         if self.arguments.records_lines() {
-            command = command.arg(format!("-fdebug-prefix-map={}=.", self.workspace.scratch.display()));
+            command = command.arg(format!(
+                "-fdebug-prefix-map={}=.",
+                self.workspace.scratch.display()
+            ));
         }
-        let exact = Action { command, context, ..self.action.clone() };
+        let exact = Action {
+            command,
+            context,
+            ..self.action.clone()
+        };
         let compile = || {
             job.run_with(&exact, || {
                 let product = self.observed(&exact)?;
@@ -51,21 +68,33 @@ impl Host<'_> {
             })
         };
 
-        let code = (!self.arguments.records_lines()).then(|| digest_code(&exact.inputs)).transpose()?;
+        let code = (!self.arguments.records_lines())
+            .then(|| digest_code(&exact.inputs))
+            .transpose()?;
         let Some(code) = code.flatten() else {
             return compile();
         };
         // A result without messages holds wherever the code has moved to.
         let context = exact.context.clone().file("code without its layout", code);
         let mut with_messages = None;
-        let product = job.run_with(&Action { context, inputs: Vec::new(), ..exact.clone() }, || {
-            let product = compile()?;
-            if product.output.stderr.is_empty() {
-                return Ok(product);
-            }
-            let output = with_messages.insert(product).output.clone();
-            Ok(Product { output, observations: Err("it has warnings".to_owned()) })
-        })?;
+        let product = job.run_with(
+            &Action {
+                context,
+                inputs: Vec::new(),
+                ..exact.clone()
+            },
+            || {
+                let product = compile()?;
+                if product.output.stderr.is_empty() {
+                    return Ok(product);
+                }
+                let output = with_messages.insert(product).output.clone();
+                Ok(Product {
+                    output,
+                    observations: Err("it has warnings".to_owned()),
+                })
+            },
+        )?;
         Ok(with_messages.unwrap_or(product))
     }
 
@@ -86,16 +115,25 @@ impl Host<'_> {
                 // The plan would not have been read if the path needed escapes.
                 return writeln!(writer, ".incbin \"{}\"\n.balign 8, 0", fatbin.display());
             }
-            reads_files |= !directive.starts_with(b".str") && text::contains(directive, ".inc") && directive.ends_with(b"\"");
+            reads_files |= !directive.starts_with(b".str")
+                && text::contains(directive, ".inc")
+                && directive.ends_with(b"\"");
             text::write_line(writer, line)
         })?;
-        let mut command = (self.action.command.clone().with("-x", "assembler")).replacing(&self.arguments.source, whole);
+        let mut command = (self.action.command.clone().with("-x", "assembler"))
+            .replacing(&self.arguments.source, whole);
         if self.installation.is_clang {
             command = command.arg("-Qunused-arguments");
         }
-        let output = self.workspace.job.execute(&Action { command, ..self.action })?;
+        let output = self.workspace.job.execute(&Action {
+            command,
+            ..self.action
+        })?;
         Ok(match reads_files {
-            true => Product { output, observations: Err("its assembly reads other files".to_owned()) },
+            true => Product {
+                output,
+                observations: Err("its assembly reads other files".to_owned()),
+            },
             false => output.into(),
         })
     }
@@ -106,9 +144,21 @@ impl Host<'_> {
         let mut observer = Observer::start(job.engine().cache());
         let list = scratch.join("+host.d");
         let command: Command = action.command.clone().args(["-MD", "-MF"]).arg(&list);
-        let output = job.execute(&Action { command, ..action.clone() })?;
-        cc::observe_listed(&mut observer, &action.command, self.installation, &list, scratch);
-        Ok(Product { output, observations: observer.finish() })
+        let output = job.execute(&Action {
+            command,
+            ..action.clone()
+        })?;
+        cc::observe_listed(
+            &mut observer,
+            &action.command,
+            self.installation,
+            &list,
+            scratch,
+        );
+        Ok(Product {
+            output,
+            observations: observer.finish(),
+        })
     }
 }
 
@@ -172,7 +222,10 @@ fn digest_code(files: &[impl AsRef<Path>]) -> io::Result<Option<Digest>> {
 /// Whether a raw string, whose lines could look like anything, may begin on this line.
 fn opens_raw_string(line: &[u8]) -> bool {
     memchr::memchr_iter(b'"', line).any(|quote| {
-        let mut delimiter = line[quote + 1..].iter().take(17).take_while(|byte| !b" )\"".contains(byte));
+        let mut delimiter = line[quote + 1..]
+            .iter()
+            .take(17)
+            .take_while(|byte| !b" )\"".contains(byte));
         line[..quote].ends_with(b"R") && delimiter.any(|byte| *byte == b'(')
     })
 }

@@ -60,7 +60,9 @@ impl NvccCall {
             options_files: OptionsFiles::new(&typed.directory),
         };
         call.take_variable("NVCC_PREPEND_FLAGS")?;
-        let kept = call.arguments.take(super::words(typed)?, &mut call.options_files)?;
+        let kept = call
+            .arguments
+            .take(super::words(typed)?, &mut call.options_files)?;
         call.command.args = kept.into_iter().map(Into::into).collect();
         call.take_variable("NVCC_APPEND_FLAGS")?;
         call.arguments.check()?;
@@ -72,35 +74,59 @@ impl NvccCall {
             return Ok(());
         };
         let text = value.to_str().ok_or_else(|| Reason::NotText.of(name))?;
-        let kept = self.arguments.take(options_file::split(text), &mut self.options_files)?;
+        let kept = self
+            .arguments
+            .take(options_file::split(text), &mut self.options_files)?;
         if !text.contains(['"', '\'', '\\']) {
-            self.command.variables.push((name.into(), kept.join(" ").into()));
+            self.command
+                .variables
+                .push((name.into(), kept.join(" ").into()));
         }
         Ok(())
     }
 
     /// The host compiler that the call names, or that nvcc takes by default.
     fn host_compiler(&self) -> PathBuf {
-        let named = self.arguments.host_compiler.clone().map(Into::into).or(self.command.variable("NVCC_CCBIN"));
+        let named = self
+            .arguments
+            .host_compiler
+            .clone()
+            .map(Into::into)
+            .or(self.command.variable("NVCC_CCBIN"));
         let named = PathBuf::from(named.unwrap_or_else(|| "gcc".into()));
         let folder = self.command.directory.join(&named);
-        let named = if folder.is_dir() { folder.join("gcc") } else { named };
+        let named = if folder.is_dir() {
+            folder.join("gcc")
+        } else {
+            named
+        };
         identity::locate(&self.command, &named).unwrap_or(named)
     }
 
     /// Asks nvcc for its plan, and the host compiler for its set-up in that plan.
     fn plan(&self, job: &Job<'_>, scratch: &Path) -> Result<(Plan, Installation), Stop> {
-        let question = self.command.clone().args(["--dryrun", "--keep", "--keep-dir"]).arg(scratch);
+        let question = self
+            .command
+            .clone()
+            .args(["--dryrun", "--keep", "--keep-dir"])
+            .arg(scratch);
         let answer = job.execute(&Action::new(stages::QUERY, question))?;
         let text = String::from_utf8(answer.stderr).map_err(|_| Reason::NotText.of("the plan"))?;
         if !answer.status.success() || !answer.stdout.is_empty() {
             return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
         }
-        let plan = Plan::new(Listing::read(&text)?, &self.command, &self.arguments.output(), scratch)?;
+        let plan = Plan::new(
+            Listing::read(&text)?,
+            &self.command,
+            &self.arguments.output(),
+            scratch,
+        )?;
         if plan.writes_depfile != self.arguments.listing.is_some() {
             return Err(Reason::UnknownPlan.of("a depfile that the arguments do not explain"));
         }
-        let runs_host = |step: &&step::Step| matches!(step.kind, Kind::Preprocess | Kind::Host | Kind::PlainHost);
+        let runs_host = |step: &&step::Step| {
+            matches!(step.kind, Kind::Preprocess | Kind::Host | Kind::PlainHost)
+        };
         let host = plan.steps.iter().find(runs_host);
         let host = host.ok_or_else(|| Reason::UnknownPlan.of("no host compiler"))?;
         let installation = Installation::of(job, &host.command, &pipeline::host_arguments(host)?)?;
@@ -108,19 +134,34 @@ impl NvccCall {
     }
 
     /// Notes what the plan and the preprocessor depended on.
-    fn observe(&self, observer: &mut Observer<'_>, workspace: &Workspace<'_>, installation: &Installation, texts: &[Preprocessed]) {
+    fn observe(
+        &self,
+        observer: &mut Observer<'_>,
+        workspace: &Workspace<'_>,
+        installation: &Installation,
+        texts: &[Preprocessed],
+    ) {
         let plan = workspace.plan;
         if let Some(step) = plan.of_kind(Kind::Preprocess).next() {
-            let included = texts.iter().flat_map(|text| &text.files).filter(|file| file.entered);
+            let included = texts
+                .iter()
+                .flat_map(|text| &text.files)
+                .filter(|file| file.entered);
             let included = included.map(|file| self.command.directory.join(&file.name));
-            let files: Vec<_> = [workspace.job.subject().to_owned()].into_iter().chain(included).collect();
+            let files: Vec<_> = [workspace.job.subject().to_owned()]
+                .into_iter()
+                .chain(included)
+                .collect();
             headers::observe(observer, &step.command, installation, &files);
         }
         observer.include(&installation.observations);
         self.options_files.observe(observer);
         observer.read(&self.command.program);
         let home = plan.listing.variable("_HERE_").map(Path::new);
-        for file in home.iter().flat_map(|home| ["nvcc", "nvcc.profile"].map(|name| home.join(name))) {
+        for file in home
+            .iter()
+            .flat_map(|home| ["nvcc", "nvcc.profile"].map(|name| home.join(name)))
+        {
             observer.read(&self.command.directory.join(file));
         }
         for tool in plan.steps.iter().flat_map(|step| workspace.tools(step)) {
@@ -138,18 +179,34 @@ impl NvccCall {
             .map(|file| file.name.as_str())
             .filter(|name| seen.insert(*name))
             .collect();
-        let text = depfile::nvcc_text(&self.arguments.depfile_target(), &files, self.arguments.phony_targets);
+        let text = depfile::nvcc_text(
+            &self.arguments.depfile_target(),
+            &files,
+            self.arguments.phony_targets,
+        );
         write_atomically(self.command.directory.join(path), text)
     }
 
     /// Joins the steps' messages, with the status of the last.
     fn report(&self, plan: &Plan, ran: &Ran, observer: &mut Observer<'_>) -> Result<Output, Stop> {
-        let mut joined = Output { stderr: plan.listing.warnings.clone().into_bytes(), ..Output::default() };
-        for (kind, Product { output, observations }) in &ran.products {
+        let mut joined = Output {
+            stderr: plan.listing.warnings.clone().into_bytes(),
+            ..Output::default()
+        };
+        for (
+            kind,
+            Product {
+                output,
+                observations,
+            },
+        ) in &ran.products
+        {
             // Only the real nvcc knows what it would say of a crash, or of a step that it never runs.
             let is_ours = matches!(kind, Kind::Wrapper | Kind::Assemble);
             let ran_out = text::contains(&output.stderr, "gpumake: error");
-            if (output.status.code().is_none() || (is_ours && *output != Output::default())) && !ran_out {
+            if (output.status.code().is_none() || (is_ours && *output != Output::default()))
+                && !ran_out
+            {
                 return Err(Reason::Crashed.of(kind.stage().name));
             }
             joined.status = output.status;
@@ -162,7 +219,9 @@ impl NvccCall {
         }
         if let Ok(messages) = std::str::from_utf8(&joined.stderr) {
             let output = self.arguments.output();
-            joined.stderr = messages.replace(&*plan.product.to_string_lossy(), &output.to_string_lossy()).into_bytes();
+            joined.stderr = messages
+                .replace(&*plan.product.to_string_lossy(), &output.to_string_lossy())
+                .into_bytes();
         }
         Ok(joined)
     }
@@ -174,14 +233,19 @@ impl Call for NvccCall {
     }
 
     fn outputs(&self) -> Vec<PathBuf> {
-        [self.arguments.output()].into_iter().chain(self.arguments.depfile()).collect()
+        [self.arguments.output()]
+            .into_iter()
+            .chain(self.arguments.depfile())
+            .collect()
     }
 
     fn key(&self, job: &Job<'_>) -> Result<Key, Stop> {
         let (command, arguments, cache) = (&self.command, &self.arguments, job.engine().cache());
         let key = identity::nvcc_facts(Key::new("nvcc call"), command, cache);
         let key = identity::host_facts(key, &self.host_compiler(), command, cache);
-        let mut key = self.options_files.facts(cc::source_fact(key, job)?)
+        let mut key = self
+            .options_files
+            .facts(cc::source_fact(key, job)?)
             .arguments(&arguments.canonical)
             // The module id comes from the path with its links resolved.
             .setting("source's real path", job.subject().canonicalize()?);
@@ -220,8 +284,14 @@ impl Call for NvccCall {
         }
         let output = self.report(&plan, &ran, &mut observer)?;
         if output.status.success() {
-            copy_atomically(&plan.product, self.command.directory.join(self.arguments.output()))?;
+            copy_atomically(
+                &plan.product,
+                self.command.directory.join(self.arguments.output()),
+            )?;
         }
-        Ok(Product { output, observations: observer.finish() })
+        Ok(Product {
+            output,
+            observations: observer.finish(),
+        })
     }
 }

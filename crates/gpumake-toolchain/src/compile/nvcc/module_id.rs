@@ -98,9 +98,25 @@ mod tests {
             sharing.family(&ModuleId(one.into())) == sharing.family(&ModuleId(other.into()))
         };
         let (any, path) = (Sharing::AnyPath, Sharing::SamePath);
-        assert!(same(&path, "_c2de202b_4_a_cu_e2995811_17385", "_c2de202b_4_a_cu_00000001_9"));
-        assert!(same(&any, "_c2de202b_4_a_cu__Z1kPfi", "_ad63c04f_4_a_cu__Z1kPfi"));
-        assert!(!same(&path, "_c2de202b_4_a_cu__Z1kPfi", "_ad63c04f_4_a_cu__Z1kPfi"));
-        assert!(!same(&any, "_c2de202b_4_a_cu_12345678", "_c2de202b_4_a_cu_87654321"));
+        assert!(same(
+            &path,
+            "_c2de202b_4_a_cu_e2995811_17385",
+            "_c2de202b_4_a_cu_00000001_9"
+        ));
+        assert!(same(
+            &any,
+            "_c2de202b_4_a_cu__Z1kPfi",
+            "_ad63c04f_4_a_cu__Z1kPfi"
+        ));
+        assert!(!same(
+            &path,
+            "_c2de202b_4_a_cu__Z1kPfi",
+            "_ad63c04f_4_a_cu__Z1kPfi"
+        ));
+        assert!(!same(
+            &any,
+            "_c2de202b_4_a_cu_12345678",
+            "_c2de202b_4_a_cu_87654321"
+        ));
     }
 }

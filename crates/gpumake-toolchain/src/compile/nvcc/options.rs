@@ -45,11 +45,21 @@ pub(super) struct Spec {
 }
 
 const fn switch(long: &'static str, short: &'static str, role: Role) -> Spec {
-    Spec { long, short, takes_value: false, role }
+    Spec {
+        long,
+        short,
+        takes_value: false,
+        role,
+    }
 }
 
 const fn valued(long: &'static str, short: &'static str, role: Role) -> Spec {
-    Spec { long, short, takes_value: true, role }
+    Spec {
+        long,
+        short,
+        takes_value: true,
+        role,
+    }
 }
 
 #[rustfmt::skip]
@@ -233,7 +243,8 @@ pub(super) fn find(word: &str) -> Option<(&'static Spec, Option<&str>)> {
 fn glued(word: &str) -> Option<(&'static Spec, Option<&str>)> {
     let (letter, value) = word.strip_prefix('-')?.split_at_checked(1)?;
     let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
-    let known = matches!(letter, "D" | "U" | "I" | "L" | "l") || (matches!(letter, "O" | "t") && is_number);
+    let known =
+        matches!(letter, "D" | "U" | "I" | "L" | "l") || (matches!(letter, "O" | "t") && is_number);
     let spec = OPTIONS.iter().find(|spec| known && spec.short == letter)?;
     Some((spec, Some(value)))
 }

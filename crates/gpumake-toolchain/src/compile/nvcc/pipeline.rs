@@ -8,6 +8,7 @@ use std::time::Duration;
 use gpumake_engine::{Action, Flow, Graph, NodeId, Observer, Output, Product, Result};
 
 use super::cutoff::{Attempt, Pass, Policy};
+use super::device_link;
 use super::host::{self, Host};
 use super::module_id::{ModuleId, Sharing};
 use super::plan::Views;
@@ -15,7 +16,6 @@ use super::preprocessed::Preprocessed;
 use super::step::{Kind, MAKES_MODULE_ID, MODULE_ID, Step};
 use super::words::Words;
 use super::workspace::Workspace;
-use super::device_link;
 use crate::compile::cc::Arguments;
 use crate::compile::headers::Installation;
 use crate::compile::{Stop, words};
@@ -45,9 +45,14 @@ pub(super) struct Pipeline<'a> {
 }
 
 impl<'a> Pipeline<'a> {
-    pub(super) fn new(workspace: &'a Workspace<'a>, installation: &'a Installation) -> Result<Self, Stop> {
+    pub(super) fn new(
+        workspace: &'a Workspace<'a>,
+        installation: &'a Installation,
+    ) -> Result<Self, Stop> {
         let steps = &workspace.plan.steps;
-        let host = steps.iter().find(|step| matches!(step.kind, Kind::Host | Kind::PlainHost));
+        let host = steps
+            .iter()
+            .find(|step| matches!(step.kind, Kind::Host | Kind::PlainHost));
         Ok(Self {
             workspace,
             installation,
@@ -65,8 +70,13 @@ impl<'a> Pipeline<'a> {
             if index > first_failure.load(Ordering::SeqCst) {
                 return Flow::Prune;
             }
-            let product = self.slots[index].product.get_or_init(|| self.step(index, followed_by));
-            if product.as_ref().is_ok_and(|product| product.output.status.success()) {
+            let product = self.slots[index]
+                .product
+                .get_or_init(|| self.step(index, followed_by));
+            if product
+                .as_ref()
+                .is_ok_and(|product| product.output.status.success())
+            {
                 return Flow::Continue;
             }
             first_failure.fetch_min(index, Ordering::SeqCst);
@@ -77,10 +87,18 @@ impl<'a> Pipeline<'a> {
         let (mut products, mut texts) = (Vec::new(), Vec::new());
         for (step, slot) in steps.iter().zip(self.slots).take(reached) {
             texts.extend(slot.text.into_inner());
-            products.extend(slot.product.into_inner().transpose()?.map(|product| (step.kind, product)));
+            products.extend(
+                slot.product
+                    .into_inner()
+                    .transpose()?
+                    .map(|product| (step.kind, product)),
+            );
         }
         let all_preprocessed = texts.len() == self.workspace.plan.of_kind(Kind::Preprocess).count();
-        Ok(Ran { products, texts: all_preprocessed.then_some(texts) })
+        Ok(Ran {
+            products,
+            texts: all_preprocessed.then_some(texts),
+        })
     }
 
     fn graph(&self) -> Graph {
@@ -88,9 +106,14 @@ impl<'a> Pipeline<'a> {
         let mut graph = Graph::default();
         for (index, step) in plan.steps.iter().enumerate() {
             let stage = step.kind.stage();
-            let cost = job.recorded_cost(stage, &step.variant).unwrap_or(stage.guess);
+            let cost = job
+                .recorded_cost(stage, &step.variant)
+                .unwrap_or(stage.guess);
             let writers = step.inputs.iter().filter_map(|input| plan.writer(input));
-            graph.add(cost.duration, writers.chain(self.preparation(index)).map(NodeId));
+            graph.add(
+                cost.duration,
+                writers.chain(self.preparation(index)).map(NodeId),
+            );
         }
         graph
     }
@@ -98,7 +121,10 @@ impl<'a> Pipeline<'a> {
     /// The step that prepares the cicc at `index`, which comes just before it.
     fn preparation(&self, index: usize) -> Option<usize> {
         let prepares = |before: &usize| {
-            matches!(self.workspace.plan.steps[*before].kind, Kind::ModuleId | Kind::Anticipate)
+            matches!(
+                self.workspace.plan.steps[*before].kind,
+                Kind::ModuleId | Kind::Anticipate
+            )
         };
         index.checked_sub(1).filter(prepares)
     }
@@ -116,7 +142,9 @@ impl<'a> Pipeline<'a> {
         Ok(match step.kind {
             Kind::Preprocess => self.preprocess(index, followed_by)?.into(),
             Kind::Cudafe => self.with_settled_id(tool()?)?.into(),
-            Kind::ModuleId => self.make_module_id(&self.pass(index + 1, followed_by)?)?.into(),
+            Kind::ModuleId => self
+                .make_module_id(&self.pass(index + 1, followed_by)?)?
+                .into(),
             Kind::Anticipate => {
                 if let Some(attempt) = self.pass(index + 1, followed_by)?.anticipate()? {
                     self.slots[index].attempt.get_or_init(|| attempt);
@@ -124,7 +152,9 @@ impl<'a> Pipeline<'a> {
                 Output::default().into()
             }
             Kind::Cicc => {
-                let anticipated = self.preparation(index).and_then(|before| self.slots[before].attempt.get());
+                let anticipated = self
+                    .preparation(index)
+                    .and_then(|before| self.slots[before].attempt.get());
                 self.pass(index, followed_by)?.run(anticipated)?.into()
             }
             Kind::Ptxas | Kind::Fatbinary => job.run(&tool()?)?.into(),
@@ -139,9 +169,13 @@ impl<'a> Pipeline<'a> {
     fn preprocess(&self, index: usize, followed_by: Duration) -> Result<Output> {
         let (workspace, plan) = (self.workspace, self.workspace.plan);
         let step = &plan.steps[index];
-        let output = workspace.job.execute(&workspace.action(step, followed_by))?;
+        let output = workspace
+            .job
+            .execute(&workspace.action(step, followed_by))?;
         if output.status.success() {
-            let is_device = plan.of_kind(Kind::Cicc).any(|pass| pass.inputs[0] == step.outputs[0]);
+            let is_device = plan
+                .of_kind(Kind::Cicc)
+                .any(|pass| pass.inputs[0] == step.outputs[0]);
             let flatten = is_device && plan.views != Views::None && workspace.policy != Policy::Off;
             let text = Preprocessed::read(&step.outputs[0], flatten)?;
             self.slots[index].text.get_or_init(|| text);
@@ -152,13 +186,20 @@ impl<'a> Pipeline<'a> {
     /// The cicc at `index`. If its module id has been made for it, it reads that.
     fn pass(&self, index: usize, followed_by: Duration) -> Result<Pass<'_>> {
         let mut step = self.workspace.plan.steps[index].clone();
-        if let Some(id) = step.outputs.iter().position(|output| Some(output) == step.command.path(MODULE_ID).as_ref())
+        if let Some(id) = step
+            .outputs
+            .iter()
+            .position(|output| Some(output) == step.command.path(MODULE_ID).as_ref())
             && step.outputs[id].exists()
         {
             step.inputs.push(step.outputs.remove(id));
             step.command = step.command.without(MAKES_MODULE_ID, 1);
         }
-        let text = self.workspace.plan.writer(&step.inputs[0]).and_then(|writer| self.slots[writer].text.get());
+        let text = self
+            .workspace
+            .plan
+            .writer(&step.inputs[0])
+            .and_then(|writer| self.slots[writer].text.get());
         Ok(Pass {
             workspace: self.workspace,
             cicc: self.workspace.tool_action(&step, followed_by)?,
@@ -169,21 +210,40 @@ impl<'a> Pipeline<'a> {
     /// Makes the module id ahead of `pass`, unless nothing would gain by that.
     fn make_module_id(&self, pass: &Pass<'_>) -> Result<Output> {
         let plan = self.workspace.plan;
-        let has_other_readers = plan.of_kind(Kind::Cicc).chain(plan.of_kind(Kind::Cudafe)).count() > 1;
-        if !(has_other_readers || pass.is_promising() || self.workspace.job.engine().config().verify) {
+        let has_other_readers = plan
+            .of_kind(Kind::Cicc)
+            .chain(plan.of_kind(Kind::Cudafe))
+            .count()
+            > 1;
+        if !(has_other_readers
+            || pass.is_promising()
+            || self.workspace.job.engine().config().verify)
+        {
             return Ok(Output::default());
         }
         let id = pass.cicc.command.path(MODULE_ID).unwrap_or_default();
-        let front_end = Action { outputs: vec![id.clone()], scrubbed: Vec::new(), ..pass.front_end(&id) };
+        let front_end = Action {
+            outputs: vec![id.clone()],
+            scrubbed: Vec::new(),
+            ..pass.front_end(&id)
+        };
         let output = self.with_settled_id(front_end)?;
         // The pass itself gives the same warnings again.
-        Ok(if output.status.success() { Output::default() } else { output })
+        Ok(if output.status.success() {
+            Output::default()
+        } else {
+            output
+        })
     }
 
     /// Runs an action that may make the module id, and leaves it with its family's.
     fn with_settled_id(&self, mut action: Action) -> Result<Output> {
         let (job, sharing) = (self.workspace.job, &self.workspace.sharing);
-        let Some(id_file) = action.command.path(MODULE_ID).filter(|_| action.command.has(MAKES_MODULE_ID)) else {
+        let Some(id_file) = action
+            .command
+            .path(MODULE_ID)
+            .filter(|_| action.command.has(MAKES_MODULE_ID))
+        else {
             return job.run(&action);
         };
         if let Sharing::SameOutput(output) = sharing {
@@ -202,20 +262,42 @@ impl<'a> Pipeline<'a> {
                 return Ok(output.into());
             }
             let command = action.command.clone().without(MAKES_MODULE_ID, 1);
-            Ok(job.execute(&Action { command, ..action.clone() })?.into())
+            Ok(job
+                .execute(&Action {
+                    command,
+                    ..action.clone()
+                })?
+                .into())
         })?;
         Ok(product.output)
     }
 
     fn link(&self, action: &Action) -> Result<Product> {
         let job = self.workspace.job;
-        let context = action.context.clone().setting("working folder", &action.command.directory);
-        job.run_with(&Action { context, ..action.clone() }, || {
-            let mut observer = Observer::start(job.engine().cache());
-            let output = job.execute(action)?;
-            device_link::observe(&mut observer, &action.command, self.installation, self.workspace.scratch);
-            Ok(Product { output, observations: observer.finish() })
-        })
+        let context = action
+            .context
+            .clone()
+            .setting("working folder", &action.command.directory);
+        job.run_with(
+            &Action {
+                context,
+                ..action.clone()
+            },
+            || {
+                let mut observer = Observer::start(job.engine().cache());
+                let output = job.execute(action)?;
+                device_link::observe(
+                    &mut observer,
+                    &action.command,
+                    self.installation,
+                    self.workspace.scratch,
+                );
+                Ok(Product {
+                    output,
+                    observations: observer.finish(),
+                })
+            },
+        )
     }
 }
 

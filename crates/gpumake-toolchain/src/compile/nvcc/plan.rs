@@ -37,9 +37,16 @@ pub(super) struct Plan {
 
 impl Plan {
     /// The plan of `call`, which makes `output` and was told to keep its files in `scratch`.
-    pub(super) fn new(listing: Listing, call: &Command, output: &Path, scratch: &Path) -> Result<Self, Stop> {
+    pub(super) fn new(
+        listing: Listing,
+        call: &Command,
+        output: &Path,
+        scratch: &Path,
+    ) -> Result<Self, Stop> {
         // It keeps its extension, by which ptxas's input is known.
-        let product = scratch.join("+output").with_extension(output.extension().unwrap_or_default());
+        let product = scratch
+            .join("+output")
+            .with_extension(output.extension().unwrap_or_default());
         let mut plan = Self {
             steps: Vec::new(),
             product,
@@ -53,7 +60,11 @@ impl Plan {
                 plan.steps.push(Step::read(command, scratch)?);
             }
         }
-        if !plan.steps.iter().any(|step| step.outputs.contains(&plan.product)) {
+        if !plan
+            .steps
+            .iter()
+            .any(|step| step.outputs.contains(&plan.product))
+        {
             return Err(Reason::UnknownPlan.of(format!("no stage writes {}", output.display())));
         }
         plan.views = views(&plan.steps);
@@ -75,7 +86,11 @@ impl Plan {
     }
 
     fn command(&self, words: &[String], call: &Command) -> Result<Command, Stop> {
-        let mut command = Command { args: Vec::new(), ..call.clone() }.args(&words[1..]);
+        let mut command = Command {
+            args: Vec::new(),
+            ..call.clone()
+        }
+        .args(&words[1..]);
         for (name, value) in &self.listing.variables {
             command = command.with_variable(name, value);
         }
@@ -100,7 +115,11 @@ impl Plan {
     /// Names each run of the preprocessor after the pass that reads it.
     fn name_passes(&mut self) {
         let passes: Vec<_> = self.of_kind(Kind::Cicc).cloned().collect();
-        for step in self.steps.iter_mut().filter(|step| step.kind == Kind::Preprocess) {
+        for step in self
+            .steps
+            .iter_mut()
+            .filter(|step| step.kind == Kind::Preprocess)
+        {
             let reader = passes.iter().find(|pass| pass.inputs[0] == step.outputs[0]);
             step.variant = reader.map_or("host", |pass| &pass.variant).to_owned();
         }
@@ -108,11 +127,15 @@ impl Plan {
 
     /// Every nvlink writes the same registration file, and the last one's counts.
     fn separate_registrations(&mut self) {
-        let links = self.steps.iter_mut().filter(|step| step.kind == Kind::Nvlink);
+        let links = self
+            .steps
+            .iter_mut()
+            .filter(|step| step.kind == Kind::Nvlink);
         for step in links.rev().skip(1).filter(|step| step.outputs.len() > 1) {
             let unused = step.outputs[1].with_added_extension(&step.variant);
             let option = |path: &Path| format!("{REGISTRATION}={}", path.display());
-            step.command = (step.command.clone()).replacing(option(&step.outputs[1]), option(&unused));
+            step.command =
+                (step.command.clone()).replacing(option(&step.outputs[1]), option(&unused));
             step.outputs[1] = unused;
         }
     }
@@ -130,7 +153,8 @@ impl Plan {
                 if step.command.has(MAKES_MODULE_ID) {
                     self.steps.push(step.derive(Kind::ModuleId, text, vec![id]));
                 } else {
-                    self.steps.push(step.derive(Kind::Anticipate, text, Vec::new()));
+                    self.steps
+                        .push(step.derive(Kind::Anticipate, text, Vec::new()));
                 }
             }
             self.steps.push(step);
@@ -144,27 +168,44 @@ impl Plan {
             return Ok(());
         };
         let Some(mut fatbinary) = self.steps.pop_if(|step| step.kind == Kind::Fatbinary) else {
-            self.steps.push(Step { kind: Kind::PlainHost, ..host });
+            self.steps.push(Step {
+                kind: Kind::PlainHost,
+                ..host
+            });
             return Ok(());
         };
         let unknown = || Reason::UnknownPlan.of(&fatbinary.command);
-        let [fatbin, wrapper] = <[_; 2]>::try_from(fatbinary.outputs.clone()).map_err(|_| unknown())?;
+        let [fatbin, wrapper] =
+            <[_; 2]>::try_from(fatbinary.outputs.clone()).map_err(|_| unknown())?;
         if host.command.words().any(|word| word.starts_with("-flto")) {
             return Err(Reason::UnknownOption.of("-flto"));
         }
 
         let mut query = fatbinary.derive(Kind::Wrapper, Vec::new(), vec![wrapper.clone()]);
-        query.command = (query.command.without_starting("--image").without_starting("--ident="))
-            .without_starting(FATBIN);
+        query.command = (query
+            .command
+            .without_starting("--image")
+            .without_starting("--ident="))
+        .without_starting(FATBIN);
         fatbinary.command = fatbinary.command.without_starting(EMBEDDED);
         fatbinary.outputs.pop();
 
-        let stub = self.of_kind(Kind::Cudafe).find_map(|step| step.command.path(STUB));
-        let registration = self.of_kind(Kind::Nvlink).last().and_then(|step| step.command.path(REGISTRATION));
-        host.inputs.extend(stub.map(|name| scratch.join(name)).or(registration));
+        let stub = self
+            .of_kind(Kind::Cudafe)
+            .find_map(|step| step.command.path(STUB));
+        let registration = self
+            .of_kind(Kind::Nvlink)
+            .last()
+            .and_then(|step| step.command.path(REGISTRATION));
+        host.inputs
+            .extend(stub.map(|name| scratch.join(name)).or(registration));
         host.inputs.push(wrapper);
         let assembly = scratch.join("+host.s");
-        let assemble = host.derive(Kind::Assemble, vec![assembly.clone(), fatbin], host.outputs.clone());
+        let assemble = host.derive(
+            Kind::Assemble,
+            vec![assembly.clone(), fatbin],
+            host.outputs.clone(),
+        );
         host.outputs = vec![assembly];
         self.steps.extend([fatbinary, query, host, assemble]);
         Ok(())
@@ -172,13 +213,19 @@ impl Plan {
 
     fn check_order(&self) -> Result<(), Stop> {
         for (position, step) in self.steps.iter().enumerate() {
-            let unmade = |input: &&PathBuf| self.writer(input).is_none_or(|writer| writer >= position);
+            let unmade =
+                |input: &&PathBuf| self.writer(input).is_none_or(|writer| writer >= position);
             if let Some(input) = step.inputs.iter().find(unmade) {
                 return Err(Reason::UnknownPlan.of(format!("no stage writes {}", input.display())));
             }
         }
         match self.of_kind(Kind::Host).count() + self.of_kind(Kind::PlainHost).count() {
-            hosts if hosts <= 1 && self.of_kind(Kind::Assemble).count() == self.of_kind(Kind::Host).count() => Ok(()),
+            hosts
+                if hosts <= 1
+                    && self.of_kind(Kind::Assemble).count() == self.of_kind(Kind::Host).count() =>
+            {
+                Ok(())
+            }
             _ => Err(Reason::UnknownPlan.of("a host compile that is not the last stage")),
         }
     }
@@ -196,7 +243,11 @@ fn ask_for_device_c(step: &mut Step, scratch: &Path) {
 }
 
 fn views(steps: &[Step]) -> Views {
-    let part = |name| steps.iter().find_map(|step| step.command.value(name)?.parse::<u32>().ok());
+    let part = |name| {
+        steps
+            .iter()
+            .find_map(|step| step.command.value(name)?.parse::<u32>().ok())
+    };
     match part("-D__CUDACC_VER_MAJOR__").zip(part("-D__CUDACC_VER_MINOR__")) {
         Some(version) if version >= (13, 0) => Views::Both,
         Some(version) if version >= (12, 6) => Views::FrontEnd,

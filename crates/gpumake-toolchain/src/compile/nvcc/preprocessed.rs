@@ -41,9 +41,11 @@ impl Preprocessed {
         let mut reader = Reader::default();
         let flat_path = path.with_extension("flat");
         if flatten {
-            text::rewrite(path, &flat_path, |line, flat| match reader.take_marker(line) {
-                true => Ok(()),
-                false => reader.take_code(line.trim_ascii(), flat),
+            text::rewrite(path, &flat_path, |line, flat| {
+                match reader.take_marker(line) {
+                    true => Ok(()),
+                    false => reader.take_code(line.trim_ascii(), flat),
+                }
             })?;
         } else {
             text::for_each_line(path, |line| {

@@ -75,22 +75,37 @@ pub(super) struct Step {
 impl Step {
     /// Understands a command whose intermediate files are all in `scratch`.
     pub(super) fn read(command: Command, scratch: &Path) -> Result<Self, Stop> {
-        let paths = |options: &[&str]| Vec::from_iter(options.iter().filter_map(|name| command.path(name)));
+        let paths =
+            |options: &[&str]| Vec::from_iter(options.iter().filter_map(|name| command.path(name)));
         let ending = |end: &str| {
-            let found = command.words().filter(|word| word.ends_with(end) && Path::new(word).starts_with(scratch));
+            let found = command
+                .words()
+                .filter(|word| word.ends_with(end) && Path::new(word).starts_with(scratch));
             Vec::from_iter(found.map(PathBuf::from))
         };
         let (kind, mut inputs, mut outputs) = match file_name(&command.program) {
             "cudafe++" => (Kind::Cudafe, ending(".ii"), paths(&[GENERATED_C])),
-            "cicc" => (Kind::Cicc, ending(".ii"), paths(&["-o", "-olto", STUB, DEVICE_C])),
+            "cicc" => (
+                Kind::Cicc,
+                ending(".ii"),
+                paths(&["-o", "-olto", STUB, DEVICE_C]),
+            ),
             "ptxas" => (Kind::Ptxas, ending(".ptx"), paths(&["-o"])),
             "nvlink" => (Kind::Nvlink, Vec::new(), paths(&["-o", REGISTRATION])),
-            "fatbinary" => (Kind::Fatbinary, images(&command), paths(&[FATBIN, EMBEDDED])),
+            "fatbinary" => (
+                Kind::Fatbinary,
+                images(&command),
+                paths(&[FATBIN, EMBEDDED]),
+            ),
             _ if command.has("-E") => (Kind::Preprocess, Vec::new(), paths(&["-o"])),
             _ if command.has("-c") => (Kind::Host, ending(".cudafe1.cpp"), paths(&["-o"])),
             _ => return Err(Reason::UnknownPlan.of(&command)),
         };
-        let side = if command.has(MAKES_MODULE_ID) { &mut outputs } else { &mut inputs };
+        let side = if command.has(MAKES_MODULE_ID) {
+            &mut outputs
+        } else {
+            &mut inputs
+        };
         side.extend(command.path(MODULE_ID));
 
         let variant = command.value("-arch").or(command.value("--arch"));
@@ -107,7 +122,12 @@ impl Step {
 
     /// The same command as another kind of step.
     pub(super) fn derive(&self, kind: Kind, inputs: Vec<PathBuf>, outputs: Vec<PathBuf>) -> Self {
-        Self { kind, inputs, outputs, ..self.clone() }
+        Self {
+            kind,
+            inputs,
+            outputs,
+            ..self.clone()
+        }
     }
 
     /// Makes sure that the step has its main files, and that a device tool names no others.
@@ -116,7 +136,10 @@ impl Step {
         let has_id = self.command.has(MODULE_ID) || !matches!(self.kind, Kind::Cudafe | Kind::Cicc);
         if (reads && self.inputs.is_empty())
             || (self.kind != Kind::Ptxas && self.outputs.is_empty())
-            || self.outputs.iter().any(|output| !output.starts_with(scratch))
+            || self
+                .outputs
+                .iter()
+                .any(|output| !output.starts_with(scratch))
             || !has_id
         {
             return Err(Reason::UnknownPlan.of(&self.command));
@@ -132,13 +155,26 @@ impl Step {
             .without(STUB, 2)
             .without(GENERATED_C, 2)
             .without_starting("--ident=");
-        let declared = || self.inputs.iter().chain(&self.outputs).filter_map(|path| path.to_str());
-        for word in named.words().filter(|word| !declared().any(|path| word.ends_with(path))) {
+        let declared = || {
+            self.inputs
+                .iter()
+                .chain(&self.outputs)
+                .filter_map(|path| path.to_str())
+        };
+        for word in named
+            .words()
+            .filter(|word| !declared().any(|path| word.ends_with(path)))
+        {
             let is_linked = self.kind == Kind::Nvlink && !word.starts_with('-');
-            let undashed = word.strip_prefix('-').filter(|rest| rest.starts_with('-')).unwrap_or(word);
+            let undashed = word
+                .strip_prefix('-')
+                .filter(|rest| rest.starts_with('-'))
+                .unwrap_or(word);
             if word.contains(&*scratch.to_string_lossy()) {
                 return Err(Reason::UnknownPlan.of(word));
-            } else if TOOL_SIDE_FILES.iter().any(|start| undashed.starts_with(start))
+            } else if TOOL_SIDE_FILES
+                .iter()
+                .any(|start| undashed.starts_with(start))
                 || (!is_linked && names_a_file(word, &self.command.directory))
             {
                 return Err(Reason::SideFiles.of(word));
@@ -151,5 +187,7 @@ impl Step {
 /// The files of fatbinary's `--image3=kind=elf,sm=90,file=PATH`.
 fn images(command: &Command) -> Vec<PathBuf> {
     let images = command.words().filter(|word| word.starts_with("--image"));
-    images.filter_map(|image| Some(image.split_once(",file=")?.1.into())).collect()
+    images
+        .filter_map(|image| Some(image.split_once(",file=")?.1.into()))
+        .collect()
 }

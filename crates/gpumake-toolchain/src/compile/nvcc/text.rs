@@ -4,7 +4,10 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 
 /// Calls `take` with each line of a file, without its line break.
-pub(super) fn for_each_line(path: &Path, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+pub(super) fn for_each_line(
+    path: &Path,
+    mut take: impl FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
     let mut reader = BufReader::with_capacity(1 << 16, fs_err::File::open(path)?);
     let mut line = Vec::new();
     while reader.read_until(b'\n', &mut line)? > 0 {
@@ -39,7 +42,9 @@ pub(super) fn asks_for_its_place(line: &[u8]) -> bool {
     memchr::memchr_iter(b'_', line).any(|at| {
         let rest = &line[at + 1..];
         let is_builtin = line[..at].ends_with(b"__builtin")
-            && [&b"LINE"[..], b"FILE", b"COLUMN"].iter().any(|name| rest.starts_with(name));
+            && [&b"LINE"[..], b"FILE", b"COLUMN"]
+                .iter()
+                .any(|name| rest.starts_with(name));
         is_builtin || (line[..at].ends_with(b"source") && rest.starts_with(b"location"))
     })
 }
@@ -56,7 +61,8 @@ pub(super) struct Marker<'a> {
 impl<'a> Marker<'a> {
     pub(super) fn read(line: &'a [u8]) -> Option<Self> {
         let rest = line.strip_prefix(b"# ")?;
-        let (number, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let (number, rest) =
+            rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
         let (name, flags) = match rest.trim_ascii() {
             [] => (None, rest),
             [b'"', quoted @ ..] => {
@@ -65,7 +71,11 @@ impl<'a> Marker<'a> {
             }
             _ => return None,
         };
-        (!number.is_empty()).then_some(Self { number, name, flags })
+        (!number.is_empty()).then_some(Self {
+            number,
+            name,
+            flags,
+        })
     }
 
     /// Whether it marks the start of an included file.
@@ -79,7 +89,9 @@ impl<'a> Marker<'a> {
 
     /// The file that it names, unless that is made up, as `<built-in>` and the working folder are.
     pub(super) fn file(&self) -> Option<String> {
-        let name = self.name.filter(|name| !name.starts_with(b"<") && !name.ends_with(b"//"))?;
+        let name = self
+            .name
+            .filter(|name| !name.starts_with(b"<") && !name.ends_with(b"//"))?;
         Some(String::from_utf8_lossy(&unescape(name)).into_owned())
     }
 }
@@ -89,9 +101,13 @@ pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());
     loop {
         let (byte, length) = match *text {
-            [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] => {
-                ((high & 7) << 6 | (middle & 7) << 3 | (low & 7), 4)
-            }
+            [
+                b'\\',
+                high @ b'0'..=b'3',
+                middle @ b'0'..=b'7',
+                low @ b'0'..=b'7',
+                ..,
+            ] => ((high & 7) << 6 | (middle & 7) << 3 | (low & 7), 4),
             [b'\\', b'n', ..] => (b'\n', 2),
             [b'\\', b't', ..] => (b'\t', 2),
             [b'\\', byte, ..] => (byte, 2),

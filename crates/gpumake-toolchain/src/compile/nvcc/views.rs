@@ -30,17 +30,25 @@ pub(super) fn front_end(cicc: &Command, discarded: &Path) -> Command {
 
 /// cicc as `-ltoir -Ofc=max` runs it, on `text` in place of `original`, with every name that
 /// could differ between two builds made the same.
-pub(super) fn unoptimised_ir(cicc: &Command, original: &Path, [text, id, ir]: [&Path; 3]) -> Command {
+pub(super) fn unoptimised_ir(
+    cicc: &Command,
+    original: &Path,
+    [text, id, ir]: [&Path; 3],
+) -> Command {
     let command = [GENERATED_C, STUB, DEVICE_C]
         .into_iter()
-        .fold(device_code_to(cicc, ir), |command, option| command.without(option, 2));
-    (command.without(MAKES_MODULE_ID, 1).without_starting("--Ofast-compile"))
-        .replacing(original, text)
-        .with(MODULE_ID, id)
-        .with("--orig_src_file_name", "x.cu")
-        .with("--orig_src_path_name", "/x.cu")
-        .with("--include_file_name", "x.fatbin.c")
-        .args(["--Ofast-compile=max", "-lto"])
+        .fold(device_code_to(cicc, ir), |command, option| {
+            command.without(option, 2)
+        });
+    (command
+        .without(MAKES_MODULE_ID, 1)
+        .without_starting("--Ofast-compile"))
+    .replacing(original, text)
+    .with(MODULE_ID, id)
+    .with("--orig_src_file_name", "x.cu")
+    .with("--orig_src_path_name", "/x.cu")
+    .with("--include_file_name", "x.fatbin.c")
+    .args(["--Ofast-compile=max", "-lto"])
 }
 
 fn device_code_to(cicc: &Command, path: &Path) -> Command {
@@ -83,8 +91,10 @@ fn renumber(line: &str, numbers: &mut HashMap<String, usize>) -> String {
         let word = piece.trim_end_matches(|letter| !is_word(letter));
         let numbered = [POSITIONAL_NAME, COUNTED_NAME].iter().find_map(|start| {
             let rest = word.strip_prefix(start)?;
-            let tail = rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '_');
-            rest.starts_with(|letter: char| letter.is_ascii_digit()).then_some(tail)
+            let tail =
+                rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '_');
+            rest.starts_with(|letter: char| letter.is_ascii_digit())
+                .then_some(tail)
         });
         match numbered {
             Some(tail) => {
@@ -105,7 +115,9 @@ pub(super) fn is_from_front_end(messages: &[u8]) -> bool {
         line.is_empty()
             || line.starts_with([' ', '\t'])
             || line.starts_with("Remark: The warnings can be suppressed")
-            || ["): warning #", "): remark #", "): note #"].iter().any(|kind| line.contains(kind))
+            || ["): warning #", "): remark #", "): note #"]
+                .iter()
+                .any(|kind| line.contains(kind))
     })
 }
 
@@ -128,7 +140,11 @@ mod tests {
 
     #[test]
     fn tells_the_optimisers_messages_from_the_front_ends() {
-        assert!(is_from_front_end(b"k.cu(4): warning #177-D: unused\n  int a;\n      ^\n\n"));
-        assert!(!is_from_front_end(b"k.cu(4): Warning: Cannot do atomic on local memory\n"));
+        assert!(is_from_front_end(
+            b"k.cu(4): warning #177-D: unused\n  int a;\n      ^\n\n"
+        ));
+        assert!(!is_from_front_end(
+            b"k.cu(4): Warning: Cannot do atomic on local memory\n"
+        ));
     }
 }

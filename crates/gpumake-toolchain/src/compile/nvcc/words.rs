@@ -63,7 +63,8 @@ impl Words for Command {
     }
 
     fn without_starting(mut self, start: &str) -> Self {
-        self.args.retain(|arg| !arg.as_encoded_bytes().starts_with(start.as_bytes()));
+        self.args
+            .retain(|arg| !arg.as_encoded_bytes().starts_with(start.as_bytes()));
         self
     }
 

@@ -27,11 +27,18 @@ pub(super) struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    pub(super) fn new(job: &'a Job<'a>, plan: &'a Plan, scratch: &'a Path, arguments: &Arguments) -> Result<Self> {
+    pub(super) fn new(
+        job: &'a Job<'a>,
+        plan: &'a Plan,
+        scratch: &'a Path,
+        arguments: &Arguments,
+    ) -> Result<Self> {
         let any_pass_has = |options: &[&str]| {
-            (plan.of_kind(Kind::Cicc)).any(|pass| options.iter().any(|option| pass.command.has(option)))
+            (plan.of_kind(Kind::Cicc))
+                .any(|pass| options.iter().any(|option| pass.command.has(option)))
         };
-        let records_lines = any_pass_has(&["-g", "--debug_mode", "-generate-line-info", "-show-src"]);
+        let records_lines =
+            any_pass_has(&["-g", "--debug_mode", "-generate-line-info", "-show-src"]);
         let sharing = if any_pass_has(&["--device-c"]) {
             Sharing::SameOutput(plan.steps[0].command.directory.join(arguments.output()))
         } else if records_lines {
@@ -39,7 +46,14 @@ impl<'a> Workspace<'a> {
         } else {
             Sharing::AnyPath
         };
-        Ok(Self { job, plan, scratch, policy: Policy::from_env()?, sharing, records_lines })
+        Ok(Self {
+            job,
+            plan,
+            scratch,
+            policy: Policy::from_env()?,
+            sharing,
+            records_lines,
+        })
     }
 
     /// A step as an action that is not keyed yet.
@@ -58,7 +72,8 @@ impl<'a> Workspace<'a> {
     /// machine with the same toolkit elsewhere has the same keys.
     pub(super) fn tool_action(&self, step: &Step, followed_by: Duration) -> Result<Action> {
         let (command, tools) = (&step.command, self.tools(step));
-        let mut context = identity::script_facts(Key::new("device tool"), &command.program, command);
+        let mut context =
+            identity::script_facts(Key::new("device tool"), &command.program, command);
         for tool in &tools {
             let name = tool.file_name().unwrap_or_default();
             context = context.file(name, self.job.engine().cache().digest(tool)?);
@@ -70,13 +85,22 @@ impl<'a> Workspace<'a> {
         if self.records_lines && step.kind == Kind::Ptxas {
             context = with_source_stamps(context, &step.inputs[0])?;
         }
-        let travels = matches!(step.kind, Kind::Cicc | Kind::Ptxas) && !self.records_lines && !step.outputs.is_empty();
+        let travels = matches!(step.kind, Kind::Cicc | Kind::Ptxas)
+            && !self.records_lines
+            && !step.outputs.is_empty();
         let folder_variables = (self.libdevice_folder().filter(|_| step.kind == Kind::Cicc))
             .map(|folder| (LIBDEVICE_VARIABLE, folder));
         Ok(Action {
             context,
-            scrubbed: Vec::from_iter(command.path(STUB).filter(|stub| stub.starts_with(self.scratch))),
-            portable: travels.then(|| Portable { tools, folder_variables: Vec::from_iter(folder_variables) }),
+            scrubbed: Vec::from_iter(
+                command
+                    .path(STUB)
+                    .filter(|stub| stub.starts_with(self.scratch)),
+            ),
+            portable: travels.then(|| Portable {
+                tools,
+                folder_variables: Vec::from_iter(folder_variables),
+            }),
             ..self.action(step, followed_by)
         })
     }
@@ -106,7 +130,10 @@ impl<'a> Workspace<'a> {
     }
 
     fn libdevice_folder(&self) -> Option<PathBuf> {
-        self.plan.listing.variable(LIBDEVICE_VARIABLE).map(PathBuf::from)
+        self.plan
+            .listing
+            .variable(LIBDEVICE_VARIABLE)
+            .map(PathBuf::from)
     }
 }
 
@@ -118,7 +145,9 @@ fn with_source_stamps(context: Key, ptx: &Path) -> Result<Key> {
             && let Some(name) = line.split(|byte| *byte == b'"').nth(1)
         {
             let source = std::fs::metadata(&*String::from_utf8_lossy(&text::unescape(name)));
-            let stamp = source.ok().map(|source| (source.len(), source.modified().ok()));
+            let stamp = source
+                .ok()
+                .map(|source| (source.len(), source.modified().ok()));
             stamps.push(format!("{stamp:?}"));
         }
         Ok(())

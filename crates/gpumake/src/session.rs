@@ -1,0 +1,36 @@
+//! Sets up what every command that builds needs: the engine, the log and a tidy end on a signal.
+
+use std::num::NonZeroUsize;
+use std::sync::Once;
+
+use gpumake_engine::{Config, Engine};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::exit;
+
+/// The engine that this process's variables ask for, running at most `jobs` programs at once.
+pub(crate) fn engine(jobs: Option<NonZeroUsize>) -> anyhow::Result<Engine> {
+    static SIGNALS: Once = Once::new();
+    let config = Config::from_env().map_err(exit::usage)?;
+    let engine = Engine::new(Config { jobs, ..config });
+    SIGNALS.call_once(tidy_on_signals);
+    Ok(engine)
+}
+
+/// Sends what `GPUMAKE_LOG` selects to standard error.
+pub(crate) fn start_log() {
+    env_logger::init_from_env(env_logger::Env::new().filter_or("GPUMAKE_LOG", "off"));
+}
+
+fn tidy_on_signals() {
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else {
+        return;
+    };
+    std::thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            gpumake_engine::abandon_work();
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+}
