@@ -1,6 +1,8 @@
 //! Every stage of a compile, with a guess at its milliseconds and a cautious one at its mebibytes.
 
-use gpumake_engine::Stage;
+use std::time::Duration;
+
+use gpumake_engine::{Action, Command, Stage};
 
 /// The real compiler, unchanged.
 pub(super) const WHOLE_CALL: Stage = Stage::new("compiler", 10_000, 2048);
@@ -25,3 +27,12 @@ pub(super) const ASSEMBLE: Stage = Stage::new("assemble", 100, 256);
 pub(super) const FRONT_END: Stage = Stage::new("front end", 1000, 512);
 /// cicc without the optimiser, for the cut-off's second view.
 pub(super) const FINGERPRINT: Stage = Stage::new("fingerprint", 1000, 768);
+
+/// A question that a compile begins with. It goes ahead of all other work: it is quick, and until
+/// it is answered the scheduler cannot see the stages that follow.
+pub(super) fn query(question: Command) -> Action {
+    Action {
+        followed_by: Duration::from_secs(3600),
+        ..Action::new(QUERY, question)
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Action, Command, Job, Key, Observations, Observer, Reach, Scratch};
+use gpumake_engine::{Command, Job, Key, Observations, Observer, Reach, Scratch};
 use serde::{Deserialize, Serialize};
 
 use crate::compile::cc::Arguments;
@@ -58,7 +58,7 @@ impl Installation {
         .args(["-v", "-c", "/dev/null", "-o"])
         .arg(scratch.path().join("empty.o"))
         .with_variable("LC_ALL", "C");
-        let answer = job.execute(&Action::new(stages::QUERY, question))?;
+        let answer = job.execute(&stages::query(question))?;
         let text = String::from_utf8_lossy(&answer.stderr);
         if !answer.status.success() || !text.contains("End of search list.") {
             return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));

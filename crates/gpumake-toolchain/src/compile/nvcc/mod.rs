@@ -22,8 +22,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{
-    Action, Command, Job, Key, Observer, Output, Product, Scratch, copy_atomically,
-    write_atomically,
+    Command, Job, Key, Observer, Output, Product, Scratch, copy_atomically, write_atomically,
 };
 
 use arguments::Arguments;
@@ -110,7 +109,7 @@ impl NvccCall {
             .clone()
             .args(["--dryrun", "--keep", "--keep-dir"])
             .arg(scratch);
-        let answer = job.execute(&Action::new(stages::QUERY, question))?;
+        let answer = job.execute(&stages::query(question))?;
         let text = String::from_utf8(answer.stderr).map_err(|_| Reason::NotText.of("the plan"))?;
         if !answer.status.success() || !answer.stdout.is_empty() {
             return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
@@ -174,9 +173,10 @@ impl NvccCall {
             return Ok(());
         };
         let mut seen = HashSet::new();
-        let files: Vec<_> = (texts.iter().flat_map(|text| &text.files))
+        let headers = (texts.iter().flat_map(|text| &text.files))
             .filter(|file| !file.is_system || self.arguments.listing == Some(cc::Listing::All))
-            .map(|file| file.name.as_str())
+            .map(|file| file.name.as_str());
+        let files: Vec<_> = (self.source().to_str().into_iter().chain(headers))
             .filter(|name| seen.insert(*name))
             .collect();
         let text = depfile::nvcc_text(
