@@ -15,7 +15,9 @@ pub(crate) fn engine(jobs: Option<NonZeroUsize>) -> anyhow::Result<Engine> {
     let config = Config::from_env().map_err(exit::usage)?;
     let engine = Engine::new(Config { jobs, ..config });
     SIGNALS.call_once(tidy_on_signals);
-    Ok(engine)
+    Ok(gpumake_remote::attach(engine, |message| {
+        exit::warn(message)
+    }))
 }
 
 /// Sends what `GPUMAKE_LOG` selects to standard error.

@@ -6,8 +6,10 @@ use anstream::println;
 use bytesize::ByteSize;
 use gpumake_engine::stats::Stats;
 use gpumake_engine::{Engine, Removed};
+use gpumake_remote::Summary;
 use serde::Serialize;
 
+use crate::commands::remote;
 use crate::exit::Outcome;
 use crate::session;
 
@@ -45,6 +47,7 @@ enum Command {
 struct Report<'a> {
     directory: std::borrow::Cow<'a, str>,
     limit_bytes: u64,
+    remote: Option<Summary>,
     #[serde(flatten)]
     stats: Stats,
 }
@@ -92,6 +95,7 @@ fn report(engine: &Engine) -> Report<'_> {
     Report {
         directory: engine.config().cache_directory.to_string_lossy(),
         limit_bytes: engine.config().cache_size,
+        remote: remote::summary(engine.config()),
         stats: engine.stats(),
     }
 }
@@ -116,6 +120,12 @@ fn print_stats(report: &Report<'_>) {
         "calls   {} hit, {} built, {} failed, {} passed through",
         calls.hit, calls.built, calls.failed, calls.passed_through
     );
+    if let Some(remote) = &report.remote {
+        println!("remote  {remote}; {} of the hits", calls.downloaded);
+        if let Some(trouble) = &remote.trouble {
+            println!("        in this build, {trouble}");
+        }
+    }
     println!("saved   {saved_seconds:.1} s of compiler time");
     if *faults > 0 {
         println!("faults  {faults}; GPUMAKE_LOG=warn shows each as it happens");

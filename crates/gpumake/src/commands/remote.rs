@@ -4,12 +4,12 @@ use gpumake_engine::Config;
 use gpumake_remote::{Diagnosis, Settings, Summary};
 use gpumake_toolchain::doctor::{self, Problem};
 
-/// A command's JSON, with the field `remote` added.
+/// What `doctor --json` prints.
 #[derive(serde::Serialize)]
-pub(crate) struct Beside<'a, Main, Remote> {
+pub(crate) struct Examined<'a> {
     #[serde(flatten)]
-    pub(crate) main: &'a Main,
-    pub(crate) remote: Option<Remote>,
+    pub(crate) machine: &'a doctor::Diagnosis,
+    pub(crate) remote: Option<Diagnosis>,
 }
 
 /// The remote that is set. Settings that cannot be read are for `doctor` to explain.

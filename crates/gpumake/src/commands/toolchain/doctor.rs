@@ -23,8 +23,8 @@ impl Arguments {
         let mut diagnosis = Diagnosis::of_this_machine(&Environment::new());
         let remote = remote::examine(&mut diagnosis);
         if self.json {
-            print_json(&remote::Beside {
-                main: &diagnosis,
+            print_json(&remote::Examined {
+                machine: &diagnosis,
                 remote,
             })?;
         } else {
