@@ -1,0 +1,17 @@
+//! The remote cache and remote execution, against a real BuildBox server on loopback.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod buildbox;
+mod client;
+mod proxy;
+
+mod credentials;
+mod diagnosis;
+mod execution;
+mod operations;
+mod outages;
+mod sharing;
+mod transfers;
+mod wrong_answers;

@@ -1,0 +1,147 @@
+//! A server that is down, silent or dying costs a build one warning, and nothing else.
+
+use std::sync::Arc;
+
+use bazel_remote_apis::google::{protobuf, rpc};
+use prost::Message;
+use tonic::{Code, Status};
+
+use crate::buildbox::{BuildBox, listener};
+use crate::client::{Client, assert_one_warning};
+use crate::proxy::Proxy;
+
+/// Compiles three files, each in a process of its own, and gives all the messages.
+fn build(client: &Client) -> String {
+    let compile = |number| {
+        client
+            .sandbox
+            .write("a.c", format!("int answer = {number};\n"));
+        client.compile_c()
+    };
+    (0..3).map(compile).collect()
+}
+
+#[test]
+fn a_server_that_is_down_gives_one_warning() {
+    let server = BuildBox::with(&[]);
+    server.kill();
+    let client = Client::new(&server.address(), "write");
+    assert_one_warning(&build(&client), "Connection refused");
+    assert!(
+        client.stats()["remote"]["trouble"]
+            .as_str()
+            .unwrap()
+            .contains("refused")
+    );
+}
+
+#[test]
+fn a_silent_server_is_waited_for_once() {
+    let silent = listener();
+    let mut client = Client::new(&format!("grpc://{}", silent.local_addr().unwrap()), "write");
+    client.set("_TIMEOUT", "0.5");
+    assert_one_warning(&build(&client), "it gave no answer for 500ms");
+    silent.set_nonblocking(true).unwrap();
+    assert_eq!(silent.incoming().map_while(Result::ok).count(), 1);
+}
+
+#[test]
+fn launchers_that_fail_together_give_one_warning() {
+    let server = BuildBox::with(&[]);
+    server.kill();
+    let client = &Client::new(&server.address(), "read");
+    let messages: String = std::thread::scope(|scope| {
+        let launch = |define: &'static str| {
+            scope.spawn(move || client.run(&["gcc", "-c", "a.c", define, "-o", &define[2..]]))
+        };
+        ["-DA", "-DB", "-DC", "-DD"]
+            .map(launch)
+            .map(|launcher| launcher.join().unwrap())
+            .concat()
+    });
+    assert_one_warning(&messages, "building without the remote");
+}
+
+#[test]
+fn a_server_killed_during_a_build_does_not_fail_it() {
+    let server = Arc::new(BuildBox::start());
+    let doomed = server.clone();
+    // cicc has run on the worker by the second execution, which is that of ptxas.
+    let proxy = Proxy::start(&server, move |call, earlier| {
+        if (call.method(), earlier) == ("Execute", 1) {
+            doomed.kill();
+        }
+        call.forward()
+    });
+    let client = Client::new(&proxy.address(), "execute");
+    assert_one_warning(&(client.compile_kernel() + &build(&client)), "the remote");
+    assert_eq!(client.device_stages("remote"), [1, 0]);
+    assert_eq!(client.device_stages("ran"), [0, 1]);
+}
+
+#[test]
+fn a_server_killed_while_a_worker_runs_does_not_fail_the_build() {
+    let server = BuildBox::start();
+    let client = Client::new(&server.address(), "execute");
+    let messages = std::thread::scope(|scope| {
+        let build = scope.spawn(|| client.compile_kernel());
+        while !server.is_executing() && !build.is_finished() {
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        server.kill();
+        build.join().unwrap()
+    });
+    assert_one_warning(&messages, "the connection failed");
+}
+
+#[test]
+fn a_busy_server_is_asked_again() {
+    let server = BuildBox::with(&[]);
+    let proxy = Proxy::start(&server, |call, earlier| match earlier {
+        0 => Status::unavailable("busy").into(),
+        1 => Status::resource_exhausted("still busy").into(),
+        _ => call.forward(),
+    });
+    let client = Client::new(&proxy.address(), "write");
+    assert_eq!(client.compile_c(), "");
+    client.empty_cache();
+    assert_eq!(client.compile_c(), "");
+    assert_eq!(client.downloads(), 1);
+}
+
+#[test]
+fn a_server_that_asks_for_a_long_pause_is_left_alone() {
+    #[derive(Message)]
+    struct RetryInfo {
+        #[prost(message, optional, tag = "1")]
+        retry_delay: Option<protobuf::Duration>,
+    }
+    let server = BuildBox::with(&[]);
+    let proxy = Proxy::start(&server, |_, _| {
+        let retry_delay = Some(protobuf::Duration {
+            seconds: 3600,
+            nanos: 0,
+        });
+        let details = vec![protobuf::Any {
+            type_url: "type.googleapis.com/google.rpc.RetryInfo".into(),
+            value: RetryInfo { retry_delay }.encode_to_vec(),
+        }];
+        let status = rpc::Status {
+            code: Code::Unavailable.into(),
+            message: String::new(),
+            details,
+        };
+        Status::with_details(Code::Unavailable, "closed", status.encode_to_vec().into()).into()
+    });
+    assert_one_warning(&build(&Client::new(&proxy.address(), "read")), "closed");
+    assert_eq!(proxy.all_calls().len(), 1);
+}
+
+#[test]
+fn a_mistyped_setting_gives_one_warning() {
+    let client = Client::new("127.0.0.1", "read");
+    assert_one_warning(
+        &build(&client),
+        "GPUMAKE_REMOTE cannot be used: it must be grpc://",
+    );
+}
