@@ -1,18 +1,15 @@
 //! Finds compilers by name, and asks them about themselves once.
-//!
-//! An answer is kept in the cache folder under `probes`, in a file that ends with its question:
-//! the format's version, the program's path and file stamp, and the arguments. So a file that was
-//! cut short is never taken for an answer.
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use gpumake_engine::{Config, Digest, Stamp, write_atomically};
+use gpumake_engine::{Config, Engine, Key, Reach, Stamp};
 
 use crate::Environment;
 
-const FORMAT_VERSION: u32 = 1;
+/// The kind and version of a kept answer.
+const ANSWER: &str = "a program's answer 1";
 
 /// Programs that users put before a compiler's name in `CXX` or `CUDACXX`.
 const LAUNCHERS: [&str; 5] = ["gpumake", "ccache", "sccache", "distcc", "icecc"];
@@ -97,22 +94,18 @@ pub(crate) fn ask_once(program: &Path, args: &[&str]) -> io::Result<String> {
     let Some(config) = config.filter(|config| !config.disabled) else {
         return ask(program, args);
     };
-    let stamp = Stamp::of(&fs_err::metadata(program)?);
-    let question = format!("{FORMAT_VERSION} {program:?} {stamp:?} {args:?}\n");
-    let file = (config.cache_directory.join("probes")).join(Digest::of(&question).to_string());
-
-    let kept = std::fs::read_to_string(&file).unwrap_or_default();
-    if let Some(answer) = kept.strip_suffix(&question) {
-        return Ok(answer.to_owned());
+    let engine = Engine::new(config);
+    let key = Key::new(ANSWER)
+        .setting("program", program)
+        .setting(
+            "stamp",
+            format!("{:?}", Stamp::of(&fs_err::metadata(program)?)),
+        )
+        .arguments(args);
+    if let Some(answer) = engine.cache().get(&key, Reach::Local) {
+        return Ok(answer);
     }
     let answer = ask(program, args)?;
-    if let Err(error) = keep(&file, &format!("{answer}{question}")) {
-        log::debug!("cannot keep the answer of {}: {error}", program.display());
-    }
+    engine.cache().set(&key, &answer);
     Ok(answer)
-}
-
-fn keep(file: &Path, text: &str) -> io::Result<()> {
-    file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-    write_atomically(file, text)
 }

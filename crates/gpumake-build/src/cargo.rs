@@ -1,0 +1,165 @@
+//! The conversation with Cargo: the variables that it sets, and the instructions that it reads.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use gpumake_engine::Config;
+use gpumake_toolchain::{Environment, Notice};
+
+use crate::{Error, ErrorKind, Result};
+
+/// One call of the builder, as Cargo sees it.
+pub(crate) struct Cargo {
+    pub(crate) environment: Environment,
+    /// The crate's root.
+    pub(crate) root: PathBuf,
+    pub(crate) out: PathBuf,
+    /// The target's triple, if it is not this machine's.
+    pub(crate) cross_target: Option<String>,
+    watched: Mutex<BTreeSet<PathBuf>>,
+}
+
+impl Cargo {
+    /// Does `work`, which makes files called `name`, then tells Cargo when to do it again.
+    /// It does so after a failure too, which a build script may choose to survive.
+    pub(crate) fn run(name: &str, work: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        if name.is_empty() || name.starts_with('-') || !name.chars().all(is_plain) {
+            let hint = "use letters, digits, `_` and `-`, as in \"kernels\"";
+            return Err(Error::setting(
+                format!("{name:?} cannot name a library or a set of modules"),
+                hint,
+            ));
+        }
+        let cargo = Self::new()?;
+        let result = work(&cargo);
+        let kind = result.as_ref().err().map(Error::kind);
+        if matches!(kind, Some(ErrorKind::Compile | ErrorKind::Io)) {
+            // What a failed compile has read is not known.
+            cargo.always_rerun();
+        }
+        cargo.print_triggers();
+        result
+    }
+
+    fn new() -> Result<Self> {
+        // Cargo tracks its own variables, so these are read directly.
+        let given = |name| {
+            let missing = || {
+                Error::setting(
+                    format!("{name} is not set"),
+                    "call gpumake-build from build.rs",
+                )
+            };
+            std::env::var_os(name).ok_or_else(missing)
+        };
+        let (target, host) = (given("TARGET")?, given("HOST")?);
+        let triple = target.to_string_lossy();
+        Ok(Self {
+            environment: for_target(Environment::new(), &triple, target != host),
+            root: given("CARGO_MANIFEST_DIR")?.into(),
+            out: given("OUT_DIR")?.into(),
+            cross_target: (target != host).then(|| triple.into_owned()),
+            watched: Mutex::default(),
+        })
+    }
+
+    /// Whether this is docs.rs, which has no toolkit and links nothing.
+    pub(crate) fn only_documents(&self) -> bool {
+        self.environment.get("DOCS_RS").is_some()
+    }
+
+    pub(crate) fn is_offline(&self) -> bool {
+        self.environment
+            .text("CARGO_NET_OFFLINE")
+            .is_some_and(|value| value == "true")
+    }
+
+    /// Has the script run again when a file changes, or anything in a folder.
+    pub(crate) fn watch(&self, path: &Path) {
+        // What the script itself writes is always newer than its start.
+        let holds_output = path.is_dir()
+            && path
+                .canonicalize()
+                .is_ok_and(|real| self.out.starts_with(real));
+        if path.to_str().is_none_or(|text| text.contains('\n')) {
+            self.always_rerun();
+        } else if !holds_output && !path.starts_with(&self.out) {
+            self.insert(path.to_owned());
+        }
+    }
+
+    /// For inputs that are not known: Cargo takes a missing file for a changed one.
+    pub(crate) fn always_rerun(&self) {
+        self.insert(self.out.join("never-written"));
+    }
+
+    fn insert(&self, path: PathBuf) {
+        self.watched
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(path);
+    }
+
+    fn print_triggers(self) {
+        let watched = self
+            .watched
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        let own = self.environment.names_read();
+        let variables = own.iter().map(String::as_str).chain(Config::VARIABLES);
+        for variable in variables.collect::<BTreeSet<_>>() {
+            instruct("rerun-if-env-changed", variable);
+        }
+        for path in watched {
+            instruct("rerun-if-changed", path.display());
+        }
+    }
+}
+
+/// Lets `CXX_<target>`, and `TARGET_CXX` or `HOST_CXX`, stand for `CXX`, as Rust's users expect.
+fn for_target(environment: Environment, target: &str, is_cross: bool) -> Environment {
+    ["CC", "CXX", "CFLAGS", "CXXFLAGS"]
+        .into_iter()
+        .fold(environment, |environment, name| {
+            let side = if is_cross { "TARGET" } else { "HOST" };
+            let variants = [
+                format!("{name}_{target}"),
+                format!("{name}_{}", target.replace('-', "_")),
+                format!("{side}_{name}"),
+            ];
+            match variants.iter().find_map(|variant| environment.get(variant)) {
+                Some(value) => environment.with(name, value),
+                None => environment,
+            }
+        })
+}
+
+/// Gives Cargo one instruction.
+pub(crate) fn instruct(key: &str, value: impl Display) {
+    println!("cargo::{key}={value}");
+}
+
+/// Shows text as Cargo's warnings, which hold one line each.
+pub(crate) fn warn(text: impl Display) {
+    let text = text.to_string();
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
+    // Cargo trims a warning, which would move a compiler's `^` away from its column.
+    lines.for_each(|line| {
+        instruct(
+            "warning",
+            if line.starts_with(' ') {
+                format!("|{line}")
+            } else {
+                line.to_owned()
+            },
+        )
+    });
+}
+
+pub(crate) fn show(notice: Notice) {
+    let (Notice::Progress(text) | Notice::Warning(text)) = notice;
+    warn(text);
+}

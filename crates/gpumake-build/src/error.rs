@@ -1,0 +1,133 @@
+//! Why a build failed.
+
+use std::{fmt, io};
+
+use gpumake_toolchain::arch::ArchError;
+use gpumake_toolchain::compile::CompileError;
+use gpumake_toolchain::embed::EmbedError;
+use gpumake_toolchain::flags::FlagError;
+use gpumake_toolchain::host::HostError;
+use gpumake_toolchain::toolkit::ToolkitError;
+use gpumake_toolchain::{VersionError, binary};
+
+/// The result of a build.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A failed build. Its `Debug` form is its message, so that `main` can return it.
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    hint: Option<String>,
+}
+
+/// The part of a build that failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A call of [`Build`](crate::Build), or a variable, has a value that cannot be used.
+    Setting,
+    /// The CUDA toolkit, or one of its libraries, is missing.
+    Toolkit,
+    /// No host compiler fits the toolkit and the target.
+    HostCompiler,
+    /// The list of architectures cannot be read, or the toolkit cannot build for it.
+    Architecture,
+    /// A compiler or linker refused the code.
+    Compile,
+    /// A file cannot be read or written, or a program cannot be started.
+    Io,
+}
+
+impl Error {
+    /// The part of the build that failed.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// What to do about it.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+            hint: None,
+        }
+    }
+
+    pub(crate) fn setting(message: impl Into<String>, hint: &str) -> Self {
+        Self {
+            hint: Some(hint.to_owned()),
+            ..Self::new(ErrorKind::Setting, message)
+        }
+    }
+
+    /// Takes the text of an internal error, whose type is not part of this crate's API.
+    fn wrap(kind: ErrorKind, error: &dyn std::error::Error) -> Self {
+        let text = error.to_string();
+        let (message, hint) = text.split_once("\nhint: ").unzip();
+        let causes = std::iter::successors(error.source(), |cause| cause.source());
+        let causes: String = causes.map(|cause| format!(": {cause}")).collect();
+        Self {
+            kind,
+            message: format!("{}{causes}", message.unwrap_or(&text)),
+            hint: hint.map(str::to_owned),
+        }
+    }
+}
+
+/// Internal errors as [`Error`]s. `From` would put their types into the public API.
+pub(crate) trait Failure: std::error::Error + Sized {
+    fn kind(&self) -> ErrorKind;
+
+    fn into_error(self) -> Error {
+        Error::wrap(self.kind(), &self)
+    }
+}
+
+macro_rules! failures {
+    ($($error:ty => $kind:ident,)*) => {$(
+        impl Failure for $error {
+            fn kind(&self) -> ErrorKind {
+                ErrorKind::$kind
+            }
+        }
+    )*};
+}
+
+failures! {
+    ArchError => Architecture,
+    CompileError => Io,
+    EmbedError => Setting,
+    FlagError => Setting,
+    HostError => HostCompiler,
+    ToolkitError => Toolkit,
+    VersionError => Setting,
+    binary::Error => Io,
+    gpumake_engine::Error => Setting,
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::wrap(ErrorKind::Io, &error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)?;
+        self.hint
+            .iter()
+            .try_for_each(|hint| write!(formatter, "\nhint: {hint}"))
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+impl std::error::Error for Error {}

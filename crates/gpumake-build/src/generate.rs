@@ -1,0 +1,86 @@
+//! Writes the Rust file that holds a build's modules. It depends on no crate.
+
+use gpumake_toolchain::embed::Format;
+
+use crate::names;
+use crate::signatures::Signature;
+
+pub(crate) struct Module {
+    pub(crate) name: String,
+    /// The path of its code from the generated file.
+    pub(crate) file: String,
+    pub(crate) size: u64,
+    pub(crate) format: Format,
+    pub(crate) kernels: Vec<Signature>,
+}
+
+pub(crate) fn file(modules: &[Module]) -> String {
+    let modules: String = modules.iter().map(module).collect();
+    format!("{}{modules}", include_str!("types.rs.in"))
+}
+
+/// The width of a line depends on the user's names, so rustfmt is told to leave the module alone.
+fn module(
+    Module {
+        name,
+        file,
+        size,
+        format,
+        kernels,
+    }: &Module,
+) -> String {
+    let mut body = format!(
+        "    static ALIGNED: super::Aligned<{size}> = super::Aligned(*include_bytes!({file:?}), 0);\n\n    \
+         /// The code, aligned for the driver and followed in memory by a NUL.\n    \
+         pub static BYTES: &[u8] = &ALIGNED.0;\n"
+    );
+    if matches!(format, Format::Ptx | Format::Source) {
+        body += &format!(
+            "\n    /// The code as text.\n    pub static TEXT: &str = include_str!({file:?});\n"
+        );
+    }
+    if *format != Format::Source {
+        body += &constants(kernels);
+    }
+    format!(
+        "\n/// The module `{file}`.\n\
+         #[allow(dead_code, clippy::module_inception, clippy::unreadable_literal)]\n\
+         #[rustfmt::skip]\n\
+         pub mod {name} {{\n{body}}}\n"
+    )
+}
+
+fn constants(kernels: &[Signature]) -> String {
+    let declarations: Vec<_> = kernels
+        .iter()
+        .map(|kernel| kernel.declaration.as_str())
+        .collect();
+    let names = names::of_kernels(&declarations);
+    let each: String = kernels
+        .iter()
+        .zip(&names)
+        .map(|(kernel, name)| constant(kernel, name))
+        .collect();
+    let all = names.join(", ");
+    format!(
+        "{each}\n    /// Every kernel of the module.\n    pub const KERNELS: &[super::Kernel] = &[{all}];\n"
+    )
+}
+
+fn constant(kernel: &Signature, name: &str) -> String {
+    let parameter = |(offset, size): &(u32, u32)| {
+        format!("            super::Parameter {{ offset: {offset}, size: {size} }},\n")
+    };
+    let parameters: String = kernel.parameters.iter().map(parameter).collect();
+    format!(
+        "\n    /// The kernel `{}`.\n    \
+         pub const {name}: super::Kernel = super::Kernel {{\n        \
+             symbol: {:?},\n        \
+             parameters: &[\n{parameters}        ],\n    \
+         }};\n",
+        kernel
+            .declaration
+            .replace(|c: char| c == '`' || c.is_control(), " "),
+        kernel.symbol,
+    )
+}

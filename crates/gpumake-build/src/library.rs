@@ -1,0 +1,242 @@
+//! Builds a static library, and tells Cargo how to link it.
+
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Command, Digest, Output};
+use gpumake_toolchain::arch::Archs;
+use gpumake_toolchain::embed;
+use gpumake_toolchain::toolkit::{Library, LinkKind, LinkRequest};
+
+use crate::cargo::{self, Cargo, instruct};
+use crate::error::Failure;
+use crate::session::{Compile, Session, checked};
+use crate::sources::{self, Language, Source};
+use crate::{Build, Result};
+
+const RELOCATABLE_FLAGS: [&str; 4] = [
+    "-rdc=true",
+    "--relocatable-device-code=true",
+    "-rdc",
+    "--relocatable-device-code",
+];
+const LTO_FLAGS: [&str; 2] = ["-dlto", "--dlink-time-opt"];
+
+pub(crate) fn build(build: &Build, name: &str, cargo: &Cargo) -> Result<()> {
+    let sources = sources::list(build, &[Language::Cuda, Language::C, Language::Cxx], cargo)?;
+    if cargo.only_documents() {
+        return Ok(());
+    }
+    let session = Session::new(build, cargo)?;
+    let folder = cargo.out.join(format!("{name}.objects"));
+    fs_err::create_dir_all(&folder)?;
+    let compiles = sources
+        .iter()
+        .filter_map(|source| session.object(source, &folder).transpose());
+    let compiles = compiles.collect::<Result<Vec<_>>>()?;
+    session.compile_all(&compiles)?;
+
+    let mut objects: Vec<_> = compiles.into_iter().map(|compile| compile.output).collect();
+    if build.needs_device_link() {
+        objects.push(session.device_link(&sources, &objects, &folder)?);
+    }
+    session.archive(&objects, &cargo.out.join(format!("lib{name}.a")))?;
+    session.check_fit(&session.archs);
+    instruct(
+        "rustc-link-search",
+        format!("native={}", cargo.out.display()),
+    );
+    instruct("rustc-link-lib", format!("static={name}"));
+    session.link_toolkit()
+}
+
+impl Build {
+    pub(crate) fn needs_device_link(&self) -> bool {
+        self.relocatable || self.has_flag(&RELOCATABLE_FLAGS) || self.has_flag(&LTO_FLAGS)
+    }
+
+    fn has_flag(&self, spellings: &[&str]) -> bool {
+        self.flags
+            .iter()
+            .any(|flag| spellings.contains(&flag.as_str()))
+    }
+}
+
+impl Session<'_> {
+    /// The compile of a source, unless its own architectures leave it out.
+    fn object(&self, source: &Source, folder: &Path) -> Result<Option<Compile>> {
+        // Rust links position-independent programs, and may link a shared library.
+        let optimisation = if self.build.switches.device_debug {
+            "-g"
+        } else {
+            "-O3"
+        };
+        let command = if source.language == Language::Cuda {
+            let Some(archs) = self.archs_of(source)? else {
+                return Ok(None);
+            };
+            let mut nvcc = self.nvcc();
+            // A level that the build gives the host compiler comes later, and so wins.
+            nvcc.args
+                .insert(0, format!("-Xcompiler=-fPIC,{optimisation}").into());
+            if self.build.has_flag(&LTO_FLAGS) {
+                // nvcc takes either the flag or the architectures' LTO forms, not both.
+                nvcc.args
+                    .retain(|arg| !LTO_FLAGS.iter().any(|flag| arg == flag));
+                nvcc.args(archs.lto_args()).arg("-dc")
+            } else {
+                nvcc.args(archs.args())
+                    .arg(if self.build.needs_device_link() {
+                        "-dc"
+                    } else {
+                        "-c"
+                    })
+            }
+        } else {
+            let compiler = if source.language == Language::C {
+                self.host.cc()
+            } else {
+                self.host.cxx()
+            };
+            let includes = self
+                .toolkit
+                .includes()
+                .into_iter()
+                .flat_map(|folder| ["-isystem".into(), folder]);
+            (Command::new(compiler, &self.cargo.root)
+                .args(self.host.args())
+                .args(["-c", "-fPIC", optimisation]))
+            .args(self.host_flags(source.language)?)
+            .args(includes)
+        };
+        Ok(Some(Compile {
+            command,
+            source: source.path.clone(),
+            output: folder.join(self.object_name(source)),
+        }))
+    }
+
+    /// Sources in two folders, or in two languages, may have one stem.
+    fn object_name(&self, source: &Source) -> String {
+        let place = source
+            .path
+            .strip_prefix(&self.cargo.root)
+            .unwrap_or(&source.path);
+        let digest = Digest::of(place.as_os_str().as_encoded_bytes()).to_string();
+        format!("{}-{digest:.8}.o", embed::identifier(place))
+    }
+
+    fn device_link(
+        &self,
+        sources: &[Source],
+        objects: &[PathBuf],
+        folder: &Path,
+    ) -> Result<PathBuf> {
+        // Code for `90a` links only as `90a`, so the sources' own architectures join the build's.
+        let mut targets: Vec<_> = self.archs.targets().collect();
+        for source in sources {
+            targets.extend(
+                self.archs_of(source)?
+                    .iter()
+                    .flat_map(|archs| archs.targets()),
+            );
+        }
+        let archs: Archs = targets.into_iter().collect();
+        let output = folder.join("device-link.o");
+        let command = (self
+            .nvcc()
+            .args(archs.args())
+            .args(self.toolkit.device_link_args(&self.host)))
+        .args(["-dlink", "-Xcompiler=-fPIC"])
+        .args(objects)
+        .arg("-o")
+        .arg(&output);
+        cargo::warn(self.run(&command, &output)?);
+        Ok(output)
+    }
+
+    fn archive(&self, objects: &[PathBuf], archive: &Path) -> Result<()> {
+        // `ar` would keep the members of sources that have been removed.
+        if archive.exists() {
+            fs_err::remove_file(archive)?;
+        }
+        let ar = Command::new(
+            self.host.tool("ar", &self.cargo.environment),
+            &self.cargo.out,
+        );
+        let std::process::Output {
+            status,
+            stdout,
+            stderr,
+        } = ar
+            .arg("qcsD")
+            .arg(archive)
+            .args(objects)
+            .to_process()
+            .output()?;
+        checked(
+            &Output {
+                status,
+                stdout,
+                stderr,
+            },
+            archive,
+        )
+        .map(cargo::warn)
+    }
+
+    fn libraries(&self) -> Result<Vec<Library>> {
+        let named = self
+            .build
+            .libraries
+            .iter()
+            .map(|name| name.parse::<Library>());
+        let mut libraries = named
+            .collect::<std::result::Result<Vec<_>, _>>()
+            .map_err(Failure::into_error)?;
+        libraries.extend(
+            self.build
+                .needs_device_link()
+                .then_some(Library::DEVICE_RUNTIME),
+        );
+        if !libraries.contains(&Library::CUDART_SHARED) {
+            libraries.push(Library::CUDART);
+        }
+        Ok(libraries)
+    }
+
+    fn link_toolkit(&self) -> Result<()> {
+        let request = LinkRequest {
+            libraries: &self.libraries()?,
+            host: &self.host,
+            // Not in OUT_DIR: `cargo run` lets programs load from any folder there that is searched.
+            scratch: &self.engine.config().cache_directory.join("stubs"),
+            may_download: self.build.may_download && !self.cargo.is_offline(),
+        };
+        let linkage = self
+            .toolkit
+            .link(request, &self.cargo.environment, &cargo::show)
+            .map_err(Failure::into_error)?;
+        for file in &linkage.files {
+            let (folder, name) = (
+                file.path.parent().unwrap_or(&file.path),
+                file.path.file_name().unwrap_or_default(),
+            );
+            // Unbundled, so that two crates share one runtime. Verbatim, for wheels' versioned names.
+            let kind = if file.kind == LinkKind::Static {
+                "static:-bundle,+verbatim"
+            } else {
+                "dylib:+verbatim"
+            };
+            instruct("rustc-link-search", format!("native={}", folder.display()));
+            instruct("rustc-link-lib", format!("{kind}={}", name.display()));
+            self.cargo.watch(&file.path);
+        }
+        for folder in linkage.run_paths() {
+            instruct("rustc-link-arg", format!("-Wl,-rpath,{}", folder.display()));
+        }
+        for name in ["stdc++"].iter().chain(linkage.system_libraries()) {
+            instruct("rustc-link-lib", format!("dylib={name}"));
+        }
+        Ok(())
+    }
+}

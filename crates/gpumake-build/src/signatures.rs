@@ -1,0 +1,125 @@
+//! The kernels of a module, read from its compiled code.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use gpumake_engine::{Cache, Digest, Key, Reach};
+use gpumake_toolchain::binary::{self, Format, Image, Parameter};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Failure;
+use crate::{Result, cargo};
+
+/// Names the stored form of a list of [`Signature`]s, and the code that reads them.
+const KIND: &str = concat!(
+    "kernel signatures 1, by gpumake ",
+    env!("CARGO_PKG_VERSION")
+);
+
+/// How a kernel is called.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Signature {
+    pub(crate) symbol: String,
+    /// As C++ writes it, or the symbol if that is not mangled.
+    pub(crate) declaration: String,
+    /// Each parameter's offset and size.
+    pub(crate) parameters: Vec<(u32, u32)>,
+    /// Whether another architecture of the module lays the parameters out differently.
+    varies: bool,
+}
+
+/// The kernels of any architecture in a module, by symbol.
+///
+/// The answer is cached: Cargo leaves build scripts unoptimised, and PTX runs to many megabytes.
+pub(crate) fn read(module: &Path, cache: &Cache) -> Result<Vec<Signature>> {
+    let key = Key::new(KIND).file("module", Digest::of_file(module)?);
+    let signatures = match cache.get(&key, Reach::Local) {
+        Some(signatures) => signatures,
+        None => {
+            let signatures = parse(module).map_err(Failure::into_error)?;
+            cache.set(&key, &signatures);
+            signatures
+        }
+    };
+    for Signature { declaration, .. } in signatures.iter().filter(|signature| signature.varies) {
+        cargo::warn(format!(
+            "the parameters of {declaration} differ between architectures; the oldest's are generated"
+        ));
+    }
+    Ok(signatures)
+}
+
+fn parse(module: &Path) -> std::result::Result<Vec<Signature>, binary::Error> {
+    let mut images = binary::images(module)?;
+    images.sort_by_key(|image| image.arch);
+    let cubins: Vec<_> = images
+        .iter()
+        .filter(|image| image.format == Format::Cubin)
+        .map(|image| image.arch)
+        .collect();
+    // Machine code is quicker to read than the PTX that it was made from.
+    images.retain(|image| image.format == Format::Cubin || !cubins.contains(&image.arch));
+    let mut signatures = BTreeMap::new();
+    for image in &images {
+        for (symbol, parameters) in kernels(image)? {
+            let parameters: Vec<_> = parameters
+                .iter()
+                .map(|parameter| (parameter.offset, parameter.size))
+                .collect();
+            let known = signatures
+                .entry(symbol.clone())
+                .or_insert_with(|| Signature::new(symbol, parameters.clone()));
+            known.varies |= known.parameters != parameters;
+        }
+    }
+    Ok(signatures.into_values().collect())
+}
+
+fn kernels(image: &Image) -> std::result::Result<Vec<(String, Vec<Parameter>)>, binary::Error> {
+    Ok(match image.format {
+        Format::Cubin => (image.cubin()?.kernels.into_iter())
+            .map(|kernel| (kernel.symbol, kernel.parameters))
+            .collect(),
+        Format::Ptx => (image.ptx()?.entries.into_iter())
+            .map(|entry| (entry.symbol, entry.parameters))
+            .collect(),
+        _ => Vec::new(),
+    })
+}
+
+/// The kernels that a source seems to define, without compiling it. They have no parameters.
+pub(crate) fn guess(source: &str) -> Vec<Signature> {
+    let name = |declaration: &str| {
+        let mut before_brackets = declaration.split('(').filter_map(|part| {
+            part.trim_end()
+                .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
+                .next()
+        });
+        // Attributes such as `__launch_bounds__(256)` may come first.
+        before_brackets
+            .find(|word| !word.is_empty() && !word.starts_with("__"))
+            .map(str::to_owned)
+    };
+    let mut names: Vec<_> = source
+        .split("__global__")
+        .skip(1)
+        .filter_map(name)
+        .collect();
+    names.sort();
+    names.dedup();
+    names
+        .into_iter()
+        .map(|name| Signature::new(name, Vec::new()))
+        .collect()
+}
+
+impl Signature {
+    fn new(symbol: String, parameters: Vec<(u32, u32)>) -> Self {
+        Self {
+            declaration: binary::demangle(&symbol),
+            symbol,
+            parameters,
+            varies: false,
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! From the files and folders that a build names to its sources.
+
+use std::path::{Path, PathBuf};
+
+use crate::cargo::Cargo;
+use crate::{Build, Error, Result};
+
+/// What one call of the builder names.
+#[derive(Clone, Debug)]
+pub(crate) enum Selection {
+    File {
+        path: PathBuf,
+        archs: Option<String>,
+    },
+    Folder(PathBuf),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Language {
+    Cuda,
+    OpenCl,
+    C,
+    Cxx,
+}
+
+#[derive(Debug)]
+pub(crate) struct Source {
+    /// Absolute.
+    pub(crate) path: PathBuf,
+    pub(crate) language: Language,
+    /// Its own list of architectures.
+    pub(crate) archs: Option<String>,
+}
+
+impl Language {
+    fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "cu" => Some(Self::Cuda),
+            "cl" => Some(Self::OpenCl),
+            "c" => Some(Self::C),
+            "cc" | "cpp" | "cxx" => Some(Self::Cxx),
+            _ => None,
+        }
+    }
+}
+
+/// The build's sources, each once and in one of `languages`. Cargo watches their folders, where a
+/// new header can hide another.
+pub(crate) fn list(build: &Build, languages: &[Language], cargo: &Cargo) -> Result<Vec<Source>> {
+    let mut sources: Vec<Source> = Vec::new();
+    for selection in &build.sources {
+        for source in selection.sources(languages, &cargo.root)? {
+            match sources.iter_mut().find(|known| known.path == source.path) {
+                Some(known) => known.archs = source.archs.or(known.archs.take()),
+                None => sources.push(source),
+            }
+        }
+    }
+    if sources.is_empty() {
+        return Err(Error::setting(
+            "the build has no sources",
+            "add some, as with `.folder(\"kernels\")`",
+        ));
+    }
+    let includes = build.includes.iter().map(|folder| cargo.root.join(folder));
+    // Cargo takes a missing folder for a changed one, so a folder that may appear is not watched.
+    includes
+        .filter(|folder| folder.is_dir())
+        .for_each(|folder| cargo.watch(&folder));
+    for source in &sources {
+        cargo.watch(&source.path);
+        source
+            .path
+            .parent()
+            .into_iter()
+            .for_each(|folder| cargo.watch(folder));
+    }
+    Ok(sources)
+}
+
+impl Selection {
+    fn sources(&self, languages: &[Language], root: &Path) -> Result<Vec<Source>> {
+        let source = |path: PathBuf, archs| {
+            let language = Language::of(&path).filter(|language| languages.contains(language))?;
+            Some(Source {
+                path,
+                language,
+                archs,
+            })
+        };
+        match self {
+            Self::File { path, .. } if !root.join(path).is_file() => {
+                Err(Error::setting(format!("there is no file {}", path.display()), "relative paths start at the crate's root"))
+            }
+            Self::File { path, archs } => source(root.join(path), archs.clone()).map(|source| vec![source]).ok_or_else(|| {
+                let hint = "`modules` takes .cu and .cl files; `library` takes .cu, .c, .cc, .cpp and .cxx files";
+                Error::setting(format!("cannot build {}", path.display()), hint)
+            }),
+            Self::Folder(folder) => {
+                let entries = fs_err::read_dir(root.join(folder))?.map(|entry| Ok(entry?.path()));
+                let mut paths = entries.collect::<Result<Vec<_>>>()?;
+                // Editors keep hidden files, such as `.#kernel.cu`, beside those that are open.
+                paths.retain(|path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
+                paths.sort();
+                let sources = paths.into_iter().filter_map(|path| source(path, None));
+                let kernels: Vec<_> = sources.filter(|source| matches!(source.language, Language::Cuda | Language::OpenCl)).collect();
+                if kernels.is_empty() {
+                    let hint = "subfolders are not searched, so name each";
+                    return Err(Error::setting(format!("the folder {} has no kernel sources", folder.display()), hint));
+                }
+                Ok(kernels)
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! gpumake-build in real crates, under the real Cargo.
+
+mod errors;
+mod example;
+mod generated_code;
+mod libraries;
+mod package;
+mod rebuilds;
+mod without_a_toolkit;

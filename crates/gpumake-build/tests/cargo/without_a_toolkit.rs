@@ -1,0 +1,57 @@
+//! What needs no toolkit works without one.
+
+use crate::package::{Package, assert_mentions, fails, succeeds};
+
+#[test]
+fn docs_rs_gets_every_plain_kernels_name() {
+    let script = r#"Build::new().file("k.cu").modules("kernels")?; Build::new().file("k.cu").library("gpu")"#;
+    let package = Package::new("documented", "absent", script);
+    package.write(
+        "k.cu",
+        "extern \"C\" __global__ void __launch_bounds__(256, 2)\nsoftMax(float *values) {}",
+    );
+    package.write_main("let _ = (kernels::k::BYTES, kernels::k::SOFT_MAX);");
+    succeeds(package.cargo(&["check"]).env("DOCS_RS", "1"));
+    assert_mentions(
+        &fails(&mut package.cargo(&["check"])).err,
+        &["has no bin/nvcc", "hint: "],
+    );
+}
+
+#[test]
+fn opencl_sources_need_none() {
+    let package = Package::new(
+        "opencl",
+        "absent",
+        r#"Build::new().folder("cl").modules("kernels")"#,
+    );
+    package.write("cl/k.cl", "kernel void k() {}");
+    package.write_main(r#"print!("{}", kernels::k::TEXT)"#);
+    assert_eq!(
+        succeeds(&mut package.cargo(&["run"])).out,
+        "kernel void k() {}"
+    );
+}
+
+#[test]
+fn nothing_is_downloaded_unless_the_script_allows_it() {
+    let script = r#"Build::new().file("k.cu").toolkit("13.99").allow_download(std::env::var("ALLOW").is_ok()).modules("kernels")"#;
+    let package = Package::new("downloads", "absent", script);
+    package.write("k.cu", "");
+    let data = package.home().join("data");
+    let mut cargo = package.cargo(&["check"]);
+    cargo
+        .env_remove("GPUMAKE_CUDA")
+        .env("XDG_DATA_HOME", &data)
+        .env("PIP_NO_INDEX", "1");
+    assert_mentions(
+        &fails(&mut cargo).err,
+        &["found no CUDA 13.99", "gpumake toolkit install 13.99"],
+    );
+    assert!(!data.exists());
+    cargo.env("ALLOW", "1").env("CARGO_NET_OFFLINE", "false");
+    assert_mentions(
+        &fails(&mut cargo).err,
+        &["pip cannot install cuda-toolkit["],
+    );
+}
