@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from bench.results import Section
+
 INTERVAL_SECONDS = 0.01
 
 
@@ -35,6 +37,10 @@ class PeakMemory:
         finally:
             done.set()
             watcher.join()
+
+    def judge(self, results: Section) -> None:
+        if self.bytes:
+            results.at_most("a launcher's own peak memory, in MB", self.bytes / 1e6, 50)
 
     def _sample(self, process: str) -> None:
         if os.readlink(f"/proc/{process}/exe") != self._program:

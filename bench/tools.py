@@ -60,9 +60,10 @@ def start(name: str, context: Context, source: Path) -> Iterator[Tool]:
 
 
 def gpumake_counters(gpumake: Path, variables: Mapping[str, str]) -> dict[str, Any]:
-    counters = json.loads(run([gpumake, "cache", "stats", "--json"], variables=variables).stdout)
-    run([gpumake, "cache", "stats", "--zero"], variables=variables)
-    return dict(counters)
+    """The calls, the stages and the reasons for passing through, without the counts of zero."""
+    shown = run([gpumake, "cache", "stats", "--json", "--zero"], variables=variables)
+    stats = json.loads(shown.stdout, object_hook=lambda each: {k: v for k, v in each.items() if v})
+    return {name: stats.get(name, {}) for name in ("calls", "stages", "passed_through")}
 
 
 def ccache(context: Context, source: Path, folder: Path) -> Tool:

@@ -220,9 +220,7 @@ def run(context: Context) -> None:
             if scenario == "cold" or scenario in context.options.scenarios:
                 step()
                 comparison.judge(scenario)
-    if comparison.memory.bytes:
-        megabytes = comparison.memory.bytes / 1e6
-        context.results.at_most("a launcher's own peak memory, in MB", megabytes, 50)
+    comparison.memory.judge(context.results)
 
 
 def prepare(folder: Path) -> None:

@@ -96,8 +96,7 @@ def run(context: Context) -> None:
     with memory.watching():
         for workload, builds in zip(chosen, pairs, strict=True):
             measure(context, workload, builds)
-    if memory.bytes:
-        context.results.at_most("a launcher's own peak memory, in MB", memory.bytes / 1e6, 50)
+    memory.judge(context.results)
 
 
 SUITE = Suite("The launcher's cost on a cold build", run, default=True)

@@ -17,7 +17,8 @@ from typing import Any
 
 from bench import candle, fetch, projection, tools
 from bench.cmake import Build
-from bench.process import BenchError, cores, server
+from bench.memory import PeakMemory
+from bench.process import BenchError, cores, progress, server
 from bench.suite import Context, Suite
 
 SERVER, RUNNER = "buildbox-casd", "buildbox-run"
@@ -90,6 +91,7 @@ class Machine:
 
     def record(self, scenario: str, seconds: list[float], stages_here: bool) -> float:
         counters = tools.gpumake_counters(self.context.gpumake, self.build.variables)
+        progress(f"    {counters}")
         if not stages_here and counters["stages"].get("cicc", {}).get("ran"):
             self.context.results.fail(f"{scenario}: the optimiser ran on the client")
         return self.context.results.record(scenario, "gpumake", seconds, counters=counters)
@@ -111,7 +113,8 @@ def run(context: Context) -> None:
     cold = first.record("cold, no remote", [first.build_afresh()], stages_here=True)
     journal, device_code = first.journal(), first.build.device_code()
 
-    with buildbox(context, storage) as address:
+    memory = PeakMemory(context.gpumake)
+    with buildbox(context, storage) as address, memory.watching():
         scenario = "cold, remote execution"
         seconds = first.record(scenario, [first.build_afresh(address, "execute")], False)
         results.at_most(f"{scenario}: time relative to a local build", seconds / cold, 1.15)
@@ -124,6 +127,7 @@ def run(context: Context) -> None:
             seconds = machine.record(scenario, samples, stages_here=False)
             results.at_least(f"{scenario}: times faster than cold", cold / seconds, 10)
 
+    memory.judge(results)
     for sentence in projection.describe(projection.Load.of(journal, stored_bytes(storage))):
         results.note(sentence)
 
