@@ -159,7 +159,13 @@ fn without_copies(mut files: Vec<(Origin, Vec<Row>)>) -> Vec<Row> {
             if row.relocatable && linked.contains(&identity(&row)) {
                 continue;
             }
-            let code = (identity(&row), row.registers, row.stack_bytes, row.shared_bytes, row.code_bytes);
+            let code = (
+                identity(&row),
+                row.registers,
+                row.stack_bytes,
+                row.shared_bytes,
+                row.code_bytes,
+            );
             if *first_files.entry(code).or_insert(file) == file || origin == Origin::Object {
                 kept.push(row);
             }

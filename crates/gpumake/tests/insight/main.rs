@@ -1,0 +1,17 @@
+//! `gpumake kernels`, `inspect`, `explain` and `report`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod baseline;
+mod browser;
+mod damaged_files;
+mod explain;
+mod figures;
+mod finding_kernels;
+mod images;
+mod occupancy;
+mod page;
+mod parameters;
+mod runs_on;
+mod samples;

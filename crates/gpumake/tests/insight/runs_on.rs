@@ -1,0 +1,92 @@
+//! `gpumake inspect` says whether a file runs on a GPU and driver, and if not, why.
+
+use crate::samples::{assert_contains, fatbin, printed, run, small_object};
+use crate::support::{Cuda, Sandbox};
+
+/// For each GPU: `m` if the file runs from machine code, `p` if from PTX, and `-` if not at all.
+fn ways(sandbox: &Sandbox, file: &str, flags: &[&str]) -> String {
+    let report = sandbox.json(&[&["inspect", "--json", file], flags].concat());
+    let way = |fit: &serde_json::Value| match (fit["runs"] == true, fit["ptx"] == 0) {
+        (true, true) => 'm',
+        (true, false) => 'p',
+        (false, _) => '-',
+    };
+    report["gpus"].as_array().unwrap().iter().map(way).collect()
+}
+
+#[test]
+fn each_kind_of_code_reaches_its_own_gpus() {
+    let sandbox = Sandbox::new();
+    let gpus = "--gpu=T4,a100,sm_86,RTX 4090,9.0,100,10.3,12.0";
+    for (codes, expected) in [
+        (&["sm_86"][..], "--mm----"),
+        (&["sm_80", "compute_80"], "-mmmpppp"),
+        (&["sm_100a", "compute_90a"], "----pm--"),
+        (&["sm_100f"], "-----mm-"),
+        (&["compute_100f"], "-----pp-"),
+    ] {
+        fatbin(&sandbox, Cuda::V13_0, "k.fatbin", codes, "");
+        assert_eq!(ways(&sandbox, "k.fatbin", &[gpus]), expected, "{codes:?}");
+    }
+}
+
+#[test]
+fn ptx_needs_its_own_release_and_machine_code_only_its_major_version() {
+    let sandbox = Sandbox::new();
+    fatbin(
+        &sandbox,
+        Cuda::V12_6,
+        "12.fatbin",
+        &["sm_80", "compute_80"],
+        "",
+    );
+    fatbin(
+        &sandbox,
+        Cuda::V13_0,
+        "13.fatbin",
+        &["sm_80", "compute_80"],
+        "",
+    );
+    for (file, driver, expected) in [
+        ("12.fatbin", "11.8", "--"),
+        ("12.fatbin", "12.4", "m-"),
+        ("12.fatbin", "12.5", "mp"),
+        ("13.fatbin", "12.9", "--"),
+        ("13.fatbin", "13", "mp"),
+    ] {
+        let found = ways(&sandbox, file, &["--gpu=80,90", "--driver", driver]);
+        assert_eq!(found, expected, "{file} under {driver}");
+    }
+    let text = printed(
+        &sandbox,
+        &["inspect", "12.fatbin", "--gpu=90", "--driver=12.4"],
+        0,
+    );
+    assert_contains(&text, "sm_80 machine code runs only on 8.0 and later 8.x");
+    assert_contains(
+        &text,
+        "compute_80 is PTX 8.5, which needs a driver for CUDA 12.5",
+    );
+}
+
+#[test]
+fn one_member_without_an_image_is_named_and_fails_the_check() {
+    let sandbox = small_object();
+    fatbin(&sandbox, Cuda::V13_0, "old.fatbin", &["sm_80"], "");
+    run(&sandbox, "ar", "rc both.a small.o old.fatbin");
+    printed(&sandbox, &["inspect", "both.a", "--check", "--gpu=86"], 0);
+    let text = printed(&sandbox, &["inspect", "both.a", "--check", "--gpu=90"], 1);
+    assert_contains(&text, "Runs only in part");
+    assert_contains(&text, "No kernel image in 1 module (old.fatbin)");
+}
+
+#[test]
+fn a_gpu_or_driver_that_cannot_be_is_wrong_usage() {
+    let sandbox = Sandbox::new();
+    for (flag, hint) in [
+        ("--gpu=fast", "such as 8.6"),
+        ("--driver=550.54", "nvidia-smi"),
+    ] {
+        assert_contains(&printed(&sandbox, &["inspect", "k.o", flag], 2), hint);
+    }
+}
