@@ -12,6 +12,7 @@ use object::read::elf::{FileHeader, SectionHeader};
 use object::{Endianness, ReadCache, archive};
 
 use super::fatbin::{self, part, read};
+use super::fields::Room;
 use super::{Damage, Error, Image, cubin_header, embedded, ptx};
 
 /// How much of a file's start decides its kind: enough for the comments before PTX's header.
@@ -140,11 +141,13 @@ impl Source {
         let endian = header.endian()?;
         let sections = header.sections(endian, data)?;
         let (mut linked, mut relocatable, mut loose) = (vec![], vec![], vec![]);
+        let mut room = Room(range.end - range.start);
         for section in sections.iter() {
             if section.sh_type(endian) != elf::SHT_PROGBITS {
                 continue;
             }
             let place = part(range, section.sh_offset(endian), section.sh_size(endian))?;
+            room.claim(section.sh_size(endian))?;
             let flags = section.sh_flags(endian) as u32;
             let is_data = flags & (elf::SHF_ALLOC | elf::SHF_EXECINSTR) == elf::SHF_ALLOC;
             match sections.section_name(endian, section)? {

@@ -12,7 +12,7 @@ use object::{LittleEndian as LE, SectionIndex, SymbolIndex};
 
 use super::attributes::{self, Attributes};
 use super::cubin_header::{Elf, Section};
-use super::fields::Fields;
+use super::fields::{Fields, Room};
 use super::{Damage, Spills, spills};
 use crate::Version;
 use crate::arch::Arch;
@@ -96,7 +96,13 @@ impl Cubin {
                 && symbol.st_other() & ENTRY != 0
                 && !symbol.is_undefined(LE)
         });
-        let kernels = entries.map(|(index, symbol)| reader.kernel(index, symbol));
+        let mut room = Room(bytes.len() as u64);
+        let kernels = entries.map(|(index, symbol)| {
+            let kernel = reader.kernel(index, symbol)?;
+            room.claim((kernel.symbol.len() + size_of_val(&*kernel.parameters)) as u64)?;
+            room.claim(kernel.code_bytes)?;
+            Ok::<_, Damage>(kernel)
+        });
         let mut versions = reader.functions.values().map(|function| &function.info);
         let toolkit = versions.find_map(|info| info.number(attributes::TOOLKIT).transpose());
         let variables = reader.elf.sections.section_by_name(LE, b".nv.constant3");
@@ -233,10 +239,12 @@ fn functions<'a>(
     symbols: &SymbolTable<'a, FileHeader64<LE>>,
 ) -> Result<HashMap<SectionIndex, Function<'a>>, Damage> {
     let mut functions = HashMap::<_, Function>::new();
+    let mut room = Room(elf.bytes.len() as u64);
     for section in elf.sections.iter().filter(|it| it.sh_info(LE) != 0) {
         let name = elf.sections.section_name(LE, section)?;
         let owner = SectionIndex(section.sh_info(LE) as usize);
         if name.starts_with(b".nv.info.") {
+            room.claim(section.sh_size(LE))?;
             functions.entry(owner).or_default().info =
                 Attributes::parse(section.data(LE, elf.bytes)?)?;
         } else if name.starts_with(b".nv.shared.") {

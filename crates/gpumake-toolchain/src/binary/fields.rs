@@ -1,6 +1,18 @@
-//! Little-endian fields of a record, read with bounds checks.
+//! Checked access to untrusted bytes: little-endian fields, and the room that parts take.
 
 use super::Damage;
+
+/// The bytes of a file that its parts have not yet claimed. Parts that claim more must overlap,
+/// and reading each in turn could take many times the file's size in memory.
+pub(super) struct Room(pub(super) u64);
+
+impl Room {
+    pub(super) fn claim(&mut self, bytes: u64) -> Result<(), Damage> {
+        let left = self.0.checked_sub(bytes);
+        self.0 = left.ok_or_else(|| Damage::new("its parts are together larger than the whole"))?;
+        Ok(())
+    }
+}
 
 /// The bytes of one record.
 #[derive(Clone, Copy, Debug)]

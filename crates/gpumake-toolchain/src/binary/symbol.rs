@@ -9,10 +9,15 @@
 //! | `_INTERNAL_<id>` | a namespace around static names |
 //! | `__nv_static_<length>__<id>_<symbol>` | a static kernel in relocatable code |
 
+use std::fmt;
+
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
 /// Libraries of templates nest deeper than the demangler's default allows.
 const NESTING_LIMIT: u32 = 256;
+
+/// Back-references let a short symbol stand for a name of any length.
+const LENGTH_LIMIT: usize = 64 * 1024;
 
 /// The C++ name with its parameters, free of module ids; the symbol itself if it is not mangled.
 pub fn demangle(symbol: &str) -> String {
@@ -25,8 +30,25 @@ pub fn demangle(symbol: &str) -> String {
     let name = Some(&stable)
         .filter(|stable| stable.starts_with("_Z"))
         .and_then(|stable| Symbol::new_with_options(stable.as_str(), &parsing).ok())
-        .and_then(|parsed| parsed.demangle(&printing).ok());
+        .and_then(|parsed| {
+            let mut name = Bounded(String::new());
+            parsed.structured_demangle(&mut name, &printing).ok()?;
+            Some(name.0)
+        });
     name.unwrap_or(stable)
+}
+
+/// Text that refuses to grow past [`LENGTH_LIMIT`].
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.0.len() + text.len() > LENGTH_LIMIT {
+            return Err(fmt::Error);
+        }
+        self.0.push_str(text);
+        Ok(())
+    }
 }
 
 /// The symbol that a kernel would have in every folder, and after any edit to its file.
@@ -93,6 +115,20 @@ mod tests {
         ] {
             assert_eq!(demangle(symbol), name);
         }
+    }
+
+    #[test]
+    fn a_name_that_doubles_at_each_parameter_stays_mangled() {
+        let doubling = |steps| {
+            let previous = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXY".chars().take(steps);
+            let pairs = previous.map(|it| format!("S_IS{it}_S{it}_E"));
+            format!("_Z1f1PIiiE{}", String::from_iter(pairs))
+        };
+        assert_eq!(
+            demangle(&doubling(1)),
+            "f(P<int, int>, P<P<int, int>, P<int, int> >)"
+        );
+        assert_eq!(demangle(&doubling(35)), doubling(35));
     }
 
     proptest::proptest! {

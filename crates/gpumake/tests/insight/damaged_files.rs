@@ -6,6 +6,9 @@ use std::sync::LazyLock;
 
 use gpumake_toolchain::binary::{self, Error, Format, Search};
 use gpumake_toolchain::kernels::{Block, Multiprocessor};
+use object::LittleEndian as LE;
+use object::elf::FileHeader64;
+use object::read::elf::FileHeader;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
@@ -127,6 +130,27 @@ fn every_word_of_the_first_headers_may_hold_an_extreme() {
         }
     }
     assert!(refused > 500, "{refused}");
+}
+
+#[test]
+fn sections_that_all_claim_the_same_bytes_are_refused() {
+    const COPIES: u16 = 1000;
+    for (name, section) in [
+        ("small.o", ".nv_fatbin"),
+        ("spills", ".nv.info._Z6callerPfi"),
+    ] {
+        let (_, whole) = SAMPLES.iter().find(|sample| sample.0 == name).unwrap();
+        let header = FileHeader64::<LE>::parse(&**whole).unwrap();
+        let table = header.sections(LE, &**whole).unwrap();
+        let (_, repeated) = table.section_by_name(LE, section.as_bytes()).unwrap();
+        let sections = object::bytes_of_slice(table.iter().as_slice());
+        let copies = object::bytes_of(repeated).repeat(COPIES.into());
+        let mut bytes = [whole, sections, &copies].concat();
+        overwrite(&mut bytes, 40, &whole.len().to_le_bytes());
+        overwrite(&mut bytes, 60, &(header.e_shnum(LE) + COPIES).to_le_bytes());
+        let error = read_everything(&bytes).expect_err(name);
+        assert_contains(&error.to_string(), "larger than the whole");
+    }
 }
 
 proptest! {

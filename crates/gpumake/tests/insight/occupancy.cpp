@@ -36,8 +36,15 @@ static bool print(int number, int threads, int registers, int shared, int barrie
     cudaOccResult result;
     if (cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &kernel, &state, threads, shared))
         return false;
-    std::printf("%d %d %d %d %d %d %u\n", number, threads, registers, shared, barriers,
-                result.activeBlocksPerMultiprocessor, result.limitingFactors);
+    // `limitingFactors` keeps the factors that it had before barriers lowered the count.
+    const int blocks = result.activeBlocksPerMultiprocessor;
+    const unsigned factors = (result.blockLimitWarps == blocks) * OCC_LIMIT_WARPS |
+                             (result.blockLimitRegs == blocks) * OCC_LIMIT_REGISTERS |
+                             (result.blockLimitSharedMem == blocks) * OCC_LIMIT_SHARED_MEMORY |
+                             (result.blockLimitBlocks == blocks) * OCC_LIMIT_BLOCKS |
+                             (result.blockLimitBarriers == blocks) * OCC_LIMIT_BARRIERS;
+    std::printf("%d %d %d %d %d %d %u\n", number, threads, registers, shared, barriers, blocks,
+                factors);
     return true;
 }
 

@@ -30,7 +30,8 @@ fn every_architecture_agrees_with_the_toolkits_calculator() {
         .arg("-I")
         .arg(include.join("cccl"));
     compile
-        .args(["occupancy.cpp", "-o", "oracle"]).arg(Cuda::V13_4.root().join("lib/libcudart_static.a"))
+        .args(["occupancy.cpp", "-o", "oracle"])
+        .arg(Cuda::V13_4.root().join("lib/libcudart_static.a"))
         .assert()
         .success();
 
