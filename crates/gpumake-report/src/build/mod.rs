@@ -1,5 +1,6 @@
 //! One build, picked out of the journal: why it ran what it ran, and when.
 
+mod caller;
 mod explanation;
 mod selection;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use std::time::{Duration, SystemTime};
 use gpumake_engine::journal::{Entry, Outcome, Verdict};
 use serde::{Serialize, Serializer};
 
+pub use caller::calling_build;
 pub use explanation::{Explained, Explanation, Group, StageRun};
 pub use timeline::{Span, Timeline};
 pub use trace::chrome_trace;
@@ -68,7 +70,7 @@ impl Build {
     /// The build's totals.
     pub fn summary(&self) -> Summary {
         let count = |is: fn(&Verdict) -> bool| {
-            let entries = self.entries.iter();
+            let entries = self.entries.iter().filter(|entry| !is_up_to_date(entry));
             entries.filter(|entry| is(&entry.verdict)).count()
         };
         let end = self.entries.iter().map(end_of).max();
@@ -108,6 +110,11 @@ impl Build {
     pub(crate) fn offset(&self, moment: SystemTime) -> Duration {
         moment.duration_since(self.started()).unwrap_or_default()
     }
+}
+
+/// Whether this is all that a build records when it finds nothing to do: a hit with no output.
+pub fn is_up_to_date(entry: &Entry) -> bool {
+    entry.verdict == Verdict::Hit && entry.outputs.is_empty()
 }
 
 fn end_of(entry: &Entry) -> SystemTime {

@@ -28,7 +28,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let explanation = Explanation::of(&self.build.find()?);
+        let explanation = Explanation::of(&self.build.find(|_| true)?);
         if self.json {
             print_json(&explanation)?;
         } else {
@@ -54,9 +54,12 @@ fn headline(summary: &Summary) -> String {
     let counts = verdicts.into_iter().filter(|verdict| verdict.0 > 0);
     let counts = Vec::from_iter(counts.map(|(count, verdict)| format!("{count} {verdict}")));
     let age = summary.started.elapsed().unwrap_or_default().as_secs();
+    let age = humantime::format_duration(Duration::from_secs(age));
+    if counts.is_empty() {
+        return format!("The last build, {age} ago, found everything up to date.");
+    }
     format!(
-        "The build of {} ago took {}: {}; {} of work saved.",
-        humantime::format_duration(Duration::from_secs(age)),
+        "The last build, {age} ago, took {}: {}; {} of work saved.",
         time(summary.elapsed),
         counts.join(", "),
         time(summary.saved)

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use gpumake_engine::journal::Entry;
 use gpumake_engine::{Config, Engine};
 use gpumake_report::build::Build;
 
@@ -20,10 +21,15 @@ pub(super) struct LastBuild {
 }
 
 impl LastBuild {
-    pub(super) fn find(&self) -> anyhow::Result<Build> {
+    /// The last build, going by the journal's entries that are `wanted`.
+    pub(super) fn find(&self, wanted: fn(&Entry) -> bool) -> anyhow::Result<Build> {
         let folder = fs_err::canonicalize(&self.directory).map_err(exit::usage)?;
         let engine = Engine::new(Config::from_env().map_err(exit::usage)?);
-        Ok(Build::find(engine.journal(), &folder, self.since)?)
+        Ok(Build::find(
+            engine.journal().filter(wanted),
+            &folder,
+            self.since,
+        )?)
     }
 }
 
