@@ -1,7 +1,7 @@
 //! Decides which of the journal's jobs make up the last build under a folder.
 //!
-//! `gpumake build` marks its jobs as one. A launcher's calls come from someone else's build and
-//! bear no mark, so there a build is the latest burst of calls.
+//! `gpumake build` marks its jobs as one, and the launcher those that one run of Make or Ninja
+//! asks for. Other calls bear no mark, so there a build is the latest burst of them.
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};

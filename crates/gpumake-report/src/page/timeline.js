@@ -6,7 +6,8 @@ const MEMORY_HEIGHT = 56;
 const MEMORY_GAP = 10;
 const SHORTEST_VIEW = 0.001;
 const STAGE_COLOURS = [
-  "#7fb2f0", "#f5b26b", "#86d0a0", "#c9a6ee", "#6fd0d6", "#f2a0bd", "#d9d06e", "#c4ab94",
+  "#7fb2f0", "#f5b26b", "#86d0a0", "#c9a6ee", "#6fd0d6", "#f2a0bd",
+  "#d9d06e", "#c4ab94", "#8f8fe8", "#a9c45e", "#d98fd0", "#5fae9b",
 ];
 const FAILED_COLOUR = "#ef6b6b";
 const HIT_COLOUR = "#b9c0cc";

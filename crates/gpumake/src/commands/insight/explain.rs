@@ -87,22 +87,41 @@ fn job(job: &Explained) -> Vec<String> {
     let mut lines = vec![format!("{heading} ({}{ending})", time(job.work))];
     for (label, stages) in [("ran", &job.ran), ("skipped", &job.skipped)] {
         if !stages.is_empty() {
-            let stages = Vec::from_iter(stages.iter().map(stage)).join(", ");
-            lines.push(format!("    {label}: {stages}"));
+            lines.push(format!("    {label}: {}", stage_list(stages)));
         }
     }
     lines
 }
 
-fn stage(stage: &StageRun) -> String {
-    let note = match stage.outcome {
-        StageOutcome::Ran => time(stage.time),
-        StageOutcome::Remote => format!("{}, remotely", time(stage.time)),
+/// Each kind of stage once, in the order of its first run.
+fn stage_list(stages: &[StageRun]) -> String {
+    let mut kinds = Vec::<Vec<&StageRun>>::new();
+    for run in stages {
+        let is_alike = |kind: &&mut Vec<&StageRun>| {
+            (&kind[0].stage, kind[0].outcome) == (&run.stage, run.outcome)
+        };
+        match kinds.iter_mut().find(is_alike) {
+            Some(kind) => kind.push(run),
+            None => kinds.push(vec![run]),
+        }
+    }
+    Vec::from_iter(kinds.iter().map(|runs| stage(runs))).join(", ")
+}
+
+/// Runs of one stage with one outcome.
+fn stage(runs: &[&StageRun]) -> String {
+    let total = time(runs.iter().map(|run| run.time).sum());
+    let note = match runs[0].outcome {
+        StageOutcome::Ran => total,
+        StageOutcome::Remote => format!("{total}, remotely"),
         StageOutcome::Failed => "failed".to_owned(),
         StageOutcome::Reused => "cached".to_owned(),
         StageOutcome::Downloaded => "downloaded".to_owned(),
         StageOutcome::CutOff => "same device code".to_owned(),
     };
-    let name = format!("{} {}", stage.stage, stage.variant);
-    format!("{} ({note})", name.trim_end())
+    match runs {
+        [only] if only.variant.is_empty() => format!("{} ({note})", only.stage),
+        [only] => format!("{} {} ({note})", only.stage, only.variant),
+        _ => format!("{} x{} ({note})", runs[0].stage, runs.len()),
+    }
 }

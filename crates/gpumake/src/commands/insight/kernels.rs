@@ -199,7 +199,7 @@ fn describe(rows: &[Row], launch: Launch) -> Vec<String> {
 fn cells(row: &Row, has_namesake: bool) -> [String; 11] {
     let (percent, limits) = match &row.occupancy {
         Some(occupancy) => (
-            format!("{:.0}%", occupancy.percent),
+            format!("{}%", occupancy.percent.round()),
             Vec::from_iter(occupancy.limited_by.iter().map(ToString::to_string)).join(", "),
         ),
         None => ("?".to_owned(), String::new()),
