@@ -1,6 +1,39 @@
 //! Manifests, targets, builds, tests and installation.
 //!
+//! Data flows one way. A [`Request`] finds a [`Project`], whose manifest is resolved into targets
+//! and planned into steps, which gives a [`Configured`] project. That can build its [`Goals`], run
+//! a suite of [`runs`], or be installed. Every mistake in a manifest shows before the first step.
+//!
 //! This crate is internal to gpumake: its API may change in any release.
 
+mod build;
+mod configured;
+mod dependencies;
+mod error;
 pub mod expression;
+mod init;
+mod install;
+mod layout;
+mod listing;
+mod machine;
 pub mod manifest;
+mod plan;
+mod project;
+mod resolve;
+pub mod runs;
+mod scope;
+mod target;
+mod tools;
+mod unix;
+
+pub use build::{Activity, Ending, Progress, Report, Summary};
+pub use configured::{Configured, Goals};
+pub use error::Error;
+pub use init::init;
+pub use install::{Destination, Installation};
+pub use layout::Layout;
+pub use listing::{ListedAbsence, ListedOption, ListedTarget, Listing};
+pub use project::{DEFAULT_PROFILE, Project, Request};
+pub use scope::Setting;
+pub use target::Role;
+pub use unix::replace_process;

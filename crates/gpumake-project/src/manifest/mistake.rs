@@ -5,27 +5,56 @@ use std::path::{Path, PathBuf};
 
 use super::Place;
 
-/// A mistake at a place in the manifest. [`ManifestFile::locate`] makes it printable.
+/// Why a project cannot be planned. [`ManifestFile::locate`] makes it printable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mistake {
-    place: Place,
+    place: Option<Place>,
     message: String,
     hint: Option<String>,
+    blames_machine: bool,
 }
 
 impl Mistake {
-    /// A mistake with no hint. A `hint:` line in `message` becomes the hint.
+    /// A mistake in the manifest. A `hint:` line in `message` becomes the hint.
     pub fn new(place: Place, message: impl Into<String>) -> Self {
-        let message = message.into();
+        Self::unplaced(message.into()).at(place)
+    }
+
+    /// A mistake outside the manifest: in a flag or a variable.
+    pub fn unplaced(message: impl fmt::Display) -> Self {
+        let message = message.to_string();
         let (message, hint) = match message.split_once("\nhint: ") {
             Some((message, hint)) => (message.to_owned(), Some(hint.to_owned())),
             None => (message, None),
         };
         Self {
-            place,
+            place: None,
             message,
             hint,
+            blames_machine: false,
         }
+    }
+
+    /// No fault of the user's input: this machine lacks something that the project needs.
+    pub fn of_machine(message: impl fmt::Display) -> Self {
+        Self {
+            blames_machine: true,
+            ..Self::unplaced(message)
+        }
+    }
+
+    /// Points at a place, if there is one.
+    #[must_use]
+    pub fn at(mut self, place: impl Into<Option<Place>>) -> Self {
+        self.place = place.into();
+        self
+    }
+
+    /// Points at a place, unless it already points at one.
+    #[must_use]
+    pub fn or_at(self, place: Place) -> Self {
+        let place = self.place.unwrap_or(place);
+        self.at(place)
     }
 
     /// Says what to do about it.
@@ -44,7 +73,7 @@ impl Mistake {
 }
 
 /// Names the known name nearest to `written`, or the choices where none is near.
-pub fn suggestion<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+fn suggestion<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     const SIMILAR: f64 = 0.8;
     const LONGEST_NAME: usize = 64;
     const MOST_LISTED: usize = 40;
@@ -103,30 +132,38 @@ impl ManifestFile {
 
     /// Gives a mistake its file, line and column.
     pub fn locate(&self, mistake: Mistake) -> ManifestError {
-        let (line, column) = self.position(mistake.place);
-        ManifestError {
-            message: mistake.message,
-            location: format!("{}:{line}:{column}", self.path.display()),
-            hint: mistake.hint,
-        }
+        let location = mistake.place.map(|place| {
+            let (line, column) = self.position(place);
+            format!("{}:{line}:{column}", self.path.display())
+        });
+        ManifestError { mistake, location }
     }
 }
 
-/// A mistake in the manifest, ready to print.
+/// A [`Mistake`], ready to print.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ManifestError {
-    message: String,
-    location: String,
-    hint: Option<String>,
+    mistake: Mistake,
+    location: Option<String>,
+}
+
+impl ManifestError {
+    /// Whether the manifest or the arguments are at fault, and not the machine.
+    pub fn is_usage(&self) -> bool {
+        !self.mistake.blames_machine
+    }
 }
 
 impl fmt::Display for ManifestError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}\n  --> {}", self.message, self.location)?;
-        match &self.hint {
-            Some(hint) => write!(formatter, "\nhint: {hint}"),
-            None => Ok(()),
+        formatter.write_str(&self.mistake.message)?;
+        if let Some(location) = &self.location {
+            write!(formatter, "\n  --> {location}")?;
         }
+        if let Some(hint) = &self.mistake.hint {
+            write!(formatter, "\nhint: {hint}")?;
+        }
+        Ok(())
     }
 }
 

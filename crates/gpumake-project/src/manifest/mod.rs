@@ -9,6 +9,7 @@ mod located;
 mod mistake;
 mod parse;
 mod project;
+mod schema;
 mod targets;
 mod values;
 
@@ -20,11 +21,12 @@ pub use dependencies::DependencyTable;
 pub use keys::{FlagKeys, SettingKeys, SourceTable, SwitchKeys, UseTable};
 pub use located::{Located, Place, Text};
 
-pub use mistake::{ManifestError, ManifestFile, Mistake, suggestion};
+pub use mistake::{ManifestError, ManifestFile, Mistake};
 pub use parse::version_parts;
 pub use project::{
     CudaRuntime, CudaTable, MinimumCompiler, OptionTable, ProfileTable, ProjectTable,
 };
+pub use schema::{reference, schema};
 pub use targets::{
     DefaultsTable, EmbedFormat, EmbedTable, ExecutableTable, ForEach, GenerateTable, LibraryTable,
     RunKeys, TaskTable, TaskWhenTable, TestTable, Visibility, WhenTable,

@@ -13,8 +13,9 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use super::Located;
 
 /// A string, a whole number, or true or false.
-#[derive(Clone, Debug, PartialEq, Eq, JsonSchema)]
-#[schemars(untagged, inline)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
 pub enum Scalar {
     /// A string.
     Text(String),

@@ -1,0 +1,135 @@
+//! Finds a header and a library by looking into the usual folders. It starts no process.
+
+use std::env::consts::ARCH;
+use std::path::{Path, PathBuf};
+
+use gpumake_toolchain::Environment;
+
+use super::{Found, Search};
+
+/// The folders that a build for one platform searches.
+pub(crate) struct Folders<'a> {
+    pub(crate) environment: &'a Environment,
+    /// The processor that is built for.
+    pub(crate) processor: &'a str,
+    pub(crate) sysroot: Option<&'a Path>,
+}
+
+/// A folder, and whether the compiler and the loader search it unasked.
+struct Candidate {
+    folder: PathBuf,
+    is_standard: bool,
+}
+
+impl Folders<'_> {
+    pub(crate) fn find(&self, search: &Search) -> Option<Found> {
+        if search.header.is_none() && search.libraries.is_empty() {
+            return None;
+        }
+        let mut found = Found::default();
+        if let Some(header) = &search.header {
+            let multiarch = format!("include/{}", self.multiarch());
+            let mut folders = self.candidates(search, "CPATH", &["include", &multiarch]);
+            let place = folders.find(|place| place.folder.join(header).is_file())?;
+            if !place.is_standard {
+                found
+                    .compile_flags
+                    .push(format!("-I{}", place.folder.display()));
+            }
+        }
+        if !search.libraries.is_empty() {
+            search
+                .libraries
+                .iter()
+                .find_map(|name| self.link(search, name, &mut found))?;
+        }
+        Some(found)
+    }
+
+    /// Whether programs of this build can run on this machine, from the folders that they link to.
+    pub(crate) fn is_native(&self) -> bool {
+        self.sysroot.is_none() && self.processor == ARCH
+    }
+
+    /// The folders in which the target platform keeps its pkg-config files.
+    pub(crate) fn pkg_config_folders(&self) -> Vec<PathBuf> {
+        let multiarch = format!("usr/lib/{}/pkgconfig", self.multiarch());
+        let own = ["usr/lib/pkgconfig", "usr/lib64/pkgconfig"];
+        let own = own.into_iter().filter(|_| self.sysroot.is_some());
+        let folders = [&*multiarch, "usr/share/pkgconfig"].into_iter().chain(own);
+        folders
+            .map(|folder| self.system_root().join(folder))
+            .collect()
+    }
+
+    fn link(&self, search: &Search, name: &str, found: &mut Found) -> Option<()> {
+        let has =
+            |place: &Candidate, ending| place.folder.join(format!("lib{name}.{ending}")).is_file();
+        let multiarch = format!("lib/{}", self.multiarch());
+        let below = [&*multiarch, "lib64", "lib"];
+        let place = self
+            .candidates(search, "LIBRARY_PATH", &below)
+            .find(|place| has(place, "so") || has(place, "a"))?;
+        if !place.is_standard {
+            found
+                .link_flags
+                .push(format!("-L{}", place.folder.display()));
+            if self.is_native() && has(&place, "so") {
+                found.run_paths.push(place.folder);
+            }
+        }
+        found.link_flags.push(format!("-l{name}"));
+        Some(())
+    }
+
+    /// The folders `below` each prefix: the manifest's, the user's, and then the system's.
+    fn candidates(
+        &self,
+        search: &Search,
+        variable: &str,
+        below: &[&str],
+    ) -> impl Iterator<Item = Candidate> + use<> {
+        let listed = |name| -> Vec<PathBuf> {
+            let value = self.environment.get(name).unwrap_or_default();
+            std::env::split_paths(&value)
+                .filter(|path| path.is_absolute())
+                .collect()
+        };
+        let under = |prefixes: &[PathBuf]| -> Vec<PathBuf> {
+            let folders = prefixes
+                .iter()
+                .flat_map(|prefix| below.iter().map(|folder| prefix.join(folder)));
+            folders.collect()
+        };
+        let own = [
+            under(&search.prefixes),
+            listed(variable),
+            under(&listed("CMAKE_PREFIX_PATH")),
+        ];
+        let system = if self.processor == ARCH || self.sysroot.is_some() {
+            under(&["usr/local", "usr"].map(|prefix| self.system_root().join(prefix)))
+        } else {
+            let multiarch = self.multiarch();
+            let mut folders = under(&[Path::new("/usr").join(&multiarch), "/usr".into()]);
+            folders.retain(|folder| {
+                folder.ends_with("include") || folder.iter().any(|part| part == &*multiarch)
+            });
+            folders
+        };
+        let mark = |is_standard| {
+            move |folder| Candidate {
+                folder,
+                is_standard,
+            }
+        };
+        (own.into_iter().flatten().map(mark(false))).chain(system.into_iter().map(mark(true)))
+    }
+
+    fn multiarch(&self) -> String {
+        format!("{}-linux-gnu", self.processor)
+    }
+
+    fn system_root(&self) -> &Path {
+        self.sysroot.unwrap_or(Path::new("/"))
+    }
+}

@@ -1,0 +1,101 @@
+//! What a project offers under the chosen options, for `gpumake targets`.
+
+use serde::Serialize;
+
+use crate::Configured;
+use crate::manifest::Scalar;
+use crate::target::{Kind, Linkage, Role, Target};
+
+/// A project's options and targets.
+#[derive(Debug, Serialize)]
+pub struct Listing {
+    /// The options, with their present values.
+    pub options: Vec<ListedOption>,
+    /// What can be built or run.
+    pub targets: Vec<ListedTarget>,
+    /// What the manifest declares, but this build does not have.
+    pub left_out: Vec<ListedAbsence>,
+}
+
+/// One option.
+#[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct ListedOption {
+    pub name: String,
+    pub value: Scalar,
+    pub help: Option<String>,
+}
+
+/// One target, test, benchmark or task.
+#[derive(Debug, Serialize)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct ListedTarget {
+    pub name: String,
+    pub kind: &'static str,
+}
+
+/// One target that is left out.
+#[derive(Debug, PartialEq, Eq, Hash, Serialize)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct ListedAbsence {
+    pub name: String,
+    pub reason: String,
+}
+
+impl Configured<'_> {
+    /// The project's options and targets.
+    pub fn listing(&self) -> Listing {
+        let options = self
+            .project
+            .manifest()
+            .options
+            .iter()
+            .map(|(name, option)| ListedOption {
+                name: name.value.clone(),
+                value: self.names.option(name).unwrap_or(&option.default).clone(),
+                help: option.help.clone(),
+            });
+        let targets = self
+            .targets
+            .iter()
+            .filter(|(id, _)| !self.is_own_program_of_a_run(*id));
+        let targets = targets.map(|(_, target)| (&target.name, kind(target)));
+        let runs = self
+            .targets
+            .runs
+            .iter()
+            .map(|run| (&run.name, Role::noun(run.role)));
+        let left_out = self.targets.left_out.iter().map(|absent| ListedAbsence {
+            name: absent.name.clone(),
+            reason: absent.absence.reason().to_owned(),
+        });
+        Listing {
+            options: options.collect(),
+            targets: targets
+                .chain(runs)
+                .map(|(name, kind)| ListedTarget {
+                    name: name.value.clone(),
+                    kind,
+                })
+                .collect(),
+            left_out: left_out
+                .collect::<indexmap::IndexSet<_>>()
+                .into_iter()
+                .collect(),
+        }
+    }
+}
+
+fn kind(target: &Target) -> &'static str {
+    match &target.kind {
+        Kind::Library(library) => match library.linkage {
+            Linkage::Shared => "shared library",
+            Linkage::Static => "static library",
+            Linkage::Object => "object library",
+        },
+        Kind::Program => "executable",
+        Kind::Embed(_) => "embed",
+        Kind::Generate(_) => "generated files",
+        Kind::Dependency(_) => "dependency",
+    }
+}

@@ -1,0 +1,351 @@
+//! Plans archives, device links and links.
+//!
+//! Device code is linked exactly once, in the program or shared library where it ends up. A static
+//! library keeps it relocatable.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+
+use super::compile::values;
+use super::{Call, DeviceCode, Plan, Planner, Reach, StepId, Tool, Toolset, Work};
+use crate::dependencies::{Found, Origin};
+use crate::manifest::Mistake;
+use crate::target::{Kind, Language, Library, Linkage, TargetId, Targets};
+
+/// The name of the library folder in the build's own output.
+const LIBRARY_FOLDER: &str = "lib";
+
+/// What the objects and static libraries of a link need of it.
+pub(crate) struct LinkNeeds {
+    pub(crate) has_cxx: bool,
+    pub(crate) has_cuda: bool,
+    pub(crate) device: DeviceCode,
+    /// Whether the manifest chooses the CUDA runtime itself, through `uses`.
+    names_runtime: bool,
+}
+
+impl LinkNeeds {
+    pub(crate) fn of(id: TargetId, targets: &Targets, plan: &Plan) -> Self {
+        let linked = Reach(targets).linked(id);
+        let archives = linked
+            .iter()
+            .filter(|&&other| targets[other].linkage() == Some(Linkage::Static));
+        let objects = || {
+            std::iter::once(&id)
+                .chain(archives.clone())
+                .flat_map(|&other| &plan.product(other).objects)
+        };
+        Self {
+            has_cxx: objects().any(|object| object.language != Language::C),
+            has_cuda: objects().any(|object| object.language == Language::Cuda),
+            device: objects()
+                .map(|object| object.device)
+                .max()
+                .unwrap_or_default(),
+            names_runtime: dependencies(targets, linked.iter().copied())
+                .any(|found| found.origin == Origin::Runtime),
+        }
+    }
+
+    /// The toolkit's runtimes that the link needs.
+    pub(crate) fn runtimes<'t>(&self, toolset: &'t Toolset) -> Result<Vec<&'t Found>, Mistake> {
+        let Some(cuda) = toolset.cuda.as_ref().filter(|_| self.has_cuda) else {
+            return Ok(Vec::new());
+        };
+        let device = Some(&cuda.device_runtime).filter(|_| self.device != DeviceCode::Whole);
+        let host = cuda.runtime.as_ref().filter(|_| !self.names_runtime);
+        (device.into_iter().chain(host))
+            .map(|found| found.as_ref().map_err(Mistake::clone))
+            .collect()
+    }
+}
+
+/// A shared library's file, its SONAME and its name for the linker, each once.
+pub(crate) fn shared_names(name: &str, library: &Library) -> Vec<String> {
+    let plain = format!("lib{name}.so");
+    let versions = library
+        .versions
+        .iter()
+        .flat_map(|(soversion, full)| [full, soversion]);
+    let mut names: Vec<_> = versions
+        .map(|version| format!("{plain}.{version}"))
+        .collect();
+    names.dedup();
+    names.push(plain);
+    names
+}
+
+impl Planner<'_> {
+    pub(super) fn library(&mut self, id: TargetId, library: &Library) -> Result<(), Mistake> {
+        self.export_header(id, library);
+        self.objects(id)?;
+        self.publish_headers(id, library)?;
+        let file = match library.linkage {
+            // A library without objects is made of headers alone.
+            _ if self.plan.product(id).objects.is_empty() => None,
+            Linkage::Object => None,
+            Linkage::Static => Some(self.static_library(id)),
+            Linkage::Shared => Some(self.shared_library(id, library)),
+        };
+        self.complete(id, file);
+        Ok(())
+    }
+
+    pub(super) fn program(&mut self, id: TargetId) -> Result<(), Mistake> {
+        let (target, layout) = (&self.inputs.targets[id], self.inputs.layout);
+        self.objects(id)?;
+        let has_file = |&other: &TargetId| self.plan.product(other).file.is_some();
+        if self.plan.product(id).objects.is_empty() && !self.reach().linked(id).iter().any(has_file)
+        {
+            return Err(target
+                .name
+                .mistake(format!("`{}` has no sources to build", target.name))
+                .hint("list its files in `sources`"));
+        }
+        let device_link = self.device_link(id);
+        let link_to = |planner: &mut Self, folder: PathBuf, libraries: &Path| {
+            let run_path = format!("$ORIGIN/../{}", libraries.display());
+            planner.link(id, device_link, folder.join(&*target.name), &[], &run_path)
+        };
+        let file = link_to(self, layout.programs(), Path::new(LIBRARY_FOLDER));
+        let other_folder = self
+            .inputs
+            .install_libraries
+            .filter(|&folder| target.installed && folder != LIBRARY_FOLDER);
+        self.product(id).staged =
+            other_folder.map(|folder| link_to(self, layout.staging().join("bin"), folder));
+        self.complete(id, Some(file));
+        Ok(())
+    }
+
+    fn complete(&mut self, id: TargetId, file: Option<StepId>) {
+        let used = self.inputs.targets[id]
+            .uses
+            .iter()
+            .flat_map(|used| &self.plan.product(used.target).goals);
+        let mut goals: IndexSet<StepId> = used.copied().collect();
+        let product = self.product(id);
+        goals.extend(&product.headers);
+        match file {
+            Some(file) => goals.extend([file]),
+            None => goals.extend(product.objects.iter().map(|object| object.step)),
+        }
+        product.goals = goals.into_iter().collect();
+        product.file = file;
+    }
+
+    /// An installed archive also holds a device link of its own, for users who build without nvcc.
+    /// One who links the device code never pulls that member in.
+    fn static_library(&mut self, id: TargetId) -> StepId {
+        let (target, layout) = (&self.inputs.targets[id], self.inputs.layout);
+        let name = format!("lib{}.a", target.name);
+        let is_relocatable = self
+            .plan
+            .product(id)
+            .objects
+            .iter()
+            .any(|object| object.device != DeviceCode::Whole);
+        if self.inputs.install_libraries.is_some() && target.installed && is_relocatable {
+            let device_link = self.device_link(id);
+            self.product(id).staged =
+                Some(self.archive(id, device_link, layout.staging().join("lib").join(&name)));
+        }
+        self.archive(id, None, layout.libraries().join(name))
+    }
+
+    fn archive(&mut self, id: TargetId, device_link: Option<StepId>, output: PathBuf) -> StepId {
+        let members: Vec<_> = self.object_steps(id).chain(device_link).collect();
+        let mut call = Call::new(&self.inputs.toolset.archiver);
+        // `q` keeps members that share a file name, where `r` would replace them.
+        call.args(["qcsD"]).args([&output]);
+        for &member in &members {
+            call.input(self.output(member));
+        }
+        self.add(Work::Tool(Tool::Archive, call), output, members)
+    }
+
+    fn shared_library(&mut self, id: TargetId, library: &Library) -> StepId {
+        let folder = self.inputs.layout.libraries();
+        let names = shared_names(&self.inputs.targets[id].name, library);
+        let soname = &names[names.len().saturating_sub(2)];
+        let flags = ["-shared".to_owned(), format!("-Wl,-soname,{soname}")];
+        let device_link = self.device_link(id);
+        let step = self.link(id, device_link, folder.join(&names[0]), &flags, "$ORIGIN");
+        self.plan.steps[step.0]
+            .outputs
+            .extend(names[1..].iter().map(|name| folder.join(name)));
+        step
+    }
+
+    fn device_link(&mut self, id: TargetId) -> Option<StepId> {
+        let targets = self.inputs.targets;
+        let device = LinkNeeds::of(id, targets, &self.plan).device;
+        if device == DeviceCode::Whole {
+            return None;
+        }
+        let linked = self.reach().linked(id).into_iter();
+        let archives = linked.filter(|&other| targets[other].linkage() == Some(Linkage::Static));
+        let objects = std::iter::once(id)
+            .chain(archives)
+            .flat_map(|other| &self.plan.product(other).objects);
+        let relocatable: IndexSet<_> = objects
+            .filter(|object| object.device != DeviceCode::Whole)
+            .map(|object| object.step)
+            .collect();
+
+        let cuda = self.cuda();
+        let switches = self
+            .inputs
+            .profile
+            .flags
+            .switches
+            .then(targets[id].settings.flags.switches);
+        let output = self
+            .inputs
+            .layout
+            .objects(&targets[id].name)
+            .join("+device-link.o");
+        let mut call = Call::new(&cuda.nvcc);
+        call.args(&cuda.host_args)
+            .args(["-dlink", "-Xcompiler=-fPIC"])
+            .args(cuda.archs.args());
+        call.args((device == DeviceCode::Lto).then_some("-dlto"));
+        call.args((switches.device_debug == Some(true)).then_some("-G"));
+        call.args(
+            (switches.allow_unsupported_compiler == Some(true))
+                .then_some("--allow-unsupported-compiler"),
+        );
+        for &object in &relocatable {
+            call.input(self.output(object));
+        }
+        call.args(&cuda.device_link_args)
+            .args(["-o"])
+            .args([&output]);
+        Some(self.add(
+            Work::Tool(Tool::DeviceLink, call),
+            output,
+            relocatable.into_iter().collect(),
+        ))
+    }
+
+    fn link(
+        &mut self,
+        id: TargetId,
+        device_link: Option<StepId>,
+        output: PathBuf,
+        mode: &[String],
+        run_path: &str,
+    ) -> StepId {
+        let (targets, toolset) = (self.inputs.targets, self.inputs.toolset);
+        let needs = LinkNeeds::of(id, targets, &self.plan);
+        let runtimes = match needs.runtimes(toolset) {
+            Ok(runtimes) => runtimes,
+            Err(mistake) => {
+                return self.add(
+                    Work::Refused(mistake.or_at(targets[id].name.place)),
+                    output,
+                    Vec::new(),
+                );
+            }
+        };
+        let linked = self.reach().linked(id);
+        let libraries = linked
+            .iter()
+            .filter_map(|&other| targets[other].library().and(self.plan.product(other).file));
+        let mut after: Vec<_> = self
+            .object_steps(id)
+            .chain(device_link)
+            .chain(libraries)
+            .collect();
+
+        let mut call = self.linker(id, needs.has_cxx);
+        call.args(mode).args(["-o"]).args([&output]);
+        for &input in &after {
+            call.input(self.output(input));
+        }
+        let owners = std::iter::once(id).chain(linked.iter().copied());
+        for owner in
+            owners.filter(|&owner| owner == id || targets[owner].linkage() != Some(Linkage::Shared))
+        {
+            call.args(values(&targets[owner].settings.link_flags));
+        }
+        let found: Vec<_> = dependencies(targets, linked)
+            .chain(self.driver_stubs(id))
+            .chain(runtimes)
+            .collect();
+        call.args(found.iter().flat_map(|found| &found.link_flags));
+
+        let shared = self.shared_libraries(id);
+        if !shared.is_empty() {
+            call.args(["-Xlinker", "-rpath", "-Xlinker", run_path]);
+            call.args(["-Xlinker", "-rpath-link", "-Xlinker"])
+                .args([self.inputs.layout.libraries()]);
+        }
+        for folder in found
+            .iter()
+            .flat_map(|found| &found.run_paths)
+            .collect::<IndexSet<_>>()
+        {
+            call.args(["-Xlinker", "-rpath", "-Xlinker"]).args([folder]);
+        }
+        after.extend(shared);
+        self.add(Work::Link(call), output, after)
+    }
+
+    /// The compiler that links gets the compile flags too, as `-fsanitize` and `-flto` need.
+    fn linker(&self, id: TargetId, has_cxx: bool) -> Call {
+        let (profile, toolset) = (self.inputs.profile, self.inputs.toolset);
+        let (program, language) = if has_cxx {
+            (&toolset.cxx, Language::Cxx)
+        } else {
+            (&toolset.cc, Language::C)
+        };
+        let mut flags = profile.flags.clone();
+        flags.extend(&self.inputs.targets[id].settings.flags);
+        let mut call = Call::new(program);
+        call.args(&toolset.host_args)
+            .args(self.host_flags(language, &flags));
+        call.args(&toolset.link_flags)
+            .args(values(&profile.link_flags));
+        call
+    }
+
+    /// The linker checks what shared libraries call, and the driver may not be installed.
+    fn driver_stubs(&self, id: TargetId) -> Option<&Found> {
+        let targets = self.inputs.targets;
+        let is_stub = |found: &&Found| found.origin == Origin::DriverStub;
+        let is_linked = dependencies(targets, self.reach().linked(id)).any(|found| is_stub(&found));
+        dependencies(targets, self.reach().all(id))
+            .find(is_stub)
+            .filter(|_| !is_linked)
+    }
+
+    /// The steps of all the project's shared libraries that are loaded with this target.
+    pub(super) fn shared_libraries(&self, id: TargetId) -> Vec<StepId> {
+        let all = self.reach().all(id).into_iter();
+        let shared =
+            all.filter(|&other| self.inputs.targets[other].linkage() == Some(Linkage::Shared));
+        shared
+            .filter_map(|other| self.plan.product(other).file)
+            .collect()
+    }
+
+    fn object_steps(&self, id: TargetId) -> impl Iterator<Item = StepId> {
+        self.plan
+            .product(id)
+            .objects
+            .iter()
+            .map(|object| object.step)
+    }
+}
+
+fn dependencies(
+    targets: &Targets,
+    among: impl IntoIterator<Item = TargetId>,
+) -> impl Iterator<Item = &Found> {
+    among.into_iter().filter_map(|id| match &targets[id].kind {
+        Kind::Dependency(found) => Some(found),
+        _ => None,
+    })
+}

@@ -1,0 +1,101 @@
+//! Plans a manifest for a machine that has no compiler, and compares the steps with a snapshot.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::{Inputs, Plan, Step, Toolset, Work};
+use crate::dependencies::{Found, Search};
+use crate::layout::Layout;
+use crate::machine::{CompilerIdentity, Machine};
+use crate::manifest::{Manifest, ManifestFile, Mistake};
+use crate::resolve::{Files, Profile, resolve};
+use crate::scope::Names;
+
+const MANIFEST: &str = r#"
+project = { name = "blas", version = "1.2.0", cxx-standard = 17 }
+lists.routines = ["axpy", "dot"]
+dependencies.cblas = { pkg-config = "cblas", defines = ["HAVE_CBLAS"] }
+embed = [{ name = "kernels", sources = ["axpy.cl"], format = "source" }]
+generate = [{ name = "tables", command = ["python3", "tables.py", "${out}"], outputs = ["tables.c"] }]
+
+[[library]]
+name = "blas"
+kind = "shared"
+sources = ["${routines}.cpp", { path = "dot.cpp", defines = ["WIDE"] }]
+export-macro = "BLAS_API"
+uses = ["kernels", "tables"]
+when = [{ if = "compiler == 'gcc' && compiler-version >= 6", cxx-flags = ["-Wall"] }]
+
+[[test]]
+name = "test_${bits}"
+for-each = { bits = [32, 64] }
+sources = ["test.c"]
+defines = ["BITS=${bits}"]
+uses = ["blas", "cblas"]
+"#;
+
+struct Imagined;
+
+impl Machine for Imagined {
+    fn variable(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn compiler(&self) -> Result<CompilerIdentity, Mistake> {
+        Ok(CompilerIdentity {
+            family: "gcc".into(),
+            version: "12.2.0".into(),
+        })
+    }
+
+    fn cuda_version(&self) -> Result<Option<String>, Mistake> {
+        Ok(None)
+    }
+
+    fn find(&self, _: &Search) -> Result<Option<Found>, Mistake> {
+        Ok(Some(Found::by_flags(&["-I/opt/cblas"], &["-lcblas"])))
+    }
+}
+
+fn plan(root: &Path) -> Result<Plan, Mistake> {
+    let manifest = Manifest::parse(&ManifestFile::new("gpumake.toml", MANIFEST))?;
+    let layout = Layout::new(root, &root.join("out"), None, "release");
+    let mut names = Names::new(&manifest, "release", &[], Rc::new(Imagined))?;
+    let targets = resolve(&manifest, &layout, &mut names, &Imagined)?;
+    let profile = Profile::resolve(&manifest, "release", &names.scope(), Files { root })?;
+    let toolset = Toolset {
+        cc: "cc".into(),
+        cxx: "c++".into(),
+        ..Toolset::default()
+    };
+    Plan::new(Inputs {
+        targets: &targets,
+        profile: &profile,
+        toolset: &toolset,
+        layout: &layout,
+        install_libraries: None,
+    })
+}
+
+fn describe((number, step): (usize, &Step)) -> String {
+    let after: Vec<_> = step.after.iter().map(|earlier| earlier.0).collect();
+    let work = match (step.command(Path::new("/")), &step.work) {
+        (Some(command), _) => command.to_string(),
+        (None, Work::Copy(from) | Work::Inline { source: from, .. }) => {
+            format!("from {}", from.display())
+        }
+        (None, _) => "written".to_owned(),
+    };
+    format!("{number}: {:?} after {after:?}\n    {work}\n", step.outputs)
+        .replace("out/release/", "")
+}
+
+#[test]
+fn a_library_with_generated_parts_and_tests() {
+    let root = tempfile::tempdir().unwrap();
+    for file in ["axpy.cl", "axpy.cpp", "dot.cpp", "test.c", "tables.py"] {
+        std::fs::write(root.path().join(file), "").unwrap();
+    }
+    let steps = plan(root.path()).unwrap().steps;
+    insta::assert_snapshot!(String::from_iter(steps.iter().enumerate().map(describe)));
+}

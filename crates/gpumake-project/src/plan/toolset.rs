@@ -1,0 +1,172 @@
+//! All that planning needs to know of the machine, as plain data.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use gpumake_toolchain::arch::Archs;
+use gpumake_toolchain::flags::{self, Dialect};
+use gpumake_toolchain::toolkit::Library;
+
+use crate::dependencies::{Found, toolkit_includes};
+use crate::manifest::{ArchText, CudaRuntime, EmbedFormat, Located, Mistake};
+use crate::resolve::Profile;
+use crate::target::{Kind, Language, Target, Targets};
+use crate::tools::Tools;
+
+/// The host's tools, and the flags that the environment gives them.
+#[derive(Debug, Default)]
+pub(crate) struct Toolset {
+    pub(crate) cc: PathBuf,
+    pub(crate) cxx: PathBuf,
+    pub(crate) archiver: PathBuf,
+    /// For every compile and link.
+    pub(crate) host_args: Vec<String>,
+    /// `CPPFLAGS` and `CFLAGS`.
+    pub(crate) c_flags: Vec<String>,
+    /// `CPPFLAGS` and `CXXFLAGS`.
+    pub(crate) cxx_flags: Vec<String>,
+    /// `LDFLAGS`.
+    pub(crate) link_flags: Vec<String>,
+    /// Absent if no source is CUDA.
+    pub(crate) cuda: Option<CudaToolset>,
+}
+
+#[derive(Debug)]
+pub(crate) struct CudaToolset {
+    pub(crate) root: PathBuf,
+    pub(crate) nvcc: PathBuf,
+    /// The arguments that choose nvcc's host compiler.
+    pub(crate) host_args: Vec<OsString>,
+    pub(crate) dialect: Dialect,
+    pub(crate) device_link_args: Vec<OsString>,
+    /// The flags with which the host compiler finds the toolkit's headers.
+    pub(crate) includes: Vec<String>,
+    /// `CUDAFLAGS`.
+    pub(crate) flags: Vec<String>,
+    pub(crate) archs: Archs,
+    /// What each embed's own list stands for.
+    pub(crate) embed_archs: HashMap<String, Archs>,
+    /// The part of each source's own list that the build has, if any.
+    pub(crate) source_archs: HashMap<String, Option<Archs>>,
+    /// A cross toolkit may lack the runtimes, which matters only to links.
+    pub(crate) runtime: Option<Result<Found, Mistake>>,
+    pub(crate) device_runtime: Result<Found, Mistake>,
+}
+
+impl Toolset {
+    pub(crate) fn gather(
+        tools: &Tools<'_>,
+        targets: &Targets,
+        profile: &Profile,
+        archs: Option<&Located<ArchText>>,
+        runtime: CudaRuntime,
+    ) -> Result<Self, Mistake> {
+        let host = tools.host()?;
+        let has_cuda = targets.all.iter().any(compiles_cuda);
+        let cuda = has_cuda.then(|| CudaToolset::gather(tools, targets, profile, archs, runtime));
+        Ok(Self {
+            cc: host.cc().to_owned(),
+            cxx: host.cxx().to_owned(),
+            archiver: (tools.environment.get("AR").map(PathBuf::from))
+                .unwrap_or_else(|| host.tool("ar", &tools.environment)),
+            host_args: host.args().to_vec(),
+            c_flags: ambient(tools, &["CPPFLAGS", "CFLAGS"])?,
+            cxx_flags: ambient(tools, &["CPPFLAGS", "CXXFLAGS"])?,
+            link_flags: ambient(tools, &["LDFLAGS"])?,
+            cuda: cuda.transpose()?,
+        })
+    }
+}
+
+impl CudaToolset {
+    fn gather(
+        tools: &Tools<'_>,
+        targets: &Targets,
+        profile: &Profile,
+        archs: Option<&Located<ArchText>>,
+        runtime: CudaRuntime,
+    ) -> Result<Self, Mistake> {
+        let toolkit = tools.toolkit()?;
+        let allows = |target: &Target| {
+            let switches = profile.flags.switches.then(target.settings.flags.switches);
+            switches.allow_unsupported_compiler == Some(true)
+        };
+        let host = tools.cuda_host(
+            targets
+                .all
+                .iter()
+                .filter(|target| compiles_cuda(target))
+                .all(allows),
+        )?;
+        let runtime = match runtime {
+            CudaRuntime::Static => Some(Library::CUDART),
+            CudaRuntime::Shared => Some(Library::CUDART_SHARED),
+            CudaRuntime::None => None,
+        };
+        let mut cuda = Self {
+            root: toolkit.root().to_owned(),
+            nvcc: toolkit.nvcc().to_owned(),
+            host_args: toolkit.host_args(&host),
+            dialect: host.dialect(),
+            device_link_args: toolkit.device_link_args(&host),
+            includes: toolkit_includes(toolkit),
+            flags: ambient(tools, &["CUDAFLAGS"])?,
+            archs: tools.archs(archs)?,
+            embed_archs: HashMap::new(),
+            source_archs: HashMap::new(),
+            runtime: runtime.map(|library| tools.toolkit_library(library, true)),
+            device_runtime: tools.toolkit_library(Library::DEVICE_RUNTIME, false),
+        };
+        targets
+            .all
+            .iter()
+            .try_for_each(|target| cuda.resolve_own_archs(tools, target))?;
+        Ok(cuda)
+    }
+
+    fn resolve_own_archs(&mut self, tools: &Tools<'_>, target: &Target) -> Result<(), Mistake> {
+        if let Kind::Embed(embed) = &target.kind
+            && let Some(written) = &embed.archs
+        {
+            self.embed_archs
+                .insert(written.0.clone(), tools.own_archs(written)?);
+        }
+        let own = target
+            .settings
+            .sources
+            .iter()
+            .filter_map(|source| source.own.as_ref());
+        for written in own.filter_map(|own| own.archs.as_ref()) {
+            if !self.source_archs.contains_key(&written.0) {
+                self.source_archs
+                    .insert(written.0.clone(), tools.shared_archs(written, &self.archs)?);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn compiles_cuda(target: &Target) -> bool {
+    let is_cuda = |path: &PathBuf| Language::of(path) == Some(Language::Cuda);
+    match &target.kind {
+        Kind::Embed(embed) => !matches!(embed.format, EmbedFormat::Source | EmbedFormat::Bytes),
+        Kind::Generate(generate) => generate.outputs.iter().any(|output| is_cuda(output)),
+        _ => target
+            .settings
+            .sources
+            .iter()
+            .any(|source| is_cuda(&source.path)),
+    }
+}
+
+/// The flags in some variables of the environment.
+fn ambient(tools: &Tools<'_>, variables: &[&str]) -> Result<Vec<String>, Mistake> {
+    let mut all = Vec::new();
+    for variable in variables {
+        let line = tools.environment.text(variable).unwrap_or_default();
+        let words = flags::split(&line, Dialect::Gcc);
+        all.extend(words.map_err(|error| Mistake::unplaced(format!("{variable}: {error}")))?);
+    }
+    Ok(all)
+}

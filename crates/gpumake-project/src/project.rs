@@ -1,0 +1,139 @@
+//! A project on disk: its manifest, and what the user asks of it.
+
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::Engine;
+use gpumake_toolchain::Notify;
+use gpumake_toolchain::arch::ArchList;
+
+use crate::layout::{DEFAULT_FOLDER, Layout, remove_output_folder};
+use crate::manifest::{FILE_NAME, Manifest, ManifestFile, Mistake};
+use crate::{Configured, Error, Setting};
+
+/// The profile that is built unless another is asked for.
+pub const DEFAULT_PROFILE: &str = "release";
+
+/// What the user asks of a project, beyond its manifest.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The project's folder. Without one, it is the nearest at or above the current folder.
+    pub directory: Option<PathBuf>,
+    /// The profile, if not the default.
+    pub profile: Option<String>,
+    /// Architectures, in place of the manifest's.
+    pub archs: Option<ArchList>,
+    /// The output folder, in place of `gpumake-out` beside the manifest.
+    pub out_dir: Option<PathBuf>,
+    /// Values for options.
+    pub settings: Vec<Setting>,
+    /// Whether to download nothing.
+    pub offline: bool,
+    /// The triple to build for, if not this machine's.
+    pub target: Option<String>,
+    /// The root of the target's headers and libraries.
+    pub sysroot: Option<PathBuf>,
+}
+
+impl Request {
+    /// The name of the chosen profile.
+    pub fn profile(&self) -> &str {
+        self.profile.as_deref().unwrap_or(DEFAULT_PROFILE)
+    }
+
+    /// The build's folders. This reads no manifest.
+    pub fn layout(&self) -> Result<Layout, Error> {
+        let root = self.find_root()?;
+        let output = match &self.out_dir {
+            Some(folder) => std::path::absolute(folder)?,
+            None => root.join(DEFAULT_FOLDER),
+        };
+        Ok(Layout::new(
+            &root,
+            &output,
+            self.target.as_deref(),
+            self.profile(),
+        ))
+    }
+
+    /// Removes the output folder, and gives its path if there was one.
+    pub fn clean(&self) -> Result<Option<PathBuf>, Error> {
+        let folder = self.layout()?.output_folder();
+        Ok(remove_output_folder(&folder)?.then_some(folder))
+    }
+
+    fn find_root(&self) -> Result<PathBuf, Error> {
+        let has_manifest = |folder: &&Path| folder.join(FILE_NAME).is_file();
+        match &self.directory {
+            Some(folder) if has_manifest(&folder.as_path()) => Ok(fs_err::canonicalize(folder)?),
+            Some(folder) => Err(Error::NoManifest(folder.clone())),
+            None => {
+                let current = std::env::current_dir()?;
+                let root = current.ancestors().find(has_manifest).map(Path::to_owned);
+                root.ok_or(Error::NoManifest(current))
+            }
+        }
+    }
+}
+
+/// A manifest that has been read.
+#[derive(Debug)]
+pub struct Project {
+    request: Request,
+    layout: Layout,
+    file: ManifestFile,
+    manifest: Manifest,
+}
+
+impl Project {
+    /// Finds and parses the manifest.
+    pub fn load(mut request: Request) -> Result<Self, Error> {
+        let layout = request.layout()?;
+        let path = layout.root().join(FILE_NAME);
+        let text = fs_err::read_to_string(&path).map_err(Error::Unreadable)?;
+        let current = std::env::current_dir()?;
+        let file = ManifestFile::new(path.strip_prefix(current).unwrap_or(&path), &text);
+        let manifest = Manifest::parse(&file).map_err(|mistake| file.locate(mistake))?;
+        if let Some(sysroot) = &mut request.sysroot {
+            if !sysroot.is_dir() {
+                let message = format!("the sysroot `{}` is not a folder", sysroot.display());
+                return Err(file.locate(Mistake::unplaced(message)).into());
+            }
+            *sysroot = std::path::absolute(&sysroot)?;
+        }
+        Ok(Self {
+            request,
+            layout,
+            file,
+            manifest,
+        })
+    }
+
+    /// Resolves the manifest on this machine and plans its build. Nothing is built.
+    pub fn configure<'a>(
+        &'a self,
+        engine: &'a Engine,
+        notify: Notify<'a>,
+    ) -> Result<Configured<'a>, Error> {
+        Configured::new(self, engine, notify, None).map_err(|mistake| self.locate(mistake))
+    }
+
+    /// What the user asked for.
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    /// The project's root and its output folders.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The manifest, as it is written.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// Gives a mistake its file, line and column.
+    pub fn locate(&self, mistake: Mistake) -> Error {
+        self.file.locate(mistake).into()
+    }
+}

@@ -1,0 +1,164 @@
+//! Declares tests, benchmarks and tasks.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use super::settings::check_names;
+use super::{Declarations, DeclaredRun, heading};
+use crate::manifest::{Located, Mistake, RunKeys, Scalar, TestTable, Text};
+use crate::scope::Scope;
+use crate::target::{Invocation, Role};
+
+/// The status by which Automake, Meson and others know a skipped test.
+const SKIP_STATUS: u8 = 77;
+
+/// How long a test may take if it states no limit; CTest's default.
+const TEST_TIMEOUT: Duration = Duration::from_secs(1500);
+
+/// The arguments and variables of a table or of one of its `when` tables, with its condition.
+type Part<'a> = (
+    Option<&'a Text>,
+    &'a [Located<Scalar>],
+    &'a IndexMap<Text, Located<Scalar>>,
+);
+
+impl Declarations<'_> {
+    pub(super) fn tests(
+        &mut self,
+        outer: &Scope<'_>,
+        tables: &[TestTable],
+        role: Role,
+    ) -> Result<(), Mistake> {
+        for table in tables {
+            let parts = table
+                .when
+                .iter()
+                .map(|when| (Some(&when.condition), &*when.args, &when.env));
+            let parts: Vec<Part<'_>> = parts.collect();
+            let check = |scope: &Scope<'_>| check_names(scope, table.settings());
+            for (name, scope) in self.instances(outer, &heading!(table, Some(role)), check)? {
+                let program = match (&table.run, table.settings().sources.first()) {
+                    (Some(_), Some(source)) => {
+                        return Err(source.mistake(format!(
+                            "a {} has `sources` or `run`, not both",
+                            role.noun()
+                        )));
+                    }
+                    (Some(program), None) => scope.one(program)?,
+                    (None, _) => {
+                        let installed = table.install == Some(true);
+                        self.program(
+                            name.clone(),
+                            &scope,
+                            table.settings(),
+                            &table.when,
+                            installed,
+                        )?;
+                        name.clone()
+                    }
+                };
+                let invocation = self.invocation(&scope, role, table.run_keys(), &parts)?;
+                self.runs.push(DeclaredRun {
+                    name,
+                    role,
+                    program,
+                    invocation,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn tasks(&mut self, outer: &Scope<'_>) -> Result<(), Mistake> {
+        let role = Role::Task;
+        for table in &self.manifest.task {
+            let parts = table
+                .when
+                .iter()
+                .map(|when| (Some(&when.condition), &*when.args, &when.env));
+            let parts: Vec<Part<'_>> = parts.collect();
+            let check = |scope: &Scope<'_>| scope.check(&table.run);
+            for (name, scope) in self.instances(outer, &heading!(table, Some(role)), check)? {
+                let program = scope.one(&table.run)?;
+                let invocation = self.invocation(&scope, role, table.run_keys(), &parts)?;
+                self.runs.push(DeclaredRun {
+                    name,
+                    role,
+                    program,
+                    invocation,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// The outer error is a mistake in the manifest. The inner one is a variable that is not set,
+    /// which must not stop a build.
+    fn invocation(
+        &self,
+        scope: &Scope<'_>,
+        role: Role,
+        keys: RunKeys<'_>,
+        conditional: &[Part<'_>],
+    ) -> Result<Result<Invocation, Mistake>, Mistake> {
+        let mut holding = Vec::new();
+        for &(condition, args, variables) in [(None, keys.args, keys.env)].iter().chain(conditional)
+        {
+            for value in args.iter().chain(variables.values()) {
+                scope.check(&value.with(value.to_string()))?;
+            }
+            variables.keys().try_for_each(check_variable)?;
+            if scope.holds(condition)? {
+                holding.push((condition, args, variables));
+            }
+        }
+        let directory = keys
+            .directory
+            .map(|folder| self.files.folder(&scope.one(folder)?));
+        let invocation = Invocation {
+            directory: directory.transpose()?.unwrap_or_default(),
+            timeout: timeout(keys.timeout, role)?,
+            needs_gpu: keys.gpu,
+            skip_status: keys.skip_status.unwrap_or(SKIP_STATUS),
+            ..Invocation::default()
+        };
+        Ok(fill(invocation, scope, &holding))
+    }
+}
+
+fn fill(
+    mut invocation: Invocation,
+    scope: &Scope<'_>,
+    parts: &[Part<'_>],
+) -> Result<Invocation, Mistake> {
+    for (_, args, variables) in parts {
+        invocation
+            .args
+            .extend(scope.scalars(args)?.iter().map(Scalar::to_string));
+        for (name, value) in *variables {
+            let value = scope.one(&value.with(value.to_string()))?;
+            invocation.variables.push((name.value.clone(), value.value));
+        }
+    }
+    Ok(invocation)
+}
+
+fn check_variable(name: &Text) -> Result<(), Mistake> {
+    if name.is_empty() || name.contains(['=', '\0']) {
+        return Err(name.mistake(format!(
+            "`{name}` cannot be the name of an environment variable"
+        )));
+    }
+    Ok(())
+}
+
+fn timeout(seconds: Option<&Located<u32>>, role: Role) -> Result<Option<Duration>, Mistake> {
+    match seconds {
+        Some(seconds) if seconds.value == 0 => {
+            Err(seconds.mistake("a time-out is at least 1 second"))
+        }
+        Some(seconds) => Ok(Some(Duration::from_secs(seconds.value.into()))),
+        None => Ok((role == Role::Test).then_some(TEST_TIMEOUT)),
+    }
+}

@@ -1,0 +1,159 @@
+//! Fills in a template: each `@name@` becomes a value of the manifest, true as 1 and false as 0.
+//!
+//! In a C, C++ or CUDA file a value stays text wherever the template has text: inside a string it
+//! is escaped, and inside a comment it cannot end the comment.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use crate::manifest::{Located, Mistake, Scalar, Text};
+use crate::scope::Scope;
+use crate::target::{Language, is_header};
+
+/// Where in C's syntax some text ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Context {
+    Code,
+    Quoted(char),
+    LineComment,
+    BlockComment,
+}
+
+pub(super) fn fill(
+    root: &Path,
+    template: &Located<PathBuf>,
+    output: &Path,
+    scope: &Scope<'_>,
+    values: &IndexMap<Text, Located<Scalar>>,
+) -> Result<String, Mistake> {
+    let text = fs_err::read_to_string(root.join(&template.value))
+        .map_err(|error| template.mistake(error.to_string()))?;
+    let mut inner = scope.clone();
+    for (name, value) in values {
+        let value = match &value.value {
+            Scalar::Text(text) => Scalar::Text(scope.one(&value.with(text.clone()))?.value),
+            typed => typed.clone(),
+        };
+        inner = inner.with(name, value);
+    }
+    let is_c = is_header(output) || Language::of(output).is_some();
+    substitute(&text, is_c, |name| inner.value(name)).map_err(|(name, line)| {
+        let message = format!(
+            "unknown name `@{name}@` on line {line} of `{}`",
+            template.display()
+        );
+        template.mistake(message).suggest(name, inner.value_names())
+    })
+}
+
+/// The filled text, or the first unknown name with its line.
+fn substitute<'t, 'v>(
+    text: &'t str,
+    is_c: bool,
+    lookup: impl Fn(&str) -> Option<&'v Scalar>,
+) -> Result<String, (&'t str, usize)> {
+    let (mut filled, mut rest, mut context) = (String::new(), text, Context::Code);
+    while let Some((before, name, after)) = next_placeholder(rest) {
+        filled.push_str(before);
+        if is_c {
+            context = context.after(before);
+        }
+        let line = || text[..text.len() - after.len()].matches('\n').count() + 1;
+        match lookup(name).ok_or_else(|| (name, line()))? {
+            Scalar::Boolean(truth) => filled.push(if *truth { '1' } else { '0' }),
+            value => context.write(&value.to_string(), &mut filled),
+        }
+        rest = after;
+    }
+    Ok(filled + rest)
+}
+
+fn next_placeholder(text: &str) -> Option<(&str, &str, &str)> {
+    text.match_indices('@').find_map(|(start, _)| {
+        let (name, after) = text[start + 1..].split_once('@')?;
+        let is_part = |letter: char| letter.is_ascii_alphanumeric() || "_-.".contains(letter);
+        let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+            && name.chars().all(is_part);
+        is_name.then_some((&text[..start], name, after))
+    })
+}
+
+impl Context {
+    fn after(mut self, text: &str) -> Self {
+        let mut letters = text.chars().peekable();
+        while let Some(letter) = letters.next() {
+            self = match (self, letter) {
+                (Self::Code, '"' | '\'') => Self::Quoted(letter),
+                (Self::Code, '/') if letters.next_if_eq(&'/').is_some() => Self::LineComment,
+                (Self::Code, '/') if letters.next_if_eq(&'*').is_some() => Self::BlockComment,
+                (Self::Quoted(_) | Self::LineComment, '\\') => {
+                    letters.next();
+                    self
+                }
+                (Self::Quoted(quote), _) if letter == quote => Self::Code,
+                (Self::Quoted(_) | Self::LineComment, '\n') => Self::Code,
+                (Self::BlockComment, '*') if letters.next_if_eq(&'/').is_some() => Self::Code,
+                _ => self,
+            };
+        }
+        self
+    }
+
+    fn write(self, value: &str, filled: &mut String) {
+        match self {
+            Self::Code => filled.push_str(value),
+            Self::LineComment => filled.push_str(&value.replace(['\n', '\r', '\\'], " ")),
+            Self::BlockComment => filled.push_str(
+                &value
+                    .replace('\\', " ")
+                    .replace('*', "* ")
+                    .replace('/', " /"),
+            ),
+            Self::Quoted(_) => {
+                for letter in value.chars() {
+                    match letter {
+                        // `?` is escaped because `??/` is a trigraph.
+                        '"' | '\'' | '\\' | '?' => filled.extend(['\\', letter]),
+                        _ if letter.is_ascii_control() => {
+                            let _ = write!(filled, "\\{:03o}", u32::from(letter));
+                        }
+                        _ => filled.push(letter),
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn filled(template: &str, value: &str) -> String {
+        let value = Scalar::Text(value.to_owned());
+        substitute(template, true, |name| (name == "v").then_some(&value)).unwrap()
+    }
+
+    #[test]
+    fn a_value_is_escaped_only_inside_a_string() {
+        assert_eq!(
+            filled(r#"f("\"@v@", @v@)"#, "\"\n"),
+            "f(\"\\\"\\\"\\012\", \"\n)"
+        );
+        assert_eq!(filled("// it's\n@v@", "\"a\""), "// it's\n\"a\"");
+    }
+
+    #[test]
+    fn a_value_cannot_end_a_comment() {
+        assert_eq!(filled("// @v@", "a\nb\\"), "// a b ");
+        assert_eq!(filled("/* @v@ */", "*/"), "/* *  / */");
+    }
+
+    #[test]
+    fn other_uses_of_the_at_sign_stay() {
+        assert_eq!(filled("@param a @ b @v@", "1"), "@param a @ b 1");
+        assert_eq!(substitute("\n@w@", false, |_| None), Err(("w", 2)));
+    }
+}

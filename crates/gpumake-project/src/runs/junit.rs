@@ -1,0 +1,78 @@
+//! Outcomes as JUnit XML, which CI systems read.
+
+use super::{Outcome, Status};
+
+/// A report of one suite.
+pub fn junit(suite: &str, outcomes: &[Outcome]) -> String {
+    let count = |element| {
+        outcomes
+            .iter()
+            .filter(|outcome| element_of(outcome.status) == Some(element))
+            .count()
+    };
+    let suite = escape(suite);
+    let totals = format!(
+        r#"name="{suite}" tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3}""#,
+        outcomes.len(),
+        count("failure"),
+        count("error"),
+        count("skipped"),
+        outcomes
+            .iter()
+            .fold(0.0, |sum, outcome| sum + outcome.seconds),
+    );
+    let cases: String = outcomes
+        .iter()
+        .map(|outcome| case(&suite, outcome))
+        .collect();
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
+         <testsuites {totals}>\n  <testsuite {totals}>\n{cases}  </testsuite>\n</testsuites>\n"
+    )
+}
+
+fn case(suite: &str, outcome: &Outcome) -> String {
+    let name = escape(&outcome.name);
+    let mut text = format!(
+        "    <testcase name=\"{name}\" classname=\"{suite}\" time=\"{:.3}\">\n",
+        outcome.seconds
+    );
+    if let Some(element) = element_of(outcome.status) {
+        let reason = escape(outcome.reason.as_deref().unwrap_or_default());
+        text += &format!("      <{element} message=\"{reason}\"/>\n");
+    }
+    if !outcome.output.is_empty() {
+        text += &format!(
+            "      <system-out>{}</system-out>\n",
+            escape(&outcome.output)
+        );
+    }
+    text + "    </testcase>\n"
+}
+
+fn element_of(status: Status) -> Option<&'static str> {
+    match status {
+        Status::Passed => None,
+        Status::Skipped => Some("skipped"),
+        Status::Failed => Some("failure"),
+        Status::Crashed | Status::TimedOut => Some("error"),
+    }
+}
+
+/// XML cannot hold most control characters even as references, so those are spelled out.
+fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match letter {
+            '&' => escaped.push_str("&amp;"),
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '"' => escaped.push_str("&quot;"),
+            '\r' => escaped.push_str("&#13;"),
+            '\t' | '\n' => escaped.push(letter),
+            '\0'..='\u{1f}' | '\u{fffe}' | '\u{ffff}' => escaped.extend(letter.escape_unicode()),
+            _ => escaped.push(letter),
+        }
+    }
+    escaped
+}

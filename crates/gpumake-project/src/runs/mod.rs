@@ -1,0 +1,229 @@
+//! Runs tests, benchmarks and tasks. Each gets its own outcome, whatever becomes of the others.
+
+mod junit;
+mod process;
+mod queue;
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use gpumake_toolchain::gpu::Driver;
+use serde::Serialize;
+
+pub use junit::junit;
+pub use process::abandon_runs;
+use queue::Queue;
+
+use crate::manifest::Mistake;
+use crate::target::{Invocation, Role, Run};
+use crate::{Configured, Error, Goals};
+
+/// Which runs to make, and what to add to each.
+#[derive(Clone, Debug)]
+pub struct Selection {
+    /// Tests, benchmarks or tasks.
+    pub role: Role,
+    /// Whole names, parts of names, or globs. With none, all are chosen.
+    pub filters: Vec<String>,
+    /// Arguments after the manifest's.
+    pub args: Vec<OsString>,
+    /// A time limit in place of the manifest's.
+    pub timeout: Option<Duration>,
+}
+
+/// Runs that are ready to be made once their goals are built.
+pub struct Suite {
+    role: Role,
+    cases: Vec<Case>,
+    /// What `CUDA_VISIBLE_DEVICES` must be to show one GPU, for each GPU.
+    gpus: Vec<String>,
+}
+
+struct Case {
+    name: String,
+    program: PathBuf,
+    invocation: Invocation,
+    more_args: Vec<OsString>,
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It exited with 0.
+    Passed,
+    /// It exited with its skip status, or needs a GPU and there is none.
+    Skipped,
+    /// It exited with another status, or could not start.
+    Failed,
+    /// A signal ended it.
+    Crashed,
+    /// It was killed at its time limit.
+    TimedOut,
+}
+
+impl Status {
+    /// Whether the command as a whole fails for it.
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Passed | Self::Skipped)
+    }
+}
+
+/// The result of one run.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outcome {
+    /// The run's name.
+    pub name: String,
+    /// How it ended.
+    pub status: Status,
+    /// Why, unless it passed.
+    pub reason: Option<String>,
+    /// Its wall time.
+    pub seconds: f64,
+    /// The end of what it printed, if that was captured.
+    pub output: String,
+}
+
+/// Hears of each run. It is called from many threads.
+pub trait Listener: Sync {
+    /// A run starts.
+    fn start(&self, name: &str, command: &gpumake_engine::Command);
+    /// A run has ended.
+    fn end(&self, outcome: &Outcome);
+}
+
+impl Configured<'_> {
+    /// The chosen runs, and the goals that build their programs.
+    pub fn suite(&self, selection: &Selection) -> Result<(Goals, Suite), Error> {
+        let locate = |mistake| self.project.locate(mistake);
+        let runs = self.choose_runs(selection).map_err(locate)?;
+        let case = |run: &&Run| {
+            let mut invocation = run.invocation.clone().map_err(locate)?;
+            invocation.directory = self.project.layout().root().join(&invocation.directory);
+            invocation.timeout = selection.timeout.or(invocation.timeout);
+            Ok(Case {
+                name: run.name.value.clone(),
+                program: self.file_of(run.program),
+                invocation,
+                more_args: selection.args.clone(),
+            })
+        };
+        let cases = runs.iter().map(case).collect::<Result<Vec<_>, Error>>()?;
+        let wants_gpus = cases.iter().any(|case| case.invocation.needs_gpu);
+        let gpus = if wants_gpus { self.gpus() } else { Vec::new() };
+        let goals = self.goals_of(runs.iter().map(|run| run.program))?;
+        Ok((
+            goals,
+            Suite {
+                role: selection.role,
+                cases,
+                gpus,
+            },
+        ))
+    }
+
+    fn choose_runs(&self, selection: &Selection) -> Result<Vec<&Run>, Mistake> {
+        let all: Vec<&Run> = self
+            .targets
+            .runs
+            .iter()
+            .filter(|run| run.role == selection.role)
+            .collect();
+        let mut is_chosen = vec![selection.filters.is_empty(); all.len()];
+        for filter in &selection.filters {
+            let is_whole_name = all.iter().any(|run| *run.name == *filter);
+            let glob = globset::Glob::new(filter)
+                .map_err(Mistake::unplaced)?
+                .compile_matcher();
+            let matches = |run: &Run| {
+                glob.is_match(&*run.name) || (!is_whole_name && run.name.contains(filter))
+            };
+            if !all.iter().any(|run| matches(run)) {
+                return Err(self.no_match(filter, selection.role, &all));
+            }
+            for (is_chosen, run) in is_chosen.iter_mut().zip(&all) {
+                *is_chosen |= matches(run);
+            }
+        }
+        Ok(all
+            .into_iter()
+            .zip(is_chosen)
+            .filter_map(|(run, is_chosen)| is_chosen.then_some(run))
+            .collect())
+    }
+
+    fn no_match(&self, filter: &str, role: Role, all: &[&Run]) -> Mistake {
+        let mistake = Mistake::unplaced(format!("no {} matches `{filter}`", role.noun()));
+        let mut absent = self
+            .targets
+            .left_out
+            .iter()
+            .filter(|absent| absent.role == Some(role));
+        match absent.find(|absent| absent.name.contains(filter)) {
+            Some(absent) => mistake.hint(format!(
+                "`{}` is left out: {}",
+                absent.name,
+                absent.absence.reason()
+            )),
+            None => mistake
+                .hint("`gpumake targets` lists them")
+                .suggest(filter, all.iter().map(|run| run.name.as_str())),
+        }
+    }
+
+    fn gpus(&self) -> Vec<String> {
+        let environment = &self.tools.environment;
+        let count = Driver::probe(environment).map_or(0, |driver| driver.gpus.len());
+        match environment.text("CUDA_VISIBLE_DEVICES") {
+            Some(visible) => visible
+                .split(',')
+                .take(count)
+                .map(|entry| entry.trim().to_owned())
+                .collect(),
+            None => (0..count).map(|index| index.to_string()).collect(),
+        }
+    }
+}
+
+impl Suite {
+    /// The names of the runs, in the manifest's order.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.cases.iter().map(|case| case.name.as_str())
+    }
+
+    /// Makes every run: up to `jobs` tests at once, but benchmarks and tasks one at a time. Without
+    /// `capture`, what they print goes straight to this process's output.
+    pub fn run(&self, jobs: NonZeroUsize, capture: bool, listener: &dyn Listener) -> Vec<Outcome> {
+        let workers = if self.role == Role::Test {
+            jobs.get()
+        } else {
+            1
+        };
+        let queue = Queue::new(
+            self.cases.iter().map(|case| case.invocation.needs_gpu),
+            &self.gpus,
+        );
+        let outcomes = Mutex::new(vec![None; self.cases.len()]);
+        let work = || {
+            while let Some(turn) = queue.take() {
+                let outcome = process::run(&self.cases[turn.index], turn.gpu, capture, listener);
+                listener.end(&outcome);
+                outcomes.lock().expect("no holder of this lock panics")[turn.index] = Some(outcome);
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..workers.min(self.cases.len()) {
+                scope.spawn(work);
+            }
+        });
+        outcomes
+            .into_inner()
+            .expect("no holder of this lock panics")
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+}

@@ -1,0 +1,112 @@
+//! Evaluates a manifest's `if`.
+
+use std::cell::Cell;
+
+use super::Scope;
+use crate::expression::{self, Expression, Value, Version};
+use crate::manifest::{Mistake, Place, Scalar, Text};
+
+/// Names whose values take a look at the machine, so they are asked for only when reached.
+const MACHINE_NAMES: [&str; 3] = ["compiler", "compiler-version", "cuda-version"];
+
+/// Whether a target's condition holds.
+pub(crate) enum Truth {
+    Holds,
+    /// It fails whatever is installed.
+    Fails,
+    /// It would hold if these dependencies were found.
+    Lacks(Vec<String>),
+}
+
+impl Scope<'_> {
+    /// Whether a condition holds. No condition always does.
+    pub(crate) fn holds<'t>(
+        &self,
+        condition: impl Into<Option<&'t Text>>,
+    ) -> Result<bool, Mistake> {
+        match condition.into() {
+            Some(text) => self.evaluate(&self.parse(text)?, text, &[]),
+            None => Ok(true),
+        }
+    }
+
+    /// Like [`Self::holds`], and tells a missing dependency from a choice.
+    pub(crate) fn judge(&self, condition: Option<&Text>) -> Result<Truth, Mistake> {
+        let Some(text) = condition else {
+            return Ok(Truth::Holds);
+        };
+        let expression = self.parse(text)?;
+        if self.evaluate(&expression, text, &[])? {
+            return Ok(Truth::Holds);
+        }
+        let names = expression.names().iter().map(|name| name.text.as_str());
+        let missing: Vec<&str> = names
+            .filter(|name| self.value(name) == Some(&Scalar::Boolean(false)))
+            .filter_map(|name| name.strip_prefix("found."))
+            .collect();
+        Ok(
+            if !missing.is_empty() && self.evaluate(&expression, text, &missing)? {
+                Truth::Lacks(missing.into_iter().map(str::to_owned).collect())
+            } else {
+                Truth::Fails
+            },
+        )
+    }
+
+    fn parse(&self, text: &Text) -> Result<Expression, Mistake> {
+        let expression = Expression::parse(text).map_err(|error| mistake(text, error))?;
+        let is_known = |name: &str| {
+            name.starts_with("env.") || MACHINE_NAMES.contains(&name) || self.value(name).is_some()
+        };
+        if let Some(name) = expression.names().iter().find(|name| !is_known(&name.text)) {
+            let known = self.value_names().chain(MACHINE_NAMES);
+            return Err(mistake(text, expression::Error::unknown_name(name, known)));
+        }
+        Ok(expression)
+    }
+
+    fn evaluate(
+        &self,
+        expression: &Expression,
+        text: &Text,
+        as_if_found: &[&str],
+    ) -> Result<bool, Mistake> {
+        let failure = Cell::new(None);
+        let result = expression.holds(|name| {
+            let dependency = name.strip_prefix("found.");
+            if dependency.is_some_and(|dependency| as_if_found.contains(&dependency)) {
+                return Some(true.into());
+            }
+            self.operand(name)
+                .map_err(|mistake| failure.set(Some(mistake)))
+                .ok()
+        });
+        result.map_err(|error| failure.take().unwrap_or_else(|| mistake(text, error)))
+    }
+
+    fn operand(&self, name: &str) -> Result<Value, Mistake> {
+        let machine = &self.names.machine;
+        let version = |text: &str| Version::parse(text).map_or_else(|| text.into(), Value::from);
+        Ok(match (self.value(name), name) {
+            (Some(Scalar::Text(text)), _) => text.as_str().into(),
+            (Some(Scalar::Integer(number)), _) => (*number).into(),
+            (Some(Scalar::Boolean(truth)), _) => (*truth).into(),
+            (None, "compiler") => machine.compiler()?.family.as_str().into(),
+            (None, "compiler-version") => version(&machine.compiler()?.version),
+            (None, "cuda-version") => version(machine.cuda_version()?.as_deref().unwrap_or("0")),
+            (None, _) => {
+                let variable = name.strip_prefix("env.").unwrap_or(name);
+                Value::String(machine.variable(variable).unwrap_or_default())
+            }
+        })
+    }
+}
+
+fn mistake(text: &Text, error: expression::Error) -> Mistake {
+    let after_quote = Place(text.place.0 + 1 + error.offset);
+    let mistake = Mistake::new(after_quote, format!("{error} in the condition `{text}`"));
+    match error.hint {
+        Some(hint) => mistake.hint(hint),
+        None => mistake,
+    }
+}

@@ -1,0 +1,221 @@
+//! Substitution: `${name}` is a value, `$$` is a dollar sign, and a list gives an entry a member.
+//!
+//! Different lists in one string give their product. The same list twice gives the same member in
+//! both places, as in `src/${kernels}/${kernels}.cpp`. What is put in is never expanded again.
+
+use std::borrow::Cow;
+
+use super::Scope;
+use crate::manifest::{Located, Mistake, Place, Scalar, Text};
+
+enum Piece<'a> {
+    Literal(&'a str),
+    Name(&'a str),
+}
+
+fn split(mut text: &str, place: Place) -> Result<Vec<Piece<'_>>, Mistake> {
+    let mut pieces = Vec::new();
+    while let Some((before, after)) = text.split_once('$') {
+        pieces.push(Piece::Literal(before));
+        text = if let Some(opened) = after.strip_prefix('{') {
+            let (name, rest) = opened.split_once('}').ok_or_else(|| {
+                Mistake::new(place, "a `${` is never closed")
+                    .hint("write `${name}` for a value, or `$$` for a dollar sign")
+            })?;
+            pieces.push(Piece::Name(name.trim_start()));
+            rest
+        } else {
+            pieces.push(Piece::Literal("$"));
+            after.strip_prefix('$').unwrap_or(after)
+        };
+    }
+    pieces.push(Piece::Literal(text));
+    pieces.retain(|piece| !matches!(piece, Piece::Literal("")));
+    Ok(pieces)
+}
+
+/// The distinct names that `text` substitutes, in order.
+pub(super) fn placeholders(text: &str, place: Place) -> Result<Vec<&str>, Mistake> {
+    Ok(names_in(&split(text, place)?))
+}
+
+fn names_in<'a>(pieces: &[Piece<'a>]) -> Vec<&'a str> {
+    let names = pieces.iter().filter_map(|piece| match piece {
+        Piece::Name(name) => Some(name.trim_end()),
+        Piece::Literal(_) => None,
+    });
+    names
+        .collect::<indexmap::IndexSet<_>>()
+        .into_iter()
+        .collect()
+}
+
+/// Refuses a name that `${…}` and `if` could not refer to.
+pub(super) fn check_new_name(name: &Text, noun: &str) -> Result<(), Mistake> {
+    let is_part = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
+    if name.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_')
+        && name.chars().all(is_part)
+    {
+        return Ok(());
+    }
+    Err(name
+        .mistake(format!("`{name}` cannot be the name of this {noun}"))
+        .hint("start with a letter, and go on with letters, digits, `_` and `-`"))
+}
+
+impl Scope<'_> {
+    /// The entries that a string stands for.
+    pub(crate) fn expand(&self, text: &Text) -> Result<Vec<Text>, Mistake> {
+        let entries = self.substitute(text, text.place)?.into_iter();
+        Ok(entries.map(|entry| text.with(into_string(entry))).collect())
+    }
+
+    /// The entries that a list of strings stands for.
+    pub(crate) fn all(&self, texts: &[Text]) -> Result<Vec<Text>, Mistake> {
+        let mut entries = Vec::with_capacity(texts.len());
+        for text in texts {
+            entries.extend(self.expand(text)?);
+        }
+        Ok(entries)
+    }
+
+    /// The value of a key that takes one string.
+    pub(crate) fn one(&self, text: &Text) -> Result<Text, Mistake> {
+        match <[Text; 1]>::try_from(self.expand(text)?) {
+            Ok([only]) => Ok(only),
+            Err(entries) => Err(text
+                .mistake(format!(
+                    "`{text}` gives {} values where one is needed",
+                    entries.len()
+                ))
+                .hint("to repeat a target for each member of a list, use `for-each`")),
+        }
+    }
+
+    /// The entries that a list stands for. Numbers, true and false keep their types.
+    pub(crate) fn scalars(&self, members: &[Located<Scalar>]) -> Result<Vec<Scalar>, Mistake> {
+        let mut entries = Vec::with_capacity(members.len());
+        for member in members {
+            match &member.value {
+                Scalar::Text(text) => entries.extend(self.substitute(text, member.place)?),
+                other => entries.push(other.clone()),
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Checks that a string's names exist, and reads no variable of the environment.
+    pub(crate) fn check(&self, text: &Text) -> Result<(), Mistake> {
+        for name in placeholders(text, text.place)? {
+            if !name.starts_with("env.") {
+                self.lookup(name, text.place)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn substitute(&self, text: &str, place: Place) -> Result<Vec<Scalar>, Mistake> {
+        if text.contains('\0') {
+            return Err(Mistake::new(
+                place,
+                "a path, a flag or a name cannot hold a NUL character",
+            ));
+        }
+        let pieces = split(text, place)?;
+        let names = names_in(&pieces);
+        let lookups = names.iter().map(|name| self.lookup(name, place));
+        let choices = lookups.collect::<Result<Vec<_>, _>>()?;
+        let count = (choices.iter()).fold(1, |count: usize, list| count.saturating_mul(list.len()));
+        self.names.allowance.spend(count, 0, place)?;
+        let entries = (0..count).map(|index| {
+            let chosen = combination(&choices, index);
+            let value = |name: &str| {
+                let position = names.iter().position(|known| *known == name.trim_end());
+                chosen[position.unwrap_or_default()]
+            };
+            self.join(&pieces, value, place)
+        });
+        entries.collect()
+    }
+
+    fn join<'v>(
+        &self,
+        pieces: &[Piece<'_>],
+        value: impl Fn(&str) -> &'v Scalar,
+        place: Place,
+    ) -> Result<Scalar, Mistake> {
+        let mut joined = String::new();
+        for piece in pieces {
+            let part = match piece {
+                Piece::Literal(text) => Cow::Borrowed(*text),
+                Piece::Name(name) => match value(name) {
+                    Scalar::Text(text) => Cow::Borrowed(text.as_str()),
+                    typed if pieces.len() == 1 => return Ok(typed.clone()),
+                    typed => Cow::Owned(typed.to_string()),
+                },
+            };
+            self.names.allowance.spend(0, part.len(), place)?;
+            joined.push_str(&part);
+        }
+        Ok(Scalar::Text(joined))
+    }
+
+    /// The values of a name: one, or a list's members.
+    fn lookup(&self, name: &str, place: Place) -> Result<Cow<'_, [Scalar]>, Mistake> {
+        if let Some(value) = self.value(name) {
+            return Ok(Cow::Borrowed(std::slice::from_ref(value)));
+        }
+        if let Some(members) = self.names.lists.get(name) {
+            return Ok(Cow::Borrowed(members));
+        }
+        if let Some(variable) = name.strip_prefix("env.") {
+            return Ok(Cow::Owned(vec![Scalar::Text(
+                self.environment(variable, place)?,
+            )]));
+        }
+        Err(
+            Mistake::new(place, format!("unknown list or variable `{name}`")).suggest(
+                name,
+                self.list_names().into_iter().chain(self.value_names()),
+            ),
+        )
+    }
+
+    /// The value of `NAME` or `NAME:-default`.
+    fn environment(&self, written: &str, place: Place) -> Result<String, Mistake> {
+        let machine = &self.names.machine;
+        match written.split_once(":-") {
+            Some((name, default)) => {
+                let value = machine.variable(name).filter(|value| !value.is_empty());
+                Ok(value.unwrap_or_else(|| default.to_owned()))
+            }
+            None => machine.variable(written).ok_or_else(|| {
+                Mistake::new(
+                    place,
+                    format!("the environment variable `{written}` is not set"),
+                )
+                .hint(format!(
+                    "set it, or give a default: `${{env.{written}:-value}}`"
+                ))
+            }),
+        }
+    }
+}
+
+/// The `index`th way to take one member of each list; the last list varies fastest.
+fn combination<'a>(choices: &'a [Cow<'_, [Scalar]>], mut index: usize) -> Vec<&'a Scalar> {
+    let mut chosen = Vec::with_capacity(choices.len());
+    for list in choices.iter().rev() {
+        chosen.push(&list[index % list.len()]);
+        index /= list.len();
+    }
+    chosen.reverse();
+    chosen
+}
+
+fn into_string(scalar: Scalar) -> String {
+    match scalar {
+        Scalar::Text(text) => text,
+        other => other.to_string(),
+    }
+}

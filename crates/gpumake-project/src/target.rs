@@ -1,0 +1,259 @@
+//! A project's targets once the manifest is resolved: every name is known, every file exists.
+
+use std::ops::Index;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::dependencies::Found;
+use crate::manifest::{ArchText, EmbedFormat, Located, Mistake, SwitchKeys, Text};
+
+/// A target's position in [`Targets`]. What a target uses comes before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct TargetId(pub(crate) usize);
+
+/// Everything that the manifest gives under the chosen options, on this machine.
+#[derive(Debug, Default)]
+pub(crate) struct Targets {
+    pub(crate) all: Vec<Target>,
+    pub(crate) runs: Vec<Run>,
+    pub(crate) left_out: Vec<LeftOut>,
+}
+
+impl Targets {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (TargetId, &Target)> {
+        let numbered = self.all.iter().enumerate();
+        numbered.map(|(index, target)| (TargetId(index), target))
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Option<TargetId> {
+        let found = self.iter().find(|(_, target)| *target.name == name);
+        found.map(|(id, _)| id)
+    }
+}
+
+impl Index<TargetId> for Targets {
+    type Output = Target;
+
+    fn index(&self, id: TargetId) -> &Target {
+        &self.all[id.0]
+    }
+}
+
+/// Something that can be built or used.
+#[derive(Debug)]
+pub(crate) struct Target {
+    pub(crate) name: Text,
+    pub(crate) kind: Kind,
+    pub(crate) settings: Settings,
+    pub(crate) uses: Vec<Use>,
+    pub(crate) installed: bool,
+}
+
+impl Target {
+    pub(crate) fn library(&self) -> Option<&Library> {
+        match &self.kind {
+            Kind::Library(library) => Some(library),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn linkage(&self) -> Option<Linkage> {
+        self.library().map(|library| library.linkage)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Kind {
+    Library(Library),
+    Program,
+    Embed(Embed),
+    Generate(Generate),
+    Dependency(Found),
+}
+
+#[derive(Debug)]
+pub(crate) struct Library {
+    pub(crate) linkage: Linkage,
+    pub(crate) headers: Vec<Located<PathBuf>>,
+    pub(crate) export_macro: Option<Text>,
+    pub(crate) hidden: bool,
+    /// The versions in the SONAME and in the file's name, if the library has any.
+    pub(crate) versions: Option<(String, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Linkage {
+    Shared,
+    Static,
+    Object,
+}
+
+#[derive(Debug)]
+pub(crate) struct Embed {
+    pub(crate) format: EmbedFormat,
+    pub(crate) prefix: Option<Text>,
+    pub(crate) archs: Option<Located<ArchText>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Generate {
+    /// The folder that `${out}` stands for.
+    pub(crate) folder: PathBuf,
+    /// The files made, below that folder.
+    pub(crate) outputs: Vec<Located<PathBuf>>,
+    pub(crate) recipe: Recipe,
+}
+
+#[derive(Debug)]
+pub(crate) enum Recipe {
+    /// A command whose program, if the target uses one, is that program of the project.
+    Command {
+        program: Text,
+        args: Vec<String>,
+        inputs: Vec<PathBuf>,
+    },
+    /// A template, already filled in.
+    Contents(String),
+}
+
+/// An edge to a target that is used.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Use {
+    pub(crate) target: TargetId,
+    pub(crate) public: bool,
+}
+
+/// What a target is made of. Paths are relative to the project's root, or absolute.
+#[derive(Debug, Default)]
+pub(crate) struct Settings {
+    pub(crate) sources: Vec<Source>,
+    pub(crate) include: Vec<PathBuf>,
+    pub(crate) public_include: Vec<PathBuf>,
+    pub(crate) public_defines: Vec<Text>,
+    pub(crate) link_flags: Vec<Text>,
+    pub(crate) flags: Flags,
+}
+
+/// What shapes a compile command.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Flags {
+    pub(crate) defines: Vec<Text>,
+    pub(crate) c: Vec<Text>,
+    pub(crate) cxx: Vec<Text>,
+    pub(crate) cuda: Vec<Text>,
+    pub(crate) switches: SwitchKeys,
+}
+
+impl Flags {
+    /// Adds flags that come later on the command line, and so win.
+    pub(crate) fn extend(&mut self, later: &Self) {
+        self.defines.extend_from_slice(&later.defines);
+        self.c.extend_from_slice(&later.c);
+        self.cxx.extend_from_slice(&later.cxx);
+        self.cuda.extend_from_slice(&later.cuda);
+        self.switches = self.switches.then(later.switches);
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub(crate) path: Located<PathBuf>,
+    pub(crate) own: Option<Box<SourceSettings>>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct SourceSettings {
+    pub(crate) flags: Flags,
+    pub(crate) archs: Option<Located<ArchText>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Language {
+    C,
+    Cxx,
+    Cuda,
+}
+
+impl Language {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "c" => Some(Self::C),
+            "cc" | "cpp" | "cxx" | "c++" | "C" | "CPP" => Some(Self::Cxx),
+            "cu" => Some(Self::Cuda),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a file is included by sources, and not compiled itself.
+pub(crate) fn is_header(path: &Path) -> bool {
+    const ENDINGS: [&str; 8] = ["h", "hh", "hpp", "hxx", "cuh", "inl", "inc", "ipp"];
+    (path.extension()).is_some_and(|ending| ENDINGS.iter().any(|known| ending == *known))
+}
+
+/// Which command runs a [`Run`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// `gpumake test`.
+    Test,
+    /// `gpumake bench`.
+    Bench,
+    /// `gpumake task`.
+    Task,
+}
+
+impl Role {
+    /// What one run of this role is called.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Test => "test",
+            Self::Bench => "benchmark",
+            Self::Task => "task",
+        }
+    }
+}
+
+/// A test, a benchmark or a task.
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub(crate) name: Text,
+    pub(crate) role: Role,
+    pub(crate) program: TargetId,
+    /// An unset variable is a mistake only for those who ask for this run.
+    pub(crate) invocation: Result<Invocation, Mistake>,
+}
+
+/// How a program is run.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Invocation {
+    pub(crate) args: Vec<String>,
+    pub(crate) variables: Vec<(String, String)>,
+    pub(crate) directory: PathBuf,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) needs_gpu: bool,
+    pub(crate) skip_status: u8,
+}
+
+/// A target or a task that the manifest declares, and that this build does not have.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct LeftOut {
+    pub(crate) name: String,
+    pub(crate) role: Option<Role>,
+    pub(crate) absence: Absence,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Absence {
+    /// The manifest's own condition is false: nothing to report.
+    Unwanted(String),
+    /// Something that it needs is not there.
+    Lacking(String),
+}
+
+impl Absence {
+    pub(crate) fn reason(&self) -> &str {
+        match self {
+            Self::Unwanted(reason) | Self::Lacking(reason) => reason,
+        }
+    }
+}
