@@ -31,6 +31,7 @@ fn tidy_on_signals() {
     };
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
+            gpumake_project::runs::abandon_runs();
             gpumake_engine::abandon_work();
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }

@@ -6,8 +6,8 @@ mod inspect;
 mod kernels;
 mod last_build;
 mod report;
-mod table;
-mod text;
+pub(crate) mod table;
+pub(crate) mod text;
 
 use crate::exit::Outcome;
 

@@ -2,13 +2,13 @@
 
 /// A column's title, and the side that its cells keep to.
 #[derive(Clone, Copy)]
-pub(super) enum Column {
+pub(crate) enum Column {
     Left(&'static str),
     Right(&'static str),
 }
 
 /// The table's lines, titles first.
-pub(super) fn lines<const N: usize>(
+pub(crate) fn lines<const N: usize>(
     columns: [Column; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Vec<String> {

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 /// Prints lines. A reader that stops early, such as `head`, is no failure.
-pub(super) fn print(lines: &[String]) -> io::Result<()> {
+pub(crate) fn print(lines: &[String]) -> io::Result<()> {
     // Names come from files that anyone may have made, and must not steer the terminal.
     let plain = |line: &String| line.replace(char::is_control, "\u{fffd}") + "\n";
     write(&lines.iter().map(plain).collect::<String>())
 }
 
-pub(super) fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
+pub(crate) fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
     write(&(serde_json::to_string_pretty(value)? + "\n"))
 }
 
@@ -22,12 +22,12 @@ fn write(text: &str) -> io::Result<()> {
 }
 
 /// `1 kernel`, `2 kernels`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The first few names, and how many more there are.
-pub(super) fn some_of(names: impl ExactSizeIterator<Item = impl ToString>) -> String {
+pub(crate) fn some_of(names: impl ExactSizeIterator<Item = impl ToString>) -> String {
     const SHOWN: usize = 3;
     let more = names.len().saturating_sub(SHOWN);
     let first = Vec::from_iter(names.take(SHOWN).map(|name| name.to_string())).join(", ");
@@ -37,13 +37,13 @@ pub(super) fn some_of(names: impl ExactSizeIterator<Item = impl ToString>) -> St
     }
 }
 
-pub(super) fn time(duration: Duration) -> String {
+pub(crate) fn time(duration: Duration) -> String {
     match duration.as_millis() {
         milliseconds @ ..1000 => format!("{milliseconds} ms"),
         _ => format!("{:.1} s", duration.as_secs_f64()),
     }
 }
 
-pub(super) fn size(bytes: u64) -> String {
+pub(crate) fn size(bytes: u64) -> String {
     bytesize::ByteSize(bytes).to_string()
 }

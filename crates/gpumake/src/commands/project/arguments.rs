@@ -1,0 +1,97 @@
+//! The flags that every command on a project takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use gpumake_engine::Engine;
+use gpumake_project::{Error, Project, Request, Setting};
+use gpumake_toolchain::Notice;
+use gpumake_toolchain::arch::ArchList;
+
+use crate::exit;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Project")]
+pub(crate) struct ProjectArgs {
+    /// The project's folder [default: the nearest with a gpumake.toml]
+    #[arg(short = 'C', value_name = "DIR")]
+    directory: Option<PathBuf>,
+
+    /// release, debug, or one of the manifest's own [default: release]
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+
+    /// GPU architectures, in place of the manifest's: 80,90 or auto
+    #[arg(long, value_name = "LIST")]
+    archs: Option<ArchList>,
+
+    /// The output folder [default: gpumake-out, beside the manifest]
+    #[arg(long, value_name = "DIR")]
+    out_dir: Option<PathBuf>,
+
+    /// Give one of the manifest's options a value
+    #[arg(long = "set", value_name = "OPTION=VALUE")]
+    settings: Vec<Setting>,
+
+    /// Run at most this many programs at once [default: the number of cores]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+
+    /// After a failure, build all that does not depend on it
+    #[arg(short, long)]
+    pub(crate) keep_going: bool,
+
+    /// Download no toolkit and no library
+    #[arg(long)]
+    offline: bool,
+
+    /// Build for another platform, such as aarch64-linux-gnu
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+
+    /// The root of the target platform's headers and libraries
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+
+    /// Show each command
+    #[arg(short, long)]
+    pub(crate) verbose: bool,
+}
+
+impl ProjectArgs {
+    pub(crate) fn request(&self) -> Request {
+        Request {
+            directory: self.directory.clone(),
+            profile: self.profile.clone(),
+            archs: self.archs.clone(),
+            out_dir: self.out_dir.clone(),
+            settings: self.settings.clone(),
+            offline: self.offline,
+            target: self.target.clone(),
+            sysroot: self.sysroot.clone(),
+        }
+    }
+
+    /// The project, and an engine whose jobs count as one build.
+    pub(crate) fn open(&self) -> anyhow::Result<(Project, Engine)> {
+        let project = Project::load(self.request()).map_err(fail)?;
+        Ok((project, crate::session::engine(self.jobs)?.as_one_build()))
+    }
+}
+
+/// Gives a project's error its exit status.
+pub(crate) fn fail(error: Error) -> anyhow::Error {
+    if error.is_usage() {
+        exit::usage(error)
+    } else {
+        error.into()
+    }
+}
+
+/// Prints a notice to standard error.
+pub(crate) fn show(notice: Notice) {
+    match notice {
+        Notice::Progress(text) => anstream::eprintln!("{text}"),
+        Notice::Warning(text) => exit::warn(text),
+    }
+}

@@ -1,0 +1,60 @@
+//! `gpumake init`, `gpumake clean` and `gpumake schema`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use gpumake_project::manifest;
+
+use super::{ProjectArgs, fail};
+use crate::commands::insight::text::{print, print_json};
+use crate::exit::Outcome;
+
+#[derive(clap::Args)]
+pub(crate) struct InitArguments {
+    /// The new project's folder, which also gives it its name [default: this one]
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+
+    /// The same as DIR
+    #[arg(short = 'C', value_name = "DIR", conflicts_with = "folder")]
+    directory: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct SchemaArguments {
+    /// Print a reference page instead
+    #[arg(long)]
+    markdown: bool,
+}
+
+impl InitArguments {
+    pub(super) fn run(self) -> Outcome {
+        let folder = self.folder.or(self.directory).unwrap_or_else(|| ".".into());
+        for file in gpumake_project::init(&folder).map_err(fail)? {
+            anstream::eprintln!("Wrote {}", file.display());
+        }
+        anstream::eprintln!("In that folder, try `gpumake run` and `gpumake test`.");
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl SchemaArguments {
+    pub(super) fn run(self) -> Outcome {
+        if self.markdown {
+            print(&Vec::from_iter(
+                manifest::reference().lines().map(str::to_owned),
+            ))?;
+        } else {
+            print_json(&manifest::schema())?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub(super) fn clean(project: &ProjectArgs) -> Outcome {
+    match project.request().clean().map_err(fail)? {
+        Some(folder) => anstream::eprintln!("Removed {}", folder.display()),
+        None => anstream::eprintln!("Nothing to remove"),
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,163 @@
+//! `gpumake test`, `gpumake bench` and `gpumake task`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anstyle::AnsiColor;
+use gpumake_project::Role;
+use gpumake_project::runs::{Listener, Outcome, Selection, Status, junit};
+use serde_json::json;
+
+use super::build::build;
+use super::{ProjectArgs, fail, show};
+use crate::commands::insight::text::{counted, print, print_json, time};
+use crate::exit;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Whole names, parts of names, or globs [default: all]
+    #[arg(value_name = "FILTER")]
+    filters: Vec<String>,
+
+    /// More arguments for each program
+    #[arg(last = true)]
+    args: Vec<OsString>,
+
+    /// Kill a run after this many seconds, whatever the manifest says
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
+
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+
+    /// Print the chosen names, and build nothing
+    #[arg(long, conflicts_with_all = ["junit", "json"])]
+    list: bool,
+
+    /// Print the outcomes as JSON, with what each run printed
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    project: ProjectArgs,
+}
+
+impl Arguments {
+    pub(super) fn run(self, role: Role) -> exit::Outcome {
+        let (project, engine) = self.project.open()?;
+        let configured = project.configure(&engine, &show).map_err(fail)?;
+        let (goals, suite) = configured.suite(&self.selection(role)).map_err(fail)?;
+        configured.left_out().into_iter().for_each(exit::warn);
+        if self.list {
+            print(&Vec::from_iter(suite.names().map(str::to_owned)))?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        build(&configured, &goals, &self.project)?;
+        configured
+            .problems_on_gpus(&goals)
+            .into_iter()
+            .for_each(exit::warn);
+
+        let printer = Printer {
+            verbose: self.project.verbose,
+            captures: role == Role::Test || self.json,
+        };
+        let started = Instant::now();
+        let outcomes = suite.run(engine.parallelism(), printer.captures, &printer);
+        summarize(role, &outcomes, started.elapsed());
+        if self.json {
+            print_json(&json!({ "runs": outcomes }))?;
+        }
+        if let Some(path) = &self.junit {
+            path.parent().map_or(Ok(()), fs_err::create_dir_all)?;
+            fs_err::write(path, junit(&project.manifest().project.name, &outcomes))?;
+        }
+        Ok(ExitCode::from(u8::from(
+            outcomes.iter().any(|outcome| outcome.status.is_failure()),
+        )))
+    }
+
+    fn selection(&self, role: Role) -> Selection {
+        Selection {
+            role,
+            filters: self.filters.clone(),
+            args: self.args.clone(),
+            timeout: self
+                .timeout
+                .map(|seconds| Duration::from_secs(seconds.into())),
+        }
+    }
+}
+
+struct Printer {
+    verbose: bool,
+    captures: bool,
+}
+
+impl Listener for Printer {
+    fn start(&self, name: &str, command: &gpumake_engine::Command) {
+        if self.verbose {
+            anstream::eprintln!("{:>7} {name}: {command}", "START");
+        } else if !self.captures {
+            anstream::eprintln!("{:>7} {name}", "START");
+        }
+    }
+
+    fn end(&self, outcome: &Outcome) {
+        let is_shown = self.verbose || outcome.status.is_failure();
+        let lines = outcome.output.lines().filter(|_| is_shown);
+        let output: String = lines.map(|line| format!("        {line}\n")).collect();
+        anstream::eprint!("{}\n{output}", headline(outcome));
+    }
+}
+
+fn headline(outcome: &Outcome) -> String {
+    let (label, color) = match outcome.status {
+        Status::Passed => ("PASS", AnsiColor::Green),
+        Status::Skipped => ("SKIP", AnsiColor::Yellow),
+        Status::Failed => ("FAIL", AnsiColor::Red),
+        Status::Crashed => ("CRASH", AnsiColor::Red),
+        Status::TimedOut => ("TIMEOUT", AnsiColor::Red),
+    };
+    let (style, elapsed) = (
+        color.on_default().bold(),
+        time(Duration::from_secs_f64(outcome.seconds)),
+    );
+    let reason = outcome
+        .reason
+        .as_ref()
+        .map(|reason| format!(": {reason}"))
+        .unwrap_or_default();
+    format!(
+        "{style}{label:>7}{style:#} {} ({elapsed}){reason}",
+        outcome.name
+    )
+}
+
+fn summarize(role: Role, outcomes: &[Outcome], elapsed: Duration) {
+    let count = |status| {
+        outcomes
+            .iter()
+            .filter(|outcome| outcome.status == status)
+            .count()
+    };
+    let failures = Vec::from_iter(
+        outcomes
+            .iter()
+            .filter(|outcome| outcome.status.is_failure()),
+    );
+    anstream::eprintln!(
+        "{} in {}: {} passed, {} failed, {} skipped",
+        counted(outcomes.len(), role.noun()),
+        time(elapsed),
+        count(Status::Passed),
+        failures.len(),
+        count(Status::Skipped),
+    );
+    failures
+        .into_iter()
+        .for_each(|outcome| anstream::eprintln!("{}", headline(outcome)));
+}
