@@ -13,7 +13,7 @@ pub(crate) enum Fault {
     Connection(String),
     #[error("it gave no answer for {0:.0?}")]
     Silent(Duration),
-    #[error("a transfer is too slow")]
+    #[error("it is too slow to help")]
     Slow,
     #[error("it answered {:?}{}", .0.code(), in_brackets(.0.message()))]
     Refused(Box<Status>),
@@ -100,7 +100,7 @@ impl Fault {
             (Self::NoWorker(_) | Self::Overdue(_) | Self::Worker { .. }, _) => {
                 "check that `platform` selects Linux workers with this machine's processor and a C library"
             }
-            (Self::Local(_), _) => "check the paths of the certificates",
+
             _ => "check the instance's name, the platform, and the server's log",
         }
     }

@@ -1,7 +1,9 @@
 //! The channel to a server: TLS, the headers of every request, and the time-out.
 
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use prost::Message;
 use tokio::runtime::Runtime;
@@ -24,6 +26,7 @@ pub(super) type Transport = InterceptedService<Channel, Headers>;
 pub(crate) struct Connection {
     pub(super) settings: Arc<Settings>,
     pub(super) capabilities: OnceLock<Capabilities>,
+    was_slow: AtomicBool,
     transport: Transport,
     runtime: Option<Runtime>,
 }
@@ -43,6 +46,7 @@ impl Connection {
             transport: InterceptedService::new(channel, Headers::new(&settings)),
             settings,
             capabilities: OnceLock::new(),
+            was_slow: AtomicBool::new(false),
             runtime: Some(runtime),
         })
     }
@@ -90,6 +94,18 @@ impl Connection {
         Ok(response.into_inner())
     }
 
+    /// Asks a question that every compile waits for. A server that twice in a row takes half the
+    /// time-out would slow a build down without ever reaching it.
+    pub(super) fn promptly<T>(&self, ask: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+        let started = Instant::now();
+        let answer = ask()?;
+        let is_slow = started.elapsed() > self.settings.timeout / 2;
+        if self.was_slow.swap(is_slow, Ordering::Relaxed) && is_slow {
+            return Err(Fault::Slow);
+        }
+        Ok(answer)
+    }
+
     /// The time after which moving `bytes` is no longer worth the wait.
     pub(super) fn time_for(&self, bytes: u64) -> Duration {
         const SLOWEST_BYTES_PER_SECOND: u64 = 256 * 1024;
@@ -117,17 +133,16 @@ fn endpoint(settings: &Settings) -> Result<Endpoint, Fault> {
     if !settings.address.is_encrypted() {
         return Ok(endpoint);
     }
+    let read =
+        |path: &Path| fs_err::read(path).map_err(|error| Fault::Connection(error.to_string()));
     let mut tls = ClientTlsConfig::new().domain_name(settings.address.host_name());
     tls = match &settings.authority {
-        Some(path) => tls.ca_certificate(Certificate::from_pem(fs_err::read(path)?)),
+        Some(path) => tls.ca_certificate(Certificate::from_pem(read(path)?)),
         None => tls.with_native_roots(),
     };
     if let Some(identity) = &settings.identity {
-        let certificate = fs_err::read(&identity.certificate)?;
-        tls = tls.identity(Identity::from_pem(
-            certificate,
-            fs_err::read(&identity.key)?,
-        ));
+        let certificate = read(&identity.certificate)?;
+        tls = tls.identity(Identity::from_pem(certificate, read(&identity.key)?));
     }
     endpoint
         .tls_config(tls)

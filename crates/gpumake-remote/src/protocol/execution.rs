@@ -16,6 +16,9 @@ use super::wire::execution_stage::Value as Stage;
 use super::wire::{self, ExecuteResponse};
 use crate::fault::Fault;
 
+/// How often an action is started: each start may waste a whole run.
+const MOST_STARTS: u32 = 3;
+
 /// `google.rpc.PreconditionFailure`, which the generated bindings lack.
 #[derive(Message)]
 struct PreconditionFailure {
@@ -36,6 +39,7 @@ struct Execution<'a> {
     started: Instant,
     /// The operation's name, while there is one to come back to.
     operation: Option<String>,
+    starts: u32,
     is_queued: bool,
     skip_cache: bool,
     backoff: Backoff,
@@ -50,6 +54,7 @@ impl Connection {
             action,
             started: Instant::now(),
             operation: None,
+            starts: 0,
             is_queued: false,
             skip_cache: false,
             backoff: self.backoff(),
@@ -83,17 +88,18 @@ impl Execution<'_> {
 
     /// Does what may cure `fault`, or gives it back.
     fn recover(&mut self, fault: Fault) -> Result<(), Fault> {
+        let was_forgotten = fault.code() == Some(Code::NotFound) && self.operation.is_some();
+        if was_forgotten || fault.code() == Some(Code::FailedPrecondition) {
+            self.operation = None;
+        }
         match &fault {
+            _ if self.operation.is_none() && self.starts >= MOST_STARTS => Err(fault),
             Fault::Refused(status) if status.code() == Code::FailedPrecondition => {
                 let named = missing_subjects(status);
-                self.operation = None;
                 self.backoff.pause(fault)?;
                 self.upload_again(&named)
             }
-            _ if fault.code() == Some(Code::NotFound) && self.operation.take().is_some() => {
-                self.backoff.pause(fault)
-            }
-            _ if fault.is_transient() => self.backoff.pause(fault),
+            _ if was_forgotten || fault.is_transient() => self.backoff.pause(fault),
             _ => Err(fault),
         }
     }
@@ -110,8 +116,8 @@ impl Execution<'_> {
 
     /// Starts the operation or rejoins it, and reads its updates until it is done.
     fn follow(&mut self) -> Result<ExecuteResponse, Fault> {
+        self.starts += u32::from(self.operation.is_none());
         let mut stream = self.open()?;
-        let mut updates = 0;
         while let Some(update) = self.wait(std::pin::pin!(stream.message()))? {
             if update.done {
                 return response_of(update);
@@ -119,13 +125,14 @@ impl Execution<'_> {
             self.operation = Some(update.name).filter(|name| !name.is_empty());
             self.is_queued = update.metadata.is_some_and(|any| {
                 let metadata = wire::ExecuteOperationMetadata::decode(any.value.as_slice());
-                metadata.is_ok_and(|metadata| metadata.stage() == Stage::Queued)
+                metadata.is_ok_and(|metadata| {
+                    matches!(metadata.stage(), Stage::CacheCheck | Stage::Queued)
+                })
             });
-            updates += 1;
         }
-        Err(Fault::Connection(format!(
-            "an operation's stream ended after {updates} updates"
-        )))
+        Err(Fault::Connection(
+            "an operation's stream ended early".into(),
+        ))
     }
 
     fn open(&mut self) -> Result<Streaming<Operation>, Fault> {

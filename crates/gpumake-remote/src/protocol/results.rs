@@ -75,18 +75,20 @@ impl Connection {
     /// The result that the server has for `action`.
     pub(crate) fn cached_result(&self, action: &Action) -> Result<Option<Finished>, Fault> {
         self.capabilities()?;
-        let response = self.call(async |transport| {
-            let request = wire::GetActionResultRequest {
-                instance_name: self.instance(),
-                action_digest: Some(action.digest.to_wire()),
-                ..Default::default()
-            };
-            Client::new(transport).get_action_result(request).await
-        });
-        match response {
+        let request = wire::GetActionResultRequest {
+            instance_name: self.instance(),
+            action_digest: Some(action.digest.to_wire()),
+            ..Default::default()
+        };
+        let ask = async |transport| {
+            Client::new(transport)
+                .get_action_result(request.clone())
+                .await
+        };
+        self.promptly(|| match self.call(ask) {
             Err(fault) if fault.code() == Some(Code::NotFound) => Ok(None),
             response => Finished::check(response?, action).map(Some),
-        }
+        })
     }
 
     /// Makes `files` the result of `action`. The content goes first, so no reader finds a gap.

@@ -189,6 +189,18 @@ fn workers_that_cannot_run_the_tools_are_tried_once() {
 }
 
 #[test]
+fn an_action_that_keeps_failing_is_started_three_times() {
+    let server = BuildBox::start();
+    let proxy = Proxy::start(&server, |call, _| match call.method() {
+        "Execute" => Status::internal("the worker was lost").into(),
+        _ => call.forward(),
+    });
+    let client = Client::new(&proxy.address(), "execute");
+    assert_one_warning(&client.compile_kernel(), "the worker was lost");
+    assert_eq!(proxy.calls("Execute").len(), 3);
+}
+
+#[test]
 fn a_stage_that_no_worker_takes_runs_here() {
     let server = BuildBox::start();
     let proxy = Proxy::start(&server, |call, _| match call.method() {

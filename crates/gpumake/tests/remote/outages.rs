@@ -1,6 +1,9 @@
 //! A server that is down, silent or dying costs a build one warning, and nothing else.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, RwLock};
+use std::thread::sleep;
+use std::time::Duration;
 
 use bazel_remote_apis::google::{protobuf, rpc};
 use prost::Message;
@@ -46,6 +49,38 @@ fn a_silent_server_is_waited_for_once() {
 }
 
 #[test]
+fn a_slow_server_is_left_alone_though_it_answers_in_time() {
+    let server = BuildBox::with(&[]);
+    let proxy = Proxy::start(&server, |call, _| {
+        sleep(Duration::from_millis(1100));
+        call.forward()
+    });
+    let mut client = Client::new(&proxy.address(), "write");
+    client.set("_TIMEOUT", "2");
+    assert_one_warning(&build(&client), "building without the remote");
+    assert!(proxy.all_calls().len() <= 2);
+}
+
+#[test]
+fn a_server_that_freezes_during_an_execution_is_noticed() {
+    static THAW: RwLock<()> = RwLock::new(());
+    let server = BuildBox::start();
+    let is_frozen = AtomicBool::new(false);
+    let proxy = Proxy::start(&server, move |call, _| {
+        is_frozen.fetch_or(call.method() == "Execute", Ordering::SeqCst);
+        if is_frozen.load(Ordering::SeqCst) {
+            drop(THAW.read());
+        }
+        call.forward()
+    });
+    let _until_the_end = THAW.write();
+    let mut client = Client::new(&proxy.address(), "execute");
+    client.set("_TIMEOUT", "3");
+    assert_one_warning(&client.compile_kernel(), "building without the remote");
+    assert_eq!(client.device_stages("ran"), [1, 1]);
+}
+
+#[test]
 fn launchers_that_fail_together_give_one_warning() {
     let server = BuildBox::with(&[]);
     server.kill();
@@ -86,7 +121,7 @@ fn a_server_killed_while_a_worker_runs_does_not_fail_the_build() {
     let messages = std::thread::scope(|scope| {
         let build = scope.spawn(|| client.compile_kernel());
         while !server.is_executing() && !build.is_finished() {
-            std::thread::sleep(std::time::Duration::from_millis(2));
+            sleep(Duration::from_millis(2));
         }
         server.kill();
         build.join().unwrap()

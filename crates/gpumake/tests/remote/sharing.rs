@@ -6,9 +6,10 @@ use crate::proxy::Proxy;
 
 /// Compiles `k.cu` by its absolute path, as CMake does, and checks it against plain nvcc.
 fn compile_by_path(client: &Client, flags: &[&str]) {
-    client
-        .sandbox
-        .write("k.cu", KERNEL.replace("namespace", "inline namespace named"));
+    client.sandbox.write(
+        "k.cu",
+        KERNEL.replace("namespace", "inline namespace named"),
+    );
     let (nvcc, source) = (client.sandbox.nvcc(), client.sandbox.path("k.cu"));
     let args = [&["-fatbin", "-arch=sm_90", source.to_str().unwrap()], flags].concat();
     assert_eq!(client.compile(nvcc.to_str().unwrap(), &args), "");
