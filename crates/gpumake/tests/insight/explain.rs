@@ -67,7 +67,7 @@ fn each_launcher_build_has_its_own_causes() {
 
     assert_eq!(
         only_cause(&sandbox, "a.ptx FLAGS=-DFAST"),
-        "flags added: -DFAST: src/a.cu"
+        "flags added: --define-macro=FAST: src/a.cu"
     );
     assert_eq!(causes(&sandbox, &["--since", "1h"]).len(), 3);
 }

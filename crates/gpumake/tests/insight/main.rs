@@ -10,6 +10,7 @@ mod explain;
 mod figures;
 mod finding_kernels;
 mod images;
+mod manifest_projects;
 mod occupancy;
 mod page;
 mod parameters;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::support::{Cuda, Sandbox};
 
-const RESOURCES: &str = include_str!("resources.cu");
+pub(crate) const RESOURCES: &str = include_str!("resources.cu");
 
 pub(crate) const SMALL: &str = "
     extern \"C\" __global__ void fill(int* out) { *out = 1; }

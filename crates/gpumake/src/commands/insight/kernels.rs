@@ -13,6 +13,7 @@ use gpumake_report::kernels::{
 use gpumake_toolchain::arch::Arch;
 use serde_json::json;
 
+use super::places::Places;
 use super::table::Column::{Left, Right};
 use super::text::{counted, print, print_json, some_of};
 use super::{check, table};
@@ -20,15 +21,12 @@ use crate::exit::{self, Outcome};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// Built files, or folders to search [default: the project's outputs, or else this folder]
-    paths: Vec<PathBuf>,
-
     /// Keep kernels whose name contains this text
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
 
     /// Keep these architectures
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    #[arg(long, alias = "archs", value_name = "LIST", value_delimiter = ',')]
     arch: Vec<Arch>,
 
     /// Keep kernels that spill
@@ -64,6 +62,9 @@ pub(crate) struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
+
+    #[command(flatten)]
+    places: Places,
 }
 
 impl Arguments {
@@ -125,16 +126,8 @@ impl Arguments {
         }
     }
 
-    fn places(&self) -> anyhow::Result<Vec<PathBuf>> {
-        Ok(if self.paths.is_empty() {
-            vec![".".into()]
-        } else {
-            self.paths.clone()
-        })
-    }
-
     fn rows(&self, launch: Launch) -> anyhow::Result<Vec<Row>> {
-        let places = self.places()?;
+        let places = self.places.paths()?;
         let mut survey = Survey::of(&places, launch)?;
         let filter = self.filter();
         survey.rows.retain(|row| filter.keeps(row));

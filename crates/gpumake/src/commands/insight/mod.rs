@@ -5,6 +5,7 @@ mod explain;
 mod inspect;
 mod kernels;
 mod last_build;
+mod places;
 mod report;
 pub(crate) mod table;
 pub(crate) mod text;
