@@ -21,6 +21,8 @@
 //!
 //! Results are kept in gpumake's cache, outside `target`, so `cargo clean`, another profile and an
 //! editor's own check all reuse them. No `gpumake` program and no GPU is needed.
+//!
+//! With the feature `remote`, builds also use the team's remote cache that the user has set.
 
 mod builder;
 mod cargo;

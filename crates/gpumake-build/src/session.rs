@@ -216,7 +216,12 @@ pub(crate) fn checked(output: &Output, subject: &Path) -> Result<String> {
 fn engine() -> Result<&'static Engine> {
     static ENGINE: OnceLock<Engine> = OnceLock::new();
     let config = Config::from_env().map_err(Failure::into_error)?;
-    Ok(ENGINE.get_or_init(|| Engine::new(config).as_one_build()))
+    Ok(ENGINE.get_or_init(|| {
+        let engine = Engine::new(config);
+        #[cfg(feature = "remote")]
+        let engine = gpumake_remote::attach(engine, |message| cargo::warn(message));
+        engine.as_one_build()
+    }))
 }
 
 fn find_toolkit(build: &Build, cargo: &Cargo) -> Result<Toolkit> {

@@ -1,11 +1,12 @@
 //! One machine with a checkout, a cache of its own and a remote.
 
 use std::fs;
+use std::path::Path;
 
 use assert_cmd::Command;
 use serde_json::Value;
 
-use crate::support::{Cuda, Sandbox};
+use crate::support::{Cuda, Sandbox, gpumake};
 
 /// Unrolled, it gives enough PTX for ptxas to be worth sending away. Its
 /// namespace puts the hash of the source's path into its name.
@@ -54,9 +55,15 @@ impl Client {
         self
     }
 
-    pub(crate) fn gpumake(&self, args: &[&str]) -> Command {
-        let mut command = self.sandbox.gpumake(args);
+    pub(crate) fn command(&self, program: &Path) -> Command {
+        let mut command = self.sandbox.command(program);
         command.envs(self.variables.iter().cloned());
+        command
+    }
+
+    pub(crate) fn gpumake(&self, args: &[&str]) -> Command {
+        let mut command = self.command(gpumake());
+        command.args(args);
         command
     }
 

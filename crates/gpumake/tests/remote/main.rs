@@ -7,6 +7,7 @@ mod buildbox;
 mod client;
 mod proxy;
 
+mod build_script;
 mod credentials;
 mod diagnosis;
 mod execution;
