@@ -70,7 +70,9 @@ class Machine:
     @classmethod
     def check_out(cls, context: Context, name: str) -> "Machine":
         source = candle.check_out(context, name)
-        build = Build(source, source / "build", context.variables(), context.gpumake)
+        # The largest kernels print `__FILE__`, so their code would differ between checkouts.
+        flags = [f"-Xcompiler=-fmacro-prefix-map={source}=."]
+        build = Build(source, source / "build", context.variables(), context.gpumake, flags)
         build.configure(context.nvcc, candle.WORKLOADS[context.size].architectures)
         return cls(context, build)
 

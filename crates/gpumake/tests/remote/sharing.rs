@@ -63,6 +63,27 @@ fn output_that_holds_paths_is_built_for_its_own_checkout() {
 }
 
 #[test]
+fn a_kernel_that_names_its_file_is_shared_only_under_a_mapped_path() {
+    let server = BuildBox::with(&[]);
+    for (is_mapped, ran) in [(false, 1), (false, 1), (true, 1), (true, 0)] {
+        let client = Client::new(&server.address(), "write");
+        client.sandbox.write(
+            "k.cu",
+            "__global__ void name(const char** out) { *out = __FILE__; }\n",
+        );
+        let (nvcc, source) = (client.sandbox.nvcc(), client.sandbox.path("k.cu"));
+        let map = format!(
+            "-Xcompiler=-fmacro-prefix-map={}=./",
+            client.sandbox.path("").display()
+        );
+        let mut args = vec!["-ptx", source.to_str().unwrap()];
+        args.extend(is_mapped.then_some(map.as_str()));
+        client.compile(nvcc.to_str().unwrap(), &args);
+        assert_eq!(client.device_stages("ran"), [ran, 0]);
+    }
+}
+
+#[test]
 fn a_header_that_differs_here_is_not_answered_from_there() {
     let server = BuildBox::with(&[]);
     let client = Client::new(&server.address(), "write");
