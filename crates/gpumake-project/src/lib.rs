@@ -24,6 +24,7 @@ pub mod runs;
 mod scope;
 mod target;
 mod tools;
+pub mod tuning;
 mod unix;
 
 pub use build::{Activity, Ending, Progress, Report, Summary};

@@ -96,6 +96,7 @@ fn kind(target: &Target) -> &'static str {
         Kind::Program => "executable",
         Kind::Embed(_) => "embed",
         Kind::Generate(_) => "generated files",
+        Kind::Tune(_) => "tuned kernel",
         Kind::Dependency(_) => "dependency",
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::dependencies::Found;
 use crate::manifest::{ArchText, EmbedFormat, Located, Mistake, SwitchKeys, Text};
+use crate::tuning::Tune;
 
 /// A target's position in [`Targets`]. What a target uses comes before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -68,6 +69,7 @@ pub(crate) enum Kind {
     Program,
     Embed(Embed),
     Generate(Generate),
+    Tune(Box<Tune>),
     Dependency(Found),
 }
 

@@ -55,10 +55,8 @@ impl Node {
         match self.evaluate(lookup)? {
             Value::Boolean(truth) => Ok(truth),
             Value::Integer(number) => Ok(number != 0),
-            other => {
-                let error = self.mismatch("true or false", &other);
-                Err(error.with_hint("compare it with a value, as in `env.NAME != ''`"))
-            }
+            Value::String(text) => Ok(!text.is_empty()),
+            other => Err(self.mismatch("true or false", &other)),
         }
     }
 

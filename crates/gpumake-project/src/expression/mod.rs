@@ -15,6 +15,7 @@
 //! A version is compared to as many places as are written, so 12.6.85 is `== 12.6` and is not
 //! `> 12.6`.
 
+mod c_syntax;
 mod error;
 mod evaluate;
 mod parse;
@@ -94,7 +95,7 @@ impl Expression {
         self.root.evaluate(&lookup)
     }
 
-    /// Whether the expression is true. As in C, an integer other than 0 is.
+    /// Whether the expression is true. An integer other than 0 is, and a string with any text.
     pub fn holds(&self, lookup: impl Fn(&str) -> Option<Value>) -> Result<bool, Error> {
         self.root.truth(&lookup)
     }
@@ -102,5 +103,11 @@ impl Expression {
     /// The expression's value, which must be an integer.
     pub fn integer(&self, lookup: impl Fn(&str) -> Option<Value>) -> Result<i64, Error> {
         self.root.integer(&lookup)
+    }
+
+    /// The same integer formula in C, with each name as `spell` gives it. The functions become
+    /// calls of `gpumake_min` and so on. `None` if it has a string or a version.
+    pub fn to_c(&self, spell: impl Fn(&str) -> String) -> Option<String> {
+        self.root.to_c(&spell)
     }
 }

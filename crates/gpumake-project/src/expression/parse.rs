@@ -53,7 +53,7 @@ pub(super) enum Arithmetic {
 }
 
 /// Each infix operator, with how tightly it binds.
-const INFIX: [(&str, u8, Operator); 13] = [
+pub(super) const INFIX: [(&str, u8, Operator); 13] = [
     ("||", 1, Operator::Or),
     ("&&", 2, Operator::And),
     ("==", 3, Operator::Compare(Comparison::Equal)),
@@ -69,7 +69,7 @@ const INFIX: [(&str, u8, Operator); 13] = [
     ("%", 5, Operator::Calculate(Arithmetic::Remainder)),
 ];
 
-const FUNCTIONS: [(&str, Arithmetic); 4] = [
+pub(super) const FUNCTIONS: [(&str, Arithmetic); 4] = [
     ("min", Arithmetic::Minimum),
     ("max", Arithmetic::Maximum),
     ("ceil_div", Arithmetic::DivideUp),

@@ -32,7 +32,7 @@ fn conditions_mean_what_they_say() {
         ("env.LEVEL == 3 && env.LEVEL > 2", true),
         ("env.UNSET == 3", false),
         ("false && 1 / 0 == 1", false),
-        ("A % B", true),
+        ("A % B && env.LEVEL && !env.UNSET", true),
     ] {
         let holds = Expression::parse(text).unwrap().holds(lookup);
         assert_eq!(holds, Ok(expected), "{text}");
@@ -71,11 +71,7 @@ fn errors_name_their_cause_and_byte() {
         ("A % (B - 5)", 2, "division by zero"),
         ("9223372036854775807 + 1", 20, "integer overflow"),
         ("9223372036854775808", 0, "integer overflow"),
-        (
-            "compiler",
-            0,
-            "expected true or false, found the string 'gcc'",
-        ),
+        ("12.6", 0, "expected true or false, found the version 12.6"),
         (
             "compiler < 1",
             9,

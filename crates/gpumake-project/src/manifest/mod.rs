@@ -11,6 +11,7 @@ mod parse;
 mod project;
 mod schema;
 mod targets;
+pub mod tune;
 mod values;
 
 use indexmap::IndexMap;
@@ -82,4 +83,7 @@ pub struct Manifest {
     /// Runs of built programs, for `gpumake task`. They are never cached.
     #[serde(default)]
     pub task: Vec<TaskTable>,
+    /// Kernels whose parameters `gpumake tune` searches.
+    #[serde(default)]
+    pub tune: Vec<tune::TuneTable>,
 }

@@ -50,8 +50,12 @@ impl Planner<'_> {
                 .unwrap_or(header);
             steps.push(self.publish(header, name, Vec::new(), header.place)?);
         }
-        let is_generator =
-            |&other: &TargetId| matches!(targets[other].kind, Kind::Generate(_) | Kind::Embed(_));
+        let is_generator = |&other: &TargetId| {
+            matches!(
+                targets[other].kind,
+                Kind::Generate(_) | Kind::Embed(_) | Kind::Tune(_)
+            )
+        };
         for owner in
             std::iter::once(id).chain(self.reach().public(id).into_iter().filter(is_generator))
         {

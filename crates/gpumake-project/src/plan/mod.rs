@@ -11,6 +11,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 mod toolset;
+mod tune;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -54,6 +55,8 @@ pub(crate) struct Product {
     pub(crate) staged: Option<StepId>,
     /// The steps that put its headers into the output's `include` folder.
     pub(crate) headers: Vec<StepId>,
+    /// For a CUDA kernel to tune: nvcc with its flags, and with no mode or architecture.
+    pub(crate) tuning_compiler: Option<Compiler>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -106,6 +109,7 @@ impl Plan {
                 Kind::Program => planner.program(id)?,
                 Kind::Embed(embed) => planner.embed(id, embed)?,
                 Kind::Generate(generate) => planner.generate(id, generate),
+                Kind::Tune(tune) => planner.tune(id, tune)?,
                 Kind::Dependency(_) => {}
             }
         }

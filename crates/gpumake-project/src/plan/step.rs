@@ -121,8 +121,11 @@ impl Compiler {
     }
 
     pub(crate) fn command(&self, root: &Path, source: &Path, output: &Path) -> Command {
-        let command = Command::new(&self.program, root).args(&self.args);
-        command.arg(source).arg("-o").arg(output)
+        self.without_files(root).arg(source).arg("-o").arg(output)
+    }
+
+    pub(crate) fn without_files(&self, root: &Path) -> Command {
+        Command::new(&self.program, root).args(&self.args)
     }
 }
 

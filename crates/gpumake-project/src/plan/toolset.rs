@@ -152,6 +152,7 @@ fn compiles_cuda(target: &Target) -> bool {
     match &target.kind {
         Kind::Embed(embed) => !matches!(embed.format, EmbedFormat::Source | EmbedFormat::Bytes),
         Kind::Generate(generate) => generate.outputs.iter().any(|output| is_cuda(output)),
+        Kind::Tune(tune) => tune.is_cuda(),
         _ => target
             .settings
             .sources

@@ -78,7 +78,7 @@ impl Files<'_> {
     }
 
     /// One file, which must exist.
-    pub(super) fn file(self, entry: &Text) -> Result<PathBuf, Mistake> {
+    pub(crate) fn file(self, entry: &Text) -> Result<PathBuf, Mistake> {
         let path = tidy(entry);
         let exists = self.root.join(&path).is_file();
         exists

@@ -11,6 +11,7 @@ mod profile;
 mod runs;
 mod settings;
 mod template;
+mod tunables;
 
 use std::collections::HashMap;
 
@@ -80,6 +81,7 @@ pub(crate) fn resolve(
     let scope = names.scope();
     declarations.embeds(&scope)?;
     declarations.generators(&scope)?;
+    declarations.tunables(&scope)?;
     declarations.libraries(&scope)?;
     declarations.executables(&scope)?;
     declarations.tests(&scope, &manifest.test, Role::Test)?;
@@ -87,7 +89,7 @@ pub(crate) fn resolve(
     declarations.tasks(&scope)?;
     declarations.tie_generators();
     declarations.built_in_dependencies(machine)?;
-    graph::connect(declarations)
+    graph::connect(declarations).map(tunables::apply_parameters)
 }
 
 /// The keys by which any table is named, repeated and left out.

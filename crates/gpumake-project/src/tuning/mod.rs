@@ -1,0 +1,34 @@
+//! What a manifest says about tuning, and how results reach a build.
+//!
+//! A `[[tune]]` table resolves to a [`Tunable`], whose [`Problem`]s the tuner searches. The
+//! [`Results`] that it writes come back here, to become the tunable's headers.
+
+mod argument;
+mod choice;
+mod element;
+mod formula;
+mod header;
+mod problem;
+mod project;
+mod resolve;
+mod results;
+mod space;
+mod tunable;
+mod values;
+mod walk;
+
+pub use argument::{Argument, Buffer, Contents, Tolerance};
+pub use element::{Component, Element};
+pub(crate) use project::Tune;
+pub use project::Tuning;
+pub(crate) use resolve::resolve;
+pub use results::{RESULTS_FILE, Record, Results, ResultsError, Timing};
+pub use space::{Configuration, Parameter, Space};
+pub use tunable::{Kernel, Language, Launch, Problem, Recipe, Tunable};
+pub use values::Values;
+pub use walk::Walk;
+
+fn is_identifier(name: &str) -> bool {
+    let is_part = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    name.starts_with(|first: char| !first.is_ascii_digit()) && name.chars().all(is_part)
+}

@@ -1,0 +1,273 @@
+//! Resolves what a `[[tune]]` table says about one size: its space, launch and reference.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use super::formula::{Bindings, Formula};
+use super::{Configuration, Element, Kernel, Parameter, Problem, Space, Values, is_identifier};
+use crate::manifest::tune::{FormulaText, TuneTable};
+use crate::manifest::{Located, Mistake, Text, TextOrTable};
+use crate::resolve::Files;
+use crate::scope::Scope;
+
+const DEFAULT_CONFIGURATION: &str = "default";
+const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
+const PARAMETER_LIMIT: usize = 64;
+const VALUE_LIMIT: usize = 1024;
+
+/// The names whose values hold throughout one problem: its size, and facts of its precision.
+pub(super) struct Constants<'a> {
+    pub(super) scope: &'a Scope<'a>,
+    names: Vec<String>,
+    values: Vec<i64>,
+}
+
+impl<'a> Constants<'a> {
+    fn new(scope: &'a Scope<'a>, precision: Option<Element>) -> Self {
+        let facts = precision.into_iter().flat_map(|element| {
+            let number = element.precision_number().unwrap_or_default();
+            [
+                ("PRECISION".to_owned(), number),
+                ("ELEMENT_BYTES".to_owned(), element.bytes() as i64),
+            ]
+        });
+        let (names, values) = facts.unzip();
+        Self {
+            scope,
+            names,
+            values,
+        }
+    }
+
+    /// Defines each dimension, which those after it may name.
+    fn define_size(&mut self, table: &TuneTable) -> Result<Values, Mistake> {
+        let define = |(name, written): (&Text, &FormulaText)| {
+            self.check_new_name(name)?;
+            let value = self.integer(written)?;
+            self.names.push(name.value.clone());
+            self.values.push(value);
+            Ok((name.value.clone(), value))
+        };
+        in_written_order(&table.size).map(define).collect()
+    }
+
+    fn check_new_name(&self, name: &Text) -> Result<(), Mistake> {
+        if !is_identifier(name) || name.parse::<bool>().is_ok() {
+            let mistake = name.mistake(format!("`{name}` cannot be a name in a formula or in C"));
+            Err(mistake.hint("use letters, digits and `_`, and start with a letter"))
+        } else if self.names.contains(name) {
+            Err(name.mistake(format!(
+                "`{name}` already names a dimension or the precision"
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn integer(&self, written: &FormulaText) -> Result<i64, Mistake> {
+        formula(self.scope, written, &self.names)?.evaluate(self.bindings())
+    }
+
+    pub(super) fn count(&self, written: &FormulaText) -> Result<u64, Mistake> {
+        formula(self.scope, written, &self.names)?.count(self.bindings(), 1)
+    }
+
+    fn bindings(&self) -> Bindings<'_> {
+        Bindings {
+            names: &self.names,
+            values: &self.values,
+        }
+    }
+
+    fn space(&self, table: &TuneTable) -> Result<Space, Mistake> {
+        if !(1..=PARAMETER_LIMIT).contains(&table.parameters.len()) {
+            return Err(table
+                .name
+                .mistake(format!("a kernel takes 1 to {PARAMETER_LIMIT} parameters")));
+        }
+        let parameters =
+            in_written_order(&table.parameters).map(|(name, values)| self.parameter(name, values));
+        let constants = std::iter::zip(self.names.clone(), self.values.clone()).collect();
+        let constraints = self.scope.all(&table.constraints)?;
+        Space::new(
+            parameters.collect::<Result<_, _>>()?,
+            &constants,
+            &constraints,
+        )
+    }
+
+    fn parameter(&self, name: &Text, written: &[Located<i64>]) -> Result<Parameter, Mistake> {
+        self.check_new_name(name)?;
+        if written.is_empty() {
+            return Err(name.mistake(format!("the search space is empty: `{name}` has no values")));
+        }
+        if written.len() > VALUE_LIMIT {
+            return Err(name.mistake(format!("`{name}` has more than {VALUE_LIMIT} values")));
+        }
+        let values: indexmap::IndexSet<_> = written.iter().map(|value| value.value).collect();
+        Ok(Parameter {
+            name: name.value.clone(),
+            values: values.into_iter().collect(),
+        })
+    }
+}
+
+/// The tuned kernel of one repeat of `table`, and its problem.
+pub(super) fn resolve(
+    table: &TuneTable,
+    scope: &Scope<'_>,
+    files: Files<'_>,
+    precision: Option<Element>,
+) -> Result<(Kernel, Problem), Mistake> {
+    let mut constants = Constants::new(scope, precision);
+    let size = constants.define_size(table)?;
+    let space = constants.space(table)?;
+    let mut named = IndexMap::new();
+    for (name, values) in in_written_order(&table.configurations) {
+        named.insert(name.as_str(), configuration(name, values, &space)?);
+    }
+    if !named.contains_key(DEFAULT_CONFIGURATION) {
+        named.insert(DEFAULT_CONFIGURATION, space.first()?);
+    }
+    let reader = KernelReader {
+        scope,
+        files,
+        space: &space,
+    };
+    let kernel = reader.tuned(table)?;
+    let default = named[DEFAULT_CONFIGURATION].clone();
+    let reference = reader.reference(table, &kernel, &named)?;
+    kernel.launch(&space, &default)?;
+    reference.0.launch(&space, &reference.1)?;
+    let problem = Problem {
+        arguments: constants.arguments(table)?,
+        timeout: timeout(table.timeout.as_ref())?,
+        named: named.into_values().collect(),
+        size,
+        space,
+        default,
+        reference,
+    };
+    Ok((kernel, problem))
+}
+
+/// The TOML parser gives a table's keys in alphabetical order.
+fn in_written_order<T>(table: &IndexMap<Text, T>) -> impl Iterator<Item = (&Text, &T)> {
+    let mut entries: Vec<_> = table.iter().collect();
+    entries.sort_by_key(|(name, _)| name.place);
+    entries.into_iter()
+}
+
+fn formula(scope: &Scope<'_>, written: &FormulaText, known: &[String]) -> Result<Formula, Mistake> {
+    Formula::parse(&scope.one(&written.with(written.to_string()))?, known)
+}
+
+fn timeout(written: Option<&Located<u32>>) -> Result<Duration, Mistake> {
+    match written {
+        Some(seconds) if seconds.value == 0 => {
+            Err(seconds.mistake("a timeout is at least 1 second"))
+        }
+        Some(seconds) => Ok(Duration::from_secs(seconds.value.into())),
+        None => Ok(Duration::from_secs(DEFAULT_TIMEOUT_SECONDS.into())),
+    }
+}
+
+/// A named configuration. A parameter that it leaves out takes its first value.
+fn configuration(
+    name: &Text,
+    written: &IndexMap<Text, Located<i64>>,
+    space: &Space,
+) -> Result<Configuration, Mistake> {
+    let parameters = space.parameters();
+    let mut configuration = Configuration(parameters.iter().map(|each| each.values[0]).collect());
+    for (key, value) in written {
+        let names = || parameters.iter().map(|parameter| parameter.name.as_str());
+        let index = names()
+            .position(|known| known == key.value)
+            .ok_or_else(|| {
+                key.mistake(format!("unknown parameter `{key}`"))
+                    .suggest(key, names())
+            })?;
+        if !parameters[index].values.contains(value) {
+            return Err(value.mistake(format!("{value} is not among the values of `{key}`")));
+        }
+        configuration.0[index] = value.value;
+    }
+    let Some(constraint) = space.broken_constraint(&configuration)? else {
+        return Ok(configuration);
+    };
+    // If nothing meets the constraints, they are at fault and not this configuration.
+    space.first()?;
+    let circumstances = constraint.circumstances(space.bind(&space.values(&configuration)));
+    Err(name.mistake(format!(
+        "the configuration `{name}` breaks the constraint{circumstances}"
+    )))
+}
+
+struct KernelReader<'a> {
+    scope: &'a Scope<'a>,
+    files: Files<'a>,
+    space: &'a Space,
+}
+
+impl KernelReader<'_> {
+    fn tuned(&self, table: &TuneTable) -> Result<Kernel, Mistake> {
+        let source = self.files.file(&self.scope.one(&table.source)?)?;
+        let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+        let shared_bytes = table.shared_memory.as_ref();
+        Ok(Kernel {
+            function: match &table.kernel {
+                Some(name) => self.scope.one(name)?,
+                None => table.source.with(stem.into_owned()),
+            },
+            block: self.dimensions(&table.block)?,
+            grid: self.dimensions(&table.grid)?,
+            shared_bytes: shared_bytes.map(|bytes| self.formula(bytes)).transpose()?,
+            source,
+        })
+    }
+
+    fn reference(
+        &self,
+        table: &TuneTable,
+        tuned: &Kernel,
+        named: &IndexMap<&str, Configuration>,
+    ) -> Result<(Kernel, Configuration), Mistake> {
+        let default = named[DEFAULT_CONFIGURATION].clone();
+        let Some(reference) = &table.reference else {
+            return Ok((tuned.clone(), default));
+        };
+        match &reference.value {
+            TextOrTable::Text(name) => {
+                let found = named.get(name.as_str()).ok_or_else(|| {
+                    let mistake = reference.mistake(format!("unknown configuration `{name}`"));
+                    mistake.suggest(name, named.keys().copied())
+                });
+                Ok((tuned.clone(), found?.clone()))
+            }
+            TextOrTable::Table(other) => {
+                let source = other.source.as_ref().unwrap_or(&table.source);
+                let kernel = Kernel {
+                    source: self.files.file(&self.scope.one(source)?)?,
+                    function: self.scope.one(&other.kernel)?,
+                    block: self.dimensions(&other.block)?,
+                    grid: self.dimensions(&other.grid)?,
+                    shared_bytes: None,
+                };
+                Ok((kernel, default))
+            }
+        }
+    }
+
+    fn dimensions(&self, written: &Located<Vec<FormulaText>>) -> Result<Vec<Formula>, Mistake> {
+        if !(1..=3).contains(&written.len()) {
+            return Err(written.mistake("a launch has one, two or three dimensions"));
+        }
+        written.iter().map(|each| self.formula(each)).collect()
+    }
+
+    fn formula(&self, written: &FormulaText) -> Result<Formula, Mistake> {
+        formula(self.scope, written, self.space.names())
+    }
+}

@@ -1,0 +1,124 @@
+//! What the tuner needs of a configured project.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::Command;
+
+use super::{Language, Tunable};
+use crate::manifest::Mistake;
+use crate::target::Kind;
+use crate::{Activity, Configured, Error, Layout, Progress, Report};
+
+/// A tunable as a target of the build.
+#[derive(Debug)]
+pub(crate) struct Tune {
+    pub(crate) tunable: Tunable,
+    /// The name and the text of each.
+    pub(crate) headers: [(String, String); 2],
+}
+
+impl Tune {
+    pub(crate) fn is_cuda(&self) -> bool {
+        self.tunable.recipe.language == Language::Cuda
+    }
+}
+
+/// The kernels to tune in one run, and where their files go.
+pub struct Tuning<'a> {
+    layout: &'a Layout,
+    tunables: Vec<&'a Tunable>,
+    nvcc: HashMap<&'a str, Command>,
+}
+
+impl Configured<'_> {
+    /// The kernels that `patterns` choose, or with none, all. A pattern is a name or a glob.
+    pub fn tuning(&self, patterns: &[String]) -> Result<Tuning<'_>, Error> {
+        let mut all: Vec<_> = (self.targets.iter())
+            .filter_map(|(id, target)| match &target.kind {
+                Kind::Tune(tune) => Some((id, &tune.tunable)),
+                _ => None,
+            })
+            .collect();
+        all.sort_by_key(|(_, tunable)| tunable.name.place);
+        let names: Vec<_> = all
+            .iter()
+            .map(|(_, tunable)| tunable.name.as_str())
+            .collect();
+        let chosen = choose(&names, patterns).map_err(|mistake| self.project.locate(mistake))?;
+        all.retain(|(_, tunable)| chosen.contains(&tunable.name.as_str()));
+        // A kernel's own file may include its headers, for the code that launches it.
+        self.build(
+            &self.goals_of(all.iter().map(|(id, _)| *id))?,
+            false,
+            &Silent,
+        )?;
+
+        let layout = self.project.layout();
+        let nvcc = all.iter().filter_map(|(id, tunable)| {
+            let compiler = self.plan.product(*id).tuning_compiler.as_ref()?;
+            Some((tunable.name.as_str(), compiler.without_files(layout.root())))
+        });
+        let nvcc = nvcc.collect();
+        Ok(Tuning {
+            layout,
+            tunables: all.into_iter().map(|(_, tunable)| tunable).collect(),
+            nvcc,
+        })
+    }
+}
+
+fn choose<'a>(names: &[&'a str], patterns: &[String]) -> Result<Vec<&'a str>, Mistake> {
+    if names.is_empty() {
+        return Err(Mistake::unplaced("the project has nothing to tune")
+            .hint("describe a kernel in a [[tune]] table"));
+    }
+    if patterns.is_empty() {
+        return Ok(names.to_vec());
+    }
+    let mut chosen = Vec::new();
+    for pattern in patterns {
+        let glob = globset::Glob::new(pattern)
+            .map_err(Mistake::unplaced)?
+            .compile_matcher();
+        let matching: Vec<_> = names.iter().filter(|name| glob.is_match(name)).collect();
+        if matching.is_empty() {
+            let mistake = Mistake::unplaced(format!("no kernel to tune is called `{pattern}`"));
+            return Err(mistake.suggest(pattern, names.iter().copied()));
+        }
+        chosen.extend(matching);
+    }
+    Ok(chosen)
+}
+
+impl Tuning<'_> {
+    /// In the manifest's order.
+    pub fn tunables(&self) -> &[&Tunable] {
+        &self.tunables
+    }
+
+    /// The manifest's folder, which also holds the results.
+    pub fn root(&self) -> &Path {
+        self.layout.root()
+    }
+
+    /// The folder for journals and reports.
+    pub fn folder(&self) -> PathBuf {
+        self.layout.output_folder().join("tune")
+    }
+
+    /// For a CUDA kernel: nvcc with the flags that the build gives it, apart from the parameters.
+    pub fn nvcc(&self, tunable: &Tunable) -> Option<&Command> {
+        self.nvcc.get(tunable.name.as_str())
+    }
+}
+
+struct Silent;
+
+impl Progress for Silent {
+    fn begin(&self, _total: usize) {}
+
+    fn start(&self, _activity: &Activity) {}
+
+    fn end(&self, _activity: &Activity, _report: &Report) {}
+}

@@ -1,0 +1,125 @@
+//! Turns the repeats of a `[[tune]]` table into tunables, and joins those that share a name.
+
+use super::{Element, Language, Recipe, Tunable, is_identifier, problem};
+use crate::manifest::tune::TuneTable;
+use crate::manifest::{Mistake, Text};
+use crate::resolve::Files;
+use crate::scope::Scope;
+
+/// One repeat of `table`, as a tunable with one problem.
+pub(crate) fn resolve(
+    table: &TuneTable,
+    name: Text,
+    scope: &Scope<'_>,
+    files: Files<'_>,
+) -> Result<Tunable, Mistake> {
+    if !is_identifier(&name.replace('-', "_")) {
+        let mistake = name.mistake(format!("`{name}` cannot start the names of C functions"));
+        return Err(mistake.hint("use letters, digits, `_` and `-`, and start with a letter"));
+    }
+    let recipe = recipe(table, scope, files)?;
+    let (kernel, problem) = problem::resolve(table, scope, files, recipe.precision)?;
+    let problems = vec![problem];
+    Ok(Tunable {
+        name,
+        recipe,
+        kernel,
+        problems,
+    })
+}
+
+fn recipe(table: &TuneTable, scope: &Scope<'_>, files: Files<'_>) -> Result<Recipe, Mistake> {
+    let language = language(table, scope)?;
+    let precision = table.precision.as_ref().map(|written| {
+        let text = scope.one(&written.with(written.to_string()))?;
+        let element = Element::parse(&text)?;
+        let number = element.precision_number();
+        let number = number.ok_or_else(|| text.mistake(format!("`{text}` is not a precision")))?;
+        Ok((element, format!("PRECISION={number}")))
+    });
+    let (precision, precision_macro) = precision.transpose()?.unzip();
+    let defines = scope.all(&table.defines)?;
+    defines
+        .iter()
+        .try_for_each(|define| check_define(define, table, language))?;
+    let flags = scope.all(match language {
+        Language::Cuda => &table.cuda_flags,
+        Language::OpenCl => &table.opencl_flags,
+    })?;
+    Ok(Recipe {
+        language,
+        precision,
+        defines: precision_macro
+            .into_iter()
+            .chain(defines.into_iter().map(|each| each.value))
+            .collect(),
+        include: files.folders(scope, &table.include)?,
+        flags: flags.into_iter().map(|flag| flag.value).collect(),
+    })
+}
+
+fn language(table: &TuneTable, scope: &Scope<'_>) -> Result<Language, Mistake> {
+    let Some(written) = &table.language else {
+        let source = scope.one(&table.source)?;
+        return match source.rsplit('.').next() {
+            Some("cu") => Ok(Language::Cuda),
+            Some("cl" | "opencl") => Ok(Language::OpenCl),
+            _ => Err(source
+                .mistake(format!("the name `{source}` does not tell its language"))
+                .hint("add `language = \"cuda\"` or `language = \"opencl\"`")),
+        };
+    };
+    let name = scope.one(written)?;
+    match name.to_lowercase().as_str() {
+        "cuda" => Ok(Language::Cuda),
+        "opencl" => Ok(Language::OpenCl),
+        _ => Err(name
+            .mistake(format!("unknown language `{name}`"))
+            .suggest(&name, ["cuda", "opencl"])),
+    }
+}
+
+/// A macro must mean the same on a command line, in a header and in OpenCL's one string of options.
+fn check_define(define: &Text, table: &TuneTable, language: Language) -> Result<(), Mistake> {
+    let name = define.split('=').next().unwrap_or_default();
+    let fault = if !is_identifier(name) {
+        "is not `NAME` or `NAME=VALUE`"
+    } else if table.parameters.contains_key(name) {
+        "defines a parameter"
+    } else if define.contains(char::is_control) || define.ends_with('\\') {
+        "does not stay on one line"
+    } else if language == Language::OpenCl && define.contains(char::is_whitespace) {
+        "has a space, at which OpenCL would split it"
+    } else {
+        return Ok(());
+    };
+    Err(define.mistake(format!("`{}` {fault}", define.escape_debug())))
+}
+
+impl Tunable {
+    /// Takes on the size of another repeat with this name. One header serves them both.
+    pub(crate) fn absorb(&mut self, repeat: Self) -> Result<(), Mistake> {
+        let (ours, theirs) = (&self.problems[0], &repeat.problems[0]);
+        let is_same_kernel = self.recipe == repeat.recipe
+            && self.kernel == repeat.kernel
+            && ours.space.parameters() == theirs.space.parameters()
+            && ours.space.names() == theirs.space.names();
+        let name = &repeat.name;
+        if !is_same_kernel {
+            let message = format!("two kernels called `{name}` differ in more than their `size`");
+            let hint =
+                "put the variable that tells them apart into `name`, as in \"gemm_${precision}\"";
+            return Err(name.mistake(message).hint(hint));
+        }
+        if self
+            .problems
+            .iter()
+            .any(|problem| problem.size == theirs.size)
+        {
+            let mistake = name.mistake(format!("`{name}` is given twice with the same `size`"));
+            return Err(mistake.hint("use each variable of `for-each` in `name` or in `size`"));
+        }
+        self.problems.extend(repeat.problems);
+        Ok(())
+    }
+}

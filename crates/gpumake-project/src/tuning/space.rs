@@ -1,0 +1,142 @@
+//! The configurations that a kernel's parameters and constraints allow.
+
+use super::Values;
+use super::formula::{Bindings, Formula};
+use super::walk::Walk;
+use crate::manifest::{Mistake, Text};
+
+/// How many values a search for one configuration may try.
+const PATIENCE: usize = 2_000_000;
+
+/// A macro of the kernel, and the values to try for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// The macro's name.
+    pub name: String,
+    /// Never empty, and no value twice.
+    pub values: Vec<i64>,
+}
+
+/// A value for each parameter of a [`Space`], in its order.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Configuration(pub Vec<i64>);
+
+/// Parameters with constraints. It is never listed unless a caller asks.
+#[derive(Clone, Debug)]
+pub struct Space {
+    parameters: Vec<Parameter>,
+    /// The names of the parameters, then of the constants.
+    names: Vec<String>,
+    constants: Vec<i64>,
+    constraints: Vec<Formula>,
+}
+
+impl Space {
+    /// A space whose `constraints` may name its `parameters` and the `constants`.
+    pub fn new(
+        parameters: Vec<Parameter>,
+        constants: &Values,
+        constraints: &[Text],
+    ) -> Result<Self, Mistake> {
+        let names = parameters.iter().map(|parameter| &parameter.name);
+        let names: Vec<_> = names.chain(constants.0.keys()).cloned().collect();
+        let constraints = constraints.iter().map(|text| Formula::parse(text, &names));
+        Ok(Self {
+            constraints: constraints.collect::<Result<_, _>>()?,
+            constants: constants.0.values().copied().collect(),
+            parameters,
+            names,
+        })
+    }
+
+    /// The parameters, in the manifest's order.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// Whether `configuration`, made of the parameters' values, meets every constraint.
+    pub fn allows(&self, configuration: &Configuration) -> Result<bool, Mistake> {
+        Ok(self.broken_constraint(configuration)?.is_none())
+    }
+
+    /// `configuration` with its parameters' names.
+    pub fn describe(&self, configuration: &Configuration) -> Values {
+        std::iter::zip(self.names.iter().cloned(), configuration.0.iter().copied()).collect()
+    }
+
+    /// The configuration that `values` describes, if this space has it.
+    pub fn find(&self, values: &Values) -> Option<Configuration> {
+        let value = |parameter: &Parameter| {
+            let value = values.0.get(&parameter.name).copied();
+            value.filter(|value| parameter.values.contains(value))
+        };
+        let found = Configuration(self.parameters.iter().map(value).collect::<Option<_>>()?);
+        let is_whole = values.0.len() == found.0.len();
+        (is_whole && self.allows(&found) == Ok(true)).then_some(found)
+    }
+
+    /// Every configuration, one at a time.
+    pub fn walk(&self) -> Walk<'_> {
+        Walk::new(self, self.parameters.clone())
+    }
+
+    /// [`Self::walk`], trying each parameter's values in the order that `arrange` puts them in.
+    pub fn walk_arranged(&self, mut arrange: impl FnMut(&mut [i64])) -> Walk<'_> {
+        let mut parameters = self.parameters.clone();
+        for parameter in &mut parameters {
+            arrange(&mut parameter.values);
+        }
+        Walk::new(self, parameters)
+    }
+
+    /// The first configuration, or the constraint that leaves none.
+    pub(super) fn first(&self) -> Result<Configuration, Mistake> {
+        let mut walk = self.walk().within(PATIENCE);
+        walk.next().unwrap_or_else(|| {
+            let obstacle = walk.obstacle();
+            let text = obstacle.expression().text();
+            Err(if walk.gave_up() {
+                let message = format!("no configuration meets `{text}` in {PATIENCE} tries");
+                let hint = "the space may be empty; if not, name one as `configurations.default`";
+                obstacle.mistake(message).hint(hint)
+            } else {
+                let message = format!("the search space is empty: no configuration meets `{text}`");
+                obstacle
+                    .mistake(message)
+                    .hint("loosen the constraints, or add values")
+            })
+        })
+    }
+
+    /// The first constraint that fails. Taking them in order lets one guard the next.
+    pub(super) fn broken_constraint(
+        &self,
+        configuration: &Configuration,
+    ) -> Result<Option<&Formula>, Mistake> {
+        let values = self.values(configuration);
+        for constraint in &self.constraints {
+            if constraint.evaluate(self.bind(&values))? == 0 {
+                return Ok(Some(constraint));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn constraints(&self) -> &[Formula] {
+        &self.constraints
+    }
+
+    pub(super) fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The value of each of [`Self::names`].
+    pub(super) fn values(&self, configuration: &Configuration) -> Vec<i64> {
+        [&configuration.0[..], &self.constants].concat()
+    }
+
+    pub(super) fn bind<'a>(&'a self, values: &'a [i64]) -> Bindings<'a> {
+        let names = &self.names;
+        Bindings { names, values }
+    }
+}
