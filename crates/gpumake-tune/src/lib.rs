@@ -1,1 +1,34 @@
-//! Internal to gpumake.
+//! The kernel tuner.
+//!
+//! A [`Tuner`] takes a project's tunables one problem at a time. A [`Search`] proposes
+//! configurations, threads compile them through the engine, and a worker process checks and times
+//! them on the device, one after another. Each [`Trial`] goes into a journal at once; the fastest
+//! are timed again, and go into the project's results.
+//!
+//! This crate is internal to gpumake: its API may change in any release.
+
+mod budget;
+mod compile;
+mod device;
+mod error;
+mod finals;
+mod journal;
+mod meter;
+mod report;
+mod search;
+mod session;
+mod statistics;
+mod summary;
+mod task;
+mod trial;
+mod tuner;
+mod worker;
+
+pub use budget::Budget;
+pub use device::{Device, Selector};
+pub use error::Error;
+pub use search::{Search, Strategy};
+pub use summary::{Entry, Event, Microseconds, Outcome, Progress, Tuned};
+pub use trial::{Finding, Status, Trial};
+pub use tuner::{Devices, Settings, Tuner, list_devices};
+pub use worker::work;

@@ -1,12 +1,39 @@
 //! The command that tunes kernels.
 
+mod display;
+mod run;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
 use crate::exit::Outcome;
 
+/// The hidden command by which the tuner starts its workers.
+const WORKER: &str = "tune-worker";
+
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Search for kernels' fastest parameters, and record them for the next build
+    #[command(
+        after_help = "Examples:\n  gpumake tune\n  gpumake tune 'gemm_*' --device opencl:1 --budget 60s\n  gpumake tune --merge other-machine.toml"
+    )]
+    Tune(Box<run::Arguments>),
+
+    #[command(name = WORKER, hide = true)]
+    Worker {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+}
 
 impl Command {
     pub(crate) fn run(self) -> Outcome {
-        match self {}
+        match self {
+            Self::Tune(arguments) => arguments.run(),
+            Self::Worker { arguments } => {
+                gpumake_tune::work(&arguments)?;
+                Ok(ExitCode::SUCCESS)
+            }
+        }
     }
 }

@@ -1,0 +1,237 @@
+//! Compiles one kernel's candidates through the engine, cached and within its budget.
+//!
+//! CUDA goes through nvcc with the build's own flags, so the code that is timed is the code that
+//! the build will make. OpenCL's compiler is part of the driver, and runs in a worker.
+
+use std::path::Path;
+
+use gpumake_engine::{Action, Command, Digest, Engine, Key, Output, Scratch, Stage};
+use gpumake_project::tuning::{Argument, Contents, Kernel, Launch, Recipe, Values};
+use gpumake_toolchain::binary::{self, Cubin};
+use gpumake_toolchain::embed::inline_includes;
+
+use crate::device::Program;
+use crate::trial::Finding;
+use crate::{Device, Error, Status};
+
+const OPENCL_STAGE: Stage = Stage::new("opencl", 1000, 512);
+
+/// The most lines of a compiler's messages that a trial keeps.
+const MESSAGE_LINES: usize = 20;
+
+/// A program, or the finding that there is none to run.
+pub(crate) type Candidate = Result<Program, Finding>;
+
+/// What compiles for a device.
+#[derive(Clone, Copy)]
+pub(crate) enum Tool<'a> {
+    /// nvcc with the project's flags and the recipe's.
+    Nvcc(&'a Command),
+    /// The command that starts a worker.
+    OpenCl(&'a Command),
+}
+
+/// Everything that the candidates of one kernel share.
+pub(crate) struct Compiler<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) device: &'a Device,
+    pub(crate) tool: Tool<'a>,
+    pub(crate) recipe: &'a Recipe,
+    pub(crate) kernel: &'a Kernel,
+    pub(crate) arguments: &'a [Argument],
+    /// From [`source_text`].
+    pub(crate) text: Vec<u8>,
+}
+
+/// A kernel's text: for OpenCL with its includes in place, as the build embeds it.
+pub(crate) fn source_text(
+    tool: Tool<'_>,
+    root: &Path,
+    recipe: &Recipe,
+    kernel: &Kernel,
+) -> Result<Vec<u8>, Error> {
+    let source = root.join(&kernel.source);
+    let folders: Vec<_> = recipe
+        .include
+        .iter()
+        .map(|folder| root.join(folder))
+        .collect();
+    Ok(match tool {
+        Tool::Nvcc(_) => fs_err::read(source)?,
+        Tool::OpenCl(_) => inline_includes(&source, &folders)?.text,
+    })
+}
+
+impl Compiler<'_> {
+    pub(crate) fn compile(&self, parameters: &Values, launch: Launch) -> Result<Candidate, Error> {
+        if let Some(reason) = self.device.refuses(&launch) {
+            return Ok(Err(Finding::failure(Status::CannotLaunch, reason)));
+        }
+        let scratch = Scratch::new()?;
+        let binary = scratch.path().join("kernel.bin");
+        let parameters = self.seen_by_source(parameters);
+        let output = match self.tool {
+            Tool::Nvcc(nvcc) => self.run_nvcc(nvcc, &parameters, &binary)?,
+            Tool::OpenCl(worker) => self.run_opencl(worker, &parameters, &scratch, &binary)?,
+        };
+        if !output.status.success() {
+            return Ok(Err(Finding::failure(
+                Status::CompileError,
+                messages(&output),
+            )));
+        }
+        let code = fs_err::read(&binary)?;
+        let function = match self.tool {
+            Tool::Nvcc(_) => self.find_symbol(&code),
+            Tool::OpenCl(_) => Ok(self.kernel.function.to_string()),
+        };
+        Ok(match function {
+            Ok(function) => Ok(Program {
+                code,
+                function,
+                launch,
+            }),
+            Err(reason) => Err(Finding::failure(Status::CannotLaunch, reason)),
+        })
+    }
+
+    /// An OpenCL binary may record its options, and so differ for the same code. Leaving out the
+    /// parameters that the text cannot name lets such candidates share one binary.
+    fn seen_by_source(&self, parameters: &Values) -> Values {
+        let options = self.recipe.options(&Values::default()).join(" ");
+        let mentions = |word: &str| {
+            let mut texts = [&self.text[..], options.as_bytes()].into_iter();
+            texts.any(|text| memchr::memmem::find(text, word.as_bytes()).is_some())
+        };
+        let sees_all = matches!(self.tool, Tool::Nvcc(_)) || mentions("##") || mentions("#include");
+        let pairs = parameters.0.clone().into_iter();
+        pairs
+            .filter(|(name, _)| sees_all || mentions(name))
+            .collect()
+    }
+
+    fn run_nvcc(&self, nvcc: &Command, parameters: &Values, cubin: &Path) -> Result<Output, Error> {
+        let source = Path::new(".").join(&self.kernel.source);
+        let command = (nvcc.clone())
+            .args(parameters.assignments().map(|each| format!("-D{each}")))
+            .args([
+                "-x",
+                "cu",
+                "-cubin",
+                &format!("-arch={}", self.device.architecture),
+            ])
+            .args([source.as_path(), Path::new("-o"), cubin]);
+        Ok(gpumake_toolchain::compile(self.engine, &command)?.output)
+    }
+
+    fn run_opencl(
+        &self,
+        worker: &Command,
+        parameters: &Values,
+        scratch: &Scratch,
+        binary: &Path,
+    ) -> Result<Output, Error> {
+        let source = scratch.path().join("kernel.cl");
+        fs_err::write(&source, &self.text)?;
+        let command = (worker.clone().arg(self.device.selector.to_string()))
+            .args([source.as_path(), binary])
+            .arg(self.recipe.options(parameters).join(" "));
+        let mut action = Action::new(OPENCL_STAGE, command);
+        action.context = device_key(action.context, self.device);
+        action.inputs.push(source);
+        action.outputs.push(binary.to_owned());
+        action.scratch = Some(scratch.path().to_owned());
+        let job = self.engine.job(&self.kernel.source, &worker.directory, &[]);
+        Ok(job.run(&action)?)
+    }
+
+    /// The kernel's symbol, once its parameters are seen to fit the arguments: CUDA does not check.
+    fn find_symbol(&self, cubin: &[u8]) -> Result<String, String> {
+        let wanted = &*self.kernel.function;
+        let kernels = Cubin::parse(cubin)
+            .map_err(|damage| damage.to_string())?
+            .kernels;
+        let name = |kernel: &binary::Kernel| {
+            let signature = binary::demangle(&kernel.symbol).replace("(anonymous namespace)::", "");
+            signature.split('(').next().unwrap_or_default().to_owned()
+        };
+        let is_wanted =
+            |kernel: &&binary::Kernel| kernel.symbol == *wanted || name(kernel) == *wanted;
+        match kernels.iter().filter(is_wanted).collect::<Vec<_>>()[..] {
+            [kernel] => self
+                .check_parameters(kernel)
+                .map(|()| kernel.symbol.clone()),
+            [] => {
+                let names: Vec<_> = kernels.iter().map(name).collect();
+                Err(format!(
+                    "there is no kernel `{wanted}` among [{}]",
+                    names.join(", ")
+                ))
+            }
+            _ => Err(format!(
+                "several kernels are called `{wanted}`; give one's mangled name"
+            )),
+        }
+    }
+
+    fn check_parameters(&self, kernel: &binary::Kernel) -> Result<(), String> {
+        let (taken, given) = (kernel.parameters.len(), self.arguments.len());
+        if taken != given {
+            return Err(format!(
+                "the kernel takes {taken} arguments, and is given {given}"
+            ));
+        }
+        for (parameter, argument) in kernel.parameters.iter().zip(self.arguments) {
+            let given = match argument.contents {
+                Contents::Scalar(_) => argument.element.bytes(),
+                Contents::Buffer(_) => size_of::<u64>(),
+            };
+            if parameter.size as usize != given {
+                let (name, taken) = (&argument.name, parameter.size);
+                return Err(format!(
+                    "the kernel takes {taken} bytes for `{name}`, and is given {given}"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `key` with what tells one device and driver from another.
+pub(crate) fn device_key(key: Key, device: &Device) -> Key {
+    key.setting("vendor", &device.vendor)
+        .setting("device", &device.name)
+        .setting("driver", &device.driver)
+}
+
+/// Equal for two programs that would do the same on the device.
+pub(crate) fn fingerprint(program: &Program) -> String {
+    let Program {
+        code,
+        function,
+        launch,
+    } = program;
+    Digest::of(format!("{} {function} {launch:?}", Digest::of(code))).to_string()
+}
+
+fn messages(output: &Output) -> String {
+    let text = String::from_utf8_lossy(&output.stderr);
+    let lines: Vec<_> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    let first_error = lines
+        .iter()
+        .position(|line| line.contains("error"))
+        .unwrap_or(0);
+    let kept: Vec<_> = lines
+        .into_iter()
+        .skip(first_error)
+        .take(MESSAGE_LINES)
+        .collect();
+    if kept.is_empty() {
+        format!("the compiler ended with {}", output.status)
+    } else {
+        kept.join("\n").trim_start_matches("error: ").to_owned()
+    }
+}

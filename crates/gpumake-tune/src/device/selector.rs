@@ -1,0 +1,75 @@
+//! How a user names a device.
+
+use std::fmt;
+use std::str::FromStr;
+
+use gpumake_project::tuning::Language;
+use serde::{Deserialize, Serialize};
+
+/// `cuda[:DEVICE]` or `opencl[:PLATFORM[:DEVICE]]`. Numbers count from 0, and default to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+#[expect(missing_docs, reason = "the grammar above describes them")]
+pub enum Selector {
+    Cuda { device: u16 },
+    OpenCl { platform: u16, device: u16 },
+}
+
+impl Selector {
+    pub(crate) fn language(self) -> Language {
+        match self {
+            Self::Cuda { .. } => Language::Cuda,
+            Self::OpenCl { .. } => Language::OpenCl,
+        }
+    }
+}
+
+impl FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let lower = text.to_lowercase();
+        let mut parts = lower.split(':').map(str::trim);
+        let language = parts.next();
+        let numbers: Result<Vec<u16>, _> = parts.map(str::parse).collect();
+        match (language, numbers.as_deref()) {
+            (Some("cuda"), Ok([])) => Ok(Self::Cuda { device: 0 }),
+            (Some("cuda"), Ok(&[device])) => Ok(Self::Cuda { device }),
+            (Some("opencl"), Ok([])) => Ok(Self::OpenCl {
+                platform: 0,
+                device: 0,
+            }),
+            (Some("opencl"), Ok(&[platform])) => Ok(Self::OpenCl {
+                platform,
+                device: 0,
+            }),
+            (Some("opencl"), Ok(&[platform, device])) => Ok(Self::OpenCl { platform, device }),
+            _ => {
+                Err("expected `cuda[:DEVICE]` or `opencl[:PLATFORM[:DEVICE]]`, with numbers".into())
+            }
+        }
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&match self {
+            Self::Cuda { device } => format!("cuda:{device}"),
+            Self::OpenCl { platform, device } => format!("opencl:{platform}:{device}"),
+        })
+    }
+}
+
+impl From<Selector> for String {
+    fn from(selector: Selector) -> Self {
+        selector.to_string()
+    }
+}
+
+impl TryFrom<String> for Selector {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}

@@ -1,0 +1,55 @@
+//! What can stop the tuner. A candidate's failure is no error: it is a trial's status.
+
+use std::io;
+
+use gpumake_project::manifest::Mistake;
+use gpumake_project::tuning::ResultsError;
+use gpumake_toolchain::compile::CompileError;
+use gpumake_toolchain::embed::EmbedError;
+
+use crate::Selector;
+
+/// Why tuning cannot go on.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A formula fails for some configuration.
+    #[error("the manifest has a mistake")]
+    Manifest(Mistake),
+    /// The device that was asked for is not there.
+    #[error(
+        "there is no device {selector}: {reason}\nhint: `gpumake tune --list-devices` shows those that there are"
+    )]
+    NoDevice {
+        /// What was asked for.
+        selector: Selector,
+        /// What the driver said.
+        reason: String,
+    },
+    /// One problem cannot be tuned, such as for want of a right answer. Others may still be.
+    #[error("{0}")]
+    Problem(String),
+    /// The results cannot be read or written.
+    #[error(transparent)]
+    Results(#[from] ResultsError),
+    /// nvcc cannot be run.
+    #[error(transparent)]
+    Compile(#[from] CompileError),
+    /// OpenCL's compiler cannot be run.
+    #[error(transparent)]
+    Engine(#[from] gpumake_engine::Error),
+    /// A file or a process cannot be had.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl From<Mistake> for Error {
+    fn from(mistake: Mistake) -> Self {
+        Self::Manifest(mistake)
+    }
+}
+
+impl From<EmbedError> for Error {
+    fn from(error: EmbedError) -> Self {
+        Self::Problem(error.to_string())
+    }
+}

@@ -1,0 +1,146 @@
+//! Chooses which configuration to try next.
+//!
+//! A search knows nothing of devices: it proposes configurations and is told their times. It may
+//! be asked for several before it hears of any, so that compiling runs ahead of measuring.
+
+mod forest;
+mod guided;
+mod sampler;
+
+use std::collections::{HashSet, VecDeque};
+use std::fmt;
+use std::str::FromStr;
+
+use gpumake_project::manifest::Mistake;
+use gpumake_project::tuning::{Configuration, Space, Walk};
+
+use sampler::Sampler;
+
+use crate::Budget;
+
+/// A way to search.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Strategy {
+    /// Learns from the times so far which configurations are promising.
+    #[default]
+    Guided,
+    /// Draws configurations at random.
+    Random,
+    /// Takes every configuration in turn.
+    Exhaustive,
+}
+
+impl Strategy {
+    const NAMES: [(&str, Self); 3] = [
+        ("guided", Self::Guided),
+        ("random", Self::Random),
+        ("exhaustive", Self::Exhaustive),
+    ];
+}
+
+impl FromStr for Strategy {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let found = Self::NAMES
+            .into_iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(text));
+        found
+            .map(|(_, strategy)| strategy)
+            .ok_or("expected guided, random or exhaustive")
+    }
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let found = Self::NAMES
+            .into_iter()
+            .find(|(_, strategy)| strategy == self);
+        formatter.write_str(found.ok_or(fmt::Error)?.0)
+    }
+}
+
+/// A configuration, with its microseconds if it gave the right answer.
+type Observation = (Configuration, Option<f64>);
+
+/// One search of a space. It never proposes a configuration twice.
+pub struct Search<'a> {
+    space: &'a Space,
+    strategy: Strategy,
+    sampler: Sampler<'a>,
+    walk: Walk<'a>,
+    first: VecDeque<Configuration>,
+    proposed: HashSet<Configuration>,
+    observations: Vec<Observation>,
+}
+
+impl<'a> Search<'a> {
+    /// A search whose random choices `seed` decides.
+    pub fn new(space: &'a Space, strategy: Strategy, seed: u64) -> Result<Self, Mistake> {
+        Ok(Self {
+            space,
+            strategy,
+            sampler: Sampler::new(space, seed)?,
+            walk: space.walk(),
+            first: VecDeque::new(),
+            proposed: HashSet::new(),
+            observations: Vec::new(),
+        })
+    }
+
+    /// Proposes these before any choice of its own. Gives how many different ones now wait.
+    pub fn begin_with(&mut self, configurations: Vec<Configuration>) -> usize {
+        let mut waiting: HashSet<_> = self.first.iter().cloned().collect();
+        self.first.extend(
+            configurations
+                .into_iter()
+                .filter(|each| waiting.insert(each.clone())),
+        );
+        self.first.len()
+    }
+
+    /// Every configuration of the space, if it is small enough to list.
+    pub fn listed(&self) -> Option<&[Configuration]> {
+        self.sampler.listed()
+    }
+
+    /// How many proposals may wait for their times, with `cores` to compile them. Each is made
+    /// without knowing the others' times, so a guided search that counts its evaluations waits
+    /// for more of them; under a time limit, an idle core is the greater waste.
+    pub fn lookahead(&self, cores: usize, budget: Budget) -> usize {
+        match (self.strategy, budget) {
+            (Strategy::Guided, Budget::Time(_)) => cores + 1,
+            (Strategy::Guided, _) if self.first.is_empty() => {
+                guided::lookahead(self.observations.len()).min(cores + 1)
+            }
+
+            _ => 2 * cores,
+        }
+    }
+
+    /// The next configuration to try, unless all have been proposed.
+    pub fn propose(&mut self) -> Result<Option<Configuration>, Mistake> {
+        while let Some(configuration) = self.choose()? {
+            if self.proposed.insert(configuration.clone()) {
+                return Ok(Some(configuration));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Tells the search a proposal's time; `None` if it failed.
+    pub fn observe(&mut self, configuration: Configuration, microseconds: Option<f64>) {
+        self.observations.push((configuration, microseconds));
+    }
+
+    fn choose(&mut self) -> Result<Option<Configuration>, Mistake> {
+        let chosen = match (self.first.pop_front(), self.strategy) {
+            (Some(first), _) => Some(first),
+            (None, Strategy::Guided) => guided::choose(self)?,
+            (None, Strategy::Random) => self.sampler.draw(&self.proposed)?,
+            (None, Strategy::Exhaustive) => None,
+        };
+        // When chance finds nothing new, the walk finds whatever is left.
+        chosen.map(Ok).or_else(|| self.walk.next()).transpose()
+    }
+}

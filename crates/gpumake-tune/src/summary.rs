@@ -1,0 +1,150 @@
+//! What the tuner tells its caller, as it goes and at the end.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use gpumake_project::tuning::{Timing, Values};
+use serde::Serialize;
+
+use crate::{Device, Status, Trial};
+
+/// Something that the user may want to see now.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// Another process is tuning on the device.
+    Waiting(&'a Device),
+    /// The search of a problem begins.
+    Began {
+        /// The kernel's name with the size.
+        title: &'a str,
+        /// Where it runs.
+        device: &'a Device,
+    },
+    /// One more configuration has been evaluated.
+    Evaluated(Progress<'a>),
+    /// The fastest are being timed again.
+    Finals,
+    /// A problem is done with.
+    Ended(&'a Entry),
+}
+
+/// How far a search has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress<'a> {
+    /// The evaluations so far.
+    pub done: usize,
+    /// How many there will be, if that is known.
+    pub planned: Option<usize>,
+    /// The last of them.
+    pub latest: &'a Trial,
+    /// The fastest of them.
+    pub best: Option<&'a Trial>,
+}
+
+/// What became of one kernel at one size.
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    /// The kernel's name in the manifest.
+    pub name: String,
+    /// The problem's dimensions.
+    pub size: Values,
+    /// How it ended.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+/// How the tuning of a problem ended.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "outcome", rename_all = "kebab-case")]
+pub enum Outcome {
+    /// It has a winner, which is now in the results.
+    Tuned(Box<Tuned>),
+    /// It is not for this machine.
+    Skipped {
+        /// Why not.
+        reason: String,
+    },
+    /// It has no right answer, or no configuration gave it.
+    Failed {
+        /// What went wrong.
+        reason: String,
+    },
+}
+
+/// A finished search.
+#[derive(Clone, Debug, Serialize)]
+pub struct Tuned {
+    /// The device's name.
+    pub device: String,
+    /// The fastest first; never empty.
+    pub finalists: Vec<Timing>,
+    /// The default configuration's time, if it gave the right answer.
+    pub default_microseconds: Option<f64>,
+    /// How many trials are from an earlier run.
+    pub resumed: usize,
+    /// How long it all took.
+    pub seconds: f64,
+    /// The page that plots it.
+    pub page: PathBuf,
+    /// The trials in the T4 format.
+    pub t4: PathBuf,
+    /// Every evaluation, in order.
+    pub trials: Vec<Trial>,
+}
+
+impl Entry {
+    /// The kernel's name with the size.
+    pub fn title(&self) -> String {
+        title(&self.name, &self.size)
+    }
+}
+
+pub(crate) fn title(name: &str, size: &Values) -> String {
+    if size.0.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{name} ({size})")
+    }
+}
+
+impl Tuned {
+    /// How the trials ended, in words.
+    pub fn tally(&self) -> String {
+        tally(&self.trials)
+    }
+}
+
+pub(crate) fn tally(trials: &[Trial]) -> String {
+    let (ran, copies): (Vec<_>, Vec<_>) = trials.iter().partition(|trial| trial.same_as.is_none());
+    let mut counts = BTreeMap::<Status, usize>::new();
+    for trial in ran {
+        *counts.entry(trial.finding.status).or_default() += 1;
+    }
+    let parts = counts
+        .into_iter()
+        .map(|(status, count)| format!("{count} {status}"));
+    let copies =
+        (!copies.is_empty()).then(|| format!("{} had the same code as another", copies.len()));
+    parts.chain(copies).collect::<Vec<_>>().join(", ")
+}
+
+/// A time, shown with about four digits in a unit that suits it.
+#[derive(Clone, Copy, Debug)]
+pub struct Microseconds(pub f64);
+
+impl fmt::Display for Microseconds {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (number, unit) = match self.0 {
+            time if time >= 1e6 => (time / 1e6, "s"),
+            time if time >= 1e3 => (time / 1e3, "ms"),
+            time => (time, "µs"),
+        };
+        let places = [100.0, 10.0]
+            .into_iter()
+            .filter(|bound| number < *bound)
+            .count()
+            + 1;
+        write!(formatter, "{number:.places$} {unit}")
+    }
+}

@@ -1,0 +1,171 @@
+//! Takes each of a project's problems from its device to its results.
+
+use gpumake_engine::{Command, Engine};
+use gpumake_project::tuning::{Language, Problem, Tunable, Tuning};
+
+use crate::compile::Tool;
+use crate::meter::{Meter, discover};
+use crate::task::Task;
+use crate::{Budget, Device, Entry, Error, Event, Outcome, Selector, Strategy};
+
+const LANGUAGES: [Language; 2] = [Language::Cuda, Language::OpenCl];
+
+/// A language's devices, or the reason that it has none.
+pub type Devices = Result<Vec<Device>, String>;
+
+/// The user's choices for a run.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Without one, each kernel runs on the first device of its language.
+    pub device: Option<Selector>,
+    /// For each problem. Without one, an exhaustive search goes to the end.
+    pub budget: Option<Budget>,
+    /// How to search.
+    pub strategy: Strategy,
+    /// Decides the search's random choices.
+    pub seed: u64,
+    /// Whether to forget the trials of earlier runs.
+    pub afresh: bool,
+}
+
+/// Tunes a project's kernels.
+pub struct Tuner<'a> {
+    /// Compiles the candidates.
+    pub engine: &'a Engine,
+    /// The project.
+    pub tuning: &'a Tuning<'a>,
+    /// Starts a process that calls [`crate::work`] with any further arguments.
+    pub worker: &'a Command,
+    /// The user's choices.
+    pub settings: Settings,
+    /// Hears what happens.
+    pub notify: &'a dyn Fn(Event<'_>),
+}
+
+/// The devices of each language.
+pub fn list_devices(worker: &Command) -> Result<Vec<(Language, Devices)>, Error> {
+    let list = |language| {
+        Ok((
+            language,
+            discover(worker, language)?.map(|(_, devices)| devices),
+        ))
+    };
+    LANGUAGES.into_iter().map(list).collect()
+}
+
+impl<'a> Tuner<'a> {
+    /// Tunes every problem. One that fails does not stop the others.
+    pub fn run(&self) -> Result<Vec<Entry>, Error> {
+        let mut entries = Vec::new();
+        // One device at a time: holding one while waiting for another could deadlock two tuners.
+        for language in LANGUAGES {
+            let problems: Vec<_> = (self.tuning.tunables().iter())
+                .filter(|tunable| tunable.recipe.language == language)
+                .flat_map(|tunable| {
+                    tunable
+                        .problems
+                        .iter()
+                        .map(move |problem| (tunable, problem))
+                })
+                .collect();
+            if problems.is_empty() {
+                continue;
+            }
+            let mut meter = self.claim_device(language)?;
+            for (tunable, problem) in problems {
+                let outcome = match &mut meter {
+                    Ok(meter) => self.tune(tunable, problem, meter)?,
+                    Err(reason) => Outcome::Skipped {
+                        reason: reason.clone(),
+                    },
+                };
+                let entry = Entry {
+                    name: tunable.name.to_string(),
+                    size: problem.size.clone(),
+                    outcome,
+                };
+                (self.notify)(Event::Ended(&entry));
+                entries.push(entry);
+            }
+        }
+        Ok(entries)
+    }
+
+    /// The device for `language`, or the reason to skip its kernels.
+    fn claim_device(&self, language: Language) -> Result<Result<Meter<'a>, String>, Error> {
+        let wanted = self.settings.device;
+        if let Some(other) = wanted.filter(|wanted| wanted.language() != language) {
+            return Ok(Err(format!("it is {language}, and the device is {other}")));
+        }
+        let found = discover(self.worker, language)?.and_then(|(worker, devices)| {
+            let reason = format!("{language} has {} here", devices.len());
+            let mut devices = devices.into_iter();
+            let device =
+                devices.find(|device| wanted.is_none_or(|wanted| wanted == device.selector));
+            Ok((device.ok_or(reason)?, worker))
+        });
+        match (found, wanted) {
+            (Ok((device, worker)), _) => {
+                let cache = &self.engine.config().cache_directory;
+                let waiting = |device: &Device| (self.notify)(Event::Waiting(device));
+                Ok(Ok(Meter::claim(
+                    device,
+                    worker,
+                    self.worker,
+                    cache,
+                    waiting,
+                )?))
+            }
+            (Err(reason), Some(selector)) => Err(Error::NoDevice { selector, reason }),
+            (Err(reason), None) => Ok(Err(format!("there is no {language} device: {reason}"))),
+        }
+    }
+
+    fn tune(
+        &self,
+        tunable: &Tunable,
+        problem: &Problem,
+        meter: &mut Meter<'_>,
+    ) -> Result<Outcome, Error> {
+        let device = meter.device.clone();
+        if let Some(reason) = obstacle(tunable, problem, &device) {
+            return Ok(Outcome::Skipped { reason });
+        }
+        let tool = self
+            .tuning
+            .nvcc(tunable)
+            .map_or(Tool::OpenCl(self.worker), Tool::Nvcc);
+        let task = Task {
+            tuner: self,
+            tunable,
+            problem,
+            device: &device,
+            tool,
+        };
+        match task.run(meter) {
+            Ok(tuned) => Ok(Outcome::Tuned(Box::new(tuned))),
+            Err(Error::Problem(reason)) => Ok(Outcome::Failed { reason }),
+            Err(other) => Err(other),
+        }
+    }
+}
+
+/// Why `device` cannot take the problem at all.
+fn obstacle(tunable: &Tunable, problem: &Problem, device: &Device) -> Option<String> {
+    let name = &device.name;
+    if let Some(precision) = tunable
+        .recipe
+        .precision
+        .filter(|each| !device.supports(*each))
+    {
+        return Some(format!("{name} has no {precision} precision"));
+    }
+    let needed: u64 = problem
+        .arguments
+        .iter()
+        .map(|argument| argument.buffer_bytes())
+        .sum();
+    let [needed_size, size] = [needed, device.memory].map(bytesize::ByteSize);
+    (needed > device.memory)
+        .then(|| format!("the buffers take {needed_size}, and {name} has {size}"))
+}

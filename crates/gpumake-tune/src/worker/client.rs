@@ -1,0 +1,69 @@
+//! The tuner's handle on a worker.
+
+use std::io::{self, ErrorKind};
+use std::process::Child;
+use std::time::Duration;
+
+use gpumake_engine::Command;
+
+use super::protocol::{self, Reply, Request};
+use super::unix::{self, Channel};
+use crate::device::Fault;
+
+/// A running worker. Dropping it kills the process.
+pub(crate) struct Worker {
+    child: Child,
+    channel: Channel,
+}
+
+/// Why a request has no reply.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Lost {
+    /// The worker is still usable.
+    #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
+    Crashed(String),
+    #[error("no answer in {} s", .0.as_secs())]
+    TimedOut(Duration),
+}
+
+impl Worker {
+    pub(crate) fn start(command: &Command) -> io::Result<Self> {
+        let (child, channel) = unix::spawn(command.to_process())?;
+        Ok(Self { child, channel })
+    }
+
+    pub(crate) fn ask(&mut self, request: &Request, deadline: Duration) -> Result<Reply, Lost> {
+        match self.exchange(request, deadline) {
+            Ok(Ok(reply)) => Ok(reply),
+            Ok(Err(Fault::Refused(message))) => Err(Lost::Refused(message)),
+            Ok(Err(Fault::Failed(message))) => Err(Lost::Crashed(message)),
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
+                Err(Lost::TimedOut(deadline))
+            }
+            Err(error) => Err(Lost::Crashed(match self.end() {
+                Ok(status) => format!("the process ended with {status}"),
+                Err(_) => error.to_string(),
+            })),
+        }
+    }
+
+    fn exchange(&self, request: &Request, deadline: Duration) -> io::Result<Result<Reply, Fault>> {
+        self.channel.set_write_timeout(Some(deadline))?;
+        self.channel.set_read_timeout(Some(deadline))?;
+        protocol::send(&self.channel, request)?;
+        protocol::receive(&self.channel)
+    }
+
+    fn end(&mut self) -> io::Result<std::process::ExitStatus> {
+        self.child.kill()?;
+        self.child.wait()
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ = self.end();
+    }
+}

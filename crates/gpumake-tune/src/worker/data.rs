@@ -1,0 +1,183 @@
+//! Makes arguments' bytes from numbers, and compares outputs.
+
+use gpumake_project::tuning::{Component, Element, Tolerance};
+use half::f16;
+
+/// Bytes that are compared at once before any is decoded. A multiple of every element's size.
+const BLOCK: usize = 4096;
+
+/// How many elements stand for a buffer when its typical magnitude is taken.
+const SAMPLE: usize = 4099;
+
+pub(super) fn encode(component: Component, number: f64, bytes: &mut Vec<u8>) {
+    match component {
+        Component::Uint8 => bytes.push(number as u8),
+        Component::Int32 => bytes.extend_from_slice(&(number as i32).to_ne_bytes()),
+        Component::Uint32 => bytes.extend_from_slice(&(number as u32).to_ne_bytes()),
+        Component::Int64 => bytes.extend_from_slice(&(number as i64).to_ne_bytes()),
+        Component::Uint64 => bytes.extend_from_slice(&(number as u64).to_ne_bytes()),
+        Component::Half => bytes.extend_from_slice(&f16::from_f64(number).to_ne_bytes()),
+        Component::Single => bytes.extend_from_slice(&(number as f32).to_ne_bytes()),
+        Component::Double => bytes.extend_from_slice(&number.to_ne_bytes()),
+    }
+}
+
+#[inline]
+fn decode(component: Component, bytes: &[u8]) -> f64 {
+    fn array<const LENGTH: usize>(bytes: &[u8]) -> [u8; LENGTH] {
+        *bytes.first_chunk().expect("buffers hold whole elements")
+    }
+    match component {
+        Component::Uint8 => bytes[0].into(),
+        Component::Int32 => i32::from_ne_bytes(array(bytes)).into(),
+        Component::Uint32 => u32::from_ne_bytes(array(bytes)).into(),
+        Component::Int64 => i64::from_ne_bytes(array(bytes)) as f64,
+        Component::Uint64 => u64::from_ne_bytes(array(bytes)) as f64,
+        Component::Half => f16::from_ne_bytes(array(bytes)).into(),
+        Component::Single => f32::from_ne_bytes(array(bytes)).into(),
+        Component::Double => f64::from_ne_bytes(array(bytes)),
+    }
+}
+
+/// Appends `length` bytes of numbers that are spread evenly from `low` to `high`.
+pub(super) fn fill(
+    component: Component,
+    [low, high]: [f64; 2],
+    length: usize,
+    random: &mut fastrand::Rng,
+    bytes: &mut Vec<u8>,
+) {
+    for _ in 0..length / component.bytes() {
+        let number = if component.is_integer() {
+            random.i64(low as i64..=high as i64) as f64
+        } else {
+            low + (high - low) * random.f64()
+        };
+        encode(component, number, bytes);
+    }
+}
+
+/// The right contents of an output.
+pub(super) struct Expected {
+    element: Element,
+    bytes: Vec<u8>,
+    relative: f64,
+    absolute: f64,
+}
+
+impl Expected {
+    pub(super) fn new(element: Element, bytes: Vec<u8>, tolerance: Tolerance) -> Self {
+        let Tolerance { relative, absolute } = tolerance;
+        let absolute =
+            absolute.unwrap_or_else(|| relative * typical_magnitude(element.component, &bytes));
+        Self {
+            element,
+            bytes,
+            relative,
+            absolute,
+        }
+    }
+
+    /// Whether any number is finite. If none is, nearly any kernel would match.
+    pub(super) fn is_meaningful(&self) -> bool {
+        let component = self.element.component;
+        let mut numbers = self.bytes.chunks_exact(component.bytes());
+        numbers.any(|bytes| decode(component, bytes).is_finite())
+    }
+
+    /// Describes the first element of `found` that is out of tolerance, as `[INDEX] is …`.
+    pub(super) fn first_mismatch(&self, found: &[u8]) -> Option<String> {
+        let component = self.element.component;
+        let size = component.bytes();
+        let blocks = self
+            .bytes
+            .chunks(BLOCK)
+            .zip(found.chunks(BLOCK))
+            .enumerate();
+        let mut differing = blocks.filter(|(_, (expected, found))| expected != found);
+        let offset = differing.find_map(|(block, (expected, found))| {
+            let mut pairs = expected.chunks_exact(size).zip(found.chunks_exact(size));
+            let index = pairs.position(|(expected, found)| !self.accepts(expected, found))?;
+            Some(block * BLOCK + index * size)
+        })?;
+        let [expected, found] =
+            [&self.bytes[..], found].map(|bytes| decode(component, &bytes[offset..]));
+        let index = offset / self.element.bytes();
+        Some(format!(
+            "[{index}] is {found:.7e}, and should be {expected:.7e}"
+        ))
+    }
+
+    #[inline]
+    fn accepts(&self, expected: &[u8], found: &[u8]) -> bool {
+        let component = self.element.component;
+        if component.is_integer() {
+            return expected == found;
+        }
+        let (expected, found) = (decode(component, expected), decode(component, found));
+        if expected.is_finite() {
+            (found - expected).abs() <= self.absolute + self.relative * expected.abs()
+        } else {
+            found == expected || (found.is_nan() && expected.is_nan())
+        }
+    }
+}
+
+/// The median, since a few huge elements must not excuse errors in all the others.
+fn typical_magnitude(component: Component, bytes: &[u8]) -> f64 {
+    let numbers = bytes.chunks_exact(component.bytes());
+    let stride = (numbers.len() / SAMPLE) | 1;
+    let sample = numbers
+        .step_by(stride)
+        .map(|bytes| decode(component, bytes).abs());
+    let finite: Vec<f64> = sample.filter(|number| number.is_finite()).collect();
+    crate::statistics::median(&finite).unwrap_or(0.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mismatch(component: Component, expected: &[f64], found: &[f64]) -> Option<String> {
+        let bytes = |numbers: &[f64]| {
+            let mut bytes = Vec::new();
+            numbers
+                .iter()
+                .for_each(|number| encode(component, *number, &mut bytes));
+            bytes
+        };
+        let tolerance = Tolerance {
+            relative: component.tolerance().unwrap_or(0.0),
+            absolute: None,
+        };
+        let element = Element {
+            component,
+            complex: false,
+        };
+        Expected::new(element, bytes(expected), tolerance).first_mismatch(&bytes(found))
+    }
+
+    #[test]
+    fn one_wrong_element_among_many_is_found() {
+        for component in [
+            Component::Half,
+            Component::Single,
+            Component::Double,
+            Component::Int64,
+        ] {
+            let mut found = vec![8.0; 10_000];
+            found[9_000] = 9.0;
+            let message = mismatch(component, &[8.0; 10_000], &found).unwrap();
+            assert_eq!(message, "[9000] is 9.0000000e0, and should be 8.0000000e0");
+        }
+    }
+
+    #[test]
+    fn rounding_passes_and_what_is_not_a_number_does_not() {
+        let single = |expected, found| mismatch(Component::Single, expected, found).is_some();
+        assert!(!single(&[1.0, 1.0, 0.0], &[1.00001, 1.0, 0.00001]));
+        assert!(single(&[1.0], &[f64::NAN]));
+        assert!(single(&[f64::INFINITY], &[1.0]));
+        assert!(single(&[1e30, 1.0, 1.0], &[1e30, 1.0, 2.0]));
+    }
+}

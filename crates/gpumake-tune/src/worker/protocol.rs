@@ -1,0 +1,51 @@
+//! What the tuner and a worker say to each other: a length, then a postcard message.
+//!
+//! Both ends are the same binary, so the format needs no version.
+
+use std::io::{self, Read, Write};
+
+use gpumake_project::tuning::{Argument, Language};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::device::{Device, Program, Selector};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Request {
+    /// Lists the devices.
+    List(Language),
+    /// Opens the device, and fills its buffers.
+    Prepare(Selector, Vec<Argument>),
+    /// Runs the reference, and keeps its outputs as the right answer.
+    Learn(Program),
+    /// Runs a candidate once on fresh data, and compares its outputs.
+    Try(Program),
+    /// Runs it again, so many times.
+    Time(u32),
+    /// Looks for writes outside the outputs.
+    Inspect,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Reply {
+    pub(crate) devices: Vec<Device>,
+    /// The time of each launch.
+    pub(crate) microseconds: Vec<f64>,
+    /// What a check found wrong.
+    pub(crate) flaw: Option<String>,
+}
+
+pub(super) fn send(mut channel: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let bytes = postcard::to_stdvec(message).map_err(io::Error::other)?;
+    channel.write_all(&(bytes.len() as u64).to_le_bytes())?;
+    channel.write_all(&bytes)
+}
+
+pub(super) fn receive<T: DeserializeOwned>(mut channel: impl Read) -> io::Result<T> {
+    let (mut length, mut bytes) = ([0; 8], Vec::new());
+    channel.read_exact(&mut length)?;
+    channel
+        .take(u64::from_le_bytes(length))
+        .read_to_end(&mut bytes)?;
+    postcard::from_bytes(&bytes).map_err(io::Error::other)
+}

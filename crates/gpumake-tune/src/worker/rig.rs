@@ -1,0 +1,199 @@
+//! A kernel's arguments on a device, and the checks of what a run did to them.
+//!
+//! Each buffer lies between two guard zones. They hold ordinary random numbers of the buffer's
+//! type, not a marker such as NaN, which `y[i] += x[i]` past the end would write back unchanged.
+
+use std::ops::Range;
+
+use gpumake_project::tuning::{Argument, Buffer, Contents, Element, Tolerance};
+
+use super::data::{self, Expected};
+use crate::device::{Binding, BufferId, Driver, Fault, Program};
+
+/// A multiple of every device's alignment.
+const GUARD_BYTES: usize = 64 << 10;
+const GUARD_RANGE: [f64; 2] = [1.0, 100.0];
+
+/// A device with one problem's data.
+pub(super) struct Rig {
+    driver: Box<dyn Driver>,
+    bindings: Vec<Binding>,
+    buffers: Vec<Guarded>,
+    /// Takes what is read back; kept so that its pages are mapped once.
+    scratch: Vec<u8>,
+}
+
+struct Guarded {
+    id: BufferId,
+    name: String,
+    element: Element,
+    /// The contents before any run, with both guards.
+    image: Vec<u8>,
+    tolerance: Option<Tolerance>,
+    expected: Option<Expected>,
+}
+
+impl Guarded {
+    fn exposed(&self) -> Range<usize> {
+        GUARD_BYTES..self.image.len() - GUARD_BYTES
+    }
+
+    /// The parts that no kernel may change.
+    fn protected(&self) -> impl Iterator<Item = Range<usize>> {
+        let exposed = self.exposed();
+        let guards = [0..exposed.start, exposed.end..self.image.len()];
+        guards
+            .into_iter()
+            .chain(self.tolerance.is_none().then_some(exposed))
+    }
+
+    fn describe_write(&self, offset: usize) -> String {
+        let size = self.element.bytes() as isize;
+        let index = (offset as isize - GUARD_BYTES as isize).div_euclid(size);
+        let (name, length) = (&self.name, self.exposed().len() as isize / size);
+        if self.exposed().contains(&offset) {
+            format!("wrote {name}[{index}], and `{name}` is not an output")
+        } else {
+            format!("wrote {name}[{index}], and `{name}` has {length} elements")
+        }
+    }
+}
+
+impl Rig {
+    pub(super) fn new(driver: Box<dyn Driver>) -> Self {
+        Self {
+            driver,
+            bindings: Vec::new(),
+            buffers: Vec::new(),
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Replaces the arguments. Each one's position seeds its data.
+    pub(super) fn prepare(&mut self, arguments: &[Argument]) -> Result<(), Fault> {
+        self.driver.free_buffers();
+        self.buffers.clear();
+        self.bindings.clear();
+        for (seed, argument) in (1..).zip(arguments) {
+            let binding = match &argument.contents {
+                Contents::Scalar(parts) => Binding::Scalar(scalar(argument.element, parts)),
+                Contents::Buffer(buffer) => {
+                    Binding::Buffer(self.add_buffer(argument, buffer, seed)?)
+                }
+            };
+            self.bindings.push(binding);
+        }
+        Ok(())
+    }
+
+    fn add_buffer(
+        &mut self,
+        argument: &Argument,
+        buffer: &Buffer,
+        seed: u64,
+    ) -> Result<BufferId, Fault> {
+        let element = argument.element;
+        let bytes = buffer.length * element.bytes();
+        let id = self
+            .driver
+            .allocate(bytes + 2 * GUARD_BYTES, GUARD_BYTES..GUARD_BYTES + bytes)?;
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut image = Vec::with_capacity(bytes + 2 * GUARD_BYTES);
+        for (range, length) in [
+            (GUARD_RANGE, GUARD_BYTES),
+            (buffer.range, bytes),
+            (GUARD_RANGE, GUARD_BYTES),
+        ] {
+            data::fill(element.component, range, length, &mut random, &mut image);
+        }
+        self.driver.write(id, &image)?;
+        self.scratch.resize(self.scratch.len().max(image.len()), 0);
+        let (name, tolerance) = (argument.name.clone(), buffer.output);
+        self.buffers.push(Guarded {
+            id,
+            name,
+            element,
+            image,
+            tolerance,
+            expected: None,
+        });
+        Ok(id)
+    }
+
+    /// Runs `program` once, on outputs as they were at first.
+    pub(super) fn run_afresh(&mut self, program: &Program) -> Result<Vec<f64>, Fault> {
+        self.driver.load(program, &self.bindings)?;
+        for output in self
+            .buffers
+            .iter()
+            .filter(|buffer| buffer.tolerance.is_some())
+        {
+            self.driver.write(output.id, &output.image)?;
+        }
+        self.driver.run(1)
+    }
+
+    pub(super) fn run_again(&mut self, count: u32) -> Result<Vec<f64>, Fault> {
+        self.driver.run(count)
+    }
+
+    /// Keeps the outputs as the right answer, and says if they could not tell right from wrong.
+    pub(super) fn learn_outputs(&mut self) -> Result<Option<String>, Fault> {
+        let mut wrote_any = false;
+        for buffer in &mut self.buffers {
+            let Some(tolerance) = buffer.tolerance else {
+                continue;
+            };
+            let mut bytes = vec![0; buffer.exposed().len()];
+            self.driver.read(buffer.id, GUARD_BYTES, &mut bytes)?;
+            wrote_any |= bytes != buffer.image[buffer.exposed()];
+            let expected = buffer
+                .expected
+                .insert(Expected::new(buffer.element, bytes, tolerance));
+            if !expected.is_meaningful() {
+                return Ok(Some(format!("left no finite number in `{}`", buffer.name)));
+            }
+        }
+        Ok((!wrote_any).then(|| "changed none of its outputs".to_owned()))
+    }
+
+    pub(super) fn compare_outputs(&mut self) -> Result<Option<String>, Fault> {
+        for buffer in &self.buffers {
+            let Some(expected) = &buffer.expected else {
+                continue;
+            };
+            let found = &mut self.scratch[buffer.exposed()];
+            self.driver.read(buffer.id, GUARD_BYTES, found)?;
+            if let Some(mismatch) = expected.first_mismatch(found) {
+                return Ok(Some(format!("{}{mismatch}", buffer.name)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn find_stray_write(&mut self) -> Result<Option<String>, Fault> {
+        for buffer in &self.buffers {
+            for part in buffer.protected() {
+                let (original, found) =
+                    (&buffer.image[part.clone()], &mut self.scratch[part.clone()]);
+                self.driver.read(buffer.id, part.start, found)?;
+                if original != found {
+                    let same = original
+                        .iter()
+                        .zip(&*found)
+                        .take_while(|(old, new)| old == new);
+                    return Ok(Some(buffer.describe_write(part.start + same.count())));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn scalar(element: Element, parts: &[f64; 2]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for part in &parts[..element.parts()] {
+        data::encode(element.component, *part, &mut bytes);
+    }
+    bytes
+}

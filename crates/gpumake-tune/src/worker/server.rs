@@ -1,0 +1,78 @@
+//! What a worker process does: answer the tuner, or compile one OpenCL source.
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::time::Duration;
+
+use super::protocol::{self, Reply, Request};
+use super::rig::Rig;
+use super::unix;
+use crate::device::{self, Fault};
+
+/// How long an OpenCL compiler may take before it counts as hanging.
+const COMPILE_DEADLINE: Duration = Duration::from_secs(300);
+
+/// The whole life of a worker. With no `arguments` it answers requests on its standard input; with
+/// a device, a source, an output and options, it compiles.
+pub fn work(arguments: &[OsString]) -> io::Result<()> {
+    unix::confine()?;
+    match arguments {
+        [] => serve(),
+        [selector, source, output, options] => {
+            let (selector, options) = (selector.to_string_lossy(), options.to_string_lossy());
+            compile(&selector, source.as_ref(), output.as_ref(), &options)
+        }
+        _ => Err(io::Error::other("only `gpumake tune` starts a worker")),
+    }
+}
+
+fn compile(selector: &str, source: &Path, output: &Path, options: &str) -> io::Result<()> {
+    std::thread::spawn(|| {
+        std::thread::sleep(COMPILE_DEADLINE);
+        eprintln!(
+            "error: the compiler gave no answer in {} s",
+            COMPILE_DEADLINE.as_secs()
+        );
+        std::process::abort();
+    });
+    let selector = selector.parse().map_err(io::Error::other)?;
+    let binary = device::compile_opencl(selector, &fs_err::read(source)?, options);
+    fs_err::write(output, binary.map_err(io::Error::other)?)
+}
+
+fn serve() -> io::Result<()> {
+    let channel = unix::channel_to_tuner()?;
+    let mut rig = None;
+    loop {
+        match protocol::receive(&channel) {
+            Ok(request) => protocol::send(&channel, &answer(request, &mut rig))?,
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+fn answer(request: Request, slot: &mut Option<Rig>) -> Result<Reply, Fault> {
+    let mut reply = Reply::default();
+    match (request, slot) {
+        (Request::List(language), _) => reply.devices = device::list(language)?,
+        (Request::Prepare(_, arguments), Some(rig)) => rig.prepare(&arguments)?,
+        (Request::Prepare(selector, arguments), slot) => {
+            slot.insert(Rig::new(device::open(selector)?))
+                .prepare(&arguments)?;
+        }
+        (Request::Learn(program), Some(rig)) => {
+            rig.run_afresh(&program)?;
+            reply.flaw = rig.learn_outputs()?;
+        }
+        (Request::Try(program), Some(rig)) => {
+            reply.microseconds = rig.run_afresh(&program)?;
+            reply.flaw = rig.compare_outputs()?;
+        }
+        (Request::Time(count), Some(rig)) => reply.microseconds = rig.run_again(count)?,
+        (Request::Inspect, Some(rig)) => reply.flaw = rig.find_stray_write()?,
+        (_, None) => return Err(Fault::Refused("no device is open".into())),
+    }
+    Ok(reply)
+}

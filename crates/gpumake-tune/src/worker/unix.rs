@@ -1,0 +1,37 @@
+//! The channel to a worker, and the bounds on its life.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
+
+pub(super) use std::os::unix::net::UnixStream as Channel;
+
+/// Starts a worker whose standard input is a channel in both directions, so that nothing a kernel
+/// prints can mix with it. In a process group of its own, it is not mistaken for a crash when a
+/// user interrupts the tuner.
+pub(super) fn spawn(mut command: Command) -> io::Result<(Child, Channel)> {
+    let (ours, theirs) = Channel::pair()?;
+    command
+        .stdin(OwnedFd::from(theirs))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    Ok((command.process_group(0).spawn()?, ours))
+}
+
+/// The worker's end of the channel.
+pub(super) fn channel_to_tuner() -> io::Result<Channel> {
+    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
+}
+
+/// Makes this process end with its parent, even in a kernel that hangs, and leave no core file.
+pub(super) fn confine() -> io::Result<()> {
+    set_parent_process_death_signal(Some(Signal::KILL))?;
+    let none = Rlimit {
+        current: Some(0),
+        maximum: Some(0),
+    };
+    Ok(setrlimit(Resource::Core, none)?)
+}

@@ -1,0 +1,163 @@
+//! Shows tuning: a live bar with the best so far on a terminal, and a line for each gain in a log.
+
+use anstyle::AnsiColor;
+use gpumake_project::tuning::RESULTS_FILE;
+use gpumake_tune::{Entry, Event, Microseconds, Outcome, Progress, Trial};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::commands::insight::text::{counted, some_of};
+
+const TEMPLATE: &str = "{prefix} {elapsed} {wide_msg}";
+
+pub(super) struct Display {
+    bar: ProgressBar,
+    verbose: bool,
+}
+
+impl Display {
+    pub(super) fn new(verbose: bool) -> Self {
+        let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
+        let bar = ProgressBar::no_length()
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear);
+        Self { bar, verbose }
+    }
+
+    pub(super) fn show(&self, event: Event<'_>) {
+        match event {
+            Event::Waiting(device) => self.say(&format!(
+                "Waiting for another tuner to leave {}",
+                device.name
+            )),
+            Event::Began { title, device } => {
+                let style = AnsiColor::Green.on_default().bold();
+                self.bar.reset();
+                self.bar.set_prefix("[0]");
+                self.bar.set_message("running the reference");
+                self.say(&format!(
+                    "{style}Tuning{style:#} {title} on {}",
+                    device.name
+                ));
+            }
+            Event::Evaluated(progress) => self.progress(progress),
+            Event::Finals => self.bar.set_message("timing the fastest again"),
+            Event::Ended(entry) => self.end(entry),
+        }
+    }
+
+    fn progress(
+        &self,
+        Progress {
+            done,
+            planned,
+            latest,
+            best,
+        }: Progress<'_>,
+    ) {
+        let count = planned.map_or_else(
+            || format!("[{done}]"),
+            |planned| format!("[{done}/{planned}]"),
+        );
+        let is_best = best == Some(latest);
+        let is_news = is_best || !latest.finding.status.is_right();
+        if self.verbose || (is_news && self.bar.is_hidden()) {
+            let remark = if is_best { "best so far " } else { "" };
+            self.say(&format!("{count} {remark}{}", describe(latest)));
+        }
+        if self.verbose && !latest.finding.message.is_empty() {
+            self.say(&latest.finding.message);
+        }
+        self.bar.set_prefix(count);
+        self.bar.set_message(
+            best.map(|best| format!("best so far {}", describe(best)))
+                .unwrap_or_default(),
+        );
+    }
+
+    fn end(&self, entry: &Entry) {
+        self.bar.finish_and_clear();
+        let (word, colour, reason) = match &entry.outcome {
+            Outcome::Tuned(_) => return,
+            Outcome::Skipped { reason } => ("skipped", AnsiColor::Yellow, reason),
+            Outcome::Failed { reason } => ("failed", AnsiColor::Red, reason),
+        };
+        let style = colour.on_default().bold();
+        self.say(&format!(
+            "{style}{word} {}{style:#}: {reason}",
+            entry.title()
+        ));
+    }
+
+    fn say(&self, line: &str) {
+        self.bar.suspend(|| anstream::eprintln!("{line}"));
+    }
+
+    /// Prints the last line, or gives the run's failure.
+    pub(super) fn finish(entries: &[Entry]) -> anyhow::Result<()> {
+        let titles = |is_wanted: fn(&Outcome) -> bool| -> Vec<_> {
+            entries
+                .iter()
+                .filter(|entry| is_wanted(&entry.outcome))
+                .map(Entry::title)
+                .collect()
+        };
+        let failed = titles(|outcome| matches!(outcome, Outcome::Failed { .. }));
+        let tuned = titles(|outcome| matches!(outcome, Outcome::Tuned(_))).len();
+        anyhow::ensure!(
+            failed.is_empty(),
+            "could not tune {}",
+            some_of(failed.iter())
+        );
+        anyhow::ensure!(tuned > 0, "nothing was tuned: every kernel was skipped");
+        let style = AnsiColor::Green.on_default().bold();
+        anstream::eprintln!(
+            "{style}Saved{style:#} {} in {RESULTS_FILE}, for the next build",
+            counted(tuned, "result")
+        );
+        Ok(())
+    }
+}
+
+fn describe(trial: &Trial) -> String {
+    match trial.finding.time() {
+        Some(time) => format!("{}: {}", Microseconds(time), trial.parameters),
+        None => format!("{}: {}", trial.finding.status, trial.parameters),
+    }
+}
+
+/// The lines that tell an entry's winner, if it has one.
+pub(super) fn summary(entry: &Entry) -> Vec<String> {
+    let Outcome::Tuned(tuned) = &entry.outcome else {
+        return Vec::new();
+    };
+    let best = &tuned.finalists[0];
+    let gain = tuned.default_microseconds.map_or_else(
+        || "and the default does not work here".to_owned(),
+        |default| {
+            format!(
+                "{:.2} times as fast as the default",
+                default / best.microseconds
+            )
+        },
+    );
+    let resumed = if tuned.resumed > 0 {
+        format!(", {} from an earlier run", tuned.resumed)
+    } else {
+        String::new()
+    };
+    let evaluations = counted(tuned.trials.len(), "evaluation");
+    vec![
+        format!(
+            "{}: {}, {gain}",
+            entry.title(),
+            Microseconds(best.microseconds)
+        ),
+        format!("  {}", best.parameters),
+        format!(
+            "  {evaluations} in {:.1} s{resumed}: {}",
+            tuned.seconds,
+            tuned.tally()
+        ),
+        format!("  {}", tuned.page.display()),
+    ]
+}

@@ -1,0 +1,113 @@
+//! CUDA candidates go through the real nvcc, and then to a driver: a stand-in, or a GPU's.
+
+use serde_json::{Value, json};
+
+use crate::project::{assert_has, project, table, trial, trials, tune};
+use crate::support::{Cuda, Sandbox};
+
+const KERNEL: &str = "__global__ void add(int n, float* x, float* y) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (FAULT == 1 && i == n) y[i] += 2 * x[i];
+    if (FAULT == 2) *(float*)8 = 1;
+    if (i < n) y[i] += 2 * x[i];
+}";
+
+fn cuda_project(keys: &str) -> Sandbox {
+    let sandbox = project(&table(keys).replace("add.cl", "add.cu"), "");
+    sandbox.write("add.cu", KERNEL);
+    sandbox
+}
+
+fn tune_on_stand_in(sandbox: &Sandbox) -> Value {
+    sandbox.write("driver.c", include_str!("driver.c"));
+    let mut compiler = sandbox.command("gcc");
+    compiler.args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1", "-I"]);
+    compiler
+        .arg(Cuda::V13_0.root().join("include"))
+        .assert()
+        .success();
+    let mut command = sandbox.gpumake(&["tune", "--json", "--strategy", "exhaustive"]);
+    let output = command
+        .env("LD_LIBRARY_PATH", sandbox.path(""))
+        .output()
+        .unwrap();
+    let report = serde_json::from_slice::<Value>(&output.stdout);
+    report.unwrap_or_else(|_| panic!("{output:?}"))["entries"][0].clone()
+}
+
+#[test]
+fn equal_code_runs_once_and_a_finalist_that_turns_wrong_cannot_win() {
+    let keys = "parameters = { BLOCK = [32, 96, 64, 128, 1024], UNUSED = [0, 1] }\n\
+        constraints = [\"UNUSED == 0 || BLOCK == 128\"]\ndefines = [\"FAULT=0\"]\nshared-memory = \"4 * BLOCK\"";
+    let sandbox = cuda_project(keys);
+    let entry = tune_on_stand_in(&sandbox);
+
+    let statuses: Vec<_> = trials(&entry)
+        .iter()
+        .map(|trial| &trial["status"])
+        .collect();
+    assert_eq!(
+        statuses,
+        [
+            "correct",
+            "crashed",
+            "correct",
+            "wrong",
+            "wrong",
+            "cannot-launch"
+        ]
+    );
+    assert_has(
+        trial(&entry, "BLOCK", 96)["message"].as_str().unwrap(),
+        "CUDA_ERROR_ILLEGAL_ADDRESS",
+    );
+    assert_eq!(
+        trial(&entry, "UNUSED", 1)["same_as"],
+        json!({ "BLOCK": 128, "UNUSED": 0 })
+    );
+    assert_eq!(
+        entry["finalists"][0],
+        json!({ "microseconds": 1000.0, "parameters": { "BLOCK": 64, "UNUSED": 0 } })
+    );
+    assert_eq!(entry["default_microseconds"], 2000.0);
+
+    let launches = sandbox.read_text("launches.log");
+    assert_eq!(
+        launches.lines().filter(|line| *line == "128 512").count(),
+        9
+    );
+    assert!(!launches.contains("1024"));
+    assert_has(
+        &sandbox.read_text("tuning.toml"),
+        "architecture = \"sm_90\"",
+    );
+}
+
+#[test]
+fn arguments_that_do_not_fit_the_kernel_never_reach_the_driver() {
+    let sandbox = cuda_project("parameters = { BLOCK = [32], FAULT = [0] }");
+    sandbox.write(
+        "gpumake.toml",
+        sandbox.read_text("gpumake.toml").replace("int32", "int64"),
+    );
+    let entry = tune_on_stand_in(&sandbox);
+    assert_has(
+        entry["reason"].as_str().unwrap(),
+        "the kernel takes 4 bytes for `n`, and is given 8",
+    );
+    assert!(!sandbox.path("launches.log").exists());
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn faults_on_a_gpu_are_recorded() {
+    let entry = tune(
+        &cuda_project("parameters = { BLOCK = [64], FAULT = [0, 1, 2, 3] }"),
+        &["--strategy", "exhaustive"],
+    );
+    let statuses: Vec<_> = trials(&entry)
+        .iter()
+        .map(|trial| &trial["status"])
+        .collect();
+    assert_eq!(statuses, ["correct", "out-of-bounds", "crashed", "correct"]);
+}

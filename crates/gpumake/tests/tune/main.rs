@@ -1,0 +1,16 @@
+//! `gpumake tune`, on PoCL's processor device and on a stand-in for CUDA's driver.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cuda;
+mod devices;
+mod example;
+mod faults;
+mod lookup;
+mod mistakes;
+mod precisions;
+mod project;
+mod results;
+mod resuming;
+mod searching;
