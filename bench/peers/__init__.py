@@ -1,0 +1,1 @@
+"""Scripts that drive a peer through its own API, in a process of their own."""
