@@ -61,7 +61,7 @@ name = "embedded"
 version = "1.0.0"
 
 [dependencies]
-driver = { cuda = "driver" }
+driver = { toolkit = "driver" }
 
 [[executable]]
 name = "load"
