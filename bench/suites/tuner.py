@@ -25,6 +25,7 @@ WHEELS = [
     "attrs",
     "jsonschema",
     "jsonschema-specifications",
+    "packaging",
     "python-constraint2",
     "referencing",
     "rpds-py",

@@ -117,7 +117,7 @@ fn each_architecture_is_compiled_with_its_own_parameters() {
             cubin
                 .kernels
                 .into_iter()
-                .map(move |kernel| format!("{arch} {}", kernel.shared_bytes))
+                .map(move |kernel| format!("sm_{arch} {}", kernel.shared_bytes))
         });
     assert_eq!(
         kernels.collect::<Vec<_>>(),
