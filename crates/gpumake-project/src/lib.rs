@@ -15,6 +15,7 @@ mod init;
 mod install;
 mod layout;
 mod listing;
+mod lto_view;
 mod machine;
 pub mod manifest;
 mod plan;

@@ -1,6 +1,7 @@
 //! The real machine: its compilers, toolkit and libraries, each looked for only when it is needed.
 
 use std::cell::OnceCell;
+use std::path::PathBuf;
 
 use gpumake_engine::Engine;
 use gpumake_toolchain::arch::{ArchList, Archs};
@@ -8,10 +9,10 @@ use gpumake_toolchain::host::{HostCompiler, HostRequest};
 use gpumake_toolchain::toolkit::{Library, LinkRequest, Toolkit, ToolkitError};
 use gpumake_toolchain::{Environment, Notify, Version};
 
-use crate::Project;
 use crate::dependencies::{Folders, Found, PkgConfig, Search};
 use crate::machine::{CompilerIdentity, Machine};
 use crate::manifest::{ArchText, Located, Mistake, Text};
+use crate::{Project, lto_view};
 
 /// The tools that build one project.
 pub(crate) struct Tools<'a> {
@@ -143,6 +144,12 @@ impl<'a> Tools<'a> {
         let linkage = toolkit.link(request, &self.environment, self.notify);
         let linkage = linkage.map_err(|error| Mistake::of_machine(with_causes(&error)))?;
         Ok(Found::in_toolkit(toolkit, library, &linkage))
+    }
+
+    /// The nvcc for a device link that optimises.
+    pub(crate) fn lto_nvcc(&self) -> Result<PathBuf, Mistake> {
+        let views = self.engine.config().cache_directory.join("views");
+        lto_view::nvcc(self.toolkit()?, &views).map_err(Mistake::of_machine)
     }
 
     fn find_toolkit(&self, may_install: bool) -> Result<Toolkit, ToolkitError> {

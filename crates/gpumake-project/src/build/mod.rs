@@ -157,7 +157,8 @@ impl<'a> Build<'a> {
         fields
             .each([env!("CARGO_PKG_VERSION")])
             .each([self.layout.root()]);
-        for name in gpumake_toolchain::compile::VARIABLES.concat()
+        for name in gpumake_toolchain::compile::VARIABLES
+            .concat()
             .iter()
             .chain(&LINK_VARIABLES)
         {

@@ -124,10 +124,11 @@ fn target(
 }
 
 impl Properties {
-    /// CMake drops a definition that has parameters or a `#`, but keeps it as an option.
+    /// CMake drops a definition that has parameters or a `#`, and lets the shell read `$(…)` in
+    /// one. It quotes an option.
     fn add_define(&mut self, define: &str) {
         let name = define.split('=').next().unwrap_or_default();
-        if name.contains('(') || define.contains('#') {
+        if name.contains('(') || define.contains(['#', '$']) {
             self.compile_options.push(literal(&format!("-D{define}")));
         } else {
             self.defines.push(literal(define));

@@ -106,11 +106,14 @@ pub struct ManifestFile {
 }
 
 impl ManifestFile {
-    /// Takes the text as any editor saves it: a byte-order mark and CRLF change nothing.
+    /// Takes the text as any editor saves it: a byte-order mark and line endings change nothing.
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Self {
         Self {
             path: path.into(),
-            text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
+            text: text
+                .trim_start_matches('\u{feff}')
+                .replace("\r\n", "\n")
+                .replace('\r', "\n"),
         }
     }
 

@@ -78,7 +78,13 @@ fn reword(error: &toml::de::Error, text: &str) -> Mistake {
         }
     }
     if let Some(key) = message.strip_prefix("missing field ") {
-        return Mistake::new(place, format!("the key {key} is missing"));
+        let mistake = Mistake::new(place, format!("the key {key} is missing"));
+        return match key {
+            "`project`" => {
+                mistake.hint("a manifest starts with [project] and, below it, name = \"…\"")
+            }
+            _ => mistake,
+        };
     }
     match message.strip_prefix("invalid ") {
         Some(rest) if rest.starts_with("type: ") || rest.starts_with("value: ") => {
@@ -125,6 +131,8 @@ fn syntax(place: Place, message: &str, text: &str) -> Mistake {
         mistake.hint("this line has curly quotes; TOML takes straight ones, \" or '")
     } else if line.contains(['\u{a0}', '\u{200b}']) {
         mistake.hint("this line has a no-break or zero-width space; type a plain space")
+    } else if line.starts_with("```") {
+        mistake.hint("this line is a Markdown fence; remove it, and the one that closes it")
     } else {
         mistake
     }

@@ -170,8 +170,9 @@ impl<'a> Planner<'a> {
             return Ok(None);
         };
         let device = cuda::device_code(flags.switches);
-        let compiler =
+        let mut compiler =
             self.cuda_compiler(around, &flags, cuda::object_mode(archs, device), output)?;
+        compiler.machine_code = archs.machine_code();
         Ok(Some((Arc::new(compiler), device)))
     }
 

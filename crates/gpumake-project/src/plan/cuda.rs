@@ -9,17 +9,24 @@ use gpumake_toolchain::flags::{self, FlagError};
 
 use super::compile::{Surroundings, values};
 use super::toolset::CudaToolset;
-use super::{Compiler, DeviceCode, Planner};
+use super::{Compiler, DeviceCode, Planner, StepId, Work};
 use crate::manifest::{Mistake, SwitchKeys};
 use crate::target::{Flags, Language, SourceSettings};
 
-/// An editor parses the host's side only, and links nothing.
-const EDITOR_FLAGS: [&str; 4] = [
+/// An editor parses the host's side only, and links nothing. The macro turns off a header of
+/// clang's that, before version 16, needs the texture references that CUDA 12 removed.
+const EDITOR_FLAGS: [&str; 5] = [
     "-xcuda",
     "--cuda-host-only",
     "-nocudalib",
     "-Wno-unknown-cuda-version",
+    "-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__",
 ];
+
+/// Headers that clang includes in every CUDA source, and that a toolkit may lack. Editors find
+/// empty ones after all other folders.
+const EDITOR_HEADERS: [&str; 2] = ["curand_mtgp32_kernel.h", "texture_fetch_functions.h"];
+const EDITOR_FOLDER: &str = "+editor";
 
 pub(super) fn device_code(switches: SwitchKeys) -> DeviceCode {
     if switches.device_lto == Some(true) {
@@ -99,7 +106,7 @@ impl<'a> Planner<'a> {
             .cloned()
             .chain(args.into_iter().map(Into::into));
         let mut compiler = Compiler::new(Language::Cuda, &cuda.nvcc, args.collect());
-        compiler.for_editor = self.for_editor(around, flags, host);
+        compiler.set_for_editor(self.for_editor(around, flags, host));
         compiler
             .notes
             .extend(translation.dropped.iter().map(ToString::to_string));
@@ -108,6 +115,16 @@ impl<'a> Planner<'a> {
             .extend(translation.rewritten.iter().map(ToString::to_string));
         compiler.side_folder = switches.keep_intermediates;
         Ok(compiler)
+    }
+
+    /// The steps that write what the editors' command for CUDA sources needs.
+    pub(super) fn editor_headers(&mut self) -> Vec<StepId> {
+        let folder = self.inputs.layout.generated(EDITOR_FOLDER);
+        let has_cuda = self.inputs.toolset.cuda.is_some();
+        let names = EDITOR_HEADERS.iter().filter(|_| has_cuda);
+        names
+            .map(|name| self.add(Work::Write(String::new()), folder.join(name), Vec::new()))
+            .collect()
     }
 
     fn switches(&self, keys: SwitchKeys, output: &Path) -> Switches {
@@ -136,6 +153,10 @@ impl<'a> Planner<'a> {
         let mut args = vec!["clang++".to_owned()];
         args.extend(EDITOR_FLAGS.map(str::to_owned));
         args.push(format!("--cuda-path={}", cuda.root.display()));
+        args.push(format!(
+            "-idirafter{}",
+            self.inputs.layout.generated(EDITOR_FOLDER).display()
+        ));
         let folders = self
             .inputs
             .profile

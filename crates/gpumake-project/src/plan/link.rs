@@ -3,8 +3,10 @@
 //! Device code is linked exactly once, in the program or shared library where it ends up. A static
 //! library keeps it relocatable.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::arch::Target;
 use indexmap::IndexSet;
 
 use super::compile::values;
@@ -206,10 +208,11 @@ impl Planner<'_> {
             .layout
             .objects(&targets[id].name)
             .join("+device-link.o");
-        let mut call = Call::new(&cuda.nvcc);
+        let optimiser = cuda.lto_nvcc.as_ref().filter(|_| device == DeviceCode::Lto);
+        let mut call = Call::new(optimiser.unwrap_or(&cuda.nvcc));
         call.args(&cuda.host_args)
             .args(["-dlink", "-Xcompiler=-fPIC"])
-            .args(cuda.archs.args());
+            .args(self.device_link_archs(&relocatable));
         call.args((device == DeviceCode::Lto).then_some("-dlto"));
         call.args((switches.device_debug == Some(true)).then_some("-G"));
         call.args(
@@ -227,6 +230,35 @@ impl Planner<'_> {
             output,
             relocatable.into_iter().collect(),
         ))
+    }
+
+    /// A link for `100` would label a source's code for `100a` as portable, and the driver would load
+    /// it on GPUs that lack its instructions. So such an architecture replaces the build's.
+    fn device_link_archs(&self, objects: &IndexSet<StepId>) -> IndexSet<String> {
+        let own = objects
+            .iter()
+            .flat_map(|&object| match &self.plan.step(object).work {
+                Work::Compile { compiler, .. } => compiler.machine_code.as_slice(),
+                _ => &[],
+            });
+        let own: BTreeSet<Target> = own.copied().collect();
+        let most_specific = |target: Target| {
+            let rivals = own
+                .iter()
+                .filter(|rival| rival.arch().capability == target.arch().capability);
+            let rival = rivals.max_by_key(|rival| rival.arch().suffix).copied();
+            rival
+                .filter(|rival| {
+                    target.is_machine_code() && rival.arch().suffix > target.arch().suffix
+                })
+                .unwrap_or(target)
+        };
+        self.cuda()
+            .archs
+            .targets()
+            .map(most_specific)
+            .map(Target::arg)
+            .collect()
     }
 
     fn link(

@@ -177,10 +177,11 @@ impl<'a> Planner<'a> {
                     .each([source, &step.outputs[0]]);
             }
         }
+        let headers = self.editor_headers();
         let step = self.add(
             Work::Database(fields.digest()),
             self.inputs.layout.compile_commands(),
-            Vec::new(),
+            headers,
         );
         self.plan.always.push(step);
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gpumake_engine::{Command, Digest};
+use gpumake_toolchain::arch::Target;
 
 use crate::manifest::Mistake;
 use crate::target::Language;
@@ -102,6 +103,8 @@ pub(crate) struct Compiler {
     pub(crate) notes: Vec<String>,
     /// A folder that the compiler writes into, and does not make.
     pub(crate) side_folder: Option<PathBuf>,
+    /// The machine code that it makes for a device link to take.
+    pub(crate) machine_code: Vec<Target>,
     pub(crate) digest: Digest,
 }
 
@@ -117,7 +120,17 @@ impl Compiler {
             args,
             notes: Vec::new(),
             side_folder: None,
+            machine_code: Vec::new(),
         }
+    }
+
+    /// Gives editors another command than the one that runs.
+    pub(crate) fn set_for_editor(&mut self, command: Vec<OsString>) {
+        self.digest = Fields::default()
+            .bytes(self.digest.as_bytes())
+            .each(&command)
+            .digest();
+        self.for_editor = command;
     }
 
     pub(crate) fn command(&self, root: &Path, source: &Path, output: &Path) -> Command {

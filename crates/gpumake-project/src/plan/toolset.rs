@@ -36,6 +36,8 @@ pub(crate) struct Toolset {
 pub(crate) struct CudaToolset {
     pub(crate) root: PathBuf,
     pub(crate) nvcc: PathBuf,
+    /// The nvcc of a device link that optimises, if the project has one.
+    pub(crate) lto_nvcc: Option<PathBuf>,
     /// The arguments that choose nvcc's host compiler.
     pub(crate) host_args: Vec<OsString>,
     pub(crate) dialect: Dialect,
@@ -107,6 +109,9 @@ impl CudaToolset {
         let mut cuda = Self {
             root: toolkit.root().to_owned(),
             nvcc: toolkit.nvcc().to_owned(),
+            lto_nvcc: asks_for_lto(targets, profile)
+                .then(|| tools.lto_nvcc())
+                .transpose()?,
             host_args: toolkit.host_args(&host),
             dialect: host.dialect(),
             device_link_args: toolkit.device_link_args(&host),
@@ -145,6 +150,17 @@ impl CudaToolset {
         }
         Ok(())
     }
+}
+
+fn asks_for_lto(targets: &Targets, profile: &Profile) -> bool {
+    let settings = || targets.all.iter().map(|target| &target.settings);
+    let sources = settings().flat_map(|settings| &settings.sources);
+    let own = sources.filter_map(|source| Some(&source.own.as_ref()?.flags));
+    let mut all = settings()
+        .map(|settings| &settings.flags)
+        .chain(own)
+        .chain([&profile.flags]);
+    all.any(|flags| flags.switches.device_lto == Some(true))
 }
 
 fn compiles_cuda(target: &Target) -> bool {

@@ -104,7 +104,11 @@ impl Context {
     fn write(self, value: &str, filled: &mut String) {
         match self {
             Self::Code => filled.push_str(value),
-            Self::LineComment => filled.push_str(&value.replace(['\n', '\r', '\\'], " ")),
+            Self::LineComment => filled.push_str(
+                &value
+                    .replace(['\n', '\r', '\\'], " ")
+                    .replace("??/", "?? /"),
+            ),
             Self::BlockComment => filled.push_str(
                 &value
                     .replace('\\', " ")
