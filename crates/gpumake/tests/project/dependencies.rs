@@ -1,0 +1,181 @@
+//! Libraries from outside are found, chosen among, done without, or named as missing.
+
+use crate::projects::*;
+use crate::support::Sandbox;
+
+const MAIN: &str = "#include <outside.h>\nint printf(const char*, ...);\nint main(void) { printf(\"%d\", outside() + EXTRA); }";
+
+/// A project, with `liboutside.so` and its header under the prefix `a prefix`.
+fn with_library(manifest: &str) -> Sandbox {
+    let files = [
+        ("main.c", MAIN),
+        ("a prefix/include/outside.h", "int outside(void);"),
+        ("a prefix/lib/outside.c", "int outside(void) { return 40; }"),
+    ];
+    let sandbox = project(manifest, &files);
+    sandbox.output(
+        "gcc",
+        &[
+            "-shared",
+            "-o",
+            "a prefix/lib/liboutside.so",
+            "a prefix/lib/outside.c",
+        ],
+    );
+    sandbox
+}
+
+#[test]
+fn pkg_config_tries_alternatives_and_its_files_are_watched() {
+    let sandbox = with_library(
+        r#"
+        dependencies.outside = { pkg-config = ["absent", "outside >= 3", "outside >= 2"] }
+        executable = [{ name = "app", sources = ["main.c"], uses = ["outside"] }]
+        "#,
+    );
+    let run = |status| {
+        ends_with(
+            status,
+            sandbox
+                .line("run")
+                .env("PKG_CONFIG_PATH", sandbox.path("modules")),
+        )
+    };
+    assert_has(&run(1).stderr, "`outside` was not found");
+    let prefix = sandbox
+        .path("a prefix")
+        .display()
+        .to_string()
+        .replace(' ', "\\ ");
+    let module = format!(
+        "Name: o\nDescription: o\nVersion: 2.1\nCflags: -I{prefix}/include -DEXTRA=1\nLibs: -L{prefix}/lib -loutside\n"
+    );
+    sandbox.write("modules/outside.pc", module);
+    assert_eq!(run(0).stdout, "41");
+    sandbox.replace("modules/outside.pc", "EXTRA=1", "EXTRA=2");
+    assert_eq!(run(0).stdout, "42");
+}
+
+#[test]
+fn a_header_and_a_library_are_the_fallback() {
+    let sandbox = with_library(
+        r#"
+        dependencies.outside = { pkg-config = "absent", header = "outside.h", library = ["other", "outside"], defines = ["EXTRA=3"] }
+        executable = [{ name = "app", sources = ["main.c"], uses = ["outside"] }]
+        "#,
+    );
+    assert_eq!(
+        ends_with(
+            0,
+            sandbox
+                .line("run")
+                .env("CMAKE_PREFIX_PATH", sandbox.path("a prefix"))
+        )
+        .stdout,
+        "43"
+    );
+    sandbox.replace(
+        "gpumake.toml",
+        "defines",
+        "prefixes = ['a prefix'], defines",
+    );
+    assert_eq!(sandbox.ok("run").stdout, "43");
+}
+
+#[test]
+fn a_missing_required_dependency_names_its_package() {
+    let sandbox = project(
+        "dependencies.fft = { pkg-config = 'absent', header = 'absent.h', package = 'libfft-dev' }",
+        &[],
+    );
+    let expected = "error: the dependency `fft` was not found; gpumake looked for the pkg-config module `absent`, the header `absent.h`\n  \
+                    --> gpumake.toml:2:14\nhint: install the package libfft-dev,";
+    assert_has(&sandbox.status(1, "build").stderr, expected);
+
+    sandbox.manifest("dependencies.blas = { pkg-config = 'openblas >= 99' }");
+    assert_has(
+        &sandbox.status(1, "build").stderr,
+        "install the package libopenblas-dev",
+    );
+}
+
+#[test]
+fn targets_choose_among_optional_dependencies_and_those_left_out_are_reported() {
+    let manifest = r#"
+        [dependencies]
+        absent = { pkg-config = "absent", optional = true, package = "libabsent-dev" }
+        first = { library = "m", defines = ["VALUE=1"] }
+        second = { library = "m", defines = ["VALUE=2"] }
+
+        [[executable]]
+        name = "chooses"
+        sources = ["main.c"]
+        uses = [{ any-of = ["absent", "first", "second"] }, { if-found = "absent" }]
+
+        [[library]]
+        name = "needs"
+        uses = ["absent"]
+
+        [[test]]
+        name = "through"
+        sources = ["main.c"]
+        uses = ["needs"]
+
+        [[library]]
+        name = "asks"
+        if = "found.absent && found.first"
+
+        [[library]]
+        name = "unwanted"
+        if = "false && found.absent"
+    "#;
+    let sandbox = project(manifest, &[("main.c", PRINT_VALUE)]);
+    let build = sandbox.ok("build");
+    assert_has(
+        &build.stderr,
+        "warning: left out asks, needs, through: `absent` was not found (install libabsent-dev)\n",
+    );
+    assert_eq!(sandbox.ok("run chooses").stdout, "1");
+    assert_has(
+        &sandbox.status(1, "build through").stderr,
+        "`through` is left out: `absent` was not found",
+    );
+}
+
+#[test]
+fn c_code_can_use_the_toolkits_libraries_by_name() {
+    let manifest = r#"
+        dependencies.blas = { toolkit = "cusparse", optional = true }
+        executable = [{ name = "app", sources = ["main.c"], uses = ["cudart-shared"] }, { name = "sparse", sources = ["main.c"], uses = ["blas"] }]
+    "#;
+    let source = format!(
+        "#include <cuda_runtime_api.h>\nstatic int v;\n#define VALUE (cudaRuntimeGetVersion(&v), CUDART_VERSION)\n{PRINT_VALUE}"
+    );
+    let sandbox = project(manifest, &[("main.c", &source)]);
+    assert_has(
+        &sandbox.ok("build").stderr,
+        "left out sparse: `blas` was not found",
+    );
+    assert_eq!(sandbox.ok("run app").stdout, "13000");
+    assert_has(
+        &sandbox.dynamic_section(&format!("{BIN}/app")),
+        "[libcudart.so.13]",
+    );
+
+    sandbox.replace("gpumake.toml", ", optional = true", "");
+    assert_has(
+        &sandbox.status(1, "build").stderr,
+        "pip install 'cuda-toolkit[cusparse]==13.0.*'",
+    );
+}
+
+#[test]
+fn a_cross_build_does_not_find_this_machines_libraries() {
+    let manifest = "dependencies.opencl = { optional = true }\nlibrary = [{ name = 'user', uses = ['opencl'] }]";
+    let sandbox = project(manifest, &[]);
+    assert_eq!(sandbox.ok("build").stderr, "Up to date\n");
+    assert_has(
+        &sandbox.ok("build --target aarch64-linux-gnu").stderr,
+        "left out user",
+    );
+}

@@ -1,0 +1,161 @@
+//! Relocatable device code is linked exactly once, wherever it ends up.
+
+use crate::projects::*;
+use crate::support::Sandbox;
+
+const MANIFEST: &str = r#"
+cuda = { archs = "90", relocatable-device-code = true }
+library = [
+    { name = "inner", sources = ["inner/k.cu"] },
+    { name = "outer", sources = ["outer/k.cu"], uses = ["inner"] },
+    { name = "wrapper", kind = "shared", sources = ["wrapper.c"], uses = ["outer"] },
+]
+executable = [
+    { name = "plain", sources = ["main.c"], uses = ["outer"] },
+    { name = "mixed", sources = ["main.c", "own.cu"], uses = ["outer"] },
+    { name = "dynamic", sources = ["main.c"], uses = ["wrapper"] },
+]
+"#;
+
+pub(crate) const FILES: [(&str, &str); 5] = [
+    (
+        "inner/k.cu",
+        "__device__ int twice(int x) { return 2 * x; }",
+    ),
+    (
+        "outer/k.cu",
+        "__device__ int twice(int);\n__global__ void kernel(int* x) { *x = twice(*x); }\n\
+         extern \"C\" int value() { cudaFuncAttributes seen; cudaFuncGetAttributes(&seen, kernel); return 5; }",
+    ),
+    (
+        "own.cu",
+        "__device__ int twice(int);\n__global__ void own(int* x) { *x = twice(3); }\nvoid launch() { own<<<1, 1>>>(nullptr); }",
+    ),
+    (
+        "wrapper.c",
+        "int value(void); int wrapped(void) { return value(); }",
+    ),
+    ("main.c", PRINT_CALL),
+];
+
+/// The device functions in a binary's linked machine code.
+fn linked_functions(sandbox: &Sandbox, path: &str) -> Vec<String> {
+    let listing = sandbox.output("cuobjdump", &["--dump-elf-symbols", path]);
+    let defined = listing
+        .lines()
+        .filter(|line| line.contains("FUNC") && !line.contains(" U "));
+    let mut names: Vec<_> = defined
+        .filter_map(|line| Some(line.rsplit(' ').next()?.to_owned()))
+        .collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn each_program_and_shared_library_has_one_device_link() {
+    let sandbox = project(MANIFEST, &FILES);
+    let build = sandbox.ok("build");
+    let device_links: Vec<_> = build
+        .steps()
+        .into_iter()
+        .filter(|step| step.starts_with("device-link"))
+        .collect();
+    assert_eq!(
+        device_links,
+        [
+            "device-link mixed",
+            "device-link plain",
+            "device-link wrapper"
+        ]
+    );
+    for program in ["plain", "mixed", "dynamic"] {
+        assert_eq!(sandbox.ok(&format!("run {program}")).stdout, "5");
+    }
+    assert_eq!(
+        linked_functions(&sandbox, &format!("{BIN}/plain")),
+        ["_Z5twicei", "_Z6kernelPi"]
+    );
+    assert_eq!(
+        linked_functions(&sandbox, &format!("{BIN}/mixed")),
+        ["_Z3ownPi", "_Z5twicei", "_Z6kernelPi"]
+    );
+    assert_lacks(
+        &sandbox.dynamic_section(&format!("{LIB}/libwrapper.so")),
+        "TEXTREL",
+    );
+    assert_eq!(sandbox.ok("build").stderr, "Up to date\n");
+}
+
+#[test]
+fn link_time_optimisation_inlines_across_libraries() {
+    let sandbox = project(
+        &MANIFEST.replace("relocatable-device-code", "device-lto"),
+        &FILES,
+    );
+    assert_eq!(sandbox.ok("run plain").stdout, "5");
+    assert_eq!(
+        linked_functions(&sandbox, &format!("{BIN}/plain")),
+        ["_Z6kernelPi"]
+    );
+}
+
+#[test]
+fn a_source_for_one_gpu_is_linked_with_the_rest() {
+    let manifest = MANIFEST.replace("\"own.cu\"", "{ path = 'own.cu', archs = '90a' }");
+    let sandbox = project(&manifest, &FILES);
+    assert_eq!(sandbox.ok("run mixed").stdout, "5");
+    assert!(linked_functions(&sandbox, &format!("{BIN}/mixed")).contains(&"_Z3ownPi".to_owned()));
+    let images = sandbox.images(&format!("{BIN}/mixed"));
+    assert!(
+        images.contains(&"sm_90a.cubin".into()) && !images.contains(&"sm_90.cubin".into()),
+        "{images:?}"
+    );
+}
+
+#[test]
+fn sources_with_one_stem_are_all_built() {
+    let manifest = r#"
+        cuda.archs = "90-real"
+        library = [{ name = "all", sources = ["a/k.cu", "b/k.cu", "a/k.cc"] }]
+        executable = [{ name = "app", sources = ["main.c"], uses = ["all"] }]
+    "#;
+    let files = [
+        ("a/k.cu", "int a() { return 1; }"),
+        ("b/k.cu", "int b() { return 20; }"),
+        (
+            "a/k.cc",
+            "int a(), b(); extern \"C\" int value() { return a() + b() + 300; }",
+        ),
+        ("main.c", PRINT_CALL),
+    ];
+    assert_eq!(project(manifest, &files).ok("run").stdout, "321");
+}
+
+#[test]
+fn the_driver_links_without_one_and_its_stub_is_on_no_run_path() {
+    let manifest = r#"
+        library = [{ name = "caller", kind = "shared", sources = ["caller.c"], uses = ["driver"] }]
+        executable = [{ name = "app", sources = ["main.c"], uses = ["caller"] }]
+    "#;
+    let files = [
+        (
+            "caller.c",
+            "#include <cuda.h>\nint value(void) { return cuInit(0); }",
+        ),
+        ("main.c", PRINT_CALL),
+    ];
+    for cuda in [crate::support::Cuda::V13_0, crate::support::Cuda::V12_6] {
+        let sandbox = Sandbox::with(cuda);
+        sandbox.manifest(manifest);
+        files
+            .iter()
+            .for_each(|(path, text)| sandbox.write(path, text));
+        assert_lacks(&sandbox.ok("build").stderr, "warning");
+        let library = sandbox.dynamic_section(&format!("{LIB}/libcaller.so"));
+        assert_has(&library, "[libcuda.so.1]");
+        assert_lacks(
+            &(library + &sandbox.dynamic_section(&format!("{BIN}/app"))),
+            "stubs",
+        );
+    }
+}

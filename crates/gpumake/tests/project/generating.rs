@@ -1,0 +1,101 @@
+//! Commands and templates make files that other targets compile and include.
+
+use crate::projects::*;
+
+const SCRIPTED: &str = r#"
+[[generate]]
+name = "tables"
+command = ["sh", "make.sh", "${out}"]
+inputs = ["number.txt"]
+outputs = ["table.c", "sub/table.h"]
+
+[[executable]]
+name = "app"
+sources = ["main.c"]
+uses = ["tables"]
+"#;
+
+const SCRIPT: &str = "echo ran >> runs.log\necho \"int table = $(cat number.txt);\" > $1/table.c\necho 'extern int table;' > $1/sub/table.h\n";
+
+#[test]
+fn a_command_runs_when_its_inputs_change_and_is_otherwise_cached() {
+    let main = format!("#include <sub/table.h>\n#define VALUE table\n{PRINT_VALUE}");
+    let sandbox = project(
+        SCRIPTED,
+        &[("main.c", &main), ("make.sh", SCRIPT), ("number.txt", "1")],
+    );
+    let value_and_runs = || {
+        (
+            sandbox.ok("run").stdout,
+            sandbox.read_text("runs.log").lines().count(),
+        )
+    };
+    assert_eq!(value_and_runs(), ("1".into(), 1));
+    sandbox.write("number.txt", "2");
+    assert_eq!(value_and_runs(), ("2".into(), 2));
+    sandbox.write("number.txt", "1");
+    sandbox.ok("clean");
+    assert_eq!(value_and_runs(), ("1".into(), 2));
+    sandbox.replace("make.sh", "table = ", "table = 50 + ");
+    assert_eq!(value_and_runs(), ("51".into(), 3));
+}
+
+#[test]
+fn a_command_that_fails_or_forgets_an_output_fails_the_build() {
+    let sandbox = project(
+        SCRIPTED,
+        &[
+            ("main.c", EMPTY_MAIN),
+            ("make.sh", "touch $1/table.c"),
+            ("number.txt", ""),
+        ],
+    );
+    assert_has(
+        &sandbox.status(1, "build").stderr,
+        "did not write `gpumake-out/release/generated/tables/sub/table.h`",
+    );
+    sandbox.write("make.sh", "exit 3");
+    assert_has(&sandbox.status(1, "build").stderr, "exit status: 3");
+    sandbox.replace("gpumake.toml", "\"sh\"", "\"no-such-shell\"");
+    assert_has(
+        &sandbox.status(1, "build").stderr,
+        "cannot find the program `no-such-shell`",
+    );
+}
+
+#[test]
+fn a_command_can_be_a_program_of_the_project() {
+    let manifest = r#"
+        library = [{ name = "number", kind = "shared", sources = ["number.c"] }]
+        generate = [{ name = "made", command = ["writer", "${out}/made.h"], outputs = ["made.h"] }]
+        executable = [{ name = "app", sources = ["main.c"], uses = ["made"] }, { name = "writer", sources = ["writer.c"], uses = ["number"] }]
+    "#;
+    let writer = "#include <stdio.h>\nint number(void);\nint main(int n, char** v) { fprintf(fopen(v[1], \"w\"), \"#define VALUE %d\\n\", number()); }";
+    let main = format!("#include <made.h>\n{PRINT_VALUE}");
+    let sandbox = project(manifest, &[("main.c", &main), ("writer.c", writer)]);
+    for number in ["1", "2"] {
+        sandbox.write(
+            "number.c",
+            format!("int number(void) {{ return {number}; }}"),
+        );
+        assert_eq!(sandbox.ok("run app").stdout, number);
+    }
+}
+
+#[test]
+fn a_users_text_stays_text_in_a_generated_header() {
+    let manifest = r#"
+        options = { motto.default = "", fast.default = true }
+        generate = [{ name = "config", template = "config.h.in", values = { tag = "v${project.version}" } }]
+        executable = [{ name = "app", sources = ["main.c"], uses = ["config"], c-flags = ["-trigraphs"] }]
+    "#;
+    let template = "/* @motto@ */ // @motto@\n#define TEXT \"@tag@ @option.motto@\"\n#define FAST @option.fast@\n";
+    let main = "#include <config.h>\nint printf(const char*, ...);\nint main(void) { printf(\"%d %s\", FAST, TEXT); }";
+    let sandbox = project(manifest, &[("main.c", main), ("config.h.in", template)]);
+    let motto = "\"); */ @tag@ ${x} %s ü\n#error ??/ \\";
+    let run = ends_with(
+        0,
+        &mut sandbox.gpumake(&["run", "--set", &format!("motto={motto}")]),
+    );
+    assert_eq!(run.stdout, format!("1 v1.2.3 {motto}"));
+}

@@ -1,0 +1,20 @@
+//! Builds, tests and installs projects from manifests, with real compilers.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod building;
+mod cuda_sources;
+mod daily_work;
+mod dependencies;
+mod device_linking;
+mod embedding;
+mod expansion;
+mod generating;
+mod installing;
+mod mistakes;
+mod projects;
+mod rebuilding;
+mod running;
+mod uses;
+mod whole_library;
