@@ -36,7 +36,7 @@ class Gemm:
             self.source.read_text(),
             (self.side, self.side),
             self.arguments,
-            space | {"block_size_x": [64, 128, 256, 512, 1024]},
+            space | {"block_size_x": [64, 128, 256, 512]},
             restrictions=[*constraints, THREADS],
             grid_div_x=["TILE_N"],
             grid_div_y=["TILE_M"],
@@ -47,7 +47,7 @@ class Gemm:
             quiet=True,
             **options,
         )
-        return [{name: result[name] for name in [*space, "time"]} for result in results]
+        return [{name: result.get(name) for name in [*space, "time"]} for result in results]
 
     def time_again(self, parameters: dict[str, int]) -> float:
         space = {name: [value] for name, value in parameters.items()}

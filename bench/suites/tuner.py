@@ -49,6 +49,7 @@ VARIED = {Size.TINY: 2, Size.SMALL: 5, Size.FULL: len(SPACE)}
 # These mean the same in Python and in a manifest.
 CONSTRAINTS = [
     "TILE_N % (THREAD_N * LANES) == 0",
+    "TILE_M * TILE_N <= 512 * THREAD_M * THREAD_N",
     "TILE_K * THREAD_M * THREAD_N % (TILE_M * VECTOR) == 0",
     "TILE_K * THREAD_M * THREAD_N % (TILE_N * VECTOR) == 0",
 ]
@@ -100,7 +101,9 @@ def prepare(folder: Path) -> None:
 
 def space(context: Context) -> dict[str, list[int]]:
     pairs = enumerate(SPACE.items())
-    return {name: each if index < VARIED[context.size] else each[:1] for index, (name, each) in pairs}
+    return {
+        name: each if index < VARIED[context.size] else each[:1] for index, (name, each) in pairs
+    }
 
 
 def run_gpumake(context: Context) -> tuple[float, dict[str, Any]]:

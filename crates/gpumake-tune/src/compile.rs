@@ -25,7 +25,7 @@ pub(crate) type Candidate = Result<Program, Finding>;
 /// What compiles for a device.
 #[derive(Clone, Copy)]
 pub(crate) enum Tool<'a> {
-    /// nvcc with the project's flags and the recipe's.
+    /// nvcc with the project's flags, the recipe's, and the device's architecture.
     Nvcc(&'a Command),
     /// The command that starts a worker.
     OpenCl(&'a Command),
@@ -114,12 +114,7 @@ impl Compiler<'_> {
         let source = Path::new(".").join(&self.kernel.source);
         let command = (nvcc.clone())
             .args(parameters.assignments().map(|each| format!("-D{each}")))
-            .args([
-                "-x",
-                "cu",
-                "-cubin",
-                &format!("-arch={}", self.device.architecture),
-            ])
+            .args(["-x", "cu", "-cubin"])
             .args([source.as_path(), Path::new("-o"), cubin]);
         Ok(gpumake_toolchain::compile(self.engine, &command)?.output)
     }

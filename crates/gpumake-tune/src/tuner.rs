@@ -131,10 +131,9 @@ impl<'a> Tuner<'a> {
         if let Some(reason) = obstacle(tunable, problem, &device) {
             return Ok(Outcome::Skipped { reason });
         }
-        let tool = self
-            .tuning
-            .nvcc(tunable)
-            .map_or(Tool::OpenCl(self.worker), Tool::Nvcc);
+        let gpu = device.architecture.parse().ok();
+        let nvcc = gpu.and_then(|gpu| self.tuning.nvcc(tunable, gpu));
+        let tool = nvcc.as_ref().map_or(Tool::OpenCl(self.worker), Tool::Nvcc);
         let task = Task {
             tuner: self,
             tunable,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
+use gpumake_toolchain::arch::{Arch, Archs, Target};
 
 use super::{Language, Tunable};
 use crate::manifest::Mistake;
@@ -29,6 +30,7 @@ pub struct Tuning<'a> {
     layout: &'a Layout,
     tunables: Vec<&'a Tunable>,
     nvcc: HashMap<&'a str, Command>,
+    archs: Option<&'a Archs>,
 }
 
 impl Configured<'_> {
@@ -64,6 +66,7 @@ impl Configured<'_> {
             layout,
             tunables: all.into_iter().map(|(_, tunable)| tunable).collect(),
             nvcc,
+            archs: self.toolset.cuda.as_ref().map(|cuda| &cuda.archs),
         })
     }
 }
@@ -107,9 +110,13 @@ impl Tuning<'_> {
         self.layout.output_folder().join("tune")
     }
 
-    /// For a CUDA kernel: nvcc with the flags that the build gives it, apart from the parameters.
-    pub fn nvcc(&self, tunable: &Tunable) -> Option<&Command> {
-        self.nvcc.get(tunable.name.as_str())
+    /// For a CUDA kernel: nvcc with the flags that the build gives it on `gpu`, apart from the
+    /// parameters. Where the build has such as `90a` for that GPU, so has the command.
+    pub fn nvcc(&self, tunable: &Tunable, gpu: Arch) -> Option<Command> {
+        let built = self.archs?.targets().map(Target::virtual_arch);
+        let own = built.filter(|arch| arch.capability == gpu.capability).max();
+        let nvcc = self.nvcc.get(tunable.name.as_str())?.clone();
+        Some(nvcc.arg(Target::machine(own.unwrap_or(gpu)).arg()))
     }
 }
 

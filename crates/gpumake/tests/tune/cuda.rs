@@ -99,6 +99,17 @@ fn arguments_that_do_not_fit_the_kernel_never_reach_the_driver() {
 }
 
 #[test]
+fn candidates_get_the_architecture_and_flags_of_the_build() {
+    let keys = "parameters = { BLOCK = [32], FAULT = [0] }\ncuda-flags = [\"-DOWN\"]\n\
+        [cuda]\narchs = \"80,90a\"\n[profile.release]\ndefines = [\"SHARED\"]";
+    let sandbox = cuda_project(keys);
+    let check = "#if !(__CUDA_ARCH_SPECIFIC__ == 900 && OWN && SHARED)\n#error\n#endif\n";
+    sandbox.write("add.cu", format!("{check}{KERNEL}"));
+    let entry = tune_on_stand_in(&sandbox);
+    assert_eq!(entry["outcome"], "tuned", "{entry}");
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn faults_on_a_gpu_are_recorded() {
     let entry = tune(
