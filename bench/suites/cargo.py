@@ -69,7 +69,11 @@ def compile_script(folder: Path, destination: Path) -> dict[str, float]:
     before = os.times()
     # The script then fails, since it has no sources here.
     command = ["cargo", "build", "--target-dir", "target", "--message-format=json"]
-    printed = subprocess.run(command, cwd=folder, capture_output=True, check=False).stdout
+    # As for a crate from a registry, which is never compiled incrementally.
+    variables = os.environ | {"CARGO_INCREMENTAL": "0"}
+    printed = subprocess.run(
+        command, cwd=folder, env=variables, capture_output=True, check=False
+    ).stdout
     after = os.times()
     messages = [json.loads(line) for line in printed.splitlines()]
     packages = {each["package_id"] for each in messages if each["reason"] == "compiler-artifact"}

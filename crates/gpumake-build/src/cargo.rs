@@ -1,8 +1,10 @@
 //! The conversation with Cargo: the variables that it sets, and the instructions that it reads.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use gpumake_engine::Config;
@@ -18,7 +20,8 @@ pub(crate) struct Cargo {
     pub(crate) out: PathBuf,
     /// The target's triple, if it is not this machine's.
     pub(crate) cross_target: Option<String>,
-    watched: Mutex<BTreeSet<PathBuf>>,
+    watched: Mutex<BTreeSet<OsString>>,
+    always_rerun: AtomicBool,
 }
 
 impl Cargo {
@@ -63,6 +66,7 @@ impl Cargo {
             out: given("OUT_DIR")?.into(),
             cross_target: (target != host).then(|| triple.into_owned()),
             watched: Mutex::default(),
+            always_rerun: AtomicBool::new(false),
         })
     }
 
@@ -79,28 +83,14 @@ impl Cargo {
 
     /// Has the script run again when a file changes, or anything in a folder.
     pub(crate) fn watch(&self, path: &Path) {
-        // What the script itself writes is always newer than its start.
-        let holds_output = path.is_dir()
-            && path
-                .canonicalize()
-                .is_ok_and(|real| self.out.starts_with(real));
-        if path.to_str().is_none_or(|text| text.contains('\n')) {
-            self.always_rerun();
-        } else if !holds_output && !path.starts_with(&self.out) {
-            self.insert(path.to_owned());
-        }
+        let mut watched = self.watched.lock().unwrap_or_else(PoisonError::into_inner);
+        // Every source names the same few hundred headers, so this does as little as it can.
+        watched.insert(path.into());
     }
 
-    /// For inputs that are not known: Cargo takes a missing file for a changed one.
+    /// Has the script run in every build, for inputs that are not known.
     pub(crate) fn always_rerun(&self) {
-        self.insert(self.out.join("never-written"));
-    }
-
-    fn insert(&self, path: PathBuf) {
-        self.watched
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(path);
+        self.always_rerun.store(true, Ordering::Relaxed);
     }
 
     fn print_triggers(self) {
@@ -113,10 +103,33 @@ impl Cargo {
         for variable in variables.collect::<BTreeSet<_>>() {
             instruct("rerun-if-env-changed", variable);
         }
-        for path in watched {
-            instruct("rerun-if-changed", path.display());
+        let mut always_rerun = self.always_rerun.into_inner();
+        for path in watched
+            .iter()
+            .map(Path::new)
+            .filter(|path| !is_written(path, &self.out))
+        {
+            match path.to_str().filter(|text| !text.contains('\n')) {
+                Some(text) => instruct("rerun-if-changed", text),
+                None => always_rerun = true,
+            }
+        }
+        if always_rerun {
+            // Cargo takes a missing file for a changed one.
+            instruct("rerun-if-changed", self.out.join("never-written").display());
         }
     }
+}
+
+/// Whether the script itself writes at or under `path`, which is then always newer than its start.
+fn is_written(path: &Path, out: &Path) -> bool {
+    let holds_output = || {
+        out.canonicalize()
+            .ok()
+            .zip(path.canonicalize().ok())
+            .is_some_and(|(out, folder)| out.starts_with(folder))
+    };
+    path.starts_with(out) || path.is_dir() && holds_output()
 }
 
 /// Lets `CXX_<target>`, and `TARGET_CXX` or `HOST_CXX`, stand for `CXX`, as Rust's users expect.
