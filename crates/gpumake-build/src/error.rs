@@ -105,6 +105,7 @@ failures! {
     HostError => HostCompiler,
     ToolkitError => Toolkit,
     VersionError => Setting,
+    binary::Damage => Io,
     binary::Error => Io,
     gpumake_engine::Error => Setting,
 }

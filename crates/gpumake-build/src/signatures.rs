@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use gpumake_engine::{Cache, Digest, Key, Reach};
-use gpumake_toolchain::binary::{self, Format, Image, Parameter};
+use gpumake_toolchain::binary::{self, Cubin, Format, Parameter, Ptx};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Failure;
@@ -15,6 +15,9 @@ const KIND: &str = concat!(
     "kernel signatures 1, by gpumake ",
     env!("CARGO_PKG_VERSION")
 );
+
+/// A kernel's symbol and parameters in one image.
+type Layout = (String, Vec<Parameter>);
 
 /// How a kernel is called.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,7 +39,7 @@ pub(crate) fn read(module: &Path, cache: &Cache) -> Result<Vec<Signature>> {
     let signatures = match cache.get(&key, Reach::Local) {
         Some(signatures) => signatures,
         None => {
-            let signatures = parse(module).map_err(Failure::into_error)?;
+            let signatures = parse(module)?;
             cache.set(&key, &signatures);
             signatures
         }
@@ -49,42 +52,63 @@ pub(crate) fn read(module: &Path, cache: &Cache) -> Result<Vec<Signature>> {
     Ok(signatures)
 }
 
-fn parse(module: &Path) -> std::result::Result<Vec<Signature>, binary::Error> {
-    let mut images = binary::images(module)?;
-    images.sort_by_key(|image| image.arch);
-    let cubins: Vec<_> = images
-        .iter()
-        .filter(|image| image.format == Format::Cubin)
-        .map(|image| image.arch)
-        .collect();
-    // Machine code is quicker to read than the PTX that it was made from.
-    images.retain(|image| image.format == Format::Cubin || !cubins.contains(&image.arch));
+fn parse(module: &Path) -> Result<Vec<Signature>> {
     let mut signatures = BTreeMap::new();
-    for image in &images {
-        for (symbol, parameters) in kernels(image)? {
-            let parameters: Vec<_> = parameters
-                .iter()
-                .map(|parameter| (parameter.offset, parameter.size))
-                .collect();
-            let known = signatures
-                .entry(symbol.clone())
-                .or_insert_with(|| Signature::new(symbol, parameters.clone()));
-            known.varies |= known.parameters != parameters;
-        }
+    for (symbol, parameters) in kernels(module)? {
+        let parameters: Vec<_> = parameters
+            .iter()
+            .map(|parameter| (parameter.offset, parameter.size))
+            .collect();
+        let known = signatures
+            .entry(symbol.clone())
+            .or_insert_with(|| Signature::new(symbol, parameters.clone()));
+        known.varies |= known.parameters != parameters;
     }
     Ok(signatures.into_values().collect())
 }
 
-fn kernels(image: &Image) -> std::result::Result<Vec<(String, Vec<Parameter>)>, binary::Error> {
-    Ok(match image.format {
-        Format::Cubin => (image.cubin()?.kernels.into_iter())
-            .map(|kernel| (kernel.symbol, kernel.parameters))
-            .collect(),
-        Format::Ptx => (image.ptx()?.entries.into_iter())
-            .map(|entry| (entry.symbol, entry.parameters))
-            .collect(),
-        _ => Vec::new(),
-    })
+/// The kernels of each of the module's images, the oldest architecture's first.
+fn kernels(module: &Path) -> Result<Vec<Layout>> {
+    // Listing a PTX file's one image would read all of it a second time.
+    if module.extension() == Some("ptx".as_ref()) {
+        let text = fs_err::read(module)?;
+        return Ok(of_ptx(
+            Ptx::parse(&String::from_utf8_lossy(&text)).map_err(Failure::into_error)?,
+        ));
+    }
+    let mut images = binary::images(module).map_err(Failure::into_error)?;
+    images.sort_by_key(|image| image.arch);
+    let has_cubin = |arch| {
+        images
+            .iter()
+            .any(|image| image.format == Format::Cubin && image.arch == arch)
+    };
+    let mut kernels = Vec::new();
+    for image in &images {
+        let read = match image.format {
+            Format::Cubin => image.cubin().map(of_cubin),
+            // Machine code is quicker to read than the PTX that it was made from.
+            Format::Ptx if !has_cubin(image.arch) => image.ptx().map(of_ptx),
+            _ => continue,
+        };
+        kernels.extend(read.map_err(Failure::into_error)?);
+    }
+    Ok(kernels)
+}
+
+fn of_cubin(cubin: Cubin) -> Vec<Layout> {
+    cubin
+        .kernels
+        .into_iter()
+        .map(|kernel| (kernel.symbol, kernel.parameters))
+        .collect()
+}
+
+fn of_ptx(ptx: Ptx) -> Vec<Layout> {
+    ptx.entries
+        .into_iter()
+        .map(|entry| (entry.symbol, entry.parameters))
+        .collect()
 }
 
 /// The kernels that a source seems to define, without compiling it. They have no parameters.
