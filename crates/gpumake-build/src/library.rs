@@ -142,8 +142,11 @@ impl Session<'_> {
         }
         let archs: Archs = targets.into_iter().collect();
         let output = folder.join("device-link.o");
-        let command = (self
-            .nvcc()
+        let mut nvcc = self.nvcc();
+        if self.build.has_flag(&LTO_FLAGS) {
+            nvcc.program = self.toolkit.nvcc_for_lto(folder)?;
+        }
+        let command = (nvcc
             .args(archs.args())
             .args(self.toolkit.device_link_args(&self.host)))
         .args(["-dlink", "-Xcompiler=-fPIC"])

@@ -8,8 +8,8 @@ const MAIN: &str =
 #[test]
 fn device_code_in_two_files_is_linked_with_each_layout() {
     for (name, toolkit, setting) in [
-        ("wheels", WHEELS, "relocatable(true)"),
-        ("conda", CONDA, r#"flag("-dlto")"#),
+        ("wheels", WHEELS, r#"flag("-dlto")"#),
+        ("conda", CONDA, "relocatable(true)"),
     ] {
         let files = r#"["a/k.cu", "b/k.cu", "a/k.cc", "a/k.c"]"#;
         let script = format!(

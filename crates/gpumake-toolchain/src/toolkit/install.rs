@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use tempfile::TempDir;
 
 use super::find::{Source, entries, nvcc_under};
-use super::{Toolkit, ToolkitError, stub};
+use super::{Toolkit, ToolkitError, lto, stub};
 use crate::gpu::Driver;
 use crate::host::{HostCompiler, HostRequest};
 use crate::{Environment, Notice, Notify, Version, program};
@@ -57,6 +57,7 @@ impl Toolkit {
         add_plain_names(&toolkit.root.join("lib"))?;
         // nvcc 13.0 and CMake look in `lib64`.
         fs_err::os::unix::fs::symlink("lib", toolkit.root.join("lib64"))?;
+        lto::place_library(&toolkit.root)?;
         stub::build(&toolkit, &host, &toolkit.root.join("lib/stubs"))?;
 
         let version = wheel_version(staging.path()).unwrap_or(toolkit.version.release());

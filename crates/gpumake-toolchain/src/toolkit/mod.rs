@@ -9,6 +9,7 @@ mod install;
 mod layout;
 mod libraries;
 mod link;
+mod lto;
 mod stub;
 
 use std::collections::BTreeSet;

@@ -52,13 +52,35 @@ fn an_installed_toolkit_serves_gpumake_and_cmake() {
     );
 
     cmake_builds_with(&sandbox, &Path::new(&first.out).join("bin/nvcc"));
+    a_manifest_gets_a_further_library(&sandbox);
+}
+
+fn a_manifest_gets_a_further_library(sandbox: &Sandbox) {
+    sandbox.write(
+        "gpumake.toml",
+        "[project]\nname = 'p'\nversion = '1.0.0'\n[cuda]\ntoolkit = '13.0'\narchs = '90'\n\
+         [dependencies]\nfatbin = { toolkit = 'nvfatbin' }\n\
+         [[executable]]\nname = 'version'\nsources = ['version.cpp']\nuses = ['fatbin']\n",
+    );
+    sandbox.write(
+        "version.cpp",
+        "#include <cstdio>\n#include <nvFatbin.h>\n\
+         int main() { unsigned major, minor; nvFatbinVersion(&major, &minor); std::printf(\"%u\", major); }",
+    );
+    let offline = run(&mut gpumake(sandbox, &["build", "--offline"]), 1);
+    assert_mentions(&offline.err, &["has no nvfatbin"]);
+    let online = run(&mut gpumake(sandbox, &["run", "version"]), 0);
+    assert_mentions(&online.err, &["Installing nvfatbin for CUDA 13.0.2"]);
+    assert_eq!(online.out, "13");
+    assert_eq!(installations(sandbox), ["cuda-13.0.2"]);
 }
 
 fn cmake_builds_with(sandbox: &Sandbox, nvcc: &Path) {
     sandbox.write(
         "CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.20)\nproject(p CUDA)\nfind_package(CUDAToolkit REQUIRED)\n\
-         add_executable(program main.cu)\ntarget_link_libraries(program CUDA::cuda_driver)\n",
+         add_executable(program main.cu)\ntarget_link_libraries(program CUDA::cuda_driver)\n\
+         set_target_properties(program PROPERTIES CUDA_SEPARABLE_COMPILATION ON INTERPROCEDURAL_OPTIMIZATION ON)\n",
     );
     sandbox.write(
         "main.cu",
