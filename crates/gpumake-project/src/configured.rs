@@ -122,10 +122,9 @@ impl<'a> Configured<'a> {
     pub fn program(&self, name: Option<&str>) -> Result<(Goals, PathBuf), Error> {
         let programs = self
             .targets
-            .iter()
+            .apart_from_runs()
             .filter(|(_, target)| matches!(target.kind, Kind::Program));
-        let is_plain = |&id: &TargetId| !self.is_own_program_of_a_run(id);
-        let plain: Vec<TargetId> = programs.map(|(id, _)| id).filter(is_plain).collect();
+        let plain: Vec<TargetId> = programs.map(|(id, _)| id).collect();
         let refuse = |message: String| {
             let names = plain.iter().map(|&id| self.targets[id].name.as_str());
             self.project.locate(
@@ -229,12 +228,6 @@ impl<'a> Configured<'a> {
             }
         }
         Ok(Goals(needed))
-    }
-
-    /// Whether a `[[test]]` or a `[[bench]]` declares this program.
-    pub(crate) fn is_own_program_of_a_run(&self, id: TargetId) -> bool {
-        let place = self.targets[id].name.place;
-        self.targets.runs.iter().any(|run| run.name.place == place)
     }
 
     /// The absolute path of a program.

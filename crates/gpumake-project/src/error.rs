@@ -13,7 +13,8 @@ pub enum Error {
     Manifest(#[from] ManifestError),
     /// There is no project.
     #[error(
-        "found no {FILE_NAME} in {0}\nhint: name the project's folder with -C, or start a project with `gpumake init`"
+        "found no {FILE_NAME} in {0}\n\
+         hint: name the project's folder with -C, or start a project with `gpumake init`"
     )]
     NoManifest(PathBuf),
     /// The manifest is not text.
@@ -21,7 +22,8 @@ pub enum Error {
     Unreadable(io::Error),
     /// A folder is not gpumake's to fill or to remove.
     #[error(
-        "{0} has files, but not gpumake's marker, so gpumake leaves it alone\nhint: name a new or empty folder with --out-dir"
+        "{0} has files, but not gpumake's marker, so gpumake leaves it alone\n\
+         hint: name a new or empty folder with --out-dir"
     )]
     ForeignFolder(PathBuf),
     /// `gpumake init` would overwrite a file.

@@ -55,10 +55,7 @@ impl Configured<'_> {
                 value: self.names.option(name).unwrap_or(&option.default).clone(),
                 help: option.help.clone(),
             });
-        let targets = self
-            .targets
-            .iter()
-            .filter(|(id, _)| !self.is_own_program_of_a_run(*id));
+        let targets = self.targets.apart_from_runs();
         let targets = targets.map(|(_, target)| (&target.name, kind(target)));
         let runs = self
             .targets

@@ -1,5 +1,6 @@
 //! A project's targets once the manifest is resolved: every name is known, every file exists.
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -24,6 +25,13 @@ impl Targets {
     pub(crate) fn iter(&self) -> impl Iterator<Item = (TargetId, &Target)> {
         let numbered = self.all.iter().enumerate();
         numbered.map(|(index, target)| (TargetId(index), target))
+    }
+
+    /// All but the programs that a `[[test]]` or a `[[bench]]` declares.
+    pub(crate) fn apart_from_runs(&self) -> impl Iterator<Item = (TargetId, &Target)> {
+        let tables: BTreeSet<_> = self.runs.iter().map(|run| run.name.place).collect();
+        self.iter()
+            .filter(move |(_, target)| !tables.contains(&target.name.place))
     }
 
     pub(crate) fn named(&self, name: &str) -> Option<TargetId> {

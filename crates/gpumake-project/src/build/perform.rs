@@ -241,7 +241,8 @@ impl Performer<'_> {
             .find(|output| !self.build.absolute(output).is_file())
         {
             Some(missing) => Err(io::Error::other(format!(
-                "the command did not write `{}`\nhint: it must write each of its `outputs` into `${{out}}`",
+                "the command did not write `{}`\n\
+                 hint: it must write each of its `outputs` into `${{out}}`",
                 missing.display()
             ))),
             None => Ok(()),
@@ -288,7 +289,11 @@ fn write(path: &Path, contents: &[u8]) -> Result<Done, Failure> {
 
 pub(super) fn locate(program: &OsStr, root: &Path) -> io::Result<PathBuf> {
     which::which_in(program, std::env::var_os("PATH"), root).map_err(|_| {
-        let message = format!("cannot find the program `{}`\nhint: install it, or give the path of an executable file", program.display());
+        let message = format!(
+            "cannot find the program `{}`\n\
+             hint: install it, or give the path of an executable file",
+            program.display()
+        );
         io::Error::new(io::ErrorKind::NotFound, message)
     })
 }

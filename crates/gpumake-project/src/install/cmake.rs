@@ -60,12 +60,14 @@ fn library_target(package: &Package<'_>, library: &Interface) -> String {
             .has_headers
             .then(|| "${_gpumake_prefix}/include".to_owned()),
     );
-    properties.link_libraries.extend(
-        library
-            .libraries
-            .iter()
-            .map(|other| format!("{}::{other}", package.name)),
-    );
+    let in_prefix = |file: &String| format!("${{_gpumake_prefix}}/{}/{file}", package.libraries);
+    let others = library
+        .libraries
+        .iter()
+        .map(|(other, _)| format!("{}::{other}", package.name));
+    properties
+        .link_libraries
+        .extend(library.device_linked.iter().map(in_prefix).chain(others));
     library
         .defines
         .iter()
@@ -84,10 +86,7 @@ fn library_target(package: &Package<'_>, library: &Interface) -> String {
         Some(_) if library.is_shared => "SHARED IMPORTED",
         Some(_) => "STATIC IMPORTED",
     };
-    let location = library
-        .files
-        .first()
-        .map(|file| format!("${{_gpumake_prefix}}/{}/{file}", package.libraries));
+    let location = library.files.first().map(in_prefix);
     let soname = library
         .files
         .get(library.files.len().saturating_sub(2))
@@ -159,7 +158,7 @@ impl Properties {
         self.compile_options.extend(group(&others).map(for_host));
     }
 
-    /// CMake puts an entry of the libraries on the command line unquoted, so only plain ones go there.
+    /// CMake does not quote the flags among the libraries, so only plain ones go there.
     fn add_link_flags(&mut self, flags: &[String]) {
         let is_plain = |flag: &str| {
             flag.chars()

@@ -19,8 +19,10 @@ pub(super) struct Interface {
     pub(super) defines: Vec<String>,
     /// Libraries from outside whose headers its own include.
     pub(super) included: Vec<Found>,
-    /// The project's other libraries to link after it, in order.
-    pub(super) libraries: Vec<String>,
+    /// The archive that follows it for users without a device link, if it needs one.
+    pub(super) device_linked: Option<String>,
+    /// The project's other libraries to link after it, in order, each with such an archive.
+    pub(super) libraries: Vec<(String, Option<String>)>,
     /// All else to link after those, in order.
     pub(super) linked: Vec<Found>,
 }
@@ -46,8 +48,14 @@ impl Configured<'_> {
                 .iter()
                 .filter_map(|&other| self.exported(other))
                 .collect(),
+            device_linked: self.device_linked_name(id),
             libraries: libraries
-                .map(|&other| targets[other].name.value.clone())
+                .map(|&other| {
+                    (
+                        targets[other].name.value.clone(),
+                        self.device_linked_name(other),
+                    )
+                })
                 .collect(),
             linked: self.linked_from_outside(id, &linked)?,
         })

@@ -155,10 +155,7 @@ impl Configured<'_> {
                 files.extend(self.header_files(id));
                 interfaces.push(self.interface(id)?);
             } else {
-                files.extend(
-                    self.built(id, true)
-                        .map(|contents| (Path::new("bin").join(&*target.name), contents)),
-                );
+                files.extend(self.program_file(id));
                 programs.push(target.name.as_str());
             }
         }
@@ -174,23 +171,36 @@ impl Configured<'_> {
         Ok(files)
     }
 
-    fn built(&self, id: TargetId, executable: bool) -> Option<Contents> {
+    fn program_file(&self, id: TargetId) -> Option<(PathBuf, Contents)> {
         let product = self.plan.product(id);
-        Some(Contents::Built {
+        let contents = Contents::Built {
             step: product.staged.or(product.file)?,
-            executable,
-        })
+            executable: true,
+        };
+        Some((Path::new("bin").join(&*self.targets[id].name), contents))
     }
 
     fn library_files(&self, id: TargetId, folder: &Path) -> Vec<(PathBuf, Contents)> {
-        let names = self.file_names(id);
-        let built = self.built(id, self.targets[id].linkage() == Some(Linkage::Shared));
+        let (names, product) = (self.file_names(id), self.plan.product(id));
+        let executable = self.targets[id].linkage() == Some(Linkage::Shared);
+        let built = |step| Contents::Built { step, executable };
         let links = names.iter().map(|name| Contents::Link(name.clone()));
-        names
+        let files = names
             .iter()
-            .map(|name| folder.join(name))
-            .zip(built.into_iter().chain(links))
+            .cloned()
+            .zip(product.file.map(built).into_iter().chain(links));
+        let device_linked = self.device_linked_name(id).zip(product.staged.map(built));
+        files
+            .chain(device_linked)
+            .map(|(name, contents)| (folder.join(name), contents))
             .collect()
+    }
+
+    /// The archive with a static library's device code linked. Linkers take it, but its ending keeps
+    /// it from nvlink, so it serves only users who have no device link of their own.
+    fn device_linked_name(&self, id: TargetId) -> Option<String> {
+        let staged = self.plan.product(id).staged;
+        staged.map(|_| format!("lib{}.dlink", self.targets[id].name))
     }
 
     /// A library's file, and then its links. One made of headers alone has none.

@@ -43,8 +43,8 @@ pub fn reference() -> String {
     let schema = schema();
     let tables = &schema["definitions"];
     let mut page = "# Manifest reference\n\n\
-        Every key of `gpumake.toml`. [The guide](manifest.md) shows them in use. This page is made from the\n\
-        JSON Schema that `gpumake schema` prints, by `gpumake schema --markdown`.\n"
+        Every key of `gpumake.toml`. [The guide](manifest.md) shows them in use. This page is made\n\
+        from the JSON Schema that `gpumake schema` prints, by `gpumake schema --markdown`.\n"
         .to_owned();
     let groups = groups(tables);
     page += &section("The top level", &schema, &[]);

@@ -112,8 +112,10 @@ impl Planner<'_> {
         match &self.plan.step(known).work {
             Work::Copy(other) if other != header => {
                 let (other, header, name) = (other.display(), header.display(), name.display());
-                Err(Mistake::new(place, format!("`{other}` and `{header}` would both be installed as `include/{name}`"))
-                    .hint("a header keeps its path below a `public-include` folder; put one in a subfolder"))
+                let message =
+                    format!("`{other}` and `{header}` would both be installed as `include/{name}`");
+                Err(Mistake::new(place, message)
+                    .hint("headers keep their paths below `public-include`"))
             }
             _ => Ok(known),
         }

@@ -1,16 +1,11 @@
-//! Plans archives, device links and links.
-//!
-//! Device code is linked exactly once, in the program or shared library where it ends up. A static
-//! library keeps it relocatable.
+//! Plans archives and links.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::arch::Target;
 use indexmap::IndexSet;
 
 use super::compile::values;
-use super::{Call, DeviceCode, Plan, Planner, Reach, StepId, Tool, Toolset, Work};
+use super::{Call, DeviceCode, Object, Plan, Planner, Reach, StepId, Tool, Toolset, Work};
 use crate::dependencies::{Found, Origin};
 use crate::manifest::Mistake;
 use crate::target::{Kind, Language, Library, Linkage, TargetId, Targets};
@@ -30,18 +25,14 @@ pub(crate) struct LinkNeeds {
 impl LinkNeeds {
     pub(crate) fn of(id: TargetId, targets: &Targets, plan: &Plan) -> Self {
         let linked = Reach(targets).linked(id);
-        let archives = linked
-            .iter()
-            .filter(|&&other| targets[other].linkage() == Some(Linkage::Static));
-        let objects = || {
-            std::iter::once(&id)
-                .chain(archives.clone())
-                .flat_map(|&other| &plan.product(other).objects)
-        };
+        let objects = linked_objects(id, targets, plan);
         Self {
-            has_cxx: objects().any(|object| object.language != Language::C),
-            has_cuda: objects().any(|object| object.language == Language::Cuda),
-            device: objects()
+            has_cxx: objects.iter().any(|object| object.language != Language::C),
+            has_cuda: objects
+                .iter()
+                .any(|object| object.language == Language::Cuda),
+            device: objects
+                .iter()
                 .map(|object| object.device)
                 .max()
                 .unwrap_or_default(),
@@ -61,6 +52,17 @@ impl LinkNeeds {
             .map(|found| found.as_ref().map_err(Mistake::clone))
             .collect()
     }
+}
+
+/// A target's objects, and those of the static libraries on its link line.
+pub(super) fn linked_objects(id: TargetId, targets: &Targets, plan: &Plan) -> Vec<Object> {
+    let linked = Reach(targets).linked(id).into_iter();
+    let archives = linked.filter(|&other| targets[other].linkage() == Some(Linkage::Static));
+    let owners = std::iter::once(id).chain(archives);
+    owners
+        .flat_map(|owner| &plan.product(owner).objects)
+        .copied()
+        .collect()
 }
 
 /// A shared library's file, its SONAME and its name for the linker, each once.
@@ -137,8 +139,8 @@ impl Planner<'_> {
         product.file = file;
     }
 
-    /// An installed archive also holds a device link of its own, for users who build without nvcc.
-    /// One who links the device code never pulls that member in.
+    /// For users who build without nvcc, an installed library with relocatable code gets a second
+    /// archive that also holds a device link. The first cannot: nvlink would pass over its objects.
     fn static_library(&mut self, id: TargetId) -> StepId {
         let (target, layout) = (&self.inputs.targets[id], self.inputs.layout);
         let name = format!("lib{}.a", target.name);
@@ -178,87 +180,6 @@ impl Planner<'_> {
             .outputs
             .extend(names[1..].iter().map(|name| folder.join(name)));
         step
-    }
-
-    fn device_link(&mut self, id: TargetId) -> Option<StepId> {
-        let targets = self.inputs.targets;
-        let device = LinkNeeds::of(id, targets, &self.plan).device;
-        if device == DeviceCode::Whole {
-            return None;
-        }
-        let linked = self.reach().linked(id).into_iter();
-        let archives = linked.filter(|&other| targets[other].linkage() == Some(Linkage::Static));
-        let objects = std::iter::once(id)
-            .chain(archives)
-            .flat_map(|other| &self.plan.product(other).objects);
-        let relocatable: IndexSet<_> = objects
-            .filter(|object| object.device != DeviceCode::Whole)
-            .map(|object| object.step)
-            .collect();
-
-        let cuda = self.cuda();
-        let switches = self
-            .inputs
-            .profile
-            .flags
-            .switches
-            .then(targets[id].settings.flags.switches);
-        let output = self
-            .inputs
-            .layout
-            .objects(&targets[id].name)
-            .join("+device-link.o");
-        let optimiser = cuda.lto_nvcc.as_ref().filter(|_| device == DeviceCode::Lto);
-        let mut call = Call::new(optimiser.unwrap_or(&cuda.nvcc));
-        call.args(&cuda.host_args)
-            .args(["-dlink", "-Xcompiler=-fPIC"])
-            .args(self.device_link_archs(&relocatable));
-        call.args((device == DeviceCode::Lto).then_some("-dlto"));
-        call.args((switches.device_debug == Some(true)).then_some("-G"));
-        call.args(
-            (switches.allow_unsupported_compiler == Some(true))
-                .then_some("--allow-unsupported-compiler"),
-        );
-        for &object in &relocatable {
-            call.input(self.output(object));
-        }
-        call.args(&cuda.device_link_args)
-            .args(["-o"])
-            .args([&output]);
-        Some(self.add(
-            Work::Tool(Tool::DeviceLink, call),
-            output,
-            relocatable.into_iter().collect(),
-        ))
-    }
-
-    /// A link for `100` would label a source's code for `100a` as portable, and the driver would load
-    /// it on GPUs that lack its instructions. So such an architecture replaces the build's.
-    fn device_link_archs(&self, objects: &IndexSet<StepId>) -> IndexSet<String> {
-        let own = objects
-            .iter()
-            .flat_map(|&object| match &self.plan.step(object).work {
-                Work::Compile { compiler, .. } => compiler.machine_code.as_slice(),
-                _ => &[],
-            });
-        let own: BTreeSet<Target> = own.copied().collect();
-        let most_specific = |target: Target| {
-            let rivals = own
-                .iter()
-                .filter(|rival| rival.arch().capability == target.arch().capability);
-            let rival = rivals.max_by_key(|rival| rival.arch().suffix).copied();
-            rival
-                .filter(|rival| {
-                    target.is_machine_code() && rival.arch().suffix > target.arch().suffix
-                })
-                .unwrap_or(target)
-        };
-        self.cuda()
-            .archs
-            .targets()
-            .map(most_specific)
-            .map(Target::arg)
-            .collect()
     }
 
     fn link(

@@ -2,6 +2,7 @@
 
 mod compile;
 mod cuda;
+mod device_link;
 mod embed;
 mod generate;
 mod headers;
@@ -51,7 +52,8 @@ pub(crate) struct Product {
     pub(crate) objects: Vec<Object>,
     /// The step that makes its program or library.
     pub(crate) file: Option<StepId>,
-    /// The step that makes the file to install, where that is another.
+    /// A step that only an install takes: a program linked for another library folder, or a static
+    /// library with its device code linked.
     pub(crate) staged: Option<StepId>,
     /// The steps that put its headers into the output's `include` folder.
     pub(crate) headers: Vec<StepId>,

@@ -41,7 +41,7 @@ pub(crate) enum Work {
         source: PathBuf,
         folders: Vec<PathBuf>,
     },
-    /// `compile_commands.json`, made from the plan's compile steps when this digest of them changes.
+    /// `compile_commands.json`, made from the compile steps when this digest of them changes.
     Database(Digest),
     /// This machine cannot make the output. It is a mistake only to ask for it.
     Refused(Mistake),

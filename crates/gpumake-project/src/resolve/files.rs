@@ -70,7 +70,7 @@ impl Files<'_> {
         if found.is_empty() {
             return Err(entry
                 .mistake(format!("`{entry}` matches no file"))
-                .hint("globs start at the manifest's folder; `*` stays in one folder, and `**/` goes below it"));
+                .hint("`*` stays in one folder, and `**/` goes below it"));
         }
         Ok(Selection::Add(
             found.into_iter().map(|file| entry.with(file)).collect(),

@@ -174,8 +174,13 @@ impl<'a> Gathering<'a> {
             match (Language::of(path), archs) {
                 (None, _) => {
                     return Err(path
-                        .mistake(format!("`{}` is not a C, C++ or CUDA source", path.display()))
-                        .hint("sources end in .c, .cc, .cpp, .cxx or .cu; other files belong in an [[embed]]"));
+                        .mistake(format!(
+                            "`{}` is not a C, C++ or CUDA source",
+                            path.display()
+                        ))
+                        .hint(
+                            "sources end in .c, .cc, .cpp, .cxx or .cu; [[embed]] takes others",
+                        ));
                 }
                 (Some(Language::C | Language::Cxx), Some(archs)) => {
                     return Err(archs.mistake(format!(

@@ -1,7 +1,7 @@
 //! An installed prefix can be moved, and then serves CMake and pkg-config.
 
 use crate::projects::*;
-use crate::support::Sandbox;
+use crate::support::{Cuda, Sandbox};
 
 /// Installs, removes the build, and moves the prefix to `moved`.
 pub(crate) fn install_and_move(sandbox: &Sandbox, flags: &str) {
@@ -190,6 +190,17 @@ fn a_static_library_with_relocatable_kernels_serves_users_without_nvcc() {
     install_and_move(&sandbox, "--offline");
     assert_eq!(with_pkg_config(&sandbox, "main.c", "--static outer"), "5");
     assert_eq!(with_cmake(&sandbox, "main.c", "demo", "demo::outer"), "5");
+
+    // One who links the device code anew calls into it, and gets no second device link.
+    let link = "-arch=sm_90 -rdc=true own.cu main.c -L../moved/lib -louter -l:libouter.dlink -linner -o own";
+    let mut nvcc = sandbox.command(sandbox.nvcc());
+    ends_with(
+        0,
+        nvcc.args(link.split(' '))
+            .arg("-L")
+            .arg(Cuda::V13_0.root().join("lib")),
+    );
+    assert_eq!(sandbox.output(sandbox.path("own"), &[]), "5");
 
     // Rust links its programs as position-independent executables.
     sandbox.write(

@@ -16,9 +16,8 @@ use crate::exit::Outcome;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Build the project's targets
-    #[command(
-        after_help = "Examples:\n  gpumake build\n  gpumake build blas --profile debug --archs 90 --set verbose=true"
-    )]
+    #[command(after_help = "Examples:\n  gpumake build\n  \
+                      gpumake build blas --profile debug --archs 90 --set verbose=true")]
     Build(build::BuildArguments),
 
     /// Build a program, then run it
@@ -40,9 +39,8 @@ pub(crate) enum Command {
     Task(runs::Arguments),
 
     /// Build, then install libraries, headers, programs, pkg-config files and a CMake package
-    #[command(
-        after_help = "Examples:\n  gpumake install --prefix ~/.local\n  DESTDIR=stage gpumake install --prefix /usr --libdir lib64"
-    )]
+    #[command(after_help = "Examples:\n  gpumake install --prefix ~/.local\n  \
+                      DESTDIR=stage gpumake install --prefix /usr --libdir lib64")]
     Install(install::Arguments),
 
     /// List the project's options and targets, and those that are left out
