@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::dependencies::Found;
-use crate::manifest::{ArchText, EmbedFormat, Located, Mistake, SwitchKeys, Text};
+use crate::manifest::{ArchText, Located, Mistake, SwitchKeys, Text};
 use crate::tuning::Tune;
 
 /// A target's position in [`Targets`]. What a target uses comes before it.
@@ -103,6 +103,18 @@ pub(crate) struct Embed {
     pub(crate) format: EmbedFormat,
     pub(crate) prefix: Option<Text>,
     pub(crate) archs: Option<Located<ArchText>>,
+}
+
+/// What an embedded source becomes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum EmbedFormat {
+    Fatbin,
+    Ptx,
+    Cubin,
+    OptixIr,
+    /// Its text, with its local includes in place.
+    Source,
+    Bytes,
 }
 
 #[derive(Debug)]

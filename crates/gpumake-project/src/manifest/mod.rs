@@ -29,8 +29,8 @@ pub use project::{
 };
 pub use schema::{reference, schema};
 pub use targets::{
-    DefaultsTable, EmbedFormat, EmbedTable, ExecutableTable, ForEach, GenerateTable, LibraryTable,
-    RunKeys, TaskTable, TaskWhenTable, TestTable, Visibility, WhenTable,
+    DefaultsTable, EmbedTable, ExecutableTable, ForEach, GenerateTable, LibraryTable, RunKeys,
+    TaskTable, TaskWhenTable, TestTable, Visibility, WhenTable,
 };
 pub use values::{ArchText, Scalar, TextOrList, TextOrTable};
 

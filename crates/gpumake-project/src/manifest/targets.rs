@@ -232,8 +232,9 @@ with_flags! {
         pub name: Text,
         /// Paths, globs, or tables with settings of their own.
         pub sources: Vec<Located<TextOrTable<SourceTable>>>,
-        /// What each source becomes. The default is `fatbin`.
-        pub format: Option<EmbedFormat>,
+        /// What each source becomes: `"fatbin"` (the default), `"ptx"`, `"cubin"`, `"optix-ir"`,
+        /// `"source"` (its text, with local includes in place) or `"bytes"`.
+        pub format: Option<Text>,
         /// What each array's name has before its file's stem. The default is `NAME_`.
         pub prefix: Option<Text>,
         /// Architectures to build for, in place of the build's.
@@ -251,26 +252,6 @@ with_flags! {
         #[serde(default)]
         pub for_each: ForEach,
     }
-}
-
-/// What an embedded source becomes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(inline)]
-pub enum EmbedFormat {
-    /// Machine code and PTX for every architecture.
-    #[default]
-    Fatbin,
-    /// PTX for the lowest architecture.
-    Ptx,
-    /// Machine code for one architecture.
-    Cubin,
-    /// OptiX IR for the lowest architecture.
-    OptixIr,
-    /// The file's text, with its local `#include`s resolved: for OpenCL and NVRTC.
-    Source,
-    /// The file's bytes, as they are.
-    Bytes,
 }
 
 /// Files made by a cached command, or from a template. A target that uses them finds them on its

@@ -10,8 +10,8 @@ use gpumake_toolchain::embed::{Array, Arrays, EmbedError, Format, default_prefix
 use super::compile::Surroundings;
 use super::{Call, DeviceCode, Object, Planner, StepId, Tool, Work};
 use crate::layout::as_argument;
-use crate::manifest::{EmbedFormat, Mistake};
-use crate::target::{Embed, Language, Source, Target, TargetId};
+use crate::manifest::Mistake;
+use crate::target::{Embed, EmbedFormat, Language, Source, Target, TargetId};
 
 /// The file with an array's bytes, and the step that makes it unless it is the source itself.
 type Data = (PathBuf, Option<StepId>);

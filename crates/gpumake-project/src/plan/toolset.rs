@@ -9,9 +9,9 @@ use gpumake_toolchain::flags::{self, Dialect};
 use gpumake_toolchain::toolkit::Library;
 
 use crate::dependencies::{Found, toolkit_includes};
-use crate::manifest::{ArchText, CudaRuntime, EmbedFormat, Located, Mistake};
+use crate::manifest::{ArchText, CudaRuntime, Located, Mistake};
 use crate::resolve::Profile;
-use crate::target::{Kind, Language, Target, Targets};
+use crate::target::{EmbedFormat, Kind, Language, Target, Targets};
 use crate::tools::Tools;
 
 /// The host's tools, and the flags that the environment gives them.

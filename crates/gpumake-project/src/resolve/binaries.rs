@@ -1,14 +1,14 @@
 //! Declares libraries and programs.
 
 use super::settings::{Gathering, check_names, is_identifier};
-use super::{Declarations, Declared, heading};
+use super::{Declarations, Declared, choice, heading};
 use crate::manifest::{LibraryTable, Mistake, SettingKeys, Text, Visibility, WhenTable};
 use crate::scope::Scope;
 use crate::target::{Kind, Library, Linkage};
 
 const LINKAGES: [(&str, Linkage); 3] = [
-    ("shared", Linkage::Shared),
     ("static", Linkage::Static),
+    ("shared", Linkage::Shared),
     ("object", Linkage::Object),
 ];
 
@@ -102,7 +102,7 @@ impl<'a> Declarations<'a> {
             .transpose()?;
         let by_macro = export_macro.is_some();
         Ok(Library {
-            linkage: kind.map_or(Ok(Linkage::Static), |kind| linkage(scope, kind))?,
+            linkage: choice(scope, kind, LINKAGES, "kind of library")?,
             headers: self.files.list(scope, &headers)?,
             hidden: table
                 .visibility
@@ -136,15 +136,6 @@ impl<'a> Declarations<'a> {
         };
         Ok(soversion.map(|soversion| (soversion.clone(), full.unwrap_or(soversion))))
     }
-}
-
-fn linkage(scope: &Scope<'_>, written: &Text) -> Result<Linkage, Mistake> {
-    let kind = scope.one(written)?;
-    let known = LINKAGES.iter().find(|(name, _)| *name == *kind);
-    known.map(|(_, linkage)| *linkage).ok_or_else(|| {
-        kind.mistake(format!("`{kind}` is not a kind of library"))
-            .suggest(&kind, LINKAGES.map(|(name, _)| name))
-    })
 }
 
 fn macro_name(scope: &Scope<'_>, written: &Text) -> Result<Text, Mistake> {

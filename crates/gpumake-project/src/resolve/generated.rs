@@ -4,12 +4,19 @@ use std::path::{Component, Path, PathBuf};
 
 use super::files::tidy;
 use super::settings::{Gathering, Wish, check_names};
-use super::{Declarations, Declared, archs, heading, template};
-use crate::manifest::{
-    EmbedFormat, EmbedTable, GenerateTable, Located, Mistake, Scalar, SettingKeys, Text,
-};
+use super::{Declarations, Declared, archs, choice, heading, template};
+use crate::manifest::{EmbedTable, GenerateTable, Located, Mistake, Scalar, SettingKeys, Text};
 use crate::scope::Scope;
-use crate::target::{Embed, Generate, Kind, Language, Recipe, Settings};
+use crate::target::{Embed, EmbedFormat, Generate, Kind, Language, Recipe, Settings};
+
+const FORMATS: [(&str, EmbedFormat); 6] = [
+    ("fatbin", EmbedFormat::Fatbin),
+    ("ptx", EmbedFormat::Ptx),
+    ("cubin", EmbedFormat::Cubin),
+    ("optix-ir", EmbedFormat::OptixIr),
+    ("source", EmbedFormat::Source),
+    ("bytes", EmbedFormat::Bytes),
+];
 
 impl Declarations<'_> {
     pub(super) fn embeds(&mut self, outer: &Scope<'_>) -> Result<(), Mistake> {
@@ -20,7 +27,7 @@ impl Declarations<'_> {
                 gathering.add(embed_keys(table))?;
                 let (settings, wishes) = gathering.finish_any();
                 let embed = Embed {
-                    format: table.format.unwrap_or_default(),
+                    format: choice(&scope, table.format.as_ref(), FORMATS, "format to embed")?,
                     prefix: table
                         .prefix
                         .as_ref()

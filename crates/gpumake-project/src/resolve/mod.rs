@@ -169,6 +169,24 @@ pub(crate) fn archs(
     Ok(Some(archs))
 }
 
+/// The value of a key that takes one of a few words. The first is the default.
+fn choice<T: Copy, const N: usize>(
+    scope: &Scope<'_>,
+    written: Option<&Text>,
+    choices: [(&str, T); N],
+    noun: &str,
+) -> Result<T, Mistake> {
+    let Some(written) = written else {
+        return Ok(choices[0].1);
+    };
+    let word = scope.one(written)?;
+    let chosen = choices.iter().find(|(known, _)| *known == *word);
+    chosen.map(|(_, value)| *value).ok_or_else(|| {
+        word.mistake(format!("`{word}` is not a {noun}"))
+            .suggest(&word, choices.map(|(known, _)| known))
+    })
+}
+
 /// Names become files, CMake targets and pkg-config modules, so they keep to what all of them take.
 fn check_name(name: &Text, noun: &str) -> Result<(), Mistake> {
     let is_part = |letter: char| letter.is_ascii_alphanumeric() || "_-+.".contains(letter);

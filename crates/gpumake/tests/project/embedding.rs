@@ -14,7 +14,7 @@ fn dump(header: &str, array: &str) -> String {
 fn each_format_holds_what_nvcc_gives() {
     let manifest = r#"
         cuda.archs = "90"
-        embed = [{ name = "as_${f}", for-each = { f = ["FORMAT"] }, sources = ["exp.cu"], format = "FORMAT", defines = ["SCALE=2"] }]
+        embed = [{ name = "as_${f}", for-each = { f = ["FORMAT"] }, sources = ["exp.cu"], format = "${f}", defines = ["SCALE=2"] }]
         executable = [{ name = "app", sources = ["main.c"], uses = ["as_FORMAT", "m"] }]
     "#;
     let kernel = "extern \"C\" __global__ void scale(float* x) { *x *= SCALE; }\n";
