@@ -1,0 +1,115 @@
+//! All processes that share a cache keep within one budget.
+//!
+//! The compiler here is gcc behind a script, which can be made to wait or die on demand.
+
+use std::process::Child;
+
+use crate::harness::{Counts, KERNEL, TWO_ARCHS, call, eventually, gcc_with, nvcc, text};
+use crate::support::Sandbox;
+
+/// Runs eight launchers at once, and gives the most compilers that ran together.
+fn most_at_once(name: &'static str, value: &str) -> usize {
+    let sandbox = Sandbox::new();
+    let gcc = gcc_with(&sandbox, "echo + >> log; sleep 0.2; echo - >> log");
+    let start = |index| {
+        sandbox.write(format!("{index}.c"), "int x;\n");
+        let call = call(&sandbox, &gcc, &format!("-c {index}.c")).env("GPUMAKE_JOBS", "8");
+        call.env(name, value).launcher().spawn().unwrap()
+    };
+    succeed((0..8).map(start).collect());
+    let log = sandbox.read_text("log");
+    let running = log.lines().scan(0, |running, line| {
+        *running = if line == "+" { *running + 1 } else { *running - 1 };
+        Some(*running)
+    });
+    running.max().unwrap()
+}
+
+fn succeed(children: Vec<Child>) {
+    for mut child in children {
+        assert!(child.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn jobs_are_shared() {
+    assert!(most_at_once("GPUMAKE_JOBS", "3") <= 3);
+}
+
+#[test]
+fn memory_is_shared_and_a_stage_too_large_for_it_runs_alone() {
+    assert!(most_at_once("GPUMAKE_MEMORY", "1600MiB") <= 2);
+    assert_eq!(most_at_once("GPUMAKE_MEMORY", "1MiB"), 1);
+}
+
+#[test]
+fn a_recorded_peak_replaces_the_guess() {
+    let sandbox = Sandbox::new();
+    // Once there is a `meet` file, each compile waits until the other has begun.
+    let meet = "[ ! -e meet ] || { echo >> meet; timeout 60 sh -c 'until [ $(wc -l < meet) = 2 ]; do sleep 0.05; done' || exit; }";
+    let gcc = gcc_with(&sandbox, meet);
+    for value in [1, 2] {
+        let start = |name| {
+            sandbox.write(name, format!("int x = {value};\n"));
+            let call = call(&sandbox, &gcc, &format!("-c {name}")).env("GPUMAKE_JOBS", "2");
+            call.env("GPUMAKE_MEMORY", "500MiB").launcher().spawn().unwrap()
+        };
+        succeed(["a.c", "b.c"].map(start).into());
+        sandbox.write("meet", "");
+    }
+}
+
+#[test]
+fn processes_that_need_the_same_stage_run_it_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", KERNEL);
+    // The calls differ, but not in anything that the device stages see.
+    let start = |index| nvcc(&sandbox, &format!("-cubin k.cu -DUNUSED={index} -o {index}.cubin")).launcher().spawn().unwrap();
+    succeed([0, 0, 1].map(start).into());
+    let counts = Counts::take(&sandbox);
+    assert_eq!((counts.calls("built"), counts.calls("hit")), (2, 1));
+    assert_eq!(counts.device_runs(), (1, 1));
+}
+
+#[test]
+fn a_killed_process_frees_its_share() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int x;\n");
+    let gcc = gcc_with(&sandbox, "[ -e begun ] || { touch begun; exec sleep 600; }");
+    let call = call(&sandbox, gcc, "-c k.c").env("GPUMAKE_JOBS", "1");
+    let mut holder = call.launcher().spawn().unwrap();
+    eventually(|| sandbox.path("begun").exists());
+    sandbox.write("k.c", "int y;\n");
+    let mut waiter = call.launcher().spawn().unwrap();
+    holder.kill().unwrap();
+    holder.wait().unwrap();
+    eventually(|| waiter.try_wait().unwrap().is_some());
+    succeed(vec![waiter]);
+}
+
+#[test]
+fn a_stage_killed_for_memory_is_tried_once_more_and_then_explained() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int x;\n");
+    let gcc = gcc_with(&sandbox, "echo >> tries; [ $(wc -l < tries) = 4 ] || kill -9 $$");
+    let (output, counts) = call(&sandbox, &gcc, "-c k.c").launch();
+    assert_eq!((output.status.code(), counts.stage("cc", "failed")), (Some(137), 2));
+    assert!(text(&output.stderr).contains("ran out of memory"));
+    let counts = call(&sandbox, &gcc, "-c k.c").run();
+    assert_eq!((counts.stage("cc", "failed"), counts.ran("cc")), (1, 1));
+}
+
+#[test]
+fn make_gets_its_tokens_back_and_one_job_does_not_deadlock() {
+    let sandbox = Sandbox::new();
+    let recipe = format!("+gpumake nvcc -fatbin $< {}", TWO_ARCHS.replace('[', "\\["));
+    sandbox.write("Makefile", format!("all: a.fatbin b.fatbin\n%.fatbin: %.cu\n\t{recipe}\n"));
+    for jobs in ["-j1", "-j2"] {
+        for name in ["a", "b"] {
+            sandbox.write(format!("{name}.cu"), KERNEL.replace("2.0f", &jobs[2..]));
+        }
+        let mut make = sandbox.command("make");
+        make.args(["-B", jobs]).env("GPUMAKE_JOBS", &jobs[2..]).assert().success().stderr("");
+        assert_eq!(Counts::take(&sandbox).calls("built"), 2);
+    }
+}

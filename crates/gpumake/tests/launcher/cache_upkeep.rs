@@ -1,0 +1,87 @@
+//! The cache keeps within its bound, and looks after its own files only.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use crate::harness::{Call, call, files_in};
+use crate::support::Sandbox;
+
+/// A compile whose object is about 40 kB and does not compress.
+fn bulky(sandbox: &Sandbox, seed: u64) -> Call<'_> {
+    let next = |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+    let numbers = std::iter::successors(Some(seed), next).take(10_000);
+    let numbers: Vec<_> = numbers.map(|number| (number >> 32).to_string()).collect();
+    sandbox.write(format!("{seed}.c"), format!("unsigned data[] = {{{}}};\n", numbers.join(",")));
+    call(sandbox, "gcc", &format!("-c {seed}.c")).env("GPUMAKE_CACHE_SIZE", "200KB")
+}
+
+#[test]
+fn the_least_recently_used_results_go_first() {
+    let sandbox = Sandbox::new();
+    let kept = bulky(&sandbox, 0);
+    kept.run();
+    for seed in 1..9 {
+        bulky(&sandbox, seed).run().assert_built();
+        let counts = kept.run();
+        counts.assert_hit();
+        assert!(counts.0["size_bytes"].as_u64().unwrap() <= 200_000);
+    }
+    bulky(&sandbox, 8).run().assert_hit();
+    bulky(&sandbox, 1).check(&["1.o"]).assert_built();
+}
+
+#[test]
+fn trim_and_clear_leave_other_peoples_files() {
+    let sandbox = Sandbox::new();
+    (0..3).for_each(|seed| drop(bulky(&sandbox, seed).run()));
+    let strangers = ["notes.txt", "store-v1/blobs/notes.txt", "store-v1/journal/notes.jsonl"];
+    let strangers = strangers.map(|name| sandbox.cache().join(name));
+    strangers.iter().for_each(|path| fs::write(path, "mine").unwrap());
+
+    let left = sandbox.json(&["cache", "trim", "--size", "60KB", "--json"])["remaining_bytes"].as_u64();
+    assert!((40_000..=60_000).contains(&left.unwrap()));
+    assert_eq!(sandbox.json(&["cache", "clear", "--json"])["remaining_bytes"], 0);
+    assert!(strangers.iter().all(|path| path.exists()));
+    bulky(&sandbox, 2).run().assert_built();
+}
+
+#[test]
+fn verify_finds_and_removes_damage() {
+    let sandbox = Sandbox::new();
+    bulky(&sandbox, 0).run();
+    sandbox.gpumake(&["cache", "verify"]).assert().success();
+    for kind in ["blobs", "entries"] {
+        let files = files_in(&sandbox.cache().join("store-v1").join(kind));
+        fs::copy(&files[0], &files[1]).unwrap();
+    }
+    let found = sandbox.gpumake(&["cache", "verify"]).assert().code(1);
+    assert!(found.get_output().stdout.ends_with(b"2 damaged and removed\n"));
+    sandbox.gpumake(&["cache", "verify"]).assert().success();
+}
+
+#[test]
+fn it_is_private_while_outputs_follow_the_umask() {
+    let sandbox = Sandbox::new();
+    let call = bulky(&sandbox, 0);
+    let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    call.plain();
+    let expected = mode(sandbox.path("0.o"));
+    for _ in ["miss", "hit"] {
+        call.run();
+        assert_eq!(mode(sandbox.path("0.o")), expected);
+    }
+    assert_eq!(mode(sandbox.cache().join("store-v1")), 0o700);
+}
+
+#[test]
+fn a_restored_copy_gives_hits_on_a_fresh_checkout() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "#include \"x.h\"\n");
+    sandbox.write("x.h", "int x;\n");
+    let call = call(&sandbox, "gcc", "-c k.c");
+    call.run();
+    // Every file gets another inode and other times.
+    let restore = "cd .. && tar cf all.tar cache work && rm -r cache work && tar xmf all.tar";
+    sandbox.command("sh").args(["-c", restore]).assert().success();
+    call.check(&["k.o"]).assert_hit();
+}

@@ -1,0 +1,109 @@
+//! nvcc's grammar is understood, and what is not runs unchanged.
+
+use crate::harness::{KERNEL, call, nvcc, script, text};
+use crate::support::Sandbox;
+
+fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", KERNEL);
+    sandbox
+}
+
+#[test]
+fn awkward_spellings_are_cached() {
+    let sandbox = sandbox();
+    sandbox.write("k.cu", format!("{KERNEL}#if ON\nconst char* name = NAME;\n#endif\n"));
+    let call = nvcc(
+        &sandbox,
+        r#"--generate-dependencies-with-compile --dependency-output deps.d -c -c k.cu
+           -Xcompiler -DX -Xcompiler -fPIC -Xcompiler ',"-O2","-Wall"' -diag-suppress 177
+           --default-stream per-thread -Werror all-warnings '-DNAME=\"x\"' -DON=1
+           --generate-code=arch=compute_90,code=[compute_90] -Xcudafe --diag_suppress=177
+           -Xfatbin -compress-all -forward-unknown-to-host-compiler -Wshadow"#,
+    );
+    call.check(&["k.o", "deps.d"]).assert_built();
+    call.run().assert_hit();
+}
+
+#[test]
+fn threads_and_the_outputs_name_are_no_part_of_the_key() {
+    let sandbox = sandbox();
+    nvcc(&sandbox, "-fatbin k.cu --threads 2").run().assert_built();
+    nvcc(&sandbox, "-fatbin k.cu --threads 8 -o other.fatbin").check(&["other.fatbin"]).assert_hit();
+    nvcc(&sandbox, "-fatbin k.cu").env("NVCC_APPEND_FLAGS", "-t4").run().assert_built();
+}
+
+#[test]
+fn a_changed_flag_gives_its_own_result() {
+    let sandbox = sandbox();
+    for flags in ["-arch=sm_80", "-arch=sm_90", "-arch=sm_90 -G", "-arch=sm_90 -Xptxas -O1"] {
+        let call = nvcc(&sandbox, &format!("-cubin k.cu {flags}"));
+        let before = std::fs::read(sandbox.path("k.cubin")).ok();
+        call.run().assert_built();
+        assert!(Some(sandbox.read("k.cubin")) != before, "{flags}");
+    }
+}
+
+#[test]
+fn side_files_appear() {
+    let sandbox = sandbox();
+    for (flags, file) in [
+        ("--keep", "k.cpp1.ii"),
+        ("--time times.csv", "times.csv"),
+        ("--fdevice-time-trace trace", "trace.json"),
+    ] {
+        nvcc(&sandbox, &format!("-ptx k.cu {flags}")).run().assert_passed_through("option with side files");
+        assert!(sandbox.path(file).exists(), "{file}");
+    }
+}
+
+#[test]
+fn an_unknown_flag_or_a_shell_expansion_runs_plain_nvcc() {
+    let sandbox = sandbox();
+    nvcc(&sandbox, "-ptx k.cu --novel").check(&["k.ptx"]).assert_passed_through("unknown option");
+    nvcc(&sandbox, "-ptx k.cu -arch=sm_1").check(&["k.ptx"]).assert_passed_through("refused by the compiler");
+    nvcc(&sandbox, "-ptx k.cu '-DH=$HOME'").check(&["k.ptx"]).assert_passed_through("unknown plan");
+    nvcc(&sandbox, "--version").check(&[]).assert_passed_through("not a compile");
+}
+
+#[test]
+fn an_unknown_line_in_the_plan_runs_plain_nvcc() {
+    let sandbox = sandbox();
+    let body = format!(
+        "{} \"$@\" || exit\ncase \"$*\" in *--dryrun*) echo '#$ polish k.ptx' >&2 ;; esac",
+        sandbox.nvcc().display()
+    );
+    let counts = call(&sandbox, script(&sandbox, "bin/nvcc", &body), "-ptx k.cu").check(&["k.ptx"]);
+    assert_eq!(counts.calls("passed_through"), 1);
+}
+
+#[test]
+fn disabling_runs_the_compiler_and_touches_no_cache() {
+    let sandbox = sandbox();
+    let mut launcher = nvcc(&sandbox, "-ptx k.cu").env("GPUMAKE_DISABLE", "1").launcher();
+    assert!(launcher.status().unwrap().success());
+    assert!(sandbox.path("k.ptx").exists() && !sandbox.cache().exists());
+}
+
+#[test]
+fn a_bare_name_and_a_link_to_gpumake_find_the_real_compiler() {
+    let sandbox = sandbox();
+    call(&sandbox, "nvcc", "-ptx k.cu").run().assert_built();
+    std::fs::create_dir(sandbox.path("links")).unwrap();
+    std::os::unix::fs::symlink(crate::support::gpumake(), sandbox.path("links/gcc")).unwrap();
+    sandbox.write("h.c", "int h;\n");
+    let mut linked = sandbox.command(sandbox.path("links/gcc"));
+    linked.env("PATH", format!("{}:/usr/bin", sandbox.path("links").display()));
+    linked.args(["-c", "h.c"]).assert().success();
+    crate::harness::Counts::take(&sandbox).assert_built();
+}
+
+#[test]
+fn a_bad_variable_is_named() {
+    let sandbox = sandbox();
+    for name in ["GPUMAKE_CUTOFF", "GPUMAKE_JOBS", "GPUMAKE_MEMORY", "GPUMAKE_CACHE_SIZE"] {
+        let output = nvcc(&sandbox, "-ptx k.cu").env(name, "lots").launcher().output().unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        assert!(text(&output.stderr).contains(&format!("{name} is `lots`")));
+    }
+}

@@ -1,0 +1,175 @@
+//! An edit that leaves the device code alone skips the optimiser; any other edit does not.
+
+use crate::harness::{KERNEL, TWO_ARCHS, nvcc};
+use crate::support::{Cuda, Sandbox};
+
+/// A source with `@` where it is edited, the text there before and after, and whether the
+/// device code stays the same.
+type Edit = (&'static str, &'static str, &'static str, bool);
+
+#[rustfmt::skip]
+const EDITS: &[Edit] = &[
+    ("KERNEL { *x = 1; }\nint host() { return @; }", "1", "2", true),
+    ("@KERNEL { float t = x[1]; *x = t; }", "", "// A comment.\n\n", true),
+    ("@KERNEL { float t = x[1]; *x = t; }", "", "static __device__ inline int u(int a) { int b = a; return b; }\n", true),
+    ("@KERNEL { float t = x[1]; *x = t; }", "", "template <class T> __device__ T u(T a) { return a + 1; }\n", true),
+    // What the C view is blind to.
+    ("__maxnreg__(@) KERNEL { *x = 1; }", "32", "64", false),
+    ("__cluster_dims__(@) KERNEL { *x = 1; }", "2", "4", false),
+    ("struct S { int a[8]; }; __global__ void k(const @ S s, long* x) { *x = s.a[x[1]] + (long)&s; }", "", "__grid_constant__", false),
+    ("KERNEL { if (n > 0) [[@]] { *x = sinf(x[3]); } else { x[1] = x[2] / x[4]; } }", "likely", "unlikely", false),
+    // What the IR view is blind to.
+    ("@KERNEL { *x = __builtin_LINE(); }", "", "\n", false),
+    // What only the two together would miss.
+    ("@__maxnreg__(32 + 8 * __builtin_LINE()) KERNEL { *x = 1; }", "", "\n", false),
+    // Attributes and qualifiers.
+    ("__launch_bounds__(@) KERNEL { *x = 1; }", "128", "256", false),
+    ("__launch_bounds__(128, @) KERNEL { *x = 1; }", "1", "2", false),
+    ("__device__ @ float f(float a) { return a * 3; } KERNEL { *x = f(x[1]); }", "", "__noinline__", false),
+    ("__global__ void k(float* @ x, const float* @ y) { x[0] = *y; x[1] = *y; }", "", "__restrict__", false),
+    ("KERNEL {\n#pragma unroll @\nfor (int i = 0; i < n; i++) x[i] += 1; }", "2", "8", false),
+    ("__device__ @ int g; KERNEL { *x = g; }", "", "__managed__", false),
+    ("@ KERNEL { *x = 1; } void host() { k<<<1, 1>>>(0, 0); }", "", "static", false),
+    ("KERNEL { __builtin_assume(n > @); *x = n / 4; }", "0", "-9", false),
+    // Constants.
+    ("KERNEL { *x = @f; }", "1.00000012", "1.00000024", false),
+    ("__global__ void k(double* x) { *x = 0x1.000000000000@p0; }", "1", "2", false),
+    ("KERNEL { *x = @0.0f; }", "", "-", false),
+    ("__constant__ float c[2] = {1, @}; KERNEL { *x = c[n]; }", "2", "3", false),
+    ("#include <cassert>\n@KERNEL { assert(n); }", "", "\n", false),
+    ("#include <cstdio>\nKERNEL { printf(R\"(a\n@b)\"); }", "# 1\n", "# 2\n", false),
+    ("#include <cstdio>\nKERNEL { printf(\"__T@\"); }", "1", "2", false),
+    // Layouts.
+    ("struct alignas(@) S { float a, b, c, d; }; __global__ void k(S* x) { x[0] = x[1]; }", "4", "16", false),
+    ("struct S { int a : @, b : 5; }; __global__ void k(S* x) { x->b = 1; }", "3", "4", false),
+    ("enum class E : @ { A = 1 }; __global__ void k(E* x) { x[1] = E::A; }", "char", "short", false),
+    // Assembly.
+    ("KERNEL { asm volatile(\"membar.@;\"); }", "gl", "cta", false),
+    ("KERNEL { int a; asm @ (\"mov.u32 %0, %%clock;\" : \"=r\"(a)); }", "", "volatile", false),
+];
+
+fn check_edits(cuda: Cuda, edits: &[Edit]) {
+    for (source, before, after, is_same) in edits {
+        let sandbox = Sandbox::with(cuda);
+        let source = source.replace("KERNEL", "__global__ void k(float* x, int n)") + "\n";
+        let call = nvcc(&sandbox, "-ptx -arch=sm_90 -std=c++20 -w k.cu");
+        sandbox.write("k.cu", source.replace('@', before) + "void exported() {}\n");
+        call.run();
+        sandbox.write("k.cu", source.replace('@', after) + "void exported() {}\n");
+        let counts = call.env("GPUMAKE_CUTOFF", "always").check(&["k.ptx"]);
+        let runs = (counts.stage("cicc", "cut_off"), counts.ran("cicc"));
+        assert_eq!(runs, if *is_same { (1, 0) } else { (0, 1) }, "{source}");
+    }
+}
+
+#[test]
+fn each_edit_gives_a_cold_builds_code() {
+    check_edits(Cuda::V13_0, EDITS);
+}
+
+#[test]
+fn the_views_cover_each_other_on_the_newest_toolkit_too() {
+    check_edits(Cuda::V13_4, &EDITS[..10]);
+}
+
+#[test]
+fn a_host_edit_runs_neither_the_optimiser_nor_ptxas() {
+    let sandbox = Sandbox::new();
+    let call = nvcc(&sandbox, &format!("-c k.cu {TWO_ARCHS}")).env("GPUMAKE_CUTOFF", "always");
+    let source = "__global__ void k(int* x) { int unused; *x = 1; }\n";
+    sandbox.write("k.cu", format!("{source}int host() {{ return 1; }}\n"));
+    call.run();
+    // The warning must move with the kernel.
+    sandbox.write("k.cu", format!("\n\n{source}int host() {{ return 2; }}\n"));
+    let counts = call.check(&["k.o"]);
+    assert_eq!(counts.device_runs(), (0, 0));
+    assert_eq!(counts.stage("cicc", "cut_off"), 2);
+    assert_eq!((counts.ran("front end"), counts.ran("host")), (2, 1));
+}
+
+#[test]
+fn a_comment_needs_no_setting_and_reuses_the_host_compile() {
+    for cuda in [Cuda::V13_0, Cuda::V12_6] {
+        let sandbox = Sandbox::with(cuda);
+        let call = nvcc(&sandbox, "-c k.cu -arch=sm_90");
+        sandbox.write("k.cu", KERNEL);
+        call.run();
+        sandbox.write("k.cu", format!("// A comment.\n{KERNEL}"));
+        let counts = call.check(&["k.o"]);
+        assert_eq!(counts.device_runs(), (0, 0));
+        assert_eq!((counts.ran("fingerprint"), counts.ran("host")), (0, 0));
+    }
+}
+
+#[test]
+fn a_kernel_edit_reuses_the_host_compile() {
+    let sandbox = Sandbox::new();
+    let call = nvcc(&sandbox, "-c k.cu -arch=sm_90");
+    sandbox.write("k.cu", KERNEL);
+    call.run();
+    sandbox.write("k.cu", KERNEL.replace("2.0f", "3.0f"));
+    let counts = call.check(&["k.o"]);
+    assert_eq!(counts.device_runs(), (1, 1));
+    assert_eq!((counts.ran("front end"), counts.ran("host")), (0, 0));
+}
+
+#[test]
+fn without_the_cut_off_equal_ptx_still_skips_ptxas() {
+    for (cuda, policy) in [(Cuda::V12_6, "always"), (Cuda::V13_0, "off")] {
+        let sandbox = Sandbox::with(cuda);
+        let call = nvcc(&sandbox, "-cubin k.cu").env("GPUMAKE_CUTOFF", policy);
+        sandbox.write("k.cu", format!("{KERNEL}int host() {{ return 1; }}\n"));
+        call.run();
+        sandbox.write("k.cu", format!("{KERNEL}int host() {{ return 2; }}\n"));
+        assert_eq!(call.check(&["k.cubin"]).device_runs(), (1, 0));
+    }
+}
+
+#[test]
+fn with_line_information_moved_lines_are_a_change() {
+    for flags in ["-lineinfo", "-G", "-lineinfo --source-in-ptx"] {
+        let sandbox = Sandbox::new();
+        let call = nvcc(&sandbox, &format!("-ptx k.cu {flags}")).env("GPUMAKE_CUTOFF", "always");
+        for source in [KERNEL.to_owned(), format!("\n{KERNEL}"), format!("\n{} // Note.\n", KERNEL.trim())] {
+            sandbox.write("k.cu", source);
+            call.check(&["k.ptx"]).assert_built();
+        }
+    }
+}
+
+#[test]
+fn binary_ir_is_cut_off_too() {
+    for (mode, output) in [("-dc -dlto", "k.o"), ("-optix-ir", "k.optixir")] {
+        let sandbox = Sandbox::new();
+        let call = nvcc(&sandbox, &format!("{mode} -arch=sm_90 k.cu")).env("GPUMAKE_CUTOFF", "always");
+        sandbox.write("k.cu", format!("{KERNEL}int host() {{ return 1; }}\n"));
+        call.run();
+        sandbox.write("k.cu", format!("\n{KERNEL}int host() {{ return 2; }}\n"));
+        assert_eq!(call.check(&[output]).stage("cicc", "cut_off"), 1);
+    }
+}
+
+#[test]
+fn the_optimisers_warnings_are_never_replayed_with_old_lines() {
+    let sandbox = Sandbox::new();
+    let source = "__global__ void k(int* x) { int a = 0; atomicAdd(&a, 1); *x = a; }\n";
+    let call = nvcc(&sandbox, "-ptx k.cu").env("GPUMAKE_CUTOFF", "always");
+    sandbox.write("k.cu", source);
+    assert!(crate::harness::text(&call.launch().0.stderr).contains("k.cu(1)"));
+    sandbox.write("k.cu", format!("\n{source}"));
+    assert_eq!(call.check(&["k.ptx"]).ran("cicc"), 1);
+}
+
+#[test]
+fn verification_reruns_every_reuse() {
+    let sandbox = Sandbox::new();
+    let call = nvcc(&sandbox, "-c -g k.cu").env("GPUMAKE_CUTOFF", "always");
+    let source = "namespace { __global__ void k(int* x) { *x = 1; } }\nstatic auto* used = k;\n";
+    sandbox.write("k.cu", source);
+    call.run();
+    let call = call.env("GPUMAKE_VERIFY", "1");
+    assert_eq!(call.run().device_runs(), (1, 1));
+    sandbox.write("k.cu", format!("\n{source}"));
+    let counts = call.run();
+    assert_eq!((counts.stage("cicc", "cut_off"), counts.ran("cicc")), (1, 1));
+}

@@ -1,0 +1,41 @@
+//! Depfiles are the compiler's, byte for byte.
+
+use crate::harness::{call, nvcc};
+use crate::support::Sandbox;
+
+#[test]
+fn nvccs_list_the_same_files_in_the_same_words() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", "#include <cstdio>\n#include \"a.h\"\n#line 1 \"made.y\"\n#line 5 \"other.y\"\n");
+    sandbox.write("i n/a.h", "#ifdef __CUDA_ARCH__\n#include \"b$#,é'.h\"\n#endif\n#include \"system.h\"\n");
+    sandbox.write("i n/b$#,é'.h", "");
+    sandbox.write("i n/system.h", "#pragma GCC system_header\n#include \"below.h\"\n");
+    sandbox.write("i n/below.h", "");
+    for (flags, depfile) in [
+        ("-MD", "k.d"),
+        ("-MMD -MP -g -o 'o ut.ptx'", "o ut.d"),
+        ("-MD -MT 'a b' -MF deps.d -ccbin clang++", "deps.d"),
+    ] {
+        let call = nvcc(&sandbox, &format!("-ptx ./k.cu '-Ii n' {flags}"));
+        call.check(&[depfile]).assert_built();
+        call.run().assert_hit();
+    }
+}
+
+#[test]
+fn those_of_gcc_and_clang_name_the_real_output() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "#include <stdio.h>\n#include \"a b$#é.h\"\n");
+    sandbox.write("a b$#é.h", "");
+    for compiler in ["gcc", "clang"] {
+        for (flags, files) in [
+            ("-MD", ["k.o", "k.d"]),
+            ("-MMD -MP -o 'x $.o'", ["x $.o", "x $.d"]),
+            ("-MD -MQ 't$' -MF deps.d", ["k.o", "deps.d"]),
+        ] {
+            let call = call(&sandbox, compiler, &format!("-c k.c {flags}"));
+            call.check(&files).assert_built();
+            call.check(&files).assert_hit();
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Runs one call with and without gpumake, and compares all that it gives.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, gpumake};
+
+pub(crate) const KERNEL: &str = "__global__ void scale(float* x) { x[threadIdx.x] *= 2.0f; }\n";
+pub(crate) const TWO_ARCHS: &str =
+    "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]";
+
+/// A compiler's command line, in a sandbox.
+#[derive(Clone)]
+pub(crate) struct Call<'a> {
+    sandbox: &'a Sandbox,
+    compiler: PathBuf,
+    args: Vec<String>,
+    folder: PathBuf,
+    variables: Vec<(&'static str, OsString)>,
+}
+
+/// A call of the sandbox's nvcc. `line` is split as a shell would.
+pub(crate) fn nvcc<'a>(sandbox: &'a Sandbox, line: &str) -> Call<'a> {
+    call(sandbox, sandbox.nvcc(), line)
+}
+
+pub(crate) fn call<'a>(sandbox: &'a Sandbox, compiler: impl AsRef<Path>, line: &str) -> Call<'a> {
+    Call {
+        sandbox,
+        compiler: compiler.as_ref().to_owned(),
+        args: shlex::split(line).unwrap(),
+        folder: sandbox.path(""),
+        variables: Vec::new(),
+    }
+}
+
+impl Call<'_> {
+    pub(crate) fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name, value.into()));
+        self
+    }
+
+    pub(crate) fn within(mut self, folder: &str) -> Self {
+        self.folder = self.sandbox.path(folder);
+        self
+    }
+
+    /// The call through gpumake, not yet started.
+    pub(crate) fn launcher(&self) -> Command {
+        let mut command = self.process(gpumake());
+        command.arg(&self.compiler).args(&self.args);
+        command
+    }
+
+    /// Runs the call through gpumake.
+    pub(crate) fn launch(&self) -> (Output, Counts) {
+        Counts::take(self.sandbox);
+        let output = self.launcher().output().unwrap();
+        (output, Counts::take(self.sandbox))
+    }
+
+    /// Runs the call through gpumake, where it must succeed.
+    #[track_caller]
+    pub(crate) fn run(&self) -> Counts {
+        let (output, counts) = self.launch();
+        assert!(output.status.success(), "{}", text(&output.stderr));
+        counts
+    }
+
+    /// Runs the compiler alone. With `--keep`, nvcc puts no process id in an object.
+    pub(crate) fn plain(&self) -> Output {
+        let mut command = self.process(&self.compiler);
+        let kept = tempfile::tempdir().unwrap();
+        if self.compiler.ends_with("nvcc") {
+            command.args(["--keep", "--keep-dir"]).arg(kept.path());
+        }
+        command.args(&self.args).output().unwrap()
+    }
+
+    /// Runs the call through gpumake and then alone. Both must give the same `files`, which must
+    /// exist if it succeeds, and the same messages and status.
+    #[track_caller]
+    pub(crate) fn check(&self, files: &[&str]) -> Counts {
+        let take = || {
+            let read_and_remove = |file: &&str| {
+                let contents = fs::read(self.folder.join(file)).ok();
+                let _ = fs::remove_file(self.folder.join(file));
+                contents
+            };
+            files.iter().map(read_and_remove).collect::<Vec<_>>()
+        };
+        take();
+        let (ours, counts) = self.launch();
+        let our_files = take();
+        let theirs = self.plain();
+        let context = format!("{:?} {:?}", self.compiler, self.args);
+        assert_eq!(text(&ours.stderr), text(&theirs.stderr), "{context}");
+        assert_eq!(ours.stdout, theirs.stdout, "{context}");
+        assert_eq!(ours.status, theirs.status, "{context}");
+        for (file, ours) in files.iter().zip(our_files) {
+            let theirs_file = fs::read(self.folder.join(file)).ok();
+            assert!(ours.is_some() || !theirs.status.success(), "no {file}: {context}");
+            if file.ends_with(".d") {
+                assert_eq!(ours.as_deref().map(text), theirs_file.as_deref().map(text));
+            }
+            assert!(ours == theirs_file, "{file} differs: {context}");
+        }
+        counts
+    }
+
+    fn process(&self, program: &Path) -> Command {
+        let mut command = self.sandbox.process(program);
+        command.current_dir(&self.folder).envs(self.variables.iter().cloned());
+        command
+    }
+}
+
+/// What `gpumake cache stats` counted.
+#[derive(Debug)]
+pub(crate) struct Counts(pub(crate) Value);
+
+impl Counts {
+    /// The counts since they were last taken.
+    pub(crate) fn take(sandbox: &Sandbox) -> Self {
+        Self(sandbox.json(&["cache", "stats", "--zero", "--json"]))
+    }
+
+    pub(crate) fn calls(&self, verdict: &str) -> u64 {
+        self.0["calls"][verdict].as_u64().unwrap()
+    }
+
+    pub(crate) fn ran(&self, stage: &str) -> u64 {
+        self.stage(stage, "ran")
+    }
+
+    pub(crate) fn stage(&self, stage: &str, outcome: &str) -> u64 {
+        self.0["stages"][stage][outcome].as_u64().unwrap_or(0)
+    }
+
+    /// How often the optimiser and ptxas ran.
+    pub(crate) fn device_runs(&self) -> (u64, u64) {
+        (self.ran("cicc"), self.ran("ptxas"))
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_hit(&self) {
+        assert_eq!(self.calls("hit"), 1, "{}", self.0);
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_built(&self) {
+        assert_eq!(self.calls("built"), 1, "{}", self.0);
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_passed_through(&self, reason: &str) {
+        assert_eq!(self.0["passed_through"], serde_json::json!({ reason: 1 }));
+    }
+}
+
+pub(crate) fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// Writes a shell script into the working folder.
+pub(crate) fn script(sandbox: &Sandbox, name: &str, body: &str) -> PathBuf {
+    // A child writes it: a file that this process has open while another thread forks is busy.
+    let mut write = sandbox.command("sh");
+    write.args(["-c", r#"mkdir -p "$(dirname "$0")" && rm -f "$0" && cat > "$0""#, name]);
+    write.write_stdin(format!("#!/bin/sh\n{body}\n")).assert().success();
+    fs::set_permissions(sandbox.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    sandbox.path(name)
+}
+
+/// A gcc that runs `before` ahead of each real compile, and not ahead of a mere question.
+pub(crate) fn gcc_with(sandbox: &Sandbox, before: &str) -> PathBuf {
+    let body = format!("case \"$*\" in */dev/null*) ;; *) {before} ;; esac\nexec /usr/bin/gcc \"$@\"");
+    script(sandbox, "bin/gcc", &body)
+}
+
+/// Waits for something that another process is bound to do.
+#[track_caller]
+pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < Duration::from_secs(120), "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Every file below a folder.
+pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+}

@@ -1,0 +1,113 @@
+//! Every kind of output is nvcc's own, cold and from the cache.
+
+use serde_json::json;
+
+use crate::harness::{KERNEL, TWO_ARCHS, nvcc, script};
+use crate::support::{Cuda, Sandbox};
+
+#[test]
+fn an_object_is_nvccs_on_every_toolkit_and_each_stage_runs_once() {
+    for cuda in Cuda::ALL {
+        let sandbox = Sandbox::with(cuda);
+        sandbox.write("k.cu", format!("{KERNEL}void host() {{ scale<<<1, 1>>>(0); }}\n"));
+        let call = nvcc(&sandbox, &format!("-c k.cu -O2 -MD {TWO_ARCHS}"));
+        let cold = call.check(&["k.o", "k.d"]);
+        let stages = cold.0["stages"].as_object().unwrap();
+        let ran = stages.keys().map(|stage| (stage.clone(), cold.ran(stage).into()));
+        let expected = json!({
+            "query": 3, "preprocess": 3, "cudafe++": 1, "cicc": 2, "ptxas": 2,
+            "fatbinary": 1, "host": 1, "assemble": 1,
+        });
+        assert_eq!(serde_json::Value::Object(ran.collect()), expected, "{cuda:?}");
+
+        let files = ["k.o", "k.d"].map(|file| sandbox.read(file));
+        sandbox.write("k.o", "spoiled");
+        let warm = call.run();
+        warm.assert_hit();
+        assert_eq!(warm.0["stages"], json!({}));
+        assert!(["k.o", "k.d"].map(|file| sandbox.read(file)) == files);
+    }
+}
+
+fn check_modes(cuda: Cuda, modes: &[(&str, &str)]) {
+    let sandbox = Sandbox::with(cuda);
+    sandbox.write("k.cu", KERNEL);
+    for (mode, output) in modes {
+        let call = nvcc(&sandbox, &format!("k.cu {mode}"));
+        call.check(&[output]).assert_built();
+        call.run().assert_hit();
+    }
+}
+
+#[test]
+fn one_source_in_every_mode_shares_one_cache() {
+    let fatbin = format!("-fatbin {TWO_ARCHS}");
+    let modes = [
+        ("-ptx -arch=sm_90", "k.ptx"),
+        ("-cubin -arch=sm_90", "k.cubin"),
+        (&fatbin, "k.fatbin"),
+        ("-optix-ir -arch=sm_90", "k.optixir"),
+        ("-dw -arch=sm_90a", "k.o"),
+        ("-dc -arch=sm_90", "k.o"),
+        ("-dc -dlto -arch=sm_90", "k.o"),
+    ];
+    check_modes(Cuda::V13_0, &modes);
+}
+
+#[test]
+fn device_code_alone_is_nvccs_on_the_other_toolkits() {
+    let fatbin = format!("-fatbin {TWO_ARCHS}");
+    let modes = [("-ptx", "k.ptx"), ("-cubin -o x.bin", "x.bin"), (&fatbin, "k.fatbin")];
+    check_modes(Cuda::V12_6, &modes);
+    check_modes(Cuda::V13_4, &modes);
+}
+
+#[test]
+fn a_device_link_follows_its_objects_and_libraries() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", "__device__ int f(); __global__ void k(int* x) { *x = f(); }");
+    nvcc(&sandbox, &format!("-dc k.cu {TWO_ARCHS}")).run();
+    let link = nvcc(&sandbox, &format!("-dlink k.o -L. -lf -o link.o {TWO_ARCHS}"));
+    for value in [1, 2] {
+        sandbox.write("f.cu", format!("__device__ int f() {{ return {value}; }}"));
+        nvcc(&sandbox, &format!("-dc f.cu {TWO_ARCHS}")).run();
+        sandbox.command("ar").args(["rcs", "libf.a", "f.o"]).assert().success();
+        assert_eq!(link.check(&["link.o"]).ran("nvlink"), 2);
+        link.run().assert_hit();
+    }
+}
+
+#[test]
+fn device_link_time_optimisation_is_nvccs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", KERNEL);
+    nvcc(&sandbox, "-dc -dlto -arch=sm_90 k.cu").run();
+    let link = nvcc(&sandbox, "-dlink -dlto -arch=sm_90 k.o");
+    link.check(&["a_dlink.o"]).assert_built();
+    link.run().assert_hit();
+}
+
+#[test]
+fn clang_and_a_file_with_no_device_code_work_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", KERNEL);
+    sandbox.write("h.cpp", "#include <cuda_runtime.h>\nint h() { return cudaSuccess; }\n");
+    for (line, files) in [("-ccbin clang++ -O2 -MD -c k.cu", ["k.o", "k.d"]), ("-c -MD h.cpp", ["h.o", "h.d"])] {
+        nvcc(&sandbox, line).check(&files).assert_built();
+        nvcc(&sandbox, line).run().assert_hit();
+    }
+}
+
+#[test]
+fn a_hit_starts_no_process() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", KERNEL);
+    let logged = |name: &str, real: &str| script(&sandbox, name, &format!("echo >> started\nexec {real} \"$@\""));
+    let wrapper = logged("bin/nvcc", sandbox.nvcc().to_str().unwrap());
+    logged("bin/g++", "/usr/bin/g++");
+    let call = crate::harness::call(&sandbox, wrapper, "-ccbin bin/g++ -ptx k.cu");
+    call.run().assert_built();
+    std::fs::remove_file(sandbox.path("started")).unwrap();
+    call.run().assert_hit();
+    assert!(!sandbox.path("started").exists());
+}

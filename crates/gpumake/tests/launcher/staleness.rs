@@ -1,0 +1,236 @@
+//! Whatever can change a result is noticed.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::time::SystemTime;
+
+use crate::harness::{Call, KERNEL, call, gcc_with, nvcc, script, text};
+use crate::support::Sandbox;
+
+const USES_VALUE: &str = "__global__ void k(int* x) { *x = VALUE; }\n";
+
+/// Builds, sees a hit, makes the change, and sees a build that equals the compiler's own.
+#[track_caller]
+fn rebuilds_after(call: &Call<'_>, output: &str, change: impl FnOnce()) {
+    call.run();
+    call.run().assert_hit();
+    change();
+    call.check(&[output]).assert_built();
+}
+
+/// The same source, as CUDA for nvcc and as C for gcc and clang, each in a sandbox of its own.
+fn for_each_compiler(head: &str, flags: &str, test: impl Fn(&Sandbox, &dyn Fn(&dyn Fn()))) {
+    for compiler in ["nvcc", "gcc", "clang"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("src/k.cu", format!("{head}\n{USES_VALUE}"));
+        sandbox.write("src/k.c", format!("{head}\nint value = VALUE;\n"));
+        let call = match compiler {
+            "nvcc" => nvcc(&sandbox, &format!("-ptx src/k.cu -o out {flags}")),
+            _ => call(&sandbox, compiler, &format!("-c src/k.c -o out {flags}")),
+        };
+        test(&sandbox, &|change| rebuilds_after(&call, "out", change));
+    }
+}
+
+#[test]
+fn host_only_code() {
+    let sandbox = Sandbox::new();
+    let write = |value| sandbox.write("h.h", format!("#ifndef __CUDA_ARCH__\nint h() {{ return {value}; }}\n#endif\n"));
+    write(1);
+    sandbox.write("k.cu", format!("{KERNEL}#include \"h.h\"\n"));
+    rebuilds_after(&nvcc(&sandbox, "-c k.cu"), "k.o", || write(2));
+}
+
+#[test]
+fn a_header_that_appears_earlier_on_the_search_path() {
+    for_each_compiler("#include \"sub/x.h\"", "-Ia -Ib", |sandbox, rebuilds_after| {
+        sandbox.write("b/sub/x.h", "#define VALUE 1\n");
+        rebuilds_after(&|| sandbox.write("a/sub/x.h", "#define VALUE 2\n"));
+        rebuilds_after(&|| sandbox.write("src/sub/x.h", "#define VALUE 3\n"));
+    });
+}
+
+#[test]
+fn a_shadowed_header_whose_name_a_macro_builds() {
+    let head = "#define TEXT(x) #x\n#define HEADER(x) TEXT(x.h)\n#include HEADER(x)";
+    for_each_compiler(head, "-Ib", |sandbox, rebuilds_after| {
+        sandbox.write("b/x.h", "#define VALUE 1\n");
+        rebuilds_after(&|| sandbox.write("src/x.h", "#define VALUE 2\n"));
+    });
+}
+
+#[test]
+fn a_header_that_is_only_asked_about() {
+    let head = "#define HAS(x) __has_include(x)\n#if HAS(<x.h>)\n#define VALUE 1\n#else\n#define VALUE 2\n#endif";
+    for_each_compiler(head, "-Ia", |sandbox, rebuilds_after| {
+        rebuilds_after(&|| sandbox.write("a/x.h", ""));
+    });
+}
+
+#[test]
+fn a_nested_header_replaced_by_an_older_file_of_the_same_size() {
+    for_each_compiler("#include \"a.h\"", "", |sandbox, rebuilds_after| {
+        sandbox.write("src/a.h", "#include \"b.h\"\n");
+        let write = |value| {
+            sandbox.write("src/b.h", format!("#define VALUE {value}\n"));
+            let file = fs::File::open(sandbox.path("src/b.h")).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        };
+        write(1);
+        rebuilds_after(&|| write(2));
+    });
+}
+
+#[test]
+fn a_link_that_points_elsewhere() {
+    for_each_compiler("#include <x.h>", "-Icurrent", |sandbox, rebuilds_after| {
+        sandbox.write("one/x.h", "#define VALUE 1\n");
+        sandbox.write("two/x.h", "#define VALUE 2\n");
+        symlink("one", sandbox.path("current")).unwrap();
+        rebuilds_after(&|| {
+            fs::remove_file(sandbox.path("current")).unwrap();
+            symlink("two", sandbox.path("current")).unwrap();
+        });
+    });
+}
+
+#[test]
+fn a_copy_that_pragma_once_skipped() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "#include \"a.h\"\n#include \"b.h\"\n");
+    sandbox.write("a.h", "#pragma once\nint a = 1;\n");
+    symlink("a.h", sandbox.path("b.h")).unwrap();
+    rebuilds_after(&call(&sandbox, "gcc", "-c k.c"), "k.o", || {
+        fs::remove_file(sandbox.path("b.h")).unwrap();
+        sandbox.write("b.h", "int b = 2;\n");
+    });
+}
+
+#[test]
+fn variables_that_the_compilers_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", format!("#ifndef VALUE\n#include <x.h>\n#endif\n{USES_VALUE}"));
+    sandbox.write("3/x.h", "#define VALUE 3\n");
+    sandbox.write("4/x.h", "#define VALUE 4\n");
+    for (name, value) in [
+        ("NVCC_APPEND_FLAGS", "-DVALUE=1"),
+        ("NVCC_APPEND_FLAGS", "-DVALUE=2"),
+        ("CPATH", "3"),
+        ("CPATH", "4"),
+    ] {
+        nvcc(&sandbox, "-ptx k.cu").env(name, value).check(&["k.ptx"]).assert_built();
+    }
+}
+
+#[test]
+fn a_nested_options_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", USES_VALUE);
+    sandbox.write("outer", "--options-file inner\n");
+    sandbox.write("inner", "-DVALUE=1\n");
+    let call = nvcc(&sandbox, "-ptx k.cu -optf outer");
+    rebuilds_after(&call, "k.ptx", || sandbox.write("inner", "-DVALUE=2\n"));
+}
+
+#[test]
+fn the_time_unless_it_is_fixed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", "__device__ char when[] = __TIME__;\n");
+    let call = nvcc(&sandbox, "-ptx k.cu");
+    call.run();
+    let first = sandbox.read("k.ptx");
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    call.run().assert_built();
+    assert_ne!(text(&sandbox.read("k.ptx")), text(&first));
+    let fixed = call.env("SOURCE_DATE_EPOCH", "1000");
+    fixed.check(&["k.ptx"]);
+    fixed.run().assert_hit();
+}
+
+#[test]
+fn a_file_that_the_assembler_reads() {
+    let sandbox = Sandbox::new();
+    let source = "asm(\".data\\n.incbin \\\"blob\\\"\\n.text\");\n";
+    sandbox.write("k.cu", format!("{KERNEL}{source}"));
+    sandbox.write("k.c", source);
+    for blob in ["one", "two"] {
+        sandbox.write("blob", blob);
+        nvcc(&sandbox, "-c k.cu").check(&["k.o"]).assert_built();
+        call(&sandbox, "gcc", "-c k.c").check(&["k.o"]).assert_built();
+    }
+}
+
+#[test]
+fn a_precompiled_header() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "#include \"p.h\"\nint value = VALUE;\n");
+    sandbox.write("p.h", "#define VALUE 1\n");
+    sandbox.write("q.h", "#define VALUE 2\n");
+    rebuilds_after(&call(&sandbox, "gcc", "-c k.c"), "k.o", || {
+        sandbox.command("gcc").args(["q.h", "-o", "p.h.gch"]).assert().success();
+    });
+}
+
+#[test]
+fn a_replaced_tool_behind_an_unchanged_driver() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int value = VALUE;\n");
+    let real = sandbox.process("gcc").arg("-print-prog-name=cc1").output().unwrap();
+    let install = |value| script(&sandbox, "lib/cc1", &format!("exec {} -DVALUE={value} \"$@\"", text(&real.stdout).trim()));
+    install(1);
+    rebuilds_after(&call(&sandbox, "gcc", "-Blib/ -c k.c"), "k.o", || drop(install(2)));
+}
+
+#[test]
+fn a_variable_that_a_wrapper_passes_on() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int value = VALUE;\n");
+    let wrapper = script(&sandbox, "bin/gcc", "exec /usr/bin/gcc ${EXTRA} \"$@\"");
+    for extra in ["-DVALUE=1", "-DVALUE=2"] {
+        call(&sandbox, &wrapper, "-c k.c").env("EXTRA", extra).check(&["k.o"]).assert_built();
+    }
+}
+
+#[test]
+fn another_kind_of_processor() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int bits(int x) { return __builtin_popcount(x); }\n");
+    let body = "exec /usr/bin/gcc $(echo \"$@\" | sed \"s/=native/=$(cat processor)/\")";
+    let call = call(&sandbox, script(&sandbox, "bin/gcc", body), "-march=native -c k.c");
+    sandbox.write("processor", "core2");
+    rebuilds_after(&call, "k.o", || sandbox.write("processor", "haswell"));
+}
+
+#[test]
+fn another_kind_of_gpu() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", KERNEL);
+    let body = format!("exec {} $(echo \"$@\" | sed \"s/=native/=$(cat gpu)/\")", sandbox.nvcc().display());
+    let call = call(&sandbox, script(&sandbox, "bin/nvcc", &body), "-arch=native -cubin k.cu");
+    sandbox.write("gpu", "sm_80");
+    rebuilds_after(&call, "k.cubin", || sandbox.write("gpu", "sm_90"));
+}
+
+#[test]
+fn an_edit_during_the_compile() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "#include \"x.h\"\nint value = VALUE;\n");
+    sandbox.write("x.h", "#define VALUE 1\n");
+    let gcc = gcc_with(&sandbox, "/usr/bin/gcc \"$@\"; echo '#define VALUE 2' > x.h; exit");
+    let call = call(&sandbox, gcc, "-c k.c");
+    call.run();
+    call.check(&["k.o"]).assert_built();
+}
+
+#[test]
+fn verification_catches_what_no_key_can_see() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int value = VALUE;\n");
+    sandbox.write("hidden", "-DVALUE=1");
+    let call = call(&sandbox, gcc_with(&sandbox, "set -- $(cat hidden) \"$@\""), "-c k.c");
+    call.run();
+    sandbox.write("hidden", "-DVALUE=2");
+    let (output, _) = call.env("GPUMAKE_VERIFY", "1").launch();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(text(&output.stderr).contains("verification failed"));
+}

@@ -1,0 +1,221 @@
+#!/usr/bin/env python3
+"""Compares gpumake with plain nvcc over random edits, flag changes and cache faults.
+
+Each walk has a small project in two folders, and a cache of its own. After every step, the output,
+the depfile, the messages and the exit status of one call must be those of nvcc alone.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+# Each slot of the project, with the texts that it can hold. The first is the one it starts with.
+SLOTS: dict[str, list[str]] = {
+    "top": ["", "// A note.\n", "\n\n/* Two\n   lines. */\n"],
+    "unused": ["", "template <class T> __device__ T spare(T a) { return a + 1; }"],
+    "bounds": ["", "__launch_bounds__(128)", "__maxnreg__(40)", "__maxnreg__(48)"],
+    "body": ["", "x[1] += 0.5f;", "x[1] += 0.25f;", "int idle;", "x[2] = __builtin_LINE();"],
+    "host": ["1", "2", "3", "__LINE__", "4", "5", "undeclared"],
+    "hidden": ["1", "2"],
+    "deep": ["3", "4", "5"],
+    "shadow": ["", "6", "7"],
+    "asked": ["", "present"],
+    "option": ["1", "2"],
+}
+SOURCE = """{top}#include <outer.cuh>
+{unused}
+__global__ void {bounds} kernel(float* x) {{ x[0] = x[3] / DEEP * OPTION + EXTRA + ASKED; {body} }}
+int host() {{ return {host}; }}
+#ifndef __CUDA_ARCH__
+int hidden() {{ return {hidden}; }}
+#endif
+"""
+OUTER = """#include <deep.cuh>
+#if __has_include("asked.h")
+#define ASKED 1
+#else
+#define ASKED 0
+#endif
+#ifndef EXTRA
+#define EXTRA 0
+#endif
+"""
+MODES = [
+    "-ptx -arch=sm_80",
+    "-ptx -arch=sm_90 -lineinfo",
+    "-cubin -arch=sm_80",
+    "-cubin -arch=sm_90",
+    "-c -arch=sm_80",
+    "-dc -arch=sm_90",
+    "-fatbin -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90",
+]
+FLAGS = ["", "-O2", "--use_fast_math", "-Xcompiler -Wall", "-maxrregcount=24"]
+VARIABLES = {
+    "NVCC_APPEND_FLAGS": ["", "-DEXTRA=1", "-DEXTRA=2"],
+    "GPUMAKE_CUTOFF": ["always", "always", "auto", "off"],
+    "GPUMAKE_CACHE_SIZE": ["1GB", "1GB", "600KB"],
+}
+Result = tuple[int, bytes, bytes | None, bytes | None]
+
+
+class Walk:
+    """One project, changed a step at a time."""
+
+    def __init__(self, gpumake: Path, nvcc: Path, seed: str, root: Path) -> None:
+        self.gpumake, self.nvcc, self.root = gpumake, nvcc, root
+        self.random = random.Random(seed)
+        self.slots = {name: texts[0] for name, texts in SLOTS.items()}
+        self.earlier = [dict(self.slots)]
+        self.mode, self.flags = self.random.choice(MODES), ""
+        self.folder = root / "first"
+        self.variables = {**os.environ, "GPUMAKE_CACHE_DIR": str(root / "cache")}
+        self.variables.update({name: values[0] for name, values in VARIABLES.items()})
+        self.variables["TMPDIR"] = str(root)
+
+    def step(self) -> str | None:
+        """Makes one change, and says how gpumake then differs from nvcc, if it does."""
+        changes: list[Callable[[], None]] = [self.edit] * 8 + [self.go_back] * 3
+        changes += [self.set_mode, self.set_flags, self.set_variable, self.move, self.kill]
+        changes += [self.damage] * 2
+        change = self.random.choice(changes)
+        self.write_project()
+        change()
+        self.write_project()
+        (self.root / "kept").mkdir(exist_ok=True)
+        ours = self.run([self.gpumake, self.nvcc])
+        theirs = self.run([self.nvcc, "--keep", "--keep-dir", self.root / "kept"])
+        parts = zip(["status", "messages", "output", "depfile"], ours, theirs, strict=True)
+        differing = [name for name, one, other in parts if one != other]
+        state = f"{change.__name__}: {self.mode} {self.flags} {self.slots}"
+        return f"{', '.join(differing)} after {state}" if differing else None
+
+    def edit(self) -> None:
+        name = self.random.choice(list(SLOTS))
+        self.slots[name] = self.random.choice([t for t in SLOTS[name] if t != self.slots[name]])
+        self.earlier.append(dict(self.slots))
+
+    def go_back(self) -> None:
+        self.slots = dict(self.random.choice(self.earlier[-4:]))
+
+    def set_mode(self) -> None:
+        self.mode = self.random.choice(MODES)
+
+    def set_flags(self) -> None:
+        self.flags = self.random.choice(FLAGS)
+
+    def set_variable(self) -> None:
+        name = self.random.choice(list(VARIABLES))
+        self.variables[name] = self.random.choice(VARIABLES[name])
+
+    def move(self) -> None:
+        self.folder = self.root / ("second" if self.folder.name == "first" else "first")
+
+    def kill(self) -> None:
+        self.edit()
+        self.write_project()
+        command = [self.gpumake, self.nvcc, *self.arguments()]
+        quiet = subprocess.DEVNULL
+        with subprocess.Popen(command, cwd=self.folder, env=self.variables, stderr=quiet) as call:
+            time.sleep(self.random.random())
+            call.kill()
+
+    def damage(self) -> None:
+        files = sorted(path for path in (self.root / "cache").rglob("*") if path.is_file())
+        if self.random.random() < 0.1:
+            shutil.rmtree(self.root / "cache", ignore_errors=True)
+            return
+        # A generator of its own, since the number of files must not steer the rest of the walk.
+        chance = random.Random(self.random.random())
+        for path in chance.sample(files, len(files) // 4):
+            data = bytearray(path.read_bytes() or b"\0")
+            place, kind = chance.randrange(len(data)), chance.randrange(3)
+            data[place] ^= 1 << chance.randrange(8)
+            if kind == 0:
+                path.unlink()
+            else:
+                path.write_bytes(data if kind == 1 else data[:place])
+
+    def write_project(self) -> None:
+        slots = self.slots
+        files = {
+            "k.cu": SOURCE.format(**slots),
+            "late/outer.cuh": OUTER,
+            "late/deep.cuh": f"#define DEEP {slots['deep']}\n",
+            "early/deep.cuh": slots["shadow"] and f"#define DEEP {slots['shadow']}\n",
+            "late/asked.h": slots["asked"] and "\n",
+            "options": f"-DOPTION={slots['option']}\n",
+        }
+        for name, text in files.items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not text:
+                path.unlink(missing_ok=True)
+            elif not path.exists() or path.read_text() != text:
+                path.write_text(text)
+                # File times say nothing: every version bears the same one.
+                os.utime(path, (1e9, 1e9))
+
+    def arguments(self) -> list[str]:
+        common = "k.cu -Iearly -Ilate --options-file options -MD -MF k.d -o k.out"
+        return f"{self.mode} {self.flags} {common}".split()
+
+    def run(self, start: list[Path | str]) -> Result:
+        outputs = [self.folder / "k.out", self.folder / "k.d"]
+        for path in outputs:
+            path.unlink(missing_ok=True)
+        command = [*start, *self.arguments()]
+        done = subprocess.run(
+            command, cwd=self.folder, env=self.variables, capture_output=True, check=False
+        )
+        output, depfile = (path.read_bytes() if path.exists() else None for path in outputs)
+        return done.returncode, done.stdout + done.stderr, output, depfile
+
+    def take_counts(self) -> Counter[str]:
+        """What became of the last call."""
+        command: list[Path | str] = [self.gpumake, "cache", "stats", "--zero", "--json"]
+        stats = json.loads(subprocess.check_output(command, env=self.variables))
+        counts = Counter[str](stats["calls"])
+        counts["with a cut-off"] = int(stats["stages"].get("cicc", {}).get("cut_off", 0) > 0)
+        return counts
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("gpumake", type=Path)
+    parser.add_argument("nvcc", type=Path)
+    parser.add_argument("--steps", type=int, default=1000, help="steps of each walk")
+    parser.add_argument("--walks", type=int, default=1, help="walks, side by side")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+
+    def walk(number: int) -> Counter[str]:
+        counts = Counter[str]()
+        with tempfile.TemporaryDirectory() as root:
+            tools = options.gpumake.absolute(), options.nvcc.absolute()
+            walker = Walk(*tools, f"{options.seed}/{number}", Path(root))
+            for step in range(options.steps):
+                if difference := walker.step():
+                    counts["differences"] += 1
+                    print(f"walk {number}, step {step}: {difference}", file=sys.stderr)
+                counts += walker.take_counts()
+        return counts
+
+    with ThreadPoolExecutor(options.walks) as pool:
+        counts = sum(pool.map(walk, range(options.walks)), Counter[str]())
+    differences = counts.pop("differences", 0)
+    print(f"{options.steps * options.walks} steps, {differences} differences; calls: {dict(counts)}")
+    return int(differences > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
