@@ -19,7 +19,11 @@ fn most_at_once(name: &'static str, value: &str) -> usize {
     succeed((0..8).map(start).collect());
     let log = sandbox.read_text("log");
     let running = log.lines().scan(0, |running, line| {
-        *running = if line == "+" { *running + 1 } else { *running - 1 };
+        *running = if line == "+" {
+            *running + 1
+        } else {
+            *running - 1
+        };
         Some(*running)
     });
     running.max().unwrap()
@@ -52,7 +56,10 @@ fn a_recorded_peak_replaces_the_guess() {
         let start = |name| {
             sandbox.write(name, format!("int x = {value};\n"));
             let call = call(&sandbox, &gcc, &format!("-c {name}")).env("GPUMAKE_JOBS", "2");
-            call.env("GPUMAKE_MEMORY", "500MiB").launcher().spawn().unwrap()
+            call.env("GPUMAKE_MEMORY", "500MiB")
+                .launcher()
+                .spawn()
+                .unwrap()
         };
         succeed(["a.c", "b.c"].map(start).into());
         sandbox.write("meet", "");
@@ -64,7 +71,15 @@ fn processes_that_need_the_same_stage_run_it_once() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cu", KERNEL);
     // The calls differ, but not in anything that the device stages see.
-    let start = |index| nvcc(&sandbox, &format!("-cubin k.cu -DUNUSED={index} -o {index}.cubin")).launcher().spawn().unwrap();
+    let start = |index| {
+        nvcc(
+            &sandbox,
+            &format!("-cubin k.cu -DUNUSED={index} -o {index}.cubin"),
+        )
+        .launcher()
+        .spawn()
+        .unwrap()
+    };
     succeed([0, 0, 1].map(start).into());
     let counts = Counts::take(&sandbox);
     assert_eq!((counts.calls("built"), counts.calls("hit")), (2, 1));
@@ -91,9 +106,15 @@ fn a_killed_process_frees_its_share() {
 fn a_stage_killed_for_memory_is_tried_once_more_and_then_explained() {
     let sandbox = Sandbox::new();
     sandbox.write("k.c", "int x;\n");
-    let gcc = gcc_with(&sandbox, "echo >> tries; [ $(wc -l < tries) = 4 ] || kill -9 $$");
+    let gcc = gcc_with(
+        &sandbox,
+        "echo >> tries; [ $(wc -l < tries) = 4 ] || kill -9 $$",
+    );
     let (output, counts) = call(&sandbox, &gcc, "-c k.c").launch();
-    assert_eq!((output.status.code(), counts.stage("cc", "failed")), (Some(137), 2));
+    assert_eq!(
+        (output.status.code(), counts.stage("cc", "failed")),
+        (Some(137), 2)
+    );
     assert!(text(&output.stderr).contains("ran out of memory"));
     let counts = call(&sandbox, &gcc, "-c k.c").run();
     assert_eq!((counts.stage("cc", "failed"), counts.ran("cc")), (1, 1));
@@ -103,13 +124,20 @@ fn a_stage_killed_for_memory_is_tried_once_more_and_then_explained() {
 fn make_gets_its_tokens_back_and_one_job_does_not_deadlock() {
     let sandbox = Sandbox::new();
     let recipe = format!("+gpumake nvcc -fatbin $< {}", TWO_ARCHS.replace('[', "\\["));
-    sandbox.write("Makefile", format!("all: a.fatbin b.fatbin\n%.fatbin: %.cu\n\t{recipe}\n"));
+    sandbox.write(
+        "Makefile",
+        format!("all: a.fatbin b.fatbin\n%.fatbin: %.cu\n\t{recipe}\n"),
+    );
     for jobs in ["-j1", "-j2"] {
         for name in ["a", "b"] {
             sandbox.write(format!("{name}.cu"), KERNEL.replace("2.0f", &jobs[2..]));
         }
         let mut make = sandbox.command("make");
-        make.args(["-B", jobs]).env("GPUMAKE_JOBS", &jobs[2..]).assert().success().stderr("");
+        make.args(["-B", jobs])
+            .env("GPUMAKE_JOBS", &jobs[2..])
+            .assert()
+            .success()
+            .stderr("");
         assert_eq!(Counts::take(&sandbox).calls("built"), 2);
     }
 }

@@ -20,7 +20,10 @@ fn any_one_file_can_be_cut_flipped_or_lost() {
         |bytes| bytes.truncate(bytes.len() / 2),
         |bytes| {
             let middle = bytes.len() / 2;
-            bytes.get_mut(middle).into_iter().for_each(|byte| *byte ^= 4);
+            bytes
+                .get_mut(middle)
+                .into_iter()
+                .for_each(|byte| *byte ^= 4);
         },
         Vec::clear,
     ];
@@ -54,7 +57,13 @@ fn every_stage_survives_the_loss_of_all_blobs() {
 fn the_cache_can_vanish_during_a_build() {
     let sandbox = c_project();
     let gcc = gcc_with(&sandbox, &format!("rm -rf {}", sandbox.cache().display()));
-    assert!(call(&sandbox, gcc, "-c k.c").launcher().status().unwrap().success());
+    assert!(
+        call(&sandbox, gcc, "-c k.c")
+            .launcher()
+            .status()
+            .unwrap()
+            .success()
+    );
     let ours = sandbox.read("k.o");
     call(&sandbox, "gcc", "-c k.c").plain();
     assert!(ours == sandbox.read("k.o"));
@@ -63,7 +72,10 @@ fn the_cache_can_vanish_during_a_build() {
 /// Runs a shell script in a mount namespace, where permissions bind even the root user.
 fn with_mounts(sandbox: &Sandbox, mounts: &[&str], script: &str) -> std::process::Output {
     let mut shell = sandbox.process("bwrap");
-    shell.args(["--dev-bind", "/", "/"]).args(mounts).args(["sh", "-c", script]);
+    shell
+        .args(["--dev-bind", "/", "/"])
+        .args(mounts)
+        .args(["sh", "-c", script]);
     shell.env("GPUMAKE", gpumake()).output().unwrap()
 }
 
@@ -74,9 +86,15 @@ fn a_read_only_cache_still_gives_hits_and_builds_misses() {
     call(&sandbox, &gcc, "-c k.c").run();
     sandbox.write("other.c", "int other;\n");
     let cache = sandbox.cache().display().to_string();
-    let script = format!("rm k.o && $GPUMAKE {0} -c k.c && $GPUMAKE {0} -c other.c", gcc.display());
+    let script = format!(
+        "rm k.o && $GPUMAKE {0} -c k.c && $GPUMAKE {0} -c other.c",
+        gcc.display()
+    );
     let output = with_mounts(&sandbox, &["--ro-bind", &cache, &cache], &script);
-    assert_eq!((output.status.code(), text(&output.stderr)), (Some(0), String::new()));
+    assert_eq!(
+        (output.status.code(), text(&output.stderr)),
+        (Some(0), String::new())
+    );
     assert!(sandbox.path("k.o").exists() && sandbox.path("other.o").exists());
     assert_eq!(sandbox.read_text("compiles").lines().count(), 2);
 }
@@ -85,9 +103,14 @@ fn a_read_only_cache_still_gives_hits_and_builds_misses() {
 fn a_full_disk_under_the_cache_costs_nothing_but_the_entry() {
     let sandbox = c_project();
     let cache = sandbox.cache().display().to_string();
-    let script = format!("head -c 9000 /dev/zero > {cache}/filler 2>/dev/null; $GPUMAKE gcc -c k.c -o ours.o && gcc -c k.c && cmp k.o ours.o");
+    let script = format!(
+        "head -c 9000 /dev/zero > {cache}/filler 2>/dev/null; $GPUMAKE gcc -c k.c -o ours.o && gcc -c k.c && cmp k.o ours.o"
+    );
     let output = with_mounts(&sandbox, &["--size", "4096", "--tmpfs", &cache], &script);
-    assert_eq!((output.status.code(), text(&output.stderr)), (Some(0), String::new()));
+    assert_eq!(
+        (output.status.code(), text(&output.stderr)),
+        (Some(0), String::new())
+    );
 }
 
 #[test]

@@ -8,10 +8,19 @@ use crate::support::Sandbox;
 
 /// A compile whose object is about 40 kB and does not compress.
 fn bulky(sandbox: &Sandbox, seed: u64) -> Call<'_> {
-    let next = |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+    let next = |state: &u64| {
+        Some(
+            state
+                .wrapping_mul(6_364_136_223_846_793_005)
+                .wrapping_add(1),
+        )
+    };
     let numbers = std::iter::successors(Some(seed), next).take(10_000);
     let numbers: Vec<_> = numbers.map(|number| (number >> 32).to_string()).collect();
-    sandbox.write(format!("{seed}.c"), format!("unsigned data[] = {{{}}};\n", numbers.join(",")));
+    sandbox.write(
+        format!("{seed}.c"),
+        format!("unsigned data[] = {{{}}};\n", numbers.join(",")),
+    );
     call(sandbox, "gcc", &format!("-c {seed}.c")).env("GPUMAKE_CACHE_SIZE", "200KB")
 }
 
@@ -34,13 +43,23 @@ fn the_least_recently_used_results_go_first() {
 fn trim_and_clear_leave_other_peoples_files() {
     let sandbox = Sandbox::new();
     (0..3).for_each(|seed| drop(bulky(&sandbox, seed).run()));
-    let strangers = ["notes.txt", "store-v1/blobs/notes.txt", "store-v1/journal/notes.jsonl"];
+    let strangers = [
+        "notes.txt",
+        "store-v1/blobs/notes.txt",
+        "store-v1/journal/notes.jsonl",
+    ];
     let strangers = strangers.map(|name| sandbox.cache().join(name));
-    strangers.iter().for_each(|path| fs::write(path, "mine").unwrap());
+    strangers
+        .iter()
+        .for_each(|path| fs::write(path, "mine").unwrap());
 
-    let left = sandbox.json(&["cache", "trim", "--size", "60KB", "--json"])["remaining_bytes"].as_u64();
+    let left =
+        sandbox.json(&["cache", "trim", "--size", "60KB", "--json"])["remaining_bytes"].as_u64();
     assert!((40_000..=60_000).contains(&left.unwrap()));
-    assert_eq!(sandbox.json(&["cache", "clear", "--json"])["remaining_bytes"], 0);
+    assert_eq!(
+        sandbox.json(&["cache", "clear", "--json"])["remaining_bytes"],
+        0
+    );
     assert!(strangers.iter().all(|path| path.exists()));
     bulky(&sandbox, 2).run().assert_built();
 }
@@ -55,7 +74,12 @@ fn verify_finds_and_removes_damage() {
         fs::copy(&files[0], &files[1]).unwrap();
     }
     let found = sandbox.gpumake(&["cache", "verify"]).assert().code(1);
-    assert!(found.get_output().stdout.ends_with(b"2 damaged and removed\n"));
+    assert!(
+        found
+            .get_output()
+            .stdout
+            .ends_with(b"2 damaged and removed\n")
+    );
     sandbox.gpumake(&["cache", "verify"]).assert().success();
 }
 
@@ -82,6 +106,10 @@ fn a_restored_copy_gives_hits_on_a_fresh_checkout() {
     call.run();
     // Every file gets another inode and other times.
     let restore = "cd .. && tar cf all.tar cache work && rm -r cache work && tar xmf all.tar";
-    sandbox.command("sh").args(["-c", restore]).assert().success();
+    sandbox
+        .command("sh")
+        .args(["-c", restore])
+        .assert()
+        .success();
     call.check(&["k.o"]).assert_hit();
 }

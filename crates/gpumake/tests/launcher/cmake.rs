@@ -11,9 +11,23 @@ fn a_cmake_project_builds_runs_and_rebuilds_from_the_cache() {
         "cmake_minimum_required(VERSION 3.24)\nproject(sample CXX CUDA)\n\
          add_executable(sample main.cpp k.cu)\ntarget_include_directories(sample PRIVATE \"in clude\")\n",
     );
-    sandbox.write("main.cpp", "int answer();\nint main() { return answer(); }\n");
-    sandbox.write("k.cu", format!("#include <x.h>\n{KERNEL}int answer() {{ return ANSWER; }}\n"));
-    let cmake = |line: &str| drop(sandbox.command("cmake").args(line.split(' ')).assert().success());
+    sandbox.write(
+        "main.cpp",
+        "int answer();\nint main() { return answer(); }\n",
+    );
+    sandbox.write(
+        "k.cu",
+        format!("#include <x.h>\n{KERNEL}int answer() {{ return ANSWER; }}\n"),
+    );
+    let cmake = |line: &str| {
+        drop(
+            sandbox
+                .command("cmake")
+                .args(line.split(' '))
+                .assert()
+                .success(),
+        )
+    };
     cmake(&format!(
         "-B build -DCMAKE_CUDA_COMPILER={} -DCMAKE_CUDA_ARCHITECTURES=80-real;90 \
          -DCMAKE_CUDA_COMPILER_LAUNCHER=gpumake -DCMAKE_CXX_COMPILER_LAUNCHER=gpumake",
@@ -24,7 +38,13 @@ fn a_cmake_project_builds_runs_and_rebuilds_from_the_cache() {
         sandbox.write("in clude/x.h", format!("#define ANSWER {answer}\n"));
         cmake("--build build");
         let counts = Counts::take(&sandbox);
-        assert_eq!((counts.calls(verdict), counts.calls("passed_through")), (calls, 0));
-        sandbox.command(sandbox.path("build/sample")).assert().code(answer);
+        assert_eq!(
+            (counts.calls(verdict), counts.calls("passed_through")),
+            (calls, 0)
+        );
+        sandbox
+            .command(sandbox.path("build/sample"))
+            .assert()
+            .code(answer);
     }
 }

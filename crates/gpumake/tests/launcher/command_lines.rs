@@ -12,7 +12,10 @@ fn sandbox() -> Sandbox {
 #[test]
 fn awkward_spellings_are_cached() {
     let sandbox = sandbox();
-    sandbox.write("k.cu", format!("{KERNEL}#if ON\nconst char* name = NAME;\n#endif\n"));
+    sandbox.write(
+        "k.cu",
+        format!("{KERNEL}#if ON\nconst char* name = NAME;\n#endif\n"),
+    );
     let call = nvcc(
         &sandbox,
         r#"--generate-dependencies-with-compile --dependency-output deps.d -c -c k.cu
@@ -28,15 +31,27 @@ fn awkward_spellings_are_cached() {
 #[test]
 fn threads_and_the_outputs_name_are_no_part_of_the_key() {
     let sandbox = sandbox();
-    nvcc(&sandbox, "-fatbin k.cu --threads 2").run().assert_built();
-    nvcc(&sandbox, "-fatbin k.cu --threads 8 -o other.fatbin").check(&["other.fatbin"]).assert_hit();
-    nvcc(&sandbox, "-fatbin k.cu").env("NVCC_APPEND_FLAGS", "-t4").run().assert_built();
+    nvcc(&sandbox, "-fatbin k.cu --threads 2")
+        .run()
+        .assert_built();
+    nvcc(&sandbox, "-fatbin k.cu --threads 8 -o other.fatbin")
+        .check(&["other.fatbin"])
+        .assert_hit();
+    nvcc(&sandbox, "-fatbin k.cu")
+        .env("NVCC_APPEND_FLAGS", "-t4")
+        .run()
+        .assert_built();
 }
 
 #[test]
 fn a_changed_flag_gives_its_own_result() {
     let sandbox = sandbox();
-    for flags in ["-arch=sm_80", "-arch=sm_90", "-arch=sm_90 -G", "-arch=sm_90 -Xptxas -O1"] {
+    for flags in [
+        "-arch=sm_80",
+        "-arch=sm_90",
+        "-arch=sm_90 -G",
+        "-arch=sm_90 -Xptxas -O1",
+    ] {
         let call = nvcc(&sandbox, &format!("-cubin k.cu {flags}"));
         let before = std::fs::read(sandbox.path("k.cubin")).ok();
         call.run().assert_built();
@@ -52,7 +67,9 @@ fn side_files_appear() {
         ("--time times.csv", "times.csv"),
         ("--fdevice-time-trace trace", "trace.json"),
     ] {
-        nvcc(&sandbox, &format!("-ptx k.cu {flags}")).run().assert_passed_through("option with side files");
+        nvcc(&sandbox, &format!("-ptx k.cu {flags}"))
+            .run()
+            .assert_passed_through("option with side files");
         assert!(sandbox.path(file).exists(), "{file}");
     }
 }
@@ -60,10 +77,18 @@ fn side_files_appear() {
 #[test]
 fn an_unknown_flag_or_a_shell_expansion_runs_plain_nvcc() {
     let sandbox = sandbox();
-    nvcc(&sandbox, "-ptx k.cu --novel").check(&["k.ptx"]).assert_passed_through("unknown option");
-    nvcc(&sandbox, "-ptx k.cu -arch=sm_1").check(&["k.ptx"]).assert_passed_through("refused by the compiler");
-    nvcc(&sandbox, "-ptx k.cu '-DH=$HOME'").check(&["k.ptx"]).assert_passed_through("unknown plan");
-    nvcc(&sandbox, "--version").check(&[]).assert_passed_through("not a compile");
+    nvcc(&sandbox, "-ptx k.cu --novel")
+        .check(&["k.ptx"])
+        .assert_passed_through("unknown option");
+    nvcc(&sandbox, "-ptx k.cu -arch=sm_1")
+        .check(&["k.ptx"])
+        .assert_passed_through("refused by the compiler");
+    nvcc(&sandbox, "-ptx k.cu '-DH=$HOME'")
+        .check(&["k.ptx"])
+        .assert_passed_through("unknown plan");
+    nvcc(&sandbox, "--version")
+        .check(&[])
+        .assert_passed_through("not a compile");
 }
 
 #[test]
@@ -80,7 +105,9 @@ fn an_unknown_line_in_the_plan_runs_plain_nvcc() {
 #[test]
 fn disabling_runs_the_compiler_and_touches_no_cache() {
     let sandbox = sandbox();
-    let mut launcher = nvcc(&sandbox, "-ptx k.cu").env("GPUMAKE_DISABLE", "1").launcher();
+    let mut launcher = nvcc(&sandbox, "-ptx k.cu")
+        .env("GPUMAKE_DISABLE", "1")
+        .launcher();
     assert!(launcher.status().unwrap().success());
     assert!(sandbox.path("k.ptx").exists() && !sandbox.cache().exists());
 }
@@ -93,7 +120,10 @@ fn a_bare_name_and_a_link_to_gpumake_find_the_real_compiler() {
     std::os::unix::fs::symlink(crate::support::gpumake(), sandbox.path("links/gcc")).unwrap();
     sandbox.write("h.c", "int h;\n");
     let mut linked = sandbox.command(sandbox.path("links/gcc"));
-    linked.env("PATH", format!("{}:/usr/bin", sandbox.path("links").display()));
+    linked.env(
+        "PATH",
+        format!("{}:/usr/bin", sandbox.path("links").display()),
+    );
     linked.args(["-c", "h.c"]).assert().success();
     crate::harness::Counts::take(&sandbox).assert_built();
 }
@@ -101,8 +131,17 @@ fn a_bare_name_and_a_link_to_gpumake_find_the_real_compiler() {
 #[test]
 fn a_bad_variable_is_named() {
     let sandbox = sandbox();
-    for name in ["GPUMAKE_CUTOFF", "GPUMAKE_JOBS", "GPUMAKE_MEMORY", "GPUMAKE_CACHE_SIZE"] {
-        let output = nvcc(&sandbox, "-ptx k.cu").env(name, "lots").launcher().output().unwrap();
+    for name in [
+        "GPUMAKE_CUTOFF",
+        "GPUMAKE_JOBS",
+        "GPUMAKE_MEMORY",
+        "GPUMAKE_CACHE_SIZE",
+    ] {
+        let output = nvcc(&sandbox, "-ptx k.cu")
+            .env(name, "lots")
+            .launcher()
+            .output()
+            .unwrap();
         assert_eq!(output.status.code(), Some(2));
         assert!(text(&output.stderr).contains(&format!("{name} is `lots`")));
     }

@@ -130,7 +130,11 @@ fn with_line_information_moved_lines_are_a_change() {
     for flags in ["-lineinfo", "-G", "-lineinfo --source-in-ptx"] {
         let sandbox = Sandbox::new();
         let call = nvcc(&sandbox, &format!("-ptx k.cu {flags}")).env("GPUMAKE_CUTOFF", "always");
-        for source in [KERNEL.to_owned(), format!("\n{KERNEL}"), format!("\n{} // Note.\n", KERNEL.trim())] {
+        for source in [
+            KERNEL.to_owned(),
+            format!("\n{KERNEL}"),
+            format!("\n{} // Note.\n", KERNEL.trim()),
+        ] {
             sandbox.write("k.cu", source);
             call.check(&["k.ptx"]).assert_built();
         }
@@ -141,7 +145,8 @@ fn with_line_information_moved_lines_are_a_change() {
 fn binary_ir_is_cut_off_too() {
     for (mode, output) in [("-dc -dlto", "k.o"), ("-optix-ir", "k.optixir")] {
         let sandbox = Sandbox::new();
-        let call = nvcc(&sandbox, &format!("{mode} -arch=sm_90 k.cu")).env("GPUMAKE_CUTOFF", "always");
+        let call =
+            nvcc(&sandbox, &format!("{mode} -arch=sm_90 k.cu")).env("GPUMAKE_CUTOFF", "always");
         sandbox.write("k.cu", format!("{KERNEL}int host() {{ return 1; }}\n"));
         call.run();
         sandbox.write("k.cu", format!("\n{KERNEL}int host() {{ return 2; }}\n"));
@@ -171,5 +176,8 @@ fn verification_reruns_every_reuse() {
     assert_eq!(call.run().device_runs(), (1, 1));
     sandbox.write("k.cu", format!("\n{source}"));
     let counts = call.run();
-    assert_eq!((counts.stage("cicc", "cut_off"), counts.ran("cicc")), (1, 1));
+    assert_eq!(
+        (counts.stage("cicc", "cut_off"), counts.ran("cicc")),
+        (1, 1)
+    );
 }

@@ -6,10 +6,19 @@ use crate::support::Sandbox;
 #[test]
 fn nvccs_list_the_same_files_in_the_same_words() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.cu", "#include <cstdio>\n#include \"a.h\"\n#line 1 \"made.y\"\n#line 5 \"other.y\"\n");
-    sandbox.write("i n/a.h", "#ifdef __CUDA_ARCH__\n#include \"b$#,é'.h\"\n#endif\n#include \"system.h\"\n");
+    sandbox.write(
+        "k.cu",
+        "#include <cstdio>\n#include \"a.h\"\n#line 1 \"made.y\"\n#line 5 \"other.y\"\n",
+    );
+    sandbox.write(
+        "i n/a.h",
+        "#ifdef __CUDA_ARCH__\n#include \"b$#,é'.h\"\n#endif\n#include \"system.h\"\n",
+    );
     sandbox.write("i n/b$#,é'.h", "");
-    sandbox.write("i n/system.h", "#pragma GCC system_header\n#include \"below.h\"\n");
+    sandbox.write(
+        "i n/system.h",
+        "#pragma GCC system_header\n#include \"below.h\"\n",
+    );
     sandbox.write("i n/below.h", "");
     for (flags, depfile) in [
         ("-MD", "k.d"),

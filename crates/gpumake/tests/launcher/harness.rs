@@ -105,7 +105,10 @@ impl Call<'_> {
         assert_eq!(ours.status, theirs.status, "{context}");
         for (file, ours) in files.iter().zip(our_files) {
             let theirs_file = fs::read(self.folder.join(file)).ok();
-            assert!(ours.is_some() || !theirs.status.success(), "no {file}: {context}");
+            assert!(
+                ours.is_some() || !theirs.status.success(),
+                "no {file}: {context}"
+            );
             if file.ends_with(".d") {
                 assert_eq!(ours.as_deref().map(text), theirs_file.as_deref().map(text));
             }
@@ -116,7 +119,9 @@ impl Call<'_> {
 
     fn process(&self, program: &Path) -> Command {
         let mut command = self.sandbox.process(program);
-        command.current_dir(&self.folder).envs(self.variables.iter().cloned());
+        command
+            .current_dir(&self.folder)
+            .envs(self.variables.iter().cloned());
         command
     }
 }
@@ -172,15 +177,23 @@ pub(crate) fn text(bytes: &[u8]) -> String {
 pub(crate) fn script(sandbox: &Sandbox, name: &str, body: &str) -> PathBuf {
     // A child writes it: a file that this process has open while another thread forks is busy.
     let mut write = sandbox.command("sh");
-    write.args(["-c", r#"mkdir -p "$(dirname "$0")" && rm -f "$0" && cat > "$0""#, name]);
-    write.write_stdin(format!("#!/bin/sh\n{body}\n")).assert().success();
+    write.args([
+        "-c",
+        r#"mkdir -p "$(dirname "$0")" && rm -f "$0" && cat > "$0""#,
+        name,
+    ]);
+    write
+        .write_stdin(format!("#!/bin/sh\n{body}\n"))
+        .assert()
+        .success();
     fs::set_permissions(sandbox.path(name), fs::Permissions::from_mode(0o755)).unwrap();
     sandbox.path(name)
 }
 
 /// A gcc that runs `before` ahead of each real compile, and not ahead of a mere question.
 pub(crate) fn gcc_with(sandbox: &Sandbox, before: &str) -> PathBuf {
-    let body = format!("case \"$*\" in */dev/null*) ;; *) {before} ;; esac\nexec /usr/bin/gcc \"$@\"");
+    let body =
+        format!("case \"$*\" in */dev/null*) ;; *) {before} ;; esac\nexec /usr/bin/gcc \"$@\"");
     script(sandbox, "bin/gcc", &body)
 }
 
@@ -189,13 +202,22 @@ pub(crate) fn gcc_with(sandbox: &Sandbox, before: &str) -> PathBuf {
 pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(120), "it never happened");
+        assert!(
+            began.elapsed() < Duration::from_secs(120),
+            "it never happened"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
 
 /// Every file below a folder.
 pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+    let entries = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    entries
+        .filter(|entry| entry.file_type().is_file())
+        .map(walkdir::DirEntry::into_path)
+        .collect()
 }

@@ -6,7 +6,10 @@ use crate::support::Sandbox;
 #[test]
 fn objects_and_warnings_are_the_compilers() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.cpp", "#include <vector>\nint f(std::vector<int>& v, int unused) { return v[0]; }\n");
+    sandbox.write(
+        "k.cpp",
+        "#include <vector>\nint f(std::vector<int>& v, int unused) { return v[0]; }\n",
+    );
     sandbox.write("flags", "-O2 '-DTEXT=\"a b\"'\n-Wextra");
     for compiler in ["g++", "clang++", "aarch64-linux-gnu-g++"] {
         let call = call(&sandbox, compiler, "-g @flags -c k.cpp");
@@ -21,7 +24,9 @@ fn a_system_header_counts_though_the_depfile_omits_it() {
     sandbox.write("k.c", "#include <x.h>\nint value = VALUE;\n");
     for value in [1, 2] {
         sandbox.write("system/x.h", format!("#define VALUE {value}\n"));
-        call(&sandbox, "gcc", "-isystem system -MMD -c k.c").check(&["k.o", "k.d"]).assert_built();
+        call(&sandbox, "gcc", "-isystem system -MMD -c k.c")
+            .check(&["k.o", "k.d"])
+            .assert_built();
     }
 }
 
@@ -30,13 +35,25 @@ fn everything_else_runs_unchanged() {
     let sandbox = Sandbox::new();
     sandbox.write("k.c", "int main(void) { return 0; }\n");
     for (line, file, reason) in [
-        ("k.c -o program", "program", "compiles and links in one call"),
+        (
+            "k.c -o program",
+            "program",
+            "compiles and links in one call",
+        ),
         ("-E k.c -o k.i", "k.i", "not a compile"),
         ("-c k.c -fstack-usage", "k.su", "option with side files"),
     ] {
-        call(&sandbox, "gcc", line).check(&[file]).assert_passed_through(reason);
+        call(&sandbox, "gcc", line)
+            .check(&[file])
+            .assert_passed_through(reason);
     }
-    call(&sandbox, "gcc", "-c k.c -o /dev/null").check(&[]).assert_passed_through("output is not a plain file");
-    call(&sandbox, "gcc", "-c none.c").check(&[]).assert_passed_through("input is missing or not a plain file");
-    call(&sandbox, "/bin/false", "").check(&[]).assert_passed_through("unknown compiler");
+    call(&sandbox, "gcc", "-c k.c -o /dev/null")
+        .check(&[])
+        .assert_passed_through("output is not a plain file");
+    call(&sandbox, "gcc", "-c none.c")
+        .check(&[])
+        .assert_passed_through("input is missing or not a plain file");
+    call(&sandbox, "/bin/false", "")
+        .check(&[])
+        .assert_passed_through("unknown compiler");
 }

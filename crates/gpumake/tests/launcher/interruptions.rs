@@ -12,8 +12,15 @@ use crate::support::Sandbox;
 fn start_hanging(sandbox: &Sandbox) -> (Child, String) {
     sandbox.write("k.cu", KERNEL);
     let hang = "case \"$*\" in *cudafe1.cpp*) sleep 600 & echo $! > new; mv new pid; wait ;; esac";
-    script(sandbox, "bin/g++", &format!("{hang}\nexec /usr/bin/g++ \"$@\""));
-    let launcher = nvcc(sandbox, "-ccbin bin/g++ -c k.cu").launcher().spawn().unwrap();
+    script(
+        sandbox,
+        "bin/g++",
+        &format!("{hang}\nexec /usr/bin/g++ \"$@\""),
+    );
+    let launcher = nvcc(sandbox, "-ccbin bin/g++ -c k.cu")
+        .launcher()
+        .spawn()
+        .unwrap();
     eventually(|| sandbox.path("pid").exists());
     (launcher, sandbox.read_text("pid").trim().to_owned())
 }
@@ -28,7 +35,11 @@ fn an_interrupt_ends_the_children_and_removes_the_temporary_files() {
     let sandbox = Sandbox::new();
     let (mut launcher, sleeper) = start_hanging(&sandbox);
     let interrupt = format!("kill -INT {}", launcher.id());
-    sandbox.command("sh").args(["-c", &interrupt]).assert().success();
+    sandbox
+        .command("sh")
+        .args(["-c", &interrupt])
+        .assert()
+        .success();
     assert_eq!(launcher.wait().unwrap().signal(), Some(2));
     eventually(|| !is_running(&sleeper));
     assert_eq!(files_in(&sandbox.temporary()), [] as [&Path; 0]);

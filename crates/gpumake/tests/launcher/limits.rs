@@ -11,7 +11,10 @@ fn runaway_options_files_are_refused() {
     sandbox.write("huge", vec![b' '; 17 << 20]);
     for level in 0..20 {
         sandbox.write(format!("deep{level}"), format!("-optf deep{}", level + 1));
-        sandbox.write(format!("wide{level}"), format!("-optf wide{} ", level + 1).repeat(if level < 12 { 9 } else { 0 }));
+        sandbox.write(
+            format!("wide{level}"),
+            format!("-optf wide{} ", level + 1).repeat(if level < 12 { 9 } else { 0 }),
+        );
     }
     for (file, problem) in [
         ("loop", "includes itself"),
@@ -21,16 +24,28 @@ fn runaway_options_files_are_refused() {
     ] {
         let (output, _) = nvcc(&sandbox, &format!("-c k.cu -optf {file}")).launch();
         assert_eq!(output.status.code(), Some(2));
-        assert!(text(&output.stderr).contains(problem), "{}", text(&output.stderr));
+        assert!(
+            text(&output.stderr).contains(problem),
+            "{}",
+            text(&output.stderr)
+        );
     }
     sandbox.write("loop", "@loop");
-    assert!(text(&call(&sandbox, "gcc", "-c k.c @loop").launch().0.stderr).contains("includes itself"));
+    assert!(
+        text(&call(&sandbox, "gcc", "-c k.c @loop").launch().0.stderr).contains("includes itself")
+    );
 }
 
 #[test]
 fn odd_paths_work_wherever_nvcc_takes_them() {
     let sandbox = Sandbox::new();
-    for (name, is_cached) in [("a b#é", true), ("it's", true), ("a,b", false), ("a$b", false), ("a\"b", false)] {
+    for (name, is_cached) in [
+        ("a b#é", true),
+        ("it's", true),
+        ("a,b", false),
+        ("a$b", false),
+        ("a\"b", false),
+    ] {
         sandbox.write(format!("{name}/{name}.cu"), KERNEL);
         let [source, object] = ["cu", "o"].map(|kind| format!("{name}/{name}.{kind}"));
         let line = shlex::try_join(["-c", &source, "-o", &object, "-MD", "-MF", "k.d"]).unwrap();
@@ -40,7 +55,10 @@ fn odd_paths_work_wherever_nvcc_takes_them() {
             call.run().assert_hit();
         } else {
             let ours = call.launch().0.status;
-            let theirs = sandbox.process(sandbox.nvcc()).args(shlex::split(&line).unwrap()).output();
+            let theirs = sandbox
+                .process(sandbox.nvcc())
+                .args(shlex::split(&line).unwrap())
+                .output();
             assert_eq!(ours, theirs.unwrap().status, "{name}");
         }
     }

@@ -11,12 +11,21 @@ fn warnings_come_in_nvccs_order_on_a_hit_too() {
     for cuda in [Cuda::V13_0, Cuda::V12_6] {
         let sandbox = Sandbox::with(cuda);
         sandbox.write("k.cu", source);
-        let call = nvcc(&sandbox, &format!("-c k.cu -O1 -O2 -Xcompiler -Wall {TWO_ARCHS}"));
+        let call = nvcc(
+            &sandbox,
+            &format!("-c k.cu -O1 -O2 -Xcompiler -Wall {TWO_ARCHS}"),
+        );
         call.check(&["k.o"]).assert_built();
         let (replayed, counts) = call.launch();
         counts.assert_hit();
         assert_eq!(text(&replayed.stderr), text(&call.plain().stderr));
-        for stage in ["nvcc warning", "#warning", "#177-D", "ptxas warning", "-Wsign-compare"] {
+        for stage in [
+            "nvcc warning",
+            "#warning",
+            "#177-D",
+            "ptxas warning",
+            "-Wsign-compare",
+        ] {
             assert!(text(&replayed.stderr).contains(stage), "{stage}");
         }
     }
@@ -36,12 +45,21 @@ fn a_host_warning_moves_with_its_line() {
 #[test]
 fn a_failure_in_any_stage_is_nvccs_and_is_not_stored() {
     let sandbox = Sandbox::new();
-    let call = nvcc(&sandbox, &format!("-c k.cu -MD -Xcompiler -Wall,-Werror {TWO_ARCHS}"));
+    let call = nvcc(
+        &sandbox,
+        &format!("-c k.cu -MD -Xcompiler -Wall,-Werror {TWO_ARCHS}"),
+    );
     for (stage, fault) in [
         ("preprocess", "#include <missing.h>"),
         ("cudafe++", "int broken("),
-        ("cicc", "#if __CUDA_ARCH__ == 900\nstatic_assert(false);\n#endif"),
-        ("ptxas", "__global__ void big(int* x) { __shared__ int s[99999]; s[*x] = 1; *x = s[x[1]]; }"),
+        (
+            "cicc",
+            "#if __CUDA_ARCH__ == 900\nstatic_assert(false);\n#endif",
+        ),
+        (
+            "ptxas",
+            "__global__ void big(int* x) { __shared__ int s[99999]; s[*x] = 1; *x = s[x[1]]; }",
+        ),
         ("host", "int host(int a, unsigned b) { return a < b; }"),
     ] {
         sandbox.write("k.cu", format!("{KERNEL}{fault}\n"));

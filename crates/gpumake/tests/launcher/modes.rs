@@ -9,16 +9,25 @@ use crate::support::{Cuda, Sandbox};
 fn an_object_is_nvccs_on_every_toolkit_and_each_stage_runs_once() {
     for cuda in Cuda::ALL {
         let sandbox = Sandbox::with(cuda);
-        sandbox.write("k.cu", format!("{KERNEL}void host() {{ scale<<<1, 1>>>(0); }}\n"));
+        sandbox.write(
+            "k.cu",
+            format!("{KERNEL}void host() {{ scale<<<1, 1>>>(0); }}\n"),
+        );
         let call = nvcc(&sandbox, &format!("-c k.cu -O2 -MD {TWO_ARCHS}"));
         let cold = call.check(&["k.o", "k.d"]);
         let stages = cold.0["stages"].as_object().unwrap();
-        let ran = stages.keys().map(|stage| (stage.clone(), cold.ran(stage).into()));
+        let ran = stages
+            .keys()
+            .map(|stage| (stage.clone(), cold.ran(stage).into()));
         let expected = json!({
             "query": 3, "preprocess": 3, "cudafe++": 1, "cicc": 2, "ptxas": 2,
             "fatbinary": 1, "host": 1, "assemble": 1,
         });
-        assert_eq!(serde_json::Value::Object(ran.collect()), expected, "{cuda:?}");
+        assert_eq!(
+            serde_json::Value::Object(ran.collect()),
+            expected,
+            "{cuda:?}"
+        );
 
         let files = ["k.o", "k.d"].map(|file| sandbox.read(file));
         sandbox.write("k.o", "spoiled");
@@ -57,7 +66,11 @@ fn one_source_in_every_mode_shares_one_cache() {
 #[test]
 fn device_code_alone_is_nvccs_on_the_other_toolkits() {
     let fatbin = format!("-fatbin {TWO_ARCHS}");
-    let modes = [("-ptx", "k.ptx"), ("-cubin -o x.bin", "x.bin"), (&fatbin, "k.fatbin")];
+    let modes = [
+        ("-ptx", "k.ptx"),
+        ("-cubin -o x.bin", "x.bin"),
+        (&fatbin, "k.fatbin"),
+    ];
     check_modes(Cuda::V12_6, &modes);
     check_modes(Cuda::V13_4, &modes);
 }
@@ -65,13 +78,23 @@ fn device_code_alone_is_nvccs_on_the_other_toolkits() {
 #[test]
 fn a_device_link_follows_its_objects_and_libraries() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.cu", "__device__ int f(); __global__ void k(int* x) { *x = f(); }");
+    sandbox.write(
+        "k.cu",
+        "__device__ int f(); __global__ void k(int* x) { *x = f(); }",
+    );
     nvcc(&sandbox, &format!("-dc k.cu {TWO_ARCHS}")).run();
-    let link = nvcc(&sandbox, &format!("-dlink k.o -L. -lf -o link.o {TWO_ARCHS}"));
+    let link = nvcc(
+        &sandbox,
+        &format!("-dlink k.o -L. -lf -o link.o {TWO_ARCHS}"),
+    );
     for value in [1, 2] {
         sandbox.write("f.cu", format!("__device__ int f() {{ return {value}; }}"));
         nvcc(&sandbox, &format!("-dc f.cu {TWO_ARCHS}")).run();
-        sandbox.command("ar").args(["rcs", "libf.a", "f.o"]).assert().success();
+        sandbox
+            .command("ar")
+            .args(["rcs", "libf.a", "f.o"])
+            .assert()
+            .success();
         assert_eq!(link.check(&["link.o"]).ran("nvlink"), 2);
         link.run().assert_hit();
     }
@@ -91,8 +114,14 @@ fn device_link_time_optimisation_is_nvccs() {
 fn clang_and_a_file_with_no_device_code_work_too() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cu", KERNEL);
-    sandbox.write("h.cpp", "#include <cuda_runtime.h>\nint h() { return cudaSuccess; }\n");
-    for (line, files) in [("-ccbin clang++ -O2 -MD -c k.cu", ["k.o", "k.d"]), ("-c -MD h.cpp", ["h.o", "h.d"])] {
+    sandbox.write(
+        "h.cpp",
+        "#include <cuda_runtime.h>\nint h() { return cudaSuccess; }\n",
+    );
+    for (line, files) in [
+        ("-ccbin clang++ -O2 -MD -c k.cu", ["k.o", "k.d"]),
+        ("-c -MD h.cpp", ["h.o", "h.d"]),
+    ] {
         nvcc(&sandbox, line).check(&files).assert_built();
         nvcc(&sandbox, line).run().assert_hit();
     }
@@ -102,7 +131,13 @@ fn clang_and_a_file_with_no_device_code_work_too() {
 fn a_hit_starts_no_process() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cu", KERNEL);
-    let logged = |name: &str, real: &str| script(&sandbox, name, &format!("echo >> started\nexec {real} \"$@\""));
+    let logged = |name: &str, real: &str| {
+        script(
+            &sandbox,
+            name,
+            &format!("echo >> started\nexec {real} \"$@\""),
+        )
+    };
     let wrapper = logged("bin/nvcc", sandbox.nvcc().to_str().unwrap());
     logged("bin/g++", "/usr/bin/g++");
     let call = crate::harness::call(&sandbox, wrapper, "-ccbin bin/g++ -ptx k.cu");

@@ -21,10 +21,22 @@ fn second_checkout(sandbox: &Sandbox, source: &str, flags: &str) -> (u64, u64) {
 fn another_folder_runs_neither_the_optimiser_nor_ptxas() {
     for cuda in Cuda::ALL {
         let sandbox = Sandbox::with(cuda);
-        let host = if cuda == Cuda::V12_6 { "" } else { "const char* place = __FILE__;\n" };
-        assert_eq!(second_checkout(&sandbox, &format!("{KERNEL}{host}"), "-c"), (0, 0), "{cuda:?}");
+        let host = if cuda == Cuda::V12_6 {
+            ""
+        } else {
+            "const char* place = __FILE__;\n"
+        };
+        assert_eq!(
+            second_checkout(&sandbox, &format!("{KERNEL}{host}"), "-c"),
+            (0, 0),
+            "{cuda:?}"
+        );
         let ours = sandbox.read("second copy/k.o");
-        nvcc(&sandbox, &format!("-c '{}'", sandbox.path("second copy/k.cu").display())).plain();
+        nvcc(
+            &sandbox,
+            &format!("-c '{}'", sandbox.path("second copy/k.cu").display()),
+        )
+        .plain();
         assert!(ours == sandbox.read("k.o"), "{cuda:?}");
     }
 }
@@ -38,19 +50,35 @@ fn private_kernels_are_reused_and_both_copies_link() {
     let images = binary::images(&sandbox.path("second copy/k.o")).unwrap();
     let cubin = images.iter().find_map(|image| image.cubin().ok()).unwrap();
     let mut strings = sandbox.process("readelf");
-    let strings = strings.args(["-p", ".rodata", "second copy/k.o"]).output().unwrap();
+    let strings = strings
+        .args(["-p", ".rodata", "second copy/k.o"])
+        .output()
+        .unwrap();
     assert!(text(&strings.stdout).contains(&cubin.kernels[0].symbol));
-    sandbox.command("ld").args(["-r", "first/k.o", "second copy/k.o"]).assert().success();
+    sandbox
+        .command("ld")
+        .args(["-r", "first/k.o", "second copy/k.o"])
+        .assert()
+        .success();
 }
 
 #[test]
 fn relocatable_objects_of_one_source_keep_distinct_ids() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.cu", "static __global__ void k() {}\nstatic auto* used = k;\n");
+    sandbox.write(
+        "k.cu",
+        "static __global__ void k() {}\nstatic auto* used = k;\n",
+    );
     for object in ["a.o", "b.o"] {
-        nvcc(&sandbox, &format!("-dc k.cu -o {object}")).run().assert_built();
+        nvcc(&sandbox, &format!("-dc k.cu -o {object}"))
+            .run()
+            .assert_built();
     }
-    sandbox.command("ld").args(["-r", "a.o", "b.o"]).assert().success();
+    sandbox
+        .command("ld")
+        .args(["-r", "a.o", "b.o"])
+        .assert()
+        .success();
 }
 
 #[test]
@@ -58,11 +86,17 @@ fn code_that_holds_its_path_gets_its_own() {
     for (source, flags) in [
         (KERNEL, "-ptx -lineinfo"),
         ("__device__ char place[] = __FILE__;\n", "-ptx"),
-        ("__global__ void k(const char** x) { *x = __builtin_FILE(); }\n", "-ptx"),
+        (
+            "__global__ void k(const char** x) { *x = __builtin_FILE(); }\n",
+            "-ptx",
+        ),
     ] {
         let sandbox = Sandbox::new();
         assert_eq!(second_checkout(&sandbox, source, flags).0, 1);
-        assert_ne!(sandbox.read_text("first/k.ptx"), sandbox.read_text("second copy/k.ptx"));
+        assert_ne!(
+            sandbox.read_text("first/k.ptx"),
+            sandbox.read_text("second copy/k.ptx")
+        );
     }
 }
 
@@ -71,14 +105,20 @@ fn a_relative_source_with_line_information_names_its_own_folder() {
     let sandbox = Sandbox::new();
     for folder in ["first", "second"] {
         sandbox.write(format!("{folder}/k.cu"), KERNEL);
-        nvcc(&sandbox, "-ptx -lineinfo k.cu").within(folder).check(&["k.ptx"]).assert_built();
+        nvcc(&sandbox, "-ptx -lineinfo k.cu")
+            .within(folder)
+            .check(&["k.ptx"])
+            .assert_built();
     }
 }
 
 #[test]
 fn switching_a_branch_and_back_is_a_full_hit() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.cu", "#include \"x.h\"\n__global__ void k(int* x) { *x = VALUE; }\n");
+    sandbox.write(
+        "k.cu",
+        "#include \"x.h\"\n__global__ void k(int* x) { *x = VALUE; }\n",
+    );
     let call = nvcc(&sandbox, "-ptx k.cu");
     for (value, hits) in [(1, 0), (2, 0), (1, 1), (2, 1)] {
         sandbox.write("x.h", format!("#define VALUE {value}\n"));

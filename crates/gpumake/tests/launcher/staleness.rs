@@ -35,7 +35,12 @@ fn for_each_compiler(head: &str, flags: &str, test: impl Fn(&Sandbox, &dyn Fn(&d
 #[test]
 fn host_only_code() {
     let sandbox = Sandbox::new();
-    let write = |value| sandbox.write("h.h", format!("#ifndef __CUDA_ARCH__\nint h() {{ return {value}; }}\n#endif\n"));
+    let write = |value| {
+        sandbox.write(
+            "h.h",
+            format!("#ifndef __CUDA_ARCH__\nint h() {{ return {value}; }}\n#endif\n"),
+        )
+    };
     write(1);
     sandbox.write("k.cu", format!("{KERNEL}#include \"h.h\"\n"));
     rebuilds_after(&nvcc(&sandbox, "-c k.cu"), "k.o", || write(2));
@@ -43,11 +48,15 @@ fn host_only_code() {
 
 #[test]
 fn a_header_that_appears_earlier_on_the_search_path() {
-    for_each_compiler("#include \"sub/x.h\"", "-Ia -Ib", |sandbox, rebuilds_after| {
-        sandbox.write("b/sub/x.h", "#define VALUE 1\n");
-        rebuilds_after(&|| sandbox.write("a/sub/x.h", "#define VALUE 2\n"));
-        rebuilds_after(&|| sandbox.write("src/sub/x.h", "#define VALUE 3\n"));
-    });
+    for_each_compiler(
+        "#include \"sub/x.h\"",
+        "-Ia -Ib",
+        |sandbox, rebuilds_after| {
+            sandbox.write("b/sub/x.h", "#define VALUE 1\n");
+            rebuilds_after(&|| sandbox.write("a/sub/x.h", "#define VALUE 2\n"));
+            rebuilds_after(&|| sandbox.write("src/sub/x.h", "#define VALUE 3\n"));
+        },
+    );
 }
 
 #[test]
@@ -109,7 +118,10 @@ fn a_copy_that_pragma_once_skipped() {
 #[test]
 fn variables_that_the_compilers_read() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.cu", format!("#ifndef VALUE\n#include <x.h>\n#endif\n{USES_VALUE}"));
+    sandbox.write(
+        "k.cu",
+        format!("#ifndef VALUE\n#include <x.h>\n#endif\n{USES_VALUE}"),
+    );
     sandbox.write("3/x.h", "#define VALUE 3\n");
     sandbox.write("4/x.h", "#define VALUE 4\n");
     for (name, value) in [
@@ -118,7 +130,10 @@ fn variables_that_the_compilers_read() {
         ("CPATH", "3"),
         ("CPATH", "4"),
     ] {
-        nvcc(&sandbox, "-ptx k.cu").env(name, value).check(&["k.ptx"]).assert_built();
+        nvcc(&sandbox, "-ptx k.cu")
+            .env(name, value)
+            .check(&["k.ptx"])
+            .assert_built();
     }
 }
 
@@ -156,7 +171,9 @@ fn a_file_that_the_assembler_reads() {
     for blob in ["one", "two"] {
         sandbox.write("blob", blob);
         nvcc(&sandbox, "-c k.cu").check(&["k.o"]).assert_built();
-        call(&sandbox, "gcc", "-c k.c").check(&["k.o"]).assert_built();
+        call(&sandbox, "gcc", "-c k.c")
+            .check(&["k.o"])
+            .assert_built();
     }
 }
 
@@ -167,7 +184,11 @@ fn a_precompiled_header() {
     sandbox.write("p.h", "#define VALUE 1\n");
     sandbox.write("q.h", "#define VALUE 2\n");
     rebuilds_after(&call(&sandbox, "gcc", "-c k.c"), "k.o", || {
-        sandbox.command("gcc").args(["q.h", "-o", "p.h.gch"]).assert().success();
+        sandbox
+            .command("gcc")
+            .args(["q.h", "-o", "p.h.gch"])
+            .assert()
+            .success();
     });
 }
 
@@ -175,10 +196,22 @@ fn a_precompiled_header() {
 fn a_replaced_tool_behind_an_unchanged_driver() {
     let sandbox = Sandbox::new();
     sandbox.write("k.c", "int value = VALUE;\n");
-    let real = sandbox.process("gcc").arg("-print-prog-name=cc1").output().unwrap();
-    let install = |value| script(&sandbox, "lib/cc1", &format!("exec {} -DVALUE={value} \"$@\"", text(&real.stdout).trim()));
+    let real = sandbox
+        .process("gcc")
+        .arg("-print-prog-name=cc1")
+        .output()
+        .unwrap();
+    let install = |value| {
+        script(
+            &sandbox,
+            "lib/cc1",
+            &format!("exec {} -DVALUE={value} \"$@\"", text(&real.stdout).trim()),
+        )
+    };
     install(1);
-    rebuilds_after(&call(&sandbox, "gcc", "-Blib/ -c k.c"), "k.o", || drop(install(2)));
+    rebuilds_after(&call(&sandbox, "gcc", "-Blib/ -c k.c"), "k.o", || {
+        drop(install(2))
+    });
 }
 
 #[test]
@@ -187,7 +220,10 @@ fn a_variable_that_a_wrapper_passes_on() {
     sandbox.write("k.c", "int value = VALUE;\n");
     let wrapper = script(&sandbox, "bin/gcc", "exec /usr/bin/gcc ${EXTRA} \"$@\"");
     for extra in ["-DVALUE=1", "-DVALUE=2"] {
-        call(&sandbox, &wrapper, "-c k.c").env("EXTRA", extra).check(&["k.o"]).assert_built();
+        call(&sandbox, &wrapper, "-c k.c")
+            .env("EXTRA", extra)
+            .check(&["k.o"])
+            .assert_built();
     }
 }
 
@@ -196,7 +232,11 @@ fn another_kind_of_processor() {
     let sandbox = Sandbox::new();
     sandbox.write("k.c", "int bits(int x) { return __builtin_popcount(x); }\n");
     let body = "exec /usr/bin/gcc $(echo \"$@\" | sed \"s/=native/=$(cat processor)/\")";
-    let call = call(&sandbox, script(&sandbox, "bin/gcc", body), "-march=native -c k.c");
+    let call = call(
+        &sandbox,
+        script(&sandbox, "bin/gcc", body),
+        "-march=native -c k.c",
+    );
     sandbox.write("processor", "core2");
     rebuilds_after(&call, "k.o", || sandbox.write("processor", "haswell"));
 }
@@ -205,8 +245,15 @@ fn another_kind_of_processor() {
 fn another_kind_of_gpu() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cu", KERNEL);
-    let body = format!("exec {} $(echo \"$@\" | sed \"s/=native/=$(cat gpu)/\")", sandbox.nvcc().display());
-    let call = call(&sandbox, script(&sandbox, "bin/nvcc", &body), "-arch=native -cubin k.cu");
+    let body = format!(
+        "exec {} $(echo \"$@\" | sed \"s/=native/=$(cat gpu)/\")",
+        sandbox.nvcc().display()
+    );
+    let call = call(
+        &sandbox,
+        script(&sandbox, "bin/nvcc", &body),
+        "-arch=native -cubin k.cu",
+    );
     sandbox.write("gpu", "sm_80");
     rebuilds_after(&call, "k.cubin", || sandbox.write("gpu", "sm_90"));
 }
@@ -216,7 +263,10 @@ fn an_edit_during_the_compile() {
     let sandbox = Sandbox::new();
     sandbox.write("k.c", "#include \"x.h\"\nint value = VALUE;\n");
     sandbox.write("x.h", "#define VALUE 1\n");
-    let gcc = gcc_with(&sandbox, "/usr/bin/gcc \"$@\"; echo '#define VALUE 2' > x.h; exit");
+    let gcc = gcc_with(
+        &sandbox,
+        "/usr/bin/gcc \"$@\"; echo '#define VALUE 2' > x.h; exit",
+    );
     let call = call(&sandbox, gcc, "-c k.c");
     call.run();
     call.check(&["k.o"]).assert_built();
@@ -227,7 +277,11 @@ fn verification_catches_what_no_key_can_see() {
     let sandbox = Sandbox::new();
     sandbox.write("k.c", "int value = VALUE;\n");
     sandbox.write("hidden", "-DVALUE=1");
-    let call = call(&sandbox, gcc_with(&sandbox, "set -- $(cat hidden) \"$@\""), "-c k.c");
+    let call = call(
+        &sandbox,
+        gcc_with(&sandbox, "set -- $(cat hidden) \"$@\""),
+        "-c k.c",
+    );
     call.run();
     sandbox.write("hidden", "-DVALUE=2");
     let (output, _) = call.env("GPUMAKE_VERIFY", "1").launch();
