@@ -44,6 +44,13 @@ impl Engine {
         self
     }
 
+    /// Marks this engine's jobs as part of another program's build, if that is known.
+    #[must_use]
+    pub fn within_build(mut self, mark: Option<String>) -> Self {
+        self.build = mark;
+        self
+    }
+
     /// Its settings.
     pub fn config(&self) -> &Config {
         &self.config

@@ -19,7 +19,7 @@ const VERSION: u32 = 1;
 pub struct Entry {
     /// The version of this format.
     pub version: u32,
-    /// The build that the job belongs to. A launcher's call knows of none.
+    /// The build that the job belongs to, if that is known.
     pub build: Option<String>,
     /// What it worked on, usually a source file.
     pub subject: PathBuf,

@@ -27,7 +27,7 @@ pub(crate) fn requested() -> Option<(PathBuf, Vec<OsString>)> {
 }
 
 pub(crate) fn run(compiler: &Path, args: Vec<OsString>) -> Outcome {
-    let engine = session::engine(None)?;
+    let engine = session::engine(None)?.within_build(gpumake_report::build::calling_build());
     let command = Command::new(compiler, std::env::current_dir()?).args(args);
     let launched = compile::launch(&engine, &command);
     // Jobserver tokens go back, and uploads end, before this process does.

@@ -94,9 +94,8 @@ impl Arguments {
     pub(super) fn output(&self) -> PathBuf {
         let default = || {
             let name = match self.making() {
-                Making::Object => self.named_after_source("o"),
-                Making::Device(extension) => self.named_after_source(extension),
                 Making::DeviceLink => "a_dlink.o".into(),
+                making => self.named_after_source(making.extension()),
             };
             Path::new(self.output_folder.as_deref().unwrap_or_default()).join(name)
         };

@@ -117,7 +117,10 @@ impl NvccCall {
         let plan = Plan::new(
             Listing::read(&text)?,
             &self.command,
-            &self.arguments.output(),
+            (
+                &self.arguments.output(),
+                self.arguments.making().extension(),
+            ),
             scratch,
         )?;
         if plan.writes_depfile != self.arguments.listing.is_some() {

@@ -11,6 +11,15 @@ pub(super) enum Making {
     DeviceLink,
 }
 
+impl Making {
+    pub(super) fn extension(self) -> &'static str {
+        match self {
+            Self::Object | Self::DeviceLink => "o",
+            Self::Device(extension) => extension,
+        }
+    }
+}
+
 /// What an option means to gpumake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {

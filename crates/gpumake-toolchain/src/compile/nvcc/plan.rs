@@ -36,20 +36,18 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// The plan of `call`, which makes `output` and was told to keep its files in `scratch`.
+    /// The plan of `call`, which makes `output`, a file of the kind `extension`, and was
+    /// told to keep its files in `scratch`.
     pub(super) fn new(
         listing: Listing,
         call: &Command,
-        output: &Path,
+        (output, extension): (&Path, &str),
         scratch: &Path,
     ) -> Result<Self, Stop> {
-        // It keeps its extension, by which ptxas's input is known.
-        let product = scratch
-            .join("+output")
-            .with_extension(output.extension().unwrap_or_default());
         let mut plan = Self {
             steps: Vec::new(),
-            product,
+            // ptxas's input is known by its extension, whatever the user calls the output.
+            product: scratch.join("+output").with_extension(extension),
             views: Views::None,
             writes_depfile: listing.lines.contains(&Line::Dependencies),
             listing,

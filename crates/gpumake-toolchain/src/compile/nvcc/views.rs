@@ -18,9 +18,10 @@ use super::step::{DEVICE_C, GENERATED_C, MAKES_MODULE_ID, MODULE_ID, STUB};
 use super::text::{self, Marker};
 use super::words::Words;
 
-/// Starts of the names that the front end numbers by position or by count.
+/// Starts of the names that the front end numbers: locals and the members of a parameter pack by
+/// their position, temporaries by count.
+const NUMBERED_NAMES: [&str; 3] = [POSITIONAL_NAME, "__T", "__"];
 pub(super) const POSITIONAL_NAME: &str = "__cuda_local_var_";
-const COUNTED_NAME: &str = "__T";
 
 /// cicc as `--fdevice-syntax-only` runs it. It writes the stub, the C view and the front end's
 /// warnings just as the full run does.
@@ -72,7 +73,7 @@ pub(super) fn digest_c(path: &Path, id: &ModuleId, keep_markers: bool) -> io::Re
     let mut hasher = Hasher::default();
     let mut numbers = HashMap::new();
     text::for_each_line(path, |line| {
-        if keep_markers || Marker::read(line).is_none() {
+        if keep_markers || !(line.trim_ascii().is_empty() || Marker::read(line).is_some()) {
             match std::str::from_utf8(line) {
                 Ok(line) => hasher.add(renumber(&line.replace(id.as_str(), "<id>"), &mut numbers)),
                 Err(_) => hasher.add(line),
@@ -89,7 +90,7 @@ fn renumber(line: &str, numbers: &mut HashMap<String, usize>) -> String {
     let mut renumbered = String::with_capacity(line.len());
     for piece in line.split_inclusive(|letter| !is_word(letter)) {
         let word = piece.trim_end_matches(|letter| !is_word(letter));
-        let numbered = [POSITIONAL_NAME, COUNTED_NAME].iter().find_map(|start| {
+        let numbered = NUMBERED_NAMES.iter().find_map(|start| {
             let rest = word.strip_prefix(start)?;
             let tail =
                 rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '_');
@@ -135,6 +136,7 @@ mod tests {
             renumbered("__T7=__cuda_local_var_36_5_non_const_t+__T9*__T7+my__T1+__Type;"),
             "<0>=<1>non_const_t+<2>*<0>+my__T1+__Type;"
         );
+        assert_eq!(renumbered("f(__2_1751_53_args)"), "f(<0>args)");
         assert_ne!(renumbered("__T1+__T2"), renumbered("__T1+__T1"));
     }
 
