@@ -126,7 +126,7 @@ class Walk:
         command = [self.gpumake, self.nvcc, *self.arguments()]
         quiet = subprocess.DEVNULL
         with subprocess.Popen(command, cwd=self.folder, env=self.variables, stderr=quiet) as call:
-            time.sleep(self.random.random())
+            time.sleep(self.random.random() ** 3)
             call.kill()
 
     def damage(self) -> None:
@@ -153,6 +153,8 @@ class Walk:
             "late/deep.cuh": f"#define DEEP {slots['deep']}\n",
             "early/deep.cuh": slots["shadow"] and f"#define DEEP {slots['shadow']}\n",
             "late/asked.h": slots["asked"] and "\n",
+            # Device code alone needs little of the runtime's header, which is slow to read.
+            "lean/cuda_runtime.h": "#include <builtin_types.h>\n",
             "options": f"-DOPTION={slots['option']}\n",
         }
         for name, text in files.items():
@@ -167,7 +169,8 @@ class Walk:
 
     def arguments(self) -> list[str]:
         common = "k.cu -Iearly -Ilate --options-file options -MD -MF k.d -o k.out"
-        return f"{self.mode} {self.flags} {common}".split()
+        lean = "" if self.mode.split()[0] in ("-c", "-dc") else "-Ilean"
+        return f"{self.mode} {self.flags} {lean} {common}".split()
 
     def run(self, start: list[Path | str]) -> Result:
         outputs = [self.folder / "k.out", self.folder / "k.d"]

@@ -15,8 +15,7 @@ import time
 from pathlib import Path
 
 MEBIBYTE = 1 << 20
-SOURCE = """#include <cuda/std/complex>
-__global__ void step(cuda::std::complex<float>* x) {{ *x = *x * *x + {number}.0f; }}
+SOURCE = """__global__ void step(float* x) {{ *x = *x * *x + {number}.0f; }}
 int host_{number}() {{ return {number}; }}
 """
 
@@ -62,7 +61,7 @@ def main() -> int:
     parser.add_argument("gpumake", type=Path)
     parser.add_argument("nvcc", type=Path)
     parser.add_argument("--launchers", type=int, default=64)
-    parser.add_argument("--budget", type=int, default=4096, help="in MiB")
+    parser.add_argument("--budget", type=int, default=3584, help="in MiB")
     options = parser.parse_args()
     count, launcher = options.launchers, [options.gpumake.absolute(), options.nvcc.absolute()]
 

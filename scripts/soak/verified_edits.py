@@ -24,7 +24,7 @@ CANDLE = [
     "fill.cu",
     "sort.cu",
     "ternary.cu",
-    "unary.cu",
+    "moe/moe_gguf.cu",
     "mmq_gguf/mmq_quantize.cu",
 ]
 OWN = {
@@ -123,8 +123,10 @@ def walk(options: argparse.Namespace, number: int) -> Counter[tuple[str, str]]:
     with tempfile.TemporaryDirectory() as root:
         source = Path(shutil.copytree(options.candle, Path(root, "src"))) / name
         variables = {**os.environ, "GPUMAKE_CACHE_DIR": f"{root}/cache"}
-        variables |= {"GPUMAKE_VERIFY": "1", "GPUMAKE_CUTOFF": "always", "GPUMAKE_JOBS": "1"}
+        variables |= {"GPUMAKE_VERIFY": "1", "GPUMAKE_CUTOFF": "always"}
         mode = "-c" if number // len(names) % 2 == 0 else "-cubin"
+        # candle's top folder is only ever built as device code, and its host pass does not compile.
+        mode = mode if "/" in name or name in OWN else {"-c": "-ptx"}.get(mode, mode)
         flags = [mode, "-arch=sm_90", "-O3", "--expt-relaxed-constexpr", "-o", f"{root}/out"]
 
         def build(text: str) -> str:
@@ -143,8 +145,9 @@ def walk(options: argparse.Namespace, number: int) -> Counter[tuple[str, str]]:
         text = OWN.get(name) or source.read_text()
         if build(text) != "optimised":
             raise RuntimeError(f"{name} does not build")
-        step = 0
-        while sum(n for (_, end), n in counts.items() if end != "invalid") < options.edits:
+        # A build of Thrust or CUB takes several times as long as the others.
+        step, wanted = 0, len(EDITS) if name in OWN else options.edits
+        while sum(n for (_, end), n in counts.items() if end != "invalid") < wanted:
             edit = EDITS[(number + step) % len(EDITS)]
             edited, step = edit(text, chance, step), step + 1
             if edited != text:
@@ -161,7 +164,7 @@ def main() -> int:
     parser.add_argument("nvcc", type=Path)
     parser.add_argument("candle", type=Path, help="the src folder of candle-kernels")
     parser.add_argument("--walks", type=int, default=16, help="files edited, side by side")
-    parser.add_argument("--edits", type=int, default=13, help="edits that compile, in each walk")
+    parser.add_argument("--edits", type=int, default=15, help="edits of each candle file")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 

@@ -17,15 +17,25 @@ pub struct Product {
     pub output: Output,
     /// What it read beyond the inputs in its key, or the reason that it must not be reused.
     pub observations: Result<Observations, String>,
+    /// Whether the result is only right for outputs at these very paths.
+    pub is_tied_to_outputs: bool,
+}
+
+impl Product {
+    /// A product that is right wherever its outputs are put.
+    pub fn new(output: Output, observations: Result<Observations, String>) -> Self {
+        Self {
+            output,
+            observations,
+            is_tied_to_outputs: false,
+        }
+    }
 }
 
 /// The product of work that read nothing but the inputs in its key.
 impl From<Output> for Product {
     fn from(output: Output) -> Self {
-        Self {
-            output,
-            observations: Ok(Observations::default()),
-        }
+        Self::new(output, Ok(Observations::default()))
     }
 }
 
@@ -50,19 +60,22 @@ struct Record {
     stderr: Vec<u8>,
     observed: Option<Digest>,
     work: Duration,
+    /// The only outputs that it is right for, if it is tied to some.
+    tied_to: Option<Vec<PathBuf>>,
 }
 
 impl Record {
     /// The record's observations, if they all hold now.
-    fn current(&self, cache: &Cache) -> Option<Observations> {
+    fn current(&self, cache: &Cache, outputs: &[PathBuf]) -> Option<Observations> {
         match self.observed {
+            _ if self.tied_to.as_ref().is_some_and(|tied| tied != outputs) => None,
             Some(blob) => load_observations(cache, blob)?.renew(cache),
             None => Some(Observations::default()),
         }
     }
 
     fn restore(self, cache: &Cache, outputs: &[PathBuf], outcome: Outcome) -> Option<Finished> {
-        let observations = self.current(cache)?;
+        let observations = self.current(cache, outputs)?;
         if self.outputs.len() != outputs.len() {
             return None;
         }
@@ -75,10 +88,7 @@ impl Record {
             ..Output::default()
         };
         Some(Finished {
-            product: Product {
-                output,
-                observations: Ok(observations),
-            },
+            product: Product::new(output, Ok(observations)),
             outcome,
             work: self.work,
             observed: self.observed,
@@ -113,7 +123,7 @@ impl Engine {
         let mut _only_maker = None;
         let mut expected = None;
         if self.config().verify {
-            let current = |record: Record| record.current(cache).map(|_| record);
+            let current = |record: Record| record.current(cache, outputs).map(|_| record);
             expected = cache.find(key, Reach::Shared, current);
         } else if !self.config().disabled {
             let restore = |outcome| move |record: Record| record.restore(cache, outputs, outcome);
@@ -162,6 +172,7 @@ fn keep(cache: &Cache, key: &Key, outputs: &[PathBuf], finished: &mut Finished) 
         stderr: finished.product.output.stderr.clone(),
         observed: finished.observed,
         work: finished.work,
+        tied_to: (finished.product.is_tied_to_outputs).then(|| outputs.to_owned()),
     };
     let contents = record.outputs.iter().map(|(blob, _)| *blob);
     let blobs: Vec<_> = contents.chain(record.observed).collect();

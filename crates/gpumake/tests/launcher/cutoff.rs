@@ -13,6 +13,7 @@ const EDITS: &[Edit] = &[
     ("@KERNEL { float t = x[1]; *x = t; }", "", "// A comment.\n\n", true),
     ("@KERNEL { float t = x[1]; *x = t; }", "", "static __device__ inline int u(int a) { int b = a; return b; }\n", true),
     ("@KERNEL { float t = x[1]; *x = t; }", "", "template <class T> __device__ T u(T a) { return a + 1; }\n", true),
+    ("@template <class... A> __device__ float f(A... a) { return (a + ...); } KERNEL { *x = f(x[1], n); }", "", "\n\n", true),
     // What the C view is blind to.
     ("__maxnreg__(@) KERNEL { *x = 1; }", "32", "64", false),
     ("__cluster_dims__(@) KERNEL { *x = 1; }", "2", "4", false),
@@ -69,7 +70,7 @@ fn each_edit_gives_a_cold_builds_code() {
 
 #[test]
 fn the_views_cover_each_other_on_the_newest_toolkit_too() {
-    check_edits(Cuda::V13_4, &EDITS[..10]);
+    check_edits(Cuda::V13_4, &EDITS[..11]);
 }
 
 #[test]
@@ -142,22 +143,25 @@ fn with_line_information_moved_lines_are_a_change() {
 }
 
 #[test]
-fn binary_ir_is_cut_off_too() {
+fn binary_ir_is_cut_off_while_its_lines_stay() {
     for (mode, output) in [("-dc -dlto", "k.o"), ("-optix-ir", "k.optixir")] {
         let sandbox = Sandbox::new();
         let call =
             nvcc(&sandbox, &format!("{mode} -arch=sm_90 k.cu")).env("GPUMAKE_CUTOFF", "always");
-        sandbox.write("k.cu", format!("{KERNEL}int host() {{ return 1; }}\n"));
-        call.run();
-        sandbox.write("k.cu", format!("\n{KERNEL}int host() {{ return 2; }}\n"));
-        assert_eq!(call.check(&[output]).stage("cicc", "cut_off"), 1);
+        for (above, value, cut_off) in [("", 1, 0), ("", 2, 1), ("\n", 2, 0)] {
+            sandbox.write(
+                "k.cu",
+                format!("{above}{KERNEL}int host() {{ return {value}; }}\n"),
+            );
+            assert_eq!(call.check(&[output]).stage("cicc", "cut_off"), cut_off);
+        }
     }
 }
 
 #[test]
 fn the_optimisers_warnings_are_never_replayed_with_old_lines() {
     let sandbox = Sandbox::new();
-    let source = "__global__ void k(int* x) { int a = 0; atomicAdd(&a, 1); *x = a; }\n";
+    let source = "__global__ void k(int* x) { int a = 0; __iAtomicAdd(&a, 1); *x = a; }\n";
     let call = nvcc(&sandbox, "-ptx k.cu").env("GPUMAKE_CUTOFF", "always");
     sandbox.write("k.cu", source);
     assert!(crate::harness::text(&call.launch().0.stderr).contains("k.cu(1)"));

@@ -102,7 +102,8 @@ fn a_device_link_follows_its_objects_and_libraries() {
 
 #[test]
 fn device_link_time_optimisation_is_nvccs() {
-    let sandbox = Sandbox::new();
+    // nvlink cannot find its optimiser in NVIDIA's wheels.
+    let sandbox = Sandbox::with(Cuda::V12_6);
     sandbox.write("k.cu", KERNEL);
     nvcc(&sandbox, "-dc -dlto -arch=sm_90 k.cu").run();
     let link = nvcc(&sandbox, "-dlink -dlto -arch=sm_90 k.o");

@@ -42,9 +42,9 @@ fn another_folder_runs_neither_the_optimiser_nor_ptxas() {
 }
 
 #[test]
-fn private_kernels_are_reused_and_both_copies_link() {
+fn private_kernels_are_reused_under_the_name_that_the_host_registers() {
     let sandbox = Sandbox::new();
-    let source = "namespace { __global__ void k() {} }\nstatic int used = (k<<<1, 1>>>(), 0);\n";
+    let source = "namespace { __global__ void k() {} }\nvoid launch() { k<<<1, 1>>>(); }\n";
     assert_eq!(second_checkout(&sandbox, source, "-c -arch=sm_90"), (0, 0));
     // The host must register the very name that the reused code has.
     let images = binary::images(&sandbox.path("second copy/k.o")).unwrap();
@@ -55,28 +55,29 @@ fn private_kernels_are_reused_and_both_copies_link() {
         .output()
         .unwrap();
     assert!(text(&strings.stdout).contains(&cubin.kernels[0].symbol));
-    sandbox
-        .command("ld")
-        .args(["-r", "first/k.o", "second copy/k.o"])
-        .assert()
-        .success();
 }
 
 #[test]
-fn relocatable_objects_of_one_source_keep_distinct_ids() {
+fn objects_with_no_external_symbol_never_share_an_id() {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        "k.cu",
-        "static __global__ void k() {}\nstatic auto* used = k;\n",
-    );
-    for object in ["a.o", "b.o"] {
-        nvcc(&sandbox, &format!("-dc k.cu -o {object}"))
-            .run()
-            .assert_built();
+    let source = "namespace { __global__ void k() {} }\nstatic int used = (k<<<1, 1>>>(), 0);\n";
+    sandbox.write("a/k.cu", source);
+    sandbox.write("b/k.cu", source);
+    for (folder, line) in [
+        ("a", "-c"),
+        ("a", "-c -o twin.o"),
+        ("b", "-c"),
+        ("b", "-dc -o twin.o"),
+    ] {
+        let call = nvcc(&sandbox, &format!("k.cu {line}")).within(folder);
+        call.run().assert_built();
+        call.run().assert_hit();
     }
+    let objects = ["a/k.o", "a/twin.o", "b/k.o", "b/twin.o"];
     sandbox
         .command("ld")
-        .args(["-r", "a.o", "b.o"])
+        .arg("-r")
+        .args(objects)
         .assert()
         .success();
 }

@@ -139,10 +139,7 @@ impl Call for CcCall {
         );
         self.options_files.observe(&mut observer);
         let observations = observer.finish();
-        Ok(Product {
-            output,
-            observations,
-        })
+        Ok(Product::new(output, observations))
     }
 }
 

@@ -118,19 +118,6 @@ impl Arguments {
             .unwrap_or_else(|| self.named_after_source("o").display().to_string())
     }
 
-    /// Whether the device code may be relocatable, and so linked with that of other objects.
-    pub(super) fn is_relocatable(&self) -> bool {
-        let relocates = [
-            "--device-c",
-            "--relocatable-device-code=true",
-            "--dlink-time-opt",
-            "--lto",
-        ];
-        self.canonical
-            .iter()
-            .any(|option| relocates.contains(&option.as_str()) || option.contains("lto_"))
-    }
-
     /// Whether the call asks for this machine's GPU or processor.
     pub(super) fn is_native(&self) -> bool {
         let asks =

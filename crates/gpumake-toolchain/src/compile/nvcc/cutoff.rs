@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::module_id::ModuleId;
 use super::plan::Views;
 use super::preprocessed::Flat;
-use super::step::{DEVICE_C, GENERATED_C, MAKES_MODULE_ID, MODULE_ID, STUB};
+use super::step::{DEVICE_C, GENERATED_C, MAKES_IR, MAKES_MODULE_ID, MODULE_ID, STUB};
 use super::words::Words;
 use super::workspace::Workspace;
 use super::{text, views};
@@ -276,9 +276,7 @@ impl Pass<'_> {
 
     /// Whether the code holds the module id, and whether it holds a name with a position in it.
     fn inspect_code(&self, id: &ModuleId) -> Result<(bool, bool)> {
-        let is_text = !["-lto", "-olto", "--emit-optix-ir"]
-            .iter()
-            .any(|option| self.cicc.command.has(option));
+        let is_text = !MAKES_IR.iter().any(|option| self.cicc.command.has(option));
         let (mut holds_id, mut holds_positions) = (false, false);
         let [find_id, find_position] =
             [id.as_str(), views::POSITIONAL_NAME].map(memchr::memmem::Finder::new);

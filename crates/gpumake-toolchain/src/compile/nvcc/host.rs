@@ -89,10 +89,7 @@ impl Host<'_> {
                     return Ok(product);
                 }
                 let output = with_messages.insert(product).output.clone();
-                Ok(Product {
-                    output,
-                    observations: Err("it has warnings".to_owned()),
-                })
+                Ok(Product::new(output, Err("it has warnings".to_owned())))
             },
         )?;
         Ok(with_messages.unwrap_or(product))
@@ -130,10 +127,7 @@ impl Host<'_> {
             ..self.action
         })?;
         Ok(match reads_files {
-            true => Product {
-                output,
-                observations: Err("its assembly reads other files".to_owned()),
-            },
+            true => Product::new(output, Err("its assembly reads other files".to_owned())),
             false => output.into(),
         })
     }
@@ -148,17 +142,12 @@ impl Host<'_> {
             command,
             ..action.clone()
         })?;
-        cc::observe_listed(
-            &mut observer,
-            &action.command,
-            self.installation,
-            &list,
-            scratch,
-        );
-        Ok(Product {
-            output,
-            observations: observer.finish(),
-        })
+        // A device link names its own temporary files in these.
+        let flags = (action.command.clone())
+            .without_starting("-DFATBINFILE=")
+            .without_starting("-DREGISTERLINKBINARYFILE=");
+        cc::observe_listed(&mut observer, &flags, self.installation, &list, scratch);
+        Ok(Product::new(output, observer.finish()))
     }
 }
 

@@ -178,7 +178,7 @@ impl NvccCall {
         let mut seen = HashSet::new();
         let headers = (texts.iter().flat_map(|text| &text.files))
             .filter(|file| !file.is_system || self.arguments.listing == Some(cc::Listing::All))
-            .map(|file| file.name.as_str());
+            .map(|file| file.spelled.as_str());
         let files: Vec<_> = (self.source().to_str().into_iter().chain(headers))
             .filter(|name| seen.insert(*name))
             .collect();
@@ -201,6 +201,7 @@ impl NvccCall {
             Product {
                 output,
                 observations,
+                ..
             },
         ) in &ran.products
         {
@@ -255,7 +256,7 @@ impl Call for NvccCall {
         if arguments.listing.is_some() {
             key = key.setting("depfile's target", arguments.depfile_target());
         }
-        if arguments.is_relocatable() || arguments.making() == options::Making::DeviceLink {
+        if arguments.making() == options::Making::DeviceLink {
             key = key.setting("output", arguments.output());
         }
         if self.is_native() {
@@ -293,8 +294,8 @@ impl Call for NvccCall {
             )?;
         }
         Ok(Product {
-            output,
-            observations: observer.finish(),
+            is_tied_to_outputs: workspace.has_own_id(),
+            ..Product::new(output, observer.finish())
         })
     }
 }

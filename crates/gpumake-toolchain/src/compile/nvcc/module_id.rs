@@ -6,8 +6,11 @@
 //! and later builds take it in place of their own:
 //!
 //! - an id with a process id is kept always, since nvcc's own differs each time;
-//! - any other is kept only once it is seen in device code, so most objects have exactly nvcc's;
-//! - relocatable code exports names with the id, so its family never spans two paths or outputs.
+//! - any other is kept only once it is seen in device code, so most objects have exactly nvcc's.
+//!
+//! Objects that can be linked together export names with their ids, and must never share one. Two
+//! with the same first external symbol cannot be, unless they are in two shared libraries; so a
+//! family spans paths only where those names are hidden. An id with no symbol is one object's.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -50,13 +53,11 @@ impl ModuleId {
 
 /// Which builds may share an id.
 #[derive(Clone, Debug)]
-pub(super) enum Sharing {
-    /// Those of any copy of the file.
-    AnyPath,
-    /// Those of this file: its device code holds paths anyway.
-    SamePath,
-    /// Those of this object.
-    SameOutput(PathBuf),
+pub(super) struct Sharing {
+    /// Whether copies of the file in other folders may.
+    pub(super) across_paths: bool,
+    /// The output, if it is linked with others.
+    pub(super) linked_as: Option<PathBuf>,
 }
 
 impl Sharing {
@@ -77,13 +78,18 @@ impl Sharing {
         }
     }
 
+    /// The output that `id` belongs to, if no other may have it.
+    pub(super) fn owner(&self, id: &ModuleId) -> Option<&Path> {
+        id.without_process().and(self.linked_as.as_deref())
+    }
+
     fn family(&self, id: &ModuleId) -> Key {
         let steady = id.without_process().unwrap_or(id.as_str());
         let key = Key::new("module id");
-        match self {
-            Self::AnyPath => key.setting("name", steady.get(PATH_PART..).unwrap_or(steady)),
-            Self::SamePath => key.setting("id", steady),
-            Self::SameOutput(output) => key.setting("id", steady).setting("output", output),
+        match (self.owner(id), steady.get(PATH_PART..)) {
+            (Some(output), _) => key.setting("id", steady).setting("output", output),
+            (None, Some(name)) if self.across_paths => key.setting("name", name),
+            (None, _) => key.setting("id", steady),
         }
     }
 }
@@ -97,7 +103,15 @@ mod tests {
         let same = |sharing: &Sharing, one: &str, other: &str| {
             sharing.family(&ModuleId(one.into())) == sharing.family(&ModuleId(other.into()))
         };
-        let (any, path) = (Sharing::AnyPath, Sharing::SamePath);
+        let [any, path] = [true, false].map(|across_paths| Sharing {
+            across_paths,
+            linked_as: Some("k.o".into()),
+        });
+        assert!(!same(
+            &any,
+            "_c2de202b_4_a_cu_e2995811_1",
+            "_ad63c04f_4_a_cu_e2995811_1"
+        ));
         assert!(same(
             &path,
             "_c2de202b_4_a_cu_e2995811_17385",

@@ -10,7 +10,7 @@ use gpumake_engine::{Action, Flow, Graph, NodeId, Observer, Output, Product, Res
 use super::cutoff::{Attempt, Pass, Policy};
 use super::device_link;
 use super::host::{self, Host};
-use super::module_id::{ModuleId, Sharing};
+use super::module_id::ModuleId;
 use super::plan::Views;
 use super::preprocessed::Preprocessed;
 use super::step::{Kind, MAKES_MODULE_ID, MODULE_ID, Step};
@@ -210,11 +210,13 @@ impl<'a> Pipeline<'a> {
     /// Makes the module id ahead of `pass`, unless nothing would gain by that.
     fn make_module_id(&self, pass: &Pass<'_>) -> Result<Output> {
         let plan = self.workspace.plan;
-        let has_other_readers = plan
-            .of_kind(Kind::Cicc)
-            .chain(plan.of_kind(Kind::Cudafe))
-            .count()
-            > 1;
+        // An id that is linked must be settled for this very output.
+        let has_other_readers = self.workspace.sharing.linked_as.is_some()
+            || plan
+                .of_kind(Kind::Cicc)
+                .chain(plan.of_kind(Kind::Cudafe))
+                .count()
+                > 1;
         if !(has_other_readers
             || pass.is_promising()
             || self.workspace.job.engine().config().verify)
@@ -246,7 +248,7 @@ impl<'a> Pipeline<'a> {
         else {
             return job.run(&action);
         };
-        if let Sharing::SameOutput(output) = sharing {
+        if let Some(output) = &sharing.linked_as {
             action.context = action.context.setting("object", output);
         }
         let product = job.run_with(&action, || {
@@ -292,10 +294,7 @@ impl<'a> Pipeline<'a> {
                     self.installation,
                     self.workspace.scratch,
                 );
-                Ok(Product {
-                    output,
-                    observations: observer.finish(),
-                })
+                Ok(Product::new(output, observer.finish()))
             },
         )
     }

@@ -12,6 +12,8 @@ use super::text::{self, Marker};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Named {
     pub(super) name: String,
+    /// As the marker has it, escapes and all, which is how nvcc lists it.
+    pub(super) spelled: String,
     pub(super) is_system: bool,
     /// Whether it was included, rather than named by `#line`.
     pub(super) entered: bool,
@@ -84,6 +86,7 @@ impl Reader {
         {
             let named = Named {
                 name,
+                spelled: String::from_utf8_lossy(marker.name.unwrap_or_default()).into_owned(),
                 is_system: marker.is_system(),
                 entered: marker.enters(),
             };

@@ -17,6 +17,8 @@ pub(super) const DEVICE_C: &str = "--gen_device_file_name";
 pub(super) const GENERATED_C: &str = "--gen_c_file_name";
 pub(super) const REGISTRATION: &str = "--register-link-binaries";
 pub(super) const EMBEDDED: &str = "--embedded-fatbin";
+/// The options with which cicc writes IR, which is binary, for an optimiser that runs later.
+pub(super) const MAKES_IR: [&str; 3] = ["-lto", "-olto", "--emit-optix-ir"];
 pub(super) const FATBIN: &str = "--create";
 
 /// What a step does. The last five are gpumake's own, made from nvcc's.
@@ -143,6 +145,14 @@ impl Step {
             || !has_id
         {
             return Err(Reason::UnknownPlan.of(&self.command));
+        }
+        // fatbinary splits its images' names at commas, so there a name decides the result.
+        if let Some(path) = self
+            .inputs
+            .iter()
+            .find(|path| path.to_string_lossy().contains(','))
+        {
+            return Err(Reason::Refused.of(path.display()));
         }
         if matches!(self.kind, Kind::Preprocess | Kind::Host) {
             return Ok(());

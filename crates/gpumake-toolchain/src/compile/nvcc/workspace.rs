@@ -7,9 +7,10 @@ use gpumake_engine::remote::Portable;
 use gpumake_engine::{Action, Job, Key, Result};
 
 use super::cutoff::Policy;
-use super::module_id::Sharing;
+use super::module_id::{ModuleId, Sharing};
+use super::options::Making;
 use super::plan::Plan;
-use super::step::{Kind, STUB, Step};
+use super::step::{Kind, MAKES_IR, MODULE_ID, STUB, Step};
 use super::words::Words;
 use super::{Arguments, text};
 use crate::compile::identity;
@@ -37,14 +38,18 @@ impl<'a> Workspace<'a> {
             (plan.of_kind(Kind::Cicc))
                 .any(|pass| options.iter().any(|option| pass.command.has(option)))
         };
+        // IR holds source positions for the optimiser that runs later.
         let records_lines =
-            any_pass_has(&["-g", "--debug_mode", "-generate-line-info", "-show-src"]);
-        let sharing = if any_pass_has(&["--device-c"]) {
-            Sharing::SameOutput(plan.steps[0].command.directory.join(arguments.output()))
-        } else if records_lines {
-            Sharing::SamePath
-        } else {
-            Sharing::AnyPath
+            any_pass_has(&["-g", "--debug_mode", "-generate-line-info", "-show-src"])
+                || any_pass_has(&MAKES_IR);
+        let is_object = arguments.making() == Making::Object;
+        let hides_names = !is_object || any_pass_has(&["--device-hidden-visibility"]);
+        let output = plan.steps[0].command.directory.join(arguments.output());
+        let sharing = Sharing {
+            across_paths: hides_names
+                && !records_lines
+                && !any_pass_has(&["--device-c", "--frandom-seed"]),
+            linked_as: (is_object || any_pass_has(&["--device-c"])).then_some(output),
         };
         Ok(Self {
             job,
@@ -54,6 +59,17 @@ impl<'a> Workspace<'a> {
             sharing,
             records_lines,
         })
+    }
+
+    /// Whether the output has a module id that no other may have.
+    pub(super) fn has_own_id(&self) -> bool {
+        let file = self
+            .plan
+            .steps
+            .iter()
+            .find_map(|step| step.command.path(MODULE_ID));
+        let id = file.and_then(|file| ModuleId::read(&file).ok());
+        id.is_some_and(|id| self.sharing.owner(&id).is_some())
     }
 
     /// A step as an action that is not keyed yet.
