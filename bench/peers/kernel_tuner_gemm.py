@@ -36,7 +36,7 @@ class Gemm:
             self.source.read_text(),
             (self.side, self.side),
             self.arguments,
-            space | {"block_size_x": [64, 128, 256]},
+            space | {"block_size_x": [64, 128, 256, 512]},
             restrictions=[*constraints, THREADS],
             grid_div_x=["TILE_N"],
             grid_div_y=["TILE_M"],
@@ -58,7 +58,7 @@ def main() -> None:
     job = json.loads(Path(sys.argv[1]).read_text())
     gemm = Gemm(Path(job["source"]), job["side"], job["language"])
     began = time.perf_counter()
-    results = gemm.tune(job["space"], job["constraints"], cache="kernel-tuner.json")
+    results = gemm.tune(job["space"], job["constraints"])
     seconds = time.perf_counter() - began
     timed = [result for result in results if isinstance(result["time"], float)]
     best = min(timed, key=lambda result: result["time"])

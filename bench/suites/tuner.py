@@ -33,25 +33,23 @@ WHEELS = [
     "xmltodict",
 ]
 
-SIDES = {Size.TINY: 256, Size.SMALL: 1024, Size.FULL: 1536}
+SIDES = {Size.TINY: 256, Size.SMALL: 1024, Size.FULL: 2048}
 SPACE = {
     "TILE_M": [64, 128],
     "TILE_N": [64, 128],
-    "TILE_K": [8, 4],
+    "TILE_K": [8, 16],
     "THREAD_M": [4, 8],
     "THREAD_N": [4, 8],
     "VECTOR": [1, 2, 4],
-    "LANES": [8, 4, 16],
+    "LANES": [8, 16],
     "RESIDENT_BLOCKS": [1, 2],
 }
 # How many of the parameters vary; the others keep their first value.
 VARIED = {Size.TINY: 2, Size.SMALL: 5, Size.FULL: len(SPACE)}
-# These mean the same in Python and in a manifest. They leave out the longest compiles, so that
-# Kernel Tuner takes about two minutes.
+# These mean the same in Python and in a manifest.
 CONSTRAINTS = [
     "TILE_N % (THREAD_N * LANES) == 0",
-    "TILE_M * TILE_N <= 256 * THREAD_M * THREAD_N",
-    "TILE_K * THREAD_M * THREAD_N <= 256",
+    "TILE_M * TILE_N <= 512 * THREAD_M * THREAD_N",
     "TILE_K * THREAD_M * THREAD_N % (TILE_M * VECTOR) == 0",
     "TILE_K * THREAD_M * THREAD_N % (TILE_N * VECTOR) == 0",
 ]
