@@ -49,7 +49,7 @@ impl<'a> Constants<'a> {
             self.values.push(value);
             Ok((name.value.clone(), value))
         };
-        in_written_order(&table.size).map(define).collect()
+        table.size.iter().map(define).collect()
     }
 
     fn check_new_name(&self, name: &Text) -> Result<(), Mistake> {
@@ -86,8 +86,10 @@ impl<'a> Constants<'a> {
                 .name
                 .mistake(format!("a kernel takes 1 to {PARAMETER_LIMIT} parameters")));
         }
-        let parameters =
-            in_written_order(&table.parameters).map(|(name, values)| self.parameter(name, values));
+        let parameters = table
+            .parameters
+            .iter()
+            .map(|(name, values)| self.parameter(name, values));
         let constants = std::iter::zip(self.names.clone(), self.values.clone()).collect();
         let constraints = self.scope.all(&table.constraints)?;
         Space::new(
@@ -124,7 +126,7 @@ pub(super) fn resolve(
     let size = constants.define_size(table)?;
     let space = constants.space(table)?;
     let mut named = IndexMap::new();
-    for (name, values) in in_written_order(&table.configurations) {
+    for (name, values) in &table.configurations {
         named.insert(name.as_str(), configuration(name, values, &space)?);
     }
     if !named.contains_key(DEFAULT_CONFIGURATION) {
@@ -150,13 +152,6 @@ pub(super) fn resolve(
         reference,
     };
     Ok((kernel, problem))
-}
-
-/// The TOML parser gives a table's keys in alphabetical order.
-fn in_written_order<T>(table: &IndexMap<Text, T>) -> impl Iterator<Item = (&Text, &T)> {
-    let mut entries: Vec<_> = table.iter().collect();
-    entries.sort_by_key(|(name, _)| name.place);
-    entries.into_iter()
 }
 
 fn formula(scope: &Scope<'_>, written: &FormulaText, known: &[String]) -> Result<Formula, Mistake> {
