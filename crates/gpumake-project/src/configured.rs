@@ -13,12 +13,14 @@ use crate::manifest::Mistake;
 use crate::plan::{Inputs, Plan, StepId, Toolset, Work};
 use crate::resolve::{self, Files, Profile};
 use crate::scope::Names;
-use crate::target::{Absence, Kind, TargetId, Targets};
+use crate::target::{Absence, Kind, LeftOut, TargetId, Targets};
 use crate::tools::Tools;
 use crate::{Error, Project};
 
 /// The most names that a report of left-out targets lists.
 const MOST_NAMED: usize = 5;
+
+const NO_ARCHITECTURE: &str = "the build has none of the architectures asked for";
 
 /// A project with its targets, its tools and its plan.
 pub struct Configured<'a> {
@@ -51,7 +53,7 @@ impl<'a> Configured<'a> {
             tools.clone(),
         )?;
         let archs = resolve::archs(&names.scope(), manifest.cuda.archs.as_ref())?;
-        let targets = resolve::resolve(manifest, layout, &mut names, &*tools)?;
+        let mut targets = resolve::resolve(manifest, layout, &mut names, &*tools)?;
         let files = Files {
             root: layout.root(),
         };
@@ -65,6 +67,7 @@ impl<'a> Configured<'a> {
             layout,
             install_libraries,
         })?;
+        leave_out_unbuilt(&mut targets, &plan);
         Ok(Self {
             project,
             engine,
@@ -144,7 +147,10 @@ impl<'a> Configured<'a> {
             }
         };
         match self.targets[id].kind {
-            Kind::Program => Ok((self.goals_of([id])?, self.file_of(id))),
+            Kind::Program => {
+                let goals = self.goals(std::slice::from_ref(&self.targets[id].name.value))?;
+                Ok((goals, self.file_of(id)))
+            }
             _ => Err(refuse(format!(
                 "`{}` is not a program",
                 self.targets[id].name
@@ -164,9 +170,8 @@ impl<'a> Configured<'a> {
             }
         }
         for source in &self.plan.unbuilt {
-            let reason = "the build has none of the architectures asked for";
             by_reason
-                .entry(reason)
+                .entry(NO_ARCHITECTURE)
                 .or_default()
                 .insert(source.display().to_string());
         }
@@ -240,7 +245,8 @@ impl<'a> Configured<'a> {
     }
 
     fn target(&self, name: &str) -> Result<TargetId, Error> {
-        if let Some(id) = self.targets.named(name) {
+        let is_built = |&id: &TargetId| !is_unbuilt(id, &self.targets, &self.plan);
+        if let Some(id) = self.targets.named(name).filter(is_built) {
             return Ok(id);
         }
         if let Some(run) = self.targets.runs.iter().find(|run| *run.name == name) {
@@ -272,4 +278,34 @@ impl<'a> Configured<'a> {
         };
         Err(self.project.locate(mistake))
     }
+}
+
+/// Whether a program has no source for the build's architectures.
+fn is_unbuilt(id: TargetId, targets: &Targets, plan: &Plan) -> bool {
+    matches!(targets[id].kind, Kind::Program) && plan.product(id).file.is_none()
+}
+
+/// Only the plan knows the architectures, so such programs and their runs are left out late.
+fn leave_out_unbuilt(targets: &mut Targets, plan: &Plan) {
+    let runs = std::mem::take(&mut targets.runs).into_iter();
+    let (unbuilt, runs): (Vec<_>, _) = runs.partition(|run| is_unbuilt(run.program, targets, plan));
+    let programs = targets
+        .iter()
+        .filter(|(id, _)| is_unbuilt(*id, targets, plan));
+    let programs = programs.map(|(_, program)| (program.name.value.clone(), None));
+    let names = programs.chain(
+        unbuilt
+            .into_iter()
+            .map(|run| (run.name.value, Some(run.role))),
+    );
+    let absence = Absence::Lacking(NO_ARCHITECTURE.to_owned());
+    let absent: Vec<_> = names
+        .map(|(name, role)| LeftOut {
+            name,
+            role,
+            absence: absence.clone(),
+        })
+        .collect();
+    targets.left_out.extend(absent);
+    targets.runs = runs;
 }

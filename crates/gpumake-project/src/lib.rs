@@ -15,7 +15,6 @@ mod init;
 mod install;
 mod layout;
 mod listing;
-mod lto_view;
 mod machine;
 pub mod manifest;
 mod plan;

@@ -9,10 +9,10 @@ use gpumake_toolchain::host::{HostCompiler, HostRequest};
 use gpumake_toolchain::toolkit::{Library, LinkRequest, Toolkit, ToolkitError};
 use gpumake_toolchain::{Environment, Notify, Version};
 
+use crate::Project;
 use crate::dependencies::{Folders, Found, PkgConfig, Search};
 use crate::machine::{CompilerIdentity, Machine};
 use crate::manifest::{ArchText, Located, Mistake, Text};
-use crate::{Project, lto_view};
 
 /// The tools that build one project.
 pub(crate) struct Tools<'a> {
@@ -149,7 +149,9 @@ impl<'a> Tools<'a> {
     /// The nvcc for a device link that optimises.
     pub(crate) fn lto_nvcc(&self) -> Result<PathBuf, Mistake> {
         let views = self.engine.config().cache_directory.join("views");
-        lto_view::nvcc(self.toolkit()?, &views).map_err(Mistake::of_machine)
+        self.toolkit()?
+            .nvcc_for_lto(&views)
+            .map_err(Mistake::of_machine)
     }
 
     fn find_toolkit(&self, may_install: bool) -> Result<Toolkit, ToolkitError> {

@@ -154,8 +154,8 @@ impl Configured<'_> {
                 files.extend(self.library_files(id, libraries));
                 files.extend(self.header_files(id));
                 interfaces.push(self.interface(id)?);
-            } else {
-                files.extend(self.program_file(id));
+            } else if let Some((path, contents)) = self.program_file(id) {
+                files.insert(path, contents);
                 programs.push(target.name.as_str());
             }
         }

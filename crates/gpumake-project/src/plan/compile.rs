@@ -102,6 +102,7 @@ impl<'a> Planner<'a> {
             };
             let Some((compiler, device)) = chosen else {
                 self.plan.unbuilt.push(source.clone());
+                self.product(id).lacks_architectures = true;
                 continue;
             };
             let work = Work::Compile {

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::compile::values;
 use super::{Call, DeviceCode, Object, Plan, Planner, Reach, StepId, Tool, Toolset, Work};
 use crate::dependencies::{Found, Origin};
-use crate::manifest::Mistake;
+use crate::manifest::{Mistake, Text};
 use crate::target::{Kind, Language, Library, Linkage, TargetId, Targets};
 
 /// The name of the library folder in the build's own output.
@@ -85,9 +85,13 @@ impl Planner<'_> {
         self.export_header(id, library);
         self.objects(id)?;
         self.publish_headers(id, library)?;
+        let product = self.plan.product(id);
         let file = match library.linkage {
+            Linkage::Shared if product.objects.is_empty() && !product.lacks_architectures => {
+                return Err(no_sources(&self.inputs.targets[id].name));
+            }
             // A library without objects is made of headers alone.
-            _ if self.plan.product(id).objects.is_empty() => None,
+            _ if product.objects.is_empty() => None,
             Linkage::Object => None,
             Linkage::Static => Some(self.static_library(id)),
             Linkage::Shared => Some(self.shared_library(id, library)),
@@ -100,12 +104,13 @@ impl Planner<'_> {
         let (target, layout) = (&self.inputs.targets[id], self.inputs.layout);
         self.objects(id)?;
         let has_file = |&other: &TargetId| self.plan.product(other).file.is_some();
-        if self.plan.product(id).objects.is_empty() && !self.reach().linked(id).iter().any(has_file)
-        {
-            return Err(target
-                .name
-                .mistake(format!("`{}` has no sources to build", target.name))
-                .hint("list its files in `sources`"));
+        if self.plan.product(id).objects.is_empty() {
+            if self.plan.product(id).lacks_architectures {
+                return Ok(());
+            }
+            if !self.reach().linked(id).iter().any(has_file) {
+                return Err(no_sources(&target.name));
+            }
         }
         let device_link = self.device_link(id);
         let link_to = |planner: &mut Self, folder: PathBuf, libraries: &Path| {
@@ -291,6 +296,11 @@ impl Planner<'_> {
             .iter()
             .map(|object| object.step)
     }
+}
+
+fn no_sources(name: &Text) -> Mistake {
+    name.mistake(format!("`{name}` has no sources to build"))
+        .hint("list its files in `sources`")
 }
 
 fn dependencies(

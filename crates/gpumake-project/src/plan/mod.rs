@@ -50,6 +50,8 @@ pub(crate) struct Product {
     pub(crate) ready: Vec<StepId>,
     /// Its objects, with those of the object libraries and embeds that it takes in.
     pub(crate) objects: Vec<Object>,
+    /// Whether a source of it has none of the build's architectures.
+    pub(crate) lacks_architectures: bool,
     /// The step that makes its program or library.
     pub(crate) file: Option<StepId>,
     /// A step that only an install takes: a program linked for another library folder, or a static

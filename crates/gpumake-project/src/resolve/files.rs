@@ -100,11 +100,12 @@ impl Files<'_> {
         scope: &Scope<'_>,
         entries: &[Text],
     ) -> Result<Vec<PathBuf>, Mistake> {
-        scope
+        // An empty entry, as from a variable that is not set, names no folder.
+        let entries = scope
             .all(entries)?
-            .iter()
-            .map(|entry| self.folder(entry))
-            .collect()
+            .into_iter()
+            .filter(|entry| !entry.is_empty());
+        entries.map(|entry| self.folder(&entry)).collect()
     }
 
     fn glob(self, pattern: &Path, entry: &Text) -> Result<Vec<PathBuf>, Mistake> {

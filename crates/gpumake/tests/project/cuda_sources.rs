@@ -65,6 +65,21 @@ fn a_sources_own_list_is_intersected_with_the_builds() {
 }
 
 #[test]
+fn a_program_for_another_gpu_is_left_out_and_the_rest_is_built() {
+    let manifest = "executable = [{ name = 'app', sources = ['main.c'] }]\n\
+                    test = [{ name = 'hopper', sources = [{ path = 'h.cu', archs = '90a' }] }]";
+    let sandbox = project(manifest, &[("main.c", EMPTY_MAIN), ("h.cu", "")]);
+    let build = sandbox.ok("build --archs 80");
+    assert_has(&build.stderr, "left out hopper, h.cu: the build has none");
+    assert_eq!(build.steps(), ["compile main.c", "link app"]);
+    assert_has(&sandbox.ok("test --archs 80").stderr, "0 tests");
+    assert_has(
+        &sandbox.status(1, "run hopper --archs 80").stderr,
+        "`hopper` is left out",
+    );
+}
+
+#[test]
 fn switches_have_profile_defaults_and_the_nearest_table_wins() {
     let manifest = r#"
         cuda = { archs = "90", fast-math = true }

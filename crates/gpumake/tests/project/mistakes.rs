@@ -150,6 +150,11 @@ fn missing_files_and_empty_globs() {
         "",
     );
     refused("[[executable]]\nname = ^'app'", "`app` has no sources", "");
+    refused(
+        "[[library]]\nname = ^'x'\nkind = 'shared'",
+        "`x` has no sources",
+        "",
+    );
 }
 
 #[test]
