@@ -123,7 +123,7 @@ class Walk:
     def kill(self) -> None:
         self.edit()
         self.write_project()
-        command = [self.gpumake, self.nvcc, *self.arguments()]
+        command: list[Path | str] = [self.gpumake, self.nvcc, *self.arguments()]
         quiet = subprocess.DEVNULL
         with subprocess.Popen(command, cwd=self.folder, env=self.variables, stderr=quiet) as call:
             time.sleep(self.random.random() ** 3)
@@ -216,7 +216,9 @@ def main() -> int:
     with ThreadPoolExecutor(options.walks) as pool:
         counts = sum(pool.map(walk, range(options.walks)), Counter[str]())
     differences = counts.pop("differences", 0)
-    print(f"{options.steps * options.walks} steps, {differences} differences; calls: {dict(counts)}")
+    print(
+        f"{options.steps * options.walks} steps, {differences} differences; calls: {dict(counts)}"
+    )
     return int(differences > 0)
 
 

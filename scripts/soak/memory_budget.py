@@ -50,7 +50,8 @@ def build(label: str, start: list[Path], root: Path, count: int, first: int) -> 
         peak = max(peak, tree_memory(os.getpid()) // MEBIBYTE)
         time.sleep(0.05)
     succeeded = sum(call.returncode == 0 for call in calls)
-    print(f"{label}: {succeeded} of {count} succeeded, peak {peak} MiB, {time.monotonic() - began:.0f} s")
+    seconds = time.monotonic() - began
+    print(f"{label}: {succeeded} of {count} succeeded, peak {peak} MiB, {seconds:.0f} s")
     if succeeded < count:
         sys.exit(1)
     return peak

@@ -174,7 +174,9 @@ def main() -> int:
     outcomes = ["cut off", "optimised", "wrong", "invalid"]
     print("| edit |", " | ".join(outcomes), "|")
     for edit in EDITS:
-        print(f"| {edit.__name__} |", " | ".join(str(counts[edit.__name__, o]) for o in outcomes), "|")
+        print(
+            f"| {edit.__name__} |", " | ".join(str(counts[edit.__name__, o]) for o in outcomes), "|"
+        )
     return int(any(outcome == "wrong" for _, outcome in counts))
 
 

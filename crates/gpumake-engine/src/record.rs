@@ -79,7 +79,8 @@ impl Record {
         if self.outputs.len() != outputs.len() {
             return None;
         }
-        for (&(blob, executable), path) in self.outputs.iter().zip(outputs) {
+        // The main output goes last: a build tool takes it as the sign that all are there.
+        for (&(blob, executable), path) in self.outputs.iter().zip(outputs).rev() {
             cache.restore(blob, path, executable)?;
         }
         let output = Output {

@@ -51,6 +51,14 @@ pub(crate) fn file_name(path: &Path) -> &str {
     name.unwrap_or_default()
 }
 
+/// Whether the program is a script or a launcher, which may find the real compiler on `PATH`.
+pub(crate) fn is_wrapper(path: &Path) -> bool {
+    script_text(path).is_some()
+        || path
+            .canonicalize()
+            .is_ok_and(|real| LAUNCHERS.contains(&file_name(&real)))
+}
+
 fn leads_to_gpumake(path: &Path) -> bool {
     let is_link = path.canonicalize().is_ok_and(|real| {
         file_name(&real) == "gpumake" || std::env::current_exe().is_ok_and(|own| own == real)

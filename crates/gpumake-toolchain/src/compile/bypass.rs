@@ -22,6 +22,7 @@ pub(super) enum Reason {
     NotText,
     SpecialInput,
     SpecialOutput,
+    NoScratch,
     /// The compiler itself refuses the call, and is left to say why.
     Refused,
     UnknownPlan,
@@ -45,6 +46,7 @@ impl Reason {
             Self::NotText => "argument is not UTF-8",
             Self::SpecialInput => "input is missing or not a plain file",
             Self::SpecialOutput => "output is not a plain file",
+            Self::NoScratch => "no temporary folder",
             Self::Refused => "refused by the compiler",
             Self::UnknownPlan => "unknown plan",
             Self::Crashed => "a stage crashed",

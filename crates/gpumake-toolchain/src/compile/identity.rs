@@ -190,7 +190,11 @@ pub(super) fn script_facts(key: Key, program: &Path, command: &Command) -> Key {
 
 fn program_facts(key: Key, program: &Path, command: &Command, cache: &Cache) -> Key {
     match cache.digest(program) {
-        Ok(digest) => script_facts(key.file(program, digest), program, command),
+        Ok(digest) => {
+            let search = program::is_wrapper(program).then(|| command.variable("PATH"));
+            script_facts(key.file(program, digest), program, command)
+                .variable("PATH", search.flatten())
+        }
         // It will not start either, and failures are not stored.
         Err(_) => key.setting("missing compiler", OsStr::new(program)),
     }

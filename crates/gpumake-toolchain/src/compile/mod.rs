@@ -16,7 +16,7 @@ mod stages;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{
-    Action, Command, Engine, Job, Key, Observations, Output, Product, Verdict, journal,
+    Action, Command, Engine, Job, Key, Observations, Output, Product, Scratch, Verdict, journal,
 };
 
 use bypass::{Reason, Stop};
@@ -196,4 +196,9 @@ fn words(command: &Command) -> Result<Vec<String>, Stop> {
         None => Err(Reason::NotText.of(arg.display())),
     };
     command.args.iter().map(text).collect()
+}
+
+/// A folder for intermediate files. A compiler has its own ways to do without one.
+fn scratch() -> Result<Scratch, Stop> {
+    Scratch::new().map_err(|error| Reason::NoScratch.of(error))
 }

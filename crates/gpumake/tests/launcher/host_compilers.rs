@@ -57,3 +57,24 @@ fn everything_else_runs_unchanged() {
         .check(&[])
         .assert_passed_through("unknown compiler");
 }
+
+#[test]
+fn a_failed_compile_leaves_its_depfile() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int broken(\n");
+    assert_eq!(
+        call(&sandbox, "gcc", "-MD -c k.c")
+            .check(&["k.o", "k.d"])
+            .calls("failed"),
+        1
+    );
+}
+
+#[test]
+fn a_missing_temporary_folder_is_left_to_the_compiler() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int value;\n");
+    let call = call(&sandbox, "gcc", "-c k.c").env("TMPDIR", sandbox.path("gone"));
+    call.check(&["k.o"])
+        .assert_passed_through("no temporary folder");
+}

@@ -38,8 +38,13 @@ fn a_host_warning_moves_with_its_line() {
     let source = "int host(int a, unsigned b) { return a < b; }\n";
     sandbox.write("k.cu", source);
     call.run();
-    sandbox.write("k.cu", format!("\n\n{source}"));
-    assert_eq!(call.check(&["k.o"]).ran("host"), 1);
+    for edited in [
+        source.replace('\n', " // Quoted too.\n"),
+        format!("\n\n{source}"),
+    ] {
+        sandbox.write("k.cu", edited);
+        assert_eq!(call.check(&["k.o"]).ran("host"), 1);
+    }
 }
 
 #[test]

@@ -288,3 +288,70 @@ fn verification_catches_what_no_key_can_see() {
     assert_eq!(output.status.code(), Some(1));
     assert!(text(&output.stderr).contains("verification failed"));
 }
+
+#[test]
+fn a_system_folder_whose_link_points_elsewhere() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "#include <lib/a.h>\nint value = VALUE;\n");
+    for version in ["1", "2"] {
+        sandbox.write(format!("{version}/lib/a.h"), "#include \"b.h\"\n");
+        sandbox.write(
+            format!("{version}/lib/b.h"),
+            format!("#define VALUE {version}\n"),
+        );
+    }
+    let link = sandbox.path("current");
+    symlink("1", &link).unwrap();
+    let call = call(
+        &sandbox,
+        "gcc",
+        &format!("-c k.c -isystem {}", link.display()),
+    );
+    rebuilds_after(&call, "k.o", || {
+        fs::remove_file(&link).unwrap();
+        symlink("2", &link).unwrap();
+    });
+}
+
+#[test]
+fn a_header_that_a_macro_asks_about_beside_its_user() {
+    let sandbox = Sandbox::new();
+    sandbox.write("include/h.h", "#define FOUND __has_include(\"x.h\")\n");
+    sandbox.write(
+        "src/k.c",
+        "#include <h.h>\n#if FOUND\nint found = 1;\n#endif\n",
+    );
+    let call = call(&sandbox, "gcc", "-c src/k.c -Iinclude");
+    rebuilds_after(&call, "k.o", || sandbox.write("src/x.h", ""));
+}
+
+#[test]
+fn assembly_included_from_a_raw_string() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cpp", "asm(R\"(\n.include \"x.s\"\n)\");\n");
+    for byte in [1, 2] {
+        sandbox.write("x.s", format!(".byte {byte}\n"));
+        call(&sandbox, "g++", "-c k.cpp")
+            .check(&["k.o"])
+            .assert_built();
+    }
+}
+
+#[test]
+fn the_compiler_that_a_wrapper_finds_on_the_path() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int value;\n");
+    let wrapper = script(&sandbox, "my-cc", "exec chosen \"$@\"");
+    for compiler in ["gcc", "clang"] {
+        script(
+            &sandbox,
+            &format!("{compiler}/chosen"),
+            &format!("exec /usr/bin/{compiler} \"$@\""),
+        );
+        let path = format!("{}:/usr/bin", sandbox.path(compiler).display());
+        call(&sandbox, &wrapper, "-c k.c")
+            .env("PATH", path)
+            .check(&["k.o"])
+            .assert_built();
+    }
+}

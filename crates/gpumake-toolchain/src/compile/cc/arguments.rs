@@ -52,8 +52,7 @@ impl Arguments {
         let mut words = words.iter();
         while let Some(word) = words.next() {
             let starts = |prefixes: &[&str]| prefixes.iter().any(|start| word.starts_with(start));
-            let forwards_one = starts(&HARMLESS_FORWARDS) && word.matches(',').count() == 1;
-            if starts(&SIDE_FILES) && !forwards_one {
+            if starts(&SIDE_FILES) && !forwards_harmlessly(word) {
                 return Err(Reason::SideFiles.of(word));
             } else if let Some(&(flag, sets_up)) =
                 WITH_VALUE.iter().find(|(flag, _)| starts(&[flag]))
@@ -182,6 +181,14 @@ impl Arguments {
     }
 }
 
+fn forwards_harmlessly(word: &str) -> bool {
+    HARMLESS_FORWARDS.iter().any(|(start, harmless)| {
+        let is_harmless = |part: &str| harmless.iter().any(|start| part.starts_with(start));
+        word.strip_prefix(start)
+            .is_some_and(|parts| parts.split(',').all(is_harmless))
+    })
+}
+
 /// Whether `word`, or what follows its `=`, is the name of a file.
 pub(in crate::compile) fn names_a_file(word: &str, directory: &Path) -> bool {
     let value = word.split_once('=').map_or(word, |(_, value)| value);
@@ -206,6 +213,11 @@ mod tests {
         assert_eq!(read.setup_flags(), ["-Ii", "-O2", "-w", "-x", "c++"]);
         assert_eq!(read.output, Some("k.o".into()));
         assert_eq!(read.depfile, Some("k.d".into()));
+    }
+
+    #[test]
+    fn takes_the_flags_that_distributions_add() {
+        assert!(read("-c k.c -Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=3 --std=c11").is_ok());
     }
 
     #[test]

@@ -7,15 +7,13 @@ mod options;
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{
-    Action, Command, Job, Key, Observer, Output, Product, Scratch, copy_atomically,
-};
+use gpumake_engine::{Action, Command, Job, Key, Observer, Output, Product, copy_atomically};
 
 pub(super) use arguments::{Arguments, Language, Listing, names_a_file};
 
 use super::headers::{self, Installation};
 use super::options_file::OptionsFiles;
-use super::{Call, Reason, Stop, depfile, identity, stages, words};
+use super::{Call, Reason, Stop, depfile, identity, scratch, stages, words};
 
 pub(super) struct CcCall {
     command: Command,
@@ -116,14 +114,17 @@ impl Call for CcCall {
     fn build(&self, job: &Job<'_>) -> Result<Product, Stop> {
         let mut observer = Observer::start(job.engine().cache());
         let installation = Installation::of(job, &self.command, &self.arguments)?;
-        let scratch = Scratch::new()?;
+        let scratch = scratch()?;
         let (output, made, list) = self.run(job, scratch.path())?;
+        // The object goes last: a build tool takes it as the sign that the step is done. A compile
+        // that fails can still leave a depfile.
+        for (from, to) in made.iter().zip(self.outputs()).rev() {
+            if from.exists() {
+                copy_atomically(from, self.command.directory.join(to))?;
+            }
+        }
         if !output.status.success() {
             return Ok(output.into());
-        }
-        // The object goes last: a build tool takes it as the sign that the step is done.
-        for (from, to) in made.iter().zip(self.outputs()).rev() {
-            copy_atomically(from, self.command.directory.join(to))?;
         }
         let expanded = Command {
             args: Vec::new(),

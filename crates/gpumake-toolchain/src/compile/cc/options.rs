@@ -26,13 +26,14 @@ pub(super) const WITH_VALUE: [(&str, bool); 20] = [
 ];
 
 /// Starts of options that change only the object and the messages.
-pub(super) const PLAIN: [&str; 24] = [
+pub(super) const PLAIN: [&str; 25] = [
     "-O",
     "-W",
     "-f",
     "-g",
     "-m",
     "-std=",
+    "--std=",
     "-stdlib=",
     "-ansi",
     "-pedantic",
@@ -53,14 +54,18 @@ pub(super) const PLAIN: [&str; 24] = [
     "--system-header-prefix=",
 ];
 
-/// Options, among those above, that only pass a harmless one on.
-pub(super) const HARMLESS_FORWARDS: [&str; 6] = [
-    "-Wp,-D",
-    "-Wp,-U",
-    "-Wa,--noexecstack",
-    "-Wa,-m",
-    "-Wa,--compress-debug-sections",
-    "-Wa,--gdwarf",
+/// Starts of the options that `-Wp,` and `-Wa,` may pass on.
+pub(super) const HARMLESS_FORWARDS: [(&str, &[&str]); 2] = [
+    ("-Wp,", &["-D", "-U"]),
+    (
+        "-Wa,",
+        &[
+            "--noexecstack",
+            "-m",
+            "--compress-debug-sections",
+            "--gdwarf",
+        ],
+    ),
 ];
 
 /// Starts of options that read or write files which are not tracked.

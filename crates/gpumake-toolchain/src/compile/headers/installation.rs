@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Command, Job, Key, Observations, Observer, Reach, Scratch};
+use gpumake_engine::{Command, Job, Key, Observations, Observer, Reach};
 use serde::{Deserialize, Serialize};
 
 use crate::compile::cc::Arguments;
-use crate::compile::{Reason, Stop, identity, stages};
+use crate::compile::{Reason, Stop, identity, scratch, stages};
 
 /// The newest gcc whose arrival clang is expected to notice.
 const LAST_GCC: u32 = 30;
@@ -49,7 +49,7 @@ impl Installation {
         }
 
         let mut observer = Observer::start(cache);
-        let scratch = Scratch::new()?;
+        let scratch = scratch()?;
         let question = Command {
             args: Vec::new(),
             ..command.clone()

@@ -21,7 +21,7 @@ impl fmt::Display for Volatile {
     }
 }
 
-const VOLATILE_WORDS: [(&str, Volatile); 7] = [
+const VOLATILE_WORDS: [(&str, Volatile); 9] = [
     ("__TIME__", Volatile::Clock("__TIME__")),
     ("__DATE__", Volatile::Clock("__DATE__")),
     ("__TIMESTAMP__", Volatile::Other("__TIMESTAMP__")),
@@ -29,6 +29,8 @@ const VOLATILE_WORDS: [(&str, Volatile); 7] = [
     (".incbin", Volatile::Other(".incbin")),
     (".include \\\"", Volatile::Other(".include")),
     (".include\\t\\\"", Volatile::Other(".include")),
+    (".include \"", Volatile::Other(".include")),
+    (".include\t\"", Volatile::Other(".include")),
     ("__has_embed(", Volatile::Other("__has_embed")),
 ];
 
@@ -39,6 +41,8 @@ pub(super) struct Mentions {
     pub(super) angled: Vec<PathBuf>,
     /// Whether a name that is looked for comes from a macro.
     pub(super) computed: bool,
+    /// Whether a macro asks if a quoted name exists.
+    pub(super) roaming: bool,
     pub(super) volatile: Vec<Volatile>,
 }
 
@@ -64,13 +68,19 @@ impl Mentions {
     /// What `-D` and `-include` say, as the directives that they stand for.
     pub(super) fn of_arguments(args: &[OsString]) -> Self {
         let mut text = String::new();
-        let mut args = args.iter().map(|arg| arg.to_string_lossy());
+        let mut args = args.iter().flat_map(|arg| {
+            let arg = arg.to_string_lossy();
+            match arg.strip_prefix("-Wp,") {
+                Some(forwarded) => forwarded.split(',').map(String::from).collect(),
+                None => vec![arg.into_owned()],
+            }
+        });
         while let Some(arg) = args.next() {
             let mut value = |flag| match arg.strip_prefix(flag)? {
-                "" => args.next().map(String::from),
+                "" => args.next(),
                 joined => Some(joined.to_owned()),
             };
-            if let Some(definition) = value("-D").or_else(|| value("-Wp,-D")) {
+            if let Some(definition) = value("-D") {
                 text += &format!("#define {}\n", definition.replacen('=', " ", 1));
             } else if let Some(file) = value("-include") {
                 text += &format!("#include \"{file}\"\n");
@@ -95,6 +105,9 @@ impl Mentions {
                     before.ends_with(['(', ',']) || before.trim_start().chars().all(is_word)
                 });
                 self.has_include(rest);
+                self.roaming |= keyword == "define"
+                    && rest.contains('"')
+                    && rest.to_ascii_lowercase().contains("has");
             }
             "embed" => self.volatile.push(Volatile::Other("#embed")),
             _ => {}

@@ -30,6 +30,7 @@ pub(super) fn observe(
         names: BTreeSet::new(),
         beside: BTreeMap::new(),
         computing: BTreeSet::new(),
+        roaming: false,
         sizes: HashSet::new(),
         precompilable: BTreeSet::new(),
     };
@@ -39,10 +40,15 @@ pub(super) fn observe(
         "the command",
         true,
     );
+    let folders = &installation.include_folders;
+    let real = folders
+        .iter()
+        .filter_map(|folder| folder.canonicalize().ok());
+    let spellings: Vec<_> = real.chain(folders.iter().cloned()).collect();
     for (position, file) in files.iter().enumerate() {
-        search.read(file, &installation.include_folders, position == 0);
+        search.read(file, &spellings, position == 0);
     }
-    search.probe(&installation.include_folders);
+    search.probe(folders, files);
 }
 
 struct Search<'a, 'b> {
@@ -54,6 +60,8 @@ struct Search<'a, 'b> {
     beside: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
     /// Folders with a file whose directives take names from macros: any name may be among them.
     computing: BTreeSet<PathBuf>,
+    /// Whether a macro asks for a quoted name, which is looked for beside whichever file uses it.
+    roaming: bool,
     sizes: HashSet<u64>,
     /// Names for which gcc would take a precompiled header, which it lists nowhere.
     precompilable: BTreeSet<PathBuf>,
@@ -80,6 +88,7 @@ impl Search<'_, '_> {
                 self.observer.doubt(format!("{place} uses {volatile}"));
             }
         }
+        self.roaming |= found.roaming;
         if found.computed {
             self.computing.insert(folder.to_owned());
         }
@@ -94,34 +103,51 @@ impl Search<'_, '_> {
             .extend(found.quoted);
     }
 
-    fn probe(self, folders: &[PathBuf]) {
-        let everywhere = folders.iter().chain(&self.computing);
-        let local = self
-            .beside
-            .iter()
-            .filter(|(folder, _)| !self.computing.contains(*folder));
-        for (folder, names) in everywhere.map(|folder| (folder, &self.names)).chain(local) {
-            for name in names {
-                let path = || folder.join(name);
-                // `#pragma once` skips, unlisted, a copy of a file that was read.
-                if self.observer.probe(folder, name)
-                    && !self.observer.has_read(&path())
-                    && path()
-                        .metadata()
-                        .is_ok_and(|file| self.sizes.contains(&file.len()))
-                {
-                    self.observer.read(&path());
-                }
-                if self.precompilable.contains(name) {
-                    let precompiled = name.with_added_extension("gch");
-                    if self.observer.probe(folder, &precompiled)
-                        || folder.join(&precompiled).is_dir()
-                    {
-                        self.observer
-                            .doubt(format!("{} is precompiled", path().display()));
-                    }
+    /// Looks for every name in every folder where it could be. That can lead to a file that was
+    /// read under another spelling, whose own neighbours must then be looked for too.
+    fn probe(mut self, folders: &[PathBuf], listed: &[PathBuf]) {
+        if self.roaming {
+            self.computing.extend(self.beside.keys().cloned());
+        }
+        let mut searched = HashSet::new();
+        while !self.beside.is_empty() {
+            let mut unlisted = Vec::new();
+            let everywhere = Vec::from_iter(folders.iter().chain(&self.computing).cloned());
+            let all = self.names.clone();
+            for folder in everywhere
+                .into_iter()
+                .filter(|folder| searched.insert(folder.clone()))
+            {
+                unlisted.extend(all.iter().filter_map(|name| self.look(&folder, name)));
+            }
+            for (folder, names) in std::mem::take(&mut self.beside) {
+                unlisted.extend(names.iter().filter_map(|name| self.look(&folder, name)));
+            }
+            for path in unlisted {
+                if path.canonicalize().is_ok_and(|real| listed.contains(&real)) {
+                    self.read(&path, folders, false);
+                } else {
+                    self.observer.read(&path);
                 }
             }
         }
+    }
+
+    /// Gives the file at `name` in `folder` if the compiler may have used it without listing it:
+    /// gcc lists a system header by its real path, and `#pragma once` skips copies in silence.
+    fn look(&mut self, folder: &Path, name: &Path) -> Option<PathBuf> {
+        if self.precompilable.contains(name) {
+            let precompiled = name.with_added_extension("gch");
+            if self.observer.probe(folder, &precompiled) || folder.join(&precompiled).is_dir() {
+                let reason = format!("{} is precompiled", folder.join(name).display());
+                self.observer.doubt(reason);
+            }
+        }
+        let path = self
+            .observer
+            .probe(folder, name)
+            .then(|| folder.join(name))?;
+        let is_alike = |file: std::fs::Metadata| self.sizes.contains(&file.len());
+        (!self.observer.has_read(&path) && path.metadata().is_ok_and(is_alike)).then_some(path)
     }
 }

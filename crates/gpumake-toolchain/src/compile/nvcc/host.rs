@@ -53,45 +53,30 @@ impl Host<'_> {
                 self.workspace.scratch.display()
             ));
         }
-        let exact = Action {
+        let mut action = Action {
             command,
             context,
             ..self.action.clone()
         };
-        let compile = || {
-            job.run_with(&exact, || {
-                let product = self.observed(&exact)?;
-                if product.output.status.success() {
-                    drop_markers(&raw, &exact.outputs[0])?;
-                }
-                Ok(product)
-            })
-        };
-
-        let code = (!self.arguments.records_lines())
-            .then(|| digest_code(&exact.inputs))
-            .transpose()?;
-        let Some(code) = code.flatten() else {
-            return compile();
-        };
-        // A result without messages holds wherever the code has moved to.
-        let context = exact.context.clone().file("code without its layout", code);
+        if !self.arguments.records_lines()
+            && let Some(code) = digest_code(&action.inputs)?
+        {
+            action.context = action.context.file("code without its layout", code);
+            action.inputs.clear();
+        }
+        // Messages quote the source's lines, comments and all, so a result with any is not kept.
         let mut with_messages = None;
-        let product = job.run_with(
-            &Action {
-                context,
-                inputs: Vec::new(),
-                ..exact.clone()
-            },
-            || {
-                let product = compile()?;
-                if product.output.stderr.is_empty() {
-                    return Ok(product);
-                }
-                let output = with_messages.insert(product).output.clone();
-                Ok(Product::new(output, Err("it has warnings".to_owned())))
-            },
-        )?;
+        let product = job.run_with(&action, || {
+            let product = self.observed(&action)?;
+            if product.output.status.success() {
+                drop_markers(&raw, &action.outputs[0])?;
+            }
+            if product.output.stderr.is_empty() {
+                return Ok(product);
+            }
+            let output = with_messages.insert(product).output.clone();
+            Ok(Product::new(output, Err("it has warnings".to_owned())))
+        })?;
         Ok(with_messages.unwrap_or(product))
     }
 

@@ -22,7 +22,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{
-    Command, Job, Key, Observer, Output, Product, Scratch, copy_atomically, write_atomically,
+    Command, Job, Key, Observer, Output, Product, copy_atomically, write_atomically,
 };
 
 use arguments::Arguments;
@@ -37,7 +37,7 @@ use workspace::Workspace;
 
 use super::headers::{self, Installation};
 use super::options_file::{self, OptionsFiles};
-use super::{Call, Reason, Stop, cc, depfile, identity, stages};
+use super::{Call, Reason, Stop, cc, depfile, identity, scratch, stages};
 
 pub(super) fn is_cuda(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "cu")
@@ -260,7 +260,7 @@ impl Call for NvccCall {
             key = key.setting("output", arguments.output());
         }
         if self.is_native() {
-            let scratch = Scratch::new()?;
+            let scratch = scratch()?;
             let (plan, installation) = self.plan(job, scratch.path())?;
             let architectures = Vec::from_iter(plan.steps.iter().map(|step| step.variant.as_str()));
             key = (key.setting("GPU", architectures.join(" ")))
@@ -276,7 +276,7 @@ impl Call for NvccCall {
 
     fn build(&self, job: &Job<'_>) -> Result<Product, Stop> {
         let mut observer = Observer::start(job.engine().cache());
-        let scratch = Scratch::new()?;
+        let scratch = scratch()?;
         let (plan, installation) = self.plan(job, scratch.path())?;
         let workspace = Workspace::new(job, &plan, scratch.path(), &self.arguments)?;
         let ran = Pipeline::new(&workspace, &installation)?.run()?;
