@@ -20,7 +20,10 @@ class PeakMemory:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Samples the kernel's high-water mark of the processes that start inside the block."""
+        """Samples the kernel's high-water mark of the processes that start inside the block.
+
+        That takes a tenth of a core, so every run of a comparison must be watched.
+        """
         older = set(os.listdir("/proc"))
         done = threading.Event()
 

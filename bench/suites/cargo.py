@@ -45,8 +45,14 @@ fn main() -> Result<()> {
 
 # The sources that keep their text at each size; the others are emptied.
 KEPT = {
-    Size.TINY: ["affine.cu", "mmq_quantize.cu"],
-    Size.SMALL: ["affine.cu", "unary.cu", "mmq_quantize.cu", "mmq_instance_q4_0.cu", "moe_gguf.cu"],
+    Size.TINY: ["indexing.cu", "mmq_quantize.cu"],
+    Size.SMALL: [
+        "indexing.cu",
+        "unary.cu",
+        "mmq_quantize.cu",
+        "mmq_instance_q4_0.cu",
+        "moe_gguf.cu",
+    ],
 }
 
 # Included by ten of the eleven PTX modules.

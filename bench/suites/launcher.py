@@ -9,7 +9,7 @@ import argparse
 import os
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -137,8 +137,7 @@ class Comparison:
         side_by_side(Trial.undo_repeats, trials)
 
     def build(self, trials: list[Trial]) -> None:
-        watched = any(trial.tool.name == GPUMAKE for trial in trials)
-        with self.memory.watching() if watched else nullcontext():
+        with self.memory.watching():
             side_by_side(Trial.build, trials)
 
     def record(self, scenario: str, trial: Trial) -> None:

@@ -112,10 +112,11 @@ def stored_bytes(storage: Path) -> int:
 def run(context: Context) -> None:
     results, storage = context.results, context.work / "server"
     first, second = (Machine.check_out(context, name) for name in ("first", "second"))
-    cold = first.record("cold, no remote", [first.build_afresh()], stages_here=True)
+    memory = PeakMemory(context.gpumake)
+    with memory.watching():
+        cold = first.record("cold, no remote", [first.build_afresh()], stages_here=True)
     journal, device_code = first.journal(), first.build.device_code()
 
-    memory = PeakMemory(context.gpumake)
     with buildbox(context, storage) as address, memory.watching():
         scenario = "cold, remote execution"
         seconds = first.record(scenario, [first.build_afresh(address, "execute")], False)

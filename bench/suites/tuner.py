@@ -1,14 +1,21 @@
 """`gpumake tune` beside Kernel Tuner, on the example's GEMM and the same configurations.
 
 It needs a CUDA GPU, and a Python with NumPy, SciPy, pandas, scikit-learn and cuda-python. Both
-tuners start with empty caches, check every answer, and try the whole space.
+tuners start with empty caches, check every answer, and try the whole space. Kernel Tuner has its
+defaults; its parallel mode takes a GPU for each worker, and so has no use here.
+
+gpumake's times also go to `gemm-times.csv`, which the tests of the search replay, and Kernel
+Tuner's to `kernel-tuner-cache.json`.
 """
 
 import argparse
+import csv
 import json
 import shutil
+import statistics
 import sys
 import zipfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +26,9 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 KERNEL = REPOSITORY / "examples" / "gemm" / "kernels" / "gemm.cu"
 PEER = REPOSITORY / "bench" / "peers" / "kernel_tuner_gemm.py"
 
-# Kernel Tuner, and what it needs beyond a scientific Python.
+OURS, THEIRS = "gpumake", "Kernel Tuner"
+
+# Kernel Tuner, and what an exhaustive search needs beyond a scientific Python.
 WHEELS = [
     "kernel-tuner==1.5.0",
     "attrs",
@@ -86,10 +95,10 @@ arguments = [
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--tuner-language",
-        choices=["cuda", "opencl"],
-        default="cuda",
-        help="what the suite `tuner` tunes; opencl needs pyopencl",
+        "--tuner-backend",
+        choices=["CUDA", "CuPy", "OpenCL"],
+        default="CUDA",
+        help="Kernel Tuner's back end; with OpenCL, which needs pyopencl, both tune that language",
     )
 
 
@@ -111,7 +120,7 @@ def run_gpumake(context: Context) -> tuple[float, dict[str, Any]]:
     project, side = context.work / "project", SIDES[context.size]
     shutil.copytree(KERNEL.parent, project)
     manifest = MANIFEST.format(
-        language=context.options.tuner_language,
+        language="opencl" if context.options.tuner_backend == "OpenCL" else "cuda",
         side=side,
         blocks=side * side // 256,
         constraints=json.dumps(CONSTRAINTS),
@@ -123,38 +132,67 @@ def run_gpumake(context: Context) -> tuple[float, dict[str, Any]]:
     return finished.seconds, json.loads(finished.stdout)["entries"][0]
 
 
-def run_peer(context: Context, rival: dict[str, int]) -> Any:
-    """Kernel Tuner's findings. Its time leaves out starting Python and making the data."""
-    packages, job = context.work / "packages", context.work / "job.json"
+def write_times(trials: list[dict[str, Any]], path: Path) -> None:
+    """A row for each configuration. One that failed has no time."""
+    with path.open("w", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow([*SPACE, "microseconds"])
+        for trial in trials:
+            times = trial["microseconds"]
+            time = f"{statistics.median_low(times):.1f}" if times else ""
+            table.writerow([*(trial["parameters"][name] for name in SPACE), time])
+
+
+def unpack_peer(context: Context) -> None:
     for path in fetch.prepared(context.prepared).glob("*.whl"):
         with zipfile.ZipFile(path) as wheel:
-            wheel.extractall(packages)
-    language = {"cuda": "NVCUDA", "opencl": "OpenCL"}[context.options.tuner_language]
-    problem = {"source": str(KERNEL), "side": SIDES[context.size], "language": language}
-    search = {"space": space(context), "constraints": CONSTRAINTS, "rival": rival}
-    job.write_text(json.dumps(problem | search))
-    own = {"PYTHONPATH": str(packages), "CUDA_CACHE_PATH": str(context.work / "driver-cache")}
+            wheel.extractall(context.work / "packages")
+
+
+def ask_peer(context: Context, **request: object) -> Any:
+    """Kernel Tuner's findings, from a process of its own."""
+    job, backend = context.work / "job.json", context.options.tuner_backend
+    problem = {"source": str(KERNEL), "side": SIDES[context.size], "backend": backend}
+    job.write_text(json.dumps(problem | request))
+    folders = {
+        "PYTHONPATH": "packages",
+        "CUDA_CACHE_PATH": "driver-cache",
+        "CUPY_CACHE_DIR": "cupy-cache",
+        "XDG_CACHE_HOME": "opencl-cache",
+    }
+    own = {name: str(context.work / folder) for name, folder in folders.items()}
     finished = process.run([sys.executable, PEER, job], context.work, context.variables() | own)
     return json.loads(finished.stdout.splitlines()[-1])
+
+
+def compare_winners(context: Context, winners: dict[str, dict[str, int]]) -> None:
+    results, times = context.results, ask_peer(context, winners=winners)
+    title = "the winner, timed again by Kernel Tuner"
+    ours, theirs = (results.record(title, tool, times[tool], "ms") for tool in (OURS, THEIRS))
+    results.at_most("the winner's time over that of Kernel Tuner's", ours / theirs, 1.03)
 
 
 def run(context: Context) -> None:
     results = context.results
     seconds, entry = run_gpumake(context)
-    count, winner = len(entry["trials"]), entry["finalists"][0]["parameters"]
-    title = f"GEMM of side {SIDES[context.size]}, {count} configurations"
-    times = [[trial["parameters"], trial["microseconds"]] for trial in entry["trials"]]
-    results.record(title, "gpumake", [seconds], winner=winner, times=times)
-    peer = run_peer(context, winner)
-    results.record(title, "Kernel Tuner", [peer["seconds"]], winner=peer["winner"])
-    again = "the winner, timed again by Kernel Tuner"
-    ours = results.record(again, "gpumake", [peer["rival_milliseconds"]], "ms")
-    theirs = results.record(again, "Kernel Tuner", [peer["winner_milliseconds"]], "ms")
-    results.at_least("Kernel Tuner's wall time over gpumake's", peer["seconds"] / seconds, 5)
-    results.at_most("the winner's time over that of Kernel Tuner's", ours / theirs, 1.03)
+    tried = [trial["parameters"] for trial in entry["trials"]]
+    winner = entry["finalists"][0]["parameters"]
+    title = f"GEMM of side {SIDES[context.size]}, {len(tried)} configurations"
+    statuses = Counter(trial["status"] for trial in entry["trials"])
+    results.record(title, OURS, [seconds], winner=winner, statuses=dict(statuses))
     results.note(f"The device is {entry['device']}.")
-    if peer["configurations"] != count:
-        results.fail(f"Kernel Tuner tried {peer['configurations']} configurations, not {count}")
+    write_times(entry["trials"], context.options.out / "gemm-times.csv")
+
+    unpack_peer(context)
+    record = context.options.out.absolute() / "kernel-tuner-cache.json"
+    record.unlink(missing_ok=True)
+    peer = ask_peer(context, space=space(context), constraints=CONSTRAINTS, cache=str(record))
+    results.record(title, THEIRS, [peer["seconds"]], winner=peer["winner"], phases=peer["phases"])
+    results.note("Kernel Tuner's time leaves out starting Python and making the data.")
+    results.at_least("Kernel Tuner's wall time over gpumake's", peer["seconds"] / seconds, 5)
+    if len(peer["tried"]) != len(tried) or any(each not in tried for each in peer["tried"]):
+        results.fail(f"Kernel Tuner's {len(peer['tried'])} configurations are not gpumake's")
+    compare_winners(context, {OURS: winner, THEIRS: peer["winner"]})
 
 
 SUITE = Suite("Tuning, beside Kernel Tuner", run, prepare, add_options)
