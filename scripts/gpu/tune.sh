@@ -46,7 +46,7 @@ import json
 
 entry = json.load(open("report.json"))["entries"][0]
 found = [(trial["status"], trial["same_as"] is not None) for trial in entry["trials"]]
-statuses = ["correct", "out-of-bounds", "crashed", "wrong", "correct", "cannot-launch", "correct"]
+statuses = ["correct", "out_of_bounds", "crashed", "wrong", "correct", "cannot_launch", "correct"]
 assert found == [(status, index == 4) for index, status in enumerate(statuses)], found
 assert all(finalist["parameters"]["FAULT"] == 0 for finalist in entry["finalists"])
 print(f"tune: each planted fault was recorded on {entry['device']}")

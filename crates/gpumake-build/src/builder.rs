@@ -217,11 +217,11 @@ impl Build {
     /// - `TEXT`: the same as a string, for PTX and OpenCL;
     /// - for each CUDA kernel, a `Kernel` constant with its name in capitals, and `KERNELS`, all of them.
     pub fn modules(&self, name: &str) -> Result<()> {
-        Cargo::run(name, |cargo| modules::build(self, name, cargo))
+        Cargo::run("modules", name, |cargo| modules::build(self, name, cargo))
     }
 
     /// Compiles the sources into `OUT_DIR/lib<name>.a`, and has Cargo link it with all that it needs.
     pub fn library(&self, name: &str) -> Result<()> {
-        Cargo::run(name, |cargo| library::build(self, name, cargo))
+        Cargo::run("library", name, |cargo| library::build(self, name, cargo))
     }
 }

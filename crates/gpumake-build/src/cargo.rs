@@ -7,10 +7,13 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use gpumake_engine::Config;
+use gpumake_engine::{Command, Config};
 use gpumake_toolchain::{Environment, Notice};
 
 use crate::{Error, ErrorKind, Result};
+
+/// This script's calls that have made their files.
+static SUCCEEDED: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// One call of the builder, as Cargo sees it.
 pub(crate) struct Cargo {
@@ -25,9 +28,13 @@ pub(crate) struct Cargo {
 }
 
 impl Cargo {
-    /// Does `work`, which makes files called `name`, then tells Cargo when to do it again.
+    /// Does a `method`'s `work`, which makes files called `name`, then tells Cargo when to do it again.
     /// It does so after a failure too, which a build script may choose to survive.
-    pub(crate) fn run(name: &str, work: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+    pub(crate) fn run(
+        method: &str,
+        name: &str,
+        work: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
         if name.is_empty() || name.starts_with('-') || !name.chars().all(is_plain) {
             let hint = "use letters, digits, `_` and `-`, as in \"kernels\"";
@@ -36,11 +43,20 @@ impl Cargo {
                 hint,
             ));
         }
+        let call = format!("{method}({name:?})");
+        let succeeded = || SUCCEEDED.lock().unwrap_or_else(PoisonError::into_inner);
+        if succeeded().contains(&call) {
+            let message = format!("a second `{call}` would replace the first one's files");
+            return Err(Error::setting(message, "give each its own name"));
+        }
         let cargo = Self::new()?;
-        let result = work(&cargo);
+        let result = work(&cargo).inspect(|()| succeeded().push(call));
         let kind = result.as_ref().err().map(Error::kind);
-        if matches!(kind, Some(ErrorKind::Compile | ErrorKind::Io)) {
-            // What a failed compile has read is not known.
+        if matches!(
+            kind,
+            Some(ErrorKind::Compile | ErrorKind::Io | ErrorKind::Setting)
+        ) {
+            // What a failed build has read, or missed, is not known.
             cargo.always_rerun();
         }
         cargo.print_triggers();
@@ -79,6 +95,27 @@ impl Cargo {
         self.environment
             .text("CARGO_NET_OFFLINE")
             .is_some_and(|value| value == "true")
+    }
+
+    /// `program`, to run in the crate's root with its temporary files in `OUT_DIR`, unless nvcc
+    /// would stumble on that path.
+    pub(crate) fn command(&self, program: &Path) -> Command {
+        let command = Command::new(program, &self.root);
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "/_-+.".contains(letter);
+        match self.out.to_str().filter(|out| out.chars().all(is_plain)) {
+            Some(out) => command.with_variable("TMPDIR", out),
+            None => command,
+        }
+    }
+
+    /// A path as a [`command`](Self::command) names it: from the crate's root if it is within, so
+    /// that `__FILE__` is the same in every checkout, and never like an option.
+    pub(crate) fn argument(&self, path: &Path) -> PathBuf {
+        let path = path.strip_prefix(&self.root).unwrap_or(path);
+        match path.as_os_str().as_encoded_bytes() {
+            [] | [b'-' | b'@' | b'=', ..] => Path::new(".").join(path),
+            _ => path.to_owned(),
+        }
     }
 
     /// Has the script run again when a file changes, or anything in a folder.

@@ -99,7 +99,6 @@ macro_rules! failures {
 
 failures! {
     ArchError => Architecture,
-    CompileError => Io,
     EmbedError => Setting,
     FlagError => Setting,
     HostError => HostCompiler,
@@ -108,6 +107,16 @@ failures! {
     binary::Damage => Io,
     binary::Error => Io,
     gpumake_engine::Error => Setting,
+}
+
+impl Failure for CompileError {
+    fn kind(&self) -> ErrorKind {
+        match self {
+            Self::NoToolkit(_) => ErrorKind::Toolkit,
+            _ if self.is_usage() => ErrorKind::Setting,
+            _ => ErrorKind::Io,
+        }
+    }
 }
 
 impl From<io::Error> for Error {

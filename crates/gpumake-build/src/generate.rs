@@ -14,9 +14,15 @@ pub(crate) struct Module {
     pub(crate) kernels: Vec<Signature>,
 }
 
-pub(crate) fn file(modules: &[Module]) -> String {
+/// `is_outline` says that nothing was compiled, so that no parameters are known.
+pub(crate) fn file(modules: &[Module], is_outline: bool) -> String {
     let modules: String = modules.iter().map(module).collect();
-    format!("{}{modules}", include_str!("types.rs.in"))
+    format!(
+        "{}\n#[allow(dead_code)]\nimpl Kernel {{\n    \
+         /// Whether nothing was compiled, as on docs.rs, where no check of arguments may fail.\n    \
+         const IS_OUTLINE: bool = {is_outline};\n}}\n{modules}",
+        include_str!("types.rs.in")
+    )
 }
 
 /// The width of a line depends on the user's names, so rustfmt is told to leave the module alone.

@@ -1,6 +1,8 @@
 //! Builds a static library, and tells Cargo how to link it.
 
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use gpumake_engine::{Command, Digest, Output};
 use gpumake_toolchain::arch::Archs;
@@ -11,14 +13,9 @@ use crate::cargo::{self, Cargo, instruct};
 use crate::error::Failure;
 use crate::session::{Compile, Session, checked};
 use crate::sources::{self, Language, Source};
-use crate::{Build, Result};
+use crate::{Build, Error, ErrorKind, Result};
 
-const RELOCATABLE_FLAGS: [&str; 4] = [
-    "-rdc=true",
-    "--relocatable-device-code=true",
-    "-rdc",
-    "--relocatable-device-code",
-];
+const RELOCATABLE_OPTIONS: [&str; 2] = ["-rdc", "--relocatable-device-code"];
 const LTO_FLAGS: [&str; 2] = ["-dlto", "--dlink-time-opt"];
 
 pub(crate) fn build(build: &Build, name: &str, cargo: &Cargo) -> Result<()> {
@@ -33,10 +30,10 @@ pub(crate) fn build(build: &Build, name: &str, cargo: &Cargo) -> Result<()> {
         .iter()
         .filter_map(|source| session.object(source, &folder).transpose());
     let compiles = compiles.collect::<Result<Vec<_>>>()?;
-    session.compile_all(&compiles)?;
+    session.compile_all(&compiles, |_| Ok(()))?;
 
     let mut objects: Vec<_> = compiles.into_iter().map(|compile| compile.output).collect();
-    if build.needs_device_link() {
+    if build.needs_device_link() && !objects.is_empty() {
         objects.push(session.device_link(&sources, &objects, &folder)?);
     }
     session.archive(&objects, &cargo.out.join(format!("lib{name}.a")))?;
@@ -51,7 +48,14 @@ pub(crate) fn build(build: &Build, name: &str, cargo: &Cargo) -> Result<()> {
 
 impl Build {
     pub(crate) fn needs_device_link(&self) -> bool {
-        self.relocatable || self.has_flag(&RELOCATABLE_FLAGS) || self.has_flag(&LTO_FLAGS)
+        self.relocatable || self.flags_ask_for_relocation() || self.has_flag(&LTO_FLAGS)
+    }
+
+    /// The option's value follows a `=` or is the next flag, and the last one counts.
+    fn flags_ask_for_relocation(&self) -> bool {
+        let words = Vec::from_iter(self.flags.iter().flat_map(|flag| flag.splitn(2, '=')));
+        let last = (words.windows(2)).rfind(|pair| RELOCATABLE_OPTIONS.contains(&pair[0]));
+        last.is_some_and(|pair| pair[1] == "true")
     }
 
     fn has_flag(&self, spellings: &[&str]) -> bool {
@@ -92,18 +96,19 @@ impl Session<'_> {
                     })
             }
         } else {
-            let compiler = if source.language == Language::C {
-                self.host.cc()
-            } else {
-                self.host.cxx()
+            let (compiler, own_args) = match source.language {
+                Language::C => (self.host.cc(), self.host.cc_args()),
+                _ => (self.host.cxx(), self.host.args()),
             };
             let includes = self
                 .toolkit
                 .includes()
                 .into_iter()
                 .flat_map(|folder| ["-isystem".into(), folder]);
-            (Command::new(compiler, &self.cargo.root)
-                .args(self.host.args())
+            (self
+                .cargo
+                .command(compiler)
+                .args(own_args)
                 .args(["-c", "-fPIC", optimisation]))
             .args(self.host_flags(source.language)?)
             .args(includes)
@@ -162,29 +167,19 @@ impl Session<'_> {
         if archive.exists() {
             fs_err::remove_file(archive)?;
         }
-        let ar = Command::new(
-            self.host.tool("ar", &self.cargo.environment),
-            &self.cargo.out,
-        );
-        let std::process::Output {
-            status,
-            stdout,
-            stderr,
-        } = ar
-            .arg("qcsD")
-            .arg(archive)
-            .args(objects)
-            .to_process()
-            .output()?;
-        checked(
-            &Output {
-                status,
-                stdout,
-                stderr,
-            },
-            archive,
-        )
-        .map(cargo::warn)
+        let program = self.host.tool("ar", &self.cargo.environment);
+        let ar = Command::new(&program, &self.cargo.out).arg("qcsD");
+        let ran = ar.arg(archive).args(objects).to_process().output();
+        let ran = ran.map_err(|error| {
+            let message = format!("cannot run `{}`: {error}", program.display());
+            Error::new(ErrorKind::Io, message)
+        })?;
+        let output = Output {
+            status: ran.status,
+            stdout: ran.stdout,
+            stderr: ran.stderr,
+        };
+        checked(&output, archive).map(cargo::warn)
     }
 
     fn libraries(&self) -> Result<Vec<Library>> {
@@ -231,7 +226,7 @@ impl Session<'_> {
                 "dylib:+verbatim"
             };
             instruct("rustc-link-search", format!("native={}", folder.display()));
-            instruct("rustc-link-lib", format!("{kind}={}", name.display()));
+            instruct("rustc-link-lib", format!("{kind}={}", new_spelling(name)));
             self.cargo.watch(&file.path);
         }
         for folder in linkage.run_paths() {
@@ -241,5 +236,36 @@ impl Session<'_> {
             instruct("rustc-link-lib", format!("dylib={name}"));
         }
         Ok(())
+    }
+}
+
+/// A library's file name as this script has not spelled it yet. Each archive needs the toolkit's
+/// libraries after it, but rustc refuses a name that comes twice with modifiers.
+fn new_spelling(name: &OsStr) -> String {
+    static NAMED: Mutex<Vec<OsString>> = Mutex::new(Vec::new());
+    let mut named = NAMED.lock().unwrap_or_else(PoisonError::into_inner);
+    let times = named.iter().filter(|earlier| *earlier == name).count();
+    named.push(name.to_owned());
+    format!("{}{}", "./".repeat(times), name.display())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_ask_for_a_device_link_by_their_last_value() {
+        for (flags, expected) in [
+            ("-rdc=true", true),
+            ("--relocatable-device-code true", true),
+            ("-rdc false", false),
+            ("-rdc=true -rdc=false", false),
+        ] {
+            let build = Build {
+                flags: flags.split(' ').map(String::from).collect(),
+                ..Build::new()
+            };
+            assert_eq!(build.needs_device_link(), expected, "{flags}");
+        }
     }
 }

@@ -48,7 +48,7 @@ pub(crate) fn build(build: &Build, name: &str, cargo: &Cargo) -> Result<()> {
     }
     Ok(write_atomically(
         cargo.out.join(format!("{name}.rs")),
-        generate::file(&modules),
+        generate::file(&modules, cargo.only_documents()),
     )?)
 }
 
@@ -74,18 +74,15 @@ fn compile(session: &Session<'_>, planned: &[Planned<'_>]) -> Result<Vec<Module>
         });
         built.push(each);
     }
-    session.compile_all(&compiles)?;
+    let cache = session.engine.cache();
+    let kernels = session.compile_all(&compiles, |module| signatures::read(module, cache))?;
     match session.build.format {
         Format::Ptx => session.check_fit(&session.archs.for_ptx().into_iter().collect()),
         _ => session.check_fit(&session.archs),
     }
-    let module = |each: &Planned<'_>| {
-        each.module(
-            signatures::read(&each.output, session.engine.cache())?,
-            session.cargo,
-        )
-    };
-    built.into_iter().map(module).collect()
+    (built.into_iter().zip(kernels))
+        .map(|(each, kernels)| each.module(kernels, session.cargo))
+        .collect()
 }
 
 impl<'a> Planned<'a> {

@@ -14,7 +14,8 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
 /// Keywords that have no raw form.
 const PATH_KEYWORDS: [&str; 3] = ["crate", "self", "super"];
 
-/// What every generated module may define besides its kernels.
+/// What every generated module may define besides its kernels. One more name here would rename
+/// some user's kernel, so a new item needs a name that no kernel's constant can have.
 const TAKEN: [&str; 4] = ["ALIGNED", "BYTES", "KERNELS", "TEXT"];
 
 /// A module's name for each source: its stem in snake case.

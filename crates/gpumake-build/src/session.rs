@@ -109,7 +109,9 @@ impl<'a> Session<'a> {
 
     /// nvcc, with all of the build's settings.
     pub(crate) fn nvcc(&self) -> Command {
-        Command::new(self.toolkit.nvcc(), &self.cargo.root).args(&self.nvcc_args)
+        self.cargo
+            .command(self.toolkit.nvcc())
+            .args(&self.nvcc_args)
     }
 
     /// The host compiler's flags for a source: the build's own, then the user's variable.
@@ -119,7 +121,7 @@ impl<'a> Session<'a> {
         for folder in &build.includes {
             flags.extend([
                 "-I".to_owned(),
-                self.cargo.root.join(folder).display().to_string(),
+                self.cargo.argument(folder).display().to_string(),
             ]);
         }
         let standard = build.standard.filter(|_| language != Language::C);
@@ -150,28 +152,35 @@ impl<'a> Session<'a> {
             .collect())
     }
 
-    /// Runs compiles side by side, the longest first, and reports them in their own order.
-    pub(crate) fn compile_all(&self, compiles: &[Compile]) -> Result<()> {
+    /// Runs compiles side by side, the longest first, and has `read` take each output as it comes.
+    /// Warnings and results are in the compiles' own order.
+    pub(crate) fn compile_all<T: Send + Sync>(
+        &self,
+        compiles: &[Compile],
+        read: impl Fn(&Path) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         let mut graph = Graph::default();
         for compile in compiles {
             graph.add(self.expected(compile), []);
         }
-        let results: Vec<_> = compiles.iter().map(|_| OnceLock::new()).collect();
+        let perform = |each: &Compile| {
+            let command = each.command.clone().arg(self.cargo.argument(&each.source));
+            let command = command.arg("-o").arg(&each.output);
+            Ok((self.run(&command, &each.source)?, read(&each.output)?))
+        };
+        let results: Vec<OnceLock<Result<_>>> = compiles.iter().map(|_| OnceLock::new()).collect();
         graph.run(self.engine.parallelism(), |node, _| {
-            let Compile {
-                command,
-                source,
-                output,
-            } = &compiles[node.0];
-            let result = self.run(&command.clone().arg(source).arg("-o").arg(output), source);
-            if results[node.0].get_or_init(|| result).is_ok() {
-                Flow::Continue
-            } else {
-                Flow::Stop
+            match results[node.0].get_or_init(|| perform(&compiles[node.0])) {
+                Ok(_) => Flow::Continue,
+                Err(_) => Flow::Stop,
             }
         });
-        let mut finished = results.into_iter().filter_map(OnceLock::into_inner);
-        finished.try_for_each(|warnings| warnings.map(cargo::warn))
+        let report = |(warnings, value)| {
+            cargo::warn(warnings);
+            value
+        };
+        let finished = results.into_iter().filter_map(OnceLock::into_inner);
+        finished.map(|result| result.map(report)).collect()
     }
 
     /// Runs a compiler through the cache, has Cargo watch all that it read, and gives its warnings.

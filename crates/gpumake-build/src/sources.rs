@@ -80,36 +80,58 @@ pub(crate) fn list(build: &Build, languages: &[Language], cargo: &Cargo) -> Resu
 
 impl Selection {
     fn sources(&self, languages: &[Language], root: &Path) -> Result<Vec<Source>> {
-        let source = |path: PathBuf, archs| {
-            let language = Language::of(&path).filter(|language| languages.contains(language))?;
-            Some(Source {
-                path,
-                language,
-                archs,
-            })
-        };
         match self {
-            Self::File { path, .. } if !root.join(path).is_file() => {
-                Err(Error::setting(format!("there is no file {}", path.display()), "relative paths start at the crate's root"))
+            Self::File { path, archs } => {
+                let archs = archs.clone();
+                let source = named_file(path, languages, root)?;
+                Ok(vec![Source { archs, ..source }])
             }
-            Self::File { path, archs } => source(root.join(path), archs.clone()).map(|source| vec![source]).ok_or_else(|| {
-                let hint = "`modules` takes .cu and .cl files; `library` takes .cu, .c, .cc, .cpp and .cxx files";
-                Error::setting(format!("cannot build {}", path.display()), hint)
-            }),
-            Self::Folder(folder) => {
-                let entries = fs_err::read_dir(root.join(folder))?.map(|entry| Ok(entry?.path()));
-                let mut paths = entries.collect::<Result<Vec<_>>>()?;
-                // Editors keep hidden files, such as `.#kernel.cu`, beside those that are open.
-                paths.retain(|path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
-                paths.sort();
-                let sources = paths.into_iter().filter_map(|path| source(path, None));
-                let kernels: Vec<_> = sources.filter(|source| matches!(source.language, Language::Cuda | Language::OpenCl)).collect();
-                if kernels.is_empty() {
-                    let hint = "subfolders are not searched, so name each";
-                    return Err(Error::setting(format!("the folder {} has no kernel sources", folder.display()), hint));
-                }
-                Ok(kernels)
-            }
+            Self::Folder(folder) => kernels_in(folder, languages, root),
         }
     }
+}
+
+impl Source {
+    fn in_one_of(languages: &[Language], path: PathBuf) -> Option<Self> {
+        Some(Self {
+            language: Language::of(&path).filter(|language| languages.contains(language))?,
+            path,
+            archs: None,
+        })
+    }
+}
+
+fn named_file(path: &Path, languages: &[Language], root: &Path) -> Result<Source> {
+    if !root.join(path).is_file() {
+        let problem = format!("there is no file {}", path.display());
+        return Err(Error::setting(
+            problem,
+            "relative paths start at the crate's root",
+        ));
+    }
+    Source::in_one_of(languages, root.join(path)).ok_or_else(|| {
+        let hint = "`modules` takes .cu and .cl files; `library` takes .cu, .c, .cc, .cpp and .cxx";
+        Error::setting(format!("cannot build {}", path.display()), hint)
+    })
+}
+
+fn kernels_in(folder: &Path, languages: &[Language], root: &Path) -> Result<Vec<Source>> {
+    let mut kernels = Vec::new();
+    for entry in fs_err::read_dir(root.join(folder))? {
+        let entry = entry?;
+        // Editors keep hidden files, such as `.#kernel.cu`, beside those that are open.
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            kernels.extend(Source::in_one_of(languages, entry.path()));
+        }
+    }
+    kernels.retain(|source| matches!(source.language, Language::Cuda | Language::OpenCl));
+    kernels.sort_by(|one, other| one.path.cmp(&other.path));
+    if kernels.is_empty() {
+        let problem = format!("the folder {} has no kernel sources", folder.display());
+        return Err(Error::setting(
+            problem,
+            "subfolders are not searched, so name each",
+        ));
+    }
+    Ok(kernels)
 }

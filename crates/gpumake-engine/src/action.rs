@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::remote::Portable;
-use crate::{Command, Digest, Key};
+use crate::{Command, Digest, Key, search};
 
 /// What a run takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,7 +120,7 @@ impl Action {
             let text = fs_err::read(path)?;
             let mut kept = Vec::with_capacity(text.len());
             let mut from = 0;
-            for found in memchr::memmem::find_iter(&text, &prefix) {
+            for found in search::find_all(&text, &prefix) {
                 kept.extend_from_slice(&text[from..found]);
                 from = found + prefix.len();
             }

@@ -9,8 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::lock::Lock;
 use crate::remote::{Parcel, RemoteStore};
-use crate::store::{Lock, Store};
+use crate::store::Store;
 use crate::{ActionKey, Digest, Key, Moment, Stamp};
 
 /// How many values a key keeps, such as one for each branch on which a header differs.
@@ -172,8 +173,20 @@ impl Cache {
         accept(postcard::from_bytes(&parcel.value).ok()?)
     }
 
+    /// Puts `new` in the place of `old` among the values of `key`, on this machine.
+    pub(crate) fn replace<T: Serialize>(&self, key: ActionKey, old: &T, new: &T) {
+        let replace = || {
+            let (old, new, mut values) = (encode(old)?, encode(new)?, self.store.entry(key)?);
+            if let Some(value) = values.iter_mut().find(|value| **value == old) {
+                *value = new;
+            }
+            self.store.put_entry(key, &values)
+        };
+        self.tolerate(replace());
+    }
+
     pub(crate) fn lock(&self, key: ActionKey) -> Option<Lock> {
-        self.tolerate(self.store.lock(key))
+        self.tolerate(self.store.lock(&key.to_string()))
     }
 
     /// Counts and logs a fault.

@@ -42,6 +42,15 @@ impl Command {
         self
     }
 
+    /// The same program, folder and variables, with no arguments.
+    #[must_use]
+    pub fn without_args(&self) -> Self {
+        Self {
+            variables: self.variables.clone(),
+            ..Self::new(&self.program, &self.directory)
+        }
+    }
+
     /// Sets a variable.
     #[must_use]
     pub fn with_variable(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
@@ -55,6 +64,17 @@ impl Command {
         let own = self.variables.iter().rfind(|(set, _)| set == name);
         own.map(|(_, value)| value.clone())
             .or_else(|| std::env::var_os(name))
+    }
+
+    /// The value of a variable as `parse` reads it, or an error that shows `expected`. An empty
+    /// variable counts as unset.
+    pub fn setting<T>(
+        &self,
+        name: &'static str,
+        expected: &'static str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> crate::Result<Option<T>> {
+        crate::config::parse_variable(name, self.variable(name), expected, parse)
     }
 
     /// The same command for the standard library to start.

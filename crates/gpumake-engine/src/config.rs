@@ -1,5 +1,6 @@
 //! The engine's settings, and the variables that they come from.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -9,7 +10,7 @@ use crate::{Error, Result};
 
 /// Set for every program that gpumake starts. A gpumake below it works within its parent's share
 /// of the budget, since waiting for another share could wait for ever.
-pub const NESTED_VARIABLE: &str = "GPUMAKE_NESTED";
+pub(crate) const NESTED_VARIABLE: &str = "GPUMAKE_NESTED";
 
 const DEFAULT_CACHE_SIZE: ByteSize = ByteSize::gib(10);
 const SIZE_FORMS: &str = "a size with a unit, such as 500MB, 8G or 16GiB";
@@ -84,22 +85,31 @@ impl Config {
     }
 
     /// The value of the variable `name` as `parse` reads it, or an error that shows `expected`.
-    pub fn variable<T>(
+    fn variable<T>(
         name: &'static str,
         expected: &'static str,
         parse: impl FnOnce(&str) -> Option<T>,
     ) -> Result<Option<T>> {
-        let value = std::env::var_os(name).unwrap_or_default();
-        let value = value.to_string_lossy();
-        if value.trim().is_empty() {
-            return Ok(None);
-        }
-        parse(value.trim()).map(Some).ok_or(Error::Variable {
-            name,
-            value: value.into_owned(),
-            expected,
-        })
+        parse_variable(name, std::env::var_os(name), expected, parse)
     }
+}
+
+pub(crate) fn parse_variable<T>(
+    name: &'static str,
+    value: Option<OsString>,
+    expected: &'static str,
+    parse: impl FnOnce(&str) -> Option<T>,
+) -> Result<Option<T>> {
+    let value = value.unwrap_or_default();
+    let value = value.to_string_lossy();
+    if value.trim().is_empty() {
+        return Ok(None);
+    }
+    parse(value.trim()).map(Some).ok_or(Error::Variable {
+        name,
+        value: value.into_owned(),
+        expected,
+    })
 }
 
 fn size(text: &str) -> Option<u64> {

@@ -17,7 +17,7 @@ impl Digest {
     }
 
     /// The digest of all that `reader` gives.
-    pub fn of_reader(reader: impl io::Read) -> io::Result<Self> {
+    pub(crate) fn of_reader(reader: impl io::Read) -> io::Result<Self> {
         Ok(blake3::Hasher::new()
             .update_reader(reader)?
             .finalize()

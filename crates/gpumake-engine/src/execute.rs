@@ -8,7 +8,7 @@ use crate::budget::Request;
 use crate::journal::{Outcome, Step};
 use crate::remote::{Executed, Portable, RemoteExecutor};
 use crate::unix::process;
-use crate::{Action, Job, Output, Result};
+use crate::{Action, Job, Output, Result, search};
 
 /// How compilers, and the drivers that run them, say that memory ran out.
 const OUT_OF_MEMORY: [&str; 7] = [
@@ -116,7 +116,7 @@ impl Job<'_> {
 }
 
 fn ran_out_of_memory(output: &Output) -> bool {
-    let says = |phrase: &&str| memchr::memmem::find(&output.stderr, phrase.as_bytes()).is_some();
+    let says = |phrase: &&str| search::contains(&output.stderr, phrase);
     process::was_killed(output.status)
         || (!output.status.success() && OUT_OF_MEMORY.iter().any(says))
 }

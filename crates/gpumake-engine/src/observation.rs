@@ -7,6 +7,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::listing::Listings;
 use crate::{Cache, Cause, Digest, Moment, Stamp};
 
 /// What was at a path, with links followed.
@@ -82,7 +83,7 @@ impl Observations {
     }
 
     /// Whether nothing was observed.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
@@ -96,7 +97,11 @@ impl Observations {
     /// These observations with fresh stamps, if they all still hold.
     pub fn renew(&self, cache: &Cache) -> Option<Self> {
         let now = Moment::now();
-        let renewed = self.iter().map(|seen| seen.renew(cache, now).ok());
+        let mut listings = Listings::default();
+        let renewed = self.iter().map(|seen| match seen.state {
+            State::Absent if listings.lacks(seen.path()) => Some(seen.clone()),
+            _ => seen.renew(cache, now).ok(),
+        });
         renewed.collect::<Option<_>>().map(Self)
     }
 

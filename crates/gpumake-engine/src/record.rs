@@ -8,7 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::cache::encode;
 use crate::journal::Outcome;
 use crate::unix::files::is_executable;
-use crate::{Cache, Digest, Engine, Error, Key, Observations, Output, Reach, Result};
+use crate::{ActionKey, Cache, Digest, Engine, Error, Key, Observations, Output, Reach, Result};
+
+/// From this many files that were read again only to be found the same, a result is stored anew
+/// with their present stamps.
+const WORTH_RESTAMPING: usize = 32;
 
 /// What some work gave, besides its output files.
 #[derive(Clone, Debug)]
@@ -52,7 +56,7 @@ pub struct Finished {
     pub(crate) observed: Option<Digest>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Record {
     /// Each output's contents, and whether it is executable.
     outputs: Vec<(Digest, bool)>,
@@ -65,17 +69,39 @@ struct Record {
 }
 
 impl Record {
-    /// The record's observations, if they all hold now.
-    fn current(&self, cache: &Cache, outputs: &[PathBuf]) -> Option<Observations> {
-        match self.observed {
-            _ if self.tied_to.as_ref().is_some_and(|tied| tied != outputs) => None,
-            Some(blob) => load_observations(cache, blob)?.renew(cache),
-            None => Some(Observations::default()),
+    /// The record's observations, if they all hold now. After a fresh checkout or on another
+    /// machine that takes reading every file, which the next hit under `key` is then spared.
+    fn current(
+        &mut self,
+        cache: &Cache,
+        key: ActionKey,
+        outputs: &[PathBuf],
+    ) -> Option<Observations> {
+        let stored = match self.observed {
+            _ if self.tied_to.as_ref().is_some_and(|tied| tied != outputs) => return None,
+            Some(blob) => load_observations(cache, blob)?,
+            None => Observations::default(),
+        };
+        let renewed = stored.renew(cache)?;
+        let pairs = stored.iter().zip(renewed.iter());
+        if pairs.filter(|(old, new)| old.state != new.state).count() >= WORTH_RESTAMPING
+            && let Some(blob) = store_observations(cache, &renewed)
+        {
+            let outdated = self.clone();
+            self.observed = Some(blob);
+            cache.replace(key, &outdated, self);
         }
+        Some(renewed)
     }
 
-    fn restore(self, cache: &Cache, outputs: &[PathBuf], outcome: Outcome) -> Option<Finished> {
-        let observations = self.current(cache, outputs)?;
+    fn restore(
+        mut self,
+        cache: &Cache,
+        key: ActionKey,
+        outputs: &[PathBuf],
+        outcome: Outcome,
+    ) -> Option<Finished> {
+        let observations = self.current(cache, key, outputs)?;
         if self.outputs.len() != outputs.len() {
             return None;
         }
@@ -111,6 +137,10 @@ pub(crate) fn load_observations(cache: &Cache, blob: Digest) -> Option<Observati
     postcard::from_bytes(&cache.read(blob)?).ok()
 }
 
+fn store_observations(cache: &Cache, observations: &Observations) -> Option<Digest> {
+    cache.put(cache.tolerate(encode(observations))?.as_slice())
+}
+
 impl Engine {
     /// Restores `outputs` from a stored result of `key`, or has `produce` write them and stores
     /// that. `produce` also says how long its programs ran. Failures are never stored.
@@ -124,10 +154,12 @@ impl Engine {
         let mut _only_maker = None;
         let mut expected = None;
         if self.config().verify {
-            let current = |record: Record| record.current(cache, outputs).map(|_| record);
+            let current =
+                |mut record: Record| record.current(cache, digest, outputs).map(|_| record);
             expected = cache.find(key, Reach::Shared, current);
         } else if !self.config().disabled {
-            let restore = |outcome| move |record: Record| record.restore(cache, outputs, outcome);
+            let restore =
+                |outcome| move |record: Record| record.restore(cache, digest, outputs, outcome);
             let found = cache
                 .find_local(digest, restore(Outcome::Reused))
                 .or_else(|| {
@@ -161,7 +193,7 @@ impl Engine {
 fn keep(cache: &Cache, key: &Key, outputs: &[PathBuf], finished: &mut Finished) -> Option<()> {
     let observations = finished.product.observations.as_ref().ok()?;
     if !observations.is_empty() {
-        finished.observed = Some(cache.put(cache.tolerate(encode(observations))?.as_slice())?);
+        finished.observed = Some(store_observations(cache, observations)?);
     }
     let store = |path: &PathBuf| {
         let executable = is_executable(&path.metadata().ok()?);

@@ -90,7 +90,8 @@ impl Engine {
         let store = &self.cache().store;
         let read = || {
             let mut file = std::fs::File::open(store.root().join(FILE)).ok()?;
-            file.lock_shared().ok()?;
+            // A cache that cannot be locked, such as a read-only one, has no writer either.
+            let _no_writer = store.lock(FILE);
             parse(&mut file)
         };
         Stats {
@@ -143,10 +144,10 @@ impl Engine {
 
     fn update_stats<T>(&self, change: impl FnOnce(&mut Stats) -> io::Result<T>) -> io::Result<T> {
         let store = &self.cache().store;
+        let _only_writer = store.lock(FILE)?;
         let mut options = fs_err::File::options();
         options.read(true).write(true).create(true);
-        let mut file = options.open(store.folder("")?.join(FILE))?;
-        file.file().lock()?;
+        let mut file = options.open(store.root().join(FILE))?;
         let growth = store.take_growth();
         let mut stats = match parse(&mut file) {
             Some(stats) => Stats {

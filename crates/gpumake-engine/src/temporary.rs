@@ -54,7 +54,13 @@ pub struct Scratch {
 impl Scratch {
     /// Makes one in the system's temporary folder.
     pub fn new() -> io::Result<Self> {
-        let (folder, _listed) = Listed::create(|| tempfile::TempDir::with_prefix("gpumake-"))?;
+        Self::within(&std::env::temp_dir())
+    }
+
+    /// Makes one in `parent`.
+    pub fn within(parent: &Path) -> io::Result<Self> {
+        let make = || tempfile::TempDir::with_prefix_in("gpumake-", parent);
+        let (folder, _listed) = Listed::create(make)?;
         Ok(Self { folder, _listed })
     }
 

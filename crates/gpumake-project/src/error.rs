@@ -26,6 +26,15 @@ pub enum Error {
          hint: name a new or empty folder with --out-dir"
     )]
     ForeignFolder(PathBuf),
+    /// A profile or a platform is asked for by something that is no name.
+    #[error("`{0}` is not the name of a profile or a platform")]
+    NotAName(String),
+    /// A flag's path starts with a `~` that the shell has left alone.
+    #[error(
+        "the shell did not replace the `~` of `{0}`\n\
+         hint: put a space between the flag and the path, or write $HOME"
+    )]
+    Tilde(PathBuf),
     /// `gpumake init` would overwrite a file.
     #[error("{0} exists already\nhint: start the project in another folder")]
     Exists(PathBuf),
@@ -42,8 +51,19 @@ impl Error {
             Self::NoManifest(_)
             | Self::Unreadable(_)
             | Self::ForeignFolder(_)
+            | Self::NotAName(_)
+            | Self::Tilde(_)
             | Self::Exists(_) => true,
             Self::Io(_) => false,
         }
     }
+}
+
+/// An error's message with those of its causes, before its hint.
+pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
+    let text = error.to_string();
+    let (message, hint) = text.split_at(text.find("\nhint: ").unwrap_or(text.len()));
+    let causes = std::iter::successors(error.source(), |cause| cause.source());
+    let causes: String = causes.map(|cause| format!(": {cause}")).collect();
+    format!("{message}{causes}{hint}")
 }

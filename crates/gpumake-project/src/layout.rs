@@ -1,14 +1,13 @@
-//! Where a build puts its files, and the marker by which gpumake knows a folder as its own.
+//! Where a build puts its files.
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::Error;
+use gpumake_engine::Command;
+
+const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 /// The output folder's name, beside the manifest.
 pub(crate) const DEFAULT_FOLDER: &str = "gpumake-out";
-
-const MARKER: &str = ".gpumake-output";
-const MARKER_TEXT: &str = "gpumake output folder, version 1. `gpumake clean` removes it whole.\n";
 
 /// The folders of one build. Those below the project's root are relative to it, as commands run
 /// there: objects then hold no absolute path, and a copy of the project shares their cache entries.
@@ -43,6 +42,18 @@ impl Layout {
     /// The absolute folder that holds all profiles.
     pub fn output_folder(&self) -> PathBuf {
         self.root.join(&self.output)
+    }
+
+    /// Has a program of this build load the build's shared libraries. Its run path loses to
+    /// `LD_LIBRARY_PATH`, which may hold an installed copy of them.
+    pub fn with_own_libraries(&self, command: Command) -> Command {
+        let is_own = Path::new(&command.program).starts_with(self.folder());
+        let inherited = command.variable(LIBRARY_PATH);
+        let Some(others) = inherited.filter(|folders| is_own && !folders.is_empty()) else {
+            return command;
+        };
+        let own = self.root.join(self.libraries()).into_os_string();
+        command.with_variable(LIBRARY_PATH, [own, others].join(":".as_ref()))
     }
 
     pub(crate) fn programs(&self) -> PathBuf {
@@ -93,50 +104,6 @@ impl Layout {
         object.as_mut_os_string().push(".o");
         object
     }
-
-    /// Makes the output folder. One that holds other files is refused, as `clean` would take them.
-    pub(crate) fn claim(&self) -> Result<(), Error> {
-        let folder = self.output_folder();
-        if !is_output_folder(&folder) {
-            fs_err::create_dir_all(&folder)?;
-            // Another gpumake may be claiming it too, and writes the marker first.
-            if fs_err::read_dir(&folder)?.next().is_some() && !is_output_folder(&folder) {
-                return Err(Error::ForeignFolder(folder));
-            }
-            fs_err::write(folder.join(MARKER), MARKER_TEXT)?;
-            fs_err::write(folder.join(".gitignore"), "*\n")?;
-        }
-        Ok(fs_err::create_dir_all(self.folder())?)
-    }
-}
-
-/// Whether gpumake made this folder for its outputs.
-pub(crate) fn is_output_folder(folder: &Path) -> bool {
-    folder.join(MARKER).is_file()
-}
-
-/// Removes an output folder, and says whether there was one.
-pub(crate) fn remove_output_folder(folder: &Path) -> Result<bool, Error> {
-    if !folder.exists() {
-        return Ok(false);
-    }
-    if !is_output_folder(folder) {
-        return Err(Error::ForeignFolder(folder.to_owned()));
-    }
-    // The marker goes last, so that a removal that fails halfway can be tried again.
-    for entry in fs_err::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            fs_err::remove_dir_all(entry.path())?;
-        } else if entry.file_name() != MARKER {
-            fs_err::remove_file(entry.path())?;
-        }
-    }
-    fs_err::remove_file(folder.join(MARKER))?;
-    if !folder.is_symlink() {
-        fs_err::remove_dir(folder)?;
-    }
-    Ok(true)
 }
 
 /// A path that no compiler takes for a flag or for a file of flags.
@@ -145,4 +112,12 @@ pub(crate) fn as_argument(path: &Path) -> PathBuf {
         Some(b'-' | b'@') => Path::new(".").join(path),
         _ => path.to_owned(),
     }
+}
+
+/// Every path that an argument could name: itself, or a part as in `--data=a,b` and `@flags`.
+pub(crate) fn paths_in(argument: &str) -> impl Iterator<Item = &str> {
+    let value = argument.split_once('=').map(|(_, value)| value);
+    let parts = argument.split([',', '=', '@']);
+    let others = value.into_iter().chain(parts);
+    std::iter::once(argument).chain(others.filter(move |part| part.len() < argument.len()))
 }

@@ -61,7 +61,7 @@ impl Configured<'_> {
             .targets
             .runs
             .iter()
-            .map(|run| (&run.name, Role::noun(run.role)));
+            .map(|run| (&run.name, role_kind(run.role)));
         let left_out = self.targets.left_out.iter().map(|absent| ListedAbsence {
             name: absent.name.clone(),
             reason: absent.absence.reason().to_owned(),
@@ -83,17 +83,26 @@ impl Configured<'_> {
     }
 }
 
+fn role_kind(role: Role) -> &'static str {
+    match role {
+        Role::Test => "test",
+        Role::Bench => "bench",
+        Role::Task => "task",
+    }
+}
+
+/// The name of the target's table; for a library, with its kind.
 fn kind(target: &Target) -> &'static str {
     match &target.kind {
         Kind::Library(library) => match library.linkage {
-            Linkage::Shared => "shared library",
-            Linkage::Static => "static library",
-            Linkage::Object => "object library",
+            Linkage::Shared => "shared_library",
+            Linkage::Static => "static_library",
+            Linkage::Object => "object_library",
         },
         Kind::Program => "executable",
         Kind::Embed(_) => "embed",
-        Kind::Generate(_) => "generated files",
-        Kind::Tune(_) => "tuned kernel",
+        Kind::Generate(_) => "generate",
+        Kind::Tune(_) => "tune",
         Kind::Dependency(_) => "dependency",
     }
 }

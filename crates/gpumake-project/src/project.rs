@@ -6,12 +6,12 @@ use gpumake_engine::Engine;
 use gpumake_toolchain::Notify;
 use gpumake_toolchain::arch::ArchList;
 
-use crate::layout::{DEFAULT_FOLDER, Layout, remove_output_folder};
+use crate::layout::{DEFAULT_FOLDER, Layout};
 use crate::manifest::{FILE_NAME, Manifest, ManifestFile, Mistake};
-use crate::{Configured, Error, Setting};
+use crate::{Configured, Error, Setting, output_folder};
 
 /// The profile that is built unless another is asked for.
-pub const DEFAULT_PROFILE: &str = "release";
+const DEFAULT_PROFILE: &str = "release";
 
 /// What the user asks of a project, beyond its manifest.
 #[derive(Clone, Debug, Default)]
@@ -36,15 +36,19 @@ pub struct Request {
 
 impl Request {
     /// The name of the chosen profile.
-    pub fn profile(&self) -> &str {
+    pub(crate) fn profile(&self) -> &str {
         self.profile.as_deref().unwrap_or(DEFAULT_PROFILE)
     }
 
     /// The build's folders. This reads no manifest.
     pub fn layout(&self) -> Result<Layout, Error> {
         let root = self.find_root()?;
+        let mut names = self.profile.iter().chain(&self.target);
+        if let Some(name) = names.find(|name| !is_folder_name(name)) {
+            return Err(Error::NotAName(name.clone()));
+        }
         let output = match &self.out_dir {
-            Some(folder) => std::path::absolute(folder)?,
+            Some(folder) => folder_to_make(folder)?,
             None => root.join(DEFAULT_FOLDER),
         };
         Ok(Layout::new(
@@ -55,10 +59,13 @@ impl Request {
         ))
     }
 
-    /// Removes the output folder, and gives its path if there was one.
+    /// Removes the output folder, or if a profile or a platform is asked for, only its part. It
+    /// gives the path, if there was anything.
     pub fn clean(&self) -> Result<Option<PathBuf>, Error> {
         let folder = self.layout()?.output_folder();
-        Ok(remove_output_folder(&folder)?.then_some(folder))
+        let mut part = folder.clone();
+        part.extend(self.target.iter().chain(&self.profile));
+        Ok(output_folder::clean(&folder, &part)?.then_some(part))
     }
 
     fn find_root(&self) -> Result<PathBuf, Error> {
@@ -73,6 +80,20 @@ impl Request {
             }
         }
     }
+}
+
+/// Whether a name stays one folder, inside the output folder.
+fn is_folder_name(name: &str) -> bool {
+    !name.is_empty() && !name.starts_with('.') && !name.contains(std::path::is_separator)
+}
+
+/// The absolute path of a folder that a flag names. A shell leaves `~` as it is after `=`, and a
+/// folder of that name is dangerous to remove.
+pub(crate) fn folder_to_make(written: &Path) -> Result<PathBuf, Error> {
+    if written.starts_with("~") {
+        return Err(Error::Tilde(written.to_owned()));
+    }
+    Ok(std::path::absolute(written)?)
 }
 
 /// A manifest that has been read.
@@ -118,7 +139,7 @@ impl Project {
     }
 
     /// What the user asked for.
-    pub fn request(&self) -> &Request {
+    pub(crate) fn request(&self) -> &Request {
         &self.request
     }
 
@@ -128,7 +149,7 @@ impl Project {
     }
 
     /// The manifest, as it is written.
-    pub fn manifest(&self) -> &Manifest {
+    pub(crate) fn manifest(&self) -> &Manifest {
         &self.manifest
     }
 

@@ -1,6 +1,6 @@
 //! A project's targets once the manifest is resolved: every name is known, every file exists.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -126,6 +126,14 @@ pub(crate) struct Generate {
     pub(crate) recipe: Recipe,
 }
 
+impl Generate {
+    /// The files made, from the project's root.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let outputs = self.outputs.iter();
+        outputs.map(|output| self.folder.join(&output.value))
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum Recipe {
     /// A command whose program, if the target uses one, is that program of the project.
@@ -136,6 +144,15 @@ pub(crate) enum Recipe {
     },
     /// A template, already filled in.
     Contents(String),
+}
+
+impl Recipe {
+    pub(crate) fn program(&self) -> Option<&Text> {
+        match self {
+            Self::Command { program, .. } => Some(program),
+            Self::Contents(_) => None,
+        }
+    }
 }
 
 /// An edge to a target that is used.
@@ -169,12 +186,24 @@ pub(crate) struct Flags {
 impl Flags {
     /// Adds flags that come later on the command line, and so win.
     pub(crate) fn extend(&mut self, later: &Self) {
-        self.defines.extend_from_slice(&later.defines);
+        define_later(&mut self.defines, &later.defines);
         self.c.extend_from_slice(&later.c);
         self.cxx.extend_from_slice(&later.cxx);
         self.cuda.extend_from_slice(&later.cuda);
         self.switches = self.switches.then(later.switches);
     }
+}
+
+/// Adds macros, in place of those with the same names: a compiler would warn of each repeat.
+pub(crate) fn define_later(defines: &mut Vec<Text>, later: &[Text]) {
+    let names: HashSet<&str> = later.iter().map(|define| macro_name(define)).collect();
+    defines.retain(|define| !names.contains(macro_name(define)));
+    defines.extend_from_slice(later);
+}
+
+/// The name in `NAME`, `NAME=VALUE` or `NAME(PARAMETERS)=VALUE`.
+pub(crate) fn macro_name(define: &str) -> &str {
+    define.split(['=', '(']).next().unwrap_or_default()
 }
 
 #[derive(Debug)]
@@ -209,11 +238,13 @@ impl Language {
 
 /// Whether a file is included by sources, and not compiled itself.
 pub(crate) fn is_header(path: &Path) -> bool {
-    const ENDINGS: [&str; 8] = ["h", "hh", "hpp", "hxx", "cuh", "inl", "inc", "ipp"];
+    const ENDINGS: [&str; 13] = [
+        "h", "hh", "hpp", "hxx", "h++", "H", "cuh", "inl", "inc", "ipp", "tpp", "tcc", "def",
+    ];
     (path.extension()).is_some_and(|ending| ENDINGS.iter().any(|known| ending == *known))
 }
 
-/// Which command runs a [`Run`].
+/// Which command runs a `Run`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     /// `gpumake test`.

@@ -10,7 +10,8 @@ use gpumake_toolchain::toolkit::{Library, LinkRequest, Toolkit, ToolkitError};
 use gpumake_toolchain::{Environment, Notify, Version};
 
 use crate::Project;
-use crate::dependencies::{Folders, Found, PkgConfig, Search};
+use crate::dependencies::{Finder, Folders, Found, Search};
+use crate::error::with_causes;
 use crate::machine::{CompilerIdentity, Machine};
 use crate::manifest::{ArchText, Located, Mistake, Text};
 
@@ -23,7 +24,7 @@ pub(crate) struct Tools<'a> {
     wanted: Wanted,
     host: OnceCell<Result<HostCompiler, Mistake>>,
     toolkit: OnceCell<Result<Toolkit, Mistake>>,
-    pkg_config: OnceCell<Result<Option<PkgConfig<'a>>, Mistake>>,
+    finder: Finder<'a>,
 }
 
 /// The versions that the manifest asks for.
@@ -56,7 +57,7 @@ impl<'a> Tools<'a> {
             wanted,
             host: OnceCell::new(),
             toolkit: OnceCell::new(),
-            pkg_config: OnceCell::new(),
+            finder: Finder::new(engine.cache(), project.layout().root()),
         })
     }
 
@@ -146,6 +147,12 @@ impl<'a> Tools<'a> {
         Ok(Found::in_toolkit(toolkit, library, &linkage))
     }
 
+    /// A program on `PATH`, or at a path from the project's root.
+    pub(crate) fn program(&self, name: &str) -> Option<PathBuf> {
+        let root = self.project.layout().root();
+        which::which_in(name, self.environment.get("PATH"), root).ok()
+    }
+
     /// The nvcc for a device link that optimises.
     pub(crate) fn lto_nvcc(&self) -> Result<PathBuf, Mistake> {
         let views = self.engine.config().cache_directory.join("views");
@@ -205,18 +212,6 @@ impl<'a> Tools<'a> {
             sysroot: self.project.request().sysroot.as_deref(),
         })
     }
-
-    fn find_module(&self, module: &str) -> Result<Option<Found>, Mistake> {
-        let failed = |error| Mistake::of_machine(format!("cannot run pkg-config: {error}"));
-        let root = self.project.layout().root();
-        let tool = self.pkg_config.get_or_init(|| {
-            PkgConfig::new(self.engine.cache(), &self.folders()?, root).map_err(failed)
-        });
-        match tool.as_ref().map_err(Mistake::clone)? {
-            Some(tool) => tool.find(module).map_err(failed),
-            None => Ok(None),
-        }
-    }
 }
 
 impl Machine for Tools<'_> {
@@ -244,12 +239,8 @@ impl Machine for Tools<'_> {
                 outcome => outcome.map(Some),
             };
         }
-        for module in &search.modules {
-            if let Some(found) = self.find_module(module)? {
-                return Ok(Some(found));
-            }
-        }
-        Ok(self.folders()?.find(search))
+        let found = self.finder.find(search, &self.folders()?);
+        found.map_err(|error| Mistake::of_machine(format!("cannot run pkg-config: {error}")))
     }
 }
 
@@ -267,13 +258,4 @@ fn version(written: Option<&Text>) -> Result<Option<Located<Version>>, Mistake> 
         Err(error) => Err(text.mistake(error.to_string())),
     };
     written.map(parse).transpose()
-}
-
-/// An error's message with those of its causes, before its hint.
-pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
-    let text = error.to_string();
-    let (message, hint) = text.split_at(text.find("\nhint: ").unwrap_or(text.len()));
-    let causes = std::iter::successors(error.source(), |cause| cause.source());
-    let causes: String = causes.map(|cause| format!(": {cause}")).collect();
-    format!("{message}{causes}{hint}")
 }

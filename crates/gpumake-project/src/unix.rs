@@ -25,6 +25,21 @@ pub(crate) fn make_public(path: &Path, executable: bool) -> io::Result<()> {
     )
 }
 
+/// Makes a folder and its parents. Every user can enter those that are new.
+pub(crate) fn make_public_folder(folder: &Path) -> io::Result<()> {
+    let is_new = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+    let new: Vec<&Path> = folder.ancestors().take_while(is_new).collect();
+    fs_err::create_dir_all(folder)?;
+    // An ancestor that ends in `..` is a folder that was there before.
+    let mut made = new
+        .into_iter()
+        .filter(|folder| folder.file_name().is_some());
+    made.try_for_each(|folder| {
+        let inherited = fs_err::metadata(folder)?.permissions().mode();
+        fs_err::set_permissions(folder, Permissions::from_mode(inherited | 0o755))
+    })
+}
+
 /// A program with all that it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Group(Pid);

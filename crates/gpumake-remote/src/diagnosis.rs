@@ -7,16 +7,15 @@ use std::time::{Duration, Instant};
 
 use gpumake_engine::remote::Parcel;
 use serde::Serialize;
+use uuid::Uuid;
 
 use crate::executor::system_root;
 use crate::fault::Fault;
 use crate::health::Health;
-use crate::protocol::{Connection, Description};
+use crate::protocol::{Connection, Description, Lookup};
 use crate::settings::{Mode, Settings};
 use crate::store;
 
-/// The key of the value that a check writes and reads.
-const PROBE: &str = "probe";
 /// Somebody is waiting for the check.
 const LONGEST_WAIT_FOR_WORKER: Duration = Duration::from_secs(30);
 
@@ -34,8 +33,13 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// The summary of `settings`. It does not ask the server.
-    pub fn of(settings: &Settings, cache_directory: &Path) -> Self {
+    /// The summary of the remote that is set. It does not ask the server, and leaves settings
+    /// that cannot be read for a [`Diagnosis`] to explain.
+    pub fn current(cache_directory: &Path) -> Option<Self> {
+        Some(Self::of(&Settings::from_env().ok()??, cache_directory))
+    }
+
+    fn of(settings: &Settings, cache_directory: &Path) -> Self {
         Self {
             address: settings.address.to_string(),
             instance: settings.instance.clone(),
@@ -61,12 +65,14 @@ impl fmt::Display for Summary {
 pub struct Diagnosis {
     /// The remote. Its trouble is that of this check.
     #[serde(flatten)]
-    pub remote: Summary,
+    pub summary: Summary,
     /// What was seen to work, in words.
     pub working: Vec<String>,
     /// What to do about the trouble.
+    #[serde(skip)]
     pub hint: Option<&'static str>,
     /// Whether headers, which may be credentials, travel unencrypted.
+    #[serde(skip)]
     pub exposes_headers: bool,
 }
 
@@ -79,7 +85,7 @@ impl Diagnosis {
             Health::new(cache_directory, &settings.name()).forget();
         }
         Self {
-            remote: Summary {
+            summary: Summary {
                 trouble: fault
                     .as_ref()
                     .map(|fault| settings.sanitize(&fault.to_string())),
@@ -98,14 +104,18 @@ fn try_all(settings: &Settings, working: &mut Vec<String>) -> Result<(), Fault> 
         execution_timeout: settings.execution_timeout.min(2 * LONGEST_WAIT_FOR_WORKER),
         ..settings.clone()
     }))?;
+    // It is new, so that nothing from an earlier check answers for this one.
+    let probe = format!("probe-{}", Uuid::new_v4());
     connection.capabilities()?;
     let started = Instant::now();
-    store::fetch(&connection, PROBE)?;
+    store::look_up(&connection, &probe)?;
     working.push(format!("a lookup took {:.0?}", started.elapsed()));
 
     if settings.mode >= Mode::Write {
-        store::publish(&connection, PROBE, Parcel::default())?;
-        store::fetch(&connection, PROBE)?.ok_or(Fault::Unsupported("keep what it is given"))?;
+        store::publish(&connection, &probe, Parcel::default())?;
+        let finished = store::look_up(&connection, &probe)?;
+        store::download(&connection, &probe, finished)?
+            .ok_or(Fault::Unsupported("keep what it is given"))?;
         working.push("it stores results".into());
     }
     if settings.mode >= Mode::Execute {
@@ -118,19 +128,16 @@ fn try_all(settings: &Settings, working: &mut Vec<String>) -> Result<(), Fault> 
 fn try_worker(connection: &Connection, settings: &Settings) -> Result<(), Fault> {
     const PROGRAM: &str = "/bin/sh";
     connection.require_execution()?;
-    // The time makes the action new, so that no cache answers for the worker.
-    let now = std::time::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .as_nanos();
     let description = Description {
-        arguments: vec![PROGRAM.into(), "-c".into(), format!(": {now} > done")],
+        arguments: vec![PROGRAM.into(), "-c".into(), ": > done".into()],
         inputs: system_root(),
         outputs: ["done".into()].into(),
         platform: settings.platform.clone(),
         ..Description::default()
     };
-    let finished = connection.execute(&description.encode())?;
+    let finished = connection
+        .execute(&description.encode(), Lookup::Skipped)?
+        .finished;
     match finished.exit_code {
         0 => Ok(()),
         exit_code => Err(Fault::Worker {

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use tonic::{Code, Status};
 
+use crate::health::Service;
+
 /// Why the remote could not be used. Its text may hold a server's words: sanitize it to show it.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
@@ -72,14 +74,18 @@ impl Fault {
             )
     }
 
-    /// Whether meeting it again would waste time, as a refusal that comes at once does not.
-    pub(crate) fn is_costly(&self) -> bool {
-        match self {
-            Self::Refused(status) => {
-                self.is_transient() || status.code() == Code::FailedPrecondition
+    /// Whether meeting it again in `service` would waste time, as a refusal that comes at once
+    /// does not. That of an execution may come after a whole run.
+    pub(crate) fn is_costly(&self, service: Service) -> bool {
+        match (self, self.code()) {
+            (Self::Unsupported(_), _)
+            | (_, Some(Code::Unauthenticated | Code::PermissionDenied)) => false,
+            (_, Some(code)) => {
+                service == Service::Execution
+                    || self.is_transient()
+                    || code == Code::FailedPrecondition
             }
-            Self::Unsupported(_) => false,
-            _ => self.reach() != Reach::Request,
+            (_, None) => self.reach(service) != Reach::Request,
         }
     }
 
@@ -100,19 +106,21 @@ impl Fault {
             (Self::NoWorker(_) | Self::Overdue(_) | Self::Worker { .. }, _) => {
                 "check that `platform` selects Linux workers with this machine's processor and a C library"
             }
-
             _ => "check the instance's name, the platform, and the server's log",
         }
     }
 
-    pub(crate) fn reach(&self) -> Reach {
+    pub(crate) fn reach(&self, service: Service) -> Reach {
         match self {
-            Self::Connection(_) | Self::Silent(_) | Self::Slow => Reach::Server,
+            Self::Connection(_) | Self::Silent(_) => Reach::Server,
             Self::Refused(_)
+            | Self::Slow
             | Self::Unsupported(_)
             | Self::NoWorker(_)
             | Self::Overdue(_)
             | Self::Worker { .. } => Reach::Service,
+            // Each further try would send the tools, or wait for a run, in vain.
+            Self::Invalid(_) | Self::TooLarge if service == Service::Execution => Reach::Service,
             Self::Invalid(_) | Self::TooLarge | Self::Local(_) => Reach::Request,
         }
     }

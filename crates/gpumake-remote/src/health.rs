@@ -11,7 +11,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use crate::protocol::Digest;
@@ -35,6 +35,7 @@ pub(crate) struct Health {
     stem: PathBuf,
     warned: Mark,
     paused: [Mark; 3],
+    slow: Mark,
 }
 
 impl Health {
@@ -44,11 +45,12 @@ impl Health {
             .join(&Digest::of(remote.as_bytes()).hash()[..16]);
         let mark = |name| Mark {
             path: stem.with_extension(name),
-            known: OnceLock::new(),
+            known: AtomicBool::new(false),
         };
         Self {
             warned: mark("warned"),
             paused: ["lookups", "uploads", "execution"].map(mark),
+            slow: mark("slow"),
             stem,
         }
     }
@@ -71,20 +73,31 @@ impl Health {
 
     /// Pauses `service` for this process alone.
     pub(crate) fn give_up(&self, service: Service) {
-        let _ = self.mark(service).known.set(());
+        self.mark(service).known.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the last lookup of any process was slow.
+    pub(crate) fn was_slow(&self) -> bool {
+        self.slow.prolong()
+    }
+
+    pub(crate) fn note_slow(&self, is_slow: bool) {
+        if is_slow {
+            self.slow.set("a slow lookup");
+        } else {
+            self.slow.clear();
+        }
     }
 
     /// The trouble that the current build has met.
     pub(crate) fn trouble(&self) -> Option<String> {
-        self.marks()
+        self.troubles()
             .find_map(|mark| read_reason(&mut File::open(&mark.path).ok()?))
     }
 
     /// Lets the next build start afresh.
     pub(crate) fn forget(&self) {
-        for mark in self.marks() {
-            let _ = std::fs::remove_file(&mark.path);
-        }
+        self.troubles().chain([&self.slow]).for_each(Mark::clear);
     }
 
     /// Waits until no other process is uploading tools, and keeps them out until the file closes.
@@ -96,7 +109,7 @@ impl Health {
         &self.paused[service as usize]
     }
 
-    fn marks(&self) -> impl Iterator<Item = &Mark> {
+    fn troubles(&self) -> impl Iterator<Item = &Mark> {
         self.paused.iter().chain([&self.warned])
     }
 }
@@ -104,7 +117,7 @@ impl Health {
 struct Mark {
     path: PathBuf,
     /// Set once this process has set the mark, which then holds even if the cache is read-only.
-    known: OnceLock<()>,
+    known: AtomicBool,
 }
 
 impl Mark {
@@ -117,7 +130,7 @@ impl Mark {
             }
             holds
         });
-        on_disk || self.known.get().is_some()
+        on_disk || self.known.load(Ordering::Relaxed)
     }
 
     /// Sets the mark, and says whether it did not hold before.
@@ -134,7 +147,12 @@ impl Mark {
             write!(file, "{} {reason}", now.as_secs())?;
             Ok(true)
         };
-        self.known.set(()).is_ok() && write().unwrap_or(true)
+        !self.known.swap(true, Ordering::Relaxed) && write().unwrap_or(true)
+    }
+
+    fn clear(&self) {
+        self.known.store(false, Ordering::Relaxed);
+        let _ = std::fs::remove_file(&self.path);
     }
 }
 

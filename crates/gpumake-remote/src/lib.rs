@@ -49,8 +49,9 @@ pub fn attach(engine: Engine, warn: fn(&str)) -> Engine {
     };
     let server = Arc::new(Server::new(settings, &config.cache_directory, warn));
     let executes = server.settings().mode == Mode::Execute;
+    let executor = executes.then(|| Executor::new(server.clone(), config.verify));
     engine.with_remote(Remote {
-        executor: executes.then(|| Box::new(Executor::new(server.clone())) as _),
+        executor: executor.map(|executor| Box::new(executor) as _),
         store: Some(Box::new(Store::new(server))),
     })
 }

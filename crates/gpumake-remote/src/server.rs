@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use crate::fault::{Fault, Reach};
 use crate::health::{Health, Service};
@@ -55,23 +56,37 @@ impl Server {
             .ok()
     }
 
+    /// Makes a lookup, which a compile waits for. A server that twice in a row takes half the
+    /// time-out would slow a build down without ever reaching it.
+    pub(crate) fn promptly<T>(&self, ask: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+        let (was_slow, started) = (self.health.was_slow(), Instant::now());
+        let answer = ask()?;
+        match (was_slow, started.elapsed() > self.settings.timeout / 2) {
+            (true, true) => return Err(Fault::Slow),
+            (false, false) => {}
+            (_, is_slow) => self.health.note_slow(is_slow),
+        }
+        Ok(answer)
+    }
+
     /// Pauses what `fault` puts out of use, and warns unless this build has been warned.
     pub(crate) fn report(&self, service: Service, fault: &Fault) {
         let reason = self.settings.sanitize(&fault.to_string());
         log::warn!("remote {service:?}: {reason}");
-        let service = if fault.reach() == Reach::Server {
+        let reach = fault.reach(service);
+        let service = if reach == Reach::Server {
             Service::Lookups
         } else {
             service
         };
-        if fault.is_costly() {
+        if fault.is_costly(service) {
             self.health.pause(service, &reason);
-        } else if fault.reach() != Reach::Request {
+        } else if reach != Reach::Request {
             // Other processes lose no time by asking, and will see mended credentials at once.
             self.health.give_up(service);
         }
         if self.health.is_first_warning(&reason) {
-            let consequence = match (fault.reach(), service) {
+            let consequence = match (reach, service) {
                 (Reach::Request, _) => "some work is done here instead of on",
                 (_, Service::Lookups) => "building without",
                 (_, Service::Uploads) => "not sharing results with",

@@ -13,7 +13,7 @@ use tonic::Code;
 
 use crate::fault::Fault;
 use crate::health::Service;
-use crate::protocol::{Action, Blob, Connection, Description};
+use crate::protocol::{Action, Blob, Connection, Description, Digest, Finished};
 use crate::server::Server;
 use crate::settings::Mode;
 
@@ -23,7 +23,7 @@ const VALUE: &str = "value";
 
 /// A parcel that is larger stays on its machine, as it passes through memory.
 const MOST_BLOBS: usize = 64;
-const MOST_BYTES: u64 = 1 << 30;
+const MOST_BYTES: u64 = 512 << 20;
 
 pub(crate) struct Store {
     server: Arc<Server>,
@@ -37,8 +37,10 @@ impl Store {
 
 impl RemoteStore for Store {
     fn fetch(&self, key: ActionKey) -> Option<Parcel> {
+        let key = key.to_string();
         self.server.attempt(Service::Lookups, |connection| {
-            fetch(connection, &key.to_string())
+            let finished = self.server.promptly(|| look_up(connection, &key))?;
+            download(connection, &key, finished)
         })?
     }
 
@@ -47,30 +49,34 @@ impl RemoteStore for Store {
     }
 
     fn publish(&self, key: ActionKey, parcel: Parcel) {
-        let bytes: usize = parcel.blobs.iter().map(Vec::len).sum();
-        let fits = parcel.blobs.len() <= MOST_BLOBS
-            && (bytes + parcel.value.len()) as u64 <= MOST_BYTES / 2;
+        let key = key.to_string();
+        let bytes =
+            key.len() + parcel.value.len() + parcel.blobs.iter().map(Vec::len).sum::<usize>();
+        let fits = parcel.blobs.len() <= MOST_BLOBS && bytes as u64 <= MOST_BYTES;
         if self.is_writable() && fits {
             self.server.attempt(Service::Uploads, |connection| {
-                publish(connection, &key.to_string(), parcel)
+                publish(connection, &key, parcel)
             });
         }
     }
 }
 
-pub(crate) fn fetch(connection: &Connection, key: &str) -> Result<Option<Parcel>, Fault> {
+pub(crate) fn look_up(connection: &Connection, key: &str) -> Result<Option<Finished>, Fault> {
+    connection.cached_result(&action_of(key))
+}
+
+/// The parcel in `finished`, which [`look_up`] gave for `key`.
+pub(crate) fn download(
+    connection: &Connection,
+    key: &str,
+    finished: Option<Finished>,
+) -> Result<Option<Parcel>, Fault> {
     const FOREIGN: Fault = Fault::Invalid("a result that belongs to other work");
-    let Some(finished) = connection.cached_result(&action_of(key))? else {
+    let Some(finished) = finished else {
         return Ok(None);
     };
-    if finished
-        .files
-        .values()
-        .map(|digest| digest.size())
-        .sum::<u64>()
-        > MOST_BYTES
-    {
-        return Err(FOREIGN);
+    if finished.files.values().map(Digest::size).sum::<u64>() > MOST_BYTES {
+        return Err(Fault::Invalid("a result of more than 512 MiB"));
     }
     let mut files: Vec<_> = finished
         .files

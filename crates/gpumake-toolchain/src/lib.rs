@@ -5,13 +5,12 @@
 pub mod arch;
 pub mod binary;
 pub mod compile;
-pub mod doctor;
 pub mod embed;
 mod environment;
 pub mod flags;
 pub mod gpu;
 pub mod host;
-pub mod kernels;
+mod identifier;
 mod notice;
 mod program;
 mod switches;

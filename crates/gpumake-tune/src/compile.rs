@@ -5,14 +5,15 @@
 
 use std::path::Path;
 
-use gpumake_engine::{Action, Command, Digest, Engine, Key, Output, Scratch, Stage};
-use gpumake_project::tuning::{Argument, Contents, Kernel, Launch, Recipe, Values};
-use gpumake_toolchain::binary::{self, Cubin};
+use gpumake_engine::{Action, Command, Engine, Output, Scratch, Stage};
+use gpumake_project::tuning::{Configuration, Kernel, Problem, Recipe, Tunable, Values};
+use gpumake_toolchain::compile::CUTOFF_VARIABLE;
 use gpumake_toolchain::embed::inline_includes;
 
 use crate::device::Program;
+use crate::prelude::Prelude;
 use crate::trial::Finding;
-use crate::{Device, Error, Status};
+use crate::{Device, Error, Status, symbol};
 
 const OPENCL_STAGE: Stage = Stage::new("opencl", 1000, 512);
 
@@ -36,9 +37,10 @@ pub(crate) struct Compiler<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) device: &'a Device,
     pub(crate) tool: Tool<'a>,
-    pub(crate) recipe: &'a Recipe,
+    pub(crate) tunable: &'a Tunable,
+    pub(crate) problem: &'a Problem,
+    /// The tuned kernel, or the reference.
     pub(crate) kernel: &'a Kernel,
-    pub(crate) arguments: &'a [Argument],
     /// From [`source_text`].
     pub(crate) text: Vec<u8>,
 }
@@ -63,15 +65,21 @@ pub(crate) fn source_text(
 }
 
 impl Compiler<'_> {
-    pub(crate) fn compile(&self, parameters: &Values, launch: Launch) -> Result<Candidate, Error> {
+    pub(crate) fn compile(
+        &self,
+        configuration: &Configuration,
+        prelude: Prelude,
+    ) -> Result<Candidate, Error> {
+        let space = &self.problem.space;
+        let launch = self.kernel.launch(space, configuration)?;
         if let Some(reason) = self.device.refuses(&launch) {
             return Ok(Err(Finding::failure(Status::CannotLaunch, reason)));
         }
         let scratch = Scratch::new()?;
         let binary = scratch.path().join("kernel.bin");
-        let parameters = self.seen_by_source(parameters);
+        let parameters = self.seen_by_source(&space.describe(configuration));
         let output = match self.tool {
-            Tool::Nvcc(nvcc) => self.run_nvcc(nvcc, &parameters, &binary)?,
+            Tool::Nvcc(nvcc) => self.run_nvcc(nvcc, prelude, &parameters, &binary)?,
             Tool::OpenCl(worker) => self.run_opencl(worker, &parameters, &scratch, &binary)?,
         };
         if !output.status.success() {
@@ -82,7 +90,7 @@ impl Compiler<'_> {
         }
         let code = fs_err::read(&binary)?;
         let function = match self.tool {
-            Tool::Nvcc(_) => self.find_symbol(&code),
+            Tool::Nvcc(_) => symbol::find(&code, &self.kernel.function, &self.problem.arguments),
             Tool::OpenCl(_) => Ok(self.kernel.function.to_string()),
         };
         Ok(match function {
@@ -98,7 +106,7 @@ impl Compiler<'_> {
     /// An OpenCL binary may record its options, and so differ for the same code. Leaving out the
     /// parameters that the text cannot name lets such candidates share one binary.
     fn seen_by_source(&self, parameters: &Values) -> Values {
-        let options = self.recipe.options(&Values::default()).join(" ");
+        let options = self.tunable.recipe.options(&Values::default()).join(" ");
         let mentions = |word: &str| {
             let mut texts = [&self.text[..], options.as_bytes()].into_iter();
             texts.any(|text| memchr::memmem::find(text, word.as_bytes()).is_some())
@@ -110,12 +118,22 @@ impl Compiler<'_> {
             .collect()
     }
 
-    fn run_nvcc(&self, nvcc: &Command, parameters: &Values, cubin: &Path) -> Result<Output, Error> {
+    fn run_nvcc(
+        &self,
+        nvcc: &Command,
+        prelude: Prelude,
+        parameters: &Values,
+        cubin: &Path,
+    ) -> Result<Output, Error> {
         let source = Path::new(".").join(&self.kernel.source);
-        let command = (nvcc.clone())
-            .args(parameters.assignments().map(|each| format!("-D{each}")))
+        let mut command = (nvcc.clone().args(prelude.flags()))
+            .args(self.tunable.candidate_flags(parameters))
             .args(["-x", "cu", "-cubin"])
             .args([source.as_path(), Path::new("-o"), cubin]);
+        // Candidates differ in their device code, so looking for an earlier result cannot pay.
+        command
+            .variables
+            .push((CUTOFF_VARIABLE.into(), "off".into()));
         Ok(gpumake_toolchain::compile(self.engine, &command)?.output)
     }
 
@@ -130,83 +148,15 @@ impl Compiler<'_> {
         fs_err::write(&source, &self.text)?;
         let command = (worker.clone().arg(self.device.selector.to_string()))
             .args([source.as_path(), binary])
-            .arg(self.recipe.options(parameters).join(" "));
+            .arg(self.tunable.recipe.options(parameters).join(" "));
         let mut action = Action::new(OPENCL_STAGE, command);
-        action.context = device_key(action.context, self.device);
+        action.context = self.device.identify(action.context);
         action.inputs.push(source);
         action.outputs.push(binary.to_owned());
         action.scratch = Some(scratch.path().to_owned());
         let job = self.engine.job(&self.kernel.source, &worker.directory, &[]);
         Ok(job.run(&action)?)
     }
-
-    /// The kernel's symbol, once its parameters are seen to fit the arguments: CUDA does not check.
-    fn find_symbol(&self, cubin: &[u8]) -> Result<String, String> {
-        let wanted = &*self.kernel.function;
-        let kernels = Cubin::parse(cubin)
-            .map_err(|damage| damage.to_string())?
-            .kernels;
-        let name = |kernel: &binary::Kernel| {
-            let signature = binary::demangle(&kernel.symbol).replace("(anonymous namespace)::", "");
-            signature.split('(').next().unwrap_or_default().to_owned()
-        };
-        let is_wanted =
-            |kernel: &&binary::Kernel| kernel.symbol == *wanted || name(kernel) == *wanted;
-        match kernels.iter().filter(is_wanted).collect::<Vec<_>>()[..] {
-            [kernel] => self
-                .check_parameters(kernel)
-                .map(|()| kernel.symbol.clone()),
-            [] => {
-                let names: Vec<_> = kernels.iter().map(name).collect();
-                Err(format!(
-                    "there is no kernel `{wanted}` among [{}]",
-                    names.join(", ")
-                ))
-            }
-            _ => Err(format!(
-                "several kernels are called `{wanted}`; give one's mangled name"
-            )),
-        }
-    }
-
-    fn check_parameters(&self, kernel: &binary::Kernel) -> Result<(), String> {
-        let (taken, given) = (kernel.parameters.len(), self.arguments.len());
-        if taken != given {
-            return Err(format!(
-                "the kernel takes {taken} arguments, and is given {given}"
-            ));
-        }
-        for (parameter, argument) in kernel.parameters.iter().zip(self.arguments) {
-            let given = match argument.contents {
-                Contents::Scalar(_) => argument.element.bytes(),
-                Contents::Buffer(_) => size_of::<u64>(),
-            };
-            if parameter.size as usize != given {
-                let (name, taken) = (&argument.name, parameter.size);
-                return Err(format!(
-                    "the kernel takes {taken} bytes for `{name}`, and is given {given}"
-                ));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// `key` with what tells one device and driver from another.
-pub(crate) fn device_key(key: Key, device: &Device) -> Key {
-    key.setting("vendor", &device.vendor)
-        .setting("device", &device.name)
-        .setting("driver", &device.driver)
-}
-
-/// Equal for two programs that would do the same on the device.
-pub(crate) fn fingerprint(program: &Program) -> String {
-    let Program {
-        code,
-        function,
-        launch,
-    } = program;
-    Digest::of(format!("{} {function} {launch:?}", Digest::of(code))).to_string()
 }
 
 fn messages(output: &Output) -> String {

@@ -12,9 +12,13 @@ use crate::Selector;
 /// Why tuning cannot go on.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// A formula fails for some configuration.
-    #[error("the manifest has a mistake")]
-    Manifest(Mistake),
+    /// A formula fails for some configuration. [`crate::Tuner::run`] gives it its line, and
+    /// returns it as [`Self::Manifest`].
+    #[error("a formula of the manifest fails")]
+    Formula(Mistake),
+    /// The manifest has a mistake.
+    #[error(transparent)]
+    Manifest(#[from] gpumake_project::Error),
     /// The device that was asked for is not there.
     #[error(
         "there is no device {selector}: {reason}\nhint: `gpumake tune --list-devices` shows those that there are"
@@ -42,9 +46,21 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
+impl Error {
+    /// Whether the user must change the manifest, the results or a variable.
+    pub fn is_usage(&self) -> bool {
+        match self {
+            Self::Manifest(error) => error.is_usage(),
+            Self::Results(error) => !matches!(error, ResultsError::Io(_)),
+            Self::Compile(error) => error.is_usage(),
+            _ => false,
+        }
+    }
+}
+
 impl From<Mistake> for Error {
     fn from(mistake: Mistake) -> Self {
-        Self::Manifest(mistake)
+        Self::Formula(mistake)
     }
 }
 

@@ -11,8 +11,10 @@ use gpumake_project::tuning::{Configuration, Timing};
 use crate::Error;
 use crate::compile::Candidate;
 use crate::meter::Effort;
-use crate::session::{Session, compile, join};
+use crate::prelude::Prelude;
+use crate::session::Session;
 use crate::statistics::median;
+use crate::threads::join;
 use crate::trial::Finding;
 
 const FINALISTS: usize = 8;
@@ -60,11 +62,11 @@ impl Session<'_, '_> {
             (qualifies && fingerprints.insert(&trial.fingerprint))
                 || *configuration == self.problem.default
         });
-        let (compiler, problem) = (self.compiler, self.problem);
+        let compiler = self.compiler;
         let enter = |time: f64, index: usize, configuration: &Configuration| {
             Ok(Finalist {
                 index,
-                candidate: compile(compiler, problem, configuration.clone())?.candidate,
+                candidate: compiler.compile(configuration, Prelude::Whole)?,
                 runs: (TURN_MICROSECONDS / time).clamp(TURN_RUNS[0], TURN_RUNS[1]) as u32,
                 times: Vec::new(),
             })

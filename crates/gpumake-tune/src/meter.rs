@@ -6,10 +6,9 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use gpumake_engine::{Command, Key};
+use gpumake_engine::Command;
 use gpumake_project::tuning::{Argument, Language, Problem};
 
-use crate::compile::device_key;
 use crate::device::Program;
 use crate::trial::Finding;
 use crate::worker::{Lost, Reply, Request, Worker};
@@ -40,8 +39,10 @@ pub(crate) enum Effort {
 pub(crate) struct Meter<'a> {
     pub(crate) device: Device,
     command: &'a Command,
-    /// A worker that is unharmed. It has the data of `setup`, if there is one.
-    worker: Option<Worker>,
+    /// An unharmed worker that has the data of `setup`.
+    ready: Option<Worker>,
+    /// An unharmed worker that has other data, or none.
+    spare: Option<Worker>,
     setup: Option<Setup>,
     _lock: File,
 }
@@ -75,11 +76,8 @@ impl<'a> Meter<'a> {
     ) -> io::Result<Self> {
         let folder = cache.join("devices");
         fs_err::create_dir_all(&folder)?;
-        let key =
-            device_key(Key::new("device"), &device).setting("place", device.selector.to_string());
-        let lock = fs_err::File::create(folder.join(format!("{}.lock", key.digest())))?
-            .into_parts()
-            .0;
+        let path = folder.join(format!("{}.lock", device.hardware()));
+        let (lock, _) = fs_err::File::create(path)?.into_parts();
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             waiting(&device);
         }
@@ -87,30 +85,32 @@ impl<'a> Meter<'a> {
         Ok(Self {
             device,
             command,
-            worker: Some(worker),
+            ready: None,
+            spare: Some(worker),
             setup: None,
             _lock: lock,
         })
     }
 
-    /// Gives the device a problem's data, and learns the right answer from `reference`.
-    pub(crate) fn set_up(&mut self, problem: &Problem, reference: Program) -> Result<(), Error> {
+    /// Turns to `problem`, whose right answer `reference` gives.
+    pub(crate) fn set_up(&mut self, problem: &Problem, reference: Program) {
         let (arguments, timeout) = (problem.arguments.clone(), problem.timeout);
         self.setup = Some(Setup {
             arguments,
             reference,
             timeout,
         });
-        let worker = self.worker.take();
-        self.worker = Some(self.prepare(worker)?);
+        self.spare = self.ready.take().or(self.spare.take());
+    }
+
+    /// Puts the data on the device and runs the reference, unless that is done.
+    pub(crate) fn make_ready(&mut self) -> Result<(), Error> {
+        self.ready = Some(self.take_ready()?);
         Ok(())
     }
 
     pub(crate) fn measure(&mut self, program: Program, effort: Effort) -> Result<Finding, Error> {
-        let mut worker = match self.worker.take() {
-            Some(worker) => worker,
-            None => self.prepare(None)?,
-        };
+        let mut worker = self.take_ready()?;
         let deadline = self.setup().timeout;
         let finding = Examination {
             worker: &mut worker,
@@ -123,7 +123,7 @@ impl<'a> Meter<'a> {
             finding.status,
             Status::Crashed | Status::TimedOut | Status::OutOfBounds
         );
-        self.worker = (!is_harmed).then_some(worker);
+        self.ready = (!is_harmed).then_some(worker);
         Ok(finding)
     }
 
@@ -133,13 +133,20 @@ impl<'a> Meter<'a> {
             .expect("a problem is set up before it is measured")
     }
 
-    fn prepare(&self, worker: Option<Worker>) -> Result<Worker, Error> {
+    fn take_ready(&mut self) -> Result<Worker, Error> {
+        match (self.ready.take(), self.spare.take()) {
+            (Some(ready), _) => Ok(ready),
+            (None, Some(spare)) => self.prepare(spare),
+            (None, None) => self.prepare(Worker::start(self.command)?),
+        }
+    }
+
+    fn prepare(&self, mut worker: Worker) -> Result<Worker, Error> {
         let Setup {
             arguments,
             reference,
             timeout,
         } = self.setup();
-        let mut worker = worker.map_or_else(|| Worker::start(self.command), Ok)?;
         let prepared = worker.ask(
             &Request::Prepare(self.device.selector, arguments.clone()),
             SETUP_DEADLINE,

@@ -4,15 +4,19 @@
 //! and any whose code is still the same takes its old finding without running.
 
 use std::collections::{HashSet, VecDeque};
-use std::thread::{self, ScopedJoinHandle};
+use std::thread;
 use std::time::Instant;
 
 use gpumake_project::tuning::{Configuration, Problem};
 
-use crate::compile::{Candidate, Compiler, fingerprint};
+use crate::budget::Allowance;
+use crate::compile::{Candidate, Compiler};
+use crate::device::Program;
 use crate::journal::Journal;
 use crate::meter::{Effort, Meter};
-use crate::{Budget, Error, Event, Progress, Search, Trial};
+use crate::prelude::Prelude;
+use crate::threads::join;
+use crate::{Error, Event, Progress, Search, Trial};
 
 pub(crate) struct Session<'a, 'meter> {
     pub(crate) problem: &'a Problem,
@@ -31,41 +35,42 @@ pub(crate) struct Session<'a, 'meter> {
 }
 
 /// A configuration that has been through the compiler.
-pub(crate) struct Compiled {
+struct Compiled {
     configuration: Configuration,
-    pub(crate) candidate: Candidate,
+    candidate: Candidate,
     seconds: f64,
 }
 
-pub(crate) fn compile(
-    compiler: &Compiler<'_>,
-    problem: &Problem,
-    configuration: Configuration,
-) -> Result<Compiled, Error> {
-    let began = Instant::now();
-    let launch = compiler.kernel.launch(&problem.space, &configuration)?;
-    let candidate = compiler.compile(&problem.space.describe(&configuration), launch)?;
-    Ok(Compiled {
-        configuration,
-        candidate,
-        seconds: began.elapsed().as_secs_f64(),
-    })
-}
-
-pub(crate) fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
-    thread
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+impl Compiled {
+    /// What fails with a short `prelude` is given the whole one.
+    fn new(
+        compiler: &Compiler<'_>,
+        configuration: Configuration,
+        prelude: Prelude,
+    ) -> Result<Self, Error> {
+        let began = Instant::now();
+        let candidate = match compiler.compile(&configuration, prelude)? {
+            Err(_) if prelude != Prelude::Whole => {
+                compiler.compile(&configuration, Prelude::Whole)?
+            }
+            candidate => candidate,
+        };
+        Ok(Self {
+            configuration,
+            candidate,
+            seconds: began.elapsed().as_secs_f64(),
+        })
+    }
 }
 
 impl<'a, 'meter> Session<'a, 'meter> {
     pub(crate) fn new(
-        problem: &'a Problem,
         compiler: &'a Compiler<'a>,
         meter: &'a mut Meter<'meter>,
         journal: Journal,
         notify: &'a dyn Fn(Event<'_>),
     ) -> Self {
+        let problem = compiler.problem;
         let earlier = journal
             .earlier()
             .iter()
@@ -84,54 +89,39 @@ impl<'a, 'meter> Session<'a, 'meter> {
         }
     }
 
-    /// Evaluates proposals until the budget or the space is used up. The first `owed` are made
-    /// whatever the budget.
+    /// Evaluates proposals until the allowance or the space is used up.
     pub(crate) fn search(
         &mut self,
         search: &mut Search<'_>,
-        budget: Budget,
-        owed: usize,
+        allowance: Allowance,
+        prelude: Prelude,
     ) -> Result<(), Error> {
-        let (compiler, problem, began) = (self.compiler, self.problem, Instant::now());
+        let compiler = self.compiler;
         let cores = compiler.engine.parallelism().get();
-        let (count, time) = match budget {
-            Budget::Evaluations(count) => (
-                Some(count.max(owed)).filter(|count| *count < usize::MAX),
-                None,
-            ),
-            Budget::Time(time) => (None, Some(time)),
-        };
-        let planned = count
-            .into_iter()
-            .chain(search.listed().map(<[_]>::len))
-            .min();
-        let may_propose = |proposed: usize| {
-            let is_within = count.is_none_or(|count| proposed < count)
-                && time.is_none_or(|time| began.elapsed() < time);
-            proposed < owed || is_within
-        };
+        let bounds = [allowance.evaluations(), search.listed().map(<[_]>::len)];
+        let planned = bounds.into_iter().flatten().min();
         thread::scope(|scope| {
             let mut pending = VecDeque::new();
             loop {
-                while pending.len() < search.lookahead(cores, budget)
-                    && may_propose(self.trials.len() + pending.len())
+                while search.has_room(cores, allowance.budget)
+                    && allowance.allows_more(self.trials.len() + pending.len())
+                    && let Some(proposal) = search.propose()?
                 {
-                    let Some(configuration) = search.propose()? else {
-                        break;
-                    };
                     pending
-                        .push_back(scope.spawn(move || compile(compiler, problem, configuration)));
+                        .push_back(scope.spawn(move || Compiled::new(compiler, proposal, prelude)));
                 }
                 if pending.is_empty() {
                     return Ok(());
                 }
+                // A device takes about as long to start as the first candidates take to compile.
+                self.meter.make_ready()?;
                 // A processor is timed only while no compiler runs on it.
                 let awaited = if compiler.device.is_processor() {
                     pending.len()
                 } else {
                     1
                 };
-                for compiled in pending.drain(..awaited).map(join).collect::<Vec<_>>() {
+                for compiled in Vec::from_iter(pending.drain(..awaited).map(join)) {
                     self.evaluate(compiled?, search)?;
                     self.report(planned);
                 }
@@ -146,7 +136,7 @@ impl<'a, 'meter> Session<'a, 'meter> {
             seconds,
         } = compiled;
         let parameters = self.problem.space.describe(&configuration);
-        let fingerprint = candidate.as_ref().ok().map(fingerprint);
+        let fingerprint = candidate.as_ref().ok().map(Program::fingerprint);
         let known = fingerprint
             .as_ref()
             .and_then(|print| self.journal.measured(print))

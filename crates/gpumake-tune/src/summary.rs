@@ -56,7 +56,7 @@ pub struct Entry {
 
 /// How the tuning of a problem ended.
 #[derive(Clone, Debug, Serialize)]
-#[serde(tag = "outcome", rename_all = "kebab-case")]
+#[serde(tag = "outcome", rename_all = "snake_case")]
 pub enum Outcome {
     /// It has a winner, which is now in the results.
     Tuned(Box<Tuned>),

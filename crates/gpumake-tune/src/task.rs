@@ -1,20 +1,22 @@
 //! One problem on one device, from the reference's answer to the files that record the winner.
 
 use std::path::PathBuf;
+use std::thread;
 use std::time::Instant;
 
 use gpumake_engine::{Digest, Key, write_atomically};
 use gpumake_project::tuning::{Configuration, Kernel, Problem, Record, Results, Timing, Tunable};
 
-use crate::compile::{Compiler, Tool, device_key, fingerprint, source_text};
+use crate::budget::Allowance;
+use crate::compile::{Compiler, Tool, source_text};
+use crate::device::Program;
 use crate::journal::Journal;
 use crate::meter::{Meter, no_reference};
-use crate::session::{Session, compile};
+use crate::prelude::Prelude;
+use crate::session::Session;
 use crate::summary::{tally, title};
-use crate::{Budget, Device, Error, Event, Search, Strategy, Trial, Tuned, Tuner, report};
-
-/// The budget where the user gives none, unless the search is exhaustive.
-const DEFAULT_EVALUATIONS: usize = 100;
+use crate::threads::join;
+use crate::{Device, Error, Event, Search, Strategy, Trial, Tuned, Tuner, report};
 
 /// The most winners of other devices and sizes that a search starts from.
 const BORROWED_WINNERS: usize = 4;
@@ -46,14 +48,20 @@ impl Task<'_> {
             device,
         });
         let compiler = self.compiler(&self.tunable.kernel)?;
-        let key = self.set_up(&compiler, meter)?;
+        let (reference, prelude) = self.first_compiles(&compiler)?;
+        let key = self.journal_key(&compiler, &reference);
+        meter.set_up(problem, reference);
         let journal = Journal::open(&self.file("jsonl")?, &key, tuner.settings.afresh)?;
         let owed = search.begin_with(self.owed(&journal, &results));
         if tuner.settings.strategy == Strategy::Guided {
             search.begin_with(self.borrowed(&results));
         }
-        let mut session = Session::new(problem, &compiler, meter, journal, notify);
-        session.search(&mut search, self.budget(), owed)?;
+        let mut session = Session::new(&compiler, meter, journal, notify);
+        session.search(
+            &mut search,
+            Allowance::start(tuner.settings.budget(), owed),
+            prelude,
+        )?;
         notify(Event::Finals);
         let finalists = session.finals()?;
         let trials = session.trials.into_iter().map(|(_, trial)| trial).collect();
@@ -64,50 +72,38 @@ impl Task<'_> {
         title(&self.tunable.name, &self.problem.size)
     }
 
-    fn budget(&self) -> Budget {
-        let settings = &self.tuner.settings;
-        settings
-            .budget
-            .unwrap_or(Budget::Evaluations(match settings.strategy {
-                Strategy::Exhaustive => usize::MAX,
-                _ => DEFAULT_EVALUATIONS,
-            }))
-    }
-
     fn compiler<'a>(&'a self, kernel: &'a Kernel) -> Result<Compiler<'a>, Error> {
-        let Self { device, tool, .. } = *self;
-        let (engine, recipe, arguments) = (
-            self.tuner.engine,
-            &self.tunable.recipe,
-            &self.problem.arguments,
-        );
-        let text = source_text(tool, self.tuner.tuning.root(), recipe, kernel)?;
+        let root = self.tuner.tuning.root();
         Ok(Compiler {
-            engine,
-            device,
-            tool,
-            recipe,
+            engine: self.tuner.engine,
+            device: self.device,
+            tool: self.tool,
+            tunable: self.tunable,
+            problem: self.problem,
             kernel,
-            arguments,
-            text,
+            text: source_text(self.tool, root, &self.tunable.recipe, kernel)?,
         })
     }
 
-    /// Has the device learn the right answer, and gives the key of the journal. The reference's
-    /// code stands for the compiler and for the headers.
-    fn set_up(&self, tuned: &Compiler<'_>, meter: &mut Meter<'_>) -> Result<Key, Error> {
+    /// The reference, and the prelude for the candidates.
+    fn first_compiles(&self, tuned: &Compiler<'_>) -> Result<(Program, Prelude), Error> {
         let (kernel, configuration) = &self.problem.reference;
-        let reference = compile(&self.compiler(kernel)?, self.problem, configuration.clone())?;
-        let reference = reference
-            .candidate
-            .map_err(|finding| no_reference(&finding))?;
-        let key = device_key(Key::new("tuning journal"), self.device)
+        let compiler = self.compiler(kernel)?;
+        thread::scope(|scope| {
+            let prelude = scope.spawn(|| Prelude::shortest(tuned));
+            let reference = compiler.compile(configuration, Prelude::Whole)?;
+            let reference = reference.map_err(|finding| no_reference(&finding))?;
+            Ok((reference, join(prelude)?))
+        })
+    }
+
+    /// The reference's code stands for the compiler and for the headers.
+    fn journal_key(&self, tuned: &Compiler<'_>, reference: &Program) -> Key {
+        (self.device.identify(Key::new("tuning journal")))
             .file("source", Digest::of(&tuned.text))
-            .setting("reference", fingerprint(&reference))
+            .setting("reference", reference.fingerprint())
             .setting("arguments", format!("{:?}", self.problem.arguments))
-            .setting("timeout", format!("{:?}", self.problem.timeout));
-        meter.set_up(self.problem, reference)?;
-        Ok(key)
+            .setting("timeout", format!("{:?}", self.problem.timeout))
     }
 
     /// What is evaluated whatever the budget: the default, to compare with; the trials of earlier
@@ -122,7 +118,7 @@ impl Task<'_> {
         let records = results.of_kernel(&self.tunable.name);
         let own = records.filter(|record| record.size == *size && self.is_of_device(record));
         let on_record = own
-            .filter_map(|record| record.best.first())
+            .filter_map(Record::winner)
             .map(|timing| &timing.parameters);
         let known = journal
             .earlier()
@@ -142,7 +138,7 @@ impl Task<'_> {
         records.sort_by_key(|record| !self.is_of_device(record));
         let winners = records
             .into_iter()
-            .filter_map(|record| self.problem.space.find(&record.best.first()?.parameters));
+            .filter_map(|record| self.problem.space.find(&record.winner()?.parameters));
         winners.take(BORROWED_WINNERS).collect()
     }
 
@@ -219,14 +215,14 @@ impl Task<'_> {
             ..
         } = self.device.clone();
         Record {
-            kernel: self.tunable.name.to_string(),
+            name: self.tunable.name.to_string(),
             vendor,
             architecture,
             device: name,
             driver,
             size: self.problem.size.clone(),
             evaluations: tuned.trials.len(),
-            best: tuned.finalists.clone(),
+            finalists: tuned.finalists.clone(),
         }
     }
 }

@@ -10,6 +10,9 @@ use crate::{Budget, Device, Entry, Error, Event, Outcome, Selector, Strategy};
 
 const LANGUAGES: [Language; 2] = [Language::Cuda, Language::OpenCl];
 
+/// The budget where the user gives none, unless the search is exhaustive.
+const DEFAULT_BUDGET: Budget = Budget::Evaluations(100);
+
 /// A language's devices, or the reason that it has none.
 pub type Devices = Result<Vec<Device>, String>;
 
@@ -26,6 +29,13 @@ pub struct Settings {
     pub seed: u64,
     /// Whether to forget the trials of earlier runs.
     pub afresh: bool,
+}
+
+impl Settings {
+    pub(crate) fn budget(&self) -> Option<Budget> {
+        self.budget
+            .or((self.strategy != Strategy::Exhaustive).then_some(DEFAULT_BUDGET))
+    }
 }
 
 /// Tunes a project's kernels.
@@ -59,36 +69,40 @@ impl<'a> Tuner<'a> {
         let mut entries = Vec::new();
         // One device at a time: holding one while waiting for another could deadlock two tuners.
         for language in LANGUAGES {
-            let problems: Vec<_> = (self.tuning.tunables().iter())
-                .filter(|tunable| tunable.recipe.language == language)
-                .flat_map(|tunable| {
-                    tunable
-                        .problems
-                        .iter()
-                        .map(move |problem| (tunable, problem))
-                })
-                .collect();
-            if problems.is_empty() {
+            let tunables = self.tuning.tunables().iter().copied();
+            let tunables = Vec::from_iter(tunables.filter(|each| each.recipe.language == language));
+            if tunables.is_empty() {
                 continue;
             }
             let mut meter = self.claim_device(language)?;
-            for (tunable, problem) in problems {
-                let outcome = match &mut meter {
-                    Ok(meter) => self.tune(tunable, problem, meter)?,
-                    Err(reason) => Outcome::Skipped {
-                        reason: reason.clone(),
-                    },
-                };
-                let entry = Entry {
-                    name: tunable.name.to_string(),
-                    size: problem.size.clone(),
-                    outcome,
-                };
-                (self.notify)(Event::Ended(&entry));
-                entries.push(entry);
+            for tunable in tunables {
+                for problem in &tunable.problems {
+                    entries.push(self.entry(tunable, problem, &mut meter)?);
+                }
             }
         }
         Ok(entries)
+    }
+
+    fn entry(
+        &self,
+        tunable: &Tunable,
+        problem: &Problem,
+        meter: &mut Result<Meter<'_>, String>,
+    ) -> Result<Entry, Error> {
+        let outcome = match meter {
+            Ok(meter) => self.tune(tunable, problem, meter)?,
+            Err(reason) => Outcome::Skipped {
+                reason: reason.clone(),
+            },
+        };
+        let entry = Entry {
+            name: tunable.name.to_string(),
+            size: problem.size.clone(),
+            outcome,
+        };
+        (self.notify)(Event::Ended(&entry));
+        Ok(entry)
     }
 
     /// The device for `language`, or the reason to skip its kernels.
@@ -133,7 +147,14 @@ impl<'a> Tuner<'a> {
         }
         let gpu = device.architecture.parse().ok();
         let nvcc = gpu.and_then(|gpu| self.tuning.nvcc(tunable, gpu));
-        let tool = nvcc.as_ref().map_or(Tool::OpenCl(self.worker), Tool::Nvcc);
+        let tool = match (tunable.recipe.language, &nvcc) {
+            (Language::OpenCl, _) => Tool::OpenCl(self.worker),
+            (Language::Cuda, Some(nvcc)) => Tool::Nvcc(nvcc),
+            (Language::Cuda, None) => {
+                let reason = format!("the project cannot be built for {}", device.architecture);
+                return Ok(Outcome::Failed { reason });
+            }
+        };
         let task = Task {
             tuner: self,
             tunable,
@@ -144,6 +165,7 @@ impl<'a> Tuner<'a> {
         match task.run(meter) {
             Ok(tuned) => Ok(Outcome::Tuned(Box::new(tuned))),
             Err(Error::Problem(reason)) => Ok(Outcome::Failed { reason }),
+            Err(Error::Formula(mistake)) => Err(self.tuning.locate(mistake).into()),
             Err(other) => Err(other),
         }
     }

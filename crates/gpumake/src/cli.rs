@@ -1,21 +1,28 @@
 //! The command line's grammar, and the choice of the command to run.
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{cache, insight, launcher, project, toolchain, tune};
+use crate::commands::{cache, completions, insight, launcher, project, toolchain, tune};
 use crate::exit::Outcome;
+use crate::help::{self, examples};
 
-const LAUNCHER_HELP: &str = "\
-As a compiler launcher:
-  gpumake nvcc -c kernel.cu -arch=sm_90
-  gpumake g++ -c host.cpp
-  cmake -B build -DCMAKE_CUDA_COMPILER_LAUNCHER=gpumake";
+const FIRST_STEPS: [&str; 3] = [
+    "gpumake init hello && gpumake build -C hello",
+    "gpumake nvcc -c kernel.cu -arch=sm_90",
+    "cmake -B build -DCMAKE_CUDA_COMPILER_LAUNCHER=gpumake",
+];
 
-/// Builds CUDA and OpenCL code, fast and never stale.
+/// Builds CUDA and OpenCL code, fast and never stale
 #[derive(Parser)]
-#[command(name = "gpumake", version, after_help = LAUNCHER_HELP)]
+#[command(
+    name = "gpumake",
+    version,
+    subcommands = [launcher::help()],
+    after_help = examples(FIRST_STEPS),
+    after_long_help = help::variables() + "\n" + &examples(FIRST_STEPS),
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -31,19 +38,35 @@ enum Command {
     Insight(insight::Command),
     #[command(flatten)]
     Toolchain(toolchain::Command),
+
     /// Show the cache's statistics, or trim, clear or check it
+    #[command(after_help = examples(["gpumake cache stats", "gpumake cache trim --size 2GB"]))]
     Cache(cache::Arguments),
+
     /// Print completions for a shell
-    #[command(after_help = "Example:\n  source <(gpumake completions bash)")]
-    Completions {
-        /// The shell
-        shell: clap_complete::Shell,
-    },
+    #[command(after_help = examples([
+        "source <(gpumake completions bash)",
+        "gpumake completions zsh > _gpumake  # move it to a folder of $fpath",
+        "gpumake completions fish > gpumake.fish  # move it to ~/.config/fish/completions",
+    ]))]
+    Completions(completions::Arguments),
 }
 
-/// Runs the command that this process's arguments name.
+/// Every command and flag, with its help.
+pub fn grammar() -> clap::Command {
+    Cli::command()
+}
+
+/// Reads a command line, the program's name first, as a run would, and runs nothing.
+pub fn check_arguments(args: &[OsString]) -> Result<(), clap::Error> {
+    match launcher::requested(args.iter().cloned()) {
+        Some(_) => Ok(()),
+        None => Cli::try_parse_from(args).map(drop),
+    }
+}
+
 pub(crate) fn run() -> Outcome {
-    if let Some((compiler, args)) = launcher::requested() {
+    if let Some((compiler, args)) = launcher::requested(std::env::args_os()) {
         return launcher::run(&compiler, args);
     }
     match Cli::parse().command {
@@ -52,14 +75,6 @@ pub(crate) fn run() -> Outcome {
         Command::Insight(command) => command.run(),
         Command::Toolchain(command) => command.run(),
         Command::Cache(command) => command.run(),
-        Command::Completions { shell } => {
-            clap_complete::generate(
-                shell,
-                &mut Cli::command(),
-                "gpumake",
-                &mut std::io::stdout(),
-            );
-            Ok(ExitCode::SUCCESS)
-        }
+        Command::Completions(command) => command.run(&grammar()),
     }
 }

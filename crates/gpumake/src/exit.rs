@@ -3,24 +3,29 @@
 use std::process::ExitCode;
 
 use anstyle::AnsiColor;
+use gpumake_project::tuning::ResultsError;
+use gpumake_report::kernels::BaselineError;
+use gpumake_toolchain::arch::ArchError;
+use gpumake_toolchain::compile::CompileError;
+use gpumake_toolchain::embed::EmbedError;
+use gpumake_toolchain::flags::FlagError;
 
 /// What a command gives back: the status to exit with, or the reason that it could not work.
 pub(crate) type Outcome = anyhow::Result<ExitCode>;
 
-/// Marks an error as the user's mistake, in the arguments or in the manifest: exit status 2.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub(crate) struct Usage(anyhow::Error);
+struct Usage(anyhow::Error);
 
-/// Wraps `error` as a [`Usage`] error.
+/// Marks an error as the user's mistake where its type does not say so, as for a missing file
+/// that an argument names.
 pub(crate) fn usage(error: impl Into<anyhow::Error>) -> anyhow::Error {
     Usage(error.into()).into()
 }
 
-/// Prints a warning to standard error.
-pub(crate) fn warn(message: impl std::fmt::Display) {
-    let style = AnsiColor::Yellow.on_default().bold();
-    anstream::eprintln!("{style}warning{style:#}: {message}");
+/// The status of a command that has printed its verdict itself.
+pub(crate) fn failure_if(has_failed: bool) -> Outcome {
+    Ok(ExitCode::from(u8::from(has_failed)))
 }
 
 /// Prints the error, if any, and chooses the exit status.
@@ -31,6 +36,23 @@ pub(crate) fn finish(outcome: Outcome) -> ExitCode {
         for cause in error.chain().skip(1) {
             anstream::eprintln!("  cause: {cause}");
         }
-        ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+        ExitCode::from(if is_usage(&error) { 2 } else { 1 })
     })
+}
+
+/// Whether the arguments, a variable or a file that the user wrote is at fault.
+fn is_usage(error: &anyhow::Error) -> bool {
+    error.is::<Usage>()
+        || error.is::<FlagError>()
+        || (error.downcast_ref()).is_some_and(gpumake_project::Error::is_usage)
+        || (error.downcast_ref()).is_some_and(gpumake_tune::Error::is_usage)
+        || (error.downcast_ref()).is_some_and(CompileError::is_usage)
+        || (error.downcast_ref()).is_some_and(BaselineError::is_usage)
+        || (error.downcast_ref()).is_some_and(|it| !matches!(it, ArchError::Toolkit(_)))
+        || (error.downcast_ref()).is_some_and(|it| !matches!(it, EmbedError::Io(_)))
+        || (error.downcast_ref()).is_some_and(|it| !matches!(it, ResultsError::Io(_)))
+        || matches!(
+            error.downcast_ref(),
+            Some(gpumake_engine::Error::Variable { .. })
+        )
 }

@@ -1,11 +1,5 @@
-//! The `gpumake` command: arguments in, text out.
-
-mod cli;
-mod commands;
-mod exit;
-mod session;
+//! The `gpumake` program.
 
 fn main() -> std::process::ExitCode {
-    session::start_log();
-    exit::finish(cli::run())
+    gpumake::run()
 }

@@ -7,17 +7,15 @@ use gpumake_engine::{Config, Engine};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::exit;
+use crate::output::warn;
 
 /// The engine that this process's variables ask for, running at most `jobs` programs at once.
 pub(crate) fn engine(jobs: Option<NonZeroUsize>) -> anyhow::Result<Engine> {
     static SIGNALS: Once = Once::new();
-    let config = Config::from_env().map_err(exit::usage)?;
+    let config = Config::from_env()?;
     let engine = Engine::new(Config { jobs, ..config });
     SIGNALS.call_once(tidy_on_signals);
-    Ok(gpumake_remote::attach(engine, |message| {
-        exit::warn(message)
-    }))
+    Ok(gpumake_remote::attach(engine, |message| warn(message)))
 }
 
 /// Sends what `GPUMAKE_LOG` selects to standard error.

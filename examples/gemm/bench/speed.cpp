@@ -48,6 +48,7 @@ Array<float> random_matrix(Device& device, int side) {
 }
 
 void time_routines(const char* name, Device& device, int side) {
+    std::printf("single precision, %d x %d, on %s\n", side, side, device.name().c_str());
     const auto a = random_matrix(device, side), b = random_matrix(device, side);
     auto c = random_matrix(device, side);
     const double bytes = a.length * sizeof(float);
@@ -90,19 +91,18 @@ void time_cublas(Device& device, int side) {
 }  // namespace
 
 int main(int count, char** arguments) {
-    const auto cuda = Device::cuda(), opencl = Device::opencl();
-    // Without a CUDA device, the OpenCL one may well be a processor.
-    const int side = count > 1 ? std::atoi(arguments[1]) : cuda ? 4096 : 512;
-    if (side < 1 || side > 1 << 15) {
+    const int wanted = count > 1 ? std::atoi(arguments[1]) : 0;
+    if (count > 1 && (wanted < 1 || wanted > 1 << 15)) {
         std::fputs("the side is from 1 to 32768\n", stderr);
         return 2;
     }
-    std::printf("single precision, %d x %d\n", side, side);
-    if (cuda) time_routines("cuda", *cuda, side);
+    const auto side = [&](const Device& device) { return wanted ? wanted : device.is_processor() ? 512 : 4096; };
+    const auto cuda = Device::cuda(), opencl = Device::opencl();
+    if (cuda) time_routines("cuda", *cuda, side(*cuda));
 #ifdef HAS_CUBLAS
-    if (cuda) time_cublas(*cuda, side);
+    if (cuda) time_cublas(*cuda, side(*cuda));
 #endif
-    if (opencl) time_routines("opencl", *opencl, side);
+    if (opencl) time_routines("opencl", *opencl, side(*opencl));
     constexpr int SKIPPED = 77;
     return cuda || opencl ? 0 : SKIPPED;
 }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 namespace tinyblas {
@@ -32,6 +33,8 @@ public:
     static std::unique_ptr<Device> opencl();
 
     virtual ~Device() = default;
+    virtual std::string name() const = 0;
+    virtual bool is_processor() const = 0;
     virtual bool has_half() const = 0;
     // Waits for all that has been queued.
     virtual void finish() = 0;

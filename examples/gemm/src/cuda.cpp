@@ -21,6 +21,14 @@ public:
         for (const auto& [fatbin, loaded] : kernels_) cudaLibraryUnload(loaded.library);
     }
 
+    std::string name() const override {
+        cudaDeviceProp properties;
+        check(cudaGetDeviceProperties(&properties, 0));
+        return properties.name;
+    }
+
+    bool is_processor() const override { return false; }
+
     bool has_half() const override { return true; }
 
     void finish() override { check(cudaDeviceSynchronize()); }

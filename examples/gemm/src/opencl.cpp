@@ -32,6 +32,10 @@ public:
           context_(own(clReleaseContext, clCreateContext, nullptr, 1, &id, nullptr, nullptr)),
           queue_(own(clReleaseCommandQueue, clCreateCommandQueue, context_.get(), id, 0)) {}
 
+    std::string name() const override { return identity_.name; }
+
+    bool is_processor() const override { return identity_.architecture == std::string("cpu"); }
+
     bool has_half() const override {
         std::size_t size = 0;
         check(clGetDeviceInfo(id_, CL_DEVICE_EXTENSIONS, 0, nullptr, &size));

@@ -62,3 +62,24 @@ fn the_shared_runtime_is_found_and_the_drivers_stub_is_not() {
         "{printed}"
     );
 }
+
+#[test]
+fn each_of_two_libraries_finds_the_runtime() {
+    // Only the second uses the runtime, and GNU ld searches no library that came before it.
+    for (name, runtime) in [("two_static", "cudart"), ("two_shared", "cudart-shared")] {
+        let script = format!(
+            r#"println!("cargo::rustc-link-arg=-fuse-ld=bfd");
+            Build::new().file("first.c").link({runtime:?}).library("first")?;
+            Build::new().file("second.c").link({runtime:?}).library("second")"#
+        );
+        let package = Package::new(name, WHEELS, &script);
+        package.write("first.c", "int unused(void) { return 0; }");
+        package.write(
+            "second.c",
+            "#include <cuda_runtime_api.h>\n\
+             int answer(void) { int version; cudaRuntimeGetVersion(&version); return version; }",
+        );
+        package.write("src/main.rs", MAIN);
+        assert_eq!(succeeds(&mut package.cargo(&["run"])).out, "13000");
+    }
+}

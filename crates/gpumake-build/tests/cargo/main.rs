@@ -6,4 +6,5 @@ mod generated_code;
 mod libraries;
 mod package;
 mod rebuilds;
+mod released_api;
 mod without_a_toolkit;

@@ -64,6 +64,12 @@ impl Package {
         fs::write(path, text).unwrap();
     }
 
+    /// Copies these files and folders of `folder` into the crate.
+    pub(crate) fn copy(&self, folder: &Path, names: &[&str]) {
+        let paths = names.iter().map(|name| folder.join(name));
+        succeeds(self.command("cp").arg("-r").args(paths).arg("."));
+    }
+
     /// Writes a program that has the generated modules in `kernels`.
     pub(crate) fn write_main(&self, body: &str) {
         let module = "mod kernels { include!(concat!(env!(\"OUT_DIR\"), \"/kernels.rs\")); }";

@@ -16,7 +16,8 @@ fn package(name: &'static str) -> Package {
     );
     package.write(
         "k.cu",
-        "#include <outer.cuh>\n__global__ void k(int *out) { int unused; *out = VALUE; }",
+        "#include <outer.cuh>\n__global__ void k(int *out) { int unused; *out = VALUE; }\n\
+         __global__ void place(int *out) { *out = sizeof __FILE__ * 1000 + 1; }",
     );
     package.write_main(r#"print!("{}", kernels::k::TEXT)"#);
     package
@@ -26,7 +27,8 @@ fn package(name: &'static str) -> Package {
 fn each_change_reaches_the_binary_and_no_change_runs_nothing() {
     let package = package("changes");
     let first = succeeds(&mut package.cargo(&["run"]));
-    assert_mentions(&first.out, &[", 1111;"]);
+    // The file is `k.cu` to the compiler, wherever the crate is.
+    assert_mentions(&first.out, &[", 1111;", ", 5001;"]);
     assert_mentions(
         &first.err,
         &[
@@ -59,44 +61,41 @@ fn each_change_reaches_the_binary_and_no_change_runs_nothing() {
     );
 }
 
-#[test]
-fn another_profile_starts_no_compiler_and_writes_only_its_output_and_the_cache() {
-    let package = package("profiles");
-    let (script, debug) = package.script_and_output();
+/// Runs a package's compiled script for an empty `OUT_DIR`, and gives the calls that start programs
+/// or may write.
+fn traced(package: &Package, script: &Path, cache: &str) -> Vec<String> {
     let release = package.home().join("release");
+    let _ = std::fs::remove_dir_all(&release);
     std::fs::create_dir(&release).unwrap();
-
     let mut traced = package.command("strace");
     traced
         .args(["-f", "-o", "../trace", "-e", "trace=execve,openat,mkdir"])
-        .arg(&script);
-    traced.envs([
-        ("TARGET", "same"),
-        ("HOST", "same"),
-        ("PROFILE", "release"),
-        ("OPT_LEVEL", "3"),
-    ]);
-    succeeds(traced.env("OUT_DIR", &release).env(
-        "CARGO_MANIFEST_DIR",
-        package.path("").canonicalize().unwrap(),
-    ));
-
-    let ptx = |folder: &Path| std::fs::read(folder.join("kernels/k.ptx")).unwrap();
-    assert_eq!(ptx(&release), ptx(&debug));
+        .arg(script)
+        .envs([("TARGET", "same"), ("HOST", "same"), ("PROFILE", "release")])
+        .env("GPUMAKE_CACHE_DIR", package.home().join(cache))
+        .env(
+            "CARGO_MANIFEST_DIR",
+            package.path("").canonicalize().unwrap(),
+        );
+    succeeds(traced.env("OUT_DIR", &release));
     let trace = std::fs::read_to_string(package.home().join("trace")).unwrap();
-    let programs: Vec<_> = trace
-        .lines()
-        .filter(|call| call.contains("execve("))
-        .collect();
+    trace.lines().map(String::from).collect()
+}
+
+#[test]
+fn another_profile_starts_no_compiler_and_any_writes_only_its_output_and_the_cache() {
+    let package = package("profiles");
+    let (script, debug) = package.script_and_output();
+    let warm = traced(&package, &script, "cache");
+    let ptx = |folder: &Path| std::fs::read(folder.join("kernels/k.ptx")).unwrap();
+    assert_eq!(ptx(&package.home().join("release")), ptx(&debug));
+    let programs = Vec::from_iter(warm.iter().filter(|call| call.contains("execve(")));
     assert_eq!(programs.len(), 1, "{programs:#?}");
-    let writes: Vec<_> = trace
-        .lines()
+
+    let cold = traced(&package, &script, "cache-cold");
+    let allowed = ["/profiles/release", "/profiles/cache", "/dev/null"];
+    let (inside, outside): (Vec<_>, Vec<_>) = (warm.iter().chain(&cold))
         .filter(|call| call.contains("O_CREAT") || call.contains("mkdir("))
-        .collect();
-    let is_allowed =
-        |call: &&str| call.contains("/profiles/release") || call.contains("/profiles/cache");
-    assert!(
-        !writes.is_empty() && writes.iter().all(is_allowed),
-        "{writes:#?}"
-    );
+        .partition(|call| allowed.iter().any(|path| call.contains(path)));
+    assert!(!inside.is_empty() && outside.is_empty(), "{outside:#?}");
 }

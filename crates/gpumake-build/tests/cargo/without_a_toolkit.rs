@@ -10,7 +10,9 @@ fn docs_rs_gets_every_plain_kernels_name() {
         "k.cu",
         "extern \"C\" __global__ void __launch_bounds__(256, 2)\nsoftMax(float *values) {}",
     );
-    package.write_main("let _ = (kernels::k::BYTES, kernels::k::SOFT_MAX);");
+    package.write_main(
+        "let _ = kernels::k::BYTES; const _: () = assert!(kernels::k::SOFT_MAX.accepts(&[8]));",
+    );
     succeeds(package.cargo(&["check"]).env("DOCS_RS", "1"));
     assert_mentions(
         &fails(&mut package.cargo(&["check"])).err,
@@ -54,4 +56,14 @@ fn nothing_is_downloaded_unless_the_script_allows_it() {
         &fails(&mut cargo).err,
         &["pip cannot install cuda-toolkit["],
     );
+}
+
+#[test]
+fn a_script_that_survives_a_missing_source_sees_it_appear() {
+    let script = r#"if Build::new().file("k.cl").modules("kernels").is_err() { println!("cargo::warning=no kernel"); } Ok(())"#;
+    let package = Package::new("survivor", "absent", script);
+    let build = || succeeds(&mut package.cargo(&["check"])).err;
+    assert_mentions(&build(), &["no kernel"]);
+    package.write("k.cl", "kernel void k() {}");
+    assert!(!build().contains("no kernel"));
 }

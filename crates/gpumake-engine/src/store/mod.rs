@@ -15,7 +15,6 @@
 //! A file's modification time is its last use. Eviction takes files one by one, and an entry
 //! whose blob has gone is a miss too. A new layout takes a new folder beside this one.
 
-mod lock;
 mod maintenance;
 
 use std::fs::File;
@@ -24,9 +23,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-pub(crate) use lock::Lock;
 pub use maintenance::{Checked, Removed};
 
+use crate::lock::Lock;
 use crate::unix::files::create_private_folder;
 use crate::{ActionKey, Digest};
 
@@ -63,6 +62,11 @@ impl Store {
         let folder = self.root.join(name);
         create_private_folder(&folder)?;
         Ok(folder)
+    }
+
+    /// Waits for the lock called `name`.
+    pub(crate) fn lock(&self, name: &str) -> io::Result<Lock> {
+        Lock::wait_for(self.folder("locks")?.join(name))
     }
 
     pub(crate) fn grow(&self, bytes: u64) {

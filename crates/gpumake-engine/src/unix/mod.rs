@@ -2,4 +2,5 @@
 
 pub(crate) mod files;
 pub(crate) mod process;
+pub mod search;
 pub(crate) mod stamp;

@@ -12,7 +12,8 @@ use std::time::{Duration, Instant};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
 
-use crate::{Command, Error, NESTED_VARIABLE, Output, Result};
+use crate::config::NESTED_VARIABLE;
+use crate::{Command, Error, Output, Result};
 
 static CHILDREN: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 

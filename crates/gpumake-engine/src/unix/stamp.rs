@@ -63,6 +63,11 @@ impl Stamp {
         }
     }
 
+    /// Whether both stamps are of one file, whatever has been written to it between them.
+    pub(crate) fn is_same_file(&self, other: &Self) -> bool {
+        (self.device, self.inode) == (other.device, other.inode)
+    }
+
     /// Whether the file may have been written at or after `moment`. If not, a write after that
     /// moment is sure to give it another stamp.
     pub fn changed_since(&self, moment: Moment) -> bool {

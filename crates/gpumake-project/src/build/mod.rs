@@ -1,14 +1,15 @@
 //! Carries out a plan: finds the steps that are out of date, and runs them in order.
 
 mod database;
-mod linker;
+mod generate;
+mod lingering;
+pub(crate) mod linker;
 mod perform;
 mod progress;
 mod schedule;
 mod state;
 
-use std::collections::{HashMap, HashSet};
-use std::ffi::OsStr;
+use std::collections::HashMap;
 use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
 
@@ -19,10 +20,10 @@ pub use progress::{Activity, Ending, Progress, Report, Summary};
 use schedule::Pending;
 use state::{News, State};
 
-use crate::Error;
 use crate::layout::Layout;
 use crate::manifest::FILE_NAME;
-use crate::plan::{Fields, Plan, StepId, Tool, Work};
+use crate::plan::{Fields, Plan, StepId};
+use crate::{Error, output_folder};
 
 const LOCK_FILE: &str = ".gpumake-lock";
 
@@ -47,8 +48,9 @@ pub(crate) struct FolderLock {
 
 impl<'a> Build<'a> {
     pub(crate) fn lock(self, notify: Notify<'_>) -> Result<FolderLock, Error> {
-        self.layout.claim()?;
+        output_folder::claim(&self.layout.output_folder())?;
         let folder = self.layout.folder();
+        fs_err::create_dir_all(&folder)?;
         let file = fs_err::File::create(folder.join(LOCK_FILE))?;
         if let Err(TryLockError::WouldBlock) = file.file().try_lock() {
             notify(Notice::Progress(format!(
@@ -69,7 +71,7 @@ impl<'a> Build<'a> {
         progress: &dyn Progress,
     ) -> Result<Summary, Error> {
         let mut state = State::load(&self.layout.folder());
-        let forgot = self.remove_lingering(&mut state)?;
+        lingering::remove(self.plan, self.layout, &mut state)?;
         let pending = self.pending(&state, needed);
         let (news, summary) = if pending.is_empty() {
             self.engine
@@ -79,7 +81,7 @@ impl<'a> Build<'a> {
         } else {
             schedule::run(self, &state, &pending, keep_going, progress)
         };
-        if forgot || !news.is_empty() {
+        if !news.is_empty() {
             state.save(news)?;
         }
         Ok(summary)
@@ -112,7 +114,7 @@ impl<'a> Build<'a> {
         let mut is_pending = vec![false; self.plan.steps.len()];
         let mut pending = Vec::new();
         for (&id, record) in needed.iter().zip(records) {
-            let digest = self.digest(id, context);
+            let digest = self.plan.step(id).digest(context);
             let is_same =
                 |record: &state::Record| record.digest == Some(digest) && holding.covers(record);
             let is_current = record.is_some_and(is_same) && !self.engine.config().verify;
@@ -134,21 +136,6 @@ impl<'a> Build<'a> {
             }
         }
         pending
-    }
-
-    fn digest(self, id: StepId, context: Digest) -> Digest {
-        let step = self.plan.step(id);
-        match &step.work {
-            Work::Tool(Tool::Generate, call) => {
-                let program = perform::locate(&call.program, self.layout.root()).ok();
-                let context = Fields::default()
-                    .bytes(context.as_bytes())
-                    .each(program.filter(|_| !is_path(&call.program)))
-                    .digest();
-                step.digest(context)
-            }
-            _ => step.digest(context),
-        }
     }
 
     /// Names what every step depends on besides its command and its files.
@@ -173,43 +160,7 @@ impl<'a> Build<'a> {
         fields.digest()
     }
 
-    /// Removes the files of earlier builds that this plan does not make; says if records went too.
-    fn remove_lingering(self, state: &mut State) -> Result<bool, Error> {
-        let outputs = self.plan.steps.iter().flat_map(|step| step.leaves());
-        let planned: HashSet<&OsStr> = outputs.map(|output| output.as_os_str()).collect();
-        let folder = self.layout.folder();
-        for output in state.records.iter().flat_map(|record| record.outputs()) {
-            if !planned.contains(output) {
-                remove_output(&self.layout.root().join(output), &folder)?;
-            }
-        }
-        let count = state.records.len();
-        state
-            .records
-            .retain(|record| planned.contains(record.name()));
-        Ok(state.records.len() < count)
-    }
-
     fn absolute(self, path: &Path) -> PathBuf {
         self.layout.root().join(path)
     }
-}
-
-fn is_path(program: &OsStr) -> bool {
-    program.as_encoded_bytes().contains(&b'/')
-}
-
-/// Removes a file or a folder below `folder`, and then the folders that this leaves empty.
-fn remove_output(path: &Path, folder: &Path) -> std::io::Result<()> {
-    if !path.starts_with(folder) {
-        return Ok(());
-    }
-    perform::remove(path)?;
-    let parents = path
-        .ancestors()
-        .skip(1)
-        .take_while(|parent| *parent != folder);
-    // The first folder that still holds something ends this.
-    let _ = parents.into_iter().try_for_each(std::fs::remove_dir);
-    Ok(())
 }

@@ -12,19 +12,19 @@ use gpumake_toolchain::embed::inline_includes;
 
 use super::state::Fact;
 use super::{Build, Ending, database, linker};
+use crate::error::with_causes;
+use crate::output_folder::remove;
 use crate::plan::{Call, Step, Tool, Work};
-use crate::tools::with_causes;
 use crate::unix;
 
 const ARCHIVE: Stage = Stage::new("archive", 50, 64);
 const ASSEMBLE: Stage = Stage::new("embed", 100, 256);
-const GENERATE: Stage = Stage::new("generate", 1000, 256);
 const LINK: Stage = Stage::new("link", 300, 512);
 
 /// Arguments longer than this go into a file, well before the system would refuse them.
 const ARGUMENT_BYTES: usize = 100_000;
 
-type Failure = Box<dyn std::error::Error>;
+pub(super) type Failure = Box<dyn std::error::Error>;
 
 /// A step's result.
 pub(super) struct Done {
@@ -43,7 +43,7 @@ impl Done {
         }
     }
 
-    fn of(output: Output, verdict: &Verdict, inputs: Option<Vec<Fact>>) -> Self {
+    pub(super) fn of(output: Output, verdict: &Verdict, inputs: Option<Vec<Fact>>) -> Self {
         let mut messages = [output.stdout, output.stderr].concat();
         let ending = match verdict {
             _ if !output.status.success() => Ending::Failed,
@@ -78,9 +78,9 @@ pub(super) fn step(build: Build<'_>, step: &Step, followed_by: Duration) -> Done
     })
 }
 
-struct Performer<'a> {
-    build: Build<'a>,
-    step: &'a Step,
+pub(super) struct Performer<'a> {
+    pub(super) build: Build<'a>,
+    pub(super) step: &'a Step,
     followed_by: Duration,
 }
 
@@ -90,9 +90,7 @@ impl Performer<'_> {
             self.build.layout.root(),
             self.build.absolute(self.step.output()),
         );
-        for path in &self.step.outputs {
-            fs_err::create_dir_all(root.join(path.parent().unwrap_or(path)))?;
-        }
+        self.make_folders()?;
         match &self.step.work {
             Work::Compile { compiler, source } => {
                 compiler
@@ -104,7 +102,7 @@ impl Performer<'_> {
             Work::Tool(Tool::DeviceLink, call) => self.compile(&call.command(root)),
             Work::Tool(Tool::Archive, call) => self.tool(ARCHIVE, call),
             Work::Tool(Tool::Assemble, call) => self.tool(ASSEMBLE, call),
-            Work::Tool(Tool::Generate, call) => self.generate(call),
+            Work::Generate { call, folder } => self.generate(call, &root.join(folder)),
             Work::Link(call) => self.link(call),
             Work::Write(text) => write(&output, text.as_bytes()),
             Work::Database(_) => write(&output, &database::contents(self.build.plan, root)?),
@@ -125,6 +123,11 @@ impl Performer<'_> {
             }
             Work::Refused(_) => unreachable!("a build with a refused step does not start"),
         }
+    }
+
+    pub(super) fn make_folders(&self) -> io::Result<()> {
+        let mut folders = self.step.outputs.iter().filter_map(|path| path.parent());
+        folders.try_for_each(|folder| fs_err::create_dir_all(self.build.absolute(folder)))
     }
 
     fn compile(&self, command: &Command) -> Result<Done, Failure> {
@@ -148,11 +151,9 @@ impl Performer<'_> {
         let (program, mut output) = self.execute(LINK, call, &[linker::TRACE])?;
         let root = self.build.layout.root();
         let mut inputs = linker::take_traced(&mut output.stdout, root);
-        inputs.extend(
-            linker::named_by(&call.args, root)
-                .into_iter()
-                .filter(|path| path != self.step.output()),
-        );
+        let named = linker::named_by(&call.args, &inputs, root).into_iter();
+        let is_output = |path: &PathBuf| root.join(path) == root.join(self.step.output());
+        inputs.extend(named.filter(|path| !is_output(path)));
         inputs.extend(call.inputs.iter().cloned().chain([program]));
         if output.status.success() {
             for pair in self.step.outputs.windows(2) {
@@ -195,61 +196,7 @@ impl Performer<'_> {
         Ok((program, output))
     }
 
-    fn generate(&self, call: &Call) -> Result<Done, Failure> {
-        let (root, started) = (self.build.layout.root(), Moment::after_all_writes());
-        let program = locate(&call.program, root)?;
-        let mut action = self.action(GENERATE, Command::new(&program, root).args(&call.args));
-        action.inputs = call
-            .inputs
-            .iter()
-            .chain([&program])
-            .map(|input| root.join(input))
-            .collect();
-        let job = self
-            .build
-            .engine
-            .job(self.step.output(), root, &self.step.outputs);
-        let finished = job.build(&action.key()?, || {
-            action
-                .outputs
-                .iter()
-                .try_for_each(|output| remove(output))?;
-            let output = job.execute(&action)?;
-            if output.status.success() {
-                self.check_written()?;
-            }
-            let is_steady = self.facts(&action.inputs, started).is_some();
-            let mut product = gpumake_engine::Product::from(output);
-            if !is_steady {
-                product.observations = Err("an input changed while the command ran".to_owned());
-            }
-            Ok::<_, gpumake_engine::Error>(product)
-        });
-        let verdict = job.finish().verdict;
-        Ok(Done::of(
-            finished?.product.output,
-            &verdict,
-            self.facts(&action.inputs, started),
-        ))
-    }
-
-    fn check_written(&self) -> io::Result<()> {
-        match self
-            .step
-            .outputs
-            .iter()
-            .find(|output| !self.build.absolute(output).is_file())
-        {
-            Some(missing) => Err(io::Error::other(format!(
-                "the command did not write `{}`\n\
-                 hint: it must write each of its `outputs` into `${{out}}`",
-                missing.display()
-            ))),
-            None => Ok(()),
-        }
-    }
-
-    fn action(&self, stage: Stage, command: Command) -> Action {
+    pub(super) fn action(&self, stage: Stage, command: Command) -> Action {
         Action {
             outputs: self
                 .step
@@ -263,7 +210,7 @@ impl Performer<'_> {
     }
 
     /// What is at some paths, unless one was written since the step `started`.
-    fn facts<P: AsRef<Path>>(
+    pub(super) fn facts<P: AsRef<Path>>(
         &self,
         paths: impl IntoIterator<Item = P>,
         started: Moment,
@@ -287,7 +234,7 @@ fn write(path: &Path, contents: &[u8]) -> Result<Done, Failure> {
     Ok(Done::quietly(Some(Vec::new())))
 }
 
-pub(super) fn locate(program: &OsStr, root: &Path) -> io::Result<PathBuf> {
+fn locate(program: &OsStr, root: &Path) -> io::Result<PathBuf> {
     which::which_in(program, std::env::var_os("PATH"), root).map_err(|_| {
         let message = format!(
             "cannot find the program `{}`\n\
@@ -296,15 +243,6 @@ pub(super) fn locate(program: &OsStr, root: &Path) -> io::Result<PathBuf> {
         );
         io::Error::new(io::ErrorKind::NotFound, message)
     })
-}
-
-/// Removes whatever is at a path.
-pub(super) fn remove(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => fs_err::remove_dir_all(path),
-        Ok(_) => fs_err::remove_file(path),
-        Err(_) => Ok(()),
-    }
 }
 
 /// The arguments, or one that names a file of them, in the syntax that gcc, clang and ar share.

@@ -48,7 +48,7 @@ impl Activity {
             Work::Tool(Tool::Archive, _) => ("archive", made()),
             Work::Tool(Tool::Assemble, _) => ("embed", owner()),
             Work::Tool(Tool::DeviceLink, _) => ("device-link", owner()),
-            Work::Tool(Tool::Generate, _) => ("generate", made()),
+            Work::Generate { .. } => ("generate", made()),
             Work::Write(_) | Work::Copy(_) | Work::Database(_) | Work::Refused(_) => return None,
         };
         let subject = subject.to_owned();

@@ -7,7 +7,7 @@
 //! The file is [`MAGIC`] and then [`State`] in postcard's encoding, replaced atomically. One that
 //! is missing, damaged or of another version only costs a look into the cache for each step.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ use gpumake_engine::{Digest, Observation, Stamp, write_atomically};
 use serde::{Deserialize, Serialize};
 
 const FILE_NAME: &str = ".gpumake-state";
-const MAGIC: &[u8] = b"gpumake build state 1\n";
+const MAGIC: &[u8] = b"gpumake build state 2\n";
 
 /// Facts to a word of a [`FactSet`].
 const WORD: usize = u64::BITS as usize;
@@ -117,11 +117,11 @@ fn bits(word: u64) -> impl Iterator<Item = usize> {
 }
 
 /// How one step last went.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Record {
     /// As the plan spells them. The first names the step.
     outputs: Vec<OsString>,
-    /// `None` if the facts do not tell all that the step depends on.
+    /// `None` if the step has not run, or the facts do not tell all that the step depends on.
     pub(super) digest: Option<Digest>,
     pub(super) elapsed: Duration,
     facts: FactSet,
@@ -139,8 +139,8 @@ impl Record {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct State {
-    /// The folder that it describes. A copy of that folder starts afresh.
-    folder: OsString,
+    #[serde(skip)]
+    file: PathBuf,
     facts: Vec<Fact>,
     pub(super) records: Vec<Record>,
 }
@@ -159,18 +159,35 @@ impl Holding {
 
 impl State {
     pub(super) fn load(folder: &Path) -> Self {
+        let file = folder.join(FILE_NAME);
         let read = || {
-            let bytes = std::fs::read(folder.join(FILE_NAME)).ok()?;
+            let bytes = std::fs::read(&file).ok()?;
             let (checksum, body) = bytes.strip_prefix(MAGIC)?.split_first_chunk()?;
             (Digest::of(body).as_bytes() == checksum)
                 .then(|| postcard::from_bytes::<Self>(body).ok())?
         };
-        read()
-            .filter(|state| state.folder == folder)
-            .unwrap_or_else(|| Self {
-                folder: folder.into(),
-                ..Self::default()
-            })
+        let stored = read().unwrap_or_default();
+        Self { file, ..stored }
+    }
+
+    /// Gives each of these lists of outputs a record, drops all others, and writes the file.
+    pub(super) fn list<'a>(
+        &mut self,
+        steps: impl Iterator<Item = Vec<&'a Path>>,
+    ) -> io::Result<()> {
+        let records = std::mem::take(&mut self.records).into_iter();
+        let mut known: HashMap<_, _> = records
+            .map(|record| (record.outputs.clone(), record))
+            .collect();
+        for outputs in steps {
+            let outputs: Vec<OsString> = outputs.into_iter().map(Into::into).collect();
+            let record = known.remove(&outputs).unwrap_or(Record {
+                outputs,
+                ..Record::default()
+            });
+            self.records.push(record);
+        }
+        self.write()
     }
 
     /// Examines the facts of some records, each once.
@@ -219,15 +236,19 @@ impl State {
     /// Adds what a build learned, and writes the file.
     pub(super) fn save(mut self, news: News) -> io::Result<()> {
         let News { facts, records, .. } = news;
-        let renewed: std::collections::HashSet<&OsStr> = records.iter().map(Record::name).collect();
+        let renewed: HashSet<&OsStr> = records.iter().map(Record::name).collect();
         self.records
             .retain(|record| !renewed.contains(record.name()));
         self.records.extend(records);
         self.facts.extend(facts);
+        self.write()
+    }
+
+    fn write(&mut self) -> io::Result<()> {
         self.drop_dead_facts();
         let body = postcard::to_stdvec(&self).map_err(io::Error::other)?;
-        let file = Path::new(&self.folder).join(FILE_NAME);
-        write_atomically(file, [MAGIC, Digest::of(&body).as_bytes(), &body].concat())
+        let checksum = Digest::of(&body);
+        write_atomically(&self.file, [MAGIC, checksum.as_bytes(), &body].concat())
     }
 
     /// Renumbering touches every record, so it waits until a quarter of the facts are dead.

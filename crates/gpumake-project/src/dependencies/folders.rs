@@ -7,12 +7,23 @@ use gpumake_toolchain::Environment;
 
 use super::{Found, Search};
 
+const PREFIX_VARIABLE: &str = "CMAKE_PREFIX_PATH";
+
 /// The folders that a build for one platform searches.
 pub(crate) struct Folders<'a> {
     pub(crate) environment: &'a Environment,
     /// The processor that is built for.
     pub(crate) processor: &'a str,
     pub(crate) sysroot: Option<&'a Path>,
+}
+
+/// How far a search goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Within {
+    /// The manifest's `prefixes` alone.
+    Prefixes,
+    /// Those, the folders that variables name, and the system's.
+    All,
 }
 
 /// A folder, and whether the compiler and the loader search it unasked.
@@ -22,14 +33,14 @@ struct Candidate {
 }
 
 impl Folders<'_> {
-    pub(crate) fn find(&self, search: &Search) -> Option<Found> {
+    pub(super) fn find(&self, search: &Search, within: Within) -> Option<Found> {
         if search.header.is_none() && search.libraries.is_empty() {
             return None;
         }
         let mut found = Found::default();
         if let Some(header) = &search.header {
             let multiarch = format!("include/{}", self.multiarch());
-            let mut folders = self.candidates(search, "CPATH", &["include", &multiarch]);
+            let mut folders = self.candidates(search, within, "CPATH", &["include", &multiarch]);
             let place = folders.find(|place| place.folder.join(header).is_file())?;
             if !place.is_standard {
                 found
@@ -41,18 +52,18 @@ impl Folders<'_> {
             search
                 .libraries
                 .iter()
-                .find_map(|name| self.link(search, name, &mut found))?;
+                .find_map(|name| self.link(search, within, name, &mut found))?;
         }
         Some(found)
     }
 
     /// Whether programs of this build can run on this machine, from the folders that they link to.
-    pub(crate) fn is_native(&self) -> bool {
+    pub(super) fn is_native(&self) -> bool {
         self.sysroot.is_none() && self.processor == ARCH
     }
 
     /// The folders in which the target platform keeps its pkg-config files.
-    pub(crate) fn pkg_config_folders(&self) -> Vec<PathBuf> {
+    pub(super) fn pkg_config_folders(&self) -> Vec<PathBuf> {
         let multiarch = format!("usr/lib/{}/pkgconfig", self.multiarch());
         let own = ["usr/lib/pkgconfig", "usr/lib64/pkgconfig"];
         let own = own.into_iter().filter(|_| self.sysroot.is_some());
@@ -62,13 +73,32 @@ impl Folders<'_> {
             .collect()
     }
 
-    fn link(&self, search: &Search, name: &str, found: &mut Found) -> Option<()> {
+    /// The folders of pkg-config files that some prefixes have.
+    pub(super) fn modules_under(&self, prefixes: &[PathBuf]) -> Vec<PathBuf> {
+        let multiarch = format!("lib/{}/pkgconfig", self.multiarch());
+        let below = [
+            &*multiarch,
+            "lib64/pkgconfig",
+            "lib/pkgconfig",
+            "share/pkgconfig",
+        ];
+        let mut folders = under(prefixes, &below);
+        folders.retain(|folder| folder.is_dir());
+        folders
+    }
+
+    /// The same for the prefixes that the user's environment names.
+    pub(super) fn users_modules(&self) -> Vec<PathBuf> {
+        self.modules_under(&self.listed(PREFIX_VARIABLE))
+    }
+
+    fn link(&self, search: &Search, within: Within, name: &str, found: &mut Found) -> Option<()> {
         let has =
             |place: &Candidate, ending| place.folder.join(format!("lib{name}.{ending}")).is_file();
         let multiarch = format!("lib/{}", self.multiarch());
         let below = [&*multiarch, "lib64", "lib"];
         let place = self
-            .candidates(search, "LIBRARY_PATH", &below)
+            .candidates(search, within, "LIBRARY_PATH", &below)
             .find(|place| has(place, "so") || has(place, "a"))?;
         if !place.is_standard {
             found
@@ -86,43 +116,43 @@ impl Folders<'_> {
     fn candidates(
         &self,
         search: &Search,
+        within: Within,
         variable: &str,
         below: &[&str],
     ) -> impl Iterator<Item = Candidate> + use<> {
-        let listed = |name| -> Vec<PathBuf> {
-            let value = self.environment.get(name).unwrap_or_default();
-            std::env::split_paths(&value)
-                .filter(|path| path.is_absolute())
-                .collect()
-        };
-        let under = |prefixes: &[PathBuf]| -> Vec<PathBuf> {
-            let folders = prefixes
-                .iter()
-                .flat_map(|prefix| below.iter().map(|folder| prefix.join(folder)));
-            folders.collect()
-        };
-        let own = [
-            under(&search.prefixes),
-            listed(variable),
-            under(&listed("CMAKE_PREFIX_PATH")),
-        ];
-        let system = if self.processor == ARCH || self.sysroot.is_some() {
-            under(&["usr/local", "usr"].map(|prefix| self.system_root().join(prefix)))
-        } else {
-            let multiarch = self.multiarch();
-            let mut folders = under(&[Path::new("/usr").join(&multiarch), "/usr".into()]);
-            folders.retain(|folder| {
-                folder.ends_with("include") || folder.iter().any(|part| part == &*multiarch)
-            });
-            folders
-        };
+        let (mut own, mut system) = (under(&search.prefixes, below), Vec::new());
+        if within == Within::All {
+            own.extend(self.listed(variable));
+            own.extend(under(&self.listed(PREFIX_VARIABLE), below));
+            system = self.system_folders(below);
+        }
         let mark = |is_standard| {
             move |folder| Candidate {
                 folder,
                 is_standard,
             }
         };
-        (own.into_iter().flatten().map(mark(false))).chain(system.into_iter().map(mark(true)))
+        (own.into_iter().map(mark(false))).chain(system.into_iter().map(mark(true)))
+    }
+
+    fn system_folders(&self, below: &[&str]) -> Vec<PathBuf> {
+        if self.processor == ARCH || self.sysroot.is_some() {
+            let prefixes = ["usr/local", "usr"].map(|prefix| self.system_root().join(prefix));
+            return under(&prefixes, below);
+        }
+        let multiarch = self.multiarch();
+        let mut folders = under(&[Path::new("/usr").join(&multiarch), "/usr".into()], below);
+        folders.retain(|folder| {
+            folder.ends_with("include") || folder.iter().any(|part| part == &*multiarch)
+        });
+        folders
+    }
+
+    /// The absolute folders that a variable lists.
+    fn listed(&self, variable: &str) -> Vec<PathBuf> {
+        let value = self.environment.get(variable).unwrap_or_default();
+        let folders = std::env::split_paths(&value);
+        folders.filter(|folder| folder.is_absolute()).collect()
     }
 
     fn multiarch(&self) -> String {
@@ -132,4 +162,11 @@ impl Folders<'_> {
     fn system_root(&self) -> &Path {
         self.sysroot.unwrap_or(Path::new("/"))
     }
+}
+
+fn under(prefixes: &[PathBuf], below: &[&str]) -> Vec<PathBuf> {
+    let folders = prefixes
+        .iter()
+        .flat_map(|prefix| below.iter().map(|folder| prefix.join(folder)));
+    folders.collect()
 }

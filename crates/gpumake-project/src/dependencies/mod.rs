@@ -1,5 +1,6 @@
 //! Libraries from outside the project: what to look for, and what was found.
 
+mod finder;
 mod folders;
 mod pkg_config;
 
@@ -7,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::toolkit::{Library, LinkKind, Linkage, Toolkit};
 
+pub(crate) use finder::Finder;
 pub(crate) use folders::Folders;
-pub(crate) use pkg_config::PkgConfig;
 
 /// What to look for.
 #[derive(Clone, Debug, Default)]

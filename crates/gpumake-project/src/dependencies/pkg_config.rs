@@ -10,7 +10,7 @@ use gpumake_engine::{Cache, Command, Key, Reach, Stamp};
 use super::{Folders, Found, Origin};
 
 /// pkg-config, set up for the platform that is built for.
-pub(crate) struct PkgConfig<'a> {
+pub(super) struct PkgConfig<'a> {
     cache: &'a Cache,
     command: Command,
     /// All that an answer depends on besides the question.
@@ -19,10 +19,11 @@ pub(crate) struct PkgConfig<'a> {
 }
 
 impl<'a> PkgConfig<'a> {
-    /// `None` where pkg-config is not installed.
-    pub(crate) fn new(
+    /// `None` where pkg-config is not installed. It searches the folders `first` before all others.
+    pub(super) fn new(
         cache: &'a Cache,
         folders: &Folders<'_>,
+        first: &[PathBuf],
         root: &Path,
     ) -> io::Result<Option<Self>> {
         let name = folders
@@ -33,6 +34,7 @@ impl<'a> PkgConfig<'a> {
             return Ok(None);
         };
         let command = for_platform(Command::new(&program, root), folders);
+        let command = with_prefixes(command, folders, first);
         let mut variables: Vec<_> = std::env::vars_os().collect();
         variables.retain(|(name, _)| is_read_by_pkg_config(&name.to_string_lossy()));
         variables.sort();
@@ -57,7 +59,7 @@ impl<'a> PkgConfig<'a> {
         Ok(Some(tool))
     }
 
-    pub(crate) fn find(&self, module: &str) -> io::Result<Option<Found>> {
+    pub(super) fn find(&self, module: &str) -> io::Result<Option<Found>> {
         let Some(compile_flags) = self.ask(&["--cflags", "--", module])? else {
             return Ok(None);
         };
@@ -137,6 +139,17 @@ fn for_platform(mut command: Command, folders: &Folders<'_>) -> Command {
     {
         Some(sysroot) => command.with_variable("PKG_CONFIG_SYSROOT_DIR", sysroot),
         None => command,
+    }
+}
+
+/// Adds the manifest's folders before `PKG_CONFIG_PATH`, and those of `CMAKE_PREFIX_PATH` after it.
+fn with_prefixes(command: Command, folders: &Folders<'_>, first: &[PathBuf]) -> Command {
+    let own = command.variable("PKG_CONFIG_PATH").unwrap_or_default();
+    let own = std::env::split_paths(&own).filter(|folder| !folder.as_os_str().is_empty());
+    let all = first.iter().cloned().chain(own);
+    match std::env::join_paths(all.chain(folders.users_modules())) {
+        Ok(path) if !path.is_empty() => command.with_variable("PKG_CONFIG_PATH", path),
+        _ => command,
     }
 }
 

@@ -5,7 +5,7 @@ use super::{LENGTH_LIMIT, NESTING_LIMIT, Name};
 /// A fault in an expression. It displays as one line; the caller adds the place and the hint.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{problem}")]
-pub struct Error {
+pub(crate) struct Error {
     /// The byte of the expression's text that is at fault.
     pub offset: usize,
     /// What is wrong.
@@ -16,7 +16,7 @@ pub struct Error {
 
 /// The kinds of [`Error`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Problem {
+pub(crate) enum Problem {
     /// The text is not an expression.
     #[error("{0}")]
     Syntax(String),
@@ -52,7 +52,7 @@ impl Problem {
 
 impl Error {
     /// The error for `name`, with the nearest of the `known` names as its hint.
-    pub fn unknown_name<'a>(name: &Name, known: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(crate) fn unknown_name<'a>(name: &Name, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<_> = known.into_iter().collect();
         let distance = |other: &str| {
             strsim::damerau_levenshtein(&name.text.to_lowercase(), &other.to_lowercase())

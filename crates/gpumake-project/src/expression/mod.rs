@@ -24,21 +24,21 @@ mod tests;
 mod token;
 mod value;
 
-pub use error::{Error, Problem};
-pub use value::{Value, Version};
+pub(crate) use error::{Error, Problem};
+pub(crate) use value::{Value, Version};
 
 use parse::Node;
 use token::Hyphen;
 
 /// The most levels of parentheses, calls and prefix operators in one expression.
-pub const NESTING_LIMIT: usize = 32;
+pub(crate) const NESTING_LIMIT: usize = 32;
 
 /// The most operators and operands in one expression.
-pub const LENGTH_LIMIT: usize = 512;
+pub(crate) const LENGTH_LIMIT: usize = 512;
 
 /// A parsed expression.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Expression {
+pub(crate) struct Expression {
     text: String,
     root: Node,
     names: Vec<Name>,
@@ -46,7 +46,7 @@ pub struct Expression {
 
 /// One use of a name.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Name {
+pub(crate) struct Name {
     /// The whole name, with its dots.
     pub text: String,
     /// The byte that it starts at.
@@ -55,12 +55,12 @@ pub struct Name {
 
 impl Expression {
     /// Parses a manifest's condition, where `option.fast-math` is one name.
-    pub fn parse(text: &str) -> Result<Self, Error> {
+    pub(crate) fn parse(text: &str) -> Result<Self, Error> {
         Self::parse_with(text, Hyphen::JoinsNames)
     }
 
     /// Parses a formula over C identifiers, where `A-B` is a subtraction.
-    pub fn parse_formula(text: &str) -> Result<Self, Error> {
+    pub(crate) fn parse_formula(text: &str) -> Result<Self, Error> {
         Self::parse_with(text, Hyphen::Subtracts)
     }
 
@@ -71,17 +71,17 @@ impl Expression {
     }
 
     /// The expression as it was written.
-    pub fn text(&self) -> &str {
+    pub(crate) fn text(&self) -> &str {
         &self.text
     }
 
     /// Every use of a name, from left to right.
-    pub fn names(&self) -> &[Name] {
+    pub(crate) fn names(&self) -> &[Name] {
         &self.names
     }
 
     /// Refuses the first name that is not in `known`, even where evaluating would never reach it.
-    pub fn check_names(&self, known: &[impl AsRef<str>]) -> Result<(), Error> {
+    pub(crate) fn check_names(&self, known: &[impl AsRef<str>]) -> Result<(), Error> {
         let known = || known.iter().map(AsRef::as_ref);
         let mut names = self.names.iter();
         match names.find(|name| !known().any(|other| other == name.text)) {
@@ -90,24 +90,20 @@ impl Expression {
         }
     }
 
-    /// The expression's value. `lookup` gives each name's, or `None` for an unknown name.
-    pub fn evaluate(&self, lookup: impl Fn(&str) -> Option<Value>) -> Result<Value, Error> {
-        self.root.evaluate(&lookup)
-    }
-
     /// Whether the expression is true. An integer other than 0 is, and a string with any text.
-    pub fn holds(&self, lookup: impl Fn(&str) -> Option<Value>) -> Result<bool, Error> {
+    /// `lookup` gives each name's value, or `None` for an unknown name.
+    pub(crate) fn holds(&self, lookup: impl Fn(&str) -> Option<Value>) -> Result<bool, Error> {
         self.root.truth(&lookup)
     }
 
     /// The expression's value, which must be an integer.
-    pub fn integer(&self, lookup: impl Fn(&str) -> Option<Value>) -> Result<i64, Error> {
+    pub(crate) fn integer(&self, lookup: impl Fn(&str) -> Option<Value>) -> Result<i64, Error> {
         self.root.integer(&lookup)
     }
 
     /// The same integer formula in C, with each name as `spell` gives it. The functions become
     /// calls of `gpumake_min` and so on. `None` if it has a string or a version.
-    pub fn to_c(&self, spell: impl Fn(&str) -> String) -> Option<String> {
+    pub(crate) fn to_c(&self, spell: impl Fn(&str) -> String) -> Option<String> {
         self.root.to_c(&spell)
     }
 }

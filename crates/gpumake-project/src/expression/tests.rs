@@ -105,7 +105,7 @@ fn unknown_names_are_found_without_evaluating_and_get_a_hint() {
 proptest! {
     #[test]
     fn any_text_gives_a_value_or_an_error_within_it(text in "[-AB019(),.!<=&|?:*/%'é ]{0,24}") {
-        if let Err(error) = Expression::parse(&text).and_then(|parsed| parsed.evaluate(lookup)) {
+        if let Err(error) = Expression::parse(&text).and_then(|parsed| parsed.holds(lookup)) {
             prop_assert!(text.is_char_boundary(error.offset));
         }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 
 /// The value of a name or of an expression.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Value {
+pub(crate) enum Value {
     /// `true` or `false`.
     Boolean(bool),
     /// Arithmetic on it is checked.
@@ -18,11 +18,11 @@ pub enum Value {
 
 /// Numbers joined by dots.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Version(Vec<u64>);
+pub(crate) struct Version(Vec<u64>);
 
 impl Version {
     /// Reads `13`, `12.6` or `4.9.0`.
-    pub fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         let parts = text.split('.').map(|part| part.parse().ok());
         parts.collect::<Option<_>>().map(Self)
     }

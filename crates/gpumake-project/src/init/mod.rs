@@ -28,12 +28,13 @@ pub fn init(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     if let Some(existing) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
         return Err(Error::Exists(existing.clone()));
     }
-    fs_err::create_dir_all(folder)?;
+    for parent in paths.iter().filter_map(|path| path.parent()) {
+        fs_err::create_dir_all(parent)?;
+    }
     let name = project_name(&fs_err::canonicalize(folder)?);
     let toolkit = Toolkit::find(None, &Environment::new(), &|_| ());
     let major = toolkit.map_or(INSTALLABLE_TOOLKIT, |toolkit| toolkit.version().major);
     for (path, (_, text)) in paths.iter().zip(FILES) {
-        fs_err::create_dir_all(path.parent().unwrap_or(folder))?;
         fs_err::write(
             path,
             text.replace("@name@", &name)

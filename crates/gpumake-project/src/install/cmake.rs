@@ -126,6 +126,7 @@ impl Properties {
     /// CMake drops a definition that has parameters or a `#`, and lets the shell read `$(…)` in
     /// one. It quotes an option.
     fn add_define(&mut self, define: &str) {
+        let define = &with_even_brackets(define);
         let name = define.split('=').next().unwrap_or_default();
         if name.contains('(') || define.contains(['#', '$']) {
             self.compile_options.push(literal(&format!("-D{define}")));
@@ -179,6 +180,17 @@ impl Properties {
             }
         }
         self.link_options.extend(group(&others));
+    }
+}
+
+/// CMake splits no list between square brackets, and has no escape for them. So those that a macro
+/// lacks are added in a comment, which is no part of its value.
+fn with_even_brackets(define: &str) -> String {
+    let [opening, closing] = ['[', ']'].map(|bracket| define.matches(bracket).count());
+    let lacking = if opening < closing { "[" } else { "]" };
+    match opening.abs_diff(closing) {
+        0 => define.to_owned(),
+        count => format!("{define} /*{}*/", lacking.repeat(count)),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use crate::Configured;
 use crate::dependencies::{Found, Origin};
-use crate::manifest::Mistake;
-use crate::plan::{LinkNeeds, Reach};
+use crate::manifest::{Mistake, Text};
+use crate::plan::{LinkNeeds, Reach, unlinked_flags};
 use crate::target::{Kind, Linkage, TargetId};
 
 /// What a C program needs in order to link C++ code.
@@ -67,15 +67,7 @@ impl Configured<'_> {
         linked: &[TargetId],
     ) -> Result<Vec<Found>, Mistake> {
         let owners = || std::iter::once(id).chain(linked.iter().copied());
-        let is_unlinked = |&owner: &TargetId| {
-            matches!(
-                self.targets[owner].linkage(),
-                Some(Linkage::Static | Linkage::Object)
-            )
-        };
-        let flags = owners()
-            .filter(is_unlinked)
-            .flat_map(|owner| &self.targets[owner].settings.link_flags);
+        let flags = self.passed_link_flags(id).into_iter();
         let mut all = vec![Found {
             link_flags: flags.map(|flag| flag.value.clone()).collect(),
             ..Found::default()
@@ -100,6 +92,12 @@ impl Configured<'_> {
                 .then(|| Found::by_flags(&[], &CXX_RUNTIME)),
         );
         Ok(all)
+    }
+
+    /// The `link-flags` that a library and those after it leave to its users.
+    pub(super) fn passed_link_flags(&self, id: TargetId) -> Vec<&Text> {
+        let owners = std::iter::once(id).chain(Reach(&self.targets).linked_after(id));
+        unlinked_flags(&self.targets, owners).collect()
     }
 
     /// A dependency as users link it: they have a driver, or a stub of their own.

@@ -4,21 +4,21 @@
 //! can be moved.
 
 mod cmake;
+mod files;
 mod interface;
 mod pkg_config;
 
 use std::path::{Component, Path, PathBuf};
 
-use gpumake_engine::{Engine, copy_atomically, write_atomically};
+use gpumake_engine::{Digest, Engine, copy_atomically, write_atomically};
 use gpumake_toolchain::Notify;
 use indexmap::IndexMap;
 
+use files::Contents;
 use interface::Interface;
 
 use crate::manifest::Mistake;
-use crate::plan::{Reach, StepId, shared_names};
-use crate::scope::DEFAULT_VERSION;
-use crate::target::{Linkage, TargetId};
+use crate::project::folder_to_make;
 use crate::{Configured, Error, Goals, Progress, Project, Summary, unix};
 
 /// Where to install.
@@ -39,12 +39,6 @@ pub struct Installation<'a> {
     root: PathBuf,
     /// Each file, by its path below the prefix.
     files: IndexMap<PathBuf, Contents>,
-}
-
-enum Contents {
-    Built { step: StepId, executable: bool },
-    Text(String),
-    Link(String),
 }
 
 /// What the package files say of the project as a whole.
@@ -72,7 +66,7 @@ impl Project {
         notify: Notify<'a>,
     ) -> Result<Installation<'a>, Error> {
         let locate = |mistake| self.locate(mistake);
-        let prefix = std::path::absolute(&destination.prefix)?;
+        let prefix = folder_to_make(&destination.prefix)?;
         let libraries = library_folder(&destination.libraries, &prefix).map_err(locate)?;
         let configured = Configured::new(self, engine, notify, Some(&libraries)).map_err(locate)?;
         let files = configured.installed_files(&libraries).map_err(locate)?;
@@ -116,148 +110,30 @@ impl<'a> Installation<'a> {
     }
 
     /// Files are replaced and never written into, so a running program keeps its old libraries.
+    /// One that is already right keeps its time, so that its users are not built again.
     fn write(&self, below_prefix: &Path, contents: &Contents) -> Result<PathBuf, Error> {
         let path = self.root.join(below_prefix);
-        fs_err::create_dir_all(path.parent().unwrap_or(&self.root))?;
+        unix::make_public_folder(path.parent().unwrap_or(&self.root))?;
+        let is_file = path.symlink_metadata().is_ok_and(|found| found.is_file());
+        let present = is_file.then(|| Digest::of_file(&path).ok()).flatten();
         match contents {
             Contents::Built { step, executable } => {
                 let built = self.configured.plan.step(*step).output();
-                copy_atomically(self.configured.project.layout().root().join(built), &path)?;
+                let built = self.configured.project.layout().root().join(built);
+                if present.is_none() || present != Some(Digest::of_file(&built)?) {
+                    copy_atomically(built, &path)?;
+                }
                 unix::make_public(&path, *executable)?;
             }
             Contents::Text(text) => {
-                write_atomically(&path, text)?;
+                if present != Some(Digest::of(text)) {
+                    write_atomically(&path, text)?;
+                }
                 unix::make_public(&path, false)?;
             }
             Contents::Link(target) => unix::replace_link(&path, target.as_ref())?,
         }
         Ok(path)
-    }
-}
-
-impl Configured<'_> {
-    fn installed_files(&self, libraries: &Path) -> Result<IndexMap<PathBuf, Contents>, Mistake> {
-        let project = &self.project.manifest().project;
-        let package = Package {
-            name: &project.name,
-            version: project
-                .version
-                .as_ref()
-                .map_or(DEFAULT_VERSION, |version| version),
-            description: project.description.as_ref().map(|text| text.as_str()),
-            libraries: libraries.to_string_lossy().into_owned(),
-        };
-        let (mut files, mut interfaces, mut programs) = (IndexMap::new(), Vec::new(), Vec::new());
-        for (id, target) in self.targets.iter().filter(|(_, target)| target.installed) {
-            self.check_needs_are_installed(id)?;
-            if target.library().is_some() {
-                files.extend(self.library_files(id, libraries));
-                files.extend(self.header_files(id));
-                interfaces.push(self.interface(id)?);
-            } else if let Some((path, contents)) = self.program_file(id) {
-                files.insert(path, contents);
-                programs.push(target.name.as_str());
-            }
-        }
-        for interface in &interfaces {
-            let path = libraries.join(format!("pkgconfig/{}.pc", interface.name));
-            files.insert(path, Contents::Text(pkg_config::file(&package, interface)));
-        }
-        if !interfaces.is_empty() {
-            let folder = libraries.join("cmake").join(package.name);
-            let texts = cmake::files(&package, &interfaces, &programs);
-            files.extend(texts.map(|(name, text)| (folder.join(name), Contents::Text(text))));
-        }
-        Ok(files)
-    }
-
-    fn program_file(&self, id: TargetId) -> Option<(PathBuf, Contents)> {
-        let product = self.plan.product(id);
-        let contents = Contents::Built {
-            step: product.staged.or(product.file)?,
-            executable: true,
-        };
-        Some((Path::new("bin").join(&*self.targets[id].name), contents))
-    }
-
-    fn library_files(&self, id: TargetId, folder: &Path) -> Vec<(PathBuf, Contents)> {
-        let (names, product) = (self.file_names(id), self.plan.product(id));
-        let executable = self.targets[id].linkage() == Some(Linkage::Shared);
-        let built = |step| Contents::Built { step, executable };
-        let links = names.iter().map(|name| Contents::Link(name.clone()));
-        let files = names
-            .iter()
-            .cloned()
-            .zip(product.file.map(built).into_iter().chain(links));
-        let device_linked = self.device_linked_name(id).zip(product.staged.map(built));
-        files
-            .chain(device_linked)
-            .map(|(name, contents)| (folder.join(name), contents))
-            .collect()
-    }
-
-    /// The archive with a static library's device code linked. Linkers take it, but its ending keeps
-    /// it from nvlink, so it serves only users who have no device link of their own.
-    fn device_linked_name(&self, id: TargetId) -> Option<String> {
-        let staged = self.plan.product(id).staged;
-        staged.map(|_| format!("lib{}.dlink", self.targets[id].name))
-    }
-
-    /// A library's file, and then its links. One made of headers alone has none.
-    fn file_names(&self, id: TargetId) -> Vec<String> {
-        let target = &self.targets[id];
-        match target
-            .library()
-            .filter(|_| self.plan.product(id).file.is_some())
-        {
-            Some(library) if library.linkage == Linkage::Shared => {
-                shared_names(&target.name, library)
-            }
-            Some(_) => vec![format!("lib{}.a", target.name)],
-            None => Vec::new(),
-        }
-    }
-
-    fn header_files(&self, id: TargetId) -> impl Iterator<Item = (PathBuf, Contents)> {
-        let owners = std::iter::once(id).chain(Reach(&self.targets).public(id));
-        let folder = self.project.layout().headers();
-        owners
-            .flat_map(|owner| &self.plan.product(owner).headers)
-            .filter_map(move |&step| {
-                let name = self.plan.step(step).output().strip_prefix(&folder).ok()?;
-                Some((
-                    Path::new("include").join(name),
-                    Contents::Built {
-                        step,
-                        executable: false,
-                    },
-                ))
-            })
-    }
-
-    /// Refuses to install something that could not be loaded or linked afterwards.
-    fn check_needs_are_installed(&self, id: TargetId) -> Result<(), Mistake> {
-        let reach = Reach(&self.targets);
-        let loaded = reach
-            .all(id)
-            .into_iter()
-            .filter(|&other| self.targets[other].linkage() == Some(Linkage::Shared));
-        let mut needed = loaded.chain(reach.linked_after(id));
-        match needed
-            .find(|&other| !self.targets[other].installed && !self.file_names(other).is_empty())
-        {
-            Some(other) => {
-                let (user, other) = (&self.targets[id].name, &self.targets[other].name);
-                Err(other
-                    .mistake(format!(
-                        "`{user}` is installed and needs `{other}`, which is not"
-                    ))
-                    .hint(format!(
-                        "install `{other}` too, or make it an object library"
-                    )))
-            }
-            None => Ok(()),
-        }
     }
 }
 

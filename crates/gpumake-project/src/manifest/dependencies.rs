@@ -10,14 +10,14 @@ use super::{Located, Text, TextOrList};
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "dependency")]
-pub struct DependencyTable {
+pub(crate) struct DependencyTable {
     /// A pkg-config module such as `"zlib"` or `"zlib >= 1.2"`, or alternatives in order.
     pub pkg_config: Option<Located<TextOrList<String>>>,
     /// A header to search for, as it is included.
     pub header: Option<Text>,
     /// A library to search for, without `lib` and its suffix, or alternatives in order.
     pub library: Option<Located<TextOrList<String>>>,
-    /// Prefixes to search before the system's, each with `include` and `lib` folders.
+    /// Prefixes to search before all else, each with `include`, `lib` or `lib/pkgconfig`.
     #[serde(default)]
     pub prefixes: Vec<Text>,
     /// A library of the CUDA toolkit, such as `"cublas"`, `"nvrtc"` or `"driver"`.

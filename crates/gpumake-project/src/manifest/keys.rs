@@ -11,8 +11,7 @@ use super::{ArchText, Located, Text, TextOrTable};
 
 /// The CUDA switches of one table. `None` leaves a switch as it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the keys are described in `with_switches`")]
-pub struct SwitchKeys {
+pub(crate) struct SwitchKeys {
     pub line_info: Option<bool>,
     pub device_debug: Option<bool>,
     pub fast_math: Option<bool>,
@@ -28,7 +27,7 @@ pub struct SwitchKeys {
 impl SwitchKeys {
     /// These switches, with those that `later` sets replaced.
     #[must_use]
-    pub fn then(self, later: Self) -> Self {
+    pub(crate) fn then(self, later: Self) -> Self {
         Self {
             line_info: later.line_info.or(self.line_info),
             device_debug: later.device_debug.or(self.device_debug),
@@ -48,8 +47,7 @@ impl SwitchKeys {
 
 /// The keys of one table that shape a compile command.
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "the keys are described in `with_flags`")]
-pub struct FlagKeys<'a> {
+pub(crate) struct FlagKeys<'a> {
     pub defines: &'a [Text],
     pub c_flags: &'a [Text],
     pub cxx_flags: &'a [Text],
@@ -57,10 +55,17 @@ pub struct FlagKeys<'a> {
     pub switches: SwitchKeys,
 }
 
+impl<'a> FlagKeys<'a> {
+    /// Every string in these keys.
+    pub(crate) fn texts(self) -> impl Iterator<Item = &'a Text> {
+        let lists = [self.defines, self.c_flags, self.cxx_flags, self.cuda_flags];
+        lists.into_iter().flatten()
+    }
+}
+
 /// The keys of one table that say what a library or a program is made of.
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "the keys are described in `with_settings`")]
-pub struct SettingKeys<'a> {
+pub(crate) struct SettingKeys<'a> {
     pub sources: &'a [Located<TextOrTable<SourceTable>>],
     pub include: &'a [Text],
     pub public_include: &'a [Text],
@@ -71,12 +76,41 @@ pub struct SettingKeys<'a> {
     pub flags: FlagKeys<'a>,
 }
 
+impl SettingKeys<'_> {
+    /// Every string in these keys that takes `${…}`, the sources first.
+    pub(crate) fn texts(self) -> impl Iterator<Item = Text> {
+        let sources = self.sources.iter().flat_map(|entry| match &entry.value {
+            TextOrTable::Text(text) => vec![entry.with(text.clone())],
+            TextOrTable::Table(table) => {
+                let texts = std::iter::once(&table.path).chain(table.flags().texts());
+                texts.cloned().collect()
+            }
+        });
+        let uses = self.uses.iter().chain(self.public_uses);
+        let uses = uses.flat_map(|entry| match &entry.value {
+            TextOrTable::Text(text) => vec![entry.with(text.clone())],
+            TextOrTable::Table(table) => {
+                let names = table.any_of.iter().flatten().chain(&table.if_found);
+                names.cloned().collect()
+            }
+        });
+        let lists = [
+            self.include,
+            self.public_include,
+            self.public_defines,
+            self.link_flags,
+        ];
+        let plain = lists.into_iter().flatten().chain(self.flags.texts());
+        sources.chain(uses).chain(plain.cloned())
+    }
+}
+
 macro_rules! with_switches {
-    ($(#[$meta:meta])* pub struct $table:ident { $($keys:tt)* }) => {
+    ($(#[$meta:meta])* pub(crate) struct $table:ident { $($keys:tt)* }) => {
         #[derive(Debug, serde::Deserialize, schemars::JsonSchema)]
         #[serde(deny_unknown_fields, rename_all = "kebab-case")]
         $(#[$meta])*
-        pub struct $table {
+        pub(crate) struct $table {
             $($keys)*
             /// Records source lines in device code, for profilers. On in `debug`.
             line_info: Option<bool>,
@@ -102,7 +136,7 @@ macro_rules! with_switches {
 
         impl $table {
             /// The table's CUDA switches.
-            pub fn switches(&self) -> $crate::manifest::SwitchKeys {
+            pub(crate) fn switches(&self) -> $crate::manifest::SwitchKeys {
                 $crate::manifest::SwitchKeys {
                     line_info: self.line_info,
                     device_debug: self.device_debug,
@@ -121,10 +155,10 @@ macro_rules! with_switches {
 }
 
 macro_rules! with_flags {
-    ($(#[$meta:meta])* pub struct $table:ident { $($keys:tt)* }) => {
+    ($(#[$meta:meta])* pub(crate) struct $table:ident { $($keys:tt)* }) => {
         $crate::manifest::keys::with_switches! {
             $(#[$meta])*
-            pub struct $table {
+            pub(crate) struct $table {
                 $($keys)*
                 /// Macros to define, as `NAME` or `NAME=VALUE`.
                 #[serde(default)]
@@ -143,7 +177,7 @@ macro_rules! with_flags {
 
         impl $table {
             /// The table's keys that shape a compile command.
-            pub fn flags(&self) -> $crate::manifest::FlagKeys<'_> {
+            pub(crate) fn flags(&self) -> $crate::manifest::FlagKeys<'_> {
                 $crate::manifest::FlagKeys {
                     defines: &self.defines,
                     c_flags: &self.c_flags,
@@ -157,10 +191,10 @@ macro_rules! with_flags {
 }
 
 macro_rules! with_settings {
-    ($(#[$meta:meta])* pub struct $table:ident { $($keys:tt)* }) => {
+    ($(#[$meta:meta])* pub(crate) struct $table:ident { $($keys:tt)* }) => {
         $crate::manifest::keys::with_flags! {
             $(#[$meta])*
-            pub struct $table {
+            pub(crate) struct $table {
                 $($keys)*
                 /// C, C++ and CUDA files: paths, globs, or tables with settings of their own.
                 #[serde(default)]
@@ -188,7 +222,7 @@ macro_rules! with_settings {
 
         impl $table {
             /// The table's keys that say what a library or a program is made of.
-            pub fn settings(&self) -> $crate::manifest::SettingKeys<'_> {
+            pub(crate) fn settings(&self) -> $crate::manifest::SettingKeys<'_> {
                 $crate::manifest::SettingKeys {
                     sources: &self.sources,
                     include: &self.include,
@@ -209,7 +243,7 @@ pub(super) use {with_flags, with_settings, with_switches};
 with_flags! {
     /// Sources with settings of their own, which add to the target's.
     #[schemars(rename = "source")]
-    pub struct SourceTable {
+    pub(crate) struct SourceTable {
         /// A path or a glob. A file that an earlier entry gave takes these settings too.
         pub path: Text,
         /// Builds the file only for those of the build's architectures that this list has.
@@ -224,7 +258,7 @@ with_flags! {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "use")]
-pub struct UseTable {
+pub(crate) struct UseTable {
     /// Uses the first of these that is there. With none, the target is left out.
     pub any_of: Option<Vec<Text>>,
     /// Uses this one if it is there. The target is built either way.

@@ -35,7 +35,7 @@ impl<T> Located<T> {
     }
 
     /// A mistake that points at this value.
-    pub fn mistake(&self, message: impl Into<String>) -> Mistake {
+    pub(crate) fn mistake(&self, message: impl Into<String>) -> Mistake {
         Mistake::new(self.place, message)
     }
 }

@@ -1,11 +1,11 @@
 //! Mistakes in a manifest, and how they are shown: what is wrong, where, and what to do.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Place;
 
-/// Why a project cannot be planned. [`ManifestFile::locate`] makes it printable.
+/// Why a project cannot be planned. `ManifestFile::locate` makes it printable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mistake {
     place: Option<Place>,
@@ -16,12 +16,12 @@ pub struct Mistake {
 
 impl Mistake {
     /// A mistake in the manifest. A `hint:` line in `message` becomes the hint.
-    pub fn new(place: Place, message: impl Into<String>) -> Self {
+    pub(crate) fn new(place: Place, message: impl Into<String>) -> Self {
         Self::unplaced(message.into()).at(place)
     }
 
     /// A mistake outside the manifest: in a flag or a variable.
-    pub fn unplaced(message: impl fmt::Display) -> Self {
+    pub(crate) fn unplaced(message: impl fmt::Display) -> Self {
         let message = message.to_string();
         let (message, hint) = match message.split_once("\nhint: ") {
             Some((message, hint)) => (message.to_owned(), Some(hint.to_owned())),
@@ -36,7 +36,7 @@ impl Mistake {
     }
 
     /// No fault of the user's input: this machine lacks something that the project needs.
-    pub fn of_machine(message: impl fmt::Display) -> Self {
+    pub(crate) fn of_machine(message: impl fmt::Display) -> Self {
         Self {
             blames_machine: true,
             ..Self::unplaced(message)
@@ -45,28 +45,32 @@ impl Mistake {
 
     /// Points at a place, if there is one.
     #[must_use]
-    pub fn at(mut self, place: impl Into<Option<Place>>) -> Self {
+    pub(crate) fn at(mut self, place: impl Into<Option<Place>>) -> Self {
         self.place = place.into();
         self
     }
 
     /// Points at a place, unless it already points at one.
     #[must_use]
-    pub fn or_at(self, place: Place) -> Self {
+    pub(crate) fn or_at(self, place: Place) -> Self {
         let place = self.place.unwrap_or(place);
         self.at(place)
     }
 
     /// Says what to do about it.
     #[must_use]
-    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+    pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
     }
 
     /// Hints at the known name nearest to the one that was written.
     #[must_use]
-    pub fn suggest<'a>(mut self, written: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(crate) fn suggest<'a>(
+        mut self,
+        written: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         self.hint = suggestion(written, known).or(self.hint);
         self
     }
@@ -100,14 +104,14 @@ fn similarity(left: &str, right: &str) -> f64 {
 
 /// The manifest's path and text.
 #[derive(Clone, Debug)]
-pub struct ManifestFile {
+pub(crate) struct ManifestFile {
     path: PathBuf,
     text: String,
 }
 
 impl ManifestFile {
     /// Takes the text as any editor saves it: a byte-order mark and line endings change nothing.
-    pub fn new(path: impl Into<PathBuf>, text: &str) -> Self {
+    pub(crate) fn new(path: impl Into<PathBuf>, text: &str) -> Self {
         Self {
             path: path.into(),
             text: text
@@ -117,24 +121,19 @@ impl ManifestFile {
         }
     }
 
-    /// The path, as it is shown to the user.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     pub(super) fn text(&self) -> &str {
         &self.text
     }
 
     /// The line and the column of a place, counted from 1.
-    pub fn position(&self, place: Place) -> (usize, usize) {
+    fn position(&self, place: Place) -> (usize, usize) {
         let before = self.text.get(..place.0).unwrap_or(&self.text);
         let line = before.rsplit('\n').next().unwrap_or_default();
         (before.matches('\n').count() + 1, line.chars().count() + 1)
     }
 
     /// Gives a mistake its file, line and column.
-    pub fn locate(&self, mistake: Mistake) -> ManifestError {
+    pub(crate) fn locate(&self, mistake: Mistake) -> ManifestError {
         let location = mistake.place.map(|place| {
             let (line, column) = self.position(place);
             format!("{}:{line}:{column}", self.path.display())
@@ -152,7 +151,7 @@ pub struct ManifestError {
 
 impl ManifestError {
     /// Whether the manifest or the arguments are at fault, and not the machine.
-    pub fn is_usage(&self) -> bool {
+    pub(crate) fn is_usage(&self) -> bool {
         !self.mistake.blames_machine
     }
 }

@@ -11,37 +11,36 @@ mod parse;
 mod project;
 mod schema;
 mod targets;
-pub mod tune;
+pub(crate) mod tune;
 mod values;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use dependencies::DependencyTable;
-pub use keys::{FlagKeys, SettingKeys, SourceTable, SwitchKeys, UseTable};
+pub(crate) use dependencies::DependencyTable;
+pub(crate) use keys::{FlagKeys, SettingKeys, SourceTable, SwitchKeys, UseTable};
 pub use located::{Located, Place, Text};
-
-pub use mistake::{ManifestError, ManifestFile, Mistake};
-pub use parse::version_parts;
-pub use project::{
-    CudaRuntime, CudaTable, MinimumCompiler, OptionTable, ProfileTable, ProjectTable,
-};
-pub use schema::{reference, schema};
-pub use targets::{
+pub(crate) use mistake::ManifestFile;
+pub use mistake::{ManifestError, Mistake};
+pub(crate) use parse::version_parts;
+pub(crate) use project::{CudaRuntime, CudaTable, OptionTable, ProfileTable, ProjectTable};
+pub use schema::schema;
+pub(crate) use targets::{
     DefaultsTable, EmbedTable, ExecutableTable, ForEach, GenerateTable, LibraryTable, RunKeys,
-    TaskTable, TaskWhenTable, TestTable, Visibility, WhenTable,
+    TaskTable, TestTable, Visibility, WhenTable,
 };
-pub use values::{ArchText, Scalar, TextOrList, TextOrTable};
+pub use values::Scalar;
+pub(crate) use values::{ArchText, TextOrList, TextOrTable};
 
 /// The name of the manifest's file.
-pub const FILE_NAME: &str = "gpumake.toml";
+pub(crate) const FILE_NAME: &str = "gpumake.toml";
 
 /// A gpumake manifest.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(title = "gpumake.toml")]
-pub struct Manifest {
+pub(crate) struct Manifest {
     /// The project as a whole.
     pub project: ProjectTable,
     /// The CUDA toolkit, the architectures, and switches for all CUDA code.

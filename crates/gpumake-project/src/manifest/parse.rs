@@ -15,7 +15,7 @@ const WORDS: [(&str, &str); 5] = [
 
 impl Manifest {
     /// Parses a manifest.
-    pub fn parse(file: &ManifestFile) -> Result<Self, Mistake> {
+    pub(crate) fn parse(file: &ManifestFile) -> Result<Self, Mistake> {
         let parsed = toml::from_str::<Self>(file.text());
         // A manifest for a later gpumake fails on its new keys, but its version is the cause.
         let oldest = match &parsed {
@@ -50,7 +50,7 @@ fn check_reader(oldest: &Text) -> Result<(), Mistake> {
 }
 
 /// The numbers of a version such as `1.2`, padded with zeros.
-pub fn version_parts(version: &Text) -> Result<[u32; 3], Mistake> {
+pub(crate) fn version_parts(version: &Text) -> Result<[u32; 3], Mistake> {
     let numbers: Result<Vec<u32>, _> = version.split('.').map(str::parse).collect();
     match numbers.as_deref() {
         Ok(&[major]) => Ok([major, 0, 0]),
@@ -110,7 +110,15 @@ fn wrong_type(place: Place, message: &str, written: &str) -> Mistake {
     let mistake = Mistake::new(place, format!("expected {wanted}, but found {found}"));
     let is_quoted = written.starts_with(['"', '\'']);
     match expected {
-        "a sequence" if !written.contains('\n') => mistake.hint(format!("write [{written}]")),
+        "a sequence" if !written.contains('\n') && !written.starts_with('{') => {
+            mistake.hint(format!("write [{written}]"))
+        }
+        "struct OptionTable" if is_scalar => {
+            mistake.hint(format!("write {{ default = {written} }}"))
+        }
+        "struct DependencyTable" if is_quoted => {
+            mistake.hint(format!("write {{ pkg-config = {written} }}"))
+        }
         _ if is_scalar && !is_quoted && expected.contains("a string") => {
             mistake.hint(format!("write it in quotes: \"{written}\""))
         }

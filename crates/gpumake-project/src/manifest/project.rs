@@ -10,7 +10,7 @@ use super::{ArchText, Located, Scalar, Text};
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "project")]
-pub struct ProjectTable {
+pub(crate) struct ProjectTable {
     /// Names the installed CMake package and its namespace.
     pub name: Text,
     /// Up to three numbers, such as `"1.2.0"`. Shared libraries carry it in their names.
@@ -32,7 +32,7 @@ pub struct ProjectTable {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "minimum-compiler")]
-pub struct MinimumCompiler {
+pub(crate) struct MinimumCompiler {
     /// The oldest gcc, such as `"9"`.
     pub gcc: Option<Text>,
     /// The oldest clang, such as `"10.0"`.
@@ -45,7 +45,7 @@ with_switches! {
     /// The CUDA toolkit, the architectures, and switches for all CUDA code.
     #[derive(Default)]
     #[schemars(rename = "cuda")]
-    pub struct CudaTable {
+    pub(crate) struct CudaTable {
         /// The toolkit's version, such as `"13.0"` or `"13"`. It is installed on demand.
         pub toolkit: Option<Text>,
         /// The architectures to build for, such as `"80,90"`. The default is `"auto"`.
@@ -62,7 +62,7 @@ with_switches! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(inline)]
-pub enum CudaRuntime {
+pub(crate) enum CudaRuntime {
     /// Inside each program and shared library.
     #[default]
     Static,
@@ -75,7 +75,7 @@ pub enum CudaRuntime {
 with_flags! {
     /// A way to build the whole project, chosen with `--profile`.
     #[schemars(rename = "profile")]
-    pub struct ProfileTable {
+    pub(crate) struct ProfileTable {
         /// The profile to start from. Every profile but `release` and `debug` needs one.
         pub inherits: Option<Text>,
         /// The host compiler's level: 0 to 3, `"s"` or `"g"`. 3 in `release`, 0 in `debug`.
@@ -94,7 +94,7 @@ with_flags! {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "option")]
-pub struct OptionTable {
+pub(crate) struct OptionTable {
     /// The value without `--set`. Its type is the option's type.
     pub default: Located<Scalar>,
     /// What the option does, for `gpumake targets`.

@@ -8,13 +8,13 @@ use super::keys::{with_flags, with_settings};
 use super::{ArchText, Located, Scalar, SourceTable, Text, TextOrList, TextOrTable, UseTable};
 
 /// Each variable of a repeated target, with a list's name or a list of values.
-pub type ForEach = IndexMap<Text, Located<TextOrList<Scalar>>>;
+pub(crate) type ForEach = IndexMap<Text, Located<TextOrList<Scalar>>>;
 
 with_settings! {
     /// Settings that come before those of every library, program, test and benchmark.
     #[derive(Default)]
     #[schemars(rename = "defaults")]
-    pub struct DefaultsTable {
+    pub(crate) struct DefaultsTable {
         /// Settings that are added under a condition.
         #[serde(default)]
         pub when: Vec<WhenTable>,
@@ -24,7 +24,7 @@ with_settings! {
 with_settings! {
     /// Settings that are added to the table above if a condition holds.
     #[schemars(rename = "when")]
-    pub struct WhenTable {
+    pub(crate) struct WhenTable {
         /// The condition.
         #[serde(rename = "if")]
         pub condition: Text,
@@ -45,7 +45,7 @@ with_settings! {
 with_settings! {
     /// A shared, static or object library.
     #[schemars(rename = "library")]
-    pub struct LibraryTable {
+    pub(crate) struct LibraryTable {
         /// The target's name. The file is `libNAME.so` or `libNAME.a`.
         pub name: Text,
         /// `"static"` (the default), `"shared"` or `"object"`; or an option, `"${option.kind}"`.
@@ -77,7 +77,7 @@ with_settings! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(inline)]
-pub enum Visibility {
+pub(crate) enum Visibility {
     /// It does.
     Default,
     /// It does not.
@@ -87,7 +87,7 @@ pub enum Visibility {
 with_settings! {
     /// A program.
     #[schemars(rename = "executable")]
-    pub struct ExecutableTable {
+    pub(crate) struct ExecutableTable {
         /// The name of the target and of its file.
         pub name: Text,
         /// Whether `gpumake install` installs it. The default is true.
@@ -107,7 +107,7 @@ with_settings! {
 with_settings! {
     /// A test or a benchmark: a program, and how to run it. Exit status 0 is a pass.
     #[schemars(rename = "test")]
-    pub struct TestTable {
+    pub(crate) struct TestTable {
         /// The name of the target and of its file.
         pub name: Text,
         /// Runs this program of the project, in place of one built from `sources`.
@@ -119,7 +119,7 @@ with_settings! {
         #[serde(default)]
         pub env: IndexMap<Text, Located<Scalar>>,
         /// The folder to run in. The default is the manifest's.
-        pub directory: Option<Text>,
+        pub working_directory: Option<Text>,
         /// Seconds after which the run is killed. 1500 for a test; no limit for a benchmark.
         pub timeout: Option<Located<u32>>,
         /// Gives the run a CUDA GPU to itself. On a machine without one, it is skipped.
@@ -145,7 +145,7 @@ with_settings! {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "task")]
-pub struct TaskTable {
+pub(crate) struct TaskTable {
     /// The task's name.
     pub name: Text,
     /// The program of the project to run.
@@ -157,7 +157,7 @@ pub struct TaskTable {
     #[serde(default)]
     pub env: IndexMap<Text, Located<Scalar>>,
     /// The folder to run in. The default is the manifest's.
-    pub directory: Option<Text>,
+    pub working_directory: Option<Text>,
     /// Seconds after which the run is killed. The default is no limit.
     pub timeout: Option<Located<u32>>,
     /// Gives the run a CUDA GPU to itself. On a machine without one, it is skipped.
@@ -180,7 +180,7 @@ pub struct TaskTable {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "task.when")]
-pub struct TaskWhenTable {
+pub(crate) struct TaskWhenTable {
     /// The condition.
     #[serde(rename = "if")]
     pub condition: Text,
@@ -194,11 +194,10 @@ pub struct TaskWhenTable {
 
 /// The keys of a test, a benchmark or a task that say how it runs.
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "the keys are described in their tables")]
-pub struct RunKeys<'a> {
+pub(crate) struct RunKeys<'a> {
     pub args: &'a [Located<Scalar>],
     pub env: &'a IndexMap<Text, Located<Scalar>>,
-    pub directory: Option<&'a Text>,
+    pub working_directory: Option<&'a Text>,
     pub timeout: Option<&'a Located<u32>>,
     pub gpu: bool,
     pub skip_status: Option<u8>,
@@ -208,11 +207,11 @@ macro_rules! has_run_keys {
     ($($table:ty),*) => {$(
         impl $table {
             /// The table's keys that say how it runs.
-            pub fn run_keys(&self) -> RunKeys<'_> {
+            pub(crate) fn run_keys(&self) -> RunKeys<'_> {
                 RunKeys {
                     args: &self.args,
                     env: &self.env,
-                    directory: self.directory.as_ref(),
+                    working_directory: self.working_directory.as_ref(),
                     timeout: self.timeout.as_ref(),
                     gpu: self.gpu,
                     skip_status: self.skip_status,
@@ -227,7 +226,7 @@ has_run_keys!(TestTable, TaskTable);
 with_flags! {
     /// Kernels or files that become arrays. A target that uses it can include `NAME.h`.
     #[schemars(rename = "embed")]
-    pub struct EmbedTable {
+    pub(crate) struct EmbedTable {
         /// The name of the target and of its header.
         pub name: Text,
         /// Paths, globs, or tables with settings of their own.
@@ -259,7 +258,7 @@ with_flags! {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "generate")]
-pub struct GenerateTable {
+pub(crate) struct GenerateTable {
     /// The target's name.
     pub name: Text,
     /// A program, which may be the project's own, and its arguments. `${out}` is the folder to

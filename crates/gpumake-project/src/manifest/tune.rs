@@ -11,13 +11,13 @@ use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use super::{ForEach, Located, Scalar, Text, TextOrTable};
 
 /// A whole number, or a formula in a string.
-pub type FormulaText = Located<Scalar>;
+pub(crate) type FormulaText = Located<Scalar>;
 
 /// A kernel whose parameters `gpumake tune` searches. A target that uses it can include `NAME.h`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "tune")]
-pub struct TuneTable {
+pub(crate) struct TuneTable {
     /// The name of the target and of its header. Repeats that differ only in `size` share it.
     pub name: Text,
     /// The file that holds the kernel. Each parameter reaches it as a macro.
@@ -79,7 +79,7 @@ pub struct TuneTable {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "tune.argument")]
-pub struct ArgumentTable {
+pub(crate) struct ArgumentTable {
     /// What messages call it.
     pub name: Text,
     /// A precision, or `"uint8"`, `"int32"`, `"uint32"`, `"int64"` or `"uint64"`.
@@ -101,7 +101,7 @@ pub struct ArgumentTable {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "tune.reference")]
-pub struct ReferenceTable {
+pub(crate) struct ReferenceTable {
     /// The kernel's function.
     pub kernel: Text,
     /// Its file, compiled with the default configuration. The default is the tuned kernel's.
@@ -116,7 +116,7 @@ pub struct ReferenceTable {
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "tune.tolerance")]
-pub struct ToleranceTable {
+pub(crate) struct ToleranceTable {
     /// The default is 1e-2 for half, 1e-4 for single and 1e-10 for double precision.
     pub relative: Option<f64>,
     /// The default is `relative` times the median magnitude of the expected elements.
@@ -126,7 +126,7 @@ pub struct ToleranceTable {
 /// A number, a formula, or a pair of them.
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(untagged, inline)]
-pub enum Number {
+pub(crate) enum Number {
     /// A whole number.
     Integer(i64),
     /// A number with a fraction.

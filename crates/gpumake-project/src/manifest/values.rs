@@ -66,7 +66,7 @@ impl Visitor<'_> for ScalarVisitor {
 /// A string, or a table that says more.
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(untagged, inline)]
-pub enum TextOrTable<T> {
+pub(crate) enum TextOrTable<T> {
     /// The short form.
     Text(String),
     /// The long form.
@@ -100,19 +100,19 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for TextOrTableVisitor<T> {
 /// A string, or a list.
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(untagged, inline)]
-pub enum TextOrList<T> {
+pub(crate) enum TextOrList<T> {
     /// One string.
     Text(String),
     /// Any number of values.
     List(Vec<Located<T>>),
 }
 
-impl TextOrList<String> {
+impl Located<TextOrList<String>> {
     /// The strings, however they were written.
-    pub fn members(&self) -> Vec<&str> {
-        match self {
-            Self::Text(text) => vec![text],
-            Self::List(list) => list.iter().map(|member| member.as_str()).collect(),
+    pub(crate) fn members(&self) -> Vec<Located<String>> {
+        match &self.value {
+            TextOrList::Text(text) => vec![self.with(text.clone())],
+            TextOrList::List(list) => list.clone(),
         }
     }
 }
@@ -144,7 +144,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for TextOrListVisitor<T> {
 /// An architecture list as text, whether it was written `"80,90"`, `90`, `8.6` or `[80, 90]`.
 #[derive(Clone, Debug, PartialEq, Eq, JsonSchema)]
 #[schemars(inline, extend("type" = ["string", "number", "array"]))]
-pub struct ArchText(pub String);
+pub(crate) struct ArchText(pub String);
 
 impl<'de> Deserialize<'de> for ArchText {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

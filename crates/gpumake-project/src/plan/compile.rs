@@ -13,12 +13,14 @@ use indexmap::IndexSet;
 use super::{Compiler, DeviceCode, Object, Planner, StepId, Work, cuda};
 use crate::dependencies::Found;
 use crate::layout::as_argument;
-use crate::manifest::{Mistake, Text};
-use crate::target::{Flags, Kind, Language, Linkage, SourceSettings, TargetId};
+use crate::manifest::{Located, Mistake, Text};
+use crate::target::{Flags, Generate, Kind, Language, Linkage, SourceSettings, TargetId};
 
 /// What all of one target's sources are compiled with.
 pub(super) struct Surroundings<'a> {
     pub(super) flags: Flags,
+    /// The target's own and those that it sees. A clash with one is for the compiler to report.
+    public_defines: Vec<&'a Text>,
     pub(super) include: IndexSet<PathBuf>,
     pub(super) dependencies: Vec<&'a Found>,
     /// Flags that follow from the kind of target.
@@ -36,6 +38,7 @@ impl<'a> Planner<'a> {
         let mut around = Surroundings {
             flags: self.inputs.profile.flags.clone(),
             include: target.settings.include.iter().cloned().collect(),
+            public_defines: Vec::new(),
             dependencies: Vec::new(),
             for_kind: Vec::new(),
             after: Vec::new(),
@@ -50,10 +53,7 @@ impl<'a> Planner<'a> {
                     .chain(&product.generated)
                     .cloned(),
             );
-            around
-                .flags
-                .defines
-                .extend_from_slice(&settings.public_defines);
+            around.public_defines.extend(&settings.public_defines);
             around.after.extend(&product.ready);
             if let Kind::Dependency(found) = &targets[seen].kind {
                 around.dependencies.push(found);
@@ -131,12 +131,7 @@ impl<'a> Planner<'a> {
                     Kind::Generate(generate) => Some(generate),
                     _ => None,
                 });
-        let outputs = generators.flat_map(|made| {
-            made.outputs
-                .iter()
-                .map(|output| made.folder.join(&output.value))
-        });
-        outputs.collect()
+        generators.flat_map(Generate::paths).collect()
     }
 
     /// The objects of the object libraries that a target uses, and of the embeds that it sees.
@@ -184,7 +179,8 @@ impl<'a> Planner<'a> {
         flags: &Flags,
     ) -> Compiler {
         let toolset = self.inputs.toolset;
-        let mut args = toolset.host_args.clone();
+        let driver = toolset.driver(language);
+        let mut args = driver.args.clone();
         args.extend(
             around
                 .include
@@ -201,16 +197,11 @@ impl<'a> Planner<'a> {
         args.extend(cuda.iter().flat_map(|cuda| cuda.includes.iter().cloned()));
         args.extend(around.for_kind.iter().map(|&flag| flag.to_owned()));
         args.extend(self.host_flags(language, flags));
-        args.extend(flags.defines.iter().map(|define| format!("-D{define}")));
+        args.extend(around.defines(flags).map(|define| format!("-D{define}")));
         args.push("-c".to_owned());
-        let program = if language == Language::C {
-            &toolset.cc
-        } else {
-            &toolset.cxx
-        };
         Compiler::new(
             language,
-            program,
+            &driver.program,
             args.into_iter().map(Into::into).collect(),
         )
     }
@@ -218,18 +209,16 @@ impl<'a> Planner<'a> {
     /// The profile's, the environment's and the manifest's flags for gcc or clang.
     pub(super) fn host_flags(&self, language: Language, flags: &Flags) -> Vec<String> {
         let (profile, toolset) = (self.inputs.profile, self.inputs.toolset);
-        let (ambient, standard, own) = match language {
+        let (standard, own) = match language {
             Language::C => (
-                &toolset.c_flags,
                 profile.c_standard.as_ref().map(|year| c_standard(**year)),
                 &flags.c,
             ),
             Language::Cxx | Language::Cuda => (
-                &toolset.cxx_flags,
                 profile
                     .cxx_standard
                     .as_ref()
-                    .map(|year| format!("-std=c++{year}")),
+                    .map(|year| cxx_standard(year).value),
                 &flags.cxx,
             ),
         };
@@ -242,7 +231,7 @@ impl<'a> Planner<'a> {
         );
         all.extend(profile.debug_info.then(|| "-g".to_owned()));
         all.extend((!profile.assertions).then(|| "-DNDEBUG".to_owned()));
-        all.extend(ambient.iter().cloned());
+        all.extend(toolset.driver(language).flags.iter().cloned());
         all.extend(profile.level.iter().map(|level| format!("-O{level}")));
         all.extend(standard);
         all.extend(values(own));
@@ -251,6 +240,11 @@ impl<'a> Planner<'a> {
 }
 
 impl Surroundings<'_> {
+    /// Every macro of a source with these flags.
+    pub(super) fn defines<'f>(&'f self, flags: &'f Flags) -> impl Iterator<Item = &'f Text> {
+        self.public_defines.iter().copied().chain(&flags.defines)
+    }
+
     pub(super) fn flags_with(&self, own: Option<&SourceSettings>) -> Flags {
         let mut flags = self.flags.clone();
         if let Some(own) = own {
@@ -258,6 +252,10 @@ impl Surroundings<'_> {
         }
         flags
     }
+}
+
+pub(super) fn cxx_standard(year: &Located<u32>) -> Text {
+    year.with(format!("-std=c++{year}"))
 }
 
 /// Compilers from before C23's publication know it only as `c2x`, and later ones still do.

@@ -7,10 +7,11 @@ use gpumake_toolchain::Switches;
 use gpumake_toolchain::arch::Archs;
 use gpumake_toolchain::flags::{self, FlagError};
 
-use super::compile::{Surroundings, values};
+use super::compile::{self, Surroundings, values};
 use super::toolset::CudaToolset;
 use super::{Compiler, DeviceCode, Planner, StepId, Work};
 use crate::manifest::{Mistake, SwitchKeys};
+use crate::resolve::Profile;
 use crate::target::{Flags, Language, SourceSettings};
 
 /// An editor parses the host's side only, and links nothing. The macro turns off a header of
@@ -73,7 +74,7 @@ impl<'a> Planner<'a> {
         output: &Path,
     ) -> Result<Compiler, Mistake> {
         let cuda = self.cuda();
-        let blame = |error| blame(error, flags);
+        let blame = |error| blame(error, flags, self.inputs.profile);
         let foreign = around
             .dependencies
             .iter()
@@ -91,7 +92,7 @@ impl<'a> Planner<'a> {
             args.push(flags::include(folder).map_err(blame)?);
         }
         args.extend(translation.args);
-        args.extend(flags.defines.iter().map(|define| flags::define(define)));
+        args.extend(around.defines(flags).map(|define| flags::define(define)));
         args.extend(
             cuda.flags
                 .iter()
@@ -165,7 +166,7 @@ impl<'a> Planner<'a> {
             .chain(&around.include);
         args.extend(folders.map(|folder| format!("-I{}", folder.display())));
         args.extend(cuda.includes.iter().cloned().chain(host));
-        args.extend(flags.defines.iter().map(|define| format!("-D{define}")));
+        args.extend(around.defines(flags).map(|define| format!("-D{define}")));
         args.extend(values(&flags.cuda).filter(|flag| {
             flag.len() > 2
                 && ["-D", "-I", "-U"]
@@ -178,11 +179,10 @@ impl<'a> Planner<'a> {
 }
 
 /// Points at the manifest's flag that the error quotes. Any other came from the environment.
-fn blame(error: FlagError, flags: &Flags) -> Mistake {
+fn blame(error: FlagError, flags: &Flags, profile: &Profile) -> Mistake {
     let message = error.to_string();
-    let quoted = flags
-        .cxx
-        .iter()
-        .find(|flag| message.contains(&format!("`{flag}`")));
+    let standard = profile.cxx_standard.as_ref().map(compile::cxx_standard);
+    let mut written = flags.cxx.iter().chain(&standard);
+    let quoted = written.find(|flag| message.contains(&format!("`{flag}`")));
     Mistake::unplaced(message).at(quoted.map(|flag| flag.place))
 }

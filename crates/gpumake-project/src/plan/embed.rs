@@ -38,8 +38,9 @@ impl Planner<'_> {
         for (array, source) in arrays.iter().zip(sources) {
             data.push((array, self.data(target, embed, &around, source, array)?));
         }
-        let object = self.assemble(id, &data);
-        let declared = self.add(Work::Write(arrays.declarations()), header, Vec::new());
+        let owner = format!("{} {}", self.inputs.project, target.name);
+        let object = self.assemble(id, &owner, &data);
+        let declared = self.add(Work::Write(arrays.declarations(&owner)), header, Vec::new());
 
         let product = self.product(id);
         product.generated = Some(folder);
@@ -108,7 +109,7 @@ impl Planner<'_> {
 
     /// Every program and shared library gets its own copy of the arrays, so they are hidden, unless
     /// a library makes them part of its interface.
-    fn assemble(&mut self, id: TargetId, data: &[(&Array, Data)]) -> StepId {
+    fn assemble(&mut self, id: TargetId, owner: &str, data: &[(&Array, Data)]) -> StepId {
         let (targets, toolset) = (self.inputs.targets, self.inputs.toolset);
         let is_public = targets
             .all
@@ -117,9 +118,9 @@ impl Planner<'_> {
             .any(|used| used.target == id && used.public);
         let mut text = "\t.section .note.GNU-stack,\"\",%progbits\n".to_owned();
         for (array, (file, _)) in data {
-            text += &array.assembly(file);
+            text += &array.assembly(owner, file);
             if !is_public {
-                text += &format!("\t.hidden {0}\n\t.hidden {0}_size\n", array.name());
+                text += &format!("\t.hidden {0}\n\t.hidden {0}_size\n", array.symbol(owner));
             }
         }
         let name = &targets[id].name;
@@ -128,8 +129,8 @@ impl Planner<'_> {
             folder.join(format!("{name}.s")),
             folder.join(format!("{name}.o")),
         );
-        let mut call = Call::new(&toolset.cc);
-        call.args(&toolset.host_args)
+        let mut call = Call::new(&toolset.c.program);
+        call.args(&toolset.c.args)
             .args(["-c"])
             .input(&assembly)
             .args(["-o"])

@@ -1,58 +1,64 @@
 //! Plans generated files.
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use super::{Call, Planner, Step, StepId, Tool, Work};
+use super::{Call, Planner, StepId, Work};
+use crate::manifest::{Mistake, Text};
 use crate::target::{Generate, Recipe, TargetId};
 
 impl Planner<'_> {
     pub(super) fn generate(&mut self, id: TargetId, generate: &Generate) {
+        let folder = generate.folder.clone();
         let (work, after) = match &generate.recipe {
             Recipe::Contents(text) => (Work::Write(text.clone()), Vec::new()),
             Recipe::Command {
                 program,
                 args,
                 inputs,
-            } => {
-                let after = self.own_program(id);
-                let built = after
-                    .first()
-                    .map(|&step| Path::new(".").join(self.output(step)));
-                let mut call = Call::new(built.as_deref().unwrap_or(Path::new(&program.value)));
-                call.args(args);
-                call.inputs.extend(inputs.iter().cloned());
-                call.inputs
-                    .extend(after.iter().map(|&step| self.output(step).to_owned()));
-                (Work::Tool(Tool::Generate, call), after)
-            }
+            } => match self.generator(id, program) {
+                Ok((program, after)) => {
+                    let mut call = Call::new(&program);
+                    call.args(args);
+                    let built = after.iter().map(|&step| self.output(step).to_owned());
+                    call.inputs = inputs.iter().cloned().chain(built).collect();
+                    call.inputs.push(program);
+                    (Work::Generate { call, folder }, after)
+                }
+                Err(mistake) => (Work::Refused(mistake), Vec::new()),
+            },
         };
-        let outputs = generate
-            .outputs
-            .iter()
-            .map(|output| generate.folder.join(&output.value))
-            .collect();
-        let step = StepId(self.plan.steps.len());
-        self.plan.steps.push(Step {
-            work,
-            outputs,
-            after,
-        });
+        let step = self.add_with_outputs(work, generate.paths().collect(), after);
         let product = self.product(id);
         product.generated = Some(generate.folder.clone());
         product.ready.push(step);
         product.goals.push(step);
     }
 
-    /// The steps of the project's program that a command runs, and of the libraries that it loads.
-    fn own_program(&self, id: TargetId) -> Vec<StepId> {
-        let programs = self.inputs.targets[id].uses.iter().map(|used| used.target);
-        let with_libraries = |program| {
-            self.plan
-                .product(program)
-                .file
-                .into_iter()
-                .chain(self.shared_libraries(program))
+    /// A command's program, by absolute path. If it is the project's own, it comes with the steps
+    /// that make it and the libraries that it loads.
+    fn generator(&self, id: TargetId, name: &Text) -> Result<(PathBuf, Vec<StepId>), Mistake> {
+        let Some(own) = self.inputs.targets[id].uses.first() else {
+            let found = self.inputs.toolset.generators.get(name.as_str());
+            return Ok((found.ok_or_else(|| not_found(name))?.clone(), Vec::new()));
         };
-        programs.flat_map(with_libraries).collect()
+        let file = self.plan.product(own.target).file.ok_or_else(|| {
+            name.mistake(format!(
+                "`{name}` has no source for the build's architectures"
+            ))
+        })?;
+        let after = std::iter::once(file).chain(self.shared_libraries(own.target));
+        let program = self.inputs.layout.root().join(self.output(file));
+        Ok((program, after.collect()))
     }
+}
+
+fn not_found(program: &Text) -> Mistake {
+    if program.contains('/') {
+        return program
+            .mistake(format!("`{program}` is not executable"))
+            .hint("make it so with chmod +x, or put its interpreter before it");
+    }
+    Mistake::of_machine(format!("cannot find the program `{program}`"))
+        .at(program.place)
+        .hint("install it, or give its path, which starts with `./` beside the manifest")
 }

@@ -65,6 +65,16 @@ pub(super) fn linked_objects(id: TargetId, targets: &Targets, plan: &Plan) -> Ve
         .collect()
 }
 
+/// The `link-flags` that some libraries leave to their users: all but a shared library's.
+pub(crate) fn unlinked_flags(
+    targets: &Targets,
+    libraries: impl Iterator<Item = TargetId>,
+) -> impl Iterator<Item = &Text> {
+    let libraries = libraries.map(|library| &targets[library]);
+    let unlinked = libraries.filter(|library| library.linkage() != Some(Linkage::Shared));
+    unlinked.flat_map(|library| &library.settings.link_flags)
+}
+
 /// A shared library's file, its SONAME and its name for the linker, each once.
 pub(crate) fn shared_names(name: &str, library: &Library) -> Vec<String> {
     let plain = format!("lib{name}.so");
@@ -222,12 +232,8 @@ impl Planner<'_> {
         for &input in &after {
             call.input(self.output(input));
         }
-        let owners = std::iter::once(id).chain(linked.iter().copied());
-        for owner in
-            owners.filter(|&owner| owner == id || targets[owner].linkage() != Some(Linkage::Shared))
-        {
-            call.args(values(&targets[owner].settings.link_flags));
-        }
+        call.args(values(&targets[id].settings.link_flags));
+        call.args(unlinked_flags(targets, linked.iter().copied()).map(|flag| &flag.value));
         let found: Vec<_> = dependencies(targets, linked)
             .chain(self.driver_stubs(id))
             .chain(runtimes)
@@ -235,34 +241,33 @@ impl Planner<'_> {
         call.args(found.iter().flat_map(|found| &found.link_flags));
 
         let shared = self.shared_libraries(id);
-        if !shared.is_empty() {
-            call.args(["-Xlinker", "-rpath", "-Xlinker", run_path]);
+        self.add_run_paths(&mut call, (!shared.is_empty()).then_some(run_path), &found);
+        after.extend(shared);
+        self.add(Work::Link(call), output, after)
+    }
+
+    /// `own` leads to the project's shared libraries, if the output loads any.
+    fn add_run_paths(&self, call: &mut Call, own: Option<&str>, found: &[&Found]) {
+        if let Some(own) = own {
+            call.args(["-Xlinker", "-rpath", "-Xlinker", own]);
             call.args(["-Xlinker", "-rpath-link", "-Xlinker"])
                 .args([self.inputs.layout.libraries()]);
         }
-        for folder in found
-            .iter()
-            .flat_map(|found| &found.run_paths)
-            .collect::<IndexSet<_>>()
-        {
+        let folders: IndexSet<_> = found.iter().flat_map(|found| &found.run_paths).collect();
+        for folder in folders {
             call.args(["-Xlinker", "-rpath", "-Xlinker"]).args([folder]);
         }
-        after.extend(shared);
-        self.add(Work::Link(call), output, after)
     }
 
     /// The compiler that links gets the compile flags too, as `-fsanitize` and `-flto` need.
     fn linker(&self, id: TargetId, has_cxx: bool) -> Call {
         let (profile, toolset) = (self.inputs.profile, self.inputs.toolset);
-        let (program, language) = if has_cxx {
-            (&toolset.cxx, Language::Cxx)
-        } else {
-            (&toolset.cc, Language::C)
-        };
+        let language = if has_cxx { Language::Cxx } else { Language::C };
+        let driver = toolset.driver(language);
         let mut flags = profile.flags.clone();
         flags.extend(&self.inputs.targets[id].settings.flags);
-        let mut call = Call::new(program);
-        call.args(&toolset.host_args)
+        let mut call = Call::new(&driver.program);
+        call.args(&driver.args)
             .args(self.host_flags(language, &flags));
         call.args(&toolset.link_flags)
             .args(values(&profile.link_flags));

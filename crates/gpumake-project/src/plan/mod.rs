@@ -17,7 +17,7 @@ mod tune;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-pub(crate) use link::{LinkNeeds, shared_names};
+pub(crate) use link::{LinkNeeds, shared_names, unlinked_flags};
 pub(crate) use reach::Reach;
 pub(crate) use step::{Call, Compiler, Fields, Step, StepId, Tool, Work};
 pub(crate) use toolset::Toolset;
@@ -84,6 +84,8 @@ pub(crate) enum DeviceCode {
 /// What a plan is made from.
 #[derive(Clone, Copy)]
 pub(crate) struct Inputs<'a> {
+    /// The project's name.
+    pub(crate) project: &'a str,
     pub(crate) targets: &'a Targets,
     pub(crate) profile: &'a Profile,
     pub(crate) toolset: &'a Toolset,
@@ -151,7 +153,15 @@ impl Plan {
 
 impl<'a> Planner<'a> {
     fn add(&mut self, work: Work, output: PathBuf, after: Vec<StepId>) -> StepId {
-        let outputs = vec![output];
+        self.add_with_outputs(work, vec![output], after)
+    }
+
+    fn add_with_outputs(
+        &mut self,
+        work: Work,
+        outputs: Vec<PathBuf>,
+        after: Vec<StepId>,
+    ) -> StepId {
         self.plan.steps.push(Step {
             work,
             outputs,

@@ -32,6 +32,11 @@ pub(crate) enum Work {
     },
     /// A tool whose inputs are known beforehand.
     Tool(Tool, Call),
+    /// The command of a `[[generate]]`. Its folder holds the outputs and nothing else.
+    Generate {
+        call: Call,
+        folder: PathBuf,
+    },
     /// The other outputs are symbolic links, each to the one before.
     Link(Call),
     Write(String),
@@ -52,8 +57,6 @@ pub(crate) enum Tool {
     Archive,
     Assemble,
     DeviceLink,
-    /// The command of a `[[generate]]`.
-    Generate,
 }
 
 /// A command that runs in the project's root, with the files that it reads.
@@ -151,6 +154,7 @@ impl Step {
     pub(crate) fn leaves(&self) -> impl Iterator<Item = &Path> {
         let side_folder = match &self.work {
             Work::Compile { compiler, .. } => compiler.side_folder.as_ref(),
+            Work::Generate { folder, .. } => Some(folder),
             _ => None,
         };
         self.outputs.iter().chain(side_folder).map(PathBuf::as_path)
@@ -167,7 +171,9 @@ impl Step {
             Work::Compile { compiler, source } => {
                 Some(compiler.command(root, source, self.output()))
             }
-            Work::Tool(_, call) | Work::Link(call) => Some(call.command(root)),
+            Work::Tool(_, call) | Work::Link(call) | Work::Generate { call, .. } => {
+                Some(call.command(root))
+            }
             _ => None,
         }
     }
@@ -180,7 +186,7 @@ impl Step {
             Work::Compile { compiler, source } => {
                 fields.bytes(compiler.digest.as_bytes()).each([source])
             }
-            Work::Tool(_, call) | Work::Link(call) => fields
+            Work::Tool(_, call) | Work::Link(call) | Work::Generate { call, .. } => fields
                 .each([&call.program])
                 .each(&call.args)
                 .each(&call.inputs),

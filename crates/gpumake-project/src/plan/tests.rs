@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use super::toolset::HostDriver;
 use super::{Inputs, Plan, Step, Toolset, Work};
 use crate::dependencies::{Found, Search};
 use crate::layout::Layout;
 use crate::machine::{CompilerIdentity, Machine};
 use crate::manifest::{Manifest, ManifestFile, Mistake};
-use crate::resolve::{Files, Profile, resolve};
+use crate::resolve::resolve;
 use crate::scope::Names;
 
 const MANIFEST: &str = r#"
@@ -61,14 +62,19 @@ fn plan(root: &Path) -> Result<Plan, Mistake> {
     let manifest = Manifest::parse(&ManifestFile::new("gpumake.toml", MANIFEST))?;
     let layout = Layout::new(root, &root.join("out"), None, "release");
     let mut names = Names::new(&manifest, "release", &[], Rc::new(Imagined))?;
-    let targets = resolve(&manifest, &layout, &mut names, &Imagined)?;
-    let profile = Profile::resolve(&manifest, "release", &names.scope(), Files { root })?;
+    let (targets, profile) = resolve(&manifest, &layout, "release", &mut names, &Imagined)?;
+    let driver = |program: &str| HostDriver {
+        program: program.into(),
+        ..HostDriver::default()
+    };
     let toolset = Toolset {
-        cc: "cc".into(),
-        cxx: "c++".into(),
+        c: driver("cc"),
+        cxx: driver("c++"),
+        generators: [("python3".into(), "python3".into())].into(),
         ..Toolset::default()
     };
     Plan::new(Inputs {
+        project: &manifest.project.name,
         targets: &targets,
         profile: &profile,
         toolset: &toolset,

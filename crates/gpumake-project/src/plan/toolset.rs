@@ -1,6 +1,6 @@
 //! All that planning needs to know of the machine, as plain data.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -17,19 +17,25 @@ use crate::tools::Tools;
 /// The host's tools, and the flags that the environment gives them.
 #[derive(Debug, Default)]
 pub(crate) struct Toolset {
-    pub(crate) cc: PathBuf,
-    pub(crate) cxx: PathBuf,
+    pub(crate) c: HostDriver,
+    pub(crate) cxx: HostDriver,
     pub(crate) archiver: PathBuf,
-    /// For every compile and link.
-    pub(crate) host_args: Vec<String>,
-    /// `CPPFLAGS` and `CFLAGS`.
-    pub(crate) c_flags: Vec<String>,
-    /// `CPPFLAGS` and `CXXFLAGS`.
-    pub(crate) cxx_flags: Vec<String>,
     /// `LDFLAGS`.
     pub(crate) link_flags: Vec<String>,
+    /// The programs of `[[generate]]` commands that this machine has.
+    pub(crate) generators: HashMap<String, PathBuf>,
     /// Absent if no source is CUDA.
     pub(crate) cuda: Option<CudaToolset>,
+}
+
+/// The program that compiles and links one language.
+#[derive(Debug, Default)]
+pub(crate) struct HostDriver {
+    pub(crate) program: PathBuf,
+    /// For every call: the other words of `CC` or `CXX`, the target and the sysroot.
+    pub(crate) args: Vec<String>,
+    /// `CPPFLAGS`, and `CFLAGS` or `CXXFLAGS`.
+    pub(crate) flags: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -68,16 +74,30 @@ impl Toolset {
         let has_cuda = targets.all.iter().any(compiles_cuda);
         let cuda = has_cuda.then(|| CudaToolset::gather(tools, targets, profile, archs, runtime));
         Ok(Self {
-            cc: host.cc().to_owned(),
-            cxx: host.cxx().to_owned(),
+            c: HostDriver {
+                program: host.cc().to_owned(),
+                args: host.cc_args().to_vec(),
+                flags: ambient(tools, &["CPPFLAGS", "CFLAGS"])?,
+            },
+            cxx: HostDriver {
+                program: host.cxx().to_owned(),
+                args: host.args().to_vec(),
+                flags: ambient(tools, &["CPPFLAGS", "CXXFLAGS"])?,
+            },
             archiver: (tools.environment.get("AR").map(PathBuf::from))
                 .unwrap_or_else(|| host.tool("ar", &tools.environment)),
-            host_args: host.args().to_vec(),
-            c_flags: ambient(tools, &["CPPFLAGS", "CFLAGS"])?,
-            cxx_flags: ambient(tools, &["CPPFLAGS", "CXXFLAGS"])?,
             link_flags: ambient(tools, &["LDFLAGS"])?,
+            generators: generators(tools, targets),
             cuda: cuda.transpose()?,
         })
+    }
+
+    /// CUDA's host code is C++.
+    pub(crate) fn driver(&self, language: Language) -> &HostDriver {
+        match language {
+            Language::C => &self.c,
+            Language::Cxx | Language::Cuda => &self.cxx,
+        }
     }
 }
 
@@ -150,6 +170,16 @@ impl CudaToolset {
         }
         Ok(())
     }
+}
+
+fn generators(tools: &Tools<'_>, targets: &Targets) -> HashMap<String, PathBuf> {
+    let programs = targets.all.iter().filter_map(|target| match &target.kind {
+        Kind::Generate(generate) => generate.recipe.program(),
+        _ => None,
+    });
+    let distinct: HashSet<&str> = programs.map(|program| program.as_str()).collect();
+    let find = |name: &str| Some((name.to_owned(), tools.program(name)?));
+    distinct.into_iter().filter_map(find).collect()
 }
 
 fn asks_for_lto(targets: &Targets, profile: &Profile) -> bool {

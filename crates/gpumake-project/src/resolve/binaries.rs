@@ -35,6 +35,7 @@ impl<'a> Declarations<'a> {
     }
 
     pub(super) fn executables(&mut self, outer: &Scope<'_>) -> Result<(), Mistake> {
+        let earlier = self.left_out.len();
         for table in &self.manifest.executable {
             table.when.iter().try_for_each(refuse_run_keys)?;
             let check = |scope: &Scope<'_>| check_names(scope, table.settings());
@@ -43,6 +44,9 @@ impl<'a> Declarations<'a> {
                 self.program(name, &scope, table.settings(), &table.when, installed)?;
             }
         }
+        let absent = self.left_out[earlier..].iter();
+        self.programs
+            .extend(absent.map(|absent| absent.name.clone()));
         Ok(())
     }
 
@@ -58,6 +62,7 @@ impl<'a> Declarations<'a> {
         let mut gathering = self.with_defaults(scope, &name)?;
         gathering.add_with(keys, when)?;
         let (settings, wishes) = gathering.finish()?;
+        self.programs.insert(name.value.clone());
         self.targets.push(Declared {
             name,
             kind: Kind::Program,
@@ -98,7 +103,7 @@ impl<'a> Declarations<'a> {
         let export_macro = table
             .export_macro
             .as_ref()
-            .map(|name| macro_name(scope, name))
+            .map(|name| checked_macro(scope, name))
             .transpose()?;
         let by_macro = export_macro.is_some();
         Ok(Library {
@@ -138,7 +143,7 @@ impl<'a> Declarations<'a> {
     }
 }
 
-fn macro_name(scope: &Scope<'_>, written: &Text) -> Result<Text, Mistake> {
+fn checked_macro(scope: &Scope<'_>, written: &Text) -> Result<Text, Mistake> {
     let name = scope.one(written)?;
     if is_identifier(&name) {
         return Ok(name);

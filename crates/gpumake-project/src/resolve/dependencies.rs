@@ -261,11 +261,6 @@ fn alternatives(
     let Some(written) = written else {
         return Ok(Vec::new());
     };
-    let members: Vec<Text> = written
-        .members()
-        .into_iter()
-        .map(|member| written.with(member.to_owned()))
-        .collect();
     let check = |name: Text| {
         let is_plain = name
             .chars()
@@ -278,5 +273,9 @@ fn alternatives(
             .mistake(format!("`{name}` is not the name of a module or a library"))
             .hint("write a plain name, such as \"openblas\"; folders go in `prefixes`"))
     };
-    scope.all(&members)?.into_iter().map(check).collect()
+    scope
+        .all(&written.members())?
+        .into_iter()
+        .map(check)
+        .collect()
 }

@@ -1,38 +1,24 @@
 //! Turns the paths and globs of a manifest into files that exist.
 
+use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
-use walkdir::{DirEntry, WalkDir};
-
-use crate::layout::is_output_folder;
+use super::glob::{self, Listings};
 use crate::manifest::{Located, Mistake, Text};
 use crate::scope::Scope;
-
-const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
 
 /// The files below, or named from, a project's root.
 #[derive(Clone, Copy)]
 pub(crate) struct Files<'a> {
     pub(crate) root: &'a Path,
+    pub(super) listings: &'a Listings,
 }
 
 /// What one entry of a list of files does.
 pub(super) enum Selection {
     Add(Vec<Located<PathBuf>>),
     /// An entry that starts with `!` takes back what earlier ones gave.
-    Remove(Exclusion),
-}
-
-pub(super) struct Exclusion {
-    path: PathBuf,
-    glob: GlobMatcher,
-}
-
-impl Exclusion {
-    pub(super) fn covers(&self, path: &Path) -> bool {
-        path == self.path || self.glob.is_match(path)
-    }
+    Remove(HashSet<PathBuf>),
 }
 
 impl Files<'_> {
@@ -46,35 +32,40 @@ impl Files<'_> {
         for entry in scope.all(entries)? {
             match self.select(scope, &entry)? {
                 Selection::Add(found) => files.extend(found),
-                Selection::Remove(exclusion) => files.retain(|file| !exclusion.covers(file)),
+                Selection::Remove(excluded) => files.retain(|file| !excluded.contains(&file.value)),
             }
         }
         Ok(files.into_iter().collect())
     }
 
     pub(super) fn select(self, scope: &Scope<'_>, entry: &Text) -> Result<Selection, Mistake> {
-        if let Some(excluded) = entry.strip_prefix('!') {
-            let path = tidy(excluded);
-            let glob = matcher(&path, entry)?;
-            return Ok(Selection::Remove(Exclusion { path, glob }));
-        }
+        let Some(excluded) = entry.strip_prefix('!') else {
+            let found = self.matching(entry)?;
+            scope.count_files(found.len(), entry)?;
+            let located = found.into_iter().map(|file| entry.with(file));
+            return Ok(Selection::Add(located.collect()));
+        };
+        // One that covers no file is a slip, which would leave in what it is meant to take out.
+        let found = self.matching(&entry.with(excluded.to_owned()))?;
+        Ok(Selection::Remove(found.into_iter().collect()))
+    }
+
+    /// The files that a path or a glob gives: at least one.
+    fn matching(self, entry: &Text) -> Result<Vec<PathBuf>, Mistake> {
         let path = tidy(entry);
         if self.root.join(&path).is_file() {
-            return Ok(Selection::Add(vec![entry.with(path)]));
+            return Ok(vec![path]);
         }
-        if !entry.contains(GLOB_CHARACTERS) {
+        if !glob::is_glob(entry) {
             return Err(self.missing(entry, "file"));
         }
-        let found = self.glob(&path, entry)?;
-        scope.count_files(found.len(), entry)?;
+        let found = self.listings.matching(self.root, &path, entry)?;
         if found.is_empty() {
             return Err(entry
                 .mistake(format!("`{entry}` matches no file"))
                 .hint("`*` stays in one folder, and `**/` goes below it"));
         }
-        Ok(Selection::Add(
-            found.into_iter().map(|file| entry.with(file)).collect(),
-        ))
+        Ok(found)
     }
 
     /// One file, which must exist.
@@ -108,52 +99,12 @@ impl Files<'_> {
         entries.map(|entry| self.folder(&entry)).collect()
     }
 
-    fn glob(self, pattern: &Path, entry: &Text) -> Result<Vec<PathBuf>, Mistake> {
-        let matcher = matcher(pattern, entry)?;
-        let is_plain =
-            |part: &Component<'_>| !part.as_os_str().to_string_lossy().contains(GLOB_CHARACTERS);
-        let base: PathBuf = pattern.components().take_while(is_plain).collect();
-        let wild: Vec<_> = pattern.components().skip_while(is_plain).collect();
-        let depth = if entry.contains("**") {
-            usize::MAX
-        } else {
-            wild.len()
-        };
-        let wants_hidden = wild.iter().any(|part| is_hidden(part.as_os_str()));
-        let start = self.root.join(&base);
-        let enters = |found: &DirEntry| {
-            let is_output = || found.file_type().is_dir() && is_output_folder(found.path());
-            found.depth() == 0 || ((wants_hidden || !is_hidden(found.file_name())) && !is_output())
-        };
-        let mut files = Vec::new();
-        for found in WalkDir::new(&start)
-            .follow_links(true)
-            .max_depth(depth)
-            .into_iter()
-            .filter_entry(enters)
-        {
-            match found {
-                Ok(found) if found.file_type().is_file() => {
-                    let path = base.join(found.path().strip_prefix(&start).unwrap_or(found.path()));
-                    files.extend(matcher.is_match(&path).then_some(path));
-                }
-                Err(error) if is_refusal(&error) => {
-                    return Err(Mistake::of_machine(format!(
-                        "cannot search for `{entry}`: {error}"
-                    ))
-                    .at(entry.place));
-                }
-                // Folders, dangling links and links that loop hold no more files.
-                _ => {}
-            }
-        }
-        files.sort_unstable_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
-        Ok(files)
-    }
-
     fn missing(self, entry: &Text, noun: &str) -> Mistake {
         let path = tidy(entry);
         let absolute = self.root.join(&path);
+        if entry.is_empty() {
+            return entry.mistake(format!("an empty entry names no {noun}"));
+        }
         if absolute.is_dir() {
             return entry
                 .mistake(format!("`{entry}` is a folder, not a file"))
@@ -199,20 +150,4 @@ pub(crate) fn tidy(written: &str) -> PathBuf {
     } else {
         path
     }
-}
-
-fn matcher(pattern: &Path, entry: &Text) -> Result<GlobMatcher, Mistake> {
-    let pattern = pattern.to_string_lossy();
-    match GlobBuilder::new(&pattern).literal_separator(true).build() {
-        Ok(glob) => Ok(glob.compile_matcher()),
-        Err(error) => Err(entry.mistake(format!("`{entry}` is not a glob: {}", error.kind()))),
-    }
-}
-
-fn is_hidden(name: &std::ffi::OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(b".")
-}
-
-fn is_refusal(error: &walkdir::Error) -> bool {
-    (error.io_error()).is_some_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
 }

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use super::files::tidy;
 use super::settings::{Gathering, Wish, check_names};
 use super::{Declarations, Declared, archs, choice, heading, template};
+use crate::layout::paths_in;
 use crate::manifest::{EmbedTable, GenerateTable, Located, Mistake, Scalar, SettingKeys, Text};
 use crate::scope::Scope;
 use crate::target::{Embed, EmbedFormat, Generate, Kind, Language, Recipe, Settings};
@@ -71,19 +72,13 @@ impl Declarations<'_> {
         Ok(())
     }
 
-    /// Makes each command whose program is the project's own use that program.
+    /// Makes each command whose program is the project's own use that program. If the program is
+    /// left out, so is the command: none of that name from `PATH` stands in.
     pub(super) fn tie_generators(&mut self) {
-        let programs = self
-            .targets
-            .iter()
-            .filter(|target| matches!(target.kind, Kind::Program));
-        let programs: Vec<Text> = programs.map(|program| program.name.clone()).collect();
         for target in &mut self.targets {
-            if let Kind::Generate(Generate {
-                recipe: Recipe::Command { program, .. },
-                ..
-            }) = &target.kind
-                && programs.contains(program)
+            if let Kind::Generate(generate) = &target.kind
+                && let Some(program) = generate.recipe.program()
+                && self.programs.contains(program.as_str())
             {
                 target.wishes.push(Wish::needed(program.clone()));
             }
@@ -101,26 +96,13 @@ impl Declarations<'_> {
         let mut outputs = written.iter().map(output).collect::<Result<Vec<_>, _>>()?;
         let recipe = match (&table.command, &table.template) {
             (Some(command), None) => {
+                if let Some(name) = table.values.keys().next() {
+                    return Err(name.mistake("`values` are for a template, not for a command"));
+                }
                 let out = Scalar::Text(folder.to_string_lossy().into_owned());
                 self.command(&scope.with("out", out), command, &table.inputs)?
             }
-            (None, Some(template)) => {
-                let template = scope.one(template)?;
-                let path = template.with(self.files.file(&template)?);
-                if outputs.is_empty() {
-                    outputs.push(path.with(without_in(&path)));
-                }
-                if let Some(second) = outputs.get(1) {
-                    return Err(second.mistake("a template gives one file"));
-                }
-                Recipe::Contents(template::fill(
-                    self.files.root,
-                    &path,
-                    &outputs[0],
-                    scope,
-                    &table.values,
-                )?)
-            }
+            (None, Some(template)) => self.template(scope, table, template, &mut outputs)?,
             _ => {
                 return Err(
                     name.mistake(format!("`{name}` needs either a `command` or a `template`"))
@@ -139,6 +121,28 @@ impl Declarations<'_> {
         })
     }
 
+    /// Fills a template in, and names its output if the manifest does not.
+    fn template(
+        &self,
+        scope: &Scope<'_>,
+        table: &GenerateTable,
+        written: &Text,
+        outputs: &mut Vec<Located<PathBuf>>,
+    ) -> Result<Recipe, Mistake> {
+        if let Some(input) = table.inputs.first() {
+            return Err(input.mistake("`inputs` are for a command, not for a template"));
+        }
+        if let Some(second) = outputs.get(1) {
+            return Err(second.mistake("a template gives one file"));
+        }
+        let path = written.with(self.files.file(&scope.one(written)?)?);
+        if outputs.is_empty() {
+            outputs.push(path.with(without_in(&path)));
+        }
+        template::fill(self.files.root, &path, &outputs[0], scope, &table.values)
+            .map(Recipe::Contents)
+    }
+
     fn command(
         &self,
         scope: &Scope<'_>,
@@ -149,6 +153,9 @@ impl Declarations<'_> {
         let program = words
             .next()
             .ok_or_else(|| command.mistake("the command is empty"))?;
+        if program.contains('/') {
+            self.files.file(&program)?;
+        }
         let args: Vec<String> = words.map(|word| word.value).collect();
         let listed = self
             .files
@@ -157,10 +164,14 @@ impl Declarations<'_> {
             .map(|input| input.value);
         // A file that the command names is an input, even if `inputs` forgets it.
         let output_folder = self.layout.output_folder();
-        let named = args.iter().map(|arg| tidy(arg)).filter(|path| {
-            let path = self.files.root.join(path);
-            path.is_file() && !path.starts_with(&output_folder)
-        });
+        let named = args
+            .iter()
+            .flat_map(|arg| paths_in(arg))
+            .map(tidy)
+            .filter(|path| {
+                let path = self.files.root.join(path);
+                path.is_file() && !path.starts_with(&output_folder)
+            });
         let inputs = listed
             .chain(named)
             .collect::<indexmap::IndexSet<_>>()

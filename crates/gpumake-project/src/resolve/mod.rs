@@ -3,9 +3,11 @@
 //! anything is built.
 
 mod binaries;
+mod c_text;
 mod dependencies;
 mod files;
 mod generated;
+mod glob;
 mod graph;
 mod profile;
 mod runs;
@@ -13,11 +15,12 @@ mod settings;
 mod template;
 mod tunables;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub(crate) use files::Files;
 pub(crate) use profile::Profile;
 use settings::Wish;
+pub(crate) use settings::is_identifier;
 
 use crate::layout::Layout;
 use crate::machine::Machine;
@@ -54,6 +57,8 @@ struct Declarations<'a> {
     targets: Vec<Declared>,
     runs: Vec<DeclaredRun>,
     left_out: Vec<LeftOut>,
+    /// The names of the programs, with the executables that are left out.
+    programs: HashSet<String>,
     /// Why each dependency that is not there is not.
     missing: HashMap<String, String>,
 }
@@ -62,23 +67,28 @@ struct Declarations<'a> {
 pub(crate) fn resolve(
     manifest: &Manifest,
     layout: &Layout,
+    profile: &str,
     names: &mut Names<'_>,
     machine: &dyn Machine,
-) -> Result<Targets, Mistake> {
+) -> Result<(Targets, Profile), Mistake> {
     check_name(&manifest.project.name, "project")?;
+    let files = Files {
+        root: layout.root(),
+        listings: &glob::Listings::default(),
+    };
     let mut declarations = Declarations {
         manifest,
-        files: Files {
-            root: layout.root(),
-        },
+        files,
         layout,
         targets: Vec::new(),
         runs: Vec::new(),
         left_out: Vec::new(),
+        programs: HashSet::new(),
         missing: HashMap::new(),
     };
     declarations.dependencies(names, machine)?;
     let scope = names.scope();
+    let profile = Profile::resolve(manifest, profile, &scope, files)?;
     declarations.embeds(&scope)?;
     declarations.generators(&scope)?;
     declarations.tunables(&scope)?;
@@ -89,7 +99,8 @@ pub(crate) fn resolve(
     declarations.tasks(&scope)?;
     declarations.tie_generators();
     declarations.built_in_dependencies(machine)?;
-    graph::connect(declarations).map(tunables::apply_parameters)
+    let targets = graph::connect(declarations)?;
+    Ok((tunables::apply_parameters(targets, layout.root())?, profile))
 }
 
 /// The keys by which any table is named, repeated and left out.

@@ -28,13 +28,14 @@ pub(crate) struct Profile {
 }
 
 impl Profile {
-    pub(crate) fn resolve(
+    pub(super) fn resolve(
         manifest: &Manifest,
         name: &str,
         scope: &Scope<'_>,
         files: Files<'_>,
     ) -> Result<Self, Mistake> {
-        for declared in manifest.profile.keys() {
+        for (declared, table) in &manifest.profile {
+            check(table, scope)?;
             super::check_name(declared, "profile")?;
             lineage(manifest, declared)?;
         }
@@ -84,6 +85,16 @@ impl Profile {
         self.flags.extend(&flags(scope, table.flags())?);
         self.link_flags.extend(arguments(scope, &table.link_flags)?);
         Ok(())
+    }
+}
+
+/// Checks a profile whether it is chosen or not, and so reads no variable of the environment.
+fn check(table: &ProfileTable, scope: &Scope<'_>) -> Result<(), Mistake> {
+    let mut texts = table.flags().texts().chain(&table.link_flags);
+    texts.try_for_each(|text| scope.check(text))?;
+    match &table.optimize {
+        Some(written) if !written.to_string().contains("${") => level(written, scope).map(drop),
+        _ => Ok(()),
     }
 }
 

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::settings::check_names;
 use super::{Declarations, DeclaredRun, heading};
-use crate::manifest::{Located, Mistake, RunKeys, Scalar, TestTable, Text};
+use crate::manifest::{Located, Mistake, RunKeys, Scalar, SettingKeys, TestTable, Text, WhenTable};
 use crate::scope::Scope;
 use crate::target::{Invocation, Role};
 
@@ -38,36 +38,45 @@ impl Declarations<'_> {
             let parts: Vec<Part<'_>> = parts.collect();
             let check = |scope: &Scope<'_>| check_names(scope, table.settings());
             for (name, scope) in self.instances(outer, &heading!(table, Some(role)), check)? {
-                let program = match (&table.run, table.settings().sources.first()) {
-                    (Some(_), Some(source)) => {
-                        return Err(source.mistake(format!(
-                            "a {} has `sources` or `run`, not both",
-                            role.noun()
-                        )));
-                    }
-                    (Some(program), None) => scope.one(program)?,
-                    (None, _) => {
-                        let installed = table.install == Some(true);
-                        self.program(
-                            name.clone(),
-                            &scope,
-                            table.settings(),
-                            &table.when,
-                            installed,
-                        )?;
-                        name.clone()
-                    }
-                };
-                let invocation = self.invocation(&scope, role, table.run_keys(), &parts)?;
-                self.runs.push(DeclaredRun {
-                    name,
-                    role,
-                    program,
-                    invocation,
-                });
+                let program = self.test_program(&name, &scope, table, role)?;
+                self.declare_run(&scope, (name, role), program, table.run_keys(), &parts)?;
             }
         }
         Ok(())
+    }
+
+    /// The name of the program that a test runs, which is declared here unless `run` names it.
+    fn test_program(
+        &mut self,
+        name: &Text,
+        scope: &Scope<'_>,
+        table: &TestTable,
+        role: Role,
+    ) -> Result<Text, Mistake> {
+        let Some(program) = &table.run else {
+            let installed = table.install == Some(true);
+            self.program(
+                name.clone(),
+                scope,
+                table.settings(),
+                &table.when,
+                installed,
+            )?;
+            return Ok(name.clone());
+        };
+        let conditional = table.when.iter().map(WhenTable::settings);
+        let tables = std::iter::once(table.settings()).chain(conditional);
+        match tables.flat_map(SettingKeys::texts).next() {
+            Some(idle) => Err(idle
+                .mistake(format!(
+                    "a {} with `run` builds nothing, so it cannot use `{idle}`",
+                    role.noun()
+                ))
+                .hint(format!(
+                    "give this to `{program}`, or list `sources` in place of `run`"
+                ))),
+            None => scope.one(program),
+        }
     }
 
     pub(super) fn tasks(&mut self, outer: &Scope<'_>) -> Result<(), Mistake> {
@@ -81,27 +90,21 @@ impl Declarations<'_> {
             let check = |scope: &Scope<'_>| scope.check(&table.run);
             for (name, scope) in self.instances(outer, &heading!(table, Some(role)), check)? {
                 let program = scope.one(&table.run)?;
-                let invocation = self.invocation(&scope, role, table.run_keys(), &parts)?;
-                self.runs.push(DeclaredRun {
-                    name,
-                    role,
-                    program,
-                    invocation,
-                });
+                self.declare_run(&scope, (name, role), program, table.run_keys(), &parts)?;
             }
         }
         Ok(())
     }
 
-    /// The outer error is a mistake in the manifest. The inner one is a variable that is not set,
-    /// which must not stop a build.
-    fn invocation(
-        &self,
+    /// A variable that is not set is a mistake only in the run's invocation: it stops no build.
+    fn declare_run(
+        &mut self,
         scope: &Scope<'_>,
-        role: Role,
+        (name, role): (Text, Role),
+        program: Text,
         keys: RunKeys<'_>,
         conditional: &[Part<'_>],
-    ) -> Result<Result<Invocation, Mistake>, Mistake> {
+    ) -> Result<(), Mistake> {
         let mut holding = Vec::new();
         for &(condition, args, variables) in [(None, keys.args, keys.env)].iter().chain(conditional)
         {
@@ -114,7 +117,7 @@ impl Declarations<'_> {
             }
         }
         let directory = keys
-            .directory
+            .working_directory
             .map(|folder| self.files.folder(&scope.one(folder)?));
         let invocation = Invocation {
             directory: directory.transpose()?.unwrap_or_default(),
@@ -123,7 +126,13 @@ impl Declarations<'_> {
             skip_status: keys.skip_status.unwrap_or(SKIP_STATUS),
             ..Invocation::default()
         };
-        Ok(fill(invocation, scope, &holding))
+        self.runs.push(DeclaredRun {
+            name,
+            role,
+            program,
+            invocation: fill(invocation, scope, &holding),
+        });
+        Ok(())
     }
 }
 

@@ -9,7 +9,9 @@ use crate::manifest::{
     FlagKeys, Located, Mistake, SettingKeys, SourceTable, Text, TextOrTable, UseTable, WhenTable,
 };
 use crate::scope::Scope;
-use crate::target::{Flags, Language, Settings, Source, SourceSettings, is_header};
+use crate::target::{
+    Flags, Language, Settings, Source, SourceSettings, define_later, is_header, macro_name,
+};
 
 /// An entry of `uses`, by name.
 #[derive(Debug)]
@@ -78,9 +80,10 @@ impl<'a> Gathering<'a> {
         settings
             .public_include
             .extend(self.files.folders(scope, keys.public_include)?);
-        settings
-            .public_defines
-            .extend(defines(scope, keys.public_defines)?);
+        define_later(
+            &mut settings.public_defines,
+            &defines(scope, keys.public_defines)?,
+        );
         settings
             .link_flags
             .extend(arguments(scope, keys.link_flags)?);
@@ -110,9 +113,9 @@ impl<'a> Gathering<'a> {
         let archs = super::archs(self.scope, table.and_then(|table| table.archs.as_ref()))?;
         for expanded in self.scope.expand(&pattern)? {
             match self.files.select(self.scope, &expanded)? {
-                Selection::Remove(exclusion) => {
-                    self.sources.retain(|path, _| !exclusion.covers(path))
-                }
+                Selection::Remove(excluded) => self
+                    .sources
+                    .retain(|path, _| !excluded.contains(&path.value)),
                 Selection::Add(files) => {
                     for file in files {
                         let own = self.sources.entry(file).or_default();
@@ -142,13 +145,17 @@ impl<'a> Gathering<'a> {
             TextOrTable::Text(text) => (entry.with(text.clone()), true),
             TextOrTable::Table(table) => match (&table.any_of, &table.if_found) {
                 (None, Some(name)) => (name.clone(), false),
-                (Some(names), None) if !names.is_empty() => {
-                    self.wishes.push(wish(self.scope.all(names)?, true));
+                (Some(names), None) => {
+                    let names = self.scope.all(names)?;
+                    if names.is_empty() {
+                        return Err(entry.mistake("`any-of` has no names to choose from"));
+                    }
+                    self.wishes.push(wish(names, true));
                     return Ok(());
                 }
                 _ => {
                     return Err(entry
-                        .mistake("this entry needs either `any-of` with some names, or `if-found`")
+                        .mistake("this entry needs either `any-of` or `if-found`")
                         .hint("write { any-of = [\"a\", \"b\"] } or { if-found = \"a\" }"));
                 }
             },
@@ -195,7 +202,7 @@ impl<'a> Gathering<'a> {
     }
 }
 
-pub(crate) fn flags(scope: &Scope<'_>, keys: FlagKeys<'_>) -> Result<Flags, Mistake> {
+pub(super) fn flags(scope: &Scope<'_>, keys: FlagKeys<'_>) -> Result<Flags, Mistake> {
     Ok(Flags {
         defines: defines(scope, keys.defines)?,
         c: arguments(scope, keys.c_flags)?,
@@ -206,7 +213,7 @@ pub(crate) fn flags(scope: &Scope<'_>, keys: FlagKeys<'_>) -> Result<Flags, Mist
 }
 
 /// Flags, one an entry. An empty entry, as from an option that is not set, gives none.
-pub(crate) fn arguments(scope: &Scope<'_>, entries: &[Text]) -> Result<Vec<Text>, Mistake> {
+pub(super) fn arguments(scope: &Scope<'_>, entries: &[Text]) -> Result<Vec<Text>, Mistake> {
     let mut arguments = scope.all(entries)?;
     arguments.retain(|argument| !argument.is_empty());
     let is_several = |argument: &&Text| {
@@ -227,9 +234,9 @@ pub(crate) fn arguments(scope: &Scope<'_>, entries: &[Text]) -> Result<Vec<Text>
 }
 
 pub(super) fn defines(scope: &Scope<'_>, entries: &[Text]) -> Result<Vec<Text>, Mistake> {
-    let defines = scope.all(entries)?;
+    let defines = scope.for_macros().all(entries)?;
     for define in &defines {
-        let name = define.split(['=', '(']).next().unwrap_or_default();
+        let name = macro_name(define);
         if !is_identifier(name) {
             let meant = define.strip_prefix("-D").unwrap_or("NAME=VALUE");
             return Err(define
@@ -252,31 +259,5 @@ pub(crate) fn is_identifier(name: &str) -> bool {
 
 /// Checks the names in a table that this build leaves out, so that no slip waits for an option.
 pub(super) fn check_names(scope: &Scope<'_>, keys: SettingKeys<'_>) -> Result<(), Mistake> {
-    let FlagKeys {
-        defines,
-        c_flags,
-        cxx_flags,
-        cuda_flags,
-        ..
-    } = keys.flags;
-    let lists = [
-        keys.include,
-        keys.public_include,
-        keys.public_defines,
-        keys.link_flags,
-        defines,
-        c_flags,
-        cxx_flags,
-        cuda_flags,
-    ];
-    lists
-        .into_iter()
-        .flatten()
-        .try_for_each(|text| scope.check(text))?;
-    keys.sources
-        .iter()
-        .try_for_each(|entry| match &entry.value {
-            TextOrTable::Text(text) => scope.check(&entry.with(text.clone())),
-            TextOrTable::Table(table) => scope.check(&table.path),
-        })
+    keys.texts().try_for_each(|text| scope.check(&text))
 }

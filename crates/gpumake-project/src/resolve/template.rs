@@ -1,25 +1,16 @@
 //! Fills in a template: each `@name@` becomes a value of the manifest, true as 1 and false as 0.
 //!
-//! In a C, C++ or CUDA file a value stays text wherever the template has text: inside a string it
-//! is escaped, and inside a comment it cannot end the comment.
+//! In a C, C++, CUDA or OpenCL file a value stays text wherever the template has text: inside a
+//! string it is escaped, and inside a comment it cannot end the comment.
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
+use super::c_text::Context;
 use crate::manifest::{Located, Mistake, Scalar, Text};
 use crate::scope::Scope;
 use crate::target::{Language, is_header};
-
-/// Where in C's syntax some text ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Context {
-    Code,
-    Quoted(char),
-    LineComment,
-    BlockComment,
-}
 
 pub(super) fn fill(
     root: &Path,
@@ -38,7 +29,11 @@ pub(super) fn fill(
         };
         inner = inner.with(name, value);
     }
-    let is_c = is_header(output) || Language::of(output).is_some();
+    let is_c = is_header(output)
+        || Language::of(output).is_some()
+        || output
+            .extension()
+            .is_some_and(|ending| ending == "cl" || ending == "opencl");
     substitute(&text, is_c, |name| inner.value(name)).map_err(|(name, line)| {
         let message = format!(
             "unknown name `@{name}@` on line {line} of `{}`",
@@ -80,57 +75,6 @@ fn next_placeholder(text: &str) -> Option<(&str, &str, &str)> {
     })
 }
 
-impl Context {
-    fn after(mut self, text: &str) -> Self {
-        let mut letters = text.chars().peekable();
-        while let Some(letter) = letters.next() {
-            self = match (self, letter) {
-                (Self::Code, '"' | '\'') => Self::Quoted(letter),
-                (Self::Code, '/') if letters.next_if_eq(&'/').is_some() => Self::LineComment,
-                (Self::Code, '/') if letters.next_if_eq(&'*').is_some() => Self::BlockComment,
-                (Self::Quoted(_) | Self::LineComment, '\\') => {
-                    letters.next();
-                    self
-                }
-                (Self::Quoted(quote), _) if letter == quote => Self::Code,
-                (Self::Quoted(_) | Self::LineComment, '\n') => Self::Code,
-                (Self::BlockComment, '*') if letters.next_if_eq(&'/').is_some() => Self::Code,
-                _ => self,
-            };
-        }
-        self
-    }
-
-    fn write(self, value: &str, filled: &mut String) {
-        match self {
-            Self::Code => filled.push_str(value),
-            Self::LineComment => filled.push_str(
-                &value
-                    .replace(['\n', '\r', '\\'], " ")
-                    .replace("??/", "?? /"),
-            ),
-            Self::BlockComment => filled.push_str(
-                &value
-                    .replace('\\', " ")
-                    .replace('*', "* ")
-                    .replace('/', " /"),
-            ),
-            Self::Quoted(_) => {
-                for letter in value.chars() {
-                    match letter {
-                        // `?` is escaped because `??/` is a trigraph.
-                        '"' | '\'' | '\\' | '?' => filled.extend(['\\', letter]),
-                        _ if letter.is_ascii_control() => {
-                            let _ = write!(filled, "\\{:03o}", u32::from(letter));
-                        }
-                        _ => filled.push(letter),
-                    }
-                }
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,7 +96,18 @@ mod tests {
     #[test]
     fn a_value_cannot_end_a_comment() {
         assert_eq!(filled("// @v@", "a\nb\\"), "// a b ");
-        assert_eq!(filled("/* @v@ */", "*/"), "/* *  / */");
+        assert_eq!(filled("/* @v@ */", "a*/b"), "/* a* /b */");
+        assert_eq!(filled("/* *@v@/ */", "/*"), "/* * / * / */");
+        assert_eq!(filled("/* @v@ */", "https://a/b"), "/* https://a/b */");
+    }
+
+    #[test]
+    fn raw_strings_digit_separators_and_continued_lines_are_understood() {
+        assert_eq!(filled(r#"R"x(")" @v@)x""#, "a?"), r#"R"x(")" a?)x""#);
+        assert_eq!(filled(r#"R"(@v@)""#, ")\""), r#"R"()" ")\"" R"()""#);
+        assert_eq!(filled(r#"R"(")" @v@"#, "\"a\""), r#"R"(")" "a""#);
+        assert_eq!(filled("f(1'000, @v@)", "\"a\""), "f(1'000, \"a\")");
+        assert_eq!(filled("\"\\\r\n@v@\"", "\""), "\"\\\r\n\\\"\"");
     }
 
     #[test]

@@ -1,9 +1,35 @@
 //! Outcomes as JUnit XML, which CI systems read.
 
-use super::{Outcome, Status};
+use std::io;
+use std::path::Path;
 
-/// A report of one suite.
-pub fn junit(suite: &str, outcomes: &[Outcome]) -> String {
+use super::{Outcome, Status};
+use crate::Project;
+
+/// A report that is still to be written.
+pub struct JunitFile<'a> {
+    path: &'a Path,
+    suite: &'a str,
+}
+
+impl<'a> JunitFile<'a> {
+    /// Removes an earlier report, which would pass for this one if the build failed.
+    pub fn prepare(path: &'a Path, project: &'a Project) -> io::Result<Self> {
+        if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+            fs_err::remove_file(path)?;
+        }
+        path.parent().map_or(Ok(()), fs_err::create_dir_all)?;
+        let suite = &project.manifest().project.name;
+        Ok(Self { path, suite })
+    }
+
+    /// Writes the report into the path, which may be a pipe such as `/dev/stdout`.
+    pub fn write(self, outcomes: &[Outcome]) -> io::Result<()> {
+        fs_err::write(self.path, report(self.suite, outcomes))
+    }
+}
+
+fn report(suite: &str, outcomes: &[Outcome]) -> String {
     let count = |element| {
         outcomes
             .iter()

@@ -6,14 +6,14 @@ mod queue;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use gpumake_engine::Command;
 use gpumake_toolchain::gpu::Driver;
 use serde::Serialize;
 
-pub use junit::junit;
+pub use junit::JunitFile;
 pub use process::abandon_runs;
 use queue::Queue;
 
@@ -44,7 +44,8 @@ pub struct Suite {
 
 struct Case {
     name: String,
-    program: PathBuf,
+    /// The program in its folder, with no arguments yet.
+    program: Command,
     invocation: Invocation,
     more_args: Vec<OsString>,
 }
@@ -90,7 +91,7 @@ pub struct Outcome {
 /// Hears of each run. It is called from many threads.
 pub trait Listener: Sync {
     /// A run starts.
-    fn start(&self, name: &str, command: &gpumake_engine::Command);
+    fn start(&self, name: &str, command: &Command);
     /// A run has ended.
     fn end(&self, outcome: &Outcome);
 }
@@ -102,11 +103,13 @@ impl Configured<'_> {
         let runs = self.choose_runs(selection).map_err(locate)?;
         let case = |run: &&Run| {
             let mut invocation = run.invocation.clone().map_err(locate)?;
-            invocation.directory = self.project.layout().root().join(&invocation.directory);
+            let layout = self.project.layout();
+            let directory = layout.root().join(&invocation.directory);
             invocation.timeout = selection.timeout.or(invocation.timeout);
             Ok(Case {
                 name: run.name.value.clone(),
-                program: self.file_of(run.program),
+                program: layout
+                    .with_own_libraries(Command::new(self.file_of(run.program), directory)),
                 invocation,
                 more_args: selection.args.clone(),
             })

@@ -52,7 +52,7 @@ pub(super) fn run(
             }
             Err(error) => (
                 Status::Failed,
-                Some(format!("cannot run {}: {error}", case.program.display())),
+                Some(format!("cannot run {}: {error}", command.program.display())),
                 String::new(),
             ),
         }
@@ -69,7 +69,9 @@ pub(super) fn run(
 
 fn command(case: &Case, gpu: Option<&str>) -> Command {
     let invocation = &case.invocation;
-    let command = Command::new(&case.program, &invocation.directory)
+    let command = case
+        .program
+        .clone()
         .args(&invocation.args)
         .args(&case.more_args);
     let own = invocation

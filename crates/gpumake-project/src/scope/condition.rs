@@ -7,7 +7,7 @@ use crate::expression::{self, Expression, Value, Version};
 use crate::manifest::{Mistake, Place, Scalar, Text};
 
 /// Names whose values take a look at the machine, so they are asked for only when reached.
-const MACHINE_NAMES: [&str; 3] = ["compiler", "compiler-version", "cuda-version"];
+pub(super) const MACHINE_NAMES: [&str; 3] = ["compiler", "compiler-version", "cuda-version"];
 
 /// Whether a target's condition holds.
 pub(crate) enum Truth {
@@ -60,7 +60,13 @@ impl Scope<'_> {
         };
         if let Some(name) = expression.names().iter().find(|name| !is_known(&name.text)) {
             let known = self.value_names().chain(MACHINE_NAMES);
-            return Err(mistake(text, expression::Error::unknown_name(name, known)));
+            let mut error = expression::Error::unknown_name(name, known);
+            if let Some(dependency) = name.text.strip_prefix("found.") {
+                error.hint.get_or_insert_with(|| {
+                    format!("declare `{dependency}` under [dependencies], with optional = true")
+                });
+            }
+            return Err(mistake(text, error));
         }
         Ok(expression)
     }

@@ -11,6 +11,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
+use condition::MACHINE_NAMES;
 pub(crate) use condition::Truth;
 use limits::Allowance;
 pub use options::Setting;
@@ -87,6 +88,7 @@ impl<'a> Names<'a> {
         Scope {
             names: self,
             variables: Vec::new(),
+            truth_as_digit: false,
         }
     }
 }
@@ -96,6 +98,7 @@ impl<'a> Names<'a> {
 pub(crate) struct Scope<'a> {
     names: &'a Names<'a>,
     variables: Vec<(String, Scalar)>,
+    truth_as_digit: bool,
 }
 
 impl Scope<'_> {
@@ -104,6 +107,14 @@ impl Scope<'_> {
         let mut scope = self.clone();
         scope.variables.push((name.to_owned(), value));
         scope
+    }
+
+    /// This scope with true as 1 and false as 0: to C's preprocessor the word `true` is false.
+    pub(crate) fn for_macros(&self) -> Self {
+        Self {
+            truth_as_digit: true,
+            ..self.clone()
+        }
     }
 
     /// One scope for each combination of the variables' members; the last varies fastest.
@@ -155,12 +166,17 @@ impl Scope<'_> {
         names
     }
 
-    /// The value of a variable or a constant. An option also answers to its bare name.
+    /// The value of a variable or a constant. An option also answers to its bare name, unless
+    /// that is built in.
     pub(crate) fn value(&self, name: &str) -> Option<&Scalar> {
         let variable = self.variables.iter().rfind(|(known, _)| known == name);
         (variable.map(|(_, value)| value))
             .or_else(|| self.names.constants.get(name))
-            .or_else(|| self.names.option(name))
+            .or_else(|| {
+                self.names
+                    .option(name)
+                    .filter(|_| !MACHINE_NAMES.contains(&name))
+            })
     }
 
     /// The names that [`Self::value`] knows.

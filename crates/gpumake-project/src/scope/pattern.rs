@@ -150,6 +150,9 @@ impl Scope<'_> {
                 Piece::Literal(text) => Cow::Borrowed(*text),
                 Piece::Name(name) => match value(name) {
                     Scalar::Text(text) => Cow::Borrowed(text.as_str()),
+                    Scalar::Boolean(truth) if self.truth_as_digit => {
+                        Cow::Borrowed(if *truth { "1" } else { "0" })
+                    }
                     typed if pieces.len() == 1 => return Ok(typed.clone()),
                     typed => Cow::Owned(typed.to_string()),
                 },

@@ -2,10 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::{Configuration, Problem, Record, Results, Tunable};
+use indexmap::IndexMap;
+
+use super::{Configuration, Problem, RESULTS_FILE, Record, Results, Timing, Tunable};
 
 /// The devices that a choice is for: a vendor, then perhaps an architecture, then perhaps a name.
 pub(super) type Group<'a> = Vec<&'a str>;
+
+/// The length of each kind of group.
+const VENDOR: usize = 1;
+const ARCHITECTURE: usize = 2;
+const DEVICE: usize = 3;
 
 /// The configuration for a group of devices at one size.
 pub(super) struct Choice<'a> {
@@ -19,7 +26,7 @@ impl Tunable {
     /// configurations that the manifest no longer has are passed over.
     pub(super) fn choices<'a>(&'a self, results: &'a Results) -> Vec<Choice<'a>> {
         let mut choices = Vec::new();
-        for depth in [3, 2, 1] {
+        for depth in [DEVICE, ARCHITECTURE, VENDOR] {
             for (group, records) in self.groups(results, depth) {
                 choices.extend(self.problems.iter().filter_map(|problem| {
                     Some(Choice {
@@ -31,6 +38,26 @@ impl Tunable {
             }
         }
         choices
+    }
+
+    /// A warning for each device that has results, none of which the manifest still allows.
+    pub(crate) fn lost_results(&self, results: &Results) -> Vec<String> {
+        let is_usable = |records: &[&Record]| {
+            let mut problems = self.problems.iter();
+            problems.any(|problem| best_for_all(problem, records, |_| true).is_some())
+        };
+        let devices = self.groups(results, DEVICE).into_values();
+        let warning = |records: Vec<&Record>| {
+            let (name, device) = (&self.name, &records[0].device);
+            format!(
+                "the results of `{name}` on {device} no longer fit its sizes and parameters\n\
+                 hint: run `gpumake tune {name}` there, or remove them from {RESULTS_FILE}"
+            )
+        };
+        devices
+            .filter(|records| !is_usable(records))
+            .map(warning)
+            .collect()
     }
 
     /// The configuration to compile for an architecture without results: the first of the sizes'
@@ -57,7 +84,7 @@ impl Tunable {
             let best = |problem: &&Problem| best_for_all(problem, &records, suits_every_size);
             Some((u32::from(number) * 10, largest_first.iter().find_map(best)?))
         };
-        self.groups(results, 2)
+        self.groups(results, ARCHITECTURE)
             .into_iter()
             .filter_map(choose)
             .collect()
@@ -81,21 +108,35 @@ impl Tunable {
 }
 
 /// The configuration whose speeds, each relative to that device's best, have the greatest sum.
+///
+/// Where a device has no time for one, it counts as being as fast as the default. Every device
+/// has a time for that, so it would otherwise beat winners that are known on one device alone.
 fn best_for_all(
     problem: &Problem,
     records: &[&Record],
     is_eligible: impl Fn(&Configuration) -> bool,
 ) -> Option<Configuration> {
-    let mut scores = indexmap::IndexMap::<Configuration, f64>::new();
-    for record in records.iter().filter(|record| record.size == problem.size) {
-        for timing in &record.best {
-            if let Some(found) = problem.space.find(&timing.parameters).filter(&is_eligible) {
-                *scores.entry(found).or_default() += record.fastest() / timing.microseconds;
-            }
-        }
-    }
-    let best = scores
-        .into_iter()
-        .min_by(|left, right| right.1.total_cmp(&left.1));
-    best.map(|(configuration, _)| configuration)
+    let records = records.iter().filter(|record| record.size == problem.size);
+    let devices = Vec::from_iter(records.map(|record| speeds(problem, record)));
+    let score = |configuration: &Configuration| -> f64 {
+        let known = (devices.iter())
+            .filter_map(|speeds| speeds.get(configuration).or(speeds.get(&problem.default)));
+        known.sum()
+    };
+    let eligible = devices
+        .iter()
+        .flat_map(IndexMap::keys)
+        .filter(|each| is_eligible(each));
+    eligible
+        .min_by(|left, right| score(right).total_cmp(&score(left)))
+        .cloned()
+}
+
+/// The finalists that `problem` still has, each with its speed relative to the winner's.
+fn speeds(problem: &Problem, record: &Record) -> IndexMap<Configuration, f64> {
+    let speed = |timing: &Timing| {
+        let configuration = problem.space.find(&timing.parameters)?;
+        Some((configuration, record.fastest() / timing.microseconds))
+    };
+    record.finalists.iter().filter_map(speed).collect()
 }

@@ -8,6 +8,7 @@ mod choice;
 mod element;
 mod formula;
 mod header;
+mod macros;
 mod problem;
 mod project;
 mod resolve;
@@ -27,8 +28,3 @@ pub use space::{Configuration, Parameter, Space};
 pub use tunable::{Kernel, Language, Launch, Problem, Recipe, Tunable};
 pub use values::Values;
 pub use walk::Walk;
-
-fn is_identifier(name: &str) -> bool {
-    let is_part = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
-    name.starts_with(|first: char| !first.is_ascii_digit()) && name.chars().all(is_part)
-}

@@ -5,10 +5,10 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::formula::{Bindings, Formula};
-use super::{Configuration, Element, Kernel, Parameter, Problem, Space, Values, is_identifier};
+use super::{Configuration, Element, Kernel, Parameter, Problem, Space, Values};
 use crate::manifest::tune::{FormulaText, TuneTable};
 use crate::manifest::{Located, Mistake, Text, TextOrTable};
-use crate::resolve::Files;
+use crate::resolve::{Files, is_identifier};
 use crate::scope::Scope;
 
 const DEFAULT_CONFIGURATION: &str = "default";

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
+use gpumake_toolchain::Notice;
 use gpumake_toolchain::arch::{Arch, Archs, Target};
 
 use super::{Language, Tunable};
 use crate::manifest::Mistake;
 use crate::target::Kind;
-use crate::{Activity, Configured, Error, Layout, Progress, Report};
+use crate::{Activity, Configured, Error, Progress, Project, Report};
 
 /// A tunable as a target of the build.
 #[derive(Debug)]
@@ -17,6 +18,8 @@ pub(crate) struct Tune {
     pub(crate) tunable: Tunable,
     /// The name and the text of each.
     pub(crate) headers: [(String, String); 2],
+    /// About results that the build cannot use.
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Tune {
@@ -27,13 +30,26 @@ impl Tune {
 
 /// The kernels to tune in one run, and where their files go.
 pub struct Tuning<'a> {
-    layout: &'a Layout,
+    project: &'a Project,
     tunables: Vec<&'a Tunable>,
     nvcc: HashMap<&'a str, Command>,
     archs: Option<&'a Archs>,
 }
 
 impl Configured<'_> {
+    /// Says which results the build passes over, since it is then slower for no visible reason.
+    pub(crate) fn warn_of_lost_results(&self) {
+        for (_, target) in self.targets.iter() {
+            if let Kind::Tune(tune) = &target.kind {
+                tune.warnings
+                    .iter()
+                    .cloned()
+                    .map(Notice::Warning)
+                    .for_each(self.notify);
+            }
+        }
+    }
+
     /// The kernels that `patterns` choose, or with none, all. A pattern is a name or a glob.
     pub fn tuning(&self, patterns: &[String]) -> Result<Tuning<'_>, Error> {
         let mut all: Vec<_> = (self.targets.iter())
@@ -49,7 +65,7 @@ impl Configured<'_> {
             .collect();
         let chosen = choose(&names, patterns).map_err(|mistake| self.project.locate(mistake))?;
         all.retain(|(_, tunable)| chosen.contains(&tunable.name.as_str()));
-        // A kernel's own file may include its headers, for the code that launches it.
+        // Candidates start with one of the headers, and their source may include the others.
         self.build(
             &self.goals_of(all.iter().map(|(id, _)| *id))?,
             false,
@@ -63,7 +79,7 @@ impl Configured<'_> {
         });
         let nvcc = nvcc.collect();
         Ok(Tuning {
-            layout,
+            project: self.project,
             tunables: all.into_iter().map(|(_, tunable)| tunable).collect(),
             nvcc,
             archs: self.toolset.cuda.as_ref().map(|cuda| &cuda.archs),
@@ -102,12 +118,17 @@ impl Tuning<'_> {
 
     /// The manifest's folder, which also holds the results.
     pub fn root(&self) -> &Path {
-        self.layout.root()
+        self.project.layout().root()
     }
 
     /// The folder for journals and reports.
     pub fn folder(&self) -> PathBuf {
-        self.layout.output_folder().join("tune")
+        self.project.layout().output_folder().join("tune")
+    }
+
+    /// The error for a formula that fails, with its line of the manifest.
+    pub fn locate(&self, mistake: Mistake) -> Error {
+        self.project.locate(mistake)
     }
 
     /// For a CUDA kernel: nvcc with the flags that the build gives it on `gpu`, apart from the

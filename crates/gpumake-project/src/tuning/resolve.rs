@@ -1,9 +1,9 @@
 //! Turns the repeats of a `[[tune]]` table into tunables, and joins those that share a name.
 
-use super::{Element, Language, Recipe, Tunable, is_identifier, problem};
+use super::{Element, Language, Recipe, Tunable, problem};
 use crate::manifest::tune::TuneTable;
 use crate::manifest::{Mistake, Text};
-use crate::resolve::Files;
+use crate::resolve::{Files, is_identifier};
 use crate::scope::Scope;
 
 /// One repeat of `table`, as a tunable with one problem.

@@ -9,26 +9,31 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Values;
 use crate::manifest::{ManifestError, ManifestFile, Mistake, Place};
+use crate::resolve::is_identifier;
 
 /// The name of the results file, beside the manifest.
 pub const RESULTS_FILE: &str = "tuning.toml";
 
 const VERSION: u32 = 1;
 
+/// The file's last digit. Times are divided by each other, so none counts as shorter.
+const SHORTEST_MICROSECONDS: f64 = 0.001;
+
 /// The contents of a results file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Results(Vec<Record>);
 
 /// The best configurations of one kernel, on one device, at one size.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Record {
     /// The name of the `[[tune]]` table.
-    pub kernel: String,
+    pub name: String,
     /// The device's maker.
     pub vendor: String,
     /// Such as `sm_90`; or `gpu` or `cpu`, where the driver tells no more.
@@ -41,8 +46,8 @@ pub struct Record {
     pub size: Values,
     /// How many configurations were tried.
     pub evaluations: usize,
-    /// The fastest first.
-    pub best: Vec<Timing>,
+    /// The fastest configurations and the default, the winner first.
+    pub finalists: Vec<Timing>,
 }
 
 /// A configuration that gave the right answer, and its time.
@@ -50,6 +55,7 @@ pub struct Record {
 #[serde(deny_unknown_fields)]
 pub struct Timing {
     /// The median time of a launch.
+    #[serde(deserialize_with = "time")]
     pub microseconds: f64,
     /// The configuration.
     pub parameters: Values,
@@ -117,20 +123,25 @@ impl Results {
     }
 
     /// Changes the results of the project in `root`, losing nothing to another process or a kill.
-    pub fn update(root: &Path, change: impl FnOnce(&mut Self)) -> Result<(), ResultsError> {
+    pub fn update<T>(root: &Path, change: impl FnOnce(&mut Self) -> T) -> Result<T, ResultsError> {
         let lock = File::open(root)?;
         lock.lock()?;
         let mut results = Self::of_project(root)?;
-        change(&mut results);
-        Ok(gpumake_engine::write_atomically(
-            root.join(RESULTS_FILE),
-            results.to_text(),
-        )?)
+        let outcome = change(&mut results);
+        gpumake_engine::write_atomically(root.join(RESULTS_FILE), results.to_text())?;
+        Ok(outcome)
+    }
+
+    /// Adds `others` to the results of the project in `root`, and gives how many records it took.
+    pub fn merge_into_project(root: &Path, others: Vec<Self>) -> Result<usize, ResultsError> {
+        Self::update(root, |ours| {
+            others.into_iter().map(|other| ours.merge(other)).sum()
+        })
     }
 
     /// The records of one kernel.
     pub fn of_kernel<'a>(&'a self, kernel: &'a str) -> impl Iterator<Item = &'a Record> {
-        self.0.iter().filter(move |record| record.kernel == kernel)
+        self.0.iter().filter(move |record| record.name == kernel)
     }
 
     /// Adds `record`, in place of one for the same kernel, device and size.
@@ -143,7 +154,7 @@ impl Results {
 
     /// Adds the records of `other`. Of two for the same kernel, device and size, the faster stays.
     /// Gives the number taken.
-    pub fn merge(&mut self, other: Self) -> usize {
+    fn merge(&mut self, other: Self) -> usize {
         let mut taken = 0;
         for record in other.0 {
             let rival = self.position(&record).ok();
@@ -168,19 +179,25 @@ impl Results {
 }
 
 impl Record {
+    /// The fastest finalist, wherever an edit has put it.
+    pub fn winner(&self) -> Option<&Timing> {
+        let finalists = self.finalists.iter();
+        finalists.min_by(|left, right| left.microseconds.total_cmp(&right.microseconds))
+    }
+
     pub(super) fn fastest(&self) -> f64 {
-        let times = self.best.iter().map(|timing| timing.microseconds);
-        times.fold(f64::INFINITY, f64::min)
+        self.winner()
+            .map_or(f64::INFINITY, |timing| timing.microseconds)
     }
 
     fn key(&self) -> ([&str; 4], Vec<(&String, &i64)>) {
-        let names = [&self.kernel, &self.vendor, &self.architecture, &self.device];
+        let names = [&self.name, &self.vendor, &self.architecture, &self.device];
         (names.map(String::as_str), sorted(&self.size))
     }
 
     fn to_text(&self) -> String {
         let strings = [
-            ("kernel", &self.kernel),
+            ("name", &self.name),
             ("vendor", &self.vendor),
             ("architecture", &self.architecture),
             ("device", &self.device),
@@ -193,11 +210,22 @@ impl Record {
             let (time, table) = (timing.microseconds, inline_table(&timing.parameters));
             format!("    {{ microseconds = {time:.3}, parameters = {table} }},\n")
         };
-        let best: String = self.best.iter().map(line).collect();
+        let finalists: String = self.finalists.iter().map(line).collect();
         let (size, evaluations) = (inline_table(&self.size), self.evaluations);
         format!(
-            "\n[[result]]\n{strings}size = {size}\nevaluations = {evaluations}\nbest = [\n{best}]\n"
+            "\n[[result]]\n{strings}size = {size}\nevaluations = {evaluations}\nfinalists = [\n{finalists}]\n"
         )
+    }
+}
+
+fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    let microseconds = f64::deserialize(deserializer)?;
+    if microseconds.is_finite() && microseconds >= 0.0 {
+        Ok(microseconds.max(SHORTEST_MICROSECONDS))
+    } else {
+        Err(D::Error::custom(
+            "a time is a finite number, and not negative",
+        ))
     }
 }
 
@@ -213,7 +241,7 @@ fn quoted(text: &str) -> String {
 
 fn inline_table(values: &Values) -> String {
     let pair = |(name, value): (&String, &i64)| {
-        if super::is_identifier(name) {
+        if is_identifier(name) {
             format!(" {name} = {value}")
         } else {
             format!(" {} = {value}", quoted(name))

@@ -56,7 +56,6 @@ impl Layout {
             inputs,
             outputs: names.outputs.iter().map(|(name, _)| name.clone()).collect(),
             platform: settings.platform.clone(),
-            timeout: Some(settings.execution_timeout),
         };
         Ok(Some(Self {
             description,

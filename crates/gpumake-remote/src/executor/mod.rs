@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use gpumake_engine::remote::{Executed, Portable, RemoteExecutor};
 use gpumake_engine::{Action, Output};
+use tonic::Code;
 
 use crate::fault::Fault;
 use crate::health::Service;
-use crate::protocol::{Blob, Connection, Finished};
+use crate::protocol::{Blob, Connection, Finished, Lookup};
 use crate::server::Server;
 use layout::Layout;
 pub(crate) use layout::system_root;
@@ -20,11 +21,18 @@ const LEAST_INPUT_BYTES: u64 = 32 * 1024;
 
 pub(crate) struct Executor {
     server: Arc<Server>,
+    lookup: Lookup,
 }
 
 impl Executor {
-    pub(crate) fn new(server: Arc<Server>) -> Self {
-        Self { server }
+    /// A build that `verifies` wants every stage really run.
+    pub(crate) fn new(server: Arc<Server>, verifies: bool) -> Self {
+        let lookup = if verifies {
+            Lookup::Skipped
+        } else {
+            Lookup::Allowed
+        };
+        Self { server, lookup }
     }
 
     fn run(
@@ -40,23 +48,14 @@ impl Executor {
         if !self.upload_tools(connection, &layout.tools)? {
             return Ok(None);
         }
-        let finished = connection.execute(&layout.description.encode())?;
-        let (stdout, stderr) = connection.printed(&finished)?;
-        if finished.exit_code != 0 {
-            return Ok(Some(Executed::Failed {
-                exit_code: finished.exit_code,
-                stderr,
-            }));
+        let encoded = layout.description.encode();
+        let answer = connection.execute(&encoded, self.lookup)?;
+        let outcome = receive(connection, &answer.finished, &layout.outputs);
+        if !answer.was_cached || !is_worth_replacing(&outcome) {
+            return outcome.map(Some);
         }
-        download(connection, &finished, &layout.outputs)?;
-        Ok(Some(Executed::Succeeded {
-            output: Output {
-                stdout,
-                stderr,
-                ..Output::default()
-            },
-            duration: finished.duration,
-        }))
+        let answer = connection.execute(&encoded, Lookup::Skipped)?;
+        receive(connection, &answer.finished, &layout.outputs).map(Some)
     }
 
     /// A first build's launchers all find the compiler missing at once; one sends it, and the
@@ -99,6 +98,40 @@ impl RemoteExecutor for Executor {
         };
         self.server.report(Service::Execution, &fault);
     }
+}
+
+/// Servers cache failures, even those of a worker that ran out of memory, and keep results whose
+/// files they have lost or damaged. Only a new run replaces such a result.
+fn is_worth_replacing(cached: &Result<Executed, Fault>) -> bool {
+    match cached {
+        Ok(Executed::Succeeded { .. }) => false,
+        Ok(Executed::Failed { .. }) | Err(Fault::Invalid(_)) => true,
+        Err(fault) => fault.code() == Some(Code::NotFound),
+    }
+}
+
+/// Fetches what a worker has printed and, if it succeeded, written.
+fn receive(
+    connection: &Connection,
+    finished: &Finished,
+    outputs: &[(String, PathBuf)],
+) -> Result<Executed, Fault> {
+    let (stdout, stderr) = connection.printed(finished)?;
+    if finished.exit_code != 0 {
+        return Ok(Executed::Failed {
+            exit_code: finished.exit_code,
+            stderr,
+        });
+    }
+    download(connection, finished, outputs)?;
+    Ok(Executed::Succeeded {
+        output: Output {
+            stdout,
+            stderr,
+            ..Output::default()
+        },
+        duration: finished.duration,
+    })
 }
 
 /// No output takes its place until all have arrived and been checked.

@@ -1,15 +1,14 @@
 //! An action in the protocol's canonical form, in which equal work has an equal digest.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
-
-use bazel_remote_apis::google::protobuf;
 
 use super::blob::{Blob, Digest};
 use super::tree::Tree;
 use super::wire;
 
 /// A command and all that it reads. It runs in the root of `inputs`.
+///
+/// It states no time-out: a server must refuse one above its own limit, which it does not tell.
 #[derive(Debug, Default)]
 pub(crate) struct Description {
     pub(crate) arguments: Vec<String>,
@@ -17,7 +16,6 @@ pub(crate) struct Description {
     pub(crate) inputs: Tree,
     pub(crate) outputs: BTreeSet<String>,
     pub(crate) platform: BTreeMap<String, String>,
-    pub(crate) timeout: Option<Duration>,
 }
 
 /// A [`Description`] as blobs.
@@ -53,10 +51,6 @@ impl Description {
         let action = Blob::message(&wire::Action {
             command_digest: Some(command.digest().to_wire()),
             input_root_digest: Some(self.inputs.encode(&mut blobs)),
-            timeout: self.timeout.map(|limit| protobuf::Duration {
-                seconds: limit.as_secs().cast_signed(),
-                nanos: limit.subsec_nanos().cast_signed(),
-            }),
             platform,
             ..Default::default()
         });

@@ -1,6 +1,6 @@
 //! Pieces of content, and the SHA-256 digests by which a server knows them.
 
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -91,7 +91,7 @@ impl<W> Hasher<W> {
 
     pub(super) fn digest(self) -> Digest {
         Digest {
-            hash: hexadecimal(self.context.finish().as_ref()),
+            hash: hex::encode(self.context.finish()),
             size: self.size,
         }
     }
@@ -112,13 +112,6 @@ impl<W: Write> Write for Hasher<W> {
     fn flush(&mut self) -> io::Result<()> {
         self.destination.flush()
     }
-}
-
-pub(super) fn hexadecimal(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
 }
 
 /// Content to send. A file stays on disk, since a compiler is larger than a launcher may grow.

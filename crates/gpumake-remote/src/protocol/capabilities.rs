@@ -59,7 +59,7 @@ impl Connection {
         if let Some(known) = self.capabilities.get() {
             return Ok(known);
         }
-        let capabilities = self.promptly(|| self.ask_capabilities())?;
+        let capabilities = self.ask_capabilities()?;
         Ok(self.capabilities.get_or_init(|| capabilities))
     }
 

@@ -1,7 +1,6 @@
 //! The channel to a server: TLS, the headers of every request, and the time-out.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -19,15 +18,20 @@ use super::wire;
 use crate::fault::Fault;
 use crate::settings::Settings;
 
+/// Routers forget an idle connection without telling either end.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
 /// What the generated clients talk through.
 pub(super) type Transport = InterceptedService<Channel, Headers>;
 
-/// One HTTP/2 connection, shared by threads and opened again when it breaks.
+/// The way to a server, shared by threads and opened again when it breaks.
 pub(crate) struct Connection {
     pub(super) settings: Arc<Settings>,
     pub(super) capabilities: OnceLock<Capabilities>,
-    was_slow: AtomicBool,
     transport: Transport,
+    /// Operations keep their streams for minutes, and a server allows a connection only so many:
+    /// on the same connection, they would shut out every other request.
+    operations: Transport,
     runtime: Option<Runtime>,
 }
 
@@ -38,21 +42,26 @@ impl Connection {
             .worker_threads(1)
             .enable_all()
             .build()?;
-        let channel = {
+        let (endpoint, headers) = (endpoint(&settings)?, Headers::new(&settings));
+        let transport = || {
             let _inside = runtime.enter();
-            endpoint(&settings)?.connect_lazy()
+            InterceptedService::new(endpoint.connect_lazy(), headers.clone())
         };
         Ok(Self {
-            transport: InterceptedService::new(channel, Headers::new(&settings)),
+            transport: transport(),
+            operations: transport(),
             settings,
             capabilities: OnceLock::new(),
-            was_slow: AtomicBool::new(false),
             runtime: Some(runtime),
         })
     }
 
     pub(super) fn transport(&self) -> Transport {
         self.transport.clone()
+    }
+
+    pub(super) fn transport_for_operations(&self) -> Transport {
+        self.operations.clone()
     }
 
     pub(super) fn instance(&self) -> String {
@@ -83,27 +92,18 @@ impl Connection {
         Ok(self.within(limit, future).ok_or(Fault::Silent(limit))??)
     }
 
-    /// Makes a request that has one answer, and repeats it after a transient fault.
+    /// Makes a request that has one answer, and repeats it after a transient fault. All the
+    /// attempts share one time-out, since a failure too can be slow to come.
     pub(super) fn call<T>(
         &self,
         request: impl AsyncFn(Transport) -> Result<Response<T>, Status>,
     ) -> Result<T, Fault> {
-        let response = self
-            .backoff()
-            .retry(|| self.answer(request(self.transport())))?;
-        Ok(response.into_inner())
-    }
-
-    /// Asks a question that every compile waits for. A server that twice in a row takes half the
-    /// time-out would slow a build down without ever reaching it.
-    pub(super) fn promptly<T>(&self, ask: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
-        let started = Instant::now();
-        let answer = ask()?;
-        let is_slow = started.elapsed() > self.settings.timeout / 2;
-        if self.was_slow.swap(is_slow, Ordering::Relaxed) && is_slow {
-            return Err(Fault::Slow);
-        }
-        Ok(answer)
+        let (started, limit) = (Instant::now(), self.settings.timeout);
+        self.backoff().retry(|| {
+            let left = limit.saturating_sub(started.elapsed());
+            let response = self.within(left, request(self.transport()));
+            Ok(response.ok_or(Fault::Silent(limit))??.into_inner())
+        })
     }
 
     /// The time after which moving `bytes` is no longer worth the wait.
@@ -129,7 +129,10 @@ impl Drop for Connection {
 fn endpoint(settings: &Settings) -> Result<Endpoint, Fault> {
     let endpoint = Endpoint::from_shared(settings.address.url())
         .map_err(|error| Fault::connection(&error))?
-        .tcp_nodelay(true);
+        .tcp_nodelay(true)
+        .tcp_keepalive(Some(KEEP_ALIVE))
+        .tcp_keepalive_interval(Some(KEEP_ALIVE))
+        .tcp_keepalive_retries(Some(2));
     if !settings.address.is_encrypted() {
         return Ok(endpoint);
     }

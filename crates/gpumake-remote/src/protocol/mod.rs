@@ -18,5 +18,6 @@ use bazel_remote_apis::build::bazel::remote::execution::v2 as wire;
 pub(crate) use action::{Action, Description};
 pub(crate) use blob::{Blob, Digest};
 pub(crate) use connection::Connection;
+pub(crate) use execution::Lookup;
 pub(crate) use results::Finished;
 pub(crate) use tree::Tree;

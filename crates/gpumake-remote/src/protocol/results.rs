@@ -85,10 +85,10 @@ impl Connection {
                 .get_action_result(request.clone())
                 .await
         };
-        self.promptly(|| match self.call(ask) {
+        match self.call(ask) {
             Err(fault) if fault.code() == Some(Code::NotFound) => Ok(None),
             response => Finished::check(response?, action).map(Some),
-        })
+        }
     }
 
     /// Makes `files` the result of `action`. The content goes first, so no reader finds a gap.

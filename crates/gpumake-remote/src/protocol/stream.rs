@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use bazel_remote_apis::google::bytestream::byte_stream_client::ByteStreamClient as Client;
 use bazel_remote_apis::google::bytestream::{QueryWriteStatusRequest, ReadRequest, WriteRequest};
-use ring::rand::{SecureRandom, SystemRandom};
+use uuid::Uuid;
 
-use super::blob::{Blob, Digest, Hasher, hexadecimal};
+use super::blob::{Blob, Digest, Hasher};
 use super::connection::Connection;
 use crate::fault::Fault;
 
@@ -56,10 +56,10 @@ impl Connection {
         self.backoff().retry(|| {
             let (resource, offset) = match name.take().and_then(|name| self.resume(name, size)) {
                 Some(resumed) => resumed,
-                None => (
-                    self.resource(&format!("uploads/{}/blobs/{}", uuid()?, blob.digest())),
-                    0,
-                ),
+                None => {
+                    let path = format!("uploads/{}/blobs/{}", Uuid::new_v4(), blob.digest());
+                    (self.resource(&path), 0)
+                }
             };
             self.write_from(blob, name.insert(resource), offset)
         })
@@ -81,6 +81,7 @@ impl Connection {
         let started = Instant::now();
         let progress = Arc::new(Mutex::new(Progress {
             offset,
+            moved: started,
             error: None,
         }));
         let chunks = chunks(blob.clone(), name.to_owned(), progress.clone());
@@ -100,11 +101,20 @@ impl Connection {
                     return Ok(());
                 }
                 Some(_) => return Err(Fault::Invalid("a receipt for only a part of a file")),
-                None if started.elapsed() > self.time_for(progress.offset - offset) => {
-                    return Err(Fault::Slow);
-                }
-                None => {}
+                None => self.check_pace(progress.offset - offset, started, progress.moved)?,
             }
+        }
+    }
+
+    /// Fails if an upload has stopped, however quick it was before, or is too slow as a whole.
+    fn check_pace(&self, sent: u64, started: Instant, moved: Instant) -> Result<(), Fault> {
+        let longest_stop = self.time_for(sent.min(IN_FLIGHT));
+        if moved.elapsed() > longest_stop {
+            Err(Fault::Silent(longest_stop))
+        } else if started.elapsed() > self.time_for(sent) {
+            Err(Fault::Slow)
+        } else {
+            Ok(())
         }
     }
 
@@ -119,6 +129,8 @@ impl Connection {
 /// How far the transport has read a blob, which it does on a thread of its own.
 struct Progress {
     offset: u64,
+    /// When `offset` last grew.
+    moved: Instant,
     error: Option<io::Error>,
 }
 
@@ -139,6 +151,7 @@ fn chunks(
             .map_err(|error| progress.error = Some(error))
             .ok()?;
         progress.offset += data.len() as u64;
+        progress.moved = Instant::now();
         Some(WriteRequest {
             resource_name: name.clone(),
             write_offset: start.cast_signed(),
@@ -146,17 +159,4 @@ fn chunks(
             data,
         })
     })
-}
-
-/// A version 4 UUID.
-fn uuid() -> io::Result<String> {
-    let mut bytes = [0; 16];
-    SystemRandom::new()
-        .fill(&mut bytes)
-        .map_err(|_| io::Error::other("the system gives no random numbers"))?;
-    bytes[6] = bytes[6] & 0x0f | 0x40;
-    bytes[8] = bytes[8] & 0x3f | 0x80;
-    Ok([0..4, 4..6, 6..8, 8..10, 10..16]
-        .map(|part| hexadecimal(&bytes[part]))
-        .join("-"))
 }

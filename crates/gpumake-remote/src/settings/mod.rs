@@ -160,7 +160,7 @@ impl Settings {
             .filter_map(|(_, value)| value.to_str().ok())
         {
             let words = value
-                .split(' ')
+                .split([' ', '=', ':', ';', ',', '"'])
                 .filter(|word| word.len() >= SHORTEST_SECRET);
             for secret in std::iter::once(value).chain(words) {
                 text = text.replace(secret, "[hidden]");

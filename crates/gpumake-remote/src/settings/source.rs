@@ -132,7 +132,10 @@ impl<'a> Source<'a> {
                 .collect(),
             (None, Some(Value::Table(table))) => table
                 .iter()
-                .map(|(name, value)| parse(name, &text_of(value)?))
+                .map(|(name, value)| match value {
+                    Value::Float(_) => Err("a value such as 12.10 needs quotes".into()),
+                    _ => parse(name, &text_of(value)?),
+                })
                 .collect(),
             (None, Some(_)) => Err("it must be a table of names and values".into()),
             (None, None) => Ok(Vec::new()),
@@ -182,6 +185,16 @@ fn read_table(file: &Path) -> Result<Table, SettingsError> {
     if let Some(unknown) = table.keys().find(|key| !KEYS.contains(&key.as_str())) {
         let problem = format!("`{unknown}` is not one of {}", KEYS.join(", "));
         return Err(SettingsError::new(file.display(), problem));
+    }
+    // TOML puts a line that is added at the end of a file into the last table.
+    for (name, inner) in table
+        .iter()
+        .filter_map(|(name, value)| Some((name, value.as_table()?)))
+    {
+        if let Some(key) = KEYS.iter().find(|&&key| inner.contains_key(key)) {
+            let problem = format!("`{key}` is under [{name}], and belongs above the first table");
+            return Err(SettingsError::new(file.display(), problem));
+        }
     }
     Ok(table)
 }

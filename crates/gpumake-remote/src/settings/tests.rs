@@ -143,6 +143,11 @@ fn mistakes_are_named_without_repeating_a_credential() {
             "instance = 'team/blobs'".into(),
             "reserves the word `blobs`",
         ),
+        (
+            format!("[headers]\nkey = '{SECRET}'\nmode = 'write'"),
+            "`mode` is under [headers]",
+        ),
+        ("platform.release = 22.10".into(), "needs quotes"),
         ("timeout = -1".into(), "number of seconds"),
         ("mode = 'all'".into(), "`read`, `write` or `execute`"),
     ] {
@@ -161,15 +166,19 @@ fn mistakes_are_named_without_repeating_a_credential() {
 
 #[test]
 fn credentials_are_hidden_in_debug_output_and_in_a_servers_words() {
-    let header = format!("authorization=Bearer {SECRET}");
-    let variables = [
-        ("GPUMAKE_REMOTE", "grpc://a.test:1"),
-        ("GPUMAKE_REMOTE_HEADERS", &header),
-    ];
-    let settings = settings("", &variables);
-    assert!(!format!("{settings:?}").contains(SECRET));
-    assert_eq!(
-        settings.sanitize(&format!("bad\x1btoken {SECRET}\n")),
-        "bad token [hidden]"
-    );
+    for header in [
+        format!("authorization=Bearer {SECRET}"),
+        format!("cookie=id={SECRET}; team=a"),
+    ] {
+        let variables = [
+            ("GPUMAKE_REMOTE", "grpc://a.test:1"),
+            ("GPUMAKE_REMOTE_HEADERS", &header),
+        ];
+        let settings = settings("", &variables);
+        assert!(!format!("{settings:?}").contains(SECRET));
+        assert_eq!(
+            settings.sanitize(&format!("bad\x1btoken {SECRET}\n")),
+            "bad token [hidden]"
+        );
+    }
 }

@@ -16,7 +16,7 @@ use serde::{Serialize, Serializer};
 
 pub use caller::calling_build;
 pub use explanation::{Explained, Explanation, Group, StageRun};
-pub use timeline::{Span, Timeline};
+pub(crate) use timeline::Timeline;
 pub use trace::chrome_trace;
 
 /// The jobs of one build.
@@ -45,7 +45,7 @@ pub struct NoBuild {
 #[derive(Clone, Debug, Serialize)]
 pub struct Summary {
     /// When it began, in seconds since 1970.
-    #[serde(serialize_with = "unix_seconds")]
+    #[serde(rename = "started_unix_seconds", serialize_with = "unix_seconds")]
     pub started: SystemTime,
     /// From its first job's start to its last job's end.
     #[serde(rename = "seconds", serialize_with = "seconds")]
@@ -57,13 +57,17 @@ pub struct Summary {
     #[serde(rename = "saved_seconds", serialize_with = "seconds")]
     pub saved: Duration,
     /// Jobs whose outputs came from the cache.
-    pub hits: usize,
+    pub hit: usize,
+    /// Those of them that came from the remote cache.
+    pub downloaded: usize,
     /// Jobs that ran a program.
     pub built: usize,
     /// Jobs that ran the real tool unchanged.
     pub passed_through: usize,
     /// Jobs that failed.
     pub failed: usize,
+    /// Stages that ran on remote workers.
+    pub remote_stages: usize,
 }
 
 impl Build {
@@ -73,16 +77,19 @@ impl Build {
             let entries = self.entries.iter().filter(|entry| !is_up_to_date(entry));
             entries.filter(|entry| is(&entry.verdict)).count()
         };
+        let steps = self.entries.iter().flat_map(|entry| &entry.stages);
         let end = self.entries.iter().map(end_of).max();
         Summary {
             started: self.started(),
             elapsed: end.map_or(Duration::ZERO, |end| self.offset(end)),
             work: self.entries.iter().map(work_of).sum(),
             saved: self.entries.iter().map(|entry| entry.saved).sum(),
-            hits: count(|verdict| *verdict == Verdict::Hit),
+            hit: count(|verdict| *verdict == Verdict::Hit),
+            downloaded: self.entries.iter().filter(|it| is_download(it)).count(),
             built: count(|verdict| *verdict == Verdict::Built),
             passed_through: count(|verdict| matches!(verdict, Verdict::PassedThrough { .. })),
             failed: count(|verdict| *verdict == Verdict::Failed),
+            remote_stages: steps.filter(|it| it.outcome == Outcome::Remote).count(),
         }
     }
 
@@ -115,6 +122,10 @@ impl Build {
 /// Whether this is all that a build records when it finds nothing to do: a hit with no output.
 pub fn is_up_to_date(entry: &Entry) -> bool {
     entry.verdict == Verdict::Hit && entry.outputs.is_empty()
+}
+
+fn is_download(entry: &Entry) -> bool {
+    entry.verdict == Verdict::Hit && entry.downloaded
 }
 
 fn end_of(entry: &Entry) -> SystemTime {

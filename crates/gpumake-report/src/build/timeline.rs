@@ -9,44 +9,53 @@ use super::{Build, has_run, seconds};
 
 /// When each stage ran.
 #[derive(Debug, Serialize)]
-pub struct Timeline {
+pub(crate) struct Timeline {
     /// The stages, in the order that they began.
-    pub spans: Vec<Span>,
+    pub(crate) spans: Vec<Span>,
     /// How many lanes there are: the most stages that ran at once.
-    pub lanes: usize,
+    pub(crate) lanes: usize,
     /// The spans that the build's end waited for, in order.
-    pub critical_path: Vec<usize>,
-    /// Each time, in seconds, at which a stage began or ended, with the sum of the peak memory of
-    /// those that were then running. Peaks seldom coincide, so this is an upper bound.
-    pub memory: Vec<(f64, u64)>,
+    pub(crate) critical_path: Vec<usize>,
+    /// The memory from each time on at which a stage began or ended.
+    pub(crate) memory: Vec<Level>,
+}
+
+/// The sum of the peak memory of the stages that are running. Peaks seldom coincide, so this is an
+/// upper bound.
+#[derive(Debug, Serialize)]
+pub(crate) struct Level {
+    #[serde(rename = "start_seconds", serialize_with = "seconds")]
+    pub(crate) start: Duration,
+    pub(crate) bytes: u64,
 }
 
 /// One stage that ran, or a whole job that ran none.
 #[derive(Debug, Serialize)]
-pub struct Span {
+pub(crate) struct Span {
     /// Its job's place in [`Build::entries`].
-    pub job: usize,
+    pub(crate) job: usize,
     /// The stage's name.
-    pub stage: String,
+    pub(crate) stage: String,
     /// What tells it from the job's others of that stage.
-    pub variant: String,
+    pub(crate) variant: String,
     /// What became of it.
-    pub outcome: Outcome,
+    pub(crate) outcome: Outcome,
     /// When it began, from the build's start.
-    #[serde(serialize_with = "seconds")]
-    pub start: Duration,
+    #[serde(rename = "start_seconds", serialize_with = "seconds")]
+    pub(crate) start: Duration,
     /// When it ended.
-    #[serde(serialize_with = "seconds")]
-    pub end: Duration,
+    #[serde(rename = "end_seconds", serialize_with = "seconds")]
+    pub(crate) end: Duration,
     /// Its peak memory in bytes.
-    pub memory: u64,
+    #[serde(rename = "peak_memory_bytes")]
+    pub(crate) memory: u64,
     /// The lowest lane that was free: each stands for one busy core.
-    pub lane: usize,
+    pub(crate) lane: usize,
 }
 
 impl Timeline {
     /// Lays a build out.
-    pub fn of(build: &Build) -> Self {
+    pub(crate) fn of(build: &Build) -> Self {
         let jobs = build.entries.iter().enumerate();
         let mut spans: Vec<_> = jobs
             .flat_map(|(job, it)| spans_of(build, job, it))
@@ -85,7 +94,7 @@ fn spans_of(build: &Build, job: usize, entry: &Entry) -> Vec<Span> {
         return spans;
     }
     vec![match entry.verdict {
-        Verdict::Hit if entry.downloaded => whole("cache hit", Outcome::Downloaded),
+        Verdict::Hit if entry.downloaded => whole("download", Outcome::Downloaded),
         Verdict::Hit | Verdict::Built => whole("cache hit", Outcome::Reused),
         Verdict::PassedThrough { .. } => whole("passed through", Outcome::Ran),
         Verdict::Failed => whole("failed", Outcome::Failed),
@@ -128,7 +137,7 @@ fn critical_path(spans: &[Span], jobs: usize) -> Vec<usize> {
     path
 }
 
-fn memory(spans: &[Span]) -> Vec<(f64, u64)> {
+fn memory(spans: &[Span]) -> Vec<Level> {
     let mut events = Vec::new();
     for span in spans.iter().filter(|span| span.memory > 0) {
         let bytes = i128::from(span.memory);
@@ -138,8 +147,10 @@ fn memory(spans: &[Span]) -> Vec<(f64, u64)> {
     let mut level = 0;
     let levels = events.chunk_by(|a, b| a.0 == b.0).map(|together| {
         level += together.iter().map(|event| event.1).sum::<i128>();
-        let seconds = together[0].0.as_micros() as f64 / 1e6;
-        (seconds, u64::try_from(level).unwrap_or(u64::MAX))
+        Level {
+            start: together[0].0,
+            bytes: u64::try_from(level).unwrap_or(u64::MAX),
+        }
     });
     levels.collect()
 }
@@ -184,7 +195,7 @@ mod tests {
 
     #[test]
     fn memory_is_the_sum_of_what_is_running() {
-        let levels: Vec<_> = timeline().memory.iter().map(|level| level.1).collect();
+        let levels: Vec<_> = timeline().memory.iter().map(|level| level.bytes).collect();
         assert_eq!(levels, [100, 110, 10, 0, 50, 1, 0]);
     }
 

@@ -35,8 +35,8 @@ pub fn chrome_trace(build: &Build) -> Value {
             },
         })
     });
-    let memory = timeline.memory.iter().map(|&(seconds, bytes)| {
-        let time = (seconds * 1e6).round() as u64;
+    let memory = timeline.memory.iter().map(|level| {
+        let (time, bytes) = (level.start.as_micros(), level.bytes);
         json!({ "ph": "C", "pid": 1, "name": "memory", "ts": time, "args": { "bytes": bytes } })
     });
     let events: Vec<_> = [process]

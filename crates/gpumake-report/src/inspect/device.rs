@@ -76,3 +76,9 @@ pub fn capability(text: &str) -> Result<Capability, String> {
         .or_else(|| Some(text.parse::<Arch>().ok()?.capability))
         .ok_or_else(|| "write a compute capability such as 8.6, or a product such as A100".into())
 }
+
+/// Reads a driver's CUDA version. Its own number, such as 550.54, would pass for a very new CUDA.
+pub fn driver_version(text: &str) -> Result<Version, &'static str> {
+    let version = text.parse().ok().filter(|it: &Version| it.major < 100);
+    version.ok_or("write the CUDA version that nvidia-smi shows, such as 12.4")
+}

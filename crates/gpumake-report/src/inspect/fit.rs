@@ -21,9 +21,9 @@ pub struct Fit {
     /// Whether every module has an image that runs.
     pub runs: bool,
     /// How many modules have machine code for it.
-    pub machine_code: usize,
+    pub machine_code_modules: usize,
     /// How many have only PTX for it, which the driver compiles as it loads them.
-    pub ptx: usize,
+    pub ptx_modules: usize,
     /// The modules that have neither, grouped by what they do have.
     pub problems: Vec<Problem>,
 }
@@ -64,8 +64,8 @@ impl Fit {
         Ok(Self {
             device: device.clone(),
             runs: problems.is_empty(),
-            machine_code,
-            ptx,
+            machine_code_modules: machine_code,
+            ptx_modules: ptx,
             problems,
         })
     }

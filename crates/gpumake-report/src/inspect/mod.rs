@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use gpumake_toolchain::binary::{self, Compression, Error, Format, Image, Search};
 use serde::Serialize;
 
-pub use device::{Device, capability};
+pub use device::{Device, capability, driver_version};
 pub use fit::{Fit, Problem};
 
 /// What a file holds.
@@ -60,10 +60,7 @@ pub struct Listed {
 impl Inspection {
     /// Inspects a file. One with no code where nvcc puts it is searched throughout.
     pub fn of(path: &Path, search: Search, devices: &[Device]) -> Result<Self, Error> {
-        let mut images = binary::images_with(path, search)?;
-        if images.is_empty() && search == Search::Registered {
-            images = binary::images_with(path, Search::Everywhere)?;
-        }
+        let images = named_images(path, search)?;
         let devices = if images.is_empty() { &[] } else { devices };
         let fits = devices.iter().map(|device| Fit::of(&images, device));
         Ok(Self {
@@ -73,6 +70,11 @@ impl Inspection {
             gpus: fits.collect::<Result<_, _>>()?,
             images: images.iter().map(Listed::new).collect(),
         })
+    }
+
+    /// Whether it was held against a GPU, and runs on every one.
+    pub fn runs(&self) -> bool {
+        !self.gpus.is_empty() && self.gpus.iter().all(|fit| fit.runs)
     }
 }
 
@@ -90,6 +92,15 @@ impl Listed {
             stored_bytes: image.stored_bytes,
         }
     }
+}
+
+/// The images of a file that was asked for by name, which may hold them as plain data.
+pub(crate) fn named_images(path: &Path, search: Search) -> Result<Vec<Image>, Error> {
+    let images = binary::images_with(path, search)?;
+    if images.is_empty() && search == Search::Registered {
+        return binary::images_with(path, Search::Everywhere);
+    }
+    Ok(images)
 }
 
 fn totals(images: &[Image]) -> Vec<Total> {

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::arch::Arch;
+use gpumake_toolchain::binary;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 
@@ -16,11 +18,11 @@ const VERSION: u32 = 1;
 
 /// Kernels' figures at one time.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-pub struct Baseline {
+pub(super) struct Baseline {
     /// The launch that occupancy was worked out for.
-    pub launch: Launch,
+    pub(super) launch: Launch,
     /// The kernels.
-    pub kernels: Vec<Record>,
+    pub(super) kernels: Vec<Record>,
 }
 
 /// One kernel in a baseline.
@@ -28,8 +30,9 @@ pub struct Baseline {
 pub struct Record {
     /// The demangled name, free of module ids.
     pub name: String,
-    /// The architecture, as `sm_90`.
-    pub arch: String,
+    /// The architecture.
+    #[serde(with = "super::machine_name")]
+    pub arch: Arch,
     /// Its file, if another kernel has the same name and architecture.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
@@ -71,6 +74,21 @@ pub enum BaselineError {
         /// Its version.
         version: u32,
     },
+    /// The flags ask for another launch than the file records.
+    #[error(
+        "{0} was saved for another block size or other dynamic shared memory\n\
+         hint: leave those flags out to check at the baseline's launch, or save it again"
+    )]
+    OtherLaunch(PathBuf),
+    /// A built file cannot be read.
+    #[error(transparent)]
+    Binary(#[from] binary::Error),
+    /// These places hold no kernel that the filter keeps.
+    #[error(
+        "found no kernels in {}\nhint: build first, for an architecture with machine code",
+        Vec::from_iter(.0.iter().map(|place| place.to_string_lossy())).join(", ")
+    )]
+    NoKernels(Vec<PathBuf>),
     /// A check would compare nothing, and so could never fail.
     #[error(
         "none of the baseline's kernels is in this build\n\
@@ -79,9 +97,20 @@ pub enum BaselineError {
     NothingInCommon,
 }
 
+impl BaselineError {
+    /// Whether the arguments or the baseline's file are at fault, and not the build.
+    pub fn is_usage(&self) -> bool {
+        use BaselineError::{Malformed, OtherLaunch, Unreadable, Version};
+        matches!(
+            self,
+            Unreadable(_) | Malformed { .. } | Version { .. } | OtherLaunch(_)
+        )
+    }
+}
+
 impl Baseline {
     /// The baseline of `rows`, which were surveyed for `launch`.
-    pub fn new(rows: &[Row], launch: Launch) -> Self {
+    pub(super) fn new(rows: &[Row], launch: Launch) -> Self {
         let mut groups = BTreeMap::<_, Vec<&Row>>::new();
         for row in rows {
             groups.entry((&row.name, row.arch)).or_default().push(row);
@@ -95,7 +124,7 @@ impl Baseline {
     }
 
     /// Reads a baseline.
-    pub fn load(path: &Path) -> Result<Self, BaselineError> {
+    pub(super) fn load(path: &Path) -> Result<Self, BaselineError> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u32,
@@ -115,7 +144,7 @@ impl Baseline {
     }
 
     /// Writes the baseline, whole or not at all.
-    pub fn save(&self, path: &Path) -> Result<(), BaselineError> {
+    pub(super) fn save(&self, path: &Path) -> Result<(), BaselineError> {
         let write = || {
             let lines = self.kernels.iter().map(serde_json::to_string);
             let kernels = lines.collect::<Result<Vec<_>, _>>()?.join(",\n    ");
@@ -124,7 +153,7 @@ impl Baseline {
                 "{{\n  \"version\": {VERSION},\n  \"launch\": {launch},\n  \
                  \"kernels\": [\n    {kernels}\n  ]\n}}\n"
             );
-            gpumake_engine::write_atomically(std::path::absolute(path)?, text)
+            gpumake_engine::write_atomically(path, text)
         };
         write().map_err(BaselineError::Unwritable)
     }
@@ -135,7 +164,7 @@ impl Record {
         let figure = |figure: Figure| Some((figure, figure.of(row)?));
         Self {
             name: row.name.clone(),
-            arch: format!("sm_{}", row.arch),
+            arch: row.arch,
             file: has_namesake.then(|| row.file.clone()),
             figures: Figure::ALL.into_iter().filter_map(figure).collect(),
         }

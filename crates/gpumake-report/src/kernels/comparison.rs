@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use gpumake_toolchain::arch::Arch;
 use serde::Serialize;
 
 use super::{Baseline, BaselineError, Figure, Record, Tolerance};
@@ -27,7 +28,8 @@ pub struct Changed {
     /// The demangled name.
     pub name: String,
     /// The architecture.
-    pub arch: String,
+    #[serde(with = "super::machine_name")]
+    pub arch: Arch,
     /// Its file, if another kernel has the same name.
     pub file: Option<String>,
     /// Each figure that moved.
@@ -49,7 +51,7 @@ pub struct Change {
 
 impl Comparison {
     /// Pairs kernels by name and architecture; namesakes by file, and then in order.
-    pub fn new(
+    pub(super) fn new(
         before: Baseline,
         after: Baseline,
         tolerances: &[Tolerance],
@@ -57,7 +59,7 @@ impl Comparison {
         let mut groups = BTreeMap::<_, [Vec<Record>; 2]>::new();
         for (side, baseline) in [before, after].into_iter().enumerate() {
             for record in baseline.kernels {
-                let key = (record.name.clone(), record.arch.clone());
+                let key = (record.name.clone(), record.arch);
                 groups.entry(key).or_default()[side].push(record);
             }
         }
@@ -128,7 +130,7 @@ mod tests {
     fn namesakes(kernels: &[(&str, f64)]) -> Baseline {
         let record = |&(file, registers): &(&str, f64)| Record {
             name: "helper()".into(),
-            arch: "sm_90".into(),
+            arch: "sm_90".parse().unwrap(),
             file: Some(file.into()),
             figures: [(Figure::Registers, registers)].into(),
         };

@@ -27,6 +27,7 @@ pub enum Figure {
     /// Bytes of instructions.
     CodeBytes,
     /// Occupancy in percent: the one figure that is worse when lower.
+    #[serde(rename = "occupancy_percent")]
     Occupancy,
 }
 
@@ -116,12 +117,10 @@ impl FromStr for Tolerance {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (name, amount) = text.split_once('=').unwrap_or(("all", text));
-        let figures: &[Figure] = match name.trim().trim_end_matches("_bytes") {
+        let figures: &[Figure] = match name.trim() {
             "all" => &Figure::ALL,
             "registers" => &[Figure::Registers],
             "spills" => &[Figure::SpillStoreBytes, Figure::SpillLoadBytes],
-            "spill_store" => &[Figure::SpillStoreBytes],
-            "spill_load" => &[Figure::SpillLoadBytes],
             "stack" => &[Figure::StackBytes],
             "shared" => &[Figure::SharedBytes],
             "code" => &[Figure::CodeBytes],

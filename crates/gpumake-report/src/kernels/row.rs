@@ -2,8 +2,9 @@
 
 use gpumake_toolchain::arch::Arch;
 use gpumake_toolchain::binary::{self, Cubin, Kernel};
-use gpumake_toolchain::kernels::{Block, Multiprocessor, Occupancy};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
+
+use super::{Block, Multiprocessor, Occupancy};
 
 /// The block size of a kernel that has no launch bound, unless one is given.
 const DEFAULT_BLOCK_SIZE: u32 = 256;
@@ -34,7 +35,7 @@ pub struct Row {
     /// The demangled name, free of module ids.
     pub name: String,
     pub symbol: String,
-    #[serde(serialize_with = "machine_name")]
+    #[serde(with = "super::machine_name")]
     pub arch: Arch,
     /// The file that it was read from, and the member if that is an archive.
     pub file: String,
@@ -109,8 +110,4 @@ impl Row {
     pub fn spills(&self) -> bool {
         self.all_spill_store_bytes() + self.all_spill_load_bytes() > 0
     }
-}
-
-fn machine_name<S: Serializer>(arch: &Arch, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&format_args!("sm_{arch}"))
 }

@@ -20,13 +20,13 @@ pub struct Filter {
 
 impl Filter {
     /// Whether to keep a kernel of a build.
-    pub fn keeps(&self, row: &Row) -> bool {
+    pub(super) fn keeps(&self, row: &Row) -> bool {
         self.has_name(&row.name) && self.has_arch(row.arch) && (row.spills() || !self.spills)
     }
 
     /// Whether to keep a kernel of a baseline.
-    pub fn keeps_record(&self, record: &Record) -> bool {
-        self.has_name(&record.name) && record.arch.parse().is_ok_and(|arch| self.has_arch(arch))
+    pub(super) fn keeps_record(&self, record: &Record) -> bool {
+        self.has_name(&record.name) && self.has_arch(record.arch)
     }
 
     fn has_name(&self, name: &str) -> bool {

@@ -13,6 +13,7 @@ use gpumake_toolchain::binary::{self, Error, Format, Image, Search};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Launch, Row};
+use crate::inspect::named_images;
 
 /// The kernels in some files, and what could not be counted.
 #[derive(Debug, Default)]
@@ -44,7 +45,7 @@ impl Survey {
                     collector.offer(&file, file.strip_prefix(path).unwrap_or(&file));
                 }
             } else {
-                collector.add(path, path, &named_images(path)?)?;
+                collector.add(path, path, &named_images(path, Search::Registered)?)?;
             }
         }
         Ok(collector.finish())
@@ -119,14 +120,6 @@ impl Collector {
         }
         self.found.push((origin, rows));
         Ok(())
-    }
-}
-
-/// The images of a file that was asked for by name, which may hold them as plain data.
-fn named_images(path: &Path) -> Result<Vec<Image>, Error> {
-    match binary::images(path)? {
-        none if none.is_empty() => binary::images_with(path, Search::Everywhere),
-        images => Ok(images),
     }
 }
 

@@ -25,8 +25,7 @@ const SCRIPTS: [&str; 4] = [
 #[derive(Debug, Serialize)]
 pub struct Report {
     folder: String,
-    /// The build's totals.
-    pub summary: Summary,
+    summary: Summary,
     jobs: Vec<Job>,
     causes: Vec<CauseTotal>,
     timeline: Timeline,
@@ -44,7 +43,7 @@ struct Job {
     work: Duration,
     #[serde(rename = "saved_seconds", serialize_with = "seconds")]
     saved: Duration,
-    peak_memory: u64,
+    peak_memory_bytes: u64,
 }
 
 #[derive(Debug, Serialize)]
@@ -65,7 +64,8 @@ impl Report {
             elapsed: entry.elapsed,
             work: work_of(entry),
             saved: entry.saved,
-            peak_memory: (entry.stages.iter().map(|step| step.peak_memory).max()).unwrap_or(0),
+            peak_memory_bytes: (entry.stages.iter().map(|step| step.peak_memory).max())
+                .unwrap_or(0),
         });
         let Explanation { summary, causes } = Explanation::of(build);
         let causes = causes.into_iter().map(|group| CauseTotal {

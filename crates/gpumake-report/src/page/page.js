@@ -5,12 +5,14 @@ function showHeader({ folder, summary }) {
   document.querySelector("h1").textContent = `Build of ${folder}`;
   const verdicts = [
     [summary.built, "built"],
-    [summary.hits, "from the cache"],
+    [summary.hit - summary.downloaded, "from the cache"],
+    [summary.downloaded, "from the remote cache"],
     [summary.passed_through, "passed through"],
     [summary.failed, "failed"],
+    [summary.remote_stages, summary.remote_stages === 1 ? "remote stage" : "remote stages"],
   ];
   const counts = verdicts.filter(([count]) => count).map((verdict) => verdict.join(" "));
-  const when = new Date(summary.started * 1000).toLocaleString();
+  const when = new Date(summary.started_unix_seconds * 1000).toLocaleString();
   document.querySelector("#when").textContent = [when, ...counts].join(" · ");
 }
 
@@ -46,7 +48,7 @@ function showSlowest({ jobs }) {
     },
     { title: "Work", value: (job) => job.work_seconds, format: duration },
     { title: "Saved", value: (job) => job.saved_seconds, format: duration },
-    { title: "Memory", value: (job) => job.peak_memory, format: size },
+    { title: "Memory", value: (job) => job.peak_memory_bytes, format: size },
   ], { shown: 6, sortBy: "Work" });
 }
 

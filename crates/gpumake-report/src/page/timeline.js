@@ -13,11 +13,12 @@ const FAILED_COLOUR = "#ef6b6b";
 const HIT_COLOUR = "#b9c0cc";
 
 class Timeline {
-  constructor(section, { spans, lanes, critical_path, memory }, jobs) {
+  constructor(section, { spans: recorded, lanes, critical_path, memory }, jobs) {
+    const spans = recorded.map((it) => ({ ...it, start: it.start_seconds, end: it.end_seconds }));
     Object.assign(this, { section, spans, lanes, memory, jobs });
     this.critical = new Set(critical_path.map((index) => spans[index]));
     this.length = spans.reduce((end, span) => Math.max(end, span.end), SHORTEST_VIEW);
-    this.peak = memory.reduce((peak, [, bytes]) => Math.max(peak, bytes), 0);
+    this.peak = memory.reduce((peak, { bytes }) => Math.max(peak, bytes), 0);
     this.laneHeight = Math.max(3, Math.min(24, Math.floor(480 / lanes)));
     this.canvas = section.querySelector("canvas");
     this.pen = this.canvas.getContext("2d");
@@ -100,7 +101,7 @@ class Timeline {
     if (!span) return;
     const job = this.jobs[span.job];
     const facts = [job.subject, stageName(span), duration(span.end - span.start)];
-    if (span.memory) facts.push(size(span.memory));
+    if (span.peak_memory_bytes) facts.push(size(span.peak_memory_bytes));
     if (span.outcome === "remote" || span.outcome === "failed") facts.push(span.outcome);
     this.section.querySelector("#detail").textContent = [...facts, ...job.causes].join(" · ");
   }
@@ -177,7 +178,7 @@ class Timeline {
     pen.beginPath();
     pen.moveTo(GUTTER, bottom);
     let y = bottom;
-    for (const [time, bytes] of this.memory) {
+    for (const { start_seconds: time, bytes } of this.memory) {
       const x = Math.min(Math.max(this.xOf(time), GUTTER), GUTTER + this.plotWidth());
       pen.lineTo(x, y);
       y = bottom - (bytes / this.peak) * MEMORY_HEIGHT;

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use serde::{Serialize, Serializer};
+
 use super::{Arch, Capability};
 use crate::Version;
 use crate::gpu::{Driver, Gpu};
@@ -181,6 +183,12 @@ impl fmt::Display for Target {
             "compute"
         };
         write!(formatter, "{kind}_{}", self.arch())
+    }
+}
+
+impl Serialize for Archs {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.targets().map(|target| target.to_string()))
     }
 }
 

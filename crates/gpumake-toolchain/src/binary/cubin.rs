@@ -115,11 +115,6 @@ impl Cubin {
             kernels: kernels.collect::<Result<_, _>>()?,
         })
     }
-
-    /// The kernel with this symbol.
-    pub fn kernel(&self, symbol: &str) -> Option<&Kernel> {
-        self.kernels.iter().find(|kernel| kernel.symbol == symbol)
-    }
 }
 
 /// What the other sections say about one section of code.

@@ -12,7 +12,7 @@ use crate::arch::Arch;
 
 /// What kind of code an image holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(rename_all = "snake_case")]
 pub enum Format {
     /// Machine code.
     Cubin,

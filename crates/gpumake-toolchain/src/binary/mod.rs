@@ -25,4 +25,4 @@ pub use error::{Damage, Error};
 pub use image::{Format, Image};
 pub use ptx::{Entry, Ptx};
 pub use spills::Spills;
-pub use symbol::{demangle, without_module_id};
+pub use symbol::demangle;

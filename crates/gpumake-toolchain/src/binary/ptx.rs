@@ -25,10 +25,6 @@ pub struct Entry {
     pub symbol: String,
     /// Its parameters, in order.
     pub parameters: Vec<Parameter>,
-    /// The largest block that it allows, from `__launch_bounds__`.
-    pub maximum_threads: Option<[u32; 3]>,
-    /// The only block that it allows.
-    pub required_threads: Option<[u32; 3]>,
 }
 
 impl Ptx {
@@ -97,8 +93,6 @@ fn entry(tokens: &mut Peekable<Tokens>) -> Result<Option<Entry>, Damage> {
                 let parameter = parameter.ok_or_else(|| unreadable(&entry.symbol))?;
                 entry.parameters.push(parameter);
             }
-            ".maxntid" => entry.maximum_threads = Some(dimensions(tokens)),
-            ".reqntid" => entry.required_threads = Some(dimensions(tokens)),
             ".pragma" => drop(tokens.find(|&token| token == ";")),
             ";" => return Ok(None),
             _ => {}
@@ -133,15 +127,6 @@ fn type_size(token: &str) -> Option<u32> {
     let name = token.strip_prefix('.')?.split('.').next()?;
     let bits: u32 = name.strip_prefix(['b', 's', 'u', 'f'])?.parse().ok()?;
     Some(bits / 8)
-}
-
-/// One to three numbers with commas between them.
-fn dimensions(tokens: &mut Peekable<Tokens>) -> [u32; 3] {
-    [(); 3].map(|()| {
-        tokens.next_if_eq(&",");
-        let number = tokens.next_if(|token| token.parse::<u32>().is_ok());
-        number.and_then(|token| token.parse().ok()).unwrap_or(1)
-    })
 }
 
 /// Words, strings and single punctuation marks, without comments.
@@ -193,7 +178,6 @@ mod tests {
         );
         let places = found[0].parameters.iter().map(|it| (it.offset, it.size));
         assert_eq!(Vec::from_iter(places), [(0, 1), (8, 8), (16, 4), (32, 48)]);
-        assert_eq!(found[0].maximum_threads, Some([64, 2, 1]));
     }
 
     #[test]

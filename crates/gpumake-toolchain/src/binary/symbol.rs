@@ -52,7 +52,7 @@ impl fmt::Write for Bounded {
 }
 
 /// The symbol that a kernel would have in every folder, and after any edit to its file.
-pub fn without_module_id(symbol: &str) -> String {
+fn without_module_id(symbol: &str) -> String {
     let symbol = without_static_prefix(symbol).unwrap_or(symbol);
     let symbol = replace_identifiers(symbol, "_GLOBAL__N_", "12_GLOBAL__N_1");
     replace_identifiers(&symbol, "_INTERNAL_", "9_INTERNAL")

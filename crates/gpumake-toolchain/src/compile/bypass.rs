@@ -53,11 +53,12 @@ impl Reason {
         }
     }
 
-    /// Whether the call may be interactive or endless, so that its output must not be held back.
+    /// Whether the call may be interactive or endless, so that its output must not be held back, or
+    /// may read a pipe, so that it must not be tried twice.
     pub(super) fn wants_the_process(self) -> bool {
         matches!(
             self,
-            Self::Disabled | Self::UnknownCompiler | Self::NotACompile
+            Self::Disabled | Self::UnknownCompiler | Self::NotACompile | Self::SpecialInput
         )
     }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Cache, Command, Key};
 
 use super::{CompileError, Reason, Stop};
+use crate::identifier::is_word;
 use crate::toolkit::Toolkit;
 use crate::{Environment, program};
 
@@ -116,7 +117,12 @@ pub(super) fn locate(command: &Command, name: &Path) -> Option<PathBuf> {
         }
     }
     let environment = Environment::new().with("PATH", command.variable("PATH")?);
-    program::find_all(&environment, Path::new(name.file_name()?)).next()
+    program::find_all(&environment, Path::new(name.file_name()?)).find(|path| !is_ccache(path))
+}
+
+/// ccache's links run the first other compiler on `PATH`, which may be a link to gpumake.
+fn is_ccache(path: &Path) -> bool {
+    (path.canonicalize()).is_ok_and(|real| program::file_name(&real) == "ccache")
 }
 
 /// The command with its program's path. A bare `nvcc` is that of `GPUMAKE_CUDA`, else the one on
@@ -172,14 +178,18 @@ pub(super) fn tool_facts(key: Key, command: &Command) -> Key {
     with_variables(key, &TOOL_VARIABLES, command)
 }
 
+/// Whether one of those is set. A worker would not see it.
+pub(super) fn has_tool_variable(command: &Command) -> bool {
+    (TOOL_VARIABLES.iter()).any(|name| command.variable(name).is_some())
+}
+
 /// Adds the variables that `program` names, if it is a script: a wrapper may pass them on.
 pub(super) fn script_facts(key: Key, program: &Path, command: &Command) -> Key {
     let text = program::script_text(program).unwrap_or_default();
     text.split('$').skip(1).fold(key, |key, after| {
-        let is_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
         let name = after
             .trim_start_matches('{')
-            .split(|letter| !is_name(letter))
+            .split(|letter| !is_word(letter))
             .next();
         match name {
             Some(name) if !name.is_empty() => key.variable(name, command.variable(name)),

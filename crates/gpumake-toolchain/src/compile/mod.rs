@@ -1,8 +1,8 @@
 //! Runs a compiler's command line through the cache: the launcher, and the heart of every build.
 //!
 //! A call is first read, without starting anything, into a key. If a stored result has that key
-//! and all its observations still hold, the outputs are restored. Otherwise [`nvcc`] or [`cc`]
-//! builds them. Whatever is not understood runs unchanged, with a [`Reason`] to say why.
+//! and all its observations still hold, the outputs are restored. Otherwise `nvcc` or `cc`
+//! builds them. Whatever is not understood runs unchanged, with a `Reason` to say why.
 
 mod bypass;
 mod cc;
@@ -13,10 +13,12 @@ mod nvcc;
 mod options_file;
 mod stages;
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{
-    Action, Command, Engine, Job, Key, Observations, Output, Product, Scratch, Verdict, journal,
+    Action, Command, Engine, Job, Key, Observations, Output, Product, Scratch, Stamp, Verdict,
+    journal,
 };
 
 use bypass::{Reason, Stop};
@@ -81,7 +83,7 @@ pub struct Compiled {
 pub enum Launch {
     /// Print the messages and exit.
     Done(Box<Compiled>),
-    /// Become this command, which compiles nothing and may want the terminal.
+    /// Become this command, which cannot be cached and may want the terminal.
     Replace(Command),
 }
 
@@ -129,16 +131,29 @@ fn understand(engine: &Engine, command: &Command) -> Result<Box<dyn Call>, Stop>
         None => return Err(Reason::UnknownCompiler.of(command.program.display())),
     };
     identity::check_variables(command)?;
+    check_files(call.as_ref(), &command.directory)?;
+    Ok(call)
+}
+
+/// Makes sure that the source can be read twice, and that each output can be replaced by a rename.
+fn check_files(call: &dyn Call, directory: &Path) -> Result<(), Stop> {
+    let source = directory.join(call.source()).metadata().ok();
+    let source = (source.filter(Metadata::is_file))
+        .ok_or_else(|| Reason::SpecialInput.of(call.source().display()))?;
     for output in call.outputs() {
         // A device, a pipe or a link must be written through, not replaced; and the compiler has
         // its own words for a missing folder.
-        let path = command.directory.join(&output);
-        let special = path.symlink_metadata().is_ok_and(|found| !found.is_file());
+        let path = directory.join(&output);
+        let found = path.symlink_metadata().ok();
+        let special = found.as_ref().is_some_and(|found| !found.is_file());
         if special || output == Path::new("-") || !path.parent().is_some_and(Path::is_dir) {
             return Err(Reason::SpecialOutput.of(output.display()));
         }
+        if found.is_some_and(|found| Stamp::of(&found) == Stamp::of(&source)) {
+            return Err(Reason::Refused.of(format!("{} is the source", output.display())));
+        }
     }
-    Ok(call)
+    Ok(())
 }
 
 fn run(
@@ -198,7 +213,12 @@ fn words(command: &Command) -> Result<Vec<String>, Stop> {
     command.args.iter().map(text).collect()
 }
 
-/// A folder for intermediate files. A compiler has its own ways to do without one.
-fn scratch() -> Result<Scratch, Stop> {
-    Scratch::new().map_err(|error| Reason::NoScratch.of(error))
+/// A folder for intermediate files, where `command` would put its own. A compiler has its ways to
+/// do without one.
+fn scratch(command: &Command) -> Result<Scratch, Stop> {
+    let named = command.variable("TMPDIR").filter(|name| !name.is_empty());
+    let parent = command
+        .directory
+        .join(named.unwrap_or_else(|| "/tmp".into()));
+    Scratch::within(&parent).map_err(|error| Reason::NoScratch.of(error))
 }

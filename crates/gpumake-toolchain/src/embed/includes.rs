@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::Digest;
 
 use super::{EmbedError, string_literal};
+use crate::identifier;
 
 pub(super) const DEPTH_LIMIT: usize = 200;
 pub(super) const COUNT_LIMIT: usize = 10_000;
@@ -223,7 +224,7 @@ fn read_directive(text: &[u8], start: usize, line: usize) -> Directive {
         from + text[from..].iter().take_while(|&&byte| keep(byte)).count()
     };
     let is_space = |byte| byte == b' ' || byte == b'\t';
-    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    let is_word = |byte: u8| identifier::is_word(byte.into());
     let keyword_start = skip(1, &is_space);
     let keyword = keyword_start..skip(keyword_start, &is_word);
     let from = skip(keyword.end, &is_space);

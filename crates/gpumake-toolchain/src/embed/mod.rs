@@ -12,14 +12,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use format::Format;
-pub use header::{make_rule, write_header};
+pub use header::{write_depfile, write_header};
 pub use includes::{Inlined, inline_includes};
 pub use names::{Array, Arrays, default_prefix, identifier};
 
 use crate::arch::Archs;
 
 /// The alignment of every array. Cubins and fatbins need 8.
-pub const ALIGNMENT: usize = 16;
+const ALIGNMENT: usize = 16;
 
 /// Files that cannot be embedded.
 #[derive(Debug, thiserror::Error)]
@@ -68,12 +68,12 @@ pub enum EmbedError {
 }
 
 impl Array {
-    /// Assembly for gcc or clang that defines this array as the contents of `data`.
+    /// Assembly for gcc or clang that defines `owner`'s array as the contents of `data`.
     ///
     /// The assembler copies the bytes, so no parser sees them. It reads `data` when it runs.
-    pub fn assembly(&self, data: &Path) -> String {
+    pub fn assembly(&self, owner: &str, data: &Path) -> String {
         let (name, data) = (
-            self.name(),
+            self.symbol(owner),
             string_literal(data.as_os_str().as_encoded_bytes()),
         );
         format!(

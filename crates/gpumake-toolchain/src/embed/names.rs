@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use gpumake_engine::Digest;
+
 use super::EmbedError;
+use crate::identifier::is_word;
 
 const KEYWORDS: &str = "alignas alignof and asm auto bool break case catch char class compl concept const \
     constexpr continue decltype default delete do double else enum explicit export extern false float for \
@@ -39,6 +42,12 @@ impl Array {
         &self.file
     }
 
+    /// What the linker calls the array that `owner` assembles. Of two static libraries' symbols
+    /// with one name, it would silently take the first for both.
+    pub fn symbol(&self, owner: &str) -> String {
+        format!("{}_{:.12}", self.name, Digest::of(owner).to_string())
+    }
+
     fn new(prefix: &str, file: &Path) -> Result<Self, EmbedError> {
         let name = format!("{prefix}{}", identifier(file));
         let file = file.to_owned();
@@ -63,7 +72,7 @@ impl Array {
 impl Arrays {
     /// Names an array for each file: `prefix`, then the file's stem.
     pub fn new(prefix: &str, files: &[impl AsRef<Path>]) -> Result<Self, EmbedError> {
-        if !prefix.is_empty() && (!starts_well(prefix) || !prefix.chars().all(is_name_character)) {
+        if !prefix.is_empty() && (!starts_well(prefix) || !prefix.chars().all(is_word)) {
             return Err(EmbedError::BadPrefix(prefix.to_owned()));
         }
         let arrays = files.iter().map(|file| Array::new(prefix, file.as_ref()));
@@ -100,11 +109,7 @@ pub fn default_prefix(header: &Path) -> String {
 /// A file's stem, with `_` for each character that a name cannot hold.
 pub fn identifier(file: &Path) -> String {
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-    stem.replace(|c| !is_name_character(c), "_")
-}
-
-fn is_name_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
+    stem.replace(|c| !is_word(c), "_")
 }
 
 fn starts_well(name: &str) -> bool {

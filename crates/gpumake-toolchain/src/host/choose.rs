@@ -39,19 +39,17 @@ impl HostCompiler {
             None => chooser.first_installed()?,
         };
         if let Some(target) = request.target.filter(|_| compiler.family == Family::Clang) {
-            compiler.args.push(format!("--target={target}"));
+            compiler.add_to_both(format!("--target={target}"));
             compiler.triple = target.to_owned();
         }
-        (compiler.args).extend(
-            request
-                .sysroot
-                .map(|root| format!("--sysroot={}", root.display())),
-        );
         let cc = environment
             .text("CC")
             .filter(|_| compiler.processor() == ARCH);
         if let Some(value) = cc {
-            compiler.cc = find_named("CC", value, environment)?.0;
+            (compiler.cc, compiler.cc_args) = find_named("CC", value, environment)?;
+        }
+        if let Some(root) = request.sysroot {
+            compiler.add_to_both(format!("--sysroot={}", root.display()));
         }
         Ok(compiler)
     }
@@ -79,6 +77,11 @@ impl HostCompiler {
         let mut seen = HashSet::new();
         (default.chain(others.flatten()))
             .filter(move |compiler| seen.insert(compiler.cxx.canonicalize().ok()))
+    }
+
+    fn add_to_both(&mut self, arg: String) {
+        self.args.push(arg.clone());
+        self.cc_args.push(arg);
     }
 }
 

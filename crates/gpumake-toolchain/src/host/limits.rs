@@ -1,13 +1,11 @@
 //! The newest host compilers that a toolkit accepts, read from the header that enforces them.
 
-use serde::Serialize;
-
 use super::{Family, HostCompiler};
 use crate::Version;
 use crate::toolkit::Toolkit;
 
 /// The highest major version of each family, where the toolkit states one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Limits {
     gcc: Option<u32>,
     clang: Option<u32>,

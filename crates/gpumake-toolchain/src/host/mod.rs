@@ -38,6 +38,8 @@ pub struct HostCompiler {
     cc: PathBuf,
     #[serde(skip)]
     args: Vec<String>,
+    #[serde(skip)]
+    cc_args: Vec<String>,
 }
 
 /// No usable host compiler.
@@ -64,7 +66,7 @@ pub enum HostError {
 impl HostCompiler {
     /// Finds out what the C++ compiler at this path is.
     pub fn at(cxx: &Path) -> Result<Self, HostError> {
-        let answer = if is_wrapper(cxx) {
+        let answer = if is_indirect(cxx) {
             program::ask(cxx, &["-v"])
         } else {
             program::ask_once(cxx, &["-v"])
@@ -91,6 +93,7 @@ impl HostCompiler {
             }),
             cxx: as_cxx.unwrap_or_else(|| cxx.to_owned()),
             args: Vec::new(),
+            cc_args: Vec::new(),
         })
     }
 
@@ -132,9 +135,14 @@ impl HostCompiler {
         &self.cc
     }
 
-    /// Arguments for every compile and link: the target, the sysroot, and any that `CXX` holds.
+    /// Arguments for every run of [`Self::cxx`]: the target, the sysroot, and any that `CXX` holds.
     pub fn args(&self) -> &[String] {
         &self.args
+    }
+
+    /// Arguments for every run of [`Self::cc`]: the target, the sysroot, and any that `CC` holds.
+    pub fn cc_args(&self) -> &[String] {
+        &self.cc_args
     }
 
     /// A program of the binutils for this compiler's target, such as `ar`.
@@ -153,7 +161,7 @@ fn processor(triple: &str) -> &str {
 }
 
 /// Whether what runs can change while this file stays the same, as with a script or ccache's links.
-fn is_wrapper(compiler: &Path) -> bool {
+fn is_indirect(compiler: &Path) -> bool {
     let real = compiler.canonicalize().unwrap_or_default();
     let name = program::file_name(&real);
     let is_driver = ["++", "gcc", "clang"]

@@ -16,7 +16,7 @@ use crate::host::{HostCompiler, HostRequest};
 use crate::{Environment, Notice, Notify, Version, program};
 
 /// The terms under which NVIDIA's wheels are installed.
-pub const LICENCE: &str =
+const LICENCE: &str =
     "NVIDIA's CUDA Toolkit End User License Agreement, https://docs.nvidia.com/cuda/eula/";
 
 /// The first major version whose wheels hold a whole compiler.

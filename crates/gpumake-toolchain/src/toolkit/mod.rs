@@ -20,7 +20,6 @@ use serde::Serialize;
 
 pub use error::ToolkitError;
 pub use find::{Listing, Source};
-pub use install::LICENCE;
 pub use layout::Layout;
 pub use libraries::Library;
 pub use link::{LinkFile, LinkKind, LinkRequest, Linkage};

@@ -9,6 +9,7 @@ use std::process::Command;
 
 use super::{Toolkit, ToolkitError};
 use crate::host::HostCompiler;
+use crate::identifier::is_word;
 
 const HEADERS: [&str; 5] = [
     "cuda.h",
@@ -92,7 +93,7 @@ fn functions(header: &str) -> Vec<String> {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+    text.split(|letter| !is_word(letter))
 }
 
 #[cfg(test)]

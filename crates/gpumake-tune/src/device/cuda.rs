@@ -18,6 +18,7 @@ library!(Api = "libcuda.so.1" {
     cuDeviceGetCount(*mut i32) -> i32;
     cuDeviceGet(*mut i32, i32) -> i32;
     cuDeviceGetName(*mut u8, i32, i32) -> i32;
+    cuDeviceGetUuid_v2(*mut [u8; 16], i32) -> i32;
     cuDeviceGetAttribute(*mut i32, i32, i32) -> i32;
     cuDeviceTotalMem_v2(*mut usize, i32) -> i32;
     cuDevicePrimaryCtxRetain(*mut Handle, i32) -> i32;
@@ -96,13 +97,14 @@ impl Api {
 
     fn describe(&self, ordinal: u16) -> Result<Device, Fault> {
         let device = self.device(ordinal)?;
-        let (mut name, mut version, mut memory) = ([0; 256], 0, 0);
+        let (mut name, mut version, mut memory, mut uuid) = ([0; 256], 0, 0, [0; 16]);
         call!(
             self,
             cuDeviceGetName(name.as_mut_ptr(), name.len() as i32, device)
         )?;
         call!(self, cuDriverGetVersion(&mut version))?;
         call!(self, cuDeviceTotalMem_v2(&mut memory, device))?;
+        call!(self, cuDeviceGetUuid_v2(&mut uuid, device))?;
         let [major, minor] = self.attributes(device, DEVICE_CAPABILITY)?;
         let [thread_limit, shared_limit] =
             self.attributes(device, [DEVICE_THREAD_LIMIT, DEVICE_SHARED_LIMIT])?;
@@ -112,6 +114,7 @@ impl Api {
             architecture: format!("sm_{major}{minor}"),
             name: text(&name),
             driver: format!("CUDA {}.{}", version / 1000, version % 1000 / 10),
+            uuid: Some(uuid),
             has_half: (major, minor) >= (5, 3),
             has_double: true,
             thread_limit,

@@ -10,6 +10,7 @@ mod selector;
 
 use std::ops::Range;
 
+use gpumake_engine::{Digest, Key};
 use gpumake_project::tuning::{Component, Element, Language, Launch};
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,8 @@ pub struct Device {
     pub name: String,
     /// The driver's version.
     pub driver: String,
+    /// What tells it from its twins, however it is numbered or reached, if the driver says.
+    pub(crate) uuid: Option<[u8; 16]>,
     pub(crate) has_half: bool,
     pub(crate) has_double: bool,
     /// The most threads in a block, in all and along each axis.
@@ -40,6 +43,21 @@ pub struct Device {
 }
 
 impl Device {
+    /// `key` with what tells one kind of device and driver from another.
+    pub(crate) fn identify(&self, key: Key) -> Key {
+        key.setting("vendor", &self.vendor)
+            .setting("device", &self.name)
+            .setting("driver", &self.driver)
+    }
+
+    /// Equal for the same piece of hardware.
+    pub(crate) fn hardware(&self) -> Digest {
+        match self.uuid {
+            Some(uuid) => Digest::of(uuid),
+            None => Digest::of(format!("{} {}", self.selector, self.name)),
+        }
+    }
+
     /// Whether it computes on the cores that compile, so that the two would disturb each other.
     pub(crate) fn is_processor(&self) -> bool {
         self.architecture == "cpu"
@@ -106,6 +124,14 @@ pub(crate) struct Program {
     pub(crate) code: Vec<u8>,
     pub(crate) function: String,
     pub(crate) launch: Launch,
+}
+
+impl Program {
+    /// Equal for two programs that would do the same on the device.
+    pub(crate) fn fingerprint(&self) -> String {
+        let (code, function, launch) = (Digest::of(&self.code), &self.function, self.launch);
+        Digest::of(format!("{code} {function} {launch:?}")).to_string()
+    }
 }
 
 /// Counts a driver's buffers in the order that they were made.

@@ -45,6 +45,7 @@ const DEVICE_NAME: u32 = 0x102B;
 const DEVICE_VENDOR: u32 = 0x102C;
 const DRIVER_VERSION: u32 = 0x102D;
 const DEVICE_EXTENSIONS: u32 = 0x1030;
+const DEVICE_UUID: u32 = 0x106A;
 const NVIDIA_CAPABILITY: [u32; 2] = [0x4000, 0x4001];
 const TYPE_CPU: u64 = 1 << 1;
 const TYPE_ALL: u64 = 0xFFFF_FFFF;
@@ -176,6 +177,7 @@ impl Api {
             architecture: self.architecture(device)?,
             name: self.string(device, DEVICE_NAME)?,
             driver: self.string(device, DRIVER_VERSION)?,
+            uuid: self.number(device, DEVICE_UUID).ok(),
             has_half: extensions.contains("cl_khr_fp16"),
             has_double: extensions.contains("cl_khr_fp64"),
             thread_limit: self.number::<usize>(device, DEVICE_THREAD_LIMIT)? as u64,

@@ -1,5 +1,7 @@
 //! One self-contained HTML page about a search.
 
+use html_escape::encode_text as escape;
+
 use super::importance::{Effect, effects};
 use super::plot::convergence;
 use crate::{Microseconds, Tuned};
@@ -40,12 +42,6 @@ pub(crate) fn page(title: &str, tuned: &Tuned) -> String {
     )
 }
 
-pub(super) fn escape(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-}
-
 /// Empty if `body` is.
 fn section(heading: &str, caption: &str, body: String) -> String {
     if body.is_empty() {
@@ -80,7 +76,7 @@ fn finalists(tuned: &Tuned) -> String {
         [
             Microseconds(timing.microseconds).to_string(),
             speed.unwrap_or_default(),
-            escape(&timing.parameters.to_string()),
+            escape(&timing.parameters.to_string()).into(),
         ]
     });
     table(["time", "speed-up", "parameters"], rows)
@@ -98,7 +94,11 @@ fn parameters(tuned: &Tuned) -> String {
             r#"<span class="share"><progress value="{share:.3}"></progress> {:.0}%</span>"#,
             share * 100.0
         );
-        [escape(name), bar, best.into_iter().map(value).collect()]
+        [
+            escape(name).into(),
+            bar,
+            best.into_iter().map(value).collect(),
+        ]
     };
     let varied = effects(&tuned.trials)
         .into_iter()
@@ -115,10 +115,8 @@ fn failures(tuned: &Tuned) -> String {
         .iter()
         .filter(|trial| !trial.finding.status.is_right());
     let rows = failed.map(|trial| {
-        let (parameters, message) = (
-            escape(&trial.parameters.to_string()),
-            escape(&trial.finding.message),
-        );
+        let parameters = trial.parameters.to_string();
+        let (parameters, message) = (escape(&parameters), escape(&trial.finding.message));
         [
             trial.finding.status.to_string(),
             format!("{parameters}<pre>{message}</pre>"),

@@ -1,6 +1,7 @@
 //! Draws how a search converged, as SVG: each trial's time, and the best so far.
 
-use super::page::escape;
+use html_escape::encode_text as escape;
+
 use crate::{Microseconds, Trial};
 
 const LEFT: f64 = 80.0;
@@ -82,10 +83,8 @@ fn dot(axes: &Axes, index: usize, trial: &Trial) -> String {
         Some(time) => ("timed", axes.y(time), Microseconds(time).to_string()),
         None => ("failed", FAILED, trial.finding.status.to_string()),
     };
-    let (x, title) = (
-        axes.x(index),
-        escape(&format!("{result}: {}", trial.parameters)),
-    );
+    let title = format!("{result}: {}", trial.parameters);
+    let (x, title) = (axes.x(index), escape(&title));
     format!(
         r#"<circle class="{class}" cx="{x:.1}" cy="{y:.1}" r="3.5"><title>{title}</title></circle>"#
     )

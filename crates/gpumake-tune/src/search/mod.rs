@@ -104,18 +104,21 @@ impl<'a> Search<'a> {
         self.sampler.listed()
     }
 
-    /// How many proposals may wait for their times, with `cores` to compile them. Each is made
-    /// without knowing the others' times, so a guided search that counts its evaluations waits
-    /// for more of them; under a time limit, an idle core is the greater waste.
-    pub fn lookahead(&self, cores: usize, budget: Budget) -> usize {
-        match (self.strategy, budget) {
-            (Strategy::Guided, Budget::Time(_)) => cores + 1,
+    /// Whether to propose another before hearing more times, with `cores` to compile them.
+    ///
+    /// Each proposal that waits is made without knowing the others' times, so a guided search
+    /// that counts its evaluations lets few wait; under a time limit, an idle core is the greater
+    /// waste.
+    pub fn has_room(&self, cores: usize, budget: Option<Budget>) -> bool {
+        let known = self.observations.len();
+        let lookahead = match (self.strategy, budget) {
+            (Strategy::Guided, Some(Budget::Time(_))) => cores + 1,
             (Strategy::Guided, _) if self.first.is_empty() => {
-                guided::lookahead(self.observations.len()).min(cores + 1)
+                guided::lookahead(known).min(cores + 1)
             }
-
             _ => 2 * cores,
-        }
+        };
+        self.proposed.len() < known + lookahead
     }
 
     /// The next configuration to try, unless all have been proposed.

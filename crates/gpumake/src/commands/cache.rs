@@ -1,20 +1,21 @@
 //! `gpumake cache`: what the cache did, and its upkeep.
 
+use std::io;
 use std::process::ExitCode;
 
-use anstream::println;
 use bytesize::ByteSize;
 use gpumake_engine::stats::Stats;
-use gpumake_engine::{Engine, Removed};
+use gpumake_engine::{Checked, Engine, Removed};
 use gpumake_remote::Summary;
 use serde::Serialize;
 
-use crate::commands::remote;
-use crate::exit::Outcome;
+use crate::exit::{self, Outcome};
+use crate::help::examples;
+use crate::output::table::{self, Column::Left, Column::Right};
+use crate::output::{print, print_json, size};
 use crate::session;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  gpumake cache stats --zero && ninja && gpumake cache stats")]
 pub(crate) struct Arguments {
     /// Print JSON
     #[arg(long, global = true)]
@@ -26,20 +27,24 @@ pub(crate) struct Arguments {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Show what ran and what was reused, by stage
+    #[command(after_help = examples(["gpumake cache stats --zero && gpumake build && gpumake cache stats"]))]
     Stats {
         /// Then set the counters to zero
         #[arg(long)]
         zero: bool,
     },
     /// Remove the least recently used results
+    #[command(after_help = examples(["gpumake cache trim --size 2GB"]))]
     Trim {
         /// The size to trim to, such as 2GB [default: GPUMAKE_CACHE_SIZE]
         #[arg(long)]
         size: Option<ByteSize>,
     },
     /// Remove every result
+    #[command(after_help = examples(["gpumake cache clear"]))]
     Clear,
     /// Check every stored file, and remove those that are damaged; exits 1 if any was
+    #[command(after_help = examples(["gpumake cache verify --json"]))]
     Verify,
 }
 
@@ -57,37 +62,31 @@ impl Arguments {
         let engine = session::engine(None)?;
         match self.command {
             Command::Stats { zero } => {
-                self.show(&report(&engine), print_stats)?;
+                self.show(&report(&engine), describe_stats)?;
                 if zero {
                     engine.zero_stats()?;
                 }
             }
             Command::Trim { size } => {
                 let size = size.map_or(engine.config().cache_size, |size| size.as_u64());
-                self.show(&engine.trim_cache(size)?, print_removed)?;
+                self.show(&engine.trim_cache(size)?, describe_removed)?;
             }
-            Command::Clear => self.show(&engine.trim_cache(0)?, print_removed)?,
+            Command::Clear => self.show(&engine.trim_cache(0)?, describe_removed)?,
             Command::Verify => {
                 let checked = engine.verify_cache()?;
-                self.show(&checked, |checked| {
-                    println!(
-                        "{} files intact, {} damaged and removed",
-                        checked.intact, checked.damaged
-                    );
-                })?;
-                return Ok(ExitCode::from(u8::from(checked.damaged > 0)));
+                self.show(&checked, describe_checked)?;
+                return exit::failure_if(checked.damaged > 0);
             }
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    fn show<T: Serialize>(&self, value: &T, as_text: impl FnOnce(&T)) -> serde_json::Result<()> {
+    fn show<T: Serialize>(&self, value: &T, describe: fn(&T) -> Vec<String>) -> io::Result<()> {
         if self.json {
-            println!("{}", serde_json::to_string_pretty(value)?);
+            print_json(value)
         } else {
-            as_text(value);
+            print(describe(value))
         }
-        Ok(())
     }
 }
 
@@ -95,64 +94,86 @@ fn report(engine: &Engine) -> Report<'_> {
     Report {
         directory: engine.config().cache_directory.to_string_lossy(),
         limit_bytes: engine.config().cache_size,
-        remote: remote::summary(engine.config()),
+        remote: Summary::current(&engine.config().cache_directory),
         stats: engine.stats(),
     }
 }
 
-fn print_stats(report: &Report<'_>) {
-    let Stats {
-        calls,
-        stages,
-        passed_through,
-        faults,
-        saved_seconds,
-        size_bytes,
-        ..
-    } = &report.stats;
-    println!("cache   {}", report.directory);
-    println!(
-        "size    {} of {}",
-        ByteSize(*size_bytes),
-        ByteSize(report.limit_bytes)
-    );
-    println!(
-        "calls   {} hit, {} built, {} failed, {} passed through",
-        calls.hit, calls.built, calls.failed, calls.passed_through
-    );
+fn describe_stats(report: &Report<'_>) -> Vec<String> {
+    let (stats, calls) = (&report.stats, report.stats.calls);
+    let (used, limit) = (size(stats.size_bytes), size(report.limit_bytes));
+    let mut lines = vec![
+        format!("cache   {}", report.directory),
+        format!("size    {used} of {limit}"),
+        format!(
+            "calls   {} hit, {} built, {} failed, {} passed through",
+            calls.hit, calls.built, calls.failed, calls.passed_through
+        ),
+    ];
     if let Some(remote) = &report.remote {
-        println!("remote  {remote}; {} of the hits", calls.downloaded);
-        if let Some(trouble) = &remote.trouble {
-            println!("        in this build, {trouble}");
-        }
+        lines.push(format!(
+            "remote  {remote}; {} of the hits",
+            calls.downloaded
+        ));
+        let trouble = remote.trouble.iter();
+        lines.extend(trouble.map(|trouble| format!("        in this build, {trouble}")));
     }
-    println!("saved   {saved_seconds:.1} s of compiler time");
-    if *faults > 0 {
-        println!("faults  {faults}; GPUMAKE_LOG=warn shows each as it happens");
+    lines.push(format!(
+        "saved   {:.1} s of compiler time",
+        stats.saved_seconds
+    ));
+    if stats.faults > 0 {
+        let faults = stats.faults;
+        lines.push(format!(
+            "faults  {faults}; GPUMAKE_LOG=warn shows each as it happens"
+        ));
     }
-    if !stages.is_empty() {
-        println!("\nstage            ran   reused  cut off   failed   remote  downloaded");
+    if !stats.stages.is_empty() {
+        lines.push(String::new());
+        lines.extend(stage_table(stats));
     }
-    for (name, counts) in stages {
-        println!(
-            "{name:<11} {:>8} {:>8} {:>8} {:>8} {:>8} {:>11}",
-            counts.ran,
-            counts.reused,
-            counts.cut_off,
-            counts.failed,
-            counts.remote,
-            counts.downloaded
-        );
+    if !stats.passed_through.is_empty() {
+        lines.extend([String::new(), "passed through".to_owned()]);
+        let reasons = stats.passed_through.iter();
+        lines.extend(reasons.map(|(reason, count)| format!("{count:>8}  {reason}")));
     }
-    if !passed_through.is_empty() {
-        println!("\npassed through");
-    }
-    for (reason, count) in passed_through {
-        println!("{count:>8}  {reason}");
-    }
+    lines
 }
 
-fn print_removed(removed: &Removed) {
-    let (gone, left) = (ByteSize(removed.bytes), ByteSize(removed.remaining_bytes));
-    println!("removed {} files, {gone}; {left} left", removed.files);
+fn stage_table(stats: &Stats) -> Vec<String> {
+    let columns = [
+        Left("stage"),
+        Right("ran"),
+        Right("reused"),
+        Right("cut off"),
+        Right("failed"),
+        Right("remote"),
+        Right("downloaded"),
+    ];
+    let rows = stats.stages.iter().map(|(name, counts)| {
+        [
+            name.clone(),
+            counts.ran.to_string(),
+            counts.reused.to_string(),
+            counts.cut_off.to_string(),
+            counts.failed.to_string(),
+            counts.remote.to_string(),
+            counts.downloaded.to_string(),
+        ]
+    });
+    table::lines(columns, rows)
+}
+
+fn describe_removed(removed: &Removed) -> Vec<String> {
+    let (gone, left) = (size(removed.bytes), size(removed.remaining_bytes));
+    vec![format!(
+        "removed {} files, {gone}; {left} left",
+        removed.files
+    )]
+}
+
+fn describe_checked(Checked { intact, damaged }: &Checked) -> Vec<String> {
+    vec![format!(
+        "{intact} files intact, {damaged} damaged and removed"
+    )]
 }

@@ -135,6 +135,10 @@ fn a_baseline_survives_an_editor_and_a_bad_one_is_refused() {
         ),
         (text.replace("\"launch\"", "<<<<<<<"), "base.json:3:3"),
         (text.replace("\"registers\"", "\"regsiters\""), "regsiters"),
+        (
+            text.replacen("sm_90", "sm_90 ", 1),
+            "is not an architecture",
+        ),
         (String::new(), "not a baseline"),
     ] {
         sandbox.write("base.json", bad);

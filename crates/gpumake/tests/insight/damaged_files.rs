@@ -4,8 +4,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::LazyLock;
 
+use gpumake_report::kernels::{Block, Multiprocessor};
 use gpumake_toolchain::binary::{self, Error, Format, Search};
-use gpumake_toolchain::kernels::{Block, Multiprocessor};
 use object::LittleEndian as LE;
 use object::elf::FileHeader64;
 use object::read::elf::FileHeader;

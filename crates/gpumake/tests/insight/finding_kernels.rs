@@ -1,6 +1,6 @@
 //! `gpumake kernels` finds each kernel of a build once, and sorts and filters them.
 
-use gpumake_toolchain::kernels::SpillNote;
+use gpumake_report::kernels::SpillNote;
 
 use crate::samples::{
     SMALL, assert_contains, column, fatbin, kernels, printed, resources_cubin, run, small_object,
@@ -16,7 +16,7 @@ fn a_kernel_that_is_linked_into_several_files_is_listed_once() {
     assert_eq!(column(&rows, "arch"), ["sm_80", "sm_90a"]);
     assert_eq!(column(&rows, "file"), ["small.o", "small.o"]);
     assert_eq!(
-        column(&kernels(&sandbox, &["a.a", "--arch=90"]), "file"),
+        column(&kernels(&sandbox, &["a.a", "--archs=90"]), "file"),
         ["a.a(small.o)"]
     );
 }
@@ -33,7 +33,7 @@ fn the_table_is_complete_after_a_cache_hit() {
     std::fs::remove_file(sandbox.path("small.o")).unwrap();
     assert_eq!(compile(), built);
     assert_eq!(column(&built, "name"), ["fill"]);
-    assert_eq!(sandbox.json(&["explain", "--json"])["summary"]["hits"], 1);
+    assert_eq!(sandbox.json(&["explain", "--json"])["summary"]["hit"], 1);
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn rows_are_sorted_worst_first_and_filtered() {
         names(&["--spills"]),
         "caller(float*, int); spill_doubles(double*, int); spill_floats(float*, int)"
     );
-    assert_eq!(names(&["--arch=80,86"]), "");
+    assert_eq!(names(&["--archs=80,86"]), "");
     assert_contains(
         &printed(&sandbox, &["kernels"], 0),
         "10 kernels, 3 with spills",

@@ -1,7 +1,7 @@
 //! Occupancy is what the toolkit's own calculator gives, at the launch that the flags describe.
 
+use gpumake_report::kernels::{Block, Limit, Multiprocessor};
 use gpumake_toolchain::arch::Capability;
-use gpumake_toolchain::kernels::{Block, Limit, Multiprocessor};
 use serde_json::json;
 
 use crate::samples::{kernels, resources_cubin, run};

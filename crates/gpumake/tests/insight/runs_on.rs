@@ -6,7 +6,7 @@ use crate::support::{Cuda, Sandbox};
 /// For each GPU: `m` if the file runs from machine code, `p` if from PTX, and `-` if not at all.
 fn ways(sandbox: &Sandbox, file: &str, flags: &[&str]) -> String {
     let report = sandbox.json(&[&["inspect", "--json", file], flags].concat());
-    let way = |fit: &serde_json::Value| match (fit["runs"] == true, fit["ptx"] == 0) {
+    let way = |fit: &serde_json::Value| match (fit["runs"] == true, fit["ptx_modules"] == 0) {
         (true, true) => 'm',
         (true, false) => 'p',
         (false, _) => '-',

@@ -4,7 +4,7 @@
 
 use std::process::Child;
 
-use crate::harness::{Counts, KERNEL, TWO_ARCHS, call, eventually, gcc_with, nvcc, text};
+use crate::harness::{Counts, KERNEL, TWO_ARCHS, call, eventually, gcc_with, nvcc, signal, text};
 use crate::support::Sandbox;
 
 /// Runs eight launchers at once, and gives the most compilers that ran together.
@@ -17,6 +17,11 @@ fn most_at_once(name: &'static str, value: &str) -> usize {
         call.env(name, value).launcher().spawn().unwrap()
     };
     succeed((0..8).map(start).collect());
+    most_in_log(&sandbox)
+}
+
+/// The most compilers that ran together, by the `+` and `-` that each logged.
+fn most_in_log(sandbox: &Sandbox) -> usize {
     let log = sandbox.read_text("log");
     let running = log.lines().scan(0, |running, line| {
         *running = if line == "+" {
@@ -38,6 +43,22 @@ fn succeed(children: Vec<Child>) {
 #[test]
 fn jobs_are_shared() {
     assert!(most_at_once("GPUMAKE_JOBS", "3") <= 3);
+}
+
+#[test]
+fn more_may_wait_than_a_process_can_open_files() {
+    let sandbox = Sandbox::new();
+    gcc_with(&sandbox, "echo + >> log; sleep 0.05; echo - >> log");
+    let build = "for n in $(seq 40); do echo 'int x;' > $n.c; \
+                 (ulimit -n 24; gpumake bin/gcc -c $n.c) & done; wait";
+    let mut shell = sandbox.command("sh");
+    shell
+        .args(["-c", build])
+        .env("GPUMAKE_JOBS", "1")
+        .assert()
+        .stderr("");
+    assert_eq!(Counts::take(&sandbox).calls("built"), 40);
+    assert_eq!(most_in_log(&sandbox), 1);
 }
 
 #[test]
@@ -100,6 +121,37 @@ fn a_killed_process_frees_its_share() {
     holder.wait().unwrap();
     eventually(|| waiter.try_wait().unwrap().is_some());
     succeed(vec![waiter]);
+}
+
+#[test]
+fn a_suspended_build_holds_up_no_other_and_resumes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int x;\n");
+    let first_waits = "[ -e begun ] || { touch begun; until [ -e go ]; do sleep 0.05; done; }";
+    let call = call(&sandbox, gcc_with(&sandbox, first_waits), "-c k.c").env("GPUMAKE_JOBS", "1");
+    let holder = call.launcher().spawn().unwrap();
+    eventually(|| sandbox.path("begun").exists());
+    signal(&holder, "STOP");
+    // This one needs both the only job and the same key.
+    let mut other = call.launcher().spawn().unwrap();
+    eventually(|| other.try_wait().unwrap().is_some());
+    sandbox.write("go", "");
+    signal(&holder, "CONT");
+    succeed(vec![other, holder]);
+    assert_eq!(Counts::take(&sandbox).calls("built"), 2);
+}
+
+#[test]
+fn a_long_stage_is_not_taken_for_a_suspended_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int x;\n");
+    let call = call(&sandbox, gcc_with(&sandbox, "sleep 7"), "-c k.c");
+    succeed(vec![
+        call.launcher().spawn().unwrap(),
+        call.launcher().spawn().unwrap(),
+    ]);
+    let counts = Counts::take(&sandbox);
+    assert_eq!((counts.calls("built"), counts.calls("hit")), (1, 1));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::harness::{Call, call, files_in};
+use crate::harness::{Call, Counts, call, files_in};
 use crate::support::Sandbox;
 
 /// A compile whose object is about 40 kB and does not compress.
@@ -95,6 +95,31 @@ fn it_is_private_while_outputs_follow_the_umask() {
         assert_eq!(mode(sandbox.path("0.o")), expected);
     }
     assert_eq!(mode(sandbox.cache().join("store-v1")), 0o700);
+}
+
+#[test]
+fn rewritten_headers_are_read_by_one_hit_and_not_by_the_next() {
+    let sandbox = Sandbox::new();
+    let names = Vec::from_iter((0..40).map(|number| format!("header_{number}.h")));
+    let write_headers = || names.iter().for_each(|name| sandbox.write(name, ""));
+    write_headers();
+    let includes = names.iter().map(|name| format!("#include \"{name}\"\n"));
+    sandbox.write("k.c", includes.collect::<String>());
+    let call = call(&sandbox, "gcc", "-c k.c");
+    call.run().assert_built();
+    write_headers();
+    // A stamp is trusted once the file system's clock has moved on.
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    let headers_opened = || {
+        let mut traced = sandbox.command("strace");
+        traced.args("-f -o trace -e trace=openat gpumake gcc -c k.c".split(' '));
+        traced.assert().success();
+        sandbox.read_text("trace").matches("header_").count()
+    };
+    assert_eq!([headers_opened(), headers_opened()], [40, 0]);
+    sandbox.write(&names[7], "int added;\n");
+    Counts::take(&sandbox);
+    call.check(&["k.o"]).assert_built();
 }
 
 #[test]

@@ -129,6 +129,26 @@ fn a_bare_name_and_a_link_to_gpumake_find_the_real_compiler() {
 }
 
 #[test]
+fn the_links_of_ccache_do_not_lead_back_to_gpumake() {
+    let sandbox = sandbox();
+    // ccache would run the first other gcc on the path, and so on for ever.
+    let ccache = script(&sandbox, "ccache", "exit 1");
+    for (folder, target) in [("ours", crate::support::gpumake()), ("theirs", &ccache)] {
+        std::fs::create_dir(sandbox.path(folder)).unwrap();
+        std::os::unix::fs::symlink(target, sandbox.path(folder).join("gcc")).unwrap();
+    }
+    sandbox.write("h.c", "int h;\n");
+    let path = format!("{0}/ours:{0}/theirs:/usr/bin", sandbox.path(".").display());
+    let mut linked = sandbox.command(sandbox.path("ours/gcc"));
+    linked
+        .env("PATH", path)
+        .args(["-c", "h.c"])
+        .assert()
+        .success();
+    crate::harness::Counts::take(&sandbox).assert_built();
+}
+
+#[test]
 fn a_bad_variable_is_named() {
     let sandbox = sandbox();
     for name in [

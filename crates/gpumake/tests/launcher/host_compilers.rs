@@ -78,3 +78,13 @@ fn a_missing_temporary_folder_is_left_to_the_compiler() {
     call.check(&["k.o"])
         .assert_passed_through("no temporary folder");
 }
+
+#[test]
+fn a_source_named_as_the_output_is_not_overwritten() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int value;\n");
+    call(&sandbox, "gcc", "-c k.c -o ./k.c")
+        .check(&[])
+        .assert_passed_through("refused by the compiler");
+    assert_eq!(sandbox.read_text("k.c"), "int value;\n");
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Child;
 use std::time::Duration;
 
-use crate::harness::{KERNEL, eventually, files_in, nvcc, script};
+use crate::harness::{KERNEL, eventually, files_in, nvcc, script, signal};
 use crate::support::Sandbox;
 
 /// Starts a compile whose host stage hangs in a grandchild, and gives that one's process id.
@@ -34,12 +34,7 @@ fn is_running(pid: &str) -> bool {
 fn an_interrupt_ends_the_children_and_removes_the_temporary_files() {
     let sandbox = Sandbox::new();
     let (mut launcher, sleeper) = start_hanging(&sandbox);
-    let interrupt = format!("kill -INT {}", launcher.id());
-    sandbox
-        .command("sh")
-        .args(["-c", &interrupt])
-        .assert()
-        .success();
+    signal(&launcher, "INT");
     assert_eq!(launcher.wait().unwrap().signal(), Some(2));
     eventually(|| !is_running(&sleeper));
     assert_eq!(files_in(&sandbox.temporary()), [] as [&Path; 0]);

@@ -42,6 +42,34 @@ fn another_folder_runs_neither_the_optimiser_nor_ptxas() {
 }
 
 #[test]
+fn another_folder_reuses_the_host_code_unless_it_hides_one_of_its_headers() {
+    let sandbox = Sandbox::new();
+    let hiding = "#include_next <fatbinary_section.h>\nint added_by_the_header = 1;\n";
+    sandbox.write("hiding/include/fatbinary_section.h", hiding);
+    let host_runs = |folder: &str, verify| {
+        sandbox.write(format!("{folder}/k.cu"), KERNEL);
+        sandbox.write(format!("{folder}/include/unrelated.h"), folder);
+        let root = sandbox.path(folder).display().to_string();
+        let line =
+            format!("-c {root}/k.cu -I{root}/include -Xcompiler=-fmacro-prefix-map={root}=.");
+        let call = nvcc(&sandbox, &line)
+            .within(folder)
+            .env("GPUMAKE_VERIFY", verify);
+        call.check(&["k.o"]).ran("host")
+    };
+    assert_eq!(host_runs("first", "0"), 1);
+    assert_eq!(host_runs("second", "0"), 0);
+    assert_eq!(host_runs("hiding", "0"), 1);
+    assert_eq!(host_runs("verified", "1"), 1);
+    // What the second checkout took must still notice a header that appears there.
+    sandbox.write(
+        "second/include/fatbinary_section.h",
+        hiding.replace('1', "2"),
+    );
+    assert_eq!(host_runs("second", "0"), 1);
+}
+
+#[test]
 fn private_kernels_are_reused_under_the_name_that_the_host_registers() {
     let sandbox = Sandbox::new();
     let source = "namespace { __global__ void k() {} }\nvoid launch() { k<<<1, 1>>>(); }\n";

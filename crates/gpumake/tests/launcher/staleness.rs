@@ -47,6 +47,17 @@ fn host_only_code() {
 }
 
 #[test]
+fn a_moved_lambda_that_clang_names_by_its_line() {
+    let sandbox = Sandbox::new();
+    let source = "template <class F> const char* name(F) { return __PRETTY_FUNCTION__; }\n\
+                  const char* host() { return name([] {}); }\n";
+    sandbox.write("k.cu", source);
+    rebuilds_after(&nvcc(&sandbox, "-ccbin clang++ -c k.cu"), "k.o", || {
+        sandbox.write("k.cu", format!("\n{source}"));
+    });
+}
+
+#[test]
 fn a_header_that_appears_earlier_on_the_search_path() {
     for_each_compiler(
         "#include \"sub/x.h\"",
@@ -189,6 +200,67 @@ fn a_precompiled_header() {
             .args(["q.h", "-o", "p.h.gch"])
             .assert()
             .success();
+    });
+}
+
+#[test]
+fn a_header_that_clang_finds_precompiled() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int value = VALUE;\n");
+    sandbox.write("p.h", "#define VALUE 1\n");
+    sandbox.write("q.h", "#define VALUE 2\n");
+    rebuilds_after(
+        &call(&sandbox, "clang", "-include p.h -c k.c"),
+        "k.o",
+        || {
+            assert!(
+                call(&sandbox, "clang", "q.h -o p.h.pch")
+                    .plain()
+                    .status
+                    .success()
+            );
+        },
+    );
+}
+
+#[test]
+fn an_assembler_that_appears_in_a_folder_of_tools() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int value;\n");
+    for (folder, call) in [
+        ("flag", call(&sandbox, "gcc", "-Bflag/ -c k.c")),
+        (
+            "variable",
+            call(&sandbox, "gcc", "-c k.c").env("COMPILER_PATH", "variable"),
+        ),
+    ] {
+        rebuilds_after(&call, "k.o", || {
+            script(
+                &sandbox,
+                &format!("{folder}/as"),
+                "exec /usr/bin/as --defsym added=1 \"$@\"",
+            );
+        });
+    }
+}
+
+#[test]
+fn a_host_compiler_that_appears_beside_nvcc() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "k.cu",
+        format!("#ifndef VALUE\n#define VALUE 1\n#endif\n{USES_VALUE}"),
+    );
+    let link = "mkdir -p cuda/bin && ln -s $GPUMAKE_CUDA/bin/* cuda/bin \
+                && ln -s $GPUMAKE_CUDA/include $GPUMAKE_CUDA/nvvm cuda";
+    sandbox.command("sh").args(["-c", link]).assert().success();
+    let call = call(&sandbox, sandbox.path("cuda/bin/nvcc"), "-ptx k.cu");
+    rebuilds_after(&call, "k.ptx", || {
+        script(
+            &sandbox,
+            "cuda/bin/gcc",
+            "exec /usr/bin/gcc -DVALUE=2 \"$@\"",
+        );
     });
 }
 

@@ -98,6 +98,37 @@ fn the_manifest_outranks_the_environments_flags() {
 }
 
 #[test]
+fn the_words_of_cc_and_cxx_reach_their_own_language_alone() {
+    let manifest = r#"executable = [{ name = "app", sources = ["main.c", "value.cpp"], c-flags = ["-Werror"] }]"#;
+    let main = format!("int value(void);\n#define VALUE (OWN + value())\n{PRINT_VALUE}");
+    let value = "extern \"C\" int value() { return OWN; }";
+    let sandbox = project(manifest, &[("main.c", &main), ("value.cpp", value)]);
+    let mut run = sandbox.line("run");
+    run.env("CC", "gcc -DOWN=1")
+        .env("CXX", "g++ -DOWN=20 -std=c++17");
+    assert_eq!(ends_with(0, &mut run).stdout, "21");
+}
+
+#[test]
+fn a_later_table_replaces_a_macro_without_a_warning() {
+    let manifest = r#"
+        profile.release.defines = ["VALUE=1"]
+        defaults = { defines = ["VALUE=2"], c-flags = ["-Werror"] }
+        [[executable]]
+        name = "app"
+        sources = [{ path = "main.c", defines = ["VALUE=(3+MORE)"] }]
+        public-defines = ["MORE=10"]
+        when = [{ if = "true", public-defines = ["MORE=20"] }]
+    "#;
+    assert_eq!(
+        project(manifest, &[("main.c", PRINT_VALUE)])
+            .ok("run")
+            .stdout,
+        "23"
+    );
+}
+
+#[test]
 fn odd_folders_and_file_names_build_from_anywhere() {
     let sandbox = project("", &[]);
     let manifest = r#"executable = [{ name = "app", sources = ["*.c", "../it's $x.c"] }]"#;

@@ -39,6 +39,10 @@ fn init_overwrites_nothing() {
     );
     assert_eq!(sandbox.read_text("src/main.cpp"), "mine");
     assert!(!sandbox.has("gpumake.toml"));
+
+    sandbox.write("other/tests", "a file where a folder is needed");
+    sandbox.status(1, "init other");
+    assert!(!sandbox.has("other/gpumake.toml"));
 }
 
 #[test]
@@ -61,6 +65,42 @@ fn clean_removes_only_a_folder_with_the_marker() {
     sandbox.ok("clean");
     assert!(!sandbox.has("gpumake-out") && sandbox.has("mine/notes"));
     assert_has(&sandbox.ok("clean").stderr, "Nothing to remove");
+}
+
+#[test]
+fn clean_with_a_profile_removes_that_profile_alone() {
+    let sandbox = project("", &[]);
+    sandbox.ok("build");
+    sandbox.ok("build --profile debug");
+    for flag in [
+        "--profile=..",
+        "--profile=",
+        "--target=/",
+        "--target=debug/..",
+    ] {
+        assert_has(
+            &sandbox.status(2, &format!("clean {flag}")).stderr,
+            "is not the name of",
+        );
+    }
+    sandbox.ok("clean --profile debug");
+    assert_eq!(
+        sandbox.output("ls", &["gpumake-out"]),
+        "compile_commands.json\nrelease\n"
+    );
+
+    sandbox.write("mine/debug/notes", "");
+    sandbox.status(2, "clean --out-dir mine --profile debug");
+    assert!(sandbox.has("mine/debug/notes"));
+}
+
+#[test]
+fn no_folder_is_named_after_a_tilde() {
+    let sandbox = project("", &[]);
+    for line in ["build --out-dir=~/out", "install --prefix=~/.local"] {
+        assert_has(&sandbox.status(2, line).stderr, "did not replace the `~`");
+    }
+    assert!(!sandbox.has("~"));
 }
 
 #[test]
@@ -121,13 +161,4 @@ fn the_schema_accepts_the_examples_and_refuses_mistakes() {
             "ValidationError",
         );
     }
-}
-
-#[test]
-fn the_reference_page_is_current() {
-    let page = include_str!("../../../../docs/manifest-reference.md");
-    assert!(
-        Sandbox::new().ok("schema --markdown").stdout == page,
-        "run: gpumake schema --markdown > docs/manifest-reference.md"
-    );
 }

@@ -83,6 +83,26 @@ fn a_header_and_a_library_are_the_fallback() {
 }
 
 #[test]
+fn the_manifests_prefixes_come_before_the_systems_modules() {
+    let sandbox = with_library(
+        r#"
+        dependencies.outside = { pkg-config = "OpenCL", header = "outside.h", library = "outside", prefixes = ["a prefix"] }
+        executable = [{ name = "app", sources = ["main.c"], uses = ["outside"] }]
+        "#,
+    );
+    assert_has(&sandbox.command_with("build", "bin/app"), " -loutside");
+    let module = "Name: o\nDescription: o\nVersion: 1\nLibs: -lmodule\n";
+    sandbox.write("a prefix/lib/pkgconfig/OpenCL.pc", module);
+    assert_has(&sandbox.command_with("build", "bin/app"), " -lmodule");
+
+    sandbox.replace("gpumake.toml", ", prefixes = [\"a prefix\"]", "");
+    assert_has(&sandbox.command_with("build", "bin/app"), " -lOpenCL");
+    let mut build = sandbox.line("build --dry-run");
+    build.env("CMAKE_PREFIX_PATH", sandbox.path("a prefix"));
+    assert_has(&ends_with(0, &mut build).stdout, " -lmodule");
+}
+
+#[test]
 fn a_missing_required_dependency_names_its_package() {
     let sandbox = project(
         "dependencies.fft = { pkg-config = 'absent', header = 'absent.h', package = 'libfft-dev' }",

@@ -84,6 +84,14 @@ fn each_program_and_shared_library_has_one_device_link() {
         "TEXTREL",
     );
     assert_eq!(sandbox.ok("build").stderr, "Up to date\n");
+
+    let edited = "__device__ __noinline__ int add(int x) { return x + x; }\n__device__ int twice(int x) { return add(x) + 1; }";
+    sandbox.write("inner/k.cu", edited);
+    sandbox.ok("build plain");
+    assert_eq!(
+        linked_functions(&sandbox, &format!("{BIN}/plain")),
+        ["_Z3addi", "_Z5twicei", "_Z6kernelPi"]
+    );
 }
 
 #[test]

@@ -111,3 +111,43 @@ fn bytes_are_taken_as_they_are() {
         sandbox.line("run").assert().success().stdout(bytes);
     }
 }
+
+#[test]
+fn two_libraries_keep_their_own_arrays_of_one_name() {
+    let manifest = r#"
+        cuda.archs = "80"
+        lists.parts = ["a", "b"]
+        embed = [{ name = "data_${p}", for-each = { p = "parts" }, sources = ["${p}/k.txt"], format = "bytes", prefix = "" }]
+        library = [{ name = "${p}", for-each = { p = "parts" }, sources = ["${p}/get.c*"], uses = ["data_${p}"] }]
+        executable = [
+            { name = "app", sources = ["main.c"], uses = ["a", "b"] },
+            { name = "both", sources = ["both.c"], uses = ["data_a", "data_b"] },
+        ]
+    "#;
+    let main = "int printf(const char*, ...), a(void), b(void);\n\
+                int main(void) { printf(\"%c%c\", a(), b()); }";
+    let files = [
+        ("a/k.txt", "1"),
+        ("b/k.txt", "2"),
+        (
+            "a/get.c",
+            "#include \"data_a.h\"\nint a(void) { return *k; }",
+        ),
+        (
+            "b/get.cu",
+            "#include \"data_b.h\"\nextern \"C\" int b() { return k[k_size - 1]; }",
+        ),
+        ("main.c", main),
+        (
+            "both.c",
+            "#include \"data_a.h\"\n#include \"data_b.h\"\nint main(void) { return *k; }",
+        ),
+    ];
+    let sandbox = project(manifest, &files);
+    assert_eq!(sandbox.ok("run app").stdout, "12");
+    let both = sandbox.line("build both").assert().failure();
+    assert_has(
+        &String::from_utf8_lossy(&both.get_output().stderr),
+        "gpumake_embedded_k",
+    );
+}

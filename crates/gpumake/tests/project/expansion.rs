@@ -12,6 +12,32 @@ fn target_names(sandbox: &Sandbox, flags: &[&str]) -> Vec<String> {
 }
 
 #[test]
+fn the_listing_names_each_kind_by_its_table() {
+    let manifest = r#"
+        generate = [{ name = "a", template = "main.c" }]
+        library = [{ name = "b" }, { name = "c", kind = "object" }]
+        executable = [{ name = "d", sources = ["main.c"] }]
+        bench = [{ name = "e", sources = ["main.c"] }]
+    "#;
+    let listing = project(manifest, &[("main.c", "")]).json(&["targets", "--json"]);
+    let kinds = listing["targets"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|target| &target["kind"]);
+    assert_eq!(
+        Vec::from_iter(kinds),
+        [
+            "generate",
+            "static_library",
+            "object_library",
+            "executable",
+            "bench"
+        ]
+    );
+}
+
+#[test]
 fn for_each_gives_a_product_and_builds_one_source_in_several_ways() {
     let manifest = r#"
         lists.routines = ["${level1}", "gemm"]
@@ -75,6 +101,7 @@ fn options_take_their_defaults_type() {
 #[test]
 fn conditions_see_the_machine_the_profile_and_the_environment() {
     let manifest = r#"
+        options.compiler.default = "no rival of the built-in name"
         library = [
             { name = "gcc", if = "compiler == 'gcc' && compiler-version >= 4.7 && os == 'linux'" },
             { name = "clang", if = "compiler == 'clang'" },
@@ -96,6 +123,7 @@ fn conditions_see_the_machine_the_profile_and_the_environment() {
     let present = other
         .stdout
         .lines()
+        .skip_while(|line| !line.starts_with("target"))
         .skip(1)
         .take_while(|line| !line.is_empty());
     assert_eq!(

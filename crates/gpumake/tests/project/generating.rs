@@ -59,7 +59,63 @@ fn a_command_that_fails_or_forgets_an_output_fails_the_build() {
     sandbox.replace("gpumake.toml", "\"sh\"", "\"no-such-shell\"");
     assert_has(
         &sandbox.status(1, "build").stderr,
-        "cannot find the program `no-such-shell`",
+        "cannot find the program `no-such-shell`\n  --> gpumake.toml:5:12",
+    );
+}
+
+#[test]
+fn a_missing_program_stops_only_the_builds_that_need_it() {
+    let manifest = r#"
+        generate = [{ name = "made", command = ["no-such-tool"], outputs = ["made.h"] }]
+        executable = [{ name = "app", sources = ["main.c"] }]
+    "#;
+    let sandbox = project(manifest, &[("main.c", EMPTY_MAIN)]);
+    assert_eq!(sandbox.status(1, "build").steps(), [""; 0]);
+    sandbox.ok("build app");
+}
+
+#[test]
+fn a_file_that_a_flag_names_is_an_input() {
+    let manifest = r#"
+        generate = [{ name = "made", command = ["dd", "if=value.txt", "of=${out}/made.h"], outputs = ["made.h"] }]
+        executable = [{ name = "app", sources = ["main.c"], uses = ["made"] }]
+    "#;
+    let sandbox = project(
+        manifest,
+        &[("main.c", &format!("#include <made.h>\n{PRINT_VALUE}"))],
+    );
+    for value in ["1", "2"] {
+        sandbox.write("value.txt", format!("#define VALUE {value}"));
+        assert_eq!(sandbox.ok("run").stdout, value);
+    }
+    assert_eq!(sandbox.ok("build").stderr, "Up to date\n");
+}
+
+#[test]
+fn a_file_that_outputs_forgets_is_missing_with_the_cache_and_without() {
+    let script = "touch $1/table.c $1/sub/table.h $1/extra.h";
+    let main = format!("#include <extra.h>\n{EMPTY_MAIN}");
+    let sandbox = project(
+        SCRIPTED,
+        &[("main.c", &main), ("make.sh", script), ("number.txt", "")],
+    );
+    for _ in 0..2 {
+        let stderr = sandbox.status(1, "build").stderr;
+        assert_has(&stderr, "removed `extra.h`, which `outputs` does not list");
+        assert_has(&stderr, "extra.h: No such file");
+        sandbox.ok("clean");
+    }
+}
+
+#[test]
+fn no_program_from_the_path_stands_in_for_one_that_is_left_out() {
+    let manifest = r#"
+        generate = [{ name = "made", command = ["touch", "${out}/made.h"], outputs = ["made.h"] }]
+        executable = [{ name = "touch", sources = ["main.c"], if = "false" }]
+    "#;
+    assert_has(
+        &project(manifest, &[]).ok("build").stderr,
+        "left out made: `touch` is left out",
     );
 }
 
@@ -89,13 +145,13 @@ fn a_users_text_stays_text_in_a_generated_header() {
         generate = [{ name = "config", template = "config.h.in", values = { tag = "v${project.version}" } }]
         executable = [{ name = "app", sources = ["main.c"], uses = ["config"], c-flags = ["-trigraphs"] }]
     "#;
-    let template = "/* @motto@ */ // @motto@\n#define TEXT \"@tag@ @option.motto@\"\n#define FAST @option.fast@\n";
-    let main = "#include <config.h>\nint printf(const char*, ...);\nint main(void) { printf(\"%d %s\", FAST, TEXT); }";
+    let template = "/* @motto@ */ // @motto@\n#define TEXT \"@tag@ @option.motto@\"\n#define FAST @option.fast@\nchar raw[] = R\"(@motto@)\";\n";
+    let main = "#include <config.h>\nint printf(const char*, ...);\nint main(void) { printf(\"%d %s %s\", FAST, TEXT, raw); }";
     let sandbox = project(manifest, &[("main.c", main), ("config.h.in", template)]);
     let motto = "\"); */ @tag@ ${x} %s ü\n#error ??/ \\";
     let run = ends_with(
         0,
         &mut sandbox.gpumake(&["run", "--set", &format!("motto={motto}")]),
     );
-    assert_eq!(run.stdout, format!("1 v1.2.3 {motto}"));
+    assert_eq!(run.stdout, format!("1 v1.2.3 {motto} {motto}"));
 }

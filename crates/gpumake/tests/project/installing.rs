@@ -140,6 +140,31 @@ fn destdir_and_the_library_folder_are_honoured() {
 }
 
 #[test]
+fn every_user_can_read_the_prefix_and_a_second_install_touches_only_what_changed() {
+    let sandbox = project(SHARED, &SHARED_FILES);
+    sandbox.output("sh", &["-c", "umask 077 && gpumake install --prefix new/p"]);
+    assert_eq!(sandbox.output("find", &["new", "!", "-perm", "-004"]), "");
+    sandbox.output(
+        "find",
+        &[
+            "new",
+            "-type",
+            "f",
+            "-exec",
+            "touch",
+            "-d",
+            "2001-01-01",
+            "{}",
+            "+",
+        ],
+    );
+    sandbox.write("include/demo/outer.h", "int value();");
+    sandbox.ok("install --prefix new/p");
+    let renewed = sandbox.output("find", &["new", "-type", "f", "-newermt", "2002-01-01"]);
+    assert_eq!(renewed, "new/p/include/demo/outer.h\n");
+}
+
+#[test]
 fn a_shared_library_brings_its_private_ones_and_its_version_is_checked() {
     let sandbox = project(SHARED, &SHARED_FILES);
     install_and_move(&sandbox, "--offline");
@@ -233,16 +258,15 @@ fn a_users_text_stays_text_in_the_package_files() {
     let text = r#"a b; \"c\" $${prefix} $<1:x> $$(d) #e 'f' \\ @g@ [h] >"#;
     let manifest = format!(
         "[project]\nname = 'demo'\ndescription = \"one # ${{prefix}}\\nLibs: -lbad \\\\\"\n\
-         [[library]]\nname = 'text'\npublic-defines = ['''ONE=\"{text}\"''', '''TWO=\"{}\"''', 'PICK(a,b)=b']\n",
+         [[library]]\nname = 'text'\npublic-defines = ['''ONE=\"{text}\"''', '''TWO=\"{}\"''', 'OPEN=\"[\"', 'PICK(a,b)=b', 'SHUT=\"]]\"', 'LAST=\"\"']\n",
         text.replace(['#', '$'], "")
     );
-    let source =
-        "int printf(const char*, ...);\nint main(void) { printf(\"%s|%s\", ONE, PICK(0, TWO)); }";
+    let source = "int printf(const char*, ...);\nint main(void) { printf(OPEN SHUT LAST \"%s|%s\", ONE, PICK(0, TWO)); }";
     let sandbox = project("", &[("main.c", source)]);
     sandbox.write("gpumake.toml", manifest);
     install_and_move(&sandbox, "--offline");
     let one = r#"a b; "c" ${prefix} $<1:x> $(d) #e 'f' \ @g@ [h] >"#;
-    let expected = format!("{one}|{}", one.replace(['#', '$'], ""));
+    let expected = format!("[]]{one}|{}", one.replace(['#', '$'], ""));
     assert_eq!(with_pkg_config(&sandbox, "main.c", "text"), expected);
     assert_eq!(
         with_cmake(&sandbox, "main.c", "demo", "demo::text"),
@@ -268,6 +292,15 @@ fn nothing_is_installed_that_could_not_be_used() {
         &sandbox.status(2, "install --prefix p").stderr,
         "`outer` is installed and needs `inner`, which is not",
     );
+    sandbox.write("exports.map", "{ global: *; };");
+    for flags in ["'-Wl,--version-script=exports.map'", "'-L', 'include'"] {
+        sandbox.manifest(&format!(
+            "library = [{{ name = 'x', link-flags = [{flags}] }}]"
+        ));
+        let refusal = sandbox.status(2, "install --prefix p").stderr;
+        assert_has(&refusal, "the users of `x` get this flag");
+        assert_has(&refusal, "gpumake.toml:2:");
+    }
     sandbox.manifest(SHARED);
     sandbox.write("main.c", "broken");
     sandbox.status(1, "install --prefix p --keep-going");

@@ -119,6 +119,26 @@ fn wrong_types_show_the_right_form() {
         "`shared`",
     );
     refused("[cuda]\narchs = ^'8x'", "`8x`", "hint:");
+    refused(
+        "options.fast = ^true",
+        "expected a table",
+        "{ default = true }",
+    );
+    refused(
+        "dependencies.z = ^'zlib'",
+        "expected a table",
+        "{ pkg-config = 'zlib' }",
+    );
+    refused(
+        "dependencies.z.library = ['z', ^'a/z']",
+        "`a/z` is not the name",
+        "`prefixes`",
+    );
+    refused(
+        "[project]\nname = 'x'\ncxx-standard = ^26\n[[library]]\nname = 'k'\nsources = ['a/k.cu']",
+        "not a C++ standard that nvcc has",
+        "",
+    );
 }
 
 #[test]
@@ -137,6 +157,24 @@ fn missing_files_and_empty_globs() {
         "did you mean `main.c`?",
     );
     refused_in_a_program("sources = [^'src/*.c']", "`src/*.c` matches no file", "");
+    refused_in_a_program(
+        "sources = ['*.c', ^'!mian.c']",
+        "does not exist",
+        "`main.c`?",
+    );
+    refused_in_a_program("sources = ['**/*.cu', ^'!a']", "`a` is a folder", "a/*");
+    refused_in_a_program("sources = ['*.c', ^'!old/*']", "matches no file", "");
+    refused_in_a_program("sources = [^'']", "an empty entry names no file", "");
+    for (program, message) in [
+        ("a/make.py", "does not exist"),
+        ("a/x.h", "is not executable"),
+    ] {
+        refused(
+            &format!("generate = [{{ name = 'g', command = [^'{program}'], outputs = ['g.h'] }}]"),
+            message,
+            "",
+        );
+    }
     refused_in_a_program("sources = [^'a']", "`a` is a folder", "a/*");
     refused_in_a_program("sources = [^'a\\k.cu']", "does not exist", "`/`");
     refused_in_a_program(
@@ -239,6 +277,11 @@ fn unknown_lists_targets_and_names() {
         "unknown name `@nothing@` on line 1",
         "",
     );
+    refused(
+        &format!("{APP}if = '^found.opencl'"),
+        "unknown name `found.opencl`",
+        "declare `opencl` under [dependencies]",
+    );
     refused("dependencies.x.toolkit = ^'cublass'", "cublass", "cublas");
 }
 
@@ -247,6 +290,45 @@ fn a_slip_in_a_target_that_is_left_out_shows_too() {
     refused_in_a_program(
         "if = 'false'\nsources = [^'${nothing}.c']",
         "unknown list or variable `nothing`",
+        "",
+    );
+    refused_in_a_program(
+        "if = 'false'\nuses = [^'${nothing}']",
+        "unknown list or variable `nothing`",
+        "",
+    );
+    refused(
+        "profile.debug.optimize = ^9",
+        "not an optimisation level",
+        "",
+    );
+    refused(
+        "profile.debug.defines = [^'${nothing}']",
+        "unknown list or variable `nothing`",
+        "",
+    );
+}
+
+#[test]
+fn a_key_that_would_do_nothing() {
+    refused(
+        &format!("{APP}[[test]]\nname = 't'\nrun = 'app'\ndefines = [^'X']"),
+        "a test with `run` builds nothing",
+        "give this to `app`",
+    );
+    refused(
+        "generate = [{ name = 'g', template = 'main.c', inputs = [^'notes.txt'] }]",
+        "`inputs` are for a command",
+        "",
+    );
+    refused(
+        "generate = [{ name = 'g', command = ['true'], values = { ^a = 1 } }]",
+        "`values` are for a template",
+        "",
+    );
+    refused(
+        &format!("lists.none = []\n{APP}uses = [^{{ any-of = ['${{none}}'] }}]"),
+        "`any-of` has no names",
         "",
     );
 }

@@ -155,7 +155,7 @@ fn a_library_or_a_script_from_outside_counts_for_the_link() {
         [[executable]]
         name = "app"
         sources = ["main.c"]
-        link-flags = ["-Lfirst", "-Lsecond", "-lvalue", "-Wl,--version-script=app.map"]
+        link-flags = ["-Wl,-L,first", "-Xlinker", "-Lsecond", "-lvalue", "-Wl,--version-script=app.map,-Map=written.map"]
     "#;
     let sandbox = project(
         manifest,
@@ -213,6 +213,42 @@ fn a_glob_follows_the_folder_and_removed_things_do_not_linger() {
         listed,
         "bin/notes.txt\nlib/libnext.so\nlib/libnext.so.1\nlib/libnext.so.1.2.3\nobjects/next\n"
     );
+}
+
+#[test]
+fn nothing_lingers_from_a_build_that_was_killed_or_moved() {
+    let manifest = r#"
+        executable = [{ name = "killer", sources = ["main.c"] }]
+        generate = [{ name = "made", command = ["killer"], outputs = ["made.h"] }]
+    "#;
+    let source =
+        "#include <signal.h>\n#include <unistd.h>\nint main(void) { kill(getppid(), SIGKILL); }";
+    let sandbox = project("", &[("first/main.c", source)]);
+    sandbox.write("first/gpumake.toml", format!("{HEADING}{manifest}"));
+    sandbox.line("build -C first").assert().interrupted();
+    assert!(sandbox.has(&format!("first/{BIN}/killer")));
+    fs::rename(sandbox.path("first"), sandbox.path("second")).unwrap();
+    sandbox.write("second/gpumake.toml", HEADING);
+    sandbox.ok("build -C second");
+    assert_eq!(sandbox.output("ls", &["second/gpumake-out/release"]), "");
+}
+
+#[test]
+fn options_and_variables_count_each_time_they_change() {
+    let manifest = r#"
+        options.fast.default = false
+        generate = [{ name = "config", template = "config.h.in", values = { tens = "${env.TENS:-0}" } }]
+        executable = [{ name = "app", sources = ["main.c"], uses = ["config"], defines = ["FAST=${option.fast}"] }]
+    "#;
+    let main = format!("#include <config.h>\n{PRINT_VALUE}");
+    let template = "#define VALUE (@tens@ * 10 + FAST)";
+    let sandbox = project(manifest, &[("main.c", &main), ("config.h.in", template)]);
+    let run = |line, tens| ends_with(0, sandbox.line(line).env("TENS", tens)).stdout;
+    assert_eq!(run("run", "1"), "10");
+    assert_eq!(run("run --set fast=true", "1"), "11");
+    assert_eq!(run("run", "2"), "20");
+    sandbox.replace("config.h.in", "* 10", "* 100");
+    assert_eq!(run("run", "2"), "200");
 }
 
 #[test]

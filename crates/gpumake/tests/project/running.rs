@@ -74,6 +74,10 @@ fn the_junit_report_is_xml_whatever_a_test_prints() {
     let expected = "4 1 1 1\npasses system-out\ncrashes error\nfails failure system-out\nskips skipped\n\
                     '<a & \"b\"> ]]> \\\\u{1b}\\ufffd\\\\u{0}'\n";
     assert_eq!(sandbox.output("python3", &["-c", script]), expected);
+
+    sandbox.write("sh.c", "broken");
+    sandbox.status(1, "test --junit reports/junit.xml");
+    assert!(!sandbox.has("reports/junit.xml"));
 }
 
 #[test]
@@ -106,7 +110,7 @@ fn variables_are_read_when_a_test_runs_and_rebuild_nothing() {
         run = "sh"
         args = ["-c", 'echo "$$OWN $${PWD##*/} $$*"', "sh", 32, "${env.PLATFORM:-0}"]
         env = { OWN = "own" }
-        directory = "data"
+        working-directory = "data"
         when = [{ if = "env.DEVICE != ''", args = ["-device", "${env.DEVICE}"] }]
 
         [[task]]
@@ -171,4 +175,30 @@ fn an_interrupt_ends_the_running_tests() {
         std::fs::read(&process).unwrap_or_default().is_empty()
     };
     assert!((0..500).any(has_ended));
+}
+
+#[test]
+fn programs_load_the_build_s_library_before_an_installed_copy() {
+    let manifest = r#"
+        library = [{ name = "value", kind = "shared", sources = ["value.c"] }]
+        executable = [{ name = "app", sources = ["main.c"], uses = ["value"] }]
+        generate = [{ name = "note", command = ["app", "${out}/note.txt"], outputs = ["note.txt"] }]
+        test = [{ name = "check", run = "app" }]
+    "#;
+    let main = "#include <stdio.h>\nint value(void);\nint main(int count, char** words) {\n\
+                fprintf(count > 1 ? fopen(words[1], \"w\") : stdout, \"%d\", value()); return value() != 2; }";
+    let value = "__attribute__((visibility(\"default\"))) int value(void) { return 1; }";
+    let sandbox = project(manifest, &[("main.c", main), ("value.c", value)]);
+    sandbox.ok("install --prefix old");
+    sandbox.replace("value.c", "return 1", "return 2");
+    for line in ["test", "run app", "build note"] {
+        let mut gpumake = sandbox.line(line);
+        ends_with(0, gpumake.env("LD_LIBRARY_PATH", sandbox.path("old/lib")));
+    }
+    assert_eq!(
+        sandbox.read_text("gpumake-out/release/generated/note/note.txt"),
+        "2"
+    );
+    let mut alone = sandbox.command(sandbox.path(format!("{BIN}/app")));
+    ends_with(1, alone.env("LD_LIBRARY_PATH", sandbox.path("old/lib")));
 }

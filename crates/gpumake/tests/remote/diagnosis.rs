@@ -8,7 +8,7 @@ use tonic::Status;
 
 use crate::buildbox::BuildBox;
 use crate::client::{Client, assert_one_warning};
-use crate::proxy::Proxy;
+use crate::proxy::{Proxy, Reply, wire};
 
 fn text(client: &Client, args: &[&str], status: i32) -> String {
     let result = client.gpumake(args).assert().code(status);
@@ -75,4 +75,21 @@ fn the_statistics_and_the_report_show_remote_work() {
     assert!(text(&client, &["explain"], 0).contains("remotely"));
     let report = text(&client, &["report", "--json"], 0).replace(' ', "");
     assert!(report.contains(r#""outcome":"remote""#), "{report}");
+    assert!(report.contains(r#""remote_stages":1"#), "{report}");
+
+    client.empty_cache();
+    client.run(&["nvcc", "-ptx", "k.cu"]);
+    assert!(text(&client, &["explain"], 0).contains(": 1 from the remote cache;"));
+}
+
+#[test]
+fn doctor_notices_a_server_that_has_stopped_keeping_results() {
+    let server = BuildBox::with(&[]);
+    let proxy = Proxy::start(&server, |call, earlier| match (call.method(), earlier) {
+        ("UpdateActionResult", 1..) => Reply::of(wire::ActionResult::default()),
+        _ => call.forward(),
+    });
+    let client = Client::new(&proxy.address(), "write");
+    text(&client, &["doctor"], 0);
+    assert!(text(&client, &["doctor"], 1).contains("does not keep what it is given"));
 }

@@ -99,6 +99,23 @@ fn line_information_equals_that_of_a_local_build() {
 }
 
 #[test]
+fn a_variable_that_the_optimiser_reads_is_obeyed() {
+    let server = BuildBox::start();
+    let client = Client::new(&server.address(), "execute");
+    let mut build = client.gpumake(&["nvcc", "-ptx", "-arch=sm_90", "k.cu"]);
+    build
+        .env("NV_NVVM_VERSION", "nvvm-latest")
+        .assert()
+        .success();
+    assert!(
+        client
+            .sandbox
+            .read_text("k.ptx")
+            .contains("Based on NVVM 20")
+    );
+}
+
+#[test]
 fn an_error_in_the_code_is_nvccs_own_and_no_fault_of_the_remote() {
     let server = BuildBox::start();
     let client = Client::new(&server.address(), "execute");
@@ -140,6 +157,7 @@ fn the_platform_is_sent_sorted_in_both_of_its_places() {
     let request: wire::ExecuteRequest = proxy.calls("Execute")[0].request();
     let action = wire::Action::decode(blob(request.action_digest)).unwrap();
     let command = wire::Command::decode(blob(action.command_digest)).unwrap();
+    assert_eq!(action.timeout, None, "a server may refuse any");
     #[expect(deprecated)]
     for platform in [action.platform, command.platform] {
         let properties = platform.unwrap().properties.into_iter();

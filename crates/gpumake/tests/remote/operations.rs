@@ -6,6 +6,8 @@ use bazel_remote_apis::google::longrunning::{Operation, operation};
 use bazel_remote_apis::google::{protobuf, rpc};
 use prost::Message;
 use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, StatusExt};
+use wire::execution_stage::Value as Stage;
 
 use crate::buildbox::BuildBox;
 use crate::client::{Client, assert_one_warning};
@@ -18,23 +20,26 @@ fn any(name: &str, message: &impl Message) -> protobuf::Any {
     }
 }
 
-/// A stream that says that the operation is queued, and then breaks.
-fn queued_then_cut() -> Reply {
+fn at_stage(stage: Stage) -> Reply {
     let metadata = wire::ExecuteOperationMetadata {
-        stage: wire::execution_stage::Value::Queued.into(),
+        stage: stage.into(),
         ..Default::default()
     };
-    let operation = Operation {
+    Reply::of(Operation {
         name: "operations/first".into(),
         metadata: Some(any(
             "build.bazel.remote.execution.v2.ExecuteOperationMetadata",
             &metadata,
         )),
         ..Default::default()
-    };
+    })
+}
+
+/// A stream that says that the operation is queued, and then breaks.
+fn queued_then(code: Code) -> Reply {
     Reply {
-        error: Some(Status::unavailable("cut")),
-        ..Reply::of(operation)
+        error: Some(Status::new(code, "cut")),
+        ..at_stage(Stage::Queued)
     }
 }
 
@@ -69,27 +74,29 @@ fn assert_runs_remotely(proxy: &Proxy) {
 
 #[test]
 fn a_broken_stream_rejoins_its_operation() {
-    let server = BuildBox::start();
-    let outcome = OnceLock::new();
-    let proxy = Proxy::start(&server, move |call, _| match call.method() {
-        "Execute" => {
-            outcome.get_or_init(|| call.forward());
-            queued_then_cut()
-        }
-        "WaitExecution" => outcome.get().unwrap().clone(),
-        _ => call.forward(),
-    });
-    assert_runs_remotely(&proxy);
-    assert_eq!(proxy.calls("Execute").len(), 1);
-    let rejoined: wire::WaitExecutionRequest = proxy.calls("WaitExecution")[0].request();
-    assert_eq!(rejoined.name, "operations/first");
+    for code in [Code::Unavailable, Code::DeadlineExceeded] {
+        let server = BuildBox::start();
+        let outcome = OnceLock::new();
+        let proxy = Proxy::start(&server, move |call, _| match call.method() {
+            "Execute" => {
+                outcome.get_or_init(|| call.forward());
+                queued_then(code)
+            }
+            "WaitExecution" => outcome.get().unwrap().clone(),
+            _ => call.forward(),
+        });
+        assert_runs_remotely(&proxy);
+        assert_eq!(proxy.calls("Execute").len(), 1);
+        let rejoined: wire::WaitExecutionRequest = proxy.calls("WaitExecution")[0].request();
+        assert_eq!(rejoined.name, "operations/first");
+    }
 }
 
 #[test]
 fn a_forgotten_operation_starts_again() {
     let server = BuildBox::start();
     let proxy = Proxy::start(&server, |call, earlier| match (call.method(), earlier) {
-        ("Execute", 0) => queued_then_cut(),
+        ("Execute", 0) => queued_then(Code::Unavailable),
         ("WaitExecution", _) => Status::not_found("forgotten").into(),
         _ => call.forward(),
     });
@@ -134,32 +141,11 @@ fn inputs_that_the_server_has_lost_are_sent_again() {
     assert_eq!(proxy.calls("Execute").len(), 2);
 }
 
-/// A `google.rpc.PreconditionFailure` with one violation.
+/// A failed precondition with one violation.
 fn missing(subject: String) -> rpc::Status {
-    #[derive(Message)]
-    struct Violation {
-        #[prost(string, tag = "1")]
-        kind: String,
-        #[prost(string, tag = "2")]
-        subject: String,
-    }
-    #[derive(Message)]
-    struct Failure {
-        #[prost(message, repeated, tag = "1")]
-        violations: Vec<Violation>,
-    }
-    let violations = vec![Violation {
-        kind: "MISSING".into(),
-        subject,
-    }];
-    rpc::Status {
-        code: Code::FailedPrecondition.into(),
-        message: String::new(),
-        details: vec![any(
-            "google.rpc.PreconditionFailure",
-            &Failure { violations },
-        )],
-    }
+    let details = ErrorDetails::with_precondition_failure_violation("MISSING", subject, "");
+    let status = Status::with_error_details(Code::FailedPrecondition, "", details);
+    rpc::Status::decode(status.details()).unwrap()
 }
 
 #[test]
@@ -170,6 +156,40 @@ fn a_cached_failure_is_not_believed() {
         _ => call.forward(),
     });
     assert_runs_remotely(&proxy);
+}
+
+#[test]
+fn a_cached_result_whose_files_are_gone_is_made_again() {
+    let server = BuildBox::start();
+    let proxy = Proxy::start(&server, |call, _| match call.method() {
+        "Execute" if !call.request::<wire::ExecuteRequest>().skip_cache_lookup => {
+            let evicted = wire::Digest {
+                hash: "0".repeat(64),
+                size_bytes: 1,
+            };
+            done(&wire::ExecuteResponse {
+                result: Some(wire::ActionResult {
+                    stderr_digest: Some(evicted),
+                    ..Default::default()
+                }),
+                cached_result: true,
+                ..Default::default()
+            })
+        }
+        _ => call.forward(),
+    });
+    assert_runs_remotely(&proxy);
+}
+
+#[test]
+fn a_verifying_build_takes_nothing_from_the_workers_cache() {
+    let server = BuildBox::start();
+    let proxy = Proxy::watching(&server);
+    let client = Client::new(&proxy.address(), "execute");
+    let mut build = client.gpumake(&["nvcc", "-ptx", "k.cu"]);
+    build.env("GPUMAKE_VERIFY", "1").assert().success();
+    let request: wire::ExecuteRequest = proxy.calls("Execute")[0].request();
+    assert!(request.skip_cache_lookup);
 }
 
 #[test]
@@ -204,11 +224,47 @@ fn an_action_that_keeps_failing_is_started_three_times() {
 fn a_stage_that_no_worker_takes_runs_here() {
     let server = BuildBox::start();
     let proxy = Proxy::start(&server, |call, _| match call.method() {
-        "Execute" | "WaitExecution" => queued_then_cut(),
+        "Execute" | "WaitExecution" => queued_then(Code::Unavailable),
         _ => call.forward(),
     });
     let mut client = Client::new(&proxy.address(), "execute");
     client.set("_QUEUE_TIMEOUT", "0.01");
     assert_one_warning(&client.compile_kernel(), "no worker took a stage");
     assert_eq!(client.device_stages("ran"), [1, 1]);
+}
+
+#[test]
+fn a_stage_that_is_never_acknowledged_runs_here() {
+    let server = BuildBox::start();
+    let proxy = Proxy::with_one_stream(&server, |call, _| match call.method() {
+        "Execute" => Reply::default().hanging(),
+        _ => call.forward(),
+    });
+    let mut client = Client::new(&proxy.address(), "execute");
+    client.set("_TIMEOUT", "4").set("_QUEUE_TIMEOUT", "0.01");
+    client.set("_EXECUTION_TIMEOUT", "30");
+    // The waiting operation has used up its connection, and yet the server is seen to be alive.
+    assert_one_warning(&client.run(&["nvcc", "-ptx", "k.cu"]), "no worker took");
+}
+
+#[test]
+fn a_stage_that_a_worker_took_without_a_word_is_waited_for() {
+    let server = BuildBox::start();
+    let outcome = OnceLock::new();
+    let proxy = Proxy::start(&server, move |call, _| match call.method() {
+        "Execute" => {
+            outcome.get_or_init(|| call.forward().messages.pop().unwrap());
+            at_stage(Stage::Queued).hanging()
+        }
+        "WaitExecution" => {
+            let mut reply = at_stage(Stage::Executing);
+            reply.messages.extend(outcome.get().cloned());
+            reply
+        }
+        _ => call.forward(),
+    });
+    let mut client = Client::new(&proxy.address(), "execute");
+    client.set("_QUEUE_TIMEOUT", "0.01");
+    assert_eq!(client.run(&["nvcc", "-ptx", "k.cu"]), "");
+    assert_eq!(client.device_stages("remote"), [1, 0]);
 }

@@ -5,13 +5,12 @@ use std::sync::{Arc, RwLock};
 use std::thread::sleep;
 use std::time::Duration;
 
-use bazel_remote_apis::google::{protobuf, rpc};
-use prost::Message;
 use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, StatusExt};
 
 use crate::buildbox::{BuildBox, listener};
 use crate::client::{Client, assert_one_warning};
-use crate::proxy::Proxy;
+use crate::proxy::{Proxy, Reply};
 
 /// Compiles three files, each in a process of its own, and gives all the messages.
 fn build(client: &Client) -> String {
@@ -51,14 +50,42 @@ fn a_silent_server_is_waited_for_once() {
 #[test]
 fn a_slow_server_is_left_alone_though_it_answers_in_time() {
     let server = BuildBox::with(&[]);
+    // Each process makes one lookup, so none can tell by itself.
     let proxy = Proxy::start(&server, |call, _| {
-        sleep(Duration::from_millis(1100));
+        if call.method() == "GetActionResult" {
+            sleep(Duration::from_millis(1100));
+        }
         call.forward()
     });
-    let mut client = Client::new(&proxy.address(), "write");
+    let mut client = Client::new(&proxy.address(), "read");
     client.set("_TIMEOUT", "2");
     assert_one_warning(&build(&client), "building without the remote");
+    assert!(proxy.calls("GetActionResult").len() <= 2);
+}
+
+#[test]
+fn failures_that_are_slow_to_come_share_one_time_out() {
+    let server = BuildBox::with(&[]);
+    let proxy = Proxy::start(&server, |_, _| {
+        sleep(Duration::from_millis(600));
+        Status::unavailable("no route").into()
+    });
+    let mut client = Client::new(&proxy.address(), "read");
+    client.set("_TIMEOUT", "1");
+    assert_one_warning(&build(&client), "building without the remote");
     assert!(proxy.all_calls().len() <= 2);
+}
+
+#[test]
+fn an_upload_that_stops_gets_no_credit_for_what_it_has_sent() {
+    let server = BuildBox::start();
+    let proxy = Proxy::start(&server, |call, _| match call.method() {
+        "Write" => Reply::default().hanging(),
+        _ => call.forward(),
+    });
+    let mut client = Client::new(&proxy.address(), "execute");
+    client.set("_TIMEOUT", "3");
+    assert_one_warning(&client.run(&["nvcc", "-ptx", "k.cu"]), "no answer for 11s");
 }
 
 #[test]
@@ -146,27 +173,10 @@ fn a_busy_server_is_asked_again() {
 
 #[test]
 fn a_server_that_asks_for_a_long_pause_is_left_alone() {
-    #[derive(Message)]
-    struct RetryInfo {
-        #[prost(message, optional, tag = "1")]
-        retry_delay: Option<protobuf::Duration>,
-    }
     let server = BuildBox::with(&[]);
     let proxy = Proxy::start(&server, |_, _| {
-        let retry_delay = Some(protobuf::Duration {
-            seconds: 3600,
-            nanos: 0,
-        });
-        let details = vec![protobuf::Any {
-            type_url: "type.googleapis.com/google.rpc.RetryInfo".into(),
-            value: RetryInfo { retry_delay }.encode_to_vec(),
-        }];
-        let status = rpc::Status {
-            code: Code::Unavailable.into(),
-            message: String::new(),
-            details,
-        };
-        Status::with_details(Code::Unavailable, "closed", status.encode_to_vec().into()).into()
+        let details = ErrorDetails::with_retry_info(Some(Duration::from_secs(3600)));
+        Status::with_error_details(Code::Unavailable, "closed", details).into()
     });
     assert_one_warning(&build(&Client::new(&proxy.address(), "read")), "closed");
     assert_eq!(proxy.all_calls().len(), 1);

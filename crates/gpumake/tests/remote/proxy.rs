@@ -9,9 +9,10 @@ use std::task::{Context, Poll};
 use prost::Message;
 use prost::bytes::{Buf, BufMut};
 use tokio::runtime::{Handle, Runtime};
+use tokio_stream::StreamExt;
 use tonic::body::Body;
 use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
-use tonic::codegen::{BoxFuture, Service, http};
+use tonic::codegen::{BoxFuture, BoxStream, Service, http};
 use tonic::metadata::MetadataMap;
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Channel, Endpoint, Server, ServerTlsConfig};
@@ -68,18 +69,27 @@ impl Call {
     }
 }
 
-/// Some messages, and then success or an error.
+/// Some messages, and then success, an error or silence.
 #[derive(Clone, Default)]
 pub(crate) struct Reply {
     pub(crate) messages: Vec<Vec<u8>>,
     pub(crate) error: Option<Status>,
+    pub(crate) hangs: bool,
 }
 
 impl Reply {
     pub(crate) fn of(message: impl Message) -> Self {
         Self {
             messages: vec![message.encode_to_vec()],
-            error: None,
+            ..Self::default()
+        }
+    }
+
+    /// The same messages on a stream that never ends.
+    pub(crate) fn hanging(self) -> Self {
+        Self {
+            hangs: true,
+            ..self
         }
     }
 }
@@ -93,8 +103,8 @@ impl From<Status> for Reply {
             status.details().to_vec().into(),
         );
         Self {
-            messages: Vec::new(),
             error: Some(error),
+            ..Self::default()
         }
     }
 }
@@ -121,6 +131,15 @@ impl Proxy {
     pub(crate) fn encrypting(server: &BuildBox, tls: ServerTlsConfig) -> Self {
         let builder = Server::builder().tls_config(tls).unwrap();
         Self::serve(builder, server, Arc::new(|call, _| call.forward()))
+    }
+
+    /// [`Self::start`], for one request at a time on each connection.
+    pub(crate) fn with_one_stream(
+        server: &BuildBox,
+        answer: impl Fn(&Call, usize) -> Reply + Send + Sync + 'static,
+    ) -> Self {
+        let builder = Server::builder().max_concurrent_streams(1);
+        Self::serve(builder, server, Arc::new(answer))
     }
 
     fn serve(builder: Server, server: &BuildBox, answer: Arc<Answer>) -> Self {
@@ -203,7 +222,7 @@ struct Method {
 
 impl tonic::server::StreamingService<Vec<u8>> for Method {
     type Response = Vec<u8>;
-    type ResponseStream = tokio_stream::Iter<std::vec::IntoIter<Result<Vec<u8>, Status>>>;
+    type ResponseStream = BoxStream<Vec<u8>>;
     type Future = BoxFuture<Response<Self::ResponseStream>, Status>;
 
     fn call(&mut self, request: Request<Streaming<Vec<u8>>>) -> Self::Future {
@@ -231,9 +250,11 @@ impl tonic::server::StreamingService<Vec<u8>> for Method {
                 };
                 answer(&call, earlier)
             });
-            let Reply { messages, error } = reply.await.unwrap();
-            let items: Vec<_> = messages.into_iter().map(Ok).chain(error.map(Err)).collect();
-            Ok(Response::new(tokio_stream::iter(items)))
+            let reply = reply.await.unwrap();
+            let items = (reply.messages.into_iter().map(Ok)).chain(reply.error.map(Err));
+            let silence = tokio_stream::pending().take(reply.hangs.into());
+            let stream: Self::ResponseStream = Box::pin(tokio_stream::iter(items).chain(silence));
+            Ok(Response::new(stream))
         })
     }
 }
@@ -246,7 +267,7 @@ async fn collect(mut stream: Streaming<Vec<u8>>) -> Reply {
             Ok(None) => {
                 return Reply {
                     messages,
-                    error: None,
+                    ..Reply::default()
                 };
             }
             Err(status) => {

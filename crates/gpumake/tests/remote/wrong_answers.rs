@@ -149,4 +149,5 @@ fn a_workers_file_at_an_unexpected_path_is_not_written() {
     assert_one_warning(&client.compile_kernel(), "a path that was not asked for");
     assert_eq!(client.device_stages("ran"), [1, 1]);
     assert!(!client.sandbox.temporary().join("stray").exists());
+    assert_eq!(proxy.calls("Execute").len(), 1, "ptxas waited in vain too");
 }

@@ -80,6 +80,11 @@ impl Sandbox {
         self.root.path().join("cache")
     }
 
+    /// The `HOME` of every command.
+    pub(crate) fn home(&self) -> PathBuf {
+        self.root.path().join("home")
+    }
+
     /// The `TMPDIR` of every command.
     pub(crate) fn temporary(&self) -> PathBuf {
         self.root.path().join("tmp")
@@ -94,6 +99,18 @@ impl Sandbox {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, contents).unwrap();
+    }
+
+    /// Copies what is in `folder`, but for build outputs, to a path in the working folder.
+    pub(crate) fn copy(&self, folder: &Path, relative: impl AsRef<Path>) {
+        let entries = walkdir::WalkDir::new(folder).into_iter();
+        for entry in entries.filter_entry(|entry| entry.file_name() != "gpumake-out") {
+            let path = entry.unwrap().into_path();
+            if path.is_file() {
+                let below = path.strip_prefix(folder).unwrap();
+                self.write(relative.as_ref().join(below), fs::read(&path).unwrap());
+            }
+        }
     }
 
     #[track_caller]
@@ -119,7 +136,7 @@ impl Sandbox {
             .current_dir(self.path(""))
             .env_clear()
             .env("PATH", env::join_paths(search).unwrap())
-            .env("HOME", self.root.path().join("home"))
+            .env("HOME", self.home())
             .env("TMPDIR", self.temporary())
             .env("GPUMAKE_CACHE_DIR", self.cache())
             .env("GPUMAKE_CUDA", self.cuda.root());

@@ -45,6 +45,7 @@ fn ptx_that_the_driver_cannot_compile_is_found_before_anything_runs() {
         &["only PTX fits", "(CUDA 13.0)", "from CUDA 13.4", "add 90"],
     );
     assert_eq!(found["trial"], "started");
+    assert!(found["archs"][0].as_str().unwrap().starts_with("sm_"));
 }
 
 #[test]

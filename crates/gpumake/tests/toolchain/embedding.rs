@@ -70,12 +70,12 @@ fn the_assembled_form_holds_the_same_bytes() {
     sandbox.write(files[0], "");
     sandbox.write(files[1], contents());
     let arrays = Arrays::new("kernels_", &files).unwrap();
-    sandbox.write("kernels.h", arrays.declarations());
+    sandbox.write("kernels.h", arrays.declarations("owner"));
     sandbox.write(
         "data.s",
         arrays
             .iter()
-            .map(|array| array.assembly(array.file()))
+            .map(|array| array.assembly("owner", array.file()))
             .collect::<String>(),
     );
     assert_eq!(
@@ -126,4 +126,21 @@ fn an_input_is_never_overwritten() {
     sandbox.write("k.cl", "kept");
     run(&mut sandbox.gpumake(&["embed", "k.cl", "-o", "./k.cl"]), 2);
     assert_eq!(sandbox.read_text("k.cl"), "kept");
+}
+
+#[test]
+fn a_file_cannot_include_two_headers_that_give_one_name_other_bytes() {
+    let sandbox = Sandbox::new();
+    for folder in ["a", "b"] {
+        let [file, header] = ["k.ptx", "k.h"].map(|name| format!("{folder}/{name}"));
+        sandbox.write(&file, folder);
+        run(&mut sandbox.gpumake(&["embed", &file, "-o", &header]), 0);
+    }
+    for (second, status) in [("a", 0), ("b", 1)] {
+        sandbox.write(
+            "both.c",
+            format!("#include \"a/k.h\"\n#include \"{second}/k.h\"\n"),
+        );
+        run(sandbox.command("gcc").args(["-c", "both.c"]), status);
+    }
 }

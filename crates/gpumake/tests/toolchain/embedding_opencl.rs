@@ -72,6 +72,10 @@ fn make_rebuilds_the_header_when_a_nested_include_changes() {
             .args(["--question", "--what-if", "a lib/deep/inner.h"]),
         1,
     );
+    sandbox.write("src/k.cl", "// no includes\n");
+    std::fs::remove_file(sandbox.path("a lib/deep/inner.h")).unwrap();
+    run(&mut sandbox.command("make"), 0);
+    assert!(!sandbox.read_text("k.d").contains("inner.h"));
 }
 
 #[test]

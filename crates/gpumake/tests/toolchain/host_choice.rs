@@ -172,3 +172,15 @@ fn a_target_without_a_compiler_names_the_package() {
         &["`../arm`", "aarch64-linux-gnu"],
     );
 }
+
+#[test]
+fn each_compiler_keeps_the_arguments_of_its_own_variable() {
+    let request = HostRequest {
+        sysroot: Some("/root".as_ref()),
+        ..HostRequest::default()
+    };
+    let variables = (environment().with("CXX", "g++ -fno-rtti")).with("CC", "gcc -m32");
+    let host = HostCompiler::choose(&request, &variables).unwrap();
+    assert_eq!(host.args(), ["-fno-rtti", "--sysroot=/root"]);
+    assert_eq!(host.cc_args(), ["-m32", "--sysroot=/root"]);
+}

@@ -19,7 +19,7 @@ fn list(sandbox: &Sandbox) -> Command {
 fn toolkits(command: &mut Command) -> Vec<Value> {
     let printed: Value = serde_json::from_str(&run(command, 0).out).unwrap();
     let all = printed["toolkits"].as_array().unwrap().iter().cloned();
-    all.filter(|toolkit| toolkit["source"] != "usual place")
+    all.filter(|toolkit| toolkit["source"] != "usual_place")
         .collect()
 }
 

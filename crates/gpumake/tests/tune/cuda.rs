@@ -54,7 +54,7 @@ fn equal_code_runs_once_and_a_finalist_that_turns_wrong_cannot_win() {
             "correct",
             "wrong",
             "wrong",
-            "cannot-launch"
+            "cannot_launch"
         ]
     );
     assert_has(
@@ -109,6 +109,51 @@ fn candidates_get_the_architecture_and_flags_of_the_build() {
     assert_eq!(entry["outcome"], "tuned", "{entry}");
 }
 
+/// CUDA's own headers use the name `T`, and the build's header has the default's value.
+#[test]
+fn parameters_reach_a_source_as_they_do_in_the_build() {
+    let sandbox = cuda_project("parameters = { BLOCK = [32], T = [0, 1] }");
+    let start = "#include \"add_parameters.h\"\n#define FAULT T\nstatic_assert(M_PI > 3);\n";
+    sandbox.write("add.cu", format!("{start}{KERNEL}"));
+    let entry = tune_on_stand_in(&sandbox);
+    let second = trial(&entry, "T", 1);
+    assert_eq!(
+        (&second["status"], &second["same_as"]),
+        (&json!("correct"), &Value::Null)
+    );
+}
+
+#[test]
+fn a_template_is_found_whatever_its_arguments() {
+    let sandbox = cuda_project("parameters = { BLOCK = [32, 64], FAULT = [0] }");
+    let instance = "template __global__ void add<BLOCK>(int, float*, float*);";
+    sandbox.write("add.cu", format!("template <int> {KERNEL}\n{instance}"));
+    let entry = tune_on_stand_in(&sandbox);
+    assert_eq!(entry["finalists"][0]["parameters"]["BLOCK"], 64, "{entry}");
+}
+
+/// Each kernel compiles with fewer headers than the build reads, for some configuration.
+#[test]
+fn candidates_have_the_code_that_all_of_the_headers_give() {
+    // The second candidate alone needs a header.
+    let sandbox = cuda_project("parameters = { BLOCK = [32, 64], FAULT = [0] }");
+    let root = "\n#if BLOCK == 64\ny[i] = sqrtf(y[i]);\n#endif\n}";
+    sandbox.write("add.cu", KERNEL.replace("\n}", root));
+    assert_eq!(
+        trial(&tune_on_stand_in(&sandbox), "BLOCK", 64)["status"],
+        "correct"
+    );
+
+    // With all of the headers, the parameter makes no difference.
+    let sandbox = cuda_project("parameters = { BLOCK = [32], FAULT = [0, 1] }");
+    let guard = "#ifdef M_PI\n#undef FAULT\n#define FAULT 1\n#endif\n";
+    sandbox.write("add.cu", format!("{guard}{KERNEL}"));
+    assert_eq!(
+        trial(&tune_on_stand_in(&sandbox), "FAULT", 1)["same_as"],
+        json!({ "BLOCK": 32, "FAULT": 0 })
+    );
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn faults_on_a_gpu_are_recorded() {
@@ -120,5 +165,5 @@ fn faults_on_a_gpu_are_recorded() {
         .iter()
         .map(|trial| &trial["status"])
         .collect();
-    assert_eq!(statuses, ["correct", "out-of-bounds", "crashed", "correct"]);
+    assert_eq!(statuses, ["correct", "out_of_bounds", "crashed", "correct"]);
 }

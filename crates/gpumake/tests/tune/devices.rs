@@ -45,6 +45,13 @@ fn tuning_nothing_is_a_failure_that_says_why() {
         "did you mean `add`?",
     );
 
+    for mode in ["--list-devices", "--merge=other.toml"] {
+        assert_has(
+            &stderr(&sandbox, &["tune", mode, "--budget=9"], 2),
+            "cannot be used with",
+        );
+    }
+
     let without_drivers = sandbox
         .gpumake(&["tune"])
         .env("OCL_ICD_VENDORS", sandbox.temporary())

@@ -21,6 +21,7 @@ CUresult cuDriverGetVersion(int *version) { *version = 13000; return CUDA_SUCCES
 CUresult cuDeviceGetCount(int *count) { *count = 1; return CUDA_SUCCESS; }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { *device = ordinal; return CUDA_SUCCESS; }
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) { snprintf(name, size, "Stand-in"); return CUDA_SUCCESS; }
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) { memset(uuid, 1, sizeof *uuid); return CUDA_SUCCESS; }
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) { *bytes = 1 << 30; return CUDA_SUCCESS; }
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) { return CUDA_SUCCESS; }
 CUresult cuCtxSetCurrent(CUcontext context) { return CUDA_SUCCESS; }
@@ -54,7 +55,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 }
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
-    return strcmp(name, "_Z3addiPfS_") ? CUDA_ERROR_NOT_FOUND : sticky;
+    return strncmp(name, "_Z3add", 6) ? CUDA_ERROR_NOT_FOUND : sticky;
 }
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute name, CUfunction function) {

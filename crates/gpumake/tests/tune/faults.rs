@@ -37,22 +37,22 @@ fn planted_faults_are_recorded_and_the_right_candidate_wins() {
 
     let expected = [
         ("correct", "correct", ""),
-        ("compile-error", "compile", "<b>no</b> & never"),
+        ("compile_error", "compile", "<b>no</b> & never"),
         ("crashed", "runtime", "SIGSEGV"),
-        ("timed-out", "timeout", "no answer in 10 s"),
+        ("timed_out", "timeout", "no answer in 10 s"),
         (
-            "out-of-bounds",
+            "out_of_bounds",
             "correctness",
             "wrote y[1000], and `y` has 1000 elements",
         ),
         ("wrong", "correctness", "y[777] is"),
         (
-            "out-of-bounds",
+            "out_of_bounds",
             "correctness",
             "wrote x[5], and `x` is not an output",
         ),
-        ("out-of-bounds", "correctness", "wrote y[-1]"),
-        ("cannot-launch", "runtime", "bytes of local memory"),
+        ("out_of_bounds", "correctness", "wrote y[-1]"),
+        ("cannot_launch", "runtime", "bytes of local memory"),
         ("correct", "correct", ""),
     ];
     let t4: Value = serde_json::from_slice(&sandbox.read(entry["t4"].as_str().unwrap())).unwrap();
@@ -109,7 +109,7 @@ fn a_reference_that_cannot_give_the_answer_fails_its_entry_alone() {
     assert_has(&messages, "argument 1 does not fit");
     let results = sandbox.read_text("tuning.toml");
     assert_eq!(results.matches("[[result]]").count(), 1);
-    assert_has(&results, "kernel = \"add\"");
+    assert_has(&results, "name = \"add\"");
 }
 
 #[test]

@@ -42,6 +42,8 @@ fn the_lookup_falls_from_device_to_architecture_to_vendor_to_default_at_the_near
         result(["V", "old", "B"], 100, &[(500.0, 4), (550.0, 8)]),
         result(["V", "new", odd], 100, &[(1.0, 32), (1.5, 2)]),
         result(["V", "new", "C"], 100, &[(1.0, 32)]),
+        result(["X", "old", "E"], 100, &[(8.0, 2), (10.0, 1)]),
+        result(["X", "old", "F"], 100, &[(6.0, 4), (10.0, 1)]),
         result(["W", "old", "D"], 100, &[(1.0, 999), (2.0, 4)]),
     ];
     sandbox.write("tuning.toml", format!("version = 1\n{}", results.concat()));
@@ -52,6 +54,8 @@ fn the_lookup_falls_from_device_to_architecture_to_vendor_to_default_at_the_near
         (["V", "old", "unknown", "1"], 8),
         (["V", "new", odd, "100"], 32),
         (["V", "unknown", "unknown", "100"], 32),
+        // Only the default has a time on both devices, and it is the slowest on each.
+        (["X", "old", "unknown", "100"], 4),
         (["W", "old", "D", "100"], 4),
         (["unknown", "old", "A", "100"], 1),
     ] {

@@ -131,3 +131,38 @@ fn one_constraint_may_guard_the_next() {
         "#define WORK 2",
     );
 }
+
+#[test]
+fn two_kernels_of_one_compile_cannot_set_the_same_macro() {
+    let build = |first: &str, second: &str, status| {
+        let tune = |name, keys| {
+            format!(
+                "[[tune]]\nname = {name:?}\nsource = \"k.cu\"\nblock = [1]\ngrid = [1]\n{keys}\n\
+                 arguments = [{{ name = \"y\", type = \"int32\", length = 1, output = true }}]\n"
+            )
+        };
+        let embed = "[cuda]\narchs = \"80\"\n[[embed]]\nname = \"both\"\nformat = \"ptx\"\n\
+                     sources = [\"sub/../k.cu\"]\nuses = [\"one\", \"between\"]\n\
+                     [[library]]\nname = \"between\"\npublic-uses = [\"two\"]\n";
+        let sandbox = project(
+            &[embed, &tune("one", first), &tune("two", second)].concat(),
+            "",
+        );
+        sandbox.write("sub/unused", "");
+        sandbox.write("k.cu", "static_assert(A == 1 && B == 2 && C == 3);");
+        stderr(&sandbox, &["build"], status)
+    };
+    let first = "parameters = { A = [1] }\ndefines = [\"C=3\"]";
+    build(first, "parameters = { B = [2] }\ndefines = [\"C=3\"]", 0);
+    for (second, name) in [
+        ("parameters = { A = [1] }", "A"),
+        ("parameters = { C = [3] }", "C"),
+        ("parameters = { B = [2] }\ncuda-flags = [\"-DC=4\"]", "C"),
+        ("parameters = { B = [2] }\ndefines = [\"A=1\"]", "A"),
+        ("parameters = { B = [2] }\ndefines = [\"C=4\"]", "C"),
+    ] {
+        let messages = build(first, second, 2);
+        assert_has(&messages, &format!("`one` and `two` each set `{name}`"));
+        assert_has(&messages, "--> gpumake.toml:6:");
+    }
+}

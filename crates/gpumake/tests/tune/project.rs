@@ -88,7 +88,7 @@ pub(crate) fn result(
     };
     let best: String = best.iter().map(line).collect();
     format!(
-        "\n[[result]]\nkernel = \"add\"\nvendor = {vendor:?}\narchitecture = {architecture:?}\n\
-         device = {device:?}\ndriver = \"1\"\nsize = {{ n = {n} }}\nevaluations = 9\nbest = [\n{best}]\n"
+        "\n[[result]]\nname = \"add\"\nvendor = {vendor:?}\narchitecture = {architecture:?}\n\
+         device = {device:?}\ndriver = \"1\"\nsize = {{ n = {n} }}\nevaluations = 9\nfinalists = [\n{best}]\n"
     )
 }

@@ -33,12 +33,31 @@ fn merging_keeps_every_device_in_order_and_the_faster_of_two() {
 }
 
 #[test]
+fn a_build_says_when_a_device_has_lost_its_results() {
+    let sandbox = project(&table("parameters = { BLOCK = [8] }"), &kernel(None));
+    let results = [
+        result(["V", "gpu", "Resized"], 10, &[(1.0, 8)]),
+        result(["V", "gpu", "Narrowed"], 1000, &[(1.0, 16)]),
+        result(["V", "gpu", "Kept"], 10, &[(1.0, 8)]),
+        result(["V", "gpu", "Kept"], 1000, &[(1.0, 16), (2.0, 8)]),
+    ];
+    sandbox.write("tuning.toml", HEADER.to_owned() + &results.concat());
+    let messages = stderr(&sandbox, &["build"], 0);
+    assert_has(&messages, "the results of `add` on Resized no longer fit");
+    assert_has(&messages, "the results of `add` on Narrowed no longer fit");
+    assert!(!messages.contains("Kept"), "{messages}");
+}
+
+#[test]
 fn a_file_that_cannot_be_read_is_reported_and_left_alone() {
     let sandbox = project(&table("parameters = { BLOCK = [8] }"), &kernel(None));
+    let timed = |time| HEADER.to_owned() + &result(["V", "gpu", "A"], 1000, &[(time, 8)]);
     for (text, message) in [
         ("version = 2\n[[finding]]\n", "has version 2 of the format"),
         ("version = 1\n<<<<<<< ours\n", "merge conflict"),
-        ("version = 1\n[[result]]\nkernel = 3\n", "tuning.toml:3:"),
+        ("version = 1\n[[result]]\nname = 3\n", "tuning.toml:3:"),
+        (&timed(f64::INFINITY), "a time is a finite number"),
+        (&timed(-1.0), "tuning.toml:13:"),
     ] {
         sandbox.write("tuning.toml", text);
         for command in ["tune", "build"] {

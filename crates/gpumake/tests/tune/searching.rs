@@ -52,7 +52,7 @@ fn slow_candidates_are_dropped_and_oversized_ones_never_run() {
     assert_eq!(trial(&entry, "BLOCK", 4)["status"], "dropped");
     assert!(runs(4) < runs(8));
     let oversized = trial(&entry, "BLOCK", 1_000_000);
-    assert_eq!(oversized["status"], "cannot-launch");
+    assert_eq!(oversized["status"], "cannot_launch");
     assert!(oversized["fingerprint"].is_null());
     assert_has(&stderr(&sandbox, &["tune"], 0), "best so far");
 }

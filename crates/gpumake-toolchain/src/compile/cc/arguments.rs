@@ -39,6 +39,8 @@ pub(in crate::compile) struct Arguments {
     pub(in crate::compile) depfile: Option<PathBuf>,
     pub(in crate::compile) source: PathBuf,
     pub(in crate::compile) output: Option<PathBuf>,
+    /// The folders of `-B`.
+    pub(in crate::compile) tool_folders: Vec<PathBuf>,
     language: Option<String>,
     setup: Vec<String>,
 }
@@ -70,6 +72,8 @@ impl Arguments {
                     _ => {
                         if flag == "-x" {
                             language = Some(value.to_owned());
+                        } else if flag == "-B" {
+                            read.tool_folders.push(value.into());
                         }
                         read.setup.extend(typed.clone().filter(|_| sets_up));
                         read.kept.extend(typed);
@@ -136,7 +140,8 @@ impl Arguments {
     /// Whether the object records where in the source its code came from.
     pub(in crate::compile) fn records_lines(&self) -> bool {
         let records = |flag: &String| {
-            (flag.starts_with("-g") && flag != "-g0") || flag.starts_with("-fsanitize")
+            let starts = ["-g", "-fsanitize", "-flto"];
+            flag != "-g0" && starts.iter().any(|start| flag.starts_with(start))
         };
         self.kept.iter().any(records)
     }
@@ -153,6 +158,7 @@ impl Arguments {
                 return Ok(());
             }
             "-c" | "-E" | "-w" => {}
+            "-" => return Err(Reason::SpecialInput.of(word)),
             _ if !plain => return Err(Reason::UnknownOption.of(word)),
             // A list for a sanitiser, a linker script or the like.
             _ if word.starts_with("-f") && names_a_file(word, directory) => {
@@ -189,10 +195,11 @@ fn forwards_harmlessly(word: &str) -> bool {
     })
 }
 
-/// Whether `word`, or what follows its `=`, is the name of a file.
+/// Whether `word`, unless it is an option, or what follows any `=` in it is the name of a file.
 pub(in crate::compile) fn names_a_file(word: &str, directory: &Path) -> bool {
-    let value = word.split_once('=').map_or(word, |(_, value)| value);
-    directory.join(value).is_file()
+    let is_file = |name: &str| directory.join(name).is_file();
+    (!word.starts_with('-') && is_file(word))
+        || (word.match_indices('=')).any(|(at, _)| is_file(&word[at + 1..]))
 }
 
 #[cfg(test)]
@@ -216,6 +223,16 @@ mod tests {
     }
 
     #[test]
+    fn knows_which_objects_record_lines() {
+        for (flag, records) in [("-g1", true), ("-flto=auto", true), ("-g0", false)] {
+            assert_eq!(
+                read(&format!("-c k.c {flag}")).unwrap().records_lines(),
+                records
+            );
+        }
+    }
+
+    #[test]
     fn takes_the_flags_that_distributions_add() {
         assert!(read("-c k.c -Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=3 --std=c11").is_ok());
     }
@@ -230,6 +247,12 @@ mod tests {
             ("-c a.c --novel", Reason::UnknownOption),
             ("-c a.c -gsplit-dwarf", Reason::SideFiles),
             ("-c a.c -Wp,-DX,-MD,a.d", Reason::SideFiles),
+            ("-c -x c -", Reason::SpecialInput),
+            ("-c a.c -fuse-line-directives", Reason::SideFiles),
+            (
+                "-c a.c -fbasic-block-sections=list=etc/passwd",
+                Reason::SideFiles,
+            ),
             ("-c a.c -fsanitize-ignorelist=etc/passwd", Reason::SideFiles),
         ] {
             assert_eq!(read(line).unwrap_err().reason(), reason, "{line}");

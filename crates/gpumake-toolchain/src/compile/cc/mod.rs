@@ -56,11 +56,7 @@ impl CcCall {
     fn run(&self, job: &Job<'_>, scratch: &Path) -> Result<(Output, [PathBuf; 2], PathBuf), Stop> {
         let [object, depfile, everything] =
             ["object.o", "user.d", "all.d"].map(|name| scratch.join(name));
-        let base = Command {
-            args: Vec::new(),
-            ..self.command.clone()
-        }
-        .args(&self.arguments.kept);
+        let base = self.command.without_args().args(&self.arguments.kept);
         let flags = match self.arguments.listing {
             Some(_) => self.depfile_flags(),
             None => vec!["-MD".to_owned()],
@@ -114,7 +110,7 @@ impl Call for CcCall {
     fn build(&self, job: &Job<'_>) -> Result<Product, Stop> {
         let mut observer = Observer::start(job.engine().cache());
         let installation = Installation::of(job, &self.command, &self.arguments)?;
-        let scratch = scratch()?;
+        let scratch = scratch(&self.command)?;
         let (output, made, list) = self.run(job, scratch.path())?;
         // The object goes last: a build tool takes it as the sign that the step is done. A compile
         // that fails can still leave a depfile.
@@ -126,11 +122,7 @@ impl Call for CcCall {
         if !output.status.success() {
             return Ok(output.into());
         }
-        let expanded = Command {
-            args: Vec::new(),
-            ..self.command.clone()
-        }
-        .args(&self.arguments.kept);
+        let expanded = self.command.without_args().args(&self.arguments.kept);
         observe_listed(
             &mut observer,
             &expanded,
@@ -147,12 +139,8 @@ impl Call for CcCall {
 /// Adds the contents of the job's source, so that each version of it has results of its own.
 pub(super) fn source_fact(key: Key, job: &Job<'_>) -> Result<Key, Stop> {
     let source = job.subject();
-    let digest = source
-        .is_file()
-        .then(|| job.engine().cache().digest(source).ok());
-    let digest = digest
-        .flatten()
-        .ok_or_else(|| Reason::SpecialInput.of(source.display()))?;
+    let digest = job.engine().cache().digest(source);
+    let digest = digest.map_err(|_| Reason::SpecialInput.of(source.display()))?;
     Ok(key.file(source, digest))
 }
 
@@ -165,14 +153,19 @@ pub(super) fn observe_listed(
     list: &Path,
     scratch: &Path,
 ) {
-    let listed = depfile::prerequisites(&std::fs::read_to_string(list).unwrap_or_default());
-    if listed.is_empty() {
+    let files = listed(list, &command.directory, scratch).unwrap_or_else(|| {
         observer.doubt("the compiler gave no readable list of its headers");
-    }
-    let files = listed.iter().map(|file| command.directory.join(file));
-    let files: Vec<_> = files.filter(|file| !file.starts_with(scratch)).collect();
+        Vec::new()
+    });
     headers::observe(observer, command, installation, &files);
     observer.include(&installation.observations);
+}
+
+/// The files outside `scratch` that the depfile `list` names, unless it names none at all.
+pub(super) fn listed(list: &Path, directory: &Path, scratch: &Path) -> Option<Vec<PathBuf>> {
+    let listed = depfile::prerequisites(&std::fs::read_to_string(list).ok()?);
+    let files = listed.iter().map(|file| directory.join(file));
+    (!listed.is_empty()).then(|| files.filter(|file| !file.starts_with(scratch)).collect())
 }
 
 fn expand(

@@ -69,7 +69,7 @@ pub(super) const HARMLESS_FORWARDS: [(&str, &[&str]); 2] = [
 ];
 
 /// Starts of options that read or write files which are not tracked.
-pub(super) const SIDE_FILES: [&str; 40] = [
+pub(super) const SIDE_FILES: [&str; 41] = [
     // Profiles and coverage.
     "--coverage",
     "-fauto-profile",
@@ -110,6 +110,7 @@ pub(super) const SIDE_FILES: [&str; 40] = [
     "-fdirectives-only",
     "-fpreprocessed",
     "-fsyntax-only",
+    "-fuse-line-directives",
     // Options for another program, which could be any of these.
     "-Wa,",
     "-Wp,",

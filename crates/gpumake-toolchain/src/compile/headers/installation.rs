@@ -11,6 +11,9 @@ use crate::compile::{Reason, Stop, identity, scratch, stages};
 /// The newest gcc whose arrival clang is expected to notice.
 const LAST_GCC: u32 = 30;
 
+/// What a driver takes from a folder of `-B` or `COMPILER_PATH`, before its own.
+const REPLACEABLE: [&str; 5] = ["cc1", "cc1plus", "as", "specs", "include"];
+
 /// A host compiler, as some flags set it up.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(in crate::compile) struct Installation {
@@ -49,21 +52,20 @@ impl Installation {
         }
 
         let mut observer = Observer::start(cache);
-        let scratch = scratch()?;
-        let question = Command {
-            args: Vec::new(),
-            ..command.clone()
-        }
-        .args(flags)
-        .args(["-v", "-c", "/dev/null", "-o"])
-        .arg(scratch.path().join("empty.o"))
-        .with_variable("LC_ALL", "C");
+        let scratch = scratch(command)?;
+        let question = command
+            .without_args()
+            .args(flags)
+            .args(["-v", "-c", "/dev/null", "-o"])
+            .arg(scratch.path().join("empty.o"))
+            .with_variable("LC_ALL", "C");
         let answer = job.execute(&stages::query(question))?;
         let text = String::from_utf8_lossy(&answer.stderr);
         if !answer.status.success() || !text.contains("End of search list.") {
             return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
         }
         let mut installation = Self::read(&text, command, &mut observer);
+        observe_replacements(&mut observer, command, arguments);
         installation.observations = observer
             .finish()
             .map_err(|why| Reason::SpecialInput.of(why))?;
@@ -136,5 +138,16 @@ impl Installation {
                 .filter(describes)
                 .map(|pair| pair[1].clone()),
         );
+    }
+}
+
+/// Notes where a part of the compiler could appear, which its answer does not say.
+fn observe_replacements(observer: &mut Observer<'_>, command: &Command, arguments: &Arguments) {
+    let variable = command.variable("COMPILER_PATH");
+    let folders = variable.iter().flat_map(std::env::split_paths);
+    for folder in folders.chain(arguments.tool_folders.iter().cloned()) {
+        for name in REPLACEABLE {
+            observer.probe(&command.directory.join(&folder), Path::new(name));
+        }
     }
 }

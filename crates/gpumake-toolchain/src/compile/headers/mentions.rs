@@ -1,10 +1,14 @@
 //! Reads source text for the files that it may ask for, and for what no key can capture.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
 
-use memchr::memmem;
+use gpumake_engine::{Digest, search};
+
+use crate::identifier::is_word;
 
 /// Something that makes the same files give another result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +39,7 @@ const VOLATILE_WORDS: [(&str, Volatile); 9] = [
 ];
 
 /// What one file says, in all its conditional branches.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Mentions {
     pub(super) quoted: Vec<PathBuf>,
     pub(super) angled: Vec<PathBuf>,
@@ -47,18 +51,28 @@ pub(super) struct Mentions {
 }
 
 impl Mentions {
-    pub(super) fn of(text: &[u8]) -> Self {
-        let mut mentions = Self::default();
-        let mut end = 0;
-        for hash in memchr::memchr_iter(b'#', text) {
-            if hash >= end && begins_line(&text[..hash]) {
-                end = end_of_logical_line(text, hash);
-                mentions.directive(&String::from_utf8_lossy(&text[hash + 1..end]));
-            }
+    /// Reads a file's text once for the process: all the sources of a build have the same headers.
+    pub(super) fn of_file(text: &[u8]) -> Self {
+        static KNOWN: Mutex<BTreeMap<Digest, Arc<OnceLock<Mentions>>>> =
+            Mutex::new(BTreeMap::new());
+        let digest = Digest::of(text);
+        let mut known = KNOWN.lock().expect("no holder of this lock panics");
+        let mentions = Arc::clone(known.entry(digest).or_default());
+        drop(known);
+        mentions.get_or_init(|| Self::of(text)).clone()
+    }
+
+    fn of(text: &[u8]) -> Self {
+        if search::contains(text, "\r") {
+            let plain = String::from_utf8_lossy(text).replace("\r\n", "\n");
+            return Self::of(plain.replace('\r', "\n").as_bytes());
         }
-        let used = |text: &[u8], word: &str| memmem::find(text, word.as_bytes()).is_some();
+        let mut mentions = Self::default();
+        for hash in search::find_all(text, "#").filter(|&hash| begins_line(&text[..hash])) {
+            mentions.directive(&String::from_utf8_lossy(&logical_line(&text[hash + 1..])));
+        }
         for (word, volatile) in VOLATILE_WORDS {
-            if used(text, word) && used(&without_comments(text), word) {
+            if search::contains(text, word) && search::contains(&without_comments(text), word) {
                 mentions.volatile.push(volatile);
             }
         }
@@ -104,7 +118,8 @@ impl Mentions {
                     let before = before.trim_end();
                     before.ends_with(['(', ',']) || before.trim_start().chars().all(is_word)
                 });
-                self.has_include(rest);
+                let head = (keyword == "define").then(|| parameters(rest)).flatten();
+                self.has_include(rest, head.unwrap_or_default());
                 self.roaming |= keyword == "define"
                     && rest.contains('"')
                     && rest.to_ascii_lowercase().contains("has");
@@ -123,7 +138,7 @@ impl Mentions {
             };
             if let Some((name, _)) = text[start + 1..].split_once(closing)
                 && !name.is_empty()
-                && !name.contains(['\n', '\0'])
+                && !name.contains(['\0', '<'])
                 && wanted(&text[..start])
             {
                 list.push(name.into());
@@ -131,53 +146,75 @@ impl Mentions {
         }
     }
 
-    fn has_include(&mut self, text: &str) {
+    /// A macro may pass one of its `parameters` on. Any other macro could stand for any name.
+    fn has_include(&mut self, text: &str, parameters: &str) {
         for after in text.split("__has_include").skip(1) {
             let after = after.trim_start_matches("_next").trim_start();
-            let Some(operand) = after.strip_prefix('(').map(str::trim_start) else {
+            let operand = after.strip_prefix('(').map(str::trim_start);
+            let Some(operand) = operand.filter(|it| !it.starts_with(['"', '<'])) else {
                 continue;
             };
-            self.computed |= !operand.starts_with(['"', '<']);
-            let after_name = operand.trim_start_matches(is_word);
-            if after_name.trim_start().starts_with('(') || operand.starts_with('#') {
-                self.volatile.push(Volatile::Other(
-                    "__has_include of a name that a macro builds",
-                ));
+            self.computed = true;
+            let name = operand.split(')').next().unwrap_or_default().trim();
+            let name = if name == "__VA_ARGS__" { "..." } else { name };
+            if !parameters
+                .split(',')
+                .any(|parameter| parameter.trim() == name)
+            {
+                self.volatile
+                    .push(Volatile::Other("__has_include of a macro"));
             }
         }
     }
 }
 
-fn is_word(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || letter == '_'
+/// What stands between the brackets of a function-like macro's definition.
+fn parameters(definition: &str) -> Option<&str> {
+    let after_name = definition.trim_start().trim_start_matches(is_word);
+    Some(after_name.strip_prefix('(')?.split_once(')')?.0)
 }
 
 /// Whether only blanks, a comment or a byte-order mark lie between a line's start and here.
 fn begins_line(before: &[u8]) -> bool {
-    let line = &before[memchr::memrchr2(b'\n', b'\r', before).map_or(0, |at| at + 1)..];
-    let line = line.trim_ascii_end();
+    let mut lines = before.rsplit(|byte| *byte == b'\n');
+    let line = lines.next().unwrap_or_default().trim_ascii_end();
     line.is_empty() || line.ends_with(b"*/") || line == "\u{feff}".as_bytes()
 }
 
-fn end_of_logical_line(text: &[u8], start: usize) -> usize {
-    let is_spliced = |end: usize| text[start..end].trim_ascii_end().ends_with(b"\\");
-    (memchr::memchr_iter(b'\n', &text[start..]).map(|offset| start + offset))
-        .find(|&end| !is_spliced(end) || text[..end].trim_ascii_end().len() + 2 < end)
-        .unwrap_or(text.len())
+/// The line that `text` begins with, across its splices and without its block comments.
+fn logical_line(mut text: &[u8]) -> Vec<u8> {
+    let mut line = Vec::new();
+    loop {
+        let physical = &text[..search::find(text, "\n").unwrap_or(text.len())];
+        if let Some(comment) = search::find(physical, "/*") {
+            line.extend_from_slice(&physical[..comment]);
+            line.push(b' ');
+            text = after(&text[comment + 2..], "*/");
+        } else if let Some(spliced) = physical.trim_ascii_end().strip_suffix(b"\\") {
+            line.extend_from_slice(spliced);
+            text = after(text, "\n");
+        } else {
+            line.extend_from_slice(physical);
+            return line;
+        }
+    }
+}
+
+/// What follows the first `end` in `text`: nothing, if there is none.
+fn after<'a>(text: &'a [u8], end: &str) -> &'a [u8] {
+    search::find(text, end).map_or(&[], |at| &text[at + end.len()..])
 }
 
 /// The text with its comments gone. When in doubt, as in a raw string, text is kept.
 fn without_comments(text: &[u8]) -> Vec<u8> {
-    if memmem::find(text, b"R\"").is_some() {
+    if search::contains(text, "R\"") {
         return text.to_owned();
     }
     let mut kept = Vec::new();
     let mut rest = text;
     let mut quote = None;
     while let [first, tail @ ..] = rest {
-        let past = |end: &str| {
-            memmem::find(&rest[2..], end.as_bytes()).map_or(rest.len(), |at| at + 2 + end.len())
-        };
+        let past = |end| rest.len() - after(&rest[2..], end).len();
         let (length, keep) = match (quote, first, tail.first()) {
             (None, b'/', Some(b'/')) => (past("\n"), false),
             (None, b'/', Some(b'*')) => (past("*/"), false),
@@ -218,6 +255,21 @@ mod tests {
     }
 
     #[test]
+    fn the_layout_of_a_directive_hides_no_name() {
+        for text in [
+            "#define A 1 \\\n\n#include \"x.h\"\n",
+            "#define A 1\r#include \"x.h\"\r",
+            "#if __has_include( \\  \r\n  \"x.h\")\n",
+            "#if A /* one\n two */ && __has_include(/**/ \"x.h\")\n",
+            "# /* why */ inc\\\nlude \"x.h\" // not /* this\n",
+            "#define ALL \"a/*\"\n#include \"x.h\"\n",
+        ] {
+            let found = Mentions::of(text.as_bytes());
+            assert_eq!(found.quoted, paths(&["x.h"]), "{text:?}");
+        }
+    }
+
+    #[test]
     fn volatile_words_count_outside_comments_only() {
         let volatile = |text: &str| Mentions::of(text.as_bytes()).volatile;
         assert_eq!(volatile("// __TIME__\n/* .incbin */ x.include(y);"), []);
@@ -229,7 +281,17 @@ mod tests {
             volatile("asm(\".include \\\"x.s\\\"\");"),
             [Volatile::Other(".include")]
         );
-        assert_eq!(volatile("#if __has_include(TEXT(x.h))\n").len(), 1);
+        for (directive, count) in [
+            ("#if __has_include(TEXT(x.h))", 1),
+            ("#if __has_include(NAME)", 1),
+            ("#define HAS(x) __has_include(NAME)", 1),
+            ("#define HAS(x) __has_include(#x)", 1),
+            ("#define HAS(y, x) __has_include( x )", 0),
+            ("#define HAS(...) __has_include(__VA_ARGS__)", 0),
+            ("#define __has_include(x) 0", 0),
+        ] {
+            assert_eq!(volatile(directive).len(), count, "{directive}");
+        }
     }
 
     #[test]

@@ -33,6 +33,11 @@ pub(super) fn observe(
         roaming: false,
         sizes: HashSet::new(),
         precompilable: BTreeSet::new(),
+        precompiled_extensions: if installation.is_clang {
+            &["gch", "pch"]
+        } else {
+            &["gch"]
+        },
     };
     search.take(
         Mentions::of_arguments(&command.args),
@@ -63,8 +68,9 @@ struct Search<'a, 'b> {
     /// Whether a macro asks for a quoted name, which is looked for beside whichever file uses it.
     roaming: bool,
     sizes: HashSet<u64>,
-    /// Names for which gcc would take a precompiled header, which it lists nowhere.
+    /// Names for which the compiler would take a precompiled header, which it lists nowhere.
     precompilable: BTreeSet<PathBuf>,
+    precompiled_extensions: &'static [&'static str],
 }
 
 impl Search<'_, '_> {
@@ -79,7 +85,12 @@ impl Search<'_, '_> {
             .filter_map(|folder| file.strip_prefix(folder).ok());
         self.names.extend(spellings.map(Path::to_owned));
         let folder = file.parent().unwrap_or(file);
-        self.take(Mentions::of(&contents), folder, file.display(), is_source);
+        self.take(
+            Mentions::of_file(&contents),
+            folder,
+            file.display(),
+            is_source,
+        );
     }
 
     fn take(&mut self, found: Mentions, folder: &Path, place: impl std::fmt::Display, top: bool) {
@@ -137,11 +148,7 @@ impl Search<'_, '_> {
     /// gcc lists a system header by its real path, and `#pragma once` skips copies in silence.
     fn look(&mut self, folder: &Path, name: &Path) -> Option<PathBuf> {
         if self.precompilable.contains(name) {
-            let precompiled = name.with_added_extension("gch");
-            if self.observer.probe(folder, &precompiled) || folder.join(&precompiled).is_dir() {
-                let reason = format!("{} is precompiled", folder.join(name).display());
-                self.observer.doubt(reason);
-            }
+            self.look_for_precompiled(folder, name);
         }
         let path = self
             .observer
@@ -149,5 +156,15 @@ impl Search<'_, '_> {
             .then(|| folder.join(name))?;
         let is_alike = |file: std::fs::Metadata| self.sizes.contains(&file.len());
         (!self.observer.has_read(&path) && path.metadata().is_ok_and(is_alike)).then_some(path)
+    }
+
+    fn look_for_precompiled(&mut self, folder: &Path, name: &Path) {
+        for extension in self.precompiled_extensions {
+            let precompiled = name.with_added_extension(extension);
+            if self.observer.probe(folder, &precompiled) || folder.join(&precompiled).is_dir() {
+                let reason = format!("{} is precompiled", folder.join(name).display());
+                self.observer.doubt(reason);
+            }
+        }
     }
 }

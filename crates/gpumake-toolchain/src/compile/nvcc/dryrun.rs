@@ -32,6 +32,10 @@ impl Listing {
                 listing.warnings += &format!("{line}\n");
                 continue;
             };
+            if line.starts_with("NV_NVVM_VERSION=") {
+                // nvcc only repeats what the stages inherit, and adds quotes.
+                continue;
+            }
             if let Some((name, value)) = line.split_once('=').filter(|(name, _)| is_name(name)) {
                 listing.variables.push((name.to_owned(), value.to_owned()));
             } else if line.starts_with("-- Filter Dependencies -- > ") {

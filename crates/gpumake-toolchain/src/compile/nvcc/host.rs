@@ -5,10 +5,15 @@
 //! the bytes with `.incbin`. The object is the same.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Action, Command, Digest, Hasher, Key, Observer, Output, Product, Result};
+use gpumake_engine::journal::Outcome;
+use gpumake_engine::{
+    Action, Command, Digest, Error, Key, Observer, Output, Product, Result, search,
+};
 
+use super::host_text::digest_code;
+use super::shared_host::SharedHost;
 use super::text::{self, Marker};
 use super::words::Words;
 use super::workspace::Workspace;
@@ -18,6 +23,9 @@ use crate::compile::identity;
 
 /// A symbol, since clang reads inline assembly and would choke on, or inline, anything else.
 const PLACEHOLDER: &str = "__gpumake_fatbin";
+
+/// How a device link names its fatbin's text to the host compiler.
+pub(super) const LINKED_FATBIN: &str = "-DFATBINFILE=";
 
 /// The host compiler, as one command of the plan sets it up.
 pub(super) struct Host<'a> {
@@ -31,46 +39,36 @@ impl Host<'_> {
     /// Compiles generated code to assembly, unless the same code was compiled before.
     pub(super) fn compile(self) -> Result<Product> {
         let (job, command) = (self.workspace.job, &self.action.command);
-        let raw = self.action.outputs[0].with_extension("raw.s");
-        let names = Vec::from_iter(
-            self.action
-                .inputs
-                .iter()
-                .filter_map(|input| input.file_name()),
-        );
-        let context = identity::host_facts(
-            Key::new("host code"),
-            &command.program,
-            command,
-            job.engine().cache(),
-        )
-        .arguments(names)
-        .arguments(&self.installation.processor);
-        let mut command = command.clone().replacing("-c", "-S").with("-o", &raw);
-        if self.arguments.records_lines() {
-            command = command.arg(format!(
-                "-fdebug-prefix-map={}=.",
-                self.workspace.scratch.display()
-            ));
-        }
-        let mut action = Action {
-            command,
-            context,
-            ..self.action.clone()
-        };
-        if !self.arguments.records_lines()
-            && let Some(code) = digest_code(&action.inputs)?
+        let cache = job.engine().cache();
+        let names = (self.action.inputs.iter()).filter_map(|input| input.file_name());
+        let mut code = Key::new("host code")
+            .arguments(names)
+            .arguments(&self.installation.processor);
+        let mut action = self.to_assembly();
+        let mut shared = None;
+        // clang names a lambda or an unnamed type by its place, which `__PRETTY_FUNCTION__` shows.
+        if !(self.arguments.records_lines() || self.installation.is_clang)
+            && let Some(digest) = digest_code(&action.inputs)?
         {
-            action.context = action.context.file("code without its layout", code);
+            code = code.file("code without its layout", digest);
             action.inputs.clear();
+            shared = SharedHost::new(
+                cache,
+                command,
+                &self.arguments,
+                self.installation,
+                code.clone(),
+            );
         }
+        action.context = identity::host_facts(code, &command.program, command, cache);
+
         // Messages quote the source's lines, comments and all, so a result with any is not kept.
         let mut with_messages = None;
         let product = job.run_with(&action, || {
-            let product = self.observed(&action)?;
-            if product.output.status.success() {
-                drop_markers(&raw, &action.outputs[0])?;
-            }
+            let product = match &shared {
+                Some(shared) => self.reuse_or_run(&action, shared)?,
+                None => self.run(&action)?,
+            };
             if product.output.stderr.is_empty() {
                 return Ok(product);
             }
@@ -78,6 +76,69 @@ impl Host<'_> {
             Ok(Product::new(output, Err("it has warnings".to_owned())))
         })?;
         Ok(with_messages.unwrap_or(product))
+    }
+
+    /// The host compile, stopped at assembly.
+    fn to_assembly(&self) -> Action {
+        let command = self.action.command.clone().replacing("-c", "-S");
+        let mut command = command.with("-o", self.raw_assembly());
+        if self.arguments.records_lines() {
+            let scratch = self.workspace.scratch.display();
+            command = command.arg(format!("-fdebug-prefix-map={scratch}=."));
+        }
+        Action {
+            command,
+            ..self.action.clone()
+        }
+    }
+
+    /// Takes another checkout's assembly, or makes it for the next.
+    fn reuse_or_run(&self, action: &Action, shared: &SharedHost<'_>) -> Result<Product> {
+        let (job, output) = (self.workspace.job, &action.outputs[0]);
+        let engine = job.engine();
+        if let Some((assembly, observations)) = shared.find() {
+            if engine.config().verify {
+                let is_quiet = self.run(action)?.output == Output::default();
+                if !is_quiet || Digest::of_file(output)? != assembly.blob {
+                    let output = output.clone();
+                    return Err(Error::Mismatch { output });
+                }
+            }
+            if engine
+                .cache()
+                .restore(assembly.blob, output, false)
+                .is_some()
+            {
+                job.note_skipped(action, Outcome::Reused, assembly.took);
+                return Ok(Product::new(Output::default(), Ok(observations)));
+            }
+        }
+        let product = self.run(action)?;
+        let (list, directory) = (self.header_list(), &action.command.directory);
+        if product.output == Output::default()
+            && let Ok(observations) = &product.observations
+            && let Some(headers) = cc::listed(&list, directory, self.workspace.scratch)
+        {
+            let took = job.work_of(action.stage, &action.variant);
+            shared.keep(output, headers, observations, took);
+        }
+        Ok(product)
+    }
+
+    fn run(&self, action: &Action) -> Result<Product> {
+        let product = self.observed(action)?;
+        if product.output.status.success() {
+            drop_markers(&self.raw_assembly(), &action.outputs[0])?;
+        }
+        Ok(product)
+    }
+
+    fn raw_assembly(&self) -> PathBuf {
+        self.action.outputs[0].with_extension("raw.s")
+    }
+
+    fn header_list(&self) -> PathBuf {
+        self.workspace.scratch.join("+host.d")
     }
 
     /// Compiles a file with no device code.
@@ -98,7 +159,7 @@ impl Host<'_> {
                 return writeln!(writer, ".incbin \"{}\"\n.balign 8, 0", fatbin.display());
             }
             reads_files |= !directive.starts_with(b".str")
-                && text::contains(directive, ".inc")
+                && search::contains(directive, ".inc")
                 && directive.ends_with(b"\"");
             text::write_line(writer, line)
         })?;
@@ -121,7 +182,7 @@ impl Host<'_> {
     fn observed(&self, action: &Action) -> Result<Product> {
         let (job, scratch) = (self.workspace.job, self.workspace.scratch);
         let mut observer = Observer::start(job.engine().cache());
-        let list = scratch.join("+host.d");
+        let list = self.header_list();
         let command: Command = action.command.clone().args(["-MD", "-MF"]).arg(&list);
         let output = job.execute(&Action {
             command,
@@ -129,7 +190,7 @@ impl Host<'_> {
         })?;
         // A device link names its own temporary files in these.
         let flags = (action.command.clone())
-            .without_starting("-DFATBINFILE=")
+            .without_starting(LINKED_FATBIN)
             .without_starting("-DREGISTERLINKBINARYFILE=");
         cc::observe_listed(&mut observer, &flags, self.installation, &list, scratch);
         Ok(Product::new(output, observer.finish()))
@@ -163,43 +224,5 @@ fn drop_markers(from: &Path, to: &Path) -> io::Result<()> {
     text::rewrite(from, to, |line, writer| match Marker::read(line) {
         Some(_) => Ok(()),
         None => text::write_line(writer, line),
-    })
-}
-
-/// The digest of generated code without its layout or the device functions' bodies, which cudafe++
-/// leaves under `#if 0`. `None` if the layout could be part of the result.
-fn digest_code(files: &[impl AsRef<Path>]) -> io::Result<Option<Digest>> {
-    let mut hasher = Hasher::default();
-    let (mut skipped_depth, mut in_system_header, mut needs_layout) = (0_u32, false, false);
-    for file in files {
-        text::for_each_line(file.as_ref(), |line| {
-            needs_layout |= opens_raw_string(line);
-            if line == b"#if 0" || (skipped_depth > 0 && line.starts_with(b"#if")) {
-                skipped_depth += 1;
-            } else if skipped_depth > 0 {
-                needs_layout |= line.starts_with(b"#el");
-                skipped_depth -= u32::from(line.starts_with(b"#endif"));
-            } else if let Some(marker) = Marker::read(line) {
-                in_system_header = marker.name.map_or(in_system_header, |_| marker.is_system());
-            } else if !line.trim_ascii().is_empty() {
-                needs_layout |= text::asks_for_its_place(line);
-                // A system header has no warnings.
-                hasher.add([u8::from(in_system_header)]);
-                hasher.add(line);
-            }
-            Ok(())
-        })?;
-    }
-    Ok((!needs_layout).then(|| hasher.finish()))
-}
-
-/// Whether a raw string, whose lines could look like anything, may begin on this line.
-fn opens_raw_string(line: &[u8]) -> bool {
-    memchr::memchr_iter(b'"', line).any(|quote| {
-        let mut delimiter = line[quote + 1..]
-            .iter()
-            .take(17)
-            .take_while(|byte| !b" )\"".contains(byte));
-        line[..quote].ends_with(b"R") && delimiter.any(|byte| *byte == b'(')
     })
 }

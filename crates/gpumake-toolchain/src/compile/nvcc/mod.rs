@@ -7,14 +7,15 @@ mod cutoff;
 mod device_link;
 mod dryrun;
 mod host;
+mod host_text;
 mod module_id;
 mod options;
 mod pipeline;
 mod plan;
 mod preprocessed;
+mod shared_host;
 mod step;
 mod text;
-mod views;
 mod words;
 mod workspace;
 
@@ -22,7 +23,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{
-    Command, Job, Key, Observer, Output, Product, copy_atomically, write_atomically,
+    Command, Job, Key, Observer, Output, Product, copy_atomically, search, write_atomically,
 };
 
 use arguments::Arguments;
@@ -52,7 +53,7 @@ pub(super) struct NvccCall {
 
 impl NvccCall {
     pub(super) fn read(typed: &Command) -> Result<Self, Stop> {
-        Policy::from_env()?;
+        Policy::of(typed)?;
         let mut call = Self {
             command: typed.clone(),
             arguments: Arguments::default(),
@@ -169,6 +170,22 @@ impl NvccCall {
         for tool in plan.steps.iter().flat_map(|step| workspace.tools(step)) {
             observer.read(&tool);
         }
+        self.observe_own_path(observer, plan);
+    }
+
+    /// nvcc puts its own folders first on `PATH`, and users link a host compiler there to choose it.
+    fn observe_own_path(&self, observer: &mut Observer<'_>, plan: &Plan) {
+        let users_path = self.command.variable("PATH").unwrap_or_default();
+        let whole_path = plan.listing.variable("PATH").unwrap_or_default();
+        let own_path = whole_path.strip_suffix(&*users_path.to_string_lossy());
+        let folders = std::env::split_paths(own_path.unwrap_or(whole_path));
+        for folder in folders.filter(|folder| !folder.as_os_str().is_empty()) {
+            let folder = self.command.directory.join(folder);
+            let programs = (plan.steps.iter()).filter_map(|step| step.command.program.file_name());
+            for name in programs.chain(["as".as_ref()]) {
+                observer.probe(&folder, Path::new(name));
+            }
+        }
     }
 
     fn write_depfile(&self, texts: &[Preprocessed]) -> std::io::Result<()> {
@@ -207,7 +224,7 @@ impl NvccCall {
         {
             // Only the real nvcc knows what it would say of a crash, or of a step that it never runs.
             let is_ours = matches!(kind, Kind::Wrapper | Kind::Assemble);
-            let ran_out = text::contains(&output.stderr, "gpumake: error");
+            let ran_out = search::contains(&output.stderr, "gpumake: error");
             if (output.status.code().is_none() || (is_ours && *output != Output::default()))
                 && !ran_out
             {
@@ -260,7 +277,7 @@ impl Call for NvccCall {
             key = key.setting("output", arguments.output());
         }
         if self.is_native() {
-            let scratch = scratch()?;
+            let scratch = scratch(&self.command)?;
             let (plan, installation) = self.plan(job, scratch.path())?;
             let architectures = Vec::from_iter(plan.steps.iter().map(|step| step.variant.as_str()));
             key = (key.setting("GPU", architectures.join(" ")))
@@ -276,7 +293,7 @@ impl Call for NvccCall {
 
     fn build(&self, job: &Job<'_>) -> Result<Product, Stop> {
         let mut observer = Observer::start(job.engine().cache());
-        let scratch = scratch()?;
+        let scratch = scratch(&self.command)?;
         let (plan, installation) = self.plan(job, scratch.path())?;
         let workspace = Workspace::new(job, &plan, scratch.path(), &self.arguments)?;
         let ran = Pipeline::new(&workspace, &installation)?.run()?;

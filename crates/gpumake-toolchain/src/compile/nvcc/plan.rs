@@ -84,11 +84,7 @@ impl Plan {
     }
 
     fn command(&self, words: &[String], call: &Command) -> Result<Command, Stop> {
-        let mut command = Command {
-            args: Vec::new(),
-            ..call.clone()
-        }
-        .args(&words[1..]);
+        let mut command = call.without_args().args(&words[1..]);
         for (name, value) in &self.listing.variables {
             command = command.with_variable(name, value);
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Digest, Hasher};
+use gpumake_engine::{Digest, Hasher, search};
 
 use super::text::{self, Marker};
 
@@ -102,7 +102,7 @@ impl Reader {
             return Ok(());
         }
         self.asks_for_its_place |= !self.in_system_header && text::asks_for_its_place(code);
-        if !(code.contains(&b'"') && (code.contains(&b'/') || text::contains(code, ".c"))) {
+        if !(code.contains(&b'"') && (code.contains(&b'/') || search::contains(code, ".c"))) {
             self.likeness.add(code);
         }
         text::write_line(flat, code)

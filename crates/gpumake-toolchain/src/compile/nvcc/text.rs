@@ -3,6 +3,10 @@
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 
+use gpumake_engine::search;
+
+const BUILTIN: &str = "__builtin_";
+
 /// Calls `take` with each line of a file, without its line break.
 pub(super) fn for_each_line(
     path: &Path,
@@ -33,20 +37,13 @@ pub(super) fn write_line(writer: &mut dyn Write, line: &[u8]) -> io::Result<()> 
     writer.write_all(b"\n")
 }
 
-pub(super) fn contains(text: &[u8], part: impl AsRef<[u8]>) -> bool {
-    memchr::memmem::find(text, part.as_ref()).is_some()
-}
-
 /// Whether the line can make its own place part of the compiled code.
 pub(super) fn asks_for_its_place(line: &[u8]) -> bool {
-    memchr::memchr_iter(b'_', line).any(|at| {
-        let rest = &line[at + 1..];
-        let is_builtin = line[..at].ends_with(b"__builtin")
-            && [&b"LINE"[..], b"FILE", b"COLUMN"]
-                .iter()
-                .any(|name| rest.starts_with(name));
-        is_builtin || (line[..at].ends_with(b"source") && rest.starts_with(b"location"))
-    })
+    let names_a_place = |at: usize| {
+        let name = &line[at + BUILTIN.len()..];
+        name.starts_with(b"LINE") || name.starts_with(b"FILE") || name.starts_with(b"COLUMN")
+    };
+    search::find_all(line, BUILTIN).any(names_a_place) || search::contains(line, "source_location")
 }
 
 /// A line such as `# 12 "file.h" 1 3`, or `# 12` alone.
@@ -66,7 +63,7 @@ impl<'a> Marker<'a> {
         let (name, flags) = match rest.trim_ascii() {
             [] => (None, rest),
             [b'"', quoted @ ..] => {
-                let end = memchr::memrchr(b'"', quoted)?;
+                let end = quoted.iter().rposition(|byte| *byte == b'"')?;
                 (Some(&quoted[..end]), &quoted[end + 1..])
             }
             _ => return None,

@@ -55,7 +55,7 @@ impl<'a> Workspace<'a> {
             job,
             plan,
             scratch,
-            policy: Policy::from_env()?,
+            policy: Policy::of(&plan.steps[0].command)?,
             sharing,
             records_lines,
         })
@@ -103,6 +103,7 @@ impl<'a> Workspace<'a> {
         }
         let travels = matches!(step.kind, Kind::Cicc | Kind::Ptxas)
             && !self.records_lines
+            && !identity::has_tool_variable(command)
             && !step.outputs.is_empty();
         let folder_variables = (self.libdevice_folder().filter(|_| step.kind == Kind::Cicc))
             .map(|folder| (LIBDEVICE_VARIABLE, folder));

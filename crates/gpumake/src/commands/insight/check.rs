@@ -1,8 +1,9 @@
 //! The text of `gpumake kernels --check`.
 
 use gpumake_report::kernels::{Changed, Comparison};
+use gpumake_toolchain::arch::Arch;
 
-use super::text::counted;
+use crate::output::counted;
 
 pub(super) fn describe(comparison: &Comparison) -> Vec<String> {
     let Comparison {
@@ -15,7 +16,7 @@ pub(super) fn describe(comparison: &Comparison) -> Vec<String> {
     let mut lines = Vec::new();
     for (verdict, records) in [("new", added), ("gone", removed)] {
         let headings = records.iter();
-        lines.extend(headings.map(|it| heading(verdict, &it.name, &it.arch, it.file.as_deref())));
+        lines.extend(headings.map(|it| heading(verdict, &it.name, it.arch, it.file.as_deref())));
     }
     // What fails the check comes last, where the tail of a log shows it.
     for (verdict, kernels) in [("better", better), ("worse", worse)] {
@@ -32,13 +33,13 @@ pub(super) fn describe(comparison: &Comparison) -> Vec<String> {
     lines
 }
 
-fn heading(verdict: &str, name: &str, arch: &str, file: Option<&str>) -> String {
+fn heading(verdict: &str, name: &str, arch: Arch, file: Option<&str>) -> String {
     let place = file.map(|file| format!(" in {file}")).unwrap_or_default();
-    format!("{verdict}: {name} on {arch}{place}")
+    format!("{verdict}: {name} on sm_{arch}{place}")
 }
 
 fn changes(verdict: &str, kernel: &Changed) -> Vec<String> {
-    let heading = heading(verdict, &kernel.name, &kernel.arch, kernel.file.as_deref());
+    let heading = heading(verdict, &kernel.name, kernel.arch, kernel.file.as_deref());
     let figures = kernel.changes.iter().map(|change| {
         let mark = if change.fails { '!' } else { ' ' };
         let (figure, before, after) = (change.figure, change.before, change.after);

@@ -7,8 +7,8 @@ use gpumake_engine::journal::Outcome as StageOutcome;
 use gpumake_report::build::{Explained, Explanation, Group, StageRun, Summary};
 
 use super::last_build::LastBuild;
-use super::text::{counted, print, print_json, time};
 use crate::exit::Outcome;
+use crate::output::{counted, print, print_json, time};
 
 const JOBS_SHOWN: usize = 10;
 
@@ -38,7 +38,7 @@ impl Arguments {
             if explanation.causes.is_empty() {
                 lines.push("Nothing had to run.".to_owned());
             }
-            print(&lines)?;
+            print(lines)?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -47,7 +47,8 @@ impl Arguments {
 fn headline(summary: &Summary) -> String {
     let verdicts = [
         (summary.built, "built"),
-        (summary.hits, "from the cache"),
+        (summary.hit - summary.downloaded, "from the cache"),
+        (summary.downloaded, "from the remote cache"),
         (summary.passed_through, "passed through"),
         (summary.failed, "failed"),
     ];

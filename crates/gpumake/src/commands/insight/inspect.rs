@@ -1,7 +1,6 @@
 //! `gpumake inspect`.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::bail;
 use gpumake_report::inspect::{self, Device, Fit, Inspection, Problem};
@@ -9,9 +8,9 @@ use gpumake_toolchain::Version;
 use gpumake_toolchain::arch::Capability;
 use gpumake_toolchain::binary::{Format, Search};
 
-use super::table::{self, Column::Left, Column::Right};
-use super::text::{counted, print, print_json, size, some_of};
-use crate::exit::Outcome;
+use crate::exit::{self, Outcome};
+use crate::output::table::{self, Column::Left, Column::Right};
+use crate::output::{counted, print, print_json, size, some_of};
 
 /// The commonest problems are enough to act on; `--json` has them all.
 const PROBLEMS_SHOWN: usize = 5;
@@ -27,7 +26,7 @@ pub(crate) struct Arguments {
 
     /// The driver's CUDA version, as nvidia-smi shows it: 12.4 [default: this machine's, or with
     /// --gpu any]
-    #[arg(long, value_name = "VERSION", value_parser = cuda_version)]
+    #[arg(long, value_name = "VERSION", value_parser = inspect::driver_version)]
     driver: Option<Version>,
 
     /// Exit with 1 unless all its code runs on those GPUs
@@ -65,10 +64,9 @@ impl Arguments {
         if self.json {
             print_json(&inspection)?;
         } else {
-            print(&self.describe(&inspection, &why_none))?;
+            print(self.describe(&inspection, &why_none))?;
         }
-        let runs = !inspection.gpus.is_empty() && inspection.gpus.iter().all(|fit| fit.runs);
-        Ok(ExitCode::from(u8::from(self.check && !runs)))
+        exit::failure_if(self.check && !inspection.runs())
     }
 
     fn describe(&self, inspection: &Inspection, why_no_gpu: &str) -> Vec<String> {
@@ -96,12 +94,6 @@ impl Arguments {
         }
         lines
     }
-}
-
-/// Refuses the driver's own number, such as 550.54, which would pass for a very new CUDA.
-fn cuda_version(text: &str) -> Result<Version, &'static str> {
-    let version = text.parse().ok().filter(|it: &Version| it.major < 100);
-    version.ok_or("write the CUDA version that nvidia-smi shows, such as 12.4")
 }
 
 fn format_name(format: Format) -> String {
@@ -168,8 +160,8 @@ fn verdict(fit: &Fit) -> Vec<String> {
     let driver = driver.map(|version| format!(" with a driver for CUDA {version}"));
     let device = gpu + &driver.unwrap_or_default();
     let ways = [
-        (fit.machine_code, "machine code"),
-        (fit.ptx, "PTX, compiled as it loads"),
+        (fit.machine_code_modules, "machine code"),
+        (fit.ptx_modules, "PTX, compiled as it loads"),
     ];
     let ways = ways.into_iter().filter(|way| way.0 > 0);
     let ways = ways.map(|(count, way)| format!("{} from {way}", counted(count, "module")));

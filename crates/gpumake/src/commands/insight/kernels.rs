@@ -4,20 +4,17 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::bail;
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use gpumake_report::kernels::{
-    Baseline, Comparison, Filter, Launch, Order, Row, Survey, Tolerance,
-};
+use gpumake_report::kernels::{Filter, Order, Query, Row, Survey, Tolerance};
 use gpumake_toolchain::arch::Arch;
 use serde_json::json;
 
+use super::check;
 use super::places::Places;
-use super::table::Column::{Left, Right};
-use super::text::{counted, print, print_json, some_of};
-use super::{check, table};
 use crate::exit::{self, Outcome};
+use crate::output::table::{self, Column::Left, Column::Right};
+use crate::output::{counted, print, print_json, some_of, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -26,8 +23,8 @@ pub(crate) struct Arguments {
     filter: Option<String>,
 
     /// Keep these architectures
-    #[arg(long, alias = "archs", value_name = "LIST", value_delimiter = ',')]
-    arch: Vec<Arch>,
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    archs: Vec<Arch>,
 
     /// Keep kernels that spill
     #[arg(long, conflicts_with_all = ["save", "check"])]
@@ -69,97 +66,67 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
+        let query = self.query()?;
         if let Some(path) = &self.check {
-            return self.check(path);
+            return self.check(&query, path);
         }
-        let launch = self.launch(Launch::default());
-        let rows = self.rows(launch)?;
+        let mut survey = match &self.save {
+            Some(path) => query.save(path)?,
+            None => query.list()?,
+        };
+        warn_of_gaps(&survey);
+        self.sort.sort(&mut survey.rows);
         if let Some(path) = &self.save {
-            Baseline::new(&rows, launch).save(path)?;
-            let count = counted(rows.len(), "kernel");
+            let count = counted(survey.rows.len(), "kernel");
             anstream::eprintln!("Saved {count} to {}", path.display());
         }
         if self.json {
-            print_json(&json!({ "kernels": rows }))?;
+            print_json(&json!({ "kernels": survey.rows }))?;
         } else if self.save.is_none() {
-            print(&describe(&rows, launch))?;
+            print(describe(&survey.rows))?;
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    fn check(&self, path: &Path) -> Outcome {
-        let mut before = Baseline::load(path).map_err(exit::usage)?;
-        let launch = before.launch;
-        if self.launch(launch) != launch {
-            return Err(exit::usage(anyhow::anyhow!(
-                "{} was saved for another block size or other dynamic shared memory\n\
-                 hint: leave those flags out to check at the baseline's launch, or save it again",
-                path.display()
-            )));
-        }
-        let filter = self.filter();
-        before.kernels.retain(|record| filter.keeps_record(record));
-        let after = Baseline::new(&self.rows(launch)?, launch);
-        let comparison = Comparison::new(before, after, &self.tolerance)?;
+    fn check(&self, query: &Query, path: &Path) -> Outcome {
+        let (survey, comparison) = query.check(path, &self.tolerance)?;
+        warn_of_gaps(&survey);
         if self.json {
             print_json(&comparison)?;
         } else {
-            print(&check::describe(&comparison))?;
+            print(check::describe(&comparison))?;
         }
-        Ok(ExitCode::from(u8::from(!comparison.worse.is_empty())))
+        exit::failure_if(!comparison.worse.is_empty())
     }
 
-    /// `base`, with what the flags set.
-    fn launch(&self, base: Launch) -> Launch {
-        Launch {
-            block_size: self.block_size.or(base.block_size),
-            dynamic_shared_bytes: (self.dynamic_shared)
-                .map_or(base.dynamic_shared_bytes, |it| it.0),
-        }
-    }
-
-    fn filter(&self) -> Filter {
-        Filter {
-            text: self.filter.clone(),
-            archs: self.arch.clone(),
-            spills: self.spills,
-        }
-    }
-
-    fn rows(&self, launch: Launch) -> anyhow::Result<Vec<Row>> {
-        let places = self.places.paths()?;
-        let mut survey = Survey::of(&places, launch)?;
-        let filter = self.filter();
-        survey.rows.retain(|row| filter.keeps(row));
-        self.sort.sort(&mut survey.rows);
-        // A gate that saw only some of the kernels would pass for the wrong reason.
-        let is_gate = self.save.is_some() || self.check.is_some();
-        for error in survey.unreadable {
-            if is_gate {
-                return Err(error.into());
-            }
-            exit::warn(error);
-        }
-        if !survey.without_machine_code.is_empty() {
-            let files = some_of(survey.without_machine_code.iter().map(|it| it.display()));
-            exit::warn(format!(
-                "PTX has no figures, and there is no machine code in {files}"
-            ));
-        }
-        if is_gate && survey.rows.is_empty() {
-            bail!(
-                "found no kernels in {}\nhint: build first, for an architecture with machine code",
-                some_of(places.iter().map(|place| place.display()))
-            );
-        }
-        Ok(survey.rows)
+    fn query(&self) -> anyhow::Result<Query> {
+        Ok(Query {
+            places: self.places.paths()?,
+            filter: Filter {
+                text: self.filter.clone(),
+                archs: self.archs.clone(),
+                spills: self.spills,
+            },
+            block_size: self.block_size,
+            dynamic_shared_bytes: self.dynamic_shared.map(|size| size.as_u64()),
+        })
     }
 }
 
-fn describe(rows: &[Row], launch: Launch) -> Vec<String> {
-    if rows.is_empty() {
-        return vec!["No kernels found.".to_owned()];
+fn warn_of_gaps(survey: &Survey) {
+    survey.unreadable.iter().for_each(warn);
+    if !survey.without_machine_code.is_empty() {
+        let files = some_of(survey.without_machine_code.iter().map(|it| it.display()));
+        warn(format!(
+            "PTX has no figures, and there is no machine code in {files}"
+        ));
     }
+}
+
+fn describe(rows: &[Row]) -> Vec<String> {
+    let Some(first) = rows.first() else {
+        return vec!["No kernels found.".to_owned()];
+    };
     let mut namesakes = HashMap::<_, usize>::new();
     for row in rows {
         *namesakes.entry((&row.name, row.arch)).or_default() += 1;
@@ -184,7 +151,7 @@ fn describe(rows: &[Row], launch: Launch) -> Vec<String> {
         "{}, {spilling} with spills (stored/loaded). Sizes are bytes; occupancy is with {} of \
          dynamic shared memory.",
         counted(rows.len(), "kernel"),
-        launch.dynamic_shared_bytes
+        first.dynamic_shared_bytes
     ));
     lines
 }

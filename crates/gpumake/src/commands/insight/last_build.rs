@@ -24,7 +24,7 @@ impl LastBuild {
     /// The last build, going by the journal's entries that are `wanted`.
     pub(super) fn find(&self, wanted: fn(&Entry) -> bool) -> anyhow::Result<Build> {
         let folder = fs_err::canonicalize(&self.directory).map_err(exit::usage)?;
-        let engine = Engine::new(Config::from_env().map_err(exit::usage)?);
+        let engine = Engine::new(Config::from_env()?);
         Ok(Build::find(
             engine.journal().filter(wanted),
             &folder,

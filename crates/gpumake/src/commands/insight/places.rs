@@ -5,13 +5,11 @@ use std::path::PathBuf;
 use anyhow::bail;
 use gpumake_project::{Error, Request};
 
-use crate::commands::project::fail;
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Project")]
 pub(super) struct Places {
     /// Built files, or folders to search [default: the project's outputs, or else this folder]
-    #[arg(help_heading = None, conflicts_with_all = ["directory", "profile", "out_dir", "target"])]
+    #[arg(value_name = "PATH", help_heading = None, conflicts_with_all = ["directory", "profile", "out_dir", "target"])]
     paths: Vec<PathBuf>,
 
     /// The folder of a project, or of any other build
@@ -54,7 +52,7 @@ impl Places {
             Err(Error::NoManifest(_)) if !needs_project => {
                 Ok(vec![self.directory.clone().unwrap_or(".".into())])
             }
-            Err(error) => Err(fail(error)),
+            Err(error) => Err(error.into()),
         }
     }
 }

@@ -8,8 +8,8 @@ use gpumake_report::kernels::{Launch, Survey};
 use gpumake_report::page::Report;
 
 use super::last_build::LastBuild;
-use super::text::print_json;
-use crate::exit::{self, Outcome};
+use crate::exit::Outcome;
+use crate::output::{print_json, warn};
 
 const DEFAULT_PAGE: &str = "gpumake-report.html";
 
@@ -35,7 +35,7 @@ impl Arguments {
     pub(super) fn run(self) -> Outcome {
         let build = self.build.find(|entry| !is_up_to_date(entry))?;
         let survey = Survey::of_outputs(&build.outputs(), Launch::default());
-        survey.unreadable.iter().for_each(exit::warn);
+        survey.unreadable.iter().for_each(warn);
         let report = Report::new(&build, survey.rows);
         if let Some(path) = &self.trace {
             write(path, &chrome_trace(&build).to_string())?;
@@ -51,7 +51,7 @@ impl Arguments {
 }
 
 fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    gpumake_engine::write_atomically(std::path::absolute(path)?, text)?;
+    gpumake_engine::write_atomically(path, text)?;
     anstream::eprintln!("Wrote {}", path.display());
     Ok(())
 }

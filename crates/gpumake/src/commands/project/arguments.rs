@@ -4,11 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use gpumake_engine::Engine;
-use gpumake_project::{Error, Project, Request, Setting};
-use gpumake_toolchain::Notice;
+use gpumake_project::{Project, Request, Setting};
 use gpumake_toolchain::arch::ArchList;
-
-use crate::exit;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Project")]
@@ -74,24 +71,7 @@ impl ProjectArgs {
 
     /// The project, and an engine whose jobs count as one build.
     pub(crate) fn open(&self) -> anyhow::Result<(Project, Engine)> {
-        let project = Project::load(self.request()).map_err(fail)?;
+        let project = Project::load(self.request())?;
         Ok((project, crate::session::engine(self.jobs)?.as_one_build()))
-    }
-}
-
-/// Gives a project's error its exit status.
-pub(crate) fn fail(error: Error) -> anyhow::Error {
-    if error.is_usage() {
-        exit::usage(error)
-    } else {
-        error.into()
-    }
-}
-
-/// Prints a notice to standard error.
-pub(crate) fn show(notice: Notice) {
-    match notice {
-        Notice::Progress(text) => anstream::eprintln!("{text}"),
-        Notice::Warning(text) => exit::warn(text),
     }
 }

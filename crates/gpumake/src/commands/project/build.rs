@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use gpumake_engine::Command;
 use gpumake_project::{Configured, Goals, replace_process};
 
+use super::ProjectArgs;
 use super::progress::Display;
-use super::{ProjectArgs, fail, show};
-use crate::commands::insight::text::print;
-use crate::exit::{self, Outcome};
+use crate::exit::Outcome;
+use crate::output::{print, show, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct BuildArguments {
@@ -41,15 +42,13 @@ pub(crate) struct RunArguments {
 impl BuildArguments {
     pub(super) fn run(self) -> Outcome {
         let (project, engine) = self.project.open()?;
-        let configured = project.configure(&engine, &show).map_err(fail)?;
-        let goals = configured.goals(&self.targets).map_err(fail)?;
+        let configured = project.configure(&engine, &show)?;
+        let goals = configured.goals(&self.targets)?;
         if self.targets.is_empty() {
-            configured.left_out().into_iter().for_each(exit::warn);
+            configured.left_out().into_iter().for_each(warn);
         }
         if self.dry_run {
-            print(&Vec::from_iter(
-                configured.commands(&goals).iter().map(ToString::to_string),
-            ))?;
+            print(configured.commands(&goals))?;
         } else {
             build(&configured, &goals, &self.project)?;
         }
@@ -60,14 +59,16 @@ impl BuildArguments {
 impl RunArguments {
     pub(super) fn run(self) -> Outcome {
         let (project, engine) = self.project.open()?;
-        let configured = project.configure(&engine, &show).map_err(fail)?;
-        let (goals, program) = configured.program(self.name.as_deref()).map_err(fail)?;
+        let configured = project.configure(&engine, &show)?;
+        let (goals, program) = configured.program(self.name.as_deref())?;
         build(&configured, &goals, &self.project)?;
         configured
             .problems_on_gpus(&goals)
             .into_iter()
-            .for_each(exit::warn);
-        let error = replace_process(std::process::Command::new(&program).args(&self.args));
+            .for_each(warn);
+        let command = Command::new(&program, std::env::current_dir()?).args(&self.args);
+        let command = project.layout().with_own_libraries(command);
+        let error = replace_process(&mut command.to_process());
         Err(error).with_context(|| format!("cannot run {}", program.display()))
     }
 }
@@ -79,8 +80,6 @@ pub(super) fn build(
     project: &ProjectArgs,
 ) -> anyhow::Result<()> {
     let display = Display::new(project.verbose);
-    let summary = configured
-        .build(goals, project.keep_going, &display)
-        .map_err(fail)?;
+    let summary = configured.build(goals, project.keep_going, &display)?;
     display.finish(&summary)
 }

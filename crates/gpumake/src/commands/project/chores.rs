@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use gpumake_project::manifest;
 
-use super::{ProjectArgs, fail};
-use crate::commands::insight::text::{print, print_json};
+use super::ProjectArgs;
 use crate::exit::Outcome;
+use crate::output::print_json;
 
 #[derive(clap::Args)]
 pub(crate) struct InitArguments {
@@ -20,17 +20,10 @@ pub(crate) struct InitArguments {
     directory: Option<PathBuf>,
 }
 
-#[derive(clap::Args)]
-pub(crate) struct SchemaArguments {
-    /// Print a reference page instead
-    #[arg(long)]
-    markdown: bool,
-}
-
 impl InitArguments {
     pub(super) fn run(self) -> Outcome {
         let folder = self.folder.or(self.directory).unwrap_or_else(|| ".".into());
-        for file in gpumake_project::init(&folder).map_err(fail)? {
+        for file in gpumake_project::init(&folder)? {
             anstream::eprintln!("Wrote {}", file.display());
         }
         anstream::eprintln!("In that folder, try `gpumake run` and `gpumake test`.");
@@ -38,21 +31,13 @@ impl InitArguments {
     }
 }
 
-impl SchemaArguments {
-    pub(super) fn run(self) -> Outcome {
-        if self.markdown {
-            print(&Vec::from_iter(
-                manifest::reference().lines().map(str::to_owned),
-            ))?;
-        } else {
-            print_json(&manifest::schema())?;
-        }
-        Ok(ExitCode::SUCCESS)
-    }
+pub(super) fn schema() -> Outcome {
+    print_json(&manifest::schema())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 pub(super) fn clean(project: &ProjectArgs) -> Outcome {
-    match project.request().clean().map_err(fail)? {
+    match project.request().clean()? {
         Some(folder) => anstream::eprintln!("Removed {}", folder.display()),
         None => anstream::eprintln!("Nothing to remove"),
     }

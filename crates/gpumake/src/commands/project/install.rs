@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use gpumake_project::Destination;
 
+use super::ProjectArgs;
 use super::progress::Display;
-use super::{ProjectArgs, fail, show};
-use crate::commands::insight::text::{counted, print};
-use crate::exit::{self, Outcome};
+use crate::exit::Outcome;
+use crate::output::{counted, print, show, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -34,22 +34,16 @@ impl Arguments {
                 .filter(|root| !root.is_empty())
                 .map(PathBuf::from),
         };
-        let installation = project
-            .installation(&destination, &engine, &show)
-            .map_err(fail)?;
+        let installation = project.installation(&destination, &engine, &show)?;
         installation
             .configured()
             .left_out()
             .into_iter()
-            .for_each(exit::warn);
+            .for_each(warn);
         let display = Display::new(self.project.verbose);
-        let (summary, files) = installation
-            .run(self.project.keep_going, &display)
-            .map_err(fail)?;
+        let (summary, files) = installation.run(self.project.keep_going, &display)?;
         display.finish(&summary)?;
-        print(&Vec::from_iter(
-            files.iter().map(|file| file.display().to_string()),
-        ))?;
+        print(files.iter().map(|file| file.display()))?;
         anstream::eprintln!("Installed {}", counted(files.len(), "file"));
         Ok(ExitCode::SUCCESS)
     }

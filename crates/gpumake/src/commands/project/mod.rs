@@ -8,56 +8,53 @@ mod progress;
 mod runs;
 mod targets;
 
-pub(crate) use arguments::{ProjectArgs, fail, show};
+pub(crate) use arguments::ProjectArgs;
 use gpumake_project::Role;
 
 use crate::exit::Outcome;
+use crate::help::examples;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Build the project's targets
-    #[command(after_help = "Examples:\n  gpumake build\n  \
-                      gpumake build blas --profile debug --archs 90 --set verbose=true")]
+    #[command(after_help = examples(["gpumake build", "gpumake build blas --profile debug --set verbose=true", "gpumake build --archs 80,90 --dry-run"]))]
     Build(build::BuildArguments),
 
     /// Build a program, then run it
-    #[command(after_help = "Example:\n  gpumake run sample -- --size 1024")]
+    #[command(after_help = examples(["gpumake run sample -- --size 1024"]))]
     Run(build::RunArguments),
 
     /// Build the tests, then run them in parallel
-    #[command(
-        after_help = "Examples:\n  gpumake test\n  gpumake test gemm --junit report.xml -- --full"
-    )]
+    #[command(after_help = examples(["gpumake test", "gpumake test gemm --junit report.xml -- --full"]))]
     Test(runs::Arguments),
 
     /// Build the benchmarks, then run them one at a time
-    #[command(after_help = "Example:\n  gpumake bench gemm -- --runs 10")]
+    #[command(after_help = examples(["gpumake bench gemm -- --runs 10"]))]
     Bench(runs::Arguments),
 
     /// Build what the tasks run, then run them one at a time
-    #[command(after_help = "Example:\n  gpumake task 'tune_*_32'")]
+    #[command(after_help = examples(["gpumake task 'tune_*_32'"]))]
     Task(runs::Arguments),
 
     /// Build, then install libraries, headers, programs, pkg-config files and a CMake package
-    #[command(after_help = "Examples:\n  gpumake install --prefix ~/.local\n  \
-                      DESTDIR=stage gpumake install --prefix /usr --libdir lib64")]
+    #[command(after_help = examples(["gpumake install --prefix ~/.local", "DESTDIR=stage gpumake install --prefix /usr --libdir lib64"]))]
     Install(install::Arguments),
 
     /// List the project's options and targets, and those that are left out
-    #[command(after_help = "Example:\n  gpumake targets --set tests=true")]
+    #[command(after_help = examples(["gpumake targets --set verbose=true"]))]
     Targets(targets::Arguments),
 
     /// Start a new project
-    #[command(after_help = "Example:\n  gpumake init my-kernels")]
+    #[command(after_help = examples(["gpumake init my-kernels"]))]
     Init(chores::InitArguments),
 
-    /// Remove the output folder. The cache stays
-    #[command(after_help = "Example:\n  gpumake clean")]
+    /// Remove the output folder, or one profile's or platform's part of it. The cache stays
+    #[command(after_help = examples(["gpumake clean", "gpumake clean --profile debug"]))]
     Clean(ProjectArgs),
 
     /// Print the manifest's JSON Schema, for editors
-    #[command(after_help = "Example:\n  gpumake schema > gpumake.schema.json")]
-    Schema(chores::SchemaArguments),
+    #[command(after_help = examples(["gpumake schema > gpumake.schema.json"]))]
+    Schema,
 }
 
 impl Command {
@@ -72,7 +69,7 @@ impl Command {
             Self::Targets(arguments) => arguments.run(),
             Self::Init(arguments) => arguments.run(),
             Self::Clean(project) => chores::clean(&project),
-            Self::Schema(arguments) => arguments.run(),
+            Self::Schema => chores::schema(),
         }
     }
 }

@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 
 use anstyle::AnsiColor;
 use gpumake_project::{Activity, Ending, Progress, Report, Summary};
-use gpumake_toolchain::kernels::SpillNote;
+use gpumake_report::kernels::SpillNote;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::commands::insight::text::{counted, some_of, time};
-use crate::exit;
+use crate::output::{counted, some_of, time, warn};
 
 const TEMPLATE: &str = "{spinner:.green} [{bar:24}] {pos}/{len} {elapsed} {wide_msg}";
 const TICK: Duration = Duration::from_millis(120);
@@ -77,7 +76,7 @@ impl Display {
         {
             anstream::eprintln!("{command}");
         }
-        report.warnings.iter().for_each(exit::warn);
+        report.warnings.iter().for_each(warn);
         let ending: &[u8] = if report.messages.last().is_none_or(|&last| last == b'\n') {
             b""
         } else {

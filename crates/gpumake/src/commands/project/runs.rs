@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use anstyle::AnsiColor;
 use gpumake_project::Role;
-use gpumake_project::runs::{Listener, Outcome, Selection, Status, junit};
+use gpumake_project::runs::{JunitFile, Listener, Outcome, Selection, Status};
 use serde_json::json;
 
+use super::ProjectArgs;
 use super::build::build;
-use super::{ProjectArgs, fail, show};
-use crate::commands::insight::text::{counted, print, print_json, time};
 use crate::exit;
+use crate::output::{counted, print, print_json, show, time, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -48,18 +48,22 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(super) fn run(self, role: Role) -> exit::Outcome {
         let (project, engine) = self.project.open()?;
-        let configured = project.configure(&engine, &show).map_err(fail)?;
-        let (goals, suite) = configured.suite(&self.selection(role)).map_err(fail)?;
-        configured.left_out().into_iter().for_each(exit::warn);
+        let configured = project.configure(&engine, &show)?;
+        let (goals, suite) = configured.suite(&self.selection(role))?;
+        configured.left_out().into_iter().for_each(warn);
         if self.list {
-            print(&Vec::from_iter(suite.names().map(str::to_owned)))?;
+            print(suite.names())?;
             return Ok(ExitCode::SUCCESS);
         }
+        let junit = self.junit.as_ref();
+        let junit = junit
+            .map(|path| JunitFile::prepare(path, &project))
+            .transpose()?;
         build(&configured, &goals, &self.project)?;
         configured
             .problems_on_gpus(&goals)
             .into_iter()
-            .for_each(exit::warn);
+            .for_each(warn);
 
         let printer = Printer {
             verbose: self.project.verbose,
@@ -71,13 +75,10 @@ impl Arguments {
         if self.json {
             print_json(&json!({ "runs": outcomes }))?;
         }
-        if let Some(path) = &self.junit {
-            path.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-            fs_err::write(path, junit(&project.manifest().project.name, &outcomes))?;
+        if let Some(junit) = junit {
+            junit.write(&outcomes)?;
         }
-        Ok(ExitCode::from(u8::from(
-            outcomes.iter().any(|outcome| outcome.status.is_failure()),
-        )))
+        exit::failure_if(outcomes.iter().any(|outcome| outcome.status.is_failure()))
     }
 
     fn selection(&self, role: Role) -> Selection {

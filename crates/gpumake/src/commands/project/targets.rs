@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use gpumake_project::Listing;
 
-use super::{ProjectArgs, fail, show};
-use crate::commands::insight::table::{self, Column::Left};
-use crate::commands::insight::text::{print, print_json};
+use super::ProjectArgs;
 use crate::exit::Outcome;
+use crate::output::table::{self, Column::Left};
+use crate::output::{print, print_json, show};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -22,11 +22,11 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
         let (project, engine) = self.project.open()?;
-        let listing = project.configure(&engine, &show).map_err(fail)?.listing();
+        let listing = project.configure(&engine, &show)?.listing();
         if self.json {
             print_json(&listing)?;
         } else {
-            print(&describe(listing))?;
+            print(describe(listing))?;
         }
         Ok(ExitCode::SUCCESS)
     }

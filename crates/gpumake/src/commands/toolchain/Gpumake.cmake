@@ -115,6 +115,15 @@ function(get_cuda_flags_from_cxx_flags variable flags)
   set(${variable} "${translated}" PARENT_SCOPE)
 endfunction()
 
+# NVIDIA's wheels have the runtime only under its versioned name, which FindCUDAToolkit does not try.
+function(_gpumake_name_wheel_runtime)
+  string(REGEX MATCH "^[0-9]+" major "${CMAKE_CUDA_COMPILER_VERSION}")
+  set(runtime "${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/lib/libcudart.so")
+  if(NOT CUDA_CUDART AND NOT EXISTS "${runtime}" AND EXISTS "${runtime}.${major}")
+    set(CUDA_CUDART "${runtime}.${major}" CACHE FILEPATH "The CUDA runtime" FORCE)
+  endif()
+endfunction()
+
 # gpumake_cuda_host_flags()
 # Enables CUDA, finds CUDAToolkit, and gives CUDA sources the flags in CMAKE_CXX_FLAGS.
 # A macro, since CMake enables a language only at a file's top level.
@@ -122,6 +131,7 @@ macro(gpumake_cuda_host_flags)
   # CMake's test of the compiler needs this flag too.
   string(APPEND CMAKE_CUDA_FLAGS_INIT " --allow-unsupported-compiler")
   enable_language(CUDA)
+  _gpumake_name_wheel_runtime()
   find_package(CUDAToolkit REQUIRED)
   _gpumake_add_host_flags()
 endmacro()

@@ -1,7 +1,9 @@
 //! `gpumake archs`.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use gpumake_toolchain::Environment;
 use gpumake_toolchain::arch::{ArchError, ArchList};
@@ -9,8 +11,8 @@ use gpumake_toolchain::gpu::Driver;
 use gpumake_toolchain::toolkit::Toolkit;
 use serde_json::json;
 
-use super::{print, print_json, show};
-use crate::exit::{self, Outcome};
+use crate::exit::Outcome;
+use crate::output::{print, print_json, show, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -35,17 +37,13 @@ impl Arguments {
     pub(super) fn run(self) -> Outcome {
         let environment = Environment::new();
         if self.detect {
-            return self.print_capabilities(&environment);
-        }
-        let args = self.resolve(&environment).map_err(|error| match error {
-            ArchError::Toolkit(error) => error.into(),
-            mistake => exit::usage(mistake),
-        })?;
-        if self.json {
-            print_json(&json!({ "args": args }))
+            self.print_capabilities(&environment)?;
+        } else if self.json {
+            print_json(&json!({ "args": self.resolve(&environment)? }))?;
         } else {
-            print(args.join(" "))
+            print([self.resolve(&environment)?.join(" ")])?;
         }
+        Ok(ExitCode::SUCCESS)
     }
 
     fn resolve(&self, environment: &Environment) -> Result<Vec<String>, ArchError> {
@@ -58,13 +56,13 @@ impl Arguments {
         Ok(list.resolve(&toolkit, environment, &show)?.args())
     }
 
-    fn print_capabilities(&self, environment: &Environment) -> Outcome {
-        let driver = Driver::probe(environment).map_err(exit::warn);
+    fn print_capabilities(&self, environment: &Environment) -> io::Result<()> {
+        let driver = Driver::probe(environment).map_err(warn);
         let gpus = driver.into_iter().flat_map(|driver| driver.gpus);
         let capabilities: BTreeSet<_> = gpus.map(|gpu| gpu.capability).collect();
         if self.json {
             return print_json(&json!({ "capabilities": capabilities }));
         }
-        print(Vec::from_iter(capabilities.iter().map(ToString::to_string)).join(" "))
+        print([Vec::from_iter(capabilities.iter().map(ToString::to_string)).join(" ")])
     }
 }

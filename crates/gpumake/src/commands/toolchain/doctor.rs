@@ -1,15 +1,12 @@
 //! `gpumake doctor`.
 
-use std::process::ExitCode;
-
+use gpumake_report::doctor::{Compiler, Diagnosis, Platform, Problem, Trial};
 use gpumake_toolchain::Environment;
-use gpumake_toolchain::doctor::{Compiler, Diagnosis, Problem, Trial};
 use gpumake_toolchain::gpu::Driver;
-use gpumake_toolchain::gpu::opencl::Platform;
 
-use super::{print, print_json, toolkit};
-use crate::commands::remote;
-use crate::exit::Outcome;
+use super::toolkit;
+use crate::exit::{self, Outcome};
+use crate::output::{print, print_json};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -20,21 +17,17 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let mut diagnosis = Diagnosis::of_this_machine(&Environment::new());
-        let remote = remote::examine(&mut diagnosis);
+        let diagnosis = Diagnosis::of_this_machine(&Environment::new());
         if self.json {
-            print_json(&remote::Examined {
-                machine: &diagnosis,
-                remote,
-            })?;
+            print_json(&diagnosis)?;
         } else {
-            print(describe(&diagnosis, remote.as_ref()))?;
+            print(describe(&diagnosis).lines())?;
         }
-        Ok(ExitCode::from(u8::from(!diagnosis.problems.is_empty())))
+        exit::failure_if(!diagnosis.problems.is_empty())
     }
 }
 
-fn describe(diagnosis: &Diagnosis, remote: Option<&gpumake_remote::Diagnosis>) -> String {
+fn describe(diagnosis: &Diagnosis) -> String {
     let mut parts = vec![
         section("Toolkits", diagnosis.toolkits.iter().map(toolkit::row)),
         section(
@@ -49,7 +42,7 @@ fn describe(diagnosis: &Diagnosis, remote: Option<&gpumake_remote::Diagnosis>) -
             "OpenCL platforms",
             diagnosis.opencl.iter().flatten().map(platform_row),
         ),
-        section("Remote", remote.into_iter().flat_map(remote::rows)),
+        section("Remote", diagnosis.remote.iter().flat_map(remote_rows)),
     ];
     if let Some((trial, archs)) = diagnosis.trial.zip(diagnosis.archs.as_ref()) {
         parts.push(match trial {
@@ -107,6 +100,11 @@ fn platform_row(platform: &Platform) -> String {
         version.join(" "),
         platform.devices.join(", ")
     )
+}
+
+fn remote_rows(found: &gpumake_remote::Diagnosis) -> impl Iterator<Item = String> {
+    let working = found.working.iter().map(|fact| format!("    {fact}"));
+    std::iter::once(format!("  {}", found.summary)).chain(working)
 }
 
 fn remark(label: &str, Problem { problem, fix }: &Problem) -> String {

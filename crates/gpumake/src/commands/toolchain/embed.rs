@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use gpumake_toolchain::embed::{self, EmbedError};
+use gpumake_toolchain::embed;
 
-use crate::exit::{self, Outcome};
+use crate::exit::Outcome;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -32,18 +32,14 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let written = embed::write_header(
+        let read = embed::write_header(
             &self.output,
             self.prefix.as_deref(),
             &self.files,
             &self.include,
-        );
-        let read = written.map_err(|error| match error {
-            EmbedError::Io(error) => error.into(),
-            mistake => exit::usage(mistake),
-        })?;
+        )?;
         if let Some(depfile) = self.depfile {
-            fs_err::write(depfile, embed::make_rule(&self.output, &read))?;
+            embed::write_depfile(&depfile, &self.output, &read)?;
         }
         Ok(ExitCode::SUCCESS)
     }

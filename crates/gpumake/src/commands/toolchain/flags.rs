@@ -1,9 +1,11 @@
 //! `gpumake flags`.
 
+use std::process::ExitCode;
+
 use gpumake_toolchain::flags::{self, Dialect, FlagError, Translation};
 
-use super::{print, print_json};
-use crate::exit::{self, Outcome};
+use crate::exit::Outcome;
+use crate::output::{print_json, print_text, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -26,13 +28,15 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let translation = self.translate().map_err(exit::usage)?;
+        let translation = self.translate()?;
         if self.json {
-            return print_json(&translation);
+            print_json(&translation)?;
+        } else {
+            translation.dropped.iter().for_each(warn);
+            translation.rewritten.iter().for_each(warn);
+            print_text(flags::join(&translation.args) + "\n")?;
         }
-        translation.dropped.iter().for_each(exit::warn);
-        translation.rewritten.iter().for_each(exit::warn);
-        print(flags::join(&translation.args))
+        Ok(ExitCode::SUCCESS)
     }
 
     fn translate(&self) -> Result<Translation, FlagError> {

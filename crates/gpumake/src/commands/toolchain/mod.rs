@@ -6,47 +6,36 @@ mod embed;
 mod flags;
 mod toolkit;
 
-use std::io::Write;
 use std::process::ExitCode;
 
-use gpumake_toolchain::Notice;
-
-use crate::exit::{self, Outcome};
+use crate::exit::Outcome;
+use crate::help::examples;
+use crate::output::print_text;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Print nvcc's arguments for a list of GPU architectures
-    #[command(
-        after_help = "Examples:\n  gpumake archs 80,90a\n  nvcc $(gpumake archs auto) -c kernel.cu"
-    )]
+    #[command(after_help = examples(["gpumake archs 80,90a", "nvcc $(gpumake archs auto) -c kernel.cu"]))]
     Archs(archs::Arguments),
 
     /// Translate a host compiler's flags into arguments for nvcc
-    #[command(
-        after_help = "Example:\n  gpumake flags -- -O2 -Wall -std=gnu++17 '-DT=Pair<int, float>'"
-    )]
+    #[command(after_help = examples(["gpumake flags -- -O2 -Wall -std=gnu++17 '-DT=Pair<int, float>'"]))]
     Flags(flags::Arguments),
 
     /// Write files into a C header, as arrays
-    #[command(
-        after_help = "Example:\n  gpumake embed scale.ptx blur.cl -o kernels.h\n\
-                            This defines kernels_scale, kernels_scale_size, kernels_blur and kernels_blur_size."
-    )]
+    #[command(after_help = examples(["gpumake embed scale.ptx blur.cl -o kernels.h  # kernels_scale, kernels_scale_size, ..."]))]
     Embed(embed::Arguments),
 
     /// Check that this machine's toolkits, compilers, driver and GPUs fit together
-    #[command(after_help = "Example:\n  gpumake doctor")]
+    #[command(after_help = examples(["gpumake doctor"]))]
     Doctor(doctor::Arguments),
 
     /// List or install CUDA toolkits
-    #[command(
-        subcommand,
-        after_help = "Examples:\n  gpumake toolkit list\n  gpumake toolkit install 13.0"
-    )]
+    #[command(subcommand, after_help = examples(["gpumake toolkit list", "gpumake toolkit install 13.0"]))]
     Toolkit(toolkit::Command),
 
     /// Print the module that gives CMake projects gpumake's functions
-    #[command(after_help = "Example:\n  gpumake cmake-module > cmake/Gpumake.cmake")]
+    #[command(after_help = examples(["gpumake cmake-module > cmake/Gpumake.cmake"]))]
     CmakeModule,
 }
 
@@ -58,23 +47,10 @@ impl Command {
             Self::Embed(arguments) => arguments.run(),
             Self::Doctor(arguments) => arguments.run(),
             Self::Toolkit(command) => command.run(),
-            Self::CmakeModule => print(include_str!("Gpumake.cmake").trim_end()),
+            Self::CmakeModule => {
+                print_text(include_str!("Gpumake.cmake"))?;
+                Ok(ExitCode::SUCCESS)
+            }
         }
-    }
-}
-
-fn print(text: impl std::fmt::Display) -> Outcome {
-    writeln!(std::io::stdout(), "{text}")?;
-    Ok(ExitCode::SUCCESS)
-}
-
-fn print_json(value: &impl serde::Serialize) -> Outcome {
-    print(serde_json::to_string_pretty(value)?)
-}
-
-fn show(notice: Notice) {
-    match notice {
-        Notice::Progress(text) => anstream::eprintln!("{text}"),
-        Notice::Warning(text) => exit::warn(text),
     }
 }

@@ -1,16 +1,20 @@
 //! `gpumake toolkit`.
 
+use std::io;
+use std::process::ExitCode;
+
 use gpumake_toolchain::toolkit::{Listing, Toolkit, ToolkitError};
 use gpumake_toolchain::{Environment, Version};
 use serde_json::json;
 
-use super::{print, print_json, show};
-use crate::exit::{self, Outcome};
+use crate::exit::Outcome;
+use crate::help::examples;
+use crate::output::{print, print_json, show, warn};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// List this machine's toolkits in the order of precedence; `*` marks the default
-    #[command(after_help = "Example:\n  gpumake toolkit list --json")]
+    #[command(after_help = examples(["gpumake toolkit list --json"]))]
     List {
         /// Print JSON
         #[arg(long)]
@@ -18,7 +22,7 @@ pub(crate) enum Command {
     },
 
     /// Install NVIDIA's wheels with pip into your data folder, and print the toolkit's root
-    #[command(after_help = "Example:\n  export CUDACXX=$(gpumake toolkit install 13.0)/bin/nvcc")]
+    #[command(after_help = examples(["export CUDACXX=$(gpumake toolkit install 13.0)/bin/nvcc"]))]
     Install {
         /// A release such as 13.0, or 13 for the newest that this machine's driver can run
         version: Version,
@@ -29,27 +33,26 @@ impl Command {
     pub(super) fn run(self) -> Outcome {
         let environment = Environment::new();
         match self {
-            Self::List { json } => list(json, &environment),
-            Self::Install { version } => print(
-                Toolkit::install(version, &environment, &show)?
-                    .root()
-                    .display(),
-            ),
+            Self::List { json } => list(json, &environment)?,
+            Self::Install { version } => {
+                let toolkit = Toolkit::install(version, &environment, &show)?;
+                print([toolkit.root().display()])?;
+            }
         }
+        Ok(ExitCode::SUCCESS)
     }
 }
 
-fn list(json: bool, environment: &Environment) -> Outcome {
+fn list(json: bool, environment: &Environment) -> io::Result<()> {
     let (toolkits, broken) = Listing::all(environment);
-    broken.iter().for_each(exit::warn);
+    broken.iter().for_each(warn);
     if json {
         return print_json(&json!({ "toolkits": toolkits }));
     }
     if toolkits.is_empty() {
-        exit::warn(ToolkitError::NotFound);
-        return Ok(std::process::ExitCode::SUCCESS);
+        warn(ToolkitError::NotFound);
     }
-    print(Vec::from_iter(toolkits.iter().map(row)).join("\n"))
+    print(toolkits.iter().map(row))
 }
 
 pub(super) fn row(

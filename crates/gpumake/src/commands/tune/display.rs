@@ -5,7 +5,7 @@ use gpumake_project::tuning::RESULTS_FILE;
 use gpumake_tune::{Entry, Event, Microseconds, Outcome, Progress, Trial};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::commands::insight::text::{counted, some_of};
+use crate::output::{counted, some_of};
 
 const TEMPLATE: &str = "{prefix} {elapsed} {wide_msg}";
 

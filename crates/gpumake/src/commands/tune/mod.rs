@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::exit::Outcome;
+use crate::help::examples;
 
 /// The hidden command by which the tuner starts its workers.
 const WORKER: &str = "tune-worker";
@@ -14,9 +15,7 @@ const WORKER: &str = "tune-worker";
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Search for kernels' fastest parameters, and record them for the next build
-    #[command(
-        after_help = "Examples:\n  gpumake tune\n  gpumake tune 'gemm_*' --device opencl:1 --budget 60s\n  gpumake tune --merge other-machine.toml"
-    )]
+    #[command(after_help = examples(["gpumake tune", "gpumake tune 'gemm_*' --device cuda:1 --budget 60s", "gpumake tune --merge other-machine.toml"]))]
     Tune(Box<run::Arguments>),
 
     #[command(name = WORKER, hide = true)]

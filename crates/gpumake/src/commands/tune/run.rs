@@ -4,15 +4,17 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use gpumake_engine::Command;
-use gpumake_project::Project;
-use gpumake_project::tuning::{RESULTS_FILE, Results, ResultsError};
-use gpumake_tune::{Budget, Error, Selector, Settings, Strategy, Tuner, list_devices};
+use gpumake_project::tuning::{RESULTS_FILE, Results};
+use gpumake_tune::{Budget, Device, Selector, Settings, Strategy, Tuner, list_devices};
 use serde_json::json;
 
 use super::display::{Display, summary};
-use crate::commands::insight::text::{counted, print, print_json};
-use crate::commands::project::{ProjectArgs, fail, show};
+use crate::commands::project::ProjectArgs;
 use crate::exit::{self, Outcome};
+use crate::output::{counted, print, print_json, show};
+
+/// The arguments that mean something only to a search.
+const SEARCHING: [&str; 5] = ["names", "budget", "strategy", "seed", "afresh"];
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -41,11 +43,11 @@ pub(crate) struct Arguments {
     afresh: bool,
 
     /// Add other machines' results to the project's, and tune nothing
-    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["names", "list_devices"])]
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = SEARCHING, conflicts_with_all = ["list_devices", "json"])]
     merge: Vec<PathBuf>,
 
     /// List this machine's devices, and tune nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = SEARCHING)]
     list_devices: bool,
 
     /// Print the outcome as JSON, with every trial
@@ -70,7 +72,7 @@ impl Arguments {
 
     fn tune(&self) -> anyhow::Result<()> {
         let (project, engine) = self.project.open()?;
-        let configured = project.configure(&engine, &show).map_err(fail)?;
+        let configured = project.configure(&engine, &show)?;
         let Self {
             device,
             budget,
@@ -82,7 +84,7 @@ impl Arguments {
         let display = Display::new(self.project.verbose);
         let tuner = Tuner {
             engine: &engine,
-            tuning: &configured.tuning(&self.names).map_err(fail)?,
+            tuning: &configured.tuning(&self.names)?,
             worker: &worker()?,
             settings: Settings {
                 device,
@@ -93,11 +95,11 @@ impl Arguments {
             },
             notify: &|event| display.show(event),
         };
-        let entries = tuner.run().map_err(|error| with_status(error, &project))?;
+        let entries = tuner.run()?;
         if self.json {
             print_json(&json!({ "entries": entries }))?;
         } else {
-            print(&entries.iter().flat_map(summary).collect::<Vec<_>>())?;
+            print(entries.iter().flat_map(summary))?;
         }
         Display::finish(&entries)
     }
@@ -111,28 +113,24 @@ impl Arguments {
             }
         }
         if self.json {
-            print_json(&json!({ "devices": devices }))?;
+            print_json(&json!({ "devices": Vec::from_iter(devices.iter().map(device_json)) }))?;
         } else {
-            let line = |each: &gpumake_tune::Device| {
+            let line = |each: &Device| {
                 format!(
                     "{:<11} {} ({}, {})",
                     each.selector, each.name, each.architecture, each.driver
                 )
             };
-            print(&devices.iter().map(line).collect::<Vec<_>>())?;
+            print(devices.iter().map(line))?;
         }
         Ok(())
     }
 
     fn merge(&self) -> anyhow::Result<()> {
-        let layout = self.project.request().layout().map_err(fail)?;
+        let layout = self.project.request().layout()?;
         let read = |path: &PathBuf| Results::read(path).map_err(exit::usage);
-        let others = self.merge.iter().map(read).collect::<Result<Vec<_>, _>>()?;
-        let mut taken = 0;
-        let merge = |results: &mut Results| {
-            taken = others.into_iter().map(|other| results.merge(other)).sum()
-        };
-        Results::update(layout.root(), merge).map_err(results_status)?;
+        let others = self.merge.iter().map(read).collect::<Result<_, _>>()?;
+        let taken = Results::merge_into_project(layout.root(), others)?;
         anstream::eprintln!("Took {} into {RESULTS_FILE}", counted(taken, "result"));
         Ok(())
     }
@@ -143,17 +141,13 @@ fn worker() -> std::io::Result<Command> {
     Ok(command.args([super::WORKER, "--"]))
 }
 
-fn with_status(error: Error, project: &Project) -> anyhow::Error {
-    match error {
-        Error::Manifest(mistake) => fail(project.locate(mistake)),
-        Error::Results(error) => results_status(error),
-        other => other.into(),
-    }
-}
-
-fn results_status(error: ResultsError) -> anyhow::Error {
-    match error {
-        ResultsError::Io(error) => error.into(),
-        other => exit::usage(other),
-    }
+/// A device as a user chooses it, and as the results name it.
+fn device_json(device: &Device) -> serde_json::Value {
+    json!({
+        "selector": device.selector,
+        "vendor": device.vendor,
+        "architecture": device.architecture,
+        "name": device.name,
+        "driver": device.driver,
+    })
 }

@@ -1,0 +1,42 @@
+//! Searches bytes with the C library.
+//!
+//! Cargo leaves a build script and its crates unoptimised, which makes a search in Rust some fifty
+//! times slower, and a compile searches tens of megabytes. The C library is optimised already.
+
+#![allow(unsafe_code, reason = "the standard library has no memmem")]
+
+/// Where `part` first occurs in `text`.
+pub fn find(text: &[u8], part: impl AsRef<[u8]>) -> Option<usize> {
+    let part = part.as_ref();
+    let (start, wanted) = (text.as_ptr().cast(), part.as_ptr().cast());
+    // SAFETY: each pointer comes with the length of its own slice, and memmem only reads.
+    let found = unsafe { libc::memmem(start, text.len(), wanted, part.len()) };
+    (!found.is_null()).then(|| found.addr() - start.addr())
+}
+
+/// Whether `part` occurs in `text`.
+pub fn contains(text: &[u8], part: impl AsRef<[u8]>) -> bool {
+    find(text, part).is_some()
+}
+
+/// Where `part`, which is not empty, occurs in `text` without overlapping itself.
+pub fn find_all(text: &[u8], part: impl AsRef<[u8]>) -> impl Iterator<Item = usize> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let found = from + find(&text[from..], &part)?;
+        from = found + part.as_ref().len();
+        Some(found)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_each_occurrence_once() {
+        assert_eq!(Vec::from_iter(find_all(b"aaa\0baa", "aa")), [0, 5]);
+        assert_eq!(find(b"", "a"), None);
+        assert_eq!(find(b"ab", "abc"), None);
+    }
+}

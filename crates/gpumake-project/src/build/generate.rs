@@ -1,0 +1,85 @@
+//! Runs the command of a `[[generate]]`, or restores its outputs. Either way its folder ends up
+//! with the listed outputs alone, so a build from the cache sees what the first one saw.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Action, Job, Moment, Product, Stage};
+use walkdir::WalkDir;
+
+use super::perform::{Done, Failure, Performer};
+use crate::output_folder::remove;
+use crate::plan::Call;
+
+const GENERATE: Stage = Stage::new("generate", 1000, 256);
+
+impl Performer<'_> {
+    /// `folder` is absolute.
+    pub(super) fn generate(&self, call: &Call, folder: &Path) -> Result<Done, Failure> {
+        let (root, started) = (self.build.layout.root(), Moment::after_all_writes());
+        let mut action = self.action(GENERATE, call.command(root));
+        action.inputs = call.inputs.iter().map(|input| root.join(input)).collect();
+        remove(folder)?;
+        self.make_folders()?;
+        let job = (self.build.engine).job(self.step.output(), root, &self.step.outputs);
+        let finished = job.build(&action.key()?, || {
+            let mut product = self.produce(&job, &action, folder)?;
+            if self.facts(&action.inputs, started).is_none() {
+                product.observations = Err("an input changed while the command ran".to_owned());
+            }
+            Ok::<_, gpumake_engine::Error>(product)
+        });
+        let verdict = job.finish().verdict;
+        let inputs = self.facts(&action.inputs, started);
+        Ok(Done::of(finished?.product.output, &verdict, inputs))
+    }
+
+    fn produce(
+        &self,
+        job: &Job<'_>,
+        action: &Action,
+        folder: &Path,
+    ) -> gpumake_engine::Result<Product> {
+        action.outputs.iter().try_for_each(|path| remove(path))?;
+        let command = self.build.layout.with_own_libraries(action.command.clone());
+        let mut output = job.execute(&Action {
+            command,
+            ..action.clone()
+        })?;
+        if output.status.success() {
+            for stray in strays(folder, &action.outputs)? {
+                remove(&stray)?;
+                let name = stray.strip_prefix(folder).unwrap_or(&stray).display();
+                let warning = format!("warning: removed `{name}`, which `outputs` does not list\n");
+                output.stderr.extend(warning.as_bytes());
+            }
+            self.check_written()?;
+        }
+        Ok(output.into())
+    }
+
+    fn check_written(&self) -> io::Result<()> {
+        let mut outputs = self.step.outputs.iter();
+        match outputs.find(|output| !self.build.absolute(output).is_file()) {
+            Some(missing) => Err(io::Error::other(format!(
+                "the command did not write `{}`\n\
+                 hint: it must write each of its `outputs` into `${{out}}`",
+                missing.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The files below `folder` that are not among `outputs`.
+fn strays(folder: &Path, outputs: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+    let listed: std::collections::HashSet<&Path> = outputs.iter().map(PathBuf::as_path).collect();
+    let mut strays = Vec::new();
+    for entry in WalkDir::new(folder).sort_by_file_name() {
+        let entry = entry?;
+        if !entry.file_type().is_dir() && !listed.contains(entry.path()) {
+            strays.push(entry.into_path());
+        }
+    }
+    Ok(strays)
+}

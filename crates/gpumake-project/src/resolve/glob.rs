@@ -1,0 +1,110 @@
+//! Finds the files that a glob matches. A folder is listed once, however many targets search it.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use globset::GlobBuilder;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::manifest::{Mistake, Text};
+use crate::output_folder;
+
+/// The files that each walk has given, sorted.
+#[derive(Default)]
+pub(super) struct Listings(RefCell<HashMap<Walk, Vec<PathBuf>>>);
+
+/// Where a glob has to look.
+#[derive(PartialEq, Eq, Hash)]
+struct Walk {
+    /// The glob's folders before the first wildcard.
+    base: PathBuf,
+    depth: usize,
+    wants_hidden: bool,
+}
+
+pub(super) fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?', '[', '{'])
+}
+
+impl Listings {
+    /// `entry` is the glob as it is written.
+    pub(super) fn matching(
+        &self,
+        root: &Path,
+        glob: &Path,
+        entry: &Text,
+    ) -> Result<Vec<PathBuf>, Mistake> {
+        let matcher = GlobBuilder::new(&glob.to_string_lossy())
+            .literal_separator(true)
+            .build()
+            .map_err(|error| entry.mistake(format!("`{entry}` is not a glob: {}", error.kind())))?
+            .compile_matcher();
+        let mut listings = self.0.borrow_mut();
+        let files = match listings.entry(Walk::of(glob)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(vacant) => {
+                let files = vacant.key().files(root).map_err(|error| {
+                    let message = format!("cannot search for `{entry}`: {error}");
+                    Mistake::of_machine(message).at(entry.place)
+                })?;
+                vacant.insert(files)
+            }
+        };
+        // Comparing the plain end first spares nearly every file the matcher.
+        let ending = entry.rsplit(['*', '?', ']', '}', '/', '\\']).next();
+        let ending = ending.unwrap_or_default().as_bytes();
+        let matches = |file: &&PathBuf| {
+            file.as_os_str().as_encoded_bytes().ends_with(ending) && matcher.is_match(file)
+        };
+        Ok(files.iter().filter(matches).cloned().collect())
+    }
+}
+
+impl Walk {
+    fn of(glob: &Path) -> Self {
+        let is_plain = |part: &Component<'_>| !is_glob(&part.as_os_str().to_string_lossy());
+        let wild: Vec<_> = glob.components().skip_while(is_plain).collect();
+        let is_deep = glob.to_string_lossy().contains("**");
+        Self {
+            base: glob.components().take_while(is_plain).collect(),
+            depth: if is_deep { usize::MAX } else { wild.len() },
+            wants_hidden: wild.iter().any(|part| is_hidden(part.as_os_str())),
+        }
+    }
+
+    fn files(&self, root: &Path) -> walkdir::Result<Vec<PathBuf>> {
+        let start = root.join(&self.base);
+        let enters = |found: &DirEntry| {
+            let is_shown = self.wants_hidden || !is_hidden(found.file_name());
+            let is_output = || found.file_type().is_dir() && output_folder::is_marked(found.path());
+            found.depth() == 0 || (is_shown && !is_output())
+        };
+        let walk = WalkDir::new(&start).follow_links(true);
+        let mut files = Vec::new();
+        for found in walk.max_depth(self.depth).into_iter().filter_entry(enters) {
+            match found {
+                Ok(found) if found.file_type().is_file() => {
+                    let below = found.path().strip_prefix(&start);
+                    files.push(self.base.join(below.unwrap_or(found.path())));
+                }
+                Err(error) if is_refusal(&error) => return Err(error),
+                // Folders, dangling links and links that loop hold no more files.
+                _ => {}
+            }
+        }
+        files.sort_unstable_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
+        Ok(files)
+    }
+}
+
+fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+fn is_refusal(error: &walkdir::Error) -> bool {
+    (error.io_error()).is_some_and(|error| error.kind() == ErrorKind::PermissionDenied)
+}

@@ -1,0 +1,28 @@
+//! The sections of `--help` that follow the flags.
+
+use clap::builder::Styles;
+
+use crate::variables::OWN;
+
+/// Lines for a shell. The tests read each one, and run those that need no GPU and no network.
+pub(crate) fn examples<const N: usize>(lines: [&str; N]) -> String {
+    section("Examples", lines.map(str::to_owned))
+}
+
+/// gpumake's own variables.
+pub(crate) fn variables() -> String {
+    let names = OWN.variables.iter().map(|(name, _)| name.len());
+    let width = names.max().unwrap_or(0);
+    let row =
+        |(name, meaning): &(&str, &str)| format!("{name:width$}  {}", meaning.replace('`', ""));
+    section("Variables", OWN.variables.iter().map(row))
+}
+
+fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {
+    let style = *Styles::default().get_header();
+    let lines: String = lines
+        .into_iter()
+        .map(|line| format!("  {line}\n"))
+        .collect();
+    format!("{style}{title}:{style:#}\n{lines}")
+}

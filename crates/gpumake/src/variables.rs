@@ -1,0 +1,115 @@
+//! The table of environment variables, for `--help` and the manual.
+//!
+//! Each is read by the crate whose job it concerns. A test holds this table to their sources.
+
+/// Variables that belong together.
+#[derive(Clone, Copy, Debug)]
+pub struct Group {
+    /// The heading in the manual.
+    pub title: &'static str,
+    /// What holds for all of them, in Markdown.
+    pub introduction: &'static str,
+    /// Each one's name, and its meaning in Markdown.
+    pub variables: &'static [(&'static str, &'static str)],
+}
+
+/// Every variable that a user may want to set.
+pub const GROUPS: [Group; 5] = [OWN, REMOTE, TOOLCHAIN, PROJECTS, CARGO];
+
+#[rustfmt::skip]
+pub(crate) const OWN: Group = Group {
+    title: "gpumake's own",
+    introduction: "A flag overrides these, and they override the manifest. An empty one counts as \
+        unset. A size has a unit, as in `500MB` or `16GiB`.",
+    variables: &[
+        ("GPUMAKE_CACHE_DIR", "The cache's folder; by default `~/.cache/gpumake`"),
+        ("GPUMAKE_CACHE_SIZE", "The bound on the cache; by default `10GiB`"),
+        ("GPUMAKE_CUDA", "The root of the CUDA toolkit to use"),
+        ("GPUMAKE_ARCHS", "A list of GPU architectures, such as `80,90`"),
+        ("GPUMAKE_JOBS", "How many programs all users of the cache run at once; by default one a core"),
+        ("GPUMAKE_MEMORY", "How much memory they use together; by default all that is available"),
+        ("GPUMAKE_CUTOFF", "When to try to skip the optimiser: `auto` (default), `always` or `off`"),
+        ("GPUMAKE_DEVICE", "The device to tune on, as for `--device`"),
+        ("GPUMAKE_DISABLE", "`1` runs the real compiler, without the cache"),
+        ("GPUMAKE_VERIFY", "`1` runs all that would be reused, and fails on a difference"),
+        ("GPUMAKE_LOG", "A log filter: `warn` shows faults of the cache, `debug` each command"),
+        ("GPUMAKE_REMOTE", "A remote cache: `grpc://HOST:PORT`, `grpcs://HOST:PORT` or `off`"),
+        ("GPUMAKE_REMOTE_MODE", "What to do there: `read` (default), `write` or `execute`"),
+    ],
+};
+
+#[rustfmt::skip]
+const REMOTE: Group = Group {
+    title: "The remote's details",
+    introduction: "Each overrides the key of the same name in [`remote.toml`](../remote.md#settings).",
+    variables: &[
+        ("GPUMAKE_REMOTE_INSTANCE", "The instance's name"),
+        ("GPUMAKE_REMOTE_HEADERS", "Headers for every request: `NAME=VALUE` between commas"),
+        ("GPUMAKE_REMOTE_CA_CERTIFICATE", "A PEM file to trust instead of the system's authorities"),
+        ("GPUMAKE_REMOTE_CLIENT_CERTIFICATE", "A PEM file that identifies the client"),
+        ("GPUMAKE_REMOTE_CLIENT_KEY", "The PEM file of its key"),
+        ("GPUMAKE_REMOTE_PLATFORM", "Properties that select workers: `NAME=VALUE` between commas"),
+        ("GPUMAKE_REMOTE_JOBS", "Further files to keep in progress in the mode `execute`"),
+        ("GPUMAKE_REMOTE_TIMEOUT", "Seconds to wait for an answer"),
+        ("GPUMAKE_REMOTE_QUEUE_TIMEOUT", "Seconds that a stage may wait for a worker"),
+        ("GPUMAKE_REMOTE_EXECUTION_TIMEOUT", "Seconds that a remote stage may take in all"),
+    ],
+};
+
+#[rustfmt::skip]
+const TOOLCHAIN: Group = Group {
+    title: "Choosing a toolchain",
+    introduction: "These are other tools' variables. Containers export them, so they never override \
+        the manifest. Where several say the same thing, the earlier row wins. Variables that the \
+        compilers read themselves, such as `NVCC_APPEND_FLAGS`, keep their meaning and are \
+        [part of each key](../correctness.md).",
+    variables: &[
+        ("CUDACXX", "The nvcc of a [toolkit](../toolkits.md) to try"),
+        ("CUDA_HOME", "The root of a toolkit to try"),
+        ("CUDA_PATH", "The root of a toolkit to try"),
+        ("PATH", "Where compilers and tools are looked for"),
+        ("VIRTUAL_ENV", "A Python environment that may hold a toolkit"),
+        ("CONDA_PREFIX", "A conda environment that may hold a toolkit"),
+        ("CUDAARCHS", "[Architectures](../architectures.md), by CMake's rules"),
+        ("TORCH_CUDA_ARCH_LIST", "Architectures, by PyTorch's rules"),
+        ("CUDA_COMPUTE_CAP", "One architecture, by candle's rules"),
+        ("CUDA_VISIBLE_DEVICES", "The GPUs that `auto`, tests and the tuner see"),
+        ("CUDAHOSTCXX", "The host compiler of a build with CUDA"),
+        ("NVCC_CCBIN", "The host compiler of a build with CUDA"),
+        ("CXX", "The C++ compiler"),
+        ("CC", "The C compiler; by default the one beside the C++ compiler"),
+        ("AR", "The archiver"),
+        ("XDG_CACHE_HOME", "Holds the cache, in place of `~/.cache`"),
+        ("XDG_CONFIG_HOME", "Holds `gpumake/remote.toml`, in place of `~/.config`"),
+        ("XDG_DATA_HOME", "Holds installed toolkits, in place of `~/.local/share`"),
+        ("TMPDIR", "Holds intermediate files"),
+    ],
+};
+
+#[rustfmt::skip]
+const PROJECTS: Group = Group {
+    title: "Building a manifest",
+    introduction: "Flags from these come before [the manifest's](../manifest.md), which therefore win.",
+    variables: &[
+        ("CPPFLAGS", "Flags for C, C++ and CUDA sources"),
+        ("CFLAGS", "Flags for C sources"),
+        ("CXXFLAGS", "Flags for C++ sources, and [translated](../host-flags.md) for CUDA sources"),
+        ("CUDAFLAGS", "Flags for nvcc"),
+        ("LDFLAGS", "Flags for links"),
+        ("PKG_CONFIG", "The pkg-config program, which reads its own variables too"),
+        ("CPATH", "Folders to search for a dependency's header"),
+        ("LIBRARY_PATH", "Folders to search for a dependency's library"),
+        ("CMAKE_PREFIX_PATH", "Prefixes to search for both"),
+        ("DESTDIR", "Goes before each path that `gpumake install` writes"),
+    ],
+};
+
+#[rustfmt::skip]
+const CARGO: Group = Group {
+    title: "In a build script",
+    introduction: "[`gpumake-build`](../rust.md) also reads `CFLAGS`, `CXXFLAGS` and Cargo's own.",
+    variables: &[
+        ("CARGO_NET_OFFLINE", "`true` forbids installing a toolkit"),
+        ("DOCS_RS", "If it is set, nothing is compiled"),
+    ],
+};

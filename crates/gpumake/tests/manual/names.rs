@@ -1,0 +1,109 @@
+//! The commands, flags and variables that the manual's sentences name are those that exist.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use gpumake::variables::GROUPS;
+use gpumake_toolchain::compile::Family;
+
+use crate::pages::{Page, assert_none, files};
+use crate::shell::commands;
+
+/// Names that look like gpumake's variables, and why the table leaves them out.
+const UNLISTED: [(&str, &str); 3] = [
+    ("GPUMAKE_EXECUTABLE", "it is a variable in CMake"),
+    ("GPUMAKE_NESTED", "gpumake sets it for its own children"),
+    ("GPUMAKE_TEST_TOOLS", "only the tests read it"),
+];
+
+fn variables() -> impl Iterator<Item = &'static str> {
+    (GROUPS.iter()).flat_map(|group| group.variables.iter().map(|(name, _)| *name))
+}
+
+pub(crate) fn is_variable(name: &str) -> bool {
+    variables().any(|listed| listed == name)
+}
+
+fn is_unknown_variable(word: &&str) -> bool {
+    let is_whole = word.starts_with("GPUMAKE_") && !word.ends_with('_');
+    is_whole && !is_variable(word) && !UNLISTED.iter().any(|(name, _)| name == word)
+}
+
+fn is_in_a_variable(letter: char) -> bool {
+    letter.is_ascii_uppercase() || letter == '_'
+}
+
+/// What stands between double quotes in the product's sources, but for the table itself.
+fn literals() -> BTreeSet<String> {
+    let sources = files("crates", "rs").filter(|path| {
+        path.iter().any(|part| part == "src") && !path.ends_with("gpumake/src/variables.rs")
+    });
+    let texts = Vec::from_iter(sources.map(|path| fs::read_to_string(path).unwrap()));
+    let parts = texts.iter().flat_map(|text| text.split('"'));
+    parts.map(str::to_owned).collect()
+}
+
+#[test]
+fn the_table_has_each_variable_of_gpumake_s_that_the_sources_read() {
+    let literals = literals();
+    let names = literals
+        .iter()
+        .filter(|it| it.chars().all(is_in_a_variable));
+    let unknown = names.map(String::as_str).filter(is_unknown_variable);
+    assert_none(unknown.map(|name| format!("add {name} to crates/gpumake/src/variables.rs")));
+}
+
+#[test]
+fn the_sources_read_each_variable_in_the_table() {
+    let literals = literals();
+    let is_read = |name: &str| match name.strip_prefix("GPUMAKE_REMOTE_") {
+        Some(key) => literals.contains(&key.to_lowercase().replace('_', "-")),
+        // A library finds the user's folders.
+        None => literals.contains(name) || name.starts_with("XDG_"),
+    };
+    let unread = variables().filter(|name| !is_read(name));
+    assert_none(unread.map(|name| format!("nothing reads {name}")));
+}
+
+#[test]
+fn each_variable_in_the_manual_exists() {
+    assert_none(Page::all().iter().flat_map(|page| {
+        let code = page.spans.iter().chain(page.blocks.iter().map(|it| &it.1));
+        let words = code.flat_map(|text| text.split(|letter| !is_in_a_variable(letter)));
+        (words.filter(is_unknown_variable)).map(|name| format!("{}: there is no {name}", page.name))
+    }));
+}
+
+/// Whether a word is neither a compiler nor a stand-in such as `COMPILER`.
+fn looks_like_a_command(word: &str) -> bool {
+    word.starts_with(char::is_lowercase) && word != "help" && Family::of(Path::new(word)).is_none()
+}
+
+/// Whether a phrase such as `gpumake cache trim [--size N]` names a command and flags of it.
+fn exists(phrase: &str, commands: &[(String, clap::Command)]) -> bool {
+    let names = |path: &str| format!("{phrase} ").starts_with(&format!("{path} "));
+    let (path, command) = commands.iter().rfind(|(path, _)| names(path)).unwrap();
+    if path == "gpumake nvcc" {
+        return true;
+    }
+    let words = phrase[path.len()..]
+        .split([' ', '[', ']'])
+        .filter(|it| !it.is_empty());
+    words
+        .take_while(|&word| word != "--")
+        .all(|word| match word.strip_prefix("--") {
+            Some(flag) => (command.get_arguments()).any(|it| it.get_long() == Some(flag)),
+            None => !command.has_subcommands() || !looks_like_a_command(word),
+        })
+}
+
+#[test]
+fn each_command_and_flag_in_a_sentence_exists() {
+    let commands = commands();
+    assert_none(Page::all().iter().flat_map(|page| {
+        let phrases = page.spans.iter().filter(|it| it.starts_with("gpumake "));
+        let wrong = phrases.filter(|phrase| !exists(phrase, &commands));
+        wrong.map(|phrase| format!("{}: there is no `{phrase}`", page.name))
+    }));
+}

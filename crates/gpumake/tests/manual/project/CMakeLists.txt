@@ -1,0 +1,3 @@
+cmake_minimum_required(VERSION 3.24)
+project(kernel CUDA)
+add_library(kernel kernel.cu)

@@ -1,0 +1,3 @@
+#include <blas.h>
+
+int main(void) { return blas_status(); }

@@ -1,0 +1,3 @@
+#include "blas.h"
+
+int blas_status() { return 0; }
