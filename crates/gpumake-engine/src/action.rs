@@ -117,17 +117,7 @@ impl Action {
             return Ok(());
         };
         for path in &self.scrubbed {
-            let text = fs_err::read(path)?;
-            let mut kept = Vec::with_capacity(text.len());
-            let mut from = 0;
-            for found in search::find_all(&text, &prefix) {
-                kept.extend_from_slice(&text[from..found]);
-                from = found + prefix.len();
-            }
-            if from > 0 {
-                kept.extend_from_slice(&text[from..]);
-                fs_err::write(path, kept)?;
-            }
+            fs_err::write(path, search::replace(&fs_err::read(path)?, &prefix, ""))?;
         }
         Ok(())
     }

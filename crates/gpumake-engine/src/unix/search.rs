@@ -29,6 +29,18 @@ pub fn find_all(text: &[u8], part: impl AsRef<[u8]>) -> impl Iterator<Item = usi
     })
 }
 
+/// `text` with `new` wherever it has `old`, which is not empty.
+pub fn replace(text: &[u8], old: &str, new: &str) -> Vec<u8> {
+    let (mut changed, mut from) = (Vec::with_capacity(text.len()), 0);
+    for found in find_all(text, old) {
+        changed.extend_from_slice(&text[from..found]);
+        changed.extend_from_slice(new.as_bytes());
+        from = found + old.len();
+    }
+    changed.extend_from_slice(&text[from..]);
+    changed
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -38,5 +50,6 @@ mod tests {
         assert_eq!(Vec::from_iter(find_all(b"aaa\0baa", "aa")), [0, 5]);
         assert_eq!(find(b"", "a"), None);
         assert_eq!(find(b"ab", "abc"), None);
+        assert_eq!(replace(b"aaa\xffaab", "aa", "x"), b"xa\xffxb");
     }
 }

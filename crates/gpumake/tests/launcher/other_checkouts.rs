@@ -86,6 +86,27 @@ fn private_kernels_are_reused_under_the_name_that_the_host_registers() {
 }
 
 #[test]
+fn another_folder_parses_each_pass_once_wherever_the_id_appears() {
+    let in_c_view = "static __device__ int next(int a) { return a + 1; }\n\
+                     __global__ void k(int* x) { *x = next(*x); }\n";
+    let in_code = "namespace { template <class T> __global__ void k(T) {} struct S {}; }\n\
+                   void launch() { k<<<1, 1>>>(S()); }\n";
+    for source in [KERNEL, in_c_view, in_code] {
+        let sandbox = Sandbox::new();
+        let call = |folder: &str| {
+            sandbox.write(format!("{folder}/k.cu"), source);
+            nvcc(&sandbox, &format!("-c k.cu {TWO_ARCHS}")).within(folder)
+        };
+        call("first").run();
+        let counts = call("second").run();
+        assert_eq!(counts.device_runs(), (0, 0), "{source}");
+        assert_eq!((counts.ran("cudafe++"), counts.ran("front end")), (1, 2));
+        // This runs each stage in full, and compares its outputs with those just stored.
+        call("second").env("GPUMAKE_VERIFY", "1").run();
+    }
+}
+
+#[test]
 fn objects_with_no_external_symbol_never_share_an_id() {
     let sandbox = Sandbox::new();
     let source = "namespace { __global__ void k() {} }\nstatic int used = (k<<<1, 1>>>(), 0);\n";

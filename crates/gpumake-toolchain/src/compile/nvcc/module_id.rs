@@ -15,7 +15,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Cache, Key, Reach};
+use gpumake_engine::{Cache, Key, Reach, search};
 use serde::{Deserialize, Serialize};
 
 /// The length of `_` and the path's hash.
@@ -40,6 +40,21 @@ impl ModuleId {
 
     pub(super) fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// Whether the file at `path` has this id in it.
+    pub(super) fn is_in(&self, path: &Path) -> io::Result<bool> {
+        Ok(search::contains(&fs_err::read(path)?, &self.0))
+    }
+
+    /// Puts this id in the place of `old` in generated text, and says whether it could. Mangled
+    /// names state their length, so the two must be equally long.
+    pub(super) fn substitute(&self, old: &Self, path: &Path) -> io::Result<bool> {
+        let fits = self.0.len() == old.0.len();
+        if fits {
+            fs_err::write(path, search::replace(&fs_err::read(path)?, &old.0, &self.0))?;
+        }
+        Ok(fits)
     }
 
     /// The id without the time's hash and the process id, if it has them.

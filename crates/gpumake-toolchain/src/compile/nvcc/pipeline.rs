@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use gpumake_engine::{Action, Flow, Graph, NodeId, Observer, Output, Product, Result};
+use gpumake_engine::{
+    Action, Digest, Error, Flow, Graph, NodeId, Observer, Output, Product, Result,
+};
 
 use super::cutoff::{Attempt, Pass, Policy};
 use super::device_link;
@@ -256,22 +258,43 @@ impl<'a> Pipeline<'a> {
             if !output.status.success() {
                 return Ok(output.into());
             }
-            let Some(kept) = sharing.adopt(&ModuleId::read(&id_file)?, job.engine().cache()) else {
+            let own = ModuleId::read(&id_file)?;
+            let Some(kept) = sharing.adopt(&own, job.engine().cache()) else {
                 return Ok(output.into());
             };
             kept.write(&id_file)?;
             if action.outputs == [id_file.clone()] {
                 return Ok(output.into());
             }
-            let command = action.command.clone().without(MAKES_MODULE_ID, 1);
-            Ok(job
-                .execute(&Action {
-                    command,
-                    ..action.clone()
-                })?
-                .into())
+            Ok(self.change_id(&action, output, &own, &kept)?.into())
         })?;
         Ok(product.output)
+    }
+
+    /// Gives the host code that `cudafe` has just written with `own` as it would be with `kept`.
+    fn change_id(
+        &self,
+        cudafe: &Action,
+        messages: Output,
+        own: &ModuleId,
+        kept: &ModuleId,
+    ) -> Result<Output> {
+        let (job, code) = (self.workspace.job, &cudafe.outputs[0]);
+        let again = Action {
+            command: cudafe.command.clone().without(MAKES_MODULE_ID, 1),
+            ..cudafe.clone()
+        };
+        if !kept.substitute(own, code)? {
+            return job.execute(&again);
+        }
+        if job.engine().config().verify {
+            let substituted = Digest::of_file(code)?;
+            if job.execute(&again)? != messages || Digest::of_file(code)? != substituted {
+                let output = code.clone();
+                return Err(Error::Mismatch { output });
+            }
+        }
+        Ok(messages)
     }
 
     fn link(&self, action: &Action) -> Result<Product> {

@@ -15,7 +15,7 @@ impl Pass<'_> {
             .setting("source", self.workspace.job.subject())
     }
 
-    /// Finds whether a text like this one was ever optimised, in any folder.
+    /// Finds the texts like this one that were optimised, in any folder.
     pub(super) fn likeness_key(&self, flat: &Flat) -> Key {
         self.flags_key("likeness").file("text", flat.likeness)
     }

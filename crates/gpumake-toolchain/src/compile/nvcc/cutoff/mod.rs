@@ -21,7 +21,7 @@ pub(super) use policy::Policy;
 use super::module_id::ModuleId;
 use super::plan::Views;
 use super::preprocessed::Flat;
-use super::step::{DEVICE_C, MAKES_IR, MAKES_MODULE_ID, MODULE_ID};
+use super::step::{DEVICE_C, MAKES_IR, MAKES_MODULE_ID, MODULE_ID, STUB};
 use super::text;
 use super::words::Words;
 use super::workspace::Workspace;
@@ -73,26 +73,24 @@ pub(super) struct Pass<'a> {
 impl Pass<'_> {
     /// Whether there is reason to expect an earlier result that is worth looking for.
     pub(super) fn is_promising(&self) -> bool {
-        let Some(flat) = self.flat.filter(|_| !self.quotes_source()) else {
+        if self.flat.is_none() || self.quotes_source() {
             return false;
-        };
+        }
         let pays = || self.last_miss().is_some_and(|last| last.pays);
         let has_both = self.workspace.plan.views == Views::Both;
         (has_both && (self.workspace.policy == Policy::Always || pays()))
-            || self
-                .cache()
-                .get::<()>(&self.likeness_key(flat), Reach::Shared)
-                .is_some()
+            || self.id_of_likeness().is_some()
     }
 
-    /// Makes the attempt with the last module id while cudafe++ is still working out this one.
+    /// Makes the attempt with the likeliest module id while cudafe++ is still working out this one.
     pub(super) fn anticipate(&self) -> Result<Option<Attempt>> {
-        match self.last_miss() {
-            Some(last) if last.input != Digest::of_file(self.input())? && self.is_promising() => {
-                self.attempt(last.id).map(Some)
-            }
-            _ => Ok(None),
-        }
+        let likeliest = match self.last_miss() {
+            Some(last) => (last.input != Digest::of_file(self.input())?).then_some(last.id),
+            None if self.workspace.sharing.across_paths => self.id_of_likeness(),
+            None => None,
+        };
+        let id = likeliest.filter(|_| self.is_promising());
+        id.map(|id| self.attempt(&id)).transpose()
     }
 
     /// Gives cicc's outputs and messages, by the cheapest way that is sure.
@@ -102,21 +100,14 @@ impl Pass<'_> {
             return job.execute(&self.cicc);
         }
         let product = job.run_with(&self.cicc, || {
-            let attempt = match (self.given_id()?, anticipated) {
-                (Some(id), Some(attempt)) if attempt.id == id => Some(attempt.clone()),
-                (Some(id), _) if self.is_promising() => Some(self.attempt(id)?),
-                _ => None,
-            };
-            if let Some(Attempt {
-                id,
-                messages,
-                found: Some(found),
-            }) = attempt
+            if let Some(id) = self.given_id()?
+                && let Some(attempt) = self.attempt_for(&id, anticipated)?
+                && let Some(found) = attempt.found
                 && self.restore(&found)?
             {
                 job.note_skipped(&self.cicc, Outcome::CutOff, found.took);
                 self.remember(id, found.pays)?;
-                return Ok(messages.into());
+                return Ok(attempt.messages.into());
             }
             let output = job.execute(&self.cicc)?;
             if output.status.success() {
@@ -139,7 +130,26 @@ impl Pass<'_> {
         }
     }
 
-    fn attempt(&self, id: ModuleId) -> Result<Attempt> {
+    /// The anticipated attempt if it holds under `id` too, and otherwise a new one if that may pay.
+    fn attempt_for(&self, id: &ModuleId, anticipated: Option<&Attempt>) -> Result<Option<Attempt>> {
+        match anticipated {
+            Some(attempt) if attempt.id == *id || self.carry_over(attempt, id)? => {
+                Ok(Some(attempt.clone()))
+            }
+            _ => self.is_promising().then(|| self.attempt(id)).transpose(),
+        }
+    }
+
+    /// Makes a successful attempt `id`'s own, if no more than its C view holds the other id.
+    fn carry_over(&self, attempt: &Attempt, id: &ModuleId) -> Result<bool> {
+        let (other, found) = (&attempt.id, attempt.found.as_ref());
+        Ok(found.is_some_and(|found| found.id.is_none())
+            && !search::contains(&attempt.messages.stderr, other.as_str())
+            && !other.is_in(&self.path(STUB))?
+            && id.substitute(other, &self.path(DEVICE_C))?)
+    }
+
+    fn attempt(&self, id: &ModuleId) -> Result<Attempt> {
         let id_file = self.own_file("module_id");
         id.write(&id_file)?;
         let messages = self.workspace.job.execute(&self.front_end(&id_file))?;
@@ -149,15 +159,15 @@ impl Pass<'_> {
             let mut comparisons = 0..MOST_COMPARISONS;
             found = self
                 .cache()
-                .find(&self.view_key(&id)?, Reach::Shared, |earlier: Optimised| {
-                    let fits = earlier.id.as_ref().is_none_or(|held| *held == id)
+                .find(&self.view_key(id)?, Reach::Shared, |earlier: Optimised| {
+                    let fits = earlier.id.as_ref().is_none_or(|held| held == id)
                         && (earlier.text == text
                             || (comparisons.next().is_some() && self.has_same_ir(earlier.text)));
                     fits.then_some(earlier)
                 });
         }
         Ok(Attempt {
-            id,
+            id: id.clone(),
             messages,
             found,
         })
@@ -252,7 +262,7 @@ impl Pass<'_> {
                 pays,
             };
             cache.add(&self.view_key(&id)?, Reach::Shared, &optimised, &blobs);
-            cache.add(&self.likeness_key(flat), Reach::Shared, &(), &[]);
+            cache.add(&self.likeness_key(flat), Reach::Shared, &id, &[]);
         }
         self.remember(id, pays && is_reusable)
     }
@@ -279,6 +289,12 @@ impl Pass<'_> {
 
     fn last_miss(&self) -> Option<LastMiss> {
         self.cache().get(&self.last_miss_key(), Reach::Local)
+    }
+
+    /// The module id under which a text like this one was optimised, in any folder.
+    fn id_of_likeness(&self) -> Option<ModuleId> {
+        self.cache()
+            .get(&self.likeness_key(self.flat?), Reach::Shared)
     }
 
     /// The module id, unless this very run makes it.
