@@ -1,6 +1,6 @@
 //! An edit that leaves the device code alone skips the optimiser; any other edit does not.
 
-use crate::harness::{KERNEL, TWO_ARCHS, nvcc};
+use crate::harness::{KERNEL, TWO_ARCHS, nvcc, text};
 use crate::support::{Cuda, Sandbox};
 
 /// A source with `@` where it is edited, the text there before and after, and whether the
@@ -164,9 +164,60 @@ fn the_optimisers_warnings_are_never_replayed_with_old_lines() {
     let source = "__global__ void k(int* x) { int a = 0; __iAtomicAdd(&a, 1); *x = a; }\n";
     let call = nvcc(&sandbox, "-ptx k.cu").env("GPUMAKE_CUTOFF", "always");
     sandbox.write("k.cu", source);
-    assert!(crate::harness::text(&call.launch().0.stderr).contains("k.cu(1)"));
+    assert!(text(&call.launch().0.stderr).contains("k.cu(1)"));
     sandbox.write("k.cu", format!("\n{source}"));
     assert_eq!(call.check(&["k.ptx"]).ran("cicc"), 1);
+}
+
+#[test]
+fn messages_from_after_the_front_end_are_never_lost() {
+    let calls_host = "template <class T> __host__ __device__ int both(T) { return host(); }";
+    let (quiet, fatal) = ("nv_diag_suppress 20011", "nv_diag_error 20011");
+    for (cuda, [before, after]) in [
+        (Cuda::V13_0, ["", "// A comment.\n"].map(String::from)),
+        (Cuda::V12_6, ["", "// A comment.\n"].map(String::from)),
+        (Cuda::V13_0, ["", "int added;\n"].map(String::from)),
+        (
+            Cuda::V13_0,
+            [quiet, fatal].map(|how| format!("#pragma {how}\n")),
+        ),
+        (
+            Cuda::V13_4,
+            ["#pragma nv_exec_check_disable\n", ""].map(String::from),
+        ),
+    ] {
+        let sandbox = Sandbox::with(cuda);
+        let call = nvcc(&sandbox, "-ptx k.cu").env("GPUMAKE_CUTOFF", "always");
+        for above in [before, after] {
+            let kernel = "__global__ void k(int* x) { *x = both(1); }";
+            sandbox.write(
+                "k.cu",
+                format!("int host();\n{above}{calls_host}\n{kernel}\n"),
+            );
+            call.check(&["k.ptx"]);
+        }
+        assert!(
+            text(&call.plain().stderr).contains("calling a __host__"),
+            "{cuda:?}"
+        );
+    }
+}
+
+#[test]
+fn a_header_that_is_the_systems_no_longer_gives_its_warnings() {
+    let sandbox = Sandbox::new();
+    let header =
+        "int host();\ntemplate <class T> __host__ __device__ int both(T) { return host(); }\n";
+    let source = "#include <both.h>\n__global__ void k(int* x) { *x = both(1); }\n";
+    sandbox.write("include/both.h", header);
+    sandbox.write("k.cu", source);
+    let calls =
+        ["-isystem", "-I"].map(|option| nvcc(&sandbox, &format!("-ptx k.cu {option} include")));
+    let warned = calls.map(|call| {
+        call.check(&["k.ptx"]);
+        !call.plain().stderr.is_empty()
+    });
+    assert_eq!(warned, [false, true]);
 }
 
 #[test]

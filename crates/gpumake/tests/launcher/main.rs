@@ -15,6 +15,7 @@ mod interruptions;
 mod limits;
 mod messages;
 mod modes;
+mod module_ids;
 mod other_checkouts;
 mod staleness;
 #[path = "../support/mod.rs"]

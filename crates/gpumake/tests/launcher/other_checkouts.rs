@@ -107,31 +107,6 @@ fn another_folder_parses_each_pass_once_wherever_the_id_appears() {
 }
 
 #[test]
-fn objects_with_no_external_symbol_never_share_an_id() {
-    let sandbox = Sandbox::new();
-    let source = "namespace { __global__ void k() {} }\nstatic int used = (k<<<1, 1>>>(), 0);\n";
-    sandbox.write("a/k.cu", source);
-    sandbox.write("b/k.cu", source);
-    for (folder, line) in [
-        ("a", "-c"),
-        ("a", "-c -o twin.o"),
-        ("b", "-c"),
-        ("b", "-dc -o twin.o"),
-    ] {
-        let call = nvcc(&sandbox, &format!("k.cu {line}")).within(folder);
-        call.run().assert_built();
-        call.run().assert_hit();
-    }
-    let objects = ["a/k.o", "a/twin.o", "b/k.o", "b/twin.o"];
-    sandbox
-        .command("ld")
-        .arg("-r")
-        .args(objects)
-        .assert()
-        .success();
-}
-
-#[test]
 fn code_that_holds_its_path_gets_its_own() {
     for (source, flags) in [
         (KERNEL, "-ptx -lineinfo"),

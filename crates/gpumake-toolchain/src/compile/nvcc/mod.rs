@@ -14,6 +14,7 @@ mod pipeline;
 mod plan;
 mod preprocessed;
 mod shared_host;
+mod sharing;
 mod step;
 mod text;
 mod words;
@@ -305,6 +306,9 @@ impl Call for NvccCall {
         }
         let output = self.report(&plan, &ran, &mut observer)?;
         if output.status.success() {
+            if !workspace.settle_id()? {
+                return Err(Reason::SharedId.of(self.source().display()));
+            }
             copy_atomically(
                 &plan.product,
                 self.command.directory.join(self.arguments.output()),

@@ -1,28 +1,20 @@
 //! The module id, which nvcc puts in the names of a file's private device code.
 //!
-//! It reads `_<hash of the path>_<length>_<file name>_<first external symbol>`, where a file with
-//! no such symbol gets a hash of the time and a process id. Left alone, those parts would make the
-//! same code look new in another folder, or on every run. So the first id of a *family* is kept,
-//! and later builds take it in place of their own:
-//!
-//! - an id with a process id is kept always, since nvcc's own differs each time;
-//! - any other is kept only once it is seen in device code, so most objects have exactly nvcc's.
-//!
-//! Objects that can be linked together export names with their ids, and must never share one. Two
-//! with the same first external symbol cannot be, unless they are in two shared libraries; so a
-//! family spans paths only where those names are hidden. An id with no symbol is one object's.
+//! It reads `_<hash of the path>_<length>_<file name>_<first external symbol>`. A symbol of more
+//! than eight bytes is hashed too, and both hashes are CRC-32. A file with no such symbol, or none
+//! yet where the id is first needed, gets a hash of the time and a process id.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use gpumake_engine::{Cache, Key, Reach, search};
+use gpumake_engine::search;
 use serde::{Deserialize, Serialize};
 
-/// The length of `_` and the path's hash.
-const PATH_PART: usize = 9;
+/// The length of a hash, and of the longest symbol that needs none.
+const HASH_LENGTH: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct ModuleId(String);
+pub(super) struct ModuleId(pub(super) String);
 
 impl ModuleId {
     /// The id under which every fingerprint is taken.
@@ -57,56 +49,41 @@ impl ModuleId {
         Ok(fits)
     }
 
+    /// Whether it was made from the source at this absolute path.
+    pub(super) fn is_of(&self, source: &Path) -> bool {
+        let path = hash(source.as_os_str().as_encoded_bytes());
+        self.0.get(1..=HASH_LENGTH) == Some(&path)
+    }
+
+    /// Whether it was made from this symbol.
+    pub(super) fn names(&self, symbol: &str) -> bool {
+        let named = self.without_path().and_then(|rest| {
+            let (length, rest) = rest.split_once('_')?;
+            rest.get(length.parse().ok()?..)?.strip_prefix('_')
+        });
+        match symbol.len() {
+            ..=HASH_LENGTH => named == Some(symbol),
+            _ => named == Some(&hash(symbol.as_bytes())),
+        }
+    }
+
+    /// The id without the path's hash.
+    pub(super) fn without_path(&self) -> Option<&str> {
+        self.0.get(HASH_LENGTH + 2..)
+    }
+
     /// The id without the time's hash and the process id, if it has them.
-    fn without_process(&self) -> Option<&str> {
+    pub(super) fn without_process(&self) -> Option<&str> {
         let (rest, process) = self.0.rsplit_once('_')?;
         let (rest, hash) = rest.rsplit_once('_')?;
-        let is_hash = hash.len() == 8 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_hash =
+            hash.len() == HASH_LENGTH && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
         (is_hash && process.parse::<u32>().is_ok()).then_some(rest)
     }
 }
 
-/// Which builds may share an id.
-#[derive(Clone, Debug)]
-pub(super) struct Sharing {
-    /// Whether copies of the file in other folders may.
-    pub(super) across_paths: bool,
-    /// The output, if it is linked with others.
-    pub(super) linked_as: Option<PathBuf>,
-}
-
-impl Sharing {
-    /// The id that a build takes in place of `own`, if another is kept.
-    pub(super) fn adopt(&self, own: &ModuleId, cache: &Cache) -> Option<ModuleId> {
-        let kept = cache.get(&self.family(own), Reach::Shared);
-        if kept.is_none() && own.without_process().is_some() {
-            self.keep(own, cache);
-        }
-        kept.filter(|kept| kept != own)
-    }
-
-    /// Makes `id` its family's, unless the family has one.
-    pub(super) fn keep(&self, id: &ModuleId, cache: &Cache) {
-        let family = self.family(id);
-        if cache.get::<ModuleId>(&family, Reach::Local).is_none() {
-            cache.add(&family, Reach::Shared, id, &[]);
-        }
-    }
-
-    /// The output that `id` belongs to, if no other may have it.
-    pub(super) fn owner(&self, id: &ModuleId) -> Option<&Path> {
-        id.without_process().and(self.linked_as.as_deref())
-    }
-
-    fn family(&self, id: &ModuleId) -> Key {
-        let steady = id.without_process().unwrap_or(id.as_str());
-        let key = Key::new("module id");
-        match (self.owner(id), steady.get(PATH_PART..)) {
-            (Some(output), _) => key.setting("id", steady).setting("output", output),
-            (None, Some(name)) if self.across_paths => key.setting("name", name),
-            (None, _) => key.setting("id", steady),
-        }
-    }
+fn hash(bytes: &[u8]) -> String {
+    format!("{:08x}", crc32fast::hash(bytes))
 }
 
 #[cfg(test)]
@@ -114,38 +91,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_family_ignores_the_process_and_at_most_the_path() {
-        let same = |sharing: &Sharing, one: &str, other: &str| {
-            sharing.family(&ModuleId(one.into())) == sharing.family(&ModuleId(other.into()))
-        };
-        let [any, path] = [true, false].map(|across_paths| Sharing {
-            across_paths,
-            linked_as: Some("k.o".into()),
-        });
-        assert!(!same(
-            &any,
-            "_c2de202b_4_a_cu_e2995811_1",
-            "_ad63c04f_4_a_cu_e2995811_1"
-        ));
-        assert!(same(
-            &path,
-            "_c2de202b_4_a_cu_e2995811_17385",
-            "_c2de202b_4_a_cu_00000001_9"
-        ));
-        assert!(same(
-            &any,
-            "_c2de202b_4_a_cu__Z1kPfi",
-            "_ad63c04f_4_a_cu__Z1kPfi"
-        ));
-        assert!(!same(
-            &path,
-            "_c2de202b_4_a_cu__Z1kPfi",
-            "_ad63c04f_4_a_cu__Z1kPfi"
-        ));
-        assert!(!same(
-            &any,
-            "_c2de202b_4_a_cu_12345678",
-            "_c2de202b_4_a_cu_87654321"
-        ));
+    fn knows_what_it_was_made_from() {
+        let hashed = ModuleId("_9fd36db3_4_k_cu_b3c37f4a".into());
+        assert!(hashed.is_of(Path::new("/src/k.cu")));
+        assert!(!hashed.is_of(Path::new("/k.cu")));
+        assert!(hashed.names("_Z16launch_somethingPi") && !hashed.names("_Z16launch_somethingPf"));
+        let short = ModuleId("_9fd36db3_6_a_b_cu_c_d".into());
+        assert!(short.names("c_d") && !short.names("d"));
     }
 }

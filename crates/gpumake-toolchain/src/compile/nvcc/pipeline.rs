@@ -15,7 +15,7 @@ use super::host::{self, Host};
 use super::module_id::ModuleId;
 use super::plan::Views;
 use super::preprocessed::Preprocessed;
-use super::step::{Kind, MAKES_MODULE_ID, MODULE_ID, Step};
+use super::step::{FOR_DEVICE_LINK, Kind, MAKES_MODULE_ID, MODULE_ID, Step};
 use super::words::Words;
 use super::workspace::Workspace;
 use crate::compile::cc::Arguments;
@@ -250,8 +250,8 @@ impl<'a> Pipeline<'a> {
         else {
             return job.run(&action);
         };
-        if let Some(output) = &sharing.linked_as {
-            action.context = action.context.setting("object", output);
+        if let Some(linked) = &sharing.linked_as {
+            action.context = linked.facts(action.context);
         }
         let product = job.run_with(&action, || {
             let output = job.execute(&action)?;
@@ -284,7 +284,9 @@ impl<'a> Pipeline<'a> {
             command: cudafe.command.clone().without(MAKES_MODULE_ID, 1),
             ..cudafe.clone()
         };
-        if !kept.substitute(own, code)? {
+        // For a device link, it also spells names as arrays of numbers.
+        let has_arrays = (FOR_DEVICE_LINK.iter()).any(|option| cudafe.command.has(option));
+        if has_arrays || !kept.substitute(own, code)? {
             return job.execute(&again);
         }
         if job.engine().config().verify {

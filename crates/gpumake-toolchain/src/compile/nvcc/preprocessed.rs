@@ -19,7 +19,8 @@ pub(super) struct Named {
     pub(super) entered: bool,
 }
 
-/// A device pass's text without its layout: no line markers, blank lines or indentation.
+/// A device pass's text without its layout: no blank lines or indentation, and line markers only
+/// where the [`Place`] changes.
 #[derive(Debug)]
 pub(super) struct Flat {
     pub(super) path: PathBuf,
@@ -28,6 +29,25 @@ pub(super) struct Flat {
     pub(super) likeness: Digest,
     /// Whether the user's own code asks where it is.
     pub(super) asks_for_its_place: bool,
+}
+
+/// The kinds of file, which differ in the warnings that the compiler gives in them.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Place {
+    #[default]
+    Source,
+    Header,
+    SystemHeader,
+}
+
+impl Place {
+    pub(super) fn marker(self) -> &'static [u8] {
+        match self {
+            Self::Source => b"# 1 \"x\"",
+            Self::Header => b"# 1 \"h\"",
+            Self::SystemHeader => b"# 1 \"h\" 3",
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -70,7 +90,11 @@ impl Preprocessed {
 struct Reader {
     files: Vec<Named>,
     seen: HashSet<Named>,
-    in_system_header: bool,
+    /// The source's name, which the first marker has.
+    source: Option<Vec<u8>>,
+    place: Place,
+    /// The place of the flat text's last line.
+    written_place: Place,
     likeness: Hasher,
     asks_for_its_place: bool,
 }
@@ -80,7 +104,13 @@ impl Reader {
         let Some(marker) = Marker::read(line) else {
             return false;
         };
-        self.in_system_header = marker.is_system();
+        if let Some(name) = marker.name {
+            self.place = match self.source.get_or_insert_with(|| name.to_vec()) {
+                _ if marker.is_system() => Place::SystemHeader,
+                source if source == name => Place::Source,
+                _ => Place::Header,
+            };
+        }
         if marker.number == b"1"
             && let Some(name) = marker.file()
         {
@@ -101,7 +131,12 @@ impl Reader {
         if code.is_empty() {
             return Ok(());
         }
-        self.asks_for_its_place |= !self.in_system_header && text::asks_for_its_place(code);
+        if self.written_place != self.place {
+            self.written_place = self.place;
+            text::write_line(flat, self.place.marker())?;
+        }
+        self.asks_for_its_place |=
+            self.place != Place::SystemHeader && text::asks_for_its_place(code);
         if !(code.contains(&b'"') && (code.contains(&b'/') || search::contains(code, ".c"))) {
             self.likeness.add(code);
         }

@@ -19,6 +19,9 @@ pub(super) const REGISTRATION: &str = "--register-link-binaries";
 pub(super) const EMBEDDED: &str = "--embedded-fatbin";
 /// The options with which cicc writes IR, which is binary, for an optimiser that runs later.
 pub(super) const MAKES_IR: [&str; 3] = ["-lto", "-olto", "--emit-optix-ir"];
+/// The options with which cudafe++ and cicc write code for a device link.
+pub(super) const FOR_DEVICE_LINK: [&str; 2] = ["--device-c", "--partial-link"];
+pub(super) const SOURCE_PATH: &str = "--orig_src_path_name";
 pub(super) const FATBIN: &str = "--create";
 
 /// What a step does. The last five are gpumake's own, made from nvcc's.

@@ -1,5 +1,6 @@
 //! What all the steps of one nvcc call share.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,10 +8,11 @@ use gpumake_engine::remote::Portable;
 use gpumake_engine::{Action, Job, Key, Result};
 
 use super::cutoff::Policy;
-use super::module_id::{ModuleId, Sharing};
+use super::module_id::ModuleId;
 use super::options::Making;
 use super::plan::Plan;
-use super::step::{Kind, MAKES_IR, MODULE_ID, STUB, Step};
+use super::sharing::{Linked, Sharing};
+use super::step::{FOR_DEVICE_LINK, Kind, MAKES_IR, MODULE_ID, SOURCE_PATH, STUB, Step};
 use super::words::Words;
 use super::{Arguments, text};
 use crate::compile::identity;
@@ -44,13 +46,14 @@ impl<'a> Workspace<'a> {
                 || any_pass_has(&MAKES_IR);
         let is_object = arguments.making() == Making::Object;
         let hides_names = !is_object || any_pass_has(&["--device-hidden-visibility"]);
-        let output = plan.steps[0].command.directory.join(arguments.output());
-        let sharing = Sharing {
-            across_paths: hides_names
-                && !records_lines
-                && !any_pass_has(&["--device-c", "--frandom-seed"]),
-            linked_as: (is_object || any_pass_has(&["--device-c"])).then_some(output),
-        };
+        let is_relocatable = any_pass_has(&FOR_DEVICE_LINK);
+        let sharing = Sharing::new(
+            hides_names && !(records_lines || is_relocatable || any_pass_has(&["--frandom-seed"])),
+            (is_object || is_relocatable).then(|| Linked {
+                output: plan.steps[0].command.directory.join(arguments.output()),
+                arguments: arguments.canonical.join(" "),
+            }),
+        );
         Ok(Self {
             job,
             plan,
@@ -63,13 +66,26 @@ impl<'a> Workspace<'a> {
 
     /// Whether the output has a module id that no other may have.
     pub(super) fn has_own_id(&self) -> bool {
-        let file = self
-            .plan
-            .steps
-            .iter()
-            .find_map(|step| step.command.path(MODULE_ID));
-        let id = file.and_then(|file| ModuleId::read(&file).ok());
-        id.is_some_and(|id| self.sharing.owner(&id).is_some())
+        self.module_id()
+            .is_some_and(|id| self.sharing.owner(&id).is_some())
+    }
+
+    /// Says whether the finished output may have its module id, and shares that where it may.
+    pub(super) fn settle_id(&self) -> io::Result<bool> {
+        let (Some(id), Some(source)) = (self.module_id(), self.path_in_plan(SOURCE_PATH)) else {
+            return Ok(true);
+        };
+        let cache = self.job.engine().cache();
+        self.sharing
+            .settle(&id, [&source, &self.plan.product], cache)
+    }
+
+    fn module_id(&self) -> Option<ModuleId> {
+        ModuleId::read(&self.path_in_plan(MODULE_ID)?).ok()
+    }
+
+    fn path_in_plan(&self, option: &str) -> Option<PathBuf> {
+        (self.plan.steps.iter()).find_map(|step| step.command.path(option))
     }
 
     /// A step as an action that is not keyed yet.

@@ -5,7 +5,9 @@ use gpumake_engine::{Key, Result};
 use super::{Pass, views};
 use crate::compile::nvcc::module_id::ModuleId;
 use crate::compile::nvcc::preprocessed::Flat;
-use crate::compile::nvcc::step::{DEVICE_C, GENERATED_C, MAKES_MODULE_ID, MODULE_ID, STUB};
+use crate::compile::nvcc::step::{
+    DEVICE_C, GENERATED_C, MAKES_MODULE_ID, MODULE_ID, SOURCE_PATH, STUB,
+};
 use crate::compile::nvcc::words::Words;
 
 impl Pass<'_> {
@@ -51,7 +53,7 @@ impl Pass<'_> {
         ] {
             flags = flags.without(option, 2);
         }
-        let paths = ["--orig_src_file_name", "--orig_src_path_name"].into_iter();
+        let paths = ["--orig_src_file_name", SOURCE_PATH].into_iter();
         for option in ["-o", "-olto"]
             .into_iter()
             .chain(paths.filter(|_| !self.workspace.records_lines))

@@ -5,6 +5,7 @@
 //! a result is filed under that, the IR views of the two texts decide. See [`views`].
 
 mod keys;
+mod messages;
 mod policy;
 mod views;
 
@@ -43,6 +44,8 @@ struct Optimised {
     code: Vec<Digest>,
     /// The module id, if the code holds it.
     id: Option<ModuleId>,
+    /// How many messages the run gave.
+    messages: usize,
     took: Duration,
     pays: bool,
 }
@@ -103,7 +106,7 @@ impl Pass<'_> {
             if let Some(id) = self.given_id()?
                 && let Some(attempt) = self.attempt_for(&id, anticipated)?
                 && let Some(found) = attempt.found
-                && self.restore(&found)?
+                && self.restore(&found, &attempt.messages)?
             {
                 job.note_skipped(&self.cicc, Outcome::CutOff, found.took);
                 self.remember(id, found.pays)?;
@@ -156,13 +159,16 @@ impl Pass<'_> {
         let mut found = None;
         if messages.status.success() {
             let text = Digest::of_file(self.kept_text())?;
-            let mut comparisons = 0..MOST_COMPARISONS;
+            let (count, mut comparisons) = (messages::count(&messages), 0..MOST_COMPARISONS);
             found = self
                 .cache()
                 .find(&self.view_key(id)?, Reach::Shared, |earlier: Optimised| {
                     let fits = earlier.id.as_ref().is_none_or(|held| held == id)
-                        && (earlier.text == text
-                            || (comparisons.next().is_some() && self.has_same_ir(earlier.text)));
+                        && if earlier.text == text {
+                            earlier.messages == count
+                        } else {
+                            comparisons.next().is_some() && self.has_same_ir(earlier.text, count)
+                        };
                     fits.then_some(earlier)
                 });
         }
@@ -173,7 +179,8 @@ impl Pass<'_> {
         })
     }
 
-    fn has_same_ir(&self, earlier_text: Digest) -> bool {
+    /// Whether the text has the IR of an earlier one, and gives just that many messages.
+    fn has_same_ir(&self, earlier_text: Digest, messages: usize) -> bool {
         let earlier = self.own_file("earlier");
         if self.workspace.plan.views != Views::Both
             || self
@@ -186,11 +193,15 @@ impl Pass<'_> {
         std::thread::scope(|scope| {
             let old = scope.spawn(|| self.ir_view(&earlier, "old"));
             let new = self.ir_view(self.kept_text(), "new");
-            matches!((old.join(), new), (Ok(Ok(Some(old))), Ok(Some(new))) if old == new)
+            matches!(
+                (old.join(), new),
+                (Ok(Ok(Some((old, _)))), Ok(Some(new))) if (old, messages) == new
+            )
         })
     }
 
-    fn ir_view(&self, text: &Path, name: &str) -> Result<Option<Digest>> {
+    /// The digest of a text's IR, and how many messages came with it.
+    fn ir_view(&self, text: &Path, name: &str) -> Result<Option<(Digest, usize)>> {
         let [input, id, ir] =
             ["ii", "module_id", "ltoir"].map(|kind| self.own_file(&format!("{name}.{kind}")));
         if self.keeps_lines() {
@@ -208,20 +219,20 @@ impl Pass<'_> {
             portable: None,
             ..self.cicc.clone()
         };
-        let made = self.workspace.job.run(&action)?.status.success();
-        Ok(made.then(|| Digest::of_file(ir)).transpose()?)
+        let run = self.workspace.job.run(&action)?;
+        let view = run.status.success().then(|| Digest::of_file(ir));
+        Ok(view.transpose()?.map(|ir| (ir, messages::count(&run))))
     }
 
     /// Puts an earlier result in place, and says whether it is still in the cache.
-    fn restore(&self, found: &Optimised) -> Result<bool> {
+    fn restore(&self, found: &Optimised, messages: &Output) -> Result<bool> {
         let mut files = found.code.iter().zip(self.code_files());
         if !self.workspace.job.engine().config().verify {
             return Ok(
                 files.all(|(blob, path)| self.cache().restore(*blob, &path, false).is_some())
             );
         }
-        let fresh = self.workspace.job.execute(&self.cicc)?;
-        let is_sound = fresh.status.success() && views::is_from_front_end(&fresh.stderr);
+        let is_sound = self.workspace.job.execute(&self.cicc)? == *messages;
         match files.find(|(blob, path)| !is_sound || Digest::of_file(path).ok() != Some(**blob)) {
             Some((_, output)) => Err(Error::Mismatch { output }),
             None => Ok(true),
@@ -239,9 +250,9 @@ impl Pass<'_> {
             > job.work_of(stages::PREPROCESS, &self.cicc.variant) * PAYS_FROM_PREPROCESSOR_RUNS;
         let (holds_id, holds_positions) = self.inspect_code(&id)?;
         if holds_id {
-            self.workspace.sharing.keep(&id, cache);
+            self.workspace.sharing.offer(&id, cache);
         }
-        let is_reusable = !holds_positions && views::is_from_front_end(&output.stderr);
+        let is_reusable = !holds_positions && messages::precede_optimiser(output);
         let store = || {
             let code = self
                 .code_files()
@@ -258,6 +269,7 @@ impl Pass<'_> {
                 text,
                 code,
                 id: holds_id.then(|| id.clone()),
+                messages: messages::count(output),
                 took,
                 pays,
             };

@@ -14,7 +14,10 @@ use std::path::Path;
 use gpumake_engine::{Command, Digest, Hasher};
 
 use crate::compile::nvcc::module_id::ModuleId;
-use crate::compile::nvcc::step::{DEVICE_C, GENERATED_C, MAKES_MODULE_ID, MODULE_ID, STUB};
+use crate::compile::nvcc::preprocessed::Place;
+use crate::compile::nvcc::step::{
+    DEVICE_C, GENERATED_C, MAKES_MODULE_ID, MODULE_ID, SOURCE_PATH, STUB,
+};
 use crate::compile::nvcc::text::{self, Marker};
 use crate::compile::nvcc::words::Words;
 use crate::identifier::is_word;
@@ -24,8 +27,8 @@ use crate::identifier::is_word;
 const NUMBERED_NAMES: [&str; 3] = [POSITIONAL_NAME, "__T", "__"];
 pub(super) const POSITIONAL_NAME: &str = "__cuda_local_var_";
 
-/// cicc as `--fdevice-syntax-only` runs it. It writes the stub, the C view and the front end's
-/// warnings just as the full run does.
+/// cicc as `--fdevice-syntax-only` runs it. It writes the stub and the C view just as the full run
+/// does, and the first of its [messages](super::messages).
 pub(super) fn front_end(cicc: &Command, discarded: &Path) -> Command {
     device_code_to(cicc, discarded).arg("--device-syntax-only")
 }
@@ -48,7 +51,7 @@ pub(super) fn unoptimised_ir(
     .replacing(original, text)
     .with(MODULE_ID, id)
     .with("--orig_src_file_name", "x.cu")
-    .with("--orig_src_path_name", "/x.cu")
+    .with(SOURCE_PATH, "/x.cu")
     .with("--include_file_name", "x.fatbin.c")
     .args(["--Ofast-compile=max", "-lto"])
 }
@@ -60,12 +63,17 @@ fn device_code_to(cicc: &Command, path: &Path) -> Command {
         .with("-o", path)
 }
 
-/// Puts every line of flat text on line 1 of a system header, where no position can differ and no
-/// warning can become an error.
+/// Puts every line of flat text on line 1, where no position can differ.
 pub(super) fn pin_lines(flat: &Path, to: &Path) -> io::Result<()> {
+    let mut marker = Place::Source.marker().to_vec();
     text::rewrite(flat, to, |line, writer| {
-        writer.write_all(b"# 1 \"x\" 3\n")?;
-        text::write_line(writer, line)
+        // Even before another marker: the compiler takes the first name for the source's.
+        text::write_line(writer, &marker)?;
+        if Marker::read(line).is_none() {
+            return text::write_line(writer, line);
+        }
+        line.clone_into(&mut marker);
+        Ok(())
     })
 }
 
@@ -109,19 +117,6 @@ fn renumber(line: &str, numbers: &mut HashMap<String, usize>) -> String {
     renumbered
 }
 
-/// Whether all of cicc's messages are the front end's, which a run of it gives anew. The
-/// optimiser's hold line numbers, and could only be replayed outdated.
-pub(super) fn is_from_front_end(messages: &[u8]) -> bool {
-    String::from_utf8_lossy(messages).lines().all(|line| {
-        line.is_empty()
-            || line.starts_with([' ', '\t'])
-            || line.starts_with("Remark: The warnings can be suppressed")
-            || ["): warning #", "): remark #", "): note #"]
-                .iter()
-                .any(|kind| line.contains(kind))
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -138,15 +133,5 @@ mod tests {
         );
         assert_eq!(renumbered("f(__2_1751_53_args)"), "f(<0>args)");
         assert_ne!(renumbered("__T1+__T2"), renumbered("__T1+__T1"));
-    }
-
-    #[test]
-    fn tells_the_optimisers_messages_from_the_front_ends() {
-        assert!(is_from_front_end(
-            b"k.cu(4): warning #177-D: unused\n  int a;\n      ^\n\n"
-        ));
-        assert!(!is_from_front_end(
-            b"k.cu(4): Warning: Cannot do atomic on local memory\n"
-        ));
     }
 }

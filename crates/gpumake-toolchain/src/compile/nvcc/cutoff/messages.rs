@@ -1,0 +1,55 @@
+//! cicc's messages, which come from three phases.
+//!
+//! | phase | example | given by |
+//! |---|---|---|
+//! | the front end | an unused variable | every run |
+//! | making IR | a call of host code from a template | the IR view and the full run |
+//! | the optimiser | an atomic on local memory | the full run |
+//!
+//! The cut-off passes on the front end's, with their new lines, so it holds only where there are
+//! no others. Equal device code gives the optimiser's equally. Those of making IR look like the
+//! front end's, and depend on pragmas and system headers too; they show as a higher [`count`] than
+//! the front end has on the same text.
+
+use gpumake_engine::Output;
+
+/// Whether the optimiser had nothing to say.
+pub(super) fn precede_optimiser(run: &Output) -> bool {
+    heads(&String::from_utf8_lossy(&run.stderr)).all(|line| {
+        ["): warning #", "): remark #", "): note #"]
+            .iter()
+            .any(|kind| line.contains(kind))
+    })
+}
+
+pub(super) fn count(run: &Output) -> usize {
+    heads(&String::from_utf8_lossy(&run.stderr)).count()
+}
+
+/// The first line of each message.
+fn heads(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter(|line| {
+        !(line.is_empty()
+            || line.starts_with([' ', '\t'])
+            || line.starts_with("Remark: The warnings can be suppressed"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_the_optimisers_messages_from_the_others() {
+        let [early, late] = [
+            "k.cu(4): warning #177-D: unused\n  int a;\n      ^\n\n",
+            "k.cu(4): Warning: Cannot do atomic on local memory\n",
+        ]
+        .map(|text| Output {
+            stderr: text.into(),
+            ..Output::default()
+        });
+        assert!(precede_optimiser(&early) && !precede_optimiser(&late));
+        assert_eq!((count(&early), count(&late)), (1, 1));
+    }
+}
