@@ -28,8 +28,6 @@ pub(super) enum Reason {
     UnknownPlan,
     /// A tool died on a signal, which nvcc has its own words and status for.
     Crashed,
-    /// The object took the module id of a file that it could be linked with.
-    SharedId,
 }
 
 impl Reason {
@@ -52,7 +50,6 @@ impl Reason {
             Self::Refused => "refused by the compiler",
             Self::UnknownPlan => "unknown plan",
             Self::Crashed => "a stage crashed",
-            Self::SharedId => "module id of another file",
         }
     }
 

@@ -2,10 +2,14 @@
 
 use gpumake_toolchain::binary;
 
-use crate::harness::nvcc;
+use crate::harness::{nvcc, text};
 use crate::support::{Cuda, Sandbox};
 
 const PRIVATE: &str = "namespace { __global__ void k() {} }\n";
+
+fn libraries(sandbox: &Sandbox) -> String {
+    format!("-L{}", sandbox.nvcc().with_file_name("../lib").display())
+}
 
 #[track_caller]
 fn assert_link(sandbox: &Sandbox, objects: &[&str]) {
@@ -45,46 +49,53 @@ fn variants_that_are_built_under_one_name_never_share_an_id() {
 }
 
 #[test]
-fn files_of_one_name_share_no_id_unless_its_symbol_keeps_them_apart() {
-    let strong = "extern \"C\" void first() {}";
-    let weak = "#pragma weak first\nextern \"C\" void first() {}";
-    let private = "__constant__ int table[2] = {1, 2};";
-    for (firsts, passed_through) in [
-        ([private, private], 0),
-        ([weak, weak], 0),
-        ([weak, strong], 0),
-        ([strong, weak], 1),
-    ] {
-        let sandbox = Sandbox::new();
-        let mut counted = 0;
-        for (folder, first) in ["a", "b"].into_iter().zip(firsts) {
-            let launch = format!("void launch_{folder}() {{ k<<<1, 1>>>(); }}");
-            sandbox.write(
-                format!("{folder}/k.cu"),
-                format!("{first}\n{PRIVATE}{launch}\n"),
-            );
-            let counts = nvcc(&sandbox, &format!("-c {folder}/k.cu -o {folder}.o")).run();
-            counted += counts.0["passed_through"]["module id of another file"]
-                .as_u64()
-                .unwrap_or(0);
-        }
-        assert_eq!(counted, passed_through, "{firsts:?}");
-        assert_link(&sandbox, &["a.o", "b.o"]);
+fn an_object_that_took_an_id_has_the_host_symbols_of_nvccs() {
+    let source = format!("{PRIVATE}void launch_the_kernel() {{ k<<<1, 1>>>(); }}\n");
+    for cuda in Cuda::ALL {
+        let sandbox = Sandbox::with(cuda);
+        let symbols = || {
+            let mut list = sandbox.process("nm");
+            text(&list.args(["-j", "b/k.o"]).output().unwrap().stdout)
+        };
+        let [first, second] = ["a", "b"].map(|folder| {
+            sandbox.write(format!("{folder}/k.cu"), &source);
+            nvcc(&sandbox, "-c k.cu").within(folder)
+        });
+        first.run();
+        assert_eq!(second.run().device_runs(), (0, 0), "{cuda:?}");
+        let ours = symbols();
+        second.plain();
+        assert!(ours.contains("_GLOBAL__N_"));
+        assert_eq!(ours, symbols(), "{cuda:?}");
     }
 }
 
 #[test]
-fn a_hashed_symbol_lets_another_folder_take_the_id() {
-    for cuda in [Cuda::V13_0, Cuda::V13_4] {
-        let sandbox = Sandbox::with(cuda);
-        let source = format!("{PRIVATE}void launch_the_kernel() {{ k<<<1, 1>>>(); }}\n");
-        let runs = ["a", "b"].map(|folder| {
-            sandbox.write(format!("{folder}/k.cu"), &source);
-            let counts = nvcc(&sandbox, "-c k.cu").within(folder).run();
-            counts.assert_built();
-            counts.device_runs()
+fn two_files_of_one_name_keep_their_private_functions_and_types_apart() {
+    let source = "#include <typeinfo>\n\
+        __constant__ int first[2] = {1, 2};\n\
+        namespace { __global__ void k() {} struct Own { char name() { return '@'; } }; }\n\
+        char name_@(bool launch) { if (launch) k<<<1, 1>>>(); return Own().name(); }\n\
+        const std::type_info& type_@() { return typeid(Own); }\n";
+    let main = "#include <typeinfo>\n\
+        char name_a(bool), name_b(bool);\n\
+        const std::type_info &type_a(), &type_b();\n\
+        int main() { return name_a(0) != 'a' || name_b(0) != 'b' || type_a() == type_b(); }\n";
+    for host in ["g++", "clang++"] {
+        let sandbox = Sandbox::new();
+        let runs = ["a", "b"].map(|name| {
+            sandbox.write(format!("{name}/k.cu"), source.replace('@', name));
+            let line = format!("-ccbin {host} -c {name}/k.cu -o {name}.o");
+            nvcc(&sandbox, &line)
+                .env("GPUMAKE_CUTOFF", "always")
+                .run()
+                .device_runs()
         });
-        assert_eq!(runs, [(1, 1), (0, 0)], "{cuda:?}");
+        assert_eq!(runs, [(1, 1), (0, 0)], "{host}");
+        sandbox.write("main.cpp", main);
+        let line = format!("main.cpp a.o b.o -o main {}", libraries(&sandbox));
+        assert!(nvcc(&sandbox, &line).plain().status.success(), "{host}");
+        sandbox.command(sandbox.path("main")).assert().success();
     }
 }
 
@@ -99,8 +110,7 @@ fn a_device_link_keeps_the_kernels_of_an_object_that_took_an_id() {
             sandbox.write("k.cu", format!("{above}{source}"));
             nvcc(&sandbox, &format!("{compile} k.cu")).run();
         }
-        let libraries = sandbox.nvcc().with_file_name("../lib");
-        let line = format!("-dlink {link} k.o -o linked.o -L{}", libraries.display());
+        let line = format!("-dlink {link} k.o -o linked.o {}", libraries(&sandbox));
         assert!(nvcc(&sandbox, &line).plain().status.success());
         let images = binary::images(&sandbox.path("linked.o")).unwrap();
         let cubin = images.iter().find_map(|image| image.cubin().ok()).unwrap();

@@ -7,6 +7,7 @@ mod cutoff;
 mod device_link;
 mod dryrun;
 mod host;
+mod host_names;
 mod host_text;
 mod module_id;
 mod options;
@@ -306,9 +307,7 @@ impl Call for NvccCall {
         }
         let output = self.report(&plan, &ran, &mut observer)?;
         if output.status.success() {
-            if !workspace.settle_id()? {
-                return Err(Reason::SharedId.of(self.source().display()));
-            }
+            workspace.restore_host_names()?;
             copy_atomically(
                 &plan.product,
                 self.command.directory.join(self.arguments.output()),

@@ -1,8 +1,7 @@
 //! The module id, which nvcc puts in the names of a file's private device code.
 //!
-//! It reads `_<hash of the path>_<length>_<file name>_<first external symbol>`. A symbol of more
-//! than eight bytes is hashed too, and both hashes are CRC-32. A file with no such symbol, or none
-//! yet where the id is first needed, gets a hash of the time and a process id.
+//! It reads `_<hash of the path>_<length>_<file name>_<first external symbol>`. A file with no
+//! such symbol, or none yet where the id is first needed, gets a hash of the time and a process id.
 
 use std::io;
 use std::path::Path;
@@ -10,7 +9,6 @@ use std::path::Path;
 use gpumake_engine::search;
 use serde::{Deserialize, Serialize};
 
-/// The length of a hash, and of the longest symbol that needs none.
 const HASH_LENGTH: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,22 +47,13 @@ impl ModuleId {
         Ok(fits)
     }
 
-    /// Whether it was made from the source at this absolute path.
-    pub(super) fn is_of(&self, source: &Path) -> bool {
-        let path = hash(source.as_os_str().as_encoded_bytes());
-        self.0.get(1..=HASH_LENGTH) == Some(&path)
-    }
-
-    /// Whether it was made from this symbol.
-    pub(super) fn names(&self, symbol: &str) -> bool {
-        let named = self.without_path().and_then(|rest| {
-            let (length, rest) = rest.split_once('_')?;
-            rest.get(length.parse().ok()?..)?.strip_prefix('_')
-        });
-        match symbol.len() {
-            ..=HASH_LENGTH => named == Some(symbol),
-            _ => named == Some(&hash(symbol.as_bytes())),
-        }
+    /// The id that the same file has at this absolute path.
+    pub(super) fn at(&self, source: &Path) -> Self {
+        let path = crc32fast::hash(source.as_os_str().as_encoded_bytes());
+        Self(format!(
+            "_{path:08x}_{}",
+            self.without_path().unwrap_or_default()
+        ))
     }
 
     /// The id without the path's hash.
@@ -79,24 +68,5 @@ impl ModuleId {
         let is_hash =
             hash.len() == HASH_LENGTH && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
         (is_hash && process.parse::<u32>().is_ok()).then_some(rest)
-    }
-}
-
-fn hash(bytes: &[u8]) -> String {
-    format!("{:08x}", crc32fast::hash(bytes))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn knows_what_it_was_made_from() {
-        let hashed = ModuleId("_9fd36db3_4_k_cu_b3c37f4a".into());
-        assert!(hashed.is_of(Path::new("/src/k.cu")));
-        assert!(!hashed.is_of(Path::new("/k.cu")));
-        assert!(hashed.names("_Z16launch_somethingPi") && !hashed.names("_Z16launch_somethingPf"));
-        let short = ModuleId("_9fd36db3_6_a_b_cu_c_d".into());
-        assert!(short.names("c_d") && !short.names("d"));
     }
 }

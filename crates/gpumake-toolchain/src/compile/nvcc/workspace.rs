@@ -14,7 +14,7 @@ use super::plan::Plan;
 use super::sharing::{Linked, Sharing};
 use super::step::{FOR_DEVICE_LINK, Kind, MAKES_IR, MODULE_ID, SOURCE_PATH, STUB, Step};
 use super::words::Words;
-use super::{Arguments, text};
+use super::{Arguments, host_names, text};
 use crate::compile::identity;
 
 const LIBDEVICE_VARIABLE: &str = "NVVMIR_LIBRARY_DIR";
@@ -45,15 +45,14 @@ impl<'a> Workspace<'a> {
             any_pass_has(&["-g", "--debug_mode", "-generate-line-info", "-show-src"])
                 || any_pass_has(&MAKES_IR);
         let is_object = arguments.making() == Making::Object;
-        let hides_names = !is_object || any_pass_has(&["--device-hidden-visibility"]);
         let is_relocatable = any_pass_has(&FOR_DEVICE_LINK);
-        let sharing = Sharing::new(
-            hides_names && !(records_lines || is_relocatable || any_pass_has(&["--frandom-seed"])),
-            (is_object || is_relocatable).then(|| Linked {
+        let sharing = Sharing {
+            across_paths: !(records_lines || is_relocatable || any_pass_has(&["--frandom-seed"])),
+            linked_as: (is_object || is_relocatable).then(|| Linked {
                 output: plan.steps[0].command.directory.join(arguments.output()),
                 arguments: arguments.canonical.join(" "),
             }),
-        );
+        };
         Ok(Self {
             job,
             plan,
@@ -70,14 +69,17 @@ impl<'a> Workspace<'a> {
             .is_some_and(|id| self.sharing.owner(&id).is_some())
     }
 
-    /// Says whether the finished output may have its module id, and shares that where it may.
-    pub(super) fn settle_id(&self) -> io::Result<bool> {
-        let (Some(id), Some(source)) = (self.module_id(), self.path_in_plan(SOURCE_PATH)) else {
-            return Ok(true);
-        };
-        let cache = self.job.engine().cache();
-        self.sharing
-            .settle(&id, [&source, &self.plan.product], cache)
+    /// Gives the host's names in the finished object its own id, if it took another folder's.
+    pub(super) fn restore_host_names(&self) -> io::Result<()> {
+        if self.sharing.across_paths
+            && self.sharing.linked_as.is_some()
+            && let Some(id) = self.module_id()
+            && let Some(own) = self.path_in_plan(SOURCE_PATH).map(|source| id.at(&source))
+            && own != id
+        {
+            host_names::rename(&self.plan.product, &id, &own)?;
+        }
+        Ok(())
     }
 
     fn module_id(&self) -> Option<ModuleId> {

@@ -250,7 +250,7 @@ impl Pass<'_> {
             > job.work_of(stages::PREPROCESS, &self.cicc.variant) * PAYS_FROM_PREPROCESSOR_RUNS;
         let (holds_id, holds_positions) = self.inspect_code(&id)?;
         if holds_id {
-            self.workspace.sharing.offer(&id, cache);
+            self.workspace.sharing.keep(&id, cache);
         }
         let is_reusable = !holds_positions && messages::precede_optimiser(output);
         let store = || {
