@@ -16,8 +16,9 @@ impl Planner<'_> {
         }
         self.product(id).generated = Some(folder.clone());
         if tune.is_cuda() {
-            let (name, text) = tune.tunable.candidate_header();
-            let step = self.add(Work::Write(text), folder.join(name), Vec::new());
+            let header = folder.join(tune.tunable.candidate_header());
+            let text = tune.tunable.candidate_macros();
+            let step = self.add(Work::Write(text), header, Vec::new());
             self.product(id).goals.push(step);
             let mut around = self.surroundings(id);
             // Candidates compile at the same time, and would keep their files in one place.

@@ -30,16 +30,19 @@ impl Tunable {
         format!("{text}#else\n{}#endif\n", defines(self.compiled_default()))
     }
 
-    /// The name and the text of the header that takes the parameters from the command line. It
-    /// holds no results, so candidates stay cached when those change.
-    pub(crate) fn candidate_header(&self) -> (String, String) {
+    /// The name of the header that takes the parameters from the command line.
+    pub(crate) fn candidate_header(&self) -> String {
+        format!("{}_candidate.h", self.name)
+    }
+
+    /// That header's text. It holds no results, so candidates stay cached when those change.
+    pub(crate) fn candidate_macros(&self) -> String {
         let parameters = self.problems[0].space.parameters().iter();
         let aliases: String = parameters
             .map(|each| format!("#define {0} {CANDIDATE}{0}\n", each.name))
             .collect();
         let (name, fixed) = (self.c_name(), self.fixed_macros());
-        let text = format!("{NOTICE}\n#define GPUMAKE_CANDIDATE_{name}\n{fixed}{aliases}");
-        (format!("{}_candidate.h", self.name), text)
+        format!("{NOTICE}\n#define GPUMAKE_CANDIDATE_{name}\n{fixed}{aliases}")
     }
 
     /// The flags that make nvcc compile the kernel with `parameters`.
@@ -47,7 +50,7 @@ impl Tunable {
         let defines = parameters
             .assignments()
             .map(|each| format!("-D{CANDIDATE}{each}"));
-        let (header, _) = self.candidate_header();
+        let header = self.candidate_header();
         defines.chain([format!("-include={header}")]).collect()
     }
 
