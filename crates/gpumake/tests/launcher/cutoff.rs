@@ -89,6 +89,44 @@ fn a_host_edit_runs_neither_the_optimiser_nor_ptxas() {
 }
 
 #[test]
+fn the_host_compile_waits_for_the_front_end_alone() {
+    let sandbox = Sandbox::new();
+    let call = nvcc(&sandbox, "-c k.cu").env("GPUMAKE_CUTOFF", "always");
+    sandbox.write("k.cu", KERNEL);
+    call.run();
+    // cicc finds this error only after its front end.
+    let refused = "#pragma nv_diag_error 20011\nint host();\n\
+        template <class T> __host__ __device__ int both(T) { return host(); }\n\
+        __global__ void other(int* x) { *x = both(1); }";
+    sandbox.write("k.cu", format!("{KERNEL}{refused}\n"));
+    let counts = call.check(&["k.o"]);
+    assert!(!call.plain().status.success());
+    assert_eq!((counts.stage("cicc", "failed"), counts.ran("host")), (1, 1));
+}
+
+#[test]
+fn a_host_compile_that_starts_early_gives_nvccs_object_and_messages() {
+    let sandbox = Sandbox::new();
+    let line = format!("-c k.cu {TWO_ARCHS} -Xcompiler -Wall,-Werror=return-type");
+    let call = nvcc(&sandbox, &line).env("GPUMAKE_CUTOFF", "always");
+    let private = "namespace { __global__ void p(int) {} }\nstatic auto* used = p;\n";
+    for host in [
+        "int host() { return 1; }",
+        "int host() { int a = 0; return a < 1u ? a = 1, 2 : 3; }",
+        "int host() { }",
+        "int host() { return 1; } __global__ void added(float*) {}",
+    ] {
+        // A new first symbol changes the module id, so that the early stub is of no use.
+        for first in ["", "void first() {}\n"] {
+            sandbox.write("k.cu", format!("{first}{KERNEL}{private}{host}\n"));
+            let counts = call.check(&["k.o"]);
+            let runs = counts.ran("host") + counts.stage("host", "failed");
+            assert_eq!(runs, 1, "{first}{host}");
+        }
+    }
+}
+
+#[test]
 fn a_comment_needs_no_setting_and_reuses_the_host_compile() {
     for cuda in [Cuda::V13_0, Cuda::V12_6] {
         let sandbox = Sandbox::with(cuda);

@@ -5,17 +5,16 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use gpumake_engine::{
-    Action, Digest, Error, Flow, Graph, NodeId, Observer, Output, Product, Result,
-};
+use gpumake_engine::{Action, Flow, Graph, NodeId, Observer, Output, Product, Result};
 
-use super::cutoff::{Attempt, Pass, Policy};
+use super::cutoff::{FrontEnd, Pass, Policy};
 use super::device_link;
 use super::host::{self, Host};
-use super::module_id::ModuleId;
 use super::plan::Views;
 use super::preprocessed::Preprocessed;
-use super::step::{FOR_DEVICE_LINK, Kind, MAKES_MODULE_ID, MODULE_ID, Step};
+use super::settling;
+use super::step::{Kind, MAKES_MODULE_ID, MODULE_ID, Step};
+use super::stub::Stub;
 use super::words::Words;
 use super::workspace::Workspace;
 use crate::compile::cc::Arguments;
@@ -27,7 +26,8 @@ use crate::compile::{Stop, words};
 struct Slot {
     product: OnceLock<Result<Product>>,
     text: OnceLock<Preprocessed>,
-    attempt: OnceLock<Attempt>,
+    front_end: OnceLock<FrontEnd>,
+    early_host: OnceLock<Product>,
 }
 
 /// The end of a plan's run.
@@ -111,58 +111,49 @@ impl<'a> Pipeline<'a> {
             let cost = job
                 .recorded_cost(stage, &step.variant)
                 .unwrap_or(stage.guess);
-            let writers = step.inputs.iter().filter_map(|input| plan.writer(input));
-            graph.add(
-                cost.duration,
-                writers.chain(self.preparation(index)).map(NodeId),
-            );
+            graph.add(cost.duration, plan.before(index).map(NodeId));
         }
         graph
-    }
-
-    /// The step that prepares the cicc at `index`, which comes just before it.
-    fn preparation(&self, index: usize) -> Option<usize> {
-        let prepares = |before: &usize| {
-            matches!(
-                self.workspace.plan.steps[*before].kind,
-                Kind::ModuleId | Kind::Anticipate
-            )
-        };
-        index.checked_sub(1).filter(prepares)
     }
 
     fn step(&self, index: usize, followed_by: Duration) -> Result<Product> {
         let (workspace, job) = (self.workspace, self.workspace.job);
         let step = &workspace.plan.steps[index];
         let tool = || workspace.tool_action(step, followed_by);
-        let host = || Host {
-            workspace,
-            installation: self.installation,
-            arguments: self.host_arguments.clone().unwrap_or_default(),
-            action: workspace.action(step, followed_by),
-        };
+        let host = || self.host(index, followed_by);
+        let prepared = (workspace.plan.preparation(index)).map(|before| &self.slots[before]);
         Ok(match step.kind {
             Kind::Preprocess => self.preprocess(index, followed_by)?.into(),
-            Kind::Cudafe => self.with_settled_id(tool()?)?.into(),
+            Kind::Cudafe => settling::run(workspace, tool()?)?.into(),
             Kind::ModuleId => self
                 .make_module_id(&self.pass(index + 1, followed_by)?)?
                 .into(),
             Kind::Anticipate => {
-                if let Some(attempt) = self.pass(index + 1, followed_by)?.anticipate()? {
-                    self.slots[index].attempt.get_or_init(|| attempt);
-                }
+                self.anticipate(index, followed_by)?;
                 Output::default().into()
             }
             Kind::Cicc => {
-                let anticipated = self
-                    .preparation(index)
-                    .and_then(|before| self.slots[before].attempt.get());
+                let anticipated = prepared.and_then(|slot| slot.front_end.get());
                 self.pass(index, followed_by)?.run(anticipated)?.into()
             }
             Kind::Ptxas | Kind::Fatbinary => job.run(&tool()?)?.into(),
             Kind::Nvlink => self.link(&tool()?)?,
             Kind::Wrapper => host::make_wrapper(workspace, &tool()?)?.into(),
-            Kind::Host => host().compile()?,
+            Kind::EarlyHost => {
+                if self.stub_has_settled_id() {
+                    let product = self.host(index + 1, followed_by).compile()?;
+                    self.slots[index].early_host.get_or_init(|| product);
+                }
+                Output::default().into()
+            }
+            Kind::Host => {
+                let stub = workspace.plan.stub.as_ref();
+                let is_unchanged = stub.map(Stub::copy).transpose()? == Some(true);
+                match prepared.and_then(|slot| slot.early_host.get()) {
+                    Some(product) if is_unchanged => product.clone(),
+                    _ => host().compile()?,
+                }
+            }
             Kind::PlainHost => host().compile_plain()?,
             Kind::Assemble => host().assemble()?,
         })
@@ -209,6 +200,41 @@ impl<'a> Pipeline<'a> {
         })
     }
 
+    fn host(&self, index: usize, followed_by: Duration) -> Host<'_> {
+        let workspace = self.workspace;
+        Host {
+            workspace,
+            installation: self.installation,
+            arguments: self.host_arguments.clone().unwrap_or_default(),
+            action: workspace.action(&workspace.plan.steps[index], followed_by),
+        }
+    }
+
+    fn anticipate(&self, index: usize, followed_by: Duration) -> Result<()> {
+        let plan = self.workspace.plan;
+        let Some(run) = self.pass(index + 1, followed_by)?.anticipate()? else {
+            return Ok(());
+        };
+        if let Some(stub) = &plan.stub
+            && plan.writer(&stub.included) == Some(index)
+            && run.messages.status.success()
+        {
+            stub.copy()?;
+        }
+        self.slots[index].front_end.get_or_init(|| run);
+        Ok(())
+    }
+
+    /// Whether a front end has written the stub, with the module id that cudafe++ then gave.
+    fn stub_has_settled_id(&self) -> bool {
+        let plan = self.workspace.plan;
+        let writer = (plan.stub.as_ref()).and_then(|stub| plan.writer(&stub.included));
+        let run = writer.and_then(|writer| self.slots[writer].front_end.get());
+        run.is_some_and(|run| {
+            run.messages.status.success() && self.workspace.module_id().as_ref() == Some(&run.id)
+        })
+    }
+
     /// Makes the module id ahead of `pass`, unless nothing would gain by that.
     fn make_module_id(&self, pass: &Pass<'_>) -> Result<Output> {
         let plan = self.workspace.plan;
@@ -231,72 +257,13 @@ impl<'a> Pipeline<'a> {
             scrubbed: Vec::new(),
             ..pass.front_end(&id)
         };
-        let output = self.with_settled_id(front_end)?;
+        let output = settling::run(self.workspace, front_end)?;
         // The pass itself gives the same warnings again.
         Ok(if output.status.success() {
             Output::default()
         } else {
             output
         })
-    }
-
-    /// Runs an action that may make the module id, and leaves it with its family's.
-    fn with_settled_id(&self, mut action: Action) -> Result<Output> {
-        let (job, sharing) = (self.workspace.job, &self.workspace.sharing);
-        let Some(id_file) = action
-            .command
-            .path(MODULE_ID)
-            .filter(|_| action.command.has(MAKES_MODULE_ID))
-        else {
-            return job.run(&action);
-        };
-        if let Some(linked) = &sharing.linked_as {
-            action.context = linked.facts(action.context);
-        }
-        let product = job.run_with(&action, || {
-            let output = job.execute(&action)?;
-            if !output.status.success() {
-                return Ok(output.into());
-            }
-            let own = ModuleId::read(&id_file)?;
-            let Some(kept) = sharing.adopt(&own, job.engine().cache()) else {
-                return Ok(output.into());
-            };
-            kept.write(&id_file)?;
-            if action.outputs == [id_file.clone()] {
-                return Ok(output.into());
-            }
-            Ok(self.change_id(&action, output, &own, &kept)?.into())
-        })?;
-        Ok(product.output)
-    }
-
-    /// Gives the host code that `cudafe` has just written with `own` as it would be with `kept`.
-    fn change_id(
-        &self,
-        cudafe: &Action,
-        messages: Output,
-        own: &ModuleId,
-        kept: &ModuleId,
-    ) -> Result<Output> {
-        let (job, code) = (self.workspace.job, &cudafe.outputs[0]);
-        let again = Action {
-            command: cudafe.command.clone().without(MAKES_MODULE_ID, 1),
-            ..cudafe.clone()
-        };
-        // For a device link, it also spells names as arrays of numbers.
-        let has_arrays = (FOR_DEVICE_LINK.iter()).any(|option| cudafe.command.has(option));
-        if has_arrays || !kept.substitute(own, code)? {
-            return job.execute(&again);
-        }
-        if job.engine().config().verify {
-            let substituted = Digest::of_file(code)?;
-            if job.execute(&again)? != messages || Digest::of_file(code)? != substituted {
-                let output = code.clone();
-                return Err(Error::Mismatch { output });
-            }
-        }
-        Ok(messages)
     }
 
     fn link(&self, action: &Action) -> Result<Product> {

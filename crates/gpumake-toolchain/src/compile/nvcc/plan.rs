@@ -12,6 +12,7 @@ use super::step::{
     DEVICE_C, EMBEDDED, FATBIN, GENERATED_C, Kind, MAKES_MODULE_ID, MODULE_ID, REGISTRATION, STUB,
     Step,
 };
+use super::stub::Stub;
 use super::words::Words;
 use crate::compile::{Reason, Stop, identity};
 
@@ -31,6 +32,8 @@ pub(super) struct Plan {
     /// Where the last step leaves the output.
     pub(super) product: PathBuf,
     pub(super) views: Views,
+    /// The stub, if the host compile may start before its pass is over.
+    pub(super) stub: Option<Stub>,
     pub(super) writes_depfile: bool,
     pub(super) listing: Listing,
 }
@@ -49,6 +52,7 @@ impl Plan {
             // ptxas's input is known by its extension, whatever the user calls the output.
             product: scratch.join("+output").with_extension(extension),
             views: Views::None,
+            stub: None,
             writes_depfile: listing.lines.contains(&Line::Dependencies),
             listing,
         };
@@ -70,6 +74,7 @@ impl Plan {
         plan.separate_registrations();
         plan.prepare_device_passes(scratch);
         plan.split_host(scratch)?;
+        plan.stub = plan.start_host_early(scratch);
         plan.check_order()?;
         Ok(plan)
     }
@@ -203,6 +208,42 @@ impl Plan {
         host.outputs = vec![assembly];
         self.steps.extend([fatbinary, query, host, assemble]);
         Ok(())
+    }
+
+    /// Lets the host compile start from the stub of an anticipating front end.
+    fn start_host_early(&mut self, scratch: &Path) -> Option<Stub> {
+        let cudafe = self.of_kind(Kind::Cudafe).next()?;
+        let stub = Stub::new(scratch, cudafe.command.value(STUB)?);
+        let host = self.steps.iter().position(|step| step.kind == Kind::Host)?;
+        let pass = self.writer(&stub.included)?;
+        let [.., anticipate, pass] = &mut self.steps[..=pass] else {
+            return None;
+        };
+        if anticipate.kind != Kind::Anticipate {
+            return None;
+        }
+        anticipate.outputs.push(stub.included.clone());
+        pass.command = pass.command.clone().with(STUB, &stub.written);
+        pass.outputs.retain(|output| *output != stub.included);
+        pass.outputs.push(stub.written.clone());
+        let inputs = self.steps[host].inputs.clone();
+        let early = self.steps[host].derive(Kind::EarlyHost, inputs, Vec::new());
+        self.steps.insert(host, early);
+        Some(stub)
+    }
+
+    /// The steps that the one at `index` waits for.
+    pub(super) fn before(&self, index: usize) -> impl Iterator<Item = usize> {
+        let step = &self.steps[index];
+        let stub = self.stub.as_ref().filter(|_| step.kind == Kind::Host);
+        let files = step.inputs.iter().chain(stub.map(|stub| &stub.written));
+        (files.filter_map(|file| self.writer(file))).chain(self.preparation(index))
+    }
+
+    /// The step that prepares the cicc or host compile at `index`, which comes just before it.
+    pub(super) fn preparation(&self, index: usize) -> Option<usize> {
+        let kinds = [Kind::ModuleId, Kind::Anticipate, Kind::EarlyHost];
+        (index.checked_sub(1)).filter(|before| kinds.contains(&self.steps[*before].kind))
     }
 
     fn check_order(&self) -> Result<(), Stop> {

@@ -24,7 +24,7 @@ pub(super) const FOR_DEVICE_LINK: [&str; 2] = ["--device-c", "--partial-link"];
 pub(super) const SOURCE_PATH: &str = "--orig_src_path_name";
 pub(super) const FATBIN: &str = "--create";
 
-/// What a step does. The last five are gpumake's own, made from nvcc's.
+/// What a step does. The last six are gpumake's own, made from nvcc's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Preprocess,
@@ -39,8 +39,10 @@ pub(super) enum Kind {
     PlainHost,
     /// Has cicc's front end make the module id, so that no pass waits for another's optimiser.
     ModuleId,
-    /// Tries the cut-off before the module id is known.
+    /// Runs cicc's front end for the cut-off before the module id is known.
     Anticipate,
+    /// Compiles the host code with that run's stub, before the pass is over.
+    EarlyHost,
     /// Gets the C text around a fatbin, without the fatbin.
     Wrapper,
     /// Joins the host's assembly and the fatbin.
@@ -56,7 +58,7 @@ impl Kind {
             Self::Ptxas => stages::PTXAS,
             Self::Nvlink => stages::NVLINK,
             Self::Fatbinary => stages::FATBINARY,
-            Self::Host => stages::HOST,
+            Self::Host | Self::EarlyHost => stages::HOST,
             Self::PlainHost => stages::CC,
             Self::ModuleId | Self::Anticipate => stages::FRONT_END,
             Self::Wrapper => stages::QUERY,

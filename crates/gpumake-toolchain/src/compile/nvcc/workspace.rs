@@ -82,7 +82,7 @@ impl<'a> Workspace<'a> {
         Ok(())
     }
 
-    fn module_id(&self) -> Option<ModuleId> {
+    pub(super) fn module_id(&self) -> Option<ModuleId> {
         ModuleId::read(&self.path_in_plan(MODULE_ID)?).ok()
     }
 

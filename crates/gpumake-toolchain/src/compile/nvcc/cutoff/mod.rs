@@ -58,12 +58,11 @@ struct LastMiss {
     pays: bool,
 }
 
-/// A run of the front end, and the earlier result that it proved current.
-#[derive(Clone, Debug)]
-pub(super) struct Attempt {
-    id: ModuleId,
-    messages: Output,
-    found: Option<Optimised>,
+/// A run of the front end.
+#[derive(Debug)]
+pub(super) struct FrontEnd {
+    pub(super) id: ModuleId,
+    pub(super) messages: Output,
 }
 
 /// One run of cicc.
@@ -85,32 +84,31 @@ impl Pass<'_> {
             || self.id_of_likeness().is_some()
     }
 
-    /// Makes the attempt with the likeliest module id while cudafe++ is still working out this one.
-    pub(super) fn anticipate(&self) -> Result<Option<Attempt>> {
+    /// Runs the front end with the likeliest module id while cudafe++ is still working out this one.
+    pub(super) fn anticipate(&self) -> Result<Option<FrontEnd>> {
         let likeliest = match self.last_miss() {
             Some(last) => (last.input != Digest::of_file(self.input())?).then_some(last.id),
             None if self.workspace.sharing.across_paths => self.id_of_likeness(),
             None => None,
         };
         let id = likeliest.filter(|_| self.is_promising());
-        id.map(|id| self.attempt(&id)).transpose()
+        id.map(|id| self.run_front_end(id)).transpose()
     }
 
     /// Gives cicc's outputs and messages, by the cheapest way that is sure.
-    pub(super) fn run(&self, anticipated: Option<&Attempt>) -> Result<Output> {
+    pub(super) fn run(&self, anticipated: Option<&FrontEnd>) -> Result<Output> {
         let job = self.workspace.job;
         if self.quotes_source() {
             return job.execute(&self.cicc);
         }
         let product = job.run_with(&self.cicc, || {
             if let Some(id) = self.given_id()?
-                && let Some(attempt) = self.attempt_for(&id, anticipated)?
-                && let Some(found) = attempt.found
-                && self.restore(&found, &attempt.messages)?
+                && let Some((found, messages)) = self.attempt(&id, anticipated)?
+                && self.restore(&found, &messages)?
             {
                 job.note_skipped(&self.cicc, Outcome::CutOff, found.took);
                 self.remember(id, found.pays)?;
-                return Ok(attempt.messages.into());
+                return Ok(messages.into());
             }
             let output = job.execute(&self.cicc)?;
             if output.status.success() {
@@ -133,50 +131,59 @@ impl Pass<'_> {
         }
     }
 
-    /// The anticipated attempt if it holds under `id` too, and otherwise a new one if that may pay.
-    fn attempt_for(&self, id: &ModuleId, anticipated: Option<&Attempt>) -> Result<Option<Attempt>> {
-        match anticipated {
-            Some(attempt) if attempt.id == *id || self.carry_over(attempt, id)? => {
-                Ok(Some(attempt.clone()))
+    /// An earlier result that is current under `id`, and the front end's messages. The anticipated
+    /// run serves if it holds under `id` too, and otherwise a new one if that may pay.
+    fn attempt(
+        &self,
+        id: &ModuleId,
+        anticipated: Option<&FrontEnd>,
+    ) -> Result<Option<(Optimised, Output)>> {
+        if let Some(run) = anticipated {
+            let found = self.find(run)?;
+            if run.id == *id || self.carry_over(run, found.as_ref(), id)? {
+                return Ok(found.map(|found| (found, run.messages.clone())));
             }
-            _ => self.is_promising().then(|| self.attempt(id)).transpose(),
         }
+        if !self.is_promising() {
+            return Ok(None);
+        }
+        let run = self.run_front_end(id.clone())?;
+        Ok(self.find(&run)?.map(|found| (found, run.messages)))
     }
 
-    /// Makes a successful attempt `id`'s own, if no more than its C view holds the other id.
-    fn carry_over(&self, attempt: &Attempt, id: &ModuleId) -> Result<bool> {
-        let (other, found) = (&attempt.id, attempt.found.as_ref());
+    /// Makes a run that found a result `id`'s own, if no more than its C view holds the other id.
+    fn carry_over(&self, run: &FrontEnd, found: Option<&Optimised>, id: &ModuleId) -> Result<bool> {
         Ok(found.is_some_and(|found| found.id.is_none())
-            && !search::contains(&attempt.messages.stderr, other.as_str())
-            && !other.is_in(&self.path(STUB))?
-            && id.substitute(other, &self.path(DEVICE_C))?)
+            && !search::contains(&run.messages.stderr, run.id.as_str())
+            && !run.id.is_in(&self.path(STUB))?
+            && id.substitute(&run.id, &self.path(DEVICE_C))?)
     }
 
-    fn attempt(&self, id: &ModuleId) -> Result<Attempt> {
+    fn run_front_end(&self, id: ModuleId) -> Result<FrontEnd> {
         let id_file = self.own_file("module_id");
         id.write(&id_file)?;
         let messages = self.workspace.job.execute(&self.front_end(&id_file))?;
-        let mut found = None;
-        if messages.status.success() {
-            let text = Digest::of_file(self.kept_text())?;
-            let (count, mut comparisons) = (messages::count(&messages), 0..MOST_COMPARISONS);
-            found = self
-                .cache()
-                .find(&self.view_key(id)?, Reach::Shared, |earlier: Optimised| {
-                    let fits = earlier.id.as_ref().is_none_or(|held| held == id)
-                        && if earlier.text == text {
-                            earlier.messages == count
-                        } else {
-                            comparisons.next().is_some() && self.has_same_ir(earlier.text, count)
-                        };
-                    fits.then_some(earlier)
-                });
+        Ok(FrontEnd { id, messages })
+    }
+
+    /// The earlier result that the last run of the front end proves current.
+    fn find(&self, FrontEnd { id, messages }: &FrontEnd) -> Result<Option<Optimised>> {
+        if !messages.status.success() {
+            return Ok(None);
         }
-        Ok(Attempt {
-            id: id.clone(),
-            messages,
-            found,
-        })
+        let text = Digest::of_file(self.kept_text())?;
+        let (count, mut comparisons) = (messages::count(messages), 0..MOST_COMPARISONS);
+        let current = |earlier: Optimised| {
+            let fits = earlier.id.as_ref().is_none_or(|held| held == id)
+                && if earlier.text == text {
+                    earlier.messages == count
+                } else {
+                    comparisons.next().is_some() && self.has_same_ir(earlier.text, count)
+                };
+            fits.then_some(earlier)
+        };
+        let key = self.view_key(id)?;
+        Ok(self.cache().find(&key, Reach::Shared, current))
     }
 
     /// Whether the text has the IR of an earlier one, and gives just that many messages.
