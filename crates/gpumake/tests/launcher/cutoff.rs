@@ -23,6 +23,7 @@ const EDITS: &[Edit] = &[
     ("@KERNEL { *x = __builtin_LINE(); }", "", "\n", false),
     // What only the two together would miss.
     ("@__maxnreg__(32 + 8 * __builtin_LINE()) KERNEL { *x = 1; }", "", "\n", false),
+    ("# 1 \"s.h\" 1 3\n__host__ __device__ constexpr int line(int n = __builtin_LINE()) { return n; }\n# 2 \"k.cu\" 2\n@__maxnreg__(32 + line()) KERNEL { *x = 1; }", "", "\n", false),
     // Attributes and qualifiers.
     ("__launch_bounds__(@) KERNEL { *x = 1; }", "128", "256", false),
     ("__launch_bounds__(128, @) KERNEL { *x = 1; }", "1", "2", false),
@@ -70,7 +71,7 @@ fn each_edit_gives_a_cold_builds_code() {
 
 #[test]
 fn the_views_cover_each_other_on_the_newest_toolkit_too() {
-    check_edits(Cuda::V13_4, &EDITS[..11]);
+    check_edits(Cuda::V13_4, &EDITS[..12]);
 }
 
 #[test]

@@ -83,10 +83,13 @@ fn a_device_link_follows_its_objects_and_libraries() {
         "__device__ int f(); __global__ void k(int* x) { *x = f(); }",
     );
     nvcc(&sandbox, &format!("-dc k.cu {TWO_ARCHS}")).run();
-    let link = nvcc(
-        &sandbox,
-        &format!("-dlink k.o -L. -lf -o link.o {TWO_ARCHS}"),
-    );
+    let link_with = |libraries: &str| {
+        nvcc(
+            &sandbox,
+            &format!("-dlink k.o {libraries} -o link.o {TWO_ARCHS}"),
+        )
+    };
+    let link = link_with("-L. -lf");
     for value in [1, 2] {
         sandbox.write("f.cu", format!("__device__ int f() {{ return {value}; }}"));
         nvcc(&sandbox, &format!("-dc f.cu {TWO_ARCHS}")).run();
@@ -97,6 +100,9 @@ fn a_device_link_follows_its_objects_and_libraries() {
             .success();
         assert_eq!(link.check(&["link.o"]).ran("nvlink"), 2);
         link.run().assert_hit();
+        for spelling in ["-L.,--library=f", "-L.,-l,f", "-L.,-l=f", "-L=.,-lf"] {
+            link_with(&format!("-Xnvlink {spelling}")).check(&["link.o"]);
+        }
     }
 }
 

@@ -100,6 +100,38 @@ fn two_files_of_one_name_keep_their_private_functions_and_types_apart() {
 }
 
 #[test]
+fn the_host_optimiser_sees_the_type_names_that_the_program_has() {
+    let source = "#include <cstdio>\n#include <cstring>\n#include <typeinfo>\n\
+        namespace { __global__ void k() {} struct Own {}; }\n\
+        void launch() { k<<<1, 1>>>(); }\n\
+        int main() { char copy[33] = {}; memcpy(copy, typeid(Own).name(), 32); puts(copy); }\n";
+    for host in ["g++", "clang++"] {
+        let sandbox = Sandbox::new();
+        let printed = || {
+            let line = format!("b/k.o -o main {}", libraries(&sandbox));
+            assert!(nvcc(&sandbox, &line).plain().status.success());
+            text(
+                &sandbox
+                    .process(sandbox.path("main"))
+                    .output()
+                    .unwrap()
+                    .stdout,
+            )
+        };
+        let [first, second] = ["a", "b"].map(|folder| {
+            sandbox.write(format!("{folder}/k.cu"), source);
+            nvcc(&sandbox, &format!("-ccbin {host} -O2 -c k.cu")).within(folder)
+        });
+        first.run();
+        assert_eq!(second.run().device_runs(), (0, 0), "{host}");
+        let ours = printed();
+        second.plain();
+        assert!(ours.contains("_GLOBAL__N_"));
+        assert_eq!(ours, printed(), "{host}");
+    }
+}
+
+#[test]
 fn a_device_link_keeps_the_kernels_of_an_object_that_took_an_id() {
     let source = "static __global__ void k(int* x) { *x = 1; }\n\
                   static void helper(int* x) { k<<<1, 1>>>(x); }\n\

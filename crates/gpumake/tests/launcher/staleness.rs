@@ -58,6 +58,20 @@ fn a_moved_lambda_that_clang_names_by_its_line() {
 }
 
 #[test]
+fn a_function_that_moves_to_a_file_that_an_option_names() {
+    let sandbox = Sandbox::new();
+    let options = "-finstrument-functions,-finstrument-functions-exclude-file-list=vendor";
+    let call = nvcc(&sandbox, &format!("-c k.cu -Xcompiler {options}"));
+    let function = "inline int f() { return 1; }";
+    for (header, source) in [("", function), (function, "")] {
+        sandbox.write("vendor.h", format!("{header}\n"));
+        let user = "int g() { return f(); }";
+        sandbox.write("k.cu", format!("#include \"vendor.h\"\n{source}\n{user}\n"));
+        call.check(&["k.o"]);
+    }
+}
+
+#[test]
 fn a_header_that_appears_earlier_on_the_search_path() {
     for_each_compiler(
         "#include \"sub/x.h\"",

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::options::{HARMLESS_FORWARDS, NOT_COMPILING, PLAIN, SIDE_FILES, WITH_VALUE};
+use super::options::{
+    HARMLESS_FORWARDS, NOT_COMPILING, PLAIN, RECORDS_LINES, SIDE_FILES, WITH_VALUE,
+};
 use crate::compile::{Reason, Stop};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,11 +139,10 @@ impl Arguments {
             .any(|flag| flag.starts_with("-m") && flag.contains("=native"))
     }
 
-    /// Whether the object records where in the source its code came from.
+    /// Whether the object records, or depends on, where in the source its code came from.
     pub(in crate::compile) fn records_lines(&self) -> bool {
         let records = |flag: &String| {
-            let starts = ["-g", "-fsanitize", "-flto"];
-            flag != "-g0" && starts.iter().any(|start| flag.starts_with(start))
+            flag != "-g0" && RECORDS_LINES.iter().any(|start| flag.starts_with(start))
         };
         self.kept.iter().any(records)
     }

@@ -120,3 +120,19 @@ pub(super) const SIDE_FILES: [&str; 41] = [
 
 /// Options that ask for something other than an object.
 pub(super) const NOT_COMPILING: [&str; 4] = ["-E", "-M", "-MM", "-###"];
+
+/// Starts of the options under which a file's name or a line's number can reach the object.
+pub(super) const RECORDS_LINES: [&str; 8] = [
+    // Debug information, and IR, which always has some.
+    "-g",
+    "-flto",
+    // Checks that report their place.
+    "-fcontract",
+    "-fsanitize",
+    "-fvtable-verify",
+    // Code for an accelerator, which is IR too.
+    "-foffload",
+    "-fopenacc",
+    // Functions chosen by their file.
+    "-finstrument-functions-exclude-file",
+];

@@ -17,6 +17,9 @@ pub(super) fn observe(
     host: &Installation,
     scratch: &Path,
 ) {
+    if let Some(option) = nvlink.words().find(|word| is_other_spelling(word)) {
+        observer.doubt(format!("nvlink finds libraries by {option}"));
+    }
     let after = |start| {
         nvlink
             .words()
@@ -48,6 +51,14 @@ pub(super) fn observe(
             observer.doubt(format!("{} is a thin archive", file.display()));
         }
     }
+}
+
+/// Whether `word` names libraries or their folders, but not as nvcc does: `-lNAME` and `-LFOLDER`.
+fn is_other_spelling(word: &str) -> bool {
+    let value = word.strip_prefix("-l").or(word.strip_prefix("-L"));
+    word.starts_with("--library")
+        || value
+            .is_some_and(|value| value.is_empty() || value.starts_with('=') || value.contains(','))
 }
 
 /// Whether the file is an archive that only names its members.

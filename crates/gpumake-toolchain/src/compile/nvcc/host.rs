@@ -45,6 +45,12 @@ impl Host<'_> {
             .arguments(names)
             .arguments(&self.installation.processor);
         let mut action = self.to_assembly();
+        if let Some(renaming) = self.workspace.renaming()
+            && let Some(option) = renaming.namespace_option(&action.inputs[0])?
+        {
+            code = code.setting("private namespace", &option);
+            action.command = action.command.arg(option);
+        }
         let mut shared = None;
         // clang names a lambda or an unnamed type by its place, which `__PRETTY_FUNCTION__` shows.
         if !(self.arguments.records_lines() || self.installation.is_clang)

@@ -1,4 +1,4 @@
-//! Gives the host's names in an object its own module id, where it was built under another's.
+//! Gives the host's names in an object its own module id, where it is built under another's.
 //!
 //! cudafe++ turns an anonymous namespace into one that is named by the id, so under one id the
 //! private functions and types of two files would be the same ones. The names by which the host
@@ -11,37 +11,43 @@ use std::path::Path;
 use gpumake_engine::search;
 use object::elf::SHT_STRTAB;
 use object::read::elf::{ElfFile64, SectionHeader};
-use object::{Endianness, Object, ObjectSection, ObjectSymbol};
+use object::{Endianness, Object, ObjectSection};
 
 use super::module_id::ModuleId;
 
-/// The start of the symbol of a type's name, by which types are compared at run time.
-const TYPE_NAME: &str = "_ZTS";
-
-/// Renames in place; the two ids are equally long.
-pub(super) fn rename(object: &Path, taken: &ModuleId, own: &ModuleId) -> io::Result<()> {
-    let mut bytes = fs_err::read(object)?;
-    for place in places_of_names(&bytes).map_err(io::Error::other)? {
-        let renamed = search::replace(&bytes[place.clone()], taken.as_str(), own.as_str());
-        bytes[place].copy_from_slice(&renamed);
-    }
-    fs_err::write(object, bytes)
+/// Two module ids, which are equally long.
+pub(super) struct Renaming {
+    pub(super) taken: ModuleId,
+    pub(super) own: ModuleId,
 }
 
-/// Where an object has the names of its symbols, sections and types.
-fn places_of_names(bytes: &[u8]) -> object::Result<Vec<Range<usize>>> {
+impl Renaming {
+    /// The option that renames the anonymous namespace of the host code in this file, if it has
+    /// one. The compiler must see the right name: its optimiser copies and hashes types' names.
+    pub(super) fn namespace_option(&self, code: &Path) -> io::Result<Option<String>> {
+        let [taken, own] = [&self.taken, &self.own].map(|id| format!("_GLOBAL__N_{}", id.as_str()));
+        let is_declared = search::contains(&fs_err::read(code)?, format!("namespace {taken}"));
+        Ok(is_declared.then(|| format!("-D{taken}={own}")))
+    }
+
+    /// Renames in place the symbols that are made from device names, such as a kernel's stub.
+    pub(super) fn rename_symbols(&self, object: &Path) -> io::Result<()> {
+        let mut bytes = fs_err::read(object)?;
+        for table in string_tables(&bytes).map_err(io::Error::other)? {
+            let (taken, own) = (self.taken.as_str(), self.own.as_str());
+            let renamed = search::replace(&bytes[table.clone()], taken, own);
+            bytes[table].copy_from_slice(&renamed);
+        }
+        fs_err::write(object, bytes)
+    }
+}
+
+/// Where an object has the names of its symbols and sections.
+fn string_tables(bytes: &[u8]) -> object::Result<Vec<Range<usize>>> {
     let object = ElfFile64::<Endianness>::parse(bytes)?;
-    let tables = (object.sections())
+    Ok((object.sections())
         .filter(|section| section.elf_section_header().sh_type(object.endian()) == SHT_STRTAB)
-        .filter_map(|section| section.file_range());
-    let types = (object.symbols())
-        .filter(|symbol| symbol.name().is_ok_and(|name| name.starts_with(TYPE_NAME)))
-        .filter_map(|symbol| {
-            let section = object.section_by_index(symbol.section_index()?).ok()?;
-            Some((section.file_range()?.0 + symbol.address(), symbol.size()))
-        });
-    let places = tables.chain(types);
-    Ok(places
+        .filter_map(|section| section.file_range())
         .map(|(start, size)| start as usize..(start + size) as usize)
         .collect())
 }

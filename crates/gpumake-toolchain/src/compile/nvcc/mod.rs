@@ -309,7 +309,9 @@ impl Call for NvccCall {
         }
         let output = self.report(&plan, &ran, &mut observer)?;
         if output.status.success() {
-            workspace.restore_host_names()?;
+            if let Some(renaming) = workspace.renaming() {
+                renaming.rename_symbols(&plan.product)?;
+            }
             copy_atomically(
                 &plan.product,
                 self.command.directory.join(self.arguments.output()),

@@ -222,7 +222,7 @@ pub(super) const OPTIONS: &[Spec] = &[
 ];
 
 /// Starts of the options that users pass to a device tool which name files or write reports.
-pub(super) const TOOL_SIDE_FILES: [&str; 7] = [
+pub(super) const TOOL_SIDE_FILES: [&str; 8] = [
     "-options-file",
     "-optf",
     "-apply-controls",
@@ -230,6 +230,7 @@ pub(super) const TOOL_SIDE_FILES: [&str; 7] = [
     "-output-file",
     "-dump-callgraph",
     "-dot-file",
+    "-time",
 ];
 
 /// The option that `word` is, with its value if that is part of the word.

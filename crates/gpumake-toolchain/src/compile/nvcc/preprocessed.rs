@@ -8,6 +8,14 @@ use gpumake_engine::{Digest, Hasher, search};
 
 use super::text::{self, Marker};
 
+/// The attributes that take a number and are not in the C view of the device code.
+const UNSEEN_NUMBERS: [&str; 4] = [
+    "((maxnreg",
+    "((local_maxnreg",
+    "((cluster_dims",
+    "((block_size(",
+];
+
 /// A file that line markers name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Named {
@@ -27,7 +35,8 @@ pub(super) struct Flat {
     /// The digest of the flat text less the lines that may hold a path. It is only a hint that
     /// two texts are the same code in two places.
     pub(super) likeness: Digest,
-    /// Whether the user's own code asks where it is.
+    /// Whether the user's own code asks where it is, or could have a system header's answer in
+    /// an attribute that would hide it.
     pub(super) asks_for_its_place: bool,
 }
 
@@ -80,7 +89,8 @@ impl Preprocessed {
             flat: flatten.then(|| Flat {
                 path: flat_path,
                 likeness: reader.likeness.finish(),
-                asks_for_its_place: reader.asks_for_its_place,
+                asks_for_its_place: reader.user_asks
+                    || (reader.system_asks && reader.has_unseen_number),
             }),
         })
     }
@@ -96,7 +106,9 @@ struct Reader {
     /// The place of the flat text's last line.
     written_place: Place,
     likeness: Hasher,
-    asks_for_its_place: bool,
+    user_asks: bool,
+    system_asks: bool,
+    has_unseen_number: bool,
 }
 
 impl Reader {
@@ -135,8 +147,12 @@ impl Reader {
             self.written_place = self.place;
             text::write_line(flat, self.place.marker())?;
         }
-        self.asks_for_its_place |=
-            self.place != Place::SystemHeader && text::asks_for_its_place(code);
+        match self.place {
+            Place::SystemHeader => self.system_asks |= text::asks_for_its_place(code),
+            _ => self.user_asks |= text::asks_for_its_place(code),
+        }
+        self.has_unseen_number |= search::contains(code, "__attribute__")
+            && (UNSEEN_NUMBERS.iter()).any(|name| search::contains(code, name));
         if !(code.contains(&b'"') && (code.contains(&b'/') || search::contains(code, ".c"))) {
             self.likeness.add(code);
         }

@@ -1,6 +1,5 @@
 //! What all the steps of one nvcc call share.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,13 +7,14 @@ use gpumake_engine::remote::Portable;
 use gpumake_engine::{Action, Job, Key, Result};
 
 use super::cutoff::Policy;
+use super::host_names::Renaming;
 use super::module_id::ModuleId;
 use super::options::Making;
 use super::plan::Plan;
 use super::sharing::{Linked, Sharing};
 use super::step::{FOR_DEVICE_LINK, Kind, MAKES_IR, MODULE_ID, SOURCE_PATH, STUB, Step};
 use super::words::Words;
-use super::{Arguments, host_names, text};
+use super::{Arguments, text};
 use crate::compile::identity;
 
 const LIBDEVICE_VARIABLE: &str = "NVVMIR_LIBRARY_DIR";
@@ -69,17 +69,12 @@ impl<'a> Workspace<'a> {
             .is_some_and(|id| self.sharing.owner(&id).is_some())
     }
 
-    /// Gives the host's names in the finished object its own id, if it took another folder's.
-    pub(super) fn restore_host_names(&self) -> io::Result<()> {
-        if self.sharing.across_paths
-            && self.sharing.linked_as.is_some()
-            && let Some(id) = self.module_id()
-            && let Some(own) = self.path_in_plan(SOURCE_PATH).map(|source| id.at(&source))
-            && own != id
-        {
-            host_names::rename(&self.plan.product, &id, &own)?;
-        }
-        Ok(())
+    /// What the host's names need, if this is an object that took another folder's module id.
+    pub(super) fn renaming(&self) -> Option<Renaming> {
+        let may_take = self.sharing.across_paths && self.sharing.linked_as.is_some();
+        let taken = self.module_id().filter(|_| may_take)?;
+        let own = taken.at(&self.path_in_plan(SOURCE_PATH)?);
+        (own != taken).then_some(Renaming { taken, own })
     }
 
     pub(super) fn module_id(&self) -> Option<ModuleId> {
