@@ -16,11 +16,18 @@ $(seq "$2" | sed 's|^|// |')
 #include <cstdio>
 #include <thrust/execution_policy.h>
 #include <thrust/reduce.h>
-namespace { __global__ void fill(int* x, int n) { x[threadIdx.x] = n * threadIdx.x; } }
+namespace {
+__constant__ int factor;
+__managed__ int offset;
+__global__ void fill(int* x) { x[threadIdx.x] = factor * threadIdx.x + offset; }
+}
 int main() {
     int* x;
     cudaMalloc(&x, 64 * sizeof *x);
-    fill<<<1, 64>>>(x, $2);
+    int input = $2;
+    cudaMemcpyToSymbol(factor, &input, sizeof input);
+    offset = 1;
+    fill<<<1, 64>>>(x);
     std::printf("%d\n", thrust::reduce(thrust::device, x, x + 64));
 }
 SOURCE
@@ -31,7 +38,7 @@ SOURCE
         python3 -c 'import json, sys; print(json.load(sys.stdin)["stages"]["cicc"]["ran"])')
     sum=$(./main)
     echo "$1, input $2: the optimiser ran $ran times, and the sum is $sum"
-    [[ $ran == "$3" && $sum == $((2016 * $2)) ]]
+    [[ $ran == "$3" && $sum == $((2016 * $2 + 64)) ]]
 }
 
 check first 1 1

@@ -224,6 +224,8 @@ impl Pass<'_> {
             outputs: vec![ir.clone()],
             scrubbed: Vec::new(),
             portable: None,
+            // The C views are equal, so the optimiser and ptxas will hardly run.
+            followed_by: Duration::ZERO,
             ..self.cicc.clone()
         };
         let run = self.workspace.job.run(&action)?;
