@@ -26,6 +26,8 @@ pub(super) enum Reason {
     /// The compiler itself refuses the call, and is left to say why.
     Refused,
     UnknownPlan,
+    /// The object keeps the host compiler's IR, which must hold the fatbin too.
+    HostIr,
     /// A tool died on a signal, which nvcc has its own words and status for.
     Crashed,
 }
@@ -49,6 +51,7 @@ impl Reason {
             Self::NoScratch => "no temporary folder",
             Self::Refused => "refused by the compiler",
             Self::UnknownPlan => "unknown plan",
+            Self::HostIr => "host IR in the object",
             Self::Crashed => "a stage crashed",
         }
     }

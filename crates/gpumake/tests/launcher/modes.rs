@@ -135,6 +135,23 @@ fn clang_and_a_file_with_no_device_code_work_too() {
 }
 
 #[test]
+fn an_object_that_keeps_the_host_compilers_ir_is_left_to_nvcc() {
+    let sandbox = Sandbox::new();
+    let host = "void clear(int* x) {\n#pragma omp REGION\n*x = 0;\n}\n";
+    sandbox.write("k.cu", format!("{KERNEL}{host}"));
+    for flags in [
+        "-Xcompiler -flto",
+        "-Xcompiler -fopenmp -DREGION=target",
+        "-Xcompiler -fembed-bitcode -ccbin clang++",
+    ] {
+        let counts = nvcc(&sandbox, &format!("-c k.cu {flags}")).run();
+        counts.assert_passed_through("host IR in the object");
+    }
+    let on_the_host = nvcc(&sandbox, "-c k.cu -Xcompiler -fopenmp -DREGION=parallel");
+    on_the_host.check(&["k.o"]).assert_built();
+}
+
+#[test]
 fn a_hit_starts_no_process() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cu", KERNEL);

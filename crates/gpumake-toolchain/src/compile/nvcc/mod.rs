@@ -7,6 +7,7 @@ mod cutoff;
 mod device_link;
 mod dryrun;
 mod host;
+mod host_ir;
 mod host_names;
 mod host_text;
 mod module_id;
@@ -309,6 +310,11 @@ impl Call for NvccCall {
         }
         let output = self.report(&plan, &ran, &mut observer)?;
         if output.status.success() {
+            if plan.of_kind(Kind::Assemble).next().is_some()
+                && let Some(section) = host_ir::find(&plan.product)?
+            {
+                return Err(Reason::HostIr.of(section));
+            }
             if let Some(renaming) = workspace.renaming() {
                 renaming.rename_symbols(&plan.product)?;
             }

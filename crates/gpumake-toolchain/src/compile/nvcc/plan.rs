@@ -177,7 +177,7 @@ impl Plan {
         let [fatbin, wrapper] =
             <[_; 2]>::try_from(fatbinary.outputs.clone()).map_err(|_| unknown())?;
         if host.command.words().any(|word| word.starts_with("-flto")) {
-            return Err(Reason::UnknownOption.of("-flto"));
+            return Err(Reason::HostIr.of("-flto"));
         }
 
         let mut query = fatbinary.derive(Kind::Wrapper, Vec::new(), vec![wrapper.clone()]);
