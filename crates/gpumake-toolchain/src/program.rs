@@ -15,7 +15,7 @@ const ANSWER: &str = "a program's answer 1";
 const LAUNCHERS: [&str; 5] = ["gpumake", "ccache", "sccache", "distcc", "icecc"];
 
 /// How much of a script is searched for a call of gpumake.
-const SCRIPT_LIMIT: u64 = 4096;
+const SCRIPT_LIMIT: usize = 4096;
 
 /// Every program of this name on `PATH`, or the one at this path, unless it leads to gpumake.
 pub(crate) fn find_all(
@@ -73,9 +73,11 @@ fn leads_to_gpumake(path: &Path) -> bool {
 
 /// The start of the file, if it is a script.
 pub(crate) fn script_text(path: &Path) -> Option<String> {
-    let mut start = Vec::new();
+    let mut start = Vec::with_capacity(SCRIPT_LIMIT);
     let file = std::fs::File::open(path).ok()?;
-    file.take(SCRIPT_LIMIT).read_to_end(&mut start).ok()?;
+    file.take(SCRIPT_LIMIT as u64)
+        .read_to_end(&mut start)
+        .ok()?;
     (start.starts_with(b"#!")).then(|| String::from_utf8_lossy(&start).into_owned())
 }
 

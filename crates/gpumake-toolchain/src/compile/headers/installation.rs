@@ -38,13 +38,7 @@ impl Installation {
         let flags = arguments.setup_flags();
         let key = identity::host_facts(Key::new("installation"), &command.program, command, cache)
             .arguments(&flags);
-        let current = |known: Self| {
-            let observations = known.observations.renew(cache)?;
-            Some(Self {
-                observations,
-                ..known
-            })
-        };
+        let current = |mut known: Self| known.observations.renew(cache).map(|_| known);
         if !arguments.is_native()
             && let Some(known) = cache.find(&key, Reach::Local, current)
         {

@@ -14,6 +14,7 @@ use object::read::elf::{ElfFile64, SectionHeader};
 use object::{Endianness, Object, ObjectSection};
 
 use super::module_id::ModuleId;
+use super::text;
 
 /// Two module ids, which are equally long.
 pub(super) struct Renaming {
@@ -26,7 +27,7 @@ impl Renaming {
     /// one. The compiler must see the right name: its optimiser copies and hashes types' names.
     pub(super) fn namespace_option(&self, code: &Path) -> io::Result<Option<String>> {
         let [taken, own] = [&self.taken, &self.own].map(|id| format!("_GLOBAL__N_{}", id.as_str()));
-        let is_declared = search::contains(&fs_err::read(code)?, format!("namespace {taken}"));
+        let is_declared = text::contains(code, &format!("namespace {taken}"))?;
         Ok(is_declared.then(|| format!("-D{taken}={own}")))
     }
 

@@ -9,6 +9,8 @@ use std::path::Path;
 use gpumake_engine::search;
 use serde::{Deserialize, Serialize};
 
+use super::text;
+
 const HASH_LENGTH: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,7 +36,7 @@ impl ModuleId {
 
     /// Whether the file at `path` has this id in it.
     pub(super) fn is_in(&self, path: &Path) -> io::Result<bool> {
-        Ok(search::contains(&fs_err::read(path)?, &self.0))
+        text::contains(path, &self.0)
     }
 
     /// Puts this id in the place of `old` in generated text, and says whether it could. Mangled
@@ -42,7 +44,11 @@ impl ModuleId {
     pub(super) fn substitute(&self, old: &Self, path: &Path) -> io::Result<bool> {
         let fits = self.0.len() == old.0.len();
         if fits {
-            fs_err::write(path, search::replace(&fs_err::read(path)?, &old.0, &self.0))?;
+            let changed = path.with_added_extension("changed");
+            text::rewrite(path, &changed, |line, writer| {
+                text::write_line(writer, &search::replace(line, &old.0, &self.0))
+            })?;
+            fs_err::rename(changed, path)?;
         }
         Ok(fits)
     }

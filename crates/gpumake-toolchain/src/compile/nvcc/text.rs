@@ -21,6 +21,16 @@ pub(super) fn for_each_line(
     Ok(())
 }
 
+/// Whether a line of the file has `part` in it.
+pub(super) fn contains(path: &Path, part: &str) -> io::Result<bool> {
+    let mut is_found = false;
+    for_each_line(path, |line| {
+        is_found |= search::contains(line, part);
+        Ok(())
+    })?;
+    Ok(is_found)
+}
+
 /// Writes the file `to`, with whatever `change` writes for each line of `from`.
 pub(super) fn rewrite(
     from: &Path,
