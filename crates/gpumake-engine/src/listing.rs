@@ -4,7 +4,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+
+use crate::unix::paths;
 
 /// Below this many questions about a folder, asking for each path is quicker.
 const WORTH_READING: usize = 8;
@@ -24,11 +25,11 @@ struct Listing {
 
 impl<'a> Listings<'a> {
     /// Whether nothing is at `path` for sure. If not, the file system must be asked.
-    pub(crate) fn lacks(&mut self, path: &'a Path) -> bool {
-        let Some((folder, name)) = path.parent().zip(path.file_name()) else {
+    pub(crate) fn lacks(&mut self, path: &'a OsStr) -> bool {
+        let Some((folder, name)) = paths::split(path) else {
             return false;
         };
-        let listing = self.0.entry(folder.as_os_str()).or_default();
+        let listing = self.0.entry(folder).or_default();
         listing.questions += 1;
         if listing.questions == WORTH_READING {
             listing.names = names_in(folder);
@@ -38,7 +39,7 @@ impl<'a> Listings<'a> {
     }
 }
 
-fn names_in(folder: &Path) -> Option<HashSet<OsString>> {
+fn names_in(folder: &OsStr) -> Option<HashSet<OsString>> {
     let mut entries = std::fs::read_dir(folder).ok()?;
     let names = (entries.by_ref().take(MOST_ENTRIES))
         .map(|entry| Some(entry.ok()?.file_name().to_ascii_lowercase()))
@@ -55,11 +56,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("Here.h"), "").unwrap();
         std::os::unix::fs::symlink("nowhere", folder.path().join("link.h")).unwrap();
-        let paths = ["gone.h", "Here.h", "here.H", "link.h", "é.h", ".."];
-        let paths = paths.map(|name| folder.path().join(name));
+        let paths = ["gone.h", "Here.h", "here.H", "link.h", "é.h", "..", ".", ""];
+        let paths = paths.map(|name| folder.path().join(name).into_os_string());
         let mut listings = Listings::default();
         assert!((1..WORTH_READING).all(|_| !listings.lacks(&paths[0])));
         let lacking = paths.each_ref().map(|path| listings.lacks(path));
-        assert_eq!(lacking, [true, false, false, false, false, false]);
+        assert!(lacking[0]);
+        assert_eq!(lacking[1..], [false; 7]);
     }
 }

@@ -77,21 +77,19 @@ impl Record {
         key: ActionKey,
         outputs: &[PathBuf],
     ) -> Option<Observations> {
-        let stored = match self.observed {
+        let mut observations = match self.observed {
             _ if self.tied_to.as_ref().is_some_and(|tied| tied != outputs) => return None,
             Some(blob) => load_observations(cache, blob)?,
             None => Observations::default(),
         };
-        let renewed = stored.renew(cache)?;
-        let pairs = stored.iter().zip(renewed.iter());
-        if pairs.filter(|(old, new)| old.state != new.state).count() >= WORTH_RESTAMPING
-            && let Some(blob) = store_observations(cache, &renewed)
+        if observations.renew(cache)? >= WORTH_RESTAMPING
+            && let Some(blob) = store_observations(cache, &observations)
         {
             let outdated = self.clone();
             self.observed = Some(blob);
             cache.replace(key, &outdated, self);
         }
-        Some(renewed)
+        Some(observations)
     }
 
     fn restore(

@@ -1,6 +1,7 @@
 //! All that the engine needs from Unix.
 
 pub(crate) mod files;
+pub(crate) mod paths;
 pub(crate) mod process;
 pub mod search;
 pub(crate) mod stamp;

@@ -1,11 +1,16 @@
 //! Tells that a file is untouched without reading it.
 
+use std::ffi::OsStr;
 use std::fs::Metadata;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
+use rustix::fs::{AtFlags, Mode, OFlags, StatxFlags, makedev, open, statx};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
+
+use super::paths;
 
 const SECOND: i64 = 1_000_000_000;
 
@@ -81,6 +86,53 @@ impl Stamp {
     }
 }
 
+/// Takes the stamps of sorted paths. It walks to a folder once for all the files in it, which
+/// matters where a toolkit is reached through links.
+#[derive(Default)]
+pub(crate) struct Stamper<'a>(Option<(&'a OsStr, OwnedFd)>);
+
+impl<'a> Stamper<'a> {
+    /// The stamp at `path`, with links followed.
+    pub(crate) fn stamp(&mut self, path: &'a OsStr) -> Option<Stamp> {
+        let (folder, name) = paths::split(path)?;
+        if self.0.as_ref().is_none_or(|(last, _)| *last != folder) {
+            let opened = open(folder, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+            self.0 = Some((folder, opened.ok()?));
+        }
+        let (_, folder) = self.0.as_ref()?;
+        let found = statx(folder, name, AtFlags::empty(), StatxFlags::BASIC_STATS).ok()?;
+        Some(Stamp {
+            device: makedev(found.stx_dev_major, found.stx_dev_minor),
+            inode: found.stx_ino,
+            size: found.stx_size,
+            modified: nanoseconds(found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec.into()),
+            changed: nanoseconds(found.stx_ctime.tv_sec, found.stx_ctime.tv_nsec.into()),
+        })
+    }
+}
+
 fn nanoseconds(seconds: i64, fraction: i64) -> i64 {
     seconds.saturating_mul(SECOND).saturating_add(fraction)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stamp_is_the_same_by_the_path_and_by_its_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = [
+            "a.h", "link.h", "gone.h", "gone/a.h", "up/a.h", "a.h/", "a.h/a.h",
+        ];
+        let paths = paths.map(|name| folder.path().join(name));
+        fs_err::write(&paths[0], "a").unwrap();
+        std::os::unix::fs::symlink("a.h", &paths[1]).unwrap();
+        std::os::unix::fs::symlink(".", folder.path().join("up")).unwrap();
+        let mut stamper = Stamper::default();
+        for path in &paths {
+            let expected = path.metadata().ok().map(|found| Stamp::of(&found));
+            assert_eq!(stamper.stamp(path.as_os_str()), expected, "{path:?}");
+        }
+    }
 }
