@@ -1,5 +1,7 @@
 //! An edit that leaves the device code alone skips the optimiser; any other edit does not.
 
+use std::collections::BTreeSet;
+
 use crate::harness::{KERNEL, TWO_ARCHS, nvcc, text};
 use crate::support::{Cuda, Sandbox};
 
@@ -23,7 +25,13 @@ const EDITS: &[Edit] = &[
     ("@KERNEL { *x = __builtin_LINE(); }", "", "\n", false),
     // What only the two together would miss.
     ("@__maxnreg__(32 + 8 * __builtin_LINE()) KERNEL { *x = 1; }", "", "\n", false),
-    ("# 1 \"s.h\" 1 3\n__host__ __device__ constexpr int line(int n = __builtin_LINE()) { return n; }\n# 2 \"k.cu\" 2\n@__maxnreg__(32 + line()) KERNEL { *x = 1; }", "", "\n", false),
+    ("ASKER@__maxnreg__(32 + line()) KERNEL { *x = 1; }", "", "\n", false),
+    ("ASKER@__attribute__((noinline, maxnreg(32 + line()))) KERNEL { *x = 1; }", "", "\n", false),
+    ("ASKER@__launch_bounds__(128, 1, line()) KERNEL { *x = 1; }", "", "\n", false),
+    ("@ KERNEL { *x = 1; }", "__launch_bounds__(128, 1, 1)", "ASKER__launch_bounds__(128, 1, line())", false),
+    ("ASKER@__global__ void k(int (*f)()) {\n#pragma nv_abi preserve_n_data(line())\nf(); }", "", "\n", false),
+    // A header that asks costs nothing by itself.
+    ("ASKER@__launch_bounds__(128, 1) KERNEL { *x = 1; }", "", "\n", true),
     // Attributes and qualifiers.
     ("__launch_bounds__(@) KERNEL { *x = 1; }", "128", "256", false),
     ("__launch_bounds__(128, @) KERNEL { *x = 1; }", "1", "2", false),
@@ -50,14 +58,21 @@ const EDITS: &[Edit] = &[
     ("KERNEL { int a; asm @ (\"mov.u32 %0, %%clock;\" : \"=r\"(a)); }", "", "volatile", false),
 ];
 
+/// A system header with a function that gives its caller's line.
+const ASKER: &str = "# 1 \"s.h\" 1 3\n\
+    __host__ __device__ constexpr int line(int n = __builtin_LINE()) { return n; }\n\
+    # 2 \"k.cu\" 2\n";
+
 fn check_edits(cuda: Cuda, edits: &[Edit]) {
     for (source, before, after, is_same) in edits {
         let sandbox = Sandbox::with(cuda);
         let source = source.replace("KERNEL", "__global__ void k(float* x, int n)") + "\n";
         let call = nvcc(&sandbox, "-ptx -arch=sm_90 -std=c++20 -w k.cu");
-        sandbox.write("k.cu", source.replace('@', before) + "void exported() {}\n");
+        let text =
+            |part| source.replace('@', part).replace("ASKER", ASKER) + "void exported() {}\n";
+        sandbox.write("k.cu", text(before));
         call.run();
-        sandbox.write("k.cu", source.replace('@', after) + "void exported() {}\n");
+        sandbox.write("k.cu", text(after));
         let counts = call.env("GPUMAKE_CUTOFF", "always").check(&["k.ptx"]);
         let runs = (counts.stage("cicc", "cut_off"), counts.ran("cicc"));
         assert_eq!(runs, if *is_same { (1, 0) } else { (0, 1) }, "{source}");
@@ -71,7 +86,7 @@ fn each_edit_gives_a_cold_builds_code() {
 
 #[test]
 fn the_views_cover_each_other_on_the_newest_toolkit_too() {
-    check_edits(Cuda::V13_4, &EDITS[..12]);
+    check_edits(Cuda::V13_4, &EDITS[..17]);
 }
 
 #[test]
@@ -124,6 +139,25 @@ fn a_host_compile_that_starts_early_gives_nvccs_object_and_messages() {
             let runs = counts.ran("host") + counts.stage("host", "failed");
             assert_eq!(runs, 1, "{first}{host}");
         }
+    }
+}
+
+#[test]
+fn the_stub_has_nvccs_name_whatever_the_source_is_called() {
+    let sandbox = Sandbox::new();
+    for name in ["é", "+written+k"] {
+        let source = format!("{name}.cu");
+        sandbox.write(&source, KERNEL);
+        nvcc(&sandbox, &format!("-c -g -o k.o {source}")).run();
+        let object = sandbox.read("k.o");
+        let strings = text(&object);
+        let stubs = strings
+            .split(['\0', '/'])
+            .filter(|string| string.ends_with(".stub.c"));
+        assert_eq!(
+            BTreeSet::from_iter(stubs),
+            [&*format!("{name}.cudafe1.stub.c")].into()
+        );
     }
 }
 

@@ -35,9 +35,17 @@ pub(super) struct Flat {
     /// The digest of the flat text less the lines that may hold a path. It is only a hint that
     /// two texts are the same code in two places.
     pub(super) likeness: Digest,
-    /// Whether the user's own code asks where it is, or could have a system header's answer in
-    /// an attribute that would hide it.
-    pub(super) asks_for_its_place: bool,
+    pub(super) asker: Asker,
+}
+
+/// Whose code asks where it is, as with `__builtin_LINE()`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Asker {
+    Nobody,
+    /// Only a system header, which may do so for its caller. Those of Thrust do.
+    System,
+    /// The user's own code, or an attribute that could hide a system header's answer.
+    User,
 }
 
 /// The kinds of file, which differ in the warnings that the compiler gives in them.
@@ -84,13 +92,13 @@ impl Preprocessed {
                 Ok(())
             })?;
         }
+        let asker = reader.asker();
         Ok(Self {
             files: reader.files,
             flat: flatten.then(|| Flat {
                 path: flat_path,
                 likeness: reader.likeness.finish(),
-                asks_for_its_place: reader.user_asks
-                    || (reader.system_asks && reader.has_unseen_number),
+                asker,
             }),
         })
     }
@@ -112,6 +120,16 @@ struct Reader {
 }
 
 impl Reader {
+    fn asker(&self) -> Asker {
+        if self.user_asks || (self.system_asks && self.has_unseen_number) {
+            Asker::User
+        } else if self.system_asks {
+            Asker::System
+        } else {
+            Asker::Nobody
+        }
+    }
+
     fn take_marker(&mut self, line: &[u8]) -> bool {
         let Some(marker) = Marker::read(line) else {
             return false;

@@ -15,6 +15,7 @@ const MARK: &str = "+written+";
 pub(super) struct Stub {
     pub(super) written: PathBuf,
     pub(super) included: PathBuf,
+    name: String,
 }
 
 impl Stub {
@@ -22,13 +23,15 @@ impl Stub {
         Self {
             written: scratch.join(format!("{MARK}{name}")),
             included: scratch.join(name),
+            name: name.to_owned(),
         }
     }
 
     /// Makes the copy what cicc would have written there, and says whether it was so already.
     pub(super) fn copy(&self) -> io::Result<bool> {
         // A line marker in it names its own file.
-        let text = search::replace(&fs_err::read(&self.written)?, MARK, "");
+        let marked = format!("{MARK}{}", self.name);
+        let text = search::replace(&fs_err::read(&self.written)?, &marked, &self.name);
         let was_current = std::fs::read(&self.included).is_ok_and(|copy| copy == text);
         if !was_current {
             fs_err::write(&self.included, text)?;

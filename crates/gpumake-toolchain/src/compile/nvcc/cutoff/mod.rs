@@ -21,7 +21,7 @@ pub(super) use policy::Policy;
 
 use super::module_id::ModuleId;
 use super::plan::Views;
-use super::preprocessed::Flat;
+use super::preprocessed::{Asker, Flat};
 use super::step::{DEVICE_C, MAKES_IR, MAKES_MODULE_ID, MODULE_ID, STUB};
 use super::text;
 use super::words::Words;
@@ -288,14 +288,17 @@ impl Pass<'_> {
         self.remember(id, pays && is_reusable)
     }
 
-    /// Whether the code holds the module id, and whether it holds a name with a position in it.
+    /// Whether the code holds the module id, and whether it may hold a position that neither view
+    /// shows.
     fn inspect_code(&self, id: &ModuleId) -> Result<(bool, bool)> {
         let is_text = !MAKES_IR.iter().any(|option| self.cicc.command.has(option));
+        let hides_answers = self.asker() == Asker::System && !self.keeps_lines();
         let (mut holds_id, mut holds_positions) = (false, false);
         // IR is compressed, but it has no name that the C view lacks.
         text::for_each_line(&self.path(if is_text { "-o" } else { DEVICE_C }), |line| {
             holds_id |= search::contains(line, id.as_str());
             holds_positions |= is_text && search::contains(line, views::POSITIONAL_NAME);
+            holds_positions |= hides_answers && views::has_unseen_number(line);
             Ok(())
         })?;
         Ok((holds_id, holds_positions))
@@ -328,7 +331,11 @@ impl Pass<'_> {
 
     /// Whether the layout of the text can be part of the result.
     fn keeps_lines(&self) -> bool {
-        self.workspace.records_lines || self.flat.is_none_or(|flat| flat.asks_for_its_place)
+        self.workspace.records_lines || self.asker() == Asker::User
+    }
+
+    fn asker(&self) -> Asker {
+        self.flat.map_or(Asker::User, |flat| flat.asker)
     }
 
     /// Whether cicc copies lines from the sources, comments and all.

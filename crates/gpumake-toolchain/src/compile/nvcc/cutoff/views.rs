@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 
-use gpumake_engine::{Command, Digest, Hasher};
+use gpumake_engine::{Command, Digest, Hasher, search};
 
 use crate::compile::nvcc::module_id::ModuleId;
 use crate::compile::nvcc::preprocessed::Place;
@@ -26,6 +26,9 @@ use crate::identifier::is_word;
 /// their position, temporaries by count.
 const NUMBERED_NAMES: [&str; 3] = [POSITIONAL_NAME, "__T", "__"];
 pub(super) const POSITIONAL_NAME: &str = "__cuda_local_var_";
+
+/// The directives of PTX that start a line and take a number which is fixed or in the C view.
+const SEEN_NUMBERS: [&str; 4] = [".version", ".address_size", ".maxntid", ".minnctapersm"];
 
 /// cicc as `--fdevice-syntax-only` runs it. It writes the stub and the C view just as the full run
 /// does, and the first of its [messages](super::messages).
@@ -75,6 +78,18 @@ pub(super) fn pin_lines(flat: &Path, to: &Path) -> io::Result<()> {
         line.clone_into(&mut marker);
         Ok(())
     })
+}
+
+/// Whether a line of PTX has a number that the C view lacks, however the source spelled it.
+pub(super) fn has_unseen_number(line: &[u8]) -> bool {
+    let mut words = line.split(u8::is_ascii_whitespace);
+    let is_unseen = |word: &[u8]| {
+        word.starts_with(b".") && SEEN_NUMBERS.iter().all(|seen| seen.as_bytes() != word)
+    };
+    let is_number = |word: &[u8]| word.first().is_some_and(u8::is_ascii_digit);
+    (words.next().is_some_and(is_unseen) && words.next().is_some_and(is_number))
+        // The prototype of an indirect call has this one at its end.
+        || search::contains(line, ".abi_preserve")
 }
 
 /// The digest of the C view, without the module id and the numbers in generated names.
