@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::harness::{KERNEL, TWO_ARCHS, nvcc, text};
+use crate::harness::{KERNEL, TWO_ARCHS, nvcc, shorten_prelude, text};
 use crate::support::{Cuda, Sandbox};
 
 /// A source with `@` where it is edited, the text there before and after, and whether the
@@ -20,7 +20,7 @@ const EDITS: &[Edit] = &[
     ("__maxnreg__(@) KERNEL { *x = 1; }", "32", "64", false),
     ("__cluster_dims__(@) KERNEL { *x = 1; }", "2", "4", false),
     ("struct S { int a[8]; }; __global__ void k(const @ S s, long* x) { *x = s.a[x[1]] + (long)&s; }", "", "__grid_constant__", false),
-    ("KERNEL { if (n > 0) [[@]] { *x = sinf(x[3]); } else { x[1] = x[2] / x[4]; } }", "likely", "unlikely", false),
+    ("#include <cuda_runtime.h>\nKERNEL { if (n > 0) [[@]] { *x = sinf(x[3]); } else { x[1] = x[2] / x[4]; } }", "likely", "unlikely", false),
     // What the IR view is blind to.
     ("@KERNEL { *x = __builtin_LINE(); }", "", "\n", false),
     // What only the two together would miss.
@@ -39,16 +39,16 @@ const EDITS: &[Edit] = &[
     ("__global__ void k(float* @ x, const float* @ y) { x[0] = *y; x[1] = *y; }", "", "__restrict__", false),
     ("KERNEL {\n#pragma unroll @\nfor (int i = 0; i < n; i++) x[i] += 1; }", "2", "8", false),
     ("__device__ @ int g; KERNEL { *x = g; }", "", "__managed__", false),
-    ("@ KERNEL { *x = 1; } void host() { k<<<1, 1>>>(0, 0); }", "", "static", false),
+    ("#include <cuda_runtime.h>\n@ KERNEL { *x = 1; } void host() { k<<<1, 1>>>(0, 0); }", "", "static", false),
     ("KERNEL { __builtin_assume(n > @); *x = n / 4; }", "0", "-9", false),
     // Constants.
     ("KERNEL { *x = @f; }", "1.00000012", "1.00000024", false),
     ("__global__ void k(double* x) { *x = 0x1.000000000000@p0; }", "1", "2", false),
     ("KERNEL { *x = @0.0f; }", "", "-", false),
     ("__constant__ float c[2] = {1, @}; KERNEL { *x = c[n]; }", "2", "3", false),
-    ("#include <cassert>\n@KERNEL { assert(n); }", "", "\n", false),
-    ("#include <cstdio>\nKERNEL { printf(R\"(a\n@b)\"); }", "# 1\n", "# 2\n", false),
-    ("#include <cstdio>\nKERNEL { printf(\"__T@\"); }", "1", "2", false),
+    ("#include <cuda_runtime.h>\n#include <cassert>\n@KERNEL { assert(n); }", "", "\n", false),
+    ("#include <cuda_runtime.h>\n#include <cstdio>\nKERNEL { printf(R\"(a\n@b)\"); }", "# 1\n", "# 2\n", false),
+    ("#include <cuda_runtime.h>\n#include <cstdio>\nKERNEL { printf(\"__T@\"); }", "1", "2", false),
     // Layouts.
     ("struct alignas(@) S { float a, b, c, d; }; __global__ void k(S* x) { x[0] = x[1]; }", "4", "16", false),
     ("struct S { int a : @, b : 5; }; __global__ void k(S* x) { x->b = 1; }", "3", "4", false),
@@ -66,6 +66,7 @@ const ASKER: &str = "# 1 \"s.h\" 1 3\n\
 fn check_edits(cuda: Cuda, edits: &[Edit]) {
     for (source, before, after, is_same) in edits {
         let sandbox = Sandbox::with(cuda);
+        shorten_prelude(&sandbox);
         let source = source.replace("KERNEL", "__global__ void k(float* x, int n)") + "\n";
         let call = nvcc(&sandbox, "-ptx -arch=sm_90 -std=c++20 -w k.cu");
         let text =

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::time::SystemTime;
 
-use crate::harness::{Call, KERNEL, call, gcc_with, nvcc, script, text};
+use crate::harness::{Call, KERNEL, call, gcc_with, nvcc, script, shorten_prelude, text};
 use crate::support::Sandbox;
 
 const USES_VALUE: &str = "__global__ void k(int* x) { *x = VALUE; }\n";
@@ -22,6 +22,7 @@ fn rebuilds_after(call: &Call<'_>, output: &str, change: impl FnOnce()) {
 fn for_each_compiler(head: &str, flags: &str, test: impl Fn(&Sandbox, &dyn Fn(&dyn Fn()))) {
     for compiler in ["nvcc", "gcc", "clang"] {
         let sandbox = Sandbox::new();
+        shorten_prelude(&sandbox);
         sandbox.write("src/k.cu", format!("{head}\n{USES_VALUE}"));
         sandbox.write("src/k.c", format!("{head}\nint value = VALUE;\n"));
         let call = match compiler {
