@@ -58,6 +58,8 @@ pub struct Action {
     pub scratch: Option<PathBuf>,
     /// Text outputs that mention files in `scratch`; the folder is cut from those names.
     pub scrubbed: Vec<PathBuf>,
+    /// Tells whether an output was written to its end, for a program that can succeed on a full disk.
+    pub is_whole: Option<fn(&Path) -> io::Result<bool>>,
     /// Set if the action may run on another machine.
     pub portable: Option<Portable>,
     /// The longest chain of work that waits for this action. Longer chains go first.
@@ -76,6 +78,7 @@ impl Action {
             outputs: Vec::new(),
             scratch: None,
             scrubbed: Vec::new(),
+            is_whole: None,
             portable: None,
             followed_by: Duration::ZERO,
         }
@@ -109,6 +112,24 @@ impl Action {
             (Some(scratch), Some(text)) => text.replace(&prefix(scratch), "").into(),
             _ => text.to_owned(),
         }
+    }
+
+    /// Fails if the program left only a part of an output.
+    pub(crate) fn check_outputs(&self) -> io::Result<()> {
+        let Some(is_whole) = self.is_whole else {
+            return Ok(());
+        };
+        for output in self.outputs.iter().filter(|output| output.exists()) {
+            if !is_whole(output)? {
+                return Err(io::Error::other(format!(
+                    "{} wrote only a part of `{}`\n\
+                     hint: that disk may be full; free some space, or set TMPDIR to another",
+                    self.stage.name,
+                    output.display()
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Cuts the scratch folder from the outputs that mention it.

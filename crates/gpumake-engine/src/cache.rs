@@ -115,16 +115,18 @@ impl Cache {
     /// stamp is new.
     pub fn digest(&self, path: &Path) -> io::Result<Digest> {
         let before = Moment::now();
-        let metadata = fs_err::metadata(path)?;
-        let stamp = Stamp::of(&metadata);
-        if stamp.changed_since(before) {
+        let stamp = Stamp::at(path)?;
+        if !stamp.is_file() {
+            let message = format!("`{}` is not a plain file", path.display());
+            return Err(io::Error::other(message));
+        } else if stamp.changed_since(before) {
             return Digest::of_file(path);
         }
         let known = || self.digests.lock().expect("no holder of this lock panics");
         if let Some((_, digest)) = known().get(path).filter(|(seen, _)| *seen == stamp) {
             return Ok(*digest);
         }
-        let digest = if metadata.len() < LARGE_FILE {
+        let digest = if stamp.size() < LARGE_FILE {
             Digest::of_file(path)?
         } else {
             self.digest_large(path, stamp)?

@@ -1,5 +1,6 @@
 //! Why a job could not reuse the last result for the same output.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -85,13 +86,17 @@ pub(crate) fn between(old: &Key, new: &Key) -> Vec<Cause> {
 
 /// The facts of `key` that `other` lacks, repeats counted.
 fn subtract<'a>(key: &'a Key, other: &Key) -> Vec<&'a Fact> {
-    let mut left: Vec<_> = key.facts.iter().collect();
+    let mut unmatched = HashMap::<&Fact, isize>::new();
     for fact in &other.facts {
-        if let Some(position) = left.iter().position(|candidate| *candidate == fact) {
-            left.remove(position);
-        }
+        *unmatched.entry(fact).or_default() += 1;
     }
-    left
+    let is_lacking = |fact: &&'a Fact| {
+        unmatched.get_mut(*fact).is_none_or(|count| {
+            *count -= 1;
+            *count < 0
+        })
+    };
+    key.facts.iter().filter(is_lacking).collect()
 }
 
 fn arguments<'a>(facts: impl IntoIterator<Item = &'a Fact>) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 
@@ -16,6 +17,8 @@ pub struct Command {
     pub directory: PathBuf,
     /// Variables set on top of this process's own.
     pub variables: Vec<(OsString, OsString)>,
+    /// If not, it has only those `variables`.
+    pub inherits_variables: bool,
 }
 
 impl Command {
@@ -26,6 +29,7 @@ impl Command {
             args: Vec::new(),
             directory: directory.into(),
             variables: Vec::new(),
+            inherits_variables: true,
         }
     }
 
@@ -47,6 +51,7 @@ impl Command {
     pub fn without_args(&self) -> Self {
         Self {
             variables: self.variables.clone(),
+            inherits_variables: self.inherits_variables,
             ..Self::new(&self.program, &self.directory)
         }
     }
@@ -63,7 +68,7 @@ impl Command {
         let name = name.as_ref();
         let own = self.variables.iter().rfind(|(set, _)| set == name);
         own.map(|(_, value)| value.clone())
-            .or_else(|| std::env::var_os(name))
+            .or_else(|| std::env::var_os(name).filter(|_| self.inherits_variables))
     }
 
     /// The value of a variable as `parse` reads it, or an error that shows `expected`. An empty
@@ -80,6 +85,9 @@ impl Command {
     /// The same command for the standard library to start.
     pub fn to_process(&self) -> std::process::Command {
         let mut process = std::process::Command::new(&self.program);
+        if !self.inherits_variables {
+            process.env_clear();
+        }
         process
             .args(&self.args)
             .current_dir(&self.directory)
@@ -110,4 +118,14 @@ pub struct Output {
     pub stdout: Vec<u8>,
     /// Standard error.
     pub stderr: Vec<u8>,
+}
+
+impl Output {
+    /// Exit status 1, and no message.
+    pub fn failure() -> Self {
+        Self {
+            status: ExitStatus::from_raw(1 << 8),
+            ..Self::default()
+        }
+    }
 }

@@ -29,6 +29,7 @@ impl Job<'_> {
             None => self.execute_locally(action)?,
         };
         if output.status.success() {
+            action.check_outputs()?;
             action.scrub()?;
         }
         Ok(output)

@@ -11,8 +11,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 
+/// Part of every key's digest, so that a result made by a release with a fault is never reused by
+/// the release that mends it. The number counts such mends between releases.
+pub const KEY_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+1");
+
 /// The digest of a [`Key`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ActionKey(pub(crate) Digest);
 
 impl fmt::Display for ActionKey {
@@ -21,7 +25,7 @@ impl fmt::Display for ActionKey {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Fact {
     Argument(OsString),
     Variable(String, OsString),
@@ -76,8 +80,10 @@ impl Key {
 
     /// The name that this key's result is stored under.
     pub fn digest(&self) -> ActionKey {
-        let encoded = postcard::to_stdvec(self).expect("a key holds only strings and bytes");
-        ActionKey(Digest::of(encoded))
+        let encoded = postcard::to_stdvec(&(KEY_VERSION, self));
+        ActionKey(Digest::of(
+            encoded.expect("a key holds only strings and bytes"),
+        ))
     }
 
     fn with(mut self, fact: Fact) -> Self {

@@ -1,6 +1,8 @@
 //! Stored results: how one is kept, found, checked and restored.
 
+use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -9,10 +11,11 @@ use crate::cache::encode;
 use crate::journal::Outcome;
 use crate::unix::files::is_executable;
 use crate::{ActionKey, Cache, Digest, Engine, Error, Key, Observations, Output, Reach, Result};
+use crate::{Scratch, copy_atomically};
 
 /// From this many files that were read again only to be found the same, a result is stored anew
 /// with their present stamps.
-const WORTH_RESTAMPING: usize = 32;
+pub(crate) const WORTH_RESTAMPING: usize = 32;
 
 /// What some work gave, besides its output files.
 #[derive(Clone, Debug)]
@@ -23,6 +26,27 @@ pub struct Product {
     pub observations: Result<Observations, String>,
     /// Whether the result is only right for outputs at these very paths.
     pub is_tied_to_outputs: bool,
+    /// Where it left its outputs, unless their own paths are private to this process.
+    pub staged: Option<Staged>,
+}
+
+/// Outputs in a scratch folder. They are stored from there and then copied to their paths, which
+/// another process may be writing too.
+#[derive(Clone, Debug)]
+pub struct Staged {
+    /// Keeps the files until they are stored.
+    pub scratch: Arc<Scratch>,
+    /// A path for each output. Work that fails may leave some of them missing.
+    pub files: Vec<PathBuf>,
+}
+
+impl Staged {
+    /// The main output goes last: a build tool takes it as the sign that all are there.
+    fn deliver(&self, outputs: &[PathBuf]) -> io::Result<()> {
+        let pairs = self.files.iter().zip(outputs).rev();
+        (pairs.filter(|(file, _)| file.exists()))
+            .try_for_each(|(file, output)| copy_atomically(file, output))
+    }
 }
 
 impl Product {
@@ -32,6 +56,7 @@ impl Product {
             output,
             observations,
             is_tied_to_outputs: false,
+            staged: None,
         }
     }
 }
@@ -120,9 +145,9 @@ impl Record {
         })
     }
 
-    fn check(&self, outputs: &[PathBuf], fresh: &Output) -> Result<()> {
-        for ((stored, _), output) in self.outputs.iter().zip(outputs) {
-            if !fresh.status.success() || Digest::of_file(output)? != *stored {
+    fn check(&self, made: &[PathBuf], outputs: &[PathBuf], fresh: &Output) -> Result<()> {
+        for (((stored, _), file), output) in self.outputs.iter().zip(made).zip(outputs) {
+            if !fresh.status.success() || Digest::of_file(file)? != *stored {
                 let output = output.clone();
                 return Err(Error::Mismatch { output });
             }
@@ -170,7 +195,9 @@ impl Engine {
             }
         }
 
-        let (product, work) = produce()?;
+        let (mut product, work) = produce()?;
+        let staged = product.staged.take();
+        let made = staged.as_ref().map_or(outputs, |staged| &staged.files);
         let mut finished = Finished {
             product,
             outcome: Outcome::Ran,
@@ -179,16 +206,26 @@ impl Engine {
         };
         // A product that cannot be relied on, such as one made during an edit, proves nothing.
         if let (Some(record), Ok(_)) = (expected, &finished.product.observations) {
-            record.check(outputs, &finished.product.output)?;
+            record.check(made, outputs, &finished.product.output)?;
         }
         if finished.product.output.status.success() && !self.config().disabled {
-            keep(cache, key, outputs, &mut finished);
+            keep(cache, key, made, outputs, &mut finished);
+        }
+        if let Some(staged) = staged {
+            staged.deliver(outputs).map_err(Error::from)?;
         }
         Ok(finished)
     }
 }
 
-fn keep(cache: &Cache, key: &Key, outputs: &[PathBuf], finished: &mut Finished) -> Option<()> {
+/// Stores the files that were `made` for `outputs`.
+fn keep(
+    cache: &Cache,
+    key: &Key,
+    made: &[PathBuf],
+    outputs: &[PathBuf],
+    finished: &mut Finished,
+) -> Option<()> {
     let observations = finished.product.observations.as_ref().ok()?;
     if !observations.is_empty() {
         finished.observed = Some(store_observations(cache, observations)?);
@@ -198,7 +235,7 @@ fn keep(cache: &Cache, key: &Key, outputs: &[PathBuf], finished: &mut Finished) 
         Some((cache.put_file(path)?, executable))
     };
     let record = Record {
-        outputs: outputs.iter().map(store).collect::<Option<_>>()?,
+        outputs: made.iter().map(store).collect::<Option<_>>()?,
         stdout: finished.product.output.stdout.clone(),
         stderr: finished.product.output.stderr.clone(),
         observed: finished.observed,

@@ -1,21 +1,22 @@
 //! Finds compilers by name, and asks them about themselves once.
 
+use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use gpumake_engine::{Config, Engine, Key, Reach, Stamp};
+use gpumake_engine::{Config, Engine, Key, Reach, Stamp, search, trace};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::Environment;
-
-/// The kind and version of a kept answer.
-const ANSWER: &str = "a program's answer 1";
+use crate::compile::Family;
 
 /// Programs that users put before a compiler's name in `CXX` or `CUDACXX`.
 const LAUNCHERS: [&str; 5] = ["gpumake", "ccache", "sccache", "distcc", "icecc"];
 
-/// How much of a script is searched for a call of gpumake.
-const SCRIPT_LIMIT: usize = 4096;
+/// Has a launcher print this name and do nothing else, which shows that a script leads to one.
+pub(crate) const PROBE_VARIABLE: &str = "GPUMAKE_PROBE";
 
 /// Every program of this name on `PATH`, or the one at this path, unless it leads to gpumake.
 pub(crate) fn find_all(
@@ -31,7 +32,7 @@ pub(crate) fn find_all(
     let found = which::which_in_all(name.to_owned(), search, PathBuf::from("."));
     (found.into_iter().flatten())
         .filter_map(|path| std::path::absolute(path).ok())
-        .filter(|path| !leads_to_gpumake(path))
+        .filter(move |path| !leads_to_gpumake(path) && (is_path || !is_ccache(path)))
 }
 
 /// Splits a variable such as `CXX="ccache g++ -m64"` into a program and its own arguments.
@@ -51,34 +52,60 @@ pub(crate) fn file_name(path: &Path) -> &str {
     name.unwrap_or_default()
 }
 
-/// Whether the program is a script or a launcher, which may find the real compiler on `PATH`.
-pub(crate) fn is_wrapper(path: &Path) -> bool {
-    script_text(path).is_some()
-        || path
-            .canonicalize()
-            .is_ok_and(|real| LAUNCHERS.contains(&file_name(&real)))
+/// Whether the program does its own work. If not it is a wrapper, which may run anything.
+pub(crate) fn is_plain(engine: &Engine, program: &Path) -> bool {
+    let family = Family::of(program);
+    let question: &[&str] = match family {
+        Some(Family::Cc) => &["-###", "-E", "-x", "c", "/dev/null"],
+        _ => &["--version"],
+    };
+    let ask = || match trace::run_alone(program, &Vec::from_iter(question.iter().map(OsStr::new)))?
+    {
+        // A wrapper can fail before it has started the compiler. Of the other tools, some have no
+        // `--version`.
+        Some(output) if family.is_some() && !output.status.success() => {
+            Err(io::Error::other(output.status.to_string()))
+        }
+        output => Ok(output.is_some()),
+    };
+    is_binary(program) && once(engine, Key::new("is plain"), program, ask).unwrap_or(false)
+}
+
+/// [`is_plain`], for a caller that has no engine.
+pub(crate) fn is_known_plain(program: &Path) -> bool {
+    own_engine().is_some_and(|engine| is_plain(&engine, program))
+}
+
+/// Whether the file is this program, or a link to another copy of it.
+pub(crate) fn is_gpumake(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|real| {
+        file_name(&real) == "gpumake" || std::env::current_exe().is_ok_and(|own| own == real)
+    })
+}
+
+/// ccache's links run the first other compiler on `PATH`, which may be a link to gpumake.
+fn is_ccache(path: &Path) -> bool {
+    (path.canonicalize()).is_ok_and(|real| file_name(&real) == "ccache")
 }
 
 fn leads_to_gpumake(path: &Path) -> bool {
-    let is_link = path.canonicalize().is_ok_and(|real| {
-        file_name(&real) == "gpumake" || std::env::current_exe().is_ok_and(|own| own == real)
-    });
-    is_link
-        || script_text(path).is_some_and(|text| {
-            (text.lines().filter(|line| !line.starts_with('#')))
-                .flat_map(|line| line.split([' ', '\t', '"', '\'']))
-                .any(|word| file_name(Path::new(word)) == "gpumake")
-        })
+    let ask = || {
+        let mut question = Command::new(path);
+        question.arg("--version").env(PROBE_VARIABLE, "1");
+        let answer = question.stdin(Stdio::null()).output()?;
+        Ok(search::contains(&answer.stdout, PROBE_VARIABLE))
+    };
+    let asks = |engine| {
+        let key = Key::new("calls gpumake").variable("PATH", std::env::var_os("PATH"));
+        once(&engine, key, path, ask).unwrap_or(false)
+    };
+    is_gpumake(path) || (!is_binary(path) && own_engine().is_some_and(asks))
 }
 
-/// The start of the file, if it is a script.
-pub(crate) fn script_text(path: &Path) -> Option<String> {
-    let mut start = Vec::with_capacity(SCRIPT_LIMIT);
-    let file = std::fs::File::open(path).ok()?;
-    file.take(SCRIPT_LIMIT as u64)
-        .read_to_end(&mut start)
-        .ok()?;
-    (start.starts_with(b"#!")).then(|| String::from_utf8_lossy(&start).into_owned())
+fn is_binary(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic));
+    read.is_ok() && magic == object::elf::ELFMAG
 }
 
 /// Runs a program that must succeed, and gives all that it prints, in English.
@@ -98,24 +125,36 @@ pub(crate) fn ask(program: &Path, args: &[&str]) -> io::Result<String> {
     Err(io::Error::other(format!("{}: {last_line}", output.status)))
 }
 
-/// [`ask`], for a program whose answer depends on its own file alone: it runs only once.
+/// [`ask`], but a plain program runs only once, since its answer depends on its own file alone.
 pub(crate) fn ask_once(program: &Path, args: &[&str]) -> io::Result<String> {
-    let config = Config::from_env().ok();
-    let Some(config) = config.filter(|config| !config.disabled) else {
-        return ask(program, args);
-    };
-    let engine = Engine::new(config);
-    let key = Key::new(ANSWER)
-        .setting("program", program)
-        .setting(
-            "stamp",
-            format!("{:?}", Stamp::of(&fs_err::metadata(program)?)),
-        )
-        .arguments(args);
+    match own_engine().filter(|engine| is_plain(engine, program)) {
+        Some(engine) => once(&engine, Key::new("answer").arguments(args), program, || {
+            ask(program, args)
+        }),
+        None => ask(program, args),
+    }
+}
+
+/// The answer to `question` that is stored for this very file, or else the one that `ask` gives.
+fn once<T: Serialize + DeserializeOwned>(
+    engine: &Engine,
+    question: Key,
+    program: &Path,
+    ask: impl FnOnce() -> io::Result<T>,
+) -> io::Result<T> {
+    if engine.config().disabled {
+        return ask();
+    }
+    let stamp = format!("{:?}", Stamp::at(program)?);
+    let key = question.setting("program", program).setting("stamp", stamp);
     if let Some(answer) = engine.cache().get(&key, Reach::Local) {
         return Ok(answer);
     }
-    let answer = ask(program, args)?;
+    let answer = ask()?;
     engine.cache().set(&key, &answer);
     Ok(answer)
+}
+
+fn own_engine() -> Option<Engine> {
+    Config::from_env().ok().map(Engine::new)
 }

@@ -59,14 +59,18 @@ pub fn grammar() -> clap::Command {
 
 /// Reads a command line, the program's name first, as a run would, and runs nothing.
 pub fn check_arguments(args: &[OsString]) -> Result<(), clap::Error> {
-    match launcher::requested(args.iter().cloned()) {
+    match launcher::requested(args.iter().cloned(), is_command) {
         Some(_) => Ok(()),
         None => Cli::try_parse_from(args).map(drop),
     }
 }
 
+fn is_command(name: &str) -> bool {
+    name == "help" || Command::has_subcommand(name)
+}
+
 pub(crate) fn run() -> Outcome {
-    if let Some((compiler, args)) = launcher::requested(std::env::args_os()) {
+    if let Some((compiler, args)) = launcher::requested(std::env::args_os(), is_command) {
         return launcher::run(&compiler, args);
     }
     match Cli::parse().command {

@@ -1,21 +1,25 @@
 //! What a program found in the file system: the files that it read, and those that it missed.
 
+mod loader;
 mod observer;
+mod search;
+mod snapshot;
 
 use std::ffi::OsString;
-use std::fs::Metadata;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use loader::Load;
 pub use observer::Observer;
+pub use search::Search;
+pub use snapshot::Snapshot;
 
-use crate::listing::Listings;
 use crate::unix::paths;
 use crate::unix::stamp::Stamper;
 use crate::{Cache, Cause, Digest, Moment, Stamp};
 
-/// Checking its observations is most of a hit's time, and a file on Thrust has some 7,000.
+/// Checking its observations is most of a hit's time, and a large file has thousands.
 const WORTH_A_THREAD: usize = 1500;
 const MOST_THREADS: usize = 4;
 
@@ -33,28 +37,26 @@ pub enum State {
 }
 
 impl State {
-    fn unread(metadata: Option<&Metadata>) -> Self {
-        match metadata {
+    fn unread(stamp: Option<Stamp>) -> Self {
+        match stamp {
             None => Self::Absent,
-            Some(metadata) if metadata.is_dir() => Self::Folder,
+            Some(stamp) if stamp.is_folder() => Self::Folder,
             Some(_) => Self::Present,
         }
     }
 
     /// This state with the present stamp of the file at `path`, or how the path has changed.
     fn renewed(self, path: &Path, cache: &Cache, now: Moment) -> Result<Self, Cause> {
-        let metadata = std::fs::metadata(path).ok();
-        match (self, Self::unread(metadata.as_ref())) {
+        let stamp = Stamp::at(path).ok();
+        match (self, Self::unread(stamp)) {
             (old, new) if old == new => Ok(old),
             (Self::Read(digest, old), Self::Present) => {
-                let new = metadata.as_ref().map_or(old, Stamp::of);
+                let new = stamp.unwrap_or(old);
                 if new != old && cache.digest(path).ok() != Some(digest) {
                     return Err(Cause::FileChanged { path: path.into() });
                 }
-                Ok(Self::Read(
-                    digest,
-                    if new.changed_since(now) { old } else { new },
-                ))
+                let is_settled = new != old && !new.changed_at_since(path, now);
+                Ok(Self::Read(digest, if is_settled { new } else { old }))
             }
             (Self::Absent | Self::Folder, Self::Present | Self::Folder) => {
                 Err(Cause::FileAppeared { path: path.into() })
@@ -82,17 +84,31 @@ impl Observation {
 
 /// A result holds for as long as all its observations do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Observations(Vec<Observation>);
+pub struct Observations {
+    paths: Vec<Observation>,
+    searches: Vec<Search>,
+    loads: Vec<Load>,
+}
 
 impl Observations {
-    /// Each observation, in the order of their paths.
+    /// Each single path, in their order.
     pub fn iter(&self) -> impl Iterator<Item = &Observation> {
-        self.0.iter()
+        self.paths.iter()
+    }
+
+    /// The names that were looked for in many folders. Those that were found are among the paths.
+    pub fn searches(&self) -> &[Search] {
+        &self.searches
+    }
+
+    /// The system's index of shared libraries, if a program used it, with its stamp at the time.
+    pub fn library_index(&self) -> Option<(&Path, Stamp)> {
+        Some((Path::new(loader::INDEX), self.loads.first()?.index?))
     }
 
     /// Whether nothing was observed.
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.paths.is_empty()
     }
 
     /// The files that were read.
@@ -102,34 +118,44 @@ impl Observations {
             .map(Observation::path)
     }
 
-    /// If they all still hold, gives them fresh stamps and says how many needed one.
+    /// If they all still hold, gives them fresh stamps, and says how much work that saves the next
+    /// check, in files read.
     pub fn renew(&mut self, cache: &Cache) -> Option<usize> {
-        let share = self.0.len().div_ceil(MOST_THREADS).max(WORTH_A_THREAD);
-        let mut parts = self.0.chunks_mut(share);
+        let share = self.paths.len().div_ceil(MOST_THREADS).max(WORTH_A_THREAD);
+        let mut parts = self.paths.chunks_mut(share);
         let first = parts.next().unwrap_or_default();
-        std::thread::scope(|scope| {
+        let files: Option<usize> = std::thread::scope(|scope| {
             let others = Vec::from_iter(parts.map(|part| scope.spawn(|| renew(part, cache))));
             let joined = (others.into_iter()).map(|other| other.join().expect("it does not panic"));
             [renew(first, cache)].into_iter().chain(joined).sum()
-        })
+        });
+        let mut saved = files?;
+        for search in &mut self.searches {
+            saved += search.renew().ok()?;
+        }
+        for load in &mut self.loads {
+            saved += load.renew(cache).ok()?;
+        }
+        Some(saved)
     }
 
     /// Every observation that no longer holds.
-    pub(crate) fn changes(&self, cache: &Cache) -> Vec<Cause> {
+    pub(crate) fn changes(mut self, cache: &Cache) -> Vec<Cause> {
         let now = Moment::now();
-        self.iter()
-            .filter_map(|seen| seen.state.renewed(seen.path(), cache, now).err())
-            .collect()
+        let paths =
+            (self.paths.iter()).map(|seen| seen.state.renewed(seen.path(), cache, now).err());
+        let searches = self.searches.iter_mut().map(|search| search.renew().err());
+        let loads = self.loads.iter_mut().map(|load| load.renew(cache).err());
+        paths.chain(searches).chain(loads).flatten().collect()
     }
 }
 
 fn renew(observations: &mut [Observation], cache: &Cache) -> Option<usize> {
     let now = Moment::now();
-    let (mut listings, mut stamper) = (Listings::default(), Stamper::default());
+    let mut stamper = Stamper::default();
     let mut restamped = 0;
     for Observation { path, state } in observations {
         let renewed = match *state {
-            State::Absent if listings.lacks(path) => continue,
             State::Read(_, stamp) if stamper.stamp(path) == Some(stamp) => continue,
             _ => state.renewed(Path::new(path), cache, now).ok()?,
         };

@@ -1,29 +1,53 @@
 //! Makes a program's observations.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::fs::Metadata;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::path::{Component, Path, PathBuf};
 
-use super::{Observation, Observations, State};
-use crate::{Cache, Digest, Moment, Stamp};
+use super::{Load, Observation, Observations, Search, Snapshot, State};
+use crate::{Cache, Command, Digest, Moment, Stamp};
+
+/// Below this many names, each path in a folder is observed by itself.
+const WORTH_A_SEARCH: usize = 4;
 
 /// Gathers observations after a program has run, and notices what changed while it did.
 pub struct Observer<'a> {
     cache: &'a Cache,
     started: Moment,
     seen: BTreeMap<OsString, State>,
-    doubt: Option<String>,
+    searches: Vec<Search>,
+    loads: Vec<Load>,
+    /// The files that were read through a link of their own.
+    links: Vec<PathBuf>,
+    uncacheable: Option<String>,
+}
+
+/// The names that begin with one component.
+#[derive(Default)]
+struct Branch<'a> {
+    /// Whether that component is a name by itself.
+    is_name: bool,
+    rests: Vec<&'a Path>,
+    /// The folders of that name which were found.
+    folders: BTreeSet<PathBuf>,
 }
 
 impl<'a> Observer<'a> {
     /// Call this before the program starts.
     pub fn start(cache: &'a Cache) -> Self {
+        Self::since(cache, Moment::after_all_writes())
+    }
+
+    /// An observer of work that began after `started`.
+    pub fn since(cache: &'a Cache, started: Moment) -> Self {
         Self {
             cache,
-            started: Moment::after_all_writes(),
+            started,
             seen: BTreeMap::new(),
-            doubt: None,
+            searches: Vec::new(),
+            loads: Vec::new(),
+            links: Vec::new(),
+            uncacheable: None,
         }
     }
 
@@ -41,45 +65,114 @@ impl<'a> Observer<'a> {
             return None;
         }
         let contents = path.is_file().then(|| std::fs::read(path).ok()).flatten();
-        self.note_read(path, contents.as_ref().map(Digest::of));
+        // A file under /proc has contents of any size, and changes them under one stamp.
+        let is_stored =
+            |stamp: Stamp| Some(stamp.size()) == contents.as_ref().map(|all| all.len() as u64);
+        if !self
+            .note_read(path, contents.as_ref().map(Digest::of))
+            .is_some_and(is_stored)
+        {
+            self.mark_uncacheable(format!("{} is not a plain file", path.display()));
+        }
         contents
+    }
+
+    /// Notes that the program of `command` ran, with its shared libraries.
+    pub fn ran(&mut self, command: &Command) {
+        match self.cache.loaded_by(command) {
+            Ok(loaded) => self.include(&loaded),
+            Err(error) => self.mark_uncacheable(error.to_string()),
+        }
     }
 
     /// Notes that the program may have looked for `name` in `folder`, and says whether a file is
     /// there. A missing folder on the way stands for everything below it.
     pub fn probe(&mut self, folder: &Path, name: &Path) -> bool {
-        let mut path = folder.to_owned();
-        for component in name.components() {
-            if self.look(&path) != State::Folder {
-                return false;
+        (self.search(&[folder], &[name]).iter()).any(|path| self.look(path) != State::Folder)
+    }
+
+    /// [`Self::probe`] for each name in each folder. It gives the files and folders that are there.
+    pub fn search(&mut self, folders: &[&Path], names: &[&Path]) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        self.descend(folders, names, None, &mut found);
+        found
+    }
+
+    /// [`Self::search`], for files that the program only tested for. No list names those, so one
+    /// that is deleted during the run shows only in comparison with a snapshot from `before` it.
+    pub fn search_tested(
+        &mut self,
+        folders: &[&Path],
+        names: &[&Path],
+        before: &Snapshot,
+    ) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        self.descend(folders, names, Some(before), &mut found);
+        found
+    }
+
+    /// Makes sure that no folder or link on the way to a file was replaced during the run.
+    pub fn check_folders(&mut self, before: &Snapshot) {
+        let read = self
+            .seen
+            .iter()
+            .filter(|(_, state)| matches!(state, State::Read(..)));
+        let folders = read.filter_map(|(path, _)| Path::new(path).parent());
+        let mut pending = Vec::from_iter(folders.map(Path::to_owned).chain(self.links.clone()));
+        let mut checked = HashSet::new();
+        while let Some(path) = pending.pop() {
+            let Some(parent) = path.parent().filter(|_| checked.insert(path.clone())) else {
+                continue;
+            };
+            pending.push(parent.to_owned());
+            let Some((name, own)) = path.file_name().zip(path.symlink_metadata().ok()) else {
+                continue;
+            };
+            if own.is_symlink() {
+                pending.extend(path.read_link().map(|target| parent.join(target)));
             }
-            path.push(component);
+            // Only a rename, or new entries in both, gives a folder and its parent new times.
+            let own = Stamp::of(&own);
+            if self.is_new(own, &path)
+                && let Ok(holder) = Stamp::at(parent)
+                && self.is_new(holder, parent)
+                && !before.had_in_place(own, holder, name)
+            {
+                self.note_change(&path);
+            }
         }
-        matches!(self.look(&path), State::Present | State::Read(..))
     }
 
     /// Adds what an inner step observed.
     pub fn include(&mut self, observations: &Observations) {
         for seen in observations.iter() {
-            if !self.has_read(seen.path()) {
-                self.seen.insert(seen.path.clone(), seen.state);
+            match (self.seen.get(&seen.path), seen.state) {
+                (Some(State::Read(ours, _)), State::Read(theirs, _)) if *ours != theirs => {
+                    self.note_change(seen.path());
+                }
+                (Some(State::Read(..)), _) => {}
+                _ => drop(self.seen.insert(seen.path.clone(), seen.state)),
             }
         }
+        extend_with_new(&mut self.searches, &observations.searches);
+        extend_with_new(&mut self.loads, &observations.loads);
     }
 
     /// Notes that the result cannot be kept, for a reason that a user would understand.
-    pub fn doubt(&mut self, reason: impl Into<String>) {
-        self.doubt.get_or_insert_with(|| reason.into());
+    pub fn mark_uncacheable(&mut self, reason: impl Into<String>) {
+        self.uncacheable.get_or_insert_with(|| reason.into());
     }
 
     /// The observations, or the reason that they cannot be relied on.
     pub fn finish(self) -> Result<Observations, String> {
         let observation = |(path, state)| Observation { path, state };
-        match self.doubt {
+        match self.uncacheable {
             Some(reason) => Err(reason),
-            None => Ok(Observations(
-                self.seen.into_iter().map(observation).collect(),
-            )),
+            None => Ok(Observations {
+                paths: self.seen.into_iter().map(observation).collect(),
+                searches: self.searches,
+                loads: self.loads,
+            }),
         }
     }
 
@@ -88,40 +181,158 @@ impl<'a> Observer<'a> {
         matches!(self.seen.get(path.as_os_str()), Some(State::Read(..)))
     }
 
-    /// The stamp is taken after the contents, so that a write at any time before it shows.
-    fn note_read(&mut self, path: &Path, digest: Option<Digest>) {
-        match (digest, self.untouched(path)) {
-            (Some(digest), Some(metadata)) => {
-                let state = State::Read(digest, Stamp::of(&metadata));
-                self.seen.insert(path.into(), state);
+    /// Looks for the names' first components in `folders`, and then for the rest below those found.
+    fn descend(
+        &mut self,
+        folders: &[&Path],
+        names: &[&Path],
+        before: Option<&Snapshot>,
+        found: &mut Vec<PathBuf>,
+    ) {
+        let mut branches = BTreeMap::<Component<'_>, Branch<'_>>::new();
+        for name in names {
+            let mut components = name.components();
+            if let Some(first) = components.next() {
+                let branch = branches.entry(first).or_default();
+                match components.as_path() {
+                    rest if rest.as_os_str().is_empty() => branch.is_name = true,
+                    rest => branch.rests.push(rest),
+                }
             }
-            _ => self.doubt(format!("{} could not be read again", path.display())),
         }
+        if branches.is_empty() {
+            return;
+        }
+        let mut existing = Vec::new();
+        for &folder in folders {
+            if self.look(folder) == State::Folder {
+                existing.push(folder);
+            } else if before.is_some_and(|before| before.had_folder(folder)) {
+                self.note_change(folder);
+            }
+        }
+        let heads = Vec::from_iter(branches.keys().copied());
+        for (folder, head) in self.candidates(&existing, &heads) {
+            let (path, branch) = (folder.join(head), branches.entry(head).or_default());
+            let state = self.look(&path);
+            found.extend((branch.is_name && state != State::Absent).then(|| path.clone()));
+            branch
+                .folders
+                .extend((state == State::Folder).then_some(path));
+        }
+        if let Some(before) = before {
+            for folder in existing {
+                self.check_deletions(folder, &heads, before);
+            }
+        }
+        for branch in branches
+            .values()
+            .filter(|branch| !branch.folders.is_empty())
+        {
+            let folders = Vec::from_iter(branch.folders.iter().map(PathBuf::as_path));
+            self.descend(&folders, &branch.rests, before, found);
+        }
+    }
+
+    /// The pairs of a folder and an entry that must be observed by themselves. A [`Search`] stands
+    /// for all others, which are absent.
+    fn candidates<'p>(
+        &mut self,
+        folders: &[&'p Path],
+        heads: &[Component<'p>],
+    ) -> Vec<(&'p Path, Component<'p>)> {
+        // A folder's entries do not show `..`, nor which other spellings a file system accepts.
+        let is_listed =
+            |head: &Component<'_>| matches!(head, Component::Normal(name) if name.is_ascii());
+        let (listed, others): (Vec<_>, Vec<_>) = heads.iter().copied().partition(is_listed);
+        let pairs = |heads: &[Component<'p>]| {
+            Vec::from_iter(
+                folders
+                    .iter()
+                    .flat_map(|folder| heads.iter().map(|head| (*folder, *head))),
+            )
+        };
+        if listed.len() < WORTH_A_SEARCH || folders.is_empty() {
+            return pairs(heads);
+        }
+        let names: Vec<&OsStr> = listed.iter().map(|head| head.as_os_str()).collect();
+        let search = Search::run(&names, folders);
+        let mut candidates = pairs(&others);
+        for (position, folder) in folders.iter().enumerate() {
+            candidates.extend(
+                search
+                    .found(position)
+                    .iter()
+                    .map(|name| (*folder, listed[*name])),
+            );
+        }
+        self.searches.push(search);
+        candidates
+    }
+
+    fn check_deletions(&mut self, folder: &Path, heads: &[Component<'_>], before: &Snapshot) {
+        let Some(stamp) = Stamp::at(folder)
+            .ok()
+            .filter(|stamp| self.is_new(*stamp, folder))
+        else {
+            return;
+        };
+        let may_be_deleted = |head: &Component<'_>| {
+            !before.lacked(stamp, head.as_os_str()) && !folder.join(head).exists()
+        };
+        if heads.iter().any(may_be_deleted) {
+            self.note_change(folder);
+        }
+    }
+
+    /// The stamp is taken after the contents, so that a write at any time before it shows.
+    fn note_read(&mut self, path: &Path, digest: Option<Digest>) -> Option<Stamp> {
+        let Some((digest, stamp)) = digest.zip(self.untouched(path)) else {
+            self.mark_uncacheable(format!("{} could not be read again", path.display()));
+            return None;
+        };
+        self.seen.insert(path.into(), State::Read(digest, stamp));
+        Some(stamp)
     }
 
     fn look(&mut self, path: &Path) -> State {
         if let Some(state) = self.seen.get(path.as_os_str()) {
             return *state;
         }
-        let state = State::unread(self.untouched(path).as_ref());
+        let state = State::unread(self.untouched(path));
         self.seen.insert(path.into(), state);
         state
     }
 
-    /// What is at `path`, with links followed, and a doubt if it is newer than the start. A folder
-    /// changes with each file made in it, so only files and links are judged.
-    fn untouched(&mut self, path: &Path) -> Option<Metadata> {
+    /// The stamp at `path`, with links followed, which must be older than the run. A folder changes
+    /// with each file made in it, and a device with each use, so only files and links are judged.
+    fn untouched(&mut self, path: &Path) -> Option<Stamp> {
         let entry = path.symlink_metadata().ok()?;
-        let target = match entry.is_symlink() {
-            true => path.metadata().ok()?,
-            false => entry.clone(),
-        };
-        let touched = |metadata: &Metadata| {
-            !metadata.is_dir() && Stamp::of(metadata).changed_since(self.started)
-        };
-        if touched(&entry) || touched(&target) {
-            self.doubt(format!("{} changed during the compile", path.display()));
+        let stamp = Stamp::at(path).ok()?;
+        if entry.is_symlink() && stamp.is_file() {
+            self.links.push(path.to_owned());
         }
-        Some(target)
+        if (stamp.is_file() && self.is_new(stamp, path))
+            || (entry.is_symlink() && self.is_new(Stamp::of(&entry), path))
+        {
+            self.note_change(path);
+        }
+        Some(stamp)
+    }
+
+    fn is_new(&self, stamp: Stamp, path: &Path) -> bool {
+        stamp.changed_at_since(path, self.started)
+    }
+
+    fn note_change(&mut self, path: &Path) {
+        self.mark_uncacheable(format!("{} changed during the compile", path.display()));
+    }
+}
+
+fn extend_with_new<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
+    for item in more {
+        if !list.contains(item) {
+            list.push(item.clone());
+        }
     }
 }

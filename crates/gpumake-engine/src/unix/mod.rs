@@ -1,7 +1,9 @@
 //! All that the engine needs from Unix.
 
+pub(crate) mod clock;
 pub(crate) mod files;
 pub(crate) mod paths;
 pub(crate) mod process;
 pub mod search;
 pub(crate) mod stamp;
+pub mod trace;

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-use serde::{Deserialize, Deserializer, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// The folder, with its slash, and the name of the entry in it that `path` ends with.
 pub(crate) fn split(path: &OsStr) -> Option<(&OsStr, &OsStr)> {
@@ -21,3 +21,7 @@ pub(crate) fn serialize<S: Serializer>(path: &OsStr, to: S) -> Result<S::Ok, S::
 pub(crate) fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<OsString, D::Error> {
     Ok(OsStr::from_bytes(Deserialize::deserialize(from)?).to_owned())
 }
+
+/// A name or a path that is stored as its bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Bytes(#[serde(with = "self")] pub(crate) OsString);

@@ -25,41 +25,61 @@ pub(crate) struct Usage {
     pub(crate) peak_memory: u64,
 }
 
-/// Runs `command` to its end. Its messages are held in memory, where a full disk cannot cut them.
-pub(crate) fn run(command: &Command) -> Result<(Output, Usage)> {
-    let capture = || memfd_create("gpumake", MemfdFlags::CLOEXEC).map(File::from);
-    let stdout = capture().map_err(io::Error::from)?;
-    let stderr = capture().map_err(io::Error::from)?;
-    let mut process = command.to_process();
-    process
-        .env(NESTED_VARIABLE, "1")
-        .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?);
-    // SAFETY: the closure makes one system call, and neither allocates nor locks.
-    unsafe {
-        process.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?));
+/// A program that has started. Its messages are held in memory, where a full disk cannot cut them.
+pub(super) struct Child {
+    pub(super) pid: Pid,
+    pub(super) stdout: File,
+    pub(super) stderr: File,
+}
+
+impl Child {
+    pub(super) fn start(mut process: std::process::Command) -> io::Result<Self> {
+        let capture = || memfd_create("gpumake", MemfdFlags::CLOEXEC).map(File::from);
+        let (stdout, stderr) = (capture()?, capture()?);
+        process
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
+        // SAFETY: the closure makes one system call, and neither allocates nor locks.
+        unsafe {
+            process.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?));
+        }
+        let mut children = children();
+        let pid = Pid::from_child(&process.spawn()?);
+        children.push(pid);
+        Ok(Self {
+            pid,
+            stdout,
+            stderr,
+        })
     }
 
-    let started = Instant::now();
-    let pid = {
-        let mut children = children();
-        let child = process.spawn().map_err(|source| Error::Start {
-            program: command.program.clone(),
-            source,
-        })?;
-        let pid = Pid::from_child(&child);
-        children.push(pid);
-        pid
-    };
-    let waited = wait(pid);
-    children().retain(|child| *child != pid);
-    let (status, resources) = waited?;
+    /// What it printed before it ended with `status`.
+    pub(super) fn output(self, status: ExitStatus) -> io::Result<Output> {
+        Ok(Output {
+            status,
+            stdout: read_all(&self.stdout)?,
+            stderr: read_all(&self.stderr)?,
+        })
+    }
+}
 
-    let output = Output {
-        status,
-        stdout: read_all(stdout)?,
-        stderr: read_all(stderr)?,
-    };
+impl Drop for Child {
+    fn drop(&mut self) {
+        children().retain(|child| *child != self.pid);
+    }
+}
+
+/// Runs `command` to its end.
+pub(crate) fn run(command: &Command) -> Result<(Output, Usage)> {
+    let mut process = command.to_process();
+    process.env(NESTED_VARIABLE, "1");
+    let started = Instant::now();
+    let child = Child::start(process).map_err(|source| Error::Start {
+        program: command.program.clone(),
+        source,
+    })?;
+    let (status, resources) = wait(child.pid)?;
+    let output = child.output(status)?;
     let usage = Usage {
         elapsed: started.elapsed(),
         cpu: duration(resources.ru_utime) + duration(resources.ru_stime),
@@ -86,7 +106,7 @@ pub(crate) fn inherited_jobserver() -> Option<jobserver::Client> {
     unsafe { jobserver::Client::from_env_ext(true) }.client.ok()
 }
 
-fn end_tree(pid: Pid) {
+pub(super) fn end_tree(pid: Pid) {
     // Stopped first, so that it starts nothing more and does not report its children's end.
     let _ = kill_process(pid, Signal::STOP);
     let raw = pid.as_raw_nonzero();
@@ -101,7 +121,7 @@ fn children() -> MutexGuard<'static, Vec<Pid>> {
     CHILDREN.lock().expect("no holder of this lock panics")
 }
 
-fn wait(pid: Pid) -> io::Result<(ExitStatus, libc::rusage)> {
+pub(super) fn wait(pid: Pid) -> io::Result<(ExitStatus, libc::rusage)> {
     let mut status = 0;
     // SAFETY: rusage is a struct of integers, for which zero is valid.
     let mut resources: libc::rusage = unsafe { std::mem::zeroed() };
@@ -120,7 +140,7 @@ fn duration(time: libc::timeval) -> Duration {
         + Duration::from_micros(time.tv_usec.unsigned_abs())
 }
 
-fn read_all(mut file: File) -> io::Result<Vec<u8>> {
+fn read_all(mut file: &File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.read_to_end(&mut bytes)?;

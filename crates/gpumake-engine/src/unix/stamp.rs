@@ -1,47 +1,34 @@
 //! Tells that a file is untouched without reading it.
 
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::fs::Metadata;
-use std::os::fd::OwnedFd;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
-use std::time::Duration;
+use std::path::Path;
+use std::sync::{LazyLock, Mutex};
 
-use rustix::fs::{AtFlags, Mode, OFlags, StatxFlags, makedev, open, statx};
-use rustix::time::{ClockId, clock_gettime};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, StatxFlags, makedev, open, statx};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
+use super::clock::{self, Moment, SECOND, nanoseconds};
 use super::paths;
+use crate::{Digest, Hasher};
 
-const SECOND: i64 = 1_000_000_000;
+/// The magic numbers of the file systems that can hold an image, whose maker chooses all its times.
+const IMAGES: [u32; 6] = [
+    0x0000_9660, // ISO 9660
+    0x28cd_3d45, // cramfs
+    0x6573_5546, // FUSE, as under squashfuse
+    0x7371_7368, // SquashFS
+    0x794c_7630, // OverlayFS, which may lie over any of these
+    0xe0f5_e1e2, // EROFS
+];
 
-/// A reading of the clock that file systems use. Any later write bears this time or a later one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment(i64);
-
-impl Moment {
-    /// The present. A file written just before it may also bear this time.
-    pub fn now() -> Self {
-        Self::read(ClockId::RealtimeCoarse)
-    }
-
-    /// Waits, a few milliseconds at most, for a moment that is after every write made so far.
-    pub fn after_all_writes() -> Self {
-        let latest = Self::read(ClockId::Realtime);
-        // Bounded, in case the clock is set back meanwhile.
-        for _ in 0..40 {
-            if Self::now() > latest {
-                break;
-            }
-            std::thread::sleep(Duration::from_micros(500));
-        }
-        Self::now()
-    }
-
-    fn read(clock: ClockId) -> Self {
-        let time = clock_gettime(clock);
-        Self(nanoseconds(time.tv_sec, time.tv_nsec))
-    }
-}
+/// No server's clock is further behind than this, even if it is set to the wrong time zone.
+const MOST_LAG: i64 = 24 * 3600 * SECOND;
 
 /// A file's identity, size and times.
 ///
@@ -51,30 +38,120 @@ impl Moment {
 pub struct Stamp {
     device: u64,
     inode: u64,
+    mode: u32,
     size: u64,
     modified: i64,
     changed: i64,
+    /// Set where the times prove nothing.
+    contents: Option<Digest>,
 }
 
 impl Stamp {
-    /// The stamp in `metadata`.
+    /// The stamp in `metadata`, which a network file system may have taken from its own cache.
     pub fn of(metadata: &Metadata) -> Self {
         Self {
             device: metadata.dev(),
             inode: metadata.ino(),
+            mode: metadata.mode(),
             size: metadata.size(),
             modified: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
             changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
+            contents: None,
         }
+    }
+
+    /// The present stamp at `path`, with links followed.
+    pub fn at(path: &Path) -> io::Result<Self> {
+        Self::within(CWD, path.as_os_str(), path)
+            .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+    }
+
+    /// The stamp of `name` in `folder`, which together are `path`.
+    fn within(folder: impl AsFd, name: &OsStr, path: &Path) -> io::Result<Self> {
+        // NFS answers a plain `stat` with attributes up to a minute old, though `open` sees an edit
+        // from another host at once.
+        let fresh = AtFlags::STATX_FORCE_SYNC;
+        let stamp = match statx(folder, name, fresh, StatxFlags::BASIC_STATS) {
+            Ok(found) => Self {
+                device: makedev(found.stx_dev_major, found.stx_dev_minor),
+                inode: found.stx_ino,
+                mode: found.stx_mode.into(),
+                size: found.stx_size,
+                modified: nanoseconds(found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec.into()),
+                changed: nanoseconds(found.stx_ctime.tv_sec, found.stx_ctime.tv_nsec.into()),
+                contents: None,
+            },
+            // Before Linux 4.11, only opening a file makes NFS ask the server.
+            Err(Errno::NOSYS) => {
+                let opened = path.is_file().then(|| std::fs::File::open(path));
+                Self::of(&opened.map_or_else(|| path.metadata(), |file| file?.metadata())?)
+            }
+            Err(error) => return Err(error.into()),
+        };
+        Ok(Self {
+            contents: stamp.contents_in_image(path),
+            ..stamp
+        })
+    }
+
+    /// Two images can have different files with the same size, inode and times.
+    fn contents_in_image(&self, path: &Path) -> Option<Digest> {
+        static IS_IMAGE: Mutex<BTreeMap<u64, bool>> = Mutex::new(BTreeMap::new());
+        static READ: LazyLock<Mutex<HashMap<Stamp, Digest>>> = LazyLock::new(Mutex::default);
+        let is_image = || {
+            let ask = || clock::file_system(path).is_some_and(|kind| IMAGES.contains(&kind));
+            let mut known = IS_IMAGE.lock().expect("no holder of this lock panics");
+            *known.entry(self.device).or_insert_with(ask)
+        };
+        if self.changed != self.modified || self.changed % SECOND != 0 || !is_image() {
+            return None;
+        }
+        let read = || READ.lock().expect("no holder of this lock panics");
+        if let Some(digest) = read().get(self) {
+            return Some(*digest);
+        }
+        let digest = if self.is_file() {
+            Digest::of_file(path).ok()?
+        } else {
+            let mut names = Hasher::default();
+            for entry in path.read_dir().ok()? {
+                names.add(entry.ok()?.file_name().as_encoded_bytes());
+            }
+            names.finish()
+        };
+        if !self.changed_since(Moment::now()) {
+            read().insert(*self, digest);
+        }
+        Some(digest)
+    }
+
+    /// Whether it is that of a folder.
+    pub fn is_folder(&self) -> bool {
+        FileType::from_raw_mode(self.mode).is_dir()
+    }
+
+    /// Whether it is that of a plain file, and not of a device or a pipe.
+    pub fn is_file(&self) -> bool {
+        FileType::from_raw_mode(self.mode).is_file()
+    }
+
+    /// The file's size in bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// What tells the file from all others, whatever is written to it.
+    pub(crate) fn identity(&self) -> (u64, u64) {
+        (self.device, self.inode)
     }
 
     /// Whether both stamps are of one file, whatever has been written to it between them.
     pub(crate) fn is_same_file(&self, other: &Self) -> bool {
-        (self.device, self.inode) == (other.device, other.inode)
+        self.identity() == other.identity()
     }
 
-    /// Whether the file may have been written at or after `moment`. If not, a write after that
-    /// moment is sure to give it another stamp.
+    /// Whether the file may have been written at or after `moment`, by this machine's clock. If
+    /// not, a write after that moment is sure to give it another stamp.
     pub fn changed_since(&self, moment: Moment) -> bool {
         // A whole second suggests a file system that rounds times down, by up to two seconds.
         let rounding = if self.changed % SECOND == 0 {
@@ -83,6 +160,12 @@ impl Stamp {
             0
         };
         self.changed.saturating_add(rounding) >= moment.0
+    }
+
+    /// [`Self::changed_since`] for the file at `path`, by the clock of the server that holds it.
+    pub fn changed_at_since(&self, path: &Path, moment: Moment) -> bool {
+        self.changed_since(Moment(moment.0 - MOST_LAG))
+            && self.changed_since(Moment(moment.0 - clock::lag(self.device, path)))
     }
 }
 
@@ -100,19 +183,8 @@ impl<'a> Stamper<'a> {
             self.0 = Some((folder, opened.ok()?));
         }
         let (_, folder) = self.0.as_ref()?;
-        let found = statx(folder, name, AtFlags::empty(), StatxFlags::BASIC_STATS).ok()?;
-        Some(Stamp {
-            device: makedev(found.stx_dev_major, found.stx_dev_minor),
-            inode: found.stx_ino,
-            size: found.stx_size,
-            modified: nanoseconds(found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec.into()),
-            changed: nanoseconds(found.stx_ctime.tv_sec, found.stx_ctime.tv_nsec.into()),
-        })
+        Stamp::within(folder, name, Path::new(path)).ok()
     }
-}
-
-fn nanoseconds(seconds: i64, fraction: i64) -> i64 {
-    seconds.saturating_mul(SECOND).saturating_add(fraction)
 }
 
 #[cfg(test)]

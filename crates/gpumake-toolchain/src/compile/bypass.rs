@@ -10,6 +10,8 @@ use super::CompileError;
 pub(super) enum Reason {
     Disabled,
     UnknownCompiler,
+    /// What a stand-in for a compiler or one of its tools would give cannot be known.
+    Wrapper,
     /// A query, preprocessing alone, or a link of objects.
     NotACompile,
     CompileAndLink,
@@ -38,6 +40,7 @@ impl Reason {
         match self {
             Self::Disabled => "disabled",
             Self::UnknownCompiler => "unknown compiler",
+            Self::Wrapper => "opaque wrapper",
             Self::NotACompile => "not a compile",
             Self::CompileAndLink => "compiles and links in one call",
             Self::SeveralSources => "several sources in one call",

@@ -3,15 +3,21 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Cache, Command, Key};
+use gpumake_engine::{Cache, Command, Engine, Key};
 
 use super::{CompileError, Reason, Stop};
-use crate::identifier::is_word;
 use crate::toolkit::Toolkit;
 use crate::{Environment, program};
 
-/// Variables that gcc, clang or the assembler read, and that can change an output or a message.
-const HOST_VARIABLES: [&str; 20] = [
+/// The wrappers that a name on `PATH` has already led to. One that calls gpumake with its own name
+/// again is passed over, or the two would call each other for ever.
+const WRAPPERS_VARIABLE: &str = "GPUMAKE_WRAPPERS";
+
+/// Variables that gcc, clang, the assembler or their loader read, and that can change an output or
+/// a message.
+const HOST_VARIABLES: [&str; 22] = [
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
     "CPATH",
     "C_INCLUDE_PATH",
     "CPLUS_INCLUDE_PATH",
@@ -93,10 +99,14 @@ pub enum Family {
 }
 
 impl Family {
-    /// The family of a program such as `nvcc`, `g++-12` or `aarch64-linux-gnu-gcc`, by its name.
+    /// The family of a program such as `nvcc`, `g++-12`, `aarch64-linux-gnu-gcc` or `gcc.real`, by
+    /// its name. The program itself may yet be a wrapper.
     pub fn of(program: &Path) -> Option<Self> {
         let name = program::file_name(program);
-        let unversioned = name.trim_end_matches(|letter: char| {
+        let stem = [".real", ".orig"]
+            .iter()
+            .find_map(|end| name.strip_suffix(end));
+        let unversioned = stem.unwrap_or(name).trim_end_matches(|letter: char| {
             letter.is_ascii_digit() || matches!(letter, '.' | '-')
         });
         match unversioned.rsplit('-').next()? {
@@ -111,18 +121,21 @@ impl Family {
 pub(super) fn locate(command: &Command, name: &Path) -> Option<PathBuf> {
     if name.components().count() > 1 {
         let path = command.directory.join(name);
-        let is_this = |own: PathBuf| path.canonicalize().is_ok_and(|real| real == own);
-        if !std::env::current_exe().is_ok_and(is_this) {
+        if !program::is_gpumake(&path) {
             return path.is_file().then_some(path);
         }
     }
     let environment = Environment::new().with("PATH", command.variable("PATH")?);
-    program::find_all(&environment, Path::new(name.file_name()?)).find(|path| !is_ccache(path))
+    let entered = command.variable(WRAPPERS_VARIABLE).unwrap_or_default();
+    program::find_all(&environment, Path::new(name.file_name()?))
+        .find(|path| std::env::split_paths(&entered).all(|wrapper| wrapper != *path))
 }
 
-/// ccache's links run the first other compiler on `PATH`, which may be a link to gpumake.
-fn is_ccache(path: &Path) -> bool {
-    (path.canonicalize()).is_ok_and(|real| program::file_name(&real) == "ccache")
+/// Whether `PATH` has a program of this name that does not lead back to gpumake.
+pub fn is_on_path(name: &Path) -> bool {
+    program::find_all(&Environment::new(), name)
+        .next()
+        .is_some()
 }
 
 /// The command with its program's path. A bare `nvcc` is that of `GPUMAKE_CUDA`, else the one on
@@ -145,6 +158,22 @@ pub(super) fn with_located_program(command: &Command) -> Result<Command, Compile
     })
 }
 
+/// A wrapper's command, marked so that a gpumake which it calls does not come back to it.
+pub(super) fn entering(wrapper: &Command) -> Command {
+    let entered = wrapper.variable(WRAPPERS_VARIABLE).unwrap_or_default();
+    let all = std::env::split_paths(&entered).chain([wrapper.program.clone()]);
+    let all = std::env::join_paths(all).unwrap_or_default();
+    wrapper.clone().with_variable(WRAPPERS_VARIABLE, all)
+}
+
+/// Makes sure that a tool which a compiler runs is no wrapper, whose result no key could decide.
+pub(super) fn check_tool(engine: &Engine, tool: &Path) -> Result<(), Stop> {
+    match program::is_plain(engine, tool) {
+        true => Ok(()),
+        false => Err(Reason::Wrapper.of(format!("{} runs another program", tool.display()))),
+    }
+}
+
 pub(super) fn check_variables(command: &Command) -> Result<(), Stop> {
     let set = (SIDE_EFFECT_VARIABLES.iter()).find(|name| command.variable(name).is_some());
     set.map_or(Ok(()), |name| Err(Reason::Variable.of(name)))
@@ -159,17 +188,16 @@ pub(super) fn host_facts(key: Key, compiler: &Path, command: &Command, cache: &C
             && (Path::new(spelled).canonicalize()).is_ok_and(|real| real == command.directory)
     });
     let assembler = locate(command, Path::new("as")).unwrap_or_default();
-    let key = (program_facts(key, compiler, command, cache))
+    let key = program_facts(key, compiler, cache)
         .setting("working folder", &command.directory)
         .setting("assembler", assembler)
         .variable("PWD", spelled);
     with_variables(key, &HOST_VARIABLES, command)
-        .variable("LD_PRELOAD", command.variable("LD_PRELOAD"))
 }
 
 /// Adds what decides nvcc's plan, besides its arguments and its profile.
 pub(super) fn nvcc_facts(key: Key, command: &Command, cache: &Cache) -> Key {
-    let key = program_facts(key, &command.program, command, cache);
+    let key = program_facts(key, &command.program, cache);
     tool_facts(with_variables(key, &PLAN_VARIABLES, command), command)
 }
 
@@ -183,28 +211,9 @@ pub(super) fn has_tool_variable(command: &Command) -> bool {
     (TOOL_VARIABLES.iter()).any(|name| command.variable(name).is_some())
 }
 
-/// Adds the variables that `program` names, if it is a script: a wrapper may pass them on.
-pub(super) fn script_facts(key: Key, program: &Path, command: &Command) -> Key {
-    let text = program::script_text(program).unwrap_or_default();
-    text.split('$').skip(1).fold(key, |key, after| {
-        let name = after
-            .trim_start_matches('{')
-            .split(|letter| !is_word(letter))
-            .next();
-        match name {
-            Some(name) if !name.is_empty() => key.variable(name, command.variable(name)),
-            _ => key,
-        }
-    })
-}
-
-fn program_facts(key: Key, program: &Path, command: &Command, cache: &Cache) -> Key {
+fn program_facts(key: Key, program: &Path, cache: &Cache) -> Key {
     match cache.digest(program) {
-        Ok(digest) => {
-            let search = program::is_wrapper(program).then(|| command.variable("PATH"));
-            script_facts(key.file(program, digest), program, command)
-                .variable("PATH", search.flatten())
-        }
+        Ok(digest) => key.file(program, digest),
         // It will not start either, and failures are not stored.
         Err(_) => key.setting("missing compiler", OsStr::new(program)),
     }
@@ -227,6 +236,7 @@ mod tests {
             ("c++", Some(Family::Cc)),
             ("clang++-14", Some(Family::Cc)),
             ("x86_64-conda-linux-gnu-g++", Some(Family::Cc)),
+            ("g++-12.real", Some(Family::Cc)),
             ("clang-tidy", None),
             ("gcc-ar", None),
             ("build", None),

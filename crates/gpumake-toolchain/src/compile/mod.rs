@@ -3,26 +3,34 @@
 //! A call is first read, without starting anything, into a key. If a stored result has that key
 //! and all its observations still hold, the outputs are restored. Otherwise `nvcc` or `cc`
 //! builds them. Whatever is not understood runs unchanged, with a `Reason` to say why.
+//! A [wrapper] runs on every call, and its own call of a compiler takes that way.
 
 mod bypass;
 mod cc;
 mod depfile;
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
 mod headers;
 mod identity;
+mod literals;
 mod nvcc;
 mod options_file;
+pub mod response_file;
 mod stages;
+mod text;
+pub mod wrapper;
 
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{
-    Action, Command, Engine, Job, Key, Observations, Output, Product, Scratch, Stamp, Verdict,
-    journal,
+    Action, ActionKey, Command, Engine, Job, Key, Observations, Output, Product, Scratch, Stamp,
+    Verdict, journal,
 };
 
+use crate::program;
 use bypass::{Reason, Stop};
-pub use identity::{Family, VARIABLES};
+pub use identity::{Family, VARIABLES, is_on_path};
 pub use nvcc::CUTOFF_VARIABLE;
 
 /// Why a call gave no exit status of the compiler's.
@@ -74,6 +82,9 @@ pub struct Compiled {
     /// All that the result depends on in the file system, tools included. `None` if the same
     /// command on the same files may give another result.
     pub inputs: Option<Observations>,
+    /// Set if the result also depends on what a wrapper or this machine answered, which no file
+    /// shows. It is then current only while [`present_key`] gives this.
+    pub probed_key: Option<ActionKey>,
     /// What ran, as the journal has it.
     pub steps: Vec<journal::Step>,
 }
@@ -97,8 +108,8 @@ trait Call {
     /// All that decides the result and can be known without running it.
     fn key(&self, job: &Job<'_>) -> Result<Key, Stop>;
 
-    /// Whether the key holds what a probe of this machine gave, which no file shows.
-    fn is_native(&self) -> bool;
+    /// Whether the key holds what a wrapper or this machine answered, which no file shows.
+    fn is_probed(&self) -> bool;
 
     fn build(&self, job: &Job<'_>) -> Result<Product, Stop>;
 }
@@ -106,13 +117,33 @@ trait Call {
 /// Gives what running `command` gives, reusing all that it can. It may be called from many threads.
 pub fn compile(engine: &Engine, command: &Command) -> Result<Compiled, CompileError> {
     let command = identity::with_located_program(command)?;
+    if is_wrapper(engine, &command) {
+        return run_wrapper(engine, &identity::entering(&command));
+    }
     run(engine, &command, understand(engine, &command))
 }
 
 /// As [`compile`], for a process that stands in for the compiler.
 pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError> {
-    let command = identity::with_located_program(command)?;
-    match understand(engine, &command) {
+    if command.variable(program::PROBE_VARIABLE).is_some() {
+        let answer = Command::new("/bin/echo", &command.directory);
+        return Ok(Launch::Replace(answer.arg(program::PROBE_VARIABLE)));
+    }
+    let mut command = identity::with_located_program(command)?;
+    let is_compiler = Family::of(&command.program).is_some();
+    let call = match is_wrapper(engine, &command) {
+        true if wrapper::may_compile(&command) => {
+            let compiled = run_wrapper(engine, &identity::entering(&command))?;
+            return Ok(Launch::Done(Box::new(compiled)));
+        }
+        true if is_compiler => {
+            command = identity::entering(&command);
+            Err(Reason::NotACompile.of("no -c"))
+        }
+        true => Err(wrapper::ran_no_compiler(&command)),
+        false => understand(engine, &command),
+    };
+    match call {
         Err(Stop::Bypass(bypass)) if bypass.reason.wants_the_process() => {
             bypassed_job(engine, &command).finish_as(bypass.into());
             Ok(Launch::Replace(command))
@@ -121,18 +152,66 @@ pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError
     }
 }
 
-fn understand(engine: &Engine, command: &Command) -> Result<Box<dyn Call>, Stop> {
-    if engine.config().disabled {
-        return Err(Reason::Disabled.of("GPUMAKE_DISABLE"));
+/// The key that a call has now, to compare with its [`Compiled::probed_key`]. It compiles nothing.
+pub fn present_key(engine: &Engine, command: &Command) -> Option<ActionKey> {
+    let mut command = identity::with_located_program(command).ok()?;
+    if is_wrapper(engine, &command) {
+        command = wrapper::ask(engine, &identity::entering(&command))?;
     }
+    let call = understand(engine, &command).ok()?;
+    let job = engine.job(call.source(), &command.directory, &call.outputs());
+    Some(call.key(&job).ok()?.digest())
+}
+
+fn is_wrapper(engine: &Engine, command: &Command) -> bool {
+    !engine.config().disabled && wrapper::is_wrapper(engine, command)
+}
+
+/// Reads the call of a program that is no wrapper.
+fn understand(engine: &Engine, command: &Command) -> Result<Box<dyn Call>, Stop> {
     let call: Box<dyn Call> = match Family::of(&command.program) {
-        Some(Family::Nvcc) => Box::new(nvcc::NvccCall::read(command)?),
-        Some(Family::Cc) => Box::new(cc::CcCall::read(command)?),
-        None => return Err(Reason::UnknownCompiler.of(command.program.display())),
+        _ if engine.config().disabled => return Err(Reason::Disabled.of("GPUMAKE_DISABLE")),
+        Some(Family::Nvcc) => Box::new(nvcc::NvccCall::read(engine, command)?),
+        _ => Box::new(cc::CcCall::read(command)?),
     };
     identity::check_variables(command)?;
     check_files(call.as_ref(), &command.directory)?;
     Ok(call)
+}
+
+/// Runs a wrapper, with the compilers that it starts going through the cache.
+fn run_wrapper(engine: &Engine, command: &Command) -> Result<Compiled, CompileError> {
+    let mut refusal = wrapper::ran_no_compiler(command);
+    let wrapped = wrapper::run(engine, command, |real| match understand(engine, real) {
+        Err(Stop::Bypass(bypass)) if bypass.reason.wants_the_process() => {
+            refusal = Stop::Bypass(bypass);
+            None
+        }
+        call => Some(match run_keyed(engine, real, call) {
+            Ok((compiled, key)) => (compiled.output.clone(), Ok((compiled, key))),
+            Err(error) => (Output::failure(), Err(error)),
+        }),
+    });
+    let wrapped = match wrapped {
+        Ok(wrapped) => wrapped,
+        Err(error) => return run(engine, command, Err(wrapper::untraceable(command, &error))),
+    };
+    let mut calls = wrapped.calls.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let (verdict, inputs, probed_key, steps) = match (calls.pop(), refusal) {
+        (Some((last, key)), _) => (last.verdict, last.inputs, key, last.steps),
+        (None, Stop::Bypass(bypass)) => {
+            let entry = bypassed_job(engine, command).finish_as(bypass.into());
+            (entry.verdict, None, None, Vec::new())
+        }
+        (None, Stop::Error(error)) => return Err(error),
+    };
+    Ok(Compiled {
+        output: wrapped.output,
+        verdict,
+        inputs: inputs.filter(|_| wrapped.is_transparent),
+        probed_key,
+        steps,
+    })
 }
 
 /// Makes sure that the source can be read twice, and that each output can be replaced by a rename.
@@ -161,37 +240,53 @@ fn run(
     command: &Command,
     call: Result<Box<dyn Call>, Stop>,
 ) -> Result<Compiled, CompileError> {
+    Ok(run_keyed(engine, command, call)?.0)
+}
+
+/// Gives a call's result, and its key unless it passed through.
+fn run_keyed(
+    engine: &Engine,
+    command: &Command,
+    call: Result<Box<dyn Call>, Stop>,
+) -> Result<(Compiled, Option<ActionKey>), CompileError> {
     let job = match &call {
         Ok(call) => engine.job(call.source(), &command.directory, &call.outputs()),
         Err(_) => bypassed_job(engine, command),
     };
-    let (output, inputs, entry) = match call.and_then(|call| build(&job, call.as_ref())) {
-        Ok((output, inputs)) => (output, inputs, job.finish()),
+    let is_probed = call.as_ref().is_ok_and(|call| call.is_probed());
+    let (product, key, entry) = match call.and_then(|call| build(&job, call.as_ref())) {
+        Ok((product, key)) => (product, Some(key), job.finish()),
         Err(Stop::Bypass(bypass)) => {
             log::info!("passing through: {bypass:?}");
             let output = job.execute(&Action::new(stages::WHOLE_CALL, command.clone()))?;
-            (output, None, job.finish_as(bypass.into()))
+            (output.into(), None, job.finish_as(bypass.into()))
         }
         Err(Stop::Error(error)) => {
             job.finish_as(Verdict::Failed);
             return Err(error);
         }
     };
-    Ok(Compiled {
-        output,
+    let is_lasting = key.is_some() && product.output.status.success();
+    let compiled = Compiled {
+        output: product.output,
         verdict: entry.verdict,
-        inputs,
+        inputs: product.observations.ok().filter(|_| is_lasting),
+        probed_key: key.filter(|_| is_probed),
         steps: entry.stages,
-    })
+    };
+    Ok((compiled, key))
 }
 
-fn build(job: &Job<'_>, call: &dyn Call) -> Result<(Output, Option<Observations>), Stop> {
-    let product = job.build(&call.key(job)?, || call.build(job))?.product;
-    let lasting = product.output.status.success() && !call.is_native();
-    Ok((
-        product.output,
-        product.observations.ok().filter(|_| lasting),
-    ))
+fn build(job: &Job<'_>, call: &dyn Call) -> Result<(Product, ActionKey), Stop> {
+    let key = call.key(job)?;
+    match job.build(&key, || call.build(job)) {
+        Ok(finished) => Ok((finished.product, key.digest())),
+        // The compiler has its own ways with a stage that cannot start, or its own words for it.
+        Err(Stop::Error(CompileError::Engine(error @ gpumake_engine::Error::Start { .. }))) => {
+            Err(Reason::Refused.of(error))
+        }
+        Err(stop) => Err(stop),
+    }
 }
 
 /// A job for a call whose files are not known for sure. The guess only names it in reports.

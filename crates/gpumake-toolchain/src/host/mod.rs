@@ -66,11 +66,7 @@ pub enum HostError {
 impl HostCompiler {
     /// Finds out what the C++ compiler at this path is.
     pub fn at(cxx: &Path) -> Result<Self, HostError> {
-        let answer = if is_indirect(cxx) {
-            program::ask(cxx, &["-v"])
-        } else {
-            program::ask_once(cxx, &["-v"])
-        };
+        let answer = program::ask_once(cxx, &["-v"]);
         let banner = answer.map_err(|source| HostError::Run {
             program: cxx.to_owned(),
             source,
@@ -158,16 +154,6 @@ impl HostCompiler {
 
 fn processor(triple: &str) -> &str {
     triple.split('-').next().unwrap_or(triple)
-}
-
-/// Whether what runs can change while this file stays the same, as with a script or ccache's links.
-fn is_indirect(compiler: &Path) -> bool {
-    let real = compiler.canonicalize().unwrap_or_default();
-    let name = program::file_name(&real);
-    let is_driver = ["++", "gcc", "clang"]
-        .iter()
-        .any(|part| name.contains(part));
-    !is_driver || program::script_text(&real).is_some()
 }
 
 /// The family, version and target in what `-v` prints.

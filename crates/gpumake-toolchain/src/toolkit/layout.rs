@@ -83,8 +83,7 @@ pub(super) fn target_folders(root: &Path, processor: &str) -> Vec<PathBuf> {
 /// its target. A wrapper may add flags, so it stays, and is asked where the real one is.
 pub(super) fn locate(nvcc: &Path) -> Result<(PathBuf, PathBuf), ToolkitError> {
     let real = fs_err::canonicalize(nvcc)?;
-    let is_real =
-        real.with_file_name("nvcc.profile").is_file() && program::script_text(&real).is_none();
+    let is_real = real.with_file_name("nvcc.profile").is_file() && program::is_known_plain(&real);
     let (program, binary) = if is_real {
         (real.clone(), real)
     } else {

@@ -14,6 +14,8 @@ use crate::exit::Outcome;
 use crate::help::examples;
 use crate::session;
 
+const OWN_NAME: &str = "gpumake";
+
 /// The launcher's entry in the help and the completions. [`requested`] takes its calls before the
 /// parser is built, since every compile of a build pays for the start.
 pub(crate) fn help() -> clap::Command {
@@ -24,7 +26,7 @@ pub(crate) fn help() -> clap::Command {
         .num_args(0..)
         .allow_hyphen_values(true);
     clap::Command::new("nvcc")
-        .about("Run nvcc through the cache; likewise gcc, clang, or any compiler by its path")
+        .about("Run nvcc through the cache; likewise gcc, clang, or any other compiler")
         .disable_help_flag(true)
         .arg(args)
         .after_help(examples([
@@ -34,19 +36,35 @@ pub(crate) fn help() -> clap::Command {
         ]))
 }
 
-/// The compiler and its arguments, if `args` call a launcher: with a compiler's name or any path
-/// first, or through a link that bears a compiler's name.
+/// The compiler and its arguments, if `args` call a launcher: with any program first that is not one
+/// of gpumake's commands, or through a link that bears a compiler's name.
 pub(crate) fn requested(
     mut args: impl Iterator<Item = OsString>,
+    is_command: impl Fn(&str) -> bool,
 ) -> Option<(PathBuf, Vec<OsString>)> {
-    let own_name = PathBuf::from(args.next()?);
-    if Family::of(&own_name).is_some() {
-        return Some((own_name.file_name()?.into(), args.collect()));
+    let own_name = PathBuf::from(PathBuf::from(args.next()?).file_name()?);
+    let mut args = args.peekable();
+    let names_command = |word: &OsString| word.to_str().is_some_and(&is_command);
+    if Family::of(&own_name).is_some()
+        || (!args.peek().is_some_and(names_command) && stands_in_for_another(&own_name))
+    {
+        return Some((own_name, args.collect()));
     }
-    let first = PathBuf::from(args.next()?);
-    let is_option = first.as_os_str().as_encoded_bytes().starts_with(b"-");
-    let is_compiler = Family::of(&first).is_some() || first.components().count() > 1;
-    (is_compiler && !is_option).then(|| (first, args.collect()))
+    // A build may be given the launcher twice.
+    let first = args.find(|word| Path::new(word).file_name() != Some(OWN_NAME.as_ref()))?;
+    if names_command(&first) || first.as_encoded_bytes().starts_with(b"-") {
+        return None;
+    }
+    let first = PathBuf::from(first);
+    let is_program = Family::of(&first).is_some()
+        || first.components().count() > 1
+        || compile::is_on_path(&first);
+    is_program.then(|| (first, args.collect()))
+}
+
+/// Whether gpumake was called by the name of another program, as through a link named `mpicxx`.
+fn stands_in_for_another(own_name: &Path) -> bool {
+    !own_name.to_string_lossy().starts_with(OWN_NAME) && compile::is_on_path(own_name)
 }
 
 pub(crate) fn run(compiler: &Path, args: Vec<OsString>) -> Outcome {

@@ -98,7 +98,7 @@ impl Arguments {
     }
 
     /// Whether `words` ask for an object at all.
-    pub(super) fn check_mode(words: &[String]) -> Result<(), Stop> {
+    pub(in crate::compile) fn check_mode(words: &[String]) -> Result<(), Stop> {
         let has = |flag: &str| words.iter().any(|word| word == flag);
         let is_source = |word: &&String| Language::of_file(Path::new(word)).is_some();
         if let Some(flag) = NOT_COMPILING.iter().find(|flag| has(flag)) {

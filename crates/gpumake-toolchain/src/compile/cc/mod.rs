@@ -1,19 +1,18 @@
 //! Compiles a C or C++ file with gcc or clang.
-//!
-//! A miss costs no run of the preprocessor: the compiler itself lists what it read.
 
 mod arguments;
+pub(super) mod inputs;
 mod options;
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Action, Command, Job, Key, Observer, Output, Product, copy_atomically};
+use gpumake_engine::{Action, Command, Job, Key, Observer, Product, Staged};
 
 pub(super) use arguments::{Arguments, Language, Listing, names_a_file};
 
-use super::headers::{self, Installation};
+use super::headers::{Installation, SearchPath};
 use super::options_file::OptionsFiles;
-use super::{Call, Reason, Stop, depfile, identity, scratch, stages, words};
+use super::{Call, Reason, Stop, identity, response_file, scratch, stages, words};
 
 pub(super) struct CcCall {
     command: Command,
@@ -51,31 +50,6 @@ impl CcCall {
         }
         flags
     }
-
-    /// Compiles into `scratch`, and gives the results' paths and that of a list of all headers.
-    fn run(&self, job: &Job<'_>, scratch: &Path) -> Result<(Output, [PathBuf; 2], PathBuf), Stop> {
-        let [object, depfile, everything] =
-            ["object.o", "user.d", "all.d"].map(|name| scratch.join(name));
-        let base = self.command.without_args().args(&self.arguments.kept);
-        let flags = match self.arguments.listing {
-            Some(_) => self.depfile_flags(),
-            None => vec!["-MD".to_owned()],
-        };
-        let compile = base
-            .clone()
-            .args(flags)
-            .arg("-MF")
-            .arg(&depfile)
-            .arg("-o")
-            .arg(&object);
-        let output = job.execute(&Action::new(stages::CC, compile))?;
-        if self.arguments.listing != Some(Listing::User) || !output.status.success() {
-            return Ok((output, [object, depfile.clone()], depfile));
-        }
-        let list = base.args(["-w", "-M", "-MF"]).arg(&everything);
-        job.execute(&Action::new(stages::PREPROCESS, list))?;
-        Ok((output, [object, depfile], everything))
-    }
 }
 
 impl Call for CcCall {
@@ -96,43 +70,47 @@ impl Call for CcCall {
             .arguments(&self.arguments.kept)
             .arguments(self.depfile_flags());
         let key = source_fact(key, job)?;
-        if !self.is_native() {
+        if !self.is_probed() {
             return Ok(key);
         }
         let installation = Installation::of(job, command, &self.arguments)?;
         Ok(key.setting("processor", installation.processor.join(" ")))
     }
 
-    fn is_native(&self) -> bool {
+    fn is_probed(&self) -> bool {
         self.arguments.is_native()
     }
 
     fn build(&self, job: &Job<'_>) -> Result<Product, Stop> {
         let mut observer = Observer::start(job.engine().cache());
         let installation = Installation::of(job, &self.command, &self.arguments)?;
+        let search_path = SearchPath::new(installation, &self.command.directory, job.subject());
         let scratch = scratch(&self.command)?;
-        let (output, made, list) = self.run(job, scratch.path())?;
-        // The object goes last: a build tool takes it as the sign that the step is done. A compile
-        // that fails can still leave a depfile.
-        for (from, to) in made.iter().zip(self.outputs()).rev() {
-            if from.exists() {
-                copy_atomically(from, self.command.directory.join(to))?;
-            }
-        }
-        if !output.status.success() {
-            return Ok(output.into());
-        }
+        let [object, depfile, arguments] =
+            ["object.o", "user.d", "arguments"].map(|name| scratch.path().join(name));
         let expanded = self.command.without_args().args(&self.arguments.kept);
-        observe_listed(
+        let mut compile = expanded.clone().args(self.depfile_flags());
+        let mut files = vec![object.clone()];
+        if self.arguments.listing.is_some() {
+            compile = compile.arg("-MF").arg(&depfile);
+            files.push(depfile);
+        }
+        let compile = response_file::shorten(compile.arg("-o").arg(object), &arguments)?;
+        let compile = Action::new(stages::CC, compile);
+        let output = inputs::observe_compile(
+            job,
             &mut observer,
+            &search_path,
             &expanded,
-            &installation,
-            &list,
             scratch.path(),
-        );
+            &compile,
+        )?;
         self.options_files.observe(&mut observer);
-        let observations = observer.finish();
-        Ok(Product::new(output, observations))
+        let scratch = scratch.into();
+        Ok(Product {
+            staged: Some(Staged { scratch, files }),
+            ..Product::new(output, observer.finish())
+        })
     }
 }
 
@@ -142,30 +120,6 @@ pub(super) fn source_fact(key: Key, job: &Job<'_>) -> Result<Key, Stop> {
     let digest = job.engine().cache().digest(source);
     let digest = digest.map_err(|_| Reason::SpecialInput.of(source.display()))?;
     Ok(key.file(source, digest))
-}
-
-/// Notes what `command` depends on, given the depfile `list` that it wrote. Files in `scratch`
-/// are the caller's own, and are left out.
-pub(super) fn observe_listed(
-    observer: &mut Observer<'_>,
-    command: &Command,
-    installation: &Installation,
-    list: &Path,
-    scratch: &Path,
-) {
-    let files = listed(list, &command.directory, scratch).unwrap_or_else(|| {
-        observer.doubt("the compiler gave no readable list of its headers");
-        Vec::new()
-    });
-    headers::observe(observer, command, installation, &files);
-    observer.include(&installation.observations);
-}
-
-/// The files outside `scratch` that the depfile `list` names, unless it names none at all.
-pub(super) fn listed(list: &Path, directory: &Path, scratch: &Path) -> Option<Vec<PathBuf>> {
-    let listed = depfile::prerequisites(&std::fs::read_to_string(list).ok()?);
-    let files = listed.iter().map(|file| directory.join(file));
-    (!listed.is_empty()).then(|| files.filter(|file| !file.starts_with(scratch)).collect())
 }
 
 fn expand(

@@ -6,13 +6,23 @@ use gpumake_engine::{Command, Job, Key, Observations, Observer, Reach};
 use serde::{Deserialize, Serialize};
 
 use crate::compile::cc::Arguments;
-use crate::compile::{Reason, Stop, identity, scratch, stages};
+use crate::compile::{Reason, Stop, identity, options_file, response_file, scratch, stages};
 
 /// The newest gcc whose arrival clang is expected to notice.
 const LAST_GCC: u32 = 30;
 
 /// What a driver takes from a folder of `-B` or `COMPILER_PATH`, before its own.
 const REPLACEABLE: [&str; 5] = ["cc1", "cc1plus", "as", "specs", "include"];
+
+/// Starts of the options with which a settings file leads a compiler to files that nobody lists.
+const UNTRACKED: [&str; 6] = [
+    "@",
+    "--config",
+    "-fplugin",
+    "-fpass-plugin",
+    "-load",
+    "%:getenv",
+];
 
 /// A host compiler, as some flags set it up.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,7 +33,9 @@ pub(in crate::compile) struct Installation {
     pub(in crate::compile) library_folders: Vec<PathBuf>,
     /// The processor's features, as the driver hands them to the compiler proper.
     pub(in crate::compile) processor: Vec<String>,
-    /// Its programs and settings files, and those that it would take if they existed.
+    /// The programs that its driver runs.
+    tools: Vec<PathBuf>,
+    /// Its programs, their libraries and its settings files, and those that it would take if they existed.
     pub(in crate::compile) observations: Observations,
 }
 
@@ -53,13 +65,19 @@ impl Installation {
             .args(["-v", "-c", "/dev/null", "-o"])
             .arg(scratch.path().join("empty.o"))
             .with_variable("LC_ALL", "C");
+        let question = response_file::shorten(question, &scratch.path().join("arguments"))?;
         let answer = job.execute(&stages::query(question))?;
         let text = String::from_utf8_lossy(&answer.stderr);
         if !answer.status.success() || !text.contains("End of search list.") {
             return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
         }
         let mut installation = Self::read(&text, command, &mut observer);
+        (installation.tools.iter())
+            .try_for_each(|tool| identity::check_tool(job.engine(), tool))?;
         observe_replacements(&mut observer, command, arguments);
+        if installation.is_clang {
+            observe_missing_settings(&mut observer, command, &text);
+        }
         installation.observations = observer
             .finish()
             .map_err(|why| Reason::SpecialInput.of(why))?;
@@ -67,10 +85,17 @@ impl Installation {
         Ok(installation)
     }
 
+    /// Whether both have the same programs, search path and processor.
+    pub(in crate::compile) fn is_same_as(&self, other: &Self) -> bool {
+        self.observations.files().eq(other.observations.files())
+            && (&self.include_folders, &self.processor)
+                == (&other.include_folders, &other.processor)
+    }
+
     fn read(text: &str, command: &Command, observer: &mut Observer<'_>) -> Self {
         let mut found = Self::default();
         let absolute = |path: &str| command.directory.join(path);
-        observer.read(&command.program);
+        observer.ran(command);
         let mut in_list = false;
         for line in text.lines() {
             let after =
@@ -86,7 +111,7 @@ impl Installation {
                     .include_folders
                     .push(absolute(folder.trim_matches('"')));
             } else if let Some(file) = after(&["Reading specs from ", "Configuration file: "]) {
-                observer.read(&absolute(file));
+                observe_settings(observer, &absolute(file));
             } else if let Some(folders) = after(&["LIBRARY_PATH="]) {
                 found
                     .library_folders
@@ -116,13 +141,17 @@ impl Installation {
         else {
             return;
         };
-        observer.read(&program);
+        observer.ran(&Command {
+            program: program.clone(),
+            ..command.without_args()
+        });
         if let Some(folder) = program.parent() {
             // gcc takes these from beside its compiler proper, before any others.
             for name in ["specs", "as"] {
                 observer.probe(folder, Path::new(name));
             }
         }
+        self.tools.push(program);
         let describes = |pair: &&[String]| {
             pair[1].starts_with("-m") || pair[0] == "--param" || pair[0].starts_with("-target-")
         };
@@ -133,6 +162,40 @@ impl Installation {
                 .map(|pair| pair[1].clone()),
         );
     }
+}
+
+/// Notes one of gcc's specs files or clang's configuration files.
+fn observe_settings(observer: &mut Observer<'_>, file: &Path) {
+    let text = observer.contents(file).unwrap_or_default();
+    let words = options_file::split(&String::from_utf8_lossy(&text));
+    let is_untracked = |word: &&String| UNTRACKED.iter().any(|start| word.starts_with(start));
+    // In the specs that gcc dumps, this is a condition on what the user typed.
+    if let Some(word) = words
+        .iter()
+        .filter(is_untracked)
+        .find(|word| !word.contains(['*', '}']))
+    {
+        observer.mark_uncacheable(format!("{} has {word}", file.display()));
+    }
+}
+
+/// Notes where clang would find a configuration file, given its answer to `-v`.
+fn observe_missing_settings(observer: &mut Observer<'_>, command: &Command, answer: &str) {
+    let values = |label| (answer.lines()).filter_map(move |line| Some(line.split_once(label)?.1));
+    let real = command.program.canonicalize().unwrap_or_default();
+    let folders = values("InstalledDir: ").chain(values("configuration file directory: "));
+    let folders = Vec::from_iter(folders.map(Path::new).chain(real.parent()));
+    let triple = values("Target: ").next().unwrap_or_default();
+    let drivers = [
+        "clang",
+        "clang++",
+        crate::program::file_name(&command.program),
+    ];
+    let stems = drivers
+        .iter()
+        .flat_map(|driver| [format!("{triple}-{driver}"), (*driver).to_owned()]);
+    let names = Vec::from_iter(stems.chain([triple.to_owned()]).map(|stem| stem + ".cfg"));
+    observer.search(&folders, &Vec::from_iter(names.iter().map(Path::new)));
 }
 
 /// Notes where a part of the compiler could appear, which its answer does not say.

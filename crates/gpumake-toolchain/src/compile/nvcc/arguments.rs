@@ -9,13 +9,13 @@ use crate::compile::{Reason, Stop};
 
 /// The whole of a call, with its options files and variables taken in.
 #[derive(Debug, Default)]
-pub(super) struct Arguments {
+pub(in crate::compile) struct Arguments {
     /// The options and inputs that can change a result, each spelled one way.
-    pub(super) canonical: Vec<String>,
-    pub(super) inputs: Vec<PathBuf>,
-    pub(super) listing: Option<Listing>,
-    pub(super) phony_targets: bool,
-    pub(super) host_compiler: Option<String>,
+    pub(in crate::compile) canonical: Vec<String>,
+    pub(in crate::compile) inputs: Vec<PathBuf>,
+    pub(in crate::compile) listing: Option<Listing>,
+    pub(in crate::compile) phony_targets: bool,
+    pub(in crate::compile) host_compiler: Option<String>,
     making: Vec<Making>,
     output: Option<String>,
     output_folder: Option<String>,
@@ -28,7 +28,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     /// Takes in `words`, and gives them back without the options that only schedule.
-    pub(super) fn take(
+    pub(in crate::compile) fn take(
         &mut self,
         words: Vec<String>,
         files: &mut OptionsFiles,
@@ -55,7 +55,7 @@ impl Arguments {
     }
 
     /// Checks that the call, now read whole, is one that can be cached.
-    pub(super) fn check(&self) -> Result<(), Stop> {
+    pub(in crate::compile) fn check(&self) -> Result<(), Stop> {
         let obstacle = |wanted: Reason| {
             let found = self.obstacles.iter().find(|(reason, _)| *reason == wanted);
             found.map_or(Ok(()), |(reason, word)| Err(reason.of(word)))
@@ -91,7 +91,7 @@ impl Arguments {
     }
 
     /// The output, spelled as the plan spells it.
-    pub(super) fn output(&self) -> PathBuf {
+    pub(in crate::compile) fn output(&self) -> PathBuf {
         let default = || {
             let name = match self.making() {
                 Making::DeviceLink => "a_dlink.o".into(),
@@ -102,7 +102,7 @@ impl Arguments {
         self.output.as_ref().map_or_else(default, PathBuf::from)
     }
 
-    pub(super) fn depfile(&self) -> Option<PathBuf> {
+    pub(in crate::compile) fn depfile(&self) -> Option<PathBuf> {
         let beside_output = || self.output().with_extension("d");
         (self.listing).map(|_| {
             self.depfile
@@ -111,7 +111,7 @@ impl Arguments {
         })
     }
 
-    pub(super) fn depfile_target(&self) -> String {
+    pub(in crate::compile) fn depfile_target(&self) -> String {
         let stated = self.depfile_target.as_ref().or(self.output.as_ref());
         stated
             .cloned()
@@ -119,7 +119,7 @@ impl Arguments {
     }
 
     /// Whether the call asks for this machine's GPU or processor.
-    pub(super) fn is_native(&self) -> bool {
+    pub(in crate::compile) fn is_native(&self) -> bool {
         let asks =
             |option: &String| option.contains("=native") && !option.starts_with("--define-macro");
         self.canonical.iter().any(asks)

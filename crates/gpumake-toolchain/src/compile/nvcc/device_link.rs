@@ -18,7 +18,7 @@ pub(super) fn observe(
     scratch: &Path,
 ) {
     if let Some(option) = nvlink.words().find(|word| is_other_spelling(word)) {
-        observer.doubt(format!("nvlink finds libraries by {option}"));
+        observer.mark_uncacheable(format!("nvlink finds libraries by {option}"));
     }
     let after = |start| {
         nvlink
@@ -48,7 +48,7 @@ pub(super) fn observe(
     for file in files.iter().filter(|file| !file.starts_with(scratch)) {
         observer.read(file);
         if is_thin_archive(file) {
-            observer.doubt(format!("{} is a thin archive", file.display()));
+            observer.mark_uncacheable(format!("{} is a thin archive", file.display()));
         }
     }
 }

@@ -4,23 +4,23 @@ use crate::compile::{Reason, Stop};
 
 /// One line of the plan.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Line {
+pub(in crate::compile) enum Line {
     Command(Vec<String>),
     /// nvcc itself writes the depfile here.
     Dependencies,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Listing {
+pub(in crate::compile) struct Listing {
     /// nvcc's own warnings, which it prints before any stage runs.
-    pub(super) warnings: String,
+    pub(in crate::compile) warnings: String,
     /// The variables that nvcc sets for its stages, in order.
-    pub(super) variables: Vec<(String, String)>,
-    pub(super) lines: Vec<Line>,
+    pub(in crate::compile) variables: Vec<(String, String)>,
+    pub(in crate::compile) lines: Vec<Line>,
 }
 
 impl Listing {
-    pub(super) fn read(text: &str) -> Result<Self, Stop> {
+    pub(in crate::compile) fn read(text: &str) -> Result<Self, Stop> {
         let mut listing = Self::default();
         for line in text.lines() {
             let unknown = || Reason::UnknownPlan.of(line);
@@ -48,7 +48,7 @@ impl Listing {
         Ok(listing)
     }
 
-    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+    pub(in crate::compile) fn variable(&self, name: &str) -> Option<&str> {
         let set = self.variables.iter().rfind(|(set, _)| set == name);
         set.map(|(_, value)| value.as_str())
     }

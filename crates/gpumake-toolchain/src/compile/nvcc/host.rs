@@ -8,18 +8,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::journal::Outcome;
-use gpumake_engine::{
-    Action, Command, Digest, Error, Key, Observer, Output, Product, Result, search,
-};
+use gpumake_engine::{Action, Command, Digest, Error, Key, Observer, Output, Product, Result};
 
 use super::host_text::digest_code;
 use super::shared_host::SharedHost;
-use super::text::{self, Marker};
 use super::words::Words;
 use super::workspace::Workspace;
-use crate::compile::cc::{self, Arguments};
-use crate::compile::headers::Installation;
+use crate::compile::cc::{Arguments, inputs};
+use crate::compile::headers::SearchPath;
 use crate::compile::identity;
+use crate::compile::text::{self, Marker};
 
 /// A symbol, since clang reads inline assembly and would choke on, or inline, anything else.
 const PLACEHOLDER: &str = "__gpumake_fatbin";
@@ -30,7 +28,7 @@ pub(super) const LINKED_FATBIN: &str = "-DFATBINFILE=";
 /// The host compiler, as one command of the plan sets it up.
 pub(super) struct Host<'a> {
     pub(super) workspace: &'a Workspace<'a>,
-    pub(super) installation: &'a Installation,
+    pub(super) search_path: &'a SearchPath,
     pub(super) arguments: Arguments,
     pub(super) action: Action,
 }
@@ -43,7 +41,7 @@ impl Host<'_> {
         let names = (self.action.inputs.iter()).filter_map(|input| input.file_name());
         let mut code = Key::new("host code")
             .arguments(names)
-            .arguments(&self.installation.processor);
+            .arguments(&self.search_path.installation.processor);
         let mut action = self.to_assembly();
         if let Some(renaming) = self.workspace.renaming()
             && let Some(option) = renaming.namespace_option(&action.inputs[0])?
@@ -53,7 +51,7 @@ impl Host<'_> {
         }
         let mut shared = None;
         // clang names a lambda or an unnamed type by its place, which `__PRETTY_FUNCTION__` shows.
-        if !(self.arguments.records_lines() || self.installation.is_clang)
+        if !(self.arguments.records_lines() || self.search_path.installation.is_clang)
             && let Some(digest) = digest_code(&action.inputs)?
         {
             code = code.file("code without its layout", digest);
@@ -62,7 +60,7 @@ impl Host<'_> {
                 cache,
                 command,
                 &self.arguments,
-                self.installation,
+                self.search_path,
                 code.clone(),
             );
         }
@@ -123,7 +121,7 @@ impl Host<'_> {
         let (list, directory) = (self.header_list(), &action.command.directory);
         if product.output == Output::default()
             && let Ok(observations) = &product.observations
-            && let Some(headers) = cc::listed(&list, directory, self.workspace.scratch)
+            && let Some(headers) = inputs::listed(&list, directory, self.workspace.scratch)
         {
             let took = job.work_of(action.stage, &action.variant);
             shared.keep(output, headers, observations, took);
@@ -149,7 +147,18 @@ impl Host<'_> {
 
     /// Compiles a file with no device code.
     pub(super) fn compile_plain(self) -> Result<Product> {
-        self.observed(&self.action)
+        let (job, scratch) = (self.workspace.job, self.workspace.scratch);
+        let mut observer = Observer::start(job.engine().cache());
+        let command = self.action.command.clone().without("-o", 2);
+        let output = inputs::observe_compile(
+            job,
+            &mut observer,
+            self.search_path,
+            &command,
+            scratch,
+            &self.action,
+        )?;
+        Ok(Product::new(output, observer.finish()))
     }
 
     /// Assembles the host code around the fatbin. It always runs: it is quick, and the user's own
@@ -157,31 +166,30 @@ impl Host<'_> {
     pub(super) fn assemble(self) -> Result<Product> {
         let [assembly, fatbin] = [0, 1].map(|index| &self.action.inputs[index]);
         let whole = assembly.with_extension("whole.s");
-        let mut reads_files = false;
+        let mut has_fatbin = false;
         text::rewrite(assembly, &whole, |line, writer| {
             let directive = line.trim_ascii();
             if directive.starts_with(b".quad") && directive.ends_with(PLACEHOLDER.as_bytes()) {
+                has_fatbin = true;
                 // The plan would not have been read if the path needed escapes.
                 return writeln!(writer, ".incbin \"{}\"\n.balign 8, 0", fatbin.display());
             }
-            reads_files |= !directive.starts_with(b".str")
-                && search::contains(directive, ".inc")
-                && directive.ends_with(b"\"");
             text::write_line(writer, line)
         })?;
+        if !has_fatbin {
+            // fatbinary's text has a form that is new, so the call is left to nvcc.
+            return Ok(Output::failure().into());
+        }
         let mut command = (self.action.command.clone().with("-x", "assembler"))
             .replacing(&self.arguments.source, whole);
-        if self.installation.is_clang {
+        if self.search_path.installation.is_clang {
             command = command.arg("-Qunused-arguments");
         }
         let output = self.workspace.job.execute(&Action {
             command,
             ..self.action
         })?;
-        Ok(match reads_files {
-            true => Product::new(output, Err("its assembly reads other files".to_owned())),
-            false => output.into(),
-        })
+        Ok(output.into())
     }
 
     /// Runs the compiler, and notes the headers that it read.
@@ -198,7 +206,10 @@ impl Host<'_> {
         let flags = (action.command.clone())
             .without_starting(LINKED_FATBIN)
             .without_starting("-DREGISTERLINKBINARYFILE=");
-        cc::observe_listed(&mut observer, &flags, self.installation, &list, scratch);
+        match inputs::listed(&list, &flags.directory, scratch) {
+            Some(files) => self.search_path.observe(&mut observer, &[&flags], &files),
+            None => observer.mark_uncacheable("the compiler gave no readable list of its headers"),
+        }
         Ok(Product::new(output, observer.finish()))
     }
 }

@@ -14,7 +14,7 @@ use object::read::elf::{ElfFile64, SectionHeader};
 use object::{Endianness, Object, ObjectSection};
 
 use super::module_id::ModuleId;
-use super::text;
+use crate::compile::text;
 
 /// Two module ids, which are equally long.
 pub(super) struct Renaming {

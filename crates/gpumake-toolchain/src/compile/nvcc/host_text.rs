@@ -5,7 +5,7 @@ use std::path::Path;
 
 use gpumake_engine::{Digest, Hasher, search};
 
-use super::text::{self, Marker};
+use crate::compile::text::{self, Marker};
 
 /// A macro that every file defines from its module id, and so from its path. Few use it.
 const NAMESPACE: &str = "_NV_ANON_NAMESPACE";

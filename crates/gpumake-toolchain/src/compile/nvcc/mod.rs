@@ -2,10 +2,11 @@
 //!
 //! [`arguments`] → [`dryrun`] → [`plan`] → [`pipeline`] → outputs and observations.
 
-mod arguments;
+pub(super) mod arguments;
+mod completeness;
 mod cutoff;
 mod device_link;
-mod dryrun;
+pub(super) mod dryrun;
 mod host;
 mod host_ir;
 mod host_names;
@@ -14,39 +15,56 @@ mod module_id;
 mod options;
 mod pipeline;
 mod plan;
+mod prepared;
 mod preprocessed;
 mod settling;
 mod shared_host;
 mod sharing;
 mod step;
 mod stub;
-mod text;
 mod words;
 mod workspace;
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{
-    Command, Job, Key, Observer, Output, Product, copy_atomically, search, write_atomically,
-};
+use gpumake_engine::{Command, Engine, Job, Key, Observer, Output, Product, Staged, search};
 
 use arguments::Arguments;
 pub use cutoff::CUTOFF_VARIABLE;
 use cutoff::Policy;
-use dryrun::Listing;
+use options::{Making, Role};
 use pipeline::{Pipeline, Ran};
 use plan::Plan;
+use prepared::Prepared;
 use preprocessed::Preprocessed;
 use step::Kind;
+use words::Words;
 use workspace::Workspace;
 
-use super::headers::{self, Installation};
+use super::cc::inputs;
+use super::headers::SearchPath;
 use super::options_file::{self, OptionsFiles};
-use super::{Call, Reason, Stop, cc, depfile, identity, scratch, stages};
+use super::{Call, Reason, Stop, cc, depfile, identity};
+use crate::program;
 
 pub(super) fn is_cuda(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "cu")
+}
+
+/// Whether `word` is an option such as `-c` or `-ptx`, which asks for compiled code.
+pub(super) fn is_mode(word: &str) -> bool {
+    options::find(word).is_some_and(|(spec, _)| matches!(spec.role, Role::Mode(_)))
+}
+
+/// Whether `word` can make a call one that is cached, though no other word names a source.
+pub(super) fn may_compile_alone(word: &str) -> bool {
+    let role = options::find(word).map(|(spec, _)| spec.role);
+    matches!(
+        role,
+        Some(Role::OptionsFile | Role::Mode(Making::DeviceLink))
+    )
 }
 
 pub(super) struct NvccCall {
@@ -54,15 +72,22 @@ pub(super) struct NvccCall {
     command: Command,
     arguments: Arguments,
     options_files: OptionsFiles,
+    host_compiler: PathBuf,
+    /// If so, only the plan shows what the host compiler is.
+    is_host_wrapped: bool,
+    prepared: OnceCell<Prepared>,
 }
 
 impl NvccCall {
-    pub(super) fn read(typed: &Command) -> Result<Self, Stop> {
+    pub(super) fn read(engine: &Engine, typed: &Command) -> Result<Self, Stop> {
         Policy::of(typed)?;
         let mut call = Self {
             command: typed.clone(),
             arguments: Arguments::default(),
             options_files: OptionsFiles::new(&typed.directory),
+            host_compiler: PathBuf::new(),
+            is_host_wrapped: false,
+            prepared: OnceCell::new(),
         };
         call.take_variable("NVCC_PREPEND_FLAGS")?;
         let kept = call
@@ -71,6 +96,8 @@ impl NvccCall {
         call.command.args = kept.into_iter().map(Into::into).collect();
         call.take_variable("NVCC_APPEND_FLAGS")?;
         call.arguments.check()?;
+        call.host_compiler = call.find_host_compiler();
+        call.is_host_wrapped = !program::is_plain(engine, &call.host_compiler);
         Ok(call)
     }
 
@@ -91,7 +118,7 @@ impl NvccCall {
     }
 
     /// The host compiler that the call names, or that nvcc takes by default.
-    fn host_compiler(&self) -> PathBuf {
+    fn find_host_compiler(&self) -> PathBuf {
         let named = self
             .arguments
             .host_compiler
@@ -105,40 +132,19 @@ impl NvccCall {
         } else {
             named
         };
-        identity::locate(&self.command, &named).unwrap_or(named)
+        let beside_nvcc = self.command.program.with_file_name(&named);
+        let own =
+            (named.components().count() == 1 && beside_nvcc.is_file()).then_some(&beside_nvcc);
+        identity::locate(&self.command, own.unwrap_or(&named)).unwrap_or(named)
     }
 
-    /// Asks nvcc for its plan, and the host compiler for its set-up in that plan.
-    fn plan(&self, job: &Job<'_>, scratch: &Path) -> Result<(Plan, Installation), Stop> {
-        let question = self
-            .command
-            .clone()
-            .args(["--dryrun", "--keep", "--keep-dir"])
-            .arg(scratch);
-        let answer = job.execute(&stages::query(question))?;
-        let text = String::from_utf8(answer.stderr).map_err(|_| Reason::NotText.of("the plan"))?;
-        if !answer.status.success() || !answer.stdout.is_empty() {
-            return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
+    /// The plan, for which nvcc is asked once.
+    fn prepare(&self, job: &Job<'_>) -> Result<&Prepared, Stop> {
+        if let Some(prepared) = self.prepared.get() {
+            return Ok(prepared);
         }
-        let plan = Plan::new(
-            Listing::read(&text)?,
-            &self.command,
-            (
-                &self.arguments.output(),
-                self.arguments.making().extension(),
-            ),
-            scratch,
-        )?;
-        if plan.writes_depfile != self.arguments.listing.is_some() {
-            return Err(Reason::UnknownPlan.of("a depfile that the arguments do not explain"));
-        }
-        let runs_host = |step: &&step::Step| {
-            matches!(step.kind, Kind::Preprocess | Kind::Host | Kind::PlainHost)
-        };
-        let host = plan.steps.iter().find(runs_host);
-        let host = host.ok_or_else(|| Reason::UnknownPlan.of("no host compiler"))?;
-        let installation = Installation::of(job, &host.command, &pipeline::host_arguments(host)?)?;
-        Ok((plan, installation))
+        let prepared = Prepared::new(job, &self.command, &self.arguments)?;
+        Ok(self.prepared.get_or_init(|| prepared))
     }
 
     /// Notes what the plan and the preprocessor depended on.
@@ -146,36 +152,56 @@ impl NvccCall {
         &self,
         observer: &mut Observer<'_>,
         workspace: &Workspace<'_>,
-        installation: &Installation,
+        search_path: &SearchPath,
         texts: &[Preprocessed],
-    ) {
-        let plan = workspace.plan;
-        if let Some(step) = plan.of_kind(Kind::Preprocess).next() {
-            let included = texts
-                .iter()
-                .flat_map(|text| &text.files)
-                .filter(|file| file.entered);
-            let included = included.map(|file| self.command.directory.join(&file.name));
-            let files: Vec<_> = [workspace.job.subject().to_owned()]
-                .into_iter()
-                .chain(included)
-                .collect();
-            headers::observe(observer, &step.command, installation, &files);
+    ) -> Result<(), Stop> {
+        let (plan, directory) = (workspace.plan, &self.command.directory);
+        let passes = Vec::from_iter(plan.of_kind(Kind::Preprocess).map(|step| &step.command));
+        if !passes.is_empty() {
+            let included = (texts.iter().flat_map(|text| &text.files)).filter(|file| file.entered);
+            let included = included.map(|file| directory.join(&file.name));
+            let files = Vec::from_iter(
+                [workspace.job.subject().to_owned()]
+                    .into_iter()
+                    .chain(included),
+            );
+            search_path.observe(observer, &passes, &files);
         }
-        observer.include(&installation.observations);
+        for (pass, text) in passes.into_iter().zip(texts) {
+            inputs::note_volatile(observer, &text.literals);
+            if text.literals.has_time {
+                let (pass, marked) = (
+                    pass.clone().without("-o", 2),
+                    workspace.scratch.join("+marked.ii"),
+                );
+                match inputs::mark_clock(workspace.job, search_path, &pass, &marked)? {
+                    Some(literals) => inputs::note_volatile(observer, &literals),
+                    None => observer.mark_uncacheable("the code may use the time"),
+                }
+            }
+        }
+        observer.include(&search_path.installation.observations);
         self.options_files.observe(observer);
-        observer.read(&self.command.program);
+        observer.ran(&self.command);
         let home = plan.listing.variable("_HERE_").map(Path::new);
         for file in home
             .iter()
             .flat_map(|home| ["nvcc", "nvcc.profile"].map(|name| home.join(name)))
         {
-            observer.read(&self.command.directory.join(file));
+            observer.read(&directory.join(file));
         }
-        for tool in plan.steps.iter().flat_map(|step| workspace.tools(step)) {
-            observer.read(&tool);
+        let mut programs = HashSet::new();
+        for step in &plan.steps {
+            if programs.insert(&step.command.program) {
+                observer.ran(&step.command);
+            }
+            workspace
+                .tools(step)
+                .iter()
+                .for_each(|tool| observer.read(tool));
         }
         self.observe_own_path(observer, plan);
+        Ok(())
     }
 
     /// nvcc puts its own folders first on `PATH`, and users link a host compiler there to choose it.
@@ -193,23 +219,23 @@ impl NvccCall {
         }
     }
 
-    fn write_depfile(&self, texts: &[Preprocessed]) -> std::io::Result<()> {
-        let Some(path) = self.arguments.depfile() else {
-            return Ok(());
-        };
+    fn write_depfile(&self, texts: &[Preprocessed], path: &Path) -> std::io::Result<()> {
         let mut seen = HashSet::new();
         let headers = (texts.iter().flat_map(|text| &text.files))
             .filter(|file| !file.is_system || self.arguments.listing == Some(cc::Listing::All))
-            .map(|file| file.spelled.as_str());
-        let files: Vec<_> = (self.source().to_str().into_iter().chain(headers))
-            .filter(|name| seen.insert(*name))
-            .collect();
-        let text = depfile::nvcc_text(
-            &self.arguments.depfile_target(),
-            &files,
-            self.arguments.phony_targets,
+            .map(|file| file.spelled.as_slice());
+        let source = self.source().as_os_str().as_encoded_bytes();
+        let files = Vec::from_iter(
+            [source]
+                .into_iter()
+                .chain(headers)
+                .filter(|name| seen.insert(*name)),
         );
-        write_atomically(self.command.directory.join(path), text)
+        let target = self.arguments.depfile_target();
+        fs_err::write(
+            path,
+            depfile::nvcc_text(&target, &files, self.arguments.phony_targets),
+        )
     }
 
     /// Joins the steps' messages, with the status of the last.
@@ -240,15 +266,11 @@ impl NvccCall {
             joined.stderr.extend(&output.stderr);
             match observations {
                 Ok(observations) => observer.include(observations),
-                Err(reason) => observer.doubt(reason),
+                Err(reason) => observer.mark_uncacheable(reason),
             }
         }
-        if let Ok(messages) = std::str::from_utf8(&joined.stderr) {
-            let output = self.arguments.output();
-            joined.stderr = messages
-                .replace(&*plan.product.to_string_lossy(), &output.to_string_lossy())
-                .into_bytes();
-        }
+        let (made, output) = (plan.product.to_string_lossy(), self.arguments.output());
+        joined.stderr = search::replace(&joined.stderr, &made, &output.to_string_lossy());
         Ok(joined)
     }
 }
@@ -268,7 +290,7 @@ impl Call for NvccCall {
     fn key(&self, job: &Job<'_>) -> Result<Key, Stop> {
         let (command, arguments, cache) = (&self.command, &self.arguments, job.engine().cache());
         let key = identity::nvcc_facts(Key::new("nvcc call"), command, cache);
-        let key = identity::host_facts(key, &self.host_compiler(), command, cache);
+        let key = identity::host_facts(key, &self.host_compiler, command, cache);
         let mut key = self
             .options_files
             .facts(cc::source_fact(key, job)?)
@@ -278,37 +300,44 @@ impl Call for NvccCall {
         if arguments.listing.is_some() {
             key = key.setting("depfile's target", arguments.depfile_target());
         }
-        if arguments.making() == options::Making::DeviceLink {
+        if arguments.making() == Making::DeviceLink {
             key = key.setting("output", arguments.output());
         }
-        if self.is_native() {
-            let scratch = scratch(&self.command)?;
-            let (plan, installation) = self.plan(job, scratch.path())?;
-            let architectures = Vec::from_iter(plan.steps.iter().map(|step| step.variant.as_str()));
-            key = (key.setting("GPU", architectures.join(" ")))
-                .setting("nvcc's warnings", &plan.listing.warnings)
-                .setting("processor", installation.processor.join(" "));
+        if self.is_probed() {
+            key = self.prepare(job)?.facts(key, cache);
         }
         Ok(key)
     }
 
-    fn is_native(&self) -> bool {
-        self.arguments.is_native()
+    fn is_probed(&self) -> bool {
+        self.arguments.is_native() || self.is_host_wrapped
     }
 
     fn build(&self, job: &Job<'_>) -> Result<Product, Stop> {
-        let mut observer = Observer::start(job.engine().cache());
-        let scratch = scratch(&self.command)?;
-        let (plan, installation) = self.plan(job, scratch.path())?;
-        let workspace = Workspace::new(job, &plan, scratch.path(), &self.arguments)?;
-        let ran = Pipeline::new(&workspace, &installation)?.run()?;
-
-        if let Some(texts) = &ran.texts {
-            self.write_depfile(texts)?;
-            // Before the steps' own observations: a file is searched only when it is first noted.
-            self.observe(&mut observer, &workspace, &installation, texts);
+        let prepared = self.prepare(job)?;
+        let (plan, scratch) = (&prepared.plan, prepared.scratch.path());
+        let mut observer = Observer::since(job.engine().cache(), prepared.started);
+        if prepared.has_wrapper() && !self.is_probed() {
+            observer.mark_uncacheable("nvcc's profile leads to a wrapper of the host compiler");
         }
-        let output = self.report(&plan, &ran, &mut observer)?;
+        let search_path = SearchPath::new(
+            prepared.installation.clone(),
+            &self.command.directory,
+            job.subject(),
+        );
+        let workspace = Workspace::new(job, plan, scratch, &self.arguments)?;
+        let ran = Pipeline::new(&workspace, &search_path)?.run()?;
+        prepared.confirm_wrappers(job.engine())?;
+
+        let depfile = self.arguments.listing.map(|_| scratch.join("+user.d"));
+        if let Some(texts) = &ran.texts {
+            depfile
+                .iter()
+                .try_for_each(|path| self.write_depfile(texts, path))?;
+            // Before the steps' own observations: a file is searched only when it is first noted.
+            self.observe(&mut observer, &workspace, &search_path, texts)?;
+        }
+        let output = self.report(plan, &ran, &mut observer)?;
         if output.status.success() {
             if plan.of_kind(Kind::Assemble).next().is_some()
                 && let Some(section) = host_ir::find(&plan.product)?
@@ -318,13 +347,24 @@ impl Call for NvccCall {
             if let Some(renaming) = workspace.renaming() {
                 renaming.rename_symbols(&plan.product)?;
             }
-            copy_atomically(
-                &plan.product,
-                self.command.directory.join(self.arguments.output()),
-            )?;
+            for pass in plan.of_kind(Kind::Preprocess) {
+                inputs::observe_quoted(
+                    &mut observer,
+                    &pass.outputs[0],
+                    &self.command.directory,
+                    &output,
+                )?;
+            }
+        } else if plan.product.exists() {
+            fs_err::remove_file(&plan.product)?;
         }
+        let staged = Staged {
+            scratch: prepared.scratch.clone(),
+            files: [plan.product.clone()].into_iter().chain(depfile).collect(),
+        };
         Ok(Product {
             is_tied_to_outputs: workspace.has_own_id(),
+            staged: Some(staged),
             ..Product::new(output, observer.finish())
         })
     }

@@ -9,7 +9,7 @@ use std::path::Path;
 use gpumake_engine::search;
 use serde::{Deserialize, Serialize};
 
-use super::text;
+use crate::compile::text;
 
 const HASH_LENGTH: usize = 8;
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use gpumake_engine::{Action, Flow, Graph, NodeId, Observer, Output, Product, Result};
+use gpumake_engine::{Action, Flow, Graph, Hasher, NodeId, Observer, Output, Product, Result};
 
 use super::cutoff::{FrontEnd, Pass, Policy};
 use super::device_link;
@@ -18,7 +18,7 @@ use super::stub::Stub;
 use super::words::Words;
 use super::workspace::Workspace;
 use crate::compile::cc::Arguments;
-use crate::compile::headers::Installation;
+use crate::compile::headers::SearchPath;
 use crate::compile::{Stop, words};
 
 /// What a step leaves behind.
@@ -40,7 +40,7 @@ pub(super) struct Ran {
 
 pub(super) struct Pipeline<'a> {
     workspace: &'a Workspace<'a>,
-    installation: &'a Installation,
+    search_path: &'a SearchPath,
     /// The arguments of the host compile, if there is one.
     host_arguments: Option<Arguments>,
     slots: Vec<Slot>,
@@ -49,7 +49,7 @@ pub(super) struct Pipeline<'a> {
 impl<'a> Pipeline<'a> {
     pub(super) fn new(
         workspace: &'a Workspace<'a>,
-        installation: &'a Installation,
+        search_path: &'a SearchPath,
     ) -> Result<Self, Stop> {
         let steps = &workspace.plan.steps;
         let host = steps
@@ -57,7 +57,7 @@ impl<'a> Pipeline<'a> {
             .find(|step| matches!(step.kind, Kind::Host | Kind::PlainHost));
         Ok(Self {
             workspace,
-            installation,
+            search_path,
             host_arguments: host.map(host_arguments).transpose()?,
             slots: steps.iter().map(|_| Slot::default()).collect(),
         })
@@ -68,21 +68,21 @@ impl<'a> Pipeline<'a> {
         // nvcc would not reach what comes after a failure, but it would finish all before it.
         let first_failure = AtomicUsize::new(usize::MAX);
         let threads = NonZeroUsize::new(steps.len()).unwrap_or(NonZeroUsize::MIN);
-        self.graph().run(threads, |NodeId(index), followed_by| {
-            if index > first_failure.load(Ordering::SeqCst) {
-                return Flow::Prune;
+        let (graph, order) = self.graph();
+        graph.run(threads, |NodeId(node), followed_by| {
+            let index = order[node];
+            if index < first_failure.load(Ordering::SeqCst) {
+                let product = self.slots[index]
+                    .product
+                    .get_or_init(|| self.step(index, followed_by));
+                if !product
+                    .as_ref()
+                    .is_ok_and(|product| product.output.status.success())
+                {
+                    first_failure.fetch_min(index, Ordering::SeqCst);
+                }
             }
-            let product = self.slots[index]
-                .product
-                .get_or_init(|| self.step(index, followed_by));
-            if product
-                .as_ref()
-                .is_ok_and(|product| product.output.status.success())
-            {
-                return Flow::Continue;
-            }
-            first_failure.fetch_min(index, Ordering::SeqCst);
-            Flow::Prune
+            Flow::Continue
         });
 
         let reached = first_failure.into_inner().saturating_add(1);
@@ -103,22 +103,42 @@ impl<'a> Pipeline<'a> {
         })
     }
 
-    fn graph(&self) -> Graph {
+    /// The graph, and the step of each node. The runs of the preprocessor are its first nodes, since
+    /// a step can wait for one that nvcc would run later.
+    fn graph(&self) -> (Graph, Vec<usize>) {
         let (plan, job) = (self.workspace.plan, self.workspace.job);
+        let mut order = Vec::from_iter(0..plan.steps.len());
+        order.sort_by_key(|index| plan.steps[*index].kind != Kind::Preprocess);
+        let node_of = |index| order.iter().position(|other| *other == index).map(NodeId);
         let mut graph = Graph::default();
-        for (index, step) in plan.steps.iter().enumerate() {
+        for &index in &order {
+            let step = &plan.steps[index];
             let stage = step.kind.stage();
             let cost = job
                 .recorded_cost(stage, &step.variant)
                 .unwrap_or(stage.guess);
-            graph.add(cost.duration, plan.before(index).map(NodeId));
+            graph.add(cost.duration, plan.before(index).filter_map(node_of));
         }
-        graph
+        (graph, order)
+    }
+
+    /// Tells the module id's policy the code of all passes, for which the step that makes it waits.
+    fn note_code(&self) {
+        let mut hasher = Hasher::default();
+        for text in self.slots.iter().filter_map(|slot| slot.text.get()) {
+            hasher.add(text.code.as_bytes());
+        }
+        if let Some(linked) = &self.workspace.sharing.linked_as {
+            linked.code.get_or_init(|| hasher.finish());
+        }
     }
 
     fn step(&self, index: usize, followed_by: Duration) -> Result<Product> {
         let (workspace, job) = (self.workspace, self.workspace.job);
         let step = &workspace.plan.steps[index];
+        if step.command.has(MAKES_MODULE_ID) {
+            self.note_code();
+        }
         let tool = || workspace.tool_action(step, followed_by);
         let host = || self.host(index, followed_by);
         let prepared = (workspace.plan.preparation(index)).map(|before| &self.slots[before]);
@@ -204,7 +224,7 @@ impl<'a> Pipeline<'a> {
         let workspace = self.workspace;
         Host {
             workspace,
-            installation: self.installation,
+            search_path: self.search_path,
             arguments: self.host_arguments.clone().unwrap_or_default(),
             action: workspace.action(&workspace.plan.steps[index], followed_by),
         }
@@ -278,15 +298,20 @@ impl<'a> Pipeline<'a> {
                 ..action.clone()
             },
             || {
-                let mut observer = Observer::start(job.engine().cache());
+                // Its inputs are known beforehand, so they are observed on both sides of the run.
+                let cache = job.engine().cache();
+                let mut observer = Observer::start(cache);
+                let (host, scratch) = (&self.search_path.installation, self.workspace.scratch);
+                device_link::observe(&mut observer, &action.command, host, scratch);
                 let output = job.execute(action)?;
-                device_link::observe(
-                    &mut observer,
-                    &action.command,
-                    self.installation,
-                    self.workspace.scratch,
-                );
-                Ok(Product::new(output, observer.finish()))
+                let observations =
+                    observer
+                        .finish()
+                        .and_then(|mut before| match before.renew(cache) {
+                            Some(_) => Ok(before),
+                            None => Err("an input changed during the device link".to_owned()),
+                        });
+                Ok(Product::new(output, observations))
             },
         )
     }

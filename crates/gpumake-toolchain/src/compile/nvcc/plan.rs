@@ -20,11 +20,20 @@ use crate::compile::{Reason, Stop, identity};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Views {
     None,
-    /// Stop after the front end: CUDA 12.6 on.
+    /// Stop after the front end.
     FrontEnd,
-    /// Give unoptimised IR too: CUDA 13 on.
+    /// Give unoptimised IR too.
     Both,
 }
+
+/// The CUDA releases on which the tests run the cut-off. What its fingerprints are blind to is known
+/// only by experiment, so on any other release the optimiser runs.
+const TESTED_RELEASES: [((u32, u32), Views); 4] = [
+    ((12, 6), Views::FrontEnd),
+    ((13, 0), Views::Both),
+    ((13, 4), Views::Both),
+    ((13, 5), Views::Both),
+];
 
 #[derive(Debug)]
 pub(super) struct Plan {
@@ -40,12 +49,13 @@ pub(super) struct Plan {
 
 impl Plan {
     /// The plan of `call`, which makes `output`, a file of the kind `extension`, and was
-    /// told to keep its files in `scratch`.
+    /// told to keep its files in `scratch`. `unwrap` gives the command to run for each of nvcc's.
     pub(super) fn new(
         listing: Listing,
         call: &Command,
         (output, extension): (&Path, &str),
         scratch: &Path,
+        mut unwrap: impl FnMut(Command) -> Result<Command, Stop>,
     ) -> Result<Self, Stop> {
         let mut plan = Self {
             steps: Vec::new(),
@@ -58,7 +68,7 @@ impl Plan {
         };
         for line in &plan.listing.lines {
             if let Line::Command(words) = line {
-                let command = plan.redirect(plan.command(words, call)?, output);
+                let command = plan.redirect(unwrap(plan.command(words, call)?)?, output);
                 plan.steps.push(Step::read(command, scratch)?);
             }
         }
@@ -237,7 +247,13 @@ impl Plan {
         let step = &self.steps[index];
         let stub = self.stub.as_ref().filter(|_| step.kind == Kind::Host);
         let files = step.inputs.iter().chain(stub.map(|stub| &stub.written));
-        (files.filter_map(|file| self.writer(file))).chain(self.preparation(index))
+        // A module id can depend on the text of every pass.
+        let makes_id = step.command.has(MAKES_MODULE_ID);
+        let texts = (0..self.steps.len())
+            .filter(move |other| makes_id && self.steps[*other].kind == Kind::Preprocess);
+        (files.filter_map(|file| self.writer(file)))
+            .chain(self.preparation(index))
+            .chain(texts)
     }
 
     /// The step that prepares the cicc or host compile at `index`, which comes just before it.
@@ -283,9 +299,9 @@ fn views(steps: &[Step]) -> Views {
             .iter()
             .find_map(|step| step.command.value(name)?.parse::<u32>().ok())
     };
-    match part("-D__CUDACC_VER_MAJOR__").zip(part("-D__CUDACC_VER_MINOR__")) {
-        Some(version) if version >= (13, 0) => Views::Both,
-        Some(version) if version >= (12, 6) => Views::FrontEnd,
-        _ => Views::None,
-    }
+    let release = part("-D__CUDACC_VER_MAJOR__").zip(part("-D__CUDACC_VER_MINOR__"));
+    let tested = TESTED_RELEASES
+        .iter()
+        .find(|(tested, _)| Some(*tested) == release);
+    tested.map_or(Views::None, |(_, views)| *views)
 }

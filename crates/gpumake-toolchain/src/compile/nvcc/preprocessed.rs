@@ -6,22 +6,15 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Digest, Hasher, search};
 
-use super::text::{self, Marker};
-
-/// The attributes that take a number and are not in the C view of the device code.
-const UNSEEN_NUMBERS: [&str; 4] = [
-    "((maxnreg",
-    "((local_maxnreg",
-    "((cluster_dims",
-    "((block_size(",
-];
+use crate::compile::literals::Literals;
+use crate::compile::text::{self, Marker};
 
 /// A file that line markers name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Named {
-    pub(super) name: String,
+    pub(super) name: PathBuf,
     /// As the marker has it, escapes and all, which is how nvcc lists it.
-    pub(super) spelled: String,
+    pub(super) spelled: Vec<u8>,
     pub(super) is_system: bool,
     /// Whether it was included, rather than named by `#line`.
     pub(super) entered: bool,
@@ -44,7 +37,7 @@ pub(super) enum Asker {
     Nobody,
     /// Only a system header, which may do so for its caller. Those of Thrust do.
     System,
-    /// The user's own code, or an attribute that could hide a system header's answer.
+    /// The user's own code.
     User,
 }
 
@@ -72,6 +65,9 @@ pub(super) struct Preprocessed {
     /// The files whose first line appears, in order, which is what nvcc lists in a depfile.
     pub(super) files: Vec<Named>,
     pub(super) flat: Option<Flat>,
+    /// The digest of its lines of code, wherever they stand.
+    pub(super) code: Digest,
+    pub(super) literals: Literals,
 }
 
 impl Preprocessed {
@@ -81,20 +77,22 @@ impl Preprocessed {
         let flat_path = path.with_extension("flat");
         if flatten {
             text::rewrite(path, &flat_path, |line, flat| {
-                match reader.take_marker(line) {
+                match reader.take_line(line) {
                     true => Ok(()),
                     false => reader.take_code(line.trim_ascii(), flat),
                 }
             })?;
         } else {
             text::for_each_line(path, |line| {
-                reader.take_marker(line);
+                reader.take_line(line);
                 Ok(())
             })?;
         }
         let asker = reader.asker();
         Ok(Self {
             files: reader.files,
+            code: reader.code.finish(),
+            literals: reader.literals,
             flat: flatten.then(|| Flat {
                 path: flat_path,
                 likeness: reader.likeness.finish(),
@@ -116,12 +114,13 @@ struct Reader {
     likeness: Hasher,
     user_asks: bool,
     system_asks: bool,
-    has_unseen_number: bool,
+    code: Hasher,
+    literals: Literals,
 }
 
 impl Reader {
     fn asker(&self) -> Asker {
-        if self.user_asks || (self.system_asks && self.has_unseen_number) {
+        if self.user_asks {
             Asker::User
         } else if self.system_asks {
             Asker::System
@@ -130,8 +129,13 @@ impl Reader {
         }
     }
 
-    fn take_marker(&mut self, line: &[u8]) -> bool {
+    /// Notes a line, and says whether it is a line marker.
+    fn take_line(&mut self, line: &[u8]) -> bool {
+        self.literals.take(line);
         let Some(marker) = Marker::read(line) else {
+            if !line.trim_ascii().is_empty() {
+                self.code.add(line.trim_ascii());
+            }
             return false;
         };
         if let Some(name) = marker.name {
@@ -146,7 +150,7 @@ impl Reader {
         {
             let named = Named {
                 name,
-                spelled: String::from_utf8_lossy(marker.name.unwrap_or_default()).into_owned(),
+                spelled: marker.name.unwrap_or_default().to_vec(),
                 is_system: marker.is_system(),
                 entered: marker.enters(),
             };
@@ -169,8 +173,6 @@ impl Reader {
             Place::SystemHeader => self.system_asks |= text::asks_for_its_place(code),
             _ => self.user_asks |= text::asks_for_its_place(code),
         }
-        self.has_unseen_number |= search::contains(code, "__attribute__")
-            && (UNSEEN_NUMBERS.iter()).any(|name| search::contains(code, name));
         if !(code.contains(&b'"') && (code.contains(&b'/') || search::contains(code, ".c"))) {
             self.likeness.add(code);
         }

@@ -8,7 +8,7 @@ use super::words::Words;
 use super::workspace::Workspace;
 
 /// Runs an action that may make the module id, and leaves it with its family's.
-pub(super) fn run(workspace: &Workspace<'_>, mut action: Action) -> Result<Output> {
+pub(super) fn run(workspace: &Workspace<'_>, action: Action) -> Result<Output> {
     let (job, sharing) = (workspace.job, &workspace.sharing);
     let Some(id_file) = action
         .command
@@ -17,9 +17,6 @@ pub(super) fn run(workspace: &Workspace<'_>, mut action: Action) -> Result<Outpu
     else {
         return job.run(&action);
     };
-    if let Some(linked) = &sharing.linked_as {
-        action.context = linked.facts(action.context);
-    }
     let product = job.run_with(&action, || {
         let output = job.execute(&action)?;
         if !output.status.success() {

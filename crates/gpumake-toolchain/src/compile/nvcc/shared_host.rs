@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::host::LINKED_FATBIN;
 use crate::compile::cc::Arguments;
-use crate::compile::headers::{self, Installation};
+use crate::compile::headers::SearchPath;
 use crate::compile::identity;
 
 const FOLDER_OPTIONS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
@@ -35,7 +35,7 @@ pub(super) struct Assembly {
 pub(super) struct SharedHost<'a> {
     cache: &'a Cache,
     command: &'a Command,
-    installation: &'a Installation,
+    search_path: &'a SearchPath,
     key: Key,
     /// Each option that names a folder, and its value.
     places: Vec<(&'static str, &'a str)>,
@@ -47,7 +47,7 @@ impl<'a> SharedHost<'a> {
         cache: &'a Cache,
         command: &'a Command,
         arguments: &'a Arguments,
-        installation: &'a Installation,
+        search_path: &'a SearchPath,
         code: Key,
     ) -> Option<Self> {
         let (mut places, mut others) = (Vec::new(), Vec::new());
@@ -72,7 +72,7 @@ impl<'a> SharedHost<'a> {
         Some(Self {
             cache,
             command,
-            installation,
+            search_path,
             key: key.setting("checkout", "any").arguments(others),
             places,
         })
@@ -83,13 +83,8 @@ impl<'a> SharedHost<'a> {
         self.cache
             .find(&self.key, Reach::Shared, |assembly: Assembly| {
                 let mut observer = Observer::start(self.cache);
-                headers::observe(
-                    &mut observer,
-                    self.command,
-                    self.installation,
-                    &assembly.headers,
-                );
-                observer.include(&self.installation.observations);
+                self.search_path
+                    .observe(&mut observer, &[self.command], &assembly.headers);
                 let observations = observer.finish().ok()?;
                 (self.search(&observations) == assembly.search).then_some((assembly, observations))
             })
@@ -131,6 +126,7 @@ impl<'a> SharedHost<'a> {
         }
         let leads = |folder: &Path| found.iter().any(|path| path.starts_with(folder));
         for folder in self
+            .search_path
             .installation
             .include_folders
             .iter()

@@ -9,11 +9,13 @@
 //!
 //! Names with the id must not meet in a link. Device code that is not relocatable is never linked,
 //! so its family spans paths, and each object's host code [gets its own id
-//! back](super::host_names). An id with a process id belongs to one output and its arguments.
+//! back](super::host_names). An id with a process id belongs to one output, its arguments
+//! and its code, so that two generations of an object can be linked together.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
-use gpumake_engine::{Cache, Key, Reach};
+use gpumake_engine::{Cache, Digest, Key, Reach};
 
 use super::module_id::ModuleId;
 
@@ -23,12 +25,15 @@ pub(super) struct Linked {
     pub(super) output: PathBuf,
     /// They tell apart the variants that are built under one name and then moved.
     pub(super) arguments: String,
+    /// The digest of all passes' preprocessed source without its layout, once they have it.
+    pub(super) code: OnceLock<Digest>,
 }
 
 impl Linked {
     pub(super) fn facts(&self, key: Key) -> Key {
-        key.setting("object", &self.output)
-            .setting("object's arguments", &self.arguments)
+        let key =
+            (key.setting("object", &self.output)).setting("object's arguments", &self.arguments);
+        (self.code.get().into_iter()).fold(key, |key, code| key.file("object's code", *code))
     }
 }
 
@@ -85,7 +90,11 @@ mod tests {
         };
         let [any, path] = [true, false].map(|across_paths| {
             let (output, arguments) = ("k.o".into(), "-c k.cu".into());
-            let linked_as = Some(Linked { output, arguments });
+            let linked_as = Some(Linked {
+                output,
+                arguments,
+                code: OnceLock::new(),
+            });
             Sharing {
                 across_paths,
                 linked_as,

@@ -1,6 +1,9 @@
 //! What all the steps of one nvcc call share.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use gpumake_engine::remote::Portable;
@@ -12,10 +15,13 @@ use super::module_id::ModuleId;
 use super::options::Making;
 use super::plan::Plan;
 use super::sharing::{Linked, Sharing};
-use super::step::{FOR_DEVICE_LINK, Kind, MAKES_IR, MODULE_ID, SOURCE_PATH, STUB, Step};
+use super::step::{
+    FOR_DEVICE_LINK, Kind, MAKES_IR, MAKES_MODULE_ID, MODULE_ID, SOURCE_PATH, STUB, Step,
+};
 use super::words::Words;
-use super::{Arguments, text};
+use super::{Arguments, completeness};
 use crate::compile::identity;
+use crate::compile::text;
 
 const LIBDEVICE_VARIABLE: &str = "NVVMIR_LIBRARY_DIR";
 
@@ -51,6 +57,7 @@ impl<'a> Workspace<'a> {
             linked_as: (is_object || is_relocatable).then(|| Linked {
                 output: plan.steps[0].command.directory.join(arguments.output()),
                 arguments: arguments.canonical.join(" "),
+                code: OnceLock::new(),
             }),
         };
         Ok(Self {
@@ -101,13 +108,20 @@ impl<'a> Workspace<'a> {
     /// machine with the same toolkit elsewhere has the same keys.
     pub(super) fn tool_action(&self, step: &Step, followed_by: Duration) -> Result<Action> {
         let (command, tools) = (&step.command, self.tools(step));
-        let mut context =
-            identity::script_facts(Key::new("device tool"), &command.program, command);
-        for tool in &tools {
-            let name = tool.file_name().unwrap_or_default();
-            context = context.file(name, self.job.engine().cache().digest(tool)?);
+        let cache = self.job.engine().cache();
+        let mut context = Key::new("device tool");
+        let loaded = cache.loaded_by(command)?;
+        let mut files = Vec::from_iter(tools.iter().map(PathBuf::as_path).chain(loaded.files()));
+        files.sort_by_key(|file| file.file_name());
+        for file in files {
+            context = context.file(file.file_name().unwrap_or_default(), cache.digest(file)?);
         }
         context = identity::tool_facts(context, command);
+        if let Some(linked) = &self.sharing.linked_as
+            && command.has(MAKES_MODULE_ID)
+        {
+            context = linked.facts(context);
+        }
         if self.records_lines {
             context = context.setting("working folder", &command.directory);
         }
@@ -127,6 +141,7 @@ impl<'a> Workspace<'a> {
                     .path(STUB)
                     .filter(|stub| stub.starts_with(self.scratch)),
             ),
+            is_whole: Some(completeness::is_whole),
             portable: travels.then(|| Portable {
                 tools,
                 folder_variables: Vec::from_iter(folder_variables),
@@ -174,7 +189,7 @@ fn with_source_stamps(context: Key, ptx: &Path) -> Result<Key> {
         if line.trim_ascii_start().starts_with(b".file")
             && let Some(name) = line.split(|byte| *byte == b'"').nth(1)
         {
-            let source = std::fs::metadata(&*String::from_utf8_lossy(&text::unescape(name)));
+            let source = std::fs::metadata(OsStr::from_bytes(&text::unescape(name)));
             let stamp = source
                 .ok()
                 .map(|source| (source.len(), source.modified().ok()));

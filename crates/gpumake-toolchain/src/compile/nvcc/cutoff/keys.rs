@@ -4,7 +4,7 @@ use gpumake_engine::{Key, Result};
 
 use super::{Pass, views};
 use crate::compile::nvcc::module_id::ModuleId;
-use crate::compile::nvcc::preprocessed::{Asker, Flat};
+use crate::compile::nvcc::preprocessed::Flat;
 use crate::compile::nvcc::step::{
     DEVICE_C, GENERATED_C, MAKES_MODULE_ID, MODULE_ID, SOURCE_PATH, STUB,
 };
@@ -25,10 +25,10 @@ impl Pass<'_> {
     /// Finds the results with the C view that the front end has just written.
     pub(super) fn view_key(&self, id: &ModuleId) -> Result<Key> {
         let view = views::digest_c(&self.path(DEVICE_C), id, self.keeps_lines())?;
-        let layout = match self.asker() {
-            _ if self.keeps_lines() => "kept",
-            Asker::System => "dropped, though a header asks",
-            _ => "dropped",
+        let layout = if self.keeps_lines() {
+            "kept"
+        } else {
+            "dropped"
         };
         Ok(self
             .flags_key("optimised")

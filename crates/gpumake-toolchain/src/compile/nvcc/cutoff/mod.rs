@@ -23,10 +23,10 @@ use super::module_id::ModuleId;
 use super::plan::Views;
 use super::preprocessed::{Asker, Flat};
 use super::step::{DEVICE_C, MAKES_IR, MAKES_MODULE_ID, MODULE_ID, STUB};
-use super::text;
 use super::words::Words;
 use super::workspace::Workspace;
 use crate::compile::stages;
+use crate::compile::text;
 
 /// The views cost about three runs of the front end, and one of those about twice the
 /// preprocessor. They pay where the optimiser takes longer than that.
@@ -176,7 +176,7 @@ impl Pass<'_> {
         let current = |earlier: Optimised| {
             let fits = earlier.id.as_ref().is_none_or(|held| held == id)
                 && if earlier.text == text {
-                    earlier.messages == count
+                    earlier.messages == count && self.needs_no_position()
                 } else {
                     comparisons.next().is_some() && self.has_same_ir(earlier.text, count)
                 };
@@ -207,8 +207,23 @@ impl Pass<'_> {
         })
     }
 
+    /// Whether lines can move without changing a constant that the C view omits.
+    fn needs_no_position(&self) -> bool {
+        let compiles = || self.run_on_pinned(self.kept_text(), "pinned", Views::FrontEnd);
+        self.asker() != Asker::System
+            || self.keeps_lines()
+            || compiles().is_ok_and(|(run, _)| run.status.success())
+    }
+
     /// The digest of a text's IR, and how many messages came with it.
     fn ir_view(&self, text: &Path, name: &str) -> Result<Option<(Digest, usize)>> {
+        let (run, ir) = self.run_on_pinned(text, name, Views::Both)?;
+        let view = run.status.success().then(|| Digest::of_file(ir));
+        Ok(view.transpose()?.map(|ir| (ir, messages::count(&run))))
+    }
+
+    /// Runs cicc for `view` of a text without its layout, and gives the path of the IR, if any.
+    fn run_on_pinned(&self, text: &Path, name: &str, view: Views) -> Result<(Output, PathBuf)> {
         let [input, id, ir] =
             ["ii", "module_id", "ltoir"].map(|kind| self.own_file(&format!("{name}.{kind}")));
         if self.keeps_lines() {
@@ -219,18 +234,21 @@ impl Pass<'_> {
         ModuleId::neutral().write(&id)?;
         let action = Action {
             stage: stages::FINGERPRINT,
-            command: views::unoptimised_ir(&self.cicc.command, self.input(), [&input, &id, &ir]),
+            command: views::on_pinned_text(
+                &self.cicc.command,
+                self.input(),
+                [&input, &id, &ir],
+                view,
+            ),
             inputs: vec![input, id],
-            outputs: vec![ir.clone()],
+            outputs: Vec::from_iter((view == Views::Both).then(|| ir.clone())),
             scrubbed: Vec::new(),
             portable: None,
             // The C views are equal, so the optimiser and ptxas will hardly run.
             followed_by: Duration::ZERO,
             ..self.cicc.clone()
         };
-        let run = self.workspace.job.run(&action)?;
-        let view = run.status.success().then(|| Digest::of_file(ir));
-        Ok(view.transpose()?.map(|ir| (ir, messages::count(&run))))
+        Ok((self.workspace.job.run(&action)?, ir))
     }
 
     /// Puts an earlier result in place, and says whether it is still in the cache.
@@ -288,17 +306,14 @@ impl Pass<'_> {
         self.remember(id, pays && is_reusable)
     }
 
-    /// Whether the code holds the module id, and whether it may hold a position that neither view
-    /// shows.
+    /// Whether the code holds the module id, and whether it holds a name made from a position.
     fn inspect_code(&self, id: &ModuleId) -> Result<(bool, bool)> {
         let is_text = !MAKES_IR.iter().any(|option| self.cicc.command.has(option));
-        let hides_answers = self.asker() == Asker::System && !self.keeps_lines();
         let (mut holds_id, mut holds_positions) = (false, false);
         // IR is compressed, but it has no name that the C view lacks.
         text::for_each_line(&self.path(if is_text { "-o" } else { DEVICE_C }), |line| {
             holds_id |= search::contains(line, id.as_str());
             holds_positions |= is_text && search::contains(line, views::POSITIONAL_NAME);
-            holds_positions |= hides_answers && views::has_unseen_number(line);
             Ok(())
         })?;
         Ok((holds_id, holds_positions))

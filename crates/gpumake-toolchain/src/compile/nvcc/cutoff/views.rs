@@ -6,6 +6,9 @@
 //! | IR | unoptimised LTO IR of the text without its layout | `__builtin_LINE()` and its kin |
 //!
 //! Neither is enough alone. Where both are equal, the optimiser gives equal results.
+//!
+//! A position could still reach an attribute, unseen by both. So in the text without its layout,
+//! `__builtin_LINE()` and its kin are no constants, and a text that needs one has no IR view.
 
 use std::collections::HashMap;
 use std::io;
@@ -14,12 +17,13 @@ use std::path::Path;
 use gpumake_engine::{Command, Digest, Hasher, search};
 
 use crate::compile::nvcc::module_id::ModuleId;
+use crate::compile::nvcc::plan::Views;
 use crate::compile::nvcc::preprocessed::Place;
 use crate::compile::nvcc::step::{
     DEVICE_C, GENERATED_C, MAKES_MODULE_ID, MODULE_ID, SOURCE_PATH, STUB,
 };
-use crate::compile::nvcc::text::{self, Marker};
 use crate::compile::nvcc::words::Words;
+use crate::compile::text::{self, Marker};
 use crate::identifier::is_word;
 
 /// Starts of the names that the front end numbers: locals and the members of a parameter pack by
@@ -27,8 +31,16 @@ use crate::identifier::is_word;
 const NUMBERED_NAMES: [&str; 3] = [POSITIONAL_NAME, "__T", "__"];
 pub(super) const POSITIONAL_NAME: &str = "__cuda_local_var_";
 
-/// The directives of PTX that start a line and take a number which is fixed or in the C view.
-const SEEN_NUMBERS: [&str; 4] = [".version", ".address_size", ".maxntid", ".minnctapersm"];
+/// The calls that give a source position, each with an expression of its type that is no constant.
+const POSITIONS: [(&str, &str); 4] = [
+    ("__builtin_LINE()", "(+*(volatile unsigned*)8)"),
+    ("__builtin_COLUMN()", "(+*(volatile unsigned*)8)"),
+    ("__builtin_FILE()", "(+*(const char* volatile*)8)"),
+    (
+        "__builtin_source_location()",
+        "(+*(const void* volatile*)8)",
+    ),
+];
 
 /// cicc as `--fdevice-syntax-only` runs it. It writes the stub and the C view just as the full run
 /// does, and the first of its [messages](super::messages).
@@ -36,27 +48,31 @@ pub(super) fn front_end(cicc: &Command, discarded: &Path) -> Command {
     device_code_to(cicc, discarded).arg("--device-syntax-only")
 }
 
-/// cicc as `-ltoir -Ofc=max` runs it, on `text` in place of `original`, with every name that
-/// could differ between two builds made the same.
-pub(super) fn unoptimised_ir(
+/// cicc on `text` in place of `original`, with every name that could differ between two builds made
+/// the same. It gives `view`: unoptimised IR as under `-ltoir -Ofc=max`, or only its exit status.
+pub(super) fn on_pinned_text(
     cicc: &Command,
     original: &Path,
     [text, id, ir]: [&Path; 3],
+    view: Views,
 ) -> Command {
     let command = [GENERATED_C, STUB, DEVICE_C]
         .into_iter()
         .fold(device_code_to(cicc, ir), |command, option| {
             command.without(option, 2)
         });
-    (command
+    let command = (command
         .without(MAKES_MODULE_ID, 1)
         .without_starting("--Ofast-compile"))
     .replacing(original, text)
     .with(MODULE_ID, id)
     .with("--orig_src_file_name", "x.cu")
     .with(SOURCE_PATH, "/x.cu")
-    .with("--include_file_name", "x.fatbin.c")
-    .args(["--Ofast-compile=max", "-lto"])
+    .with("--include_file_name", "x.fatbin.c");
+    match view {
+        Views::Both => command.args(["--Ofast-compile=max", "-lto"]),
+        _ => command.arg("--device-syntax-only"),
+    }
 }
 
 fn device_code_to(cicc: &Command, path: &Path) -> Command {
@@ -66,30 +82,36 @@ fn device_code_to(cicc: &Command, path: &Path) -> Command {
         .with("-o", path)
 }
 
-/// Puts every line of flat text on line 1, where no position can differ.
+/// Puts every line of flat text on line 1, where no position can differ, and takes away the means
+/// to ask for one.
 pub(super) fn pin_lines(flat: &Path, to: &Path) -> io::Result<()> {
     let mut marker = Place::Source.marker().to_vec();
     text::rewrite(flat, to, |line, writer| {
         // Even before another marker: the compiler takes the first name for the source's.
         text::write_line(writer, &marker)?;
-        if Marker::read(line).is_none() {
-            return text::write_line(writer, line);
+        if Marker::read(line).is_some() {
+            line.clone_into(&mut marker);
+            Ok(())
+        } else if text::asks_for_its_place(line) {
+            text::write_line(writer, &without_positions(line))
+        } else {
+            text::write_line(writer, line)
         }
-        line.clone_into(&mut marker);
-        Ok(())
     })
 }
 
-/// Whether a line of PTX has a number that the C view lacks, however the source spelled it.
-pub(super) fn has_unseen_number(line: &[u8]) -> bool {
-    let mut words = line.split(u8::is_ascii_whitespace);
-    let is_unseen = |word: &[u8]| {
-        word.starts_with(b".") && SEEN_NUMBERS.iter().all(|seen| seen.as_bytes() != word)
-    };
-    let is_number = |word: &[u8]| word.first().is_some_and(u8::is_ascii_digit);
-    (words.next().is_some_and(is_unseen) && words.next().is_some_and(is_number))
-        // The prototype of an indirect call has this one at its end.
-        || search::contains(line, ".abi_preserve")
+/// A call that is spelled in any other way is left to fail, under a name that nothing declares.
+fn without_positions(line: &[u8]) -> Vec<u8> {
+    POSITIONS
+        .iter()
+        .fold(line.to_vec(), |line, (call, variable)| {
+            let name = call.trim_end_matches("()");
+            search::replace(
+                &search::replace(&line, call, variable),
+                name,
+                "__gpumake_position",
+            )
+        })
 }
 
 /// The digest of the C view, without the module id and the numbers in generated names.

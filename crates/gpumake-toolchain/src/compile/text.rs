@@ -1,7 +1,9 @@
 //! Reads preprocessed and generated text a line at a time, since it can be tens of megabytes.
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
-use std::path::Path;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 
 use gpumake_engine::search;
 
@@ -95,11 +97,11 @@ impl<'a> Marker<'a> {
     }
 
     /// The file that it names, unless that is made up, as `<built-in>` and the working folder are.
-    pub(super) fn file(&self) -> Option<String> {
+    pub(super) fn file(&self) -> Option<PathBuf> {
         let name = self
             .name
             .filter(|name| !name.starts_with(b"<") && !name.ends_with(b"//"))?;
-        Some(String::from_utf8_lossy(&unescape(name)).into_owned())
+        Some(OsString::from_vec(unescape(name)).into())
     }
 }
 
@@ -108,13 +110,8 @@ pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());
     loop {
         let (byte, length) = match *text {
-            [
-                b'\\',
-                high @ b'0'..=b'3',
-                middle @ b'0'..=b'7',
-                low @ b'0'..=b'7',
-                ..,
-            ] => ((high & 7) << 6 | (middle & 7) << 3 | (low & 7), 4),
+            [b'\\', b'0'..=b'7', ..] => number(text, 1, 3, 8),
+            [b'\\', b'x', ..] => number(text, 2, usize::MAX, 16),
             [b'\\', b'n', ..] => (b'\n', 2),
             [b'\\', b't', ..] => (b'\t', 2),
             [b'\\', byte, ..] => (byte, 2),
@@ -126,6 +123,15 @@ pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
     }
 }
 
+/// The byte that up to `most` digits give from `start` on, and where they end.
+fn number(text: &[u8], start: usize, most: usize, radix: u8) -> (u8, usize) {
+    let digits = text[start..].iter().take(most);
+    let digits = digits.map_while(|digit| char::from(*digit).to_digit(radix.into()));
+    digits.fold((0, start), |(byte, end), digit| {
+        (byte.wrapping_mul(radix).wrapping_add(digit as u8), end + 1)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -133,7 +139,7 @@ mod tests {
     #[test]
     fn reads_markers_and_nothing_else() {
         let marker = Marker::read(br#"# 1 "a \"3\" \303\251.h" 1 3 4"#).unwrap();
-        assert_eq!(marker.file().unwrap(), "a \"3\" é.h");
+        assert_eq!(marker.file().unwrap(), Path::new("a \"3\" é.h"));
         assert!(marker.enters() && marker.is_system());
         assert!(!Marker::read(br#"# 7 "13.h" 2"#).unwrap().is_system());
         assert_eq!(Marker::read(b"# 12").unwrap().file(), None);

@@ -1,0 +1,224 @@
+//! Watches which programs a program starts, and stands in for some of them.
+//!
+//! This is how a compiler's wrapper is understood without reading it: it runs as it always does,
+//! under `ptrace`, and its call of the real compiler is answered by the caller.
+
+#![allow(
+    unsafe_code,
+    reason = "the standard library has no pre_exec hook that is safe"
+)]
+
+mod tracee;
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+
+use rustix::process::{WaitId, WaitIdOptions, waitid};
+
+use super::process::{self, Child};
+use crate::{Command, Output};
+use tracee::{Event, Tracee};
+
+/// The system calls with which a process waits for a child, reads the rest of its script and ends.
+const WINDING_UP: [libc::c_long; 16] = [
+    libc::SYS_brk,
+    libc::SYS_close,
+    libc::SYS_exit,
+    libc::SYS_exit_group,
+    libc::SYS_getpid,
+    libc::SYS_ioctl,
+    libc::SYS_lseek,
+    libc::SYS_munmap,
+    libc::SYS_read,
+    libc::SYS_restart_syscall,
+    libc::SYS_rt_sigaction,
+    libc::SYS_rt_sigprocmask,
+    libc::SYS_rt_sigreturn,
+    libc::SYS_sigaltstack,
+    libc::SYS_wait4,
+    libc::SYS_waitid,
+];
+
+/// How a traced program ended.
+#[derive(Debug)]
+pub struct Traced {
+    /// Its status, and its messages with those of the stand-ins.
+    pub output: Output,
+    /// Whether it did anything but wait and exit once a stand-in had begun.
+    pub worked_afterwards: bool,
+}
+
+/// Runs `command`, and offers `stand_in` each program that it starts. If that gives an output, the
+/// program prints it and exits, without running. A program is offered only if this process could
+/// run it to the same effect: its messages are not redirected, and it has our view of the files.
+///
+/// It fails if the system forbids tracing, or if the command cannot work while it is traced. The
+/// command may then have run in part.
+pub fn run(
+    command: &Command,
+    stand_in: impl FnMut(&Command) -> Option<Output> + Send,
+) -> io::Result<Traced> {
+    // A tracer is a thread. It waits for its own children alone, and lets go of any at its end.
+    std::thread::scope(|scope| {
+        let tracer =
+            std::thread::Builder::new().spawn_scoped(scope, || trace(command, stand_in))?;
+        tracer
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// Runs the binary `program` with `args`, and gives its output if it did the work itself: it
+/// neither waited for a child nor became another program. This needs no tracing.
+pub fn run_alone(program: &Path, args: &[&OsStr]) -> io::Result<Option<Output>> {
+    // The kernel names a process after the file that it last executed, and this name is ours.
+    let file = fs_err::File::open(program)?;
+    let name = file.as_raw_fd().to_string();
+    let mut process =
+        std::process::Command::new(fs_err::canonicalize("/proc/self/fd")?.join(&name));
+    process.arg0(program).args(args).stdin(Stdio::null());
+    let child = Child::start(process)?;
+    let keep_zombie = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    rustix::io::retry_on_intr(|| waitid(WaitId::Pid(child.pid), keep_zombie))?;
+    let stat = fs_err::read_to_string(format!("/proc/{}/stat", child.pid.as_raw_nonzero()));
+    let (status, _) = process::wait(child.pid)?;
+    // After the name come eight fields, and then the page faults of the children that it waited for.
+    let stat = stat?;
+    let fields = stat
+        .split_once(&format!(" ({name}) "))
+        .map(|(_, fields)| fields);
+    let is_alone = fields.is_some_and(|fields| fields.split(' ').nth(8) == Some("0"));
+    is_alone.then(|| child.output(status)).transpose()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Watch {
+    /// It is known from its parent, and has yet to stop for the first time.
+    Unborn,
+    /// It has started no process, so it runs at full speed.
+    Events,
+    /// It is a parent, or a copy of one, so each of its system calls is seen.
+    SystemCalls,
+}
+
+struct Tracer<'a, F> {
+    root: &'a Child,
+    stand_in: F,
+    watched: HashMap<Tracee, Watch>,
+    has_stood_in: bool,
+    worked_afterwards: bool,
+}
+
+fn trace(
+    command: &Command,
+    stand_in: impl FnMut(&Command) -> Option<Output>,
+) -> io::Result<Traced> {
+    let mut process = command.to_process();
+    // SAFETY: the closure makes one system call, and neither allocates nor locks.
+    unsafe { process.pre_exec(tracee::ask_to_be_traced) };
+    let root = Child::start(process)?;
+    let mut tracer = Tracer {
+        root: &root,
+        stand_in,
+        watched: HashMap::new(),
+        has_stood_in: false,
+        worked_afterwards: false,
+    };
+    let status = tracer.follow().inspect_err(|_| {
+        process::end_tree(root.pid);
+        tracer.watched.keys().for_each(|tracee| tracee.kill());
+        while tracee::next_event().is_ok() {}
+    })?;
+    let worked_afterwards = tracer.worked_afterwards || !tracer.watched.is_empty();
+    Ok(Traced {
+        output: root.output(status)?,
+        worked_afterwards,
+    })
+}
+
+impl<F: FnMut(&Command) -> Option<Output>> Tracer<'_, F> {
+    /// Follows the root process to its end. A daemon that it leaves behind goes on untraced.
+    fn follow(&mut self) -> io::Result<ExitStatus> {
+        let (root, first) = tracee::next_event()?;
+        if let Event::Ended(status) = first {
+            return Ok(status);
+        }
+        root.follow_descendants()?;
+        root.check_privileges()?;
+        self.resume(root, Watch::Events, 0);
+        let mut root_status = None;
+        loop {
+            // A process whose first stop is not taken would stay stopped for ever.
+            let is_unborn = |watch: &Watch| *watch == Watch::Unborn;
+            if let Some(status) = root_status.filter(|_| !self.watched.values().any(is_unborn)) {
+                return Ok(status);
+            }
+            let (tracee, event) = tracee::next_event()?;
+            if let (Event::Ended(status), true) = (&event, tracee == root) {
+                root_status = Some(*status);
+            }
+            self.take(tracee, event)?;
+        }
+    }
+
+    fn take(&mut self, tracee: Tracee, event: Event) -> io::Result<()> {
+        let watch = self.watched.get(&tracee).copied().unwrap_or(Watch::Unborn);
+        match event {
+            Event::Ended(_) => drop(self.watched.remove(&tracee)),
+            Event::Signal(_) if watch == Watch::Unborn => {
+                self.resume(tracee, Watch::SystemCalls, 0)
+            }
+            Event::Signal(signal) => self.resume(tracee, watch, signal),
+            Event::Forked(child) => {
+                // The child's own events may have come first, even its end.
+                if child.is_alive() {
+                    self.watched.entry(child).or_insert(Watch::Unborn);
+                }
+                self.resume(tracee, Watch::SystemCalls, 0);
+            }
+            Event::SystemCall(Some(libc::SYS_ptrace)) => {
+                return Err(io::Error::other("it traces programs itself"));
+            }
+            Event::SystemCall(number) => {
+                let is_work = number.is_some_and(|number| !WINDING_UP.contains(&number));
+                self.worked_afterwards |= self.has_stood_in && is_work;
+                self.resume(tracee, watch, 0);
+            }
+            Event::Executed { formerly } => {
+                self.watched.remove(&formerly);
+                tracee.check_privileges()?;
+                self.offer(tracee)?;
+                self.resume(tracee, Watch::Events, 0);
+            }
+        }
+        Ok(())
+    }
+
+    fn offer(&mut self, tracee: Tracee) -> io::Result<()> {
+        let streams = [&self.root.stdout, &self.root.stderr];
+        let Some(output) = (tracee.command(streams)).and_then(|command| (self.stand_in)(&command))
+        else {
+            return Ok(());
+        };
+        // What another process does meanwhile is unseen, unless its system calls are watched.
+        let is_unseen =
+            |(other, watch): (&Tracee, &Watch)| *other != tracee && *watch == Watch::Events;
+        self.worked_afterwards |= self.watched.iter().any(is_unseen);
+        self.has_stood_in = true;
+        for (mut stream, text) in streams.into_iter().zip([output.stdout, output.stderr]) {
+            stream.write_all(&text)?;
+        }
+        let signal = output.status.signal().map(|signal| 128 + signal);
+        tracee.exit_with(output.status.code().or(signal).unwrap_or(1) as u8)
+    }
+
+    fn resume(&mut self, tracee: Tracee, watch: Watch, signal: libc::c_int) {
+        self.watched.insert(tracee, watch);
+        tracee.resume(watch == Watch::SystemCalls, signal);
+    }
+}

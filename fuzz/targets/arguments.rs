@@ -1,0 +1,3 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| gpumake_toolchain::compile::fuzz::arguments(data));
