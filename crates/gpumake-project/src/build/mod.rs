@@ -28,7 +28,7 @@ use crate::{Error, output_folder};
 const LOCK_FILE: &str = ".gpumake-lock";
 
 /// Variables that steer the linker, besides those that steer a compile.
-const LINK_VARIABLES: [&str; 2] = ["LIBRARY_PATH", "LD_RUN_PATH"];
+const LINK_VARIABLES: [&str; 4] = ["LIBRARY_PATH", "LD_RUN_PATH", "LDEMULATION", "GNUTARGET"];
 
 /// Programs that compilers find on `PATH`.
 const HELPERS: [&str; 2] = ["as", "ld"];

@@ -10,8 +10,9 @@ use gpumake_engine::{
 };
 use gpumake_toolchain::embed::inline_includes;
 
+use super::linker::LinkTrace;
 use super::state::Fact;
-use super::{Build, Ending, database, linker};
+use super::{Build, Ending, database};
 use crate::error::with_causes;
 use crate::output_folder::remove;
 use crate::plan::{Call, Step, Tool, Work};
@@ -141,20 +142,23 @@ impl Performer<'_> {
     /// Runs a tool that is as quick as restoring its output would be.
     fn tool(&self, stage: Stage, call: &Call) -> Result<Done, Failure> {
         let started = Moment::after_all_writes();
-        let (program, output) = self.execute(stage, call, &[])?;
+        let root = self.build.layout.root();
+        let program = locate(&call.program, root)?;
+        let output = self.execute(stage, Command::new(&program, root).args(&call.args))?;
         let inputs = self.facts(call.inputs.iter().chain([&program]), started);
         Ok(Done::of(output, &Verdict::Built, inputs))
     }
 
     fn link(&self, call: &Call) -> Result<Done, Failure> {
         let started = Moment::after_all_writes();
-        let (program, mut output) = self.execute(LINK, call, &[linker::TRACE])?;
         let root = self.build.layout.root();
-        let mut inputs = linker::take_traced(&mut output.stdout, root);
-        let named = linker::named_by(&call.args, &inputs, root).into_iter();
-        let is_output = |path: &PathBuf| root.join(path) == root.join(self.step.output());
-        inputs.extend(named.filter(|path| !is_output(path)));
-        inputs.extend(call.inputs.iter().cloned().chain([program]));
+        let program = locate(&call.program, root)?;
+        let trace = LinkTrace::start(&program, call, root);
+        let mut command = Command::new(program, root).args(&call.args);
+        if let Ok(trace) = &trace {
+            command = trace.attach(command);
+        }
+        let output = self.execute(LINK, command)?;
         if output.status.success() {
             for pair in self.step.outputs.windows(2) {
                 unix::replace_link(
@@ -163,26 +167,21 @@ impl Performer<'_> {
                 )?;
             }
         }
-        Ok(Done::of(
-            output,
-            &Verdict::Built,
-            self.facts(&inputs, started),
-        ))
+        let inputs = trace.and_then(LinkTrace::finish).inspect_err(|reason| {
+            let output = self.step.output().display();
+            log::info!("{output} is linked in every build: {reason}");
+        });
+        let inputs = inputs.ok().and_then(|inputs| self.facts(inputs, started));
+        Ok(Done::of(output, &Verdict::Built, inputs))
     }
 
-    /// Runs a call without the cache, and gives its program's path and its result.
-    fn execute(
-        &self,
-        stage: Stage,
-        call: &Call,
-        more: &[&str],
-    ) -> Result<(PathBuf, Output), Failure> {
+    /// Runs a command without the cache.
+    fn execute(&self, stage: Stage, command: Command) -> Result<Output, Failure> {
         let root = self.build.layout.root();
-        let program = locate(&call.program, root)?;
         // An archiver would add to the old file, and a linker would write through an old link.
         remove(&self.build.absolute(self.step.output()))?;
-        let (args, _file) = shorten(&call.args)?;
-        let action = self.action(stage, Command::new(&program, root).args(args).args(more));
+        let (args, _file) = shorten(&command.args)?;
+        let action = self.action(stage, Command { args, ..command });
         let job = self
             .build
             .engine
@@ -193,7 +192,7 @@ impl Performer<'_> {
         } else {
             Verdict::Failed
         });
-        Ok((program, output))
+        Ok(output)
     }
 
     pub(super) fn action(&self, stage: Stage, command: Command) -> Action {

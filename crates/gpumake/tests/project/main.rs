@@ -12,6 +12,7 @@ mod embedding;
 mod expansion;
 mod generating;
 mod installing;
+mod link_inputs;
 mod mistakes;
 mod projects;
 mod rebuilding;

@@ -1,0 +1,266 @@
+//! Asks gcc or clang how it would link: with which linker, arguments and search paths.
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::Command;
+use gpumake_engine::search::{contains, find};
+
+use super::arguments::{expand, path, split, values};
+use super::search::{probe, search_dirs};
+use super::{DEPENDENCY_FILE, unknown};
+use crate::plan::Call;
+
+/// What gcc's `collect2` prefers to any other linker.
+const PREFERRED_LINKERS: [&str; 2] = ["real-ld", "collect-ld"];
+
+/// What else a driver looks for among its programs: the tools of link-time optimisation, and
+/// clang's default configuration files.
+const COMPANIONS: [&str; 7] = [
+    "collect2",
+    "lto-wrapper",
+    "lto1",
+    "liblto_plugin.so",
+    "as",
+    "clang.cfg",
+    "clang++.cfg",
+];
+
+/// The kinds of file that a driver reports reading, each with the constructs by which such a file
+/// depends on a variable or on a file that the driver does not report.
+const SETTINGS: [(&str, &[&str]); 2] = [
+    (
+        "Reading specs from ",
+        &["%:getenv", "%:if-exists", "%include_noerr"],
+    ),
+    ("Configuration file: ", &["@", "--config"]),
+];
+
+/// One link as the driver would run it.
+pub(super) struct Invocation {
+    /// With response files expanded, and without most of the project's own inputs.
+    pub(super) driver_args: Vec<Vec<u8>>,
+    /// Likewise.
+    pub(super) linker_args: Vec<Vec<u8>>,
+    /// Where the driver looks for start files and specs, and the linker's built-in search path.
+    pub(super) library_folders: Vec<PathBuf>,
+    /// The specs and configuration files that the driver read.
+    pub(super) settings: Vec<PathBuf>,
+    /// The response files, the programs, and the places where other programs could appear.
+    pub(super) paths: Vec<PathBuf>,
+}
+
+impl Invocation {
+    pub(super) fn ask(driver: &Path, call: &Call, root: &Path) -> io::Result<Self> {
+        let mut paths = vec![driver.to_owned()];
+        let driver_args = expand(with_one_input(call), root, &mut paths)?;
+        let query = Command::new(driver, root).args(driver_args.iter().map(|arg| path(arg)));
+
+        let dry_run = Answer::to(query.clone().arg("-###"))?;
+        if !is_binary(driver) || !dry_run.is_from(driver, root) {
+            return Err(unknown(format!("{} is a wrapper", driver.display())));
+        }
+        let mut linker_args = expand(dry_run.only_command()?, root, &mut paths)?;
+        let program = root.join(path(&linker_args.remove(0)));
+
+        let help = Answer::to(query.clone().arg("-Wl,--help"))?;
+        let linker = help
+            .linker(root)
+            .filter(|_| contains(&help.0, DEPENDENCY_FILE));
+        let linker =
+            linker.ok_or_else(|| unknown(format!("the linker lacks {DEPENDENCY_FILE}")))?;
+
+        let folders = Answer::to(query.arg("-print-search-dirs"))?;
+        let programs = Programs {
+            prefixes: folders.list("programs: =", root),
+            target: path(dry_run.after("Target: ").next().unwrap_or_default()).as_os_str(),
+            root,
+        };
+        let linkers = programs.linkers(&program, &linker_args, &mut paths);
+        let is_direct = linkers.iter().any(|found| is_same_file(found, &linker));
+        if !is_direct
+            || !linkers
+                .iter()
+                .chain([&program])
+                .all(|found| is_binary(found))
+        {
+            return Err(unknown("the linker is a wrapper"));
+        }
+        programs.companions(&mut paths);
+        paths.push(program);
+
+        let mut library_folders = folders.list("libraries: =", root);
+        library_folders.extend(built_in_folders(&linker, &linker_args, root)?);
+        Ok(Self {
+            settings: dry_run.settings(root)?,
+            driver_args,
+            linker_args,
+            library_folders,
+            paths,
+        })
+    }
+}
+
+/// One input makes the driver link. Thousands would make it hide the command in a response file.
+fn with_one_input(call: &Call) -> Vec<Vec<u8>> {
+    let others = call.inputs.iter().skip(1).map(|input| input.as_os_str());
+    let others: HashSet<&OsStr> = others.collect();
+    let args = (call.args.iter()).filter(|arg| !others.contains(arg.as_os_str()));
+    args.map(|arg| arg.as_encoded_bytes().to_vec()).collect()
+}
+
+/// GNU ld's default script extends the search path. Other linkers print no script.
+fn built_in_folders(linker: &Path, args: &[Vec<u8>], root: &Path) -> io::Result<Vec<PathBuf>> {
+    let emulation = args.windows(2).filter(|pair| pair[0] == b"-m").flatten();
+    let query = Command::new(linker, root).args(emulation.map(|arg| path(arg)));
+    Ok(search_dirs(&Answer::to(query.arg("--verbose"))?.0))
+}
+
+/// All that a program prints, in English. A program that fails prints no usable answer.
+struct Answer(Vec<u8>);
+
+impl Answer {
+    fn to(query: Command) -> io::Result<Self> {
+        let output = query.with_variable("LC_ALL", "C").to_process().output()?;
+        Ok(Self([output.stdout, output.stderr].join(&b'\n')))
+    }
+
+    /// The rest of each line that starts with `label`.
+    fn after(&self, label: &str) -> impl Iterator<Item = &[u8]> {
+        let lines = self.0.split(|&byte| byte == b'\n');
+        lines.filter_map(move |line| line.strip_prefix(label.as_bytes()))
+    }
+
+    fn list(&self, label: &str, root: &Path) -> Vec<PathBuf> {
+        let lists = self.after(label);
+        let entries = lists.flat_map(|list| std::env::split_paths(path(list)));
+        entries.map(|entry| root.join(entry)).collect()
+    }
+
+    /// Whether `driver` is itself the compiler that answered. A wrapper may read anything.
+    fn is_from(&self, driver: &Path, root: &Path) -> bool {
+        if let Some(gcc) = self.after("COLLECT_GCC=").next() {
+            return locate(gcc, root).is_some_and(|gcc| is_same_file(&gcc, driver));
+        }
+        let real = driver.canonicalize().unwrap_or_default();
+        let name = real.file_name().unwrap_or_default().as_encoded_bytes();
+        name.starts_with(b"clang") && self.after("InstalledDir: ").next().is_some()
+    }
+
+    /// A second command would compile a source that the link flags name.
+    fn only_command(&self) -> io::Result<Vec<Vec<u8>>> {
+        match Vec::from_iter(self.after(" "))[..] {
+            [line] if !line.trim_ascii().is_empty() => split(line),
+            _ => Err(unknown("the driver does not run exactly one command")),
+        }
+    }
+
+    /// The program that a linker's help gives as its own name.
+    fn linker(&self, root: &Path) -> Option<PathBuf> {
+        let mut usages = self.after("Usage: ").chain(self.after("USAGE: "));
+        let name = usages.find_map(|usage| Some(&usage[..find(usage, " [options] file")?]))?;
+        locate(name, root)
+    }
+
+    fn settings(&self, root: &Path) -> io::Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for (label, constructs) in SETTINGS {
+            for file in self.after(label).map(path) {
+                let text = fs_err::read(root.join(file))?;
+                if let Some(found) = constructs.iter().find(|part| contains(&text, part)) {
+                    return Err(unknown(format!("{} uses `{found}`", file.display())));
+                }
+                files.push(file.to_owned());
+            }
+        }
+        Ok(files)
+    }
+}
+
+/// Where a driver looks for programs. Its methods add each place that they look at to `paths`.
+struct Programs<'a> {
+    /// Those of `-B` come first.
+    prefixes: Vec<PathBuf>,
+    target: &'a OsStr,
+    root: &'a Path,
+}
+
+impl Programs<'_> {
+    /// The linkers that may run. clang starts one as `program`; gcc leaves that to `collect2`.
+    fn linkers(&self, program: &Path, args: &[Vec<u8>], paths: &mut Vec<PathBuf>) -> Vec<PathBuf> {
+        let name = program.file_name().unwrap_or_default().as_encoded_bytes();
+        if name != b"collect2" {
+            let prefix = [self.target.as_encoded_bytes(), b"-"].concat();
+            let name = name.strip_prefix(&*prefix).unwrap_or(name);
+            self.find(path(name).as_os_str(), paths);
+            return vec![program.to_owned()];
+        }
+        let mut name = OsString::from("ld");
+        if let Some(kind) = values(args, "-fuse-ld").pop() {
+            name.extend([".".as_ref(), path(kind).as_os_str()]);
+        }
+        let preferred = PREFERRED_LINKERS.map(|name| self.first_own(name.as_ref(), paths));
+        let usual = self.find(&name, paths);
+        preferred.into_iter().flatten().chain(usual).collect()
+    }
+
+    fn companions(&self, paths: &mut Vec<PathBuf>) {
+        for name in COMPANIONS {
+            self.first_own(name.as_ref(), paths);
+        }
+        for ending in [".cfg", "-clang.cfg", "-clang++.cfg"] {
+            self.first_own(&[self.target, ending.as_ref()].join(OsStr::new("")), paths);
+        }
+    }
+
+    /// The first program of this name, and the first of a cross compiler's name for it.
+    fn find(&self, name: &OsStr, paths: &mut Vec<PathBuf>) -> Vec<PathBuf> {
+        let search = std::env::var_os("PATH").unwrap_or_default();
+        let names = [name.to_owned(), [self.target, name].join(OsStr::new("-"))];
+        let first = |name: &OsString| {
+            self.first_own(name, paths).or_else(|| {
+                let folders = std::env::split_paths(&search);
+                first_program(
+                    folders.map(|folder| self.root.join(folder).join(name)),
+                    paths,
+                )
+            })
+        };
+        names.iter().filter_map(first).collect()
+    }
+
+    /// `-B` takes a folder, or the start of a file name.
+    fn first_own(&self, name: &OsStr, paths: &mut Vec<PathBuf>) -> Option<PathBuf> {
+        let places = self.prefixes.iter().flat_map(|prefix| {
+            let joined = [prefix.as_os_str(), name].join(OsStr::new(""));
+            [prefix.join(name), joined.into()]
+        });
+        first_program(places, paths)
+    }
+}
+
+fn first_program(
+    mut places: impl Iterator<Item = PathBuf>,
+    paths: &mut Vec<PathBuf>,
+) -> Option<PathBuf> {
+    places.find(|place| {
+        paths.push(probe(place));
+        which::which(place).is_ok()
+    })
+}
+
+fn locate(name: &[u8], root: &Path) -> Option<PathBuf> {
+    which::which_in(path(name), std::env::var_os("PATH"), root).ok()
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
+}
+
+fn is_binary(program: &Path) -> bool {
+    let mut magic = [0; 4];
+    let read = std::fs::File::open(program).and_then(|mut file| file.read_exact(&mut magic));
+    read.is_ok() && magic == object::elf::ELFMAG
+}

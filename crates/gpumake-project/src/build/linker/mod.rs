@@ -1,0 +1,112 @@
+//! Finds every file that a link depends on, and every place where another could take its place.
+//!
+//! The compiler driver says which linker command it runs, and the linker writes which files it
+//! opened. Neither says where it looked in vain, so each file's name is looked for in every folder
+//! of the search path. A link for which any of this cannot be known runs in every build.
+
+mod arguments;
+mod dependency_file;
+mod driver;
+mod search;
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Command, Scratch};
+
+pub(crate) use arguments::first_relative_path;
+use arguments::{files_in, path, values};
+use driver::Invocation;
+use search::Search;
+
+use crate::plan::Call;
+
+const DEPENDENCY_FILE: &str = "--dependency-file";
+
+/// The linker's flags that name a file for it to write. The file of any other such flag looks like
+/// an input that changes during each link, which is slow but right.
+const OUTPUT_FLAGS: [&str; 4] = ["-o", "-Map", "--Map", DEPENDENCY_FILE];
+
+/// Follows one link. Its errors say why the link's inputs cannot be known.
+pub(super) struct LinkTrace<'a> {
+    call: &'a Call,
+    root: &'a Path,
+    invocation: Invocation,
+    /// The dependency file that the user's flags ask for. A linker writes only one.
+    users_file: Option<PathBuf>,
+    scratch: Scratch,
+}
+
+impl<'a> LinkTrace<'a> {
+    /// Asks `driver`, which is the program of `call`, how it would link.
+    pub(super) fn start(driver: &Path, call: &'a Call, root: &'a Path) -> io::Result<Self> {
+        let invocation = Invocation::ask(driver, call, root)?;
+        let users_file = values(&invocation.linker_args, DEPENDENCY_FILE).pop();
+        Ok(Self {
+            call,
+            root,
+            users_file: users_file.map(|file| root.join(path(file))),
+            invocation,
+            scratch: Scratch::new()?,
+        })
+    }
+
+    /// Has the link list its files. Link-time optimisation adds temporary objects to that list,
+    /// which their folder tells apart from inputs.
+    pub(super) fn attach(&self, link: Command) -> Command {
+        let link = link.with_variable("TMPDIR", self.scratch.path());
+        if self.users_file.is_some() {
+            return link;
+        }
+        let mut flag = OsString::from(format!("{DEPENDENCY_FILE}="));
+        flag.push(self.dependency_file());
+        link.arg("-Xlinker").arg(flag)
+    }
+
+    /// The paths whose files, or lack of files, decided the link that has now run.
+    pub(super) fn finish(self) -> io::Result<Vec<PathBuf>> {
+        let (root, invocation) = (self.root, &self.invocation);
+        let own: HashSet<PathBuf> = (self.call.inputs.iter())
+            .map(|input| root.join(input))
+            .collect();
+        let is_foreign = |file: &Path| {
+            let file = root.join(file);
+            !own.contains(&file) && !file.starts_with(self.scratch.path())
+        };
+        let mut opened = dependency_file::read(&self.dependency_file())?;
+        opened.retain(|spellings| spellings.iter().all(|file| is_foreign(file)));
+
+        let mut search = Search::new(root, invocation);
+        for file in self.named_files().filter(|file| is_foreign(file)) {
+            search.add_file(file)?;
+        }
+        let mut paths = search.resolve(&opened)?;
+        paths.extend(invocation.paths.iter().cloned().chain(own));
+        Ok(paths)
+    }
+
+    /// The files that arguments name. A linker does not list all of them, a plugin for one.
+    fn named_files(&self) -> impl Iterator<Item = &Path> {
+        let Invocation {
+            driver_args,
+            linker_args,
+            ..
+        } = &self.invocation;
+        let written = OUTPUT_FLAGS.iter();
+        let written = Vec::from_iter(written.flat_map(|flag| values(linker_args, flag)));
+        let args = driver_args.iter().chain(linker_args);
+        let files = args.flat_map(|arg| files_in(arg, self.root));
+        files.filter(move |file| !written.contains(file)).map(path)
+    }
+
+    fn dependency_file(&self) -> PathBuf {
+        let own = || self.scratch.path().join("link.d");
+        self.users_file.clone().unwrap_or_else(own)
+    }
+}
+
+fn unknown(reason: impl Into<String>) -> io::Error {
+    io::Error::other(reason.into())
+}
