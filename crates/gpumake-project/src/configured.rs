@@ -4,10 +4,10 @@ use std::path::Path;
 use std::rc::Rc;
 
 use gpumake_engine::{Command, Engine};
-use gpumake_toolchain::Notify;
 use gpumake_toolchain::gpu::Driver;
+use gpumake_toolchain::{Notice, Notify};
 
-use crate::build::{Build, Progress, Summary};
+use crate::build::{Build, Progress, Summary, database};
 use crate::left_out::leave_out_unbuilt;
 use crate::manifest::Mistake;
 use crate::plan::{Inputs, Plan, Toolset};
@@ -68,6 +68,7 @@ impl<'a> Configured<'a> {
             toolset,
             plan,
         };
+        configured.check_found_paths()?;
         configured.warn_of_lost_results();
         Ok(configured)
     }
@@ -79,6 +80,9 @@ impl<'a> Configured<'a> {
         keep_going: bool,
         progress: &dyn Progress,
     ) -> Result<Summary, Error> {
+        if let Some(warning) = database::omission(&self.plan, self.project.layout().root()) {
+            (self.notify)(Notice::Warning(warning));
+        }
         let build = self.builder();
         build.run(&build.lock(self.notify)?, &goals.0, keep_going, progress)
     }

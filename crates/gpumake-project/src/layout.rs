@@ -56,6 +56,11 @@ impl Layout {
         command.with_variable(LIBRARY_PATH, [own, others].join(":".as_ref()))
     }
 
+    /// The folder of all profiles, as commands name it.
+    pub(crate) fn output(&self) -> &Path {
+        &self.output
+    }
+
     pub(crate) fn programs(&self) -> PathBuf {
         self.profile.join("bin")
     }

@@ -8,7 +8,7 @@ use gpumake_toolchain::arch::ArchList;
 
 use crate::layout::{DEFAULT_FOLDER, Layout};
 use crate::manifest::{FILE_NAME, Manifest, ManifestFile, Mistake};
-use crate::{Configured, Error, Setting, output_folder};
+use crate::{Configured, Error, Setting, output_folder, text_paths};
 
 /// The profile that is built unless another is asked for.
 const DEFAULT_PROFILE: &str = "release";
@@ -120,7 +120,10 @@ impl Project {
                 return Err(file.locate(Mistake::unplaced(message)).into());
             }
             *sysroot = std::path::absolute(&sysroot)?;
+            text_paths::require("the sysroot", sysroot).map_err(|mistake| file.locate(mistake))?;
         }
+        text_paths::require("the output folder", layout.output())
+            .map_err(|mistake| file.locate(mistake))?;
         Ok(Self {
             request,
             layout,

@@ -15,6 +15,7 @@ mod notice;
 mod program;
 mod switches;
 pub mod toolkit;
+pub mod user_file;
 mod version;
 
 pub use compile::{Compiled, compile};

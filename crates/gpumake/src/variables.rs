@@ -79,6 +79,7 @@ const TOOLCHAIN: Group = Group {
         ("CXX", "The C++ compiler"),
         ("CC", "The C compiler; by default the one beside the C++ compiler"),
         ("AR", "The archiver"),
+        ("SUDO_UID", "The user as whom root builds in a new output folder"),
         ("XDG_CACHE_HOME", "Holds the cache, in place of `~/.cache`"),
         ("XDG_CONFIG_HOME", "Holds `gpumake/remote.toml`, in place of `~/.config`"),
         ("XDG_DATA_HOME", "Holds installed toolkits, in place of `~/.local/share`"),

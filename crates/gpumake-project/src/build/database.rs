@@ -1,6 +1,5 @@
 //! `compile_commands.json`, in the format that clangd and other tools read.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use serde::Serialize;
@@ -9,10 +8,10 @@ use crate::plan::{Plan, Step, Work};
 
 #[derive(Serialize)]
 struct Entry<'a> {
-    directory: Cow<'a, str>,
+    directory: &'a str,
     file: String,
-    output: Cow<'a, str>,
-    arguments: Vec<Cow<'a, str>>,
+    output: &'a str,
+    arguments: Vec<&'a str>,
 }
 
 pub(super) fn contents(plan: &Plan, root: &Path) -> serde_json::Result<Vec<u8>> {
@@ -24,18 +23,31 @@ pub(super) fn contents(plan: &Plan, root: &Path) -> serde_json::Result<Vec<u8>> 
     serde_json::to_vec_pretty(&entries)
 }
 
+/// A warning, if the database lacks a source. JSON is Unicode, and has no way to write other bytes.
+pub(crate) fn omission(plan: &Plan, root: &Path) -> Option<String> {
+    let mut sources = plan.steps.iter().filter_map(|step| match &step.work {
+        Work::Compile { source, .. } => Some(source),
+        _ => None,
+    });
+    let source = sources.find(|source| root.to_str().and(source.to_str()).is_none())?;
+    Some(format!(
+        "compile_commands.json leaves out sources whose paths are not valid UTF-8, such as {:?}",
+        root.join(source)
+    ))
+}
+
 fn entry<'a>(step: &'a Step, root: &'a Path) -> Option<Entry<'a>> {
     let Work::Compile { compiler, source } = &step.work else {
         return None;
     };
-    let output = step.output().to_string_lossy();
-    let flags = compiler.for_editor.iter().map(|arg| arg.to_string_lossy());
+    let output = step.output().to_str()?;
+    let flags = compiler.for_editor.iter().map(|arg| arg.to_str());
     Some(Entry {
-        directory: root.to_string_lossy(),
-        file: root.join(source).to_string_lossy().into_owned(),
+        directory: root.to_str()?,
+        file: root.join(source).into_os_string().into_string().ok()?,
         arguments: flags
-            .chain([source.to_string_lossy(), "-o".into(), output.clone()])
-            .collect(),
+            .chain([source.to_str(), Some("-o"), Some(output)])
+            .collect::<Option<_>>()?,
         output,
     })
 }

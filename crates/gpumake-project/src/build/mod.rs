@@ -1,6 +1,6 @@
 //! Carries out a plan: finds the steps that are out of date, and runs them in order.
 
-mod database;
+pub(crate) mod database;
 mod generate;
 mod lingering;
 pub(crate) mod linker;

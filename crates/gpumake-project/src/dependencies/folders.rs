@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Environment;
 
-use super::{Found, Search};
+use super::{Found, Search, first_not_text};
 
 const PREFIX_VARIABLE: &str = "CMAKE_PREFIX_PATH";
 
@@ -43,6 +43,7 @@ impl Folders<'_> {
             let mut folders = self.candidates(search, within, "CPATH", &["include", &multiarch]);
             let place = folders.find(|place| place.folder.join(header).is_file())?;
             if !place.is_standard {
+                found.not_text = first_not_text([&place.folder]);
                 found
                     .compile_flags
                     .push(format!("-I{}", place.folder.display()));
@@ -101,6 +102,7 @@ impl Folders<'_> {
             .candidates(search, within, "LIBRARY_PATH", &below)
             .find(|place| has(place, "so") || has(place, "a"))?;
         if !place.is_standard {
+            found.not_text = (found.not_text.take()).or(first_not_text([&place.folder]));
             found
                 .link_flags
                 .push(format!("-L{}", place.folder.display()));

@@ -4,6 +4,7 @@ mod finder;
 mod folders;
 mod pkg_config;
 
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::toolkit::{Library, LinkKind, Linkage, Toolkit};
@@ -63,6 +64,8 @@ pub(crate) struct Found {
     /// Folders in which a program must look for it when it starts.
     pub(crate) run_paths: Vec<PathBuf>,
     pub(crate) origin: Origin,
+    /// A path that the flags cannot hold, as it is not UTF-8. No build starts with one.
+    pub(crate) not_text: Option<OsString>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -92,7 +95,8 @@ impl Found {
     }
 
     pub(crate) fn in_toolkit(toolkit: &Toolkit, library: Library, linkage: &Linkage) -> Self {
-        let files = linkage.files.iter().map(|file| text(&file.path));
+        let paths = linkage.files.iter().map(|file| file.path.as_path());
+        let files = paths.clone().map(text);
         let system = linkage
             .system_libraries()
             .iter()
@@ -100,6 +104,7 @@ impl Found {
         Self {
             compile_flags: toolkit_includes(toolkit),
             link_flags: files.chain(system).collect(),
+            not_text: first_not_text(paths.chain([toolkit.root()])),
             run_paths: linkage
                 .run_paths()
                 .into_iter()
@@ -131,6 +136,11 @@ pub(crate) fn toolkit_includes(toolkit: &Toolkit) -> Vec<String> {
         .iter()
         .map(|folder| format!("-isystem{}", folder.display()))
         .collect()
+}
+
+fn first_not_text(paths: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Option<OsString> {
+    let path = (paths.into_iter()).find(|path| path.as_ref().to_str().is_none())?;
+    Some(path.as_ref().to_owned())
 }
 
 fn text(path: &Path) -> String {

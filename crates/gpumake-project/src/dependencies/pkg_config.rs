@@ -1,13 +1,14 @@
 //! Asks pkg-config about a module. Answers are cached for as long as the program, its variables
 //! and every `.pc` file on its path stay the same, so a build with nothing to do starts no process.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Cache, Command, Key, Reach, Stamp};
 
-use super::{Folders, Found, Origin};
+use super::{Folders, Found, Origin, first_not_text};
 
 /// pkg-config, set up for the platform that is built for.
 pub(super) struct PkgConfig<'a> {
@@ -42,7 +43,7 @@ impl<'a> PkgConfig<'a> {
             .into_iter()
             .chain(command.variables.iter().cloned());
         let context = variables.fold(
-            with_stamp(Key::new("pkg-config-1"), &program),
+            with_stamp(Key::new("pkg-config-2"), &program),
             |key, (name, value)| key.variable(&name.to_string_lossy(), Some(value)),
         );
         let is_native = folders.is_native();
@@ -64,6 +65,9 @@ impl<'a> PkgConfig<'a> {
             return Ok(None);
         };
         let link_flags = self.ask(&["--libs", "--", module])?.unwrap_or_default();
+        let not_text = first_not_text(compile_flags.iter().chain(&link_flags));
+        let [compile_flags, link_flags] = [compile_flags, link_flags]
+            .map(|flags| Vec::from_iter(flags.iter().map(|flag| flag.display().to_string())));
         let folders = link_flags
             .iter()
             .filter_map(|flag| flag.strip_prefix("-L"))
@@ -74,6 +78,7 @@ impl<'a> PkgConfig<'a> {
             run_paths: folders.filter(is_loadable).collect(),
             compile_flags,
             link_flags,
+            not_text,
             origin: Origin::Module(module.to_owned()),
         }))
     }
@@ -87,7 +92,7 @@ impl<'a> PkgConfig<'a> {
         let lists = own
             .into_iter()
             .flatten()
-            .chain([OsString::from(built_in.join(" "))]);
+            .chain([built_in.join(OsStr::new(" "))]);
         let folders = lists.flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>());
         let listings =
             folders.flat_map(|folder| std::fs::read_dir(self.command.directory.join(folder)));
@@ -101,7 +106,7 @@ impl<'a> PkgConfig<'a> {
     }
 
     /// The words that pkg-config prints, or `None` if it fails.
-    fn ask(&self, args: &[&str]) -> io::Result<Option<Vec<String>>> {
+    fn ask(&self, args: &[&str]) -> io::Result<Option<Vec<OsString>>> {
         let key = self.context.clone().arguments(args);
         if let Some(answer) = self.cache.get(&key, Reach::Local) {
             return Ok(answer);
@@ -112,13 +117,7 @@ impl<'a> PkgConfig<'a> {
             String::from_utf8_lossy(&output.stderr)
         );
         let words = shlex::bytes::split(&output.stdout).filter(|_| output.status.success());
-        let as_text = |words: Vec<Vec<u8>>| {
-            words
-                .iter()
-                .map(|word| String::from_utf8_lossy(word).into_owned())
-                .collect()
-        };
-        let answer: Option<Vec<String>> = words.map(as_text);
+        let answer = words.map(|words| Vec::from_iter(words.into_iter().map(OsString::from_vec)));
         if output.status.code().is_some() {
             self.cache.set(&key, &answer);
         }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
+use super::superseded::LibraryFiles;
 use super::{Package, cmake, pkg_config};
 use crate::Configured;
 use crate::build::linker;
@@ -13,8 +14,13 @@ use crate::scope::DEFAULT_VERSION;
 use crate::target::{Linkage, TargetId};
 
 pub(super) enum Contents {
-    Built { step: StepId, executable: bool },
+    Built {
+        step: StepId,
+        executable: bool,
+    },
     Text(String),
+    /// It comes after the library's files, which it records.
+    PkgConfig(String, LibraryFiles),
     Link(String),
 }
 
@@ -48,7 +54,15 @@ impl Configured<'_> {
         }
         for interface in &interfaces {
             let path = libraries.join(format!("pkgconfig/{}.pc", interface.name));
-            files.insert(path, Contents::Text(pkg_config::file(&package, interface)));
+            let names = interface.files.iter().chain(&interface.device_linked);
+            let own = LibraryFiles {
+                library: interface.name.clone(),
+                names: names.cloned().collect(),
+            };
+            files.insert(
+                path,
+                Contents::PkgConfig(pkg_config::file(&package, interface), own),
+            );
         }
         if !interfaces.is_empty() {
             let folder = libraries.join("cmake").join(package.name);

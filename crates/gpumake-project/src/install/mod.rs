@@ -7,16 +7,18 @@ mod cmake;
 mod files;
 mod interface;
 mod pkg_config;
+mod superseded;
 
 use std::path::{Component, Path, PathBuf};
 
 use gpumake_engine::{Digest, Engine, copy_atomically, write_atomically};
-use gpumake_toolchain::Notify;
+use gpumake_toolchain::{Notice, Notify};
 use indexmap::IndexMap;
 
 use files::Contents;
 use interface::Interface;
 
+use crate::build::FolderLock;
 use crate::manifest::Mistake;
 use crate::project::folder_to_make;
 use crate::{Configured, Error, Goals, Progress, Project, Summary, unix};
@@ -37,8 +39,17 @@ pub struct Installation<'a> {
     configured: Configured<'a>,
     goals: Goals,
     root: PathBuf,
+    /// The library folder, with `root` in front.
+    libraries: PathBuf,
     /// Each file, by its path below the prefix.
     files: IndexMap<PathBuf, Contents>,
+}
+
+/// A finished build. Other builds stay out of its folder until it is dropped.
+pub struct Built {
+    /// How its steps went.
+    pub summary: Summary,
+    _lock: FolderLock,
 }
 
 /// What the package files say of the project as a whole.
@@ -72,7 +83,7 @@ impl Project {
         let files = configured.installed_files(&libraries).map_err(locate)?;
         let goals = configured.goals_for(files.values().filter_map(|contents| match contents {
             Contents::Built { step, .. } => Some(*step),
-            Contents::Text(_) | Contents::Link(_) => None,
+            Contents::Text(_) | Contents::PkgConfig(..) | Contents::Link(_) => None,
         }))?;
         let root = match &destination.staging_root {
             Some(staging) => staging.join(prefix.components().skip(1).collect::<PathBuf>()),
@@ -81,6 +92,7 @@ impl Project {
         Ok(Installation {
             configured,
             goals,
+            libraries: root.join(libraries),
             root,
             files,
         })
@@ -93,20 +105,23 @@ impl<'a> Installation<'a> {
         &self.configured
     }
 
-    /// Builds, and if no step fails, installs. It gives the paths of the installed files.
-    pub fn run(
-        &self,
-        keep_going: bool,
-        progress: &dyn Progress,
-    ) -> Result<(Summary, Vec<PathBuf>), Error> {
+    /// Builds what the installation needs. This writes nothing into the prefix.
+    pub fn build(&self, keep_going: bool, progress: &dyn Progress) -> Result<Built, Error> {
         let build = self.configured.builder();
         let lock = build.lock(self.configured.notify)?;
-        let summary = build.run(&lock, &self.goals.0, keep_going, progress)?;
-        let files = self.files.iter().filter(|_| summary.failed.is_empty());
-        let installed = files
+        Ok(Built {
+            summary: build.run(&lock, &self.goals.0, keep_going, progress)?,
+            _lock: lock,
+        })
+    }
+
+    /// Installs, unless a step failed, and gives the paths of the installed files. This writes
+    /// nothing but the prefix.
+    pub fn install(&self, built: &Built) -> Result<Vec<PathBuf>, Error> {
+        let files = (self.files.iter()).filter(|_| built.summary.failed.is_empty());
+        files
             .map(|(path, contents)| self.write(path, contents))
-            .collect::<Result<_, _>>()?;
-        Ok((summary, installed))
+            .collect()
     }
 
     /// Files are replaced and never written into, so a running program keeps its old libraries.
@@ -116,6 +131,12 @@ impl<'a> Installation<'a> {
         unix::make_public_folder(path.parent().unwrap_or(&self.root))?;
         let is_file = path.symlink_metadata().is_ok_and(|found| found.is_file());
         let present = is_file.then(|| Digest::of_file(&path).ok()).flatten();
+        let write_text = |text: &str| {
+            if present != Some(Digest::of(text)) {
+                write_atomically(&path, text)?;
+            }
+            unix::make_public(&path, false)
+        };
         match contents {
             Contents::Built { step, executable } => {
                 let built = self.configured.plan.step(*step).output();
@@ -125,11 +146,18 @@ impl<'a> Installation<'a> {
                 }
                 unix::make_public(&path, *executable)?;
             }
-            Contents::Text(text) => {
-                if present != Some(Digest::of(text)) {
-                    write_atomically(&path, text)?;
+            Contents::Text(text) => write_text(text)?,
+            Contents::PkgConfig(text, files) => {
+                files.remove_superseded(&self.libraries, &path)?;
+                write_text(&(text.clone() + &files.record(&self.libraries)?))?;
+                if let Some(rival) = files.rival(&self.libraries) {
+                    (self.configured.notify)(Notice::Warning(format!(
+                        "`-l{}` can link {}, which gpumake has no record of installing\n\
+                         hint: remove it if it is left from an earlier installation",
+                        files.library,
+                        rival.display()
+                    )));
                 }
-                unix::make_public(&path, false)?;
             }
             Contents::Link(target) => unix::replace_link(&path, target.as_ref())?,
         }

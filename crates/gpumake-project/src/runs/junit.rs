@@ -17,6 +17,9 @@ impl<'a> JunitFile<'a> {
     pub fn prepare(path: &'a Path, project: &'a Project) -> io::Result<Self> {
         if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
             fs_err::remove_file(path)?;
+        } else if path.is_file() {
+            // A symbolic link stays, and the file that it leads to is emptied.
+            fs_err::write(path, "")?;
         }
         path.parent().map_or(Ok(()), fs_err::create_dir_all)?;
         let suite = &project.manifest().project.name;
@@ -38,11 +41,10 @@ fn report(suite: &str, outcomes: &[Outcome]) -> String {
     };
     let suite = escape(suite);
     let totals = format!(
-        r#"name="{suite}" tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3}""#,
+        r#"name="{suite}" tests="{}" failures="{}" errors="{}" time="{:.3}""#,
         outcomes.len(),
         count("failure"),
         count("error"),
-        count("skipped"),
         outcomes
             .iter()
             .fold(0.0, |sum, outcome| sum + outcome.seconds),
@@ -51,9 +53,12 @@ fn report(suite: &str, outcomes: &[Outcome]) -> String {
         .iter()
         .map(|outcome| case(&suite, outcome))
         .collect();
+    // The schemas allow `skipped` on a suite, and not on the root.
+    let skipped = count("skipped");
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
-         <testsuites {totals}>\n  <testsuite {totals}>\n{cases}  </testsuite>\n</testsuites>\n"
+         <testsuites {totals}>\n  <testsuite {totals} skipped=\"{skipped}\">\n\
+         {cases}  </testsuite>\n</testsuites>\n"
     )
 }
 

@@ -187,6 +187,12 @@ impl Scope<'_> {
     /// The value of `NAME` or `NAME:-default`.
     fn environment(&self, written: &str, place: Place) -> Result<String, Mistake> {
         let machine = &self.names.machine;
+        let name = written.split(":-").next().unwrap_or_default();
+        if let Err(std::env::VarError::NotUnicode(value)) = std::env::var(name) {
+            let message =
+                format!("the environment variable `{name}` is not valid UTF-8: {value:?}");
+            return Err(Mistake::new(place, message));
+        }
         match written.split_once(":-") {
             Some((name, default)) => {
                 let value = machine.variable(name).filter(|value| !value.is_empty());

@@ -5,6 +5,7 @@
 
 mod argument;
 mod choice;
+mod editing;
 mod element;
 mod formula;
 mod header;

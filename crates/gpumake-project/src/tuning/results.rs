@@ -9,10 +9,11 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::user_file;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Values;
+use super::{Values, editing};
 use crate::manifest::{ManifestError, ManifestFile, Mistake, Place};
 use crate::resolve::is_identifier;
 
@@ -86,6 +87,11 @@ pub enum ResultsError {
 impl Results {
     /// Reads the file at `path`.
     pub fn read(path: &Path) -> Result<Self, ResultsError> {
+        Ok(Self::sorted(Self::parse(path, &read_text(path)?)?))
+    }
+
+    /// The records of the file at `path`, in the order of its `text`.
+    fn parse(path: &Path, text: &str) -> Result<Vec<Record>, ResultsError> {
         #[derive(Deserialize)]
         struct Outline {
             version: u32,
@@ -98,18 +104,20 @@ impl Results {
             #[serde(default)]
             result: Vec<Record>,
         }
-        let text = fs_err::read_to_string(path)?;
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let locate = |error| ManifestFile::new(path, &text).locate(mistake(&error, &text));
-        let Outline { version } = toml::from_str(&text).map_err(locate)?;
+        let locate = |error| ManifestFile::new(path, text).locate(mistake(&error, text));
+        let Outline { version } = toml::from_str(text).map_err(locate)?;
         if version != VERSION {
             let path = path.to_owned();
             return Err(ResultsError::Version { path, version });
         }
-        let contents: Contents = toml::from_str(&text).map_err(locate)?;
+        let contents: Contents = toml::from_str(text).map_err(locate)?;
+        Ok(contents.result)
+    }
+
+    fn sorted(records: Vec<Record>) -> Self {
         let mut results = Self::default();
-        results.merge(Self(contents.result));
-        Ok(results)
+        results.merge(Self(records));
+        results
     }
 
     /// Reads the results of the project in `root`, which may have none.
@@ -124,11 +132,25 @@ impl Results {
 
     /// Changes the results of the project in `root`, losing nothing to another process or a kill.
     pub fn update<T>(root: &Path, change: impl FnOnce(&mut Self) -> T) -> Result<T, ResultsError> {
-        let lock = File::open(root)?;
-        lock.lock()?;
-        let mut results = Self::of_project(root)?;
+        let path = root.join(RESULTS_FILE);
+        // Projects that link to one file take turns too. Some file systems have no locks.
+        let lock = File::open(user_file::resolve(&path).parent().unwrap_or(root))?;
+        if let Err(error) = lock.lock() {
+            log::warn!("cannot lock the folder of {}: {error}", path.display());
+        }
+        let text = match read_text(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                format!(
+                    "# Written by `gpumake tune`, read by `gpumake build`.\nversion = {VERSION}\n"
+                )
+            }
+            text => text?,
+        };
+        let written = Self::parse(&path, &text)?;
+        let mut results = Self::sorted(written.clone());
         let outcome = change(&mut results);
-        gpumake_engine::write_atomically(root.join(RESULTS_FILE), results.to_text())?;
+        let text = editing::edit(&text, &written, &results.0).map_err(io::Error::other)?;
+        user_file::rewrite(&path, text)?;
         Ok(outcome)
     }
 
@@ -169,13 +191,6 @@ impl Results {
     fn position(&self, record: &Record) -> Result<usize, usize> {
         self.0.binary_search_by_key(&record.key(), Record::key)
     }
-
-    fn to_text(&self) -> String {
-        let records: String = self.0.iter().map(Record::to_text).collect();
-        format!(
-            "# Written by `gpumake tune`, read by `gpumake build`.\nversion = {VERSION}\n{records}"
-        )
-    }
 }
 
 impl Record {
@@ -190,12 +205,12 @@ impl Record {
             .map_or(f64::INFINITY, |timing| timing.microseconds)
     }
 
-    fn key(&self) -> ([&str; 4], Vec<(&String, &i64)>) {
+    pub(super) fn key(&self) -> ([&str; 4], Vec<(&String, &i64)>) {
         let names = [&self.name, &self.vendor, &self.architecture, &self.device];
         (names.map(String::as_str), sorted(&self.size))
     }
 
-    fn to_text(&self) -> String {
+    pub(super) fn to_text(&self) -> String {
         let strings = [
             ("name", &self.name),
             ("vendor", &self.vendor),
@@ -216,6 +231,11 @@ impl Record {
             "\n[[result]]\n{strings}size = {size}\nevaluations = {evaluations}\nfinalists = [\n{finalists}]\n"
         )
     }
+}
+
+fn read_text(path: &Path) -> io::Result<String> {
+    let text = fs_err::read_to_string(path)?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
 fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {

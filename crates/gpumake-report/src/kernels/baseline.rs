@@ -143,7 +143,7 @@ impl Baseline {
         }
     }
 
-    /// Writes the baseline, whole or not at all.
+    /// Writes the baseline. A file that is there keeps its links and permissions.
     pub(super) fn save(&self, path: &Path) -> Result<(), BaselineError> {
         let write = || {
             let lines = self.kernels.iter().map(serde_json::to_string);
@@ -153,7 +153,7 @@ impl Baseline {
                 "{{\n  \"version\": {VERSION},\n  \"launch\": {launch},\n  \
                  \"kernels\": [\n    {kernels}\n  ]\n}}\n"
             );
-            gpumake_engine::write_atomically(path, text)
+            gpumake_toolchain::user_file::rewrite(path, text)
         };
         write().map_err(BaselineError::Unwritable)
     }

@@ -100,20 +100,27 @@ pub fn write_header(
 
 /// Writes a rule for make or Ninja by which `header` depends on the files that were read for it.
 pub fn write_depfile(depfile: &Path, header: &Path, read: &[PathBuf]) -> Result<(), EmbedError> {
-    let word = |path: &Path| {
-        path.to_string_lossy()
-            .replace('$', "$$")
-            .replace(' ', "\\ ")
-            .replace('#', "\\#")
-    };
-    let inputs: String = read
-        .iter()
-        .map(|path| format!(" \\\n  {}", word(path)))
-        .collect();
+    let mut text = [make_word(header), b":".to_vec()].concat();
+    for path in read {
+        text.extend([b" \\\n  ".to_vec(), make_word(path)].concat());
+    }
+    text.push(b'\n');
     // With no rule of its own, a file that has been deleted would stop make.
-    let rules: String = read.iter().map(|path| word(path) + ":\n").collect();
-    Ok(write_atomically(
-        depfile,
-        format!("{}:{inputs}\n{rules}", word(header)),
-    )?)
+    for path in read {
+        text.extend([make_word(path), b":\n".to_vec()].concat());
+    }
+    Ok(write_atomically(depfile, text)?)
+}
+
+fn make_word(path: &Path) -> Vec<u8> {
+    let mut word = Vec::new();
+    for &byte in path.as_os_str().as_encoded_bytes() {
+        match byte {
+            b'$' => word.push(b'$'),
+            b' ' | b'#' => word.push(b'\\'),
+            _ => {}
+        }
+        word.push(byte);
+    }
+    word
 }

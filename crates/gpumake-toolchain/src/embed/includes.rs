@@ -4,6 +4,8 @@
 //! include under a condition is put in place too, and stays under its condition.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Digest;
@@ -38,8 +40,8 @@ pub fn inline_includes(source: &Path, folders: &[PathBuf]) -> Result<Inlined, Em
         count: 0,
         size: 0,
     };
-    let name = source.file_name().unwrap_or_default().to_string_lossy();
-    inliner.copy(source, &name, false)?;
+    let name = source.file_name().unwrap_or_default();
+    inliner.copy(source, name, false)?;
     Ok(inliner.result)
 }
 
@@ -59,19 +61,19 @@ struct Directive {
     span: std::ops::Range<usize>,
     line: usize,
     keyword: String,
-    argument: String,
+    argument: Vec<u8>,
 }
 
 impl Inliner<'_> {
     /// `name` is how messages of the OpenCL compiler call the file: no path of the build machine.
-    fn copy(&mut self, file: &Path, name: &str, is_conditional: bool) -> Result<(), EmbedError> {
+    fn copy(&mut self, file: &Path, name: &OsStr, is_conditional: bool) -> Result<(), EmbedError> {
         let contents = fs_err::read(file)?;
         let text = contents.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&contents);
         self.result.read.insert(file.to_owned());
         self.enter(file, text.len())?;
         let directives = directives(text);
         let is_once =
-            |directive: &Directive| directive.keyword == "pragma" && directive.argument == "once";
+            |directive: &Directive| directive.keyword == "pragma" && directive.argument == b"once";
         let needs_guard = self.open.len() > 1 && directives.iter().any(is_once);
         if needs_guard {
             let guard = format!("GPUMAKE_ONCE_{:.16}", Digest::of(text).to_string());
@@ -124,12 +126,12 @@ impl Inliner<'_> {
         directive: &'d Directive,
         includer: &Path,
         is_conditional: bool,
-    ) -> Result<Option<(PathBuf, &'d str)>, EmbedError> {
-        let is_local = directive.argument.starts_with('"');
-        if directive.keyword != "include" || !directive.argument.starts_with(['"', '<']) {
-            return Ok(None);
-        }
-        let name = directive.argument.trim_matches(['"', '<', '>']);
+    ) -> Result<Option<(PathBuf, &'d OsStr)>, EmbedError> {
+        let (is_local, name) = match (&*directive.keyword, &*directive.argument) {
+            ("include", [b'"', name @ .., b'"']) => (true, OsStr::from_bytes(name)),
+            ("include", [b'<', name @ .., b'>']) => (false, OsStr::from_bytes(name)),
+            _ => return Ok(None),
+        };
         let beside = includer.parent().filter(|_| is_local);
         for folder in beside
             .into_iter()
@@ -142,7 +144,7 @@ impl Inliner<'_> {
             self.result.absent.insert(path);
         }
         if is_local && !is_conditional {
-            let (name, file) = (name.to_owned(), includer.to_owned());
+            let (name, file) = (name.display().to_string(), includer.to_owned());
             return Err(EmbedError::MissingInclude {
                 name,
                 file,
@@ -157,7 +159,7 @@ impl Inliner<'_> {
     }
 }
 
-fn line_marker(line: usize, name: &str) -> String {
+fn line_marker(line: usize, name: &OsStr) -> String {
     format!("#line {line} {}", string_literal(name.as_bytes()))
 }
 
@@ -239,6 +241,6 @@ fn read_directive(text: &[u8], start: usize, line: usize) -> Directive {
         span: start..start + end,
         line,
         keyword: String::from_utf8_lossy(&text[keyword]).into_owned(),
-        argument: String::from_utf8_lossy(&text[from..end]).into_owned(),
+        argument: text[from..end].to_vec(),
     }
 }

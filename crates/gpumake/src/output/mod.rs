@@ -5,6 +5,7 @@ mod words;
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 
 use anstyle::AnsiColor;
 use gpumake_toolchain::Notice;
@@ -16,6 +17,19 @@ pub(crate) fn print(lines: impl IntoIterator<Item = impl Display>) -> io::Result
     let plain = |line: String| line.replace(char::is_control, "\u{fffd}") + "\n";
     let lines = lines.into_iter().map(|line| plain(line.to_string()));
     print_text(lines.collect::<String>())
+}
+
+/// Prints a path a line. Bytes that are not UTF-8 are kept, since a script may read the list.
+pub(crate) fn print_paths(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> io::Result<()> {
+    let mut text = Vec::new();
+    for path in paths {
+        for chunk in path.as_ref().as_os_str().as_encoded_bytes().utf8_chunks() {
+            text.extend(chunk.valid().replace(char::is_control, "\u{fffd}").bytes());
+            text.extend(chunk.invalid());
+        }
+        text.push(b'\n');
+    }
+    print_text(text)
 }
 
 pub(crate) fn print_json(value: &impl serde::Serialize) -> io::Result<()> {

@@ -48,6 +48,18 @@ fn a_worse_kernel_fails_with_before_and_after_unless_it_is_tolerated() {
 }
 
 #[test]
+fn a_baseline_that_is_saved_again_keeps_its_link_and_its_permissions() {
+    let sandbox = resources_cubin();
+    sandbox.write("shared/base.json", "");
+    run(&sandbox, "chmod", "660 shared/base.json");
+    run(&sandbox, "ln", "-s shared/base.json base.json");
+    printed(&sandbox, &["kernels", "--save", "base.json"], 0);
+    assert_contains(&sandbox.read_text("shared/base.json"), "many_registers");
+    let mut mode = sandbox.command("stat");
+    mode.args(["-Lc%a", "base.json"]).assert().stdout("660\n");
+}
+
+#[test]
 fn lost_occupancy_is_worse() {
     let sandbox = saved();
     let ptx = sandbox.read_text("resources.ptx");

@@ -74,8 +74,16 @@ fn the_junit_report_is_xml_whatever_a_test_prints() {
     let expected = "4 1 1 1\npasses system-out\ncrashes error\nfails failure system-out\nskips skipped\n\
                     '<a & \"b\"> ]]> \\\\u{1b}\\ufffd\\\\u{0}'\n";
     assert_eq!(sandbox.output("python3", &["-c", script]), expected);
+    // The schemas allow no other attribute on the root.
+    let script = "import xml.etree.ElementTree as xml\n\
+                  print(*xml.parse('reports/junit.xml').getroot().attrib)";
+    let attributes = sandbox.output("python3", &["-c", script]);
+    assert_eq!(attributes, "name tests failures errors time\n");
 
     sandbox.write("sh.c", "broken");
+    sandbox.output("ln", &["-s", "reports/junit.xml", "link.xml"]);
+    sandbox.status(1, "test --junit link.xml");
+    assert_eq!(sandbox.read_text("link.xml"), "");
     sandbox.status(1, "test --junit reports/junit.xml");
     assert!(!sandbox.has("reports/junit.xml"));
 }

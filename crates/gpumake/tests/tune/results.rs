@@ -1,5 +1,8 @@
 //! The results file merges across machines, and is never lost.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+
 use crate::project::{assert_has, kernel, project, result, stderr, table, tune};
 
 const HEADER: &str = "# Written by `gpumake tune`, read by `gpumake build`.\nversion = 1\n";
@@ -65,4 +68,37 @@ fn a_file_that_cannot_be_read_is_reported_and_left_alone() {
         }
         assert_eq!(sandbox.read_text("tuning.toml"), text);
     }
+}
+
+#[test]
+fn a_rewritten_file_keeps_its_links_its_permissions_and_its_comments() {
+    let sandbox = project(&table("parameters = { BLOCK = [8] }"), &kernel(None));
+    let timed = |device, time| result(["V", "gpu", device], 1000, &[(time, 8)]);
+    let merge = |results: &str| {
+        sandbox.write("theirs.toml", format!("{HEADER}{results}"));
+        stderr(&sandbox, &["tune", "--merge", "theirs.toml"], 0);
+    };
+    let annotated = |device, time| {
+        let text = timed(device, time).replace("[[result]]", "# In the lab.\n[[result]]");
+        text.replace("= 9\n", "= 9 # Few.\n")
+    };
+    let (heading, ending) = ("# Ours.\nversion = 1 # Still.\n", "\n# The end.\n");
+    let [a, c] = ["A", "C"].map(|device| annotated(device, 5.0));
+    let [a, c] = [a, c].map(|text| text.replace("} },\n", "} }, # Noisy.\n"));
+    sandbox.write("shared/real.toml", format!("{heading}{c}{a}{ending}"));
+    let real = sandbox.path("shared/real.toml");
+    fs::set_permissions(&real, Permissions::from_mode(0o660)).unwrap();
+    symlink("shared/real.toml", sandbox.path("tuning.toml")).unwrap();
+
+    let b = timed("B", 1.0);
+    merge(&(b.clone() + &timed("C", 2.0)));
+    let c = annotated("C", 2.0).replace("finalists", "# Noisy.\nfinalists");
+    let expected = format!("{heading}{a}{b}{c}{ending}");
+    assert_eq!(sandbox.read_text("shared/real.toml"), expected);
+    assert!(sandbox.path("tuning.toml").is_symlink());
+    assert_eq!(real.metadata().unwrap().mode() & 0o777, 0o660);
+
+    fs::hard_link(&real, sandbox.path("twin.toml")).unwrap();
+    merge(&timed("D", 1.0));
+    assert_has(&sandbox.read_text("twin.toml"), &timed("D", 1.0));
 }

@@ -51,7 +51,7 @@ impl Arguments {
 }
 
 fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    gpumake_engine::write_atomically(path, text)?;
+    gpumake_toolchain::user_file::rewrite(path, text)?;
     anstream::eprintln!("Wrote {}", path.display());
     Ok(())
 }

@@ -7,6 +7,8 @@ use gpumake_engine::Engine;
 use gpumake_project::{Project, Request, Setting};
 use gpumake_toolchain::arch::ArchList;
 
+use super::owner::Owner;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Project")]
 pub(crate) struct ProjectArgs {
@@ -67,6 +69,11 @@ impl ProjectArgs {
             target: self.target.clone(),
             sysroot: self.sysroot.clone(),
         }
+    }
+
+    /// Has root build as the user who owns the output folder. It comes before [`Self::open`].
+    pub(super) fn assume_owner(&self) -> anyhow::Result<Owner> {
+        Owner::assume(&self.request().layout()?.output_folder())
     }
 
     /// The project, and an engine whose jobs count as one build.

@@ -41,6 +41,7 @@ pub(crate) struct RunArguments {
 
 impl BuildArguments {
     pub(super) fn run(self) -> Outcome {
+        self.project.assume_owner()?;
         let (project, engine) = self.project.open()?;
         let configured = project.configure(&engine, &show)?;
         let goals = configured.goals(&self.targets)?;

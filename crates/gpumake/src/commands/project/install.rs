@@ -8,7 +8,7 @@ use gpumake_project::Destination;
 use super::ProjectArgs;
 use super::progress::Display;
 use crate::exit::Outcome;
-use crate::output::{counted, print, show, warn};
+use crate::output::{counted, print_paths, show, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -26,6 +26,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
+        let owner = self.project.assume_owner()?;
         let (project, engine) = self.project.open()?;
         let destination = Destination {
             prefix: self.prefix,
@@ -41,9 +42,10 @@ impl Arguments {
             .into_iter()
             .for_each(warn);
         let display = Display::new(self.project.verbose);
-        let (summary, files) = installation.run(self.project.keep_going, &display)?;
-        display.finish(&summary)?;
-        print(files.iter().map(|file| file.display()))?;
+        let built = installation.build(self.project.keep_going, &display)?;
+        display.finish(&built.summary)?;
+        let files = owner.as_root(|| installation.install(&built))?;
+        print_paths(&files)?;
         anstream::eprintln!("Installed {}", counted(files.len(), "file"));
         Ok(ExitCode::SUCCESS)
     }

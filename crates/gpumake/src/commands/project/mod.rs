@@ -4,6 +4,7 @@ mod arguments;
 mod build;
 mod chores;
 mod install;
+mod owner;
 mod progress;
 mod runs;
 mod targets;

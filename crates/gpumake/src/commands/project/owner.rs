@@ -1,0 +1,79 @@
+//! Lets root build in another user's output folder, as `sudo gpumake install` does.
+//!
+//! The process becomes that user before it reads the manifest. So it finds the user's cache and
+//! toolkits, and whatever it or a compiler writes belongs to the user, even if it is killed.
+
+#![allow(
+    unsafe_code,
+    reason = "the standard library sets a variable only unsafely"
+)]
+
+use std::ffi::CString;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anyhow::Context;
+use nix::unistd::{self, Gid, Uid, User};
+
+const ROOT: (Uid, Gid) = (Uid::from_raw(0), Gid::from_raw(0));
+
+/// The user who builds, if root has become one.
+pub(super) struct Owner(Option<(Uid, Gid)>);
+
+impl Owner {
+    /// Becomes the owner of `output_folder` if this process is root. No other thread may have
+    /// started yet.
+    pub(super) fn assume(output_folder: &Path) -> anyhow::Result<Self> {
+        let Some((uid, folder_group)) = other_owner(output_folder) else {
+            return Ok(Self(None));
+        };
+        let account = User::from_uid(uid).ok().flatten();
+        let gid = account.as_ref().map_or(folder_group, |account| account.gid);
+        switch_to(uid, gid, account.as_ref()).with_context(|| {
+            let folder = output_folder.display();
+            format!("cannot build as user {uid}, who owns {folder}")
+        })?;
+        let home = std::env::home_dir().and_then(|home| home.metadata().ok());
+        if let Some(account) = account
+            && home.is_none_or(|home| home.uid() != uid.as_raw())
+        {
+            // SAFETY: the process has one thread, so nothing reads the environment meanwhile.
+            unsafe { std::env::set_var("HOME", account.dir) };
+        }
+        Ok(Self(Some((uid, gid))))
+    }
+
+    /// Runs `work` with root's access to files. Other threads stay the user's.
+    pub(super) fn as_root<T>(&self, work: impl FnOnce() -> T) -> T {
+        let Some(owner) = self.0 else {
+            return work();
+        };
+        let access_files_as = |(uid, gid)| (unistd::setfsuid(uid), unistd::setfsgid(gid));
+        access_files_as(ROOT);
+        let outcome = work();
+        access_files_as(owner);
+        outcome
+    }
+}
+
+/// A folder that is still to be made goes only to the user who called sudo. In a container, root
+/// often builds a tree that some other id owns, with tools that only root can read.
+fn other_owner(folder: &Path) -> Option<(Uid, Gid)> {
+    if !unistd::geteuid().is_root() {
+        return None;
+    }
+    let nearest = folder.ancestors().find_map(|path| path.metadata().ok())?;
+    let has_called_sudo = std::env::var("SUDO_UID").is_ok_and(|id| id.parse() == Ok(nearest.uid()));
+    let ids = (Uid::from_raw(nearest.uid()), Gid::from_raw(nearest.gid()));
+    (!ids.0.is_root() && (folder.exists() || has_called_sudo)).then_some(ids)
+}
+
+/// Root's ids stay as the saved ones, which no program that this process starts inherits.
+fn switch_to(uid: Uid, gid: Gid, account: Option<&User>) -> anyhow::Result<()> {
+    match account {
+        Some(account) => unistd::initgroups(&CString::new(&*account.name)?, gid)?,
+        None => unistd::setgroups(&[gid])?,
+    }
+    unistd::setresgid(gid, gid, ROOT.1)?;
+    Ok(unistd::setresuid(uid, uid, ROOT.0)?)
+}
