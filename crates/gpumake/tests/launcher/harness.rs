@@ -5,10 +5,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output};
-use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+pub(crate) use crate::support::eventually;
 use crate::support::{Sandbox, gpumake};
 
 pub(crate) const KERNEL: &str = "__global__ void scale(float* x) { x[threadIdx.x] *= 2.0f; }\n";
@@ -201,19 +201,6 @@ pub(crate) fn gcc_with(sandbox: &Sandbox, before: &str) -> PathBuf {
     let body =
         format!("case \"$*\" in */dev/null*) ;; *) {before} ;; esac\nexec /usr/bin/gcc \"$@\"");
     script(sandbox, "bin/gcc", &body)
-}
-
-/// Waits for something that another process is bound to do.
-#[track_caller]
-pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(
-            began.elapsed() < Duration::from_secs(120),
-            "it never happened"
-        );
-        std::thread::sleep(Duration::from_millis(10));
-    }
 }
 
 /// Sends the signal called `name` to a process that the test started.

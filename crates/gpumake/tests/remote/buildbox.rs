@@ -1,13 +1,14 @@
 //! A `buildbox-casd` for one test. Its workers see `/usr` of this machine, and so no CUDA.
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU16, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use tempfile::TempDir;
 
-use crate::support::tools;
+use crate::support::{eventually, tools};
 
 pub(crate) struct BuildBox {
     process: Mutex<Child>,
@@ -18,7 +19,11 @@ pub(crate) struct BuildBox {
 impl BuildBox {
     /// A cache with workers.
     pub(crate) fn start() -> Self {
-        let runner = tools().join("buildbox/bin/buildbox-run");
+        Self::with_runner(&tools().join("buildbox/bin/buildbox-run"))
+    }
+
+    /// A cache whose workers start `runner` for each action.
+    pub(crate) fn with_runner(runner: &Path) -> Self {
         Self::with(&[
             &format!("--buildbox-run={}", runner.display()),
             "--runner-arg=--ro-bind-mount=/usr:/usr",
@@ -29,8 +34,8 @@ impl BuildBox {
 
     pub(crate) fn with(options: &[&str]) -> Self {
         let storage = tempfile::tempdir().unwrap();
-        let socket = listener().local_addr().unwrap();
-        let mut process = Command::new(tools().join("buildbox/bin/buildbox-casd"))
+        let socket = reserved_socket();
+        let process = Command::new(tools().join("buildbox/bin/buildbox-casd"))
             .arg(format!("--bind={socket}"))
             .args(["--quota-high=2G", "--reserved=100M"])
             .args(options)
@@ -40,19 +45,17 @@ impl BuildBox {
             .stderr(Stdio::null())
             .spawn()
             .expect("scripts/check installs buildbox-casd");
-        while TcpStream::connect(socket).is_err() {
-            assert_eq!(
-                process.try_wait().unwrap(),
-                None,
-                "the server did not start"
-            );
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        Self {
+        let server = Self {
             process: Mutex::new(process),
             socket,
             _storage: storage,
-        }
+        };
+        eventually(|| {
+            let status = server.process.lock().unwrap().try_wait().unwrap();
+            assert_eq!(status, None, "the server did not start");
+            TcpStream::connect(socket).is_ok()
+        });
+        server
     }
 
     pub(crate) fn socket(&self) -> SocketAddr {
@@ -63,16 +66,8 @@ impl BuildBox {
         format!("grpc://{}", self.socket)
     }
 
-    /// Whether the server has started a worker's process.
-    pub(crate) fn is_executing(&self) -> bool {
-        let threads = format!("/proc/{}/task", self.process.lock().unwrap().id());
-        std::fs::read_dir(threads).unwrap().flatten().any(|thread| {
-            std::fs::read(thread.path().join("children")).is_ok_and(|listed| !listed.is_empty())
-        })
-    }
-
     pub(crate) fn kill(&self) {
-        let mut process = self.process.lock().unwrap();
+        let mut process = self.process.lock().unwrap_or_else(PoisonError::into_inner);
         process.kill().unwrap();
         process.wait().unwrap();
     }
@@ -82,6 +77,17 @@ impl Drop for BuildBox {
     fn drop(&mut self) {
         self.kill();
     }
+}
+
+/// A socket of loopback that no other test takes, before its server starts or after it is killed.
+/// The address holds this process's id, and the port is below those that the system hands out.
+fn reserved_socket() -> SocketAddr {
+    static NEXT_PORT: AtomicU16 = AtomicU16::new(20_000);
+    let address = Ipv4Addr::from_bits(Ipv4Addr::new(127, 64, 0, 0).to_bits() | std::process::id());
+    let next = || SocketAddr::from((address, NEXT_PORT.fetch_add(1, Ordering::Relaxed)));
+    let mut sockets = std::iter::repeat_with(next).take(100);
+    let free = sockets.find(|socket| TcpListener::bind(socket).is_ok());
+    free.expect("loopback has no free port")
 }
 
 /// A listener on a free port of loopback.

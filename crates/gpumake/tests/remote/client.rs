@@ -22,6 +22,19 @@ __global__ void wave(float* values) {
 void launch(float* values) { wave<<<1, 32>>>(values); }
 "#;
 
+/// Hides the runtime's header from nvcc's own `-include`, since reading it is most of a small
+/// compile. What is left is still enough input for cicc to be sent away.
+const PRELUDE: &str = r#"
+#include <builtin_types.h>
+#include <device_launch_parameters.h>
+extern "C" __device__ __device_builtin__ float sinf(float);
+extern "C" __host__ __device__ unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);
+"#;
+
+/// For a test that waits for a time-out to pass, in seconds. The answers that come before that
+/// must be in time on a busy machine too.
+pub(crate) const SHORT_TIMEOUT: &str = "10";
+
 pub(crate) struct Client {
     pub(crate) sandbox: Sandbox,
     variables: Vec<(String, String)>,
@@ -35,6 +48,7 @@ impl Client {
     pub(crate) fn with(cuda: Cuda, address: &str, mode: &str) -> Self {
         let sandbox = Sandbox::with(cuda);
         sandbox.write("k.cu", KERNEL);
+        sandbox.write("cuda_runtime.h", PRELUDE);
         sandbox.write("a.c", "int answer(void) { return 42; }\n");
         let mut client = Self {
             sandbox,
@@ -46,6 +60,13 @@ impl Client {
             .set("_MODE", mode)
             .set("_TIMEOUT", "60");
         client
+    }
+
+    /// Takes the short prelude away, for host code, which needs the runtime's real header, or for
+    /// an input of a real compile's size.
+    pub(crate) fn with_whole_prelude(self) -> Self {
+        fs::remove_file(self.sandbox.path("cuda_runtime.h")).unwrap();
+        self
     }
 
     /// Sets the variable `GPUMAKE_REMOTE<suffix>`.

@@ -127,12 +127,16 @@ fn a_token_appears_in_no_message_report_or_stored_file() {
             let output = client
                 .gpumake(&args)
                 .env("GPUMAKE_LOG", "trace")
+                // Without a toolkit, `doctor` tries the remote but compiles no trial program.
+                .env("GPUMAKE_CUDA", "absent")
                 .output()
                 .unwrap();
-            assert!(
-                !contains_token(&[output.stdout, output.stderr].concat()),
-                "{command}"
-            );
+            let printed = [output.stdout, output.stderr].concat();
+            assert!(!contains_token(&printed), "{command}");
+            if command.starts_with("doctor") {
+                let is_refused = String::from_utf8_lossy(&printed).contains("Unauthenticated");
+                assert_eq!(is_refused, token != TOKEN, "{command}");
+            }
         }
         assert_no_token_under(&client.sandbox.cache());
         assert_no_token_under(&client.sandbox.path(""));

@@ -26,7 +26,7 @@ fn every_toolkits_stages_give_the_same_bytes_on_a_worker() {
 #[test]
 fn an_object_and_its_warnings_equal_those_of_a_local_build() {
     let server = BuildBox::start();
-    let mut client = Client::new(&server.address(), "execute");
+    let mut client = Client::new(&server.address(), "execute").with_whole_prelude();
     let unused = "#ifdef __CUDA_ARCH__\nint unused;\n#endif\nfloat value =";
     client
         .sandbox
@@ -196,7 +196,7 @@ fn remote_stages_take_nothing_from_the_local_budget() {
         }
         call.forward()
     });
-    let client = Client::new(&proxy.address(), "execute");
+    let client = Client::new(&proxy.address(), "execute").with_whole_prelude();
     client
         .sandbox
         .write("other.cu", KERNEL.replace("wave", "ripple"));

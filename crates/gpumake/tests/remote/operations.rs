@@ -10,7 +10,7 @@ use tonic_types::{ErrorDetails, StatusExt};
 use wire::execution_stage::Value as Stage;
 
 use crate::buildbox::BuildBox;
-use crate::client::{Client, assert_one_warning};
+use crate::client::{Client, SHORT_TIMEOUT, assert_one_warning};
 use crate::proxy::{Proxy, Reply, wire};
 
 fn any(name: &str, message: &impl Message) -> protobuf::Any {
@@ -67,7 +67,11 @@ fn failed(exit_code: i32, cached_result: bool) -> Reply {
 
 #[track_caller]
 fn assert_runs_remotely(proxy: &Proxy) {
-    let client = Client::new(&proxy.address(), "execute");
+    assert_ptx_is_remote(&Client::new(&proxy.address(), "execute"));
+}
+
+#[track_caller]
+fn assert_ptx_is_remote(client: &Client) {
     assert_eq!(client.run(&["nvcc", "-ptx", "k.cu"]), "");
     assert_eq!(client.device_stages("remote"), [1, 0]);
 }
@@ -137,7 +141,8 @@ fn inputs_that_the_server_has_lost_are_sent_again() {
             _ => call.forward(),
         }
     });
-    assert_runs_remotely(&proxy);
+    // Only a large input is streamed.
+    assert_ptx_is_remote(&Client::new(&proxy.address(), "execute").with_whole_prelude());
     assert_eq!(proxy.calls("Execute").len(), 2);
 }
 
@@ -241,8 +246,10 @@ fn a_stage_that_is_never_acknowledged_runs_here() {
         _ => call.forward(),
     });
     let mut client = Client::new(&proxy.address(), "execute");
-    client.set("_TIMEOUT", "4").set("_QUEUE_TIMEOUT", "0.01");
-    client.set("_EXECUTION_TIMEOUT", "30");
+    client
+        .set("_TIMEOUT", SHORT_TIMEOUT)
+        .set("_QUEUE_TIMEOUT", "0.01");
+    client.set("_EXECUTION_TIMEOUT", "120");
     // The waiting operation has used up its connection, and yet the server is seen to be alive.
     assert_one_warning(&client.run(&["nvcc", "-ptx", "k.cu"]), "no worker took");
 }

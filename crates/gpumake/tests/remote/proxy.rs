@@ -43,18 +43,23 @@ impl Call {
 
     /// What the real server answers.
     pub(crate) fn forward(&self) -> Reply {
-        Handle::current().block_on(async {
-            let mut client = tonic::client::Grpc::new(self.server.clone());
+        let call = self.clone();
+        let exchange = async move {
+            let mut client = tonic::client::Grpc::new(call.server);
             client.ready().await.unwrap();
-            let request = Request::new(tokio_stream::iter(self.messages.clone()));
+            let request = Request::new(tokio_stream::iter(call.messages));
             match client
-                .streaming(request, self.path.parse().unwrap(), Raw)
+                .streaming(request, call.path.parse().unwrap(), Raw)
                 .await
             {
                 Ok(response) => collect(response.into_inner()).await,
                 Err(status) => Reply::from(status),
             }
-        })
+        };
+        // A runtime that stops cancels its tasks, but never wakes a future that is polled outside it.
+        let runtime = Handle::current();
+        let reply = runtime.block_on(runtime.spawn(exchange));
+        reply.unwrap_or_else(|error| Status::internal(error.to_string()).into())
     }
 
     /// The real server's answer, with `change` made to each message.
@@ -112,7 +117,7 @@ impl From<Status> for Reply {
 pub(crate) struct Proxy {
     socket: SocketAddr,
     calls: Arc<Mutex<Vec<Call>>>,
-    _runtime: Runtime,
+    runtime: Option<Runtime>,
 }
 
 impl Proxy {
@@ -160,7 +165,7 @@ impl Proxy {
         Self {
             socket,
             calls,
-            _runtime: runtime,
+            runtime: Some(runtime),
         }
     }
 
@@ -177,9 +182,18 @@ impl Proxy {
     }
 
     pub(crate) fn calls(&self, method: &str) -> Vec<Call> {
-        let mut calls = self.all_calls();
-        calls.retain(|call| call.method() == method);
-        calls
+        let calls = self.calls.lock().unwrap();
+        let wanted = calls.iter().filter(|call| call.method() == method);
+        wanted.cloned().collect()
+    }
+}
+
+/// Dropping a runtime would wait for every answer, and a test may hold one back for good.
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }
 

@@ -104,7 +104,7 @@ fn a_header_that_differs_here_is_not_answered_from_there() {
 fn a_manifest_build_shares_its_device_code() {
     let server = BuildBox::with(&[]);
     for (mode, ran) in [("write", [1, 1]), ("read", [0, 0])] {
-        let client = Client::new(&server.address(), mode);
+        let client = Client::new(&server.address(), mode).with_whole_prelude();
         client
             .sandbox
             .write("k.cu", format!("{KERNEL}int main() {{ return 0; }}\n"));

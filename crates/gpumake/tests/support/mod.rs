@@ -4,6 +4,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use assert_cmd::Command;
@@ -28,16 +29,19 @@ pub(crate) enum Cuda {
     V13_0,
     /// From NVIDIA's wheels.
     V13_4,
+    /// From NVIDIA's wheels.
+    V13_5,
 }
 
 impl Cuda {
-    pub(crate) const ALL: [Self; 3] = [Self::V12_6, Self::V13_0, Self::V13_4];
+    pub(crate) const ALL: [Self; 4] = [Self::V12_6, Self::V13_0, Self::V13_4, Self::V13_5];
 
     pub(crate) fn root(self) -> PathBuf {
         tools().join(match self {
             Self::V12_6 => "cuda-12.6",
             Self::V13_0 => "cuda-13.0/nvidia/cu13",
             Self::V13_4 => "cuda-13.4/nvidia/cu13",
+            Self::V13_5 => "cuda-13.5/nvidia/cu13",
         })
     }
 
@@ -49,6 +53,19 @@ impl Cuda {
 /// The gpumake under test.
 pub(crate) fn gpumake() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_gpumake"))
+}
+
+/// Waits for something that another process is bound to do.
+#[track_caller]
+pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(
+            began.elapsed() < Duration::from_secs(120),
+            "it never happened"
+        );
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }
 
 /// A temporary working folder, with a home, a cache and a temporary folder beside it.
@@ -99,6 +116,17 @@ impl Sandbox {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, contents).unwrap();
+    }
+
+    /// Writes a shell script that can be run into the working folder, and gives its path.
+    pub(crate) fn script(&self, relative: &str, body: &str) -> PathBuf {
+        // Written by another process: a file that this one holds open while a test's thread forks
+        // cannot be run.
+        self.write("script-text", format!("#!/bin/sh\n{body}\n"));
+        let mut install = self.command("install");
+        install.args(["-D", "script-text", relative]);
+        install.assert().success();
+        self.path(relative)
     }
 
     /// Copies what is in `folder`, but for build outputs, to a path in the working folder.

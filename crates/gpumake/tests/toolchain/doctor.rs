@@ -3,7 +3,7 @@
 use assert_cmd::Command;
 use serde_json::{Value, json};
 
-use crate::fixtures::{assert_mentions, fake_driver, run, script};
+use crate::fixtures::{assert_mentions, fake_driver, run};
 use crate::support::{Cuda, Sandbox};
 
 fn diagnosis(command: &mut Command, status: i32) -> Value {
@@ -51,8 +51,7 @@ fn ptx_that_the_driver_cannot_compile_is_found_before_anything_runs() {
 #[test]
 fn a_compiler_that_only_seems_to_fit_fails_the_trial() {
     let sandbox = Sandbox::new();
-    let broken = script(
-        &sandbox,
+    let broken = sandbox.script(
         "g++",
         "[ \"$1\" = -v ] && exec /usr/bin/g++ -v; echo no cc1plus >&2; exit 1",
     );

@@ -49,20 +49,6 @@ pub(crate) fn images(args: &str) -> String {
         .join(" ")
 }
 
-/// Writes a shell script that can be run.
-pub(crate) fn script(sandbox: &Sandbox, relative: &str, body: &str) -> PathBuf {
-    // Written by another process: a file that this one holds open while a test's thread forks
-    // cannot be run.
-    sandbox.write("script-text", format!("#!/bin/sh\n{body}\n"));
-    run(
-        sandbox
-            .command("install")
-            .args(["-D", "script-text", relative]),
-        0,
-    );
-    sandbox.path(relative)
-}
-
 /// Builds the stand-in driver, and gives the folder to put on `LD_LIBRARY_PATH`.
 pub(crate) fn fake_driver(sandbox: &Sandbox) -> PathBuf {
     sandbox.write("driver/driver.c", include_str!("fake_driver.c"));
@@ -79,7 +65,14 @@ pub(crate) fn fake_driver(sandbox: &Sandbox) -> PathBuf {
 
 /// An environment for calls of the library, without the developer's own choices.
 pub(crate) fn environment() -> Environment {
-    let chosen = ["CC", "CXX", "CUDAHOSTCXX", "NVCC_CCBIN"];
+    let chosen = [
+        "CC",
+        "CXX",
+        "CUDAHOSTCXX",
+        "NVCC_CCBIN",
+        "NVCC_PREPEND_FLAGS",
+        "NVCC_APPEND_FLAGS",
+    ];
     (chosen.iter()).fold(Environment::new().with("PATH", "/usr/bin"), |rest, name| {
         rest.with(name, "")
     })

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, TestRunner};
 use serde_json::Value;
 
-use crate::fixtures::{run, script};
+use crate::fixtures::run;
 use crate::support::{Cuda, Sandbox};
 
 /// Records the arguments of the call that preprocesses `k.cu`. nvcc first tries the compiler on a
@@ -58,7 +58,7 @@ fn joined<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
 
 fn recording_sandbox(cuda: Cuda) -> Sandbox {
     let sandbox = Sandbox::with(cuda);
-    script(&sandbox, "g++", RECORDER);
+    sandbox.script("g++", RECORDER);
     sandbox.write("k.cu", "");
     sandbox
 }

@@ -6,7 +6,7 @@ use assert_cmd::Command;
 use gpumake_toolchain::toolkit::Toolkit;
 use serde_json::Value;
 
-use crate::fixtures::{assert_mentions, environment, run, script};
+use crate::fixtures::{assert_mentions, environment, run};
 use crate::support::{Cuda, Sandbox, gpumake};
 
 fn list(sandbox: &Sandbox) -> Command {
@@ -69,8 +69,7 @@ fn the_first_toolkit_of_the_wanted_release_is_chosen() {
 fn a_link_is_followed_and_a_wrapper_is_kept() {
     let sandbox = Sandbox::new();
     let real = Cuda::V13_0.nvcc().canonicalize().unwrap();
-    let wrapper = script(
-        &sandbox,
+    let wrapper = sandbox.script(
         "wrapped/nvcc",
         &format!("PATH=/usr/bin exec '{}' \"$@\"", real.display()),
     );
@@ -89,11 +88,7 @@ fn a_link_is_followed_and_a_wrapper_is_kept() {
 fn an_nvcc_that_leads_back_to_gpumake_is_passed_over() {
     let sandbox = Sandbox::new();
     symlink(gpumake(), sandbox.path("nvcc")).unwrap();
-    script(
-        &sandbox,
-        "wrapped/nvcc",
-        ": > was-called; exec gpumake nvcc \"$@\"",
-    );
+    sandbox.script("wrapped/nvcc", ": > was-called; exec gpumake nvcc \"$@\"");
     let path = std::env::join_paths([
         sandbox.path(""),
         sandbox.path("wrapped"),
