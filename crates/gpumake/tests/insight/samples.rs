@@ -1,8 +1,10 @@
 //! Sources and compiled files that several tests share.
 
 use std::ffi::OsStr;
-use std::sync::OnceLock;
+use std::fs::{self, File};
+use std::path::Path;
 
+use gpumake_engine::{Digest, write_atomically};
 use serde_json::Value;
 
 use crate::support::{Cuda, Sandbox};
@@ -55,49 +57,49 @@ pub(crate) fn column<'a>(rows: &'a [Value], field: &str) -> Vec<&'a str> {
         .collect()
 }
 
+/// Gives the sandbox the `output` that a tool of CUDA 13.0 makes of `input`. Each test is a process
+/// of its own, so the first to need it leaves it in the target folder for the others.
+fn make_once(sandbox: &Sandbox, name: &str, flags: &str, input: &str, output: &str) {
+    let program = Cuda::V13_0.root().join("bin").join(name);
+    let installed = program.metadata().unwrap().modified().unwrap();
+    let contents = Digest::of(sandbox.read(input));
+    let recipe = format!("{program:?} {installed:?} {flags} {contents}");
+    let kept =
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}-{output}", Digest::of(recipe)));
+    let lock = File::create(kept.with_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    if !kept.exists() {
+        run(sandbox, program, &format!("{flags} {input} -o {output}"));
+        write_atomically(&kept, sandbox.read(output)).unwrap();
+    }
+    sandbox.write(output, fs::read(kept).unwrap());
+}
+
 /// A sandbox with `resources.cu`, and its PTX for compute_75 from CUDA 13.0.
 pub(crate) fn resources() -> Sandbox {
-    static PTX: OnceLock<Vec<u8>> = OnceLock::new();
     let sandbox = Sandbox::new();
     sandbox.write("resources.cu", RESOURCES);
-    let ptx = PTX.get_or_init(|| {
-        run(
-            &sandbox,
-            sandbox.nvcc(),
-            "-ptx -arch=compute_75 resources.cu",
-        );
-        sandbox.read("resources.ptx")
-    });
-    sandbox.write("resources.ptx", ptx);
+    let flags = "-ptx -arch=compute_75";
+    make_once(&sandbox, "nvcc", flags, "resources.cu", "resources.ptx");
     sandbox
 }
 
 /// [`resources`], with `resources.cubin` for sm_90.
 pub(crate) fn resources_cubin() -> Sandbox {
-    static CUBIN: OnceLock<Vec<u8>> = OnceLock::new();
     let sandbox = resources();
-    let cubin = CUBIN.get_or_init(|| {
-        let args = "-arch=sm_90 resources.ptx -o resources.cubin";
-        tool(&sandbox, Cuda::V13_0, "ptxas", args);
-        sandbox.read("resources.cubin")
-    });
-    sandbox.write("resources.cubin", cubin);
+    let flags = "-arch=sm_90";
+    make_once(&sandbox, "ptxas", flags, "resources.ptx", "resources.cubin");
     sandbox
 }
 
 /// A sandbox with `small.o` from CUDA 13.0: sm_80, sm_90a and compute_90, all compressed.
 pub(crate) fn small_object() -> Sandbox {
-    static OBJECT: OnceLock<Vec<u8>> = OnceLock::new();
     let sandbox = Sandbox::new();
     sandbox.write("small.cu", SMALL);
-    let object = OBJECT.get_or_init(|| {
-        let args = "-c small.cu -Xcompiler=-fPIC -Xfatbin=--compress-all \
-            -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90a,code=sm_90a \
-            -gencode=arch=compute_90,code=compute_90";
-        run(&sandbox, sandbox.nvcc(), args);
-        sandbox.read("small.o")
-    });
-    sandbox.write("small.o", object);
+    let flags = "-c -Xcompiler=-fPIC -Xfatbin=--compress-all \
+        -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90a,code=sm_90a \
+        -gencode=arch=compute_90,code=compute_90";
+    make_once(&sandbox, "nvcc", flags, "small.cu", "small.o");
     sandbox
 }
 
