@@ -9,9 +9,19 @@ use super::{Family, HostCompiler, HostError, Limits, processor};
 use crate::toolkit::Toolkit;
 use crate::{Environment, Version, program};
 
-/// The variables that name nvcc's host compiler, in the order of precedence. Without a toolkit,
-/// only the last applies.
-const VARIABLES: [&str; 3] = ["CUDAHOSTCXX", "NVCC_CCBIN", "CXX"];
+/// nvcc reads these after its command line, so nothing overrides them.
+const APPENDED_FLAGS: &str = "NVCC_APPEND_FLAGS";
+const PREPENDED_FLAGS: &str = "NVCC_PREPEND_FLAGS";
+
+/// The variables that name nvcc's host compiler, in the order of precedence that they have under
+/// CMake, which puts `CUDAHOSTCXX` on the command line. Without a toolkit, only the last applies.
+const VARIABLES: [&str; 5] = [
+    APPENDED_FLAGS,
+    "CUDAHOSTCXX",
+    PREPENDED_FLAGS,
+    "NVCC_CCBIN",
+    "CXX",
+];
 
 /// What a build needs of its host compiler.
 #[derive(Clone, Copy, Debug, Default)]
@@ -79,6 +89,11 @@ impl HostCompiler {
             .filter(move |compiler| seen.insert(compiler.cxx.canonicalize().ok()))
     }
 
+    /// Whether nvcc's own variables of flags name it. nvcc warns of a second `-ccbin`.
+    pub fn is_in_nvcc_flags(&self) -> bool {
+        self.is_in_nvcc_flags
+    }
+
     fn add_to_both(&mut self, arg: String) {
         self.args.push(arg.clone());
         self.cc_args.push(arg);
@@ -118,16 +133,30 @@ impl<'a> Chooser<'a> {
             VARIABLES.len() - 1
         };
         for &variable in &VARIABLES[skipped..] {
-            let Some(value) = self.environment.text(variable) else {
+            let is_in_nvcc_flags = [APPENDED_FLAGS, PREPENDED_FLAGS].contains(&variable);
+            let value = match self.environment.text(variable) {
+                Some(flags) if is_in_nvcc_flags => ccbin(&flags),
+                value => value,
+            };
+            let Some(value) = value else {
                 continue;
             };
             let (cxx, args) = find_named(variable, value, self.environment)?;
             let compiler = HostCompiler {
                 args,
+                is_in_nvcc_flags,
                 ..HostCompiler::at(&cxx)?
             };
             // `--target` outranks a variable that names the compiler for another machine.
-            if self.request.target.is_some() && !self.serves_target(&compiler) {
+            if let Some(target) = self
+                .request
+                .target
+                .filter(|_| !self.serves_target(&compiler))
+            {
+                if variable == APPENDED_FLAGS {
+                    let problem = format!("cannot build for {target} with {compiler}");
+                    return Err(self.refuse_named(variable, &problem));
+                }
                 continue;
             }
             return match self.objection(&compiler) {
@@ -140,6 +169,10 @@ impl<'a> Chooser<'a> {
 
     fn refuse_named(&self, variable: &str, problem: &str) -> HostError {
         let hint = match self.first_installed() {
+            Ok(other) if [APPENDED_FLAGS, PREPENDED_FLAGS].contains(&variable) => format!(
+                "take -ccbin out of {variable}, or give it {}",
+                other.cxx.display()
+            ),
             Ok(other) => format!("unset {variable}, or set it to {}", other.cxx.display()),
             Err(_) => self.what_to_install(),
         };
@@ -225,6 +258,19 @@ impl<'a> Chooser<'a> {
         };
         format!("install the package {package}{older}, or set CXX to a compiler that fits")
     }
+}
+
+/// The value of the last `-ccbin` in a variable of nvcc's flags, which nvcc splits at white space.
+fn ccbin(flags: &str) -> Option<String> {
+    let mut words = flags.split_ascii_whitespace();
+    let mut last = None;
+    while let Some(word) = words.next() {
+        let mut parts = word.splitn(2, '=');
+        if matches!(parts.next(), Some("-ccbin" | "--compiler-bindir")) {
+            last = parts.next().or_else(|| words.next());
+        }
+    }
+    last.filter(|value| !value.is_empty()).map(str::to_owned)
 }
 
 /// The program and arguments in a variable such as `CXX`. A folder stands for the g++ in it.

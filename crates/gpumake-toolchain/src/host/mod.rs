@@ -40,6 +40,8 @@ pub struct HostCompiler {
     args: Vec<String>,
     #[serde(skip)]
     cc_args: Vec<String>,
+    #[serde(skip)]
+    is_in_nvcc_flags: bool,
 }
 
 /// No usable host compiler.
@@ -94,6 +96,7 @@ impl HostCompiler {
             cxx: as_cxx.unwrap_or_else(|| cxx.to_owned()),
             args: Vec::new(),
             cc_args: Vec::new(),
+            is_in_nvcc_flags: false,
         })
     }
 

@@ -96,7 +96,10 @@ impl Toolkit {
 
     /// The arguments that make nvcc use `host`, for a compile or a device link.
     pub fn host_args(&self, host: &HostCompiler) -> Vec<OsString> {
-        let mut args = vec!["-ccbin".into(), host.cxx().into()];
+        let mut args = Vec::new();
+        if !host.is_in_nvcc_flags() {
+            args.extend(["-ccbin".into(), host.cxx().into()]);
+        }
         args.extend(
             host.args()
                 .iter()

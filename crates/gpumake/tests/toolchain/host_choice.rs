@@ -58,6 +58,7 @@ fn the_limits_are_the_toolkits_own() {
         (Cuda::V12_6, 13, 18),
         (Cuda::V13_0, 15, 20),
         (Cuda::V13_4, 16, 22),
+        (Cuda::V13_5, 16, 22),
     ] {
         let limits = Limits::of(&toolkit(cuda));
         assert_eq!(
@@ -140,6 +141,83 @@ fn cxx_reaches_nvcc_without_its_launcher_and_with_its_flags() {
         &environment,
         "#if !__clang__ || !FROM_CXX\n#error\n#endif",
     );
+}
+
+#[test]
+fn ccbin_in_nvccs_flags_has_the_rank_that_nvcc_gives_it() {
+    let toolkit = toolkit(Cuda::V13_0);
+    let request = HostRequest {
+        toolkit: Some(&toolkit),
+        ..HostRequest::default()
+    };
+    let (prepend, append) = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS");
+    for ((name, flags), (other, value), expected) in [
+        (
+            (prepend, " -ccbin=g++-11"),
+            ("NVCC_CCBIN", "clang++"),
+            "g++-11",
+        ),
+        (
+            (prepend, "-ccbin g++ --compiler-bindir g++-11 -O2"),
+            ("CXX", "g++"),
+            "g++-11",
+        ),
+        (
+            (prepend, "-ccbin g++-11"),
+            ("CUDAHOSTCXX", "clang++"),
+            "clang++",
+        ),
+        ((prepend, "-lineinfo"), ("CXX", "clang++"), "clang++"),
+        (
+            (append, "--compiler-bindir=g++-11"),
+            ("CUDAHOSTCXX", "clang++"),
+            "g++-11",
+        ),
+        (
+            (append, "-ccbin /usr/bin"),
+            (prepend, "-ccbin clang++"),
+            "g++",
+        ),
+    ] {
+        let variables = environment().with(name, flags).with(other, value);
+        let host = HostCompiler::choose(&request, &variables).unwrap();
+        assert!(host.cxx().ends_with(expected), "{host} for {name}={flags}");
+    }
+
+    let cross = HostRequest {
+        target: Some("aarch64-linux-gnu"),
+        ..request
+    };
+    let host = HostCompiler::choose(&cross, &environment().with(prepend, "-ccbin g++")).unwrap();
+    assert_eq!(
+        toolkit.host_args(&host)[1],
+        "/usr/bin/aarch64-linux-gnu-g++"
+    );
+    assert_mentions(
+        &refusal(&cross, &environment().with(append, "-ccbin g++")),
+        &[
+            "cannot build for aarch64",
+            "take -ccbin out of NVCC_APPEND_FLAGS",
+        ],
+    );
+}
+
+#[test]
+fn a_manifest_builds_with_the_compiler_in_nvccs_flags_and_no_warning() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", "#if __GNUC__ != 11\n#error\n#endif");
+    sandbox.write(
+        "gpumake.toml",
+        "project.name = 'k'\ncuda.archs = '80-real'\n\
+         embed = [{ name = 'k', sources = ['k.cu'], format = 'ptx' }]",
+    );
+    for variable in ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"] {
+        let printed = run(
+            sandbox.gpumake(&["build"]).env(variable, "-ccbin g++-11"),
+            0,
+        );
+        assert!(!printed.err.contains("warning"), "{}", printed.err);
+    }
 }
 
 #[test]
