@@ -12,6 +12,15 @@ const BYTES_PER_LINE: usize = 24;
 /// The extensions of files whose includes are put in place.
 const OPENCL_EXTENSIONS: [&str; 3] = ["cl", "clcpp", "opencl"];
 
+/// What `sizeof` counts of an array that a header defines. A NUL follows the file's bytes either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sizeof {
+    /// The file's bytes and the NUL.
+    WithNul,
+    /// The file's bytes alone, as with NVIDIA's `bin2c`, unless there are none: C has no empty arrays.
+    Exact,
+}
+
 impl Arrays {
     /// A header that declares `owner`'s arrays, whose bytes come from [`Array::assembly`](super::Array::assembly).
     pub fn declarations(&self, owner: &str) -> String {
@@ -29,7 +38,7 @@ impl Arrays {
     }
 
     /// A header that needs nothing else. Its arrays are static, so any number of files may include it.
-    fn definitions(&self, contents: &[Vec<u8>]) -> String {
+    fn definitions(&self, contents: &[Vec<u8>], sizeof: Sizeof) -> String {
         let mut body = format!(
             "#if defined(_MSC_VER) && !defined(__clang__)\n\
              #define GPUMAKE_EMBEDDED __declspec(align({ALIGNMENT})) static const\n\
@@ -39,8 +48,14 @@ impl Arrays {
         );
         for (array, bytes) in self.iter().zip(contents) {
             let (name, size) = (array.name(), bytes.len());
+            let has_view = sizeof == Sizeof::Exact && size > 0;
+            let storage = if has_view {
+                format!("gpumake_embedded_{name}")
+            } else {
+                name.to_owned()
+            };
             // Not a string literal: compilers bound their length, MSVC at 64 KB.
-            body += &format!("\nGPUMAKE_EMBEDDED unsigned char {name}[] = {{\n");
+            body += &format!("\nGPUMAKE_EMBEDDED unsigned char {storage}[] = {{\n");
             for line in bytes.chunks(BYTES_PER_LINE) {
                 line.iter()
                     .try_for_each(|byte| write!(body, "{byte},"))
@@ -48,9 +63,27 @@ impl Arrays {
                 body.push('\n');
             }
             body += &format!("0}};\nGPUMAKE_EMBEDDED size_t {name}_size = {size};\n");
+            if has_view {
+                body += &view(name, &storage, size);
+            }
         }
         guarded(&(body + "\n#undef GPUMAKE_EMBEDDED\n"))
     }
+}
+
+/// Makes `name` an array of the first `size` bytes of `storage`.
+///
+/// The compiler must see that the NUL is in the same object, or it may take `strlen` for less than
+/// `size`. That rules out a struct's member and a symbol's alias, and leaves C only a macro.
+fn view(name: &str, storage: &str, size: usize) -> String {
+    format!(
+        "#ifdef __cplusplus\n\
+         GPUMAKE_EMBEDDED unsigned char (&{name})[{size}] = \
+         reinterpret_cast<const unsigned char (&)[{size}]>({storage});\n\
+         #else\n\
+         #define {name} (*(const unsigned char (*)[{size}])&{storage})\n\
+         #endif\n"
+    )
 }
 
 /// The guard comes from the text, since two headers may share their file's and arrays' names.
@@ -73,6 +106,7 @@ pub fn write_header(
     prefix: Option<&str>,
     files: &[PathBuf],
     include_folders: &[PathBuf],
+    sizeof: Sizeof,
 ) -> Result<Vec<PathBuf>, EmbedError> {
     let arrays = Arrays::new(prefix.unwrap_or(&default_prefix(header)), files)?;
     let (mut contents, mut read) = (Vec::new(), Vec::new());
@@ -94,7 +128,7 @@ pub fn write_header(
         return Err(EmbedError::Overwrite(header.to_owned()));
     }
     header.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-    write_atomically(header, arrays.definitions(&contents))?;
+    write_atomically(header, arrays.definitions(&contents, sizeof))?;
     Ok(read)
 }
 

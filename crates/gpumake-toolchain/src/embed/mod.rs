@@ -12,7 +12,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use format::Format;
-pub use header::{write_depfile, write_header};
+pub use header::{Sizeof, write_depfile, write_header};
 pub use includes::{Inlined, inline_includes};
 pub use names::{Array, Arrays, default_prefix, identifier};
 

@@ -103,7 +103,8 @@ fn flags_and_embedded_ptx_reach_targets_in_other_folders_with_make() {
     sandbox.write("contrib/cub/version.cuh", "#define OWN_CUB 1");
     sandbox.write(
         "main.cpp",
-        "#include <cstdio>\n#include \"ptx.h\"\nint main() { std::puts((const char *)k); }",
+        "#include <cstdio>\n#include <cstring>\n#include \"ptx.h\"\n\
+         int main() { std::puts((const char *)k); return sizeof k != k_size || std::strlen((const char *)k) != k_size; }",
     );
     let kernel = |name| {
         format!(

@@ -64,6 +64,39 @@ fn the_portable_header_holds_the_bytes() {
 }
 
 #[test]
+fn an_exact_sizeof_leaves_out_the_nul_that_an_optimiser_still_finds() {
+    let sandbox = Sandbox::new();
+    sandbox.write("exp.ptx", contents());
+    sandbox.write("no-bytes.cubin", "");
+    sandbox.write("text.ptx", "abc");
+    let files = ["no-bytes.cubin", "exp.ptx", "text.ptx"];
+    let mut embed = sandbox.gpumake(&["embed", "--exact-sizeof", "-o", "kernels.h"]);
+    run(embed.args(files), 0);
+    assert_eq!(
+        seen_by_a_program(&sandbox, &[]),
+        [contents(), vec![0]].concat()
+    );
+
+    sandbox.write(
+        "sizes.c",
+        "#include <string.h>\n#include \"kernels.h\"\n\
+         typedef char exact[sizeof kernels_exp == 70001 && sizeof kernels_text == 3 ? 1 : -1];\n\
+         static const unsigned char *const table[] = {kernels_text};\n\
+         int main(void) { return strlen((const char *)kernels_text) != 3 || kernels_text[0] != 'a' || table[0][3]; }\n",
+    );
+    for (compiler, language) in [
+        ("gcc", "-xc"),
+        ("clang", "-xc"),
+        ("g++", "-xc++"),
+        ("clang++", "-xc++"),
+    ] {
+        let mut compile = sandbox.command(compiler);
+        run(compile.args(STRICT).args(["-O2", language, "sizes.c"]), 0);
+        run(&mut sandbox.command(sandbox.path("a.out")), 0);
+    }
+}
+
+#[test]
 fn the_assembled_form_holds_the_same_bytes() {
     let sandbox = Sandbox::new();
     let files = ["no-bytes.cubin", "a \"odd\\ é\nfolder/exp.ptx"];

@@ -181,6 +181,7 @@ endfunction()
 # EmbedPTX(OUTPUT_HEADER_FILE <header> INPUT_TARGET <target> OUTPUT_TARGETS <target>...
 #          [PREFIX <prefix>])
 # Writes the PTX of an object library into a header, as <prefix><stem> and <prefix><stem>_size.
+# sizeof each array is its PTX's size, and a NUL follows it in memory.
 function(EmbedPTX)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "OUTPUT_HEADER_FILE;INPUT_TARGET;PREFIX" OUTPUT_TARGETS)
   if(DEFINED arg_UNPARSED_ARGUMENTS OR NOT arg_OUTPUT_HEADER_FILE OR NOT TARGET "${arg_INPUT_TARGET}")
@@ -200,7 +201,8 @@ function(EmbedPTX)
   cmake_path(GET header FILENAME name)
   set(objects "$<TARGET_OBJECTS:${arg_INPUT_TARGET}>")
   add_custom_command(OUTPUT "${header}"
-    COMMAND "${GPUMAKE_EXECUTABLE}" embed "--prefix=${arg_PREFIX}" -o "${header}" "${objects}"
+    COMMAND "${GPUMAKE_EXECUTABLE}" embed --exact-sizeof "--prefix=${arg_PREFIX}" -o "${header}"
+      "${objects}"
     DEPENDS ${arg_INPUT_TARGET} "${objects}"
     COMMENT "Embedding PTX in ${name}"
     COMMAND_EXPAND_LISTS VERBATIM)

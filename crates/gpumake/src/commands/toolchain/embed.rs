@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use gpumake_toolchain::embed;
+use gpumake_toolchain::embed::{self, Sizeof};
 
 use crate::exit::Outcome;
 
@@ -28,15 +28,25 @@ pub(crate) struct Arguments {
     /// Write a rule for make or Ninja that lists every file read
     #[arg(long, value_name = "FILE")]
     depfile: Option<PathBuf>,
+
+    /// Make `sizeof` each array its file's size, which leaves out the NUL that follows it
+    #[arg(long)]
+    exact_sizeof: bool,
 }
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
+        let sizeof = if self.exact_sizeof {
+            Sizeof::Exact
+        } else {
+            Sizeof::WithNul
+        };
         let read = embed::write_header(
             &self.output,
             self.prefix.as_deref(),
             &self.files,
             &self.include,
+            sizeof,
         )?;
         if let Some(depfile) = self.depfile {
             embed::write_depfile(&depfile, &self.output, &read)?;
