@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use gpumake_engine::{Command, Digest, Output};
-use gpumake_toolchain::arch::Archs;
 use gpumake_toolchain::embed;
 use gpumake_toolchain::toolkit::{Library, LinkKind, LinkRequest};
 
@@ -136,16 +135,14 @@ impl Session<'_> {
         objects: &[PathBuf],
         folder: &Path,
     ) -> Result<PathBuf> {
-        // Code for `90a` links only as `90a`, so the sources' own architectures join the build's.
-        let mut targets: Vec<_> = self.archs.targets().collect();
-        for source in sources {
-            targets.extend(
-                self.archs_of(source)?
-                    .iter()
-                    .flat_map(|archs| archs.targets()),
-            );
+        let mut compiled = Vec::new();
+        for source in sources
+            .iter()
+            .filter(|source| source.language == Language::Cuda)
+        {
+            compiled.extend(self.archs_of(source)?.unwrap_or_default().targets());
         }
-        let archs: Archs = targets.into_iter().collect();
+        let archs = self.archs.for_device_link(compiled);
         let output = folder.join("device-link.o");
         let mut nvcc = self.nvcc();
         if self.build.has_flag(&LTO_FLAGS) {

@@ -1,5 +1,7 @@
 //! A static library links into a Rust program, and the program starts.
 
+use gpumake_toolchain::binary;
+
 use crate::package::{CONDA, Package, WHEELS, assert_mentions, succeeds};
 
 const MAIN: &str =
@@ -38,6 +40,19 @@ fn device_code_in_two_files_is_linked_with_each_layout() {
             &[&format!("Fresh {name}")],
         );
     }
+}
+
+#[test]
+fn code_for_one_gpu_is_not_linked_into_a_portable_image() {
+    let script = r#"Build::new().archs("100-real").file("plain.cu").file_for("own.cu", "100a").relocatable(true).library("gpu")"#;
+    let package = Package::new("specific", WHEELS, script);
+    package.write("plain.cu", "__global__ void plain() {}");
+    package.write("own.cu", "__global__ void own() {}");
+    let (_, out) = package.script_and_output();
+    let images = binary::images(&out.join("gpu.objects/device-link.o")).unwrap();
+    let archs = Vec::from_iter(images.iter().map(|image| image.arch.to_string()));
+    assert_eq!(archs, ["100a"]);
+    assert_eq!(images[0].cubin().unwrap().kernels.len(), 2);
 }
 
 #[test]

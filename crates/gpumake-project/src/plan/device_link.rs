@@ -1,9 +1,7 @@
 //! Plans device links. Device code is linked exactly once, in the program or shared library where
 //! it ends up. A static library keeps it relocatable.
 
-use std::collections::BTreeSet;
-
-use gpumake_toolchain::arch::Target;
+use gpumake_toolchain::arch::Archs;
 use indexmap::IndexSet;
 
 use super::link::linked_objects;
@@ -47,7 +45,7 @@ impl Planner<'_> {
         );
         call.args(&cuda.host_args)
             .args(["-dlink", "-Xcompiler=-fPIC"]);
-        call.args(self.device_link_archs(&objects));
+        call.args(self.device_link_archs(&objects).args());
         call.args(
             optional
                 .into_iter()
@@ -63,32 +61,13 @@ impl Planner<'_> {
         Some(self.add(work, output, objects.into_iter().collect()))
     }
 
-    /// A link for `100` would label a source's code for `100a` as portable, and the driver would
-    /// load it on GPUs that lack its instructions. So such an architecture replaces the build's.
-    fn device_link_archs(&self, objects: &IndexSet<StepId>) -> IndexSet<String> {
-        let own = objects
+    fn device_link_archs(&self, objects: &IndexSet<StepId>) -> Archs {
+        let compiled = objects
             .iter()
             .flat_map(|&object| match &self.plan.step(object).work {
                 Work::Compile { compiler, .. } => compiler.machine_code.as_slice(),
                 _ => &[],
             });
-        let own: BTreeSet<Target> = own.copied().collect();
-        let most_specific = |target: Target| {
-            let rivals = own
-                .iter()
-                .filter(|rival| rival.arch().capability == target.arch().capability);
-            let rival = rivals.max_by_key(|rival| rival.arch().suffix).copied();
-            rival
-                .filter(|rival| {
-                    target.is_machine_code() && rival.arch().suffix > target.arch().suffix
-                })
-                .unwrap_or(target)
-        };
-        self.cuda()
-            .archs
-            .targets()
-            .map(most_specific)
-            .map(Target::arg)
-            .collect()
+        self.cuda().archs.for_device_link(compiled.copied())
     }
 }

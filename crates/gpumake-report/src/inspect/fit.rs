@@ -94,7 +94,7 @@ fn choose(module: &[Image], device: &Device) -> Result<Result<Format, Vec<Obstac
     images.sort_by_key(|image| (image.format, image.arch));
     let mut obstacles = Vec::new();
     for image in images {
-        let obstacle = match (wrong_gpu(image, device.capability), device.driver) {
+        let obstacle = match (wrong_gpu(image, device.capability)?, device.driver) {
             (Some(reason), _) => Some(Obstacle::Gpu(reason)),
             (None, Some(driver)) => old_driver(image, driver)?,
             (None, None) => None,
@@ -108,25 +108,39 @@ fn choose(module: &[Image], device: &Device) -> Result<Result<Format, Vec<Obstac
     Ok(Err(obstacles))
 }
 
-fn wrong_gpu(image: &Image, gpu: Capability) -> Option<String> {
+fn wrong_gpu(image: &Image, gpu: Capability) -> Result<Option<String>, Error> {
     let (arch, name) = (image.arch, arch_name(image));
+    let first = arch.capability;
+    // The toolkit matters only to a Tegra, and reading it means expanding the image.
+    let toolkit = match image.format {
+        Format::Cubin if first.is_tegra() || (gpu.is_tegra() && gpu.major == first.major) => {
+            image.cubin()?.toolkit
+        }
+        _ => None,
+    };
     let kind = match image.format {
-        Format::Cubin if arch.machine_code_runs_on(gpu) => return None,
-        Format::Ptx if arch.ptx_runs_on(gpu) => return None,
+        Format::Cubin if arch.machine_code_runs_on(gpu, toolkit) => return Ok(None),
+        Format::Ptx if arch.ptx_runs_on(gpu) => return Ok(None),
         Format::Cubin => "machine code",
         Format::Ptx => "PTX",
-        Format::LtoIr => return Some(format!("{name} is only input for a device link")),
-        Format::Other => return Some(format!("{name} is of a kind that gpumake does not know")),
+        Format::LtoIr => return Ok(Some(format!("{name} is only input for a device link"))),
+        Format::Other => {
+            return Ok(Some(format!(
+                "{name} is of a kind that gpumake does not know"
+            )));
+        }
     };
-    let first = arch.capability;
-    Some(match (image.format, arch.suffix) {
-        (_, Suffix::Specific) => format!("{name} {kind} runs only on {first}"),
-        (Format::Ptx, Suffix::None) => format!("{name} {kind} needs {first} or later"),
-        _ => format!(
-            "{name} {kind} runs only on {first} and later {}.x",
-            first.major
-        ),
-    })
+    let reason = match (image.format, arch.suffix) {
+        (Format::Ptx, Suffix::None) => format!("needs {first} or later"),
+        _ if arch.suffix == Suffix::Specific || first.stands_alone(toolkit) => {
+            format!("runs only on {first}")
+        }
+        _ if gpu.major == first.major && gpu > first => {
+            format!("is not supported on {gpu}, a Tegra, which needs code of its own")
+        }
+        _ => format!("runs only on {first} and later {}.x", first.major),
+    };
+    Ok(Some(format!("{name} {kind} {reason}")))
 }
 
 fn old_driver(image: &Image, driver: Version) -> Result<Option<Obstacle>, Error> {

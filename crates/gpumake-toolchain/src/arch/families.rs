@@ -10,7 +10,7 @@ pub(super) struct Family {
     numbers: &'static [u32],
 }
 
-const FAMILIES: [(&str, &[u32]); 9] = [
+const FAMILIES: [(&str, &[u32]); 10] = [
     ("kepler", &[35, 37]),
     ("maxwell", &[50, 52, 53]),
     ("pascal", &[60, 61, 62]),
@@ -20,10 +20,11 @@ const FAMILIES: [(&str, &[u32]); 9] = [
     ("ada", &[89]),
     ("hopper", &[90]),
     ("blackwell", &[100, 101, 103, 110, 120, 121]),
+    ("rubin", &[107]),
 ];
 
 /// The first CUDA release that builds for each recent GPU.
-const INTRODUCED: [(&[u32], Version); 7] = [
+const INTRODUCED: [(&[u32], Version); 8] = [
     (&[80], Version::new(11, 0)),
     (&[86], Version::new(11, 1)),
     (&[87], Version::new(11, 4)),
@@ -31,6 +32,7 @@ const INTRODUCED: [(&[u32], Version); 7] = [
     (&[100, 120], Version::new(12, 8)),
     (&[103, 121], Version::new(12, 9)),
     (&[88, 110], Version::new(13, 0)),
+    (&[107], Version::new(13, 4)),
 ];
 
 /// The first CUDA release with the `f` suffix.

@@ -25,7 +25,7 @@ const VARIABLES: [Variable; 3] = [
         name: "TORCH_CUDA_ARCH_LIST",
         separators: &[';'],
         parse: torch,
-        forms: "PyTorch reads a list such as \"8.0;8.6+PTX;9.0a\", or names such as Hopper",
+        forms: "PyTorch reads a list such as \"8.0;8.6+PTX;9.0a\", names such as Hopper, or native",
     },
     Variable {
         name: "CUDA_COMPUTE_CAP",
@@ -36,7 +36,7 @@ const VARIABLES: [Variable; 3] = [
 ];
 
 /// What PyTorch means by each name. Unlike gpumake's families, these leave out embedded GPUs.
-const TORCH_NAMES: [(&str, &str); 14] = [
+const TORCH_NAMES: [(&str, &str); 15] = [
     ("kepler", "3.5+ptx"),
     ("kepler+tesla", "3.7"),
     ("maxwell", "5.0 5.2+ptx"),
@@ -51,7 +51,11 @@ const TORCH_NAMES: [(&str, &str); 14] = [
     ("hopper", "9.0+ptx"),
     ("blackwell", "10.0 10.3 12.0 12.1+ptx"),
     ("blackwell+tegra", "11.0"),
+    ("rubin", "10.7+ptx"),
 ];
+
+/// CMake's false constants, besides any word that ends in `-NOTFOUND`.
+const CMAKE_FALSE: [&str; 7] = ["0", "off", "no", "false", "n", "ignore", "notfound"];
 
 /// The list in the first of the variables that is set.
 pub(super) fn read(environment: &Environment) -> Option<Result<ArchList, ArchError>> {
@@ -75,8 +79,10 @@ impl Variable {
 }
 
 fn cmake(word: &str) -> Option<Vec<Entry>> {
+    if CMAKE_FALSE.contains(&word) || word.ends_with("-notfound") {
+        return Some(Vec::new());
+    }
     let entry = match word {
-        "off" | "false" | "no" | "0" => return Some(Vec::new()),
         "all" => Entry::All,
         "all-major" => Entry::AllMajor,
         "native" => Entry::Detected(Suffix::None),
@@ -92,6 +98,10 @@ fn cmake(word: &str) -> Option<Vec<Entry>> {
 fn torch(word: &str) -> Option<Vec<Entry>> {
     let named = TORCH_NAMES.iter().find(|(name, _)| *name == word);
     let entry = |word| {
+        // PyTorch's extensions know the first word, and its CMake files the second.
+        if matches!(word, "native" | "auto") {
+            return Some(Entry::Detected(Suffix::None));
+        }
         let (digits, code) =
             strip_ending(word, &[("+ptx", Code::Both)]).unwrap_or((word, Code::Machine));
         Some(Entry::One(Arch::from_digits(digits)?, code))

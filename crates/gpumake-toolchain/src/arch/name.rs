@@ -6,6 +6,14 @@ use std::str::FromStr;
 use serde::{Serialize, Serializer};
 
 use super::ArchError;
+use crate::Version;
+
+/// The GPUs of Tegra chips, such as Jetson's. NVIDIA's programming guide leaves them out of binary
+/// compatibility, and nvlink refuses to mix their machine code with any other GPU's.
+const TEGRA: [u32; 8] = [32, 53, 62, 72, 87, 88, 101, 110];
+
+/// The first release whose machine code is the same for Tegra as for other GPUs.
+const TEGRA_UNIFIED: Version = Version::new(13, 2);
 
 /// A GPU's compute capability, such as 8.6.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,25 +59,44 @@ impl Capability {
     pub const fn number(self) -> u32 {
         self.major * 10 + self.minor
     }
+
+    /// Whether it is the GPU of a Tegra chip.
+    pub fn is_tegra(self) -> bool {
+        TEGRA.contains(&self.number())
+    }
+
+    /// Whether, as `toolkit` builds it, this GPU's machine code runs on no other, and no other's on
+    /// this one. A toolkit that is not known is taken for an old one.
+    pub fn stands_alone(self, toolkit: Option<Version>) -> bool {
+        self.is_tegra() && toolkit < Some(TEGRA_UNIFIED)
+    }
 }
 
 impl Arch {
-    /// Whether machine code for this architecture runs on `gpu`.
-    pub fn machine_code_runs_on(self, gpu: Capability) -> bool {
-        match self.suffix {
-            Suffix::Specific => gpu == self.capability,
-            Suffix::None | Suffix::Family => {
-                gpu.major == self.capability.major && gpu >= self.capability
-            }
-        }
+    /// Whether the machine code that `toolkit` builds for this architecture runs on `gpu`.
+    pub fn machine_code_runs_on(self, gpu: Capability, toolkit: Option<Version>) -> bool {
+        let are_apart = self.capability.stands_alone(toolkit) || gpu.stands_alone(toolkit);
+        gpu == self.capability || (self.suits(gpu) && !are_apart)
     }
 
     /// Whether PTX for this architecture can be compiled for `gpu`, given a new enough driver.
     pub fn ptx_runs_on(self, gpu: Capability) -> bool {
         match self.suffix {
             Suffix::None => gpu >= self.capability,
-            Suffix::Family | Suffix::Specific => self.machine_code_runs_on(gpu),
+            Suffix::Family | Suffix::Specific => self.suits(gpu),
         }
+    }
+
+    /// Whether `gpu` is of this architecture's generation, and has all its instructions.
+    pub(super) fn suits(self, gpu: Capability) -> bool {
+        let is_later = gpu.major == self.capability.major && gpu > self.capability;
+        gpu == self.capability
+            || match self.suffix {
+                Suffix::None => is_later,
+                // Each Tegra is a family of its own.
+                Suffix::Family => is_later && !self.capability.is_tegra() && !gpu.is_tegra(),
+                Suffix::Specific => false,
+            }
     }
 
     /// Reads `90`, `9.0`, `90a` or `10.0f`.

@@ -39,7 +39,7 @@ impl ArchList {
         if own.is_default() || build.is_default() {
             return resolver.checked(own).map(Some);
         }
-        let shared = resolver.checked(own.serving(build))?;
+        let shared = resolver.checked(own.serving(build, resolver.version))?;
         Ok((!shared.is_default()).then_some(shared))
     }
 }

@@ -86,6 +86,32 @@ impl Archs {
         args.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
+    /// The targets of a device link in a build for these, whose objects hold the `compiled` ones.
+    ///
+    /// A link for `100` would label a source's code for `100a` as portable, and the driver would
+    /// load it on GPUs that lack its instructions. So such an architecture replaces the build's.
+    /// Machine code that no target of the build would take in is linked under its own name.
+    pub fn for_device_link(&self, compiled: impl IntoIterator<Item = Target>) -> Self {
+        let compiled = compiled.into_iter().collect::<Self>().machine_code();
+        let wanted = self.machine_code();
+        let is_taken_in = |own: &Target| {
+            wanted
+                .iter()
+                .any(|it| own.arch().suits(it.arch().capability))
+        };
+        let most_specific = |target: Target| {
+            let Arch { capability, suffix } = target.arch();
+            let rivals = compiled.iter().copied().filter(|rival| {
+                target.is_machine_code()
+                    && rival.arch().capability == capability
+                    && rival.arch().suffix > suffix
+            });
+            rivals.max().unwrap_or(target)
+        };
+        let further = compiled.iter().copied().filter(|own| !is_taken_in(own));
+        self.targets().chain(further).map(most_specific).collect()
+    }
+
     /// The one target of a `-ptx` or `-optix-ir` compile: the oldest, which every listed GPU runs.
     pub fn for_ptx(&self) -> Option<Target> {
         self.targets()
@@ -120,7 +146,7 @@ impl Archs {
                 driver.major
             ));
         }
-        if self.has_machine_code_for(*capability) {
+        if self.has_machine_code_for(*capability, toolkit) {
             return None;
         }
         let has_ptx = |target| matches!(target, Target::Ptx(arch) if arch.ptx_runs_on(*capability));
@@ -139,24 +165,36 @@ impl Archs {
         })
     }
 
-    fn has_machine_code_for(&self, gpu: Capability) -> bool {
-        (self.targets())
-            .any(|target| target.is_machine_code() && target.arch().machine_code_runs_on(gpu))
+    fn has_machine_code_for(&self, gpu: Capability, toolkit: Version) -> bool {
+        let runs = |target: &Target| target.arch().machine_code_runs_on(gpu, Some(toolkit));
+        self.machine_code().iter().any(runs)
     }
 
-    /// Those of these targets that serve a GPU of `build`: for each, the closest that runs on it.
+    /// Those of these targets that serve a GPU of `build`: for each, the closest that suits it.
     /// PTX is kept where `build` has PTX, unless these targets have none.
-    pub(super) fn serving(&self, build: &Self) -> Self {
+    pub(super) fn serving(&self, build: &Self, toolkit: Version) -> Self {
         let allows_ptx = self.targets().any(|target| !target.is_machine_code());
         let mut kept = BTreeSet::new();
         for wanted in build.targets() {
             let gpu = wanted.arch().capability;
             let archs = self.targets().map(Target::arch);
-            let Some(best) = archs.filter(|arch| arch.machine_code_runs_on(gpu)).max() else {
+            let Some(best) = archs.filter(|arch| arch.suits(gpu)).max() else {
                 continue;
             };
             // Machine code sorts first, so this is PTX only if there is nothing else.
             let own = self.targets().find(|target| target.arch() == best);
+            // A Tegra needs machine code under its own name, and so does a GPU that follows one.
+            let own = own.map(|own| match own {
+                Target::Machine { real, from }
+                    if !real.machine_code_runs_on(gpu, Some(toolkit)) =>
+                {
+                    Target::Machine {
+                        real: gpu.into(),
+                        from,
+                    }
+                }
+                _ => own,
+            });
             let takes_ptx =
                 self.0.contains(&Target::Ptx(best)) || (allows_ptx && best == wanted.arch());
             match wanted {

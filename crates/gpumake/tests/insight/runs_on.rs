@@ -1,6 +1,6 @@
 //! `gpumake inspect` says whether a file runs on a GPU and driver, and if not, why.
 
-use crate::samples::{assert_contains, fatbin, printed, run, small_object};
+use crate::samples::{assert_contains, fatbin, printed, run, small_object, tool};
 use crate::support::{Cuda, Sandbox};
 
 /// For each GPU: `m` if the file runs from machine code, `p` if from PTX, and `-` if not at all.
@@ -28,6 +28,55 @@ fn each_kind_of_code_reaches_its_own_gpus() {
         fatbin(&sandbox, Cuda::V13_0, "k.fatbin", codes, "");
         assert_eq!(ways(&sandbox, "k.fatbin", &[gpus]), expected, "{codes:?}");
     }
+}
+
+#[test]
+fn machine_code_crosses_to_and_from_a_tegra_only_where_nvlink_lets_it() {
+    let sandbox = Sandbox::new();
+    let pairs = [
+        (50, 53),
+        (60, 62),
+        (70, 72),
+        (80, 86),
+        (80, 87),
+        (86, 87),
+        (87, 87),
+        (87, 89),
+        (80, 88),
+        (88, 89),
+    ];
+    for cuda in Cuda::ALL {
+        let known = tool(&sandbox, cuda, "nvcc", "--list-gpu-code");
+        for (code, gpu) in pairs {
+            let (code, gpu) = (format!("sm_{code}"), format!("sm_{gpu}"));
+            if !known.contains(&code) || !known.contains(&gpu) {
+                continue;
+            }
+            fatbin(&sandbox, cuda, "k.fatbin", &[&code], "");
+            tool(
+                &sandbox,
+                cuda,
+                "ptxas",
+                &format!("-c -arch={code} {code}.ptx -o part.cubin"),
+            );
+            let mut nvlink = sandbox.command(cuda.root().join("bin/nvlink"));
+            nvlink.args(["-arch", &gpu, "part.cubin", "-o", "whole.cubin"]);
+            let expected = if nvlink.ok().is_ok() { "m" } else { "-" };
+            let found = ways(&sandbox, "k.fatbin", &["--gpu", &gpu]);
+            assert_eq!(found, expected, "{code} on {gpu} from {cuda:?}");
+        }
+    }
+    fatbin(&sandbox, Cuda::V13_0, "k.fatbin", &["sm_80"], "");
+    let text = printed(&sandbox, &["inspect", "k.fatbin", "--gpu=orin"], 0);
+    assert_contains(&text, "sm_80 machine code is not supported on 8.7, a Tegra");
+    fatbin(
+        &sandbox,
+        Cuda::V13_0,
+        "k.fatbin",
+        &["sm_80", "compute_80"],
+        "",
+    );
+    assert_eq!(ways(&sandbox, "k.fatbin", &["--gpu=orin"]), "p");
 }
 
 #[test]
