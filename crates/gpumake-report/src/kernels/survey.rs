@@ -5,6 +5,7 @@
 //! elsewhere is left out. Relocatable code is the exception: only the linked copy has its final
 //! figures.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -52,12 +53,16 @@ impl Survey {
     }
 
     /// Reads those of a build's outputs that are binaries.
-    pub fn of_outputs(files: &[PathBuf], launch: Launch) -> Self {
-        let mut collector = Collector::new(launch);
-        for file in files {
-            collector.offer(file, file);
+    ///
+    /// A device link is often not among them: CMake runs it without the launcher, and a build may
+    /// have had no need to repeat it. Relocatable code is then read from its linked copy in `folder`.
+    pub fn of_outputs(files: &[PathBuf], folder: &Path, launch: Launch) -> Self {
+        let mut survey = Collector::of_files(files.iter().cloned(), launch).finish();
+        if survey.rows.iter().any(|row| row.relocatable) {
+            let nearby = Collector::of_files(files_below(folder), launch);
+            survey.rows = with_linked_copies(survey.rows, nearby.found);
         }
-        collector.finish()
+        survey
     }
 }
 
@@ -77,6 +82,12 @@ impl Collector {
         }
     }
 
+    fn of_files(files: impl Iterator<Item = PathBuf>, launch: Launch) -> Self {
+        let mut collector = Self::new(launch);
+        files.for_each(|file| collector.offer(&file, &file));
+        collector
+    }
+
     /// Adds a file that may be of any kind.
     fn offer(&mut self, path: &Path, shown: &Path) {
         match binary::images(path).and_then(|images| self.add(path, shown, &images)) {
@@ -87,7 +98,7 @@ impl Collector {
 
     fn finish(self) -> Survey {
         let mut rows = without_copies(self.found);
-        rows.sort_by(|a, b| (&a.name, a.arch, &a.file).cmp(&(&b.name, b.arch, &b.file)));
+        sort(&mut rows);
         Survey {
             rows,
             ..self.survey
@@ -137,6 +148,38 @@ fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> {
         .flatten()
         .filter(|entry| entry.file_type().is_file())
         .map(DirEntry::into_path)
+}
+
+fn sort(rows: &mut [Row]) {
+    rows.sort_by(|a, b| (&a.name, a.arch, &a.file).cmp(&(&b.name, b.arch, &b.file)));
+}
+
+/// Replaces each relocatable row with its linked copy in `files`, where there is one.
+///
+/// A link leaves the size of a kernel's code as it is, which tells the copy from those of other
+/// configurations. Of several that fit, it is the one in the nearest folder.
+fn with_linked_copies(rows: Vec<Row>, files: Vec<(Origin, Vec<Row>)>) -> Vec<Row> {
+    let code = |row: &Row| (row.symbol.clone(), row.arch, row.code_bytes);
+    let mut copies = HashMap::<_, Vec<_>>::new();
+    for (origin, rows) in files {
+        for row in rows.into_iter().filter(|row| !row.relocatable) {
+            copies.entry(code(&row)).or_default().push((origin, row));
+        }
+    }
+    let linked = |row: &Row| {
+        let nearness = |copy: &Row| {
+            let parts = Path::new(&copy.file).iter().zip(Path::new(&row.file));
+            parts.take_while(|(one, other)| one == other).count()
+        };
+        let copies = copies.get(&code(row)).filter(|_| row.relocatable)?.iter();
+        let (_, copy) = copies.min_by_key(|(origin, copy)| (Reverse(nearness(copy)), *origin))?;
+        Some(copy.clone())
+    };
+    let mut rows = Vec::from_iter(rows.into_iter().map(|row| linked(&row).unwrap_or(row)));
+    sort(&mut rows);
+    // The objects that instantiate one template share its linked copy.
+    rows.dedup();
+    rows
 }
 
 fn without_copies(mut files: Vec<(Origin, Vec<Row>)>) -> Vec<Row> {

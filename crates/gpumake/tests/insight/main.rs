@@ -14,5 +14,6 @@ mod manifest_projects;
 mod occupancy;
 mod page;
 mod parameters;
+mod relocatable;
 mod runs_on;
 mod samples;

@@ -34,7 +34,7 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
         let build = self.build.find(|entry| !is_up_to_date(entry))?;
-        let survey = Survey::of_outputs(&build.outputs(), Launch::default());
+        let survey = Survey::of_outputs(&build.outputs(), &build.folder, Launch::default());
         survey.unreadable.iter().for_each(warn);
         let report = Report::new(&build, survey.rows);
         if let Some(path) = &self.trace {
