@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use gpumake_engine::{Command, Config};
 use gpumake_toolchain::{Environment, Notice};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, library_path};
 
 /// This script's calls that have made their files.
 static SUCCEEDED: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -23,6 +23,7 @@ pub(crate) struct Cargo {
     pub(crate) out: PathBuf,
     /// The target's triple, if it is not this machine's.
     pub(crate) cross_target: Option<String>,
+    library_path: Option<OsString>,
     watched: Mutex<BTreeSet<OsString>>,
     always_rerun: AtomicBool,
 }
@@ -81,6 +82,7 @@ impl Cargo {
             root: given("CARGO_MANIFEST_DIR")?.into(),
             out: given("OUT_DIR")?.into(),
             cross_target: (target != host).then(|| triple.into_owned()),
+            library_path: library_path::of_user(),
             watched: Mutex::default(),
             always_rerun: AtomicBool::new(false),
         })
@@ -97,10 +99,13 @@ impl Cargo {
             .is_some_and(|value| value == "true")
     }
 
-    /// `program`, to run in the crate's root with its temporary files in `OUT_DIR`, unless nvcc
-    /// would stumble on that path.
+    /// `program`, to run in the crate's root with the user's own library path, and with its
+    /// temporary files in `OUT_DIR`, unless nvcc would stumble on that path.
     pub(crate) fn command(&self, program: &Path) -> Command {
-        let command = Command::new(program, &self.root);
+        let mut command = Command::new(program, &self.root);
+        if let Some(folders) = &self.library_path {
+            command = command.with_variable(library_path::VARIABLE, folders);
+        }
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "/_-+.".contains(letter);
         match self.out.to_str().filter(|out| out.chars().all(is_plain)) {
             Some(out) => command.with_variable("TMPDIR", out),
@@ -187,9 +192,10 @@ fn for_target(environment: Environment, target: &str, is_cross: bool) -> Environ
         })
 }
 
-/// Gives Cargo one instruction.
+/// Gives Cargo one instruction. Cargo refuses the form with two colons from a crate whose
+/// `rust-version` is below 1.77.
 pub(crate) fn instruct(key: &str, value: impl Display) {
-    println!("cargo::{key}={value}");
+    println!("cargo:{key}={value}");
 }
 
 /// Shows text as Cargo's warnings, which hold one line each.

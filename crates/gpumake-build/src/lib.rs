@@ -29,6 +29,7 @@ mod cargo;
 mod error;
 mod generate;
 mod library;
+mod library_path;
 mod modules;
 mod names;
 mod session;

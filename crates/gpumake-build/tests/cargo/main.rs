@@ -7,4 +7,5 @@ mod libraries;
 mod package;
 mod rebuilds;
 mod released_api;
+mod settings;
 mod without_a_toolkit;
