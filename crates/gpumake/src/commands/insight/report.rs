@@ -34,7 +34,7 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
         let build = self.build.find(|entry| !is_up_to_date(entry))?;
-        let survey = Survey::of_outputs(&build.outputs(), Launch::default());
+        let survey = Survey::of_outputs(&build.outputs(), &build.folder, Launch::default());
         survey.unreadable.iter().for_each(warn);
         let report = Report::new(&build, survey.rows);
         if let Some(path) = &self.trace {
@@ -51,7 +51,7 @@ impl Arguments {
 }
 
 fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    gpumake_engine::write_atomically(path, text)?;
+    gpumake_toolchain::user_file::rewrite(path, text)?;
     anstream::eprintln!("Wrote {}", path.display());
     Ok(())
 }
