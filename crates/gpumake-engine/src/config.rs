@@ -20,7 +20,7 @@ const SIZE_FORMS: &str = "a size with a unit, such as 500MB, 8G or 16GiB";
 pub struct Config {
     /// The cache's folder.
     pub cache_directory: PathBuf,
-    /// The bound on the cache, in bytes.
+    /// The bound on the disk space that the cache takes, in bytes.
     pub cache_size: u64,
     /// How many programs all users of the cache run at once. `None` is the number of cores.
     pub machine_jobs: Option<NonZeroUsize>,
@@ -65,9 +65,7 @@ impl Config {
     pub fn from_env() -> Result<Self> {
         let directory = match std::env::var_os("GPUMAKE_CACHE_DIR") {
             Some(directory) if !directory.is_empty() => std::path::absolute(directory)?,
-            _ => dirs::cache_dir()
-                .unwrap_or_else(std::env::temp_dir)
-                .join("gpumake"),
+            _ => default_cache_directory(),
         };
         let defaults = Self::new(directory);
         Ok(Self {
@@ -92,6 +90,11 @@ impl Config {
     ) -> Result<Option<T>> {
         parse_variable(name, std::env::var_os(name), expected, parse)
     }
+}
+
+pub(crate) fn default_cache_directory() -> PathBuf {
+    let parent = dirs::cache_dir().unwrap_or_else(std::env::temp_dir);
+    parent.join("gpumake")
 }
 
 pub(crate) fn parse_variable<T>(

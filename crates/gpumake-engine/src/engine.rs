@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use crate::budget::{Budget, Request, Share};
 use crate::remote::{Remote, RemoteExecutor};
-use crate::{Cache, Config};
+use crate::{Cache, CacheFolder, Config, Trouble};
 
 /// The cache and the budget. Make one for a process, and share it between threads.
 pub struct Engine {
@@ -19,8 +19,10 @@ impl Engine {
     /// An engine that joins the jobserver of a parent make or Cargo, if there is one. It touches
     /// no file until it is used.
     pub fn new(config: Config) -> Self {
+        let mut cache = Cache::new(&config.cache_directory);
+        cache.store.bound = config.cache_size;
         Self {
-            cache: Cache::new(&config.cache_directory),
+            cache,
             budget: Budget::new(&config),
             config,
             executor: None,
@@ -33,6 +35,14 @@ impl Engine {
     pub fn with_remote(mut self, remote: Remote) -> Self {
         self.cache.remote = remote.store;
         self.executor = remote.executor;
+        self
+    }
+
+    /// Has `warn` called if results cannot be stored. Of all the processes of a build, only the
+    /// first to meet the trouble calls it.
+    #[must_use]
+    pub fn with_warnings(mut self, warn: fn(&str)) -> Self {
+        self.cache.store.warn = Some(warn);
         self
     }
 
@@ -59,6 +69,16 @@ impl Engine {
     /// Its cache.
     pub fn cache(&self) -> &Cache {
         &self.cache
+    }
+
+    /// The cache's folder, for files that are kept beside the results.
+    pub fn cache_folder(&self) -> &CacheFolder {
+        &self.cache.store.cache_folder
+    }
+
+    /// Examines the cache for anything that keeps results from being stored.
+    pub fn cache_trouble(&self) -> Option<Trouble> {
+        self.cache.store.examine()
     }
 
     /// How many programs this process may run at once, here and on remote workers.

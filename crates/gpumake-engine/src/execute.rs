@@ -6,20 +6,10 @@ use bytesize::ByteSize;
 
 use crate::budget::Request;
 use crate::journal::{Outcome, Step};
+use crate::out_of_memory::ran_out_of_memory;
 use crate::remote::{Executed, Portable, RemoteExecutor};
 use crate::unix::process;
-use crate::{Action, Job, Output, Result, search};
-
-/// How compilers, and the drivers that run them, say that memory ran out.
-const OUT_OF_MEMORY: [&str; 7] = [
-    "Killed signal terminated program",
-    "unable to execute command: Killed",
-    "died due to signal 9",
-    "virtual memory exhausted",
-    "out of memory allocating",
-    "LLVM ERROR: out of memory",
-    "Memory allocation failure",
-];
+use crate::{Action, Job, Output, Result};
 
 impl Job<'_> {
     /// Runs an action without asking the cache.
@@ -113,10 +103,4 @@ impl Job<'_> {
         });
         Ok((output, usage.peak_memory))
     }
-}
-
-fn ran_out_of_memory(output: &Output) -> bool {
-    let says = |phrase: &&str| search::contains(&output.stderr, phrase);
-    process::was_killed(output.status)
-        || (!output.status.success() && OUT_OF_MEMORY.iter().any(says))
 }

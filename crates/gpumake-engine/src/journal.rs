@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{JOURNAL, Store};
+use crate::unix::files::size_on_disk;
 use crate::{Action, Cause, Engine};
 
 const VERSION: u32 = 1;
@@ -163,12 +164,11 @@ pub(crate) fn append(store: &Store, entry: &Entry) -> io::Result<()> {
         .as_secs()
         / 3600;
     let path = store.folder(JOURNAL)?.join(format!("{hour}.jsonl"));
-    let mut file = fs_err::File::options()
-        .append(true)
-        .create(true)
-        .open(path)?;
-    store.grow(line.len() as u64);
-    file.write_all(&line)
+    let mut file = (store.cache_folder).open(&path, fs_err::OpenOptions::new().append(true))?;
+    let before = size_on_disk(&file.metadata()?);
+    file.write_all(&line)?;
+    store.note_growth(size_on_disk(&file.metadata()?).saturating_sub(before));
+    Ok(())
 }
 
 /// The hour that a file of the journal covers, if `name` is such a file's.

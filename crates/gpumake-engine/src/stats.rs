@@ -1,15 +1,14 @@
-//! Counters of what the cache did, and the bound on its size.
+//! Counters of what the cache did.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read, Seek, Write};
+use std::io;
 
 use serde::{Deserialize, Serialize};
 
 use crate::journal::{Entry, Outcome, Verdict};
 use crate::{Checked, Engine, Removed};
 
-const VERSION: u32 = 1;
-const FILE: &str = "stats.json";
+pub(crate) const VERSION: u32 = 1;
 
 /// Totals over all jobs since the counters were last zeroed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,7 +26,7 @@ pub struct Stats {
     pub faults: u64,
     /// How long the programs that did not have to run would have taken.
     pub saved_seconds: f64,
-    /// The size of the cache.
+    /// The disk space that the cache's files take.
     pub size_bytes: u64,
 }
 
@@ -88,22 +87,16 @@ impl Engine {
     /// The counters, with the cache's size measured afresh.
     pub fn stats(&self) -> Stats {
         let store = &self.cache().store;
-        let read = || {
-            let mut file = std::fs::File::open(store.root().join(FILE)).ok()?;
-            // A cache that cannot be locked, such as a read-only one, has no writer either.
-            let _no_writer = store.lock(FILE);
-            parse(&mut file)
-        };
         Stats {
             version: VERSION,
             size_bytes: store.measure(),
-            ..read().unwrap_or_default()
+            ..store.read_stats().unwrap_or_default()
         }
     }
 
     /// Sets the counters to zero.
     pub fn zero_stats(&self) -> io::Result<()> {
-        self.update_stats(|stats| {
+        self.cache().store.update_stats(|stats| {
             *stats = Stats {
                 size_bytes: stats.size_bytes,
                 ..Stats::default()
@@ -112,9 +105,10 @@ impl Engine {
         })
     }
 
-    /// Removes the least recently used files until the cache holds at most `size` bytes.
+    /// Removes the least recently used files until the cache takes at most `size` bytes.
     pub fn trim_cache(&self, size: u64) -> io::Result<Removed> {
-        self.update_stats(|stats| self.trim_counted(stats, size))
+        let store = &self.cache().store;
+        store.update_stats(|stats| store.trim_counted(stats, size))
     }
 
     /// Checks every stored file, and removes those that are damaged.
@@ -124,51 +118,11 @@ impl Engine {
 
     /// Counts a finished job, and keeps the cache within its bound.
     pub(crate) fn count(&self, entry: &Entry) -> io::Result<()> {
-        self.update_stats(|stats| {
+        let store = &self.cache().store;
+        store.update_stats(|stats| {
             stats.add(entry);
             stats.faults += self.cache().take_faults();
-            let bound = self.config().cache_size;
-            if stats.size_bytes > bound {
-                // Trimming lists every file, so it makes room for many jobs at once.
-                self.trim_counted(stats, bound / 10 * 9)?;
-            }
-            Ok(())
+            store.make_room(stats, 0)
         })
     }
-
-    fn trim_counted(&self, stats: &mut Stats, size: u64) -> io::Result<Removed> {
-        let removed = self.cache().store.trim(size)?;
-        stats.size_bytes = removed.remaining_bytes;
-        Ok(removed)
-    }
-
-    fn update_stats<T>(&self, change: impl FnOnce(&mut Stats) -> io::Result<T>) -> io::Result<T> {
-        let store = &self.cache().store;
-        let _only_writer = store.lock(FILE)?;
-        let mut options = fs_err::File::options();
-        options.read(true).write(true).create(true);
-        let mut file = options.open(store.root().join(FILE))?;
-        let growth = store.take_growth();
-        let mut stats = match parse(&mut file) {
-            Some(stats) => Stats {
-                size_bytes: stats.size_bytes + growth,
-                ..stats
-            },
-            None => Stats {
-                size_bytes: store.measure(),
-                ..Stats::default()
-            },
-        };
-        let changed = change(&mut stats)?;
-        stats.version = VERSION;
-        let text = serde_json::to_vec(&stats)?;
-        file.rewind()?;
-        file.write_all(&text)?;
-        file.set_len(text.len() as u64)?;
-        Ok(changed)
-    }
-}
-
-fn parse(file: &mut impl Read) -> Option<Stats> {
-    serde_json::from_reader(io::BufReader::new(file)).ok()
 }

@@ -6,18 +6,22 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
 use crate::unix::{files, process};
+use crate::{budget, lock};
 
 static LIVE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// Ends all running programs and removes all temporary files. It is for a process that is about
-/// to exit on a signal: any thread that wants either afterwards waits for ever.
+/// Ends all running programs, gives back all jobserver tokens and locks, and removes all temporary
+/// files. It is for a process that is about to exit on a signal: any thread that wants one of
+/// those afterwards waits for ever.
 pub fn abandon_work() {
     process::end_all();
+    budget::return_all_tokens();
     let live = live();
     for path in live.iter() {
         let _ = std::fs::remove_dir_all(path).or_else(|_| std::fs::remove_file(path));
     }
     std::mem::forget(live);
+    lock::held::release_all();
 }
 
 fn live() -> MutexGuard<'static, Vec<PathBuf>> {
@@ -26,10 +30,12 @@ fn live() -> MutexGuard<'static, Vec<PathBuf>> {
 
 /// Lists a path for [`abandon_work`] while it exists.
 #[derive(Debug)]
-struct Listed(PathBuf);
+pub(crate) struct Listed(PathBuf);
 
 impl Listed {
-    fn create<T: AsRef<Path>>(make: impl FnOnce() -> io::Result<T>) -> io::Result<(T, Self)> {
+    pub(crate) fn create<T: AsRef<Path>>(
+        make: impl FnOnce() -> io::Result<T>,
+    ) -> io::Result<(T, Self)> {
         let mut live = live();
         let made = make()?;
         let path = made.as_ref().to_owned();

@@ -1,12 +1,10 @@
 //! Checks and times programs on one device, through a worker that is replaced whenever it may
 //! have come to harm.
 
-use std::fs::{File, TryLockError};
 use std::io;
-use std::path::Path;
 use std::time::Duration;
 
-use gpumake_engine::Command;
+use gpumake_engine::{CacheFolder, Command, Lock};
 use gpumake_project::tuning::{Argument, Language, Problem};
 
 use crate::device::Program;
@@ -44,7 +42,7 @@ pub(crate) struct Meter<'a> {
     /// An unharmed worker that has other data, or none.
     spare: Option<Worker>,
     setup: Option<Setup>,
-    _lock: File,
+    _lock: Lock,
 }
 
 struct Setup {
@@ -71,17 +69,11 @@ impl<'a> Meter<'a> {
         device: Device,
         worker: Worker,
         command: &'a Command,
-        cache: &Path,
+        cache: &CacheFolder,
         waiting: impl FnOnce(&Device),
     ) -> io::Result<Self> {
-        let folder = cache.join("devices");
-        fs_err::create_dir_all(&folder)?;
-        let path = folder.join(format!("{}.lock", device.hardware()));
-        let (lock, _) = fs_err::File::create(path)?.into_parts();
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            waiting(&device);
-        }
-        lock.lock()?;
+        let path = (cache.subfolder("devices")?).join(format!("{}.in-use", device.hardware()));
+        let lock = Lock::exclusive(&path, || waiting(&device))?;
         Ok(Self {
             device,
             command,

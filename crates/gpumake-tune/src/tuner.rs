@@ -120,7 +120,7 @@ impl<'a> Tuner<'a> {
         });
         match (found, wanted) {
             (Ok((device, worker)), _) => {
-                let cache = &self.engine.config().cache_directory;
+                let cache = self.engine.cache_folder();
                 let waiting = |device: &Device| (self.notify)(Event::Waiting(device));
                 Ok(Ok(Meter::claim(
                     device,

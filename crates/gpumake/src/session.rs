@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 use std::sync::Once;
 
-use gpumake_engine::{Config, Engine};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use gpumake_engine::{Config, Engine, is_signal_ignored};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::output::warn;
@@ -13,7 +13,7 @@ use crate::output::warn;
 pub(crate) fn engine(jobs: Option<NonZeroUsize>) -> anyhow::Result<Engine> {
     static SIGNALS: Once = Once::new();
     let config = Config::from_env()?;
-    let engine = Engine::new(Config { jobs, ..config });
+    let engine = Engine::new(Config { jobs, ..config }).with_warnings(|message| warn(message));
     SIGNALS.call_once(tidy_on_signals);
     Ok(gpumake_remote::attach(engine, |message| warn(message)))
 }
@@ -24,7 +24,9 @@ pub(crate) fn start_log() {
 }
 
 fn tidy_on_signals() {
-    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else {
+    // `nohup`, and a shell that starts a background job, rely on an ignored signal staying so.
+    let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter();
+    let Ok(mut signals) = Signals::new(fatal.filter(|signal| !is_signal_ignored(*signal))) else {
         return;
     };
     std::thread::spawn(move || {

@@ -3,16 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
 use jobserver::{Acquired, Client, HelperThread};
 
+/// The gates that may hold tokens.
+static GATES: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
+
 pub(super) struct Gate {
     limit: usize,
     shared: Arc<Shared>,
-    /// Reads the jobserver, so that a waiter can also be let in by a program's end.
-    token_reader: Option<HelperThread>,
 }
 
 #[derive(Default)]
@@ -29,6 +30,9 @@ struct State {
     /// Every process may run one program without a token.
     tokens: Vec<Acquired>,
     requested: usize,
+    /// Reads the jobserver, so that a waiter can also be let in by a program's end.
+    token_reader: Option<HelperThread>,
+    is_closed: bool,
 }
 
 impl State {
@@ -53,6 +57,29 @@ impl Shared {
         state.return_spare_tokens();
         self.changed.notify_all();
     }
+
+    /// Lets nobody else in, and returns every token.
+    fn close(&self) {
+        let token_reader = {
+            let mut state = self.lock();
+            state.is_closed = true;
+            state.token_reader.take()
+        };
+        // The reader ends first, or it would take a returned token straight back.
+        drop(token_reader);
+        self.lock().tokens.clear();
+    }
+}
+
+/// Returns the jobserver's tokens, which nothing else would do when a signal ends the process.
+pub(crate) fn return_all_tokens() {
+    let gates = gates();
+    (gates.iter().filter_map(Weak::upgrade)).for_each(|gate| gate.close());
+    std::mem::forget(gates);
+}
+
+fn gates() -> MutexGuard<'static, Vec<Weak<Shared>>> {
+    GATES.lock().expect("no holder of this lock panics")
 }
 
 pub(super) struct Pass<'a>(&'a Gate);
@@ -64,10 +91,11 @@ impl Gate {
         let token_reader = jobserver.and_then(|client| {
             (client.into_helper_thread(move |token| receiver.receive(token.ok()))).ok()
         });
+        shared.lock().token_reader = token_reader;
+        gates().push(Arc::downgrade(&shared));
         Self {
             limit: limit.get(),
             shared,
-            token_reader,
         }
     }
 
@@ -76,15 +104,16 @@ impl Gate {
         state.arrivals += 1;
         let ticket = (Reverse(priority), state.arrivals);
         state.waiting.insert(ticket);
-        if let Some(reader) = &self.token_reader
-            && state.tokens.len() + state.requested < state.tokens_wanted().min(self.limit - 1)
+        if state.tokens.len() + state.requested < state.tokens_wanted().min(self.limit - 1)
+            && let Some(reader) = &state.token_reader
         {
-            state.requested += 1;
             reader.request_token();
+            state.requested += 1;
         }
         let blocked = |state: &mut State| {
-            let unpaid = self.token_reader.is_some() && state.running > state.tokens.len();
-            unpaid || state.running >= self.limit || state.waiting.first() != Some(&ticket)
+            let unpaid = state.token_reader.is_some() && state.running > state.tokens.len();
+            let is_full = state.is_closed || unpaid || state.running >= self.limit;
+            is_full || state.waiting.first() != Some(&ticket)
         };
         let waited = self.shared.changed.wait_while(state, blocked);
         let mut state = waited.expect("no holder of this lock panics");
@@ -92,6 +121,12 @@ impl Gate {
         state.running += 1;
         self.shared.changed.notify_all();
         Pass(self)
+    }
+}
+
+impl Drop for Gate {
+    fn drop(&mut self) {
+        self.shared.close();
     }
 }
 

@@ -1,122 +1,75 @@
 //! The budget of all processes that share a cache, kept without a daemon.
 //!
-//! Each program that runs or waits has a file in one folder, locked by its process, that holds its
-//! [`Claim`]. A file that nobody locks belongs to a dead process. Whoever arrives or leaves takes
-//! the folder's lock and admits the waiters that now fit, by adding one byte to their files.
+//! Each program that runs or waits has a [`HeldFile`] in one folder, with its [`Claim`]. Whoever
+//! arrives or leaves takes the folder's lock, and admits the waiters that now fit by renaming their
+//! files from `NAME.waiting` to `NAME.running`.
 //!
-//! The programs of a suspended process keep their memory, but hold up nobody otherwise.
+//! Each machine has its own folder, so every heartbeat in it is by this machine's clock.
 
 use std::cmp::Reverse;
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::hash::{BuildHasher, RandomState};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-use tempfile::{NamedTempFile, TempPath};
-
-use super::Request;
+use super::admission::{Claim, Load};
 use crate::cache::encode;
-use crate::lock::pulse::{self, Pulse};
-use crate::lock::{Lock, Patience};
+use crate::lock::held::{HeldFile, SUSPENDED_AFTER, Snapshot};
+use crate::lock::owner::Liveness;
+use crate::lock::{Backoff, Lock};
 
-const CLAIM_PREFIX: &str = "claim-";
+const WAITING: &str = "waiting";
+const RUNNING: &str = "running";
 
 /// How often a waiter looks for the claims of killed and suspended processes, which tell nobody.
 const SWEEP_EVERY: Duration = Duration::from_millis(250);
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Limits {
-    pub(super) jobs: usize,
-    pub(super) memory: MemoryLimit,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) enum MemoryLimit {
-    /// The user's figure.
-    Stated(u64),
-    /// What was free when the build began.
-    Available(u64),
-}
-
-/// A request, with the limits that its process was given.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Claim {
-    memory: u64,
-    priority: Duration,
-    alone: bool,
-    arrived: SystemTime,
-    limits: Limits,
-}
-
-impl Claim {
-    pub(super) fn new(request: Request, limits: Limits) -> Self {
-        Self {
-            memory: request.memory,
-            priority: request.priority,
-            alone: request.alone,
-            arrived: SystemTime::now(),
-            limits,
-        }
-    }
-
-    /// A program larger than the whole budget runs when nothing else does.
-    fn fits_beside(&self, running: &[Self], suspended_memory: u64) -> bool {
-        let (MemoryLimit::Stated(limit) | MemoryLimit::Available(limit)) = self.limits.memory;
-        let all = || running.iter().chain([self]);
-        running.is_empty()
-            || (running.len() < self.limits.jobs
-                && all().all(|claim| !claim.alone)
-                && suspended_memory + all().map(|claim| claim.memory).sum::<u64>() <= limit)
-    }
-
-    /// What is free now already lacks what earlier claims use, which must not count twice.
-    fn inherit_limit(&mut self, earlier: &Self) {
-        if let (MemoryLimit::Available(own), MemoryLimit::Available(theirs)) =
-            (&mut self.limits.memory, earlier.limits.memory)
-        {
-            *own = theirs.max(*own);
-        }
-    }
-}
-
 /// A claim that has been admitted, until this is dropped.
 pub(super) struct Place {
     folder: PathBuf,
-    file: Option<(TempPath, Pulse)>,
+    file: Option<HeldFile>,
 }
 
 impl Place {
-    pub(super) fn wait_for(folder: &Path, mut claim: Claim) -> io::Result<Self> {
-        let mut ledger = Ledger::open(folder)?;
-        for other in &ledger.lines {
-            claim.inherit_limit(&other.claim);
-        }
-        let (mut file, path) = NamedTempFile::with_prefix_in(CLAIM_PREFIX, folder)?.into_parts();
-        file.lock()?;
-        let encoded = encode(&claim)?;
-        file.write_all(&encoded)?;
-        let pulse = Pulse::start(file)?;
-        ledger.lines.extend(Line::read(&path));
-        ledger.admit()?;
-
-        let (mut patience, mut swept) = (Patience::default(), Instant::now());
-        while pulse.file().metadata()?.len() == encoded.len() as u64 {
-            patience.pause();
-            if swept.elapsed() > SWEEP_EVERY {
-                // If the cache was deleted, nobody will ever admit this claim.
-                fs_err::metadata(&path)?;
-                if !was_just_swept(folder) {
-                    Ledger::open(folder)?.admit()?;
-                }
-                swept = Instant::now();
+    pub(super) fn wait_for(folder: &Path, claim: &Claim) -> io::Result<Self> {
+        loop {
+            if let Some(file) = queue(folder, claim.clone())? {
+                let (folder, file) = (folder.to_owned(), Some(file));
+                return Ok(Self { folder, file });
             }
         }
-        Ok(Self {
-            folder: folder.to_owned(),
-            file: Some((path, pulse)),
-        })
     }
+}
+
+/// Waits until `claim` is admitted, or until its file is removed, as a trim does to that of a
+/// process that has long been suspended.
+fn queue(folder: &Path, mut claim: Claim) -> io::Result<Option<HeldFile>> {
+    let mut ledger = Ledger::open(folder)?;
+    for other in &ledger.lines {
+        claim.limits.inherit_memory(&other.claim.limits);
+    }
+    // Process ids repeat between containers, so the name is random.
+    let name = RandomState::new().hash_one(claim.arrived);
+    let [waiting, running] = [WAITING, RUNNING].map(|end| folder.join(format!("{name:x}.{end}")));
+    let file = HeldFile::create(vec![waiting.clone(), running.clone()], &encode(&claim)?)?;
+    ledger.lines.push(Line {
+        claim,
+        state: State::Waiting,
+        path: waiting.clone(),
+    });
+    ledger.admit()?;
+
+    let (mut backoff, mut swept) = (Backoff::default(), Instant::now());
+    while fs_err::exists(&waiting)? {
+        backoff.pause();
+        if swept.elapsed() > SWEEP_EVERY {
+            if !was_just_swept(folder) {
+                Ledger::open(folder)?.admit()?;
+            }
+            swept = Instant::now();
+        }
+    }
+    Ok(running.exists().then_some(file))
 }
 
 /// Each use of the lock changes its folder's time. One sweep serves every waiter, and hundreds
@@ -133,7 +86,7 @@ impl Drop for Place {
     }
 }
 
-/// The live claims, read and changed under the folder's lock.
+/// The claims that count, read and changed under the folder's lock.
 struct Ledger {
     lines: Vec<Line>,
     _lock: Lock,
@@ -141,62 +94,69 @@ struct Ledger {
 
 struct Line {
     claim: Claim,
-    admitted: bool,
-    suspended: bool,
+    state: State,
     /// Not an open file: `make -j` can bring more waiters than a process may have of those.
     path: PathBuf,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Waiting,
+    Running,
+    /// Admitted, and then suspended.
+    Suspended,
+}
+
 impl Line {
-    /// Reads a live claim, and removes a dead one.
-    fn read(path: &Path) -> Option<Self> {
-        let mut file = File::open(path).ok()?;
-        if file.try_lock_shared().is_ok() {
-            let _ = std::fs::remove_file(path);
-            return None;
-        }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).ok()?;
-        let (claim, rest) = postcard::take_from_bytes(&bytes).ok()?;
-        let admitted = !rest.is_empty();
-        Some(Self {
-            claim,
-            admitted,
-            suspended: pulse::has_stopped(&file),
-            path: path.to_owned(),
-        })
+    /// Reads a claim that counts, and removes a dead one.
+    fn read(path: PathBuf) -> Option<Self> {
+        let is_admitted = match path.extension()?.to_str()? {
+            WAITING => false,
+            RUNNING => true,
+            _ => return None,
+        };
+        let seen = Snapshot::of(&path).ok()??;
+        let is_silent = (seen.renewed.elapsed()).is_ok_and(|age| age > SUSPENDED_AFTER);
+        let state = match (seen.liveness(), is_silent, is_admitted) {
+            (Liveness::Dead, ..) => {
+                let _ = std::fs::remove_file(path);
+                return None;
+            }
+            (_, false, false) => State::Waiting,
+            (_, false, true) => State::Running,
+            (Liveness::Alive, true, true) => State::Suspended,
+            // A suspended waiter needs nothing. A silent process in another container may be dead,
+            // and would then keep its memory for good. Either counts again if it resumes.
+            (_, true, _) => return None,
+        };
+        let claim = postcard::from_bytes(&seen.payload).ok()?;
+        Some(Self { claim, state, path })
     }
 }
 
 impl Ledger {
     fn open(folder: &Path) -> io::Result<Self> {
         let lock = Lock::wait_for(folder.join("lock"))?;
-        let lines = (std::fs::read_dir(folder)?.flatten())
-            .filter(|file| file.file_name().to_string_lossy().starts_with(CLAIM_PREFIX))
-            .filter_map(|file| Line::read(&file.path()))
-            .collect();
+        let files = fs_err::read_dir(folder)?.flatten();
+        let lines = files.filter_map(|file| Line::read(file.path())).collect();
         Ok(Self { lines, _lock: lock })
     }
 
-    /// Admits waiters by priority, up to the first that does not fit: letting smaller ones pass
-    /// it could keep it waiting until the end of the build.
-    fn admit(self) -> io::Result<()> {
-        let (suspended, active): (Vec<_>, Vec<_>) =
-            self.lines.into_iter().partition(|line| line.suspended);
-        let held = suspended.iter().filter(|line| line.admitted);
-        let suspended_memory = held.map(|line| line.claim.memory).sum();
-        let (running, mut waiting): (Vec<_>, Vec<_>) =
-            active.into_iter().partition(|line| line.admitted);
-        let mut running: Vec<_> = running.iter().map(|line| line.claim).collect();
-        waiting.sort_by_key(|line| (Reverse(line.claim.priority), line.claim.arrived));
-        for line in waiting {
-            if !line.claim.fits_beside(&running, suspended_memory) {
-                break;
-            }
-            // A claim that has gone meanwhile needs no room.
-            if let Ok(mut file) = File::options().append(true).open(&line.path) {
-                file.write_all(b"+")?;
-                running.push(line.claim);
+    /// Admits the waiters that fit, by priority.
+    fn admit(mut self) -> io::Result<()> {
+        (self.lines).sort_by_key(|line| (Reverse(line.claim.priority), line.claim.arrived));
+        let lines = |state| self.lines.iter().filter(move |line| line.state == state);
+        let mut load = Load::default();
+        load.running = lines(State::Running).map(|line| &line.claim).collect();
+        load.suspended = lines(State::Suspended).map(|line| &line.claim).collect();
+        for line in lines(State::Waiting) {
+            if load.may_start(&line.claim) {
+                match fs_err::rename(&line.path, line.path.with_extension(RUNNING)) {
+                    Ok(()) => load.running.push(&line.claim),
+                    // A claim that has gone meanwhile needs no room.
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                    Err(error) => return Err(error),
+                }
             }
         }
         Ok(())
@@ -206,46 +166,20 @@ impl Ledger {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn claim(memory: u64, alone: bool) -> Claim {
-        let request = Request {
-            memory,
-            priority: Duration::ZERO,
-            alone,
-        };
-        let limits = Limits {
-            jobs: 3,
-            memory: MemoryLimit::Stated(100),
-        };
-        Claim::new(request, limits)
-    }
+    use crate::budget::admission::tests::claim;
+    use crate::lock::held::contents;
+    use crate::lock::owner::Owner;
 
     #[test]
-    fn a_claim_fits_by_jobs_memory_and_solitude() {
-        let small = claim(10, false);
-        assert!(small.fits_beside(&[small, claim(80, false)], 0));
-        assert!(!small.fits_beside(&[small, claim(81, false)], 0));
-        assert!(!small.fits_beside(&[small; 3], 0));
-        assert!(!small.fits_beside(&[claim(10, true)], 0));
-        assert!(!claim(10, true).fits_beside(&[small], 0));
-        assert!(claim(500, true).fits_beside(&[], 0));
-    }
-
-    #[test]
-    fn suspended_programs_keep_their_memory_but_never_stop_a_build() {
-        let small = claim(10, false);
-        assert!(small.fits_beside(&[small], 80));
-        assert!(!small.fits_beside(&[small], 81));
-        assert!(small.fits_beside(&[], 100));
-    }
-
-    #[test]
-    fn a_dead_claim_holds_nothing() {
+    fn a_dead_claim_holds_nothing_and_nor_does_a_silent_one_from_another_container() {
         let folder = tempfile::tempdir().unwrap();
-        let dead = folder.path().join("claim-dead");
-        let admitted = [encode(&claim(100, true)).unwrap(), b"+".to_vec()].concat();
-        std::fs::write(&dead, admitted).unwrap();
-        let _place = Place::wait_for(folder.path(), claim(100, false)).unwrap();
-        assert!(!dead.exists());
+        let [dead, silent] = ["dead.running", "silent.running"].map(|it| folder.path().join(it));
+        let everything = encode(&claim(100, true)).unwrap();
+        std::fs::write(&dead, contents(Some(&Owner::dead()), &everything)).unwrap();
+        std::fs::write(&silent, contents(None, &everything)).unwrap();
+        let file = std::fs::File::open(&silent).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        let _places = [0; 2].map(|_| Place::wait_for(folder.path(), &claim(50, false)).unwrap());
+        assert_eq!([dead.exists(), silent.exists()], [false, true]);
     }
 }

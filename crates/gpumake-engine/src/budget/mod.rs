@@ -4,16 +4,22 @@
 //! [`ledger`] of all processes that share the cache. Whoever holds a place in the ledger is
 //! running and waits for nothing, so the two cannot deadlock.
 
+mod admission;
 mod gate;
 mod ledger;
+mod limits;
 
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use admission::Claim;
+pub(crate) use gate::return_all_tokens;
 use gate::{Gate, Pass};
-use ledger::{Claim, Limits, MemoryLimit, Place};
+use ledger::Place;
+use limits::Limits;
 
+use crate::store::BUDGET;
 use crate::unix::{files, process};
 use crate::{Cache, Config};
 
@@ -62,8 +68,9 @@ impl Budget {
         let join_ledger = || {
             let machine = cache
                 .store
-                .folder(format!("budget/{}", files::machine_name()?))?;
-            Place::wait_for(&machine, Claim::new(request, *self.limits()))
+                .folder(format!("{BUDGET}/{}", files::machine_name()?))?;
+            let limits = self.limits.get_or_init(|| Limits::current(&self.config));
+            Place::wait_for(&machine, &Claim::new(request, limits.clone()))
         };
         Share {
             _place: (!self.config.nested)
@@ -72,40 +79,8 @@ impl Budget {
             _pass: pass,
         }
     }
-
-    fn limits(&self) -> &Limits {
-        self.limits.get_or_init(|| Limits {
-            jobs: (self.config.machine_jobs)
-                .unwrap_or_else(|| self.parallelism().max(cores()))
-                .get(),
-            memory: match self.config.machine_memory {
-                Some(bytes) => MemoryLimit::Stated(bytes),
-                None => MemoryLimit::Available(available_memory().unwrap_or(u64::MAX)),
-            },
-        })
-    }
 }
 
 fn cores() -> NonZeroUsize {
     std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
-}
-
-/// The memory that programs can take without swapping or passing a control group's limit.
-fn available_memory() -> Option<u64> {
-    use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
-    let mut system = System::new().ok()?;
-    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let this = sysinfo::Pid::from_u32(std::process::id());
-    let only_this = ProcessesToUpdate::Some(&[this]);
-    system.refresh_processes_specifics(only_this, false, ProcessRefreshKind::nothing());
-    let groups = [
-        system.cgroup_limits(),
-        system
-            .process(this)
-            .and_then(sysinfo::Process::cgroup_limits),
-    ];
-    (groups.into_iter().flatten())
-        .map(|group| group.total_memory.saturating_sub(group.rss))
-        .chain([system.available_memory()])
-        .min()
 }

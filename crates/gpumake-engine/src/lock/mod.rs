@@ -1,77 +1,101 @@
 //! Lets one thread of one process at a time do something.
 //!
-//! A lock is a locked file, which the kernel frees when its process dies. A suspended process would
-//! keep it, so a lock whose [`pulse`] has stopped is taken over. Whatever a lock guards must
-//! therefore survive two holders at once, at the cost of some work or a count.
+//! A lock is a file that exists while it is held. It needs only an exclusive create, which every
+//! file system has: `flock` fails on many NFS and Lustre mounts, and on others excludes only the
+//! processes of one host.
+//!
+//! The file names its [`owner`], so a waiter that can see that process takes over as soon as it
+//! dies. Any other waiter watches the file's heartbeat for a change, and times the silence by its
+//! own clock, so the clocks of two hosts are never compared.
 
-pub(crate) mod pulse;
+pub(crate) mod held;
+pub(crate) mod owner;
 
-use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use pulse::Pulse;
+use held::{HeldFile, SUSPENDED_AFTER, Snapshot};
+use owner::Liveness;
 
-use crate::Stamp;
+/// How long a holder on another host, or in another container, may be silent and keep a lock that
+/// must not have two holders.
+const LOST_AFTER: Duration = Duration::from_secs(30);
 
-/// Held until it is dropped, or its process dies or is suspended.
+/// A lock between processes, on any file system. It is held until it is dropped or its process dies.
 #[derive(Debug)]
-pub(crate) struct Lock {
-    path: PathBuf,
-    pulse: Pulse,
+pub struct Lock {
+    _file: HeldFile,
 }
 
 impl Lock {
     /// Waits until no running thread holds the lock at `path`.
-    pub(crate) fn wait_for(path: PathBuf) -> io::Result<Self> {
-        let mut patience = Patience::default();
+    ///
+    /// The lock is taken from a suspended process, such as a build after Ctrl-Z. Whatever it guards
+    /// must therefore survive two holders at once, at the cost of some work or a count.
+    pub fn wait_for(path: PathBuf) -> io::Result<Self> {
+        Self::acquire(&path, || (), |_, silence| silence > SUSPENDED_AFTER)
+    }
+
+    /// Waits until no process holds the lock at `path`, and calls `on_wait` first if one does.
+    ///
+    /// A suspended process keeps the lock, unless it is on another host or in another container,
+    /// where it cannot be told from a dead one. The file must serve no other purpose.
+    pub fn exclusive(path: &Path, on_wait: impl FnOnce()) -> io::Result<Self> {
+        Self::acquire(path, on_wait, |liveness, silence| {
+            liveness == Liveness::Unknown && silence > LOST_AFTER
+        })
+    }
+
+    fn acquire(
+        path: &Path,
+        on_wait: impl FnOnce(),
+        is_forfeit: fn(Liveness, Duration) -> bool,
+    ) -> io::Result<Self> {
+        let mut on_wait = Some(on_wait);
+        let mut backoff = Backoff::default();
+        let (mut last_seen, mut last_change) = (None, Instant::now());
         loop {
-            let mut options = fs_err::File::options();
-            let file = options.append(true).create(true).open(&path)?.into_file();
-            match file.try_lock() {
-                // The last holder removes the file, and a lock on a removed file excludes nobody.
-                Ok(()) if is_named(&file, &path) => {
-                    let pulse = Pulse::start(file)?;
-                    return Ok(Self { path, pulse });
-                }
-                Ok(()) => {}
-                Err(TryLockError::WouldBlock) if pulse::has_stopped(&file) => {
-                    remove(&file, &path)?;
-                }
-                Err(TryLockError::WouldBlock) => patience.pause(),
-                Err(TryLockError::Error(error)) => return Err(error),
+            match HeldFile::create(vec![path.to_owned()], &[]) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                created => return created.map(|_file| Self { _file }),
             }
+            let Some(seen) = Snapshot::of(path)? else {
+                backoff.pause();
+                continue;
+            };
+            if last_seen.as_ref() != Some(&seen) {
+                last_change = Instant::now();
+            }
+            let liveness = seen.liveness();
+            if liveness == Liveness::Dead || is_forfeit(liveness, last_change.elapsed()) {
+                take_away(path, &seen)?;
+            } else {
+                on_wait.take().into_iter().for_each(|notify| notify());
+                backoff.pause();
+            }
+            last_seen = Some(seen);
         }
     }
 }
 
-impl Drop for Lock {
-    fn drop(&mut self) {
-        let _ = remove(self.pulse.file(), &self.path);
+/// Removes the lock at `path` if it is still as `seen`. Waiters take turns at this, or a slow one
+/// would remove the lock that a quick one has made since.
+fn take_away(path: &Path, seen: &Snapshot) -> io::Result<()> {
+    let _turn = Lock::wait_for(path.with_added_extension("takeover"))?;
+    if Snapshot::of(path)?.as_ref() == Some(seen) {
+        crate::unix::files::remove(path)?;
     }
-}
-
-/// Removes `file`, unless another has taken its place at `path`.
-fn remove(file: &File, path: &Path) -> io::Result<()> {
-    match is_named(file, path).then(|| fs_err::remove_file(path)) {
-        Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => Err(error),
-        _ => Ok(()),
-    }
-}
-
-fn is_named(file: &File, path: &Path) -> bool {
-    let both = file.metadata().ok().zip(path.metadata().ok());
-    both.is_some_and(|(open, named)| Stamp::of(&open).is_same_file(&Stamp::of(&named)))
+    Ok(())
 }
 
 /// The pauses between looks at a file: short at first, since most waits are.
 #[derive(Default)]
-pub(crate) struct Patience {
+pub(crate) struct Backoff {
     last: Duration,
 }
 
-impl Patience {
+impl Backoff {
     pub(crate) fn pause(&mut self) {
         self.last = (self.last * 2).clamp(Duration::from_micros(50), Duration::from_millis(10));
         std::thread::sleep(self.last);
@@ -83,34 +107,59 @@ mod tests {
     use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
     use std::time::SystemTime;
 
+    use super::owner::Owner;
     use super::*;
 
     #[test]
-    fn has_one_holder_at_a_time() {
+    fn has_one_holder_at_a_time_even_when_many_find_a_dead_one() {
         let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lock");
         let is_held = AtomicBool::new(false);
         let hold = || {
-            let _lock = Lock::wait_for(folder.path().join("lock")).unwrap();
+            let _lock = Lock::exclusive(&path, || ()).unwrap();
             assert!(!is_held.swap(true, SeqCst));
             std::thread::yield_now();
             is_held.store(false, SeqCst);
         };
-        std::thread::scope(|scope| {
-            for _ in 0..8 {
-                scope.spawn(|| (0..50).for_each(|_| hold()));
-            }
-        });
+        for _ in 0..50 {
+            std::fs::write(&path, held::contents(Some(&Owner::dead()), &[])).unwrap();
+            std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(hold))));
+        }
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
     }
 
     #[test]
-    fn is_taken_from_a_holder_without_a_pulse() {
+    fn is_taken_from_a_silent_holder_whose_clock_is_ahead() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("lock");
-        let suspended = File::create(&path).unwrap();
-        suspended.lock().unwrap();
-        suspended.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        let elsewhere = std::fs::File::create(&path).unwrap();
+        let tomorrow = SystemTime::now() + Duration::from_secs(86_400);
+        elsewhere.set_modified(tomorrow).unwrap();
         let _lock = Lock::wait_for(path.clone()).unwrap();
-        remove(&suspended, &path).unwrap();
+        let seen = Snapshot::of(&path).unwrap().unwrap();
+        assert_eq!(seen.liveness(), Liveness::Alive);
+    }
+
+    #[test]
+    fn waits_for_a_holder_whose_clock_is_behind() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lock");
+        let elsewhere = std::fs::File::create(&path).unwrap();
+        elsewhere.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        let mut has_waited = false;
+        let release = || has_waited = std::fs::remove_file(&path).is_ok();
+        Lock::exclusive(&path, release).unwrap();
+        assert!(has_waited);
+    }
+
+    #[test]
+    fn a_holder_that_lost_the_lock_leaves_its_successor_s() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lock");
+        let suspended = Lock::wait_for(path.clone()).unwrap();
+        std::fs::remove_file(&path).unwrap();
+        let _successor = Lock::wait_for(path.clone()).unwrap();
+        drop(suspended);
         assert!(path.exists());
     }
 }

@@ -1,5 +1,6 @@
 //! Measures, trims and checks the store. It touches only files that bear the store's own names.
 
+use std::cell::LazyCell;
 use std::fs::{DirEntry, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,10 +8,13 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::{BLOBS, ENTRIES, JOURNAL, Store, TEMPORARY, read_entry};
+use super::{BLOBS, BUDGET, ENTRIES, JOURNAL, LOCKS, Store, TEMPORARY, read_entry};
+use crate::lock::held::Snapshot;
+use crate::unix::cache_folder::TEMPORARY_PREFIX;
+use crate::unix::files::{remove, size_on_disk};
 use crate::{ActionKey, Digest, journal};
 
-/// A file in `tmp` that nobody has written for this long belongs to a killed process.
+/// A temporary file, lock or claim that nobody has written for this long is a killed process's.
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
 
 /// What a trim removed.
@@ -18,9 +22,9 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(600);
 pub struct Removed {
     /// How many files went.
     pub files: u64,
-    /// Their size.
+    /// The disk space that they took.
     pub bytes: u64,
-    /// The size of those that are left.
+    /// The disk space that the rest take.
     pub remaining_bytes: u64,
 }
 
@@ -37,6 +41,7 @@ enum Kind {
     Blob(Digest),
     Entry(ActionKey),
     Journal,
+    Temporary,
 }
 
 struct Stored {
@@ -47,30 +52,37 @@ struct Stored {
 }
 
 impl Store {
-    /// The size of the store's files.
+    /// The disk space that the store's files take.
     pub(crate) fn measure(&self) -> u64 {
         self.list().iter().map(|file| file.size).sum()
     }
 
-    /// Removes the least recently used files until at most `target` bytes are left.
-    pub(crate) fn trim(&self, target: u64) -> io::Result<Removed> {
-        self.sweep_abandoned();
+    /// Removes the least recently used files until at most `target` bytes are left. A file that
+    /// cannot be removed is an error only if the others are not enough.
+    pub(super) fn trim(&self, target: u64) -> io::Result<Removed> {
+        self.sweep_temporary_files();
+        self.sweep_held_files();
         let mut files = self.list();
         files.sort_by_key(|file| file.used);
         let mut removed = Removed {
             remaining_bytes: files.iter().map(|file| file.size).sum(),
             ..Removed::default()
         };
+        let mut refusal = None;
         for file in files {
             if removed.remaining_bytes <= target && target > 0 {
                 break;
             }
-            remove(&file.path)?;
+            if let Err(error) = remove(&file.path) {
+                refusal.get_or_insert(error);
+                continue;
+            }
             removed.files += 1;
             removed.bytes += file.size;
             removed.remaining_bytes -= file.size;
         }
-        Ok(removed)
+        let refusal = refusal.filter(|_| removed.remaining_bytes > target);
+        refusal.map_or(Ok(removed), Err)
     }
 
     /// Reads every blob and entry, and removes those that do not match their names.
@@ -85,7 +97,7 @@ impl Store {
                 Kind::Blob(name) => (zstd::Decoder::new(file).and_then(Digest::of_reader))
                     .is_ok_and(|digest| digest == name),
                 Kind::Entry(key) => read_entry(key, file).is_some(),
-                Kind::Journal => continue,
+                Kind::Journal | Kind::Temporary => continue,
             };
             if intact {
                 checked.intact += 1;
@@ -113,22 +125,54 @@ impl Store {
         let journals = children(&self.root.join(JOURNAL)).filter_map(|file| {
             describe(&file, |name| journal::hour_of(name).map(|_| Kind::Journal))
         });
-        blobs.chain(entries).chain(journals).collect()
+        let stored = blobs.chain(entries).chain(journals);
+        stored.chain(self.temporary_files()).collect()
     }
 
-    fn sweep_abandoned(&self) {
-        for file in children(&self.root.join(TEMPORARY)) {
-            let written = file.metadata().and_then(|metadata| metadata.modified());
-            let age = written.ok().and_then(|time| time.elapsed().ok());
-            let ours = file.file_name().as_encoded_bytes().starts_with(b".tmp");
-            if ours && age.is_some_and(|age| age > ABANDONED_AFTER) {
-                let _ = remove(&file.path());
+    fn temporary_files(&self) -> impl Iterator<Item = Stored> + use<> {
+        let kind = |name: &str| {
+            name.starts_with(TEMPORARY_PREFIX)
+                .then_some(Kind::Temporary)
+        };
+        children(&self.root.join(TEMPORARY)).filter_map(move |file| describe(&file, kind))
+    }
+
+    /// Removes what killed processes were writing.
+    pub(super) fn sweep_temporary_files(&self) {
+        let files = self.temporary_files();
+        self.remove_abandoned(files.map(|file| (file.path, file.used)));
+    }
+
+    /// Removes the locks and claims of killed processes that nobody has had to take over.
+    fn sweep_held_files(&self) {
+        let machines = children(&self.root.join(BUDGET)).map(|machine| machine.path());
+        let files = (machines.chain([self.root.join(LOCKS)])).flat_map(|folder| children(&folder));
+        self.remove_abandoned(files.filter_map(|file| {
+            let seen = Snapshot::of(&file.path()).ok()??;
+            seen.owner.map(|_| (file.path(), seen.renewed))
+        }));
+    }
+
+    fn remove_abandoned(&self, files: impl Iterator<Item = (PathBuf, SystemTime)>) {
+        let is_old = |written: SystemTime, now: SystemTime| {
+            (now.duration_since(written)).is_ok_and(|age| age > ABANDONED_AFTER)
+        };
+        // This host's clock may be ahead of the file server's, so both must agree.
+        let server_time = LazyCell::new(|| {
+            let (file, _listed) = self.temporary_file().ok()?;
+            file.as_file().metadata().ok()?.modified().ok()
+        });
+        for (path, written) in files {
+            if is_old(written, SystemTime::now())
+                && server_time.is_none_or(|now| is_old(written, now))
+            {
+                let _ = remove(&path);
             }
         }
     }
 }
 
-fn children(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+pub(super) fn children(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
     std::fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
@@ -137,15 +181,7 @@ fn describe(file: &DirEntry, kind: impl FnOnce(&str) -> Option<Kind>) -> Option<
     Some(Stored {
         kind: kind(file.file_name().to_str()?)?,
         path: file.path(),
-        size: metadata.len(),
+        size: size_on_disk(&metadata),
         used: metadata.modified().ok()?,
     })
-}
-
-/// Removes a file, unless another process just has.
-fn remove(path: &Path) -> io::Result<()> {
-    match fs_err::remove_file(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        removed => removed,
-    }
 }

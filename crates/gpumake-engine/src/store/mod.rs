@@ -15,24 +15,32 @@
 //! A file's modification time is its last use. Eviction takes files one by one, and an entry
 //! whose blob has gone is a miss too. A new layout takes a new folder beside this one.
 
+mod accounting;
 mod maintenance;
+mod trouble;
 
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::SystemTime;
+use std::sync::Once;
+use std::sync::atomic::AtomicI64;
 
 pub use maintenance::{Checked, Removed};
+use tempfile::NamedTempFile;
+pub use trouble::Trouble;
 
 use crate::lock::Lock;
-use crate::unix::files::create_private_folder;
-use crate::{ActionKey, Digest};
+use crate::temporary::Listed;
+use crate::unix::files;
+use crate::{ActionKey, CacheFolder, Digest};
 
 const LAYOUT: &str = "store-v1";
 const BLOBS: &str = "blobs";
 const ENTRIES: &str = "entries";
 const TEMPORARY: &str = "tmp";
+const LOCKS: &str = "locks";
+const STATS: &str = "stats.json";
+pub(crate) const BUDGET: &str = "budget";
 pub(crate) const JOURNAL: &str = "journal";
 
 /// The fastest level: most blobs are written once and read seldom.
@@ -40,16 +48,25 @@ const COMPRESSION_LEVEL: i32 = 1;
 
 #[derive(Debug)]
 pub(crate) struct Store {
+    pub(crate) cache_folder: CacheFolder,
     root: PathBuf,
-    /// Bytes written that the size in `stats.json` does not include yet.
-    growth: AtomicU64,
+    /// The most disk space that the files may take.
+    pub(crate) bound: u64,
+    /// Bytes that the size in `stats.json` includes for this process, less those that it has used.
+    reserved: AtomicI64,
+    pub(crate) warn: Option<fn(&str)>,
+    warned: Once,
 }
 
 impl Store {
     pub(crate) fn new(cache_directory: &Path) -> Self {
         Self {
+            cache_folder: CacheFolder::new(cache_directory),
             root: cache_directory.join(LAYOUT),
-            growth: AtomicU64::new(0),
+            bound: u64::MAX,
+            reserved: AtomicI64::new(0),
+            warn: None,
+            warned: Once::new(),
         }
     }
 
@@ -60,31 +77,23 @@ impl Store {
     /// A folder of the store, made if it is missing.
     pub(crate) fn folder(&self, name: impl AsRef<Path>) -> io::Result<PathBuf> {
         let folder = self.root.join(name);
-        create_private_folder(&folder)?;
+        self.cache_folder.create_all(&folder)?;
         Ok(folder)
     }
 
     /// Waits for the lock called `name`.
     pub(crate) fn lock(&self, name: &str) -> io::Result<Lock> {
-        Lock::wait_for(self.folder("locks")?.join(name))
-    }
-
-    pub(crate) fn grow(&self, bytes: u64) {
-        self.growth.fetch_add(bytes, Ordering::Relaxed);
-    }
-
-    pub(crate) fn take_growth(&self) -> u64 {
-        self.growth.swap(0, Ordering::Relaxed)
+        Lock::wait_for(self.folder(LOCKS)?.join(name))
     }
 
     /// Stores all that `contents` gives.
     pub(crate) fn put_blob(&self, contents: impl Read) -> io::Result<Digest> {
-        let mut file = self.temporary_file()?;
-        let mut encoder = zstd::Encoder::new(file.as_file_mut(), COMPRESSION_LEVEL)?;
-        let digest = copy_hashing(contents, &mut encoder)?;
-        encoder.finish()?;
-        self.publish(file, &self.blob_path(digest))?;
-        Ok(digest)
+        self.put(BLOBS, |file| {
+            let mut encoder = zstd::Encoder::new(file, COMPRESSION_LEVEL)?;
+            let digest = copy_hashing(contents, &mut encoder)?;
+            encoder.finish()?;
+            Ok(digest)
+        })
     }
 
     /// Writes a blob to `destination`, which must be discarded if this fails.
@@ -106,9 +115,9 @@ impl Store {
         let payload = postcard::to_stdvec(values).map_err(io::Error::other)?;
         let checksum = blake3::keyed_hash(key.0.as_bytes(), &payload);
         let framed = [checksum.as_bytes(), payload.as_slice()].concat();
-        let mut file = self.temporary_file()?;
-        file.write_all(&zstd::bulk::compress(&framed, COMPRESSION_LEVEL)?)?;
-        self.publish(file, &self.path(ENTRIES, key.0))
+        let frame = zstd::bulk::compress(&framed, COMPRESSION_LEVEL)?;
+        self.put(ENTRIES, |file| file.write_all(&frame).map(|()| key.0))?;
+        Ok(())
     }
 
     /// The values of an entry, which has none if it does not exist.
@@ -125,23 +134,37 @@ impl Store {
         self.root.join(kind).join(&name[..2]).join(name)
     }
 
-    fn temporary_file(&self) -> io::Result<tempfile::NamedTempFile> {
-        tempfile::NamedTempFile::new_in(self.folder(TEMPORARY)?)
+    fn temporary_file(&self) -> io::Result<(NamedTempFile, Listed)> {
+        let folder = self.folder(TEMPORARY)?;
+        Listed::create(|| self.cache_folder.temporary_file(&folder))
     }
 
-    fn publish(&self, file: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
-        create_private_folder(path.parent().expect("the path is within the store"))?;
-        let replaced = path.metadata().map_or(0, |old| old.len());
-        let size = file.persist(path)?.metadata()?.len();
-        self.grow(size.saturating_sub(replaced));
-        Ok(())
+    /// Stores what `fill` writes, under the name that it returns.
+    fn put(
+        &self,
+        kind: &str,
+        fill: impl FnOnce(&mut File) -> io::Result<Digest>,
+    ) -> io::Result<Digest> {
+        let attempt = || {
+            let (mut file, _listed) = self.temporary_file()?;
+            let name = fill(file.as_file_mut())?;
+            let path = self.path(kind, name);
+            (self.cache_folder).create_all(path.parent().expect("the path is within the store"))?;
+            let replaced = path.metadata().map_or(0, |old| files::size_on_disk(&old));
+            let size = files::size_on_disk(&file.as_file().metadata()?);
+            self.reserve(size.saturating_sub(replaced))?;
+            fs_err::rename(file.path(), path)?;
+            file.disable_cleanup(true);
+            Ok(name)
+        };
+        attempt().inspect_err(|error| self.warn_of(error))
     }
 }
 
 fn open_for_use(path: &Path) -> io::Result<File> {
     let file = fs_err::File::open(path)?.into_file();
     // A read-only cache still serves.
-    let _ = file.set_modified(SystemTime::now());
+    let _ = files::touch(&file);
     Ok(file)
 }
 

@@ -1,7 +1,10 @@
 //! All that the engine needs from Unix.
 
+pub(crate) mod cache_folder;
+pub(crate) mod control_groups;
 pub(crate) mod files;
 pub(crate) mod paths;
 pub(crate) mod process;
 pub mod search;
+pub(crate) mod signals;
 pub(crate) mod stamp;

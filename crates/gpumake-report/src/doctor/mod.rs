@@ -4,7 +4,7 @@ mod opencl;
 mod problem;
 mod trial;
 
-use gpumake_engine::Config;
+use gpumake_engine::{Config, Engine};
 use gpumake_remote::Settings;
 use gpumake_toolchain::arch::{ArchList, Archs};
 use gpumake_toolchain::gpu::{Driver, DriverError};
@@ -75,6 +75,7 @@ impl Diagnosis {
             let trial = diagnosis.try_building(&toolkit, &host, environment);
             diagnosis.trial = diagnosis.record(trial);
         }
+        diagnosis.examine_cache();
         diagnosis.remote = diagnosis.examine_remote();
         diagnosis
             .notes
@@ -171,6 +172,13 @@ impl Diagnosis {
         let can_launch = has_gpu && misfits.is_empty();
         self.problems.extend(misfits);
         trial::run(toolkit, host, &archs, can_launch, environment)
+    }
+
+    fn examine_cache(&mut self) {
+        let config = Config::from_env().ok().filter(|config| !config.disabled);
+        if let Some(trouble) = config.and_then(|config| Engine::new(config).cache_trouble()) {
+            self.notes.push(Problem::new(trouble.problem, &trouble.fix));
+        }
     }
 
     fn examine_remote(&mut self) -> Option<gpumake_remote::Diagnosis> {

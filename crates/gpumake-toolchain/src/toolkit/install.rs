@@ -3,10 +3,10 @@
 //! An installation is a folder `cuda-VERSION`, named after the version of the `cuda-toolkit` wheel.
 //! It is made under a temporary name and renamed, so it is whole or absent.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use gpumake_engine::Lock;
 use tempfile::TempDir;
 
 use super::find::{Source, entries, nvcc_under};
@@ -42,7 +42,7 @@ impl Toolkit {
         let home = environment
             .toolkits_directory()
             .ok_or(ToolkitError::NoHome)?;
-        let _lock = lock(&home)?;
+        let _lock = lock(&home, notify)?;
         if let Some(toolkit) = installed(wanted, environment) {
             return Ok(toolkit);
         }
@@ -76,7 +76,7 @@ impl Toolkit {
     ) -> Result<(), ToolkitError> {
         let (home, version) =
             installation_of(&self.root, environment).ok_or(ToolkitError::NoHome)?;
-        let _lock = lock(&home)?;
+        let _lock = lock(&home, notify)?;
         let marks_presence = format!("lib{library}.so");
         if !entries(&self.root.join("lib"), &marks_presence).is_empty() {
             return Ok(());
@@ -138,14 +138,16 @@ fn in_folder(folder: &Path, environment: &Environment) -> Result<Toolkit, Toolki
 }
 
 /// Waits for other installs, then removes what killed ones have left.
-fn lock(home: &Path) -> Result<File, ToolkitError> {
+fn lock(home: &Path, notify: Notify<'_>) -> Result<Lock, ToolkitError> {
     fs_err::create_dir_all(home)?;
-    let (file, _) = fs_err::File::create(home.join(".lock"))?.into_parts();
-    file.lock()?;
+    let lock = Lock::exclusive(&home.join(".installing"), || {
+        let message = format!("waiting for another install in {}", home.display());
+        notify(Notice::Progress(message));
+    })?;
     entries(home, ".partial")
         .iter()
         .try_for_each(fs_err::remove_dir_all)?;
-    Ok(file)
+    Ok(lock)
 }
 
 /// A range and not one version, so that pip can step back from a release that does not resolve.

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use bytesize::ByteSize;
 use gpumake_engine::stats::Stats;
-use gpumake_engine::{Checked, Engine, Removed};
+use gpumake_engine::{Checked, Engine, Removed, Trouble};
 use gpumake_remote::Summary;
 use serde::Serialize;
 
@@ -52,6 +52,7 @@ enum Command {
 struct Report<'a> {
     directory: std::borrow::Cow<'a, str>,
     limit_bytes: u64,
+    trouble: Option<Trouble>,
     remote: Option<Summary>,
     #[serde(flatten)]
     stats: Stats,
@@ -94,6 +95,7 @@ fn report(engine: &Engine) -> Report<'_> {
     Report {
         directory: engine.config().cache_directory.to_string_lossy(),
         limit_bytes: engine.config().cache_size,
+        trouble: engine.cache_trouble(),
         remote: Summary::current(&engine.config().cache_directory),
         stats: engine.stats(),
     }
@@ -110,6 +112,9 @@ fn describe_stats(report: &Report<'_>) -> Vec<String> {
             calls.hit, calls.built, calls.failed, calls.passed_through
         ),
     ];
+    if let Some(Trouble { problem, fix }) = &report.trouble {
+        lines.extend([format!("problem {problem}"), format!("fix     {fix}")]);
+    }
     if let Some(remote) = &report.remote {
         lines.push(format!(
             "remote  {remote}; {} of the hits",

@@ -21,7 +21,7 @@ fn most_at_once(name: &'static str, value: &str) -> usize {
 }
 
 /// The most compilers that ran together, by the `+` and `-` that each logged.
-fn most_in_log(sandbox: &Sandbox) -> usize {
+pub(crate) fn most_in_log(sandbox: &Sandbox) -> usize {
     let log = sandbox.read_text("log");
     let running = log.lines().scan(0, |running, line| {
         *running = if line == "+" {
@@ -34,7 +34,7 @@ fn most_in_log(sandbox: &Sandbox) -> usize {
     running.max().unwrap()
 }
 
-fn succeed(children: Vec<Child>) {
+pub(crate) fn succeed(children: Vec<Child>) {
     for mut child in children {
         assert!(child.wait().unwrap().success());
     }
@@ -170,6 +170,25 @@ fn a_stage_killed_for_memory_is_tried_once_more_and_then_explained() {
     assert!(text(&output.stderr).contains("ran out of memory"));
     let counts = call(&sandbox, &gcc, "-c k.c").run();
     assert_eq!((counts.stage("cc", "failed"), counts.ran("cc")), (1, 1));
+}
+
+#[test]
+fn a_source_that_speaks_of_memory_has_not_run_out_of_it() {
+    let sandbox = Sandbox::new();
+    for (compiler, file) in [
+        ("gcc".into(), "k.c"),
+        ("clang".into(), "k.c"),
+        (sandbox.nvcc(), "k.cu"),
+    ] {
+        for source in [
+            "virtual memory exhausted\n",
+            "#error Memory allocation failure\n",
+        ] {
+            sandbox.write(file, source);
+            let counts = call(&sandbox, &compiler, &format!("-c {file}")).check(&[]);
+            assert_eq!(counts.calls("failed"), 1);
+        }
+    }
 }
 
 #[test]

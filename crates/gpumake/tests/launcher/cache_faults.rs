@@ -79,6 +79,18 @@ fn with_mounts(sandbox: &Sandbox, mounts: &[&str], script: &str) -> std::process
     shell.env("GPUMAKE", gpumake()).output().unwrap()
 }
 
+#[track_caller]
+fn assert_warned_once(output: &std::process::Output, cause: &str) {
+    let said = text(&output.stderr);
+    assert!(output.status.success(), "{said}");
+    assert_eq!(
+        said.matches("new results are not stored").count(),
+        1,
+        "{said}"
+    );
+    assert!(said.contains(cause), "{said}");
+}
+
 #[test]
 fn a_read_only_cache_still_gives_hits_and_builds_misses() {
     let sandbox = c_project();
@@ -91,10 +103,7 @@ fn a_read_only_cache_still_gives_hits_and_builds_misses() {
         gcc.display()
     );
     let output = with_mounts(&sandbox, &["--ro-bind", &cache, &cache], &script);
-    assert_eq!(
-        (output.status.code(), text(&output.stderr)),
-        (Some(0), String::new())
-    );
+    assert_warned_once(&output, "Read-only file system");
     assert!(sandbox.path("k.o").exists() && sandbox.path("other.o").exists());
     assert_eq!(sandbox.read_text("compiles").lines().count(), 2);
 }
@@ -104,13 +113,11 @@ fn a_full_disk_under_the_cache_costs_nothing_but_the_entry() {
     let sandbox = c_project();
     let cache = sandbox.cache().display().to_string();
     let script = format!(
-        "head -c 9000 /dev/zero > {cache}/filler 2>/dev/null; $GPUMAKE gcc -c k.c -o ours.o && gcc -c k.c && cmp k.o ours.o"
+        "head -c 9000 /dev/zero > {cache}/filler 2>/dev/null; $GPUMAKE gcc -c k.c -o ours.o && gcc -c k.c && cmp k.o ours.o && $GPUMAKE gcc -c k.c && $GPUMAKE cache stats"
     );
     let output = with_mounts(&sandbox, &["--size", "4096", "--tmpfs", &cache], &script);
-    assert_eq!(
-        (output.status.code(), text(&output.stderr)),
-        (Some(0), String::new())
-    );
+    assert_warned_once(&output, "No space left on device");
+    assert!(text(&output.stdout).contains("No space left on device"));
 }
 
 #[test]

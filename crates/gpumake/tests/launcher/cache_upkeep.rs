@@ -1,13 +1,14 @@
 //! The cache keeps within its bound, and looks after its own files only.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::time::UNIX_EPOCH;
 
-use crate::harness::{Call, Counts, call, files_in};
+use crate::harness::{Call, Counts, KERNEL, call, eventually, files_in, nvcc, script};
 use crate::support::Sandbox;
 
 /// A compile whose object is about 40 kB and does not compress.
-fn bulky(sandbox: &Sandbox, seed: u64) -> Call<'_> {
+pub(crate) fn bulky(sandbox: &Sandbox, seed: u64) -> Call<'_> {
     let next = |state: &u64| {
         Some(
             state
@@ -39,6 +40,85 @@ fn the_least_recently_used_results_go_first() {
     bulky(&sandbox, 1).check(&["1.o"]).assert_built();
 }
 
+/// The disk space of the cache's results, journal and temporary files.
+pub(crate) fn space_taken(sandbox: &Sandbox) -> u64 {
+    let folders = ["blobs", "entries", "journal", "tmp"];
+    let files = folders.map(|name| files_in(&sandbox.cache().join("store-v1").join(name)));
+    let space = |file: &fs::Metadata| (file.blocks() * 512).max(file.len());
+    files
+        .concat()
+        .iter()
+        .map(|file| space(&file.metadata().unwrap()))
+        .sum()
+}
+
+/// The size by which the next job decides whether to trim.
+fn running_total(sandbox: &Sandbox) -> u64 {
+    let saved = fs::read(sandbox.cache().join("store-v1/stats.json")).unwrap();
+    let saved: serde_json::Value = serde_json::from_slice(&saved).unwrap();
+    saved["size_bytes"].as_u64().unwrap()
+}
+
+#[test]
+fn small_files_count_by_their_blocks() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int x = VALUE;\n");
+    for value in 0..20 {
+        let call = call(&sandbox, "gcc", &format!("-c k.c -DVALUE={value}"));
+        let counts = call.env("GPUMAKE_CACHE_SIZE", "100KB").run();
+        assert_eq!(counts.0["size_bytes"], space_taken(&sandbox));
+        assert!(space_taken(&sandbox) <= 100_000);
+    }
+}
+
+#[test]
+fn a_total_that_is_not_of_disk_space_is_measured_afresh() {
+    let sandbox = Sandbox::new();
+    let call = bulky(&sandbox, 0);
+    call.run();
+    let stats = sandbox.cache().join("store-v1/stats.json");
+    fs::write(stats, r#"{"version":1,"size_bytes":1}"#).unwrap();
+    call.run().assert_hit();
+    assert_eq!(running_total(&sandbox), space_taken(&sandbox));
+}
+
+#[test]
+fn what_a_killed_process_stored_is_counted() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", KERNEL);
+    let hang = "case \"$*\" in *cudafe1.cpp*) touch hung; exec sleep 600 ;; esac";
+    script(
+        &sandbox,
+        "bin/g++",
+        &format!("{hang}\nexec /usr/bin/g++ \"$@\""),
+    );
+    Counts::take(&sandbox);
+    let call = nvcc(&sandbox, "-ccbin bin/g++ -c k.cu").env("GPUMAKE_JOBS", "1");
+    let mut launcher = call.launcher().spawn().unwrap();
+    eventually(|| sandbox.path("hung").exists());
+    launcher.kill().unwrap();
+    launcher.wait().unwrap();
+    assert!((1..=running_total(&sandbox)).contains(&space_taken(&sandbox)));
+}
+
+#[test]
+fn a_half_written_file_is_counted_and_goes_once_it_is_old() {
+    let sandbox = Sandbox::new();
+    bulky(&sandbox, 0).run();
+    let left = sandbox.cache().join("store-v1/tmp/.tmpKilled");
+    fs::write(&left, [1; 9000]).unwrap();
+    assert_eq!(
+        Counts::take(&sandbox).0["size_bytes"],
+        space_taken(&sandbox)
+    );
+    fs::File::open(&left)
+        .unwrap()
+        .set_modified(UNIX_EPOCH)
+        .unwrap();
+    bulky(&sandbox, 1).run();
+    assert!(!left.exists());
+}
+
 #[test]
 fn trim_and_clear_leave_other_peoples_files() {
     let sandbox = Sandbox::new();
@@ -54,8 +134,8 @@ fn trim_and_clear_leave_other_peoples_files() {
         .for_each(|path| fs::write(path, "mine").unwrap());
 
     let left =
-        sandbox.json(&["cache", "trim", "--size", "60KB", "--json"])["remaining_bytes"].as_u64();
-    assert!((40_000..=60_000).contains(&left.unwrap()));
+        sandbox.json(&["cache", "trim", "--size", "80KB", "--json"])["remaining_bytes"].as_u64();
+    assert!((40_000..=80_000).contains(&left.unwrap()));
     assert_eq!(
         sandbox.json(&["cache", "clear", "--json"])["remaining_bytes"],
         0

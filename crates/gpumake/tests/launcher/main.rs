@@ -6,6 +6,7 @@ mod cache_faults;
 mod cache_upkeep;
 mod cmake;
 mod command_lines;
+mod control_groups;
 mod cutoff;
 mod depfiles;
 mod differential;
@@ -17,6 +18,8 @@ mod messages;
 mod modes;
 mod module_ids;
 mod other_checkouts;
+mod several_users;
 mod staleness;
 #[path = "../support/mod.rs"]
 mod support;
+mod without_flock;

@@ -143,6 +143,15 @@ impl Sandbox {
         command
     }
 
+    /// A library for `LD_PRELOAD` that makes `flock` fail, as it does on many network file systems.
+    pub(crate) fn without_flock(&self) -> PathBuf {
+        let source = "#include <errno.h>\nint flock() { return errno = ENOSYS, -1; }\n";
+        let mut gcc = self.command("gcc");
+        gcc.args(["-shared", "-fPIC", "-xc", "-", "-o", "../no-flock.so"]);
+        gcc.write_stdin(source).assert().success();
+        self.root.path().join("no-flock.so")
+    }
+
     /// [`Self::process`], with assertions on its result.
     pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         Command::from_std(self.process(program))

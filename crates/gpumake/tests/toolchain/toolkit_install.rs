@@ -26,7 +26,7 @@ fn gpumake(sandbox: &Sandbox, args: &[&str]) -> Command {
 fn installations(sandbox: &Sandbox) -> Vec<String> {
     let entries = std::fs::read_dir(sandbox.path("data/gpumake/toolkits")).unwrap();
     let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    names.filter(|name| name != ".lock").collect()
+    names.collect()
 }
 
 /// One test for all that needs an installation, since each takes a download.
@@ -112,6 +112,15 @@ fn a_failed_install_leaves_nothing() {
         ],
     );
     assert_eq!(installations(&sandbox), [""; 0]);
+}
+
+#[test]
+fn an_install_needs_no_flock() {
+    let sandbox = Sandbox::new();
+    let mut install = gpumake(&sandbox, &["toolkit", "install", "13.0"]);
+    install.env("LD_PRELOAD", sandbox.without_flock());
+    let printed = run(install.env("PIP_NO_INDEX", "1"), 1);
+    assert_mentions(&printed.err, &["pip cannot install cuda-toolkit["]);
 }
 
 #[test]
