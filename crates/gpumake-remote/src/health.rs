@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
+use gpumake_engine::{CacheFolder, Lock};
+
 use crate::protocol::Digest;
 
 /// A rest of this length ends a build.
@@ -40,8 +42,8 @@ pub(crate) struct Health {
 
 impl Health {
     pub(crate) fn new(cache_directory: &Path, remote: &str) -> Self {
-        let stem = cache_directory
-            .join("remote-v1")
+        let stem = CacheFolder::new(cache_directory)
+            .personal("remote-v1")
             .join(&Digest::of(remote.as_bytes()).hash()[..16]);
         let mark = |name| Mark {
             path: stem.with_extension(name),
@@ -66,7 +68,7 @@ impl Health {
         self.mark(Service::Lookups).prolong() || self.mark(service).prolong()
     }
 
-    /// Pauses `service` for all processes that share the cache.
+    /// Pauses `service` for all of this user's processes that share the cache.
     pub(crate) fn pause(&self, service: Service, reason: &str) {
         self.mark(service).set(reason);
     }
@@ -100,9 +102,9 @@ impl Health {
         self.troubles().chain([&self.slow]).for_each(Mark::clear);
     }
 
-    /// Waits until no other process is uploading tools, and keeps them out until the file closes.
-    pub(crate) fn lock_tools(&self) -> io::Result<File> {
-        open_locked(&self.stem.with_extension("tools"))
+    /// Waits until no other process is uploading tools, and keeps them out while the lock is held.
+    pub(crate) fn lock_tools(&self) -> io::Result<Lock> {
+        lock(&self.stem.with_extension("tools"))
     }
 
     fn mark(&self, service: Service) -> &Mark {
@@ -124,7 +126,7 @@ impl Mark {
     /// Whether the mark holds; if so, it holds for another [`REST`].
     fn prolong(&self) -> bool {
         let on_disk = File::open(&self.path).is_ok_and(|mut file| {
-            let holds = file.lock_shared().is_ok() && read_reason(&mut file).is_some();
+            let holds = read_reason(&mut file).is_some();
             if holds {
                 let _ = file.set_modified(SystemTime::now());
             }
@@ -136,7 +138,10 @@ impl Mark {
     /// Sets the mark, and says whether it did not hold before.
     fn set(&self, reason: &str) -> bool {
         let write = || -> io::Result<bool> {
-            let mut file = open_locked(&self.path)?;
+            let _only_writer = lock(&self.path)?;
+            let mut options = File::options();
+            options.read(true).write(true).create(true).truncate(false);
+            let mut file = options.open(&self.path)?;
             if read_reason(&mut file).is_some() {
                 file.set_modified(SystemTime::now())?;
                 return Ok(false);
@@ -144,7 +149,8 @@ impl Mark {
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
             file.set_len(0)?;
             file.rewind()?;
-            write!(file, "{} {reason}", now.as_secs())?;
+            // Readers take no lock, so the mark arrives in one write.
+            file.write_all(format!("{} {reason}", now.as_secs()).as_bytes())?;
             Ok(true)
         };
         !self.known.swap(true, Ordering::Relaxed) && write().unwrap_or(true)
@@ -167,16 +173,9 @@ fn read_reason(file: &mut File) -> Option<String> {
     (age(asked) < REST && age(made) < LONGEST).then(|| reason.to_owned())
 }
 
-fn open_locked(path: &Path) -> io::Result<File> {
+fn lock(path: &Path) -> io::Result<Lock> {
     fs_err::create_dir_all(path.with_file_name(""))?;
-    let file = File::options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(path)?;
-    file.lock()?;
-    Ok(file)
+    Lock::wait_for(path.with_added_extension("lock"))
 }
 
 #[cfg(test)]
