@@ -191,7 +191,8 @@ impl<'a> Session<'a> {
             .flatten()
             .chain(&[compile::CUTOFF_VARIABLE]);
         variables.for_each(|name| self.cargo.environment.note(name));
-        match &compiled.inputs {
+        // Cargo can watch neither a GPU nor all the variables and files that a wrapper may read.
+        match compiled.inputs.filter(|_| compiled.probed_key.is_none()) {
             Some(inputs) => inputs.files().for_each(|file| self.cargo.watch(file)),
             None => self.cargo.always_rerun(),
         }

@@ -33,6 +33,10 @@ impl Job<'_> {
     ) -> Result<Output> {
         let (started, clock) = (SystemTime::now(), Instant::now());
         match executor.execute(action, portable) {
+            // A worker's disk can be full too.
+            Some(Executed::Succeeded { .. }) if action.check_outputs().is_err() => {
+                self.execute_locally(action)
+            }
             Some(Executed::Succeeded { output, duration }) => {
                 // A worker's cache may answer with the duration of a run long ago.
                 let waited = clock.elapsed();

@@ -8,12 +8,15 @@ mod perform;
 mod progress;
 mod schedule;
 mod state;
+mod tool;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
 
-use gpumake_engine::{Digest, Engine, Stamp, Verdict};
+use gpumake_engine::{Digest, Engine, Flow, Graph, KEY_VERSION, Stamp, Verdict};
 use gpumake_toolchain::{Notice, Notify};
 
 pub use progress::{Activity, Ending, Progress, Report, Summary};
@@ -108,6 +111,8 @@ impl<'a> Build<'a> {
                 .copied()
         };
         let records: Vec<_> = needed.iter().map(record).collect();
+        // Before the files are examined, since a wrapper may write some.
+        let answers_differ = self.with_other_answers(needed, &records);
         let holding = state.examine(records.iter().flatten().copied());
         let context = self.context();
 
@@ -117,7 +122,9 @@ impl<'a> Build<'a> {
             let digest = self.plan.step(id).digest(context);
             let is_same =
                 |record: &state::Record| record.digest == Some(digest) && holding.covers(record);
-            let is_current = record.is_some_and(is_same) && !self.engine.config().verify;
+            let is_current = record.is_some_and(is_same)
+                && !answers_differ.contains(&id)
+                && !self.engine.config().verify;
             if !is_current
                 || self
                     .plan
@@ -138,17 +145,43 @@ impl<'a> Build<'a> {
         pending
     }
 
+    /// The steps for which a wrapper or this machine now answers otherwise than in their records.
+    fn with_other_answers(
+        self,
+        needed: &[StepId],
+        records: &[Option<&state::Record>],
+    ) -> HashSet<StepId> {
+        let recorded = |(id, record): (&StepId, &Option<&state::Record>)| {
+            Some((*id, record.as_ref()?.probed_key?))
+        };
+        let probed = Vec::from_iter(needed.iter().zip(records).filter_map(recorded));
+        let (mut graph, differing) = (Graph::default(), Mutex::new(HashSet::new()));
+        if probed.is_empty() {
+            return HashSet::new();
+        }
+        for _ in &probed {
+            graph.add(Duration::ZERO, []);
+        }
+        graph.run(self.engine.parallelism(), |node, _| {
+            let (id, key) = probed[node.0];
+            if perform::present_key(self, self.plan.step(id)) != Some(key) {
+                differing
+                    .lock()
+                    .expect("no holder of this lock panics")
+                    .insert(id);
+            }
+            Flow::Continue
+        });
+        differing
+            .into_inner()
+            .expect("no holder of this lock panics")
+    }
+
     /// Names what every step depends on besides its command and its files.
     fn context(self) -> Digest {
         let mut fields = Fields::default();
-        fields
-            .each([env!("CARGO_PKG_VERSION")])
-            .each([self.layout.root()]);
-        for name in gpumake_toolchain::compile::VARIABLES
-            .concat()
-            .iter()
-            .chain(&LINK_VARIABLES)
-        {
+        fields.each([KEY_VERSION]).each([self.layout.root()]);
+        for name in variables() {
             fields.each(std::env::var_os(name));
         }
         for helper in HELPERS {
@@ -163,4 +196,10 @@ impl<'a> Build<'a> {
     fn absolute(self, path: &Path) -> PathBuf {
         self.layout.root().join(path)
     }
+}
+
+/// The variables that can change what a compile or a link gives.
+fn variables() -> impl Iterator<Item = &'static str> {
+    let of_compiles = gpumake_toolchain::compile::VARIABLES.into_iter().flatten();
+    of_compiles.copied().chain(LINK_VARIABLES)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use gpumake_engine::{Digest, Flow, Graph, NodeId};
+use gpumake_engine::{ActionKey, Digest, Flow, Graph, NodeId};
 
 use super::perform::{self, Done};
 use super::state::{Fact, News, Record, State};
@@ -126,6 +126,7 @@ impl Runner<'_> {
             ending,
             messages,
             inputs,
+            probed_key,
         } = perform::step(self.build, step, followed_by);
         let report = Report {
             ending,
@@ -135,7 +136,8 @@ impl Runner<'_> {
             warnings: self.unheard(step),
         };
         if ending != Ending::Failed {
-            self.remember(pending, step, &report, inputs);
+            let probed_key = probed_key.filter(|_| inputs.is_some());
+            self.remember(pending, step, &report, inputs, probed_key);
         }
         let failed_write = || Activity {
             number: pending.id.0,
@@ -155,6 +157,7 @@ impl Runner<'_> {
         step: &Step,
         report: &Report,
         inputs: Option<Vec<Fact>>,
+        probed_key: Option<ActionKey>,
     ) {
         let digest = inputs.is_some().then_some(pending.digest);
         let mut facts = inputs.unwrap_or_default();
@@ -173,7 +176,7 @@ impl Runner<'_> {
         };
         self.learned()
             .news
-            .add(self.state, &outputs, digest, elapsed, facts);
+            .add(self.state, &outputs, (digest, probed_key), elapsed, facts);
     }
 
     fn count(&self, activity: Activity, step: &Step, ending: Ending) {

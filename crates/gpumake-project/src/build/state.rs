@@ -13,17 +13,23 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use gpumake_engine::{Digest, Observation, Stamp, write_atomically};
+use gpumake_engine::{
+    ActionKey, Digest, Moment, Observation, Observations, Stamp, write_atomically,
+};
 use serde::{Deserialize, Serialize};
 
 const FILE_NAME: &str = ".gpumake-state";
-const MAGIC: &[u8] = b"gpumake build state 2\n";
+const MAGIC: &[u8] = b"gpumake build state 3\n";
 
 /// Facts to a word of a [`FactSet`].
 const WORD: usize = u64::BITS as usize;
 
 /// A thread pays for itself on about this many words of facts.
 const WORDS_PER_THREAD: usize = 32;
+
+/// Above this many absent paths, a search counts by its folders' stamps. Any new file in one of them
+/// then costs a look into the cache.
+const MOST_ABSENT_PATHS: usize = 50_000;
 
 /// What was at an absolute path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -39,6 +45,8 @@ enum Seen {
     /// A file whose contents do not matter.
     AnyFile,
     File(Stamp),
+    /// A folder whose entries all matter.
+    Entries(Stamp),
 }
 
 impl Fact {
@@ -50,15 +58,36 @@ impl Fact {
         }
     }
 
-    pub(super) fn stamp(&self) -> Option<Stamp> {
-        match self.seen {
-            Seen::File(stamp) => Some(stamp),
-            _ => None,
+    /// The facts that stand for `observations`, if some do.
+    pub(super) fn all_of(observations: &Observations) -> Option<Vec<Self>> {
+        let fact = |path: PathBuf, seen| Self {
+            path: path.into(),
+            seen,
+        };
+        let mut facts = Vec::from_iter(observations.iter().map(Self::from));
+        for search in observations.searches() {
+            if search.names().len() * search.folders().len() <= MOST_ABSENT_PATHS {
+                facts.extend(search.absent().map(|path| fact(path, Seen::Absent)));
+                continue;
+            }
+            for (folder, stamp) in search.folders() {
+                facts.push(fact(folder.into(), Seen::Entries(stamp?)));
+            }
         }
+        let index = observations.library_index();
+        facts.extend(index.map(|(path, stamp)| fact(path.into(), Seen::File(stamp))));
+        Some(facts)
+    }
+
+    /// Whether it is of a file that may have been written at or after `moment`.
+    pub(super) fn changed_since(&self, moment: Moment) -> bool {
+        matches!(self.seen, Seen::File(stamp) if stamp.changed_at_since(self.path.as_ref(), moment))
     }
 
     fn holds(&self) -> bool {
-        match (self.seen, look(Path::new(&self.path))) {
+        let path = Path::new(&self.path);
+        match (self.seen, look(path)) {
+            (Seen::Entries(stamp), _) => Stamp::at(path).is_ok_and(|now| now == stamp),
             (Seen::AnyFile, Seen::File(_)) => true,
             (then, now) => then == now,
         }
@@ -82,10 +111,10 @@ impl From<&Observation> for Fact {
 }
 
 fn look(path: &Path) -> Seen {
-    match std::fs::metadata(path) {
+    match Stamp::at(path) {
         Err(_) => Seen::Absent,
-        Ok(metadata) if metadata.is_dir() => Seen::Folder,
-        Ok(metadata) => Seen::File(Stamp::of(&metadata)),
+        Ok(stamp) if stamp.is_folder() => Seen::Folder,
+        Ok(stamp) => Seen::File(stamp),
     }
 }
 
@@ -123,6 +152,8 @@ pub(super) struct Record {
     outputs: Vec<OsString>,
     /// `None` if the step has not run, or the facts do not tell all that the step depends on.
     pub(super) digest: Option<Digest>,
+    /// What a wrapper or this machine answered, which must be asked again.
+    pub(super) probed_key: Option<ActionKey>,
     pub(super) elapsed: Duration,
     facts: FactSet,
 }
@@ -289,7 +320,7 @@ impl News {
         &mut self,
         old: &State,
         outputs: &[&Path],
-        digest: Option<Digest>,
+        (digest, probed_key): (Option<Digest>, Option<ActionKey>),
         elapsed: Duration,
         facts: Vec<Fact>,
     ) {
@@ -307,6 +338,7 @@ impl News {
         self.records.push(Record {
             outputs,
             digest,
+            probed_key,
             elapsed,
             facts,
         });
@@ -322,7 +354,13 @@ mod tests {
         let facts = inputs
             .map(|number| Fact::of(folder.join(number.to_string())))
             .collect();
-        news.add(&state, &[name.as_ref()], None, Duration::ZERO, facts);
+        news.add(
+            &state,
+            &[name.as_ref()],
+            (None, None),
+            Duration::ZERO,
+            facts,
+        );
         state.save(news).unwrap();
     }
 

@@ -27,6 +27,11 @@ pub fn is_wrapper(engine: &Engine, command: &Command) -> bool {
     Family::of(&command.program).is_none() || !program::is_plain(engine, &command.program)
 }
 
+/// Whether a tool such as a linker does its own work, rather than running another program.
+pub fn is_plain(engine: &Engine, tool: &Path) -> bool {
+    program::is_plain(engine, tool)
+}
+
 /// Runs the wrapper `command`, and has `answer` do the work of each compiler that it starts. A
 /// compiler for which that gives nothing runs by itself. It fails if the wrapper cannot be traced.
 pub fn run<T: Send>(

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::Command;
 use gpumake_engine::search::{contains, find};
+use gpumake_engine::{Command, Engine};
+use gpumake_toolchain::compile::wrapper::is_plain;
 
 use super::arguments::{expand, path, split, values};
 use super::search::{probe, search_dirs};
@@ -53,21 +54,20 @@ pub(super) struct Invocation {
 }
 
 impl Invocation {
-    pub(super) fn ask(driver: &Path, call: &Call, root: &Path) -> io::Result<Self> {
-        let mut paths = vec![driver.to_owned()];
-        let driver_args = expand(with_one_input(call), root, &mut paths)?;
-        let query = Command::new(driver, root).args(driver_args.iter().map(|arg| path(arg)));
+    pub(super) fn ask(engine: &Engine, driver: &Command, call: &Call) -> io::Result<Self> {
+        let (root, mut paths) = (&*driver.directory, Vec::new());
+        let driver_args = expand(with_one_input(driver, call), root, &mut paths)?;
+        let query = driver
+            .without_args()
+            .args(driver_args.iter().map(|arg| path(arg)));
 
         let dry_run = Answer::to(query.clone().arg("-###"))?;
-        if !is_binary(driver) || !dry_run.is_from(driver, root) {
-            return Err(unknown(format!("{} is a wrapper", driver.display())));
-        }
         let mut linker_args = expand(dry_run.only_command()?, root, &mut paths)?;
         let program = root.join(path(&linker_args.remove(0)));
 
         let help = Answer::to(query.clone().arg("-Wl,--help"))?;
         let linker = help
-            .linker(root)
+            .linker(driver)
             .filter(|_| contains(&help.0, DEPENDENCY_FILE));
         let linker =
             linker.ok_or_else(|| unknown(format!("the linker lacks {DEPENDENCY_FILE}")))?;
@@ -76,17 +76,25 @@ impl Invocation {
         let programs = Programs {
             prefixes: folders.list("programs: =", root),
             target: path(dry_run.after("Target: ").next().unwrap_or_default()).as_os_str(),
-            root,
+            driver,
         };
         let linkers = programs.linkers(&program, &linker_args, &mut paths);
         let is_direct = linkers.iter().any(|found| is_same_file(found, &linker));
-        if !is_direct
-            || !linkers
-                .iter()
-                .chain([&program])
-                .all(|found| is_binary(found))
-        {
+        if !is_direct || !linkers.iter().all(|found| is_plain(engine, found)) {
             return Err(unknown("the linker is a wrapper"));
+        }
+        for program in [&driver.program, &linker] {
+            let command = Command {
+                program: program.clone(),
+                ..driver.without_args()
+            };
+            paths.extend(
+                engine
+                    .cache()
+                    .loaded_by(&command)?
+                    .files()
+                    .map(PathBuf::from),
+            );
         }
         programs.companions(&mut paths);
         paths.push(program);
@@ -104,10 +112,10 @@ impl Invocation {
 }
 
 /// One input makes the driver link. Thousands would make it hide the command in a response file.
-fn with_one_input(call: &Call) -> Vec<Vec<u8>> {
+fn with_one_input(driver: &Command, call: &Call) -> Vec<Vec<u8>> {
     let others = call.inputs.iter().skip(1).map(|input| input.as_os_str());
     let others: HashSet<&OsStr> = others.collect();
-    let args = (call.args.iter()).filter(|arg| !others.contains(arg.as_os_str()));
+    let args = (driver.args.iter()).filter(|arg| !others.contains(arg.as_os_str()));
     args.map(|arg| arg.as_encoded_bytes().to_vec()).collect()
 }
 
@@ -139,16 +147,6 @@ impl Answer {
         entries.map(|entry| root.join(entry)).collect()
     }
 
-    /// Whether `driver` is itself the compiler that answered. A wrapper may read anything.
-    fn is_from(&self, driver: &Path, root: &Path) -> bool {
-        if let Some(gcc) = self.after("COLLECT_GCC=").next() {
-            return locate(gcc, root).is_some_and(|gcc| is_same_file(&gcc, driver));
-        }
-        let real = driver.canonicalize().unwrap_or_default();
-        let name = real.file_name().unwrap_or_default().as_encoded_bytes();
-        name.starts_with(b"clang") && self.after("InstalledDir: ").next().is_some()
-    }
-
     /// A second command would compile a source that the link flags name.
     fn only_command(&self) -> io::Result<Vec<Vec<u8>>> {
         match Vec::from_iter(self.after(" "))[..] {
@@ -158,10 +156,10 @@ impl Answer {
     }
 
     /// The program that a linker's help gives as its own name.
-    fn linker(&self, root: &Path) -> Option<PathBuf> {
+    fn linker(&self, driver: &Command) -> Option<PathBuf> {
         let mut usages = self.after("Usage: ").chain(self.after("USAGE: "));
         let name = usages.find_map(|usage| Some(&usage[..find(usage, " [options] file")?]))?;
-        locate(name, root)
+        which::which_in(path(name), driver.variable("PATH"), &driver.directory).ok()
     }
 
     fn settings(&self, root: &Path) -> io::Result<Vec<PathBuf>> {
@@ -184,7 +182,7 @@ struct Programs<'a> {
     /// Those of `-B` come first.
     prefixes: Vec<PathBuf>,
     target: &'a OsStr,
-    root: &'a Path,
+    driver: &'a Command,
 }
 
 impl Programs<'_> {
@@ -217,13 +215,13 @@ impl Programs<'_> {
 
     /// The first program of this name, and the first of a cross compiler's name for it.
     fn find(&self, name: &OsStr, paths: &mut Vec<PathBuf>) -> Vec<PathBuf> {
-        let search = std::env::var_os("PATH").unwrap_or_default();
+        let search = self.driver.variable("PATH").unwrap_or_default();
         let names = [name.to_owned(), [self.target, name].join(OsStr::new("-"))];
         let first = |name: &OsString| {
             self.first_own(name, paths).or_else(|| {
                 let folders = std::env::split_paths(&search);
                 first_program(
-                    folders.map(|folder| self.root.join(folder).join(name)),
+                    folders.map(|folder| self.driver.directory.join(folder).join(name)),
                     paths,
                 )
             })
@@ -251,16 +249,6 @@ fn first_program(
     })
 }
 
-fn locate(name: &[u8], root: &Path) -> Option<PathBuf> {
-    which::which_in(path(name), std::env::var_os("PATH"), root).ok()
-}
-
 fn is_same_file(one: &Path, other: &Path) -> bool {
     matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
-}
-
-fn is_binary(program: &Path) -> bool {
-    let mut magic = [0; 4];
-    let read = std::fs::File::open(program).and_then(|mut file| file.read_exact(&mut magic));
-    read.is_ok() && magic == object::elf::ELFMAG
 }

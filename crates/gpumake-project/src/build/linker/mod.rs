@@ -14,7 +14,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Command, Scratch};
+use gpumake_engine::{Command, Engine, Scratch};
 
 pub(crate) use arguments::first_relative_path;
 use arguments::{files_in, path, values};
@@ -40,9 +40,9 @@ pub(super) struct LinkTrace<'a> {
 }
 
 impl<'a> LinkTrace<'a> {
-    /// Asks `driver`, which is the program of `call`, how it would link.
-    pub(super) fn start(driver: &Path, call: &'a Call, root: &'a Path) -> io::Result<Self> {
-        let invocation = Invocation::ask(driver, call, root)?;
+    /// Asks `driver`, the plain compiler's command that `call` amounts to, how it would link.
+    pub(super) fn start(engine: &Engine, driver: &'a Command, call: &'a Call) -> io::Result<Self> {
+        let (invocation, root) = (Invocation::ask(engine, driver, call)?, &driver.directory);
         let users_file = values(&invocation.linker_args, DEPENDENCY_FILE).pop();
         Ok(Self {
             call,
