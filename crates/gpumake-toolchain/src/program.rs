@@ -32,7 +32,7 @@ pub(crate) fn find_all(
     let found = which::which_in_all(name.to_owned(), search, PathBuf::from("."));
     (found.into_iter().flatten())
         .filter_map(|path| std::path::absolute(path).ok())
-        .filter(move |path| !leads_to_gpumake(path) && (is_path || !is_ccache(path)))
+        .filter(move |path| !leads_to_gpumake(path) && (is_path || !is_link_to_ccache(path)))
 }
 
 /// Splits a variable such as `CXX="ccache g++ -m64"` into a program and its own arguments.
@@ -84,8 +84,8 @@ pub(crate) fn is_gpumake(path: &Path) -> bool {
 }
 
 /// ccache's links run the first other compiler on `PATH`, which may be a link to gpumake.
-fn is_ccache(path: &Path) -> bool {
-    (path.canonicalize()).is_ok_and(|real| file_name(&real) == "ccache")
+fn is_link_to_ccache(path: &Path) -> bool {
+    file_name(path) != "ccache" && (path.canonicalize()).is_ok_and(|real| file_name(&real) == "ccache")
 }
 
 fn leads_to_gpumake(path: &Path) -> bool {

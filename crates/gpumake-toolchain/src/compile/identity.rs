@@ -110,6 +110,8 @@ impl Family {
             letter.is_ascii_digit() || matches!(letter, '.' | '-')
         });
         match unversioned.rsplit('-').next()? {
+            // gcc's compiler proper is no first version of `cc`.
+            _ if name == "cc1" => None,
             "cc" | "c++" | "gcc" | "g++" | "clang" | "clang++" => Some(Self::Cc),
             _ if name.split(['-', '_', '.']).any(|part| part == "nvcc") => Some(Self::Nvcc),
             _ => None,
@@ -237,6 +239,7 @@ mod tests {
             ("clang++-14", Some(Family::Cc)),
             ("x86_64-conda-linux-gnu-g++", Some(Family::Cc)),
             ("g++-12.real", Some(Family::Cc)),
+            ("cc1", None),
             ("clang-tidy", None),
             ("gcc-ar", None),
             ("build", None),
