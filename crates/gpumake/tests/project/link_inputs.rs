@@ -165,3 +165,13 @@ fn the_files_that_a_link_writes_are_not_its_inputs() {
         assert_has(&sandbox.read_text("app.d"), "value.o");
     }
 }
+
+#[test]
+fn a_script_that_is_reached_through_a_parent_folder_counts() {
+    let sandbox = linked_with(&["-La", "-La/../b", "-lchoice"]);
+    sandbox.write("a/notes", "");
+    for (choice, value) in [("one", "1"), ("two", "2")] {
+        sandbox.write("b/libchoice.so", format!("value = {choice};\n"));
+        sandbox.settles_on(value);
+    }
+}

@@ -66,7 +66,8 @@ impl<'a> Search<'a> {
                 self.add_file(&folder.join(path(member.map_err(io::Error::other)?.name())))?;
             }
         } else {
-            self.add_folder(folder);
+            // A name with `..` would otherwise give a script's folder ever longer spellings.
+            self.add_folder(&fs_err::canonicalize(folder)?);
             for folder in search_dirs(&contents) {
                 self.add_folder(&folder);
             }
