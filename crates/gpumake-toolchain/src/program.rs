@@ -85,7 +85,8 @@ pub(crate) fn is_gpumake(path: &Path) -> bool {
 
 /// ccache's links run the first other compiler on `PATH`, which may be a link to gpumake.
 fn is_link_to_ccache(path: &Path) -> bool {
-    file_name(path) != "ccache" && (path.canonicalize()).is_ok_and(|real| file_name(&real) == "ccache")
+    file_name(path) != "ccache"
+        && (path.canonicalize()).is_ok_and(|real| file_name(&real) == "ccache")
 }
 
 fn leads_to_gpumake(path: &Path) -> bool {

@@ -1,8 +1,7 @@
-//! A released cache is read whole, and never gives a wrong result.
+//! A released cache is read whole, and none of its results is reused.
 //!
-//! A whole call is a hit only at the same paths and with the same host compiler. So the cache is
-//! written and read at paths that bubblewrap makes the same everywhere. The host compiler is this
-//! machine's, but ptxas comes from a pinned wheel, so its result is a hit on any x86-64 machine.
+//! It is written and read at paths that bubblewrap makes the same everywhere, and its ptxas comes from
+//! a pinned wheel. So only the version in each key keeps that stage from being a hit.
 
 use std::fs;
 use std::path::Path;
@@ -112,9 +111,10 @@ fn each_release_s_files_counters_and_journal_are_all_read() {
 }
 
 #[test]
-fn each_release_s_results_are_right_or_else_not_used() {
+fn no_result_of_an_earlier_release_is_reused() {
     for release in Release::all() {
         let sandbox = with_cache(release);
+        json(&sandbox, "cache stats --zero");
         for (line, output) in [(CUBIN, "scale.cubin"), (OBJECT, "plain.o")] {
             at_fixed_paths(&sandbox, line).assert().success();
             let through_the_cache = sandbox.read(output);
@@ -124,36 +124,30 @@ fn each_release_s_results_are_right_or_else_not_used() {
                 .success();
             assert!(through_the_cache == sandbox.read(output), "{line}");
         }
-        assert_eq!(json(&sandbox, "cache stats")["faults"], 0);
+        let stats = json(&sandbox, "cache stats");
+        let ptxas = &stats["stages"]["ptxas"];
+        let counts = [
+            &stats["calls"]["hit"],
+            &ptxas["reused"],
+            &ptxas["ran"],
+            &stats["faults"],
+        ];
+        assert_eq!(counts, [0, 0, 1, 0], "{stats}");
     }
 }
 
-/// A later release may miss, as it must where it mends a key. One version number may not.
 #[test]
-#[cfg(target_arch = "x86_64")]
-fn this_version_s_stage_is_a_hit_in_another_folder_with_another_host_compiler() {
-    let sandbox = with_cache(Release::current());
-    let gpumake = |line: &str| {
-        let mut command = sandbox.gpumake(&[]);
-        command
-            .args(line.split(' '))
-            .env("GPUMAKE_CACHE_DIR", sandbox.path(FOLDER));
-        command.assert().success().get_output().stdout.clone()
-    };
-    gpumake("cache stats --zero");
-    gpumake(&format!("{CUBIN} -ccbin g++-11"));
-    let stats: Value = serde_json::from_slice(&gpumake("cache stats --json")).unwrap();
-    let ptxas = &stats["stages"]["ptxas"];
-    assert_eq!([&ptxas["ran"], &ptxas["reused"]], [0, 1], "{stats}");
-}
-
-#[test]
-fn this_version_s_record_of_a_call_tells_which_header_changed() {
-    let sandbox = with_cache(Release::current());
-    sandbox.write("src/plain.h", "#define PLAIN_VALUE 8\n");
-    at_fixed_paths(&sandbox, OBJECT).assert().success();
-    let build = json(&sandbox, "explain");
-    let mut causes = build["causes"].as_array().unwrap().iter();
-    let is_the_edit = |it: &Value| it["kind"] == "file_changed" && it["path"] == "src/plain.h";
-    assert!(causes.any(is_the_edit), "{build}");
+fn each_release_s_cache_is_trimmed_to_a_size() {
+    for release in Release::all() {
+        let sandbox = with_cache(release);
+        let half = json(&sandbox, "cache stats")["size_bytes"]
+            .as_u64()
+            .unwrap()
+            / 2;
+        let trimmed = json(&sandbox, &format!("cache trim --size {half}B"));
+        assert!(
+            (1..=half).contains(&trimmed["remaining_bytes"].as_u64().unwrap()),
+            "{trimmed}"
+        );
+    }
 }

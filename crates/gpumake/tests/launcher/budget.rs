@@ -1,6 +1,6 @@
 //! All processes that share a cache keep within one budget.
 //!
-//! The compiler here is gcc behind a script, which can be made to wait or die on demand.
+//! The compiler here is gcc with a hook, which can be made to wait or die on demand.
 
 use std::process::Child;
 
@@ -160,7 +160,7 @@ fn a_stage_killed_for_memory_is_tried_once_more_and_then_explained() {
     sandbox.write("k.c", "int x;\n");
     let gcc = gcc_with(
         &sandbox,
-        "echo >> tries; [ $(wc -l < tries) = 4 ] || kill -9 $$",
+        "echo >> tries; [ $(wc -l < tries) = 4 ] || kill -9 $PPID",
     );
     let (output, counts) = call(&sandbox, &gcc, "-c k.c").launch();
     assert_eq!(

@@ -87,11 +87,7 @@ fn what_a_killed_process_stored_is_counted() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cu", KERNEL);
     let hang = "case \"$*\" in *cudafe1.cpp*) touch hung; exec sleep 600 ;; esac";
-    script(
-        &sandbox,
-        "bin/g++",
-        &format!("{hang}\nexec /usr/bin/g++ \"$@\""),
-    );
+    sandbox.script("bin/g++", &format!("{hang}\nexec /usr/bin/g++ \"$@\""));
     Counts::take(&sandbox);
     let call = nvcc(&sandbox, "-ccbin bin/g++ -c k.cu").env("GPUMAKE_JOBS", "1");
     let mut launcher = call.launcher().spawn().unwrap();

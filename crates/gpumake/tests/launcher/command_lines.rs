@@ -1,6 +1,6 @@
 //! nvcc's grammar is understood, and what is not runs unchanged.
 
-use crate::harness::{KERNEL, call, nvcc, script, text};
+use crate::harness::{KERNEL, call, nvcc, text};
 use crate::support::Sandbox;
 
 fn sandbox() -> Sandbox {
@@ -94,11 +94,10 @@ fn an_unknown_flag_or_a_shell_expansion_runs_plain_nvcc() {
 #[test]
 fn an_unknown_line_in_the_plan_runs_plain_nvcc() {
     let sandbox = sandbox();
-    let body = format!(
-        "{} \"$@\" || exit\ncase \"$*\" in *--dryrun*) echo '#$ polish k.ptx' >&2 ;; esac",
-        sandbox.nvcc().display()
-    );
-    let counts = call(&sandbox, script(&sandbox, "bin/nvcc", &body), "-ptx k.cu").check(&["k.ptx"]);
+    let polish = "case \"$*\" in *--dryrun*) echo '#$ polish k.ptx' >&2 ;; esac";
+    let counts = nvcc(&sandbox, "-ptx k.cu")
+        .after("nvcc", polish)
+        .check(&["k.ptx"]);
     assert_eq!(counts.calls("passed_through"), 1);
 }
 
@@ -132,7 +131,7 @@ fn a_bare_name_and_a_link_to_gpumake_find_the_real_compiler() {
 fn the_links_of_ccache_do_not_lead_back_to_gpumake() {
     let sandbox = sandbox();
     // ccache would run the first other gcc on the path, and so on for ever.
-    let ccache = script(&sandbox, "ccache", "exit 1");
+    let ccache = sandbox.script("ccache", "exit 1");
     for (folder, target) in [("ours", crate::support::gpumake()), ("theirs", &ccache)] {
         std::fs::create_dir(sandbox.path(folder)).unwrap();
         std::os::unix::fs::symlink(target, sandbox.path(folder).join("gcc")).unwrap();
@@ -146,6 +145,36 @@ fn the_links_of_ccache_do_not_lead_back_to_gpumake() {
         .assert()
         .success();
     crate::harness::Counts::take(&sandbox).assert_built();
+}
+
+#[test]
+fn any_program_may_follow_the_launcher() {
+    let sandbox = sandbox();
+    sandbox.write("h.c", "int h;\n");
+    sandbox.script("bin/site-compiler", "exec gcc \"$@\"");
+    std::fs::create_dir(sandbox.path("links")).unwrap();
+    std::os::unix::fs::symlink(
+        crate::support::gpumake(),
+        sandbox.path("links/site-compiler"),
+    )
+    .unwrap();
+    for (start, verdict) in [
+        ("gpumake gpumake gcc", "built"),
+        ("gpumake $(command -v gpumake) gcc", "hit"),
+        ("gpumake site-compiler", "hit"),
+        ("links/site-compiler", "hit"),
+        ("gpumake ccache gcc", "passed_through"),
+    ] {
+        let line = format!("PATH=$PWD/bin:$PATH; rm -f h.o; {start} -c h.c && test -f h.o");
+        sandbox.command("sh").args(["-c", &line]).assert().success();
+        assert_eq!(
+            crate::harness::Counts::take(&sandbox).calls(verdict),
+            1,
+            "{start}"
+        );
+    }
+    let mistake = sandbox.gpumake(&["biuld"]).assert().code(2);
+    assert!(text(&mistake.get_output().stderr).contains("'build'"));
 }
 
 #[test]

@@ -30,6 +30,7 @@ const EDITS: &[Edit] = &[
     ("ASKER@__launch_bounds__(128, 1, line()) KERNEL { *x = 1; }", "", "\n", false),
     ("@ KERNEL { *x = 1; }", "__launch_bounds__(128, 1, 1)", "ASKER__launch_bounds__(128, 1, line())", false),
     ("ASKER@__global__ void k(int (*f)()) {\n#pragma nv_abi preserve_n_data(line())\nf(); }", "", "\n", false),
+    ("ASKER@__launch_bounds__(128, 1, line() > 2 ? 2 : 0) KERNEL { *x = 1; }", "", "\n", false),
     // A header that asks costs nothing by itself.
     ("ASKER@__launch_bounds__(128, 1) KERNEL { *x = 1; }", "", "\n", true),
     // Attributes and qualifiers.
@@ -76,7 +77,16 @@ fn check_edits(cuda: Cuda, edits: &[Edit]) {
         sandbox.write("k.cu", text(after));
         let counts = call.env("GPUMAKE_CUTOFF", "always").check(&["k.ptx"]);
         let runs = (counts.stage("cicc", "cut_off"), counts.ran("cicc"));
-        assert_eq!(runs, if *is_same { (1, 0) } else { (0, 1) }, "{source}");
+        // CUDA 12 has no IR view, so it only sees that a text is the same but for its layout.
+        let is_layout = after
+            .lines()
+            .all(|line| line.is_empty() || line.starts_with("//"));
+        let is_cut_off = *is_same && (cuda >= Cuda::V13_0 || is_layout);
+        assert_eq!(
+            runs,
+            if is_cut_off { (1, 0) } else { (0, 1) },
+            "{cuda:?}: {source}"
+        );
     }
 }
 
@@ -85,9 +95,35 @@ fn each_edit_gives_a_cold_builds_code() {
     check_edits(Cuda::V13_0, EDITS);
 }
 
+/// The rows of [`EDITS`] that test what the fingerprints are blind to.
+const BLIND_SPOTS: &[Edit] = EDITS.split_at(18).0;
+
 #[test]
-fn the_views_cover_each_other_on_the_newest_toolkit_too() {
-    check_edits(Cuda::V13_4, &EDITS[..17]);
+fn the_views_cover_each_other_on_cuda_12() {
+    for cuda in [Cuda::V12_6, Cuda::V12_8, Cuda::V12_9] {
+        check_edits(cuda, BLIND_SPOTS);
+    }
+}
+
+#[test]
+fn the_views_cover_each_other_on_each_release_of_cuda_13() {
+    for cuda in [Cuda::V13_1, Cuda::V13_2, Cuda::V13_3, Cuda::V13_4] {
+        check_edits(cuda, BLIND_SPOTS);
+    }
+    check_edits(Cuda::V13_5, EDITS);
+}
+
+#[test]
+fn the_optimiser_always_runs_on_a_release_that_is_not_tested() {
+    let sandbox = Sandbox::new();
+    shorten_prelude(&sandbox);
+    let later = "sed -e s/VER_MINOR__=0/VER_MINOR__=99/ /proc/$PPID/fd/2 > plan; cat plan 1<> /proc/$PPID/fd/2";
+    let later = format!("case \"$*\" in *--dryrun*) {later} ;; esac");
+    let call = nvcc(&sandbox, "-ptx k.cu").after("nvcc", &later);
+    for above in ["", "// A comment.\n"] {
+        sandbox.write("k.cu", format!("{above}{KERNEL}"));
+        assert_eq!(call.run().ran("cicc"), 1);
+    }
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output};
 
@@ -46,6 +45,12 @@ impl Call<'_> {
         self
     }
 
+    /// Runs the shell script `after` at the end of each real run of `program`; see [`hook`].
+    pub(crate) fn after(self, program: &str, after: &str) -> Self {
+        let library = hook(self.sandbox);
+        (self.env("LD_PRELOAD", library).env("HOOKED", program)).env("AFTER", after)
+    }
+
     pub(crate) fn within(mut self, folder: &str) -> Self {
         self.folder = self.sandbox.path(folder);
         self
@@ -71,6 +76,18 @@ impl Call<'_> {
         let (output, counts) = self.launch();
         assert!(output.status.success(), "{}", text(&output.stderr));
         counts
+    }
+
+    /// Runs the call through gpumake, and gives a line for each of its system calls in `names`.
+    pub(crate) fn system_calls(&self, names: &str) -> String {
+        let log = self.sandbox.home().join("system calls");
+        let mut strace = self.process(Path::new("strace"));
+        strace
+            .args(["-fqqy", "-e", "signal=none", "-e", names, "-o"])
+            .arg(&log);
+        strace.arg(gpumake()).arg(&self.compiler).args(&self.args);
+        assert!(strace.status().unwrap().success());
+        text(&fs::read(log).unwrap())
     }
 
     /// Runs the compiler alone. With `--keep`, nvcc puts no process id in an object.
@@ -179,28 +196,27 @@ pub(crate) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
-/// Writes a shell script into the working folder.
-pub(crate) fn script(sandbox: &Sandbox, name: &str, body: &str) -> PathBuf {
-    // A child writes it: a file that this process has open while another thread forks is busy.
-    let mut write = sandbox.command("sh");
-    write.args([
-        "-c",
-        r#"mkdir -p "$(dirname "$0")" && rm -f "$0" && cat > "$0""#,
-        name,
-    ]);
-    write
-        .write_stdin(format!("#!/bin/sh\n{body}\n"))
-        .assert()
-        .success();
-    fs::set_permissions(sandbox.path(name), fs::Permissions::from_mode(0o755)).unwrap();
-    sandbox.path(name)
+/// A library for `LD_PRELOAD` that runs the shell scripts `$BEFORE` and `$AFTER` within each real run
+/// of the program called `$HOOKED`, with its arguments. No key holds those variables.
+pub(crate) fn hook(sandbox: &Sandbox) -> PathBuf {
+    let library = sandbox.home().join("hook.so");
+    if !library.exists() {
+        let mut gcc = sandbox.command("gcc");
+        gcc.args(["-shared", "-fPIC", "-xc", "-", "-o"])
+            .arg(&library);
+        gcc.write_stdin(include_str!("hook.c")).assert().success();
+    }
+    library
 }
 
-/// A gcc that runs `before` ahead of each real compile, and not ahead of a mere question.
+/// A gcc whose process runs `before` at the start of each real compile.
 pub(crate) fn gcc_with(sandbox: &Sandbox, before: &str) -> PathBuf {
-    let body =
-        format!("case \"$*\" in */dev/null*) ;; *) {before} ;; esac\nexec /usr/bin/gcc \"$@\"");
-    script(sandbox, "bin/gcc", &body)
+    let before = shlex::try_quote(before).unwrap();
+    let variables = format!(
+        "LD_PRELOAD={} HOOKED=gcc BEFORE={before}",
+        hook(sandbox).display()
+    );
+    sandbox.script("bin/gcc", &format!("{variables} exec /usr/bin/gcc \"$@\""))
 }
 
 /// Sends the signal called `name` to a process that the test started.

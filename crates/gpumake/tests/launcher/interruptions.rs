@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Child;
 use std::time::Duration;
 
-use crate::harness::{KERNEL, TWO_ARCHS, eventually, files_in, nvcc, script, signal};
+use crate::harness::{KERNEL, TWO_ARCHS, eventually, files_in, nvcc, signal};
 use crate::support::Sandbox;
 
 /// Starts a compile whose host stage hangs in a grandchild, and gives that one's process id.
@@ -14,11 +14,7 @@ use crate::support::Sandbox;
 fn start_hanging(sandbox: &Sandbox, signals: &str) -> (Child, String) {
     sandbox.write("k.cu", KERNEL);
     let hang = "case \"$*\" in *cudafe1.cpp*) sleep 600 & echo $! > new; mv new pid; wait ;; esac";
-    script(
-        sandbox,
-        "bin/g++",
-        &format!("{hang}\nexec /usr/bin/g++ \"$@\""),
-    );
+    sandbox.script("bin/g++", &format!("{hang}\nexec /usr/bin/g++ \"$@\""));
     let mut launcher = sandbox.process("env");
     launcher.args([signals, "gpumake"]).arg(sandbox.nvcc());
     let launcher = launcher
@@ -67,11 +63,7 @@ fn the_jobserver_gets_its_tokens_back() {
     sandbox.write("k.cu", KERNEL);
     // Of the three preprocessors, two run and hang, and one waits for a further token.
     let hang = "case \"$*\" in *-E*k.cu*) echo >> hung; exec sleep 600 ;; esac";
-    script(
-        &sandbox,
-        "bin/g++",
-        &format!("{hang}\nexec /usr/bin/g++ \"$@\""),
-    );
+    sandbox.script("bin/g++", &format!("{hang}\nexec /usr/bin/g++ \"$@\""));
     sandbox.write("hung", "");
     sandbox.command("mkfifo").arg("tokens").assert().success();
     let mut options = std::fs::File::options();

@@ -4,12 +4,15 @@
 mod budget;
 mod cache_faults;
 mod cache_upkeep;
+mod changes_during_a_compile;
 mod cmake;
 mod command_lines;
 mod control_groups;
 mod cutoff;
 mod depfiles;
 mod differential;
+mod file_systems;
+mod full_disks;
 mod harness;
 mod host_compilers;
 mod interruptions;
@@ -22,4 +25,7 @@ mod several_users;
 mod staleness;
 #[path = "../support/mod.rs"]
 mod support;
+mod tool_changes;
+mod verification;
 mod without_flock;
+mod wrappers;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{KERNEL, TWO_ARCHS, nvcc, script};
+use crate::harness::{Counts, KERNEL, TWO_ARCHS, call, nvcc, script};
 use crate::support::{Cuda, Sandbox};
 
 #[test]
@@ -155,18 +155,11 @@ fn an_object_that_keeps_the_host_compilers_ir_is_left_to_nvcc() {
 fn a_hit_starts_no_process() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cu", KERNEL);
-    let logged = |name: &str, real: &str| {
-        script(
-            &sandbox,
-            name,
-            &format!("echo >> started\nexec {real} \"$@\""),
-        )
-    };
-    let wrapper = logged("bin/nvcc", sandbox.nvcc().to_str().unwrap());
-    logged("bin/g++", "/usr/bin/g++");
-    let call = crate::harness::call(&sandbox, wrapper, "-ccbin bin/g++ -ptx k.cu");
-    call.run().assert_built();
-    std::fs::remove_file(sandbox.path("started")).unwrap();
-    call.run().assert_hit();
-    assert!(!sandbox.path("started").exists());
+    sandbox.write("k.c", "int value;\n");
+    for call in [nvcc(&sandbox, "-c k.cu"), call(&sandbox, "gcc", "-c k.c")] {
+        call.run().assert_built();
+        let started = call.system_calls("execve");
+        Counts::take(&sandbox).assert_hit();
+        assert_eq!(started.lines().count(), 1, "{started}");
+    }
 }

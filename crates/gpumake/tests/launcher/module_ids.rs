@@ -49,6 +49,39 @@ fn variants_that_are_built_under_one_name_never_share_an_id() {
 }
 
 #[test]
+fn two_generations_of_an_object_never_share_an_id() {
+    let source = "#include \"config.h\"\n\
+        namespace { template <class T> __global__ void k(T* x) { *x = ON_THE_DEVICE; } }\n\
+        static int used = (k<<<1, 1>>>(&used), ON_THE_HOST);\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", source);
+    let generations = [(1, 1), (2, 1), (2, 2)].map(|(host, device)| {
+        let config = format!(
+            "#define ON_THE_HOST {host}\n#ifdef __CUDA_ARCH__\n#define ON_THE_DEVICE {device}\n\
+             #else\n#define ON_THE_DEVICE 0\n#endif\n"
+        );
+        sandbox.write("config.h", config);
+        nvcc(&sandbox, "-c k.cu").run();
+        let symbols = text(
+            &sandbox
+                .process("nm")
+                .args(["-j", "k.o"])
+                .output()
+                .unwrap()
+                .stdout,
+        );
+        symbols
+            .lines()
+            .find(|name| name.contains("_GLOBAL__N_"))
+            .unwrap()
+            .to_owned()
+    });
+    assert_eq!(std::collections::BTreeSet::from(generations).len(), 3);
+    sandbox.write("k.cu", format!("// A comment.\n{source}"));
+    assert_eq!(nvcc(&sandbox, "-c k.cu").run().device_runs(), (0, 0));
+}
+
+#[test]
 fn an_object_that_took_an_id_has_the_host_symbols_of_nvccs() {
     let source = format!("{PRIVATE}void launch_the_kernel() {{ k<<<1, 1>>>(); }}\n");
     for cuda in Cuda::ALL {

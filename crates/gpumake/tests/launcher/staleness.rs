@@ -4,14 +4,14 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::time::SystemTime;
 
-use crate::harness::{Call, KERNEL, call, gcc_with, nvcc, script, shorten_prelude, text};
+use crate::harness::{Call, KERNEL, call, nvcc, shorten_prelude, text};
 use crate::support::Sandbox;
 
 const USES_VALUE: &str = "__global__ void k(int* x) { *x = VALUE; }\n";
 
 /// Builds, sees a hit, makes the change, and sees a build that equals the compiler's own.
 #[track_caller]
-fn rebuilds_after(call: &Call<'_>, output: &str, change: impl FnOnce()) {
+pub(crate) fn rebuilds_after(call: &Call<'_>, output: &str, change: impl FnOnce()) {
     call.run();
     call.run().assert_hit();
     change();
@@ -239,144 +239,6 @@ fn a_header_that_clang_finds_precompiled() {
 }
 
 #[test]
-fn an_assembler_that_appears_in_a_folder_of_tools() {
-    let sandbox = Sandbox::new();
-    sandbox.write("k.c", "int value;\n");
-    for (folder, call) in [
-        ("flag", call(&sandbox, "gcc", "-Bflag/ -c k.c")),
-        (
-            "variable",
-            call(&sandbox, "gcc", "-c k.c").env("COMPILER_PATH", "variable"),
-        ),
-    ] {
-        rebuilds_after(&call, "k.o", || {
-            script(
-                &sandbox,
-                &format!("{folder}/as"),
-                "exec /usr/bin/as --defsym added=1 \"$@\"",
-            );
-        });
-    }
-}
-
-#[test]
-fn a_host_compiler_that_appears_beside_nvcc() {
-    let sandbox = Sandbox::new();
-    sandbox.write(
-        "k.cu",
-        format!("#ifndef VALUE\n#define VALUE 1\n#endif\n{USES_VALUE}"),
-    );
-    let link = "mkdir -p cuda/bin && ln -s $GPUMAKE_CUDA/bin/* cuda/bin \
-                && ln -s $GPUMAKE_CUDA/include $GPUMAKE_CUDA/nvvm cuda";
-    sandbox.command("sh").args(["-c", link]).assert().success();
-    let call = call(&sandbox, sandbox.path("cuda/bin/nvcc"), "-ptx k.cu");
-    rebuilds_after(&call, "k.ptx", || {
-        script(
-            &sandbox,
-            "cuda/bin/gcc",
-            "exec /usr/bin/gcc -DVALUE=2 \"$@\"",
-        );
-    });
-}
-
-#[test]
-fn a_replaced_tool_behind_an_unchanged_driver() {
-    let sandbox = Sandbox::new();
-    sandbox.write("k.c", "int value = VALUE;\n");
-    let real = sandbox
-        .process("gcc")
-        .arg("-print-prog-name=cc1")
-        .output()
-        .unwrap();
-    let install = |value| {
-        script(
-            &sandbox,
-            "lib/cc1",
-            &format!("exec {} -DVALUE={value} \"$@\"", text(&real.stdout).trim()),
-        )
-    };
-    install(1);
-    rebuilds_after(&call(&sandbox, "gcc", "-Blib/ -c k.c"), "k.o", || {
-        drop(install(2))
-    });
-}
-
-#[test]
-fn a_variable_that_a_wrapper_passes_on() {
-    let sandbox = Sandbox::new();
-    sandbox.write("k.c", "int value = VALUE;\n");
-    let wrapper = script(&sandbox, "bin/gcc", "exec /usr/bin/gcc ${EXTRA} \"$@\"");
-    for extra in ["-DVALUE=1", "-DVALUE=2"] {
-        call(&sandbox, &wrapper, "-c k.c")
-            .env("EXTRA", extra)
-            .check(&["k.o"])
-            .assert_built();
-    }
-}
-
-#[test]
-fn another_kind_of_processor() {
-    let sandbox = Sandbox::new();
-    sandbox.write("k.c", "int bits(int x) { return __builtin_popcount(x); }\n");
-    let body = "exec /usr/bin/gcc $(echo \"$@\" | sed \"s/=native/=$(cat processor)/\")";
-    let call = call(
-        &sandbox,
-        script(&sandbox, "bin/gcc", body),
-        "-march=native -c k.c",
-    );
-    sandbox.write("processor", "core2");
-    rebuilds_after(&call, "k.o", || sandbox.write("processor", "haswell"));
-}
-
-#[test]
-fn another_kind_of_gpu() {
-    let sandbox = Sandbox::new();
-    sandbox.write("k.cu", KERNEL);
-    let body = format!(
-        "exec {} $(echo \"$@\" | sed \"s/=native/=$(cat gpu)/\")",
-        sandbox.nvcc().display()
-    );
-    let call = call(
-        &sandbox,
-        script(&sandbox, "bin/nvcc", &body),
-        "-arch=native -cubin k.cu",
-    );
-    sandbox.write("gpu", "sm_80");
-    rebuilds_after(&call, "k.cubin", || sandbox.write("gpu", "sm_90"));
-}
-
-#[test]
-fn an_edit_during_the_compile() {
-    let sandbox = Sandbox::new();
-    sandbox.write("k.c", "#include \"x.h\"\nint value = VALUE;\n");
-    sandbox.write("x.h", "#define VALUE 1\n");
-    let gcc = gcc_with(
-        &sandbox,
-        "/usr/bin/gcc \"$@\"; echo '#define VALUE 2' > x.h; exit",
-    );
-    let call = call(&sandbox, gcc, "-c k.c");
-    call.run();
-    call.check(&["k.o"]).assert_built();
-}
-
-#[test]
-fn verification_catches_what_no_key_can_see() {
-    let sandbox = Sandbox::new();
-    sandbox.write("k.c", "int value = VALUE;\n");
-    sandbox.write("hidden", "-DVALUE=1");
-    let call = call(
-        &sandbox,
-        gcc_with(&sandbox, "set -- $(cat hidden) \"$@\""),
-        "-c k.c",
-    );
-    call.run();
-    sandbox.write("hidden", "-DVALUE=2");
-    let (output, _) = call.env("GPUMAKE_VERIFY", "1").launch();
-    assert_eq!(output.status.code(), Some(1));
-    assert!(text(&output.stderr).contains("verification failed"));
-}
-
-#[test]
 fn a_system_folder_whose_link_points_elsewhere() {
     let sandbox = Sandbox::new();
     sandbox.write("k.c", "#include <lib/a.h>\nint value = VALUE;\n");
@@ -425,20 +287,76 @@ fn assembly_included_from_a_raw_string() {
 }
 
 #[test]
-fn the_compiler_that_a_wrapper_finds_on_the_path() {
-    let sandbox = Sandbox::new();
-    sandbox.write("k.c", "int value;\n");
-    let wrapper = script(&sandbox, "my-cc", "exec chosen \"$@\"");
-    for compiler in ["gcc", "clang"] {
-        script(
-            &sandbox,
-            &format!("{compiler}/chosen"),
-            &format!("exec /usr/bin/{compiler} \"$@\""),
-        );
-        let path = format!("{}:/usr/bin", sandbox.path(compiler).display());
-        call(&sandbox, &wrapper, "-c k.c")
-            .env("PATH", path)
-            .check(&["k.o"])
-            .assert_built();
+fn a_header_that_another_spelling_includes() {
+    for head in ["%:include \"x.h\"", "\x0c#inc\\\nlude \"x.h\""] {
+        for_each_compiler(head, "-Ib", |sandbox, rebuilds_after| {
+            sandbox.write("b/x.h", "#define VALUE 1\n");
+            rebuilds_after(&|| sandbox.write("src/x.h", "#define VALUE 2\n"));
+        });
     }
+}
+
+#[test]
+fn a_header_that_is_asked_about_by_a_name_that_macros_make() {
+    let sandbox = Sandbox::new();
+    let head = "#define TEXT(x) #x\n#define HAS(x) __has_include(x)\n";
+    sandbox.write(
+        "k.c",
+        format!("{head}#if HAS(TEXT(x.h))\nint found = 1;\n#endif\n"),
+    );
+    let call = call(&sandbox, "gcc", "-c k.c");
+    call.run();
+    sandbox.write("x.h", "");
+    call.check(&["k.o"]);
+}
+
+#[test]
+fn a_time_or_an_assembler_s_file_that_macros_paste_together() {
+    let pasted = [
+        "#define JOIN(a, b) a##b\nconst char when[] = JOIN(__TI, ME__);",
+        "#define JOIN(a, b) a##b\nconst char when[] = JOIN(__DA, TE__);",
+        "#define START \".data\\n.INC\"\nasm(START \"bin \\\"blob\\\"\\n.text\");",
+    ];
+    let sandbox = Sandbox::new();
+    shorten_prelude(&sandbox);
+    sandbox.write("blob", "");
+    for source in pasted {
+        for (compiler, line) in [
+            ("gcc", "-c k.c"),
+            ("clang", "-c k.c"),
+            ("nvcc", "-c k.c"),
+            ("nvcc", "-ptx k.cu"),
+        ] {
+            sandbox.write(line.split_once(' ').unwrap().1, format!("{source}\n"));
+            let call = call(&sandbox, compiler, line);
+            call.run().assert_built();
+            call.run().assert_built();
+        }
+    }
+}
+
+#[test]
+fn a_time_that_is_only_mentioned_costs_no_hit() {
+    let head = "#define WHEN __TIME__\nconst char noon[] = \"12:00:00\";\n#define VALUE 1";
+    for_each_compiler(
+        &format!("#include \"x.h\"\n{head}"),
+        "",
+        |sandbox, rebuilds_after| {
+            sandbox.write("src/x.h", "");
+            rebuilds_after(&|| sandbox.write("src/x.h", "int other;\n"));
+        },
+    );
+}
+
+#[test]
+fn the_line_that_a_warning_quotes_from_a_file_that_only_a_directive_names() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "k.c",
+        "#line 1 \"grammar.y\"\nint f(void) { int unused; return 0; }\n",
+    );
+    sandbox.write("grammar.y", "the old line of the grammar\n");
+    rebuilds_after(&call(&sandbox, "gcc", "-Wall -c k.c"), "k.o", || {
+        sandbox.write("grammar.y", "the new line of the grammar\n");
+    });
 }

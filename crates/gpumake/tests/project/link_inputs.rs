@@ -142,7 +142,7 @@ fn the_linker_counts_and_one_that_is_a_wrapper_runs_every_time() {
 }
 
 #[test]
-fn a_driver_that_is_a_wrapper_links_every_time() {
+fn what_a_wrapper_adds_to_a_link_counts() {
     let sandbox = linked_with(&[]);
     let link = "case \"$*\" in *bin/app*) exec gcc \"$@\" -Wl,--defsym=value=$(cat choice);; esac";
     sandbox.script("tools/gcc", &format!("{link}\nexec gcc \"$@\""));

@@ -22,3 +22,4 @@ mod running;
 mod sudo;
 mod uses;
 mod whole_library;
+mod wrappers;

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each suite uses a part of this module")]
 
 use std::ffi::OsStr;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{env, fs};
@@ -20,29 +21,30 @@ pub(crate) fn tools() -> PathBuf {
     folder
 }
 
-/// A toolkit that the tests run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A toolkit that the tests run. CUDA 12 comes from conda-forge, and 13 from NVIDIA's wheels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Cuda {
-    /// From conda-forge.
     V12_6,
-    /// From NVIDIA's wheels.
+    V12_8,
+    V12_9,
     V13_0,
-    /// From NVIDIA's wheels.
+    V13_1,
+    V13_2,
+    V13_3,
     V13_4,
-    /// From NVIDIA's wheels.
     V13_5,
 }
 
 impl Cuda {
+    /// Those on which every mode is run. The others are there for the cut-off alone.
     pub(crate) const ALL: [Self; 4] = [Self::V12_6, Self::V13_0, Self::V13_4, Self::V13_5];
 
     pub(crate) fn root(self) -> PathBuf {
-        tools().join(match self {
-            Self::V12_6 => "cuda-12.6",
-            Self::V13_0 => "cuda-13.0/nvidia/cu13",
-            Self::V13_4 => "cuda-13.4/nvidia/cu13",
-            Self::V13_5 => "cuda-13.5/nvidia/cu13",
-        })
+        let folder = tools().join(format!("{self:?}").replace('V', "cuda-").replace('_', "."));
+        match self >= Self::V13_0 {
+            true => folder.join("nvidia/cu13"),
+            false => folder,
+        }
     }
 
     pub(crate) fn nvcc(self) -> PathBuf {
@@ -53,6 +55,12 @@ impl Cuda {
 /// The gpumake under test.
 pub(crate) fn gpumake() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_gpumake"))
+}
+
+/// Says why a test does nothing on this machine. Its name belongs in `.config/nextest.toml`.
+pub(crate) fn skip(reason: &str) {
+    // Unlike `eprintln!`, this is not captured.
+    writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
 }
 
 /// Waits for something that another process is bound to do.

@@ -28,9 +28,14 @@ pub(super) enum Views {
 
 /// The CUDA releases on which the tests run the cut-off. What its fingerprints are blind to is known
 /// only by experiment, so on any other release the optimiser runs.
-const TESTED_RELEASES: [((u32, u32), Views); 4] = [
+const TESTED_RELEASES: [((u32, u32), Views); 9] = [
     ((12, 6), Views::FrontEnd),
+    ((12, 8), Views::FrontEnd),
+    ((12, 9), Views::FrontEnd),
     ((13, 0), Views::Both),
+    ((13, 1), Views::Both),
+    ((13, 2), Views::Both),
+    ((13, 3), Views::Both),
     ((13, 4), Views::Both),
     ((13, 5), Views::Both),
 ];
