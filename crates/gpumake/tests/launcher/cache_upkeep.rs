@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::time::UNIX_EPOCH;
 
-use crate::harness::{Call, Counts, KERNEL, call, eventually, files_in, nvcc, script};
+use crate::harness::{Call, Counts, KERNEL, call, eventually, files_in, nvcc};
 use crate::support::Sandbox;
 
 /// A compile whose object is about 40 kB and does not compress.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Counts, KERNEL, TWO_ARCHS, call, nvcc, script};
+use crate::harness::{Counts, KERNEL, TWO_ARCHS, call, nvcc};
 use crate::support::{Cuda, Sandbox};
 
 #[test]
