@@ -118,6 +118,16 @@ fn specs_count_with_those_that_they_include() {
     sandbox.settles_on("1");
     sandbox.replace("inner.specs", "one", "two");
     sandbox.settles_on("2");
+
+    let optional = sandbox.path("optional.specs");
+    let outer = format!(
+        "%include <inner.specs>\n%include_noerr <{}>\n",
+        optional.display()
+    );
+    sandbox.write("outer.specs", outer);
+    sandbox.settles_on("2");
+    sandbox.write(optional, "*link:\n+ --defsym=value=one\n");
+    sandbox.settles_on("1");
 }
 
 #[test]

@@ -20,7 +20,9 @@ executable = [{ name = "app", sources = ["main.c"], uses = ["value"] }]
 fn users_project() -> Option<Sandbox> {
     if !nix::unistd::geteuid().is_root() {
         // The test harness would swallow `eprintln!`.
-        writeln!(std::io::stderr(), "skipped: this test needs root").unwrap();
+        std::io::stderr()
+            .write_all(b"skipped: this test needs root\n")
+            .unwrap();
         return None;
     }
     let files = [

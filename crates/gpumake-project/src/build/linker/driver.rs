@@ -31,10 +31,7 @@ const COMPANIONS: [&str; 7] = [
 /// The kinds of file that a driver reports reading, each with the constructs by which such a file
 /// depends on a variable or on a file that the driver does not report.
 const SETTINGS: [(&str, &[&str]); 2] = [
-    (
-        "Reading specs from ",
-        &["%:getenv", "%:if-exists", "%include_noerr"],
-    ),
+    ("Reading specs from ", &["%:getenv", "%:if-exists"]),
     ("Configuration file: ", &["@", "--config"]),
 ];
 
@@ -46,7 +43,7 @@ pub(super) struct Invocation {
     pub(super) linker_args: Vec<Vec<u8>>,
     /// Where the driver looks for start files and specs, and the linker's built-in search path.
     pub(super) library_folders: Vec<PathBuf>,
-    /// The specs and configuration files that the driver read.
+    /// The specs and configuration files that the driver read, or would if they were there.
     pub(super) settings: Vec<PathBuf>,
     /// The response files, the programs, and the places where other programs could appear.
     pub(super) paths: Vec<PathBuf>,
@@ -173,10 +170,22 @@ impl Answer {
                     return Err(unknown(format!("{} uses `{found}`", file.display())));
                 }
                 files.push(file.to_owned());
+                files.extend(optional_specs(&text));
             }
         }
         Ok(files)
     }
+}
+
+/// The files that specs include if they exist, as conda's do. gcc reports only those that it finds.
+fn optional_specs(specs: &[u8]) -> impl Iterator<Item = PathBuf> {
+    specs.split(|&byte| byte == b'\n').filter_map(|line| {
+        let name = line
+            .trim_ascii()
+            .strip_prefix(b"%include_noerr")?
+            .trim_ascii();
+        Some(path(name.strip_prefix(b"<")?.strip_suffix(b">")?).to_owned())
+    })
 }
 
 /// Where a driver looks for programs. Its methods add each place that they look at to `paths`.
