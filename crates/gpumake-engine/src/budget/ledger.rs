@@ -14,15 +14,19 @@ use std::time::{Duration, Instant};
 
 use super::admission::{Claim, Load};
 use crate::cache::encode;
-use crate::lock::held::{HeldFile, SUSPENDED_AFTER, Snapshot};
+use crate::lock::held::{HeldFile, Snapshot};
 use crate::lock::owner::Liveness;
 use crate::lock::{Backoff, Lock};
 
+const LOCK: &str = "lock";
 const WAITING: &str = "waiting";
 const RUNNING: &str = "running";
 
 /// How often a waiter looks for the claims of killed and suspended processes, which tell nobody.
 const SWEEP_EVERY: Duration = Duration::from_millis(250);
+
+/// The longest that a core stays idle before an admitted waiter notices.
+const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 
 /// A claim that has been admitted, until this is dropped.
 pub(super) struct Place {
@@ -59,12 +63,16 @@ fn queue(folder: &Path, mut claim: Claim) -> io::Result<Option<HeldFile>> {
     });
     ledger.admit()?;
 
-    let (mut backoff, mut swept) = (Backoff::default(), Instant::now());
+    let (mut backoff, mut swept) = (Backoff::up_to(LONGEST_PAUSE), Instant::now());
     while fs_err::exists(&waiting)? {
         backoff.pause();
         if swept.elapsed() > SWEEP_EVERY {
-            if !was_just_swept(folder) {
-                Ledger::open(folder)?.admit()?;
+            // A sweep never waits for the lock: its holder sweeps, and a queue of sweeps would
+            // keep those that have been admitted meanwhile from starting.
+            if !was_just_swept(folder)
+                && let Some(lock) = Lock::unless_busy(folder.join(LOCK))?
+            {
+                Ledger::read(folder, lock)?.admit()?;
             }
             swept = Instant::now();
         }
@@ -116,27 +124,35 @@ impl Line {
             _ => return None,
         };
         let seen = Snapshot::of(&path).ok()??;
-        let is_silent = (seen.renewed.elapsed()).is_ok_and(|age| age > SUSPENDED_AFTER);
-        let state = match (seen.liveness(), is_silent, is_admitted) {
-            (Liveness::Dead, ..) => {
-                let _ = std::fs::remove_file(path);
-                return None;
-            }
-            (_, false, false) => State::Waiting,
-            (_, false, true) => State::Running,
-            (Liveness::Alive, true, true) => State::Suspended,
+        let state = match (is_admitted, seen.is_silent()) {
+            // Waiters are many, so each is asked after only when its turn comes.
+            (false, false) => State::Waiting,
+            _ if remove_if_dead(&path, &seen) => return None,
+            (true, false) => State::Running,
+            (true, true) if seen.liveness() == Liveness::Alive => State::Suspended,
             // A suspended waiter needs nothing. A silent process in another container may be dead,
             // and would then keep its memory for good. Either counts again if it resumes.
-            (_, true, _) => return None,
+            (_, true) => return None,
         };
         let claim = postcard::from_bytes(&seen.payload).ok()?;
         Some(Self { claim, state, path })
     }
 }
 
+fn remove_if_dead(path: &Path, seen: &Snapshot) -> bool {
+    let is_dead = seen.liveness() == Liveness::Dead;
+    if is_dead {
+        let _ = std::fs::remove_file(path);
+    }
+    is_dead
+}
+
 impl Ledger {
     fn open(folder: &Path) -> io::Result<Self> {
-        let lock = Lock::wait_for(folder.join("lock"))?;
+        Self::read(folder, Lock::wait_for(folder.join(LOCK))?)
+    }
+
+    fn read(folder: &Path, lock: Lock) -> io::Result<Self> {
         let files = fs_err::read_dir(folder)?.flatten();
         let lines = files.filter_map(|file| Line::read(file.path())).collect();
         Ok(Self { lines, _lock: lock })
@@ -150,7 +166,10 @@ impl Ledger {
         load.running = lines(State::Running).map(|line| &line.claim).collect();
         load.suspended = lines(State::Suspended).map(|line| &line.claim).collect();
         for line in lines(State::Waiting) {
-            if load.may_start(&line.claim) {
+            let look = || Snapshot::of(&line.path).ok().flatten();
+            if load.may_start(&line.claim)
+                && look().is_some_and(|seen| !remove_if_dead(&line.path, &seen))
+            {
                 match fs_err::rename(&line.path, line.path.with_extension(RUNNING)) {
                     Ok(()) => load.running.push(&line.claim),
                     // A claim that has gone meanwhile needs no room.
@@ -169,6 +188,27 @@ mod tests {
     use crate::budget::admission::tests::claim;
     use crate::lock::held::contents;
     use crate::lock::owner::Owner;
+
+    #[test]
+    fn an_admitted_waiter_starts_while_the_lock_is_busy() {
+        let folder = tempfile::tempdir().unwrap();
+        let (folder, everything) = (folder.path(), claim(100, true));
+        let _first = queue(folder, everything.clone()).unwrap();
+        std::thread::scope(|scope| {
+            let waiter = scope.spawn(|| queue(folder, everything).unwrap());
+            let mut looks = std::iter::repeat_with(|| {
+                std::thread::sleep(LONGEST_PAUSE);
+                Ledger::open(folder).unwrap()
+            });
+            let ledger = looks.find(|ledger| ledger.lines.len() == 2).unwrap();
+            // By now the waiter wants to sweep.
+            std::thread::sleep(SWEEP_EVERY * 3);
+            let line = ledger.lines.iter().find(|it| it.state == State::Waiting);
+            let path = &line.unwrap().path;
+            std::fs::rename(path, path.with_extension(RUNNING)).unwrap();
+            assert!(waiter.join().unwrap().is_some());
+        });
+    }
 
     #[test]
     fn a_dead_claim_holds_nothing_and_nor_does_a_silent_one_from_another_container() {

@@ -86,7 +86,8 @@ impl Drop for HeldFile {
 /// What another process's file is like at one moment.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Snapshot {
-    pub(crate) owner: Option<Owner>,
+    /// Parsed on demand, since most looks at a claim need only its payload.
+    owner: Vec<u8>,
     pub(crate) payload: Vec<u8>,
     /// The last heartbeat, by the owner's clock.
     pub(crate) renewed: SystemTime,
@@ -107,14 +108,23 @@ impl Snapshot {
         };
         let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
         Ok(Some(Self {
-            owner: (parts.next()).and_then(|line| serde_json::from_slice(line).ok()),
+            owner: parts.next().unwrap_or_default().to_owned(),
             payload: parts.next().unwrap_or_default().to_owned(),
             renewed: metadata.modified()?,
         }))
     }
 
+    /// Whether the heartbeat has stopped, for an owner that is known to be on this machine.
+    pub(crate) fn is_silent(&self) -> bool {
+        (self.renewed.elapsed()).is_ok_and(|age| age > SUSPENDED_AFTER)
+    }
+
     pub(crate) fn liveness(&self) -> Liveness {
-        (self.owner.as_ref()).map_or(Liveness::Unknown, Owner::liveness)
+        (self.owner().as_ref()).map_or(Liveness::Unknown, Owner::liveness)
+    }
+
+    pub(crate) fn owner(&self) -> Option<Owner> {
+        serde_json::from_slice(&self.owner).ok()
     }
 }
 

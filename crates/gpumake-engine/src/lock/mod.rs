@@ -22,6 +22,11 @@ use owner::Liveness;
 /// must not have two holders.
 const LOST_AFTER: Duration = Duration::from_secs(30);
 
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
+/// How often a waiter asks whether the holder has died.
+const ASK_EVERY: Duration = Duration::from_millis(200);
+
 /// A lock between processes, on any file system. It is held until it is dropped or its process dies.
 #[derive(Debug)]
 pub struct Lock {
@@ -47,34 +52,64 @@ impl Lock {
         })
     }
 
+    /// Takes the lock at `path`, unless a running process has it. All who use the lock must be on
+    /// this machine, since the holder's heartbeat is compared with its clock.
+    pub(crate) fn unless_busy(path: PathBuf) -> io::Result<Option<Self>> {
+        match Snapshot::of(&path)? {
+            None => Self::create(&path),
+            Some(seen) if seen.is_silent() || seen.liveness() == Liveness::Dead => {
+                take_away(&path, &seen)?;
+                Self::create(&path)
+            }
+            Some(_) => Ok(None),
+        }
+    }
+
+    fn create(path: &Path) -> io::Result<Option<Self>> {
+        match HeldFile::create(vec![path.to_owned()], &[]) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
+            created => created.map(|_file| Some(Self { _file })),
+        }
+    }
+
+    /// Hundreds may wait at once, and must leave the holder the processor and the folder. So they
+    /// only read while the file exists, and seldom ask about its owner.
     fn acquire(
         path: &Path,
         on_wait: impl FnOnce(),
         is_forfeit: fn(Liveness, Duration) -> bool,
     ) -> io::Result<Self> {
         let mut on_wait = Some(on_wait);
-        let mut backoff = Backoff::default();
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
         let (mut last_seen, mut last_change) = (None, Instant::now());
+        let mut last_asked = None;
         loop {
-            match HeldFile::create(vec![path.to_owned()], &[]) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                created => return created.map(|_file| Self { _file }),
+            if last_seen.is_none()
+                && let Some(lock) = Self::create(path)?
+            {
+                return Ok(lock);
             }
-            let Some(seen) = Snapshot::of(path)? else {
-                backoff.pause();
-                continue;
-            };
-            if last_seen.as_ref() != Some(&seen) {
-                last_change = Instant::now();
+            let seen = Snapshot::of(path)?;
+            let was_held = last_seen.is_some();
+            if seen != last_seen {
+                (last_seen, last_change) = (seen, Instant::now());
             }
-            let liveness = seen.liveness();
-            if liveness == Liveness::Dead || is_forfeit(liveness, last_change.elapsed()) {
-                take_away(path, &seen)?;
-            } else {
+            if let Some(seen) = &last_seen
+                && last_asked.is_none_or(|asked: Instant| asked.elapsed() > ASK_EVERY)
+            {
+                last_asked = Some(Instant::now());
+                let liveness = seen.liveness();
+                if liveness == Liveness::Dead || is_forfeit(liveness, last_change.elapsed()) {
+                    take_away(path, seen)?;
+                    last_seen = None;
+                    continue;
+                }
                 on_wait.take().into_iter().for_each(|notify| notify());
+            }
+            let was_just_freed = was_held && last_seen.is_none();
+            if !was_just_freed {
                 backoff.pause();
             }
-            last_seen = Some(seen);
         }
     }
 }
@@ -89,16 +124,22 @@ fn take_away(path: &Path, seen: &Snapshot) -> io::Result<()> {
     Ok(())
 }
 
-/// The pauses between looks at a file: short at first, since most waits are.
-#[derive(Default)]
+/// The pauses between looks at a file: a fraction of the wait so far, so that a short wait ends
+/// promptly and a long one costs little.
 pub(crate) struct Backoff {
-    last: Duration,
+    began: Instant,
+    longest: Duration,
 }
 
 impl Backoff {
+    pub(crate) fn up_to(longest: Duration) -> Self {
+        let began = Instant::now();
+        Self { began, longest }
+    }
+
     pub(crate) fn pause(&mut self) {
-        self.last = (self.last * 2).clamp(Duration::from_micros(50), Duration::from_millis(10));
-        std::thread::sleep(self.last);
+        let pause = self.began.elapsed() / 4;
+        std::thread::sleep(pause.clamp(Duration::from_micros(50), self.longest));
     }
 }
 
@@ -150,6 +191,15 @@ mod tests {
         let release = || has_waited = std::fs::remove_file(&path).is_ok();
         Lock::exclusive(&path, release).unwrap();
         assert!(has_waited);
+    }
+
+    #[test]
+    fn a_busy_lock_can_be_declined_and_an_abandoned_one_taken() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lock");
+        std::fs::write(&path, held::contents(Some(&Owner::dead()), &[])).unwrap();
+        let _lock = Lock::unless_busy(path.clone()).unwrap().unwrap();
+        assert!(Lock::unless_busy(path).unwrap().is_none());
     }
 
     #[test]

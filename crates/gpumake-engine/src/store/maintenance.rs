@@ -149,7 +149,7 @@ impl Store {
         let files = (machines.chain([self.root.join(LOCKS)])).flat_map(|folder| children(&folder));
         self.remove_abandoned(files.filter_map(|file| {
             let seen = Snapshot::of(&file.path()).ok()??;
-            seen.owner.map(|_| (file.path(), seen.renewed))
+            seen.owner().map(|_| (file.path(), seen.renewed))
         }));
     }
 

@@ -2,7 +2,7 @@
 
 use crate::budget::{most_in_log, succeed};
 use crate::cache_upkeep::{bulky, space_taken};
-use crate::harness::{Counts, call, gcc_with};
+use crate::harness::{Counts, call, gcc_with, text};
 use crate::support::Sandbox;
 
 #[test]
@@ -32,4 +32,15 @@ fn the_budget_is_shared() {
     succeed((0..4).map(start).collect());
     assert_eq!(most_in_log(&sandbox), 1);
     assert_eq!(Counts::take(&sandbox).0["faults"], 0);
+}
+
+#[test]
+fn trouble_with_the_remote_is_reported_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int x;\n");
+    let call = call(&sandbox, "gcc", "-c k.c")
+        .env("GPUMAKE_REMOTE", "no address")
+        .env("LD_PRELOAD", sandbox.without_flock());
+    let warns = |_| text(&call.launcher().output().unwrap().stderr).contains("without the remote");
+    assert_eq!([0; 2].map(warns), [true, false]);
 }
