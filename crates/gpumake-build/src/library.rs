@@ -204,7 +204,7 @@ impl Session<'_> {
             libraries: &self.libraries()?,
             host: &self.host,
             // Not in OUT_DIR: `cargo run` lets programs load from any folder there that is searched.
-            scratch: &self.engine.config().cache_directory.join("stubs"),
+            scratch: &self.engine.cache_folder().personal("stubs"),
             may_download: self.build.may_download && !self.cargo.is_offline(),
         };
         let linkage = self

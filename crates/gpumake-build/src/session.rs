@@ -227,7 +227,7 @@ fn engine() -> Result<&'static Engine> {
     static ENGINE: OnceLock<Engine> = OnceLock::new();
     let config = Config::from_env().map_err(Failure::into_error)?;
     Ok(ENGINE.get_or_init(|| {
-        let engine = Engine::new(config);
+        let engine = Engine::new(config).with_warnings(|message| cargo::warn(message));
         #[cfg(feature = "remote")]
         let engine = gpumake_remote::attach(engine, |message| cargo::warn(message));
         engine.as_one_build()

@@ -139,7 +139,7 @@ impl<'a> Tools<'a> {
         let request = LinkRequest {
             libraries: &[library],
             host: self.host()?,
-            scratch: &self.engine.config().cache_directory.join("stubs"),
+            scratch: &self.engine.cache_folder().personal("stubs"),
             may_download: may_download && !self.project.request().offline,
         };
         let linkage = toolkit.link(request, &self.environment, self.notify);
@@ -155,7 +155,7 @@ impl<'a> Tools<'a> {
 
     /// The nvcc for a device link that optimises.
     pub(crate) fn lto_nvcc(&self) -> Result<PathBuf, Mistake> {
-        let views = self.engine.config().cache_directory.join("views");
+        let views = self.engine.cache_folder().personal("views");
         self.toolkit()?
             .nvcc_for_lto(&views)
             .map_err(Mistake::of_machine)

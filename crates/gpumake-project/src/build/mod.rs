@@ -11,12 +11,11 @@ mod state;
 mod tool;
 
 use std::collections::{HashMap, HashSet};
-use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use gpumake_engine::{Digest, Engine, Flow, Graph, KEY_VERSION, Stamp, Verdict};
+use gpumake_engine::{Digest, Engine, Flow, Graph, KEY_VERSION, Lock, Stamp, Verdict};
 use gpumake_toolchain::{Notice, Notify};
 
 pub use progress::{Activity, Ending, Progress, Report, Summary};
@@ -28,7 +27,7 @@ use crate::manifest::FILE_NAME;
 use crate::plan::{Fields, Plan, StepId};
 use crate::{Error, output_folder};
 
-const LOCK_FILE: &str = ".gpumake-lock";
+const LOCK_FILE: &str = ".gpumake-building";
 
 /// Variables that steer the linker, besides those that steer a compile.
 const LINK_VARIABLES: [&str; 4] = ["LIBRARY_PATH", "LD_RUN_PATH", "LDEMULATION", "GNUTARGET"];
@@ -46,7 +45,7 @@ pub(crate) struct Build<'a> {
 
 /// Keeps other builds out of a profile's folder for as long as it lives.
 pub(crate) struct FolderLock {
-    _file: fs_err::File,
+    _lock: Lock,
 }
 
 impl<'a> Build<'a> {
@@ -54,15 +53,11 @@ impl<'a> Build<'a> {
         output_folder::claim(&self.layout.output_folder())?;
         let folder = self.layout.folder();
         fs_err::create_dir_all(&folder)?;
-        let file = fs_err::File::create(folder.join(LOCK_FILE))?;
-        if let Err(TryLockError::WouldBlock) = file.file().try_lock() {
-            notify(Notice::Progress(format!(
-                "waiting for another build in {}",
-                folder.display()
-            )));
-            file.file().lock()?;
-        }
-        Ok(FolderLock { _file: file })
+        let waiting = format!("waiting for another build in {}", folder.display());
+        let lock = Lock::exclusive(&folder.join(LOCK_FILE), || {
+            notify(Notice::Progress(waiting))
+        })?;
+        Ok(FolderLock { _lock: lock })
     }
 
     /// Brings the `needed` steps up to date, and removes what no step makes any more.

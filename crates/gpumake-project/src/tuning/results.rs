@@ -5,7 +5,6 @@
 //! land in different places. Runners-up are kept, since the choice for a group of devices is the
 //! configuration that does best on all of them.
 
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -133,11 +132,9 @@ impl Results {
     /// Changes the results of the project in `root`, losing nothing to another process or a kill.
     pub fn update<T>(root: &Path, change: impl FnOnce(&mut Self) -> T) -> Result<T, ResultsError> {
         let path = root.join(RESULTS_FILE);
-        // Projects that link to one file take turns too. Some file systems have no locks.
-        let lock = File::open(user_file::resolve(&path).parent().unwrap_or(root))?;
-        if let Err(error) = lock.lock() {
-            log::warn!("cannot lock the folder of {}: {error}", path.display());
-        }
+        // Projects that link to one file take turns too.
+        let lock = user_file::resolve(&path).with_added_extension("lock");
+        let _only_writer = gpumake_engine::Lock::exclusive(&lock, || ())?;
         let text = match read_text(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 format!(

@@ -24,12 +24,6 @@ impl Release {
         &ALL
     }
 
-    /// The release that has this version's number.
-    pub(crate) fn current() -> &'static Self {
-        let folder = Self::this().folder;
-        Self::all().iter().find(|it| it.folder == folder).unwrap()
-    }
-
     fn this() -> Self {
         let folder = releases().join(env!("CARGO_PKG_VERSION"));
         Self { folder }
