@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares gpumake with plain nvcc over random edits, flag changes and cache faults.
+"""Compares gpumake with plain nvcc over random edits, flags, wrappers, races and faults.
 
 Each walk has a small project in two folders, and a cache of its own. After every step, the output,
 the depfile, the messages and the exit status of one call must be those of nvcc alone.
@@ -31,10 +31,11 @@ SLOTS: dict[str, list[str]] = {
     "shadow": ["", "6", "7"],
     "asked": ["", "present"],
     "option": ["1", "2"],
+    "site": ["1", "2", "3"],
 }
 SOURCE = """{top}#include <outer.cuh>
 {unused}
-__global__ void {bounds} kernel(float* x) {{ x[0] = x[3] / DEEP * OPTION + EXTRA + ASKED; {body} }}
+__global__ void {bounds} kernel(float* x) {{ x[0] = x[3] / DEEP * OPTION + OTHERS; {body} }}
 int host() {{ return {host}; }}
 #ifndef __CUDA_ARCH__
 int hidden() {{ return {hidden}; }}
@@ -49,7 +50,24 @@ OUTER = """#include <deep.cuh>
 #ifndef EXTRA
 #define EXTRA 0
 #endif
+#if __has_include(<site.h>)
+#include <site.h>
+#elif !defined(SITE)
+#define SITE 0
+#endif
+#define OTHERS (EXTRA + 4 * ASKED + 8 * SITE)
 """
+# What stands in for nvcc or the host compiler. Each reads what no argument shows.
+WRAPPERS = {
+    "": "",
+    "nvcc-adds": 'exec NVCC -DSITE=$(cat site) "$@"',
+    "nvcc-exports": 'export CPATH=$PWD/site-$SITE_NUMBER\nNVCC "$@"',
+    "nvcc-signs": 'NVCC "$@" && echo "signed by $(cat site)" >> k.out',
+    "host-adds": 'exec g++ -DSITE=$SITE_NUMBER "$@"',
+    "host-exports": 'export CPATH=$PWD/site-$(cat site)\ng++ "$@"\nexit $?',
+    "host-pipes": 'g++ -DSITE=$(cat site) "$@" 2>> host.log',
+}
+PAGE = 4096
 MODES = [
     "-ptx -arch=sm_80",
     "-ptx -arch=sm_90 -lineinfo",
@@ -59,11 +77,13 @@ MODES = [
     "-dc -arch=sm_90",
     "-fatbin -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90",
 ]
+OBJECT_MODES = ("-c", "-dc")
 FLAGS = ["", "-O2", "--use_fast_math", "-Xcompiler -Wall", "-maxrregcount=24"]
 VARIABLES = {
     "NVCC_APPEND_FLAGS": ["", "-DEXTRA=1", "-DEXTRA=2"],
     "GPUMAKE_CUTOFF": ["always", "always", "auto", "off"],
     "GPUMAKE_CACHE_SIZE": ["1GB", "1GB", "600KB"],
+    "SITE_NUMBER": ["1", "2", "3"],
 }
 Result = tuple[int, bytes, bytes | None, bytes | None]
 
@@ -77,7 +97,16 @@ class Walk:
         self.slots = {name: texts[0] for name, texts in SLOTS.items()}
         self.earlier = [dict(self.slots)]
         self.mode, self.flags = self.random.choice(MODES), ""
-        self.folder = root / "first"
+        self.folder, self.wrapper = root / "first", ""
+        self.counts = Counter[str]()
+        # Outputs that were reported as made, under conditions that should change nothing.
+        self.suspects: list[bytes | None] = []
+        for name, body in WRAPPERS.items():
+            script = root / "wrappers" / (name or "unused")
+            script.parent.mkdir(exist_ok=True)
+            text = f"#!/bin/sh\n{body.replace('NVCC', str(nvcc))}\n"
+            # Another process writes it: a file that is open while a thread forks cannot be run.
+            subprocess.run(["install", "/dev/stdin", script], input=text.encode(), check=True)
         self.variables = {**os.environ, "GPUMAKE_CACHE_DIR": str(root / "cache")}
         self.variables.update({name: values[0] for name, values in VARIABLES.items()})
         self.variables["TMPDIR"] = str(root)
@@ -86,17 +115,25 @@ class Walk:
         """Makes one change, and says how gpumake then differs from nvcc, if it does."""
         changes: list[Callable[[], None]] = [self.edit] * 8 + [self.go_back] * 3
         changes += [self.set_mode, self.set_flags, self.set_variable, self.move, self.kill]
-        changes += [self.damage] * 2
+        changes += [self.damage, self.set_wrapper] * 2 + [self.set_variable, self.fill, self.race]
         change = self.random.choice(changes)
         self.write_project()
         change()
         self.write_project()
         (self.root / "kept").mkdir(exist_ok=True)
-        ours = self.run([self.gpumake, self.nvcc])
-        theirs = self.run([self.nvcc, "--keep", "--keep-dir", self.root / "kept"])
+        self.take_counts()
+        ours = self.run([self.gpumake, self.compiler()])
+        counts = self.take_counts()
+        self.counts += counts + Counter({"wrapped": int(bool(self.wrapper))})
+        theirs = self.run([self.compiler(), "--keep", "--keep-dir", self.root / "kept"])
+        if counts["passed_through"] and self.mode.split()[0] in OBJECT_MODES:
+            # nvcc itself ran, and without --keep it names an object's source after its process.
+            ours, theirs = ((*it[:2], it[2] and b"made", it[3]) for it in (ours, theirs))
         parts = zip(["status", "messages", "output", "depfile"], ours, theirs, strict=True)
         differing = [name for name, one, other in parts if one != other]
-        state = f"{change.__name__}: {self.mode} {self.flags} {self.slots}"
+        differing += ["an output on a full disk" for one in self.suspects if one != theirs[2]]
+        self.suspects.clear()
+        state = f"{change.__name__}: {self.wrapper} {self.mode} {self.flags} {self.slots}"
         return f"{', '.join(differing)} after {state}" if differing else None
 
     def edit(self) -> None:
@@ -117,15 +154,62 @@ class Walk:
         name = self.random.choice(list(VARIABLES))
         self.variables[name] = self.random.choice(VARIABLES[name])
 
+    def set_wrapper(self) -> None:
+        self.wrapper = self.random.choice([*WRAPPERS, "", ""])
+
+    def fill(self) -> None:
+        """Compiles an edit in a TMPDIR that is too small: by a few pages, or by any amount."""
+        self.edit()
+        self.write_project()
+        # A generator of its own, since the number of tries must not steer the rest of the walk.
+        chance = random.Random(self.random.random())
+        too_few, enough = 0, 4096
+        while enough - too_few > 2:
+            trial = self.root / "trial"
+            shutil.rmtree(trial, ignore_errors=True)
+            if (self.root / "cache").exists():
+                shutil.copytree(self.root / "cache", trial)
+            pages = chance.randrange(too_few + 1, enough) if chance.random() < 0.2 else None
+            pages = pages or (too_few + enough) // 2
+            too_few, enough = (too_few, pages) if self.fits(pages, trial) else (pages, enough)
+        self.fits(max(1, enough - chance.randint(1, 4)), self.root / "cache")
+
+    def fits(self, pages: int, cache: Path) -> bool:
+        """Whether gpumake makes the output with that much room in TMPDIR."""
+        small = self.root / "small"
+        small.mkdir(exist_ok=True)
+        start: list[Path | str] = ["bwrap", "--dev-bind", "/", "/", "--size", str(pages * PAGE)]
+        start += ["--tmpfs", small, "env", f"TMPDIR={small}", f"GPUMAKE_CACHE_DIR={cache}"]
+        self.take_counts(cache)
+        status, messages, output, _ = self.run([*start, self.gpumake, self.compiler()])
+        # What passes through is nvcc's own, however broken.
+        is_ours = status == 0 and not self.take_counts(cache)["passed_through"]
+        self.suspects += [output] * is_ours
+        self.counts["outputs cut short"] += b"wrote only a part" in messages
+        return is_ours
+
+    def race(self) -> None:
+        """Has calls with each of the flags' variants write one output at the same time."""
+        self.edit()
+        self.write_project()
+        values = VARIABLES["NVCC_APPEND_FLAGS"]
+        calls = [self.start({"NVCC_APPEND_FLAGS": value}) for value in values]
+        for call in calls:
+            call.wait()
+        self.counts["races"] += 1
+
+    def start(self, variables: dict[str, str]) -> subprocess.Popen[bytes]:
+        command: list[Path | str] = [self.gpumake, self.compiler(), *self.arguments()]
+        variables = self.variables | variables
+        return subprocess.Popen(command, cwd=self.folder, env=variables, stderr=subprocess.DEVNULL)
+
     def move(self) -> None:
         self.folder = self.root / ("second" if self.folder.name == "first" else "first")
 
     def kill(self) -> None:
         self.edit()
         self.write_project()
-        command: list[Path | str] = [self.gpumake, self.nvcc, *self.arguments()]
-        quiet = subprocess.DEVNULL
-        with subprocess.Popen(command, cwd=self.folder, env=self.variables, stderr=quiet) as call:
+        with self.start({}) as call:
             time.sleep(self.random.random() ** 3)
             call.kill()
 
@@ -156,6 +240,8 @@ class Walk:
             # Device code alone needs little of the runtime's header, which is slow to read.
             "lean/cuda_runtime.h": "#include <builtin_types.h>\n",
             "options": f"-DOPTION={slots['option']}\n",
+            "site": slots["site"],
+            **{f"site-{site}/site.h": f"#define SITE {site}\n" for site in SLOTS["site"]},
         }
         for name, text in files.items():
             path = self.folder / name
@@ -167,9 +253,15 @@ class Walk:
                 # File times say nothing: every version bears the same one.
                 os.utime(path, (1e9, 1e9))
 
+    def compiler(self) -> Path:
+        is_wrapped = self.wrapper.startswith("nvcc")
+        return self.root / "wrappers" / self.wrapper if is_wrapped else self.nvcc
+
     def arguments(self) -> list[str]:
         common = "k.cu -Iearly -Ilate --options-file options -MD -MF k.d -o k.out"
-        lean = "" if self.mode.split()[0] in ("-c", "-dc") else "-Ilean"
+        lean = "" if self.mode.split()[0] in OBJECT_MODES else "-Ilean"
+        if self.wrapper.startswith("host"):
+            common += f" -ccbin {self.root}/wrappers/{self.wrapper}"
         return f"{self.mode} {self.flags} {lean} {common}".split()
 
     def run(self, start: list[Path | str]) -> Result:
@@ -183,10 +275,11 @@ class Walk:
         output, depfile = (path.read_bytes() if path.exists() else None for path in outputs)
         return done.returncode, done.stdout + done.stderr, output, depfile
 
-    def take_counts(self) -> Counter[str]:
-        """What became of the last call."""
+    def take_counts(self, cache: Path | None = None) -> Counter[str]:
+        """What became of the calls since the counts were last taken."""
+        variables = self.variables | {"GPUMAKE_CACHE_DIR": str(cache or self.root / "cache")}
         command: list[Path | str] = [self.gpumake, "cache", "stats", "--zero", "--json"]
-        stats = json.loads(subprocess.check_output(command, env=self.variables))
+        stats = json.loads(subprocess.check_output(command, env=variables))
         counts = Counter[str](stats["calls"])
         counts["with a cut-off"] = int(stats["stages"].get("cicc", {}).get("cut_off", 0) > 0)
         return counts
@@ -210,8 +303,7 @@ def main() -> int:
                 if difference := walker.step():
                     counts["differences"] += 1
                     print(f"walk {number}, step {step}: {difference}", file=sys.stderr)
-                counts += walker.take_counts()
-        return counts
+        return counts + walker.counts
 
     with ThreadPoolExecutor(options.walks) as pool:
         counts = sum(pool.map(walk, range(options.walks)), Counter[str]())

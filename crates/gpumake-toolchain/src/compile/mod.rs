@@ -16,6 +16,7 @@ mod literals;
 mod nvcc;
 mod options_file;
 pub mod response_file;
+pub mod settings_files;
 mod stages;
 mod text;
 pub mod wrapper;

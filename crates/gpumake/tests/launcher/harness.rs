@@ -189,7 +189,10 @@ impl Counts {
 /// Hides the runtime's header from nvcc's own `-include`. Device code needs little of it, and
 /// reading it is most of a small compile.
 pub(crate) fn shorten_prelude(sandbox: &Sandbox) {
-    sandbox.write("cuda_runtime.h", "#include <builtin_types.h>\n");
+    sandbox.write(
+        "cuda_runtime.h",
+        "#include <builtin_types.h>\n#include <device_launch_parameters.h>\n",
+    );
 }
 
 pub(crate) fn text(bytes: &[u8]) -> String {

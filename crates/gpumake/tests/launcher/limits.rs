@@ -82,8 +82,8 @@ fn a_string_in_a_macro_is_never_opened() {
     let sandbox = Sandbox::new();
     sandbox.command("mkfifo").arg("pipe").assert().success();
     sandbox.write("empty.h", "");
-    let source = "#define NAME \"empty.h\"\n#include NAME\n#define PIPE \"pipe\"\n#define ENDLESS \"/dev/zero\"\n\
-                  #if 0\n#include \"pipe\"\n#include \"/proc/self/pagemap\"\n#endif\n";
+    let source = "#define NAME \"empty.h\"\n#include NAME\n#define PIPE \"pipe\"\n#define ENDLESS \"/proc/self/pagemap\"\n\
+                  #if 0\n#include \"pipe\"\n#include \"/dev/zero\"\n#endif\n";
     sandbox.write("k.c", source);
     let call = call(&sandbox, "gcc", "-c k.c");
     let opened = call.system_calls("openat");

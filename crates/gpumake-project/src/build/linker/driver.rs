@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::search::{contains, find};
 use gpumake_engine::{Command, Engine};
+use gpumake_toolchain::compile::settings_files;
 use gpumake_toolchain::compile::wrapper::is_plain;
 
 use super::arguments::{expand, path, split, values};
@@ -27,13 +28,6 @@ const COMPANIONS: [&str; 7] = [
     "as",
     "clang.cfg",
     "clang++.cfg",
-];
-
-/// The kinds of file that a driver reports reading, each with the constructs by which such a file
-/// depends on a variable or on a file that the driver does not report.
-const SETTINGS: [(&str, &[&str]); 2] = [
-    ("Reading specs from ", &["%:getenv", "%:if-exists"]),
-    ("Configuration file: ", &["@", "--config"]),
 ];
 
 /// One link as the driver would run it.
@@ -99,7 +93,7 @@ impl Invocation {
         let mut library_folders = folders.list("libraries: =", root);
         library_folders.extend(built_in_folders(&linker, &linker_args, root)?);
         Ok(Self {
-            settings: dry_run.settings(root)?,
+            settings: settings_files::reported(&dry_run.0, root)?,
             driver_args,
             linker_args,
             library_folders,
@@ -158,32 +152,6 @@ impl Answer {
         let name = usages.find_map(|usage| Some(&usage[..find(usage, " [options] file")?]))?;
         which::which_in(path(name), driver.variable("PATH"), &driver.directory).ok()
     }
-
-    fn settings(&self, root: &Path) -> io::Result<Vec<PathBuf>> {
-        let mut files = Vec::new();
-        for (label, constructs) in SETTINGS {
-            for file in self.after(label).map(path) {
-                let text = fs_err::read(root.join(file))?;
-                if let Some(found) = constructs.iter().find(|part| contains(&text, part)) {
-                    return Err(unknown(format!("{} uses `{found}`", file.display())));
-                }
-                files.push(file.to_owned());
-                files.extend(optional_specs(&text));
-            }
-        }
-        Ok(files)
-    }
-}
-
-/// The files that specs include if they exist, as conda's do. gcc reports only those that it finds.
-fn optional_specs(specs: &[u8]) -> impl Iterator<Item = PathBuf> {
-    specs.split(|&byte| byte == b'\n').filter_map(|line| {
-        let name = line
-            .trim_ascii()
-            .strip_prefix(b"%include_noerr")?
-            .trim_ascii();
-        Some(path(name.strip_prefix(b"<")?.strip_suffix(b">")?).to_owned())
-    })
 }
 
 /// Where a driver looks for programs. Its methods add each place that they look at to `paths`.

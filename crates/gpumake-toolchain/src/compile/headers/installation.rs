@@ -6,7 +6,7 @@ use gpumake_engine::{Command, Job, Key, Observations, Observer, Reach};
 use serde::{Deserialize, Serialize};
 
 use crate::compile::cc::Arguments;
-use crate::compile::{Reason, Stop, identity, options_file, response_file, scratch, stages};
+use crate::compile::{Reason, Stop, identity, response_file, scratch, settings_files, stages};
 
 /// The newest gcc whose arrival clang is expected to notice.
 const LAST_GCC: u32 = 30;
@@ -14,15 +14,8 @@ const LAST_GCC: u32 = 30;
 /// What a driver takes from a folder of `-B` or `COMPILER_PATH`, before its own.
 const REPLACEABLE: [&str; 5] = ["cc1", "cc1plus", "as", "specs", "include"];
 
-/// Starts of the options with which a settings file leads a compiler to files that nobody lists.
-const UNTRACKED: [&str; 6] = [
-    "@",
-    "--config",
-    "-fplugin",
-    "-fpass-plugin",
-    "-load",
-    "%:getenv",
-];
+/// Starts of the options with which a settings file has the compiler proper load a plugin.
+const PLUGINS: [&str; 3] = ["-fplugin", "-fpass-plugin", "-load"];
 
 /// A host compiler, as some flags set it up.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -74,13 +67,15 @@ impl Installation {
         let mut installation = Self::read(&text, command, &mut observer);
         (installation.tools.iter())
             .try_for_each(|tool| identity::check_tool(job.engine(), tool))?;
+        let settings = settings_files::reported(&answer.stderr, &command.directory);
+        for file in settings.map_err(|why| Reason::SideFiles.of(why))? {
+            observer.read(&command.directory.join(file));
+        }
         observe_replacements(&mut observer, command, arguments);
         if installation.is_clang {
             observe_missing_settings(&mut observer, command, &text);
         }
-        installation.observations = observer
-            .finish()
-            .map_err(|why| Reason::SpecialInput.of(why))?;
+        installation.observations = observer.finish().map_err(|why| Reason::SideFiles.of(why))?;
         cache.set(&key, &installation);
         Ok(installation)
     }
@@ -110,8 +105,6 @@ impl Installation {
                 found
                     .include_folders
                     .push(absolute(folder.trim_matches('"')));
-            } else if let Some(file) = after(&["Reading specs from ", "Configuration file: "]) {
-                observe_settings(observer, &absolute(file));
             } else if let Some(folders) = after(&["LIBRARY_PATH="]) {
                 found
                     .library_folders
@@ -151,6 +144,12 @@ impl Installation {
                 observer.probe(folder, Path::new(name));
             }
         }
+        if let Some(plugin) = words
+            .iter()
+            .find(|word| PLUGINS.iter().any(|start| word.starts_with(start)))
+        {
+            observer.mark_uncacheable(format!("the compiler's settings add {plugin}"));
+        }
         self.tools.push(program);
         let describes = |pair: &&[String]| {
             pair[1].starts_with("-m") || pair[0] == "--param" || pair[0].starts_with("-target-")
@@ -161,21 +160,6 @@ impl Installation {
                 .filter(describes)
                 .map(|pair| pair[1].clone()),
         );
-    }
-}
-
-/// Notes one of gcc's specs files or clang's configuration files.
-fn observe_settings(observer: &mut Observer<'_>, file: &Path) {
-    let text = observer.contents(file).unwrap_or_default();
-    let words = options_file::split(&String::from_utf8_lossy(&text));
-    let is_untracked = |word: &&String| UNTRACKED.iter().any(|start| word.starts_with(start));
-    // In the specs that gcc dumps, this is a condition on what the user typed.
-    if let Some(word) = words
-        .iter()
-        .filter(is_untracked)
-        .find(|word| !word.contains(['*', '}']))
-    {
-        observer.mark_uncacheable(format!("{} has {word}", file.display()));
     }
 }
 
