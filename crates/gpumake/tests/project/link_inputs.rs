@@ -28,11 +28,6 @@ impl Sandbox {
         self.output("ar", &["rs", path, "value.o"]);
     }
 
-    fn script(&self, path: &str, text: &str) {
-        self.write(path, format!("#!/bin/sh\n{text}\n"));
-        self.output("chmod", &["+x", path]);
-    }
-
     /// The program prints `value`, and the build after that has nothing to do.
     #[track_caller]
     fn settles_on(&self, value: &str) {
