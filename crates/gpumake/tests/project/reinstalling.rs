@@ -1,4 +1,4 @@
-//! Installing over an earlier installation removes its library files, and no others.
+//! Installing over an earlier installation removes what `-l` could wrongly find, and nothing else.
 
 use crate::installing::with_pkg_config;
 use crate::projects::*;
@@ -22,21 +22,39 @@ fn libraries(sandbox: &Sandbox) -> String {
 }
 
 #[test]
-fn another_kind_or_version_of_a_library_replaces_the_earlier_one() {
+fn the_linker_finds_only_the_library_that_was_installed_last() {
     let sandbox = project("", &[("main.c", PRINT_CALL)]);
-    for (kind, version, files) in [
-        ("shared", 1, "libvalue.so libvalue.so.1 libvalue.so.1.0.0\n"),
-        ("static", 2, "libvalue.a\n"),
-        ("shared", 3, "libvalue.so libvalue.so.3 libvalue.so.3.0.0\n"),
-        ("shared", 4, "libvalue.so libvalue.so.4 libvalue.so.4.0.0\n"),
+    for (kind, version, found) in [
+        ("shared", 1, "libvalue.so"),
+        ("static", 2, "libvalue.a"),
+        ("shared", 3, "libvalue.so"),
+        ("shared", 4, "libvalue.so"),
     ] {
         assert_lacks(&install(&sandbox, kind, version).stderr, "warning");
         assert_eq!(
             with_pkg_config(&sandbox, "main.c", "value"),
             version.to_string()
         );
-        assert_eq!(libraries(&sandbox), files);
+        let files = libraries(&sandbox);
+        let unversioned = files.split_whitespace().filter(|it| !it.contains(".so."));
+        assert_eq!(Vec::from_iter(unversioned), [found]);
     }
+}
+
+#[test]
+fn a_program_that_needs_an_earlier_soname_still_runs() {
+    let sandbox = project("", &[("main.c", PRINT_CALL)]);
+    install(&sandbox, "shared", 1);
+    let link = "gcc main.c -L../moved/lib -lvalue -Wl,-rpath,../moved/lib -o old";
+    sandbox.output("sh", &["-c", link]);
+    for (kind, version) in [("shared", 2), ("static", 3)] {
+        install(&sandbox, kind, version);
+        assert_eq!(sandbox.output(sandbox.path("old"), &[]), "1");
+    }
+    assert_eq!(
+        libraries(&sandbox),
+        "libvalue.a libvalue.so.1 libvalue.so.1.0.0 libvalue.so.2 libvalue.so.2.0.0\n"
+    );
 }
 
 #[test]
