@@ -7,6 +7,7 @@ use gpumake_toolchain::compile::CompileError;
 use gpumake_toolchain::embed::EmbedError;
 use gpumake_toolchain::flags::FlagError;
 use gpumake_toolchain::host::HostError;
+use gpumake_toolchain::text::NotText;
 use gpumake_toolchain::toolkit::ToolkitError;
 use gpumake_toolchain::{VersionError, binary};
 
@@ -102,6 +103,7 @@ failures! {
     EmbedError => Setting,
     FlagError => Setting,
     HostError => HostCompiler,
+    NotText => Setting,
     ToolkitError => Toolkit,
     VersionError => Setting,
     binary::Damage => Io,

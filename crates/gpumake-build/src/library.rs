@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use gpumake_engine::{Command, Digest, Output};
-use gpumake_toolchain::embed;
 use gpumake_toolchain::toolkit::{Library, LinkKind, LinkRequest};
+use gpumake_toolchain::{embed, text};
 
 use crate::cargo::{self, Cargo, instruct};
 use crate::error::Failure;
@@ -39,7 +39,7 @@ pub(crate) fn build(build: &Build, name: &str, cargo: &Cargo) -> Result<()> {
     session.check_fit(&session.archs);
     instruct(
         "rustc-link-search",
-        format!("native={}", cargo.out.display()),
+        format!("native={}", for_cargo(&cargo.out)?),
     );
     instruct("rustc-link-lib", format!("static={name}"));
     session.link_toolkit()
@@ -222,18 +222,29 @@ impl Session<'_> {
             } else {
                 "dylib:+verbatim"
             };
-            instruct("rustc-link-search", format!("native={}", folder.display()));
+            instruct(
+                "rustc-link-search",
+                format!("native={}", for_cargo(folder)?),
+            );
             instruct("rustc-link-lib", format!("{kind}={}", new_spelling(name)));
             self.cargo.watch(&file.path);
         }
         for folder in linkage.run_paths() {
-            instruct("rustc-link-arg", format!("-Wl,-rpath,{}", folder.display()));
+            instruct(
+                "rustc-link-arg",
+                format!("-Wl,-rpath,{}", for_cargo(&folder)?),
+            );
         }
         for name in ["stdc++"].iter().chain(linkage.system_libraries()) {
             instruct("rustc-link-lib", format!("dylib={name}"));
         }
         Ok(())
     }
+}
+
+/// Cargo ignores an instruction that is not UTF-8.
+fn for_cargo(folder: &Path) -> Result<String> {
+    text::require("a folder of libraries", folder).map_err(Failure::into_error)
 }
 
 /// A library's file name as this script has not spelled it yet. Each archive needs the toolkit's

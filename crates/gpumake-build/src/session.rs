@@ -11,7 +11,7 @@ use gpumake_toolchain::arch::{ArchList, Archs};
 use gpumake_toolchain::gpu::Driver;
 use gpumake_toolchain::host::{HostCompiler, HostRequest};
 use gpumake_toolchain::toolkit::{Toolkit, ToolkitError};
-use gpumake_toolchain::{compile, flags};
+use gpumake_toolchain::{compile, flags, text};
 
 use crate::cargo::{self, Cargo};
 use crate::error::Failure;
@@ -119,10 +119,8 @@ impl<'a> Session<'a> {
         let build = self.build;
         let mut flags = build.defines.clone();
         for folder in &build.includes {
-            flags.extend([
-                "-I".to_owned(),
-                self.cargo.argument(folder).display().to_string(),
-            ]);
+            let folder = text::require("an include folder", self.cargo.argument(folder));
+            flags.extend(["-I".to_owned(), folder.map_err(Failure::into_error)?]);
         }
         let standard = build.standard.filter(|_| language != Language::C);
         flags.extend(standard.map(|year| format!("-std=c++{year:02}")));
@@ -132,7 +130,8 @@ impl<'a> Session<'a> {
         } else {
             "CXXFLAGS"
         };
-        let line = self.cargo.environment.text(variable).unwrap_or_default();
+        let line = self.cargo.environment.exact_text(variable);
+        let line = line.map_err(Failure::into_error)?.unwrap_or_default();
         flags.extend(flags::split(&line, self.host.dialect()).map_err(Failure::into_error)?);
         Ok(flags)
     }

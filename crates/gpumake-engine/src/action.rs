@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -100,17 +101,18 @@ impl Action {
         let temporary = |path: &Path| self.scratch.as_ref().is_some_and(|at| path.starts_with(at));
         let mut declared = self.inputs.iter().chain(&self.outputs).enumerate();
         let named = declared.find_map(|(place, path)| {
-            let before = arg.to_str()?.strip_suffix(path.to_str()?)?;
-            temporary(path).then(|| format!("{before}<file {place}>").into())
+            let before = arg.as_bytes().strip_suffix(path.as_os_str().as_bytes())?;
+            let name = || [before, format!("<file {place}>").as_bytes()].concat();
+            temporary(path).then(|| OsString::from_vec(name()))
         });
         named.unwrap_or_else(|| self.relative(arg))
     }
 
     /// `text` with the scratch folder cut from any path in it.
     pub fn relative(&self, text: &OsStr) -> OsString {
-        match (&self.scratch, text.to_str()) {
-            (Some(scratch), Some(text)) => text.replace(&prefix(scratch), "").into(),
-            _ => text.to_owned(),
+        match &self.scratch {
+            Some(scratch) => OsString::from_vec(without(scratch, text.as_bytes())),
+            None => text.to_owned(),
         }
     }
 
@@ -134,16 +136,44 @@ impl Action {
 
     /// Cuts the scratch folder from the outputs that mention it.
     pub(crate) fn scrub(&self) -> io::Result<()> {
-        let Some(prefix) = self.scratch.as_deref().map(prefix) else {
+        let Some(scratch) = &self.scratch else {
             return Ok(());
         };
         for path in &self.scrubbed {
-            fs_err::write(path, search::replace(&fs_err::read(path)?, &prefix, ""))?;
+            fs_err::write(path, without(scratch, &fs_err::read(path)?))?;
         }
         Ok(())
     }
 }
 
-fn prefix(folder: &Path) -> String {
-    folder.join("").to_string_lossy().into_owned()
+/// `text` with `folder` cut from the paths below it.
+fn without(folder: &Path, text: &[u8]) -> Vec<u8> {
+    search::replace_bytes(text, folder.join("").as_os_str().as_bytes(), b"")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scratch_folder_that_is_not_utf_8_is_in_neither_the_key_nor_the_output() {
+        let root = tempfile::tempdir().unwrap();
+        let keys = [&b"plain"[..], b"caf\xe9"].map(|name| {
+            let scratch = root.path().join(OsStr::from_bytes(name));
+            let (output, other) = (scratch.join("out"), scratch.join("other"));
+            fs_err::create_dir(&scratch).unwrap();
+            fs_err::write(&output, other.as_os_str().as_bytes()).unwrap();
+            let command = Command::new("tool", "/").args([&output, &other]);
+            let action = Action {
+                outputs: vec![output.clone()],
+                scrubbed: vec![output.clone()],
+                scratch: Some(scratch),
+                ..Action::new(Stage::new("test", 0, 0), command)
+            };
+            action.scrub().unwrap();
+            assert_eq!(fs_err::read(output).unwrap(), b"other");
+            action.key().unwrap()
+        });
+        assert_eq!(keys[0], keys[1]);
+    }
 }

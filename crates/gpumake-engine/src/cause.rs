@@ -1,13 +1,15 @@
 //! Why a job could not reuse the last result for the same output.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::Key;
 use crate::key::Fact;
+use crate::unix::json_path::exact;
 
 /// One difference between a job and the last one that made the same output.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -17,11 +19,20 @@ pub enum Cause {
     /// The cache knows of no earlier build of this output.
     FirstBuild,
     /// A file has other contents.
-    FileChanged { path: PathBuf },
+    FileChanged {
+        #[serde(with = "exact")]
+        path: PathBuf,
+    },
     /// A file now exists where one was looked for in vain.
-    FileAppeared { path: PathBuf },
+    FileAppeared {
+        #[serde(with = "exact")]
+        path: PathBuf,
+    },
     /// A file is gone.
-    FileRemoved { path: PathBuf },
+    FileRemoved {
+        #[serde(with = "exact")]
+        path: PathBuf,
+    },
     /// The arguments differ. With nothing added or removed, their order does.
     Arguments {
         added: Vec<String>,
@@ -35,6 +46,18 @@ pub enum Cause {
     NotStored { reason: String },
     /// Nothing differs, but the stored result is gone or damaged.
     Evicted,
+}
+
+impl Cause {
+    /// The file that it is about, if it is about one.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::FileChanged { path }
+            | Self::FileAppeared { path }
+            | Self::FileRemoved { path } => Some(path),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Cause {
@@ -74,9 +97,13 @@ pub(crate) fn between(old: &Key, new: &Key) -> Vec<Cause> {
         })
         .collect();
     if arguments(&old.facts) != arguments(&new.facts) {
+        let shown = |facts| {
+            let arguments = arguments(facts).into_iter();
+            arguments.map(|it| it.display().to_string()).collect()
+        };
         causes.push(Cause::Arguments {
-            added: arguments(new_only),
-            removed: arguments(old_only),
+            added: shown(new_only),
+            removed: shown(old_only),
         });
     }
     causes.sort();
@@ -99,9 +126,9 @@ fn subtract<'a>(key: &'a Key, other: &Key) -> Vec<&'a Fact> {
     key.facts.iter().filter(is_lacking).collect()
 }
 
-fn arguments<'a>(facts: impl IntoIterator<Item = &'a Fact>) -> Vec<String> {
-    let argument = |fact: &Fact| match fact {
-        Fact::Argument(argument) => Some(argument.to_string_lossy().into_owned()),
+fn arguments<'a>(facts: impl IntoIterator<Item = &'a Fact>) -> Vec<&'a OsString> {
+    let argument = |fact: &'a Fact| match fact {
+        Fact::Argument(argument) => Some(argument),
         _ => None,
     };
     facts.into_iter().filter_map(argument).collect()

@@ -1,7 +1,7 @@
 //! A program to run, as plain data.
 
 use std::ffi::{OsStr, OsString};
-use std::fmt;
+use std::fmt::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
@@ -99,14 +99,26 @@ impl Command {
 /// The program and its arguments, quoted for a shell.
 impl fmt::Display for Command {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let words: Vec<_> = std::iter::once(self.program.as_os_str())
+        let words = std::iter::once(self.program.as_os_str())
             .chain(self.args.iter().map(OsString::as_os_str))
-            .map(OsStr::to_string_lossy)
-            .collect();
-        let quoter = shlex::Quoter::new().allow_nul(true);
-        let line = quoter.join(words.iter().map(AsRef::as_ref));
-        formatter.write_str(&line.map_err(|_| fmt::Error)?)
+            .map(quote);
+        formatter.write_str(&words.collect::<Result<Vec<_>, _>>()?.join(" "))
     }
+}
+
+/// A byte that is not UTF-8 is spelled with `printf`, since dash has no `$'\351'`.
+fn quote(word: &OsStr) -> Result<String, fmt::Error> {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    let mut quoted = String::from(if word.is_empty() { "''" } else { "" });
+    for chunk in word.as_encoded_bytes().utf8_chunks() {
+        if !chunk.valid().is_empty() {
+            quoted += &quoter.quote(chunk.valid()).map_err(|_| fmt::Error)?;
+        }
+        for byte in chunk.invalid() {
+            write!(quoted, r#""$(printf '\{byte:o}')""#)?;
+        }
+    }
+    Ok(quoted)
 }
 
 /// How a program ended, and what it printed.

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::store::{JOURNAL, Store};
 use crate::unix::files::size_on_disk;
+use crate::unix::json_path::{exact, exact_list};
 use crate::{Action, Cause, Engine};
 
 const VERSION: u32 = 1;
@@ -23,10 +24,13 @@ pub struct Entry {
     /// The build that the job belongs to, if that is known.
     pub build: Option<String>,
     /// What it worked on, usually a source file.
+    #[serde(with = "exact")]
     pub subject: PathBuf,
     /// The folder that it was called in.
+    #[serde(with = "exact")]
     pub directory: PathBuf,
     /// What it made, the main output first.
+    #[serde(with = "exact_list")]
     pub outputs: Vec<PathBuf>,
     /// When it began.
     pub started: SystemTime,

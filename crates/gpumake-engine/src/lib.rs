@@ -54,4 +54,4 @@ pub use unix::cache_folder::CacheFolder;
 pub use unix::clock::Moment;
 pub use unix::signals::is_signal_ignored;
 pub use unix::stamp::Stamp;
-pub use unix::{search, trace};
+pub use unix::{json_path, search, trace};

@@ -1,7 +1,7 @@
 //! Stored results: how one is kept, found, checked and restored.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::cache::encode;
 use crate::journal::Outcome;
 use crate::unix::files::is_executable;
+use crate::unix::paths::Bytes;
 use crate::{ActionKey, Cache, Digest, Engine, Error, Key, Observations, Output, Reach, Result};
 use crate::{Scratch, copy_atomically};
 
@@ -90,7 +91,7 @@ struct Record {
     observed: Option<Digest>,
     work: Duration,
     /// The only outputs that it is right for, if it is tied to some.
-    tied_to: Option<Vec<PathBuf>>,
+    tied_to: Option<Vec<Bytes>>,
 }
 
 impl Record {
@@ -102,8 +103,9 @@ impl Record {
         key: ActionKey,
         outputs: &[PathBuf],
     ) -> Option<Observations> {
+        let are_others = |tied: &Vec<Bytes>| tied.iter().map(|path| Path::new(&path.0)).ne(outputs);
         let mut observations = match self.observed {
-            _ if self.tied_to.as_ref().is_some_and(|tied| tied != outputs) => return None,
+            _ if self.tied_to.as_ref().is_some_and(are_others) => return None,
             Some(blob) => load_observations(cache, blob)?,
             None => Observations::default(),
         };
@@ -240,7 +242,8 @@ fn keep(
         stderr: finished.product.output.stderr.clone(),
         observed: finished.observed,
         work: finished.work,
-        tied_to: (finished.product.is_tied_to_outputs).then(|| outputs.to_owned()),
+        tied_to: (finished.product.is_tied_to_outputs)
+            .then(|| outputs.iter().map(|path| Bytes(path.into())).collect()),
     };
     let contents = record.outputs.iter().map(|(blob, _)| *blob);
     let blobs: Vec<_> = contents.chain(record.observed).collect();

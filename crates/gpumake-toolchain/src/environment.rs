@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use crate::text::{self, NotText};
+
 /// This process's variables, with a record of which were asked for.
 #[derive(Debug, Default)]
 pub struct Environment {
@@ -34,7 +36,13 @@ impl Environment {
             .filter(|value| !value.is_empty())
     }
 
-    /// A variable's value as text.
+    /// A variable's value as text, for one that may name files.
+    pub fn exact_text(&self, name: &str) -> Result<Option<String>, NotText> {
+        let value = self.get(name);
+        value.map(|value| text::require(name, value)).transpose()
+    }
+
+    /// A variable's value as text, with any bytes that are not UTF-8 replaced.
     pub fn text(&self, name: &str) -> Option<String> {
         Some(self.get(name)?.to_string_lossy().into_owned())
     }

@@ -14,6 +14,7 @@ mod identifier;
 mod notice;
 mod program;
 mod switches;
+pub mod text;
 pub mod toolkit;
 pub mod user_file;
 mod version;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::flags::{self, FlagError};
+use crate::text;
 
 /// Build switches for CUDA sources. All are off by default.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,10 +48,8 @@ impl Switches {
         let chosen = plain.into_iter().filter(|&(is_on, _)| is_on);
         let mut args: Vec<_> = chosen.map(|(_, arg)| arg.to_owned()).collect();
         if let Some(folder) = &self.keep_intermediates {
-            args.extend([
-                "--keep".to_owned(),
-                format!("--keep-dir={}", folder.display()),
-            ]);
+            let folder = text::require("the folder for intermediate files", folder)?;
+            args.extend(["--keep".to_owned(), format!("--keep-dir={folder}")]);
         }
         for folder in &self.include_first {
             args.push(flags::include(folder)?);
@@ -62,6 +61,19 @@ impl Switches {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_folder_that_is_not_utf_8_is_refused() {
+        use std::os::unix::ffi::OsStrExt;
+        let folder = PathBuf::from(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+        let (mut keeping, mut including) = (Switches::default(), Switches::default());
+        keeping.keep_intermediates = Some(folder.clone());
+        including.include_first.push(folder);
+        for switches in [keeping, including] {
+            let message = switches.args().unwrap_err().to_string();
+            assert!(message.contains(r#"UTF-8: "caf\xE9""#), "{message}");
+        }
+    }
 
     #[test]
     fn device_debug_replaces_line_info() {

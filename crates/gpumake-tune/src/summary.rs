@@ -86,8 +86,10 @@ pub struct Tuned {
     /// How long it all took.
     pub seconds: f64,
     /// The page that plots it.
+    #[serde(serialize_with = "gpumake_engine::json_path::as_text")]
     pub page: PathBuf,
     /// The trials in the T4 format.
+    #[serde(serialize_with = "gpumake_engine::json_path::as_text")]
     pub t4: PathBuf,
     /// Every evaluation, in order.
     pub trials: Vec<Trial>,

@@ -12,6 +12,7 @@ fn a_script_can_tell_mistakes_apart() {
             good().file("b/k.cu").modules("kernels"),
             good().define("1", None).modules("kernels"),
             Build::new().file("k.cl").modules("twice").and_then(|()| good().modules("twice")),
+            good().include(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"caf\xe9")).modules("kernels"),
             good().archs("61").modules("kernels"),
             good().archs("80,90").format(Format::Cubin).modules("kernels"),
         ] {
@@ -33,6 +34,7 @@ fn a_script_can_tell_mistakes_apart() {
         "would both be the module `k`",
         "Setting, true: `-D1` does not name a macro",
         "Setting, true: a second `modules(\"twice\")` would replace",
+        r#"Setting, true: an include folder is not valid UTF-8: "caf\xE9""#,
         "Architecture, true: CUDA 13.0 cannot build for sm_61",
         "Setting, true: a cubin holds machine code for one architecture",
         "cut-off: Setting",

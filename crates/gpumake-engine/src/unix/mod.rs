@@ -4,6 +4,7 @@ pub(crate) mod cache_folder;
 pub(crate) mod clock;
 pub(crate) mod control_groups;
 pub(crate) mod files;
+pub mod json_path;
 pub(crate) mod paths;
 pub(crate) mod process;
 pub mod search;

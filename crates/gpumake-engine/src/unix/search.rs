@@ -31,10 +31,15 @@ pub fn find_all(text: &[u8], part: impl AsRef<[u8]>) -> impl Iterator<Item = usi
 
 /// `text` with `new` wherever it has `old`, which is not empty.
 pub fn replace(text: &[u8], old: &str, new: &str) -> Vec<u8> {
+    replace_bytes(text, old.as_bytes(), new.as_bytes())
+}
+
+/// [`replace`], for parts that need not be UTF-8.
+pub fn replace_bytes(text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     let (mut changed, mut from) = (Vec::with_capacity(text.len()), 0);
     for found in find_all(text, old) {
         changed.extend_from_slice(&text[from..found]);
-        changed.extend_from_slice(new.as_bytes());
+        changed.extend_from_slice(new);
         from = found + old.len();
     }
     changed.extend_from_slice(&text[from..]);

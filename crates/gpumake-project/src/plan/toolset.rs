@@ -211,8 +211,11 @@ fn compiles_cuda(target: &Target) -> bool {
 fn ambient(tools: &Tools<'_>, variables: &[&str]) -> Result<Vec<String>, Mistake> {
     let mut all = Vec::new();
     for variable in variables {
-        let line = tools.environment.text(variable).unwrap_or_default();
-        let words = flags::split(&line, Dialect::Gcc);
+        let line = tools
+            .environment
+            .exact_text(variable)
+            .map_err(Mistake::unplaced)?;
+        let words = flags::split(&line.unwrap_or_default(), Dialect::Gcc);
         all.extend(words.map_err(|error| Mistake::unplaced(format!("{variable}: {error}")))?);
     }
     Ok(all)

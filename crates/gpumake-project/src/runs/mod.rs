@@ -197,6 +197,13 @@ impl Suite {
         self.cases.iter().map(|case| case.name.as_str())
     }
 
+    /// Sets `HOME` for every run whose table does not.
+    pub fn set_home(&mut self, home: &std::path::Path) {
+        for case in &mut self.cases {
+            case.program = case.program.clone().with_variable("HOME", home);
+        }
+    }
+
     /// Makes every run: up to `jobs` tests at once, but benchmarks and tasks one at a time. Without
     /// `capture`, what they print goes straight to this process's output.
     pub fn run(&self, jobs: NonZeroUsize, capture: bool, listener: &dyn Listener) -> Vec<Outcome> {

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use gpumake_engine::Cause;
 use gpumake_engine::journal::{Entry, Outcome, Verdict};
+use gpumake_engine::json_path;
 use serde::Serialize;
 use serde_json::json;
 
@@ -142,6 +143,18 @@ impl Build {
                 .map(|cause| (cause.to_string(), json!(cause)))
                 .collect(),
         }
+    }
+
+    /// Fails if the reports on this build would have a file name that JSON cannot hold.
+    pub fn check_names_for_json(&self) -> Result<(), json_path::NotText> {
+        for entry in &self.entries {
+            let changed = entry.causes.iter().filter_map(Cause::path);
+            let own = entry.outputs.iter().chain([&entry.subject]);
+            for path in own.map(PathBuf::as_path).chain(changed) {
+                json_path::text(&self.shown(&entry.directory.join(path)))?;
+            }
+        }
+        Ok(())
     }
 
     /// Jobs name one header by many routes, and each must come to the same cause.

@@ -16,6 +16,7 @@ pub use fit::{Fit, Problem};
 #[derive(Debug, Serialize)]
 pub struct Inspection {
     /// The file.
+    #[serde(serialize_with = "gpumake_engine::json_path::as_text")]
     pub file: PathBuf,
     /// How many modules it has: about one for each source file.
     pub modules: usize,

@@ -165,7 +165,7 @@ impl Record {
         Self {
             name: row.name.clone(),
             arch: row.arch,
-            file: has_namesake.then(|| row.file.clone()),
+            file: has_namesake.then(|| row.file.display().to_string()),
             figures: Figure::ALL.into_iter().filter_map(figure).collect(),
         }
     }

@@ -1,5 +1,7 @@
 //! One kernel on one architecture, with all that is reported about it.
 
+use std::path::PathBuf;
+
 use gpumake_toolchain::arch::Arch;
 use gpumake_toolchain::binary::{self, Cubin, Kernel};
 use serde::{Deserialize, Serialize};
@@ -38,7 +40,8 @@ pub struct Row {
     #[serde(with = "super::machine_name")]
     pub arch: Arch,
     /// The file that it was read from, and the member if that is an archive.
-    pub file: String,
+    #[serde(serialize_with = "gpumake_engine::json_path::as_text")]
+    pub file: PathBuf,
     pub registers: u32,
     pub spill_store_bytes: u64,
     pub spill_load_bytes: u64,
@@ -75,7 +78,7 @@ impl Row {
             name: binary::demangle(&kernel.symbol),
             symbol: kernel.symbol.clone(),
             arch: cubin.arch,
-            file: String::new(),
+            file: PathBuf::new(),
             registers: kernel.registers,
             spill_store_bytes: kernel.spills.store_bytes,
             spill_load_bytes: kernel.spills.load_bytes,

@@ -118,10 +118,10 @@ impl Collector {
         let mut rows = Vec::new();
         for image in images.iter().filter(is_cubin) {
             let cubin = image.cubin()?;
-            let file = match &image.member {
-                Some(member) => format!("{}({member})", shown.display()),
-                None => shown.display().to_string(),
-            };
+            let mut file = shown.to_owned();
+            if let Some(member) = &image.member {
+                file.as_mut_os_string().push(format!("({member})"));
+            }
             rows.extend(cubin.kernels.iter().map(|kernel| Row {
                 arch: image.arch,
                 file: file.clone(),
@@ -168,7 +168,7 @@ fn with_linked_copies(rows: Vec<Row>, files: Vec<(Origin, Vec<Row>)>) -> Vec<Row
     }
     let linked = |row: &Row| {
         let nearness = |copy: &Row| {
-            let parts = Path::new(&copy.file).iter().zip(Path::new(&row.file));
+            let parts = copy.file.iter().zip(&row.file);
             parts.take_while(|(one, other)| one == other).count()
         };
         let copies = copies.get(&code(row)).filter(|_| row.relocatable)?.iter();

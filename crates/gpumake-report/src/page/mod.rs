@@ -3,7 +3,6 @@
 //! All that comes from the build reaches the page as JSON, and its scripts write it only as text,
 //! so no file's or kernel's name can become markup.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use gpumake_engine::journal::Verdict;
@@ -34,7 +33,7 @@ pub struct Report {
 
 #[derive(Debug, Serialize)]
 struct Job {
-    subject: PathBuf,
+    subject: String,
     verdict: Verdict,
     causes: Vec<String>,
     #[serde(rename = "seconds", serialize_with = "seconds")]
@@ -58,7 +57,7 @@ impl Report {
     /// The report on a build and its kernels.
     pub fn new(build: &Build, mut kernels: Vec<Row>) -> Self {
         let jobs = build.entries.iter().map(|entry| Job {
-            subject: build.shown(&entry.subject),
+            subject: build.shown(&entry.subject).display().to_string(),
             verdict: entry.verdict.clone(),
             causes: build.causes_of(entry).into_iter().map(|it| it.0).collect(),
             elapsed: entry.elapsed,
@@ -74,7 +73,7 @@ impl Report {
             work: group.work,
         });
         for row in &mut kernels {
-            row.file = build.shown(row.file.as_ref()).display().to_string();
+            row.file = build.shown(&row.file).display().to_string().into();
         }
         let folder = build.folder.file_name().unwrap_or(build.folder.as_os_str());
         Self {

@@ -15,6 +15,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use crate::text::{self, NotText};
 use reader::{Flag, Meaning};
 
 /// Whose spelling the flags are in, and who compiles the host code.
@@ -87,6 +88,8 @@ pub enum FlagError {
     Unbalanced(String),
     #[error("`{0}` is not a host compiler\nhint: write gcc, clang or msvc")]
     UnknownDialect(String),
+    #[error(transparent)]
+    NotText(#[from] NotText),
 }
 
 fn example_value(flag: &str) -> &'static str {
@@ -157,7 +160,7 @@ pub fn define(definition: &str) -> String {
 
 /// The argument that adds an include folder.
 pub fn include(folder: &Path) -> Result<String, FlagError> {
-    let flag = ["-I", &folder.to_string_lossy()];
+    let flag = ["-I", &text::require("an include folder", folder)?];
     Ok(translate(&flag, Dialect::Gcc)?.args.concat())
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Family, HostCompiler, HostError, Limits, processor};
 use crate::toolkit::Toolkit;
-use crate::{Environment, Version, program};
+use crate::{Environment, Version, program, text};
 
 /// nvcc reads these after its command line, so nothing overrides them.
 const APPENDED_FLAGS: &str = "NVCC_APPEND_FLAGS";
@@ -59,7 +59,8 @@ impl HostCompiler {
             (compiler.cc, compiler.cc_args) = find_named("CC", value, environment)?;
         }
         if let Some(root) = request.sysroot {
-            compiler.add_to_both(format!("--sysroot={}", root.display()));
+            let root = text::require("the sysroot", root)?;
+            compiler.add_to_both(format!("--sysroot={root}"));
         }
         Ok(compiler)
     }
@@ -279,6 +280,8 @@ fn find_named(
     value: String,
     environment: &Environment,
 ) -> Result<(PathBuf, Vec<String>), HostError> {
+    // `value` may have lost bytes, and so name another file.
+    environment.exact_text(variable)?;
     let found = program::split_variable(&value).and_then(|(name, args)| {
         let name = if name.is_absolute() && name.is_dir() {
             name.join("g++")

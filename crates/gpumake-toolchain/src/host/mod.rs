@@ -33,6 +33,7 @@ pub struct HostCompiler {
     family: Family,
     version: Version,
     triple: String,
+    #[serde(serialize_with = "gpumake_engine::json_path::as_text")]
     cxx: PathBuf,
     #[serde(skip)]
     cc: PathBuf,
@@ -63,6 +64,8 @@ pub enum HostError {
     BadTarget(String),
     #[error("{problem}\nhint: {hint}")]
     NoneFits { problem: String, hint: String },
+    #[error(transparent)]
+    NotText(#[from] crate::text::NotText),
 }
 
 impl HostCompiler {

@@ -170,10 +170,12 @@ impl Source {
             Self::Installed => newest_first(environment.toolkits_directory().unwrap_or_default()),
             Self::SearchPath => return program::find_all(environment, "nvcc".as_ref()).collect(),
             Self::Compiler => {
-                let value = environment.text("CUDACXX");
-                let named = value.and_then(|value| program::split_variable(&value));
+                let named = match environment.exact_text("CUDACXX") {
+                    Ok(value) => value.and_then(|value| Some(program::split_variable(&value)?.0)),
+                    Err(_) => environment.get("CUDACXX").map(PathBuf::from),
+                };
                 return Vec::from_iter(
-                    named.and_then(|(name, _)| program::find_all(environment, &name).next()),
+                    named.and_then(|name| program::find_all(environment, &name).next()),
                 );
             }
         };

@@ -16,6 +16,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use gpumake_engine::json_path::as_text;
 use serde::Serialize;
 
 pub use error::ToolkitError;
@@ -32,8 +33,11 @@ use crate::{Environment, Version, program};
 pub struct Toolkit {
     version: Version,
     layout: Layout,
+    #[serde(serialize_with = "as_text")]
     root: PathBuf,
+    #[serde(serialize_with = "as_text")]
     nvcc: PathBuf,
+    #[serde(serialize_with = "as_text")]
     include: PathBuf,
     #[serde(skip)]
     archs: OnceLock<BTreeSet<Arch>>,

@@ -1,6 +1,7 @@
 //! `gpumake cache`: what the cache did, and its upkeep.
 
 use std::io;
+use std::path::Path;
 use std::process::ExitCode;
 
 use bytesize::ByteSize;
@@ -50,7 +51,8 @@ enum Command {
 
 #[derive(Serialize)]
 struct Report<'a> {
-    directory: std::borrow::Cow<'a, str>,
+    #[serde(serialize_with = "gpumake_engine::json_path::as_text")]
+    directory: &'a Path,
     limit_bytes: u64,
     trouble: Option<Trouble>,
     remote: Option<Summary>,
@@ -93,7 +95,7 @@ impl Arguments {
 
 fn report(engine: &Engine) -> Report<'_> {
     Report {
-        directory: engine.config().cache_directory.to_string_lossy(),
+        directory: &engine.config().cache_directory,
         limit_bytes: engine.config().cache_size,
         trouble: engine.cache_trouble(),
         remote: Summary::current(&engine.config().cache_directory),
@@ -105,7 +107,7 @@ fn describe_stats(report: &Report<'_>) -> Vec<String> {
     let (stats, calls) = (&report.stats, report.stats.calls);
     let (used, limit) = (size(stats.size_bytes), size(report.limit_bytes));
     let mut lines = vec![
-        format!("cache   {}", report.directory),
+        format!("cache   {}", report.directory.display()),
         format!("size    {used} of {limit}"),
         format!(
             "calls   {} hit, {} built, {} failed, {} passed through",

@@ -36,6 +36,11 @@ pub(crate) fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
     print_text(serde_json::to_string_pretty(value)? + "\n")
 }
 
+/// Prints an object with one field. `json!` would panic on a path that is not UTF-8.
+pub(crate) fn print_json_field(name: &str, value: &impl serde::Serialize) -> io::Result<()> {
+    print_json(&serde_json::json!({ name: serde_json::to_value(value)? }))
+}
+
 /// Prints `text` exactly. A reader that stops early, such as `head`, is no failure.
 pub(crate) fn print_text(text: impl AsRef<[u8]>) -> io::Result<()> {
     match io::stdout().write_all(text.as_ref()) {

@@ -11,6 +11,7 @@ mod control_groups;
 mod cutoff;
 mod depfiles;
 mod differential;
+mod file_names;
 mod file_systems;
 mod full_disks;
 mod harness;

@@ -10,7 +10,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::harness::text;
-use crate::support::{Sandbox, gpumake};
+use crate::support::{Sandbox, gpumake, skip};
 
 const ROOT: u32 = 0;
 const FIRST: u32 = 50_001;
@@ -34,6 +34,9 @@ impl Machine {
         sandbox.write("k.c", "int x = VALUE;\n");
         set_mode(&sandbox.path("k.c"), 0o644);
         let is_root = sandbox.home().metadata().unwrap().uid() == ROOT;
+        if !is_root {
+            skip("only root can act as other users, so one user plays every part");
+        }
         Self { sandbox, is_root }
     }
 

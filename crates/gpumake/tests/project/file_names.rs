@@ -79,3 +79,44 @@ fn an_embedded_include_is_found_and_named_in_the_depfile() {
     sandbox.ok("embed kernel.cl -o kernel.h --depfile kernel.d");
     assert!(contains(&sandbox.read("kernel.d"), b"\ncaf\xe9.h:\n"));
 }
+
+#[test]
+fn a_dry_run_prints_commands_that_a_shell_can_run() {
+    let sandbox = project(APP, &[("main.c", PRINT_CALL)]);
+    sandbox.write(name(b"\xe9 caf\xe9.c"), "int value(void) { return 1; }");
+    let commands = sandbox.ok("build --dry-run").stdout;
+    sandbox.ok("build");
+    let program = "gpumake-out/release/bin/app";
+    sandbox.output("sh", &["-ec", &format!("rm {program}\n{commands}")]);
+    assert_eq!(sandbox.output(sandbox.path(program), &[]), "1");
+}
+
+#[test]
+fn a_variable_that_names_compilers_or_flags_is_refused() {
+    let sandbox = project(APP, &[("main.c", EMPTY_MAIN)]);
+    for (variable, value) in [("CFLAGS", b"-Icaf\xe9"), ("CXX", b"./caf\xe9")] {
+        let result = sandbox.line("build").env(variable, name(value)).assert();
+        let said = String::from_utf8_lossy(&result.failure().get_output().stderr).into_owned();
+        assert_has(&said, &format!("{variable} is not valid UTF-8"));
+    }
+}
+
+#[test]
+fn json_that_cannot_hold_a_path_is_an_error_that_names_it() {
+    let sandbox = Sandbox::new();
+    let folder = sandbox.path(name(b"caf\xe9"));
+    let mut stats = sandbox.line("cache stats --json");
+    let said = ends_with(1, stats.env("GPUMAKE_CACHE_DIR", &folder)).stderr;
+    assert_has(&said, r#"caf\xE9", which is not valid UTF-8"#);
+
+    sandbox.write("k.cu", "__global__ void k() {}");
+    let mut nvcc = sandbox.command(sandbox.nvcc());
+    nvcc.args(["-cubin", "k.cu", "-o"])
+        .arg(&folder)
+        .assert()
+        .success();
+    for command in ["kernels --json", "inspect --json"] {
+        let said = ends_with(1, sandbox.line(command).arg(&folder)).stderr;
+        assert_has(&said, r#"caf\xE9", which is not valid UTF-8"#);
+    }
+}

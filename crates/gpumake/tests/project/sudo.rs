@@ -1,12 +1,11 @@
-//! What root builds in a user's project belongs to the user, and what it installs belongs to root.
+//! What root builds in a user's project belongs to the user, and what it installs or runs is root's.
 
-use std::io::Write;
 use std::os::unix::process::CommandExt;
 
 use assert_cmd::Command;
 
 use crate::projects::*;
-use crate::support::{Sandbox, gpumake};
+use crate::support::{Sandbox, gpumake, skip};
 
 /// An id with no account, so that the sandbox's home stays in use.
 const USER: u32 = 54321;
@@ -19,10 +18,7 @@ executable = [{ name = "app", sources = ["main.c"], uses = ["value"] }]
 /// A project of the user's, with a prefix that only root can write. `None` without root.
 fn users_project() -> Option<Sandbox> {
     if !nix::unistd::geteuid().is_root() {
-        // The test harness would swallow `eprintln!`.
-        std::io::stderr()
-            .write_all(b"skipped: this test needs root\n")
-            .unwrap();
+        skip("this test needs root");
         return None;
     }
     let files = [
@@ -85,4 +81,78 @@ fn a_first_build_under_sudo_is_the_users_too() {
     ends_with(0, install.env("SUDO_UID", USER.to_string()));
     assert_only_the_prefix_is_roots(&sandbox);
     assert_eq!(as_user(&sandbox, "run").stdout, "1");
+}
+
+const PRINT_IDENTITY: &str = r#"
+    int system(const char*);
+    int main(void) { return system("grep -E '^(Uid|Gid|Groups)' /proc/self/status; echo $HOME"); }
+"#;
+
+#[test]
+fn a_program_is_built_as_the_user_and_runs_as_root() {
+    let Some(sandbox) = users_project() else {
+        return;
+    };
+    sandbox.manifest(
+        "executable = [{ name = 'app', sources = ['main.c'] }]\n\
+         test = [{ name = 'check', run = 'app' }]\n\
+         bench = [{ name = 'speed', run = 'app' }]\n\
+         task = [{ name = 'chore', run = 'app' }]",
+    );
+    sandbox.write("main.c", PRINT_IDENTITY);
+    let roots = sandbox.ok("run").stdout;
+    assert_has(&roots, "Uid:\t0\t0\t0\t0");
+    for command in ["run", "test", "bench", "task"] {
+        sandbox.output("rm", &["-r", "gpumake-out", "../cache"]);
+        let mut process = sandbox.line(command);
+        let printed = ends_with(0, process.arg("-v").env("SUDO_UID", USER.to_string()));
+        let printed = printed.stdout + &printed.stderr;
+        roots.lines().for_each(|line| assert_has(&printed, line));
+        assert_only_the_prefix_is_roots(&sandbox);
+    }
+}
+
+#[test]
+fn a_program_keeps_roots_home_when_the_build_takes_the_users() {
+    let Some(sandbox) = users_project() else {
+        return;
+    };
+    // Only a user with an account has a home to build with.
+    let user = nix::unistd::User::from_name("nobody").unwrap().unwrap();
+    sandbox.manifest(
+        "executable = [{ name = 'app', sources = ['main.c'] }]\n\
+         bench = [{ name = 'speed', run = 'app' }]",
+    );
+    sandbox.write("main.c", PRINT_IDENTITY);
+    sandbox.output("mkdir", &["gpumake-out"]);
+    sandbox.output("chown", &["-R", "nobody", ".."]);
+    sandbox.output("chown", &["root", "../home", "../prefix"]);
+    for command in ["run", "bench --junit ../prefix/reports/speed.xml"] {
+        assert_has(
+            &sandbox.ok(command).stdout,
+            sandbox.home().to_str().unwrap(),
+        );
+    }
+    let others = ["gpumake-out", "!", "-uid", &user.uid.to_string()];
+    assert_eq!(sandbox.output("find", &others), "");
+    assert!(sandbox.has("../prefix/reports/speed.xml"));
+}
+
+#[test]
+fn what_tuning_writes_is_the_users() {
+    let Some(sandbox) = users_project() else {
+        return;
+    };
+    sandbox.manifest(
+        "[[tune]]\nname = 'fill'\nsource = 'fill.cl'\nsize = { n = 8 }\n\
+         parameters = { BLOCK = [1] }\nblock = ['BLOCK']\ngrid = ['n']\n\
+         arguments = [{ name = 'y', type = 'single', length = 'n', output = true }]",
+    );
+    let kernel = "__kernel void fill(__global float* y) { y[get_global_id(0)] = 1; }";
+    sandbox.write("fill.cl", kernel);
+    sandbox.output("chown", &[&USER.to_string(), "fill.cl"]);
+    let mut tune = sandbox.command(sandbox.path("../gpumake"));
+    ends_with(0, tune.arg("tune").env("SUDO_UID", USER.to_string()));
+    assert!(sandbox.has("tuning.toml"));
+    assert_only_the_prefix_is_roots(&sandbox);
 }

@@ -28,8 +28,10 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let explanation = Explanation::of(&self.build.find(|_| true)?);
+        let build = self.build.find(|_| true)?;
+        let explanation = Explanation::of(&build);
         if self.json {
+            build.check_names_for_json()?;
             print_json(&explanation)?;
         } else {
             let shown = if self.all { usize::MAX } else { JOBS_SHOWN };

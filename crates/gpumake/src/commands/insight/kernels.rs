@@ -8,13 +8,12 @@ use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gpumake_report::kernels::{Filter, Order, Query, Row, Survey, Tolerance};
 use gpumake_toolchain::arch::Arch;
-use serde_json::json;
 
 use super::check;
 use super::places::Places;
 use crate::exit::{self, Outcome};
 use crate::output::table::{self, Column::Left, Column::Right};
-use crate::output::{counted, print, print_json, some_of, warn};
+use crate::output::{counted, print, print_json, print_json_field, some_of, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -81,7 +80,7 @@ impl Arguments {
             anstream::eprintln!("Saved {count} to {}", path.display());
         }
         if self.json {
-            print_json(&json!({ "kernels": survey.rows }))?;
+            print_json_field("kernels", &survey.rows)?;
         } else if self.save.is_none() {
             print(describe(&survey.rows))?;
         }
@@ -169,7 +168,7 @@ fn cells(row: &Row, has_namesake: bool) -> [String; 11] {
         row.all_spill_store_bytes(),
         row.all_spill_load_bytes()
     );
-    let name_and_file = format!("{}  [{}]", row.name, row.file);
+    let name_and_file = format!("{}  [{}]", row.name, row.file.display());
     [
         format!("sm_{}", row.arch),
         row.registers.to_string(),

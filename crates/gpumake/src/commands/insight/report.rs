@@ -41,6 +41,7 @@ impl Arguments {
             write(path, &chrome_trace(&build).to_string())?;
         }
         if self.json {
+            build.check_names_for_json()?;
             print_json(&report)?;
         }
         if self.output.is_some() || !self.json {

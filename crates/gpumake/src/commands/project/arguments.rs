@@ -72,7 +72,7 @@ impl ProjectArgs {
     }
 
     /// Has root build as the user who owns the output folder. It comes before [`Self::open`].
-    pub(super) fn assume_owner(&self) -> anyhow::Result<Owner> {
+    pub(crate) fn assume_owner(&self) -> anyhow::Result<Owner> {
         Owner::assume(&self.request().layout()?.output_folder())
     }
 

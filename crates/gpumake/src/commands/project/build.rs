@@ -59,6 +59,7 @@ impl BuildArguments {
 
 impl RunArguments {
     pub(super) fn run(self) -> Outcome {
+        let owner = self.project.assume_owner()?;
         let (project, engine) = self.project.open()?;
         let configured = project.configure(&engine, &show)?;
         let (goals, program) = configured.program(self.name.as_deref())?;
@@ -68,8 +69,10 @@ impl RunArguments {
             .into_iter()
             .for_each(warn);
         let command = Command::new(&program, std::env::current_dir()?).args(&self.args);
-        let command = project.layout().with_own_libraries(command);
-        let error = replace_process(&mut command.to_process());
+        let mut command = project.layout().with_own_libraries(command).to_process();
+        command.envs(owner.roots_home.iter().map(|home| ("HOME", home)));
+        owner.resign()?;
+        let error = replace_process(&mut command);
         Err(error).with_context(|| format!("cannot run {}", program.display()))
     }
 }

@@ -1,4 +1,4 @@
-//! Lets root build in another user's output folder, as `sudo gpumake install` does.
+//! Lets root build in another user's output folder, as `sudo gpumake install` and `bench` do.
 //!
 //! The process becomes that user before it reads the manifest. So it finds the user's cache and
 //! toolkits, and whatever it or a compiler writes belongs to the user, even if it is killed.
@@ -10,7 +10,7 @@
 
 use std::ffi::CString;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use nix::unistd::{self, Gid, Uid, User};
@@ -18,34 +18,58 @@ use nix::unistd::{self, Gid, Uid, User};
 const ROOT: (Uid, Gid) = (Uid::from_raw(0), Gid::from_raw(0));
 
 /// The user who builds, if root has become one.
-pub(super) struct Owner(Option<(Uid, Gid)>);
+#[derive(Default)]
+pub(crate) struct Owner {
+    ids: Option<(Uid, Gid)>,
+    roots_groups: Vec<Gid>,
+    /// What `HOME` was, if it has changed.
+    pub(super) roots_home: Option<PathBuf>,
+}
 
 impl Owner {
     /// Becomes the owner of `output_folder` if this process is root. No other thread may have
     /// started yet.
     pub(super) fn assume(output_folder: &Path) -> anyhow::Result<Self> {
         let Some((uid, folder_group)) = other_owner(output_folder) else {
-            return Ok(Self(None));
+            return Ok(Self::default());
         };
         let account = User::from_uid(uid).ok().flatten();
         let gid = account.as_ref().map_or(folder_group, |account| account.gid);
+        let mut owner = Self {
+            ids: Some((uid, gid)),
+            roots_groups: unistd::getgroups()?,
+            roots_home: None,
+        };
+        let home = std::env::home_dir();
         switch_to(uid, gid, account.as_ref()).with_context(|| {
             let folder = output_folder.display();
             format!("cannot build as user {uid}, who owns {folder}")
         })?;
-        let home = std::env::home_dir().and_then(|home| home.metadata().ok());
+        let found = home.as_ref().and_then(|home| home.metadata().ok());
         if let Some(account) = account
-            && home.is_none_or(|home| home.uid() != uid.as_raw())
+            && found.is_none_or(|home| home.uid() != uid.as_raw())
         {
             // SAFETY: the process has one thread, so nothing reads the environment meanwhile.
             unsafe { std::env::set_var("HOME", account.dir) };
+            owner.roots_home = home;
         }
-        Ok(Self(Some((uid, gid))))
+        Ok(owner)
+    }
+
+    /// Becomes root again, to run what was built. Other threads exist by now, so `HOME` cannot be
+    /// set back: each program must be given [`Self::roots_home`].
+    pub(super) fn resign(&self) -> nix::Result<()> {
+        if self.ids.is_some() {
+            unistd::setresuid(ROOT.0, ROOT.0, ROOT.0)?;
+            unistd::setresgid(ROOT.1, ROOT.1, ROOT.1)?;
+            unistd::setgroups(&self.roots_groups)?;
+        }
+        Ok(())
     }
 
     /// Runs `work` with root's access to files. Other threads stay the user's.
     pub(super) fn as_root<T>(&self, work: impl FnOnce() -> T) -> T {
-        let Some(owner) = self.0 else {
+        let Some(owner) = self.ids else {
             return work();
         };
         let access_files_as = |(uid, gid)| (unistd::setfsuid(uid), unistd::setfsgid(gid));

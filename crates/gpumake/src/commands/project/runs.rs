@@ -47,23 +47,30 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self, role: Role) -> exit::Outcome {
+        let owner = self.project.assume_owner()?;
         let (project, engine) = self.project.open()?;
         let configured = project.configure(&engine, &show)?;
-        let (goals, suite) = configured.suite(&self.selection(role))?;
+        let (goals, mut suite) = configured.suite(&self.selection(role))?;
         configured.left_out().into_iter().for_each(warn);
         if self.list {
             print(suite.names())?;
             return Ok(ExitCode::SUCCESS);
         }
-        let junit = self.junit.as_ref();
-        let junit = junit
-            .map(|path| JunitFile::prepare(path, &project))
-            .transpose()?;
+        // The report's folder may be a new part of the output folder, or one that only root can write.
+        let prepare = |path| {
+            let attempt = || JunitFile::prepare(path, &project);
+            attempt().or_else(|_| owner.as_root(attempt))
+        };
+        let junit = self.junit.as_deref().map(prepare).transpose()?;
         build(&configured, &goals, &self.project)?;
         configured
             .problems_on_gpus(&goals)
             .into_iter()
             .for_each(warn);
+        owner.resign()?;
+        if let Some(home) = &owner.roots_home {
+            suite.set_home(home);
+        }
 
         let printer = Printer {
             verbose: self.project.verbose,

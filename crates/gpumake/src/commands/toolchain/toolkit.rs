@@ -5,11 +5,10 @@ use std::process::ExitCode;
 
 use gpumake_toolchain::toolkit::{Listing, Toolkit, ToolkitError};
 use gpumake_toolchain::{Environment, Version};
-use serde_json::json;
 
 use crate::exit::Outcome;
 use crate::help::examples;
-use crate::output::{print, print_json, show, warn};
+use crate::output::{print, print_json_field, print_paths, show, warn};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -36,7 +35,7 @@ impl Command {
             Self::List { json } => list(json, &environment)?,
             Self::Install { version } => {
                 let toolkit = Toolkit::install(version, &environment, &show)?;
-                print([toolkit.root().display()])?;
+                print_paths([toolkit.root()])?;
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -47,7 +46,7 @@ fn list(json: bool, environment: &Environment) -> io::Result<()> {
     let (toolkits, broken) = Listing::all(environment);
     broken.iter().for_each(warn);
     if json {
-        return print_json(&json!({ "toolkits": toolkits }));
+        return print_json_field("toolkits", &toolkits);
     }
     if toolkits.is_empty() {
         warn(ToolkitError::NotFound);

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::display::{Display, summary};
 use crate::commands::project::ProjectArgs;
 use crate::exit::{self, Outcome};
-use crate::output::{counted, print, print_json, show};
+use crate::output::{counted, print, print_json, print_json_field, show};
 
 /// The arguments that mean something only to a search.
 const SEARCHING: [&str; 5] = ["names", "budget", "strategy", "seed", "afresh"];
@@ -71,6 +71,7 @@ impl Arguments {
     }
 
     fn tune(&self) -> anyhow::Result<()> {
+        self.project.assume_owner()?;
         let (project, engine) = self.project.open()?;
         let configured = project.configure(&engine, &show)?;
         let Self {
@@ -97,7 +98,7 @@ impl Arguments {
         };
         let entries = tuner.run()?;
         if self.json {
-            print_json(&json!({ "entries": entries }))?;
+            print_json_field("entries", &entries)?;
         } else {
             print(entries.iter().flat_map(summary))?;
         }
@@ -130,6 +131,7 @@ impl Arguments {
         let layout = self.project.request().layout()?;
         let read = |path: &PathBuf| Results::read(path).map_err(exit::usage);
         let others = self.merge.iter().map(read).collect::<Result<_, _>>()?;
+        self.project.assume_owner()?;
         let taken = Results::merge_into_project(layout.root(), others)?;
         anstream::eprintln!("Took {} into {RESULTS_FILE}", counted(taken, "result"));
         Ok(())
