@@ -232,7 +232,7 @@ impl Session<'_> {
         for folder in linkage.run_paths() {
             instruct(
                 "rustc-link-arg",
-                format!("-Wl,-rpath,{}", for_cargo(&folder)?),
+                format!("-Wl,-rpath,{}", for_cargo(folder)?),
             );
         }
         for name in ["stdc++"].iter().chain(linkage.system_libraries()) {
