@@ -1,6 +1,6 @@
 //! Which compiler a call runs, and what around it can change the result.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Cache, Command, Engine, Key};
@@ -140,10 +140,10 @@ pub fn is_on_path(name: &Path) -> bool {
         .is_some()
 }
 
-/// The command with its program's path. A bare `nvcc` is that of `GPUMAKE_CUDA`, else the one on
-/// `PATH`, else that of any toolkit.
+/// The command with its program's path. A bare `nvcc` is that of `GPUMAKE_CUDA`, else the one that
+/// PyTorch would run for an extension, else the one on `PATH`, else that of any toolkit.
 pub(super) fn with_located_program(command: &Command) -> Result<Command, CompileError> {
-    let mut program = locate(command, &command.program);
+    let mut program = nvcc_of_pytorch(command).or_else(|| locate(command, &command.program));
     let is_overridden = || {
         command
             .variable("GPUMAKE_CUDA")
@@ -158,6 +158,24 @@ pub(super) fn with_located_program(command: &Command) -> Result<Command, Compile
         program: program.ok_or_else(|| CompileError::NoCompiler(command.program.clone()))?,
         ..command.clone()
     })
+}
+
+/// PyTorch takes headers and libraries from `CUDA_HOME`, so its compiler must come from there too.
+fn nvcc_of_pytorch(command: &Command) -> Option<PathBuf> {
+    let names_extension = |arg: &OsString| {
+        arg.as_encoded_bytes()
+            .starts_with(b"-DTORCH_EXTENSION_NAME=")
+    };
+    if command.program != Path::new("nvcc") || !command.args.iter().any(names_extension) {
+        return None;
+    }
+    let mut roots = ["CUDA_HOME", "CUDA_PATH"]
+        .into_iter()
+        .filter_map(|name| command.variable(name));
+    locate(
+        command,
+        &Path::new(&roots.find(|root| !root.is_empty())?).join("bin/nvcc"),
+    )
 }
 
 /// A wrapper's command, marked so that a gpumake which it calls does not come back to it.

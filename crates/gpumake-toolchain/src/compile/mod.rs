@@ -18,6 +18,7 @@ mod options_file;
 pub mod response_file;
 pub mod settings_files;
 mod stages;
+mod stored_paths;
 mod text;
 pub mod wrapper;
 

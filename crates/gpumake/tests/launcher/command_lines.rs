@@ -148,6 +148,22 @@ fn the_links_of_ccache_do_not_lead_back_to_gpumake() {
 }
 
 #[test]
+fn pytorch_s_bare_nvcc_is_that_of_the_toolkit_whose_headers_it_takes() {
+    let sandbox = sandbox();
+    let other = crate::support::Cuda::V13_4;
+    let path = format!("{}:/usr/bin", sandbox.nvcc().parent().unwrap().display());
+    for (flag, release) in [("", "13.0"), ("-DTORCH_EXTENSION_NAME=ops", "13.4")] {
+        let call = call(&sandbox, "nvcc", &format!("-ptx k.cu {flag}")).env("GPUMAKE_CUDA", "");
+        call.env("PATH", &path).env("CUDA_HOME", other.root()).run();
+        assert!(
+            sandbox
+                .read_text("k.ptx")
+                .contains(&format!("release {release}"))
+        );
+    }
+}
+
+#[test]
 fn any_program_may_follow_the_launcher() {
     let sandbox = sandbox();
     sandbox.write("h.c", "int h;\n");

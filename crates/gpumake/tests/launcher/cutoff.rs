@@ -65,7 +65,8 @@ const ASKER: &str = "# 1 \"s.h\" 1 3\n\
     # 2 \"k.cu\" 2\n";
 
 fn check_edits(cuda: Cuda, edits: &[Edit]) {
-    for (source, before, after, is_same) in edits {
+    let is_known = |(source, ..): &&Edit| cuda >= Cuda::V13_0 || !source.contains("nv_abi");
+    for (source, before, after, is_same) in edits.iter().filter(is_known) {
         let sandbox = Sandbox::with(cuda);
         shorten_prelude(&sandbox);
         let source = source.replace("KERNEL", "__global__ void k(float* x, int n)") + "\n";
@@ -106,10 +107,14 @@ fn the_views_cover_each_other_on_cuda_12() {
 }
 
 #[test]
-fn the_views_cover_each_other_on_each_release_of_cuda_13() {
+fn the_views_cover_each_other_on_the_releases_between() {
     for cuda in [Cuda::V13_1, Cuda::V13_2, Cuda::V13_3, Cuda::V13_4] {
         check_edits(cuda, BLIND_SPOTS);
     }
+}
+
+#[test]
+fn each_edit_gives_a_cold_builds_code_on_the_newest_toolkit_too() {
     check_edits(Cuda::V13_5, EDITS);
 }
 

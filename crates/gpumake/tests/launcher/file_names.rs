@@ -66,3 +66,15 @@ fn such_a_temporary_folder_gives_the_compilers_own_result() {
         .check(&["k.ptx"])
         .assert_passed_through("argument is not UTF-8");
 }
+
+#[test]
+fn such_an_include_folder_is_searched_for_headers_that_appear() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "#include <x.h>\n");
+    sandbox.write("late/x.h", "int late;\n");
+    let folders = std::env::join_paths([latin(), Path::new("late")]).unwrap();
+    let call = call(&sandbox, "gcc", "-c k.c").env("CPATH", folders);
+    crate::staleness::rebuilds_after(&call, "k.o", || {
+        sandbox.write(latin().join("x.h"), "int early;\n")
+    });
+}

@@ -32,22 +32,17 @@ fn an_output_that_a_tool_cut_short_is_an_error_and_is_not_stored() {
         );
         let failed = call.clone().after(tool, &cut).launch().0;
         let message = text(&failed.stderr);
+        let stage = if output == "*.fatbin.c" {
+            "query"
+        } else {
+            tool
+        };
         assert!(
-            message.contains(&format!("{tool} wrote only a part of")),
+            message.contains(&format!("{stage} wrote only a part of")),
             "{output}: {message}"
         );
         assert!(!failed.status.success() && !sandbox.path("out").exists());
-        assert_ne!(
-            call.after(tool, "true")
-                .run()
-                .ran(if output == "*.fatbin.c" {
-                    "query"
-                } else {
-                    tool
-                }),
-            0,
-            "{output}"
-        );
+        assert_ne!(call.after(tool, "true").run().ran(stage), 0, "{output}");
     }
 }
 

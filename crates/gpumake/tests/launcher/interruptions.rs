@@ -61,9 +61,9 @@ fn a_signal_that_was_ignored_at_the_start_stays_ignored() {
 fn the_jobserver_gets_its_tokens_back() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cu", KERNEL);
-    // Of the three preprocessors, two run and hang, and one waits for a further token.
-    let hang = "case \"$*\" in *-E*k.cu*) echo >> hung; exec sleep 600 ;; esac";
-    sandbox.script("bin/g++", &format!("{hang}\nexec /usr/bin/g++ \"$@\""));
+    // Of the three runs of ptxas, two hang, and one waits for a further token.
+    let hang = "echo >> hung; exec sleep 600";
+    crate::harness::shorten_prelude(&sandbox);
     sandbox.write("hung", "");
     sandbox.command("mkfifo").arg("tokens").assert().success();
     let mut options = std::fs::File::options();
@@ -77,10 +77,14 @@ fn the_jobserver_gets_its_tokens_back() {
         "-j2 --jobserver-auth=fifo:{}",
         sandbox.path("tokens").display()
     );
-    let call = nvcc(&sandbox, &format!("-ccbin bin/g++ -c k.cu {TWO_ARCHS}"))
-        .env("MAKEFLAGS", jobserver)
-        .env("GPUMAKE_JOBS", "3")
-        .env("GPUMAKE_MEMORY", "16GiB");
+    let call = nvcc(
+        &sandbox,
+        &format!("-fatbin k.cu {TWO_ARCHS} -gencode arch=compute_75,code=sm_75"),
+    )
+    .after("ptxas", hang)
+    .env("MAKEFLAGS", jobserver)
+    .env("GPUMAKE_JOBS", "3")
+    .env("GPUMAKE_MEMORY", "16GiB");
     let mut launcher = call.launcher().spawn().unwrap();
     eventually(|| sandbox.read("hung").len() == 2);
     signal(&launcher, "TERM");

@@ -60,7 +60,8 @@ pub(crate) fn gpumake() -> &'static Path {
 /// Says why a test does nothing on this machine. Its name belongs in `.config/nextest.toml`.
 pub(crate) fn skip(reason: &str) {
     // Unlike `eprintln!`, this is not captured.
-    writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
+    let line = format!("skipped: {reason}\n");
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// Waits for something that another process is bound to do.

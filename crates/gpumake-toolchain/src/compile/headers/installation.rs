@@ -1,12 +1,16 @@
 //! Asks gcc or clang where it looks for headers, and which programs do its work.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Command, Job, Key, Observations, Observer, Reach};
+use gpumake_engine::{Command, Job, Key, Observations, Observer, Reach, search};
 use serde::{Deserialize, Serialize};
 
 use crate::compile::cc::Arguments;
-use crate::compile::{Reason, Stop, identity, response_file, scratch, settings_files, stages};
+use crate::compile::{
+    Reason, Stop, identity, response_file, scratch, settings_files, stages, stored_paths,
+};
 
 /// The newest gcc whose arrival clang is expected to notice.
 const LAST_GCC: u32 = 30;
@@ -22,11 +26,14 @@ const PLUGINS: [&str; 3] = ["-fplugin", "-fpass-plugin", "-load"];
 pub(in crate::compile) struct Installation {
     pub(in crate::compile) is_clang: bool,
     /// Where it looks for headers, or would if the folder existed.
+    #[serde(with = "stored_paths")]
     pub(in crate::compile) include_folders: Vec<PathBuf>,
+    #[serde(with = "stored_paths")]
     pub(in crate::compile) library_folders: Vec<PathBuf>,
     /// The processor's features, as the driver hands them to the compiler proper.
     pub(in crate::compile) processor: Vec<String>,
     /// The programs that its driver runs.
+    #[serde(with = "stored_paths")]
     tools: Vec<PathBuf>,
     /// Its programs, their libraries and its settings files, and those that it would take if they existed.
     pub(in crate::compile) observations: Observations,
@@ -64,7 +71,7 @@ impl Installation {
         if !answer.status.success() || !text.contains("End of search list.") {
             return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
         }
-        let mut installation = Self::read(&text, command, &mut observer);
+        let mut installation = Self::read(&answer.stderr, command, &mut observer);
         (installation.tools.iter())
             .try_for_each(|tool| identity::check_tool(job.engine(), tool))?;
         let settings = settings_files::reported(&answer.stderr, &command.directory);
@@ -87,29 +94,23 @@ impl Installation {
                 == (&other.include_folders, &other.processor)
     }
 
-    fn read(text: &str, command: &Command, observer: &mut Observer<'_>) -> Self {
+    fn read(text: &[u8], command: &Command, observer: &mut Observer<'_>) -> Self {
         let mut found = Self::default();
-        let absolute = |path: &str| command.directory.join(path);
+        let absolute = |path: &[u8]| command.directory.join(OsStr::from_bytes(path));
         observer.ran(command);
         let mut in_list = false;
-        for line in text.lines() {
-            let after =
-                |prefixes: &[&str]| prefixes.iter().find_map(|start| line.strip_prefix(start));
-            found.is_clang |= line.contains("clang version");
-            if line.ends_with("search starts here:") || line == "End of search list." {
-                in_list = line.starts_with('#');
-            } else if let Some(folder) = after(&[
-                "ignoring nonexistent directory ",
-                "ignoring duplicate directory ",
-            ]) {
-                found
-                    .include_folders
-                    .push(absolute(folder.trim_matches('"')));
-            } else if let Some(folders) = after(&["LIBRARY_PATH="]) {
-                found
-                    .library_folders
-                    .extend(folders.split(':').map(absolute));
-            } else if let Some(gcc) = after(&["Selected GCC installation: "]) {
+        for line in text.split(|byte| *byte == b'\n') {
+            let after = |start: &str| line.strip_prefix(start.as_bytes());
+            let ignored = after("ignoring nonexistent directory \"")
+                .or(after("ignoring duplicate directory \""));
+            found.is_clang |= search::contains(line, "clang version");
+            if line.ends_with(b"search starts here:") || line == b"End of search list." {
+                in_list = line.starts_with(b"#");
+            } else if let Some(folder) = ignored.and_then(|rest| rest.strip_suffix(b"\"")) {
+                found.include_folders.push(absolute(folder));
+            } else if let Some(folders) = after("LIBRARY_PATH=") {
+                (found.library_folders).extend(folders.split(|byte| *byte == b':').map(absolute));
+            } else if let Some(gcc) = after("Selected GCC installation: ") {
                 let versions = absolute(gcc).with_file_name("");
                 for version in 1..=LAST_GCC {
                     observer.probe(
@@ -118,8 +119,8 @@ impl Installation {
                     );
                 }
             } else if in_list {
-                found.include_folders.extend(after(&[" "]).map(absolute));
-            } else if let Some(words) = after(&[" "]).and_then(shlex::split) {
+                found.include_folders.extend(after(" ").map(absolute));
+            } else if let Some(words) = after(" ").and_then(shlex::bytes::split) {
                 found.note_program(&words, command, observer);
             }
         }
@@ -127,13 +128,18 @@ impl Installation {
     }
 
     /// Notes a line that may be a program which the driver ran.
-    fn note_program(&mut self, words: &[String], command: &Command, observer: &mut Observer<'_>) {
+    fn note_program(&mut self, words: &[Vec<u8>], command: &Command, observer: &mut Observer<'_>) {
         let Some(program) = words
             .first()
-            .and_then(|name| identity::locate(command, Path::new(name)))
+            .and_then(|name| identity::locate(command, Path::new(OsStr::from_bytes(name))))
         else {
             return;
         };
+        let words = Vec::from_iter(
+            words
+                .iter()
+                .map(|word| String::from_utf8_lossy(word).into_owned()),
+        );
         observer.ran(&Command {
             program: program.clone(),
             ..command.without_args()

@@ -1,4 +1,4 @@
-//! nvcc's options, as its `--help` lists them for CUDA 12.6 to 13.4.
+//! nvcc's options, as its `--help` lists them for CUDA 12.6 to 13.5.
 
 use Role::{Mode, Neutral, NotCompiling, SideFiles};
 

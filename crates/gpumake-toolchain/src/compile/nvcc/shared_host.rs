@@ -27,6 +27,7 @@ const MAP_OPTIONS: [&str; 3] = [
 pub(super) struct Assembly {
     pub(super) blob: Digest,
     pub(super) took: Duration,
+    #[serde(with = "crate::compile::stored_paths")]
     headers: Vec<PathBuf>,
     search: Digest,
 }
