@@ -63,10 +63,10 @@ pub(crate) fn is_plain(engine: &Engine, program: &Path) -> bool {
     {
         // A wrapper can fail before it has started the compiler. Of the other tools, some have no
         // `--version`.
-        Some(output) if family.is_some() && !output.status.success() => {
-            Err(io::Error::other(output.status.to_string()))
+        Some(status) if family.is_some() && !status.success() => {
+            Err(io::Error::other(status.to_string()))
         }
-        output => Ok(output.is_some()),
+        status => Ok(status.is_some()),
     };
     is_binary(program) && once(engine, Key::new("is plain"), program, ask).unwrap_or(false)
 }

@@ -11,7 +11,7 @@ use rustix::time::{ClockId, clock_gettime};
 pub(super) const SECOND: i64 = 1_000_000_000;
 
 /// The magic numbers of the file systems that take their times from a server.
-const NETWORKED: [u32; 10] = [
+pub(super) const NETWORKED: [u32; 10] = [
     0x0000_6969, // NFS
     0x00c3_6400, // Ceph
     0x0102_1997, // 9P

@@ -121,7 +121,7 @@ fn children() -> MutexGuard<'static, Vec<Pid>> {
     CHILDREN.lock().expect("no holder of this lock panics")
 }
 
-pub(super) fn wait(pid: Pid) -> io::Result<(ExitStatus, libc::rusage)> {
+fn wait(pid: Pid) -> io::Result<(ExitStatus, libc::rusage)> {
     let mut status = 0;
     // SAFETY: rusage is a struct of integers, for which zero is valid.
     let mut resources: libc::rusage = unsafe { std::mem::zeroed() };

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::sync::{LazyLock, Mutex};
 
 use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, StatxFlags, makedev, open, statx};
+use rustix::fs::{StatVfsMountFlags, statvfs};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +43,7 @@ pub struct Stamp {
     size: u64,
     modified: i64,
     changed: i64,
-    /// Set where the times prove nothing.
+    /// Set where the times prove nothing: the contents, or the file system's identity.
     contents: Option<Digest>,
 }
 
@@ -94,17 +95,15 @@ impl Stamp {
         })
     }
 
-    /// Two images can have different files with the same size, inode and times.
+    /// What else tells a file with fixed times from others. Two images can have different files with
+    /// the same size, inode and times.
     fn contents_in_image(&self, path: &Path) -> Option<Digest> {
-        static IS_IMAGE: Mutex<BTreeMap<u64, bool>> = Mutex::new(BTreeMap::new());
         static READ: LazyLock<Mutex<HashMap<Stamp, Digest>>> = LazyLock::new(Mutex::default);
-        let is_image = || {
-            let ask = || clock::file_system(path).is_some_and(|kind| IMAGES.contains(&kind));
-            let mut known = IS_IMAGE.lock().expect("no holder of this lock panics");
-            *known.entry(self.device).or_insert_with(ask)
-        };
-        if self.changed != self.modified || self.changed % SECOND != 0 || !is_image() {
+        if self.changed != self.modified || self.changed % SECOND != 0 {
             return None;
+        }
+        if let Some(identity) = live_file_system(self.device, path) {
+            return Some(identity);
         }
         let read = || READ.lock().expect("no holder of this lock panics");
         if let Some(digest) = read().get(self) {
@@ -167,6 +166,20 @@ impl Stamp {
         self.changed_since(Moment(moment.0 - MOST_LAG))
             && self.changed_since(Moment(moment.0 - clock::lag(self.device, path)))
     }
+}
+
+/// The identity of the file system on `device`, which holds `path`, unless it can only be an image.
+fn live_file_system(device: u64, path: &Path) -> Option<Digest> {
+    static KNOWN: Mutex<BTreeMap<u64, Option<Digest>>> = Mutex::new(BTreeMap::new());
+    let ask = || {
+        let (kind, mount) = (clock::file_system(path)?, statvfs(path).ok()?);
+        let is_image = IMAGES.contains(&kind)
+            || (mount.f_flag.contains(StatVfsMountFlags::RDONLY)
+                && !clock::NETWORKED.contains(&kind));
+        (!is_image).then(|| Digest::of(mount.f_fsid.to_le_bytes()))
+    };
+    let mut known = KNOWN.lock().expect("no holder of this lock panics");
+    *known.entry(device).or_insert_with(ask)
 }
 
 /// Takes the stamps of sorted paths. It walks to a folder once for all the files in it, which

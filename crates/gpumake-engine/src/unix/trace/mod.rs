@@ -8,20 +8,17 @@
     reason = "the standard library has no pre_exec hook that is safe"
 )]
 
+mod alone;
 mod tracee;
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
-use std::process::{ExitStatus, Stdio};
-
-use rustix::process::{WaitId, WaitIdOptions, waitid};
+use std::process::ExitStatus;
 
 use super::process::{self, Child};
 use crate::{Command, Output};
+pub use alone::run_alone;
 use tracee::{Event, Tracee};
 
 /// The system calls with which a process waits for a child, reads the rest of its script and ends.
@@ -71,29 +68,6 @@ pub fn run(
             .join()
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
-}
-
-/// Runs the binary `program` with `args`, and gives its output if it did the work itself: it
-/// neither waited for a child nor became another program. This needs no tracing.
-pub fn run_alone(program: &Path, args: &[&OsStr]) -> io::Result<Option<Output>> {
-    // The kernel names a process after the file that it last executed, and this name is ours.
-    let file = fs_err::File::open(program)?;
-    let name = file.as_raw_fd().to_string();
-    let mut process =
-        std::process::Command::new(fs_err::canonicalize("/proc/self/fd")?.join(&name));
-    process.arg0(program).args(args).stdin(Stdio::null());
-    let child = Child::start(process)?;
-    let keep_zombie = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-    rustix::io::retry_on_intr(|| waitid(WaitId::Pid(child.pid), keep_zombie))?;
-    let stat = fs_err::read_to_string(format!("/proc/{}/stat", child.pid.as_raw_nonzero()));
-    let (status, _) = process::wait(child.pid)?;
-    // After the name come eight fields, and then the page faults of the children that it waited for.
-    let stat = stat?;
-    let fields = stat
-        .split_once(&format!(" ({name}) "))
-        .map(|(_, fields)| fields);
-    let is_alone = fields.is_some_and(|fields| fields.split(' ').nth(8) == Some("0"));
-    is_alone.then(|| child.output(status)).transpose()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

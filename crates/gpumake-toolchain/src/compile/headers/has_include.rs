@@ -15,6 +15,9 @@ const BUILT_IN: [&[u8]; 2] = [b"__has_include", b"__has_include_next"];
 /// A call whose arguments are longer than this is not followed.
 const LONGEST_CALL: usize = 4096;
 
+/// Each macro that wraps the operator costs a pass over the text. Real code has a handful.
+const MOST_TESTERS: usize = 100;
+
 /// A macro or built-in operator, and which of its arguments it tests for.
 type Tester<'a> = (&'a [u8], usize);
 
@@ -25,6 +28,9 @@ pub(in crate::compile) fn names_in_macros(texts: &[&[u8]]) -> Option<Vec<HeaderN
     let mut known: HashSet<Tester<'_>> = pending.iter().copied().collect();
     let (mut names, mut expanded) = (Vec::new(), Vec::new());
     while let Some((tester, position)) = pending.pop() {
+        if known.len() > MOST_TESTERS {
+            return None;
+        }
         for (line, at) in texts.iter().flat_map(|text| uses(text, tester)) {
             let definition = Definition::read(line);
             let (before, after) = (&line[..at], line[at + tester.len()..].trim_ascii_start());
@@ -62,11 +68,13 @@ pub(in crate::compile) fn names_in_macros(texts: &[&[u8]]) -> Option<Vec<HeaderN
         .iter()
         .flat_map(|name| words(name.as_os_str().as_bytes()))
         .collect();
-    let is_defined = |word: &&[u8]| {
-        let line = [b"define ", *word, b" "].concat();
-        texts.iter().any(|text| search::contains(text, &line))
-    };
-    (!parts.iter().any(is_defined)).then_some(names)
+    let lines = texts
+        .iter()
+        .flat_map(|text| search::find_all(text, "define ").map(|at| &text[at..]));
+    let mut defined = lines.map(|line| split_word(&line["define ".len()..]));
+    let is_expanded =
+        |(name, rest): (&[u8], &[u8])| !rest.starts_with(b"(") && parts.contains(name);
+    (parts.is_empty() || !defined.any(is_expanded)).then_some(names)
 }
 
 struct Definition<'a> {
@@ -82,7 +90,7 @@ impl<'a> Definition<'a> {
             Some(list) => list.split_at(search::find(list, ")").unwrap_or(list.len())),
             None => (&[][..], rest),
         };
-        Some(Self {
+        (!name.is_empty()).then(|| Self {
             name,
             parameters,
             body: body.trim_ascii(),
@@ -181,6 +189,7 @@ mod tests {
             "#if HAS(\"a.h\", TEXT(x.h))",
             "#define ALIAS HAS\n#define ONE(x) ALIAS(0, x)\n#if ONE(NAME)",
             "#if APPLY(HAS, 0, NAME)",
+            "#define (x) __has_include(x)",
             "#define FOLDER a\n#if HAS(0, <FOLDER/x.h>)",
         ] {
             assert_eq!(names(text), None, "{text}");

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gpumake_engine::{Action, Cache, Command, Engine, Job, Key, Moment, Scratch};
+use gpumake_engine::{Cache, Command, Engine, Hasher, Job, Key, Moment, Scratch, search};
 
 use super::arguments::Arguments;
 use super::dryrun::Listing;
@@ -66,13 +66,12 @@ impl Prepared {
 
     /// Adds the answers that no file shows: the GPU, the processor, and what each wrapper runs.
     pub(super) fn facts(&self, mut key: Key, cache: &Cache) -> Key {
-        for step in &self.plan.steps {
-            let action = Action {
-                scratch: Some(self.scratch.path().to_owned()),
-                ..Action::new(step.kind.stage(), step.command.without_args())
-            };
-            key = key.arguments(step.command.args.iter().map(|arg| action.relative(arg)));
+        let scratch = self.scratch.path().as_os_str().as_encoded_bytes();
+        let mut commands = Hasher::default();
+        for arg in self.plan.steps.iter().flat_map(|step| &step.command.args) {
+            commands.add(search::replace_bytes(arg.as_encoded_bytes(), scratch, b""));
         }
+        key = key.setting("plan of nvcc's stages", commands.finish().to_string());
         for (_, real) in &self.unwrapped {
             key = identity::host_facts(key, &real.program, real, cache);
         }
