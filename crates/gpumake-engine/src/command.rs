@@ -19,6 +19,8 @@ pub struct Command {
     pub variables: Vec<(OsString, OsString)>,
     /// If not, it has only those `variables`.
     pub inherits_variables: bool,
+    /// The bytes of stack that the engine gives it in place of this process's own limit.
+    pub stack_limit: Option<u64>,
 }
 
 impl Command {
@@ -30,6 +32,7 @@ impl Command {
             directory: directory.into(),
             variables: Vec::new(),
             inherits_variables: true,
+            stack_limit: None,
         }
     }
 
@@ -52,6 +55,7 @@ impl Command {
         Self {
             variables: self.variables.clone(),
             inherits_variables: self.inherits_variables,
+            stack_limit: self.stack_limit,
             ..Self::new(&self.program, &self.directory)
         }
     }
@@ -133,6 +137,12 @@ pub struct Output {
 }
 
 impl Output {
+    /// The status as a shell reports it.
+    pub fn exit_code(&self) -> u8 {
+        let code = (self.status.code()).or(self.status.signal().map(|signal| 128 + signal));
+        code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
+    }
+
     /// Exit status 1, and no message.
     pub fn failure() -> Self {
         Self {

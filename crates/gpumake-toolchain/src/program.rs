@@ -53,7 +53,7 @@ pub(crate) fn file_name(path: &Path) -> &str {
 }
 
 /// Whether the program does its own work. If not it is a wrapper, which may run anything.
-pub(crate) fn is_plain(engine: &Engine, program: &Path) -> bool {
+pub fn is_plain(engine: &Engine, program: &Path) -> bool {
     let family = Family::of(program);
     let question: &[&str] = match family {
         Some(Family::Cc) => &["-###", "-E", "-x", "c", "/dev/null"],
@@ -84,7 +84,7 @@ pub(crate) fn is_gpumake(path: &Path) -> bool {
 }
 
 /// ccache's links run the first other compiler on `PATH`, which may be a link to gpumake.
-fn is_link_to_ccache(path: &Path) -> bool {
+pub(crate) fn is_link_to_ccache(path: &Path) -> bool {
     file_name(path) != "ccache"
         && (path.canonicalize()).is_ok_and(|real| file_name(&real) == "ccache")
 }

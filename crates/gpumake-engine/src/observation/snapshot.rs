@@ -3,13 +3,18 @@
 //! A file that is deleted, or a folder that is renamed, leaves only a new time on the folder that
 //! held it. So does every object that a parallel build writes there. A snapshot tells them apart.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::Stamp;
 
 type Identity = (u64, u64);
+
+/// How many folders below the given ones are listed too. Those that a build writes to have changed
+/// last, so they go first.
+const MOST_SUBFOLDERS: usize = 64;
 
 /// The entries of some folders, and the places of those folders, their parents and their children.
 #[derive(Debug, Default)]
@@ -24,6 +29,7 @@ impl Snapshot {
     /// Looks at `folders`, which need not exist.
     pub fn take<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Self {
         let (mut snapshot, mut placed) = (Self::default(), HashSet::new());
+        let mut subfolders = BinaryHeap::new();
         for spelled in folders {
             snapshot
                 .existing
@@ -34,7 +40,12 @@ impl Snapshot {
                     snapshot.place(folder);
                 }
             }
-            snapshot.list(&real);
+            snapshot.list(&real, &mut subfolders);
+        }
+        for _ in 0..MOST_SUBFOLDERS {
+            if let Some((_, folder)) = subfolders.pop() {
+                snapshot.list(&folder, &mut subfolders);
+            }
         }
         snapshot
     }
@@ -62,7 +73,11 @@ impl Snapshot {
         Some(())
     }
 
-    fn list(&mut self, folder: &Path) -> Option<()> {
+    fn list(
+        &mut self,
+        folder: &Path,
+        subfolders: &mut BinaryHeap<(SystemTime, PathBuf)>,
+    ) -> Option<()> {
         let own = identity(folder).filter(|own| !self.entries.contains_key(own))?;
         let mut names = HashSet::new();
         for entry in folder.read_dir().ok()? {
@@ -72,6 +87,9 @@ impl Snapshot {
             {
                 let place = (own, entry.file_name());
                 self.places.insert(Stamp::of(&child).identity(), place);
+                if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+                    subfolders.extend(child.modified().map(|time| (time, entry.path())));
+                }
             }
             names.insert(entry.file_name());
         }

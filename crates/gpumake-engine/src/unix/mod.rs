@@ -1,6 +1,7 @@
 //! All that the engine needs from Unix.
 
 pub(crate) mod cache_folder;
+mod capture;
 pub(crate) mod clock;
 pub(crate) mod control_groups;
 pub(crate) mod files;

@@ -2,16 +2,18 @@
 
 #![allow(unsafe_code, reason = "the standard library has no wait4 or pdeathsig")]
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, PipeWriter};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::ExitStatus;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use rustix::fs::{MemfdFlags, memfd_create};
-use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process,
+    set_parent_process_death_signal, setrlimit, waitid,
+};
 
+use super::capture::Capture;
 use crate::config::NESTED_VARIABLE;
 use crate::{Command, Error, Output, Result};
 
@@ -25,41 +27,39 @@ pub(crate) struct Usage {
     pub(crate) peak_memory: u64,
 }
 
-/// A program that has started. Its messages are held in memory, where a full disk cannot cut them.
+/// A program that has started, and that [`end_all`] knows of.
 pub(super) struct Child {
     pub(super) pid: Pid,
-    pub(super) stdout: File,
-    pub(super) stderr: File,
 }
 
 impl Child {
-    pub(super) fn start(mut process: std::process::Command) -> io::Result<Self> {
-        let capture = || memfd_create("gpumake", MemfdFlags::CLOEXEC).map(File::from);
-        let (stdout, stderr) = (capture()?, capture()?);
-        process
-            .stdout(stdout.try_clone()?)
-            .stderr(stderr.try_clone()?);
-        // SAFETY: the closure makes one system call, and neither allocates nor locks.
+    /// Starts `process`, which was made from `command`, with these as its standard output and error.
+    pub(super) fn start(
+        command: &Command,
+        mut process: std::process::Command,
+        [stdout, stderr]: [PipeWriter; 2],
+    ) -> io::Result<Self> {
+        process.stdout(stdout).stderr(stderr);
+        let stack = command.stack_limit.map(|current| Rlimit {
+            current: Some(current),
+            ..getrlimit(Resource::Stack)
+        });
+        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
         unsafe {
-            process.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?));
+            process.pre_exec(move || {
+                stack.map_or(Ok(()), |stack| setrlimit(Resource::Stack, stack))?;
+                Ok(set_parent_process_death_signal(Some(Signal::TERM))?)
+            });
         }
         let mut children = children();
         let pid = Pid::from_child(&process.spawn()?);
         children.push(pid);
-        Ok(Self {
-            pid,
-            stdout,
-            stderr,
-        })
+        Ok(Self { pid })
     }
 
-    /// What it printed before it ended with `status`.
-    pub(super) fn output(self, status: ExitStatus) -> io::Result<Output> {
-        Ok(Output {
-            status,
-            stdout: read_all(&self.stdout)?,
-            stderr: read_all(&self.stderr)?,
-        })
+    fn has_ended(&self) -> bool {
+        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        !matches!(waitid(WaitId::Pid(self.pid), peek), Ok(None))
     }
 }
 
@@ -74,12 +74,19 @@ pub(crate) fn run(command: &Command) -> Result<(Output, Usage)> {
     let mut process = command.to_process();
     process.env(NESTED_VARIABLE, "1");
     let started = Instant::now();
-    let child = Child::start(process).map_err(|source| Error::Start {
+    let (capture, streams) = Capture::new()?;
+    let child = Child::start(command, process, streams).map_err(|source| Error::Start {
         program: command.program.clone(),
         source,
     })?;
+    let printed = capture.collect(|| child.has_ended());
     let (status, resources) = wait(child.pid)?;
-    let output = child.output(status)?;
+    let [stdout, stderr] = printed?;
+    let output = Output {
+        status,
+        stdout,
+        stderr,
+    };
     let usage = Usage {
         elapsed: started.elapsed(),
         cpu: duration(resources.ru_utime) + duration(resources.ru_stime),
@@ -138,11 +145,4 @@ fn wait(pid: Pid) -> io::Result<(ExitStatus, libc::rusage)> {
 fn duration(time: libc::timeval) -> Duration {
     Duration::from_secs(time.tv_sec.unsigned_abs())
         + Duration::from_micros(time.tv_usec.unsigned_abs())
-}
-
-fn read_all(mut file: &File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

@@ -123,7 +123,7 @@ impl Family {
 pub(super) fn locate(command: &Command, name: &Path) -> Option<PathBuf> {
     if name.components().count() > 1 {
         let path = command.directory.join(name);
-        if !program::is_gpumake(&path) {
+        if !program::is_gpumake(&path) && !program::is_link_to_ccache(&path) {
             return path.is_file().then_some(path);
         }
     }

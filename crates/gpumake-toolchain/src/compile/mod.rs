@@ -142,7 +142,7 @@ pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError
             command = identity::entering(&command);
             Err(Reason::NotACompile.of("no -c"))
         }
-        true => Err(wrapper::ran_no_compiler(&command)),
+        true => Err(Reason::UnknownCompiler.of(command.program.display())),
         false => understand(engine, &command),
     };
     match call {

@@ -9,7 +9,7 @@ use std::path::Path;
 use gpumake_engine::{Command, Engine, Output, trace};
 
 use super::{Family, Reason, Stop, cc, nvcc};
-use crate::program;
+pub use crate::program::is_plain;
 
 /// What came of a wrapper's run.
 #[derive(Debug)]
@@ -24,12 +24,7 @@ pub struct Wrapped<T> {
 
 /// Whether a command's program stands in for a compiler, rather than being one.
 pub fn is_wrapper(engine: &Engine, command: &Command) -> bool {
-    Family::of(&command.program).is_none() || !program::is_plain(engine, &command.program)
-}
-
-/// Whether a tool such as a linker does its own work, rather than running another program.
-pub fn is_plain(engine: &Engine, tool: &Path) -> bool {
-    program::is_plain(engine, tool)
+    Family::of(&command.program).is_none() || !is_plain(engine, &command.program)
 }
 
 /// Runs the wrapper `command`, and has `answer` do the work of each compiler that it starts. A
@@ -82,7 +77,11 @@ pub(super) fn untraceable(command: &Command, error: &std::io::Error) -> Stop {
 }
 
 pub(super) fn ran_no_compiler(command: &Command) -> Stop {
-    Reason::UnknownCompiler.of(command.program.display())
+    let reason = Family::of(&command.program).map_or(Reason::UnknownCompiler, |_| Reason::Wrapper);
+    let name = command.program.display();
+    reason.of(format!(
+        "{name} runs no nvcc, gcc or clang, or changes its streams, limits or mounts"
+    ))
 }
 
 /// Whether the arguments may lead to a compile that can be cached. Any other call is left its

@@ -2,9 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{ExitCode, ExitStatus};
 
 use gpumake_engine::{Command, Error};
 use gpumake_project::replace_process;
@@ -78,7 +76,7 @@ pub(crate) fn run(compiler: &Path, args: Vec<OsString>) -> Outcome {
             let output = compiled.output;
             io::stderr().write_all(&output.stderr)?;
             io::stdout().write_all(&output.stdout)?;
-            Ok(as_a_shell_reports(output.status))
+            Ok(output.exit_code().into())
         }
         Launch::Replace(command) => {
             let source = replace_process(&mut command.to_process());
@@ -86,10 +84,4 @@ pub(crate) fn run(compiler: &Path, args: Vec<OsString>) -> Outcome {
             Err(Error::Start { program, source }.into())
         }
     }
-}
-
-fn as_a_shell_reports(status: ExitStatus) -> ExitCode {
-    let code = (status.code()).or(status.signal().map(|signal| 128 + signal));
-    let code = code.and_then(|code| u8::try_from(code).ok());
-    code.map_or(ExitCode::FAILURE, ExitCode::from)
 }

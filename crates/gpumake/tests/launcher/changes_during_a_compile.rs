@@ -53,12 +53,16 @@ fn a_deleted_header_that_was_only_asked_about() {
 #[test]
 fn the_objects_of_a_parallel_build_are_no_change() {
     let sandbox = Sandbox::new();
-    sandbox.write("include/part/x.h", "#if __has_include(<y.h>)\n#endif\n");
+    sandbox.write(
+        "include/deep/part/x.h",
+        "#if __has_include(<y.h>)\n#endif\n",
+    );
     sandbox.write(
         "k.c",
-        "#include <part/x.h>\n#if __has_include(\"y.h\")\n#endif\n",
+        "#include <deep/part/x.h>\n#if __has_include(\"y.h\")\n#endif\n",
     );
-    let others = "touch other.o include/other.o include/part/other.o ../other";
+    let others =
+        "touch other.o include/other.o include/deep/other.o include/deep/part/other.o ../other";
     let call = call(&sandbox, "gcc", "-Iinclude -c k.c").after("gcc", others);
     call.run().assert_built();
     call.run().assert_hit();

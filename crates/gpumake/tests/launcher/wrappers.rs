@@ -167,7 +167,7 @@ fn a_binary_with_a_compiler_s_name_is_not_taken_for_the_compiler() {
 #[test]
 fn messages_and_failures_come_through_a_wrapper_in_their_order() {
     let sandbox = sandbox();
-    let body = "echo before >&2; REAL \"$@\"; echo after $? >&2; echo printed; exit 7";
+    let body = "echo before >&2; REAL \"$@\"; echo after $? > /dev/stderr; echo printed; exit 7";
     let [cc, cuda, _] = in_each_place(&sandbox, body);
     for call in [cc, cuda] {
         assert_eq!(call.check(&[]).calls("failed"), 1);
@@ -181,13 +181,67 @@ fn a_compiler_whose_surroundings_a_wrapper_changes_runs_by_itself() {
     for start in [
         "exec 2> log; exec",
         "umask 077; exec",
-        "ulimit -s 4000; exec",
+        "ulimit -f 100000; exec",
         "exec bwrap --dev-bind / / --bind other/k.c $PWD/k.c",
         "exec strace -o /dev/null",
     ] {
         let wrapper = sandbox.script("bin/gcc", &format!("{start} /usr/bin/gcc -DVALUE=1 \"$@\""));
         let counts = call(&sandbox, wrapper, "-c k.c").check(&["k.o"]);
         assert_eq!(counts.calls("passed_through"), 1, "{start}");
+    }
+}
+
+#[test]
+fn a_compiler_keeps_the_input_that_a_wrapper_gives_it() {
+    let sandbox = sandbox();
+    let wrapper = sandbox.script(
+        "bin/gcc",
+        "sed s/VALUE/1/ $2 | gcc -fstack-usage -xc -c - -o k.o",
+    );
+    call(&sandbox, wrapper, "-c k.c").check(&["k.o"]);
+}
+
+#[test]
+fn a_compiler_gets_the_stack_that_a_wrapper_gives_it() {
+    let sandbox = sandbox();
+    let wrapper = sandbox.script(
+        "bin/nvcc",
+        "ulimit -Ss 20000; exec $GPUMAKE_CUDA/bin/nvcc \"$@\"",
+    );
+    let call = call(&sandbox, wrapper, "-DVALUE=1 -ptx k.cu").after("cicc", "ulimit -s > stack");
+    call.run().assert_built();
+    assert_eq!(sandbox.read_text("stack"), "20000\n");
+    call.run().assert_hit();
+}
+
+#[test]
+fn a_wrapper_that_runs_a_program_with_privileges_is_started_again_untraced() {
+    let sandbox = sandbox();
+    sandbox
+        .command("install")
+        .args(["-m2755", "/bin/true", "privileged"])
+        .assert()
+        .success();
+    let orphan = "( (./privileged; touch ran) & ); until [ -e ran ]; do sleep 0.01; done; rm ran";
+    for start in ["./privileged", orphan] {
+        let wrapper = sandbox.script("bin/gcc", &format!("{start}\nexec gcc -DVALUE=1 \"$@\""));
+        let counts = call(&sandbox, wrapper, "-c k.c").check(&["k.o"]);
+        counts.assert_passed_through("opaque wrapper");
+    }
+}
+
+#[test]
+fn a_link_to_ccache_is_passed_over_by_its_path_too() {
+    let sandbox = sandbox();
+    for call in [
+        call(&sandbox, "/usr/lib/ccache/gcc", "-DVALUE=1 -c k.c -o out"),
+        nvcc(
+            &sandbox,
+            "-ccbin /usr/lib/ccache/g++ -DVALUE=1 -ptx k.cu -o out",
+        ),
+    ] {
+        call.check(&["out"]).assert_built();
+        call.run().assert_hit();
     }
 }
 

@@ -12,10 +12,11 @@ mod alone;
 mod tracee;
 
 use std::collections::HashMap;
-use std::io::{self, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::io::{self, PipeWriter, Write};
+use std::os::unix::process::CommandExt;
 use std::process::ExitStatus;
 
+use super::capture::Capture;
 use super::process::{self, Child};
 use crate::{Command, Output};
 pub use alone::run_alone;
@@ -52,7 +53,7 @@ pub struct Traced {
 
 /// Runs `command`, and offers `stand_in` each program that it starts. If that gives an output, the
 /// program prints it and exits, without running. A program is offered only if this process could
-/// run it to the same effect: its messages are not redirected, and it has our view of the files.
+/// run it to the same effect: its input and messages are not redirected, and it has our view of the files.
 ///
 /// It fails if the system forbids tracing, or if the command cannot work while it is traced. The
 /// command may then have run in part.
@@ -60,13 +61,24 @@ pub fn run(
     command: &Command,
     stand_in: impl FnMut(&Command) -> Option<Output> + Send,
 ) -> io::Result<Traced> {
+    let (capture, streams) = Capture::new()?;
     // A tracer is a thread. It waits for its own children alone, and lets go of any at its end.
     std::thread::scope(|scope| {
-        let tracer =
-            std::thread::Builder::new().spawn_scoped(scope, || trace(command, stand_in))?;
-        tracer
+        let tracer = std::thread::Builder::new()
+            .spawn_scoped(scope, || trace(command, streams, stand_in))?;
+        let printed = capture.collect(|| tracer.is_finished());
+        let (status, worked_afterwards) = tracer
             .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let [stdout, stderr] = printed?;
+        Ok(Traced {
+            output: Output {
+                status,
+                stdout,
+                stderr,
+            },
+            worked_afterwards,
+        })
     })
 }
 
@@ -80,24 +92,31 @@ enum Watch {
     SystemCalls,
 }
 
-struct Tracer<'a, F> {
-    root: &'a Child,
+struct Tracer<F> {
+    /// The standard output and error that the root process began with.
+    streams: [PipeWriter; 2],
     stand_in: F,
     watched: HashMap<Tracee, Watch>,
     has_stood_in: bool,
     worked_afterwards: bool,
 }
 
+/// Gives the status of `command`, and whether it worked after a stand-in.
 fn trace(
     command: &Command,
+    streams: [PipeWriter; 2],
     stand_in: impl FnMut(&Command) -> Option<Output>,
-) -> io::Result<Traced> {
+) -> io::Result<(ExitStatus, bool)> {
     let mut process = command.to_process();
-    // SAFETY: the closure makes one system call, and neither allocates nor locks.
+    // SAFETY: the closure makes system calls, and neither allocates nor locks.
     unsafe { process.pre_exec(tracee::ask_to_be_traced) };
-    let root = Child::start(process)?;
+    let root = Child::start(
+        command,
+        process,
+        [streams[0].try_clone()?, streams[1].try_clone()?],
+    )?;
     let mut tracer = Tracer {
-        root: &root,
+        streams,
         stand_in,
         watched: HashMap::new(),
         has_stood_in: false,
@@ -106,16 +125,20 @@ fn trace(
     let status = tracer.follow().inspect_err(|_| {
         process::end_tree(root.pid);
         tracer.watched.keys().for_each(|tracee| tracee.kill());
-        while tracee::next_event().is_ok() {}
+        // A process that was just forked is known only by its first stop.
+        while let Ok((tracee, event)) = tracee::next_event() {
+            if !matches!(event, Event::Ended(_)) {
+                tracee.kill();
+            }
+        }
     })?;
-    let worked_afterwards = tracer.worked_afterwards || !tracer.watched.is_empty();
-    Ok(Traced {
-        output: root.output(status)?,
-        worked_afterwards,
-    })
+    Ok((
+        status,
+        tracer.worked_afterwards || !tracer.watched.is_empty(),
+    ))
 }
 
-impl<F: FnMut(&Command) -> Option<Output>> Tracer<'_, F> {
+impl<F: FnMut(&Command) -> Option<Output>> Tracer<F> {
     /// Follows the root process to its end. A daemon that it leaves behind goes on untraced.
     fn follow(&mut self) -> io::Result<ExitStatus> {
         let (root, first) = tracee::next_event()?;
@@ -165,6 +188,7 @@ impl<F: FnMut(&Command) -> Option<Output>> Tracer<'_, F> {
             }
             Event::Executed { formerly } => {
                 self.watched.remove(&formerly);
+                self.watched.insert(tracee, Watch::Events);
                 tracee.check_privileges()?;
                 self.offer(tracee)?;
                 self.resume(tracee, Watch::Events, 0);
@@ -174,7 +198,7 @@ impl<F: FnMut(&Command) -> Option<Output>> Tracer<'_, F> {
     }
 
     fn offer(&mut self, tracee: Tracee) -> io::Result<()> {
-        let streams = [&self.root.stdout, &self.root.stderr];
+        let streams = self.streams.each_ref();
         let Some(output) = (tracee.command(streams)).and_then(|command| (self.stand_in)(&command))
         else {
             return Ok(());
@@ -184,11 +208,10 @@ impl<F: FnMut(&Command) -> Option<Output>> Tracer<'_, F> {
             |(other, watch): (&Tracee, &Watch)| *other != tracee && *watch == Watch::Events;
         self.worked_afterwards |= self.watched.iter().any(is_unseen);
         self.has_stood_in = true;
-        for (mut stream, text) in streams.into_iter().zip([output.stdout, output.stderr]) {
-            stream.write_all(&text)?;
+        for (mut stream, text) in streams.into_iter().zip([&output.stdout, &output.stderr]) {
+            stream.write_all(text)?;
         }
-        let signal = output.status.signal().map(|signal| 128 + signal);
-        tracee.exit_with(output.status.code().or(signal).unwrap_or(1) as u8)
+        tracee.exit_with(output.exit_code())
     }
 
     fn resume(&mut self, tracee: Tracee, watch: Watch, signal: libc::c_int) {

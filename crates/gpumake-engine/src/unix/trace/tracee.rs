@@ -3,8 +3,8 @@
 #![allow(unsafe_code, reason = "the standard library has no ptrace")]
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io;
+use std::io::{self, PipeWriter};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
@@ -17,6 +17,9 @@ use crate::{Command, Stamp, search};
 
 /// The lines of `/proc/PID/status` that decide what a process may read, and how it makes files.
 const CREDENTIALS: [&str; 4] = ["Umask:", "Uid:", "Gid:", "Groups:"];
+
+/// The line of `/proc/PID/limits` that a [`Command`] carries.
+const STACK_LIMIT: &str = "Max stack size";
 
 /// Paths that mean another file in each process.
 const OWN_FILES: [&str; 3] = ["/dev/fd/", "/dev/stdin", "/proc/self/"];
@@ -123,12 +126,17 @@ impl Tracee {
         }
     }
 
-    /// The program that it has just loaded, if running that here would do the same. `streams` are
-    /// the standard output and error that it must have.
-    pub(super) fn command(self, streams: [&File; 2]) -> Option<Command> {
-        let streams = streams.map(|stream| stream.metadata().ok());
-        let has_streams = (["fd/1", "fd/2"].into_iter().zip(streams))
-            .all(|(name, stream)| is_same_file(self.file(name).metadata().ok(), stream));
+    /// The program that it has just loaded, if running that here would do the same. It must have our
+    /// standard input, and these as its output and error.
+    pub(super) fn command(self, [stdout, stderr]: [&PipeWriter; 2]) -> Option<Command> {
+        let of_stream = |pipe: &PipeWriter| format!("/proc/self/fd/{}", pipe.as_raw_fd());
+        let streams = [
+            "/proc/self/fd/0".to_owned(),
+            of_stream(stdout),
+            of_stream(stderr),
+        ];
+        let has_streams = (["fd/0", "fd/1", "fd/2"].into_iter().zip(streams))
+            .all(|(name, stream)| is_same_file(&self.file(name), stream.as_ref()));
         let ours = surroundings(Path::new("/proc/self"))?;
         if !has_streams || surroundings(&self.file(""))? != ours || !self.is_native() {
             return None;
@@ -144,6 +152,7 @@ impl Tracee {
         let mut args = args.into_iter();
         let mut command = Command::new(args.next()?, self.file("cwd").read_link().ok()?).args(args);
         command.inherits_variables = false;
+        command.stack_limit = self.stack_limit();
         for entry in self.strings("environ")? {
             let (name, value) = entry
                 .as_bytes()
@@ -186,7 +195,17 @@ impl Tracee {
             (folders.map(|folder| command.directory.join(folder).join(name)))
                 .find(|path| path.is_file())?
         };
-        is_same_file(path.metadata().ok(), self.file("exe").metadata().ok()).then_some(path)
+        is_same_file(&path, &self.file("exe")).then_some(path)
+    }
+
+    fn stack_limit(self) -> Option<u64> {
+        let limits = std::fs::read_to_string(self.file("limits")).ok()?;
+        let soft = limits
+            .split_once(STACK_LIMIT)?
+            .1
+            .split_whitespace()
+            .next()?;
+        Some(soft.parse().unwrap_or(libc::RLIM_INFINITY))
     }
 
     /// Whether its program has this process's instruction set.
@@ -237,16 +256,16 @@ fn surroundings(process: &Path) -> Option<([PathBuf; 2], String, String)> {
     let link = |name| process.join(name).read_link().ok();
     let text = |name| std::fs::read_to_string(process.join(name)).ok();
     let is_credential = |line: &&str| CREDENTIALS.iter().any(|start| line.starts_with(start));
+    let matters =
+        |line: &&str| !line.starts_with(STACK_LIMIT) && !line.starts_with("Max core file");
+    let limits = text("limits")?.lines().filter(matters).collect();
     let credentials = text("status")?.lines().filter(is_credential).collect();
-    Some((
-        [link("ns/mnt")?, link("root")?],
-        text("limits")?,
-        credentials,
-    ))
+    Some(([link("ns/mnt")?, link("root")?], limits, credentials))
 }
 
-fn is_same_file(one: Option<std::fs::Metadata>, other: Option<std::fs::Metadata>) -> bool {
-    (one.zip(other)).is_some_and(|(one, other)| Stamp::of(&one).is_same_file(&Stamp::of(&other)))
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let stamp = |path: &Path| Some(Stamp::of(&path.metadata().ok()?).identity());
+    stamp(one).is_some_and(|one| Some(one) == stamp(other))
 }
 
 /// This processor's instructions for `exit_group(status)`.

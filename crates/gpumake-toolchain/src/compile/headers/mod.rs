@@ -169,9 +169,16 @@ impl Search<'_, '_> {
         let mut folders = BTreeSet::from_iter(include_folders.map(PathBuf::as_path));
         let search_path = Vec::from_iter(folders.iter().copied());
         let mut is_computed = false;
+        let quoted = Vec::from_iter(in_macros.iter().filter(|name| name.is_quoted));
+        tested
+            .everywhere
+            .extend(in_macros.iter().map(|name| name.path.as_path()));
+        for folder in BTreeSet::from_iter(self.scans[first..].iter().map(|(folder, _)| folder)) {
+            tested.add(folder, quoted.iter().copied());
+        }
         for (folder, scan) in &self.scans[first..] {
             included.add(folder, &scan.included);
-            tested.add(folder, scan.tested.iter().chain(in_macros));
+            tested.add(folder, &scan.tested);
             if scan.has_computed_include {
                 is_computed = true;
                 folders.insert(folder);
