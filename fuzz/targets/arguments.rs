@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| gpumake_toolchain::compile::fuzz::arguments(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| gpumake_compile::fuzz::arguments(data));

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| gpumake_toolchain::compile::fuzz::include_scan(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| gpumake_compile::fuzz::include_scan(data));

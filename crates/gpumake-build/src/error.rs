@@ -2,8 +2,8 @@
 
 use std::{fmt, io};
 
+use gpumake_compile::CompileError;
 use gpumake_toolchain::arch::ArchError;
-use gpumake_toolchain::compile::CompileError;
 use gpumake_toolchain::embed::EmbedError;
 use gpumake_toolchain::flags::FlagError;
 use gpumake_toolchain::host::HostError;

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use gpumake_compile as compile;
 use gpumake_engine::{Command, Config, Engine, Flow, Graph, Output};
 use gpumake_toolchain::Version;
 use gpumake_toolchain::arch::{ArchList, Archs};
 use gpumake_toolchain::gpu::Driver;
 use gpumake_toolchain::host::{HostCompiler, HostRequest};
 use gpumake_toolchain::toolkit::{Toolkit, ToolkitError};
-use gpumake_toolchain::{compile, flags, text};
+use gpumake_toolchain::{flags, text};
 
 use crate::cargo::{self, Cargo};
 use crate::error::Failure;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Key;
 use crate::key::Fact;
-use crate::unix::json_path::exact;
+use crate::sys::json_path::exact;
 
 /// One difference between a job and the last one that made the same output.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use crate::budget::Request;
 use crate::journal::{Outcome, Step};
 use crate::out_of_memory::ran_out_of_memory;
 use crate::remote::{Executed, Portable, RemoteExecutor};
-use crate::unix::process;
+use crate::sys::process;
 use crate::{Action, Job, Output, Result};
 
 impl Job<'_> {

@@ -10,8 +10,8 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{JOURNAL, Store};
-use crate::unix::files::size_on_disk;
-use crate::unix::json_path::{exact, exact_list};
+use crate::sys::files::size_on_disk;
+use crate::sys::json_path::{exact, exact_list};
 use crate::{Action, Cause, Engine};
 
 const VERSION: u32 = 1;

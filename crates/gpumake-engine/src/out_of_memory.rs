@@ -4,7 +4,7 @@
 //! on a line where the tool speaks for itself: one that has no source location and is no quotation.
 
 use crate::Output;
-use crate::unix::process;
+use crate::sys::process;
 
 /// How a message begins, after the tool's name and the severity.
 const PHRASES: [&str; 6] = [

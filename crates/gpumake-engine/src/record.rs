@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::encode;
 use crate::journal::Outcome;
-use crate::unix::files::is_executable;
-use crate::unix::paths::Bytes;
+use crate::sys::files::is_executable;
+use crate::sys::paths::Bytes;
 use crate::{ActionKey, Cache, Digest, Engine, Error, Key, Observations, Output, Reach, Result};
 use crate::{Scratch, copy_atomically};
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use crate::unix::{files, process};
+use crate::sys::{files, process};
 use crate::{budget, lock};
 
 static LIVE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());

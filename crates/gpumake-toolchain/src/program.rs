@@ -9,20 +9,16 @@ use gpumake_engine::{Config, Engine, Key, Reach, Stamp, search, trace};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Environment;
-use crate::compile::Family;
+use crate::{CompilerKind, Environment};
 
 /// Programs that users put before a compiler's name in `CXX` or `CUDACXX`.
 const LAUNCHERS: [&str; 5] = ["gpumake", "ccache", "sccache", "distcc", "icecc"];
 
 /// Has a launcher print this name and do nothing else, which shows that a script leads to one.
-pub(crate) const PROBE_VARIABLE: &str = "GPUMAKE_PROBE";
+pub const PROBE_VARIABLE: &str = "GPUMAKE_PROBE";
 
 /// Every program of this name on `PATH`, or the one at this path, unless it leads to gpumake.
-pub(crate) fn find_all(
-    environment: &Environment,
-    name: &Path,
-) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn find_all(environment: &Environment, name: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_path = name.components().count() > 1;
     let search = if is_path {
         None
@@ -36,7 +32,7 @@ pub(crate) fn find_all(
 }
 
 /// Splits a variable such as `CXX="ccache g++ -m64"` into a program and its own arguments.
-pub(crate) fn split_variable(value: &str) -> Option<(PathBuf, Vec<String>)> {
+pub fn split_variable(value: &str) -> Option<(PathBuf, Vec<String>)> {
     let words = match shlex::split(value) {
         Some(words) if !Path::new(value).exists() => words,
         _ => vec![value.to_owned()],
@@ -47,16 +43,16 @@ pub(crate) fn split_variable(value: &str) -> Option<(PathBuf, Vec<String>)> {
 }
 
 /// The last part of a path, or nothing if that is not text.
-pub(crate) fn file_name(path: &Path) -> &str {
+pub fn file_name(path: &Path) -> &str {
     let name = path.file_name().and_then(|name| name.to_str());
     name.unwrap_or_default()
 }
 
 /// Whether the program does its own work. If not it is a wrapper, which may run anything.
 pub fn is_plain(engine: &Engine, program: &Path) -> bool {
-    let family = Family::of(program);
+    let family = CompilerKind::of(program);
     let question: &[&str] = match family {
-        Some(Family::Cc) => &["-###", "-E", "-x", "c", "/dev/null"],
+        Some(CompilerKind::Cc) => &["-###", "-E", "-x", "c", "/dev/null"],
         _ => &["--version"],
     };
     let ask = || match trace::run_alone(program, &Vec::from_iter(question.iter().map(OsStr::new)))?
@@ -72,19 +68,19 @@ pub fn is_plain(engine: &Engine, program: &Path) -> bool {
 }
 
 /// [`is_plain`], for a caller that has no engine.
-pub(crate) fn is_known_plain(program: &Path) -> bool {
+pub fn is_known_plain(program: &Path) -> bool {
     own_engine().is_some_and(|engine| is_plain(&engine, program))
 }
 
 /// Whether the file is this program, or a link to another copy of it.
-pub(crate) fn is_gpumake(path: &Path) -> bool {
+pub fn is_gpumake(path: &Path) -> bool {
     path.canonicalize().is_ok_and(|real| {
         file_name(&real) == "gpumake" || std::env::current_exe().is_ok_and(|own| own == real)
     })
 }
 
 /// ccache's links run the first other compiler on `PATH`, which may be a link to gpumake.
-pub(crate) fn is_link_to_ccache(path: &Path) -> bool {
+pub fn is_link_to_ccache(path: &Path) -> bool {
     file_name(path) != "ccache"
         && (path.canonicalize()).is_ok_and(|real| file_name(&real) == "ccache")
 }
@@ -110,7 +106,7 @@ fn is_binary(path: &Path) -> bool {
 }
 
 /// Runs a program that must succeed, and gives all that it prints, in English.
-pub(crate) fn ask(program: &Path, args: &[&str]) -> io::Result<String> {
+pub fn ask(program: &Path, args: &[&str]) -> io::Result<String> {
     let output = Command::new(program)
         .args(args)
         .env("LC_ALL", "C")
@@ -127,7 +123,7 @@ pub(crate) fn ask(program: &Path, args: &[&str]) -> io::Result<String> {
 }
 
 /// [`ask`], but a plain program runs only once, since its answer depends on its own file alone.
-pub(crate) fn ask_once(program: &Path, args: &[&str]) -> io::Result<String> {
+pub fn ask_once(program: &Path, args: &[&str]) -> io::Result<String> {
     match own_engine().filter(|engine| is_plain(engine, program)) {
         Some(engine) => once(&engine, Key::new("answer").arguments(args), program, || {
             ask(program, args)

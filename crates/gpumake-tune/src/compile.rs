@@ -5,9 +5,9 @@
 
 use std::path::Path;
 
+use gpumake_compile::CUTOFF_VARIABLE;
 use gpumake_engine::{Action, Command, Engine, Output, Scratch, Stage};
 use gpumake_project::tuning::{Configuration, Kernel, Problem, Recipe, Tunable, Values};
-use gpumake_toolchain::compile::CUTOFF_VARIABLE;
 use gpumake_toolchain::embed::inline_includes;
 
 use crate::device::Program;
@@ -134,7 +134,7 @@ impl Compiler<'_> {
         command
             .variables
             .push((CUTOFF_VARIABLE.into(), "off".into()));
-        Ok(gpumake_toolchain::compile(self.engine, &command)?.output)
+        Ok(gpumake_compile::compile(self.engine, &command)?.output)
     }
 
     fn run_opencl(

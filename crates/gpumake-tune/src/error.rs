@@ -2,9 +2,9 @@
 
 use std::io;
 
+use gpumake_compile::CompileError;
 use gpumake_project::manifest::Mistake;
 use gpumake_project::tuning::ResultsError;
-use gpumake_toolchain::compile::CompileError;
 use gpumake_toolchain::embed::EmbedError;
 
 use crate::Selector;

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use anstyle::AnsiColor;
+use gpumake_compile::CompileError;
 use gpumake_project::tuning::ResultsError;
 use gpumake_report::kernels::BaselineError;
 use gpumake_toolchain::arch::ArchError;
-use gpumake_toolchain::compile::CompileError;
 use gpumake_toolchain::embed::EmbedError;
 use gpumake_toolchain::flags::FlagError;
 

@@ -6,7 +6,7 @@ use rustix::thread::{CpuSet, sched_getaffinity};
 use serde::{Deserialize, Serialize};
 
 use crate::Config;
-use crate::unix::control_groups::{self, GroupId};
+use crate::sys::control_groups::{self, GroupId};
 
 /// The programs that one limit applies to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,7 +20,7 @@ use ledger::Place;
 use limits::Limits;
 
 use crate::store::BUDGET;
-use crate::unix::{files, process};
+use crate::sys::{files, process};
 use crate::{Cache, Config};
 
 /// What a program needs.

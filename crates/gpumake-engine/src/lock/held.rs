@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::{Duration, SystemTime};
 
 use super::owner::{Liveness, Owner};
-use crate::unix::files;
+use crate::sys::files;
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 

@@ -119,7 +119,7 @@ impl Lock {
 fn take_away(path: &Path, seen: &Snapshot) -> io::Result<()> {
     let _turn = Lock::wait_for(path.with_added_extension("takeover"))?;
     if Snapshot::of(path)?.as_ref() == Some(seen) {
-        crate::unix::files::remove(path)?;
+        crate::sys::files::remove(path)?;
     }
     Ok(())
 }

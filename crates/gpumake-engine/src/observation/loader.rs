@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Observations, Observer};
 use crate::record::WORTH_RESTAMPING;
-use crate::unix::paths::Bytes;
+use crate::sys::paths::Bytes;
 use crate::{Cache, Cause, Command, Digest, Hasher, Key, Reach, Stamp, search};
 
 /// The index that `ldconfig` writes.

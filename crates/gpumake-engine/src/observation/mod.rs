@@ -15,8 +15,8 @@ pub use observer::Observer;
 pub use search::Search;
 pub use snapshot::Snapshot;
 
-use crate::unix::paths;
-use crate::unix::stamp::Stamper;
+use crate::sys::paths;
+use crate::sys::stamp::Stamper;
 use crate::{Cache, Cause, Digest, Moment, Stamp};
 
 /// Checking its observations is most of a hit's time, and a large file has thousands.

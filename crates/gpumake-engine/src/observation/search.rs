@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::unix::paths::Bytes;
+use crate::sys::paths::Bytes;
 use crate::{Cause, Moment, Stamp};
 
 /// Reading this many of a folder's entries takes about as long as asking for one path.

@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use super::{BLOBS, BUDGET, ENTRIES, JOURNAL, LOCKS, Store, TEMPORARY, read_entry};
 use crate::lock::held::Snapshot;
-use crate::unix::cache_folder::TEMPORARY_PREFIX;
-use crate::unix::files::{remove, size_on_disk};
+use crate::sys::cache_folder::TEMPORARY_PREFIX;
+use crate::sys::files::{remove, size_on_disk};
 use crate::{ActionKey, Digest, journal};
 
 /// A temporary file, lock or claim that nobody has written for this long is a killed process's.

@@ -30,8 +30,8 @@ use tempfile::NamedTempFile;
 pub use trouble::Trouble;
 
 use crate::lock::Lock;
+use crate::sys::files;
 use crate::temporary::Listed;
-use crate::unix::files;
 use crate::{ActionKey, CacheFolder, Digest};
 
 const LAYOUT: &str = "store-v1";

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::maintenance::children;
 use super::{BLOBS, BUDGET, ENTRIES, JOURNAL, LOCKS, STATS, Store, TEMPORARY};
-use crate::unix::cache_folder::check_writable;
+use crate::sys::cache_folder::check_writable;
 
 /// A launcher cannot know where its build ends, so a user is warned at most this often.
 const WARN_EVERY: Duration = Duration::from_secs(3600);

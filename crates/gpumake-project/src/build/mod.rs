@@ -195,6 +195,6 @@ impl<'a> Build<'a> {
 
 /// The variables that can change what a compile or a link gives.
 fn variables() -> impl Iterator<Item = &'static str> {
-    let of_compiles = gpumake_toolchain::compile::VARIABLES.into_iter().flatten();
+    let of_compiles = gpumake_compile::VARIABLES.into_iter().flatten();
     of_compiles.copied().chain(LINK_VARIABLES)
 }

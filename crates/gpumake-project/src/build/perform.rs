@@ -4,10 +4,10 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
+use gpumake_compile as compile;
 use gpumake_engine::{
     Action, ActionKey, Command, Moment, Output, Stage, Verdict, copy_atomically, write_atomically,
 };
-use gpumake_toolchain::compile;
 use gpumake_toolchain::embed::inline_includes;
 
 use super::state::Fact;
@@ -136,7 +136,7 @@ impl Performer<'_> {
     }
 
     fn compile(&self, command: &Command) -> Result<Done, Failure> {
-        let compiled = gpumake_toolchain::compile(self.build.engine, command)?;
+        let compiled = gpumake_compile::compile(self.build.engine, command)?;
         let inputs = compiled.inputs.as_ref().and_then(Fact::all_of);
         Ok(Done {
             probed_key: compiled.probed_key,

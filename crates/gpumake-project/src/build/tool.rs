@@ -4,8 +4,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use gpumake_compile::{response_file, wrapper};
 use gpumake_engine::{ActionKey, Command, Key, Moment, Output, Scratch, Stage, Verdict};
-use gpumake_toolchain::compile::{response_file, wrapper};
 
 use super::linker::LinkTrace;
 use super::perform::{Done, Failure, Performer};

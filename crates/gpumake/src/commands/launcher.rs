@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use gpumake_compile::{self as compile, Launch};
 use gpumake_engine::{Command, Error};
 use gpumake_project::replace_process;
-use gpumake_toolchain::compile::{self, Family, Launch};
+use gpumake_toolchain::CompilerKind;
 
 use crate::exit::Outcome;
 use crate::help::examples;
@@ -43,7 +44,7 @@ pub(crate) fn requested(
     let own_name = PathBuf::from(PathBuf::from(args.next()?).file_name()?);
     let mut args = args.peekable();
     let names_command = |word: &OsString| word.to_str().is_some_and(&is_command);
-    if Family::of(&own_name).is_some()
+    if CompilerKind::of(&own_name).is_some()
         || (!args.peek().is_some_and(names_command) && stands_in_for_another(&own_name))
     {
         return Some((own_name, args.collect()));
@@ -54,7 +55,7 @@ pub(crate) fn requested(
         return None;
     }
     let first = PathBuf::from(first);
-    let is_program = Family::of(&first).is_some()
+    let is_program = CompilerKind::of(&first).is_some()
         || first.components().count() > 1
         || compile::is_on_path(&first);
     is_program.then(|| (first, args.collect()))

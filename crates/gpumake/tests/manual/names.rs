@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use gpumake::variables::GROUPS;
-use gpumake_toolchain::compile::Family;
+use gpumake_toolchain::CompilerKind;
 
 use crate::pages::{Page, assert_none, files};
 use crate::shell::commands;
@@ -85,7 +85,9 @@ fn each_variable_in_the_manual_exists() {
 
 /// Whether a word is neither a compiler nor a stand-in such as `COMPILER`.
 fn looks_like_a_command(word: &str) -> bool {
-    word.starts_with(char::is_lowercase) && word != "help" && Family::of(Path::new(word)).is_none()
+    word.starts_with(char::is_lowercase)
+        && word != "help"
+        && CompilerKind::of(Path::new(word)).is_none()
 }
 
 /// Whether a phrase such as `gpumake cache trim [--size N]` names a command and flags of it.

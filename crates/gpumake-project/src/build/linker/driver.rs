@@ -5,10 +5,10 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use gpumake_compile::settings_files;
+use gpumake_compile::wrapper::is_plain;
 use gpumake_engine::search::{contains, find};
 use gpumake_engine::{Command, Engine};
-use gpumake_toolchain::compile::settings_files;
-use gpumake_toolchain::compile::wrapper::is_plain;
 
 use super::arguments::{expand, path, split, values};
 use super::search::{probe, search_dirs};

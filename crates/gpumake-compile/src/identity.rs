@@ -1,0 +1,214 @@
+//! Which compiler a call runs, and what around it can change the result.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Cache, Command, Engine, Key};
+
+use super::{CompileError, Reason, Stop};
+use gpumake_toolchain::toolkit::Toolkit;
+use gpumake_toolchain::{Environment, program};
+
+/// The wrappers that a name on `PATH` has already led to. One that calls gpumake with its own name
+/// again is passed over, or the two would call each other for ever.
+const WRAPPERS_VARIABLE: &str = "GPUMAKE_WRAPPERS";
+
+/// Variables that gcc, clang, the assembler or their loader read, and that can change an output or
+/// a message.
+const HOST_VARIABLES: [&str; 22] = [
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "COMPILER_PATH",
+    "GCC_EXEC_PREFIX",
+    "GCC_ROOT",
+    "G++_ROOT",
+    "BINUTILS_ROOT",
+    "SDKROOT",
+    "CLANG_NO_DEFAULT_CONFIG",
+    "SOURCE_DATE_EPOCH",
+    "GCC_COLORS",
+    "GCC_URLS",
+    "GCC_EXTRA_DIAGNOSTIC_OUTPUT",
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+];
+
+/// Variables that nvcc reads for its plan. `nvcc.profile` adds to most of them.
+const PLAN_VARIABLES: [&str; 16] = [
+    "NVCC_PREPEND_FLAGS",
+    "NVCC_APPEND_FLAGS",
+    "NVCC_CCBIN",
+    "compiler-bindir",
+    "INCLUDES",
+    "SYSTEM_INCLUDES",
+    "LIBRARIES",
+    "CICC_PATH",
+    "NVVMIR_LIBRARY_DIR",
+    "CUDAFE_FLAGS",
+    "NVVM_FLAGS",
+    "PTXAS_FLAGS",
+    "OCG_FLAGS",
+    "NVLINK_FLAGS",
+    "NVASM_FLAGS",
+    "LLVMC_FLAGS",
+];
+
+/// Variables that the device tools read themselves, and one that can change any program.
+const TOOL_VARIABLES: [&str; 5] = [
+    "NV_NVVM_VERSION",
+    "EDG_BASE",
+    "EDG_MODULES_PATH",
+    "USR_INCLUDE",
+    "LD_PRELOAD",
+];
+
+/// Variables that make a compiler write other files, or take options that nobody sees.
+const SIDE_EFFECT_VARIABLES: [&str; 7] = [
+    "DEPENDENCIES_OUTPUT",
+    "SUNPRO_DEPENDENCIES",
+    "GCC_COMPARE_DEBUG",
+    "CCC_OVERRIDE_OPTIONS",
+    "CC_PRINT_OPTIONS",
+    "CC_PRINT_HEADERS",
+    "CC_LOG_DIAGNOSTICS",
+];
+
+/// Every variable that can change what [`compile`](super::compile) gives, in groups.
+pub const VARIABLES: [&[&str]; 5] = [
+    &["PATH"],
+    &HOST_VARIABLES,
+    &PLAN_VARIABLES,
+    &TOOL_VARIABLES,
+    &SIDE_EFFECT_VARIABLES,
+];
+
+/// The program that `name` means to `command`, passing over any that leads back to gpumake.
+pub(crate) fn locate(command: &Command, name: &Path) -> Option<PathBuf> {
+    if name.components().count() > 1 {
+        let path = command.directory.join(name);
+        if !program::is_gpumake(&path) && !program::is_link_to_ccache(&path) {
+            return path.is_file().then_some(path);
+        }
+    }
+    let environment = Environment::new().with("PATH", command.variable("PATH")?);
+    let entered = command.variable(WRAPPERS_VARIABLE).unwrap_or_default();
+    program::find_all(&environment, Path::new(name.file_name()?))
+        .find(|path| std::env::split_paths(&entered).all(|wrapper| wrapper != *path))
+}
+
+/// Whether `PATH` has a program of this name that does not lead back to gpumake.
+pub fn is_on_path(name: &Path) -> bool {
+    program::find_all(&Environment::new(), name)
+        .next()
+        .is_some()
+}
+
+/// The command with its program's path. A bare `nvcc` is that of `GPUMAKE_CUDA`, else the one that
+/// PyTorch would run for an extension, else the one on `PATH`, else that of any toolkit.
+pub(crate) fn with_located_program(command: &Command) -> Result<Command, CompileError> {
+    let mut program = nvcc_of_pytorch(command).or_else(|| locate(command, &command.program));
+    let is_overridden = || {
+        command
+            .variable("GPUMAKE_CUDA")
+            .is_some_and(|root| !root.is_empty())
+    };
+    if command.program == Path::new("nvcc") && (program.is_none() || is_overridden()) {
+        let toolkit = Toolkit::find(None, &Environment::new(), &|_| {});
+        let toolkit = toolkit.map_err(|error| CompileError::NoToolkit(error.into()))?;
+        program = Some(toolkit.nvcc().to_owned());
+    }
+    Ok(Command {
+        program: program.ok_or_else(|| CompileError::NoCompiler(command.program.clone()))?,
+        ..command.clone()
+    })
+}
+
+/// PyTorch takes headers and libraries from `CUDA_HOME`, so its compiler must come from there too.
+fn nvcc_of_pytorch(command: &Command) -> Option<PathBuf> {
+    let names_extension = |arg: &OsString| {
+        arg.as_encoded_bytes()
+            .starts_with(b"-DTORCH_EXTENSION_NAME=")
+    };
+    if command.program != Path::new("nvcc") || !command.args.iter().any(names_extension) {
+        return None;
+    }
+    let mut roots = ["CUDA_HOME", "CUDA_PATH"]
+        .into_iter()
+        .filter_map(|name| command.variable(name));
+    locate(
+        command,
+        &Path::new(&roots.find(|root| !root.is_empty())?).join("bin/nvcc"),
+    )
+}
+
+/// A wrapper's command, marked so that a gpumake which it calls does not come back to it.
+pub(crate) fn entering(wrapper: &Command) -> Command {
+    let entered = wrapper.variable(WRAPPERS_VARIABLE).unwrap_or_default();
+    let all = std::env::split_paths(&entered).chain([wrapper.program.clone()]);
+    let all = std::env::join_paths(all).unwrap_or_default();
+    wrapper.clone().with_variable(WRAPPERS_VARIABLE, all)
+}
+
+/// Makes sure that a tool which a compiler runs is no wrapper, whose result no key could decide.
+pub(crate) fn check_tool(engine: &Engine, tool: &Path) -> Result<(), Stop> {
+    match program::is_plain(engine, tool) {
+        true => Ok(()),
+        false => Err(Reason::Wrapper.of(format!("{} runs another program", tool.display()))),
+    }
+}
+
+pub(crate) fn check_variables(command: &Command) -> Result<(), Stop> {
+    let set = (SIDE_EFFECT_VARIABLES.iter()).find(|name| command.variable(name).is_some());
+    set.map_or(Ok(()), |name| Err(Reason::Variable.of(name)))
+}
+
+/// Adds what decides a run of the host compiler `compiler`, besides its arguments and the files
+/// that it is seen to use.
+pub(crate) fn host_facts(key: Key, compiler: &Path, command: &Command, cache: &Cache) -> Key {
+    // Debug information names the folder as the shell does, links unresolved.
+    let spelled = command.variable("PWD").filter(|spelled| {
+        *spelled != command.directory
+            && (Path::new(spelled).canonicalize()).is_ok_and(|real| real == command.directory)
+    });
+    let assembler = locate(command, Path::new("as")).unwrap_or_default();
+    let key = program_facts(key, compiler, cache)
+        .setting("working folder", &command.directory)
+        .setting("assembler", assembler)
+        .variable("PWD", spelled);
+    with_variables(key, &HOST_VARIABLES, command)
+}
+
+/// Adds what decides nvcc's plan, besides its arguments and its profile.
+pub(crate) fn nvcc_facts(key: Key, command: &Command, cache: &Cache) -> Key {
+    let key = program_facts(key, &command.program, cache);
+    tool_facts(with_variables(key, &PLAN_VARIABLES, command), command)
+}
+
+/// Adds the variables that a device tool reads.
+pub(crate) fn tool_facts(key: Key, command: &Command) -> Key {
+    with_variables(key, &TOOL_VARIABLES, command)
+}
+
+/// Whether one of those is set. A worker would not see it.
+pub(crate) fn has_tool_variable(command: &Command) -> bool {
+    (TOOL_VARIABLES.iter()).any(|name| command.variable(name).is_some())
+}
+
+fn program_facts(key: Key, program: &Path, cache: &Cache) -> Key {
+    match cache.digest(program) {
+        Ok(digest) => key.file(program, digest),
+        // It will not start either, and failures are not stored.
+        Err(_) => key.setting("missing compiler", OsStr::new(program)),
+    }
+}
+
+fn with_variables(key: Key, names: &[&str], command: &Command) -> Key {
+    (names.iter()).fold(key, |key, name| key.variable(name, command.variable(name)))
+}

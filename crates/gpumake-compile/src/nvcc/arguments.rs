@@ -1,0 +1,291 @@
+//! Reads nvcc's command line, as far as is needed to know its files without running it.
+
+use std::path::{Path, PathBuf};
+
+use super::options::{self, Making, Role, Spec};
+use crate::cc::{Language, Listing};
+use crate::options_file::OptionsFiles;
+use crate::{Reason, Stop};
+
+/// The whole of a call, with its options files and variables taken in.
+#[derive(Debug, Default)]
+pub(crate) struct Arguments {
+    /// The options and inputs that can change a result, each spelled one way.
+    pub(crate) canonical: Vec<String>,
+    pub(crate) inputs: Vec<PathBuf>,
+    pub(crate) listing: Option<Listing>,
+    pub(crate) phony_targets: bool,
+    pub(crate) host_compiler: Option<String>,
+    making: Vec<Making>,
+    output: Option<String>,
+    output_folder: Option<String>,
+    depfile: Option<String>,
+    depfile_target: Option<String>,
+    forwards_unknown: bool,
+    /// The first of each kind of option that keeps the call from being cached.
+    obstacles: Vec<(Reason, String)>,
+}
+
+impl Arguments {
+    /// Takes in `words`, and gives them back without the options that only schedule.
+    pub(crate) fn take(
+        &mut self,
+        words: Vec<String>,
+        files: &mut OptionsFiles,
+    ) -> Result<Vec<String>, Stop> {
+        let mut kept = Vec::new();
+        let mut words = words.into_iter();
+        while let Some(word) = words.next() {
+            let Some((spec, joined)) = options::find(&word) else {
+                self.take_unknown(&word);
+                kept.push(word);
+                continue;
+            };
+            let next = (spec.takes_value && joined.is_none()).then(|| words.next());
+            if next == Some(None) {
+                return Err(Reason::Refused.of(word));
+            }
+            let next = next.flatten();
+            self.take_option(spec, joined.or(next.as_deref()), files)?;
+            if spec.role != Role::Scheduling {
+                kept.extend([word].into_iter().chain(next));
+            }
+        }
+        Ok(kept)
+    }
+
+    /// Checks that the call, now read whole, is one that can be cached.
+    pub(crate) fn check(&self) -> Result<(), Stop> {
+        let obstacle = |wanted: Reason| {
+            let found = self.obstacles.iter().find(|(reason, _)| *reason == wanted);
+            found.map_or(Ok(()), |(reason, word)| Err(reason.of(word)))
+        };
+        obstacle(Reason::NotACompile)?;
+        let is_source =
+            |input: &&PathBuf| super::is_cuda(input) || Language::of_file(input).is_some();
+        match (&self.making[..], self.inputs.iter().find(is_source)) {
+            ([], None) => return Err(Reason::NotACompile.of("no source")),
+            ([] | [Making::DeviceLink], Some(source)) => {
+                return Err(Reason::CompileAndLink.of(source.display()));
+            }
+            ([_], _) if !self.inputs.is_empty() => {}
+            _ => return Err(Reason::Refused.of("no input, or several kinds of output")),
+        }
+        obstacle(Reason::SideFiles)?;
+        obstacle(Reason::Refused)?;
+        if !self.forwards_unknown {
+            obstacle(Reason::UnknownOption)?;
+        }
+        if self.making() != Making::DeviceLink && self.inputs.len() > 1 {
+            return Err(Reason::SeveralSources.of(self.inputs[1].display()));
+        }
+        // nvcc puts the folder before some names and not before others.
+        if self.output_folder.is_some() && (self.output.is_some() || self.listing.is_some()) {
+            return Err(Reason::UnknownOption.of("-odir with -o or -MD"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn making(&self) -> Making {
+        self.making[0]
+    }
+
+    /// The output, spelled as the plan spells it.
+    pub(crate) fn output(&self) -> PathBuf {
+        let default = || {
+            let name = match self.making() {
+                Making::DeviceLink => "a_dlink.o".into(),
+                making => self.named_after_source(making.extension()),
+            };
+            Path::new(self.output_folder.as_deref().unwrap_or_default()).join(name)
+        };
+        self.output.as_ref().map_or_else(default, PathBuf::from)
+    }
+
+    pub(crate) fn depfile(&self) -> Option<PathBuf> {
+        let beside_output = || self.output().with_extension("d");
+        (self.listing).map(|_| {
+            self.depfile
+                .as_ref()
+                .map_or_else(beside_output, PathBuf::from)
+        })
+    }
+
+    pub(crate) fn depfile_target(&self) -> String {
+        let stated = self.depfile_target.as_ref().or(self.output.as_ref());
+        stated
+            .cloned()
+            .unwrap_or_else(|| self.named_after_source("o").display().to_string())
+    }
+
+    /// Whether the call asks for this machine's GPU or processor.
+    pub(crate) fn is_native(&self) -> bool {
+        let asks =
+            |option: &String| option.contains("=native") && !option.starts_with("--define-macro");
+        self.canonical.iter().any(asks)
+    }
+
+    fn named_after_source(&self, extension: &str) -> PathBuf {
+        Path::new(self.inputs[0].file_name().unwrap_or_default()).with_extension(extension)
+    }
+
+    fn take_unknown(&mut self, word: &str) {
+        if word == "-" {
+            self.obstacles.push((Reason::NotACompile, word.to_owned()));
+        } else if word.starts_with('-') {
+            self.obstacles
+                .push((Reason::UnknownOption, word.to_owned()));
+        } else {
+            self.inputs.push(word.into());
+        }
+        self.canonical.push(word.to_owned());
+    }
+
+    fn take_option(
+        &mut self,
+        spec: &Spec,
+        value: Option<&str>,
+        files: &mut OptionsFiles,
+    ) -> Result<(), Stop> {
+        let spelled = match value {
+            Some(value) => format!("--{}={value}", spec.long),
+            None => format!("--{}", spec.long),
+        };
+        let slot = match spec.role {
+            Role::Output => Some(&mut self.output),
+            Role::OutputFolder => Some(&mut self.output_folder),
+            Role::DepfilePath => Some(&mut self.depfile),
+            Role::DepfileTarget => Some(&mut self.depfile_target),
+            Role::HostCompiler => Some(&mut self.host_compiler),
+            _ => None,
+        };
+        let earlier = slot.and_then(|slot| std::mem::replace(slot, value.map(String::from)));
+        match spec.role {
+            // These name outputs, and are no part of the key unless nvcc warns of the repeat.
+            Role::Output | Role::OutputFolder | Role::DepfilePath if earlier.is_none() => {
+                return Ok(());
+            }
+            Role::Scheduling => return Ok(()),
+            Role::Mode(making) if !self.making.contains(&making) => self.making.push(making),
+            Role::NotCompiling => self.obstacles.push((Reason::NotACompile, spelled.clone())),
+            Role::SideFiles => self.obstacles.push((Reason::SideFiles, spelled.clone())),
+            Role::Depfile | Role::UserDepfile => {
+                let listing = if spec.role == Role::Depfile {
+                    Listing::All
+                } else {
+                    Listing::User
+                };
+                if self
+                    .listing
+                    .replace(listing)
+                    .is_some_and(|other| other != listing)
+                {
+                    self.obstacles.push((Reason::Refused, spelled.clone()));
+                }
+            }
+            Role::PhonyTargets => self.phony_targets = true,
+            Role::Forwarding => self.forwards_unknown = true,
+            Role::OptionsFile => {
+                for name in value.unwrap_or_default().split(',') {
+                    files.expand(name, |files, words| self.take(words, files).map(drop))?;
+                }
+            }
+            _ => {}
+        }
+        self.canonical.push(spelled);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::super::options::OPTIONS;
+    use super::*;
+
+    fn read(words: Vec<String>) -> Result<(Arguments, Vec<String>), Stop> {
+        let mut arguments = Arguments::default();
+        let kept = arguments.take(words, &mut OptionsFiles::new(Path::new("/nowhere")))?;
+        arguments.check()?;
+        Ok((arguments, kept))
+    }
+
+    fn read_line(line: &str) -> Result<(Arguments, Vec<String>), Stop> {
+        read(line.split(' ').map(String::from).collect())
+    }
+
+    #[test]
+    fn knows_which_options_take_a_value() {
+        let (arguments, kept) =
+            read_line("-G -Werror all-warnings -t 2 -c -c d/k.cu -t8 -MD").unwrap();
+        assert_eq!(kept.join(" "), "-G -Werror all-warnings -c -c d/k.cu -MD");
+        assert_eq!(arguments.inputs, [Path::new("d/k.cu")]);
+        assert_eq!(arguments.output(), Path::new("k.o"));
+        assert_eq!(arguments.depfile(), Some("k.d".into()));
+    }
+
+    #[test]
+    fn refuses_what_it_cannot_track() {
+        for (line, reason) in [
+            ("--version", Reason::NotACompile),
+            ("a.o b.o -o a", Reason::NotACompile),
+            ("a.cu -o a", Reason::CompileAndLink),
+            ("-c a.cu b.cu", Reason::SeveralSources),
+            ("-c a.cu --novel", Reason::UnknownOption),
+            ("-c a.cu --time t.csv", Reason::SideFiles),
+            ("-c a.cu -o", Reason::Refused),
+        ] {
+            assert_eq!(read_line(line).unwrap_err().reason(), reason, "{line}");
+        }
+    }
+
+    fn neutral_option() -> impl Strategy<Value = (&'static Spec, String)> {
+        let neutral = OPTIONS.iter().filter(|spec| spec.role == Role::Neutral);
+        (
+            prop::sample::select(neutral.collect::<Vec<_>>()),
+            "[-a-z0-9=, .]{1,10}",
+        )
+    }
+
+    fn spell(options: &[(&'static Spec, String)], long: bool, joined: bool) -> Vec<String> {
+        let mut words = vec!["-c".to_owned()];
+        for (spec, value) in options {
+            let name = if long {
+                format!("--{}", spec.long)
+            } else {
+                format!("-{}", spec.short)
+            };
+            match (spec.takes_value, joined) {
+                (false, _) => words.push(name),
+                (true, true) => words.push(format!("{name}={value}")),
+                (true, false) => words.extend([name, value.clone()]),
+            }
+        }
+        words.push("k.cu".to_owned());
+        words
+    }
+
+    proptest! {
+        #[test]
+        fn every_spelling_reads_the_same(options in prop::collection::vec(neutral_option(), 0..8)) {
+            let (expected, _) = read(spell(&options, true, true)).unwrap();
+            prop_assert_eq!(expected.canonical.len(), options.len() + 2);
+            for (long, joined) in [(true, false), (false, true), (false, false)] {
+                let words = spell(&options, long, joined);
+                let (arguments, kept) = read(words.clone()).unwrap();
+                prop_assert_eq!(&arguments.canonical, &expected.canonical);
+                prop_assert_eq!(&arguments.inputs, &expected.inputs);
+                prop_assert_eq!(kept, words);
+            }
+        }
+
+        #[test]
+        fn any_accepted_call_has_an_input(words in prop::collection::vec("-{0,2}[a-zDIOé=.]{0,4}|-c|k.cu", 0..6)) {
+            if let Ok((arguments, _)) = read(words) {
+                prop_assert!(!arguments.inputs.is_empty());
+                let _ = (arguments.output(), arguments.depfile_target());
+            }
+        }
+    }
+}
