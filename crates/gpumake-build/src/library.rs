@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use gpumake_engine::{Command, Digest, Output};
+use gpumake_toolchain::Language;
 use gpumake_toolchain::toolkit::{Library, LinkKind, LinkRequest};
 use gpumake_toolchain::{embed, text};
 
 use crate::cargo::{self, Cargo, instruct};
 use crate::error::Failure;
 use crate::session::{Compile, Session, checked};
-use crate::sources::{self, Language, Source};
+use crate::sources::{self, Source};
 use crate::{Build, Error, ErrorKind, Result};
 
 const RELOCATABLE_OPTIONS: [&str; 2] = ["-rdc", "--relocatable-device-code"];

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::write_atomically;
+use gpumake_toolchain::Language;
 use gpumake_toolchain::embed::{Format, inline_includes};
 
 use crate::cargo::{self, Cargo};
 use crate::error::Failure;
 use crate::generate::{self, Module};
 use crate::session::{Compile, Session};
-use crate::sources::{self, Language, Source};
+use crate::sources::{self, Source};
 use crate::{Build, Error, Result, names, signatures};
 
 /// A source, and the module that it becomes.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use gpumake_compile as compile;
 use gpumake_engine::{Command, Config, Engine, Flow, Graph, Output};
+use gpumake_toolchain::Language;
 use gpumake_toolchain::Version;
 use gpumake_toolchain::arch::{ArchList, Archs};
 use gpumake_toolchain::gpu::Driver;
@@ -16,7 +17,7 @@ use gpumake_toolchain::{flags, text};
 
 use crate::cargo::{self, Cargo};
 use crate::error::Failure;
-use crate::sources::{Language, Source};
+use crate::sources::Source;
 use crate::{Build, Error, ErrorKind, Result};
 
 /// What is installed when downloads are allowed and the build names no release.

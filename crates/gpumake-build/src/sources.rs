@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::Language;
+
 use crate::cargo::Cargo;
 use crate::{Build, Error, Result};
 
@@ -15,14 +17,6 @@ pub(crate) enum Selection {
     Folder(PathBuf),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Language {
-    Cuda,
-    OpenCl,
-    C,
-    Cxx,
-}
-
 #[derive(Debug)]
 pub(crate) struct Source {
     /// Absolute.
@@ -30,18 +24,6 @@ pub(crate) struct Source {
     pub(crate) language: Language,
     /// Its own list of architectures.
     pub(crate) archs: Option<String>,
-}
-
-impl Language {
-    fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()? {
-            "cu" => Some(Self::Cuda),
-            "cl" => Some(Self::OpenCl),
-            "c" => Some(Self::C),
-            "cc" | "cpp" | "cxx" => Some(Self::Cxx),
-            _ => None,
-        }
-    }
 }
 
 /// The build's sources, each once and in one of `languages`. Cargo watches their folders, where a

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use crate::left_out::is_unbuilt;
 use crate::manifest::Mistake;
-use crate::plan::{StepId, Work};
+use crate::plan::{BuildStepId, Work};
 use crate::target::{Absence, Kind, TargetId};
 use crate::{Configured, Error};
 
 /// The steps that a command needs, none of which this machine refuses.
-pub struct Goals(pub(crate) Vec<StepId>);
+pub struct Goals(pub(crate) Vec<BuildStepId>);
 
 impl Configured<'_> {
     /// The goals that build the named targets, or with no names, all.
@@ -35,7 +35,7 @@ impl Configured<'_> {
         let refuse = |message: String| {
             let names = plain.iter().map(|&id| self.targets[id].name.as_str());
             self.project.locate(
-                Mistake::unplaced(message)
+                Mistake::unlocated(message)
                     .hint("declare one with [[executable]]")
                     .suggest("", names),
             )
@@ -75,7 +75,7 @@ impl Configured<'_> {
 
     pub(crate) fn goals_for(
         &self,
-        steps: impl IntoIterator<Item = StepId>,
+        steps: impl IntoIterator<Item = BuildStepId>,
     ) -> Result<Goals, Error> {
         let needed = self.plan.needed(steps);
         for &id in &needed {
@@ -113,7 +113,7 @@ impl Configured<'_> {
                 Mistake::of_machine(format!("`{name}` is left out: {reason}"))
             }
             Some(Absence::Unwanted(reason)) => {
-                Mistake::unplaced(format!("`{name}` is left out: {reason}"))
+                Mistake::unlocated(format!("`{name}` is left out: {reason}"))
                     .hint("`gpumake targets` lists the options that --set can change")
             }
             None => {
@@ -122,7 +122,7 @@ impl Configured<'_> {
                     .all
                     .iter()
                     .filter(|target| !matches!(target.kind, Kind::Dependency(_)));
-                Mistake::unplaced(format!("unknown target `{name}`"))
+                Mistake::unlocated(format!("unknown target `{name}`"))
                     .hint("`gpumake targets` lists them")
                     .suggest(name, buildable.map(|target| target.name.as_str()))
             }

@@ -1,12 +1,13 @@
 //! The one seam through which resolving a manifest asks about the machine.
 
+use gpumake_toolchain::Dialect;
+
 use crate::dependencies::{Found, Search};
 use crate::manifest::Mistake;
 
 /// The C++ compiler, as a condition sees it.
 pub(crate) struct CompilerIdentity {
-    /// `gcc` or `clang`.
-    pub(crate) family: String,
+    pub(crate) dialect: Dialect,
     pub(crate) version: String,
 }
 

@@ -117,7 +117,7 @@ impl Project {
         if let Some(sysroot) = &mut request.sysroot {
             if !sysroot.is_dir() {
                 let message = format!("the sysroot `{}` is not a folder", sysroot.display());
-                return Err(file.locate(Mistake::unplaced(message)).into());
+                return Err(file.locate(Mistake::unlocated(message)).into());
             }
             *sysroot = std::path::absolute(&sysroot)?;
             text_paths::require("the sysroot", sysroot).map_err(|mistake| file.locate(mistake))?;

@@ -29,9 +29,9 @@ impl Targets {
 
     /// All but the programs that a `[[test]]` or a `[[bench]]` declares.
     pub(crate) fn apart_from_runs(&self) -> impl Iterator<Item = (TargetId, &Target)> {
-        let tables: BTreeSet<_> = self.runs.iter().map(|run| run.name.place).collect();
+        let tables: BTreeSet<_> = self.runs.iter().map(|run| run.name.offset).collect();
         self.iter()
-            .filter(move |(_, target)| !tables.contains(&target.name.place))
+            .filter(move |(_, target)| !tables.contains(&target.name.offset))
     }
 
     pub(crate) fn named(&self, name: &str) -> Option<TargetId> {
@@ -216,24 +216,6 @@ pub(crate) struct Source {
 pub(crate) struct SourceSettings {
     pub(crate) flags: Flags,
     pub(crate) archs: Option<Located<ArchText>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Language {
-    C,
-    Cxx,
-    Cuda,
-}
-
-impl Language {
-    pub(crate) fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()? {
-            "c" => Some(Self::C),
-            "cc" | "cpp" | "cxx" | "c++" | "C" | "CPP" => Some(Self::Cxx),
-            "cu" => Some(Self::Cuda),
-            _ => None,
-        }
-    }
 }
 
 /// Whether a file is included by sources, and not compiled itself.

@@ -16,7 +16,7 @@ pub(crate) fn require(what: &str, path: impl AsRef<OsStr>) -> Result<(), Mistake
         return Ok(());
     }
     Err(
-        Mistake::unplaced(format!("{what} is not valid UTF-8: {path:?}"))
+        Mistake::unlocated(format!("{what} is not valid UTF-8: {path:?}"))
             .hint("give the folder a name in UTF-8"),
     )
 }

@@ -76,17 +76,17 @@ impl<'a> Tools<'a> {
     pub(crate) fn toolkit(&self) -> Result<&Toolkit, Mistake> {
         let toolkit = self.toolkit.get_or_init(|| {
             let may_install = self.wanted.toolkit.is_some() && !self.project.request().offline;
-            let place = self.wanted.toolkit.as_ref().map(|wanted| wanted.place);
+            let offset = self.wanted.toolkit.as_ref().map(|wanted| wanted.offset);
             let toolkit = self
                 .find_toolkit(may_install)
-                .map_err(|error| Mistake::of_machine(with_causes(&error)).at(place))?;
+                .map_err(|error| Mistake::of_machine(with_causes(&error)).at(offset))?;
             match &self.wanted.nvcc {
                 Some(oldest) if toolkit.version() < oldest.value => {
                     let message = format!(
                         "the project needs CUDA {oldest} or later, not {}",
                         toolkit.version()
                     );
-                    Err(Mistake::of_machine(message).at(oldest.place).hint(
+                    Err(Mistake::of_machine(message).at(oldest.offset).hint(
                         "get one with `gpumake toolkit install`, or name one in GPUMAKE_CUDA",
                     ))
                 }
@@ -104,12 +104,12 @@ impl<'a> Tools<'a> {
             own.clone(),
             &self.environment,
         );
-        let chosen = chosen.map_err(Mistake::unplaced)?;
-        let place = written
+        let chosen = chosen.map_err(Mistake::unlocated)?;
+        let offset = written
             .filter(|_| own.as_ref() == Some(&chosen))
-            .map(|written| written.place);
+            .map(|written| written.offset);
         let archs = chosen.resolve(self.toolkit()?, &self.environment, self.notify);
-        archs.map_err(|error| Mistake::unplaced(error).at(place))
+        archs.map_err(|error| Mistake::unlocated(error).at(offset))
     }
 
     /// What a list stands for by itself.
@@ -197,10 +197,10 @@ impl<'a> Tools<'a> {
             let unmet = minimums
                 .into_iter()
                 .find(|(family, _)| message.contains(&format!("needs {family}")));
-            let place = unmet.and_then(|(_, oldest)| Some(oldest.as_ref()?.place));
+            let offset = unmet.and_then(|(_, oldest)| Some(oldest.as_ref()?.offset));
             match error {
-                gpumake_toolchain::host::HostError::BadTarget(_) => Mistake::unplaced(message),
-                _ => Mistake::of_machine(message).at(place),
+                gpumake_toolchain::host::HostError::BadTarget(_) => Mistake::unlocated(message),
+                _ => Mistake::of_machine(message).at(offset),
             }
         })
     }
@@ -222,7 +222,7 @@ impl Machine for Tools<'_> {
     fn compiler(&self) -> Result<CompilerIdentity, Mistake> {
         let host = self.host()?;
         Ok(CompilerIdentity {
-            family: host.family().to_string(),
+            dialect: host.dialect(),
             version: host.version().to_string(),
         })
     }

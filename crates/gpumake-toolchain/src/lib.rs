@@ -5,12 +5,14 @@
 pub mod arch;
 pub mod binary;
 mod compiler_kind;
+mod dialect;
 pub mod embed;
 mod environment;
 pub mod flags;
 pub mod gpu;
 pub mod host;
 pub mod identifier;
+mod language;
 mod notice;
 pub mod program;
 mod switches;
@@ -20,7 +22,9 @@ pub mod user_file;
 mod version;
 
 pub use compiler_kind::CompilerKind;
+pub use dialect::{Dialect, UnknownDialect};
 pub use environment::Environment;
+pub use language::Language;
 pub use notice::{Notice, Notify};
 pub use switches::Switches;
 pub use version::{Version, VersionError};

@@ -5,7 +5,8 @@ use std::io;
 use std::time::Duration;
 
 use gpumake_engine::{CacheFolder, Command, Lock};
-use gpumake_project::tuning::{Argument, Language, Problem};
+use gpumake_project::tuning::{Argument, Problem};
+use gpumake_toolchain::Language;
 
 use crate::device::Program;
 use crate::trial::Finding;

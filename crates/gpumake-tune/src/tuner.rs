@@ -1,7 +1,8 @@
 //! Takes each of a project's problems from its device to its results.
 
 use gpumake_engine::{Command, Engine};
-use gpumake_project::tuning::{Language, Problem, Tunable, Tuning};
+use gpumake_project::tuning::{Problem, Tunable, Tuning};
+use gpumake_toolchain::Language;
 
 use crate::compile::Tool;
 use crate::meter::{Meter, discover};
@@ -149,8 +150,8 @@ impl<'a> Tuner<'a> {
         let nvcc = gpu.and_then(|gpu| self.tuning.nvcc(tunable, gpu));
         let tool = match (tunable.recipe.language, &nvcc) {
             (Language::OpenCl, _) => Tool::OpenCl(self.worker),
-            (Language::Cuda, Some(nvcc)) => Tool::Nvcc(nvcc),
-            (Language::Cuda, None) => {
+            (_, Some(nvcc)) => Tool::Nvcc(nvcc),
+            (_, None) => {
                 let reason = format!("the project cannot be built for {}", device.architecture);
                 return Ok(Outcome::Failed { reason });
             }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::plan::{Plan, Step, Work};
+use crate::plan::{BuildStep, Plan, Work};
 
 #[derive(Serialize)]
 struct Entry<'a> {
@@ -36,7 +36,7 @@ pub(crate) fn omission(plan: &Plan, root: &Path) -> Option<String> {
     ))
 }
 
-fn entry<'a>(step: &'a Step, root: &'a Path) -> Option<Entry<'a>> {
+fn entry<'a>(step: &'a BuildStep, root: &'a Path) -> Option<Entry<'a>> {
     let Work::Compile { compiler, source } = &step.work else {
         return None;
     };

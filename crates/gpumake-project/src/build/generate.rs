@@ -9,13 +9,13 @@ use walkdir::WalkDir;
 
 use super::perform::{Done, Failure, Performer};
 use crate::output_folder::remove;
-use crate::plan::Call;
+use crate::plan::ToolCall;
 
 const GENERATE: Stage = Stage::new("generate", 1000, 256);
 
 impl Performer<'_> {
     /// `folder` is absolute.
-    pub(super) fn generate(&self, call: &Call, folder: &Path) -> Result<Done, Failure> {
+    pub(super) fn generate(&self, call: &ToolCall, folder: &Path) -> Result<Done, Failure> {
         let (root, started) = (self.build.layout.root(), Moment::after_all_writes());
         let mut action = self.action(GENERATE, call.command(root));
         action.inputs = call.inputs.iter().map(|input| root.join(input)).collect();

@@ -8,12 +8,12 @@ use std::path::Path;
 use super::state::{Record, State};
 use crate::layout::Layout;
 use crate::output_folder;
-use crate::plan::{Plan, Step};
+use crate::plan::{BuildStep, Plan};
 
 /// Leaves the state listing exactly the plan's outputs. They are listed before any is made, so
 /// that a build that is interrupted leaves nothing that the next does not know of.
 pub(super) fn remove(plan: &Plan, layout: &Layout, state: &mut State) -> io::Result<()> {
-    let planned = || plan.steps.iter().flat_map(Step::leaves);
+    let planned = || plan.steps.iter().flat_map(BuildStep::leaves);
     let is_planned: HashSet<&OsStr> = planned().map(Path::as_os_str).collect();
     let recorded = state.records.iter().flat_map(Record::outputs);
     let (kept, lingering): (Vec<_>, Vec<_>) =

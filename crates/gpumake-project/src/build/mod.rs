@@ -24,7 +24,7 @@ use state::{News, State};
 
 use crate::layout::Layout;
 use crate::manifest::FILE_NAME;
-use crate::plan::{Fields, Plan, StepId};
+use crate::plan::{BuildStepId, FieldHasher, Plan};
 use crate::{Error, output_folder};
 
 const LOCK_FILE: &str = ".gpumake-building";
@@ -64,7 +64,7 @@ impl<'a> Build<'a> {
     pub(crate) fn run(
         self,
         _: &FolderLock,
-        needed: &[StepId],
+        needed: &[BuildStepId],
         keep_going: bool,
         progress: &dyn Progress,
     ) -> Result<Summary, Error> {
@@ -86,7 +86,7 @@ impl<'a> Build<'a> {
     }
 
     /// The `needed` steps that a build would look at now.
-    pub(crate) fn out_of_date(self, needed: &[StepId]) -> Vec<StepId> {
+    pub(crate) fn out_of_date(self, needed: &[BuildStepId]) -> Vec<BuildStepId> {
         let state = State::load(&self.layout.folder());
         self.pending(&state, needed)
             .iter()
@@ -94,13 +94,13 @@ impl<'a> Build<'a> {
             .collect()
     }
 
-    fn pending<'s>(self, state: &'s State, needed: &[StepId]) -> Vec<Pending<'s>> {
+    fn pending<'s>(self, state: &'s State, needed: &[BuildStepId]) -> Vec<Pending<'s>> {
         let records: HashMap<_, _> = state
             .records
             .iter()
             .map(|record| (record.name(), record))
             .collect();
-        let record = |&id: &StepId| {
+        let record = |&id: &BuildStepId| {
             records
                 .get(self.plan.step(id).output().as_os_str())
                 .copied()
@@ -143,10 +143,10 @@ impl<'a> Build<'a> {
     /// The steps for which a wrapper or this machine now answers otherwise than in their records.
     fn with_other_answers(
         self,
-        needed: &[StepId],
+        needed: &[BuildStepId],
         records: &[Option<&state::Record>],
-    ) -> HashSet<StepId> {
-        let recorded = |(id, record): (&StepId, &Option<&state::Record>)| {
+    ) -> HashSet<BuildStepId> {
+        let recorded = |(id, record): (&BuildStepId, &Option<&state::Record>)| {
             Some((*id, record.as_ref()?.probed_key?))
         };
         let probed = Vec::from_iter(needed.iter().zip(records).filter_map(recorded));
@@ -174,7 +174,7 @@ impl<'a> Build<'a> {
 
     /// Names what every step depends on besides its command and its files.
     fn context(self) -> Digest {
-        let mut fields = Fields::default();
+        let mut fields = FieldHasher::default();
         fields.each([KEY_VERSION]).each([self.layout.root()]);
         for name in variables() {
             fields.each(std::env::var_os(name));

@@ -13,7 +13,7 @@ use gpumake_toolchain::embed::inline_includes;
 use super::state::Fact;
 use super::{Build, Ending, database, tool};
 use crate::error::with_causes;
-use crate::plan::{Step, Tool, Work};
+use crate::plan::{BuildStep, Tool, Work};
 
 pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -60,7 +60,7 @@ impl Done {
     }
 }
 
-pub(super) fn step(build: Build<'_>, step: &Step, followed_by: Duration) -> Done {
+pub(super) fn step(build: Build<'_>, step: &BuildStep, followed_by: Duration) -> Done {
     let performer = Performer {
         build,
         step,
@@ -75,7 +75,7 @@ pub(super) fn step(build: Build<'_>, step: &Step, followed_by: Duration) -> Done
 }
 
 /// What the wrapper of a step would run now, or what this machine would answer to its compiler.
-pub(super) fn present_key(build: Build<'_>, step: &Step) -> Option<ActionKey> {
+pub(super) fn present_key(build: Build<'_>, step: &BuildStep) -> Option<ActionKey> {
     let root = build.layout.root();
     match &step.work {
         Work::Link(call) | Work::Tool(Tool::Assemble, call) => tool::present_key(build, call),
@@ -85,7 +85,7 @@ pub(super) fn present_key(build: Build<'_>, step: &Step) -> Option<ActionKey> {
 
 pub(super) struct Performer<'a> {
     pub(super) build: Build<'a>,
-    pub(super) step: &'a Step,
+    pub(super) step: &'a BuildStep,
     followed_by: Duration,
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use gpumake_engine::Command;
 
-use crate::plan::{Step, Tool, Work};
+use crate::plan::{BuildStep, Tool, Work};
 
 /// Hears of each step. It is called from many threads.
 pub trait Progress: Sync {
@@ -31,7 +31,7 @@ pub struct Activity {
 
 impl Activity {
     /// `None` for steps that only write a small file, which are not worth a line.
-    pub(super) fn of(number: usize, step: &Step) -> Option<Self> {
+    pub(super) fn of(number: usize, step: &BuildStep) -> Option<Self> {
         let made = || Path::new(step.outputs[0].file_name().unwrap_or_default());
         let owner = || {
             Path::new(

@@ -6,16 +6,16 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use gpumake_engine::{ActionKey, Digest, Flow, Graph, NodeId};
+use gpumake_toolchain::Language;
 
 use super::perform::{self, Done};
 use super::state::{Fact, News, Record, State};
 use super::{Activity, Build, Ending, Progress, Report, Summary};
-use crate::plan::{Step, StepId, Work};
-use crate::target::Language;
+use crate::plan::{BuildStep, BuildStepId, Work};
 
 /// A step that may have to run.
 pub(super) struct Pending<'a> {
-    pub(super) id: StepId,
+    pub(super) id: BuildStepId,
     pub(super) digest: Digest,
     pub(super) record: Option<&'a Record>,
     /// If so, it is here only because it waits for a step that may change its inputs.
@@ -44,7 +44,7 @@ pub(super) fn run(
     progress: &dyn Progress,
 ) -> (News, Summary) {
     let mut graph = Graph::default();
-    let mut nodes = HashMap::<StepId, NodeId>::new();
+    let mut nodes = HashMap::<BuildStepId, NodeId>::new();
     for pending in pending {
         let after = build
             .plan
@@ -99,7 +99,7 @@ fn expected(build: Build<'_>, pending: &Pending<'_>) -> Duration {
 fn guess(language: Language, source: &Path) -> Duration {
     let bytes = source.metadata().map_or(0, |metadata| metadata.len());
     let weight = match language {
-        Language::C => 1,
+        Language::C | Language::OpenCl => 1,
         Language::Cxx => 4,
         Language::Cuda => 16,
     };
@@ -154,7 +154,7 @@ impl Runner<'_> {
     fn remember(
         &self,
         pending: &Pending<'_>,
-        step: &Step,
+        step: &BuildStep,
         report: &Report,
         inputs: Option<Vec<Fact>>,
         probed_key: Option<ActionKey>,
@@ -179,7 +179,7 @@ impl Runner<'_> {
             .add(self.state, &outputs, (digest, probed_key), elapsed, facts);
     }
 
-    fn count(&self, activity: Activity, step: &Step, ending: Ending) {
+    fn count(&self, activity: Activity, step: &BuildStep, ending: Ending) {
         let summary = &mut self.learned().summary;
         match ending {
             Ending::Failed => return summary.failed.push(activity),
@@ -192,7 +192,7 @@ impl Runner<'_> {
     }
 
     /// The notes on a step's flags that no other step has given yet.
-    fn unheard(&self, step: &Step) -> Vec<String> {
+    fn unheard(&self, step: &BuildStep) -> Vec<String> {
         let Work::Compile { compiler, .. } = &step.work else {
             return Vec::new();
         };

@@ -11,7 +11,7 @@ use super::linker::LinkTrace;
 use super::perform::{Done, Failure, Performer};
 use super::{Build, variables};
 use crate::output_folder::remove;
-use crate::plan::Call;
+use crate::plan::ToolCall;
 use crate::unix;
 
 const ARCHIVE: Stage = Stage::new("archive", 50, 64);
@@ -22,20 +22,20 @@ const LINK: Stage = Stage::new("link", 300, 512);
 type Ran = (Output, Option<Vec<PathBuf>>);
 
 impl Performer<'_> {
-    pub(super) fn archive(&self, call: &Call) -> Result<Done, Failure> {
+    pub(super) fn archive(&self, call: &ToolCall) -> Result<Done, Failure> {
         let (started, command) = self.begin(call)?;
         let is_plain = wrapper::is_plain(self.build.engine, &command.program);
         let (output, inputs) = self.run_tool(ARCHIVE, call, &command)?;
         Ok(self.done((output, inputs.filter(|_| is_plain)), started))
     }
 
-    pub(super) fn assemble(&self, call: &Call) -> Result<Done, Failure> {
+    pub(super) fn assemble(&self, call: &ToolCall) -> Result<Done, Failure> {
         self.through_driver(ASSEMBLE, call, |driver| {
             self.run_tool(ASSEMBLE, call, driver)
         })
     }
 
-    pub(super) fn link(&self, call: &Call) -> Result<Done, Failure> {
+    pub(super) fn link(&self, call: &ToolCall) -> Result<Done, Failure> {
         let done = self.through_driver(LINK, call, |driver| {
             let trace = LinkTrace::start(self.build.engine, driver, call);
             let output = match &trace {
@@ -61,7 +61,7 @@ impl Performer<'_> {
     fn through_driver(
         &self,
         stage: Stage,
-        call: &Call,
+        call: &ToolCall,
         run: impl Fn(&Command) -> Result<Ran, Failure> + Sync,
     ) -> Result<Done, Failure> {
         let (engine, (started, command)) = (self.build.engine, self.begin(call)?);
@@ -87,14 +87,14 @@ impl Performer<'_> {
         })
     }
 
-    fn begin(&self, call: &Call) -> io::Result<(Moment, Command)> {
+    fn begin(&self, call: &ToolCall) -> io::Result<(Moment, Command)> {
         // An archiver would add to the old file, and a linker would write through an old link.
         remove(&self.build.absolute(self.step.output()))?;
         Ok((Moment::after_all_writes(), located(self.build, call)?))
     }
 
     /// Runs a tool that reads only the inputs of `call`.
-    fn run_tool(&self, stage: Stage, call: &Call, command: &Command) -> Result<Ran, Failure> {
+    fn run_tool(&self, stage: Stage, call: &ToolCall, command: &Command) -> Result<Ran, Failure> {
         let output = self.execute(stage, command.clone())?;
         let loaded = self.build.engine.cache().loaded_by(command).ok();
         let inputs = loaded.map(|loaded| {
@@ -128,7 +128,7 @@ impl Performer<'_> {
 }
 
 /// What the wrapper that `call` names would run now.
-pub(super) fn present_key(build: Build<'_>, call: &Call) -> Option<ActionKey> {
+pub(super) fn present_key(build: Build<'_>, call: &ToolCall) -> Option<ActionKey> {
     let command = located(build, call).ok()?;
     let is_wrapper = wrapper::is_wrapper(build.engine, &command);
     Some(key_of(
@@ -145,7 +145,7 @@ fn key_of(driver: &Command) -> ActionKey {
         .digest()
 }
 
-fn located(build: Build<'_>, call: &Call) -> io::Result<Command> {
+fn located(build: Build<'_>, call: &ToolCall) -> io::Result<Command> {
     let root = build.layout.root();
     let program = which::which_in(&call.program, std::env::var_os("PATH"), root).map_err(|_| {
         let message = format!(

@@ -9,13 +9,13 @@ use super::{Package, cmake, pkg_config};
 use crate::Configured;
 use crate::build::linker;
 use crate::manifest::Mistake;
-use crate::plan::{Reach, StepId, shared_names};
+use crate::plan::{BuildStepId, Reach, shared_names};
 use crate::scope::DEFAULT_VERSION;
 use crate::target::{Linkage, TargetId};
 
 pub(super) enum Contents {
     Built {
-        step: StepId,
+        step: BuildStepId,
         executable: bool,
     },
     Text(String),

@@ -180,7 +180,7 @@ fn library_folder(written: &Path, prefix: &Path) -> Result<PathBuf, Mistake> {
     if folder.components().next().is_some() && folder.components().all(is_plain) {
         return Ok(folder);
     }
-    Err(Mistake::unplaced(format!(
+    Err(Mistake::unlocated(format!(
         "`{}` cannot be the library folder",
         written.display()
     ))

@@ -11,7 +11,7 @@ use super::Mistake;
 
 /// A place in the manifest, as a byte offset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place(pub usize);
+pub struct Offset(pub usize);
 
 /// A value that remembers where it was written. Comparing and hashing ignore the place.
 #[derive(Clone, Debug, Default)]
@@ -19,7 +19,7 @@ pub struct Located<T> {
     /// The value.
     pub value: T,
     /// Where the value starts.
-    pub place: Place,
+    pub offset: Offset,
 }
 
 /// A string of the manifest.
@@ -30,13 +30,13 @@ impl<T> Located<T> {
     pub fn with<U>(&self, value: U) -> Located<U> {
         Located {
             value,
-            place: self.place,
+            offset: self.offset,
         }
     }
 
     /// A mistake that points at this value.
     pub(crate) fn mistake(&self, message: impl Into<String>) -> Mistake {
-        Mistake::new(self.place, message)
+        Mistake::new(self.offset, message)
     }
 }
 
@@ -79,7 +79,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Located<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = toml::Spanned::<T>::deserialize(deserializer)?;
         Ok(Self {
-            place: Place(spanned.span().start),
+            offset: Offset(spanned.span().start),
             value: spanned.into_inner(),
         })
     }

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use super::Place;
+use super::Offset;
 
 /// Why a project cannot be planned. `ManifestFile::locate` makes it printable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mistake {
-    place: Option<Place>,
+    offset: Option<Offset>,
     message: String,
     hint: Option<String>,
     blames_machine: bool,
@@ -16,19 +16,19 @@ pub struct Mistake {
 
 impl Mistake {
     /// A mistake in the manifest. A `hint:` line in `message` becomes the hint.
-    pub(crate) fn new(place: Place, message: impl Into<String>) -> Self {
-        Self::unplaced(message.into()).at(place)
+    pub(crate) fn new(offset: Offset, message: impl Into<String>) -> Self {
+        Self::unlocated(message.into()).at(offset)
     }
 
     /// A mistake outside the manifest: in a flag or a variable.
-    pub(crate) fn unplaced(message: impl fmt::Display) -> Self {
+    pub(crate) fn unlocated(message: impl fmt::Display) -> Self {
         let message = message.to_string();
         let (message, hint) = match message.split_once("\nhint: ") {
             Some((message, hint)) => (message.to_owned(), Some(hint.to_owned())),
             None => (message, None),
         };
         Self {
-            place: None,
+            offset: None,
             message,
             hint,
             blames_machine: false,
@@ -39,22 +39,22 @@ impl Mistake {
     pub(crate) fn of_machine(message: impl fmt::Display) -> Self {
         Self {
             blames_machine: true,
-            ..Self::unplaced(message)
+            ..Self::unlocated(message)
         }
     }
 
     /// Points at a place, if there is one.
     #[must_use]
-    pub(crate) fn at(mut self, place: impl Into<Option<Place>>) -> Self {
-        self.place = place.into();
+    pub(crate) fn at(mut self, offset: impl Into<Option<Offset>>) -> Self {
+        self.offset = offset.into();
         self
     }
 
     /// Points at a place, unless it already points at one.
     #[must_use]
-    pub(crate) fn or_at(self, place: Place) -> Self {
-        let place = self.place.unwrap_or(place);
-        self.at(place)
+    pub(crate) fn or_at(self, offset: Offset) -> Self {
+        let offset = self.offset.unwrap_or(offset);
+        self.at(offset)
     }
 
     /// Says what to do about it.
@@ -126,16 +126,16 @@ impl ManifestFile {
     }
 
     /// The line and the column of a place, counted from 1.
-    fn position(&self, place: Place) -> (usize, usize) {
-        let before = self.text.get(..place.0).unwrap_or(&self.text);
+    fn position(&self, offset: Offset) -> (usize, usize) {
+        let before = self.text.get(..offset.0).unwrap_or(&self.text);
         let line = before.rsplit('\n').next().unwrap_or_default();
         (before.matches('\n').count() + 1, line.chars().count() + 1)
     }
 
     /// Gives a mistake its file, line and column.
     pub(crate) fn locate(&self, mistake: Mistake) -> ManifestError {
-        let location = mistake.place.map(|place| {
-            let (line, column) = self.position(place);
+        let location = mistake.offset.map(|offset| {
+            let (line, column) = self.position(offset);
             format!("{}:{line}:{column}", self.path.display())
         });
         ManifestError { mistake, location }

@@ -20,7 +20,7 @@ use serde::Deserialize;
 
 pub(crate) use dependencies::DependencyTable;
 pub(crate) use keys::{FlagKeys, SettingKeys, SourceTable, SwitchKeys, UseTable};
-pub use located::{Located, Place, Text};
+pub use located::{Located, Offset, Text};
 pub(crate) use mistake::ManifestFile;
 pub use mistake::{ManifestError, Mistake};
 pub(crate) use parse::version_parts;

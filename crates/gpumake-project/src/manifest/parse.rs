@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Manifest, ManifestFile, Mistake, Place, Text};
+use super::{Manifest, ManifestFile, Mistake, Offset, Text};
 
 /// Serde's names for kinds of value, and TOML's.
 const WORDS: [(&str, &str); 5] = [
@@ -64,7 +64,7 @@ pub(crate) fn version_parts(version: &Text) -> Result<[u32; 3], Mistake> {
 
 fn reword(error: &toml::de::Error, text: &str) -> Mistake {
     let span = error.span().unwrap_or_default();
-    let place = Place(span.start);
+    let offset = Offset(span.start);
     let written = text.get(span).unwrap_or_default();
     let message = error.message();
     let unknown = [("unknown field `", "key"), ("unknown variant `", "value")];
@@ -74,11 +74,11 @@ fn reword(error: &toml::de::Error, text: &str) -> Mistake {
             .and_then(|rest| rest.split_once("`, "))
         {
             let known = rest.split('`').skip(1).step_by(2);
-            return Mistake::new(place, format!("unknown {noun} `{name}`")).suggest(name, known);
+            return Mistake::new(offset, format!("unknown {noun} `{name}`")).suggest(name, known);
         }
     }
     if let Some(key) = message.strip_prefix("missing field ") {
-        let mistake = Mistake::new(place, format!("the key {key} is missing"));
+        let mistake = Mistake::new(offset, format!("the key {key} is missing"));
         return match key {
             "`project`" => {
                 mistake.hint("a manifest starts with [project] and, below it, name = \"…\"")
@@ -88,13 +88,13 @@ fn reword(error: &toml::de::Error, text: &str) -> Mistake {
     }
     match message.strip_prefix("invalid ") {
         Some(rest) if rest.starts_with("type: ") || rest.starts_with("value: ") => {
-            wrong_type(place, rest, written)
+            wrong_type(offset, rest, written)
         }
-        _ => syntax(place, message, text),
+        _ => syntax(offset, message, text),
     }
 }
 
-fn wrong_type(place: Place, message: &str, written: &str) -> Mistake {
+fn wrong_type(offset: Offset, message: &str, written: &str) -> Mistake {
     let (found, expected) = message.rsplit_once(", expected ").unwrap_or((message, ""));
     let is_scalar = !written.starts_with(['[', '{']);
     let found = match found.split_once(": ") {
@@ -107,7 +107,7 @@ fn wrong_type(place: Place, message: &str, written: &str) -> Mistake {
         None if expected.starts_with("struct ") => "a table",
         None => expected,
     };
-    let mistake = Mistake::new(place, format!("expected {wanted}, but found {found}"));
+    let mistake = Mistake::new(offset, format!("expected {wanted}, but found {found}"));
     let is_quoted = written.starts_with(['"', '\'']);
     match expected {
         "a sequence" if !written.contains('\n') && !written.starts_with('{') => {
@@ -130,9 +130,9 @@ fn wrong_type(place: Place, message: &str, written: &str) -> Mistake {
 }
 
 /// A complaint about TOML itself, with a hint for characters that editors put in unasked.
-fn syntax(place: Place, message: &str, text: &str) -> Mistake {
-    let mistake = Mistake::new(place, message.trim_end());
-    let line_start = text.get(..place.0).and_then(|before| before.rfind('\n'));
+fn syntax(offset: Offset, message: &str, text: &str) -> Mistake {
+    let mistake = Mistake::new(offset, message.trim_end());
+    let line_start = text.get(..offset.0).and_then(|before| before.rfind('\n'));
     let rest = &text[line_start.map_or(0, |newline| newline + 1)..];
     let line = rest.lines().next().unwrap_or_default();
     if line.contains(['\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) {

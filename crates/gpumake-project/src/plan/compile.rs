@@ -8,13 +8,14 @@ use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use gpumake_toolchain::Language;
 use indexmap::IndexSet;
 
-use super::{Compiler, DeviceCode, Object, Planner, StepId, Work, cuda};
+use super::{BuildStepId, Compiler, DeviceCode, Object, Planner, Work, cuda};
 use crate::dependencies::Found;
 use crate::layout::as_argument;
 use crate::manifest::{Located, Mistake, Text};
-use crate::target::{Flags, Generate, Kind, Language, Linkage, SourceSettings, TargetId};
+use crate::target::{Flags, Generate, Kind, Linkage, SourceSettings, TargetId};
 
 /// What all of one target's sources are compiled with.
 pub(super) struct Surroundings<'a> {
@@ -26,7 +27,7 @@ pub(super) struct Surroundings<'a> {
     /// Flags that follow from the kind of target.
     pub(super) for_kind: Vec<&'static str>,
     /// The steps that make headers which the sources may include.
-    pub(super) after: Vec<StepId>,
+    pub(super) after: Vec<BuildStepId>,
     /// Whether C and C++ sources see the toolkit's headers.
     sees_toolkit: bool,
 }
@@ -80,7 +81,7 @@ impl<'a> Planner<'a> {
             .map(|source| (&*source.path, source.own.as_deref()));
         let sources = own.chain(generated.iter().map(|path| (path, None)));
         let sources: Vec<_> = sources
-            .filter_map(|(path, own)| Some((path, Language::of(path)?, own)))
+            .filter_map(|(path, own)| Some((path, Language::of_object_source(path)?, own)))
             .collect();
         let mut around = self.surroundings(id);
         around.sees_toolkit = sources
@@ -214,7 +215,7 @@ impl<'a> Planner<'a> {
                 profile.c_standard.as_ref().map(|year| c_standard(**year)),
                 &flags.c,
             ),
-            Language::Cxx | Language::Cuda => (
+            _ => (
                 profile
                     .cxx_standard
                     .as_ref()

@@ -3,16 +3,17 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use gpumake_toolchain::Language;
 use gpumake_toolchain::Switches;
 use gpumake_toolchain::arch::Archs;
 use gpumake_toolchain::flags::{self, FlagError};
 
 use super::compile::{self, Surroundings, values};
 use super::toolset::CudaToolset;
-use super::{Compiler, DeviceCode, Planner, StepId, Work};
+use super::{BuildStepId, Compiler, DeviceCode, Planner, Work};
 use crate::manifest::{Mistake, SwitchKeys};
 use crate::resolve::Profile;
-use crate::target::{Flags, Language, SourceSettings};
+use crate::target::{Flags, SourceSettings};
 
 /// An editor parses the host's side only, and links nothing. The macro turns off a header of
 /// clang's that, before version 16, needs the texture references that CUDA 12 removed.
@@ -119,7 +120,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The steps that write what the editors' command for CUDA sources needs.
-    pub(super) fn editor_headers(&mut self) -> Vec<StepId> {
+    pub(super) fn editor_headers(&mut self) -> Vec<BuildStepId> {
         let folder = self.inputs.layout.generated(EDITOR_FOLDER);
         let has_cuda = self.inputs.toolset.cuda.is_some();
         let names = EDITOR_HEADERS.iter().filter(|_| has_cuda);
@@ -184,5 +185,5 @@ fn blame(error: FlagError, flags: &Flags, profile: &Profile) -> Mistake {
     let standard = profile.cxx_standard.as_ref().map(compile::cxx_standard);
     let mut written = flags.cxx.iter().chain(&standard);
     let quoted = written.find(|flag| message.contains(&format!("`{flag}`")));
-    Mistake::unplaced(message).at(quoted.map(|flag| flag.place))
+    Mistake::unlocated(message).at(quoted.map(|flag| flag.offset))
 }

@@ -5,17 +5,17 @@ use gpumake_toolchain::arch::Archs;
 use indexmap::IndexSet;
 
 use super::link::linked_objects;
-use super::{Call, DeviceCode, Planner, StepId, Tool, Work};
+use super::{BuildStepId, DeviceCode, Planner, Tool, ToolCall, Work};
 use crate::target::TargetId;
 
 impl Planner<'_> {
     /// `None` for a target that takes in no relocatable device code.
-    pub(super) fn device_link(&mut self, id: TargetId) -> Option<StepId> {
+    pub(super) fn device_link(&mut self, id: TargetId) -> Option<BuildStepId> {
         let target = &self.inputs.targets[id];
         let mut objects = linked_objects(id, self.inputs.targets, &self.plan);
         objects.retain(|object| object.device != DeviceCode::Whole);
         let optimises = objects.iter().map(|object| object.device).max()? == DeviceCode::Lto;
-        let objects: IndexSet<StepId> = objects.iter().map(|object| object.step).collect();
+        let objects: IndexSet<BuildStepId> = objects.iter().map(|object| object.step).collect();
 
         let cuda = self.cuda();
         let switches = self
@@ -37,7 +37,7 @@ impl Planner<'_> {
             .layout
             .objects(&target.name)
             .join("+device-link.o");
-        let mut call = Call::new(
+        let mut call = ToolCall::new(
             cuda.lto_nvcc
                 .as_ref()
                 .filter(|_| optimises)
@@ -61,7 +61,7 @@ impl Planner<'_> {
         Some(self.add(work, output, objects.into_iter().collect()))
     }
 
-    fn device_link_archs(&self, objects: &IndexSet<StepId>) -> Archs {
+    fn device_link_archs(&self, objects: &IndexSet<BuildStepId>) -> Archs {
         let compiled = objects
             .iter()
             .flat_map(|&object| match &self.plan.step(object).work {

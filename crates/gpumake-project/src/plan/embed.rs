@@ -5,16 +5,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use gpumake_toolchain::Language;
 use gpumake_toolchain::embed::{Array, Arrays, EmbedError, Format, default_prefix};
 
 use super::compile::Surroundings;
-use super::{Call, DeviceCode, Object, Planner, StepId, Tool, Work};
+use super::{BuildStepId, DeviceCode, Object, Planner, Tool, ToolCall, Work};
 use crate::layout::as_argument;
 use crate::manifest::Mistake;
-use crate::target::{Embed, EmbedFormat, Language, Source, Target, TargetId};
+use crate::target::{Embed, EmbedFormat, Source, Target, TargetId};
 
 /// The file with an array's bytes, and the step that makes it unless it is the source itself.
-type Data = (PathBuf, Option<StepId>);
+type Data = (PathBuf, Option<BuildStepId>);
 
 impl Planner<'_> {
     pub(super) fn embed(&mut self, id: TargetId, embed: &Embed) -> Result<(), Mistake> {
@@ -109,7 +110,7 @@ impl Planner<'_> {
 
     /// Every program and shared library gets its own copy of the arrays, so they are hidden, unless
     /// a library makes them part of its interface.
-    fn assemble(&mut self, id: TargetId, owner: &str, data: &[(&Array, Data)]) -> StepId {
+    fn assemble(&mut self, id: TargetId, owner: &str, data: &[(&Array, Data)]) -> BuildStepId {
         let (targets, toolset) = (self.inputs.targets, self.inputs.toolset);
         let is_public = targets
             .all
@@ -129,7 +130,7 @@ impl Planner<'_> {
             folder.join(format!("{name}.s")),
             folder.join(format!("{name}.o")),
         );
-        let mut call = Call::new(&toolset.c.program);
+        let mut call = ToolCall::new(&toolset.c.program);
         call.args(&toolset.c.args)
             .args(["-c"])
             .input(&assembly)
@@ -158,15 +159,15 @@ fn compiled_format(format: EmbedFormat) -> Option<Format> {
 }
 
 fn blame(error: &EmbedError, target: &Target, embed: &Embed) -> Mistake {
-    let place = match error {
+    let offset = match error {
         EmbedError::Clash { second: file, .. } | EmbedError::BadName { file, .. } => {
             let mut paths = target.settings.sources.iter().map(|source| &source.path);
             paths
                 .find(|path| path.value == *file)
-                .map(|path| path.place)
+                .map(|path| path.offset)
         }
-        EmbedError::BadPrefix(_) => embed.prefix.as_ref().map(|prefix| prefix.place),
-        _ => embed.archs.as_ref().map(|archs| archs.place),
+        EmbedError::BadPrefix(_) => embed.prefix.as_ref().map(|prefix| prefix.offset),
+        _ => embed.archs.as_ref().map(|archs| archs.offset),
     };
-    Mistake::new(place.unwrap_or(target.name.place), error.to_string())
+    Mistake::new(offset.unwrap_or(target.name.offset), error.to_string())
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Call, Planner, StepId, Work};
+use super::{BuildStepId, Planner, ToolCall, Work};
 use crate::manifest::{Mistake, Text};
 use crate::target::{Generate, Recipe, TargetId};
 
@@ -17,7 +17,7 @@ impl Planner<'_> {
                 inputs,
             } => match self.generator(id, program) {
                 Ok((program, after)) => {
-                    let mut call = Call::new(&program);
+                    let mut call = ToolCall::new(&program);
                     call.args(args);
                     let built = after.iter().map(|&step| self.output(step).to_owned());
                     call.inputs = inputs.iter().cloned().chain(built).collect();
@@ -36,7 +36,7 @@ impl Planner<'_> {
 
     /// A command's program, by absolute path. If it is the project's own, it comes with the steps
     /// that make it and the libraries that it loads.
-    fn generator(&self, id: TargetId, name: &Text) -> Result<(PathBuf, Vec<StepId>), Mistake> {
+    fn generator(&self, id: TargetId, name: &Text) -> Result<(PathBuf, Vec<BuildStepId>), Mistake> {
         let Some(own) = self.inputs.targets[id].uses.first() else {
             let found = self.inputs.toolset.generators.get(name.as_str());
             return Ok((found.ok_or_else(|| not_found(name))?.clone(), Vec::new()));
@@ -59,6 +59,6 @@ fn not_found(program: &Text) -> Mistake {
             .hint("make it so with chmod +x, or put its interpreter before it");
     }
     Mistake::of_machine(format!("cannot find the program `{program}`"))
-        .at(program.place)
+        .at(program.offset)
         .hint("install it, or give its path, which starts with `./` beside the manifest")
 }

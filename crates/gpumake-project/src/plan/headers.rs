@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Planner, StepId, Work};
-use crate::manifest::{Mistake, Place};
+use super::{BuildStepId, Planner, Work};
+use crate::manifest::{Mistake, Offset};
 use crate::target::{Kind, Library, Linkage, TargetId, is_header};
 
 impl Planner<'_> {
@@ -48,7 +48,7 @@ impl Planner<'_> {
             let name = below
                 .or(header.file_name().map(Path::new))
                 .unwrap_or(header);
-            steps.push(self.publish(header, name, Vec::new(), header.place)?);
+            steps.push(self.publish(header, name, Vec::new(), header.offset)?);
         }
         let is_generator = |&other: &TargetId| {
             matches!(
@@ -65,29 +65,32 @@ impl Planner<'_> {
         Ok(())
     }
 
-    pub(super) fn publish_generated(&mut self, owner: TargetId) -> Result<Vec<StepId>, Mistake> {
+    pub(super) fn publish_generated(
+        &mut self,
+        owner: TargetId,
+    ) -> Result<Vec<BuildStepId>, Mistake> {
         let product = self.plan.product(owner);
         let folder = product.generated.clone().unwrap_or_default();
-        let outputs = |&step: &StepId| {
+        let outputs = |&step: &BuildStepId| {
             self.plan
                 .step(step)
                 .outputs
                 .iter()
                 .map(move |path| (step, path.clone()))
         };
-        let headers: Vec<(StepId, PathBuf)> = product
+        let headers: Vec<(BuildStepId, PathBuf)> = product
             .ready
             .iter()
             .flat_map(outputs)
             .filter(|(_, path)| is_header(path))
             .collect();
-        let place = self.inputs.targets[owner].name.place;
-        let publish = |(step, header): &(StepId, PathBuf)| {
+        let offset = self.inputs.targets[owner].name.offset;
+        let publish = |(step, header): &(BuildStepId, PathBuf)| {
             self.publish(
                 header,
                 below(header, &folder).unwrap_or(header),
                 vec![*step],
-                place,
+                offset,
             )
         };
         headers.iter().map(publish).collect()
@@ -97,9 +100,9 @@ impl Planner<'_> {
         &mut self,
         header: &Path,
         name: &Path,
-        after: Vec<StepId>,
-        place: Place,
-    ) -> Result<StepId, Mistake> {
+        after: Vec<BuildStepId>,
+        offset: Offset,
+    ) -> Result<BuildStepId, Mistake> {
         let Some(&known) = self.published.get(name) else {
             let step = self.add(
                 Work::Copy(header.to_owned()),
@@ -114,7 +117,7 @@ impl Planner<'_> {
                 let (other, header, name) = (other.display(), header.display(), name.display());
                 let message =
                     format!("`{other}` and `{header}` would both be installed as `include/{name}`");
-                Err(Mistake::new(place, message)
+                Err(Mistake::new(offset, message)
                     .hint("headers keep their paths below `public-include`"))
             }
             _ => Ok(known),

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::Language;
 use indexmap::IndexSet;
 
 use super::compile::values;
-use super::{Call, DeviceCode, Object, Plan, Planner, Reach, StepId, Tool, Toolset, Work};
+use super::{BuildStepId, DeviceCode, Object, Plan, Planner, Reach, Tool, ToolCall, Toolset, Work};
 use crate::dependencies::{Found, Origin};
 use crate::manifest::{Mistake, Text};
-use crate::target::{Kind, Language, Library, Linkage, TargetId, Targets};
+use crate::target::{Kind, Library, Linkage, TargetId, Targets};
 
 /// The name of the library folder in the build's own output.
 const LIBRARY_FOLDER: &str = "lib";
@@ -138,12 +139,12 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn complete(&mut self, id: TargetId, file: Option<StepId>) {
+    fn complete(&mut self, id: TargetId, file: Option<BuildStepId>) {
         let used = self.inputs.targets[id]
             .uses
             .iter()
             .flat_map(|used| &self.plan.product(used.target).goals);
-        let mut goals: IndexSet<StepId> = used.copied().collect();
+        let mut goals: IndexSet<BuildStepId> = used.copied().collect();
         let product = self.product(id);
         goals.extend(&product.headers);
         match file {
@@ -156,7 +157,7 @@ impl Planner<'_> {
 
     /// For users who build without nvcc, an installed library with relocatable code gets a second
     /// archive that also holds a device link. The first cannot: nvlink would pass over its objects.
-    fn static_library(&mut self, id: TargetId) -> StepId {
+    fn static_library(&mut self, id: TargetId) -> BuildStepId {
         let (target, layout) = (&self.inputs.targets[id], self.inputs.layout);
         let name = format!("lib{}.a", target.name);
         let is_relocatable = self
@@ -173,9 +174,14 @@ impl Planner<'_> {
         self.archive(id, None, layout.libraries().join(name))
     }
 
-    fn archive(&mut self, id: TargetId, device_link: Option<StepId>, output: PathBuf) -> StepId {
+    fn archive(
+        &mut self,
+        id: TargetId,
+        device_link: Option<BuildStepId>,
+        output: PathBuf,
+    ) -> BuildStepId {
         let members: Vec<_> = self.object_steps(id).chain(device_link).collect();
-        let mut call = Call::new(&self.inputs.toolset.archiver);
+        let mut call = ToolCall::new(&self.inputs.toolset.archiver);
         // `q` keeps members that share a file name, where `r` would replace them.
         call.args(["qcsD"]).args([&output]);
         for &member in &members {
@@ -184,7 +190,7 @@ impl Planner<'_> {
         self.add(Work::Tool(Tool::Archive, call), output, members)
     }
 
-    fn shared_library(&mut self, id: TargetId, library: &Library) -> StepId {
+    fn shared_library(&mut self, id: TargetId, library: &Library) -> BuildStepId {
         let folder = self.inputs.layout.libraries();
         let names = shared_names(&self.inputs.targets[id].name, library);
         let soname = &names[names.len().saturating_sub(2)];
@@ -200,18 +206,18 @@ impl Planner<'_> {
     fn link(
         &mut self,
         id: TargetId,
-        device_link: Option<StepId>,
+        device_link: Option<BuildStepId>,
         output: PathBuf,
         mode: &[String],
         run_path: &str,
-    ) -> StepId {
+    ) -> BuildStepId {
         let (targets, toolset) = (self.inputs.targets, self.inputs.toolset);
         let needs = LinkNeeds::of(id, targets, &self.plan);
         let runtimes = match needs.runtimes(toolset) {
             Ok(runtimes) => runtimes,
             Err(mistake) => {
                 return self.add(
-                    Work::Refused(mistake.or_at(targets[id].name.place)),
+                    Work::Refused(mistake.or_at(targets[id].name.offset)),
                     output,
                     Vec::new(),
                 );
@@ -247,7 +253,7 @@ impl Planner<'_> {
     }
 
     /// `own` leads to the project's shared libraries, if the output loads any.
-    fn add_run_paths(&self, call: &mut Call, own: Option<&str>, found: &[&Found]) {
+    fn add_run_paths(&self, call: &mut ToolCall, own: Option<&str>, found: &[&Found]) {
         if let Some(own) = own {
             call.args(["-Xlinker", "-rpath", "-Xlinker", own]);
             call.args(["-Xlinker", "-rpath-link", "-Xlinker"])
@@ -260,13 +266,13 @@ impl Planner<'_> {
     }
 
     /// The compiler that links gets the compile flags too, as `-fsanitize` and `-flto` need.
-    fn linker(&self, id: TargetId, has_cxx: bool) -> Call {
+    fn linker(&self, id: TargetId, has_cxx: bool) -> ToolCall {
         let (profile, toolset) = (self.inputs.profile, self.inputs.toolset);
         let language = if has_cxx { Language::Cxx } else { Language::C };
         let driver = toolset.driver(language);
         let mut flags = profile.flags.clone();
         flags.extend(&self.inputs.targets[id].settings.flags);
-        let mut call = Call::new(&driver.program);
+        let mut call = ToolCall::new(&driver.program);
         call.args(&driver.args)
             .args(self.host_flags(language, &flags));
         call.args(&toolset.link_flags)
@@ -285,7 +291,7 @@ impl Planner<'_> {
     }
 
     /// The steps of all the project's shared libraries that are loaded with this target.
-    pub(super) fn shared_libraries(&self, id: TargetId) -> Vec<StepId> {
+    pub(super) fn shared_libraries(&self, id: TargetId) -> Vec<BuildStepId> {
         let all = self.reach().all(id).into_iter();
         let shared =
             all.filter(|&other| self.inputs.targets[other].linkage() == Some(Linkage::Shared));
@@ -294,7 +300,7 @@ impl Planner<'_> {
             .collect()
     }
 
-    fn object_steps(&self, id: TargetId) -> impl Iterator<Item = StepId> {
+    fn object_steps(&self, id: TargetId) -> impl Iterator<Item = BuildStepId> {
         self.plan
             .product(id)
             .objects

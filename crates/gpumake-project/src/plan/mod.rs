@@ -19,22 +19,24 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use link::{LinkNeeds, shared_names, unlinked_flags};
 pub(crate) use reach::Reach;
-pub(crate) use step::{Call, Compiler, Fields, Step, StepId, Tool, Work};
+pub(crate) use step::{BuildStep, BuildStepId, Compiler, FieldHasher, Tool, ToolCall, Work};
 pub(crate) use toolset::Toolset;
+
+use gpumake_toolchain::Language;
 
 use crate::layout::Layout;
 use crate::manifest::Mistake;
 use crate::resolve::Profile;
-use crate::target::{Kind, Language, TargetId, Targets};
+use crate::target::{Kind, TargetId, Targets};
 
 /// Every step of a project.
 #[derive(Debug, Default)]
 pub(crate) struct Plan {
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Vec<BuildStep>,
     /// What each target gives, in the targets' order.
     pub(crate) products: Vec<Product>,
     /// Steps that every build takes.
-    pub(crate) always: Vec<StepId>,
+    pub(crate) always: Vec<BuildStepId>,
     /// Sources that have none of the build's architectures.
     pub(crate) unbuilt: Vec<PathBuf>,
 }
@@ -43,29 +45,29 @@ pub(crate) struct Plan {
 #[derive(Debug, Default)]
 pub(crate) struct Product {
     /// The steps after which the target is complete.
-    pub(crate) goals: Vec<StepId>,
+    pub(crate) goals: Vec<BuildStepId>,
     /// A folder of generated headers for the target and its users.
     pub(crate) generated: Option<PathBuf>,
     /// The steps that fill that folder.
-    pub(crate) ready: Vec<StepId>,
+    pub(crate) ready: Vec<BuildStepId>,
     /// Its objects, with those of the object libraries and embeds that it takes in.
     pub(crate) objects: Vec<Object>,
     /// Whether a source of it has none of the build's architectures.
     pub(crate) lacks_architectures: bool,
     /// The step that makes its program or library.
-    pub(crate) file: Option<StepId>,
+    pub(crate) file: Option<BuildStepId>,
     /// A step that only an install takes: a program linked for another library folder, or a static
     /// library with its device code linked.
-    pub(crate) staged: Option<StepId>,
+    pub(crate) staged: Option<BuildStepId>,
     /// The steps that put its headers into the output's `include` folder.
-    pub(crate) headers: Vec<StepId>,
+    pub(crate) headers: Vec<BuildStepId>,
     /// For a CUDA kernel to tune: nvcc with its flags, and with no mode or architecture.
     pub(crate) tuning_compiler: Option<Compiler>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Object {
-    pub(crate) step: StepId,
+    pub(crate) step: BuildStepId,
     pub(crate) language: Language,
     pub(crate) device: DeviceCode,
 }
@@ -98,7 +100,7 @@ struct Planner<'a> {
     inputs: Inputs<'a>,
     plan: Plan,
     /// The step that makes each file of the output's `include` folder.
-    published: HashMap<PathBuf, StepId>,
+    published: HashMap<PathBuf, BuildStepId>,
 }
 
 impl Plan {
@@ -127,12 +129,12 @@ impl Plan {
         &self.products[target.0]
     }
 
-    pub(crate) fn step(&self, id: StepId) -> &Step {
+    pub(crate) fn step(&self, id: BuildStepId) -> &BuildStep {
         &self.steps[id.0]
     }
 
     /// The steps that `goals` need, themselves included, in the plan's order.
-    pub(crate) fn needed(&self, goals: impl IntoIterator<Item = StepId>) -> Vec<StepId> {
+    pub(crate) fn needed(&self, goals: impl IntoIterator<Item = BuildStepId>) -> Vec<BuildStepId> {
         let mut is_needed = vec![false; self.steps.len()];
         for goal in goals.into_iter().chain(self.always.iter().copied()) {
             is_needed[goal.0] = true;
@@ -146,13 +148,13 @@ impl Plan {
         }
         (0..self.steps.len())
             .filter(|&index| is_needed[index])
-            .map(StepId)
+            .map(BuildStepId)
             .collect()
     }
 }
 
 impl<'a> Planner<'a> {
-    fn add(&mut self, work: Work, output: PathBuf, after: Vec<StepId>) -> StepId {
+    fn add(&mut self, work: Work, output: PathBuf, after: Vec<BuildStepId>) -> BuildStepId {
         self.add_with_outputs(work, vec![output], after)
     }
 
@@ -160,17 +162,17 @@ impl<'a> Planner<'a> {
         &mut self,
         work: Work,
         outputs: Vec<PathBuf>,
-        after: Vec<StepId>,
-    ) -> StepId {
-        self.plan.steps.push(Step {
+        after: Vec<BuildStepId>,
+    ) -> BuildStepId {
+        self.plan.steps.push(BuildStep {
             work,
             outputs,
             after,
         });
-        StepId(self.plan.steps.len() - 1)
+        BuildStepId(self.plan.steps.len() - 1)
     }
 
-    fn output(&self, step: StepId) -> &Path {
+    fn output(&self, step: BuildStepId) -> &Path {
         self.plan.step(step).output()
     }
 
@@ -183,7 +185,7 @@ impl<'a> Planner<'a> {
     }
 
     fn database(&mut self) {
-        let mut fields = Fields::default();
+        let mut fields = FieldHasher::default();
         for step in &self.plan.steps {
             if let Work::Compile { compiler, source } = &step.work {
                 fields

@@ -5,22 +5,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gpumake_engine::{Command, Digest};
+use gpumake_toolchain::Language;
 use gpumake_toolchain::arch::Target;
 
 use crate::manifest::Mistake;
-use crate::target::Language;
 
 /// A step's position in its plan. A step only waits for earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct StepId(pub(crate) usize);
+pub(crate) struct BuildStepId(pub(crate) usize);
 
 /// Paths in a step are relative to the project's root, or absolute.
 #[derive(Debug)]
-pub(crate) struct Step {
+pub(crate) struct BuildStep {
     pub(crate) work: Work,
     /// The main output comes first, and names the step.
     pub(crate) outputs: Vec<PathBuf>,
-    pub(crate) after: Vec<StepId>,
+    pub(crate) after: Vec<BuildStepId>,
 }
 
 #[derive(Debug)]
@@ -31,14 +31,14 @@ pub(crate) enum Work {
         source: PathBuf,
     },
     /// A tool whose inputs are known beforehand.
-    Tool(Tool, Call),
+    Tool(Tool, ToolCall),
     /// The command of a `[[generate]]`. Its folder holds the outputs and nothing else.
     Generate {
-        call: Call,
+        call: ToolCall,
         folder: PathBuf,
     },
     /// The other outputs are symbolic links, each to the one before.
-    Link(Call),
+    Link(ToolCall),
     Write(String),
     Copy(PathBuf),
     /// A source with its local includes put in place.
@@ -61,13 +61,13 @@ pub(crate) enum Tool {
 
 /// A command that runs in the project's root, with the files that it reads.
 #[derive(Debug, Default)]
-pub(crate) struct Call {
+pub(crate) struct ToolCall {
     pub(crate) program: OsString,
     pub(crate) args: Vec<OsString>,
     pub(crate) inputs: Vec<PathBuf>,
 }
 
-impl Call {
+impl ToolCall {
     pub(crate) fn new(program: &Path) -> Self {
         Self {
             program: program.into(),
@@ -115,7 +115,7 @@ impl Compiler {
     pub(crate) fn new(language: Language, program: &Path, args: Vec<OsString>) -> Self {
         Self {
             language,
-            digest: Fields::default().each([program]).each(&args).digest(),
+            digest: FieldHasher::default().each([program]).each(&args).digest(),
             for_editor: std::iter::once(program.into())
                 .chain(args.iter().cloned())
                 .collect(),
@@ -129,7 +129,7 @@ impl Compiler {
 
     /// Gives editors another command than the one that runs.
     pub(crate) fn set_for_editor(&mut self, command: Vec<OsString>) {
-        self.digest = Fields::default()
+        self.digest = FieldHasher::default()
             .bytes(self.digest.as_bytes())
             .each(&command)
             .digest();
@@ -145,7 +145,7 @@ impl Compiler {
     }
 }
 
-impl Step {
+impl BuildStep {
     pub(crate) fn output(&self) -> &Path {
         &self.outputs[0]
     }
@@ -180,7 +180,7 @@ impl Step {
 
     /// Names all that decides the step's result, the contents of files aside.
     pub(crate) fn digest(&self, context: Digest) -> Digest {
-        let mut fields = Fields::default();
+        let mut fields = FieldHasher::default();
         fields.bytes(context.as_bytes()).each(&self.outputs);
         match &self.work {
             Work::Compile { compiler, source } => {
@@ -203,15 +203,15 @@ impl Step {
 }
 
 /// Values to digest, each with its length, so that no two lists of them give the same bytes.
-pub(crate) struct Fields(Vec<u8>);
+pub(crate) struct FieldHasher(Vec<u8>);
 
-impl Default for Fields {
+impl Default for FieldHasher {
     fn default() -> Self {
         Self(Vec::with_capacity(256))
     }
 }
 
-impl Fields {
+impl FieldHasher {
     pub(crate) fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
         self.0.extend(bytes.len().to_le_bytes());
         self.0.extend(bytes);

@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use gpumake_toolchain::Dialect;
+
 use super::toolset::HostDriver;
-use super::{Inputs, Plan, Step, Toolset, Work};
+use super::{BuildStep, Inputs, Plan, Toolset, Work};
 use crate::dependencies::{Found, Search};
 use crate::layout::Layout;
 use crate::machine::{CompilerIdentity, Machine};
@@ -44,7 +46,7 @@ impl Machine for Imagined {
 
     fn compiler(&self) -> Result<CompilerIdentity, Mistake> {
         Ok(CompilerIdentity {
-            family: "gcc".into(),
+            dialect: Dialect::Gcc,
             version: "12.2.0".into(),
         })
     }
@@ -83,7 +85,7 @@ fn plan(root: &Path) -> Result<Plan, Mistake> {
     })
 }
 
-fn describe((number, step): (usize, &Step)) -> String {
+fn describe((number, step): (usize, &BuildStep)) -> String {
     let after: Vec<_> = step.after.iter().map(|earlier| earlier.0).collect();
     let work = match (step.command(Path::new("/")), &step.work) {
         (Some(command), _) => command.to_string(),

@@ -5,13 +5,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use gpumake_toolchain::arch::Archs;
-use gpumake_toolchain::flags::{self, Dialect};
 use gpumake_toolchain::toolkit::Library;
+use gpumake_toolchain::{Dialect, Language, flags};
 
 use crate::dependencies::{Found, toolkit_includes};
 use crate::manifest::{ArchText, CudaRuntime, Located, Mistake};
 use crate::resolve::Profile;
-use crate::target::{EmbedFormat, Kind, Language, Target, Targets};
+use crate::target::{EmbedFormat, Kind, Target, Targets};
 use crate::tools::Tools;
 
 /// The host's tools, and the flags that the environment gives them.
@@ -96,7 +96,7 @@ impl Toolset {
     pub(crate) fn driver(&self, language: Language) -> &HostDriver {
         match language {
             Language::C => &self.c,
-            Language::Cxx | Language::Cuda => &self.cxx,
+            _ => &self.cxx,
         }
     }
 }
@@ -214,9 +214,9 @@ fn ambient(tools: &Tools<'_>, variables: &[&str]) -> Result<Vec<String>, Mistake
         let line = tools
             .environment
             .exact_text(variable)
-            .map_err(Mistake::unplaced)?;
+            .map_err(Mistake::unlocated)?;
         let words = flags::split(&line.unwrap_or_default(), Dialect::Gcc);
-        all.extend(words.map_err(|error| Mistake::unplaced(format!("{variable}: {error}")))?);
+        all.extend(words.map_err(|error| Mistake::unlocated(format!("{variable}: {error}")))?);
     }
     Ok(all)
 }

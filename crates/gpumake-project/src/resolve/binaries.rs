@@ -154,10 +154,10 @@ fn checked_macro(scope: &Scope<'_>, written: &Text) -> Result<Text, Mistake> {
 }
 
 fn refuse_run_keys(when: &WhenTable) -> Result<(), Mistake> {
-    let first = when.args.first().map(|arg| arg.place);
-    match first.or(when.env.keys().next().map(|name| name.place)) {
-        Some(place) => Err(Mistake::new(
-            place,
+    let first = when.args.first().map(|arg| arg.offset);
+    match first.or(when.env.keys().next().map(|name| name.offset)) {
+        Some(offset) => Err(Mistake::new(
+            offset,
             "`args` and `env` are for tests, benchmarks and tasks",
         )),
         None => Ok(()),

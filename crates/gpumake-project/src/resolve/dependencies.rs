@@ -208,7 +208,7 @@ fn find(
 ) -> Result<Result<Found, String>, Mistake> {
     if let Some(found) = machine
         .find(search)
-        .map_err(|mistake| mistake.or_at(name.place))?
+        .map_err(|mistake| mistake.or_at(name.offset))?
     {
         return Ok(Ok(found));
     }
@@ -235,7 +235,7 @@ fn find(
     };
     let hint =
         format!("install {package}, or add its place to PKG_CONFIG_PATH or CMAKE_PREFIX_PATH");
-    Err(Mistake::of_machine(message).at(name.place).hint(hint))
+    Err(Mistake::of_machine(message).at(name.offset).hint(hint))
 }
 
 fn usual_package(search: &Search) -> Option<&'static str> {

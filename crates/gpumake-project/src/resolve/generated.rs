@@ -2,13 +2,15 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use gpumake_toolchain::Language;
+
 use super::files::tidy;
 use super::settings::{Gathering, Wish, check_names};
 use super::{Declarations, Declared, archs, choice, heading, template};
 use crate::layout::paths_in;
 use crate::manifest::{EmbedTable, GenerateTable, Located, Mistake, Scalar, SettingKeys, Text};
 use crate::scope::Scope;
-use crate::target::{Embed, EmbedFormat, Generate, Kind, Language, Recipe, Settings};
+use crate::target::{Embed, EmbedFormat, Generate, Kind, Recipe, Settings};
 
 const FORMATS: [(&str, EmbedFormat); 6] = [
     ("fatbin", EmbedFormat::Fatbin),

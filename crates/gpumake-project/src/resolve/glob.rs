@@ -49,7 +49,7 @@ impl Listings {
             Entry::Vacant(vacant) => {
                 let files = vacant.key().files(root).map_err(|error| {
                     let message = format!("cannot search for `{entry}`: {error}");
-                    Mistake::of_machine(message).at(entry.place)
+                    Mistake::of_machine(message).at(entry.offset)
                 })?;
                 vacant.insert(files)
             }

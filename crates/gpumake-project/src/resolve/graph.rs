@@ -81,13 +81,13 @@ fn refuse_duplicates<'a>(
     let mut seen: HashSet<(Option<Role>, &Text)> = HashSet::new();
     for (role, name) in names {
         if let Some((_, first)) = seen.replace((role, name)) {
-            let hint = if first.place == name.place {
+            let hint = if first.offset == name.offset {
                 "put each variable of `for-each` into the name, and each member into its list once"
             } else {
                 "libraries, programs, embeds, generated files and dependencies share their names"
             };
             let message = format!("the name `{name}` is used twice");
-            return Err(Mistake::new(first.place.max(name.place), message).hint(hint));
+            return Err(Mistake::new(first.offset.max(name.offset), message).hint(hint));
         }
     }
     Ok(())
@@ -101,7 +101,7 @@ impl Connector {
         };
         let outcome = match std::mem::replace(node, Node::Visiting) {
             Node::Visiting => return Err(self.cycle(name)),
-            Node::Waiting(declared) => self.place(*declared)?,
+            Node::Waiting(declared) => self.add_target(*declared)?,
             Node::Present(id) => Ok(id),
             Node::Absent(reason) => Err(reason),
         };
@@ -110,7 +110,7 @@ impl Connector {
         Ok(outcome)
     }
 
-    fn place(&mut self, declared: Declared) -> Result<Result<TargetId, String>, Mistake> {
+    fn add_target(&mut self, declared: Declared) -> Result<Result<TargetId, String>, Mistake> {
         let Declared {
             name,
             kind,

@@ -40,7 +40,7 @@ impl Profile {
             lineage(manifest, declared)?;
         }
         if !BUILT_IN.contains(&name) && !manifest.profile.contains_key(name) {
-            return Err(Mistake::unplaced(format!("unknown profile `{name}`"))
+            return Err(Mistake::unlocated(format!("unknown profile `{name}`"))
                 .suggest(name, known(manifest)));
         }
         let (base, tables) = lineage(manifest, name)?;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use gpumake_toolchain::Language;
 use indexmap::IndexMap;
 
 use super::files::{Files, Selection};
@@ -9,9 +10,7 @@ use crate::manifest::{
     FlagKeys, Located, Mistake, SettingKeys, SourceTable, Text, TextOrTable, UseTable, WhenTable,
 };
 use crate::scope::Scope;
-use crate::target::{
-    Flags, Language, Settings, Source, SourceSettings, define_later, is_header, macro_name,
-};
+use crate::target::{Flags, Settings, Source, SourceSettings, define_later, is_header, macro_name};
 
 /// An entry of `uses`, by name.
 #[derive(Debug)]
@@ -178,7 +177,7 @@ impl<'a> Gathering<'a> {
         self.sources.retain(|path, _| !is_header(path));
         for (path, own) in &self.sources {
             let archs = own.as_ref().and_then(|own| own.archs.as_ref());
-            match (Language::of(path), archs) {
+            match (Language::of_object_source(path), archs) {
                 (None, _) => {
                     return Err(path
                         .mistake(format!(

@@ -5,12 +5,13 @@
 
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::Language;
 use indexmap::IndexMap;
 
 use super::c_text::Context;
 use crate::manifest::{Located, Mistake, Scalar, Text};
 use crate::scope::Scope;
-use crate::target::{Language, is_header};
+use crate::target::is_header;
 
 pub(super) fn fill(
     root: &Path,
@@ -31,9 +32,7 @@ pub(super) fn fill(
     }
     let is_c = is_header(output)
         || Language::of(output).is_some()
-        || output
-            .extension()
-            .is_some_and(|ending| ending == "cl" || ending == "opencl");
+        || output.extension() == Some("opencl".as_ref());
     substitute(&text, is_c, |name| inner.value(name)).map_err(|(name, line)| {
         let message = format!(
             "unknown name `@{name}@` on line {line} of `{}`",

@@ -26,7 +26,7 @@ impl Declarations<'_> {
             }
         }
         if !tunables.is_empty() {
-            let results = Results::of_project(self.files.root).map_err(Mistake::unplaced)?;
+            let results = Results::of_project(self.files.root).map_err(Mistake::unlocated)?;
             self.targets.extend(
                 tunables
                     .into_values()

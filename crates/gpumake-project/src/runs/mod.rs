@@ -139,7 +139,7 @@ impl Configured<'_> {
         for filter in &selection.filters {
             let is_whole_name = all.iter().any(|run| *run.name == *filter);
             let glob = globset::Glob::new(filter)
-                .map_err(Mistake::unplaced)?
+                .map_err(Mistake::unlocated)?
                 .compile_matcher();
             let matches = |run: &Run| {
                 glob.is_match(&*run.name) || (!is_whole_name && run.name.contains(filter))
@@ -159,7 +159,7 @@ impl Configured<'_> {
     }
 
     fn no_match(&self, filter: &str, role: Role, all: &[&Run]) -> Mistake {
-        let mistake = Mistake::unplaced(format!("no {} matches `{filter}`", role.noun()));
+        let mistake = Mistake::unlocated(format!("no {} matches `{filter}`", role.noun()));
         let mut absent = self
             .targets
             .left_out

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::Scope;
 use crate::expression::{self, Expression, Value, Version};
-use crate::manifest::{Mistake, Place, Scalar, Text};
+use crate::manifest::{Mistake, Offset, Scalar, Text};
 
 /// Names whose values take a look at the machine, so they are asked for only when reached.
 pub(super) const MACHINE_NAMES: [&str; 3] = ["compiler", "compiler-version", "cuda-version"];
@@ -97,7 +97,7 @@ impl Scope<'_> {
             (Some(Scalar::Text(text)), _) => text.as_str().into(),
             (Some(Scalar::Integer(number)), _) => (*number).into(),
             (Some(Scalar::Boolean(truth)), _) => (*truth).into(),
-            (None, "compiler") => machine.compiler()?.family.as_str().into(),
+            (None, "compiler") => Value::String(machine.compiler()?.dialect.to_string()),
             (None, "compiler-version") => version(&machine.compiler()?.version),
             (None, "cuda-version") => version(machine.cuda_version()?.as_deref().unwrap_or("0")),
             (None, _) => {
@@ -109,7 +109,7 @@ impl Scope<'_> {
 }
 
 fn mistake(text: &Text, error: expression::Error) -> Mistake {
-    let after_quote = Place(text.place.0 + 1 + error.offset);
+    let after_quote = Offset(text.offset.0 + 1 + error.offset);
     let mistake = Mistake::new(after_quote, format!("{error} in the condition `{text}`"));
     match error.hint {
         Some(hint) => mistake.hint(hint),

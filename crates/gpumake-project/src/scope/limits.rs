@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::manifest::{Mistake, Place};
+use crate::manifest::{Mistake, Offset};
 
 /// The most targets and tasks in a project.
 const TARGET_LIMIT: usize = 20_000;
@@ -22,12 +22,17 @@ pub(super) struct Allowance {
 }
 
 impl Allowance {
-    pub(super) fn spend_target(&self, place: Place) -> Result<(), Mistake> {
-        check_targets(add(&self.targets, 1), place)
+    pub(super) fn spend_target(&self, offset: Offset) -> Result<(), Mistake> {
+        check_targets(add(&self.targets, 1), offset)
     }
 
     /// Accounts for entries that are about to be made.
-    pub(super) fn spend(&self, entries: usize, bytes: usize, place: Place) -> Result<(), Mistake> {
+    pub(super) fn spend(
+        &self,
+        entries: usize,
+        bytes: usize,
+        offset: Offset,
+    ) -> Result<(), Mistake> {
         let limit = if add(&self.entries, entries) > ENTRY_LIMIT {
             format!("{ENTRY_LIMIT} entries")
         } else if add(&self.bytes, bytes) > TEXT_LIMIT {
@@ -36,16 +41,16 @@ impl Allowance {
             return Ok(());
         };
         let message = format!("the manifest expands to more than its limit of {limit}");
-        Err(Mistake::new(place, message)
+        Err(Mistake::new(offset, message)
             .hint("several lists in one entry give their product; use fewer or shorter lists"))
     }
 }
 
-pub(super) fn check_targets(count: usize, place: Place) -> Result<(), Mistake> {
+pub(super) fn check_targets(count: usize, offset: Offset) -> Result<(), Mistake> {
     if count > TARGET_LIMIT {
         let message =
             format!("the manifest expands to more than its limit of {TARGET_LIMIT} targets");
-        return Err(Mistake::new(place, message)
+        return Err(Mistake::new(offset, message)
             .hint("the variables of a `for-each` give their product; use fewer or shorter lists"));
     }
     Ok(())

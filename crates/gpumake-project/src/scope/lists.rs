@@ -51,7 +51,7 @@ fn define_one(
     open.push(name.value.clone());
     for member in members {
         if let Scalar::Text(text) = &member.value {
-            for inner in placeholders(text, member.place)? {
+            for inner in placeholders(text, member.offset)? {
                 define_one(names, lists, &member.with(inner.to_owned()), open)?;
             }
         }

@@ -123,7 +123,7 @@ impl Scope<'_> {
         for (variable, list) in for_each {
             pattern::check_new_name(variable, "variable")?;
             let members = self.members(list)?;
-            limits::check_targets(scopes.len().saturating_mul(members.len()), list.place)?;
+            limits::check_targets(scopes.len().saturating_mul(members.len()), list.offset)?;
             let extend = |scope: &Self| -> Vec<Self> {
                 let with = |member: &Scalar| scope.with(variable, member.clone());
                 members.iter().map(with).collect()
@@ -135,12 +135,12 @@ impl Scope<'_> {
 
     /// Counts one more target against the project's limit.
     pub(crate) fn count_target(&self, name: &Text) -> Result<(), Mistake> {
-        self.names.allowance.spend_target(name.place)
+        self.names.allowance.spend_target(name.offset)
     }
 
     /// Counts files that a glob gave against the project's limit.
     pub(crate) fn count_files(&self, count: usize, glob: &Text) -> Result<(), Mistake> {
-        self.names.allowance.spend(count, 0, glob.place)
+        self.names.allowance.spend(count, 0, glob.offset)
     }
 
     fn members(&self, list: &Located<TextOrList<Scalar>>) -> Result<Vec<Scalar>, Mistake> {

@@ -36,18 +36,18 @@ pub(super) fn choose<'a>(
     for (name, option) in options {
         check_new_name(name, "option")?;
         check_choice(name, option, &option.default)
-            .map_err(|mistake| mistake.at(option.default.place))?;
+            .map_err(|mistake| mistake.at(option.default.offset))?;
         values.insert(name.as_str(), option.default.value.clone());
     }
     for setting in settings {
         let Some((name, option)) = options.get_key_value(setting.name.as_str()) else {
             return Err(
-                Mistake::unplaced(format!("unknown option `{}`", setting.name))
+                Mistake::unlocated(format!("unknown option `{}`", setting.name))
                     .hint("the manifest declares no [options]")
                     .suggest(&setting.name, values.keys().copied()),
             );
         };
-        let value = read(setting, &option.default).map_err(|mistake| mistake.at(name.place))?;
+        let value = read(setting, &option.default).map_err(|mistake| mistake.at(name.offset))?;
         check_choice(name, option, &value)?;
         values.insert(name.as_str(), value);
     }
@@ -57,7 +57,7 @@ pub(super) fn choose<'a>(
 /// Reads a setting's value as the type of the option's default.
 fn read(Setting { name, value }: &Setting, default: &Scalar) -> Result<Scalar, Mistake> {
     let refuse = |wanted| {
-        Mistake::unplaced(format!("the option `{name}` takes {wanted}, not `{value}`"))
+        Mistake::unlocated(format!("the option `{name}` takes {wanted}, not `{value}`"))
             .hint(format!("write --set {name}={default}"))
     };
     match default {

@@ -6,20 +6,20 @@
 use std::borrow::Cow;
 
 use super::Scope;
-use crate::manifest::{Located, Mistake, Place, Scalar, Text};
+use crate::manifest::{Located, Mistake, Offset, Scalar, Text};
 
 enum Piece<'a> {
     Literal(&'a str),
     Name(&'a str),
 }
 
-fn split(mut text: &str, place: Place) -> Result<Vec<Piece<'_>>, Mistake> {
+fn split(mut text: &str, offset: Offset) -> Result<Vec<Piece<'_>>, Mistake> {
     let mut pieces = Vec::new();
     while let Some((before, after)) = text.split_once('$') {
         pieces.push(Piece::Literal(before));
         text = if let Some(opened) = after.strip_prefix('{') {
             let (name, rest) = opened.split_once('}').ok_or_else(|| {
-                Mistake::new(place, "a `${` is never closed")
+                Mistake::new(offset, "a `${` is never closed")
                     .hint("write `${name}` for a value, or `$$` for a dollar sign")
             })?;
             pieces.push(Piece::Name(name.trim_start()));
@@ -35,8 +35,8 @@ fn split(mut text: &str, place: Place) -> Result<Vec<Piece<'_>>, Mistake> {
 }
 
 /// The distinct names that `text` substitutes, in order.
-pub(super) fn placeholders(text: &str, place: Place) -> Result<Vec<&str>, Mistake> {
-    Ok(names_in(&split(text, place)?))
+pub(super) fn placeholders(text: &str, offset: Offset) -> Result<Vec<&str>, Mistake> {
+    Ok(names_in(&split(text, offset)?))
 }
 
 fn names_in<'a>(pieces: &[Piece<'a>]) -> Vec<&'a str> {
@@ -66,7 +66,7 @@ pub(super) fn check_new_name(name: &Text, noun: &str) -> Result<(), Mistake> {
 impl Scope<'_> {
     /// The entries that a string stands for.
     pub(crate) fn expand(&self, text: &Text) -> Result<Vec<Text>, Mistake> {
-        let entries = self.substitute(text, text.place)?.into_iter();
+        let entries = self.substitute(text, text.offset)?.into_iter();
         Ok(entries.map(|entry| text.with(into_string(entry))).collect())
     }
 
@@ -97,7 +97,7 @@ impl Scope<'_> {
         let mut entries = Vec::with_capacity(members.len());
         for member in members {
             match &member.value {
-                Scalar::Text(text) => entries.extend(self.substitute(text, member.place)?),
+                Scalar::Text(text) => entries.extend(self.substitute(text, member.offset)?),
                 other => entries.push(other.clone()),
             }
         }
@@ -106,34 +106,34 @@ impl Scope<'_> {
 
     /// Checks that a string's names exist, and reads no variable of the environment.
     pub(crate) fn check(&self, text: &Text) -> Result<(), Mistake> {
-        for name in placeholders(text, text.place)? {
+        for name in placeholders(text, text.offset)? {
             if !name.starts_with("env.") {
-                self.lookup(name, text.place)?;
+                self.lookup(name, text.offset)?;
             }
         }
         Ok(())
     }
 
-    fn substitute(&self, text: &str, place: Place) -> Result<Vec<Scalar>, Mistake> {
+    fn substitute(&self, text: &str, offset: Offset) -> Result<Vec<Scalar>, Mistake> {
         if text.contains('\0') {
             return Err(Mistake::new(
-                place,
+                offset,
                 "a path, a flag or a name cannot hold a NUL character",
             ));
         }
-        let pieces = split(text, place)?;
+        let pieces = split(text, offset)?;
         let names = names_in(&pieces);
-        let lookups = names.iter().map(|name| self.lookup(name, place));
+        let lookups = names.iter().map(|name| self.lookup(name, offset));
         let choices = lookups.collect::<Result<Vec<_>, _>>()?;
         let count = (choices.iter()).fold(1, |count: usize, list| count.saturating_mul(list.len()));
-        self.names.allowance.spend(count, 0, place)?;
+        self.names.allowance.spend(count, 0, offset)?;
         let entries = (0..count).map(|index| {
             let chosen = combination(&choices, index);
             let value = |name: &str| {
                 let position = names.iter().position(|known| *known == name.trim_end());
                 chosen[position.unwrap_or_default()]
             };
-            self.join(&pieces, value, place)
+            self.join(&pieces, value, offset)
         });
         entries.collect()
     }
@@ -142,7 +142,7 @@ impl Scope<'_> {
         &self,
         pieces: &[Piece<'_>],
         value: impl Fn(&str) -> &'v Scalar,
-        place: Place,
+        offset: Offset,
     ) -> Result<Scalar, Mistake> {
         let mut joined = String::new();
         for piece in pieces {
@@ -157,14 +157,14 @@ impl Scope<'_> {
                     typed => Cow::Owned(typed.to_string()),
                 },
             };
-            self.names.allowance.spend(0, part.len(), place)?;
+            self.names.allowance.spend(0, part.len(), offset)?;
             joined.push_str(&part);
         }
         Ok(Scalar::Text(joined))
     }
 
     /// The values of a name: one, or a list's members.
-    fn lookup(&self, name: &str, place: Place) -> Result<Cow<'_, [Scalar]>, Mistake> {
+    fn lookup(&self, name: &str, offset: Offset) -> Result<Cow<'_, [Scalar]>, Mistake> {
         if let Some(value) = self.value(name) {
             return Ok(Cow::Borrowed(std::slice::from_ref(value)));
         }
@@ -173,11 +173,11 @@ impl Scope<'_> {
         }
         if let Some(variable) = name.strip_prefix("env.") {
             return Ok(Cow::Owned(vec![Scalar::Text(
-                self.environment(variable, place)?,
+                self.environment(variable, offset)?,
             )]));
         }
         Err(
-            Mistake::new(place, format!("unknown list or variable `{name}`")).suggest(
+            Mistake::new(offset, format!("unknown list or variable `{name}`")).suggest(
                 name,
                 self.list_names().into_iter().chain(self.value_names()),
             ),
@@ -185,13 +185,13 @@ impl Scope<'_> {
     }
 
     /// The value of `NAME` or `NAME:-default`.
-    fn environment(&self, written: &str, place: Place) -> Result<String, Mistake> {
+    fn environment(&self, written: &str, offset: Offset) -> Result<String, Mistake> {
         let machine = &self.names.machine;
         let name = written.split(":-").next().unwrap_or_default();
         if let Err(std::env::VarError::NotUnicode(value)) = std::env::var(name) {
             let message =
                 format!("the environment variable `{name}` is not valid UTF-8: {value:?}");
-            return Err(Mistake::new(place, message));
+            return Err(Mistake::new(offset, message));
         }
         match written.split_once(":-") {
             Some((name, default)) => {
@@ -200,7 +200,7 @@ impl Scope<'_> {
             }
             None => machine.variable(written).ok_or_else(|| {
                 Mistake::new(
-                    place,
+                    offset,
                     format!("the environment variable `{written}` is not set"),
                 )
                 .hint(format!(

@@ -1,13 +1,13 @@
 //! An expression of a `[[tune]]` table, whose faults point at its line.
 
 use crate::expression::{self, Expression, Value};
-use crate::manifest::{Mistake, Place, Text};
+use crate::manifest::{Mistake, Offset, Text};
 
 /// An expression over parameters and the problem's size.
 #[derive(Clone, Debug)]
 pub(super) struct Formula {
     expression: Expression,
-    place: Place,
+    offset: Offset,
 }
 
 /// The values of the names that a formula may use.
@@ -27,14 +27,14 @@ impl Bindings<'_> {
 impl Formula {
     /// Parses `text`, which may use only the `known` names.
     pub(super) fn parse(text: &Text, known: &[String]) -> Result<Self, Mistake> {
-        let place = text.place;
-        let fault = |error| mistake(place, &error, String::new());
+        let offset = text.offset;
+        let fault = |error| mistake(offset, &error, String::new());
         let expression = Expression::parse_formula(text).map_err(fault)?;
         expression.check_names(known).map_err(fault)?;
         if expression.to_c(str::to_owned).is_none() {
             return Err(text.mistake("a formula takes whole numbers only"));
         }
-        Ok(Self { expression, place })
+        Ok(Self { expression, offset })
     }
 
     pub(super) fn expression(&self) -> &Expression {
@@ -42,14 +42,14 @@ impl Formula {
     }
 
     pub(super) fn mistake(&self, message: impl Into<String>) -> Mistake {
-        Mistake::new(self.place, message)
+        Mistake::new(self.offset, message)
     }
 
     /// The formula's value; a truth is 0 or 1.
     pub(super) fn evaluate(&self, bindings: Bindings<'_>) -> Result<i64, Mistake> {
         let lookup = |name: &str| bindings.get(name).map(Value::from);
         let value = self.expression.integer(lookup);
-        value.map_err(|error| mistake(self.place, &error, self.circumstances(bindings)))
+        value.map_err(|error| mistake(self.offset, &error, self.circumstances(bindings)))
     }
 
     /// The formula's value, which must be at least `least`.
@@ -91,8 +91,8 @@ impl PartialEq for Formula {
     }
 }
 
-fn mistake(place: Place, error: &expression::Error, circumstances: String) -> Mistake {
-    let mistake = Mistake::new(place, format!("{error}{circumstances}"));
+fn mistake(offset: Offset, error: &expression::Error, circumstances: String) -> Mistake {
+    let mistake = Mistake::new(offset, format!("{error}{circumstances}"));
     match &error.hint {
         Some(hint) => mistake.hint(hint),
         None => mistake,

@@ -26,6 +26,6 @@ pub use project::Tuning;
 pub(crate) use resolve::resolve;
 pub use results::{RESULTS_FILE, Record, Results, ResultsError, Timing};
 pub use space::{Configuration, Parameter, Space};
-pub use tunable::{Kernel, Language, Launch, Problem, Recipe, Tunable};
+pub use tunable::{Kernel, Launch, Problem, Recipe, Tunable};
 pub use values::Values;
 pub use walk::Walk;

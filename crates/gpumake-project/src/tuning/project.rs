@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
+use gpumake_toolchain::Language;
 use gpumake_toolchain::Notice;
 use gpumake_toolchain::arch::{Arch, Archs, Target};
 
-use super::{Language, Tunable};
+use super::Tunable;
 use crate::manifest::Mistake;
 use crate::target::Kind;
 use crate::{Activity, Configured, Error, Progress, Project, Report};
@@ -58,7 +59,7 @@ impl Configured<'_> {
                 _ => None,
             })
             .collect();
-        all.sort_by_key(|(_, tunable)| tunable.name.place);
+        all.sort_by_key(|(_, tunable)| tunable.name.offset);
         let names: Vec<_> = all
             .iter()
             .map(|(_, tunable)| tunable.name.as_str())
@@ -89,7 +90,7 @@ impl Configured<'_> {
 
 fn choose<'a>(names: &[&'a str], patterns: &[String]) -> Result<Vec<&'a str>, Mistake> {
     if names.is_empty() {
-        return Err(Mistake::unplaced("the project has nothing to tune")
+        return Err(Mistake::unlocated("the project has nothing to tune")
             .hint("describe a kernel in a [[tune]] table"));
     }
     if patterns.is_empty() {
@@ -98,11 +99,11 @@ fn choose<'a>(names: &[&'a str], patterns: &[String]) -> Result<Vec<&'a str>, Mi
     let mut chosen = Vec::new();
     for pattern in patterns {
         let glob = globset::Glob::new(pattern)
-            .map_err(Mistake::unplaced)?
+            .map_err(Mistake::unlocated)?
             .compile_matcher();
         let matching: Vec<_> = names.iter().filter(|name| glob.is_match(name)).collect();
         if matching.is_empty() {
-            let mistake = Mistake::unplaced(format!("no kernel to tune is called `{pattern}`"));
+            let mistake = Mistake::unlocated(format!("no kernel to tune is called `{pattern}`"));
             return Err(mistake.suggest(pattern, names.iter().copied()));
         }
         chosen.extend(matching);

@@ -1,6 +1,8 @@
 //! Turns the repeats of a `[[tune]]` table into tunables, and joins those that share a name.
 
-use super::{Element, Language, Recipe, Tunable, problem};
+use gpumake_toolchain::Language;
+
+use super::{Element, Recipe, Tunable, problem};
 use crate::manifest::tune::TuneTable;
 use crate::manifest::{Mistake, Text};
 use crate::resolve::{Files, is_identifier};
@@ -44,7 +46,7 @@ fn recipe(table: &TuneTable, scope: &Scope<'_>, files: Files<'_>) -> Result<Reci
         .try_for_each(|define| check_define(define, table, language))?;
     let flags = scope.all(match language {
         Language::Cuda => &table.cuda_flags,
-        Language::OpenCl => &table.opencl_flags,
+        _ => &table.opencl_flags,
     })?;
     Ok(Recipe {
         language,

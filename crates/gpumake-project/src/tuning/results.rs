@@ -13,7 +13,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Values, editing};
-use crate::manifest::{ManifestError, ManifestFile, Mistake, Place};
+use crate::manifest::{ManifestError, ManifestFile, Mistake, Offset};
 use crate::resolve::is_identifier;
 
 /// The name of the results file, beside the manifest.
@@ -270,10 +270,10 @@ fn inline_table(values: &Values) -> String {
 
 fn mistake(error: &toml::de::Error, text: &str) -> Mistake {
     match text.find("\n<<<<<<<") {
-        Some(newline) => Mistake::new(Place(newline + 1), "the results have a merge conflict")
+        Some(newline) => Mistake::new(Offset(newline + 1), "the results have a merge conflict")
             .hint("keep one side, then add the other with `gpumake tune --merge FILE`"),
         None => Mistake::new(
-            Place(error.span().unwrap_or_default().start),
+            Offset(error.span().unwrap_or_default().start),
             error.message(),
         ),
     }

@@ -1,33 +1,14 @@
 //! A `[[tune]]` table with its variables filled in and its formulas checked.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use gpumake_toolchain::Language;
 use serde::{Deserialize, Serialize};
 
 use super::formula::Formula;
 use super::{Argument, Configuration, Element, Space, Values};
 use crate::manifest::{Mistake, Text};
-
-/// The API that a kernel is compiled for and launched through.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Language {
-    /// Compiled by nvcc.
-    Cuda,
-    /// Compiled by the device's driver.
-    OpenCl,
-}
-
-impl fmt::Display for Language {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Cuda => "CUDA",
-            Self::OpenCl => "OpenCL",
-        })
-    }
-}
 
 /// A kernel to tune, at one or more sizes.
 #[derive(Clone, Debug)]
@@ -45,7 +26,7 @@ pub struct Tunable {
 /// How a tunable's sources are compiled, apart from its parameters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Recipe {
-    /// Which compiler and driver it takes.
+    /// CUDA or OpenCL.
     pub language: Language,
     /// The type that the device must have.
     pub precision: Option<Element>,

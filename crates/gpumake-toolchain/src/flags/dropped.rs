@@ -1,6 +1,6 @@
 //! The host flags that a CUDA compile must not get, and why.
 
-use super::Dialect::{self, Clang, Gcc, Msvc};
+use crate::Dialect::{self, Clang, Gcc, Msvc};
 
 struct Rule {
     /// Whole flags, or with a final `*` their starts.

@@ -11,23 +11,12 @@ mod standard;
 
 use std::fmt;
 use std::path::Path;
-use std::str::FromStr;
 
 use serde::Serialize;
 
+use crate::Dialect;
 use crate::text::{self, NotText};
 use reader::{Flag, Meaning};
-
-/// Whose spelling the flags are in, and who compiles the host code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    /// gcc.
-    Gcc,
-    /// clang.
-    Clang,
-    /// Microsoft's `cl`.
-    Msvc,
-}
 
 /// The arguments for nvcc, and every flag that does not arrive as it was typed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -86,8 +75,6 @@ pub enum FlagError {
     Unquotable(String),
     #[error("cannot split `{0}` into flags\nhint: close each quote, as in -DNAME=\"a b\"")]
     Unbalanced(String),
-    #[error("`{0}` is not a host compiler\nhint: write gcc, clang or msvc")]
-    UnknownDialect(String),
     #[error(transparent)]
     NotText(#[from] NotText),
 }
@@ -221,19 +208,6 @@ impl Translation {
             flag: flag.typed(),
             to,
         });
-    }
-}
-
-impl FromStr for Dialect {
-    type Err = FlagError;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        match name.to_ascii_lowercase().as_str() {
-            "gcc" => Ok(Self::Gcc),
-            "clang" => Ok(Self::Clang),
-            "msvc" => Ok(Self::Msvc),
-            _ => Err(FlagError::UnknownDialect(name.to_owned())),
-        }
     }
 }
 

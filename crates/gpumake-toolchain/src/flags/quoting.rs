@@ -9,7 +9,7 @@
 //! | `-D`, `-U` | the same | in double quotes, with only `"` escaped |
 //! | `-I`, `-isystem`, `-include` | double quotes protect commas | in double quotes, with `$` and, wrongly, `'` escaped |
 
-use super::Dialect;
+use crate::Dialect;
 
 /// One `-Xcompiler` for a flag and its value, so that tools which drop repeated arguments keep both.
 pub(super) fn host_option(words: &[&str], dialect: Dialect) -> String {

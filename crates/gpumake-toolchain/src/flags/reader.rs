@@ -1,6 +1,7 @@
 //! Groups a host compiler's arguments into flags, each with its value.
 
-use super::{Dialect, FlagError};
+use super::FlagError;
+use crate::Dialect;
 
 /// One flag: an argument, and the next one if that is its value.
 pub(super) struct Flag<'a> {

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
-use super::{Family, HostCompiler, HostError, Limits, processor};
+use super::{HostCompiler, HostError, Limits, processor};
 use crate::toolkit::Toolkit;
-use crate::{Environment, Version, program, text};
+use crate::{Dialect, Environment, Version, program, text};
 
 /// nvcc reads these after its command line, so nothing overrides them.
 const APPENDED_FLAGS: &str = "NVCC_APPEND_FLAGS";
@@ -48,7 +48,10 @@ impl HostCompiler {
             Some(compiler) => compiler,
             None => chooser.first_installed()?,
         };
-        if let Some(target) = request.target.filter(|_| compiler.family == Family::Clang) {
+        if let Some(target) = request
+            .target
+            .filter(|_| compiler.dialect == Dialect::Clang)
+        {
             compiler.add_to_both(format!("--target={target}"));
             compiler.triple = target.to_owned();
         }
@@ -81,7 +84,10 @@ impl HostCompiler {
             let programs = programs.flat_map(|cxx| program::find_all(environment, &cxx));
             let mut compilers: Vec<_> = programs.flat_map(|cxx| Self::at(&cxx)).collect();
             compilers.sort_by_key(|compiler| {
-                (compiler.family == Family::Clang, Reverse(compiler.version))
+                (
+                    compiler.dialect == Dialect::Clang,
+                    Reverse(compiler.version),
+                )
             });
             compilers
         });
@@ -205,7 +211,7 @@ impl<'a> Chooser<'a> {
     }
 
     fn serves_target(&self, compiler: &HostCompiler) -> bool {
-        compiler.family == Family::Clang || compiler.processor() == self.wanted_processor()
+        compiler.dialect == Dialect::Clang || compiler.processor() == self.wanted_processor()
     }
 
     /// clang builds for any processor, but brings no headers or libraries for it.
@@ -214,28 +220,29 @@ impl<'a> Chooser<'a> {
     }
 
     fn objection(&self, compiler: &HostCompiler) -> Option<String> {
-        let family = compiler.family;
-        let minimum = match family {
-            Family::Gcc => self.request.minimum_gcc,
-            Family::Clang => self.request.minimum_clang,
+        let dialect = compiler.dialect;
+        let minimum = match dialect {
+            Dialect::Gcc => self.request.minimum_gcc,
+            Dialect::Clang => self.request.minimum_clang,
+            Dialect::Msvc => None,
         };
         if let Some(minimum) = minimum.filter(|&minimum| compiler.version < minimum) {
             return Some(format!(
-                "the project needs {family} {minimum} or later, not {compiler}"
+                "the project needs {dialect} {minimum} or later, not {compiler}"
             ));
         }
         let newest = self
             .limits
-            .newest(family)
+            .newest(dialect)
             .filter(|_| !self.limits.accept(compiler))?;
         let release = self.request.toolkit?.version().release();
         Some(format!(
-            "CUDA {release} accepts {family} up to {newest}, not {compiler}"
+            "CUDA {release} accepts {dialect} up to {newest}, not {compiler}"
         ))
     }
 
     fn what_to_install(&self) -> String {
-        let (oldest, newest) = (self.request.minimum_gcc, self.limits.newest(Family::Gcc));
+        let (oldest, newest) = (self.request.minimum_gcc, self.limits.newest(Dialect::Gcc));
         if oldest
             .zip(newest)
             .is_some_and(|(oldest, newest)| oldest.major > newest)

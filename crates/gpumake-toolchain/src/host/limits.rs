@@ -1,10 +1,10 @@
 //! The newest host compilers that a toolkit accepts, read from the header that enforces them.
 
-use super::{Family, HostCompiler};
-use crate::Version;
+use super::HostCompiler;
 use crate::toolkit::Toolkit;
+use crate::{Dialect, Version};
 
-/// The highest major version of each family, where the toolkit states one.
+/// The highest major version of each dialect, where the toolkit states one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Limits {
     gcc: Option<u32>,
@@ -18,17 +18,18 @@ impl Limits {
         Self::read(&header.unwrap_or_default())
     }
 
-    /// The highest major version of `family`.
-    pub fn newest(self, family: Family) -> Option<u32> {
-        match family {
-            Family::Gcc => self.gcc,
-            Family::Clang => self.clang,
+    /// The highest major version of `dialect`.
+    pub fn newest(self, dialect: Dialect) -> Option<u32> {
+        match dialect {
+            Dialect::Gcc => self.gcc,
+            Dialect::Clang => self.clang,
+            Dialect::Msvc => None,
         }
     }
 
     /// Whether the toolkit compiles with `compiler`.
     pub fn accept(self, compiler: &HostCompiler) -> bool {
-        (self.newest(compiler.family)).is_none_or(|newest| compiler.version.major <= newest)
+        (self.newest(compiler.dialect)).is_none_or(|newest| compiler.version.major <= newest)
     }
 
     /// The header tests several vendors' builds of clang; each limit is the condition just before

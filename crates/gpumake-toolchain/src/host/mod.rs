@@ -14,23 +14,13 @@ use serde::Serialize;
 pub use choose::HostRequest;
 pub use limits::Limits;
 
-use crate::flags::Dialect;
-use crate::{Environment, Version, program};
-
-/// A kind of host compiler.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Family {
-    /// GNU's.
-    Gcc,
-    /// LLVM's.
-    Clang,
-}
+use crate::{Dialect, Environment, Version, program};
 
 /// A C++ compiler, with the C compiler that belongs to it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct HostCompiler {
-    family: Family,
+    #[serde(rename = "family")]
+    dialect: Dialect,
     version: Version,
     triple: String,
     #[serde(serialize_with = "gpumake_engine::json_path::as_text")]
@@ -76,13 +66,13 @@ impl HostCompiler {
             program: cxx.to_owned(),
             source,
         })?;
-        let (family, version, triple) =
+        let (dialect, version, triple) =
             read_banner(&banner).ok_or_else(|| HostError::Unknown(cxx.to_owned()))?;
         // nvcc's own variables usually name the C driver, which links without the C++ library.
         let as_cxx = sibling(cxx, &[("gcc", "g++"), ("clang", "clang++")]);
         let as_c = sibling(cxx, &[("clang++", "clang"), ("g++", "gcc"), ("c++", "cc")]);
         Ok(Self {
-            family,
+            dialect,
             version,
             triple: triple.to_owned(),
             cc: as_c.unwrap_or_else(|| {
@@ -100,16 +90,8 @@ impl HostCompiler {
     }
 
     /// gcc or clang.
-    pub fn family(&self) -> Family {
-        self.family
-    }
-
-    /// How its flags are spelled.
     pub fn dialect(&self) -> Dialect {
-        match self.family {
-            Family::Gcc => Dialect::Gcc,
-            Family::Clang => Dialect::Clang,
-        }
+        self.dialect
     }
 
     /// Its version.
@@ -162,15 +144,17 @@ fn processor(triple: &str) -> &str {
     triple.split('-').next().unwrap_or(triple)
 }
 
-/// The family, version and target in what `-v` prints.
-fn read_banner(banner: &str) -> Option<(Family, Version, &str)> {
+/// The dialect, version and target in what `-v` prints.
+fn read_banner(banner: &str) -> Option<(Dialect, Version, &str)> {
     let triple = banner
         .lines()
         .find_map(|line| line.strip_prefix("Target: "))?;
-    [Family::Clang, Family::Gcc].into_iter().find_map(|family| {
-        let (_, rest) = banner.split_once(&format!("{family} version "))?;
-        Some((family, Version::leading(rest)?, triple.trim()))
-    })
+    [Dialect::Clang, Dialect::Gcc]
+        .into_iter()
+        .find_map(|dialect| {
+            let (_, rest) = banner.split_once(&format!("{dialect} version "))?;
+            Some((dialect, Version::leading(rest)?, triple.trim()))
+        })
 }
 
 /// The program beside `compiler` whose name differs by the first replacement that applies.
@@ -180,22 +164,13 @@ fn sibling(compiler: &Path, replacements: &[(&str, &str)]) -> Option<PathBuf> {
     Some(compiler.with_file_name(name.replacen(from, to, 1))).filter(|path| path.is_file())
 }
 
-impl fmt::Display for Family {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Gcc => "gcc",
-            Self::Clang => "clang",
-        })
-    }
-}
-
 /// Such as `gcc 12.2.0 (/usr/bin/g++)`.
 impl fmt::Display for HostCompiler {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             formatter,
             "{} {} ({})",
-            self.family,
+            self.dialect,
             self.version,
             self.cxx.display()
         )

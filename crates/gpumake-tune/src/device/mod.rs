@@ -11,7 +11,8 @@ mod selector;
 use std::ops::Range;
 
 use gpumake_engine::{Digest, Key};
-use gpumake_project::tuning::{Component, Element, Language, Launch};
+use gpumake_project::tuning::{Component, Element, Launch};
+use gpumake_toolchain::Language;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use opencl::compile as compile_opencl;
@@ -169,6 +170,7 @@ pub(crate) fn list(language: Language) -> Result<Vec<Device>, Fault> {
     match language {
         Language::Cuda => cuda::list(),
         Language::OpenCl => opencl::list(),
+        Language::C | Language::Cxx => Ok(Vec::new()),
     }
 }
 

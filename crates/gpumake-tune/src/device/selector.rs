@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use gpumake_project::tuning::Language;
+use gpumake_toolchain::Language;
 use serde::{Deserialize, Serialize};
 
 /// `cuda[:DEVICE]` or `opencl[:PLATFORM[:DEVICE]]`. Numbers count from 0, and default to it.

@@ -4,7 +4,8 @@
 
 use std::io::{self, Read, Write};
 
-use gpumake_project::tuning::{Argument, Language};
+use gpumake_project::tuning::Argument;
+use gpumake_toolchain::Language;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

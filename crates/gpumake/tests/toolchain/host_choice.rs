@@ -1,7 +1,8 @@
 //! The host compiler fits the toolkit, the project and the target.
 
+use gpumake_toolchain::Dialect;
 use gpumake_toolchain::Environment;
-use gpumake_toolchain::host::{Family, HostCompiler, HostRequest, Limits};
+use gpumake_toolchain::host::{HostCompiler, HostRequest, Limits};
 use object::{Architecture, Object};
 
 use crate::fixtures::{assert_mentions, environment, run, toolkit};
@@ -62,7 +63,7 @@ fn the_limits_are_the_toolkits_own() {
     ] {
         let limits = Limits::of(&toolkit(cuda));
         assert_eq!(
-            [Family::Gcc, Family::Clang].map(|family| limits.newest(family)),
+            [Dialect::Gcc, Dialect::Clang].map(|dialect| limits.newest(dialect)),
             [Some(gcc), Some(clang)]
         );
     }
@@ -119,8 +120,8 @@ fn the_projects_minimum_is_enforced() {
     assert_eq!(
         HostCompiler::choose(&request, &environment())
             .unwrap()
-            .family(),
-        Family::Clang
+            .dialect(),
+        Dialect::Clang
     );
     let request = HostRequest {
         minimum_clang: "90".parse().ok(),

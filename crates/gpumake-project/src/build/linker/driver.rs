@@ -13,7 +13,7 @@ use gpumake_engine::{Command, Engine};
 use super::arguments::{expand, path, split, values};
 use super::search::{probe, search_dirs};
 use super::{DEPENDENCY_FILE, unknown};
-use crate::plan::Call;
+use crate::plan::ToolCall;
 
 /// What gcc's `collect2` prefers to any other linker.
 const PREFERRED_LINKERS: [&str; 2] = ["real-ld", "collect-ld"];
@@ -45,7 +45,7 @@ pub(super) struct Invocation {
 }
 
 impl Invocation {
-    pub(super) fn ask(engine: &Engine, driver: &Command, call: &Call) -> io::Result<Self> {
+    pub(super) fn ask(engine: &Engine, driver: &Command, call: &ToolCall) -> io::Result<Self> {
         let (root, mut paths) = (&*driver.directory, Vec::new());
         let driver_args = expand(with_one_input(driver, call), root, &mut paths)?;
         let query = driver
@@ -103,7 +103,7 @@ impl Invocation {
 }
 
 /// One input makes the driver link. Thousands would make it hide the command in a response file.
-fn with_one_input(driver: &Command, call: &Call) -> Vec<Vec<u8>> {
+fn with_one_input(driver: &Command, call: &ToolCall) -> Vec<Vec<u8>> {
     let others = call.inputs.iter().skip(1).map(|input| input.as_os_str());
     let others: HashSet<&OsStr> = others.collect();
     let args = (driver.args.iter()).filter(|arg| !others.contains(arg.as_os_str()));

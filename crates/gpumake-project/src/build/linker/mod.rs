@@ -21,7 +21,7 @@ use arguments::{files_in, path, values};
 use driver::Invocation;
 use search::Search;
 
-use crate::plan::Call;
+use crate::plan::ToolCall;
 
 const DEPENDENCY_FILE: &str = "--dependency-file";
 
@@ -31,7 +31,7 @@ const OUTPUT_FLAGS: [&str; 4] = ["-o", "-Map", "--Map", DEPENDENCY_FILE];
 
 /// Follows one link. Its errors say why the link's inputs cannot be known.
 pub(super) struct LinkTrace<'a> {
-    call: &'a Call,
+    call: &'a ToolCall,
     root: &'a Path,
     invocation: Invocation,
     /// The dependency file that the user's flags ask for. A linker writes only one.
@@ -41,7 +41,11 @@ pub(super) struct LinkTrace<'a> {
 
 impl<'a> LinkTrace<'a> {
     /// Asks `driver`, the plain compiler's command that `call` amounts to, how it would link.
-    pub(super) fn start(engine: &Engine, driver: &'a Command, call: &'a Call) -> io::Result<Self> {
+    pub(super) fn start(
+        engine: &Engine,
+        driver: &'a Command,
+        call: &'a ToolCall,
+    ) -> io::Result<Self> {
         let (invocation, root) = (Invocation::ask(engine, driver, call)?, &driver.directory);
         let users_file = values(&invocation.linker_args, DEPENDENCY_FILE).pop();
         Ok(Self {

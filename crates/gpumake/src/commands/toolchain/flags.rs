@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use gpumake_toolchain::flags::{self, Dialect, FlagError, Translation};
+use gpumake_toolchain::Dialect;
+use gpumake_toolchain::flags::{self, FlagError, Translation};
 
 use crate::exit::Outcome;
 use crate::output::{print_json, print_text, warn};

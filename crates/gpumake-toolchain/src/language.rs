@@ -1,0 +1,54 @@
+//! The languages of source files.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+/// The language of a source file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    /// C, compiled by the host compiler.
+    C,
+    /// C++, compiled by the host compiler.
+    Cxx,
+    /// CUDA C++, compiled by nvcc.
+    Cuda,
+    /// OpenCL C, compiled by the device's driver when the program runs.
+    OpenCl,
+}
+
+impl Language {
+    /// The language that a file's extension stands for. Those of C and C++ are the ones gcc knows.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "c" => Some(Self::C),
+            "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" => Some(Self::Cxx),
+            "cu" => Some(Self::Cuda),
+            "cl" => Some(Self::OpenCl),
+            _ => None,
+        }
+    }
+
+    /// [`Self::of`], but only for the sources that compile to an object file: C, C++ and CUDA.
+    pub fn of_object_source(path: &Path) -> Option<Self> {
+        Self::of(path).filter(|&language| language != Self::OpenCl)
+    }
+
+    /// Whether gcc or clang compiles it without nvcc.
+    pub fn is_host(self) -> bool {
+        matches!(self, Self::C | Self::Cxx)
+    }
+}
+
+impl fmt::Display for Language {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::C => "C",
+            Self::Cxx => "C++",
+            Self::Cuda => "CUDA",
+            Self::OpenCl => "OpenCL",
+        })
+    }
+}
