@@ -5,11 +5,12 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use gpumake_engine::{Command, Config};
+use gpumake_engine::{Command, Config, Engine};
 use gpumake_toolchain::{Environment, Notice};
 
+use crate::error::Failure;
 use crate::{Error, ErrorKind, Result, library_path};
 
 /// This script's calls that have made their files.
@@ -17,7 +18,7 @@ static SUCCEEDED: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// One call of the builder, as Cargo sees it.
 pub(crate) struct Cargo {
-    pub(crate) environment: Environment,
+    pub(crate) environment: Environment<'static>,
     /// The crate's root.
     pub(crate) root: PathBuf,
     pub(crate) out: PathBuf,
@@ -78,7 +79,7 @@ impl Cargo {
         let (target, host) = (given("TARGET")?, given("HOST")?);
         let triple = target.to_string_lossy();
         Ok(Self {
-            environment: for_target(Environment::new(), &triple, target != host),
+            environment: for_target(Environment::new(engine().ok()), &triple, target != host),
             root: given("CARGO_MANIFEST_DIR")?.into(),
             out: given("OUT_DIR")?.into(),
             cross_target: (target != host).then(|| triple.into_owned()),
@@ -163,6 +164,18 @@ impl Cargo {
     }
 }
 
+/// One engine serves every build of a script, since a process joins Cargo's jobserver only once.
+pub(crate) fn engine() -> Result<&'static Engine> {
+    static ENGINE: OnceLock<Engine> = OnceLock::new();
+    let config = Config::from_env().map_err(Failure::into_error)?;
+    Ok(ENGINE.get_or_init(|| {
+        let engine = Engine::new(config).with_warnings(|message| warn(message));
+        #[cfg(feature = "remote")]
+        let engine = gpumake_remote::attach(engine, |message| warn(message));
+        engine.as_one_build()
+    }))
+}
+
 /// Whether the script itself writes at or under `path`, which is then always newer than its start.
 fn is_written(path: &Path, out: &Path) -> bool {
     let holds_output = || {
@@ -175,7 +188,7 @@ fn is_written(path: &Path, out: &Path) -> bool {
 }
 
 /// Lets `CXX_<target>`, and `TARGET_CXX` or `HOST_CXX`, stand for `CXX`, as Rust's users expect.
-fn for_target(environment: Environment, target: &str, is_cross: bool) -> Environment {
+fn for_target<'e>(environment: Environment<'e>, target: &str, is_cross: bool) -> Environment<'e> {
     ["CC", "CXX", "CFLAGS", "CXXFLAGS"]
         .into_iter()
         .fold(environment, |environment, name| {

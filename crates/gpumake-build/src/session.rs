@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use gpumake_compile as compile;
-use gpumake_engine::{Command, Config, Engine, Flow, Graph, Output};
+use gpumake_engine::{Command, Engine, Flow, Graph, Output};
 use gpumake_toolchain::Language;
 use gpumake_toolchain::Version;
 use gpumake_toolchain::arch::{ArchList, Archs};
@@ -70,7 +70,7 @@ impl<'a> Session<'a> {
         let mut session = Self {
             build,
             cargo,
-            engine: engine()?,
+            engine: cargo::engine()?,
             toolkit,
             host,
             archs,
@@ -221,18 +221,6 @@ pub(crate) fn checked(output: &Output, subject: &Path) -> Result<String> {
         ErrorKind::Compile,
         format!("cannot build {}\n{}", subject.display(), printed.trim_end()),
     ))
-}
-
-/// One engine serves every build of a script, since a process joins Cargo's jobserver only once.
-fn engine() -> Result<&'static Engine> {
-    static ENGINE: OnceLock<Engine> = OnceLock::new();
-    let config = Config::from_env().map_err(Failure::into_error)?;
-    Ok(ENGINE.get_or_init(|| {
-        let engine = Engine::new(config).with_warnings(|message| cargo::warn(message));
-        #[cfg(feature = "remote")]
-        let engine = gpumake_remote::attach(engine, |message| cargo::warn(message));
-        engine.as_one_build()
-    }))
 }
 
 fn find_toolkit(build: &Build, cargo: &Cargo) -> Result<Toolkit> {

@@ -90,37 +90,34 @@ pub const VARIABLES: [&[&str]; 5] = [
 ];
 
 /// The program that `name` means to `command`, passing over any that leads back to gpumake.
-pub(crate) fn locate(command: &Command, name: &Path) -> Option<PathBuf> {
+pub(crate) fn locate(environment: Environment, command: &Command, name: &Path) -> Option<PathBuf> {
     if name.components().count() > 1 {
         let path = command.directory.join(name);
         if !program::is_gpumake(&path) && !program::is_link_to_ccache(&path) {
             return path.is_file().then_some(path);
         }
     }
-    let environment = Environment::new().with("PATH", command.variable("PATH")?);
+    let environment = environment.with("PATH", command.variable("PATH")?);
     let entered = command.variable(WRAPPERS_VARIABLE).unwrap_or_default();
     program::find_all(&environment, Path::new(name.file_name()?))
         .find(|path| std::env::split_paths(&entered).all(|wrapper| wrapper != *path))
 }
 
-/// Whether `PATH` has a program of this name that does not lead back to gpumake.
-pub fn is_on_path(name: &Path) -> bool {
-    program::find_all(&Environment::new(), name)
-        .next()
-        .is_some()
-}
-
 /// The command with its program's path. A bare `nvcc` is that of `GPUMAKE_CUDA`, else the one that
 /// PyTorch would run for an extension, else the one on `PATH`, else that of any toolkit.
-pub(crate) fn with_located_program(command: &Command) -> Result<Command, CompileError> {
-    let mut program = nvcc_of_pytorch(command).or_else(|| locate(command, &command.program));
+pub(crate) fn with_located_program(
+    engine: &Engine,
+    command: &Command,
+) -> Result<Command, CompileError> {
+    let mut program = nvcc_of_pytorch(engine, command)
+        .or_else(|| locate(Environment::new(engine), command, &command.program));
     let is_overridden = || {
         command
             .variable("GPUMAKE_CUDA")
             .is_some_and(|root| !root.is_empty())
     };
     if command.program == Path::new("nvcc") && (program.is_none() || is_overridden()) {
-        let toolkit = Toolkit::find(None, &Environment::new(), &|_| {});
+        let toolkit = Toolkit::find(None, &Environment::new(engine), &|_| {});
         let toolkit = toolkit.map_err(|error| CompileError::NoToolkit(error.into()))?;
         program = Some(toolkit.nvcc().to_owned());
     }
@@ -131,7 +128,7 @@ pub(crate) fn with_located_program(command: &Command) -> Result<Command, Compile
 }
 
 /// PyTorch takes headers and libraries from `CUDA_HOME`, so its compiler must come from there too.
-fn nvcc_of_pytorch(command: &Command) -> Option<PathBuf> {
+fn nvcc_of_pytorch(engine: &Engine, command: &Command) -> Option<PathBuf> {
     let names_extension = |arg: &OsString| {
         arg.as_encoded_bytes()
             .starts_with(b"-DTORCH_EXTENSION_NAME=")
@@ -143,6 +140,7 @@ fn nvcc_of_pytorch(command: &Command) -> Option<PathBuf> {
         .into_iter()
         .filter_map(|name| command.variable(name));
     locate(
+        Environment::new(engine),
         command,
         &Path::new(&roots.find(|root| !root.is_empty())?).join("bin/nvcc"),
     )
@@ -177,7 +175,8 @@ pub(crate) fn host_facts(key: Key, compiler: &Path, command: &Command, cache: &C
         *spelled != command.directory
             && (Path::new(spelled).canonicalize()).is_ok_and(|real| real == command.directory)
     });
-    let assembler = locate(command, Path::new("as")).unwrap_or_default();
+    let assembler =
+        locate(Environment::with_cache(cache), command, Path::new("as")).unwrap_or_default();
     let key = program_facts(key, compiler, cache)
         .setting("working folder", &command.directory)
         .setting("assembler", assembler)

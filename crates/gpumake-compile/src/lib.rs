@@ -32,7 +32,7 @@ use gpumake_engine::{
 
 use bypass::{Reason, Stop};
 use gpumake_toolchain::{CompilerKind, program};
-pub use identity::{VARIABLES, is_on_path};
+pub use identity::VARIABLES;
 pub use nvcc::CUTOFF_VARIABLE;
 
 /// Why a call gave no exit status of the compiler's.
@@ -118,7 +118,7 @@ trait Call {
 
 /// Gives what running `command` gives, reusing all that it can. It may be called from many threads.
 pub fn compile(engine: &Engine, command: &Command) -> Result<Compiled, CompileError> {
-    let command = identity::with_located_program(command)?;
+    let command = identity::with_located_program(engine, command)?;
     if is_wrapper(engine, &command) {
         return run_wrapper(engine, &identity::entering(&command));
     }
@@ -131,7 +131,7 @@ pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError
         let answer = Command::new("/bin/echo", &command.directory);
         return Ok(Launch::Replace(answer.arg(program::PROBE_VARIABLE)));
     }
-    let mut command = identity::with_located_program(command)?;
+    let mut command = identity::with_located_program(engine, command)?;
     let is_compiler = CompilerKind::of(&command.program).is_some();
     let call = match is_wrapper(engine, &command) {
         true if wrapper::may_compile(&command) => {
@@ -156,7 +156,7 @@ pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError
 
 /// The key that a call has now, to compare with its [`Compiled::probed_key`]. It compiles nothing.
 pub fn present_key(engine: &Engine, command: &Command) -> Option<ActionKey> {
-    let mut command = identity::with_located_program(command).ok()?;
+    let mut command = identity::with_located_program(engine, command).ok()?;
     if is_wrapper(engine, &command) {
         command = wrapper::ask(engine, &identity::entering(&command))?;
     }

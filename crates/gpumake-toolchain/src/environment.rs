@@ -1,23 +1,36 @@
-//! The one way that toolchain discovery reads variables, so that a build script can name them all.
+//! What toolchain discovery works with: environment variables, and a cache for its probes. Every
+//! variable is read through here, so that a build script can tell Cargo which ones to watch.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use gpumake_engine::{Cache, Engine};
+
 use crate::text::{self, NotText};
 
-/// This process's variables, with a record of which were asked for.
-#[derive(Debug, Default)]
-pub struct Environment {
+/// This process's variables, with a record of which ones were read.
+#[derive(Default)]
+pub struct Environment<'e> {
+    pub(crate) cache: Option<&'e Cache>,
     overrides: BTreeMap<String, OsString>,
     read: Mutex<BTreeSet<String>>,
 }
 
-impl Environment {
-    /// This process's variables, none of them read yet.
-    pub fn new() -> Self {
-        Self::default()
+impl<'e> Environment<'e> {
+    /// With an `engine`, each compiler is probed once and the result is kept in the engine's cache.
+    pub fn new(engine: impl Into<Option<&'e Engine>>) -> Self {
+        let enabled = engine.into().filter(|engine| !engine.config().disabled);
+        enabled.map_or_else(Self::default, |engine| Self::with_cache(engine.cache()))
+    }
+
+    /// As [`Self::new`], for a caller that knows that caching is enabled.
+    pub fn with_cache(cache: &'e Cache) -> Self {
+        Self {
+            cache: Some(cache),
+            ..Self::default()
+        }
     }
 
     /// Gives a variable another value. An empty value unsets it.

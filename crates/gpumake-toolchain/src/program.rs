@@ -1,11 +1,11 @@
-//! Finds compilers by name, and asks them about themselves once.
+//! Finds compilers by name, and probes them: runs them to learn what they are.
 
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use gpumake_engine::{Config, Engine, Key, Reach, Stamp, search, trace};
+use gpumake_engine::{Cache, Engine, Key, Reach, Stamp, trace};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -14,21 +14,22 @@ use crate::{CompilerKind, Environment};
 /// Programs that users put before a compiler's name in `CXX` or `CUDACXX`.
 const LAUNCHERS: [&str; 5] = ["gpumake", "ccache", "sccache", "distcc", "icecc"];
 
-/// Has a launcher print this name and do nothing else, which shows that a script leads to one.
+/// With this variable set, gpumake as a launcher only prints its name. That shows whether a script
+/// runs gpumake.
 pub const PROBE_VARIABLE: &str = "GPUMAKE_PROBE";
 
 /// Every program of this name on `PATH`, or the one at this path, unless it leads to gpumake.
-pub fn find_all(environment: &Environment, name: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let is_path = name.components().count() > 1;
-    let search = if is_path {
-        None
-    } else {
-        environment.get("PATH")
-    };
+pub fn find_all<'e>(
+    environment: &Environment<'e>,
+    name: &Path,
+) -> impl Iterator<Item = PathBuf> + use<'e> {
+    let (cache, is_path) = (environment.cache, name.components().count() > 1);
+    let search = (!is_path).then(|| environment.get("PATH")).flatten();
     let found = which::which_in_all(name.to_owned(), search, PathBuf::from("."));
     (found.into_iter().flatten())
         .filter_map(|path| std::path::absolute(path).ok())
-        .filter(move |path| !leads_to_gpumake(path) && (is_path || !is_link_to_ccache(path)))
+        .filter(move |path| !leads_to_gpumake(cache, path))
+        .filter(move |path| is_path || !is_link_to_ccache(path))
 }
 
 /// Splits a variable such as `CXX="ccache g++ -m64"` into a program and its own arguments.
@@ -48,28 +49,28 @@ pub fn file_name(path: &Path) -> &str {
     name.unwrap_or_default()
 }
 
-/// Whether the program does its own work. If not it is a wrapper, which may run anything.
+/// Whether the program does its own work, without starting another. If not, it is a wrapper.
 pub fn is_plain(engine: &Engine, program: &Path) -> bool {
-    let family = CompilerKind::of(program);
-    let question: &[&str] = match family {
+    runs_alone(Environment::new(engine).cache, program)
+}
+
+pub(crate) fn runs_alone(cache: Option<&Cache>, program: &Path) -> bool {
+    let kind = CompilerKind::of(program);
+    let args: &[&str] = match kind {
         Some(CompilerKind::Cc) => &["-###", "-E", "-x", "c", "/dev/null"],
         _ => &["--version"],
     };
-    let ask = || match trace::run_alone(program, &Vec::from_iter(question.iter().map(OsStr::new)))?
-    {
-        // A wrapper can fail before it has started the compiler. Of the other tools, some have no
-        // `--version`.
-        Some(status) if family.is_some() && !status.success() => {
+    let args = Vec::from_iter(args.iter().map(OsStr::new));
+    let probe = || match trace::run_alone(program, &args)? {
+        // A wrapper can fail before it has started the compiler, so a compiler's failure proves
+        // nothing. Other tools may fail only because they have no `--version`.
+        Some(status) if kind.is_some() && !status.success() => {
             Err(io::Error::other(status.to_string()))
         }
         status => Ok(status.is_some()),
     };
-    is_binary(program) && once(engine, Key::new("is plain"), program, ask).unwrap_or(false)
-}
-
-/// [`is_plain`], for a caller that has no engine.
-pub fn is_known_plain(program: &Path) -> bool {
-    own_engine().is_some_and(|engine| is_plain(&engine, program))
+    let key = Key::new("is plain");
+    is_binary(program) && cached(cache, key, program, probe).unwrap_or(false)
 }
 
 /// Whether the file is this program, or a link to another copy of it.
@@ -85,18 +86,16 @@ pub fn is_link_to_ccache(path: &Path) -> bool {
         && (path.canonicalize()).is_ok_and(|real| file_name(&real) == "ccache")
 }
 
-fn leads_to_gpumake(path: &Path) -> bool {
-    let ask = || {
-        let mut question = Command::new(path);
-        question.arg("--version").env(PROBE_VARIABLE, "1");
-        let answer = question.stdin(Stdio::null()).output()?;
-        Ok(search::contains(&answer.stdout, PROBE_VARIABLE))
+/// Whether the file is gpumake, or a script that runs gpumake as a launcher.
+fn leads_to_gpumake(cache: Option<&Cache>, path: &Path) -> bool {
+    let probe = || {
+        let mut script = Command::new(path);
+        script.arg("--version").env(PROBE_VARIABLE, "1");
+        let output = script.stdin(Stdio::null()).output()?;
+        Ok(String::from_utf8_lossy(&output.stdout).contains(PROBE_VARIABLE))
     };
-    let asks = |engine| {
-        let key = Key::new("calls gpumake").variable("PATH", std::env::var_os("PATH"));
-        once(&engine, key, path, ask).unwrap_or(false)
-    };
-    is_gpumake(path) || (!is_binary(path) && own_engine().is_some_and(asks))
+    let key = || Key::new("calls gpumake").variable("PATH", std::env::var_os("PATH"));
+    is_gpumake(path) || (!is_binary(path) && cached(cache, key(), path, probe).unwrap_or(false))
 }
 
 fn is_binary(path: &Path) -> bool {
@@ -105,8 +104,8 @@ fn is_binary(path: &Path) -> bool {
     read.is_ok() && magic == object::elf::ELFMAG
 }
 
-/// Runs a program that must succeed, and gives all that it prints, in English.
-pub fn ask(program: &Path, args: &[&str]) -> io::Result<String> {
+/// Runs a program that must succeed, and returns all that it prints, in English.
+pub(crate) fn probe(program: &Path, args: &[&str]) -> io::Result<String> {
     let output = Command::new(program)
         .args(args)
         .env("LC_ALL", "C")
@@ -122,36 +121,33 @@ pub fn ask(program: &Path, args: &[&str]) -> io::Result<String> {
     Err(io::Error::other(format!("{}: {last_line}", output.status)))
 }
 
-/// [`ask`], but a plain program runs only once, since its answer depends on its own file alone.
-pub fn ask_once(program: &Path, args: &[&str]) -> io::Result<String> {
-    match own_engine().filter(|engine| is_plain(engine, program)) {
-        Some(engine) => once(&engine, Key::new("answer").arguments(args), program, || {
-            ask(program, args)
-        }),
-        None => ask(program, args),
-    }
-}
-
-/// The answer to `question` that is stored for this very file, or else the one that `ask` gives.
-fn once<T: Serialize + DeserializeOwned>(
-    engine: &Engine,
-    question: Key,
+/// [`probe`], cached for a program that is no wrapper, since its own file decides what it prints.
+pub(crate) fn probe_once(
+    environment: &Environment,
     program: &Path,
-    ask: impl FnOnce() -> io::Result<T>,
-) -> io::Result<T> {
-    if engine.config().disabled {
-        return ask();
-    }
-    let stamp = format!("{:?}", Stamp::at(program)?);
-    let key = question.setting("program", program).setting("stamp", stamp);
-    if let Some(answer) = engine.cache().get(&key, Reach::Local) {
-        return Ok(answer);
-    }
-    let answer = ask()?;
-    engine.cache().set(&key, &answer);
-    Ok(answer)
+    args: &[&str],
+) -> io::Result<String> {
+    let cache = environment
+        .cache
+        .filter(|&cache| runs_alone(Some(cache), program));
+    let key = Key::new("answer").arguments(args);
+    cached(cache, key, program, || probe(program, args))
 }
 
-fn own_engine() -> Option<Engine> {
-    Config::from_env().ok().map(Engine::new)
+/// The result that is cached under `key` for this version of `program`, or else that of `probe`.
+fn cached<T: Serialize + DeserializeOwned>(
+    cache: Option<&Cache>,
+    key: Key,
+    program: &Path,
+    probe: impl FnOnce() -> io::Result<T>,
+) -> io::Result<T> {
+    let Some(cache) = cache else {
+        return probe();
+    };
+    let stamp = format!("{:?}", Stamp::at(program)?);
+    let key = key.setting("program", program).setting("stamp", stamp);
+    if let Some(result) = cache.get(&key, Reach::Local) {
+        return Ok(result);
+    }
+    probe().inspect(|result| cache.set(&key, result))
 }

@@ -18,6 +18,12 @@ pub(crate) fn engine(jobs: Option<NonZeroUsize>) -> anyhow::Result<Engine> {
     Ok(gpumake_remote::attach(engine, |message| warn(message)))
 }
 
+/// The engine for a command that builds nothing and only caches its probes of compilers. Such a
+/// command works without one if a variable is invalid.
+pub(crate) fn engine_for_probes() -> Option<Engine> {
+    Config::from_env().ok().map(Engine::new)
+}
+
 /// Sends what `GPUMAKE_LOG` selects to standard error.
 pub(crate) fn start_log() {
     env_logger::init_from_env(env_logger::Env::new().filter_or("GPUMAKE_LOG", "off"));

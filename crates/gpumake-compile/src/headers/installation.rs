@@ -4,7 +4,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Command, Job, Key, Observations, Observer, Reach, search};
+use gpumake_engine::{Cache, Command, Job, Key, Observations, Observer, Reach, search};
+use gpumake_toolchain::Environment;
 use serde::{Deserialize, Serialize};
 
 use crate::cc::Arguments;
@@ -69,7 +70,7 @@ impl Installation {
         if !answer.status.success() || !text.contains("End of search list.") {
             return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
         }
-        let mut installation = Self::read(&answer.stderr, command, &mut observer);
+        let mut installation = Self::read(cache, &answer.stderr, command, &mut observer);
         (installation.tools.iter())
             .try_for_each(|tool| identity::check_tool(job.engine(), tool))?;
         let settings = settings_files::reported(&answer.stderr, &command.directory);
@@ -92,7 +93,7 @@ impl Installation {
                 == (&other.include_folders, &other.processor)
     }
 
-    fn read(text: &[u8], command: &Command, observer: &mut Observer<'_>) -> Self {
+    fn read(cache: &Cache, text: &[u8], command: &Command, observer: &mut Observer<'_>) -> Self {
         let mut found = Self::default();
         let absolute = |path: &[u8]| command.directory.join(OsStr::from_bytes(path));
         observer.ran(command);
@@ -119,18 +120,27 @@ impl Installation {
             } else if in_list {
                 found.include_folders.extend(after(" ").map(absolute));
             } else if let Some(words) = after(" ").and_then(shlex::bytes::split) {
-                found.note_program(&words, command, observer);
+                found.note_program(cache, &words, command, observer);
             }
         }
         found
     }
 
     /// Notes a line that may be a program which the driver ran.
-    fn note_program(&mut self, words: &[Vec<u8>], command: &Command, observer: &mut Observer<'_>) {
-        let Some(program) = words
-            .first()
-            .and_then(|name| identity::locate(command, Path::new(OsStr::from_bytes(name))))
-        else {
+    fn note_program(
+        &mut self,
+        cache: &Cache,
+        words: &[Vec<u8>],
+        command: &Command,
+        observer: &mut Observer<'_>,
+    ) {
+        let Some(program) = words.first().and_then(|name| {
+            identity::locate(
+                Environment::with_cache(cache),
+                command,
+                Path::new(OsStr::from_bytes(name)),
+            )
+        }) else {
             return;
         };
         let words = Vec::from_iter(

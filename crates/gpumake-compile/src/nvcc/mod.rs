@@ -47,7 +47,7 @@ use super::cc::inputs;
 use super::headers::SearchPath;
 use super::options_file::{self, OptionsFiles};
 use super::{Call, Reason, Stop, cc, depfile, identity};
-use gpumake_toolchain::program;
+use gpumake_toolchain::{Environment, program};
 
 pub(crate) fn is_cuda(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "cu")
@@ -96,7 +96,7 @@ impl NvccCall {
         call.command.args = kept.into_iter().map(Into::into).collect();
         call.take_variable("NVCC_APPEND_FLAGS")?;
         call.arguments.check()?;
-        call.host_compiler = call.find_host_compiler();
+        call.host_compiler = call.find_host_compiler(engine);
         call.is_host_wrapped = !program::is_plain(engine, &call.host_compiler);
         Ok(call)
     }
@@ -118,7 +118,7 @@ impl NvccCall {
     }
 
     /// The host compiler that the call names, or that nvcc takes by default.
-    fn find_host_compiler(&self) -> PathBuf {
+    fn find_host_compiler(&self, engine: &Engine) -> PathBuf {
         let named = self
             .arguments
             .host_compiler
@@ -135,7 +135,12 @@ impl NvccCall {
         let beside_nvcc = self.command.program.with_file_name(&named);
         let own =
             (named.components().count() == 1 && beside_nvcc.is_file()).then_some(&beside_nvcc);
-        identity::locate(&self.command, own.unwrap_or(&named)).unwrap_or(named)
+        identity::locate(
+            Environment::new(engine),
+            &self.command,
+            own.unwrap_or(&named),
+        )
+        .unwrap_or(named)
     }
 
     /// The plan, for which nvcc is asked once.

@@ -5,7 +5,8 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::Command;
+use gpumake_engine::{Command, Engine};
+use gpumake_toolchain::Environment;
 
 use super::dryrun::{Line, Listing};
 use super::step::{
@@ -56,6 +57,7 @@ impl Plan {
     /// The plan of `call`, which makes `output`, a file of the kind `extension`, and was
     /// told to keep its files in `scratch`. `unwrap` gives the command to run for each of nvcc's.
     pub(super) fn new(
+        engine: &Engine,
         listing: Listing,
         call: &Command,
         (output, extension): (&Path, &str),
@@ -73,7 +75,7 @@ impl Plan {
         };
         for line in &plan.listing.lines {
             if let Line::Command(words) = line {
-                let command = plan.redirect(unwrap(plan.command(words, call)?)?, output);
+                let command = plan.redirect(unwrap(plan.command(engine, words, call)?)?, output);
                 plan.steps.push(Step::read(command, scratch)?);
             }
         }
@@ -103,12 +105,12 @@ impl Plan {
         self.steps.iter().filter(move |step| step.kind == kind)
     }
 
-    fn command(&self, words: &[String], call: &Command) -> Result<Command, Stop> {
+    fn command(&self, engine: &Engine, words: &[String], call: &Command) -> Result<Command, Stop> {
         let mut command = call.without_args().args(&words[1..]);
         for (name, value) in &self.listing.variables {
             command = command.with_variable(name, value);
         }
-        let program = identity::locate(&command, Path::new(&words[0]));
+        let program = identity::locate(Environment::new(engine), &command, Path::new(&words[0]));
         command.program = program.ok_or_else(|| Reason::Refused.of(format!("no {}", words[0])))?;
         Ok(command)
     }

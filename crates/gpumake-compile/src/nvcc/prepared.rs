@@ -47,7 +47,14 @@ impl Prepared {
             Ok(real)
         };
         let output = (&*arguments.output(), arguments.making().extension());
-        let plan = Plan::new(Listing::read(&text)?, nvcc, output, scratch.path(), unwrap)?;
+        let plan = Plan::new(
+            engine,
+            Listing::read(&text)?,
+            nvcc,
+            output,
+            scratch.path(),
+            unwrap,
+        )?;
         if plan.writes_depfile != arguments.listing.is_some() {
             return Err(Reason::UnknownPlan.of("a depfile that the arguments do not explain"));
         }

@@ -11,7 +11,7 @@ const PREFIX_VARIABLE: &str = "CMAKE_PREFIX_PATH";
 
 /// The folders that a build for one platform searches.
 pub(crate) struct Folders<'a> {
-    pub(crate) environment: &'a Environment,
+    pub(crate) environment: &'a Environment<'a>,
     /// The processor that is built for.
     pub(crate) processor: &'a str,
     pub(crate) sysroot: Option<&'a Path>,

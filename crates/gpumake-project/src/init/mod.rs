@@ -23,7 +23,7 @@ const FILES: [(&str, &str); 6] = [
 ];
 
 /// Writes a new project into `folder`, and gives its files. If any exists, none is written.
-pub fn init(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+pub fn init(folder: &Path, environment: &Environment) -> Result<Vec<PathBuf>, Error> {
     let paths = FILES.map(|(path, _)| folder.join(path));
     if let Some(existing) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
         return Err(Error::Exists(existing.clone()));
@@ -32,7 +32,7 @@ pub fn init(folder: &Path) -> Result<Vec<PathBuf>, Error> {
         fs_err::create_dir_all(parent)?;
     }
     let name = project_name(&fs_err::canonicalize(folder)?);
-    let toolkit = Toolkit::find(None, &Environment::new(), &|_| ());
+    let toolkit = Toolkit::find(None, environment, &|_| ());
     let major = toolkit.map_or(INSTALLABLE_TOOLKIT, |toolkit| toolkit.version().major);
     for (path, (_, text)) in paths.iter().zip(FILES) {
         fs_err::write(

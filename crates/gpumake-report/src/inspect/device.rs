@@ -54,7 +54,7 @@ impl Device {
             };
             return Ok(named.iter().map(device).collect());
         }
-        let mut present = Driver::probe(&Environment::new())?;
+        let mut present = Driver::probe(&Environment::default())?;
         present.gpus.dedup();
         let devices = present.gpus.into_iter().map(|gpu| Self {
             name: Some(gpu.name),

@@ -48,7 +48,7 @@ struct Resolver<'a> {
     version: Version,
     supported: &'a BTreeSet<Arch>,
     variable: Option<&'static str>,
-    environment: &'a Environment,
+    environment: &'a Environment<'a>,
     notify: Notify<'a>,
 }
 
@@ -56,12 +56,12 @@ impl<'a> Resolver<'a> {
     fn new(
         list: &ArchList,
         toolkit: &'a Toolkit,
-        environment: &'a Environment,
+        environment: &'a Environment<'a>,
         notify: Notify<'a>,
     ) -> Result<Self, ArchError> {
         Ok(Self {
             version: toolkit.version().release(),
-            supported: toolkit.archs()?,
+            supported: toolkit.archs(environment)?,
             variable: list.variable,
             environment,
             notify,

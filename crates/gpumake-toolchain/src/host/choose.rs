@@ -75,14 +75,16 @@ impl HostCompiler {
         environment: &Environment,
     ) -> impl Iterator<Item = Self> {
         let default = program::find_all(environment, "g++".as_ref()).take(1);
-        let default = default.flat_map(|cxx| Self::at(&cxx));
+        let default = default.flat_map(move |cxx| Self::at(&cxx, environment));
         // Listing folders is slow, so it waits until the default has been refused.
         let others = std::iter::once_with(move || {
             let mut folders = environment.search_path();
             folders.extend(toolkit.map(|toolkit| toolkit.root().join("bin")));
             let programs = folders.iter().flat_map(|folder| compilers_in(folder));
             let programs = programs.flat_map(|cxx| program::find_all(environment, &cxx));
-            let mut compilers: Vec<_> = programs.flat_map(|cxx| Self::at(&cxx)).collect();
+            let mut compilers: Vec<_> = programs
+                .flat_map(move |cxx| Self::at(&cxx, environment))
+                .collect();
             compilers.sort_by_key(|compiler| {
                 (
                     compiler.dialect == Dialect::Clang,
@@ -109,12 +111,15 @@ impl HostCompiler {
 
 struct Chooser<'a> {
     request: &'a HostRequest<'a>,
-    environment: &'a Environment,
+    environment: &'a Environment<'a>,
     limits: Limits,
 }
 
 impl<'a> Chooser<'a> {
-    fn new(request: &'a HostRequest<'a>, environment: &'a Environment) -> Result<Self, HostError> {
+    fn new(
+        request: &'a HostRequest<'a>,
+        environment: &'a Environment<'a>,
+    ) -> Result<Self, HostError> {
         let is_triple = |target: &str| {
             let is_plain = target
                 .chars()
@@ -152,7 +157,7 @@ impl<'a> Chooser<'a> {
             let compiler = HostCompiler {
                 args,
                 is_in_nvcc_flags,
-                ..HostCompiler::at(&cxx)?
+                ..HostCompiler::at(&cxx, self.environment)?
             };
             // `--target` outranks a variable that names the compiler for another machine.
             if let Some(target) = self

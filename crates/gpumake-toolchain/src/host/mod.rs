@@ -60,9 +60,9 @@ pub enum HostError {
 
 impl HostCompiler {
     /// Finds out what the C++ compiler at this path is.
-    pub fn at(cxx: &Path) -> Result<Self, HostError> {
-        let answer = program::ask_once(cxx, &["-v"]);
-        let banner = answer.map_err(|source| HostError::Run {
+    pub fn at(cxx: &Path, environment: &Environment) -> Result<Self, HostError> {
+        let banner = program::probe_once(environment, cxx, &["-v"]);
+        let banner = banner.map_err(|source| HostError::Run {
             program: cxx.to_owned(),
             source,
         })?;

@@ -81,9 +81,13 @@ pub(super) fn target_folders(root: &Path, processor: &str) -> Vec<PathBuf> {
 ///
 /// nvcc looks for `nvcc.profile` beside the path that it was started by, so a link is replaced by
 /// its target. A wrapper may add flags, so it stays, and is asked where the real one is.
-pub(super) fn locate(nvcc: &Path) -> Result<(PathBuf, PathBuf), ToolkitError> {
+pub(super) fn locate(
+    nvcc: &Path,
+    environment: &Environment,
+) -> Result<(PathBuf, PathBuf), ToolkitError> {
     let real = fs_err::canonicalize(nvcc)?;
-    let is_real = real.with_file_name("nvcc.profile").is_file() && program::is_known_plain(&real);
+    let is_real = real.with_file_name("nvcc.profile").is_file()
+        && program::runs_alone(environment.cache, &real);
     let (program, binary) = if is_real {
         (real.clone(), real)
     } else {
@@ -98,7 +102,7 @@ pub(super) fn locate(nvcc: &Path) -> Result<(PathBuf, PathBuf), ToolkitError> {
 }
 
 fn behind_wrapper(wrapper: &Path) -> Result<PathBuf, ToolkitError> {
-    let plan = program::ask(wrapper, &["--dryrun", "-E", "-x", "cu", "/dev/null"]);
+    let plan = program::probe(wrapper, &["--dryrun", "-E", "-x", "cu", "/dev/null"]);
     let plan = plan.map_err(|source| ToolkitError::Run {
         program: wrapper.to_owned(),
         source,

@@ -46,8 +46,8 @@ pub struct Toolkit {
 impl Toolkit {
     /// The toolkit that this nvcc belongs to. It may be a link or a wrapper.
     pub fn of_nvcc(nvcc: &Path, environment: &Environment) -> Result<Self, ToolkitError> {
-        let (nvcc, root) = layout::locate(nvcc)?;
-        let banner = ask(&root, "--version")?;
+        let (nvcc, root) = layout::locate(nvcc, environment)?;
+        let banner = probe(&root, "--version", environment)?;
         let version = banner
             .split_once(", V")
             .and_then(|(_, rest)| Version::leading(rest));
@@ -95,12 +95,12 @@ impl Toolkit {
     }
 
     /// Every architecture that this nvcc builds for.
-    pub fn archs(&self) -> Result<&BTreeSet<Arch>, ToolkitError> {
+    pub fn archs(&self, environment: &Environment) -> Result<&BTreeSet<Arch>, ToolkitError> {
         if let Some(archs) = self.archs.get() {
             return Ok(archs);
         }
         // `--list-gpu-code` leaves out the `a` and `f` forms; the help quotes them all.
-        let help = ask(&self.root, "--help")?;
+        let help = probe(&self.root, "--help", environment)?;
         let allowed = help.split("Allowed values for this option:").skip(1);
         let quoted = allowed
             .flat_map(|text| text.split('.').next())
@@ -112,7 +112,8 @@ impl Toolkit {
     }
 }
 
-fn ask(root: &Path, option: &str) -> Result<String, ToolkitError> {
+fn probe(root: &Path, option: &str, environment: &Environment) -> Result<String, ToolkitError> {
     let program = root.join("bin/nvcc");
-    program::ask_once(&program, &[option]).map_err(|source| ToolkitError::Run { program, source })
+    program::probe_once(environment, &program, &[option])
+        .map_err(|source| ToolkitError::Run { program, source })
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use gpumake_compile::{self as compile, Launch};
 use gpumake_engine::{Command, Error};
 use gpumake_project::replace_process;
-use gpumake_toolchain::CompilerKind;
+use gpumake_toolchain::{CompilerKind, Environment, program};
 
 use crate::exit::Outcome;
 use crate::help::examples;
@@ -55,15 +55,21 @@ pub(crate) fn requested(
         return None;
     }
     let first = PathBuf::from(first);
-    let is_program = CompilerKind::of(&first).is_some()
-        || first.components().count() > 1
-        || compile::is_on_path(&first);
+    let is_program =
+        CompilerKind::of(&first).is_some() || first.components().count() > 1 || is_on_path(&first);
     is_program.then(|| (first, args.collect()))
 }
 
 /// Whether gpumake was called by the name of another program, as through a link named `mpicxx`.
 fn stands_in_for_another(own_name: &Path) -> bool {
-    !own_name.to_string_lossy().starts_with(OWN_NAME) && compile::is_on_path(own_name)
+    !own_name.to_string_lossy().starts_with(OWN_NAME) && is_on_path(own_name)
+}
+
+/// Whether `PATH` has a program of this name that does not lead back to gpumake.
+fn is_on_path(name: &Path) -> bool {
+    let engine = session::engine_for_probes();
+    let mut found = program::find_all(&Environment::new(&engine), name);
+    found.next().is_some()
 }
 
 pub(crate) fn run(compiler: &Path, args: Vec<OsString>) -> Outcome {

@@ -64,7 +64,7 @@ pub(crate) fn fake_driver(sandbox: &Sandbox) -> PathBuf {
 }
 
 /// An environment for calls of the library, without the developer's own choices.
-pub(crate) fn environment() -> Environment {
+pub(crate) fn environment() -> Environment<'static> {
     let chosen = [
         "CC",
         "CXX",
@@ -73,9 +73,10 @@ pub(crate) fn environment() -> Environment {
         "NVCC_PREPEND_FLAGS",
         "NVCC_APPEND_FLAGS",
     ];
-    (chosen.iter()).fold(Environment::new().with("PATH", "/usr/bin"), |rest, name| {
-        rest.with(name, "")
-    })
+    (chosen.iter()).fold(
+        Environment::default().with("PATH", "/usr/bin"),
+        |rest, name| rest.with(name, ""),
+    )
 }
 
 pub(crate) fn toolkit(cuda: Cuda) -> Toolkit {

@@ -9,7 +9,7 @@ use crate::fixtures::{assert_mentions, environment, run, toolkit};
 use crate::support::{Cuda, Sandbox};
 
 /// An environment whose default g++ says that it is newer than any toolkit accepts.
-fn with_new_default(sandbox: &Sandbox, other_folders: &str) -> Environment {
+fn with_new_default(sandbox: &Sandbox, other_folders: &str) -> Environment<'static> {
     sandbox.script(
         "new/g++",
         "/usr/bin/g++ -v 2>&1 | /bin/sed 's/^gcc version [0-9.]*/gcc version 99.1.0/'",

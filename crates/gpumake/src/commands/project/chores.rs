@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use gpumake_project::manifest;
+use gpumake_toolchain::Environment;
 
 use super::ProjectArgs;
 use crate::exit::Outcome;
@@ -23,7 +24,8 @@ pub(crate) struct InitArguments {
 impl InitArguments {
     pub(super) fn run(self) -> Outcome {
         let folder = self.folder.or(self.directory).unwrap_or_else(|| ".".into());
-        for file in gpumake_project::init(&folder)? {
+        let engine = crate::session::engine_for_probes();
+        for file in gpumake_project::init(&folder, &Environment::new(&engine))? {
             anstream::eprintln!("Wrote {}", file.display());
         }
         anstream::eprintln!("In that folder, try `gpumake run` and `gpumake test`.");

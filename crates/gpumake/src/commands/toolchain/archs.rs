@@ -35,7 +35,8 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let environment = Environment::new();
+        let engine = crate::session::engine_for_probes();
+        let environment = Environment::new(&engine);
         if self.detect {
             self.print_capabilities(&environment)?;
         } else if self.json {

@@ -17,7 +17,8 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let diagnosis = Diagnosis::of_this_machine(&Environment::new());
+        let engine = crate::session::engine_for_probes();
+        let diagnosis = Diagnosis::of_this_machine(&Environment::new(&engine));
         if self.json {
             print_json(&diagnosis)?;
         } else {

@@ -30,7 +30,8 @@ pub(crate) enum Command {
 
 impl Command {
     pub(super) fn run(self) -> Outcome {
-        let environment = Environment::new();
+        let engine = crate::session::engine_for_probes();
+        let environment = Environment::new(&engine);
         match self {
             Self::List { json } => list(json, &environment)?,
             Self::Install { version } => {
