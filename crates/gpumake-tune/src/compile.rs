@@ -72,7 +72,7 @@ impl Compiler<'_> {
     ) -> Result<Candidate, Error> {
         let space = &self.problem.space;
         let launch = self.kernel.launch(space, configuration)?;
-        if let Some(reason) = self.device.refuses(&launch) {
+        if let Some(reason) = self.device.exceeded_limit(&launch) {
             return Ok(Err(Finding::failure(Status::CannotLaunch, reason)));
         }
         let scratch = Scratch::new()?;
@@ -150,7 +150,7 @@ impl Compiler<'_> {
             .args([source.as_path(), binary])
             .arg(self.tunable.recipe.options(parameters).join(" "));
         let mut action = Action::new(OPENCL_STAGE, command);
-        action.context = self.device.identify(action.context);
+        action.context = self.device.add_to_key(action.context);
         action.inputs.push(source);
         action.outputs.push(binary.to_owned());
         action.scratch = Some(scratch.path().to_owned());

@@ -73,7 +73,7 @@ impl<'a> Meter<'a> {
         cache: &CacheFolder,
         waiting: impl FnOnce(&Device),
     ) -> io::Result<Self> {
-        let path = (cache.subfolder("devices")?).join(format!("{}.in-use", device.hardware()));
+        let path = (cache.subfolder("devices")?).join(format!("{}.in-use", device.hardware_id()));
         let lock = Lock::exclusive(&path, || waiting(&device))?;
         Ok(Self {
             device,

@@ -116,7 +116,7 @@ impl<'a, 'meter> Session<'a, 'meter> {
                 // A device takes about as long to start as the first candidates take to compile.
                 self.meter.make_ready()?;
                 // A processor is timed only while no compiler runs on it.
-                let awaited = if compiler.device.is_processor() {
+                let awaited = if compiler.device.is_cpu() {
                     pending.len()
                 } else {
                     1

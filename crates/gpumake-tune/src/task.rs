@@ -99,7 +99,7 @@ impl Task<'_> {
 
     /// The reference's code stands for the compiler and for the headers.
     fn journal_key(&self, tuned: &Compiler<'_>, reference: &Program) -> Key {
-        (self.device.identify(Key::new("tuning journal")))
+        (self.device.add_to_key(Key::new("tuning journal")))
             .file("source", Digest::of(&tuned.text))
             .setting("reference", reference.fingerprint())
             .setting("arguments", format!("{:?}", self.problem.arguments))

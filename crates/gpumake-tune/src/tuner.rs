@@ -187,7 +187,7 @@ fn obstacle(tunable: &Tunable, problem: &Problem, device: &Device) -> Option<Str
         .iter()
         .map(|argument| argument.buffer_bytes())
         .sum();
-    let [needed_size, size] = [needed, device.memory].map(bytesize::ByteSize);
-    (needed > device.memory)
+    let [needed_size, size] = [needed, device.memory_bytes].map(bytesize::ByteSize);
+    (needed > device.memory_bytes)
         .then(|| format!("the buffers take {needed_size}, and {name} has {size}"))
 }

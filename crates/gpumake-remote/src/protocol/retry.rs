@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use bazel_remote_apis::google::rpc;
 use prost::Message;
 use tonic::{Code, Status};
@@ -9,22 +10,23 @@ use tonic_types::StatusExt;
 
 use crate::fault::Fault;
 
-const RETRIES: u32 = 3;
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
+/// The jitter keeps the launchers of a build, which all fail together, from retrying together.
+const SCHEDULE: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(50))
+    .with_max_times(3)
+    .with_jitter();
 
 /// The retries that one operation has left.
 pub(super) struct Backoff {
-    retries: u32,
-    /// The time that the remaining pauses may take together.
-    patience: Duration,
+    pauses: ExponentialBackoff,
+    /// The total that the remaining pauses may take, including those that a server asks for.
+    time_left: Duration,
 }
 
 impl Backoff {
-    pub(super) fn new(patience: Duration) -> Self {
-        Self {
-            retries: 0,
-            patience,
-        }
+    pub(super) fn new(time_left: Duration) -> Self {
+        let pauses = SCHEDULE.build();
+        Self { pauses, time_left }
     }
 
     /// Repeats `attempt` while it fails in a way that may pass.
@@ -42,15 +44,10 @@ impl Backoff {
 
     /// Sleeps before another attempt, or gives `fault` back if there is to be none.
     pub(super) fn pause(&mut self, fault: Fault) -> Result<(), Fault> {
-        // A build's launchers meet a fault together, and must not all return together.
-        let jitter = 1.0 + fastrand::f64() / 2.0;
-        let pause = (FIRST_PAUSE * (1 << self.retries)).mul_f64(jitter);
-        let pause = pause.max(requested_pause(&fault).unwrap_or_default());
-        if self.retries == RETRIES || pause > self.patience {
-            return Err(fault);
-        }
-        self.retries += 1;
-        self.patience -= pause;
+        let requested = requested_pause(&fault).unwrap_or_default();
+        let pause = self.pauses.next().map(|pause| pause.max(requested));
+        let pause = pause.filter(|&it| it <= self.time_left).ok_or(fault)?;
+        self.time_left -= pause;
         std::thread::sleep(pause);
         Ok(())
     }

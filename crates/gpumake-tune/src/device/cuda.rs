@@ -1,240 +1,138 @@
-//! CUDA's driver API.
+//! Launches CUDA kernels through the driver API.
 
 #![allow(unsafe_code, reason = "the driver is a C library")]
 
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CString, c_int};
 use std::ops::Range;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 
 use gpumake_project::tuning::Launch;
+use gpumake_toolchain::gpu::cuda::{self, Attribute, Handle};
+use gpumake_toolchain::gpu::{Driver, DriverError};
 
-use super::library::{Handle, library, text};
-use super::{Binding, BufferId, Device, Driver, Fault, Program, Selector};
+use super::{Backend, Binding, BufferId, Device, DeviceError, Program, Selector};
 
-library!(Api = "libcuda.so.1" {
-    cuInit(u32) -> i32;
-    cuGetErrorName(i32, *mut *const c_char) -> i32;
-    cuDriverGetVersion(*mut i32) -> i32;
-    cuDeviceGetCount(*mut i32) -> i32;
-    cuDeviceGet(*mut i32, i32) -> i32;
-    cuDeviceGetName(*mut u8, i32, i32) -> i32;
-    cuDeviceGetUuid_v2(*mut [u8; 16], i32) -> i32;
-    cuDeviceGetAttribute(*mut i32, i32, i32) -> i32;
-    cuDeviceTotalMem_v2(*mut usize, i32) -> i32;
-    cuDevicePrimaryCtxRetain(*mut Handle, i32) -> i32;
-    cuCtxSetCurrent(Handle) -> i32;
-    cuMemAlloc_v2(*mut u64, usize) -> i32;
-    cuMemFree_v2(u64) -> i32;
-    cuMemcpyHtoD_v2(u64, *const u8, usize) -> i32;
-    cuMemcpyDtoH_v2(*mut u8, u64, usize) -> i32;
-    cuModuleLoadData(*mut Handle, *const u8) -> i32;
-    cuModuleUnload(Handle) -> i32;
-    cuModuleGetFunction(*mut Handle, Handle, *const c_char) -> i32;
-    cuFuncGetAttribute(*mut i32, i32, Handle) -> i32;
-    cuFuncSetAttribute(Handle, i32, i32) -> i32;
-    cuLaunchKernel(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *mut *mut c_void, *mut *mut c_void) -> i32;
-    cuEventCreate(*mut Handle, u32) -> i32;
-    cuEventRecord(Handle, Handle) -> i32;
-    cuEventSynchronize(Handle) -> i32;
-    cuEventElapsedTime(*mut f32, Handle, Handle) -> i32;
-});
-
-const DEVICE_THREAD_LIMIT: i32 = 1;
-const DEVICE_BLOCK_LIMITS: [i32; 3] = [2, 3, 4];
-const DEVICE_GRID_LIMITS: [i32; 3] = [5, 6, 7];
-const DEVICE_CAPABILITY: [i32; 2] = [75, 76];
-const DEVICE_SHARED_LIMIT: i32 = 97;
-const FUNCTION_THREAD_LIMIT: i32 = 0;
-const FUNCTION_DYNAMIC_SHARED_BYTES: i32 = 8;
+const FUNC_MAX_THREADS_PER_BLOCK: c_int = 0;
+const FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES: c_int = 8;
 const DEFAULT_STREAM: Handle = null_mut();
 
-/// Calls a function of the driver, and names it in the fault.
-macro_rules! call {
-    ($api:expr, $function:ident($($argument:expr),*)) => {
-        // SAFETY: every call passes handles that the driver gave and has not taken back, and
-        // pointers to values that outlive it and are as large as it is told.
-        $api.check(stringify!($function), unsafe { ($api.$function)($($argument),*) })
-    };
-}
-
-impl Api {
-    fn start() -> Result<Self, Fault> {
-        let api = Self::load()?;
-        call!(api, cuInit(0))?;
-        Ok(api)
-    }
-
-    fn check(&self, function: &str, status: i32) -> Result<(), Fault> {
-        if status == 0 {
-            return Ok(());
-        }
-        let mut name = null();
-        // SAFETY: on success the driver points `name` at a static C string.
-        let name = unsafe {
-            ((self.cuGetErrorName)(status, &mut name) == 0).then(|| CStr::from_ptr(name))
+impl From<DriverError> for DeviceError {
+    fn from(error: DriverError) -> Self {
+        let DriverError::Failed { function, code } = error else {
+            return Self::Refused(error.to_string());
         };
-        let name = name.map_or_else(|| format!("error {status}"), |name| text(name.to_bytes()));
-        Err(Fault::Failed(format!("{function} gave {name}")))
-    }
-
-    fn device(&self, ordinal: u16) -> Result<i32, Fault> {
-        let mut device = 0;
-        call!(self, cuDeviceGet(&mut device, ordinal.into()))?;
-        Ok(device)
-    }
-
-    fn attributes<const COUNT: usize>(
-        &self,
-        device: i32,
-        names: [i32; COUNT],
-    ) -> Result<[u64; COUNT], Fault> {
-        let mut values = [0; COUNT];
-        for (value, name) in values.iter_mut().zip(names) {
-            call!(self, cuDeviceGetAttribute(value, name, device))?;
-        }
-        Ok(values.map(|value| value.unsigned_abs().into()))
-    }
-
-    fn describe(&self, ordinal: u16) -> Result<Device, Fault> {
-        let device = self.device(ordinal)?;
-        let (mut name, mut version, mut memory, mut uuid) = ([0; 256], 0, 0, [0; 16]);
-        call!(
-            self,
-            cuDeviceGetName(name.as_mut_ptr(), name.len() as i32, device)
-        )?;
-        call!(self, cuDriverGetVersion(&mut version))?;
-        call!(self, cuDeviceTotalMem_v2(&mut memory, device))?;
-        call!(self, cuDeviceGetUuid_v2(&mut uuid, device))?;
-        let [major, minor] = self.attributes(device, DEVICE_CAPABILITY)?;
-        let [thread_limit, shared_limit] =
-            self.attributes(device, [DEVICE_THREAD_LIMIT, DEVICE_SHARED_LIMIT])?;
-        Ok(Device {
-            selector: Selector::Cuda { device: ordinal },
-            vendor: "NVIDIA".into(),
-            architecture: format!("sm_{major}{minor}"),
-            name: text(&name),
-            driver: format!("CUDA {}.{}", version / 1000, version % 1000 / 10),
-            uuid: Some(uuid),
-            has_half: (major, minor) >= (5, 3),
-            has_double: true,
-            thread_limit,
-            block_limits: self.attributes(device, DEVICE_BLOCK_LIMITS)?,
-            grid_limits: self.attributes(device, DEVICE_GRID_LIMITS)?,
-            shared_limit,
-            memory: memory as u64,
-        })
+        let name = cuda::error_name(code).unwrap_or_else(|| format!("error {code}"));
+        Self::Failed(format!("{function} gave {name}"))
     }
 }
 
-pub(super) fn list() -> Result<Vec<Device>, Fault> {
-    let api = Api::start()?;
-    let mut count = 0;
-    call!(api, cuDeviceGetCount(&mut count))?;
-    (0..count as u16)
-        .map(|ordinal| api.describe(ordinal))
-        .collect()
+pub(super) fn list() -> Result<Vec<Device>, DeviceError> {
+    (0..).zip(cuda::Device::all()?).map(describe).collect()
+}
+
+fn describe((ordinal, device): (u16, cuda::Device)) -> Result<Device, DeviceError> {
+    use Attribute::*;
+    let get = |name| (device.attribute(name)).map(|value| u64::from(value.unsigned_abs()));
+    let (major, minor) = (get(ComputeCapabilityMajor)?, get(ComputeCapabilityMinor)?);
+    let version = Driver::version()?;
+    Ok(Device {
+        selector: Selector::Cuda { device: ordinal },
+        vendor: "NVIDIA".into(),
+        architecture: format!("sm_{major}{minor}"),
+        name: device.name()?,
+        driver: format!("CUDA {version}"),
+        uuid: Some(device.uuid()?),
+        has_half: (major, minor) >= (5, 3),
+        has_double: true,
+        max_threads_per_block: get(MaxThreadsPerBlock)?,
+        max_block_dim: [get(MaxBlockDimX)?, get(MaxBlockDimY)?, get(MaxBlockDimZ)?],
+        max_grid_dim: [get(MaxGridDimX)?, get(MaxGridDimY)?, get(MaxGridDimZ)?],
+        max_shared_bytes: get(MaxSharedMemoryPerBlockOptin)?,
+        memory_bytes: device.memory_bytes()? as u64,
+    })
 }
 
 /// A device's primary context, current on this thread.
+#[derive(Default)]
 pub(super) struct Cuda {
-    api: Api,
-    /// Each buffer's address, and the address that kernels are given.
+    /// Each buffer's address, and the address that kernels receive.
     buffers: Vec<(u64, u64)>,
     events: Vec<Handle>,
     module: Option<Handle>,
-    loaded: Option<Loaded>,
+    /// Cleared before `module` is unloaded or `buffers` are freed.
+    loaded: Option<LoadedKernel>,
 }
 
-struct Loaded {
+struct LoadedKernel {
     function: Handle,
     launch: Launch,
     arguments: Vec<Vec<u8>>,
 }
 
 impl Cuda {
-    pub(super) fn open(ordinal: u16) -> Result<Self, Fault> {
-        let api = Api::start()?;
-        let (device, mut context) = (api.device(ordinal)?, null_mut());
-        call!(api, cuDevicePrimaryCtxRetain(&mut context, device))?;
-        call!(api, cuCtxSetCurrent(context))?;
-        Ok(Self {
-            api,
-            buffers: Vec::new(),
-            events: Vec::new(),
-            module: None,
-            loaded: None,
-        })
+    pub(super) fn open(ordinal: u16) -> Result<Self, DeviceError> {
+        let device = cuda::Device::all()?.get(usize::from(ordinal)).copied();
+        let gone = || DeviceError::Refused(format!("cuda:{ordinal} has gone"));
+        device.ok_or_else(gone)?.make_current()?;
+        Ok(Self::default())
     }
 
-    fn load_function(&mut self, program: &Program) -> Result<Handle, Fault> {
+    fn load_function(&mut self, program: &Program) -> Result<Handle, DeviceError> {
         let (mut module, mut function, mut limit) = (null_mut(), null_mut(), 0);
         let name = CString::new(&*program.function).unwrap_or_default();
-        call!(
-            self.api,
-            cuModuleLoadData(&mut module, program.code.as_ptr())
-        )?;
-        self.module = Some(module);
-        call!(
-            self.api,
-            cuModuleGetFunction(&mut function, module, name.as_ptr())
-        )?;
-        call!(
-            self.api,
-            cuFuncGetAttribute(&mut limit, FUNCTION_THREAD_LIMIT, function)
-        )?;
+        // SAFETY: the code is a whole cubin, and each handle comes from the call before.
+        unsafe {
+            cuda::cuModuleLoadData(&mut module, program.code.as_ptr())?;
+            self.module = Some(module);
+            cuda::cuModuleGetFunction(&mut function, module, name.as_ptr())?;
+            cuda::cuFuncGetAttribute(&mut limit, FUNC_MAX_THREADS_PER_BLOCK, function)?;
+        }
         let threads = program.launch.threads();
         if threads > limit as u64 {
-            return Err(Fault::Refused(format!(
-                "{threads} threads in a block, and the kernel allows {limit}"
-            )));
+            let reason = format!("{threads} threads in a block, and the kernel allows {limit}");
+            return Err(DeviceError::Refused(reason));
         }
         if let Some(bytes) = program.launch.shared_bytes {
-            call!(
-                self.api,
-                cuFuncSetAttribute(function, FUNCTION_DYNAMIC_SHARED_BYTES, bytes as i32)
-            )?;
+            let attribute = FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function's module is loaded.
+            unsafe { cuda::cuFuncSetAttribute(function, attribute, bytes as c_int) }?;
         }
         Ok(function)
     }
 }
 
-impl Loaded {
-    /// The launch is within the device's limits, so each number fits.
-    fn enqueue(&self, api: &Api) -> Result<(), Fault> {
-        let Launch {
-            block,
-            grid,
-            shared_bytes,
-        } = self.launch;
-        let [block, grid] = [block, grid].map(|axes| axes.map(|length| length as u32));
-        let shared_bytes = shared_bytes.unwrap_or(0) as u32;
-        let arguments = self.arguments.iter();
-        let mut pointers: Vec<_> = arguments
-            .map(|bytes| bytes.as_ptr().cast_mut().cast())
-            .collect();
-        call!(
-            api,
-            cuLaunchKernel(
+impl LoadedKernel {
+    fn enqueue(&self) -> Result<(), DeviceError> {
+        // The launch has been checked against the device's limits, so each number fits.
+        let [grid_x, grid_y, grid_z] = self.launch.grid.map(|length| length as u32);
+        let [block_x, block_y, block_z] = self.launch.block.map(|length| length as u32);
+        let pointer = |bytes: &Vec<u8>| bytes.as_ptr().cast_mut().cast();
+        let mut arguments: Vec<_> = self.arguments.iter().map(pointer).collect();
+        // SAFETY: the function's module is loaded, and `symbol::find` has checked the number and
+        // the sizes of the arguments against the cubin.
+        Ok(unsafe {
+            cuda::cuLaunchKernel(
                 self.function,
-                grid[0],
-                grid[1],
-                grid[2],
-                block[0],
-                block[1],
-                block[2],
-                shared_bytes,
+                grid_x,
+                grid_y,
+                grid_z,
+                block_x,
+                block_y,
+                block_z,
+                self.launch.shared_bytes.unwrap_or(0) as u32,
                 DEFAULT_STREAM,
-                pointers.as_mut_ptr(),
-                null_mut()
+                arguments.as_mut_ptr(),
+                null_mut(),
             )
-        )
+        }?)
     }
 }
 
-impl Driver for Cuda {
-    fn allocate(&mut self, bytes: usize, exposed: Range<usize>) -> Result<BufferId, Fault> {
+impl Backend for Cuda {
+    fn allocate(&mut self, bytes: usize, exposed: Range<usize>) -> Result<BufferId, DeviceError> {
         let mut address = 0;
-        call!(self.api, cuMemAlloc_v2(&mut address, bytes))?;
+        // SAFETY: the pointer is to a live integer.
+        unsafe { cuda::cuMemAlloc_v2(&mut address, bytes) }?;
         self.buffers.push((address, address + exposed.start as u64));
         Ok(BufferId(self.buffers.len() - 1))
     }
@@ -242,71 +140,69 @@ impl Driver for Cuda {
     fn free_buffers(&mut self) {
         self.loaded = None;
         for (address, _) in self.buffers.drain(..) {
-            let _ = call!(self.api, cuMemFree_v2(address));
+            // SAFETY: the address came from `cuMemAlloc`, and is forgotten here.
+            let _ = unsafe { cuda::cuMemFree_v2(address) };
         }
     }
 
-    fn write(&mut self, buffer: BufferId, bytes: &[u8]) -> Result<(), Fault> {
-        call!(
-            self.api,
-            cuMemcpyHtoD_v2(self.buffers[buffer.0].0, bytes.as_ptr(), bytes.len())
-        )
+    fn write(&mut self, buffer: BufferId, bytes: &[u8]) -> Result<(), DeviceError> {
+        let address = self.buffers[buffer.0].0;
+        // SAFETY: the driver has read the slice, and no more, when the call returns.
+        Ok(unsafe { cuda::cuMemcpyHtoD_v2(address, bytes.as_ptr(), bytes.len()) }?)
     }
 
-    fn read(&mut self, buffer: BufferId, offset: usize, bytes: &mut [u8]) -> Result<(), Fault> {
+    fn read(&mut self, buffer: BufferId, offset: usize, to: &mut [u8]) -> Result<(), DeviceError> {
         let address = self.buffers[buffer.0].0 + offset as u64;
-        call!(
-            self.api,
-            cuMemcpyDtoH_v2(bytes.as_mut_ptr(), address, bytes.len())
-        )
+        // SAFETY: the driver has filled the slice, and no more, when the call returns.
+        Ok(unsafe { cuda::cuMemcpyDtoH_v2(to.as_mut_ptr(), address, to.len()) }?)
     }
 
-    fn load(&mut self, program: &Program, arguments: &[Binding]) -> Result<(), Fault> {
+    fn load(&mut self, program: &Program, arguments: &[Binding]) -> Result<(), DeviceError> {
         self.loaded = None;
         if let Some(module) = self.module.take() {
-            call!(self.api, cuModuleUnload(module))?;
+            // SAFETY: no handle to the module or to its function is left.
+            unsafe { cuda::cuModuleUnload(module) }?;
         }
-        let function = self.load_function(program).map_err(Fault::refusal)?;
+        let function = self.load_function(program);
         let bytes = |binding: &Binding| match binding {
             Binding::Scalar(bytes) => bytes.clone(),
             Binding::Buffer(buffer) => self.buffers[buffer.0].1.to_ne_bytes().to_vec(),
         };
-        let arguments = arguments.iter().map(bytes).collect();
-        self.loaded = Some(Loaded {
-            function,
+        self.loaded = Some(LoadedKernel {
+            function: function.map_err(DeviceError::into_refusal)?,
             launch: program.launch,
-            arguments,
+            arguments: arguments.iter().map(bytes).collect(),
         });
         Ok(())
     }
 
-    /// The launches follow each other with no wait, so that the host's pace stays out of the times.
-    fn run(&mut self, count: u32) -> Result<Vec<f64>, Fault> {
-        let (api, count) = (&self.api, count as usize);
-        let loaded = self
-            .loaded
-            .as_ref()
-            .expect("a program is loaded before it runs");
+    /// All launches are queued before the first wait, which keeps host latency out of the times.
+    fn run(&mut self, count: u32) -> Result<Vec<f64>, DeviceError> {
+        let count = count as usize;
+        let loaded = self.loaded.as_ref().expect("`load` comes before `run`");
         while self.events.len() <= count {
             let mut event = null_mut();
-            call!(api, cuEventCreate(&mut event, 0))?;
+            // SAFETY: the pointer is to a live handle.
+            unsafe { cuda::cuEventCreate(&mut event, 0) }?;
             self.events.push(event);
         }
         let events = &self.events[..=count];
-        call!(api, cuEventRecord(events[0], DEFAULT_STREAM))?;
-        for (index, event) in events[1..].iter().enumerate() {
-            let enqueued = loaded.enqueue(api);
-            if index == 0 {
-                enqueued.map_err(Fault::refusal)
-            } else {
-                enqueued
-            }?;
-            call!(api, cuEventRecord(*event, DEFAULT_STREAM))?;
+        // SAFETY: the events came from `cuEventCreate`, and are never destroyed.
+        let record = |event| unsafe { cuda::cuEventRecord(event, DEFAULT_STREAM) };
+        record(events[0])?;
+        for (index, &event) in events[1..].iter().enumerate() {
+            match loaded.enqueue() {
+                Err(error) if index == 0 => return Err(error.into_refusal()),
+                enqueued => enqueued?,
+            }
+            record(event)?;
         }
-        call!(api, cuEventSynchronize(events[count]))?;
+        // SAFETY: as for `record`.
+        unsafe { cuda::cuEventSynchronize(events[count]) }?;
         let elapsed = |pair: &[Handle]| {
             let mut milliseconds = 0.0;
-            call!(api, cuEventElapsedTime(&mut milliseconds, pair[0], pair[1]))?;
+            // SAFETY: as for `record`, and the pointer is to a live `float`.
+            unsafe { cuda::cuEventElapsedTime(&mut milliseconds, pair[0], pair[1]) }?;
             Ok(f64::from(milliseconds) * 1e3)
         };
         events.windows(2).map(elapsed).collect()

@@ -8,7 +8,7 @@ use gpumake_engine::Command;
 
 use super::protocol::{self, Reply, Request};
 use super::unix::{self, Channel};
-use crate::device::Fault;
+use crate::device::DeviceError;
 
 /// A running worker. Dropping it kills the process.
 pub(crate) struct Worker {
@@ -37,8 +37,8 @@ impl Worker {
     pub(crate) fn ask(&mut self, request: &Request, deadline: Duration) -> Result<Reply, Lost> {
         match self.exchange(request, deadline) {
             Ok(Ok(reply)) => Ok(reply),
-            Ok(Err(Fault::Refused(message))) => Err(Lost::Refused(message)),
-            Ok(Err(Fault::Failed(message))) => Err(Lost::Crashed(message)),
+            Ok(Err(DeviceError::Refused(message))) => Err(Lost::Refused(message)),
+            Ok(Err(DeviceError::Failed(message))) => Err(Lost::Crashed(message)),
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
                 Err(Lost::TimedOut(deadline))
             }
@@ -49,7 +49,11 @@ impl Worker {
         }
     }
 
-    fn exchange(&self, request: &Request, deadline: Duration) -> io::Result<Result<Reply, Fault>> {
+    fn exchange(
+        &self,
+        request: &Request,
+        deadline: Duration,
+    ) -> io::Result<Result<Reply, DeviceError>> {
         self.channel.set_write_timeout(Some(deadline))?;
         self.channel.set_read_timeout(Some(deadline))?;
         protocol::send(&self.channel, request)?;

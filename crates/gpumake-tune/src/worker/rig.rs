@@ -8,7 +8,7 @@ use std::ops::Range;
 use gpumake_project::tuning::{Argument, Buffer, Contents, Element, Tolerance};
 
 use super::data::{self, Expected};
-use crate::device::{Binding, BufferId, Driver, Fault, Program};
+use crate::device::{Backend, Binding, BufferId, DeviceError, Program};
 
 /// A multiple of every device's alignment.
 const GUARD_BYTES: usize = 64 << 10;
@@ -16,7 +16,7 @@ const GUARD_RANGE: [f64; 2] = [1.0, 100.0];
 
 /// A device with one problem's data.
 pub(super) struct Rig {
-    driver: Box<dyn Driver>,
+    driver: Box<dyn Backend>,
     bindings: Vec<Binding>,
     buffers: Vec<Guarded>,
     /// Takes what is read back; kept so that its pages are mapped once.
@@ -60,7 +60,7 @@ impl Guarded {
 }
 
 impl Rig {
-    pub(super) fn new(driver: Box<dyn Driver>) -> Self {
+    pub(super) fn new(driver: Box<dyn Backend>) -> Self {
         Self {
             driver,
             bindings: Vec::new(),
@@ -70,7 +70,7 @@ impl Rig {
     }
 
     /// Replaces the arguments. Each one's position seeds its data.
-    pub(super) fn prepare(&mut self, arguments: &[Argument]) -> Result<(), Fault> {
+    pub(super) fn prepare(&mut self, arguments: &[Argument]) -> Result<(), DeviceError> {
         self.driver.free_buffers();
         self.buffers.clear();
         self.bindings.clear();
@@ -91,7 +91,7 @@ impl Rig {
         argument: &Argument,
         buffer: &Buffer,
         seed: u64,
-    ) -> Result<BufferId, Fault> {
+    ) -> Result<BufferId, DeviceError> {
         let element = argument.element;
         let bytes = buffer.length * element.bytes();
         let id = self
@@ -121,7 +121,7 @@ impl Rig {
     }
 
     /// Runs `program` once, on outputs as they were at first.
-    pub(super) fn run_afresh(&mut self, program: &Program) -> Result<Vec<f64>, Fault> {
+    pub(super) fn run_afresh(&mut self, program: &Program) -> Result<Vec<f64>, DeviceError> {
         self.driver.load(program, &self.bindings)?;
         for output in self
             .buffers
@@ -133,12 +133,12 @@ impl Rig {
         self.driver.run(1)
     }
 
-    pub(super) fn run_again(&mut self, count: u32) -> Result<Vec<f64>, Fault> {
+    pub(super) fn run_again(&mut self, count: u32) -> Result<Vec<f64>, DeviceError> {
         self.driver.run(count)
     }
 
     /// Keeps the outputs as the right answer, and says if they could not tell right from wrong.
-    pub(super) fn learn_outputs(&mut self) -> Result<Option<String>, Fault> {
+    pub(super) fn learn_outputs(&mut self) -> Result<Option<String>, DeviceError> {
         let mut wrote_any = false;
         for buffer in &mut self.buffers {
             let Some(tolerance) = buffer.tolerance else {
@@ -157,7 +157,7 @@ impl Rig {
         Ok((!wrote_any).then(|| "changed none of its outputs".to_owned()))
     }
 
-    pub(super) fn compare_outputs(&mut self) -> Result<Option<String>, Fault> {
+    pub(super) fn compare_outputs(&mut self) -> Result<Option<String>, DeviceError> {
         for buffer in &self.buffers {
             let Some(expected) = &buffer.expected else {
                 continue;
@@ -171,7 +171,7 @@ impl Rig {
         Ok(None)
     }
 
-    pub(super) fn find_stray_write(&mut self) -> Result<Option<String>, Fault> {
+    pub(super) fn find_stray_write(&mut self) -> Result<Option<String>, DeviceError> {
         for buffer in &self.buffers {
             for part in buffer.protected() {
                 let (original, found) =

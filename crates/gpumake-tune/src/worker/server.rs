@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::protocol::{self, Reply, Request};
 use super::rig::Rig;
 use super::unix;
-use crate::device::{self, Fault};
+use crate::device::{self, DeviceError};
 
 /// How long an OpenCL compiler may take before it counts as hanging.
 const COMPILE_DEADLINE: Duration = Duration::from_secs(300);
@@ -53,7 +53,7 @@ fn serve() -> io::Result<()> {
     }
 }
 
-fn answer(request: Request, slot: &mut Option<Rig>) -> Result<Reply, Fault> {
+fn answer(request: Request, slot: &mut Option<Rig>) -> Result<Reply, DeviceError> {
     let mut reply = Reply::default();
     match (request, slot) {
         (Request::List(language), _) => reply.devices = device::list(language)?,
@@ -72,7 +72,7 @@ fn answer(request: Request, slot: &mut Option<Rig>) -> Result<Reply, Fault> {
         }
         (Request::Time(count), Some(rig)) => reply.microseconds = rig.run_again(count)?,
         (Request::Inspect, Some(rig)) => reply.flaw = rig.find_stray_write()?,
-        (_, None) => return Err(Fault::Refused("no device is open".into())),
+        (_, None) => return Err(DeviceError::Refused("no device is open".into())),
     }
     Ok(reply)
 }
