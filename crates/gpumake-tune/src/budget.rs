@@ -6,43 +6,43 @@ use std::time::{Duration, Instant};
 /// A number of evaluations, as `200`, or a time, as `60s`, `1.5m` or `2h`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Budget {
-    /// So many configurations, counting those of an earlier run.
+    /// A number of configurations, including those of earlier runs.
     Evaluations(usize),
-    /// No configuration is begun after this long.
+    /// A time, after which no further configuration is started.
     Time(Duration),
 }
 
-/// A budget as one search spends it.
+/// The budget of a search that is under way.
 #[derive(Clone, Copy)]
-pub(crate) struct Allowance {
-    /// Without one, the search goes to the end of its space.
+pub(crate) struct RunningBudget {
+    /// `None` lets the search cover its whole space.
     pub(crate) budget: Option<Budget>,
-    /// How many evaluations are made whatever the budget.
-    owed: usize,
+    /// The number of evaluations that are made even if they exceed the budget.
+    required: usize,
     began: Instant,
 }
 
-impl Allowance {
-    pub(crate) fn start(budget: Option<Budget>, owed: usize) -> Self {
+impl RunningBudget {
+    pub(crate) fn start(budget: Option<Budget>, required: usize) -> Self {
         let began = Instant::now();
         Self {
             budget,
-            owed,
+            required,
             began,
         }
     }
 
-    /// How many evaluations it allows, if it counts them.
+    /// The number of evaluations allowed, unless the budget is a time.
     pub(crate) fn evaluations(self) -> Option<usize> {
         match self.budget? {
-            Budget::Evaluations(count) => Some(count.max(self.owed)),
+            Budget::Evaluations(count) => Some(count.max(self.required)),
             Budget::Time(_) => None,
         }
     }
 
     /// Whether another evaluation may begin after `begun`.
     pub(crate) fn allows_more(self, begun: usize) -> bool {
-        begun < self.owed
+        begun < self.required
             || self.budget.is_none_or(|budget| match budget {
                 Budget::Evaluations(count) => begun < count,
                 Budget::Time(time) => self.began.elapsed() < time,

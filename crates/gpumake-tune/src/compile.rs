@@ -4,6 +4,7 @@
 //! the build will make. OpenCL's compiler is part of the driver, and runs in a worker.
 
 use std::path::Path;
+use std::thread;
 
 use gpumake_compile::CUTOFF_VARIABLE;
 use gpumake_engine::{Action, Command, Engine, Output, Scratch, Stage};
@@ -12,7 +13,8 @@ use gpumake_toolchain::embed::inline_includes;
 
 use crate::device::Program;
 use crate::prelude::Prelude;
-use crate::trial::Finding;
+use crate::threads::join;
+use crate::trial::TrialResult;
 use crate::{Device, Error, Status, symbol};
 
 const OPENCL_STAGE: Stage = Stage::new("opencl", 1000, 512);
@@ -20,10 +22,10 @@ const OPENCL_STAGE: Stage = Stage::new("opencl", 1000, 512);
 /// The most lines of a compiler's messages that a trial keeps.
 const MESSAGE_LINES: usize = 20;
 
-/// A program, or the finding that there is none to run.
-pub(crate) type Candidate = Result<Program, Finding>;
+/// A compiled program, or the result of a trial that failed before it could run.
+pub(crate) type Candidate = Result<Program, TrialResult>;
 
-/// What compiles for a device.
+/// The command that compiles for a device.
 #[derive(Clone, Copy)]
 pub(crate) enum Tool<'a> {
     /// nvcc with the project's flags, the recipe's, and the device's architecture.
@@ -73,17 +75,17 @@ impl Compiler<'_> {
         let space = &self.problem.space;
         let launch = self.kernel.launch(space, configuration)?;
         if let Some(reason) = self.device.exceeded_limit(&launch) {
-            return Ok(Err(Finding::failure(Status::CannotLaunch, reason)));
+            return Ok(Err(TrialResult::failure(Status::CannotLaunch, reason)));
         }
         let scratch = Scratch::new()?;
         let binary = scratch.path().join("kernel.bin");
-        let parameters = self.seen_by_source(&space.describe(configuration));
+        let parameters = self.parameters_in_source(&space.describe(configuration));
         let output = match self.tool {
             Tool::Nvcc(nvcc) => self.run_nvcc(nvcc, prelude, &parameters, &binary)?,
             Tool::OpenCl(worker) => self.run_opencl(worker, &parameters, &scratch, &binary)?,
         };
         if !output.status.success() {
-            return Ok(Err(Finding::failure(
+            return Ok(Err(TrialResult::failure(
                 Status::CompileError,
                 messages(&output),
             )));
@@ -99,13 +101,33 @@ impl Compiler<'_> {
                 function,
                 launch,
             }),
-            Err(reason) => Err(Finding::failure(Status::CannotLaunch, reason)),
+            Err(reason) => Err(TrialResult::failure(Status::CannotLaunch, reason)),
         })
     }
 
-    /// An OpenCL binary may record its options, and so differ for the same code. Leaving out the
-    /// parameters that the text cannot name lets such candidates share one binary.
-    fn seen_by_source(&self, parameters: &Values) -> Values {
+    /// The shortest prelude with which the default configuration compiles to the same code.
+    pub(crate) fn shortest_prelude(&self) -> Result<Prelude, Error> {
+        if !matches!(self.tool, Tool::Nvcc(_)) {
+            return Ok(Prelude::Full);
+        }
+        let code = |prelude| {
+            let candidate = self.compile(&self.problem.default, prelude);
+            candidate.map(|candidate| candidate.as_ref().ok().map(Program::fingerprint))
+        };
+        let [types, functions, full] = thread::scope(|scope| {
+            [Prelude::Types, Prelude::Functions, Prelude::Full]
+                .map(|prelude| scope.spawn(move || code(prelude)))
+                .map(join)
+        });
+        let full = full?;
+        let shorter = [(Prelude::Types, types?), (Prelude::Functions, functions?)];
+        let same = (shorter.into_iter()).find(|(_, code)| code.is_some() && *code == full);
+        Ok(same.map_or(Prelude::Full, |(prelude, _)| prelude))
+    }
+
+    /// The parameters to pass to the compiler. An OpenCL binary may record its options, so leaving
+    /// out the parameters that the source never mentions lets equal candidates share one binary.
+    fn parameters_in_source(&self, parameters: &Values) -> Values {
         let options = self.tunable.recipe.options(&Values::default()).join(" ");
         let mentions = |word: &str| {
             let mut texts = [&self.text[..], options.as_bytes()].into_iter();
@@ -130,7 +152,7 @@ impl Compiler<'_> {
             .args(self.tunable.candidate_flags(parameters))
             .args(["-x", "cu", "-cubin"])
             .args([source.as_path(), Path::new("-o"), cubin]);
-        // Candidates differ in their device code, so looking for an earlier result cannot pay.
+        // Candidates always differ in their device code, so the cut-off would only cost time.
         command
             .variables
             .push((CUTOFF_VARIABLE.into(), "off".into()));

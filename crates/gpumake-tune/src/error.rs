@@ -1,4 +1,4 @@
-//! What can stop the tuner. A candidate's failure is no error: it is a trial's status.
+//! The errors that stop the tuner. A failed candidate is reported as a trial's status instead.
 
 use std::io;
 
@@ -29,7 +29,7 @@ pub enum Error {
         /// What the driver said.
         reason: String,
     },
-    /// One problem cannot be tuned, such as for want of a right answer. Others may still be.
+    /// One problem cannot be tuned, for example because its reference fails. The others go on.
     #[error("{0}")]
     Problem(String),
     /// The results cannot be read or written.
@@ -41,7 +41,7 @@ pub enum Error {
     /// OpenCL's compiler cannot be run.
     #[error(transparent)]
     Engine(#[from] gpumake_engine::Error),
-    /// A file or a process cannot be had.
+    /// A file cannot be read or written, or a worker cannot be started.
     #[error(transparent)]
     Io(#[from] io::Error),
 }

@@ -1,9 +1,9 @@
 //! The trials of one problem, kept as they happen so that an interrupted run loses nothing.
 //!
-//! The file is JSON Lines: a header with the format's version and a key, then a trial a line. The
-//! key covers all that a trial's result depends on apart from its own code; under another key the
-//! file starts afresh. A line that a kill cut short is passed over, and of two lines for one
-//! fingerprint the later holds.
+//! The file is JSON Lines: a header with the format's version and a key, then one trial on each
+//! line. The key covers everything that a trial's result depends on except its own code, and a file
+//! with another key is emptied. A truncated line is skipped, and of two lines for one fingerprint
+//! the later one counts.
 
 use std::collections::HashMap;
 use std::io::{self, Read, Write};
@@ -58,12 +58,12 @@ impl Journal {
         &self.earlier
     }
 
-    /// The trial that ran this code in this shape, in this run or an earlier one.
+    /// The trial that measured a program with this fingerprint, in this run or an earlier one.
     pub(crate) fn measured(&self, fingerprint: &str) -> Option<&Trial> {
         self.measured.get(fingerprint)
     }
 
-    /// The line starts with its newline, which also ends any line that was cut short.
+    /// Writes the newline first, so that it also ends a line that a killed run left incomplete.
     pub(crate) fn append(&mut self, trial: &Trial) -> io::Result<()> {
         self.remember(trial);
         let line = format!("\n{}", serde_json::to_string(trial)?);

@@ -7,17 +7,18 @@
 //!
 //! This crate is internal to gpumake: its API may change in any release.
 
+mod benchmarker;
 mod budget;
 mod compile;
 mod device;
 mod error;
-mod finals;
+mod finalists;
 mod journal;
-mod meter;
 mod prelude;
 mod report;
 mod search;
 mod session;
+mod settings;
 mod statistics;
 mod summary;
 mod symbol;
@@ -31,7 +32,8 @@ pub use budget::Budget;
 pub use device::{Device, Selector};
 pub use error::Error;
 pub use search::{Search, Strategy};
-pub use summary::{Entry, Event, Microseconds, Outcome, Progress, Tuned};
-pub use trial::{Finding, Status, Trial};
-pub use tuner::{Devices, Settings, Tuner, list_devices};
-pub use worker::work;
+pub use settings::Settings;
+pub use summary::{Event, Microseconds, Outcome, ProblemSummary, Progress, Tuned};
+pub use trial::{Status, Trial, TrialResult};
+pub use tuner::{Devices, Tuner, list_devices};
+pub use worker::run_worker;

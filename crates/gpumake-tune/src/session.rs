@@ -1,7 +1,7 @@
 //! The search of one problem: proposals compile on threads, and are measured in their order.
 //!
-//! A run resumes by proposing again what its journal holds. Those candidates come from the cache,
-//! and any whose code is still the same takes its old finding without running.
+//! A run resumes by proposing the configurations in its journal again. Their code comes from the
+//! cache, and a candidate whose code is unchanged takes its recorded result without running.
 
 use std::collections::{HashSet, VecDeque};
 use std::thread;
@@ -9,28 +9,28 @@ use std::time::Instant;
 
 use gpumake_project::tuning::{Configuration, Problem};
 
-use crate::budget::Allowance;
+use crate::benchmarker::{Benchmarker, Repeats};
+use crate::budget::RunningBudget;
 use crate::compile::{Candidate, Compiler};
 use crate::device::Program;
 use crate::journal::Journal;
-use crate::meter::{Effort, Meter};
 use crate::prelude::Prelude;
 use crate::threads::join;
 use crate::{Error, Event, Progress, Search, Trial};
 
-pub(crate) struct Session<'a, 'meter> {
+pub(crate) struct Session<'a, 'worker> {
     pub(crate) problem: &'a Problem,
     pub(crate) compiler: &'a Compiler<'a>,
-    pub(crate) meter: &'a mut Meter<'meter>,
+    pub(crate) benchmarker: &'a mut Benchmarker<'worker>,
     pub(crate) journal: Journal,
     notify: &'a dyn Fn(Event<'_>),
     /// In the order that they were proposed.
     pub(crate) trials: Vec<(Configuration, Trial)>,
-    /// How many trials took their finding from an earlier run.
+    /// How many trials took their result from an earlier run.
     pub(crate) resumed: usize,
     /// The configurations of earlier runs.
     earlier: HashSet<Configuration>,
-    /// The fastest trial's time and place.
+    /// The fastest trial's time and its index in `trials`.
     best: Option<(f64, usize)>,
 }
 
@@ -42,7 +42,7 @@ struct Compiled {
 }
 
 impl Compiled {
-    /// What fails with a short `prelude` is given the whole one.
+    /// A candidate that fails with a short `prelude` is compiled again with the full one.
     fn new(
         compiler: &Compiler<'_>,
         configuration: Configuration,
@@ -50,8 +50,8 @@ impl Compiled {
     ) -> Result<Self, Error> {
         let began = Instant::now();
         let candidate = match compiler.compile(&configuration, prelude)? {
-            Err(_) if prelude != Prelude::Whole => {
-                compiler.compile(&configuration, Prelude::Whole)?
+            Err(_) if prelude != Prelude::Full => {
+                compiler.compile(&configuration, Prelude::Full)?
             }
             candidate => candidate,
         };
@@ -63,10 +63,10 @@ impl Compiled {
     }
 }
 
-impl<'a, 'meter> Session<'a, 'meter> {
+impl<'a, 'worker> Session<'a, 'worker> {
     pub(crate) fn new(
         compiler: &'a Compiler<'a>,
-        meter: &'a mut Meter<'meter>,
+        benchmarker: &'a mut Benchmarker<'worker>,
         journal: Journal,
         notify: &'a dyn Fn(Event<'_>),
     ) -> Self {
@@ -79,7 +79,7 @@ impl<'a, 'meter> Session<'a, 'meter> {
         Self {
             problem,
             compiler,
-            meter,
+            benchmarker,
             journal,
             notify,
             trials: Vec::new(),
@@ -89,22 +89,25 @@ impl<'a, 'meter> Session<'a, 'meter> {
         }
     }
 
-    /// Evaluates proposals until the allowance or the space is used up.
+    /// Evaluates proposals until the budget or the space is used up.
     pub(crate) fn search(
         &mut self,
         search: &mut Search<'_>,
-        allowance: Allowance,
+        running_budget: RunningBudget,
         prelude: Prelude,
     ) -> Result<(), Error> {
         let compiler = self.compiler;
         let cores = compiler.engine.parallelism().get();
-        let bounds = [allowance.evaluations(), search.listed().map(<[_]>::len)];
+        let bounds = [
+            running_budget.evaluations(),
+            search.listed().map(<[_]>::len),
+        ];
         let planned = bounds.into_iter().flatten().min();
         thread::scope(|scope| {
             let mut pending = VecDeque::new();
             loop {
-                while search.has_room(cores, allowance.budget)
-                    && allowance.allows_more(self.trials.len() + pending.len())
+                while search.has_room(cores, running_budget.budget)
+                    && running_budget.allows_more(self.trials.len() + pending.len())
                     && let Some(proposal) = search.propose()?
                 {
                     pending
@@ -113,9 +116,10 @@ impl<'a, 'meter> Session<'a, 'meter> {
                 if pending.is_empty() {
                     return Ok(());
                 }
-                // A device takes about as long to start as the first candidates take to compile.
-                self.meter.make_ready()?;
-                // A processor is timed only while no compiler runs on it.
+                // The device starts while the first candidates compile, since both take about as
+                // long.
+                self.benchmarker.make_ready()?;
+                // A CPU device is timed only while no compiler is running.
                 let awaited = if compiler.device.is_cpu() {
                     pending.len()
                 } else {
@@ -143,30 +147,33 @@ impl<'a, 'meter> Session<'a, 'meter> {
             .cloned();
         let is_old =
             (known.is_some() || candidate.is_err()) && self.earlier.contains(&configuration);
-        let (finding, same_as) = match (known, candidate) {
+        let (result, same_as) = match (known, candidate) {
             (Some(known), _) => (
-                known.finding,
+                known.result,
                 Some(known.parameters).filter(|other| *other != parameters),
             ),
             (None, Ok(program)) => {
                 let best = self.best.map(|(time, _)| time);
-                (self.meter.measure(program, Effort::Screen(best))?, None)
+                (
+                    self.benchmarker.measure(program, Repeats::Adaptive(best))?,
+                    None,
+                )
             }
-            (None, Err(finding)) => (finding, None),
+            (None, Err(result)) => (result, None),
         };
         let trial = Trial {
             parameters,
             fingerprint,
             same_as,
             compile_seconds: seconds,
-            finding,
+            result,
         };
         if is_old {
             self.resumed += 1;
         } else {
             self.journal.append(&trial)?;
         }
-        let time = trial.finding.time();
+        let time = trial.result.time();
         if let Some(time) = time.filter(|time| self.best.is_none_or(|(best, _)| *time < best)) {
             self.best = Some((time, self.trials.len()));
         }

@@ -1,4 +1,4 @@
-//! Summaries of a list of numbers.
+//! The median, mean and variance of a list of numbers.
 
 /// The middle number, or the lower of the two in the middle: noise only ever adds to a time.
 pub(crate) fn median(numbers: &[f64]) -> Option<f64> {

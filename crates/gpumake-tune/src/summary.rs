@@ -1,4 +1,4 @@
-//! What the tuner tells its caller, as it goes and at the end.
+//! The progress events and the final summaries that the tuner gives its caller.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -24,9 +24,9 @@ pub enum Event<'a> {
     /// One more configuration has been evaluated.
     Evaluated(Progress<'a>),
     /// The fastest are being timed again.
-    Finals,
-    /// A problem is done with.
-    Ended(&'a Entry),
+    Retiming,
+    /// A problem has been tuned, skipped or given up.
+    Ended(&'a ProblemSummary),
 }
 
 /// How far a search has come.
@@ -42,9 +42,9 @@ pub struct Progress<'a> {
     pub best: Option<&'a Trial>,
 }
 
-/// What became of one kernel at one size.
+/// The outcome of tuning one kernel at one size.
 #[derive(Clone, Debug, Serialize)]
-pub struct Entry {
+pub struct ProblemSummary {
     /// The kernel's name in the manifest.
     pub name: String,
     /// The problem's dimensions.
@@ -60,12 +60,12 @@ pub struct Entry {
 pub enum Outcome {
     /// It has a winner, which is now in the results.
     Tuned(Box<Tuned>),
-    /// It is not for this machine.
+    /// This machine has no device that can run it.
     Skipped {
         /// Why not.
         reason: String,
     },
-    /// It has no right answer, or no configuration gave it.
+    /// The reference failed, or no configuration matched it.
     Failed {
         /// What went wrong.
         reason: String,
@@ -95,7 +95,7 @@ pub struct Tuned {
     pub trials: Vec<Trial>,
 }
 
-impl Entry {
+impl ProblemSummary {
     /// The kernel's name with the size.
     pub fn title(&self) -> String {
         title(&self.name, &self.size)
@@ -111,7 +111,7 @@ pub(crate) fn title(name: &str, size: &Values) -> String {
 }
 
 impl Tuned {
-    /// How the trials ended, in words.
+    /// The number of trials with each status, as a phrase.
     pub fn tally(&self) -> String {
         tally(&self.trials)
     }
@@ -121,7 +121,7 @@ pub(crate) fn tally(trials: &[Trial]) -> String {
     let (ran, copies): (Vec<_>, Vec<_>) = trials.iter().partition(|trial| trial.same_as.is_none());
     let mut counts = BTreeMap::<Status, usize>::new();
     for trial in ran {
-        *counts.entry(trial.finding.status).or_default() += 1;
+        *counts.entry(trial.result.status).or_default() += 1;
     }
     let parts = counts
         .into_iter()

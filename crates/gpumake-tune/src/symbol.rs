@@ -1,4 +1,4 @@
-//! Finds a kernel in a cubin, and sees that its parameters fit the arguments: CUDA does not check.
+//! Finds a kernel in a cubin and checks its parameters against the arguments, as CUDA does not.
 
 use gpumake_project::tuning::{Argument, Contents};
 use gpumake_toolchain::binary::{self, Cubin, Kernel};
@@ -8,7 +8,7 @@ pub(crate) fn find(cubin: &[u8], wanted: &str, arguments: &[Argument]) -> Result
     let cubin = Cubin::parse(cubin).map_err(|damage| damage.to_string())?;
     let is_wanted = |kernel: &&Kernel| {
         let name = name(kernel);
-        // A template's arguments may well be parameters, and so differ between candidates.
+        // A template's arguments can be tuning parameters, so its bare name matches too.
         [
             &*kernel.symbol,
             &name,

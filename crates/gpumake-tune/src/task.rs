@@ -1,28 +1,33 @@
-//! One problem on one device, from the reference's answer to the files that record the winner.
+//! Tunes one problem on one device: runs the reference, searches, and writes the results.
 
 use std::path::PathBuf;
 use std::thread;
 use std::time::Instant;
 
-use gpumake_engine::{Digest, Key, write_atomically};
-use gpumake_project::tuning::{Configuration, Kernel, Problem, Record, Results, Timing, Tunable};
+use gpumake_engine::{Digest, Engine, Key, write_atomically};
+use gpumake_project::tuning::{
+    Configuration, Kernel, Problem, Record, Results, Timing, Tunable, Tuning,
+};
 
-use crate::budget::Allowance;
+use crate::benchmarker::{Benchmarker, reference_error};
+use crate::budget::RunningBudget;
 use crate::compile::{Compiler, Tool, source_text};
 use crate::device::Program;
 use crate::journal::Journal;
-use crate::meter::{Meter, no_reference};
 use crate::prelude::Prelude;
 use crate::session::Session;
 use crate::summary::{tally, title};
 use crate::threads::join;
-use crate::{Device, Error, Event, Search, Strategy, Trial, Tuned, Tuner, report};
+use crate::{Device, Error, Event, Search, Settings, Strategy, Trial, Tuned, report};
 
 /// The most winners of other devices and sizes that a search starts from.
-const BORROWED_WINNERS: usize = 4;
+const MAX_OTHER_WINNERS: usize = 4;
 
 pub(crate) struct Task<'a> {
-    pub(crate) tuner: &'a Tuner<'a>,
+    pub(crate) engine: &'a Engine,
+    pub(crate) tuning: &'a Tuning<'a>,
+    pub(crate) settings: &'a Settings,
+    pub(crate) notify: &'a dyn Fn(Event<'_>),
     pub(crate) tunable: &'a Tunable,
     pub(crate) problem: &'a Problem,
     pub(crate) device: &'a Device,
@@ -30,16 +35,11 @@ pub(crate) struct Task<'a> {
 }
 
 impl Task<'_> {
-    pub(crate) fn run(&self, meter: &mut Meter<'_>) -> Result<Tuned, Error> {
-        let Self {
-            tuner,
-            problem,
-            device,
-            ..
-        } = *self;
-        let (began, notify) = (Instant::now(), tuner.notify);
-        let results = Results::of_project(tuner.tuning.root())?;
-        let mut search = Search::new(&problem.space, tuner.settings.strategy, tuner.settings.seed)?;
+    pub(crate) fn run(&self, benchmarker: &mut Benchmarker<'_>) -> Result<Tuned, Error> {
+        let (problem, device, settings) = (self.problem, self.device, self.settings);
+        let (began, notify) = (Instant::now(), self.notify);
+        let results = Results::of_project(self.tuning.root())?;
+        let mut search = Search::new(&problem.space, settings.strategy, settings.seed)?;
         for configuration in search.listed().unwrap_or_default() {
             self.tunable.kernel.launch(&problem.space, configuration)?;
         }
@@ -50,20 +50,20 @@ impl Task<'_> {
         let compiler = self.compiler(&self.tunable.kernel)?;
         let (reference, prelude) = self.first_compiles(&compiler)?;
         let key = self.journal_key(&compiler, &reference);
-        meter.set_up(problem, reference);
-        let journal = Journal::open(&self.file("jsonl")?, &key, tuner.settings.afresh)?;
-        let owed = search.begin_with(self.owed(&journal, &results));
-        if tuner.settings.strategy == Strategy::Guided {
-            search.begin_with(self.borrowed(&results));
+        benchmarker.set_workload(problem, reference);
+        let journal = Journal::open(&self.file("jsonl")?, &key, settings.afresh)?;
+        let required = search.begin_with(self.required(&journal, &results));
+        if settings.strategy == Strategy::Guided {
+            search.begin_with(self.other_winners(&results));
         }
-        let mut session = Session::new(&compiler, meter, journal, notify);
+        let mut session = Session::new(&compiler, benchmarker, journal, notify);
         session.search(
             &mut search,
-            Allowance::start(tuner.settings.budget(), owed),
+            RunningBudget::start(settings.budget(), required),
             prelude,
         )?;
-        notify(Event::Finals);
-        let finalists = session.finals()?;
+        notify(Event::Retiming);
+        let finalists = session.retime_finalists()?;
         let trials = session.trials.into_iter().map(|(_, trial)| trial).collect();
         self.conclude(finalists, trials, session.resumed, began)
     }
@@ -73,9 +73,9 @@ impl Task<'_> {
     }
 
     fn compiler<'a>(&'a self, kernel: &'a Kernel) -> Result<Compiler<'a>, Error> {
-        let root = self.tuner.tuning.root();
+        let root = self.tuning.root();
         Ok(Compiler {
-            engine: self.tuner.engine,
+            engine: self.engine,
             device: self.device,
             tool: self.tool,
             tunable: self.tunable,
@@ -85,19 +85,19 @@ impl Task<'_> {
         })
     }
 
-    /// The reference, and the prelude for the candidates.
+    /// Compiles the reference, and meanwhile chooses the prelude for the candidates.
     fn first_compiles(&self, tuned: &Compiler<'_>) -> Result<(Program, Prelude), Error> {
         let (kernel, configuration) = &self.problem.reference;
         let compiler = self.compiler(kernel)?;
         thread::scope(|scope| {
-            let prelude = scope.spawn(|| Prelude::shortest(tuned));
-            let reference = compiler.compile(configuration, Prelude::Whole)?;
-            let reference = reference.map_err(|finding| no_reference(&finding))?;
+            let prelude = scope.spawn(|| tuned.shortest_prelude());
+            let reference = compiler.compile(configuration, Prelude::Full)?;
+            let reference = reference.map_err(|result| reference_error(&result))?;
             Ok((reference, join(prelude)?))
         })
     }
 
-    /// The reference's code stands for the compiler and for the headers.
+    /// The reference's code is in the key to detect a change of compiler or headers.
     fn journal_key(&self, tuned: &Compiler<'_>, reference: &Program) -> Key {
         (self.device.add_to_key(Key::new("tuning journal")))
             .file("source", Digest::of(&tuned.text))
@@ -106,9 +106,10 @@ impl Task<'_> {
             .setting("timeout", format!("{:?}", self.problem.timeout))
     }
 
-    /// What is evaluated whatever the budget: the default, to compare with; the trials of earlier
-    /// runs; and the winner on record, so that a short run cannot replace it with a worse one.
-    fn owed(&self, journal: &Journal, results: &Results) -> Vec<Configuration> {
+    /// The configurations that are evaluated whatever the budget: the default, to compare with; the
+    /// trials of earlier runs; and the recorded winner, so that a short run cannot replace it with
+    /// a worse one.
+    fn required(&self, journal: &Journal, results: &Results) -> Vec<Configuration> {
         let Problem {
             space,
             size,
@@ -132,14 +133,14 @@ impl Task<'_> {
             .collect()
     }
 
-    /// Winners elsewhere, this device's first, which are likely to be good here too.
-    fn borrowed(&self, results: &Results) -> Vec<Configuration> {
+    /// The winners for other sizes and devices, this device's first, as promising starting points.
+    fn other_winners(&self, results: &Results) -> Vec<Configuration> {
         let mut records: Vec<_> = results.of_kernel(&self.tunable.name).collect();
         records.sort_by_key(|record| !self.is_of_device(record));
         let winners = records
             .into_iter()
             .filter_map(|record| self.problem.space.find(&record.winner()?.parameters));
-        winners.take(BORROWED_WINNERS).collect()
+        winners.take(MAX_OTHER_WINNERS).collect()
     }
 
     fn is_of_device(&self, record: &Record) -> bool {
@@ -148,29 +149,14 @@ impl Task<'_> {
 
     /// One of this task's files, in a folder for the device.
     fn file(&self, extension: &str) -> Result<PathBuf, Error> {
-        let Self {
-            tunable,
-            problem,
-            device,
-            ..
-        } = self;
-        let words = device
-            .name
-            .split(|letter: char| !letter.is_ascii_alphanumeric());
+        let separates = |character: char| !character.is_ascii_alphanumeric();
+        let words = self.device.name.split(separates);
         let name: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-        let folder = self
-            .tuner
-            .tuning
-            .folder()
-            .join(name.join("-").to_lowercase());
+        let folder = self.tuning.folder().join(name.join("-").to_lowercase());
         fs_err::create_dir_all(&folder)?;
-        let size: String = problem
-            .size
-            .0
-            .values()
-            .map(|length| format!(".{length}"))
-            .collect();
-        Ok(folder.join(format!("{}{size}.{extension}", tunable.name)))
+        let lengths = self.problem.size.0.values();
+        let size: String = lengths.map(|length| format!(".{length}")).collect();
+        Ok(folder.join(format!("{}{size}.{extension}", self.tunable.name)))
     }
 
     fn conclude(
@@ -200,26 +186,19 @@ impl Task<'_> {
                 "no configuration worked: {tally}\nhint: {page} has each message"
             )));
         }
-        Results::update(self.tuner.tuning.root(), |results| {
+        Results::update(self.tuning.root(), |results| {
             results.insert(self.record(&tuned))
         })?;
         Ok(tuned)
     }
 
     fn record(&self, tuned: &Tuned) -> Record {
-        let Device {
-            vendor,
-            architecture,
-            name,
-            driver,
-            ..
-        } = self.device.clone();
         Record {
             name: self.tunable.name.to_string(),
-            vendor,
-            architecture,
-            device: name,
-            driver,
+            vendor: self.device.vendor.clone(),
+            architecture: self.device.architecture.clone(),
+            device: self.device.name.clone(),
+            driver: self.device.driver.clone(),
             size: self.problem.size.clone(),
             evaluations: tuned.trials.len(),
             finalists: tuned.finalists.clone(),

@@ -1,4 +1,4 @@
-//! Waits for threads.
+//! Joins scoped threads.
 
 use std::thread::ScopedJoinHandle;
 

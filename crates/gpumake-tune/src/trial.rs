@@ -1,4 +1,4 @@
-//! What became of one configuration.
+//! The record of evaluating one configuration.
 
 use std::fmt;
 
@@ -31,7 +31,7 @@ pub enum Status {
 
 impl Status {
     /// Whether it gave the right answer.
-    pub fn is_right(self) -> bool {
+    pub fn is_correct(self) -> bool {
         matches!(self, Self::Correct | Self::Dropped)
     }
 }
@@ -51,9 +51,9 @@ impl fmt::Display for Status {
     }
 }
 
-/// What a device, or the compiler before it, showed.
+/// The result of compiling, checking and timing a configuration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Finding {
+pub struct TrialResult {
     /// How it ended.
     pub status: Status,
     /// The time of each launch, if it gave the right answer.
@@ -62,7 +62,7 @@ pub struct Finding {
     pub message: String,
 }
 
-impl Finding {
+impl TrialResult {
     pub(crate) fn timed(status: Status, microseconds: Vec<f64>) -> Self {
         Self {
             status,
@@ -90,13 +90,13 @@ impl Finding {
 pub struct Trial {
     /// The configuration.
     pub parameters: Values,
-    /// The digest of its compiled code and its launch, if it came so far.
+    /// The hash of its compiled code and launch dimensions, if it compiled.
     pub fingerprint: Option<String>,
     /// The configuration with the same fingerprint that ran in its place.
     pub same_as: Option<Values>,
     /// How long it waited for the compiler or the cache.
     pub compile_seconds: f64,
-    /// What it showed.
+    /// Its status and times.
     #[serde(flatten)]
-    pub finding: Finding,
+    pub result: TrialResult,
 }

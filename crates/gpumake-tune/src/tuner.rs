@@ -1,43 +1,18 @@
-//! Takes each of a project's problems from its device to its results.
+//! The tuner's entry point: chooses a device for each language, and tunes every problem on it.
 
 use gpumake_engine::{Command, Engine};
 use gpumake_project::tuning::{Problem, Tunable, Tuning};
 use gpumake_toolchain::Language;
 
+use crate::benchmarker::{Benchmarker, discover_devices};
 use crate::compile::Tool;
-use crate::meter::{Meter, discover};
 use crate::task::Task;
-use crate::{Budget, Device, Entry, Error, Event, Outcome, Selector, Strategy};
+use crate::{Device, Error, Event, Outcome, ProblemSummary, Settings};
 
 const LANGUAGES: [Language; 2] = [Language::Cuda, Language::OpenCl];
 
-/// The budget where the user gives none, unless the search is exhaustive.
-const DEFAULT_BUDGET: Budget = Budget::Evaluations(100);
-
 /// A language's devices, or the reason that it has none.
 pub type Devices = Result<Vec<Device>, String>;
-
-/// The user's choices for a run.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    /// Without one, each kernel runs on the first device of its language.
-    pub device: Option<Selector>,
-    /// For each problem. Without one, an exhaustive search goes to the end.
-    pub budget: Option<Budget>,
-    /// How to search.
-    pub strategy: Strategy,
-    /// Decides the search's random choices.
-    pub seed: u64,
-    /// Whether to forget the trials of earlier runs.
-    pub afresh: bool,
-}
-
-impl Settings {
-    pub(crate) fn budget(&self) -> Option<Budget> {
-        self.budget
-            .or((self.strategy != Strategy::Exhaustive).then_some(DEFAULT_BUDGET))
-    }
-}
 
 /// Tunes a project's kernels.
 pub struct Tuner<'a> {
@@ -45,11 +20,11 @@ pub struct Tuner<'a> {
     pub engine: &'a Engine,
     /// The project.
     pub tuning: &'a Tuning<'a>,
-    /// Starts a process that calls [`crate::work`] with any further arguments.
+    /// Starts a process that calls [`crate::run_worker`] with any further arguments.
     pub worker: &'a Command,
     /// The user's choices.
     pub settings: Settings,
-    /// Hears what happens.
+    /// Receives progress events.
     pub notify: &'a dyn Fn(Event<'_>),
 }
 
@@ -58,7 +33,7 @@ pub fn list_devices(worker: &Command) -> Result<Vec<(Language, Devices)>, Error>
     let list = |language| {
         Ok((
             language,
-            discover(worker, language)?.map(|(_, devices)| devices),
+            discover_devices(worker, language)?.map(|(_, devices)| devices),
         ))
     };
     LANGUAGES.into_iter().map(list).collect()
@@ -66,7 +41,7 @@ pub fn list_devices(worker: &Command) -> Result<Vec<(Language, Devices)>, Error>
 
 impl<'a> Tuner<'a> {
     /// Tunes every problem. One that fails does not stop the others.
-    pub fn run(&self) -> Result<Vec<Entry>, Error> {
+    pub fn run(&self) -> Result<Vec<ProblemSummary>, Error> {
         let mut entries = Vec::new();
         // One device at a time: holding one while waiting for another could deadlock two tuners.
         for language in LANGUAGES {
@@ -75,10 +50,10 @@ impl<'a> Tuner<'a> {
             if tunables.is_empty() {
                 continue;
             }
-            let mut meter = self.claim_device(language)?;
+            let mut benchmarker = self.claim_device(language)?;
             for tunable in tunables {
                 for problem in &tunable.problems {
-                    entries.push(self.entry(tunable, problem, &mut meter)?);
+                    entries.push(self.entry(tunable, problem, &mut benchmarker)?);
                 }
             }
         }
@@ -89,15 +64,15 @@ impl<'a> Tuner<'a> {
         &self,
         tunable: &Tunable,
         problem: &Problem,
-        meter: &mut Result<Meter<'_>, String>,
-    ) -> Result<Entry, Error> {
-        let outcome = match meter {
-            Ok(meter) => self.tune(tunable, problem, meter)?,
+        benchmarker: &mut Result<Benchmarker<'_>, String>,
+    ) -> Result<ProblemSummary, Error> {
+        let outcome = match benchmarker {
+            Ok(benchmarker) => self.tune(tunable, problem, benchmarker)?,
             Err(reason) => Outcome::Skipped {
                 reason: reason.clone(),
             },
         };
-        let entry = Entry {
+        let entry = ProblemSummary {
             name: tunable.name.to_string(),
             size: problem.size.clone(),
             outcome,
@@ -107,12 +82,12 @@ impl<'a> Tuner<'a> {
     }
 
     /// The device for `language`, or the reason to skip its kernels.
-    fn claim_device(&self, language: Language) -> Result<Result<Meter<'a>, String>, Error> {
+    fn claim_device(&self, language: Language) -> Result<Result<Benchmarker<'a>, String>, Error> {
         let wanted = self.settings.device;
         if let Some(other) = wanted.filter(|wanted| wanted.language() != language) {
             return Ok(Err(format!("it is {language}, and the device is {other}")));
         }
-        let found = discover(self.worker, language)?.and_then(|(worker, devices)| {
+        let found = discover_devices(self.worker, language)?.and_then(|(worker, devices)| {
             let reason = format!("{language} has {} here", devices.len());
             let mut devices = devices.into_iter();
             let device =
@@ -123,7 +98,7 @@ impl<'a> Tuner<'a> {
             (Ok((device, worker)), _) => {
                 let cache = self.engine.cache_folder();
                 let waiting = |device: &Device| (self.notify)(Event::Waiting(device));
-                Ok(Ok(Meter::claim(
+                Ok(Ok(Benchmarker::claim(
                     device,
                     worker,
                     self.worker,
@@ -140,10 +115,10 @@ impl<'a> Tuner<'a> {
         &self,
         tunable: &Tunable,
         problem: &Problem,
-        meter: &mut Meter<'_>,
+        benchmarker: &mut Benchmarker<'_>,
     ) -> Result<Outcome, Error> {
-        let device = meter.device.clone();
-        if let Some(reason) = obstacle(tunable, problem, &device) {
+        let device = benchmarker.device.clone();
+        if let Some(reason) = reason_to_skip(tunable, problem, &device) {
             return Ok(Outcome::Skipped { reason });
         }
         let gpu = device.architecture.parse().ok();
@@ -157,13 +132,16 @@ impl<'a> Tuner<'a> {
             }
         };
         let task = Task {
-            tuner: self,
+            engine: self.engine,
+            tuning: self.tuning,
+            settings: &self.settings,
+            notify: self.notify,
             tunable,
             problem,
             device: &device,
             tool,
         };
-        match task.run(meter) {
+        match task.run(benchmarker) {
             Ok(tuned) => Ok(Outcome::Tuned(Box::new(tuned))),
             Err(Error::Problem(reason)) => Ok(Outcome::Failed { reason }),
             Err(Error::Formula(mistake)) => Err(self.tuning.locate(mistake).into()),
@@ -172,8 +150,8 @@ impl<'a> Tuner<'a> {
     }
 }
 
-/// Why `device` cannot take the problem at all.
-fn obstacle(tunable: &Tunable, problem: &Problem, device: &Device) -> Option<String> {
+/// Why `device` cannot run the problem in any configuration.
+fn reason_to_skip(tunable: &Tunable, problem: &Problem, device: &Device) -> Option<String> {
     let name = &device.name;
     if let Some(precision) = tunable
         .recipe

@@ -1,4 +1,4 @@
-//! Which parameters mattered.
+//! Estimates how much each parameter affects a kernel's time.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use crate::statistics::{mean, variance};
 /// What one parameter did to the time.
 pub(super) struct Effect<'a> {
     pub(super) name: &'a str,
-    /// The share of the variance in the logarithm of the time that it explains by itself.
+    /// The fraction of the variance in log(time) that this parameter explains by itself.
     pub(super) share: f64,
     /// The best time with each of its values.
     pub(super) best: BTreeMap<i64, f64>,
@@ -28,7 +28,7 @@ pub(super) fn effects(trials: &[Trial]) -> Vec<Effect<'_>> {
 fn effect<'a>(name: &'a str, trials: &[Trial]) -> Effect<'a> {
     let mut groups = BTreeMap::<i64, Vec<f64>>::new();
     for trial in trials {
-        if let Some(time) = trial.finding.time().filter(|time| *time > 0.0) {
+        if let Some(time) = trial.result.time().filter(|time| *time > 0.0) {
             groups
                 .entry(trial.parameters.0[name])
                 .or_default()

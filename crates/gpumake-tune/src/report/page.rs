@@ -113,12 +113,12 @@ fn failures(tuned: &Tuned) -> String {
     let failed = tuned
         .trials
         .iter()
-        .filter(|trial| !trial.finding.status.is_right());
+        .filter(|trial| !trial.result.status.is_correct());
     let rows = failed.map(|trial| {
         let parameters = trial.parameters.to_string();
-        let (parameters, message) = (escape(&parameters), escape(&trial.finding.message));
+        let (parameters, message) = (escape(&parameters), escape(&trial.result.message));
         [
-            trial.finding.status.to_string(),
+            trial.result.status.to_string(),
             format!("{parameters}<pre>{message}</pre>"),
         ]
     });

@@ -55,7 +55,7 @@ impl Axes {
 
 /// Empty if no trial has a time.
 pub(super) fn convergence(trials: &[Trial]) -> String {
-    let times = || trials.iter().filter_map(|trial| trial.finding.time());
+    let times = || trials.iter().filter_map(|trial| trial.result.time());
     let (Some(fastest), Some(slowest)) = (times().reduce(f64::min), times().reduce(f64::max))
     else {
         return String::new();
@@ -79,9 +79,9 @@ pub(super) fn convergence(trials: &[Trial]) -> String {
 }
 
 fn dot(axes: &Axes, index: usize, trial: &Trial) -> String {
-    let (class, y, result) = match trial.finding.time() {
+    let (class, y, result) = match trial.result.time() {
         Some(time) => ("timed", axes.y(time), Microseconds(time).to_string()),
-        None => ("failed", FAILED, trial.finding.status.to_string()),
+        None => ("failed", FAILED, trial.result.status.to_string()),
     };
     let title = format!("{result}: {}", trial.parameters);
     let (x, title) = (axes.x(index), escape(&title));
@@ -93,7 +93,7 @@ fn dot(axes: &Axes, index: usize, trial: &Trial) -> String {
 fn staircase(axes: &Axes, trials: &[Trial]) -> String {
     let (mut path, mut best) = (String::new(), f64::INFINITY);
     for (index, trial) in trials.iter().enumerate() {
-        if let Some(time) = trial.finding.time().filter(|time| *time < best) {
+        if let Some(time) = trial.result.time().filter(|time| *time < best) {
             let (x, y) = (axes.x(index), axes.y(time));
             path += &if path.is_empty() {
                 format!("M{x:.1} {y:.1}")

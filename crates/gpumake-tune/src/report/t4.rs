@@ -16,16 +16,16 @@ pub(crate) fn t4(trials: &[Trial]) -> String {
 }
 
 fn result(trial: &Trial) -> Value {
-    let finding = &trial.finding;
-    let runtimes: Vec<_> = finding.microseconds.iter().map(|time| time / 1e3).collect();
-    let measurement = finding
+    let result = &trial.result;
+    let runtimes: Vec<_> = result.microseconds.iter().map(|time| time / 1e3).collect();
+    let measurement = result
         .time()
         .map(|time| json!({ "name": "time", "value": time / 1e3, "unit": "ms" }));
     json!({
         "configuration": trial.parameters,
         "times": { "compilation_time": trial.compile_seconds * 1e3, "runtimes": runtimes },
-        "invalidity": invalidity(finding.status),
-        "correctness": u8::from(finding.status.is_right()),
+        "invalidity": invalidity(result.status),
+        "correctness": u8::from(result.status.is_correct()),
         "objectives": ["time"],
         "measurements": measurement.as_slice(),
     })

@@ -1,7 +1,8 @@
-//! Predicts a configuration's merit with an ensemble of randomised regression trees.
+//! Predicts a configuration's score with an ensemble of randomised regression trees.
 //!
 //! Trees suit tuning spaces: they need no scale for a parameter, follow cliffs such as a register
-//! spill, and learn that parameters interact. Where the trees disagree, little is known.
+//! spill, and learn that parameters interact. The spread of their predictions measures the
+//! uncertainty.
 
 use fastrand::Rng;
 use gpumake_project::tuning::Configuration;
@@ -36,7 +37,7 @@ impl Forest {
         Self((0..TREES).map(|_| Tree::grow(examples, random)).collect())
     }
 
-    /// The expected merit, and its standard deviation.
+    /// The predicted score, and its standard deviation across the trees.
     pub(super) fn predict(&self, configuration: &Configuration) -> (f64, f64) {
         let votes: Vec<_> = self
             .0
@@ -64,7 +65,7 @@ impl Tree {
 
     fn predict(&self, configuration: &Configuration) -> f64 {
         match self {
-            Self::Leaf(merit) => *merit,
+            Self::Leaf(score) => *score,
             Self::Branch(split, sides) => {
                 sides[usize::from(!split.holds(configuration))].predict(configuration)
             }
@@ -73,7 +74,7 @@ impl Tree {
 }
 
 impl Split {
-    /// A split that parts two of the examples; `None` if there is only one.
+    /// A split that separates two random examples; `None` if there is only one example.
     fn random(examples: &[Example<'_>], random: &mut Rng) -> Option<Self> {
         let others = Some(examples.len() - 1).filter(|count| *count > 0)?;
         let first = random.usize(..=others);
@@ -92,12 +93,12 @@ impl Split {
         configuration.0[self.parameter] <= self.bound
     }
 
-    /// The squared error that it removes, plus a term that is the same for every split.
+    /// The squared error that the split removes, plus a term that is the same for every split.
     fn gain(self, examples: &[Example<'_>]) -> f64 {
         let mut sides = [(0.0, 0.0); 2];
-        for (configuration, merit) in examples {
+        for (configuration, score) in examples {
             let (sum, count) = &mut sides[usize::from(self.holds(configuration))];
-            *sum += merit;
+            *sum += score;
             *count += 1.0;
         }
         sides.iter().map(|(sum, count)| sum * sum / count).sum()

@@ -4,36 +4,45 @@
 //! to find other regions. A candidate is promising if the model expects it to be fast, or is
 //! unsure of it.
 
+use std::collections::HashSet;
+
 use gpumake_project::manifest::Mistake;
 use gpumake_project::tuning::Configuration;
 
 use super::forest::Forest;
-use super::{Observation, Search};
+use super::sampler::Sampler;
 
-/// Random configurations come first, until there are this many times to learn from.
-const OPENING: usize = 4;
-/// The best configurations whose neighbours are candidates.
+/// The search is random until it has this many samples to learn from.
+const INITIAL_SAMPLES: usize = 4;
+/// How many of the best configurations contribute their neighbours as candidates.
 const LEADERS: usize = 3;
 const RANDOM_CANDIDATES: usize = 64;
-/// The most observations that a model learns from, which bounds the cost of a proposal.
-const MEMORY: usize = 256;
-/// How much doubt counts in a candidate's favour.
-const OPTIMISM: f64 = 1.0;
+/// The most samples that a model learns from, which bounds the cost of a proposal.
+const MAX_EXAMPLES: usize = 256;
+/// The weight of the model's uncertainty in a candidate's upper confidence bound.
+const EXPLORATION: f64 = 1.0;
 
-/// How many proposals may wait for their times, when `known` have been measured.
+/// A configuration, with its microseconds if it gave the right answer.
+pub(super) type Sample = (Configuration, Option<f64>);
+
+/// How many proposals may be pending once `known` have been measured.
 pub(super) fn lookahead(known: usize) -> usize {
-    (known / 5).max(OPENING)
+    (known / 5).max(INITIAL_SAMPLES)
 }
 
-pub(super) fn choose(search: &mut Search<'_>) -> Result<Option<Configuration>, Mistake> {
-    let mut examples = examples(&search.observations);
-    if examples.len() < OPENING || examples[0].1 == 0.0 {
-        return search.sampler.draw(&search.proposed);
+pub(super) fn choose(
+    samples: &[Sample],
+    sampler: &mut Sampler<'_>,
+    proposed: &HashSet<Configuration>,
+) -> Result<Option<Configuration>, Mistake> {
+    let mut examples = examples(samples);
+    if examples.len() < INITIAL_SAMPLES || examples[0].1 == 0.0 {
+        return sampler.draw(proposed);
     }
-    let random = &mut search.sampler.random;
-    if examples.len() > MEMORY {
-        random.shuffle(&mut examples[MEMORY / 2..]);
-        examples.truncate(MEMORY);
+    let random = &mut sampler.random;
+    if examples.len() > MAX_EXAMPLES {
+        random.shuffle(&mut examples[MAX_EXAMPLES / 2..]);
+        examples.truncate(MAX_EXAMPLES);
     }
     let forest = Forest::grow(&examples, random);
     let leaders: Vec<_> = examples
@@ -41,47 +50,50 @@ pub(super) fn choose(search: &mut Search<'_>) -> Result<Option<Configuration>, M
         .take(LEADERS)
         .map(|(leader, _)| (*leader).clone())
         .collect();
-    let scored = candidates(search, &leaders)?.into_iter().map(|candidate| {
-        let (expected, doubt) = forest.predict(&candidate);
-        (expected + OPTIMISM * doubt, candidate)
-    });
+    let scored = candidates(sampler, proposed, &leaders)?
+        .into_iter()
+        .map(|candidate| {
+            let (expected, deviation) = forest.predict(&candidate);
+            (expected + EXPLORATION * deviation, candidate)
+        });
     let best = scored.max_by(|left, right| left.0.total_cmp(&right.0));
     Ok(best.map(|(_, candidate)| candidate))
 }
 
-/// Each configuration with its merit, the best first. Merit is the square of the speed relative
-/// to the best, so that the model spends itself on the fast ones; a failure has none.
-fn examples(observations: &[Observation]) -> Vec<(&Configuration, f64)> {
-    let times = observations.iter().filter_map(|(_, time)| *time);
+/// Each configuration with its score, best first. The score is the square of the speed relative to
+/// the best, so that the model fits the fast configurations most closely. A failure scores 0.
+fn examples(samples: &[Sample]) -> Vec<(&Configuration, f64)> {
+    let times = samples.iter().filter_map(|(_, time)| *time);
     let best = times.fold(f64::INFINITY, f64::min);
-    let merit = |time: f64| {
+    let score = |time: f64| {
         if time > best {
             (best / time).powi(2)
         } else {
             1.0
         }
     };
-    let mut examples: Vec<_> = (observations.iter())
-        .map(|(configuration, time)| (configuration, time.map_or(0.0, merit)))
+    let mut examples: Vec<_> = (samples.iter())
+        .map(|(configuration, time)| (configuration, time.map_or(0.0, score)))
         .collect();
     examples.sort_by(|left, right| right.1.total_cmp(&left.1));
     examples
 }
 
 fn candidates(
-    search: &mut Search<'_>,
+    sampler: &mut Sampler<'_>,
+    proposed: &HashSet<Configuration>,
     leaders: &[Configuration],
 ) -> Result<Vec<Configuration>, Mistake> {
     let mut candidates = Vec::new();
     for leader in leaders {
-        for neighbour in neighbours(search, leader) {
-            if !search.proposed.contains(&neighbour) && search.space.allows(&neighbour)? {
+        for neighbour in neighbours(sampler, leader) {
+            if !proposed.contains(&neighbour) && sampler.space.allows(&neighbour)? {
                 candidates.push(neighbour);
             }
         }
     }
     for _ in 0..RANDOM_CANDIDATES {
-        let Some(drawn) = search.sampler.draw(&search.proposed)? else {
+        let Some(drawn) = sampler.draw(proposed)? else {
             break;
         };
         candidates.push(drawn);
@@ -89,10 +101,10 @@ fn candidates(
     Ok(candidates)
 }
 
-/// What differs from `centre` in one parameter, and some that differ in two: constraints often
-/// tie parameters together, so that neither can move alone.
-fn neighbours(search: &mut Search<'_>, centre: &Configuration) -> Vec<Configuration> {
-    let (parameters, random) = (search.space.parameters(), &mut search.sampler.random);
+/// Every configuration that differs from `centre` in one parameter, and some that differ in two,
+/// because constraints often keep a parameter from changing alone.
+fn neighbours(sampler: &mut Sampler<'_>, centre: &Configuration) -> Vec<Configuration> {
+    let (parameters, random) = (sampler.space.parameters(), &mut sampler.random);
     let mut neighbours = Vec::new();
     for (index, parameter) in parameters.iter().enumerate() {
         for value in parameter

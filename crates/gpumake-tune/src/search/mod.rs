@@ -1,7 +1,7 @@
 //! Chooses which configuration to try next.
 //!
-//! A search knows nothing of devices: it proposes configurations and is told their times. It may
-//! be asked for several before it hears of any, so that compiling runs ahead of measuring.
+//! A search knows nothing of devices: it proposes configurations and is told their times. Several
+//! proposals may be pending at once, so that compiling runs ahead of measuring.
 
 mod forest;
 mod guided;
@@ -14,6 +14,7 @@ use std::str::FromStr;
 use gpumake_project::manifest::Mistake;
 use gpumake_project::tuning::{Configuration, Space, Walk};
 
+use guided::Sample;
 use sampler::Sampler;
 
 use crate::Budget;
@@ -60,35 +61,30 @@ impl fmt::Display for Strategy {
     }
 }
 
-/// A configuration, with its microseconds if it gave the right answer.
-type Observation = (Configuration, Option<f64>);
-
 /// One search of a space. It never proposes a configuration twice.
 pub struct Search<'a> {
-    space: &'a Space,
     strategy: Strategy,
     sampler: Sampler<'a>,
     walk: Walk<'a>,
     first: VecDeque<Configuration>,
     proposed: HashSet<Configuration>,
-    observations: Vec<Observation>,
+    samples: Vec<Sample>,
 }
 
 impl<'a> Search<'a> {
     /// A search whose random choices `seed` decides.
     pub fn new(space: &'a Space, strategy: Strategy, seed: u64) -> Result<Self, Mistake> {
         Ok(Self {
-            space,
             strategy,
             sampler: Sampler::new(space, seed)?,
             walk: space.walk(),
             first: VecDeque::new(),
             proposed: HashSet::new(),
-            observations: Vec::new(),
+            samples: Vec::new(),
         })
     }
 
-    /// Proposes these before any choice of its own. Gives how many different ones now wait.
+    /// Queues configurations ahead of the strategy's own choices, and returns the queue's length.
     pub fn begin_with(&mut self, configurations: Vec<Configuration>) -> usize {
         let mut waiting: HashSet<_> = self.first.iter().cloned().collect();
         self.first.extend(
@@ -104,13 +100,12 @@ impl<'a> Search<'a> {
         self.sampler.listed()
     }
 
-    /// Whether to propose another before hearing more times, with `cores` to compile them.
+    /// Whether another proposal may be pending, given `cores` to compile them.
     ///
-    /// Each proposal that waits is made without knowing the others' times, so a guided search
-    /// that counts its evaluations lets few wait; under a time limit, an idle core is the greater
-    /// waste.
+    /// A proposal cannot learn from those that are still pending, so a guided search with a budget
+    /// of evaluations keeps few pending. With a time budget, an idle core is the greater waste.
     pub fn has_room(&self, cores: usize, budget: Option<Budget>) -> bool {
-        let known = self.observations.len();
+        let known = self.samples.len();
         let lookahead = match (self.strategy, budget) {
             (Strategy::Guided, Some(Budget::Time(_))) => cores + 1,
             (Strategy::Guided, _) if self.first.is_empty() => {
@@ -133,17 +128,19 @@ impl<'a> Search<'a> {
 
     /// Tells the search a proposal's time; `None` if it failed.
     pub fn observe(&mut self, configuration: Configuration, microseconds: Option<f64>) {
-        self.observations.push((configuration, microseconds));
+        self.samples.push((configuration, microseconds));
     }
 
     fn choose(&mut self) -> Result<Option<Configuration>, Mistake> {
         let chosen = match (self.first.pop_front(), self.strategy) {
             (Some(first), _) => Some(first),
-            (None, Strategy::Guided) => guided::choose(self)?,
+            (None, Strategy::Guided) => {
+                guided::choose(&self.samples, &mut self.sampler, &self.proposed)?
+            }
             (None, Strategy::Random) => self.sampler.draw(&self.proposed)?,
             (None, Strategy::Exhaustive) => None,
         };
-        // When chance finds nothing new, the walk finds whatever is left.
+        // Once random draws find nothing new, enumeration finds the remaining configurations.
         chosen.map(Ok).or_else(|| self.walk.next()).transpose()
     }
 }

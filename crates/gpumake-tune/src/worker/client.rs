@@ -16,9 +16,9 @@ pub(crate) struct Worker {
     channel: Channel,
 }
 
-/// Why a request has no reply.
+/// Why a request failed.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Lost {
+pub(crate) enum WorkerError {
     /// The worker is still usable.
     #[error("{0}")]
     Refused(String),
@@ -34,15 +34,19 @@ impl Worker {
         Ok(Self { child, channel })
     }
 
-    pub(crate) fn ask(&mut self, request: &Request, deadline: Duration) -> Result<Reply, Lost> {
+    pub(crate) fn ask(
+        &mut self,
+        request: &Request,
+        deadline: Duration,
+    ) -> Result<Reply, WorkerError> {
         match self.exchange(request, deadline) {
             Ok(Ok(reply)) => Ok(reply),
-            Ok(Err(DeviceError::Refused(message))) => Err(Lost::Refused(message)),
-            Ok(Err(DeviceError::Failed(message))) => Err(Lost::Crashed(message)),
+            Ok(Err(DeviceError::Refused(message))) => Err(WorkerError::Refused(message)),
+            Ok(Err(DeviceError::Failed(message))) => Err(WorkerError::Crashed(message)),
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
-                Err(Lost::TimedOut(deadline))
+                Err(WorkerError::TimedOut(deadline))
             }
-            Err(error) => Err(Lost::Crashed(match self.end() {
+            Err(error) => Err(WorkerError::Crashed(match self.end() {
                 Ok(status) => format!("the process ended with {status}"),
                 Err(_) => error.to_string(),
             })),

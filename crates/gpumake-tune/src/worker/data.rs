@@ -1,4 +1,4 @@
-//! Makes arguments' bytes from numbers, and compares outputs.
+//! Generates the data of kernel arguments, and compares outputs within a tolerance.
 
 use gpumake_project::tuning::{Component, Element, Tolerance};
 use half::f16;
@@ -6,7 +6,7 @@ use half::f16;
 /// Bytes that are compared at once before any is decoded. A multiple of every element's size.
 const BLOCK: usize = 4096;
 
-/// How many elements stand for a buffer when its typical magnitude is taken.
+/// How many elements are sampled to estimate a buffer's typical magnitude.
 const SAMPLE: usize = 4099;
 
 pub(super) fn encode(component: Component, number: f64, bytes: &mut Vec<u8>) {
@@ -39,7 +39,7 @@ fn decode(component: Component, bytes: &[u8]) -> f64 {
     }
 }
 
-/// Appends `length` bytes of numbers that are spread evenly from `low` to `high`.
+/// Appends `length` bytes of numbers that are drawn uniformly from `low` to `high`.
 pub(super) fn fill(
     component: Component,
     [low, high]: [f64; 2],
@@ -57,7 +57,7 @@ pub(super) fn fill(
     }
 }
 
-/// The right contents of an output.
+/// The reference's contents for an output buffer, with the tolerance.
 pub(super) struct Expected {
     element: Element,
     bytes: Vec<u8>,
@@ -123,7 +123,7 @@ impl Expected {
     }
 }
 
-/// The median, since a few huge elements must not excuse errors in all the others.
+/// The median magnitude. A mean would let a few huge elements hide errors in all the others.
 fn typical_magnitude(component: Component, bytes: &[u8]) -> f64 {
     let numbers = bytes.chunks_exact(component.bytes());
     let stride = (numbers.len() / SAMPLE) | 1;

@@ -1,4 +1,4 @@
-//! What the tuner and a worker say to each other: a length, then a postcard message.
+//! The messages between the tuner and a worker. Each is a length followed by postcard data.
 //!
 //! Both ends are the same binary, so the format needs no version.
 
@@ -18,13 +18,13 @@ pub(crate) enum Request {
     /// Opens the device, and fills its buffers.
     Prepare(Selector, Vec<Argument>),
     /// Runs the reference, and keeps its outputs as the right answer.
-    Learn(Program),
+    RunReference(Program),
     /// Runs a candidate once on fresh data, and compares its outputs.
-    Try(Program),
-    /// Runs it again, so many times.
+    RunAndCompare(Program),
+    /// Runs the last candidate this many more times.
     Time(u32),
     /// Looks for writes outside the outputs.
-    Inspect,
+    CheckGuards,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ pub(crate) struct Reply {
     /// The time of each launch.
     pub(crate) microseconds: Vec<f64>,
     /// What a check found wrong.
-    pub(crate) flaw: Option<String>,
+    pub(crate) failure: Option<String>,
 }
 
 pub(super) fn send(mut channel: impl Write, message: &impl Serialize) -> io::Result<()> {

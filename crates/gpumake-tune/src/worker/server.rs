@@ -5,18 +5,18 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::Duration;
 
+use super::harness::Harness;
 use super::protocol::{self, Reply, Request};
-use super::rig::Rig;
 use super::unix;
 use crate::device::{self, DeviceError};
 
 /// How long an OpenCL compiler may take before it counts as hanging.
 const COMPILE_DEADLINE: Duration = Duration::from_secs(300);
 
-/// The whole life of a worker. With no `arguments` it answers requests on its standard input; with
-/// a device, a source, an output and options, it compiles.
-pub fn work(arguments: &[OsString]) -> io::Result<()> {
-    unix::confine()?;
+/// The main function of a worker. With no `arguments` it answers requests on its standard input;
+/// with a device, a source, an output and options, it compiles.
+pub fn run_worker(arguments: &[OsString]) -> io::Result<()> {
+    unix::bind_to_parent()?;
     match arguments {
         [] => serve(),
         [selector, source, output, options] => {
@@ -43,35 +43,35 @@ fn compile(selector: &str, source: &Path, output: &Path, options: &str) -> io::R
 
 fn serve() -> io::Result<()> {
     let channel = unix::channel_to_tuner()?;
-    let mut rig = None;
+    let mut harness = None;
     loop {
         match protocol::receive(&channel) {
-            Ok(request) => protocol::send(&channel, &answer(request, &mut rig))?,
+            Ok(request) => protocol::send(&channel, &answer(request, &mut harness))?,
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
             Err(error) => return Err(error),
         }
     }
 }
 
-fn answer(request: Request, slot: &mut Option<Rig>) -> Result<Reply, DeviceError> {
+fn answer(request: Request, slot: &mut Option<Harness>) -> Result<Reply, DeviceError> {
     let mut reply = Reply::default();
     match (request, slot) {
         (Request::List(language), _) => reply.devices = device::list(language)?,
-        (Request::Prepare(_, arguments), Some(rig)) => rig.prepare(&arguments)?,
+        (Request::Prepare(_, arguments), Some(harness)) => harness.prepare(&arguments)?,
         (Request::Prepare(selector, arguments), slot) => {
-            slot.insert(Rig::new(device::open(selector)?))
+            slot.insert(Harness::new(device::open(selector)?))
                 .prepare(&arguments)?;
         }
-        (Request::Learn(program), Some(rig)) => {
-            rig.run_afresh(&program)?;
-            reply.flaw = rig.learn_outputs()?;
+        (Request::RunReference(program), Some(harness)) => {
+            harness.run_on_fresh_outputs(&program)?;
+            reply.failure = harness.record_reference_outputs()?;
         }
-        (Request::Try(program), Some(rig)) => {
-            reply.microseconds = rig.run_afresh(&program)?;
-            reply.flaw = rig.compare_outputs()?;
+        (Request::RunAndCompare(program), Some(harness)) => {
+            reply.microseconds = harness.run_on_fresh_outputs(&program)?;
+            reply.failure = harness.compare_outputs()?;
         }
-        (Request::Time(count), Some(rig)) => reply.microseconds = rig.run_again(count)?,
-        (Request::Inspect, Some(rig)) => reply.flaw = rig.find_stray_write()?,
+        (Request::Time(count), Some(harness)) => reply.microseconds = harness.run_again(count)?,
+        (Request::CheckGuards, Some(harness)) => reply.failure = harness.find_stray_write()?,
         (_, None) => return Err(DeviceError::Refused("no device is open".into())),
     }
     Ok(reply)

@@ -1,4 +1,4 @@
-//! The channel to a worker, and the bounds on its life.
+//! Starts a worker with a socket to the tuner, and ties its lifetime to the tuner's.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -9,9 +9,9 @@ use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal,
 
 pub(super) use std::os::unix::net::UnixStream as Channel;
 
-/// Starts a worker whose standard input is a channel in both directions, so that nothing a kernel
-/// prints can mix with it. In a process group of its own, it is not mistaken for a crash when a
-/// user interrupts the tuner.
+/// Starts a worker whose standard input is a socket for both requests and replies, so that a
+/// kernel's `printf` cannot mix with them. The worker has its own process group, so that Ctrl-C
+/// does not kill it and look like a crashed kernel.
 pub(super) fn spawn(mut command: Command) -> io::Result<(Child, Channel)> {
     let (ours, theirs) = Channel::pair()?;
     command
@@ -27,7 +27,7 @@ pub(super) fn channel_to_tuner() -> io::Result<Channel> {
 }
 
 /// Makes this process end with its parent, even in a kernel that hangs, and leave no core file.
-pub(super) fn confine() -> io::Result<()> {
+pub(super) fn bind_to_parent() -> io::Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
     let none = Rlimit {
         current: Some(0),

@@ -1,8 +1,8 @@
-//! Shows tuning: a live bar with the best so far on a terminal, and a line for each gain in a log.
+//! Shows the tuner's progress: a live bar on a terminal, or a line for each improvement in a log.
 
 use anstyle::AnsiColor;
 use gpumake_project::tuning::RESULTS_FILE;
-use gpumake_tune::{Entry, Event, Microseconds, Outcome, Progress, Trial};
+use gpumake_tune::{Event, Microseconds, Outcome, ProblemSummary, Progress, Trial};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::output::{counted, some_of};
@@ -40,7 +40,7 @@ impl Display {
                 ));
             }
             Event::Evaluated(progress) => self.progress(progress),
-            Event::Finals => self.bar.set_message("timing the fastest again"),
+            Event::Retiming => self.bar.set_message("timing the fastest again"),
             Event::Ended(entry) => self.end(entry),
         }
     }
@@ -59,13 +59,13 @@ impl Display {
             |planned| format!("[{done}/{planned}]"),
         );
         let is_best = best == Some(latest);
-        let is_news = is_best || !latest.finding.status.is_right();
-        if self.verbose || (is_news && self.bar.is_hidden()) {
+        let is_notable = is_best || !latest.result.status.is_correct();
+        if self.verbose || (is_notable && self.bar.is_hidden()) {
             let remark = if is_best { "best so far " } else { "" };
             self.say(&format!("{count} {remark}{}", describe(latest)));
         }
-        if self.verbose && !latest.finding.message.is_empty() {
-            self.say(&latest.finding.message);
+        if self.verbose && !latest.result.message.is_empty() {
+            self.say(&latest.result.message);
         }
         self.bar.set_prefix(count);
         self.bar.set_message(
@@ -74,7 +74,7 @@ impl Display {
         );
     }
 
-    fn end(&self, entry: &Entry) {
+    fn end(&self, entry: &ProblemSummary) {
         self.bar.finish_and_clear();
         let (word, colour, reason) = match &entry.outcome {
             Outcome::Tuned(_) => return,
@@ -93,12 +93,12 @@ impl Display {
     }
 
     /// Prints the last line, or gives the run's failure.
-    pub(super) fn finish(entries: &[Entry]) -> anyhow::Result<()> {
+    pub(super) fn finish(entries: &[ProblemSummary]) -> anyhow::Result<()> {
         let titles = |is_wanted: fn(&Outcome) -> bool| -> Vec<_> {
             entries
                 .iter()
                 .filter(|entry| is_wanted(&entry.outcome))
-                .map(Entry::title)
+                .map(ProblemSummary::title)
                 .collect()
         };
         let failed = titles(|outcome| matches!(outcome, Outcome::Failed { .. }));
@@ -119,14 +119,14 @@ impl Display {
 }
 
 fn describe(trial: &Trial) -> String {
-    match trial.finding.time() {
+    match trial.result.time() {
         Some(time) => format!("{}: {}", Microseconds(time), trial.parameters),
-        None => format!("{}: {}", trial.finding.status, trial.parameters),
+        None => format!("{}: {}", trial.result.status, trial.parameters),
     }
 }
 
-/// The lines that tell an entry's winner, if it has one.
-pub(super) fn summary(entry: &Entry) -> Vec<String> {
+/// The lines that describe a problem's winner, if it has one.
+pub(super) fn summary(entry: &ProblemSummary) -> Vec<String> {
     let Outcome::Tuned(tuned) = &entry.outcome else {
         return Vec::new();
     };

@@ -9,16 +9,13 @@ use std::process::ExitCode;
 use crate::exit::Outcome;
 use crate::help::examples;
 
-/// The hidden command by which the tuner starts its workers.
-const WORKER: &str = "tune-worker";
-
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Search for kernels' fastest parameters, and record them for the next build
     #[command(after_help = examples(["gpumake tune", "gpumake tune 'gemm_*' --device cuda:1 --budget 60s", "gpumake tune --merge other-machine.toml"]))]
     Tune(Box<run::Arguments>),
 
-    #[command(name = WORKER, hide = true)]
+    #[command(name = run::WORKER, hide = true)]
     Worker {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
@@ -30,7 +27,7 @@ impl Command {
         match self {
             Self::Tune(arguments) => arguments.run(),
             Self::Worker { arguments } => {
-                gpumake_tune::work(&arguments)?;
+                gpumake_tune::run_worker(&arguments)?;
                 Ok(ExitCode::SUCCESS)
             }
         }

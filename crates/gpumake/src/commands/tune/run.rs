@@ -1,4 +1,4 @@
-//! `gpumake tune`: its flags, and the three things that it can be asked to do.
+//! `gpumake tune`: searches, lists the devices, or merges results.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -12,6 +12,9 @@ use super::display::{Display, summary};
 use crate::commands::project::ProjectArgs;
 use crate::exit::{self, Outcome};
 use crate::output::{counted, print, print_json, print_json_field, show};
+
+/// The hidden command by which the tuner starts its workers.
+pub(super) const WORKER: &str = "tune-worker";
 
 /// The arguments that mean something only to a search.
 const SEARCHING: [&str; 5] = ["names", "budget", "strategy", "seed", "afresh"];
@@ -140,10 +143,10 @@ impl Arguments {
 
 fn worker() -> std::io::Result<Command> {
     let command = Command::new(std::env::current_exe()?, std::env::current_dir()?);
-    Ok(command.args([super::WORKER, "--"]))
+    Ok(command.args([WORKER, "--"]))
 }
 
-/// A device as a user chooses it, and as the results name it.
+/// The fields by which a user selects a device and the results file names it.
 fn device_json(device: &Device) -> serde_json::Value {
     json!({
         "selector": device.selector,

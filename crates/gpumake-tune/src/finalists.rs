@@ -1,34 +1,34 @@
 //! Times the fastest configurations again, while nothing compiles.
 //!
-//! The best of many noisy times is likely a lucky one. So the finalists take turns over several
-//! rounds, which spreads any drift of clocks and heat over them all, and each turn checks the
-//! answer anew.
+//! The lowest of many noisy times is probably too low. So the finalists run in turn for several
+//! rounds, which spreads any drift in clock speed and temperature over all of them. Their outputs
+//! are checked again in each round.
 
 use std::thread;
 
 use gpumake_project::tuning::{Configuration, Timing};
 
 use crate::Error;
+use crate::benchmarker::Repeats;
 use crate::compile::Candidate;
-use crate::meter::Effort;
 use crate::prelude::Prelude;
 use crate::session::Session;
 use crate::statistics::median;
 use crate::threads::join;
-use crate::trial::Finding;
+use crate::trial::TrialResult;
 
 const FINALISTS: usize = 8;
 const ROUNDS: usize = 3;
 
-/// A finalist is at most this many times slower than the leader.
-const WITHIN_REACH: f64 = 1.5;
+/// A finalist is at most this many times slower than the fastest trial.
+const MAX_SLOWDOWN: f64 = 1.5;
 
-/// A turn takes about this long, in no more and no fewer runs than these.
+/// In each round a finalist runs for about this long, within these bounds on the number of runs.
 const TURN_MICROSECONDS: f64 = 20_000.0;
 const TURN_RUNS: [f64; 2] = [3.0, 30.0];
 
 struct Finalist {
-    /// Its place among the session's trials.
+    /// An index into the session's trials.
     index: usize,
     candidate: Candidate,
     runs: u32,
@@ -36,14 +36,14 @@ struct Finalist {
 }
 
 impl Session<'_, '_> {
-    /// The finalists and the default with their new times, the fastest first. If one fails, the
-    /// finals are held again without it.
-    pub(crate) fn finals(&mut self) -> Result<Vec<Timing>, Error> {
+    /// The new times of the finalists and the default configuration, fastest first. If a finalist
+    /// fails, the timing starts again without it.
+    pub(crate) fn retime_finalists(&mut self) -> Result<Vec<Timing>, Error> {
         loop {
             let mut finalists = self.finalists()?;
-            match self.hold_rounds(&mut finalists)? {
-                Some((index, finding)) => self.disqualify(index, &finding)?,
-                None => return Ok(self.standings(&finalists)),
+            match self.run_rounds(&mut finalists)? {
+                Some((index, result)) => self.disqualify(index, &result)?,
+                None => return Ok(self.ranking(&finalists)),
             }
         }
     }
@@ -51,14 +51,14 @@ impl Session<'_, '_> {
     fn finalists(&self) -> Result<Vec<Finalist>, Error> {
         let trials = self.trials.iter().enumerate();
         let mut timed: Vec<_> = trials
-            .filter_map(|(index, (_, trial))| Some((trial.finding.time()?, index)))
+            .filter_map(|(index, (_, trial))| Some((trial.result.time()?, index)))
             .collect();
         timed.sort_by(|left, right| left.0.total_cmp(&right.0));
         let leader = timed.first().map_or(0.0, |(time, _)| *time);
         let mut fingerprints = std::collections::HashSet::new();
         timed.retain(|&(time, index)| {
             let (configuration, trial) = &self.trials[index];
-            let qualifies = time <= WITHIN_REACH * leader && fingerprints.len() < FINALISTS;
+            let qualifies = time <= MAX_SLOWDOWN * leader && fingerprints.len() < FINALISTS;
             (qualifies && fingerprints.insert(&trial.fingerprint))
                 || *configuration == self.problem.default
         });
@@ -66,7 +66,7 @@ impl Session<'_, '_> {
         let enter = |time: f64, index: usize, configuration: &Configuration| {
             Ok(Finalist {
                 index,
-                candidate: compiler.compile(configuration, Prelude::Whole)?,
+                candidate: compiler.compile(configuration, Prelude::Full)?,
                 runs: (TURN_MICROSECONDS / time).clamp(TURN_RUNS[0], TURN_RUNS[1]) as u32,
                 times: Vec::new(),
             })
@@ -84,41 +84,43 @@ impl Session<'_, '_> {
         })
     }
 
-    /// Gives the first finalist to fail, if one does.
-    fn hold_rounds(
+    /// Returns the trial index and the result of the first finalist that fails.
+    fn run_rounds(
         &mut self,
         finalists: &mut [Finalist],
-    ) -> Result<Option<(usize, Finding)>, Error> {
+    ) -> Result<Option<(usize, TrialResult)>, Error> {
         for _ in 0..ROUNDS {
             for finalist in &mut *finalists {
-                let finding = match finalist.candidate.clone() {
-                    Ok(program) => self.meter.measure(program, Effort::Runs(finalist.runs))?,
-                    Err(finding) => finding,
+                let result = match finalist.candidate.clone() {
+                    Ok(program) => self
+                        .benchmarker
+                        .measure(program, Repeats::Fixed(finalist.runs))?,
+                    Err(result) => result,
                 };
-                if !finding.status.is_right() {
-                    return Ok(Some((finalist.index, finding)));
+                if !result.status.is_correct() {
+                    return Ok(Some((finalist.index, result)));
                 }
-                finalist.times.extend(finding.microseconds);
+                finalist.times.extend(result.microseconds);
             }
         }
         Ok(None)
     }
 
-    /// Gives `finding` to a trial, and to every other with the same code.
-    fn disqualify(&mut self, index: usize, finding: &Finding) -> Result<(), Error> {
+    /// Records a failure for a trial, and for every other trial with the same fingerprint.
+    fn disqualify(&mut self, index: usize, result: &TrialResult) -> Result<(), Error> {
         let fingerprint = self.trials[index].1.fingerprint.clone();
         for (_, trial) in self
             .trials
             .iter_mut()
             .filter(|(_, trial)| trial.fingerprint == fingerprint)
         {
-            trial.finding = finding.clone();
+            trial.result = result.clone();
             self.journal.append(trial)?;
         }
         Ok(())
     }
 
-    fn standings(&self, finalists: &[Finalist]) -> Vec<Timing> {
+    fn ranking(&self, finalists: &[Finalist]) -> Vec<Timing> {
         let timing = |finalist: &Finalist| {
             let parameters = self.trials[finalist.index].1.parameters.clone();
             Some(Timing {
@@ -126,8 +128,8 @@ impl Session<'_, '_> {
                 parameters,
             })
         };
-        let mut standings: Vec<_> = finalists.iter().filter_map(timing).collect();
-        standings.sort_by(|left, right| left.microseconds.total_cmp(&right.microseconds));
-        standings
+        let mut ranking: Vec<_> = finalists.iter().filter_map(timing).collect();
+        ranking.sort_by(|left, right| left.microseconds.total_cmp(&right.microseconds));
+        ranking
     }
 }

@@ -1,4 +1,4 @@
-//! A kernel's arguments on a device, and the checks of what a run did to them.
+//! Holds a kernel's arguments on a device, and checks them after a launch.
 //!
 //! Each buffer lies between two guard zones. They hold ordinary random numbers of the buffer's
 //! type, not a marker such as NaN, which `y[i] += x[i]` past the end would write back unchanged.
@@ -15,33 +15,33 @@ const GUARD_BYTES: usize = 64 << 10;
 const GUARD_RANGE: [f64; 2] = [1.0, 100.0];
 
 /// A device with one problem's data.
-pub(super) struct Rig {
-    driver: Box<dyn Backend>,
+pub(super) struct Harness {
+    backend: Box<dyn Backend>,
     bindings: Vec<Binding>,
-    buffers: Vec<Guarded>,
-    /// Takes what is read back; kept so that its pages are mapped once.
+    buffers: Vec<GuardedBuffer>,
+    /// Receives the data that is read back. It is reused, so that its pages are mapped only once.
     scratch: Vec<u8>,
 }
 
-struct Guarded {
+struct GuardedBuffer {
     id: BufferId,
     name: String,
     element: Element,
     /// The contents before any run, with both guards.
-    image: Vec<u8>,
+    initial: Vec<u8>,
     tolerance: Option<Tolerance>,
     expected: Option<Expected>,
 }
 
-impl Guarded {
+impl GuardedBuffer {
     fn exposed(&self) -> Range<usize> {
-        GUARD_BYTES..self.image.len() - GUARD_BYTES
+        GUARD_BYTES..self.initial.len() - GUARD_BYTES
     }
 
     /// The parts that no kernel may change.
     fn protected(&self) -> impl Iterator<Item = Range<usize>> {
         let exposed = self.exposed();
-        let guards = [0..exposed.start, exposed.end..self.image.len()];
+        let guards = [0..exposed.start, exposed.end..self.initial.len()];
         guards
             .into_iter()
             .chain(self.tolerance.is_none().then_some(exposed))
@@ -59,19 +59,19 @@ impl Guarded {
     }
 }
 
-impl Rig {
-    pub(super) fn new(driver: Box<dyn Backend>) -> Self {
+impl Harness {
+    pub(super) fn new(backend: Box<dyn Backend>) -> Self {
         Self {
-            driver,
+            backend,
             bindings: Vec::new(),
             buffers: Vec::new(),
             scratch: Vec::new(),
         }
     }
 
-    /// Replaces the arguments. Each one's position seeds its data.
+    /// Replaces the arguments. An argument's index is the seed for its random data.
     pub(super) fn prepare(&mut self, arguments: &[Argument]) -> Result<(), DeviceError> {
-        self.driver.free_buffers();
+        self.backend.free_buffers();
         self.buffers.clear();
         self.bindings.clear();
         for (seed, argument) in (1..).zip(arguments) {
@@ -95,58 +95,62 @@ impl Rig {
         let element = argument.element;
         let bytes = buffer.length * element.bytes();
         let id = self
-            .driver
+            .backend
             .allocate(bytes + 2 * GUARD_BYTES, GUARD_BYTES..GUARD_BYTES + bytes)?;
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut image = Vec::with_capacity(bytes + 2 * GUARD_BYTES);
+        let mut initial = Vec::with_capacity(bytes + 2 * GUARD_BYTES);
         for (range, length) in [
             (GUARD_RANGE, GUARD_BYTES),
             (buffer.range, bytes),
             (GUARD_RANGE, GUARD_BYTES),
         ] {
-            data::fill(element.component, range, length, &mut random, &mut image);
+            data::fill(element.component, range, length, &mut random, &mut initial);
         }
-        self.driver.write(id, &image)?;
-        self.scratch.resize(self.scratch.len().max(image.len()), 0);
+        self.backend.write(id, &initial)?;
+        self.scratch
+            .resize(self.scratch.len().max(initial.len()), 0);
         let (name, tolerance) = (argument.name.clone(), buffer.output);
-        self.buffers.push(Guarded {
+        self.buffers.push(GuardedBuffer {
             id,
             name,
             element,
-            image,
+            initial,
             tolerance,
             expected: None,
         });
         Ok(id)
     }
 
-    /// Runs `program` once, on outputs as they were at first.
-    pub(super) fn run_afresh(&mut self, program: &Program) -> Result<Vec<f64>, DeviceError> {
-        self.driver.load(program, &self.bindings)?;
+    /// Resets the output buffers to their initial contents, and runs `program` once.
+    pub(super) fn run_on_fresh_outputs(
+        &mut self,
+        program: &Program,
+    ) -> Result<Vec<f64>, DeviceError> {
+        self.backend.load(program, &self.bindings)?;
         for output in self
             .buffers
             .iter()
             .filter(|buffer| buffer.tolerance.is_some())
         {
-            self.driver.write(output.id, &output.image)?;
+            self.backend.write(output.id, &output.initial)?;
         }
-        self.driver.run(1)
+        self.backend.run(1)
     }
 
     pub(super) fn run_again(&mut self, count: u32) -> Result<Vec<f64>, DeviceError> {
-        self.driver.run(count)
+        self.backend.run(count)
     }
 
-    /// Keeps the outputs as the right answer, and says if they could not tell right from wrong.
-    pub(super) fn learn_outputs(&mut self) -> Result<Option<String>, DeviceError> {
+    /// Records the outputs as the correct ones. Returns the reason if they are useless as a check.
+    pub(super) fn record_reference_outputs(&mut self) -> Result<Option<String>, DeviceError> {
         let mut wrote_any = false;
         for buffer in &mut self.buffers {
             let Some(tolerance) = buffer.tolerance else {
                 continue;
             };
             let mut bytes = vec![0; buffer.exposed().len()];
-            self.driver.read(buffer.id, GUARD_BYTES, &mut bytes)?;
-            wrote_any |= bytes != buffer.image[buffer.exposed()];
+            self.backend.read(buffer.id, GUARD_BYTES, &mut bytes)?;
+            wrote_any |= bytes != buffer.initial[buffer.exposed()];
             let expected = buffer
                 .expected
                 .insert(Expected::new(buffer.element, bytes, tolerance));
@@ -163,7 +167,7 @@ impl Rig {
                 continue;
             };
             let found = &mut self.scratch[buffer.exposed()];
-            self.driver.read(buffer.id, GUARD_BYTES, found)?;
+            self.backend.read(buffer.id, GUARD_BYTES, found)?;
             if let Some(mismatch) = expected.first_mismatch(found) {
                 return Ok(Some(format!("{}{mismatch}", buffer.name)));
             }
@@ -174,9 +178,11 @@ impl Rig {
     pub(super) fn find_stray_write(&mut self) -> Result<Option<String>, DeviceError> {
         for buffer in &self.buffers {
             for part in buffer.protected() {
-                let (original, found) =
-                    (&buffer.image[part.clone()], &mut self.scratch[part.clone()]);
-                self.driver.read(buffer.id, part.start, found)?;
+                let (original, found) = (
+                    &buffer.initial[part.clone()],
+                    &mut self.scratch[part.clone()],
+                );
+                self.backend.read(buffer.id, part.start, found)?;
                 if original != found {
                     let same = original
                         .iter()

@@ -1,0 +1,239 @@
+//! Checks and times programs on one device. The worker process is replaced after any failure that
+//! may have corrupted its memory.
+
+use std::io;
+use std::time::Duration;
+
+use gpumake_engine::{CacheFolder, Command, Lock};
+use gpumake_project::tuning::{Argument, Problem};
+use gpumake_toolchain::Language;
+
+use crate::device::Program;
+use crate::trial::TrialResult;
+use crate::worker::{Reply, Request, Worker, WorkerError};
+use crate::{Device, Error, Status};
+
+/// How long a driver may take to start, and a worker to make the data or run the reference.
+const SETUP_DEADLINE: Duration = Duration::from_secs(600);
+const LIST_DEADLINE: Duration = Duration::from_secs(60);
+
+/// A candidate is timed `FIRST_RUNS` times. It is dropped if every time exceeds `DROP_SLOWDOWN`
+/// times the best so far, and otherwise timed `MORE_RUNS` more times.
+const FIRST_RUNS: u32 = 2;
+const MORE_RUNS: u32 = 5;
+const DROP_SLOWDOWN: f64 = 1.5;
+
+/// The first run includes start-up costs, so it drops a candidate only if it is both this many
+/// times slower than the best and longer than `LONG_MICROSECONDS`.
+const FIRST_RUN_SLOWDOWN: f64 = 3.0;
+const LONG_MICROSECONDS: f64 = 5_000.0;
+
+/// How many times a program is timed.
+#[derive(Clone, Copy)]
+pub(crate) enum Repeats {
+    /// Fewer times if the program is clearly slower than this best time so far.
+    Adaptive(Option<f64>),
+    Fixed(u32),
+}
+
+/// Measures programs on one device, which is locked against other tuners.
+pub(crate) struct Benchmarker<'a> {
+    pub(crate) device: Device,
+    command: &'a Command,
+    /// A worker that has the data of `workload` and its reference outputs.
+    ready: Option<Worker>,
+    /// A reusable worker that has another problem's data, or none.
+    spare: Option<Worker>,
+    workload: Option<Workload>,
+    _lock: Lock,
+}
+
+struct Workload {
+    arguments: Vec<Argument>,
+    reference: Program,
+    timeout: Duration,
+}
+
+/// Starts a worker and lists the devices for `language`, or gives the reason that there are none.
+pub(crate) fn discover_devices(
+    command: &Command,
+    language: Language,
+) -> io::Result<Result<(Worker, Vec<Device>), String>> {
+    let mut worker = Worker::start(command)?;
+    let reply = worker.ask(&Request::List(language), LIST_DEADLINE);
+    Ok(reply
+        .map(|reply| (worker, reply.devices))
+        .map_err(|error| error.to_string()))
+}
+
+impl<'a> Benchmarker<'a> {
+    /// Locks `device`. Calls `waiting` first if another tuner that shares `cache` holds the lock.
+    pub(crate) fn claim(
+        device: Device,
+        worker: Worker,
+        command: &'a Command,
+        cache: &CacheFolder,
+        waiting: impl FnOnce(&Device),
+    ) -> io::Result<Self> {
+        let path = (cache.subfolder("devices")?).join(format!("{}.in-use", device.hardware_id()));
+        let lock = Lock::exclusive(&path, || waiting(&device))?;
+        Ok(Self {
+            device,
+            command,
+            ready: None,
+            spare: Some(worker),
+            workload: None,
+            _lock: lock,
+        })
+    }
+
+    /// Switches to `problem`, whose correct outputs are those of `reference`.
+    pub(crate) fn set_workload(&mut self, problem: &Problem, reference: Program) {
+        let (arguments, timeout) = (problem.arguments.clone(), problem.timeout);
+        self.workload = Some(Workload {
+            arguments,
+            reference,
+            timeout,
+        });
+        self.spare = self.ready.take().or(self.spare.take());
+    }
+
+    /// Puts the data on the device and runs the reference, unless that is done.
+    pub(crate) fn make_ready(&mut self) -> Result<(), Error> {
+        self.ready = Some(self.take_ready()?);
+        Ok(())
+    }
+
+    pub(crate) fn measure(
+        &mut self,
+        program: Program,
+        repeats: Repeats,
+    ) -> Result<TrialResult, Error> {
+        let mut worker = self.take_ready()?;
+        let measurement = Measurement {
+            worker: &mut worker,
+            deadline: self.workload().timeout,
+        };
+        let result =
+            (measurement.run(program, repeats)).unwrap_or_else(|error| failed_trial(&error));
+        // The next candidate must not be blamed for memory that this one has corrupted.
+        let may_be_corrupt = matches!(
+            result.status,
+            Status::Crashed | Status::TimedOut | Status::OutOfBounds
+        );
+        self.ready = (!may_be_corrupt).then_some(worker);
+        Ok(result)
+    }
+
+    fn workload(&self) -> &Workload {
+        self.workload
+            .as_ref()
+            .expect("a problem is set up before it is measured")
+    }
+
+    fn take_ready(&mut self) -> Result<Worker, Error> {
+        match (self.ready.take(), self.spare.take()) {
+            (Some(ready), _) => Ok(ready),
+            (None, Some(spare)) => self.prepare(spare),
+            (None, None) => self.prepare(Worker::start(self.command)?),
+        }
+    }
+
+    fn prepare(&self, mut worker: Worker) -> Result<Worker, Error> {
+        let Workload {
+            arguments,
+            reference,
+            timeout,
+        } = self.workload();
+        let request = Request::Prepare(self.device.selector, arguments.clone());
+        let no_data = |error| Error::Problem(format!("cannot put the data on the device: {error}"));
+        worker.ask(&request, SETUP_DEADLINE).map_err(no_data)?;
+        let mut check = |request, deadline| match worker.ask(&request, deadline) {
+            Ok(reply) => Ok(reply.failure),
+            Err(error) => Err(reference_error(&failed_trial(&error))),
+        };
+        // A naive reference can be ten times slower than any useful candidate.
+        let bad_outputs = check(Request::RunReference(reference.clone()), *timeout * 10)?;
+        match check(Request::CheckGuards, SETUP_DEADLINE)?.or(bad_outputs) {
+            None => Ok(worker),
+            Some(failure) => Err(Error::Problem(format!(
+                "the reference {failure}\nhint: check each buffer's `length`, `fill` and `output`"
+            ))),
+        }
+    }
+}
+
+/// The error for a reference kernel that failed.
+pub(crate) fn reference_error(result: &TrialResult) -> Error {
+    Error::Problem(format!(
+        "the reference {}: {}",
+        result.status, result.message
+    ))
+}
+
+fn failed_trial(error: &WorkerError) -> TrialResult {
+    let status = match error {
+        WorkerError::Refused(_) => Status::CannotLaunch,
+        WorkerError::Crashed(_) => Status::Crashed,
+        WorkerError::TimedOut(_) => Status::TimedOut,
+    };
+    TrialResult::failure(status, error.to_string())
+}
+
+struct Measurement<'a> {
+    worker: &'a mut Worker,
+    /// The time limit for one launch.
+    deadline: Duration,
+}
+
+impl Measurement<'_> {
+    /// The guard zones are checked last, so that the check covers every launch.
+    fn run(mut self, program: Program, repeats: Repeats) -> Result<TrialResult, WorkerError> {
+        let Reply {
+            microseconds,
+            failure,
+            ..
+        } = self
+            .worker
+            .ask(&Request::RunAndCompare(program), self.deadline)?;
+        let result = match (failure, repeats) {
+            (Some(mismatch), _) => TrialResult::failure(Status::Wrong, mismatch),
+            (None, Repeats::Fixed(count)) => TrialResult::timed(Status::Correct, self.time(count)?),
+            (None, Repeats::Adaptive(best)) => {
+                self.time_adaptively(microseconds[0], best.unwrap_or(f64::INFINITY))?
+            }
+        };
+        let stray = self
+            .worker
+            .ask(&Request::CheckGuards, SETUP_DEADLINE)?
+            .failure;
+        Ok(stray.map_or(result, |stray| {
+            TrialResult::failure(Status::OutOfBounds, stray)
+        }))
+    }
+
+    fn time_adaptively(&mut self, cold: f64, best: f64) -> Result<TrialResult, WorkerError> {
+        if cold > (FIRST_RUN_SLOWDOWN * best).max(LONG_MICROSECONDS) {
+            return Ok(TrialResult::timed(Status::Dropped, vec![cold]));
+        }
+        let mut times = self.time(FIRST_RUNS)?;
+        if times.iter().all(|time| *time > DROP_SLOWDOWN * best) {
+            return Ok(TrialResult::timed(Status::Dropped, times));
+        }
+        times.extend(self.time(MORE_RUNS)?);
+        Ok(TrialResult::timed(Status::Correct, times))
+    }
+
+    fn time(&mut self, count: u32) -> Result<Vec<f64>, WorkerError> {
+        let reply = self
+            .worker
+            .ask(&Request::Time(count), self.deadline * count);
+        // The kernel has already launched once, so a refusal now means that the device has failed.
+        reply
+            .map(|reply| reply.microseconds)
+            .map_err(|error| match error {
+                WorkerError::Refused(message) => WorkerError::Crashed(message),
+                other => other,
+            })
+    }
+}
