@@ -9,14 +9,14 @@ use gpumake_engine::remote::Parcel;
 use serde::Serialize;
 use uuid::Uuid;
 
+use crate::error::Error;
 use crate::executor::system_root;
-use crate::fault::Fault;
 use crate::health::Health;
-use crate::protocol::{Connection, Description, Lookup};
+use crate::protocol::{ActionSpec, Connection, Lookup};
 use crate::settings::{Mode, Settings};
 use crate::store;
 
-/// Somebody is waiting for the check.
+/// Shorter than a build's limit, since a user is waiting for `doctor`.
 const LONGEST_WAIT_FOR_WORKER: Duration = Duration::from_secs(30);
 
 /// Which remote is set, and what trouble the current build has had with it. No secret is in it.
@@ -63,7 +63,7 @@ impl fmt::Display for Summary {
 /// The outcome of trying all that the mode allows.
 #[derive(Clone, Debug, Serialize)]
 pub struct Diagnosis {
-    /// The remote. Its trouble is that of this check.
+    /// The remote, with the error that this check met as its `trouble`.
     #[serde(flatten)]
     pub summary: Summary,
     /// What was seen to work, in words.
@@ -80,31 +80,31 @@ impl Diagnosis {
     /// Tries the remote. If it works, builds that had paused their use of it resume.
     pub fn run(settings: &Settings, cache_directory: &Path) -> Self {
         let mut working = Vec::new();
-        let fault = try_all(settings, &mut working).err();
-        if fault.is_none() {
-            Health::new(cache_directory, &settings.name()).forget();
+        let error = try_all(settings, &mut working).err();
+        if error.is_none() {
+            Health::new(cache_directory, &settings.name()).reset();
         }
         Self {
             summary: Summary {
-                trouble: fault
+                trouble: error
                     .as_ref()
-                    .map(|fault| settings.sanitize(&fault.to_string())),
+                    .map(|error| settings.sanitize(&error.to_string())),
                 ..Summary::of(settings, cache_directory)
             },
             working,
-            hint: fault.as_ref().map(Fault::hint),
+            hint: error.as_ref().map(Error::hint),
             exposes_headers: !settings.headers.is_empty() && !settings.address.is_encrypted(),
         }
     }
 }
 
-fn try_all(settings: &Settings, working: &mut Vec<String>) -> Result<(), Fault> {
+fn try_all(settings: &Settings, working: &mut Vec<String>) -> Result<(), Error> {
     let connection = Connection::new(Arc::new(Settings {
         queue_timeout: settings.queue_timeout.min(LONGEST_WAIT_FOR_WORKER),
         execution_timeout: settings.execution_timeout.min(2 * LONGEST_WAIT_FOR_WORKER),
         ..settings.clone()
     }))?;
-    // It is new, so that nothing from an earlier check answers for this one.
+    // The key is unique, so that the result of an earlier check cannot answer this one.
     let probe = format!("probe-{}", Uuid::new_v4());
     connection.capabilities()?;
     let started = Instant::now();
@@ -113,9 +113,9 @@ fn try_all(settings: &Settings, working: &mut Vec<String>) -> Result<(), Fault> 
 
     if settings.mode >= Mode::Write {
         store::publish(&connection, &probe, Parcel::default())?;
-        let finished = store::look_up(&connection, &probe)?;
-        store::download(&connection, &probe, finished)?
-            .ok_or(Fault::Unsupported("keep what it is given"))?;
+        let result = store::look_up(&connection, &probe)?;
+        store::download(&connection, &probe, result)?
+            .ok_or(Error::Unsupported("keep what it is given"))?;
         working.push("it stores results".into());
     }
     if settings.mode >= Mode::Execute {
@@ -125,25 +125,23 @@ fn try_all(settings: &Settings, working: &mut Vec<String>) -> Result<(), Fault> 
     Ok(())
 }
 
-fn try_worker(connection: &Connection, settings: &Settings) -> Result<(), Fault> {
+fn try_worker(connection: &Connection, settings: &Settings) -> Result<(), Error> {
     const PROGRAM: &str = "/bin/sh";
     connection.require_execution()?;
-    let description = Description {
+    let spec = ActionSpec {
         arguments: vec![PROGRAM.into(), "-c".into(), ": > done".into()],
         inputs: system_root(),
         outputs: ["done".into()].into(),
         platform: settings.platform.clone(),
-        ..Description::default()
+        ..ActionSpec::default()
     };
-    let finished = connection
-        .execute(&description.encode(), Lookup::Skipped)?
-        .finished;
-    match finished.exit_code {
+    let result = connection.execute(&spec.encode(), Lookup::Skipped)?.result;
+    match result.exit_code {
         0 => Ok(()),
-        exit_code => Err(Fault::Worker {
+        exit_code => Err(Error::Worker {
             program: PROGRAM,
             exit_code,
-            message: String::from_utf8_lossy(&connection.printed(&finished)?.1).into_owned(),
+            message: String::from_utf8_lossy(&connection.messages(&result)?.1).into_owned(),
         }),
     }
 }

@@ -1,12 +1,12 @@
-//! What the processes of a build tell each other about a remote, so that a dead server costs one
-//! time-out and one warning, however many files there are.
+//! A circuit breaker that the processes of a build share through marker files, so that a dead
+//! server costs one time-out and one warning, however many files are compiled.
 //!
 //! ```text
-//! remote-v1/<remote>.<mark>    the time of the trouble in seconds, a space, and its description
+//! remote-v1/<remote>.<marker>    the time of the error in seconds, a space, and its description
 //! ```
 //!
-//! A launcher cannot know where its build ends. So a mark holds while it keeps being asked about,
-//! which its modification time records, and lapses once builds have rested.
+//! A launcher cannot know when its build ends. So each check of a marker renews the file's
+//! modification time, and the marker expires once no process has checked it for a while.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
@@ -16,28 +16,20 @@ use std::time::{Duration, SystemTime};
 
 use gpumake_engine::{CacheFolder, Lock};
 
+use crate::error::Service;
 use crate::protocol::Digest;
 
-/// A rest of this length ends a build.
-const REST: Duration = Duration::from_secs(120);
-/// A machine that never rests tries the remote again after this time.
-const LONGEST: Duration = Duration::from_secs(30 * 60);
+/// A marker expires when no process has checked it for this long.
+const IDLE_EXPIRY: Duration = Duration::from_secs(120);
+/// A marker expires at this age in any case, so that a busy machine tries the remote again.
+const MAX_AGE: Duration = Duration::from_secs(30 * 60);
 
-/// What a build asks of a remote.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Service {
-    /// Without lookups, nothing else is tried either.
-    Lookups,
-    Uploads,
-    Execution,
-}
-
-/// The marks of one remote.
+/// The markers of one remote.
 pub(crate) struct Health {
     stem: PathBuf,
-    warned: Mark,
-    paused: [Mark; 3],
-    slow: Mark,
+    warned: Marker,
+    paused: [Marker; 3],
+    slow: Marker,
 }
 
 impl Health {
@@ -45,42 +37,44 @@ impl Health {
         let stem = CacheFolder::new(cache_directory)
             .personal("remote-v1")
             .join(&Digest::of(remote.as_bytes()).hash()[..16]);
-        let mark = |name| Mark {
+        let marker = |name| Marker {
             path: stem.with_extension(name),
-            known: AtomicBool::new(false),
+            is_set_locally: AtomicBool::new(false),
         };
         Self {
-            warned: mark("warned"),
-            paused: ["lookups", "uploads", "execution"].map(mark),
-            slow: mark("slow"),
+            warned: marker("warned"),
+            paused: ["lookups", "uploads", "execution"].map(marker),
+            slow: marker("slow"),
             stem,
         }
     }
 
-    /// Whether no process of this build has warned yet. Only one caller is told so.
+    /// Whether no process of this build has warned yet. Only one caller gets `true`.
     pub(crate) fn is_first_warning(&self, reason: &str) -> bool {
         self.warned.set(reason)
     }
 
-    /// Whether `service` is to be left alone. Asking prolongs the pause.
+    /// Whether `service` is paused. Each check renews the pause.
     pub(crate) fn is_paused(&self, service: Service) -> bool {
-        self.warned.prolong();
-        self.mark(Service::Lookups).prolong() || self.mark(service).prolong()
+        self.warned.renew();
+        self.marker(Service::Lookups).renew() || self.marker(service).renew()
     }
 
     /// Pauses `service` for all of this user's processes that share the cache.
     pub(crate) fn pause(&self, service: Service, reason: &str) {
-        self.mark(service).set(reason);
+        self.marker(service).set(reason);
     }
 
     /// Pauses `service` for this process alone.
-    pub(crate) fn give_up(&self, service: Service) {
-        self.mark(service).known.store(true, Ordering::Relaxed);
+    pub(crate) fn pause_locally(&self, service: Service) {
+        self.marker(service)
+            .is_set_locally
+            .store(true, Ordering::Relaxed);
     }
 
     /// Whether the last lookup of any process was slow.
     pub(crate) fn was_slow(&self) -> bool {
-        self.slow.prolong()
+        self.slow.renew()
     }
 
     pub(crate) fn note_slow(&self, is_slow: bool) {
@@ -91,15 +85,15 @@ impl Health {
         }
     }
 
-    /// The trouble that the current build has met.
+    /// The description of the error that the current build has met.
     pub(crate) fn trouble(&self) -> Option<String> {
         self.troubles()
-            .find_map(|mark| read_reason(&mut File::open(&mark.path).ok()?))
+            .find_map(|marker| read_reason(&mut File::open(&marker.path).ok()?))
     }
 
-    /// Lets the next build start afresh.
-    pub(crate) fn forget(&self) {
-        self.troubles().chain([&self.slow]).for_each(Mark::clear);
+    /// Removes every marker, so that builds use the remote again.
+    pub(crate) fn reset(&self) {
+        self.troubles().chain([&self.slow]).for_each(Marker::clear);
     }
 
     /// Waits until no other process is uploading tools, and keeps them out while the lock is held.
@@ -107,24 +101,24 @@ impl Health {
         lock(&self.stem.with_extension("tools"))
     }
 
-    fn mark(&self, service: Service) -> &Mark {
+    fn marker(&self, service: Service) -> &Marker {
         &self.paused[service as usize]
     }
 
-    fn troubles(&self) -> impl Iterator<Item = &Mark> {
+    fn troubles(&self) -> impl Iterator<Item = &Marker> {
         self.paused.iter().chain([&self.warned])
     }
 }
 
-struct Mark {
+struct Marker {
     path: PathBuf,
-    /// Set once this process has set the mark, which then holds even if the cache is read-only.
-    known: AtomicBool,
+    /// Whether this process set the marker. It then counts even if the cache is read-only.
+    is_set_locally: AtomicBool,
 }
 
-impl Mark {
-    /// Whether the mark holds; if so, it holds for another [`REST`].
-    fn prolong(&self) -> bool {
+impl Marker {
+    /// Whether the marker is set. If so, it lasts for another [`IDLE_EXPIRY`].
+    fn renew(&self) -> bool {
         let on_disk = File::open(&self.path).is_ok_and(|mut file| {
             let holds = read_reason(&mut file).is_some();
             if holds {
@@ -132,10 +126,10 @@ impl Mark {
             }
             holds
         });
-        on_disk || self.known.load(Ordering::Relaxed)
+        on_disk || self.is_set_locally.load(Ordering::Relaxed)
     }
 
-    /// Sets the mark, and says whether it did not hold before.
+    /// Sets the marker, and returns whether it was unset before.
     fn set(&self, reason: &str) -> bool {
         let write = || -> io::Result<bool> {
             let _only_writer = lock(&self.path)?;
@@ -149,20 +143,20 @@ impl Mark {
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
             file.set_len(0)?;
             file.rewind()?;
-            // Readers take no lock, so the mark arrives in one write.
+            // Readers take no lock, so the contents are written in one call.
             file.write_all(format!("{} {reason}", now.as_secs()).as_bytes())?;
             Ok(true)
         };
-        !self.known.swap(true, Ordering::Relaxed) && write().unwrap_or(true)
+        !self.is_set_locally.swap(true, Ordering::Relaxed) && write().unwrap_or(true)
     }
 
     fn clear(&self) {
-        self.known.store(false, Ordering::Relaxed);
+        self.is_set_locally.store(false, Ordering::Relaxed);
         let _ = std::fs::remove_file(&self.path);
     }
 }
 
-/// The description in a mark's file, if the mark still holds.
+/// The description in a marker file, unless the marker has expired.
 fn read_reason(file: &mut File) -> Option<String> {
     let mut text = String::new();
     file.read_to_string(&mut text).ok()?;
@@ -170,7 +164,7 @@ fn read_reason(file: &mut File) -> Option<String> {
     let made = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds.parse().ok()?))?;
     let asked = file.metadata().ok()?.modified().ok()?;
     let age = |time: SystemTime| time.elapsed().unwrap_or_else(|ahead| ahead.duration());
-    (age(asked) < REST && age(made) < LONGEST).then(|| reason.to_owned())
+    (age(asked) < IDLE_EXPIRY && age(made) < MAX_AGE).then(|| reason.to_owned())
 }
 
 fn lock(path: &Path) -> io::Result<Lock> {
@@ -204,7 +198,7 @@ mod tests {
     #[test]
     fn a_pause_lapses_after_a_rest_or_when_it_is_old() {
         let cache = tempfile::tempdir().unwrap();
-        let path = process(&cache).mark(Service::Lookups).path.clone();
+        let path = process(&cache).marker(Service::Lookups).path.clone();
         let asked_ago = |time| {
             File::open(&path)
                 .unwrap()
@@ -213,13 +207,13 @@ mod tests {
         };
 
         process(&cache).pause(Service::Lookups, "down");
-        asked_ago(REST / 2);
+        asked_ago(IDLE_EXPIRY / 2);
         assert!(process(&cache).is_paused(Service::Lookups));
-        assert!(path.metadata().unwrap().modified().unwrap() > SystemTime::now() - REST / 2);
-        asked_ago(REST);
+        assert!(path.metadata().unwrap().modified().unwrap() > SystemTime::now() - IDLE_EXPIRY / 2);
+        asked_ago(IDLE_EXPIRY);
         assert!(!process(&cache).is_paused(Service::Lookups));
 
-        let long_ago = SystemTime::UNIX_EPOCH.elapsed().unwrap() - LONGEST;
+        let long_ago = SystemTime::UNIX_EPOCH.elapsed().unwrap() - MAX_AGE;
         std::fs::write(&path, format!("{} down", long_ago.as_secs())).unwrap();
         assert!(!process(&cache).is_paused(Service::Lookups));
     }

@@ -6,8 +6,8 @@
 //! This crate is internal to gpumake: its API may change in any release.
 
 mod diagnosis;
+mod error;
 mod executor;
-mod fault;
 mod health;
 mod protocol;
 mod server;

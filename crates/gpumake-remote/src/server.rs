@@ -1,11 +1,11 @@
-//! A remote as a build meets it: connected at first need, and left alone once it has failed.
+//! A remote that is connected on first use, and paused once it has failed.
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use crate::fault::{Fault, Reach};
-use crate::health::{Health, Service};
+use crate::error::{Error, Impact, Service};
+use crate::health::Health;
 use crate::protocol::Connection;
 use crate::settings::Settings;
 
@@ -35,11 +35,11 @@ impl Server {
         &self.health
     }
 
-    /// What `work` gives, unless `service` is paused or fails now.
+    /// Runs `work`. Returns `None` if `service` is paused, or if `work` fails, which is reported.
     pub(crate) fn attempt<T>(
         &self,
         service: Service,
-        work: impl FnOnce(&Connection) -> Result<T, Fault>,
+        work: impl FnOnce(&Connection) -> Result<T, Error>,
     ) -> Option<T> {
         if self.health.is_paused(service) {
             return None;
@@ -47,47 +47,50 @@ impl Server {
         let connect = || {
             let connection = Connection::new(self.settings.clone());
             connection
-                .map_err(|fault| self.report(Service::Lookups, &fault))
+                .map_err(|error| self.report(Service::Lookups, &error))
                 .ok()
         };
         let connection = self.connection.get_or_init(connect).as_ref()?;
         work(connection)
-            .map_err(|fault| self.report(service, &fault))
+            .map_err(|error| self.report(service, &error))
             .ok()
     }
 
-    /// Makes a lookup, which a compile waits for. A server that twice in a row takes half the
-    /// time-out would slow a build down without ever reaching it.
-    pub(crate) fn promptly<T>(&self, ask: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    /// Makes a lookup, and fails if it is the second in a row to take over half the time-out.
+    /// Compiles wait for lookups, so such a server would slow a build without ever timing out.
+    pub(crate) fn timed_lookup<T>(
+        &self,
+        ask: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let (was_slow, started) = (self.health.was_slow(), Instant::now());
         let answer = ask()?;
         match (was_slow, started.elapsed() > self.settings.timeout / 2) {
-            (true, true) => return Err(Fault::Slow),
+            (true, true) => return Err(Error::TooSlow),
             (false, false) => {}
             (_, is_slow) => self.health.note_slow(is_slow),
         }
         Ok(answer)
     }
 
-    /// Pauses what `fault` puts out of use, and warns unless this build has been warned.
-    pub(crate) fn report(&self, service: Service, fault: &Fault) {
-        let reason = self.settings.sanitize(&fault.to_string());
+    /// Pauses the services that `error` disables, and warns once for each build.
+    pub(crate) fn report(&self, service: Service, error: &Error) {
+        let reason = self.settings.sanitize(&error.to_string());
         log::warn!("remote {service:?}: {reason}");
-        let reach = fault.reach(service);
-        let service = if reach == Reach::Server {
+        let impact = error.impact(service);
+        let service = if impact == Impact::Server {
             Service::Lookups
         } else {
             service
         };
-        if fault.is_costly(service) {
+        if error.is_slow_to_fail(service) {
             self.health.pause(service, &reason);
-        } else if reach != Reach::Request {
-            // Other processes lose no time by asking, and will see mended credentials at once.
-            self.health.give_up(service);
+        } else if impact != Impact::Request {
+            // Other processes fail quickly too, and will notice corrected credentials at once.
+            self.health.pause_locally(service);
         }
         if self.health.is_first_warning(&reason) {
-            let consequence = match (reach, service) {
-                (Reach::Request, _) => "some work is done here instead of on",
+            let consequence = match (impact, service) {
+                (Impact::Request, _) => "some work is done here instead of on",
                 (_, Service::Lookups) => "building without",
                 (_, Service::Uploads) => "not sharing results with",
                 (_, Service::Execution) => "running all stages here instead of on",

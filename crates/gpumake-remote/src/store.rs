@@ -1,8 +1,8 @@
 //! The remote cache: the engine's values, kept as the results of actions that never run.
 //!
-//! A key becomes a command that names it. Its result has the file `value`, which is the key
-//! followed by the value, and a numbered file for each blob. Since blobs are files of the result,
-//! the server keeps them for as long as the result, and stores equal ones once.
+//! A key is encoded as the arguments of a command. The command's result has the file `value`, which
+//! is the key followed by the value, and a numbered file for each blob. Since blobs are files of
+//! the result, the server keeps them for as long as the result, and stores equal ones once.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,9 +11,8 @@ use gpumake_engine::ActionKey;
 use gpumake_engine::remote::{Parcel, RemoteStore};
 use tonic::Code;
 
-use crate::fault::Fault;
-use crate::health::Service;
-use crate::protocol::{Action, Blob, Connection, Description, Digest, Finished};
+use crate::error::{Error, Service};
+use crate::protocol::{ActionSpec, Blob, CheckedResult, Connection, Digest, EncodedAction};
 use crate::server::Server;
 use crate::settings::Mode;
 
@@ -21,9 +20,9 @@ use crate::settings::Mode;
 const FORMAT: &str = concat!("gpumake-cache-v1-", env!("CARGO_PKG_VERSION"));
 const VALUE: &str = "value";
 
-/// A parcel that is larger stays on its machine, as it passes through memory.
-const MOST_BLOBS: usize = 64;
-const MOST_BYTES: u64 = 512 << 20;
+/// Larger parcels are not uploaded, since a parcel is held in memory.
+const MAX_BLOBS: usize = 64;
+const MAX_BYTES: u64 = 512 << 20;
 
 pub(crate) struct Store {
     server: Arc<Server>,
@@ -39,8 +38,8 @@ impl RemoteStore for Store {
     fn fetch(&self, key: ActionKey) -> Option<Parcel> {
         let key = key.to_string();
         self.server.attempt(Service::Lookups, |connection| {
-            let finished = self.server.promptly(|| look_up(connection, &key))?;
-            download(connection, &key, finished)
+            let result = self.server.timed_lookup(|| look_up(connection, &key))?;
+            download(connection, &key, result)
         })?
     }
 
@@ -52,7 +51,7 @@ impl RemoteStore for Store {
         let key = key.to_string();
         let bytes =
             key.len() + parcel.value.len() + parcel.blobs.iter().map(Vec::len).sum::<usize>();
-        let fits = parcel.blobs.len() <= MOST_BLOBS && bytes as u64 <= MOST_BYTES;
+        let fits = parcel.blobs.len() <= MAX_BLOBS && bytes as u64 <= MAX_BYTES;
         if self.is_writable() && fits {
             self.server.attempt(Service::Uploads, |connection| {
                 publish(connection, &key, parcel)
@@ -61,31 +60,31 @@ impl RemoteStore for Store {
     }
 }
 
-pub(crate) fn look_up(connection: &Connection, key: &str) -> Result<Option<Finished>, Fault> {
+pub(crate) fn look_up(connection: &Connection, key: &str) -> Result<Option<CheckedResult>, Error> {
     connection.cached_result(&action_of(key))
 }
 
-/// The parcel in `finished`, which [`look_up`] gave for `key`.
+/// The parcel in `result`, which [`look_up`] gave for `key`.
 pub(crate) fn download(
     connection: &Connection,
     key: &str,
-    finished: Option<Finished>,
-) -> Result<Option<Parcel>, Fault> {
-    const FOREIGN: Fault = Fault::Invalid("a result that belongs to other work");
-    let Some(finished) = finished else {
+    result: Option<CheckedResult>,
+) -> Result<Option<Parcel>, Error> {
+    const FOREIGN: Error = Error::Invalid("a result that belongs to other work");
+    let Some(result) = result else {
         return Ok(None);
     };
-    if finished.files.values().map(Digest::size).sum::<u64>() > MOST_BYTES {
-        return Err(Fault::Invalid("a result of more than 512 MiB"));
+    if result.files.values().map(Digest::size).sum::<u64>() > MAX_BYTES {
+        return Err(Error::Invalid("a result of more than 512 MiB"));
     }
-    let mut files: Vec<_> = finished
+    let mut files: Vec<_> = result
         .files
         .values()
         .map(|digest| (digest, Vec::new()))
         .collect();
     match connection.download(&mut files) {
         // The server has evicted a part of the result.
-        Err(fault) if fault.code() == Some(Code::NotFound) => return Ok(None),
+        Err(error) if error.code() == Some(Code::NotFound) => return Ok(None),
         downloaded => downloaded?,
     }
     // The names sort as `publish` numbers them, and the value's comes last.
@@ -95,7 +94,7 @@ pub(crate) fn download(
     Ok(Some(Parcel { value, blobs }))
 }
 
-pub(crate) fn publish(connection: &Connection, key: &str, parcel: Parcel) -> Result<(), Fault> {
+pub(crate) fn publish(connection: &Connection, key: &str, parcel: Parcel) -> Result<(), Error> {
     let mut files: BTreeMap<_, _> = blob_names()
         .zip(parcel.blobs.into_iter().map(Blob::bytes))
         .collect();
@@ -106,16 +105,16 @@ pub(crate) fn publish(connection: &Connection, key: &str, parcel: Parcel) -> Res
     connection.store_result(&action_of(key), &files)
 }
 
-/// It has no platform, so that machines share results whatever workers each would use.
-fn action_of(key: &str) -> Action {
-    Description {
+/// The action has no platform, so that machines share results whichever workers they use.
+fn action_of(key: &str) -> EncodedAction {
+    ActionSpec {
         arguments: vec![FORMAT.into(), key.into()],
         outputs: blob_names().chain([VALUE.into()]).collect(),
-        ..Description::default()
+        ..ActionSpec::default()
     }
     .encode()
 }
 
 fn blob_names() -> impl Iterator<Item = String> {
-    (0..MOST_BLOBS).map(|number| format!("blob-{number:02}"))
+    (0..MAX_BLOBS).map(|number| format!("blob-{number:02}"))
 }

@@ -1,4 +1,4 @@
-//! Where an action's files lie on a worker.
+//! The layout of an action's files on a worker.
 //!
 //! ```text
 //! k.cpp1.ii, k.ptx, ...    the scratch folder's files; the command runs here
@@ -7,7 +7,7 @@
 //! usr/, bin, lib, lib64    places for the worker's C library
 //! ```
 //!
-//! No path of this machine is left, except in arguments that are no file's name here.
+//! Local paths are replaced, except in arguments that name none of the action's files.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,16 +15,16 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::Action;
 use gpumake_engine::remote::Portable;
 
-use crate::protocol::{Blob, Description, Tree};
+use crate::protocol::{ActionSpec, Blob, Tree};
 use crate::settings::Settings;
 
 const TOOLS: &str = "tools";
 const TEMPORARY: &str = "tmp";
 
 pub(super) struct Layout {
-    pub(super) description: Description,
+    pub(super) spec: ActionSpec,
     pub(super) tools: Vec<Blob>,
-    /// Each output's name there, and its path here.
+    /// Each output's path on the worker, and its local path.
     pub(super) outputs: Vec<(String, PathBuf)>,
 }
 
@@ -35,7 +35,7 @@ impl Layout {
         portable: &Portable,
         settings: &Settings,
     ) -> io::Result<Option<Self>> {
-        let Some(names) = Names::of(action, portable) else {
+        let Some(names) = WorkerPaths::of(action, portable) else {
             return Ok(None);
         };
         let mut inputs = system_root();
@@ -50,7 +50,7 @@ impl Layout {
             inputs.add_file(name, Blob::file(path)?, false);
         }
         let temporary = ("TMPDIR".into(), TEMPORARY.into());
-        let description = Description {
+        let spec = ActionSpec {
             arguments: names.arguments,
             variables: names.variables.into_iter().chain([temporary]).collect(),
             inputs,
@@ -58,15 +58,15 @@ impl Layout {
             platform: settings.platform.clone(),
         };
         Ok(Some(Self {
-            description,
+            spec,
             tools,
             outputs: names.outputs,
         }))
     }
 }
 
-/// An input root in which programs can start. Some workers make it their `/` and mount their own
-/// `/usr` into it; to those that run in a folder of a whole system, these entries do no harm.
+/// An input root in which programs can start. Some workers use the input root as `/` and mount
+/// their own `/usr` into it. Other workers ignore these entries.
 pub(crate) fn system_root() -> Tree {
     let mut root = Tree::default();
     root.folder("usr");
@@ -77,7 +77,7 @@ pub(crate) fn system_root() -> Tree {
 }
 
 /// The action, with each path as a worker sees it.
-struct Names {
+struct WorkerPaths {
     arguments: Vec<String>,
     variables: Vec<(String, String)>,
     tools: Vec<(String, PathBuf)>,
@@ -85,7 +85,7 @@ struct Names {
     outputs: Vec<(String, PathBuf)>,
 }
 
-impl Names {
+impl WorkerPaths {
     fn of(action: &Action, portable: &Portable) -> Option<Self> {
         let scratch = action.scratch.as_deref()?;
         let toolkit = common_folder(&portable.tools)?;
@@ -126,7 +126,7 @@ fn named(
         .collect()
 }
 
-/// The deepest folder that really holds all of `files`.
+/// The deepest folder that holds all of `files`, after resolving symbolic links.
 fn common_folder(files: &[PathBuf]) -> Option<PathBuf> {
     let files: Vec<_> = files
         .iter()

@@ -1,4 +1,4 @@
-//! Remote execution: runs a stage on a worker that has nothing of CUDA's.
+//! Remote execution: runs a stage on a worker that has no CUDA toolkit.
 
 mod layout;
 
@@ -9,15 +9,14 @@ use gpumake_engine::remote::{Executed, Portable, RemoteExecutor};
 use gpumake_engine::{Action, Output};
 use tonic::Code;
 
-use crate::fault::Fault;
-use crate::health::Service;
-use crate::protocol::{Blob, Connection, Finished, Lookup};
+use crate::error::{Error, Service};
+use crate::protocol::{Blob, CheckedResult, Connection, Lookup};
 use crate::server::Server;
 use layout::Layout;
 pub(crate) use layout::system_root;
 
-/// With less input than this, a stage ends here sooner than a worker could start it.
-const LEAST_INPUT_BYTES: u64 = 32 * 1024;
+/// With less input than this, a stage finishes locally sooner than a worker could start it.
+const MIN_INPUT_BYTES: u64 = 32 * 1024;
 
 pub(crate) struct Executor {
     server: Arc<Server>,
@@ -25,7 +24,7 @@ pub(crate) struct Executor {
 }
 
 impl Executor {
-    /// A build that `verifies` wants every stage really run.
+    /// A build that `verifies` bypasses the server's cache, so that every stage really runs.
     pub(crate) fn new(server: Arc<Server>, verifies: bool) -> Self {
         let lookup = if verifies {
             Lookup::Skipped
@@ -40,7 +39,7 @@ impl Executor {
         connection: &Connection,
         action: &Action,
         portable: &Portable,
-    ) -> Result<Option<Executed>, Fault> {
+    ) -> Result<Option<Executed>, Error> {
         connection.require_execution()?;
         let Some(layout) = Layout::of(action, portable, self.server.settings())? else {
             return Ok(None);
@@ -48,19 +47,19 @@ impl Executor {
         if !self.upload_tools(connection, &layout.tools)? {
             return Ok(None);
         }
-        let encoded = layout.description.encode();
+        let encoded = layout.spec.encode();
         let answer = connection.execute(&encoded, self.lookup)?;
-        let outcome = receive(connection, &answer.finished, &layout.outputs);
-        if !answer.was_cached || !is_worth_replacing(&outcome) {
+        let outcome = receive(connection, &answer.result, &layout.outputs);
+        if !answer.was_cached || !needs_rerun(&outcome) {
             return outcome.map(Some);
         }
         let answer = connection.execute(&encoded, Lookup::Skipped)?;
-        receive(connection, &answer.finished, &layout.outputs).map(Some)
+        receive(connection, &answer.result, &layout.outputs).map(Some)
     }
 
-    /// A first build's launchers all find the compiler missing at once; one sends it, and the
-    /// rest wait. `false` if that one has failed.
-    fn upload_tools(&self, connection: &Connection, tools: &[Blob]) -> Result<bool, Fault> {
+    /// In a first build, every launcher finds the compiler missing at once. One uploads it while
+    /// the others wait. Returns `false` if the upload failed.
+    fn upload_tools(&self, connection: &Connection, tools: &[Blob]) -> Result<bool, Error> {
         if connection.missing(tools)?.is_empty() {
             return Ok(true);
         }
@@ -78,7 +77,7 @@ impl RemoteExecutor for Executor {
             .inputs
             .iter()
             .map(|path| Some(path.metadata().ok()?.len()));
-        if sizes.sum::<Option<u64>>()? < LEAST_INPUT_BYTES {
+        if sizes.sum::<Option<u64>>()? < MIN_INPUT_BYTES {
             return None;
         }
         self.server.attempt(Service::Execution, |connection| {
@@ -91,59 +90,59 @@ impl RemoteExecutor for Executor {
     }
 
     fn failed_only_there(&self, action: &Action, exit_code: i32, stderr: &[u8]) {
-        let fault = Fault::Worker {
+        let error = Error::Worker {
             program: action.stage.name,
             exit_code,
             message: String::from_utf8_lossy(stderr).into_owned(),
         };
-        self.server.report(Service::Execution, &fault);
+        self.server.report(Service::Execution, &error);
     }
 }
 
 /// Servers cache failures, even those of a worker that ran out of memory, and keep results whose
 /// files they have lost or damaged. Only a new run replaces such a result.
-fn is_worth_replacing(cached: &Result<Executed, Fault>) -> bool {
+fn needs_rerun(cached: &Result<Executed, Error>) -> bool {
     match cached {
         Ok(Executed::Succeeded { .. }) => false,
-        Ok(Executed::Failed { .. }) | Err(Fault::Invalid(_)) => true,
-        Err(fault) => fault.code() == Some(Code::NotFound),
+        Ok(Executed::Failed { .. }) | Err(Error::Invalid(_)) => true,
+        Err(error) => error.code() == Some(Code::NotFound),
     }
 }
 
 /// Fetches what a worker has printed and, if it succeeded, written.
 fn receive(
     connection: &Connection,
-    finished: &Finished,
+    result: &CheckedResult,
     outputs: &[(String, PathBuf)],
-) -> Result<Executed, Fault> {
-    let (stdout, stderr) = connection.printed(finished)?;
-    if finished.exit_code != 0 {
+) -> Result<Executed, Error> {
+    let (stdout, stderr) = connection.messages(result)?;
+    if result.exit_code != 0 {
         return Ok(Executed::Failed {
-            exit_code: finished.exit_code,
+            exit_code: result.exit_code,
             stderr,
         });
     }
-    download(connection, finished, outputs)?;
+    download(connection, result, outputs)?;
     Ok(Executed::Succeeded {
         output: Output {
             stdout,
             stderr,
             ..Output::default()
         },
-        duration: finished.duration,
+        duration: result.duration,
     })
 }
 
-/// No output takes its place until all have arrived and been checked.
+/// Moves the outputs into place only after all of them have arrived and been checked.
 fn download(
     connection: &Connection,
-    finished: &Finished,
+    result: &CheckedResult,
     outputs: &[(String, PathBuf)],
-) -> Result<(), Fault> {
+) -> Result<(), Error> {
     let mut arriving = Vec::new();
     for (name, path) in outputs {
         let digest =
-            (finished.files.get(name)).ok_or(Fault::Invalid("a result that lacks a file"))?;
+            (result.files.get(name)).ok_or(Error::Invalid("a result that lacks a file"))?;
         arriving.push((
             digest,
             tempfile::NamedTempFile::new_in(path.with_file_name(""))?,

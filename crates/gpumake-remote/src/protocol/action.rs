@@ -8,9 +8,10 @@ use super::wire;
 
 /// A command and all that it reads. It runs in the root of `inputs`.
 ///
-/// It states no time-out: a server must refuse one above its own limit, which it does not tell.
+/// It sets no time-out, because a server rejects one above its own limit and does not publish that
+/// limit.
 #[derive(Debug, Default)]
-pub(crate) struct Description {
+pub(crate) struct ActionSpec {
     pub(crate) arguments: Vec<String>,
     pub(crate) variables: BTreeMap<String, String>,
     pub(crate) inputs: Tree,
@@ -18,19 +19,19 @@ pub(crate) struct Description {
     pub(crate) platform: BTreeMap<String, String>,
 }
 
-/// A [`Description`] as blobs.
+/// An [`ActionSpec`] encoded as blobs.
 #[derive(Debug)]
-pub(crate) struct Action {
+pub(crate) struct EncodedAction {
     pub(super) digest: Digest,
     /// The action, its command, and every folder and file of its inputs.
     pub(super) blobs: Vec<Blob>,
     pub(super) outputs: BTreeSet<String>,
 }
 
-impl Description {
+impl ActionSpec {
     /// The fields that later versions replaced are filled too, since old servers read only those.
     #[expect(deprecated)]
-    pub(crate) fn encode(self) -> Action {
+    pub(crate) fn encode(self) -> EncodedAction {
         let properties = self.platform.into_iter();
         let properties: Vec<_> = properties
             .map(|(name, value)| wire::platform::Property { name, value })
@@ -56,7 +57,7 @@ impl Description {
         });
         let digest = action.digest().clone();
         blobs.extend([command, action]);
-        Action {
+        EncodedAction {
             digest,
             blobs,
             outputs: self.outputs,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ring::digest::{Context, SHA256, SHA256_OUTPUT_LEN};
 
 use super::wire;
-use crate::fault::Fault;
+use crate::error::Error;
 
 /// A hash in lower-case hexadecimal, and a size.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -24,8 +24,8 @@ impl Digest {
         hasher.digest()
     }
 
-    /// A digest that a server sent. It becomes part of a resource's name, so its form is checked.
-    pub(super) fn received(digest: Option<wire::Digest>) -> Result<Self, Fault> {
+    /// Validates a digest that a server sent, since it becomes part of a resource name.
+    pub(super) fn received(digest: Option<wire::Digest>) -> Result<Self, Error> {
         let wire::Digest { hash, size_bytes } = digest.unwrap_or_default();
         let is_hash = hash.len() == 2 * SHA256_OUTPUT_LEN
             && hash
@@ -33,7 +33,7 @@ impl Digest {
                 .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
         match size_bytes.try_into() {
             Ok(size) if is_hash => Ok(Self { hash, size }),
-            _ => Err(Fault::Invalid("a malformed digest")),
+            _ => Err(Error::Invalid("a malformed digest")),
         }
     }
 
@@ -53,16 +53,16 @@ impl Digest {
     }
 
     /// Fails unless what arrived, whose digest is `received`, is what was asked for.
-    pub(super) fn verify(&self, received: &Self) -> Result<(), Fault> {
+    pub(super) fn verify(&self, received: &Self) -> Result<(), Error> {
         if self == received {
             Ok(())
         } else {
-            Err(Fault::Invalid("bytes that do not match their digest"))
+            Err(Error::Invalid("bytes that do not match their digest"))
         }
     }
 }
 
-/// The form that the names of resources use.
+/// The form used in resource names: `HASH/SIZE`.
 impl fmt::Display for Digest {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}/{}", self.hash, self.size)
@@ -114,7 +114,8 @@ impl<W: Write> Write for Hasher<W> {
     }
 }
 
-/// Content to send. A file stays on disk, since a compiler is larger than a launcher may grow.
+/// Content to upload. A file stays on disk, since a compiler is too large to hold in a launcher's
+/// memory.
 #[derive(Clone, Debug)]
 pub(crate) struct Blob {
     digest: Digest,

@@ -2,11 +2,9 @@
 
 use bazel_remote_apis::build::bazel::semver::SemVer;
 
-use super::connection::Connection;
-use super::wire::capabilities_client::CapabilitiesClient;
+use super::wire::ServerCapabilities;
 use super::wire::digest_function::Value::Sha256;
-use super::wire::{GetCapabilitiesRequest, ServerCapabilities};
-use crate::fault::Fault;
+use crate::error::Error;
 
 /// Well under gRPC's usual limit of 4 MiB a message, which servers that state no limit still have.
 const LARGEST_BATCH: u64 = 1 << 20;
@@ -15,20 +13,20 @@ const LARGEST_BATCH: u64 = 1 << 20;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Capabilities {
     pub(super) accepts_results: bool,
-    executes: bool,
+    pub(super) executes: bool,
     pub(super) largest_batch: u64,
     pub(super) largest_blob: u64,
 }
 
 impl Capabilities {
-    fn read(server: ServerCapabilities) -> Result<Self, Fault> {
+    pub(super) fn read(server: ServerCapabilities) -> Result<Self, Error> {
         let oldest = server.deprecated_api_version.or(server.low_api_version);
-        // The zero that some servers leave in these fields says nothing.
+        // Some servers leave these fields at zero, which means unknown.
         let major =
             |version: &Option<SemVer>| version.as_ref().map(|v| v.major).filter(|&major| major > 0);
         let newest = server.high_api_version;
         if major(&oldest).is_some_and(|major| major > 2) || major(&newest) == Some(1) {
-            return Err(Fault::Unsupported(
+            return Err(Error::Unsupported(
                 "speak version 2 of the Remote Execution API",
             ));
         }
@@ -36,7 +34,7 @@ impl Capabilities {
         let cache = server
             .cache_capabilities
             .filter(|cache| cache.digest_functions.contains(&sha256))
-            .ok_or(Fault::Unsupported("offer a cache with SHA-256 digests"))?;
+            .ok_or(Error::Unsupported("offer a cache with SHA-256 digests"))?;
         let limit = |bytes: i64| u64::try_from(bytes).ok().filter(|&bytes| bytes > 0);
         Ok(Self {
             accepts_results: cache
@@ -50,35 +48,5 @@ impl Capabilities {
                 .map_or(LARGEST_BATCH, |bytes| bytes.min(LARGEST_BATCH)),
             largest_blob: limit(cache.max_cas_blob_size_bytes).unwrap_or(u64::MAX),
         })
-    }
-}
-
-impl Connection {
-    /// The server's capabilities, asked for once.
-    pub(crate) fn capabilities(&self) -> Result<&Capabilities, Fault> {
-        if let Some(known) = self.capabilities.get() {
-            return Ok(known);
-        }
-        let capabilities = self.ask_capabilities()?;
-        Ok(self.capabilities.get_or_init(|| capabilities))
-    }
-
-    pub(crate) fn require_execution(&self) -> Result<(), Fault> {
-        let executes = self.capabilities()?.executes;
-        executes
-            .then_some(())
-            .ok_or(Fault::Unsupported("execute actions"))
-    }
-
-    /// Asks anew, which also shows whether the server is alive.
-    pub(super) fn ask_capabilities(&self) -> Result<Capabilities, Fault> {
-        Capabilities::read(self.call(async |transport| {
-            let request = GetCapabilitiesRequest {
-                instance_name: self.instance(),
-            };
-            CapabilitiesClient::new(transport)
-                .get_capabilities(request)
-                .await
-        })?)
     }
 }

@@ -1,4 +1,4 @@
-//! The channel to a server: TLS, the headers of every request, and the time-out.
+//! The channel to a server: TLS, the headers of every request, time-outs and capabilities.
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -14,30 +14,30 @@ use tonic::{Request, Response, Status};
 
 use super::capabilities::Capabilities;
 use super::retry::Backoff;
-use super::wire;
-use crate::fault::Fault;
+use super::wire::{self, capabilities_client::CapabilitiesClient};
+use crate::error::Error;
 use crate::settings::Settings;
 
-/// Routers forget an idle connection without telling either end.
+/// NAT routers drop an idle connection without telling either end.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 /// What the generated clients talk through.
 pub(super) type Transport = InterceptedService<Channel, Headers>;
 
-/// The way to a server, shared by threads and opened again when it breaks.
+/// A connection to a server, shared by threads and opened again when it breaks.
 pub(crate) struct Connection {
     pub(super) settings: Arc<Settings>,
-    pub(super) capabilities: OnceLock<Capabilities>,
+    capabilities: OnceLock<Capabilities>,
     transport: Transport,
-    /// Operations keep their streams for minutes, and a server allows a connection only so many:
-    /// on the same connection, they would shut out every other request.
+    /// A second channel for executions. They hold their streams for minutes, and a server limits
+    /// the streams of a connection, so on one channel they would block all other requests.
     operations: Transport,
     runtime: Option<Runtime>,
 }
 
 impl Connection {
     /// Prepares the connection. The first request opens it.
-    pub(crate) fn new(settings: Arc<Settings>) -> Result<Self, Fault> {
+    pub(crate) fn new(settings: Arc<Settings>) -> Result<Self, Error> {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .enable_all()
@@ -69,51 +69,85 @@ impl Connection {
     }
 
     /// Runs `future` for at most `limit`.
-    pub(super) fn within<T>(&self, limit: Duration, future: impl Future<Output = T>) -> Option<T> {
+    pub(super) fn block_on_for<T>(
+        &self,
+        limit: Duration,
+        future: impl Future<Output = T>,
+    ) -> Option<T> {
         let limited = async { tokio::time::timeout(limit, future).await };
         self.runtime.as_ref()?.block_on(limited).ok()
     }
 
-    /// Waits for the server's next word, for as long as the time-out allows.
-    pub(super) fn answer<T>(
+    /// Waits for the server's next message, for at most the time-out.
+    pub(super) fn await_response<T>(
         &self,
         future: impl Future<Output = Result<T, Status>>,
-    ) -> Result<T, Fault> {
-        self.answer_carrying(0, future)
+    ) -> Result<T, Error> {
+        self.await_transfer(0, future)
     }
 
-    /// [`Self::answer`], with more time for the `bytes` that must travel first.
-    pub(super) fn answer_carrying<T>(
+    /// [`Self::await_response`], with extra time to transfer `bytes`.
+    pub(super) fn await_transfer<T>(
         &self,
         bytes: u64,
         future: impl Future<Output = Result<T, Status>>,
-    ) -> Result<T, Fault> {
-        let limit = self.time_for(bytes);
-        Ok(self.within(limit, future).ok_or(Fault::Silent(limit))??)
+    ) -> Result<T, Error> {
+        let limit = self.transfer_timeout(bytes);
+        Ok(self
+            .block_on_for(limit, future)
+            .ok_or(Error::TimedOut(limit))??)
     }
 
-    /// Makes a request that has one answer, and repeats it after a transient fault. All the
-    /// attempts share one time-out, since a failure too can be slow to come.
+    /// Makes a unary request, and repeats it after a transient error. All attempts share one
+    /// time-out, since a failure can also be slow to arrive.
     pub(super) fn call<T>(
         &self,
         request: impl AsyncFn(Transport) -> Result<Response<T>, Status>,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, Error> {
         let (started, limit) = (Instant::now(), self.settings.timeout);
         self.backoff().retry(|| {
             let left = limit.saturating_sub(started.elapsed());
-            let response = self.within(left, request(self.transport()));
-            Ok(response.ok_or(Fault::Silent(limit))??.into_inner())
+            let response = self.block_on_for(left, request(self.transport()));
+            Ok(response.ok_or(Error::TimedOut(limit))??.into_inner())
         })
     }
 
-    /// The time after which moving `bytes` is no longer worth the wait.
-    pub(super) fn time_for(&self, bytes: u64) -> Duration {
+    /// The time-out for a request that transfers `bytes`.
+    pub(super) fn transfer_timeout(&self, bytes: u64) -> Duration {
         const SLOWEST_BYTES_PER_SECOND: u64 = 256 * 1024;
         self.settings.timeout + Duration::from_secs(bytes / SLOWEST_BYTES_PER_SECOND)
     }
 
     pub(super) fn backoff(&self) -> Backoff {
         Backoff::new(self.settings.timeout)
+    }
+
+    /// The server's capabilities, asked for once.
+    pub(crate) fn capabilities(&self) -> Result<&Capabilities, Error> {
+        if let Some(known) = self.capabilities.get() {
+            return Ok(known);
+        }
+        let capabilities = self.ask_capabilities()?;
+        Ok(self.capabilities.get_or_init(|| capabilities))
+    }
+
+    pub(crate) fn require_execution(&self) -> Result<(), Error> {
+        let executes = self.capabilities()?.executes;
+        executes
+            .then_some(())
+            .ok_or(Error::Unsupported("execute actions"))
+    }
+
+    /// Requests the capabilities again, which also shows whether the server is alive.
+    pub(super) fn ask_capabilities(&self) -> Result<Capabilities, Error> {
+        Capabilities::read(self.call(async |transport| {
+            let request = wire::GetCapabilitiesRequest {
+                instance_name: self.instance(),
+            };
+            CapabilitiesClient::new(transport)
+                .get_capabilities(request)
+                .await
+        })?)
     }
 }
 
@@ -126,9 +160,9 @@ impl Drop for Connection {
     }
 }
 
-fn endpoint(settings: &Settings) -> Result<Endpoint, Fault> {
+fn endpoint(settings: &Settings) -> Result<Endpoint, Error> {
     let endpoint = Endpoint::from_shared(settings.address.url())
-        .map_err(|error| Fault::connection(&error))?
+        .map_err(|error| Error::connection(&error))?
         .tcp_nodelay(true)
         .tcp_keepalive(Some(KEEP_ALIVE))
         .tcp_keepalive_interval(Some(KEEP_ALIVE))
@@ -137,9 +171,9 @@ fn endpoint(settings: &Settings) -> Result<Endpoint, Fault> {
         return Ok(endpoint);
     }
     let read =
-        |path: &Path| fs_err::read(path).map_err(|error| Fault::Connection(error.to_string()));
+        |path: &Path| fs_err::read(path).map_err(|error| Error::Connection(error.to_string()));
     let mut tls = ClientTlsConfig::new().domain_name(settings.address.host_name());
-    tls = match &settings.authority {
+    tls = match &settings.ca_certificate {
         Some(path) => tls.ca_certificate(Certificate::from_pem(read(path)?)),
         None => tls.with_native_roots(),
     };
@@ -149,7 +183,7 @@ fn endpoint(settings: &Settings) -> Result<Endpoint, Fault> {
     }
     endpoint
         .tls_config(tls)
-        .map_err(|error| Fault::connection(&error))
+        .map_err(|error| Error::connection(&error))
 }
 
 /// Adds the user's headers, and the one that names this tool.

@@ -7,17 +7,17 @@ use prost::Message;
 use tonic::{Code, Status, Streaming};
 use tonic_types::StatusExt;
 
-use super::action::Action;
+use super::action::EncodedAction;
 use super::connection::Connection;
-use super::results::Finished;
+use super::results::CheckedResult;
 use super::retry::{Backoff, check};
 use super::wire::execution_client::ExecutionClient as Client;
 use super::wire::execution_stage::Value as Stage;
 use super::wire::{self, ExecuteResponse};
-use crate::fault::Fault;
+use crate::error::Error;
 
-/// How often an action is started: each start may waste a whole run.
-const MOST_STARTS: u32 = 3;
+/// How many times an action may be submitted. Each time may waste a whole run.
+const MAX_STARTS: u32 = 3;
 
 /// Whether a server may answer an execution from its cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,19 +26,19 @@ pub(crate) enum Lookup {
     Skipped,
 }
 
-/// What an execution gave.
-pub(crate) struct Answer {
-    pub(crate) finished: Finished,
+/// The result of an execution, and whether it came from the server's cache.
+pub(crate) struct ExecutionResult {
+    pub(crate) result: CheckedResult,
     pub(crate) was_cached: bool,
 }
 
-/// One action on its way through a server.
+/// The state of one action's execution, across retries.
 struct Execution<'a> {
     connection: &'a Connection,
-    action: &'a Action,
+    action: &'a EncodedAction,
     lookup: Lookup,
     started: Instant,
-    /// The operation's name, while there is one to come back to.
+    /// The operation's name, while the server has one that `WaitExecution` can rejoin.
     operation: Option<String>,
     starts: u32,
     /// Set for as long as no worker is known to have the action.
@@ -54,7 +54,11 @@ struct Queue {
 
 impl Connection {
     /// Uploads what the server lacks of `action`, and waits for its result.
-    pub(crate) fn execute(&self, action: &Action, lookup: Lookup) -> Result<Answer, Fault> {
+    pub(crate) fn execute(
+        &self,
+        action: &EncodedAction,
+        lookup: Lookup,
+    ) -> Result<ExecutionResult, Error> {
         self.upload(&action.blobs)?;
         let mut execution = Execution {
             connection: self,
@@ -69,56 +73,57 @@ impl Connection {
         loop {
             execution.check_total_time()?;
             let opened = Instant::now();
-            let fault = match execution.attempt() {
+            let error = match execution.attempt() {
                 Ok(answer) => return Ok(answer),
-                Err(fault) => fault,
+                Err(error) => error,
             };
-            // A stream that has lasted earns new retries: proxies cut long ones as a rule.
+            // Proxies routinely cut long streams, so one that lasted resets the retries.
             if opened.elapsed() > self.settings.timeout {
                 execution.backoff = self.backoff();
             }
-            execution.recover(fault)?;
+            execution.recover(error)?;
         }
     }
 }
 
 impl Execution<'_> {
-    fn attempt(&mut self) -> Result<Answer, Fault> {
+    fn attempt(&mut self) -> Result<ExecutionResult, Error> {
         let response = self.follow()?;
         self.operation = None;
         check(response.status)?;
         let result = response
             .result
-            .ok_or(Fault::Invalid("an execution without a result"))?;
-        Ok(Answer {
-            finished: Finished::check(result, self.action)?,
+            .ok_or(Error::Invalid("an execution without a result"))?;
+        Ok(ExecutionResult {
+            result: CheckedResult::check(result, self.action)?,
             was_cached: response.cached_result,
         })
     }
 
-    /// Does what may cure `fault`, or gives it back.
-    fn recover(&mut self, fault: Fault) -> Result<(), Fault> {
-        let of_operation = fault.code().filter(|_| self.operation.is_some());
+    /// Prepares another attempt after `error`, or returns `error` if none could succeed.
+    fn recover(&mut self, error: Error) -> Result<(), Error> {
+        let of_operation = error.code().filter(|_| self.operation.is_some());
         let was_forgotten = of_operation == Some(Code::NotFound);
         let was_cut = matches!(of_operation, Some(Code::Cancelled | Code::DeadlineExceeded));
-        if was_forgotten || fault.code() == Some(Code::FailedPrecondition) {
+        if was_forgotten || error.code() == Some(Code::FailedPrecondition) {
             self.operation = None;
         }
-        match &fault {
-            Fault::NoWorker(_) => self.confirm_queue().ok_or(fault),
-            _ if self.operation.is_none() && self.starts >= MOST_STARTS => Err(fault),
-            Fault::Refused(status) if status.code() == Code::FailedPrecondition => {
+        match &error {
+            Error::NoWorker(_) => self.confirm_queue().ok_or(error),
+            _ if self.operation.is_none() && self.starts >= MAX_STARTS => Err(error),
+            Error::Refused(status) if status.code() == Code::FailedPrecondition => {
                 let named = missing_subjects(status);
-                self.backoff.pause(fault)?;
+                self.backoff.pause(error)?;
                 self.upload_again(&named)
             }
-            _ if was_forgotten || was_cut || fault.is_transient() => self.backoff.pause(fault),
-            _ => Err(fault),
+            _ if was_forgotten || was_cut || error.is_transient() => self.backoff.pause(error),
+            _ => Err(error),
         }
     }
 
-    /// A server need not say when a worker takes an action, but tells a client that rejoins.
-    /// `None` if there is nothing to rejoin, or that has been tried.
+    /// Allows one rejoin before the queue times out: a server need not announce that a worker has
+    /// taken an action, but it sends the current stage to a client that rejoins. `None` if there is
+    /// nothing to rejoin, or if that has been tried.
     fn confirm_queue(&mut self) -> Option<()> {
         self.operation.as_ref()?;
         let queue = self.queue.as_mut().filter(|queue| !queue.was_confirmed)?;
@@ -127,7 +132,7 @@ impl Execution<'_> {
     }
 
     /// Inputs can be evicted while an action waits. A server need not say which.
-    fn upload_again(&self, subjects: &[String]) -> Result<(), Fault> {
+    fn upload_again(&self, subjects: &[String]) -> Result<(), Error> {
         let blobs = &self.action.blobs;
         let named = blobs
             .iter()
@@ -137,7 +142,7 @@ impl Execution<'_> {
     }
 
     /// Starts the operation or rejoins it, and reads its updates until it is done.
-    fn follow(&mut self) -> Result<ExecuteResponse, Fault> {
+    fn follow(&mut self) -> Result<ExecuteResponse, Error> {
         if self.operation.is_none() {
             self.starts += 1;
             self.note_queued(true);
@@ -151,12 +156,12 @@ impl Execution<'_> {
             self.operation = Some(update.name).filter(|name| !name.is_empty());
             self.check_time()?;
         }
-        Err(Fault::Connection(
+        Err(Error::Connection(
             "an operation's stream ended early".into(),
         ))
     }
 
-    fn open(&self) -> Result<Streaming<Operation>, Fault> {
+    fn open(&self) -> Result<Streaming<Operation>, Error> {
         let mut client = Client::new(self.connection.transport_for_operations());
         let response = match self.operation.clone() {
             Some(name) => self.wait(client.wait_execution(wire::WaitExecutionRequest { name })),
@@ -170,13 +175,13 @@ impl Execution<'_> {
         Ok(response?.into_inner())
     }
 
-    /// A running operation may be silent for minutes, so silence is met with a question. Pings
-    /// would not do: gRPC servers hang up on clients that send them often.
-    fn wait<T>(&self, future: impl Future<Output = Result<T, Status>>) -> Result<T, Fault> {
+    /// A running operation may send nothing for minutes, so after each time-out a separate request
+    /// checks that the server is alive. gRPC servers disconnect clients that often send pings.
+    fn wait<T>(&self, future: impl Future<Output = Result<T, Status>>) -> Result<T, Error> {
         let mut future = std::pin::pin!(future);
         let timeout = self.connection.settings.timeout;
         loop {
-            if let Some(answer) = self.connection.within(timeout, &mut future) {
+            if let Some(answer) = self.connection.block_on_for(timeout, &mut future) {
                 return Ok(answer?);
             }
             self.connection.ask_capabilities()?;
@@ -192,19 +197,19 @@ impl Execution<'_> {
         self.queue = is_queued.then_some(queue);
     }
 
-    fn check_time(&self) -> Result<(), Fault> {
+    fn check_time(&self) -> Result<(), Error> {
         let settings = &self.connection.settings;
         let is_late = |queue: &Queue| queue.joined.elapsed() > settings.queue_timeout;
         if self.queue.as_ref().is_some_and(is_late) {
-            return Err(Fault::NoWorker(settings.queue_timeout));
+            return Err(Error::NoWorker(settings.queue_timeout));
         }
         self.check_total_time()
     }
 
-    fn check_total_time(&self) -> Result<(), Fault> {
+    fn check_total_time(&self) -> Result<(), Error> {
         let limit = self.connection.settings.execution_timeout;
         if self.started.elapsed() > limit {
-            return Err(Fault::Overdue(limit));
+            return Err(Error::ExecutionTimedOut(limit));
         }
         Ok(())
     }
@@ -217,10 +222,10 @@ fn is_queued(update: &Operation) -> bool {
     })
 }
 
-fn response_of(operation: Operation) -> Result<ExecuteResponse, Fault> {
+fn response_of(operation: Operation) -> Result<ExecuteResponse, Error> {
     match operation.result {
         Some(operation::Result::Response(any)) => ExecuteResponse::decode(any.value.as_slice())
-            .map_err(|_| Fault::Invalid("an unreadable result")),
+            .map_err(|_| Error::Invalid("an unreadable result")),
         Some(operation::Result::Error(status)) => Ok(ExecuteResponse {
             status: Some(status),
             ..Default::default()

@@ -15,9 +15,9 @@ mod tree;
 
 use bazel_remote_apis::build::bazel::remote::execution::v2 as wire;
 
-pub(crate) use action::{Action, Description};
+pub(crate) use action::{ActionSpec, EncodedAction};
 pub(crate) use blob::{Blob, Digest};
 pub(crate) use connection::Connection;
 pub(crate) use execution::Lookup;
-pub(crate) use results::Finished;
+pub(crate) use results::CheckedResult;
 pub(crate) use tree::Tree;

@@ -6,32 +6,32 @@ use std::time::Duration;
 use bazel_remote_apis::google::protobuf::Timestamp;
 use tonic::Code;
 
-use super::action::Action;
+use super::action::EncodedAction;
 use super::blob::{Blob, Digest};
 use super::connection::Connection;
 use super::wire::action_cache_client::ActionCacheClient as Client;
 use super::wire::{self, ActionResult};
-use crate::fault::Fault;
+use crate::error::Error;
 
-/// Bounds on what a server can make this machine store: on disk, and in memory.
+/// Limits on what a server can make this machine store: files on disk, and messages in memory.
 const LARGEST_FILE: u64 = 4 << 30;
 const LARGEST_TEXT: u64 = 16 << 20;
 
 /// A result that names only files that its action asked for.
 #[derive(Debug)]
-pub(crate) struct Finished {
+pub(crate) struct CheckedResult {
     pub(crate) exit_code: i32,
     pub(crate) files: BTreeMap<String, Digest>,
     /// How long the command ran on its worker, if the server says.
     pub(crate) duration: Option<Duration>,
-    /// Standard output and standard error, each either at hand or still on the server.
-    printed: [(Vec<u8>, Option<wire::Digest>); 2],
+    /// Standard output and standard error, each either inline or as a digest to download.
+    messages: [(Vec<u8>, Option<wire::Digest>); 2],
 }
 
-impl Finished {
+impl CheckedResult {
     #[expect(deprecated, reason = "old servers report links in the old fields")]
-    pub(super) fn check(result: ActionResult, action: &Action) -> Result<Self, Fault> {
-        const UNEXPECTED: Fault = Fault::Invalid("a path that was not asked for");
+    pub(super) fn check(result: ActionResult, action: &EncodedAction) -> Result<Self, Error> {
+        const UNEXPECTED: Error = Error::Invalid("a path that was not asked for");
         let links = [
             &result.output_symlinks,
             &result.output_file_symlinks,
@@ -44,7 +44,7 @@ impl Finished {
         for file in result.output_files {
             let digest = Digest::received(file.digest)?;
             if digest.size() > LARGEST_FILE {
-                return Err(Fault::Invalid("a file of more than 4 GiB"));
+                return Err(Error::Invalid("a file of more than 4 GiB"));
             }
             if !action.outputs.contains(&file.path) || files.insert(file.path, digest).is_some() {
                 return Err(UNEXPECTED);
@@ -58,7 +58,7 @@ impl Finished {
                 times.execution_start_timestamp,
                 times.execution_completed_timestamp,
             ),
-            printed: [
+            messages: [
                 (result.stdout_raw, result.stdout_digest),
                 (result.stderr_raw, result.stderr_digest),
             ],
@@ -73,7 +73,10 @@ fn between(start: Option<Timestamp>, end: Option<Timestamp>) -> Option<Duration>
 
 impl Connection {
     /// The result that the server has for `action`.
-    pub(crate) fn cached_result(&self, action: &Action) -> Result<Option<Finished>, Fault> {
+    pub(crate) fn cached_result(
+        &self,
+        action: &EncodedAction,
+    ) -> Result<Option<CheckedResult>, Error> {
         self.capabilities()?;
         let request = wire::GetActionResultRequest {
             instance_name: self.instance(),
@@ -86,19 +89,20 @@ impl Connection {
                 .await
         };
         match self.call(ask) {
-            Err(fault) if fault.code() == Some(Code::NotFound) => Ok(None),
-            response => Finished::check(response?, action).map(Some),
+            Err(error) if error.code() == Some(Code::NotFound) => Ok(None),
+            response => CheckedResult::check(response?, action).map(Some),
         }
     }
 
-    /// Makes `files` the result of `action`. The content goes first, so no reader finds a gap.
+    /// Stores `files` as the result of `action`. They are uploaded first, so that no reader finds a
+    /// result with missing files.
     pub(crate) fn store_result(
         &self,
-        action: &Action,
+        action: &EncodedAction,
         files: &BTreeMap<String, Blob>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Error> {
         if !self.capabilities()?.accepts_results {
-            return Err(Fault::Unsupported("accept results from this client"));
+            return Err(Error::Unsupported("accept results from this client"));
         }
         self.upload(action.blobs.iter().chain(files.values()))?;
         let output_files = files.iter().map(|(path, blob)| wire::OutputFile {
@@ -124,14 +128,14 @@ impl Connection {
     }
 
     /// What the command wrote to standard output and to standard error.
-    pub(crate) fn printed(&self, finished: &Finished) -> Result<(Vec<u8>, Vec<u8>), Fault> {
-        let [stdout, stderr] = finished.printed.clone().map(|(mut bytes, digest)| {
+    pub(crate) fn messages(&self, result: &CheckedResult) -> Result<(Vec<u8>, Vec<u8>), Error> {
+        let [stdout, stderr] = result.messages.clone().map(|(mut bytes, digest)| {
             if digest.is_none() {
                 return Ok(bytes);
             }
             let digest = Digest::received(digest)?;
             if digest.size() > LARGEST_TEXT {
-                return Err(Fault::Invalid("more than 16 MiB of messages"));
+                return Err(Error::Invalid("more than 16 MiB of messages"));
             } else if bytes.is_empty() {
                 self.download(&mut [(&digest, &mut bytes)])?;
             } else {

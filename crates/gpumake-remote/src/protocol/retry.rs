@@ -1,4 +1,4 @@
-//! Trying again after a transient fault, with growing pauses.
+//! Retries after a transient error, with exponential back-off.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use prost::Message;
 use tonic::{Code, Status};
 use tonic_types::StatusExt;
 
-use crate::fault::Fault;
+use crate::error::Error;
 
 /// The jitter keeps the launchers of a build, which all fail together, from retrying together.
 const SCHEDULE: ExponentialBuilder = ExponentialBuilder::new()
@@ -29,39 +29,39 @@ impl Backoff {
         Self { pauses, time_left }
     }
 
-    /// Repeats `attempt` while it fails in a way that may pass.
+    /// Repeats `attempt` while it fails with a transient error.
     pub(super) fn retry<T>(
         mut self,
-        mut attempt: impl FnMut() -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+        mut attempt: impl FnMut() -> Result<T, Error>,
+    ) -> Result<T, Error> {
         loop {
             match attempt() {
-                Err(fault) if fault.is_transient() => self.pause(fault)?,
+                Err(error) if error.is_transient() => self.pause(error)?,
                 outcome => return outcome,
             }
         }
     }
 
-    /// Sleeps before another attempt, or gives `fault` back if there is to be none.
-    pub(super) fn pause(&mut self, fault: Fault) -> Result<(), Fault> {
-        let requested = requested_pause(&fault).unwrap_or_default();
+    /// Sleeps before another attempt, or returns `error` if the retries or the time are used up.
+    pub(super) fn pause(&mut self, error: Error) -> Result<(), Error> {
+        let requested = requested_pause(&error).unwrap_or_default();
         let pause = self.pauses.next().map(|pause| pause.max(requested));
-        let pause = pause.filter(|&it| it <= self.time_left).ok_or(fault)?;
+        let pause = pause.filter(|&it| it <= self.time_left).ok_or(error)?;
         self.time_left -= pause;
         std::thread::sleep(pause);
         Ok(())
     }
 }
 
-fn requested_pause(fault: &Fault) -> Option<Duration> {
-    let Fault::Refused(status) = fault else {
+fn requested_pause(error: &Error) -> Option<Duration> {
+    let Error::Refused(status) = error else {
         return None;
     };
     status.get_details_retry_info()?.retry_delay
 }
 
-/// Treats a status that came inside a message like one that ended a request.
-pub(super) fn check(status: Option<rpc::Status>) -> Result<(), Fault> {
+/// Converts a status inside a response message to an error, like the status of a request.
+pub(super) fn check(status: Option<rpc::Status>) -> Result<(), Error> {
     let status = status.unwrap_or_default();
     match Code::from_i32(status.code) {
         Code::Ok => Ok(()),

@@ -8,7 +8,7 @@ use super::connection::Connection;
 use super::retry::check;
 use super::wire::content_addressable_storage_client::ContentAddressableStorageClient as Client;
 use super::wire::{self, batch_update_blobs_request};
-use crate::fault::Fault;
+use crate::error::Error;
 
 /// A bound on the bytes that a blob's digest and framing add to a message.
 const OVERHEAD: u64 = 128;
@@ -18,7 +18,7 @@ impl Connection {
     pub(crate) fn missing<'a>(
         &self,
         blobs: impl IntoIterator<Item = &'a Blob>,
-    ) -> Result<Vec<&'a Blob>, Fault> {
+    ) -> Result<Vec<&'a Blob>, Error> {
         // Every server has the empty blob.
         let mut seen = HashSet::new();
         let wanted = |blob: &&'a Blob| blob.digest().size() > 0 && seen.insert(blob.digest());
@@ -47,16 +47,16 @@ impl Connection {
     pub(crate) fn upload<'a>(
         &self,
         blobs: impl IntoIterator<Item = &'a Blob>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Error> {
         self.send(self.missing(blobs)?)
     }
 
     /// Sends `blobs`, whether or not the server claims to have them.
-    pub(super) fn send(&self, blobs: Vec<&Blob>) -> Result<(), Fault> {
+    pub(super) fn send(&self, blobs: Vec<&Blob>) -> Result<(), Error> {
         let limits = self.capabilities()?;
         let size = |blob: &&Blob| blob.digest().size();
         if blobs.iter().any(|blob| size(blob) > limits.largest_blob) {
-            return Err(Fault::TooLarge);
+            return Err(Error::TooLarge);
         }
         let (small, large): (Vec<_>, Vec<_>) = blobs
             .into_iter()
@@ -69,8 +69,8 @@ impl Connection {
             .try_for_each(|blob| self.write_stream(blob))
     }
 
-    /// Writes each blob to its destination. After a fault, the destinations hold nothing of use.
-    pub(crate) fn download<W: Write>(&self, wanted: &mut [(&Digest, W)]) -> Result<(), Fault> {
+    /// Writes each blob to its destination. After an error, the destinations are incomplete.
+    pub(crate) fn download<W: Write>(&self, wanted: &mut [(&Digest, W)]) -> Result<(), Error> {
         let largest_batch = self.capabilities()?.largest_batch;
         let mut small = Vec::new();
         for (index, (digest, destination)) in wanted.iter_mut().enumerate() {
@@ -91,7 +91,7 @@ impl Connection {
         Ok(())
     }
 
-    fn send_batch(&self, batch: &[&Blob]) -> Result<(), Fault> {
+    fn send_batch(&self, batch: &[&Blob]) -> Result<(), Error> {
         let mut request = wire::BatchUpdateBlobsRequest {
             instance_name: self.instance(),
             ..Default::default()
@@ -107,7 +107,7 @@ impl Connection {
         self.backoff().retry(|| {
             let client = &mut Client::new(self.transport());
             let response =
-                self.answer_carrying(bytes, client.batch_update_blobs(request.clone()))?;
+                self.await_transfer(bytes, client.batch_update_blobs(request.clone()))?;
             response
                 .into_inner()
                 .responses
@@ -117,7 +117,7 @@ impl Connection {
     }
 
     /// The blobs' contents, in the order of `digests`; a server may answer in any order.
-    fn read_batch(&self, digests: &[&Digest]) -> Result<Vec<Vec<u8>>, Fault> {
+    fn read_batch(&self, digests: &[&Digest]) -> Result<Vec<Vec<u8>>, Error> {
         let request = wire::BatchReadBlobsRequest {
             instance_name: self.instance(),
             digests: digests.iter().map(|digest| digest.to_wire()).collect(),
@@ -126,12 +126,12 @@ impl Connection {
         let bytes = digests.iter().map(|digest| digest.size()).sum();
         self.backoff().retry(|| {
             let client = &mut Client::new(self.transport());
-            let response = self.answer_carrying(bytes, client.batch_read_blobs(request.clone()))?;
+            let response = self.await_transfer(bytes, client.batch_read_blobs(request.clone()))?;
             let responses = response.into_inner().responses;
             let contents = digests.iter().map(|digest| {
                 let wanted = Some(digest.to_wire());
                 let found = responses.iter().find(|each| each.digest == wanted);
-                let found = found.ok_or(Fault::Invalid("a batch that lacks a file"))?;
+                let found = found.ok_or(Error::Invalid("a batch that lacks a file"))?;
                 check(found.status.clone())?;
                 digest.verify(&Digest::of(&found.data))?;
                 Ok(found.data.clone())

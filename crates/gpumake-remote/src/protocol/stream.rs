@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::blob::{Blob, Digest, Hasher};
 use super::connection::Connection;
-use crate::fault::Fault;
+use crate::error::Error;
 
 const CHUNK: u64 = 128 * 1024;
 /// What may still sit in buffers, here and in the network, once the last chunk is handed over.
@@ -21,7 +21,7 @@ impl Connection {
         &self,
         digest: &Digest,
         destination: impl Write,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Error> {
         let started = Instant::now();
         let mut received = Hasher::new(destination);
         self.backoff().retry(|| {
@@ -31,18 +31,18 @@ impl Connection {
                 read_limit: 0,
             };
             let mut stream = self
-                .answer(Client::new(self.transport()).read(request))?
+                .await_response(Client::new(self.transport()).read(request))?
                 .into_inner();
             // Servers send messages of a megabyte or more.
             while let Some(message) =
-                self.answer_carrying(digest.size().min(IN_FLIGHT), stream.message())?
+                self.await_transfer(digest.size().min(IN_FLIGHT), stream.message())?
             {
                 received.write_all(&message.data)?;
                 if received.size() > digest.size() {
-                    return Err(Fault::Invalid("more bytes than a file has"));
+                    return Err(Error::Invalid("more bytes than a file has"));
                 }
-                if started.elapsed() > self.time_for(received.size() + IN_FLIGHT) {
-                    return Err(Fault::Slow);
+                if started.elapsed() > self.transfer_timeout(received.size() + IN_FLIGHT) {
+                    return Err(Error::TooSlow);
                 }
             }
             Ok(())
@@ -50,7 +50,7 @@ impl Connection {
         digest.verify(&received.digest())
     }
 
-    pub(super) fn write_stream(&self, blob: &Blob) -> Result<(), Fault> {
+    pub(super) fn write_stream(&self, blob: &Blob) -> Result<(), Error> {
         let size = blob.digest().size();
         let mut name = None;
         self.backoff().retry(|| {
@@ -65,19 +65,19 @@ impl Connection {
         })
     }
 
-    /// The upload called `name` and how far it got, if the server can go on from there.
+    /// The upload called `name` and its committed size, if the server can resume it.
     fn resume(&self, name: String, size: u64) -> Option<(String, u64)> {
         let request = QueryWriteStatusRequest {
             resource_name: name.clone(),
         };
         let status = self
-            .answer(Client::new(self.transport()).query_write_status(request))
+            .await_response(Client::new(self.transport()).query_write_status(request))
             .ok()?;
         let committed = u64::try_from(status.get_ref().committed_size).ok()?;
         (1..size).contains(&committed).then_some((name, committed))
     }
 
-    fn write_from(&self, blob: &Blob, name: &str, offset: u64) -> Result<(), Fault> {
+    fn write_from(&self, blob: &Blob, name: &str, offset: u64) -> Result<(), Error> {
         let started = Instant::now();
         let progress = Arc::new(Mutex::new(Progress {
             offset,
@@ -88,7 +88,7 @@ impl Connection {
         let mut client = Client::new(self.transport());
         let mut call = std::pin::pin!(client.write(tokio_stream::iter(chunks)));
         loop {
-            let response = self.within(self.settings.timeout, &mut call);
+            let response = self.block_on_for(self.settings.timeout, &mut call);
             let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
             if let Some(error) = progress.error.take() {
                 return Err(error.into());
@@ -100,19 +100,19 @@ impl Connection {
                 {
                     return Ok(());
                 }
-                Some(_) => return Err(Fault::Invalid("a receipt for only a part of a file")),
-                None => self.check_pace(progress.offset - offset, started, progress.moved)?,
+                Some(_) => return Err(Error::Invalid("a receipt for only a part of a file")),
+                None => self.check_progress(progress.offset - offset, started, progress.moved)?,
             }
         }
     }
 
-    /// Fails if an upload has stopped, however quick it was before, or is too slow as a whole.
-    fn check_pace(&self, sent: u64, started: Instant, moved: Instant) -> Result<(), Fault> {
-        let longest_stop = self.time_for(sent.min(IN_FLIGHT));
+    /// Fails if an upload has stalled, however fast it was before, or if it is too slow overall.
+    fn check_progress(&self, sent: u64, started: Instant, moved: Instant) -> Result<(), Error> {
+        let longest_stop = self.transfer_timeout(sent.min(IN_FLIGHT));
         if moved.elapsed() > longest_stop {
-            Err(Fault::Silent(longest_stop))
-        } else if started.elapsed() > self.time_for(sent) {
-            Err(Fault::Slow)
+            Err(Error::TimedOut(longest_stop))
+        } else if started.elapsed() > self.transfer_timeout(sent) {
+            Err(Error::TooSlow)
         } else {
             Ok(())
         }

@@ -1,7 +1,7 @@
 //! Which server to use and how, from the user's configuration file and variables.
 //!
-//! A project's manifest has no say: a checkout must not be able to send sources or credentials
-//! anywhere.
+//! A project's manifest cannot set these: a checkout must not be able to send sources or
+//! credentials anywhere.
 
 mod address;
 mod source;
@@ -75,14 +75,14 @@ pub(crate) struct ClientIdentity {
     pub(crate) key: PathBuf,
 }
 
-/// Everything that the user has said about the remote.
+/// The user's configuration of the remote.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub(crate) address: Address,
     pub(crate) mode: Mode,
     pub(crate) instance: String,
     pub(crate) headers: Vec<Header>,
-    pub(crate) authority: Option<PathBuf>,
+    pub(crate) ca_certificate: Option<PathBuf>,
     pub(crate) identity: Option<ClientIdentity>,
     pub(crate) platform: BTreeMap<String, String>,
     /// How many actions one process keeps on the server.
@@ -118,7 +118,7 @@ impl Settings {
                 .value("instance", parse_instance)?
                 .unwrap_or_default(),
             headers: source.pairs("headers", parse_header)?,
-            authority: source.path("ca-certificate")?,
+            ca_certificate: source.path("ca-certificate")?,
             identity: read_identity(source)?,
             platform: source
                 .pairs("platform", |name, value| Ok((name.into(), value.into())))?
@@ -129,27 +129,28 @@ impl Settings {
             queue_timeout: seconds("queue-timeout", 120)?,
             execution_timeout: seconds("execution-timeout", 3600)?,
         };
-        let has_certificates = settings.authority.is_some() || settings.identity.is_some();
+        let has_certificates = settings.ca_certificate.is_some() || settings.identity.is_some();
         if has_certificates && !settings.address.is_encrypted() {
             return Err(source.error("address", "certificates are set, so it must be grpcs://"));
         }
         Ok(Some(settings))
     }
 
-    /// Tells this remote from others, without any secret.
+    /// Identifies this remote, without including any secret.
     pub(crate) fn name(&self) -> String {
         let Self {
             address,
             instance,
-            authority,
+            ca_certificate,
             identity,
             platform,
             ..
         } = self;
-        format!("{address} {instance:?} {authority:?} {identity:?} {platform:?}")
+        format!("{address} {instance:?} {ca_certificate:?} {identity:?} {platform:?}")
     }
 
-    /// Makes a server's words safe to show: one short line, without any credential that it echoes.
+    /// Makes a server's message safe to show: one short line, without any credential that it
+    /// echoes.
     pub(crate) fn sanitize(&self, text: &str) -> String {
         const LONGEST: usize = 300;
         const SHORTEST_SECRET: usize = 8;
@@ -194,7 +195,7 @@ fn parse_seconds(text: &str) -> Result<Duration, String> {
 }
 
 fn parse_jobs(text: &str) -> Result<usize, String> {
-    // Each takes a thread.
+    // Each job takes a thread.
     const MOST: usize = 4096;
     let jobs = text.parse().ok().filter(|jobs| (1..=MOST).contains(jobs));
     jobs.ok_or_else(|| format!("it must be a whole number from 1 to {MOST}"))

@@ -27,16 +27,16 @@ const KEYS: [&str; 12] = [
 
 /// A setting that cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[error("{place} cannot be used: {problem}\nhint: correct it, or set GPUMAKE_REMOTE=off")]
+#[error("{origin} cannot be used: {problem}\nhint: correct it, or set GPUMAKE_REMOTE=off")]
 pub struct SettingsError {
-    place: String,
+    origin: String,
     problem: String,
 }
 
 impl SettingsError {
-    fn new(place: impl ToString, problem: impl ToString) -> Self {
+    fn new(origin: impl ToString, problem: impl ToString) -> Self {
         Self {
-            place: place.to_string(),
+            origin: origin.to_string(),
             problem: problem.to_string(),
         }
     }
@@ -78,7 +78,7 @@ impl<'a> Source<'a> {
         Ok(source)
     }
 
-    /// An error about `key`, in the place that its value came from.
+    /// An error about `key` that names the variable or the file that its value came from.
     pub(super) fn error(&self, key: &str, problem: impl ToString) -> SettingsError {
         match self.variable(key) {
             Some(_) => SettingsError::new(variable_name(key), problem),

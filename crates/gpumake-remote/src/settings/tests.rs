@@ -77,7 +77,7 @@ fn a_file_from_a_windows_editor_is_read() {
         "\u{feff}address = 'grpcs://a.test'\r\ntimeout = 0.5\r\nca-certificate = 'ca.pem'\r\n";
     let settings = settings(file, &[]);
     assert_eq!(settings.timeout, Duration::from_millis(500));
-    assert!(settings.authority.unwrap().is_absolute());
+    assert!(settings.ca_certificate.unwrap().is_absolute());
 }
 
 #[test]

@@ -1,22 +1,30 @@
-//! The ways in which a remote can let a build down.
+//! The errors of a remote, and how much of it each one disables.
 
-use std::error::Error;
+use std::error::Error as _;
 use std::io;
 use std::time::Duration;
 
 use tonic::{Code, Status};
 
-use crate::health::Service;
+/// The kinds of request, each of which can be paused separately.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Service {
+    /// Pausing lookups pauses the other two as well.
+    Lookups,
+    Uploads,
+    Execution,
+}
 
-/// Why the remote could not be used. Its text may hold a server's words: sanitize it to show it.
+/// Why a request failed. The text may quote the server, so it must pass through
+/// `Settings::sanitize` before it is shown.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Fault {
+pub(crate) enum Error {
     #[error("the connection failed ({0})")]
     Connection(String),
     #[error("it gave no answer for {0:.0?}")]
-    Silent(Duration),
+    TimedOut(Duration),
     #[error("it is too slow to help")]
-    Slow,
+    TooSlow,
     #[error("it answered {:?}{}", .0.code(), in_brackets(.0.message()))]
     Refused(Box<Status>),
     #[error("it does not {0}")]
@@ -24,7 +32,7 @@ pub(crate) enum Fault {
     #[error("no worker took a stage within {0:.0?}")]
     NoWorker(Duration),
     #[error("a stage did not finish within {0:.0?}")]
-    Overdue(Duration),
+    ExecutionTimedOut(Duration),
     #[error("{program} gave status {exit_code} on a worker, but works here{}", in_brackets(message.trim()))]
     Worker {
         program: &'static str,
@@ -39,9 +47,9 @@ pub(crate) enum Fault {
     Local(#[from] io::Error),
 }
 
-/// How much of the remote a fault puts out of use.
+/// How much of the remote an error disables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reach {
+pub(crate) enum Impact {
     /// Other requests may well succeed.
     Request,
     /// Requests of the same kind will fail too.
@@ -50,8 +58,8 @@ pub(crate) enum Reach {
     Server,
 }
 
-impl Fault {
-    pub(crate) fn connection(error: &(dyn Error + 'static)) -> Self {
+impl Error {
+    pub(crate) fn connection(error: &(dyn std::error::Error + 'static)) -> Self {
         let causes = std::iter::successors(Some(error), |&error| error.source());
         Self::Connection(causes.last().unwrap_or(error).to_string())
     }
@@ -74,9 +82,9 @@ impl Fault {
             )
     }
 
-    /// Whether meeting it again in `service` would waste time, as a refusal that comes at once
-    /// does not. That of an execution may come after a whole run.
-    pub(crate) fn is_costly(&self, service: Service) -> bool {
+    /// Whether other processes would lose time by meeting the same error in `service`. Most
+    /// rejections are immediate, but that of an execution may come after a whole run.
+    pub(crate) fn is_slow_to_fail(&self, service: Service) -> bool {
         match (self, self.code()) {
             (Self::Unsupported(_), _)
             | (_, Some(Code::Unauthenticated | Code::PermissionDenied)) => false,
@@ -85,7 +93,7 @@ impl Fault {
                     || self.is_transient()
                     || code == Code::FailedPrecondition
             }
-            (_, None) => self.reach(service) != Reach::Request,
+            (_, None) => self.impact(service) != Impact::Request,
         }
     }
 
@@ -97,38 +105,38 @@ impl Fault {
             (Self::Connection(_), _) => {
                 "check the address, whether it is grpc:// or grpcs://, and the certificates"
             }
-            (Self::Silent(_) | Self::Slow, _) => {
+            (Self::TimedOut(_) | Self::TooSlow, _) => {
                 "check the network, or raise `timeout` or GPUMAKE_REMOTE_TIMEOUT"
             }
             (Self::Unsupported(_), _) => {
                 "check the server's configuration, or choose a lesser mode"
             }
-            (Self::NoWorker(_) | Self::Overdue(_) | Self::Worker { .. }, _) => {
+            (Self::NoWorker(_) | Self::ExecutionTimedOut(_) | Self::Worker { .. }, _) => {
                 "check that `platform` selects Linux workers with this machine's processor and a C library"
             }
             _ => "check the instance's name, the platform, and the server's log",
         }
     }
 
-    pub(crate) fn reach(&self, service: Service) -> Reach {
+    pub(crate) fn impact(&self, service: Service) -> Impact {
         match self {
-            Self::Connection(_) | Self::Silent(_) => Reach::Server,
+            Self::Connection(_) | Self::TimedOut(_) => Impact::Server,
             Self::Refused(_)
-            | Self::Slow
+            | Self::TooSlow
             | Self::Unsupported(_)
             | Self::NoWorker(_)
-            | Self::Overdue(_)
-            | Self::Worker { .. } => Reach::Service,
-            // Each further try would send the tools, or wait for a run, in vain.
-            Self::Invalid(_) | Self::TooLarge if service == Service::Execution => Reach::Service,
-            Self::Invalid(_) | Self::TooLarge | Self::Local(_) => Reach::Request,
+            | Self::ExecutionTimedOut(_)
+            | Self::Worker { .. } => Impact::Service,
+            // Each further attempt would upload the tools, or wait for a run, and fail again.
+            Self::Invalid(_) | Self::TooLarge if service == Service::Execution => Impact::Service,
+            Self::Invalid(_) | Self::TooLarge | Self::Local(_) => Impact::Request,
         }
     }
 }
 
-impl From<Status> for Fault {
+impl From<Status> for Error {
     fn from(status: Status) -> Self {
-        // Only a status that this side made from a transport error has a source.
+        // A status has a source only if tonic made it locally from a transport error.
         match status.source() {
             Some(source) => Self::connection(source),
             None => Self::Refused(Box::new(status)),
