@@ -4,6 +4,7 @@
 
 pub mod arch;
 pub mod binary;
+pub mod c_syntax;
 mod compiler_kind;
 mod dialect;
 pub mod embed;

@@ -1,23 +1,24 @@
 //! Writes an integer formula as C, for generated code that must agree with it.
 
 use super::Value;
-use super::parse::{FUNCTIONS, Form, INFIX, Node, Operator};
+use super::parse::{FUNCTIONS, INFIX, Node, NodeKind, Operator};
 
 impl Node {
-    pub(super) fn to_c(&self, spell: &dyn Fn(&str) -> String) -> Option<String> {
-        Some(match &self.form {
-            Form::Literal(Value::Integer(number)) => format!("{number}LL"),
-            Form::Literal(Value::Boolean(truth)) => u8::from(*truth).to_string(),
-            Form::Literal(_) => return None,
-            Form::Name(name) => spell(name),
-            Form::Not(operand) => format!("(!{})", operand.to_c(spell)?),
-            Form::Negate(operand) => format!("(-{})", operand.to_c(spell)?),
-            Form::Binary(operator, operands) => {
+    pub(super) fn to_c(&self, name_in_c: &dyn Fn(&str) -> String) -> Option<String> {
+        Some(match &self.kind {
+            NodeKind::Literal(Value::Integer(number)) => format!("{number}LL"),
+            NodeKind::Literal(Value::Boolean(truth)) => u8::from(*truth).to_string(),
+            NodeKind::Literal(_) => return None,
+            NodeKind::Name(name) => name_in_c(name),
+            NodeKind::Not(operand) => format!("(!{})", operand.to_c(name_in_c)?),
+            NodeKind::Negate(operand) => format!("(-{})", operand.to_c(name_in_c)?),
+            NodeKind::Binary(operator, operands) => {
                 let [left, right] = &**operands;
-                binary(*operator, &left.to_c(spell)?, &right.to_c(spell)?)?
+                binary(*operator, &left.to_c(name_in_c)?, &right.to_c(name_in_c)?)?
             }
-            Form::Choice(parts) => {
-                let [condition, chosen, otherwise] = parts.each_ref().map(|part| part.to_c(spell));
+            NodeKind::Conditional(parts) => {
+                let [condition, chosen, otherwise] =
+                    parts.each_ref().map(|part| part.to_c(name_in_c));
                 format!("({} ? {} : {})", condition?, chosen?, otherwise?)
             }
         })

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::parse::{Arithmetic, Comparison, Form, Node, Operator};
+use super::parse::{Arithmetic, Comparison, Node, NodeKind, Operator};
 use super::{Error, Problem, Value};
 
 type Lookup<'a> = &'a dyn Fn(&str) -> Option<Value>;
@@ -10,18 +10,18 @@ type Lookup<'a> = &'a dyn Fn(&str) -> Option<Value>;
 impl Node {
     pub(super) fn evaluate(&self, lookup: Lookup<'_>) -> Result<Value, Error> {
         let here = |problem: Problem| problem.at(self.offset);
-        match &self.form {
-            Form::Literal(value) => Ok(value.clone()),
-            Form::Name(name) => {
+        match &self.kind {
+            NodeKind::Literal(value) => Ok(value.clone()),
+            NodeKind::Name(name) => {
                 lookup(name).ok_or_else(|| here(Problem::UnknownName(name.clone())))
             }
-            Form::Not(operand) => Ok((!operand.truth(lookup)?).into()),
-            Form::Negate(operand) => {
+            NodeKind::Not(operand) => Ok((!operand.truth(lookup)?).into()),
+            NodeKind::Negate(operand) => {
                 let negated = calculate(Arithmetic::Subtract, 0, operand.integer(lookup)?);
                 negated.map(Value::from).map_err(here)
             }
-            Form::Binary(operator, operands) => self.binary(*operator, operands, lookup),
-            Form::Choice(parts) => {
+            NodeKind::Binary(operator, operands) => self.binary(*operator, operands, lookup),
+            NodeKind::Conditional(parts) => {
                 let [condition, chosen, otherwise] = &**parts;
                 let holds = condition.truth(lookup)?;
                 if holds { chosen } else { otherwise }.evaluate(lookup)
@@ -45,7 +45,7 @@ impl Node {
             }
             Operator::Compare(comparison) => {
                 let (left, right) = (left.evaluate(lookup)?, right.evaluate(lookup)?);
-                compare(comparison, &left, &right, written_places(operands)).map(Value::from)
+                compare(comparison, &left, &right, written_components(operands)).map(Value::from)
             }
         };
         value.map_err(|problem| problem.at(self.offset))
@@ -98,24 +98,27 @@ fn calculate(arithmetic: Arithmetic, left: i64, right: i64) -> Result<i64, Probl
     result.ok_or(Problem::Overflow)
 }
 
-/// How many places the versions written in a comparison have, if it has any.
-fn written_places(operands: &[Node; 2]) -> Option<usize> {
-    let places = |node: &Node| match &node.form {
-        Form::Literal(value) => Some(value.to_version()?.places()),
+/// The most components of any version literal in a comparison.
+fn written_components(operands: &[Node; 2]) -> Option<usize> {
+    let components = |node: &Node| match &node.kind {
+        NodeKind::Literal(value) => Some(value.to_version()?.components()),
         _ => None,
     };
-    operands.iter().filter_map(places).max()
+    operands.iter().filter_map(components).max()
 }
 
 fn compare(
     comparison: Comparison,
     left: &Value,
     right: &Value,
-    places: Option<usize>,
+    components: Option<usize>,
 ) -> Result<bool, Problem> {
     let as_versions = || {
         let (left, right) = (left.to_version()?, right.to_version()?);
-        Some(left.compare(&right, places.unwrap_or(left.places().max(right.places()))))
+        Some(left.compare(
+            &right,
+            components.unwrap_or(left.components().max(right.components())),
+        ))
     };
     let equality = matches!(comparison, Comparison::Equal | Comparison::Unequal);
     let ordering = match (left, right) {

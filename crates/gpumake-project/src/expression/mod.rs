@@ -12,12 +12,13 @@
 //! | | `\|\|` |
 //! | loosest | `condition ? a : b` |
 //!
-//! A version is compared to as many places as are written, so 12.6.85 is `== 12.6` and is not
+//! A version is compared in as many components as are written, so 12.6.85 is `== 12.6` and is not
 //! `> 12.6`.
 
 mod c_syntax;
 mod error;
 mod evaluate;
+mod name;
 mod parse;
 #[cfg(test)]
 mod tests;
@@ -25,16 +26,11 @@ mod token;
 mod value;
 
 pub(crate) use error::{Error, Problem};
+pub(crate) use name::Name;
 pub(crate) use value::{Value, Version};
 
 use parse::Node;
 use token::Hyphen;
-
-/// The most levels of parentheses, calls and prefix operators in one expression.
-pub(crate) const NESTING_LIMIT: usize = 32;
-
-/// The most operators and operands in one expression.
-pub(crate) const LENGTH_LIMIT: usize = 512;
 
 /// A parsed expression.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,15 +38,6 @@ pub(crate) struct Expression {
     text: String,
     root: Node,
     names: Vec<Name>,
-}
-
-/// One use of a name.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Name {
-    /// The whole name, with its dots.
-    pub text: String,
-    /// The byte that it starts at.
-    pub offset: usize,
 }
 
 impl Expression {
@@ -90,7 +77,7 @@ impl Expression {
         }
     }
 
-    /// Whether the expression is true. An integer other than 0 is, and a string with any text.
+    /// Whether the expression is true, as a non-zero integer and a non-empty string also are.
     /// `lookup` gives each name's value, or `None` for an unknown name.
     pub(crate) fn holds(&self, lookup: impl Fn(&str) -> Option<Value>) -> Result<bool, Error> {
         self.root.truth(&lookup)
@@ -101,9 +88,9 @@ impl Expression {
         self.root.integer(&lookup)
     }
 
-    /// The same integer formula in C, with each name as `spell` gives it. The functions become
+    /// The same integer formula in C, with each name as `name_in_c` gives it. The functions become
     /// calls of `gpumake_min` and so on. `None` if it has a string or a version.
-    pub(crate) fn to_c(&self, spell: impl Fn(&str) -> String) -> Option<String> {
-        self.root.to_c(&spell)
+    pub(crate) fn to_c(&self, name_in_c: impl Fn(&str) -> String) -> Option<String> {
+        self.root.to_c(&name_in_c)
     }
 }

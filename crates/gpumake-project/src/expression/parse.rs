@@ -1,24 +1,30 @@
 //! Builds an expression's tree from its tokens.
 
 use super::token::{Kind, Token};
-use super::{Error, LENGTH_LIMIT, NESTING_LIMIT, Name, Problem, Value};
+use super::{Error, Name, Problem, Value};
+
+/// The most levels of parentheses, calls and prefix operators in one expression.
+const NESTING_LIMIT: usize = 32;
+
+/// The most operators and operands in one expression.
+const LENGTH_LIMIT: usize = 512;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Node {
     /// Where the literal, name or operator is written.
     pub(super) offset: usize,
-    pub(super) form: Form,
+    pub(super) kind: NodeKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Form {
+pub(super) enum NodeKind {
     Literal(Value),
     Name(String),
     Not(Box<Node>),
     Negate(Box<Node>),
     Binary(Operator, Box<[Node; 2]>),
     /// A condition, and the values if it holds and if not.
-    Choice(Box<[Node; 3]>),
+    Conditional(Box<[Node; 3]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +58,7 @@ pub(super) enum Arithmetic {
     RoundUp,
 }
 
-/// Each infix operator, with how tightly it binds.
+/// Each infix operator, with its precedence.
 pub(super) const INFIX: [(&str, u8, Operator); 13] = [
     ("||", 1, Operator::Or),
     ("&&", 2, Operator::And),
@@ -84,7 +90,7 @@ pub(super) fn parse(tokens: Vec<Token<'_>>) -> Result<(Node, Vec<Name>), Error> 
         depth: 0,
         names: Vec::new(),
     };
-    let root = parser.choice()?;
+    let root = parser.conditional()?;
     match parser.peek().kind {
         Kind::End => Ok((root, parser.names)),
         _ => Err(parser.expected("an operator")),
@@ -131,7 +137,7 @@ impl<'a> Parser<'a> {
 
     fn nested(&mut self, rule: fn(&mut Self) -> Result<Node, Error>) -> Result<Node, Error> {
         if self.depth == NESTING_LIMIT {
-            return Err(Problem::TooDeep.at(self.peek().offset));
+            return Err(Problem::TooDeep(NESTING_LIMIT).at(self.peek().offset));
         }
         self.depth += 1;
         let node = rule(self);
@@ -139,26 +145,32 @@ impl<'a> Parser<'a> {
         node
     }
 
-    fn choice(&mut self) -> Result<Node, Error> {
+    fn conditional(&mut self) -> Result<Node, Error> {
         let condition = self.binary(0)?;
         let offset = self.peek().offset;
         if !self.take("?") {
             return Ok(condition);
         }
-        let chosen = self.nested(Self::choice)?;
+        let chosen = self.nested(Self::conditional)?;
         self.require(":")?;
-        let form = Form::Choice(Box::new([condition, chosen, self.nested(Self::choice)?]));
-        Ok(Node { offset, form })
+        let kind = NodeKind::Conditional(Box::new([
+            condition,
+            chosen,
+            self.nested(Self::conditional)?,
+        ]));
+        Ok(Node { offset, kind })
     }
 
-    /// Operands joined by operators that bind more tightly than `floor`.
-    fn binary(&mut self, floor: u8) -> Result<Node, Error> {
+    /// Operands joined by operators that bind more tightly than `min_precedence`.
+    fn binary(&mut self, min_precedence: u8) -> Result<Node, Error> {
         let mut left = self.operand()?;
         let mut compared = false;
         loop {
             let Token { text, offset, .. } = *self.peek();
-            let found = INFIX.iter().find(|row| row.0 == text && row.1 > floor);
-            let Some(&(_, strength, operator)) = found else {
+            let found = INFIX
+                .iter()
+                .find(|row| row.0 == text && row.1 > min_precedence);
+            let Some(&(_, precedence, operator)) = found else {
                 return Ok(left);
             };
             let compares = matches!(operator, Operator::Compare(_));
@@ -168,52 +180,52 @@ impl<'a> Parser<'a> {
             }
             compared = compares;
             self.position += 1;
-            let form = Form::Binary(operator, Box::new([left, self.binary(strength)?]));
-            left = Node { offset, form };
+            let kind = NodeKind::Binary(operator, Box::new([left, self.binary(precedence)?]));
+            left = Node { offset, kind };
         }
     }
 
     fn operand(&mut self) -> Result<Node, Error> {
         let Token { kind, text, offset } = self.peek().clone();
         if self.position >= LENGTH_LIMIT {
-            return Err(Problem::TooLong.at(offset));
+            return Err(Problem::TooLong(LENGTH_LIMIT).at(offset));
         }
         if matches!(kind, Kind::Symbol | Kind::End) && !["!", "-", "("].contains(&text) {
             return Err(self.expected("a value"));
         }
         self.position += 1;
-        let form = match (kind, text) {
-            (Kind::Literal(value), _) => Form::Literal(value),
+        let kind = match (kind, text) {
+            (Kind::Literal(value), _) => NodeKind::Literal(value),
             (Kind::Name, _) => self.name_or_call(text, offset)?,
-            (_, "!") => Form::Not(Box::new(self.nested(Self::operand)?)),
-            (_, "-") => Form::Negate(Box::new(self.nested(Self::operand)?)),
+            (_, "!") => NodeKind::Not(Box::new(self.nested(Self::operand)?)),
+            (_, "-") => NodeKind::Negate(Box::new(self.nested(Self::operand)?)),
             _ => {
-                let inner = self.nested(Self::choice)?;
+                let inner = self.nested(Self::conditional)?;
                 self.require(")")?;
                 return Ok(inner);
             }
         };
-        Ok(Node { offset, form })
+        Ok(Node { offset, kind })
     }
 
-    fn name_or_call(&mut self, name: &str, offset: usize) -> Result<Form, Error> {
+    fn name_or_call(&mut self, name: &str, offset: usize) -> Result<NodeKind, Error> {
         if name == "not" && self.peek().kind == Kind::Name {
             return Err(Error::syntax(offset, "`not` is not an operator").with_hint("write `!`"));
         }
         if !self.take("(") {
             let text = name.to_owned();
             self.names.push(Name { text, offset });
-            return Ok(Form::Name(name.to_owned()));
+            return Ok(NodeKind::Name(name.to_owned()));
         }
         let Some(&(_, function)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
             let known = FUNCTIONS.map(|(name, _)| name).join(", ");
             let error = Error::syntax(offset, format!("unknown function `{name}`"));
             return Err(error.with_hint(format!("the functions are {known}")));
         };
-        let first = self.nested(Self::choice)?;
+        let first = self.nested(Self::conditional)?;
         self.require(",")?;
-        let arguments = Box::new([first, self.nested(Self::choice)?]);
+        let arguments = Box::new([first, self.nested(Self::conditional)?]);
         self.require(")")?;
-        Ok(Form::Binary(Operator::Calculate(function), arguments))
+        Ok(NodeKind::Binary(Operator::Calculate(function), arguments))
     }
 }

@@ -1,5 +1,7 @@
 //! Splits an expression's text into tokens.
 
+use gpumake_toolchain::identifier::is_word;
+
 use super::{Error, Problem, Value, Version};
 
 /// What `-` means between two words.
@@ -51,10 +53,6 @@ pub(super) fn split(text: &str, hyphen: Hyphen) -> Result<Vec<Token<'_>>, Error>
             return Ok(tokens);
         }
     }
-}
-
-fn is_word(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
 }
 
 /// The length of the words at the start of `rest` that `joiners` hold together.

@@ -27,15 +27,15 @@ impl Version {
         parts.collect::<Option<_>>().map(Self)
     }
 
-    pub(super) fn places(&self) -> usize {
+    pub(super) fn components(&self) -> usize {
         self.0.len()
     }
 
-    /// Compares the first `places` numbers; a missing one counts as 0.
-    pub(super) fn compare(&self, other: &Self, places: usize) -> Ordering {
-        let part = |version: &Self, place: usize| version.0.get(place).copied().unwrap_or(0);
-        let ours = (0..places).map(|place| part(self, place));
-        ours.cmp((0..places).map(|place| part(other, place)))
+    /// Compares the first `components` numbers; a missing one counts as 0.
+    pub(super) fn compare(&self, other: &Self, components: usize) -> Ordering {
+        let part = |version: &Self, index: usize| version.0.get(index).copied().unwrap_or(0);
+        let ours = (0..components).map(|index| part(self, index));
+        ours.cmp((0..components).map(|index| part(other, index)))
     }
 }
 

@@ -6,9 +6,10 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Language;
+use gpumake_toolchain::c_syntax::Context;
 use indexmap::IndexMap;
 
-use super::c_text::Context;
+use super::c_text;
 use crate::manifest::{Located, Mistake, Scalar, Text};
 use crate::scope::Scope;
 use crate::target::is_header;
@@ -52,12 +53,12 @@ fn substitute<'t, 'v>(
     while let Some((before, name, after)) = next_placeholder(rest) {
         filled.push_str(before);
         if is_c {
-            context = context.after(before);
+            context = context.after(before.as_bytes());
         }
         let line = || text[..text.len() - after.len()].matches('\n').count() + 1;
         match lookup(name).ok_or_else(|| (name, line()))? {
             Scalar::Boolean(truth) => filled.push(if *truth { '1' } else { '0' }),
-            value => context.write(&value.to_string(), &mut filled),
+            value => c_text::append(context, &value.to_string(), &mut filled),
         }
         rest = after;
     }

@@ -132,7 +132,7 @@ fn wrong_gpu(image: &Image, gpu: Capability) -> Result<Option<String>, Error> {
     };
     let reason = match (image.format, arch.suffix) {
         (Format::Ptx, Suffix::None) => format!("needs {first} or later"),
-        _ if arch.suffix == Suffix::Specific || first.stands_alone(toolkit) => {
+        _ if arch.suffix == Suffix::Specific || first.is_binary_incompatible(toolkit) => {
             format!("runs only on {first}")
         }
         _ if gpu.major == first.major && gpu > first => {

@@ -1,6 +1,6 @@
 //! What can be wrong with an architecture list.
 
-use super::Arch;
+use super::name::{Arch, ParseArchError, in_variable};
 use crate::Version;
 use crate::toolkit::ToolkitError;
 
@@ -8,12 +8,8 @@ use crate::toolkit::ToolkitError;
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each variant's message documents it")]
 pub enum ArchError {
-    #[error("cannot read `{entry}`{} as an architecture\nhint: {forms}", place(.variable))]
-    Unreadable {
-        entry: String,
-        variable: Option<&'static str>,
-        forms: &'static str,
-    },
+    #[error(transparent)]
+    Unreadable(#[from] ParseArchError),
     #[error(
         "`{0}` means no architecture flags, so it cannot be one entry of a list\nhint: write `{0}` alone, or a list such as 80,90"
     )]
@@ -21,8 +17,8 @@ pub enum ArchError {
     #[error(
         "cannot build sm_{real} from compute_{from}\nhint: the older architecture goes in the brackets, as in 8.6(8.0)"
     )]
-    Backwards { real: Arch, from: Arch },
-    #[error("CUDA {toolkit} cannot build for {wanted}{}\nhint: {hint}", place(.variable))]
+    VirtualTooNew { real: Arch, from: Arch },
+    #[error("CUDA {toolkit} cannot build for {wanted}{}\nhint: {hint}", in_variable(.variable))]
     Unsupported {
         toolkit: Version,
         wanted: String,
@@ -35,8 +31,4 @@ pub enum ArchError {
     FamilyClash(Arch),
     #[error(transparent)]
     Toolkit(#[from] ToolkitError),
-}
-
-fn place(variable: &Option<&str>) -> String {
-    variable.map_or_else(String::new, |name| format!(" (in {name})"))
 }

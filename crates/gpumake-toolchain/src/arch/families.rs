@@ -49,8 +49,8 @@ impl Family {
     }
 }
 
-/// Says which toolkit has an architecture that the one in use lacks.
-pub(super) fn where_to_find(arch: Arch, toolkit: Version, newest: Capability) -> String {
+/// A hint that names the CUDA release to use for an architecture that `toolkit` lacks.
+pub(super) fn toolkit_hint(arch: Arch, toolkit: Version, newest: Capability) -> String {
     let number = arch.capability.number();
     let introduced = INTRODUCED
         .iter()

@@ -2,45 +2,20 @@
 
 use std::str::FromStr;
 
+use super::entry::{Code, Entry, split, strip_ending};
 use super::families::Family;
-use super::{Arch, ArchError, Suffix, foreign};
+use super::{Arch, ArchError, ParseArchError, Suffix, other_tools};
 use crate::Environment;
 
 const FORMS: &str = "write a list such as 80,90; entries look like 86, 9.0, sm_90a, 90-real, \
                      compute_90, 9.0+PTX, 8.6(8.0), hopper, auto or all-major";
 
-/// A list that has been read, but not yet held against a toolkit or this machine's GPUs.
+/// A parsed list that has not yet been resolved against a toolkit or this machine's GPUs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ArchList {
     pub(super) entries: Vec<Entry>,
     /// The variable that the list came from, for messages.
     pub(super) variable: Option<&'static str>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Entry {
-    One(Arch, Code),
-    /// Machine code for `real` from an older virtual architecture.
-    Derived {
-        real: Arch,
-        from: Arch,
-        with_ptx: bool,
-    },
-    Family(Family, Code),
-    /// This machine's GPUs, with this suffix where they have it.
-    Detected(Suffix),
-    All,
-    AllMajor,
-}
-
-/// What is built for an architecture.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Code {
-    /// Machine code, and PTX too if the entry is the list's highest.
-    Unstated,
-    Machine,
-    Ptx,
-    Both,
 }
 
 impl ArchList {
@@ -61,7 +36,13 @@ impl ArchList {
         if let Some(list) = project {
             return Ok(list);
         }
-        foreign::read(environment).unwrap_or_else(|| Self::read("auto", None))
+        match other_tools::read(environment)? {
+            Some((variable, entries)) => {
+                let variable = Some(variable);
+                Ok(Self { entries, variable })
+            }
+            None => Self::read("auto", None),
+        }
     }
 
     /// Whether the result depends on this machine's GPUs.
@@ -93,25 +74,13 @@ impl FromStr for ArchList {
     }
 }
 
-/// The words of a list. Quotes around the whole, which container files often leave in, are dropped.
-pub(super) fn split<'a>(text: &'a str, separators: &[char]) -> Vec<&'a str> {
-    (text.trim().trim_matches(['"', '\'']))
-        .split(|c: char| c.is_whitespace() || separators.contains(&c))
-        .filter(|word| !word.is_empty())
-        .collect()
-}
-
 fn read_entry(word: &str, variable: Option<&'static str>) -> Result<Entry, ArchError> {
     match parse_entry(&word.to_ascii_lowercase()) {
         Some(Entry::Derived { real, from, .. }) if !from.ptx_runs_on(real.capability) => {
-            Err(ArchError::Backwards { real, from })
+            Err(ArchError::VirtualTooNew { real, from })
         }
         Some(entry) => Ok(entry),
-        None => Err(ArchError::Unreadable {
-            entry: word.to_owned(),
-            variable,
-            forms: FORMS,
-        }),
+        None => Err(ParseArchError::new(word, variable, FORMS).into()),
     }
 }
 
@@ -145,9 +114,4 @@ fn parse_entry(word: &str) -> Option<Entry> {
             with_ptx: code == Code::Both,
         }),
     }
-}
-
-/// The word without the first of `endings` that it has, and that ending's meaning.
-pub(super) fn strip_ending<'a>(word: &'a str, endings: &[(&str, Code)]) -> Option<(&'a str, Code)> {
-    (endings.iter()).find_map(|&(ending, code)| Some((word.strip_suffix(ending)?, code)))
 }

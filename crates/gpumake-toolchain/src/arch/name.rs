@@ -5,7 +5,6 @@ use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
-use super::ArchError;
 use crate::Version;
 
 /// The GPUs of Tegra chips, such as Jetson's. NVIDIA's programming guide leaves them out of binary
@@ -27,11 +26,11 @@ pub struct Capability {
 /// Which instructions an architecture has beyond the portable ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Suffix {
-    /// None: `90`.
+    /// Only the portable instructions: `90`.
     None,
-    /// Those of its family: `100f`.
+    /// Also those of the GPU's family: `100f`.
     Family,
-    /// Those of exactly this GPU: `90a`.
+    /// Also those of exactly this GPU: `90a`.
     Specific,
 }
 
@@ -40,8 +39,27 @@ pub enum Suffix {
 pub struct Arch {
     /// The GPU that it is named after.
     pub capability: Capability,
-    /// Its letter.
+    /// The `a` or `f` that follows the number.
     pub suffix: Suffix,
+}
+
+/// Text that names no architecture.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ParseArchError(String);
+
+impl ParseArchError {
+    pub(super) fn new(text: &str, variable: Option<&str>, hint: &str) -> Self {
+        let origin = in_variable(&variable);
+        Self(format!(
+            "cannot read `{text}`{origin} as an architecture\nhint: {hint}"
+        ))
+    }
+}
+
+/// The part of a message that names the environment variable that a list came from.
+pub(super) fn in_variable(variable: &Option<&str>) -> String {
+    variable.map_or_else(String::new, |name| format!(" (in {name})"))
 }
 
 impl Capability {
@@ -65,9 +83,9 @@ impl Capability {
         TEGRA.contains(&self.number())
     }
 
-    /// Whether, as `toolkit` builds it, this GPU's machine code runs on no other, and no other's on
-    /// this one. A toolkit that is not known is taken for an old one.
-    pub fn stands_alone(self, toolkit: Option<Version>) -> bool {
+    /// Whether this GPU shares machine code with no other GPU, when `toolkit` builds the code. An
+    /// unknown toolkit counts as an old one.
+    pub fn is_binary_incompatible(self, toolkit: Option<Version>) -> bool {
         self.is_tegra() && toolkit < Some(TEGRA_UNIFIED)
     }
 }
@@ -75,20 +93,21 @@ impl Capability {
 impl Arch {
     /// Whether the machine code that `toolkit` builds for this architecture runs on `gpu`.
     pub fn machine_code_runs_on(self, gpu: Capability, toolkit: Option<Version>) -> bool {
-        let are_apart = self.capability.stands_alone(toolkit) || gpu.stands_alone(toolkit);
-        gpu == self.capability || (self.suits(gpu) && !are_apart)
+        let are_incompatible =
+            self.capability.is_binary_incompatible(toolkit) || gpu.is_binary_incompatible(toolkit);
+        gpu == self.capability || (self.is_supported_by(gpu) && !are_incompatible)
     }
 
     /// Whether PTX for this architecture can be compiled for `gpu`, given a new enough driver.
     pub fn ptx_runs_on(self, gpu: Capability) -> bool {
         match self.suffix {
             Suffix::None => gpu >= self.capability,
-            Suffix::Family | Suffix::Specific => self.suits(gpu),
+            Suffix::Family | Suffix::Specific => self.is_supported_by(gpu),
         }
     }
 
     /// Whether `gpu` is of this architecture's generation, and has all its instructions.
-    pub(super) fn suits(self, gpu: Capability) -> bool {
+    pub(super) fn is_supported_by(self, gpu: Capability) -> bool {
         let is_later = gpu.major == self.capability.major && gpu > self.capability;
         gpu == self.capability
             || match self.suffix {
@@ -109,8 +128,8 @@ impl Arch {
         let (major, minor) = (digits.split_once('.'))
             .or_else(|| digits.split_at_checked(digits.len().checked_sub(1)?))?;
         let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-        let is_sound = is_number(major) && major.len() <= 2 && !major.starts_with('0');
-        if !is_sound || !is_number(minor) || minor.len() != 1 {
+        let is_valid_major = is_number(major) && major.len() <= 2 && !major.starts_with('0');
+        if !is_valid_major || !is_number(minor) || minor.len() != 1 {
             return None;
         }
         let capability = Capability::new(major.parse().ok()?, minor.parse().ok()?);
@@ -129,17 +148,14 @@ impl From<Capability> for Arch {
 
 /// Reads `90`, `9.0`, `sm_90a` or `compute_100f`.
 impl FromStr for Arch {
-    type Err = ArchError;
+    type Err = ParseArchError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let digits = text
             .strip_prefix("sm_")
             .or_else(|| text.strip_prefix("compute_"));
-        Self::from_digits(digits.unwrap_or(text)).ok_or_else(|| ArchError::Unreadable {
-            entry: text.to_owned(),
-            variable: None,
-            forms: "write one such as 86, 9.0 or sm_90a",
-        })
+        Self::from_digits(digits.unwrap_or(text))
+            .ok_or_else(|| ParseArchError::new(text, None, "write one such as 86, 9.0 or sm_90a"))
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::entry::{Code, Entry};
 use super::families::{self, Family};
-use super::list::{Code, Entry};
 use super::{Arch, ArchError, ArchList, Archs, Capability, Suffix, Target};
 use crate::gpu::{Driver, Gpu};
 use crate::toolkit::Toolkit;
@@ -24,9 +24,10 @@ impl ArchList {
         resolver.checked(resolver.expand(&self.entries)?)
     }
 
-    /// The part of a source's own list that serves the GPUs of `build`, or `None` if no part does.
+    /// The part of a source file's own list that runs on the GPUs of `build`, or `None` if no part
+    /// does.
     ///
-    /// An entry that is left out may be one that the toolkit lacks.
+    /// The toolkit need not support the entries that are left out.
     pub fn intersect(
         &self,
         build: &Archs,
@@ -39,7 +40,7 @@ impl ArchList {
         if own.is_default() || build.is_default() {
             return resolver.checked(own).map(Some);
         }
-        let shared = resolver.checked(own.serving(build, resolver.version))?;
+        let shared = resolver.checked(own.restricted_to(build, resolver.version))?;
         Ok((!shared.is_default()).then_some(shared))
     }
 }
@@ -84,7 +85,7 @@ impl<'a> Resolver<'a> {
                 }
                 Entry::Family(family, code) => singles.extend(self.members(family, code)?),
                 Entry::Detected(suffix) => singles.extend(self.detected(suffix)?),
-                Entry::All => singles.extend(self.with_newest_major_ptx(self.plain().collect())),
+                Entry::All => singles.extend(self.with_newest_major_ptx(self.generic().collect())),
                 Entry::AllMajor => singles.extend(self.with_newest_major_ptx(self.majors())),
             }
         }
@@ -111,15 +112,15 @@ impl<'a> Resolver<'a> {
         let families = real.iter().filter(|arch| arch.suffix == Suffix::Family);
         match families
             .map(|arch| arch.capability.into())
-            .find(|plain| real.contains(plain))
+            .find(|generic| real.contains(generic))
         {
-            Some(plain) => Err(ArchError::FamilyClash(plain)),
+            Some(generic) => Err(ArchError::FamilyClash(generic)),
             None => Ok(archs),
         }
     }
 
     /// The toolkit's architectures without a suffix, oldest first.
-    fn plain(&self) -> impl DoubleEndedIterator<Item = Arch> {
+    fn generic(&self) -> impl DoubleEndedIterator<Item = Arch> {
         self.supported
             .iter()
             .copied()
@@ -128,7 +129,7 @@ impl<'a> Resolver<'a> {
 
     /// The oldest architecture of each generation.
     fn majors(&self) -> Vec<Arch> {
-        let mut majors: Vec<_> = self.plain().collect();
+        let mut majors: Vec<_> = self.generic().collect();
         majors.dedup_by_key(|arch| arch.capability.major);
         majors
     }
@@ -183,25 +184,25 @@ impl<'a> Resolver<'a> {
             ref name,
             capability,
         } = *gpu;
-        let plain = Arch::from(capability);
-        let mut exact = [Arch { capability, suffix }, plain].into_iter();
+        let generic = Arch::from(capability);
+        let mut exact = [Arch { capability, suffix }, generic].into_iter();
         if let Some(arch) = exact.find(|arch| self.supported.contains(arch)) {
             return Ok((arch, Code::Unstated));
         }
-        let wanted = format!("the {name} (sm_{plain})");
-        let Some(best) = self.plain().rfind(|arch| arch.capability < capability) else {
-            return Err(self.unsupported(wanted, plain));
+        let wanted = format!("the {name} (sm_{generic})");
+        let Some(best) = self.generic().rfind(|arch| arch.capability < capability) else {
+            return Err(self.unsupported(wanted, generic));
         };
         self.warn(format!(
             "{wanted} is newer than CUDA {}, so this build is for sm_{best} with PTX\nhint: {}",
             self.version,
-            self.where_to_find(plain)
+            self.toolkit_hint(generic)
         ));
         Ok((best, Code::Both))
     }
 
     fn fallback(&self, reason: &str) -> Vec<(Arch, Code)> {
-        let arch = self.plain().find(|arch| arch.capability >= FALLBACK);
+        let arch = self.generic().find(|arch| arch.capability >= FALLBACK);
         let arch = arch.unwrap_or(FALLBACK.into());
         self.warn(format!(
             "{reason}, so `auto` builds for sm_{arch}, with PTX for later GPUs\n\
@@ -211,7 +212,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn unsupported(&self, wanted: String, arch: Arch) -> ArchError {
-        let ends = [self.plain().next(), self.plain().next_back()];
+        let ends = [self.generic().next(), self.generic().next_back()];
         let range: Vec<_> = ends
             .iter()
             .flatten()
@@ -224,14 +225,14 @@ impl<'a> Resolver<'a> {
             hint: format!(
                 "it supports {}; {}",
                 range.join(" to "),
-                self.where_to_find(arch)
+                self.toolkit_hint(arch)
             ),
         }
     }
 
-    fn where_to_find(&self, arch: Arch) -> String {
-        let newest = self.plain().next_back().unwrap_or(arch);
-        families::where_to_find(arch, self.version, newest.capability)
+    fn toolkit_hint(&self, arch: Arch) -> String {
+        let newest = self.generic().next_back().unwrap_or(arch);
+        families::toolkit_hint(arch, self.version, newest.capability)
     }
 
     fn warn(&self, message: String) {

@@ -1,4 +1,4 @@
-//! The exact code that a build holds, and the GPUs that it serves.
+//! The images that a build produces, and the GPUs that they run on.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -86,29 +86,30 @@ impl Archs {
         args.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// The targets of a device link in a build for these, whose objects hold the `compiled` ones.
+    /// The targets of this build's device link, given the targets that its objects were `compiled`
+    /// for.
     ///
     /// A link for `100` would label a source's code for `100a` as portable, and the driver would
-    /// load it on GPUs that lack its instructions. So such an architecture replaces the build's.
-    /// Machine code that no target of the build would take in is linked under its own name.
+    /// load it on GPUs that lack its instructions. So the more specific architecture replaces the
+    /// build's. Machine code that no target of the build covers is linked for its own architecture.
     pub fn for_device_link(&self, compiled: impl IntoIterator<Item = Target>) -> Self {
         let compiled = compiled.into_iter().collect::<Self>().machine_code();
         let wanted = self.machine_code();
-        let is_taken_in = |own: &Target| {
+        let is_covered = |own: &Target| {
             wanted
                 .iter()
-                .any(|it| own.arch().suits(it.arch().capability))
+                .any(|it| own.arch().is_supported_by(it.arch().capability))
         };
         let most_specific = |target: Target| {
             let Arch { capability, suffix } = target.arch();
-            let rivals = compiled.iter().copied().filter(|rival| {
+            let candidates = compiled.iter().copied().filter(|candidate| {
                 target.is_machine_code()
-                    && rival.arch().capability == capability
-                    && rival.arch().suffix > suffix
+                    && candidate.arch().capability == capability
+                    && candidate.arch().suffix > suffix
             });
-            rivals.max().unwrap_or(target)
+            candidates.max().unwrap_or(target)
         };
-        let further = compiled.iter().copied().filter(|own| !is_taken_in(own));
+        let further = compiled.iter().copied().filter(|own| !is_covered(own));
         self.targets().chain(further).map(most_specific).collect()
     }
 
@@ -170,20 +171,20 @@ impl Archs {
         self.machine_code().iter().any(runs)
     }
 
-    /// Those of these targets that serve a GPU of `build`: for each, the closest that suits it.
-    /// PTX is kept where `build` has PTX, unless these targets have none.
-    pub(super) fn serving(&self, build: &Self, toolkit: Version) -> Self {
+    /// For each GPU of `build`, the newest of these targets that the GPU supports. PTX is kept
+    /// where `build` has PTX, unless these targets have none.
+    pub(super) fn restricted_to(&self, build: &Self, toolkit: Version) -> Self {
         let allows_ptx = self.targets().any(|target| !target.is_machine_code());
         let mut kept = BTreeSet::new();
         for wanted in build.targets() {
             let gpu = wanted.arch().capability;
             let archs = self.targets().map(Target::arch);
-            let Some(best) = archs.filter(|arch| arch.suits(gpu)).max() else {
+            let Some(best) = archs.filter(|arch| arch.is_supported_by(gpu)).max() else {
                 continue;
             };
             // Machine code sorts first, so this is PTX only if there is nothing else.
             let own = self.targets().find(|target| target.arch() == best);
-            // A Tegra needs machine code under its own name, and so does a GPU that follows one.
+            // Tegra GPUs share no machine code with others, so the code is built for exactly `gpu`.
             let own = own.map(|own| match own {
                 Target::Machine { real, from }
                     if !real.machine_code_runs_on(gpu, Some(toolkit)) =>

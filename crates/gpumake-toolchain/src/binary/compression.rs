@@ -16,7 +16,7 @@ const LZ4_MAXIMUM_RATIO: u64 = 255;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Compression {
-    /// As it is.
+    /// Uncompressed.
     None,
     /// One LZ4 block: the default up to CUDA 12, and `--compress-mode=speed` since.
     Lz4,

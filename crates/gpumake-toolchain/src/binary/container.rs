@@ -11,8 +11,8 @@ use object::read::archive::ArchiveFile;
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{Endianness, ReadCache, archive};
 
-use super::fatbin::{self, part, read};
-use super::fields::Room;
+use super::fatbin::{self, read, subrange};
+use super::fields::Unclaimed;
 use super::{Damage, Error, Image, cubin_header, embedded, ptx};
 
 /// How much of a file's start decides its kind: enough for the comments before PTX's header.
@@ -34,11 +34,11 @@ pub fn images(path: &Path) -> Result<Vec<Image>, Error> {
 
 /// [`images`], with a choice of where to look.
 pub fn images_with(path: &Path, search: Search) -> Result<Vec<Image>, Error> {
-    let source = Source::open(path, search)?;
-    let modules = match source.archive_modules()? {
+    let input = InputFile::open(path, search)?;
+    let modules = match input.archive_modules()? {
         Some(modules) => modules,
-        None => source
-            .modules(source.whole())?
+        None => input
+            .modules(input.whole())?
             .ok_or_else(|| Error::Unrecognised(path.to_owned()))?,
     };
     let modules = modules.into_iter().filter(|images| !images.is_empty());
@@ -53,14 +53,14 @@ pub fn images_with(path: &Path, search: Search) -> Result<Vec<Image>, Error> {
 /// Images, grouped by module.
 type Modules = Vec<Vec<Image>>;
 
-struct Source {
+struct InputFile {
     path: Arc<Path>,
     data: ReadCache<fs_err::File>,
     length: u64,
     search: Search,
 }
 
-impl Source {
+impl InputFile {
     fn open(path: &Path, search: Search) -> Result<Self, Error> {
         // Opening a pipe would wait for a writer.
         if !fs_err::metadata(path)?.is_file() {
@@ -100,7 +100,7 @@ impl Source {
                 outside.modules(outside.whole())?
             } else {
                 let (offset, size) = member.file_range();
-                let range = part(&self.whole(), offset, size);
+                let range = subrange(&self.whole(), offset, size);
                 self.modules(range.map_err(|damage| self.damaged(damage))?)?
             };
             let mut found = found.unwrap_or_default();
@@ -124,12 +124,12 @@ impl Source {
             fatbin::read_all(&self.data, &self.path, range)?
         } else if cubin_header::is_cubin(start) {
             let bytes = read(&self.data, &range, length)?.0;
-            vec![vec![cubin_header::image(bytes, &self.path, range.start)?]]
+            vec![vec![Image::of_cubin(bytes, &self.path, range.start)?]]
         } else if start.starts_with(&elf::ELFMAG) && start.get(4) != Some(&elf::ELFCLASS32) {
             self.host_modules(&range)?
         } else if ptx::is_ptx(start) {
             let bytes = read(&self.data, &range, length)?.0;
-            vec![vec![ptx::image(bytes, &self.path, range.start)?]]
+            vec![vec![Image::of_ptx(bytes, &self.path, range.start)?]]
         } else {
             return Ok(None);
         }))
@@ -140,34 +140,34 @@ impl Source {
         let header = FileHeader64::<Endianness>::parse(data)?;
         let endian = header.endian()?;
         let sections = header.sections(endian, data)?;
-        let (mut linked, mut relocatable, mut loose) = (vec![], vec![], vec![]);
-        let mut room = Room(range.end - range.start);
+        let (mut linked, mut relocatable, mut in_data) = (vec![], vec![], vec![]);
+        let mut unclaimed = Unclaimed(range.end - range.start);
         for section in sections.iter() {
             if section.sh_type(endian) != elf::SHT_PROGBITS {
                 continue;
             }
-            let place = part(range, section.sh_offset(endian), section.sh_size(endian))?;
-            room.claim(section.sh_size(endian))?;
+            let extent = subrange(range, section.sh_offset(endian), section.sh_size(endian))?;
+            unclaimed.claim(section.sh_size(endian))?;
             let flags = section.sh_flags(endian) as u32;
             let is_data = flags & (elf::SHF_ALLOC | elf::SHF_EXECINSTR) == elf::SHF_ALLOC;
             match sections.section_name(endian, section)? {
-                b".nv_fatbin" => linked.extend(fatbin::read_all(&self.data, &self.path, place)?),
-                b"__nv_relfatbin" => relocatable.push(place),
+                b".nv_fatbin" => linked.extend(fatbin::read_all(&self.data, &self.path, extent)?),
+                b"__nv_relfatbin" => relocatable.push(extent),
                 _ if is_data && self.search == Search::Everywhere => {
-                    loose.extend(embedded::find(&self.data, &self.path, &place)?);
+                    in_data.extend(embedded::find(&self.data, &self.path, &extent)?);
                 }
                 _ => {}
             }
         }
         if linked.is_empty() {
-            for place in relocatable {
-                linked.extend(fatbin::read_all(&self.data, &self.path, place)?);
+            for extent in relocatable {
+                linked.extend(fatbin::read_all(&self.data, &self.path, extent)?);
             }
             for image in linked.iter_mut().flatten() {
                 image.relocatable = true;
             }
         }
-        linked.extend(loose);
+        linked.extend(in_data);
         Ok(linked)
     }
 }

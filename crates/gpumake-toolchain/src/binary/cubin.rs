@@ -12,7 +12,7 @@ use object::{LittleEndian as LE, SectionIndex, SymbolIndex};
 
 use super::attributes::{self, Attributes};
 use super::cubin_header::{Elf, Section};
-use super::fields::{Fields, Room};
+use super::fields::{Fields, Unclaimed};
 use super::{Damage, Spills, spills};
 use crate::Version;
 use crate::arch::Arch;
@@ -23,7 +23,7 @@ const ENTRY: u8 = 0x10;
 /// From sm_90, linked code counts the driver's own shared memory as part of a kernel's.
 const RESERVED_SHARED_BYTES: u64 = 1024;
 
-/// Stands for the stack size of a kernel that recurses or calls out of its file.
+/// The stack size that is recorded for a kernel that recurses or calls out of its file.
 const UNKNOWN_STACK: u32 = u32::MAX;
 
 /// A file of machine code.
@@ -31,7 +31,7 @@ const UNKNOWN_STACK: u32 = u32::MAX;
 pub struct Cubin {
     /// The architecture that it runs on.
     pub arch: Arch,
-    /// The toolkit that made it, if it has code that says.
+    /// The version of the toolkit that compiled it, if a function's attributes record that.
     pub toolkit: Option<Version>,
     /// Bytes of `__constant__` variables, which all its kernels share.
     pub constant_bytes: u64,
@@ -64,13 +64,13 @@ pub struct Kernel {
     pub code_bytes: u64,
     /// Named barriers.
     pub barriers: u32,
-    /// The largest block that it allows, from `__launch_bounds__`.
+    /// The largest block dimensions that it allows, from `__launch_bounds__`.
     pub maximum_threads: Option<[u32; 3]>,
-    /// The only block that it allows.
+    /// The only block dimensions that it allows, from PTX's `.reqntid`.
     pub required_threads: Option<[u32; 3]>,
 }
 
-/// A parameter's place in a kernel's buffer of arguments.
+/// A parameter's offset and size in a kernel's buffer of arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Parameter {
     /// Bytes from the buffer's start.
@@ -96,11 +96,11 @@ impl Cubin {
                 && symbol.st_other() & ENTRY != 0
                 && !symbol.is_undefined(LE)
         });
-        let mut room = Room(bytes.len() as u64);
+        let mut unclaimed = Unclaimed(bytes.len() as u64);
         let kernels = entries.map(|(index, symbol)| {
             let kernel = reader.kernel(index, symbol)?;
-            room.claim((kernel.symbol.len() + size_of_val(&*kernel.parameters)) as u64)?;
-            room.claim(kernel.code_bytes)?;
+            unclaimed.claim((kernel.symbol.len() + size_of_val(&*kernel.parameters)) as u64)?;
+            unclaimed.claim(kernel.code_bytes)?;
             Ok::<_, Damage>(kernel)
         });
         let mut versions = reader.functions.values().map(|function| &function.info);
@@ -133,8 +133,8 @@ struct Reader<'a> {
     arch: Arch,
     symbols: SymbolTable<'a, FileHeader64<LE>>,
     functions: HashMap<SectionIndex, Function<'a>>,
-    /// File-wide attributes, by tag and symbol.
-    figures: HashMap<(u8, SymbolIndex), u32>,
+    /// The attributes in the file-wide `.nv.info`, by tag and symbol.
+    symbol_attributes: HashMap<(u8, SymbolIndex), u32>,
     calls: HashMap<SymbolIndex, Vec<SymbolIndex>>,
 }
 
@@ -144,7 +144,7 @@ impl<'a> Reader<'a> {
         Ok(Self {
             arch: elf.arch()?,
             functions: functions(&elf, &symbols)?,
-            figures: figures(&elf)?,
+            symbol_attributes: symbol_attributes(&elf)?,
             calls: calls(&elf)?,
             symbols,
             elf,
@@ -156,8 +156,8 @@ impl<'a> Reader<'a> {
         let (code, function) = self
             .function(index)?
             .ok_or_else(|| Damage::new(format!("the kernel {name} has no attributes")))?;
-        let figure = |tag| self.figures.get(&(tag, index)).copied();
-        let stack = figure(attributes::STACK_SIZE).filter(|&size| size != UNKNOWN_STACK);
+        let attribute = |tag| self.symbol_attributes.get(&(tag, index)).copied();
+        let stack = attribute(attributes::STACK_SIZE).filter(|&size| size != UNKNOWN_STACK);
         let (spills, private_spills) = self.spills(code, function)?;
         let mut callee_spills = self.linked_spills(index)?;
         callee_spills += private_spills;
@@ -173,11 +173,11 @@ impl<'a> Reader<'a> {
         Ok(Kernel {
             symbol: name.into_owned(),
             parameters: parameters(info)?,
-            registers: figure(attributes::REGISTERS).unwrap_or(old_registers),
+            registers: attribute(attributes::REGISTERS).unwrap_or(old_registers),
             spills,
             callee_spills,
             stack_bytes: stack
-                .or(figure(attributes::FRAME_SIZE))
+                .or(attribute(attributes::FRAME_SIZE))
                 .map_or(0, u64::from),
             shared_bytes: function.shared_bytes - reserved,
             reserved_shared_bytes: reserved,
@@ -234,12 +234,12 @@ fn functions<'a>(
     symbols: &SymbolTable<'a, FileHeader64<LE>>,
 ) -> Result<HashMap<SectionIndex, Function<'a>>, Damage> {
     let mut functions = HashMap::<_, Function>::new();
-    let mut room = Room(elf.bytes.len() as u64);
+    let mut unclaimed = Unclaimed(elf.bytes.len() as u64);
     for section in elf.sections.iter().filter(|it| it.sh_info(LE) != 0) {
         let name = elf.sections.section_name(LE, section)?;
         let owner = SectionIndex(section.sh_info(LE) as usize);
         if name.starts_with(b".nv.info.") {
-            room.claim(section.sh_size(LE))?;
+            unclaimed.claim(section.sh_size(LE))?;
             functions.entry(owner).or_default().info =
                 Attributes::parse(section.data(LE, elf.bytes)?)?;
         } else if name.starts_with(b".nv.shared.") {
@@ -262,19 +262,19 @@ fn functions<'a>(
     Ok(functions)
 }
 
-fn figures(elf: &Elf) -> Result<HashMap<(u8, SymbolIndex), u32>, Damage> {
+fn symbol_attributes(elf: &Elf) -> Result<HashMap<(u8, SymbolIndex), u32>, Damage> {
     let info = Attributes::parse(elf.data(".nv.info")?)?;
-    let mut figures = HashMap::new();
+    let mut symbol_attributes = HashMap::new();
     for tag in [
         attributes::REGISTERS,
         attributes::FRAME_SIZE,
         attributes::STACK_SIZE,
     ] {
         for value in info.all(tag) {
-            figures.insert((tag, SymbolIndex(value.u32(0)? as usize)), value.u32(4)?);
+            symbol_attributes.insert((tag, SymbolIndex(value.u32(0)? as usize)), value.u32(4)?);
         }
     }
-    Ok(figures)
+    Ok(symbol_attributes)
 }
 
 /// Direct calls: the pairs of symbols between the call graph's first two markers.

@@ -1,20 +1,17 @@
-//! What a cubin says about itself as a whole: its architecture and its extent.
+//! Reads a cubin's ELF header: its architecture and its length.
 //!
 //! A cubin is a little-endian ELF file. Up to ABI version 7 the architecture's number is the low
 //! byte of the ELF flags, and a further flag marks an `a` target. From version 8 the number is the
 //! second byte, `a` is an attribute in `.nv.compat`, and `f` shows only in ptxas's recorded command.
-
-use std::path::Path;
-use std::sync::Arc;
 
 use memchr::memmem;
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, SectionHeader64};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable};
 
+use super::Damage;
 use super::attributes::Attributes;
 use super::fields::Fields;
-use super::{Damage, Format, Image};
 use crate::arch::{Arch, Capability, Suffix};
 
 const EM_CUDA: u16 = 190;
@@ -71,7 +68,7 @@ impl<'a> Elf<'a> {
     }
 
     /// The file's length: the tables of sections and segments come last.
-    fn length(&self) -> Result<u64, Damage> {
+    pub(super) fn length(&self) -> Result<u64, Damage> {
         let segments = self.header.program_headers(LE, self.bytes)?;
         let table_end = |offset: u64, size: usize| if size == 0 { 0 } else { offset + size as u64 };
         let sections_size = self.sections.len() * size_of::<Section>();
@@ -82,17 +79,6 @@ impl<'a> Elf<'a> {
 
 pub(super) fn is_cubin(bytes: &[u8]) -> bool {
     bytes.starts_with(&elf::ELFMAG) && Fields(bytes).u16(18) == Ok(EM_CUDA)
-}
-
-/// The cubin at the start of `bytes`, which are at `offset` in `file`.
-pub(super) fn image(bytes: &[u8], file: &Arc<Path>, offset: u64) -> Result<Image, Damage> {
-    let elf = Elf::parse(bytes)?;
-    let version = (1, elf.header.e_ident.abi_version.into());
-    let stored = offset..offset + elf.length()?;
-    Ok(Image {
-        relocatable: elf.is_relocatable(),
-        ..Image::plain(file, stored, Format::Cubin, elf.arch()?, version)
-    })
 }
 
 /// The architecture that a header describes.

@@ -25,7 +25,7 @@ pub enum Error {
     },
 }
 
-/// The way in which bytes contradict their format.
+/// A description of how a file is truncated or corrupt.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Damage(String);

@@ -25,7 +25,7 @@ use object::ReadRef;
 
 use super::cubin_header::arch;
 use super::fields::Fields;
-use super::image::Place;
+use super::image::Location;
 use super::{Compression, Damage, Format, Image};
 
 /// The magic number and the format's only version.
@@ -80,12 +80,12 @@ pub(super) fn read_one<'a>(
     if !header.0.starts_with(MAGIC) || u64::from(header.u16(6)?) != FILE_HEADER_BYTES {
         return Err(Damage::new("a fatbin does not start with its magic number"));
     }
-    let mut rest = part(&range, FILE_HEADER_BYTES, header.u64(8)?)?;
+    let mut rest = subrange(&range, FILE_HEADER_BYTES, header.u64(8)?)?;
     let mut images = Vec::new();
     while !rest.is_empty() {
         let header_bytes = u64::from(read(data, &rest, 8)?.u32(4)?);
         let header = read(data, &rest, header_bytes)?;
-        let payload = part(&rest, header_bytes, header.u64(8)?)?;
+        let payload = subrange(&rest, header_bytes, header.u64(8)?)?;
         rest.start = payload.end;
         let image = entry(header, file, payload)?;
         if header.u16(0)? == KIND_BUNDLE {
@@ -102,42 +102,25 @@ pub(super) fn read_one<'a>(
 
 fn entry(header: Fields, file: &Arc<Path>, payload: Range<u64>) -> Result<Image, Damage> {
     let flags = header.u64(40)?;
-    let stored_bytes = payload.end - payload.start;
-    let compression = match flags & (FLAG_LZ4 | FLAG_ZSTD) {
-        0 => Compression::None,
+    let format = match header.u16(0)? {
+        KIND_PTX => Format::Ptx,
+        KIND_CUBIN => Format::Cubin,
+        KIND_LTO_IR => Format::LtoIr,
+        _ => Format::Other,
+    };
+    let (specific, family) = (flags & FLAG_SPECIFIC != 0, flags & FLAG_FAMILY != 0);
+    let arch = arch(header.u32(28)?, specific, family);
+    let version = (header.u16(26)?, header.u16(24)?);
+    let mut image = Image::uncompressed(file, payload.clone(), format, arch, version);
+    image.compression = match flags & (FLAG_LZ4 | FLAG_ZSTD) {
+        0 => return Ok(image),
         FLAG_LZ4 => Compression::Lz4,
         _ => Compression::Zstd,
     };
-    let (stored, bytes) = match compression {
-        Compression::None => (payload, stored_bytes),
-        _ => (part(&payload, 0, header.u32(16)?.into())?, header.u64(56)?),
-    };
-    Ok(Image {
-        format: match header.u16(0)? {
-            KIND_PTX => Format::Ptx,
-            KIND_CUBIN => Format::Cubin,
-            KIND_LTO_IR => Format::LtoIr,
-            _ => Format::Other,
-        },
-        arch: arch(
-            header.u32(28)?,
-            flags & FLAG_SPECIFIC != 0,
-            flags & FLAG_FAMILY != 0,
-        ),
-        version: (header.u16(26)?, header.u16(24)?),
-        module: 0,
-        member: None,
-        relocatable: false,
-        compression,
-        bytes,
-        stored_bytes,
-        place: Place {
-            file: Arc::clone(file),
-            stored,
-            expanded_bytes: bytes,
-            offset: 0,
-        },
-    })
+    image.location.stored = subrange(&payload, 0, header.u32(16)?.into())?;
+    image.bytes = header.u64(56)?;
+    image.location.expanded_bytes = image.bytes;
+    Ok(image)
 }
 
 /// The images in a bundle. Their headers vary in length, so each is found by the offset that it
@@ -152,16 +135,16 @@ fn bundled(header: Fields, bundle: &Image) -> Result<Vec<Image>, Damage> {
             position += 8;
             continue;
         }
-        let bytes = part(&(0..bundle.bytes), offset, member.u64(8)?)?.end - offset;
+        let bytes = subrange(&(0..bundle.bytes), offset, member.u64(8)?)?.end - offset;
         let share = u128::from(bundle.stored_bytes) * u128::from(bytes);
         images.push(Image {
             compression: bundle.compression,
             stored_bytes: (share / u128::from(bundle.bytes.max(1))) as u64,
-            place: Place {
+            location: Location {
                 offset,
-                ..bundle.place.clone()
+                ..bundle.location.clone()
             },
-            ..entry(member, &bundle.place.file, 0..bytes)?
+            ..entry(member, &bundle.location.file, 0..bytes)?
         });
         position += ENTRY_HEADER_BYTES;
         offset += bytes;
@@ -170,13 +153,13 @@ fn bundled(header: Fields, bundle: &Image) -> Result<Vec<Image>, Damage> {
 }
 
 /// The `length` bytes at `offset` in `whole`, which must hold them.
-pub(super) fn part(whole: &Range<u64>, offset: u64, length: u64) -> Result<Range<u64>, Damage> {
+pub(super) fn subrange(whole: &Range<u64>, offset: u64, length: u64) -> Result<Range<u64>, Damage> {
     let start = whole.start.saturating_add(offset);
     let end = start.checked_add(length).filter(|&end| end <= whole.end);
     end.map(|end| start..end).ok_or_else(|| {
-        let room = whole.end.saturating_sub(start);
+        let available = whole.end.saturating_sub(start);
         Damage::new(format!(
-            "{length} bytes are needed at offset {start}, but {room} are there"
+            "{length} bytes are needed at offset {start}, but {available} are there"
         ))
     })
 }
@@ -187,7 +170,7 @@ pub(super) fn read<'a>(
     range: &Range<u64>,
     length: u64,
 ) -> Result<Fields<'a>, Damage> {
-    let start = part(range, 0, length)?.start;
+    let start = subrange(range, 0, length)?.start;
     data.read_bytes_at(start, length)
         .map(Fields)
         .map_err(|()| Damage::new(format!("the bytes at offset {start} cannot be read")))

@@ -1,12 +1,12 @@
-//! Checked access to untrusted bytes: little-endian fields, and the room that parts take.
+//! Bounds-checked access to untrusted bytes.
 
 use super::Damage;
 
-/// The bytes of a file that its parts have not yet claimed. Parts that claim more must overlap,
-/// and reading each in turn could take many times the file's size in memory.
-pub(super) struct Room(pub(super) u64);
+/// The bytes of a file that its sections have not yet accounted for. Sections that add up to more
+/// than the file must overlap, and reading each could take many times the file's size in memory.
+pub(super) struct Unclaimed(pub(super) u64);
 
-impl Room {
+impl Unclaimed {
     pub(super) fn claim(&mut self, bytes: u64) -> Result<(), Damage> {
         let left = self.0.checked_sub(bytes);
         self.0 = left.ok_or_else(|| Damage::new("its parts are together larger than the whole"))?;

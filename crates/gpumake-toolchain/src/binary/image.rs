@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::cubin_header::Elf;
 use super::{Compression, Cubin, Damage, Error, Ptx};
 use crate::arch::Arch;
 
@@ -33,7 +34,7 @@ pub struct Image {
     pub arch: Arch,
     /// The format's major and minor version: for PTX, its ISA version.
     pub version: (u16, u16),
-    /// Counts a file's modules. The driver chooses one image from each module.
+    /// The index of its module in the file. The driver chooses one image from each module.
     pub module: usize,
     /// The member of an archive that holds it.
     pub member: Option<String>,
@@ -43,14 +44,14 @@ pub struct Image {
     pub compression: Compression,
     /// Its size once expanded.
     pub bytes: u64,
-    /// The room that it takes in the file; images compressed together share theirs by size.
+    /// Its size in the file. Images that are compressed together each get a proportional share.
     pub stored_bytes: u64,
-    pub(super) place: Place,
+    pub(super) location: Location,
 }
 
 /// Where an image's bytes are.
 #[derive(Clone, Debug)]
-pub(super) struct Place {
+pub(super) struct Location {
     pub(super) file: Arc<Path>,
     /// A range that is known to lie within the file.
     pub(super) stored: Range<u64>,
@@ -61,8 +62,25 @@ pub(super) struct Place {
 }
 
 impl Image {
-    /// An image that is stored as it is, outside any fatbin.
-    pub(super) fn plain(
+    /// The cubin at the start of `bytes`, which are at `offset` in `file`.
+    pub(super) fn of_cubin(bytes: &[u8], file: &Arc<Path>, offset: u64) -> Result<Self, Damage> {
+        let elf = Elf::parse(bytes)?;
+        let version = (1, elf.header.e_ident.abi_version.into());
+        let stored = offset..offset + elf.length()?;
+        Ok(Self {
+            relocatable: elf.is_relocatable(),
+            ..Self::uncompressed(file, stored, Format::Cubin, elf.arch()?, version)
+        })
+    }
+
+    /// The PTX that fills `bytes`, which are at `offset` in `file`.
+    pub(super) fn of_ptx(bytes: &[u8], file: &Arc<Path>, offset: u64) -> Result<Self, Damage> {
+        let Ptx { version, arch, .. } = Ptx::parse(&String::from_utf8_lossy(bytes))?;
+        let stored = offset..offset + bytes.len() as u64;
+        Ok(Self::uncompressed(file, stored, Format::Ptx, arch, version))
+    }
+
+    pub(super) fn uncompressed(
         file: &Arc<Path>,
         stored: Range<u64>,
         format: Format,
@@ -80,7 +98,7 @@ impl Image {
             compression: Compression::None,
             bytes,
             stored_bytes: bytes,
-            place: Place {
+            location: Location {
                 file: Arc::clone(file),
                 stored,
                 expanded_bytes: bytes,
@@ -89,9 +107,19 @@ impl Image {
         }
     }
 
+    /// nvcc's name for the image's target: `sm_90`, `compute_90` or `lto_90`.
+    pub fn arch_name(&self) -> String {
+        let prefix = match self.format {
+            Format::Cubin | Format::Other => "sm",
+            Format::Ptx => "compute",
+            Format::LtoIr => "lto",
+        };
+        format!("{prefix}_{}", self.arch)
+    }
+
     /// Reads and expands the image.
     pub fn contents(&self) -> Result<Vec<u8>, Error> {
-        let Place { file, stored, .. } = &self.place;
+        let Location { file, stored, .. } = &self.location;
         let mut reader = fs_err::File::open(&**file)?;
         reader.seek(SeekFrom::Start(stored.start))?;
         let mut bytes = Vec::new();
@@ -103,23 +131,25 @@ impl Image {
 
     /// Reads an image of [`Format::Cubin`].
     pub fn cubin(&self) -> Result<Cubin, Error> {
-        Cubin::parse(&self.contents()?).map_err(|damage| damage.in_file(&self.place.file))
+        Cubin::parse(&self.contents()?).map_err(|damage| damage.in_file(&self.location.file))
     }
 
     /// Reads an image of [`Format::Ptx`].
     pub fn ptx(&self) -> Result<Ptx, Error> {
         Ptx::parse(&String::from_utf8_lossy(&self.contents()?))
-            .map_err(|damage| damage.in_file(&self.place.file))
+            .map_err(|damage| damage.in_file(&self.location.file))
     }
 
     fn unpack(&self, stored: Vec<u8>) -> Result<Vec<u8>, Damage> {
-        let mut bytes = self.compression.expand(stored, self.place.expanded_bytes)?;
-        let end = self.place.offset.saturating_add(self.bytes);
-        if end > self.place.expanded_bytes {
+        let mut bytes = self
+            .compression
+            .expand(stored, self.location.expanded_bytes)?;
+        let end = self.location.offset.saturating_add(self.bytes);
+        if end > self.location.expanded_bytes {
             return Err(Damage::new("an image lies outside its bundle"));
         }
         bytes.truncate(end as usize);
-        bytes.drain(..self.place.offset as usize);
+        bytes.drain(..self.location.offset as usize);
         Ok(bytes)
     }
 }

@@ -1,10 +1,8 @@
 //! The header and the kernels' signatures in PTX text.
 
 use std::iter::Peekable;
-use std::path::Path;
-use std::sync::Arc;
 
-use super::{Damage, Format, Image, Parameter, cubin_header};
+use super::{Damage, Parameter, cubin_header};
 use crate::arch::Arch;
 
 /// A file of PTX.
@@ -55,13 +53,6 @@ impl Ptx {
 
 pub(super) fn is_ptx(start: &[u8]) -> bool {
     header(&mut Tokens(&String::from_utf8_lossy(start)).peekable()).is_ok()
-}
-
-/// The PTX that fills `bytes`, which are at `offset` in `file`.
-pub(super) fn image(bytes: &[u8], file: &Arc<Path>, offset: u64) -> Result<Image, Damage> {
-    let Ptx { version, arch, .. } = Ptx::parse(&String::from_utf8_lossy(bytes))?;
-    let stored = offset..offset + bytes.len() as u64;
-    Ok(Image::plain(file, stored, Format::Ptx, arch, version))
 }
 
 fn header(tokens: &mut Peekable<Tokens>) -> Result<((u16, u16), Arch), Damage> {
@@ -176,8 +167,8 @@ mod tests {
             ".entry k(.param .u8 a, .param .u64 .ptr .global .align 256 b, .param .f32 c,
                       .param .align 16 .b8 d[48]) .maxntid 64, 2 .minnctapersm 3 { ret; }",
         );
-        let places = found[0].parameters.iter().map(|it| (it.offset, it.size));
-        assert_eq!(Vec::from_iter(places), [(0, 1), (8, 8), (16, 4), (32, 48)]);
+        let layout = found[0].parameters.iter().map(|it| (it.offset, it.size));
+        assert_eq!(Vec::from_iter(layout), [(0, 1), (8, 8), (16, 4), (32, 48)]);
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! Counts spilled bytes from a cubin alone.
 //!
-//! `ptxas -v` would give them, but from CUDA 13 that flag changes the cubin. ptxas marks every
-//! spill and refill instruction in an annotation, and the instruction holds its width; the sums
-//! are the figures that `-v` prints.
+//! `ptxas -v` prints these sums, but from CUDA 13 that flag changes the cubin. They can be
+//! recovered: ptxas marks every spill and refill instruction in an annotation, and each instruction
+//! encodes its width.
 
 use std::ops::AddAssign;
 

@@ -1,4 +1,4 @@
-//! Kernels' symbols as people write them, and as they stay from one build to the next.
+//! Demangles kernels' symbols to names that stay the same from one build to the next.
 //!
 //! nvcc keeps the private names of different files apart with a module id, which holds hashes of
 //! the source's path and contents. It appears in three forms:
@@ -31,7 +31,7 @@ pub fn demangle(symbol: &str) -> String {
         .filter(|stable| stable.starts_with("_Z"))
         .and_then(|stable| Symbol::new_with_options(stable.as_str(), &parsing).ok())
         .and_then(|parsed| {
-            let mut name = Bounded(String::new());
+            let mut name = BoundedString(String::new());
             parsed.structured_demangle(&mut name, &printing).ok()?;
             Some(name.0)
         });
@@ -39,9 +39,9 @@ pub fn demangle(symbol: &str) -> String {
 }
 
 /// Text that refuses to grow past [`LENGTH_LIMIT`].
-struct Bounded(String);
+struct BoundedString(String);
 
-impl fmt::Write for Bounded {
+impl fmt::Write for BoundedString {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         if self.0.len() + text.len() > LENGTH_LIMIT {
             return Err(fmt::Error);

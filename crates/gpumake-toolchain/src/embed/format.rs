@@ -17,7 +17,7 @@ pub enum Format {
     Cubin,
     /// OptiX IR for the oldest listed architecture.
     OptixIr,
-    /// The source itself, with its local includes in place.
+    /// The source itself, with its local includes inlined.
     Source,
 }
 

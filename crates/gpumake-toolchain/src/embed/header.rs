@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Digest, write_atomically};
 
-use super::{ALIGNMENT, Arrays, EmbedError, default_prefix, inline_includes};
+use super::arrays::ALIGNMENT;
+use super::{Arrays, EmbedError, default_prefix, inline_includes};
 
 const BYTES_PER_LINE: usize = 24;
 
-/// The extensions of files whose includes are put in place.
+/// The extensions of files whose includes are inlined.
 const OPENCL_EXTENSIONS: [&str; 3] = ["cl", "clcpp", "opencl"];
 
 /// What `sizeof` counts of an array that a header defines. A NUL follows the file's bytes either way.
@@ -48,8 +49,8 @@ impl Arrays {
         );
         for (array, bytes) in self.iter().zip(contents) {
             let (name, size) = (array.name(), bytes.len());
-            let has_view = sizeof == Sizeof::Exact && size > 0;
-            let storage = if has_view {
+            let has_alias = sizeof == Sizeof::Exact && size > 0;
+            let storage = if has_alias {
                 format!("gpumake_embedded_{name}")
             } else {
                 name.to_owned()
@@ -63,8 +64,8 @@ impl Arrays {
                 body.push('\n');
             }
             body += &format!("0}};\nGPUMAKE_EMBEDDED size_t {name}_size = {size};\n");
-            if has_view {
-                body += &view(name, &storage, size);
+            if has_alias {
+                body += &sized_alias(name, &storage, size);
             }
         }
         guarded(&(body + "\n#undef GPUMAKE_EMBEDDED\n"))
@@ -75,7 +76,7 @@ impl Arrays {
 ///
 /// The compiler must see that the NUL is in the same object, or it may take `strlen` for less than
 /// `size`. That rules out a struct's member and a symbol's alias, and leaves C only a macro.
-fn view(name: &str, storage: &str, size: usize) -> String {
+fn sized_alias(name: &str, storage: &str, size: usize) -> String {
     format!(
         "#ifdef __cplusplus\n\
          GPUMAKE_EMBEDDED unsigned char (&{name})[{size}] = \
@@ -86,7 +87,7 @@ fn view(name: &str, storage: &str, size: usize) -> String {
     )
 }
 
-/// The guard comes from the text, since two headers may share their file's and arrays' names.
+/// The guard is a hash of the text, since two headers may have the same file name and array names.
 fn guarded(body: &str) -> String {
     let guard = format!(
         "GPUMAKE_EMBEDDED_{:.16}",
@@ -100,7 +101,7 @@ fn guarded(body: &str) -> String {
 
 /// Writes a self-contained header with the contents of `files`, and gives every file that it read.
 ///
-/// OpenCL sources get their local includes put in place; any other file is taken byte for byte.
+/// The local includes of OpenCL sources are inlined. Any other file is embedded byte for byte.
 pub fn write_header(
     header: &Path,
     prefix: Option<&str>,
@@ -134,19 +135,19 @@ pub fn write_header(
 
 /// Writes a rule for make or Ninja by which `header` depends on the files that were read for it.
 pub fn write_depfile(depfile: &Path, header: &Path, read: &[PathBuf]) -> Result<(), EmbedError> {
-    let mut text = [make_word(header), b":".to_vec()].concat();
+    let mut text = [escape_for_make(header), b":".to_vec()].concat();
     for path in read {
-        text.extend([b" \\\n  ".to_vec(), make_word(path)].concat());
+        text.extend([b" \\\n  ".to_vec(), escape_for_make(path)].concat());
     }
     text.push(b'\n');
     // With no rule of its own, a file that has been deleted would stop make.
     for path in read {
-        text.extend([make_word(path), b":\n".to_vec()].concat());
+        text.extend([escape_for_make(path), b":\n".to_vec()].concat());
     }
     Ok(write_atomically(depfile, text)?)
 }
 
-fn make_word(path: &Path) -> Vec<u8> {
+fn escape_for_make(path: &Path) -> Vec<u8> {
     let mut word = Vec::new();
     for &byte in path.as_os_str().as_encoded_bytes() {
         match byte {

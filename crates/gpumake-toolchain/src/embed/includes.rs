@@ -1,7 +1,7 @@
-//! Puts a source's local includes in place, so that it compiles at run time with no files.
+//! Inlines a source's local includes, so that it compiles at run time without any files.
 //!
-//! Nothing else is preprocessed: the program still chooses macros when it builds the source. So an
-//! include under a condition is put in place too, and stays under its condition.
+//! Nothing else is preprocessed, since the program still defines macros when it builds the source.
+//! So an include inside an `#if` is inlined too, and stays inside that `#if`.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -10,27 +10,24 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::Digest;
 
-use super::{EmbedError, string_literal};
+use super::error::{COUNT_LIMIT, DEPTH_LIMIT, EmbedError, SIZE_LIMIT};
+use crate::c_syntax::{Context, string_literal};
 use crate::identifier;
-
-pub(super) const DEPTH_LIMIT: usize = 200;
-pub(super) const COUNT_LIMIT: usize = 10_000;
-pub(super) const SIZE_LIMIT: usize = 64 << 20;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// A source with its includes in place.
+/// A source with its includes inlined.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inlined {
     /// The text. Without includes, it is the file's own.
     pub text: Vec<u8>,
     /// Every file that was read, the source too.
     pub read: BTreeSet<PathBuf>,
-    /// Every path that was tried and held no file. One appearing there changes the text.
+    /// Every path that was searched and held no file. Creating a file there changes the text.
     pub absent: BTreeSet<PathBuf>,
 }
 
-/// Reads `source`, with each include that is beside its includer or in `folders` put in place.
+/// Reads `source`, and inlines each include that is found beside its includer or in `folders`.
 pub fn inline_includes(source: &Path, folders: &[PathBuf]) -> Result<Inlined, EmbedError> {
     let mut inliner = Inliner {
         source,
@@ -65,7 +62,8 @@ struct Directive {
 }
 
 impl Inliner<'_> {
-    /// `name` is how messages of the OpenCL compiler call the file: no path of the build machine.
+    /// `name` goes into `#line` markers, so that the compiler's messages hold no path of the build
+    /// machine.
     fn copy(&mut self, file: &Path, name: &OsStr, is_conditional: bool) -> Result<(), EmbedError> {
         let contents = fs_err::read(file)?;
         let text = contents.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&contents);
@@ -120,7 +118,8 @@ impl Inliner<'_> {
         Ok(())
     }
 
-    /// The file that an include names, and that name. One that may never be needed may be missing.
+    /// The file that an include names, and the name as written. A conditional include may be
+    /// missing.
     fn find<'d>(
         &mut self,
         directive: &'d Directive,
@@ -169,56 +168,33 @@ fn has_guard(directives: &[Directive]) -> bool {
         if test.keyword == "ifndef" && define.keyword == "define" && test.argument == define.argument)
 }
 
-/// The directives of a text. One that never says `include` or `pragma` has none that matter.
+/// The directives of a text. One without the word `include` or `pragma` is not scanned.
 fn directives(text: &[u8]) -> Vec<Directive> {
     let mentions = |word: &str| memchr::memmem::find(text, word.as_bytes()).is_some();
     let mut found = Vec::new();
-    let (mut at, mut starts_line) = (0, true);
+    if !mentions("include") && !mentions("pragma") {
+        return found;
+    }
+    let (mut rest, mut context, mut starts_line) = (text, Context::Code, true);
     let (mut line, mut counted) = (1, 0);
-    let length = if mentions("include") || mentions("pragma") {
-        text.len()
-    } else {
-        0
-    };
-    while at < length {
-        let rest = &text[at..];
-        if starts_line && rest[0] == b'#' {
+    while let Some(&first) = rest.first() {
+        if starts_line && context == Context::Code && first == b'#' {
+            let at = text.len() - rest.len();
             line += memchr::memchr_iter(b'\n', &text[counted..at]).count();
             let directive = read_directive(rest, at, line);
-            (counted, at, starts_line) = (at, directive.span.end, false);
+            (counted, rest, starts_line) = (at, &text[directive.span.end..], false);
             found.push(directive);
             continue;
         }
-        let is_blank = rest[0].is_ascii_whitespace() || rest.starts_with(b"/*");
-        starts_line = rest[0] == b'\n' || starts_line && is_blank;
-        at += token_length(rest);
+        let before = context;
+        (context, rest) = context.step(rest);
+        // A block comment counts as one space, even if it spans lines.
+        if before != Context::BlockComment && context != Context::BlockComment {
+            starts_line = context == Context::Code
+                && (first == b'\n' || starts_line && first.is_ascii_whitespace());
+        }
     }
     found
-}
-
-/// The length of the comment, string or single character that `text` starts with.
-fn token_length(text: &[u8]) -> usize {
-    let closing: &[u8] = match text {
-        [b'/', b'*', rest @ ..] => {
-            return memchr::memmem::find(rest, b"*/").map_or(text.len(), |end| end + 4);
-        }
-        [b'\\', b'\r', b'\n', ..] => return 3,
-        [b'\\', _, ..] => return 2,
-        [b'/', b'/', ..] => b"\n",
-        [b'"', ..] => b"\"\n",
-        [b'\'', ..] => b"'\n",
-        _ => return 1,
-    };
-    let mut at = 1;
-    while at < text.len() && !closing.contains(&text[at]) {
-        at += if text[at] == b'\\' {
-            token_length(&text[at..])
-        } else {
-            1
-        };
-    }
-    // A line break ends the token without being part of it.
-    at + usize::from(text.get(at).is_some_and(|&byte| byte != b'\n'))
 }
 
 fn read_directive(text: &[u8], start: usize, line: usize) -> Directive {
@@ -242,5 +218,27 @@ fn read_directive(text: &[u8], start: usize, line: usize) -> Directive {
         line,
         keyword: String::from_utf8_lossy(&text[keyword]).into_owned(),
         argument: text[from..end].to_vec(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_directive_starts_a_logical_line_outside_comments_and_literals() {
+        let text = "/* a\n#include <no>\n*/ #include <three>\n\
+                    // a \\\n#include <no>\n\
+                    x = \\\n#include <no>\n\
+                    s = R\"x()\"\n#include <no>\n)x\";\n\
+                    n = 1'0; /* '\n#include <no> */\n\
+                    #error it's\n  # include \"fourteen\"";
+        let found = directives(text.as_bytes());
+        let found = found.iter().map(|it| (it.line, it.argument.as_slice()));
+        let expected = [(3, "<three>"), (13, "it"), (14, "\"fourteen\"")];
+        assert_eq!(
+            Vec::from_iter(found),
+            expected.map(|(line, text)| (line, text.as_bytes()))
+        );
     }
 }

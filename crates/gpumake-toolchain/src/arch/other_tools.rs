@@ -1,14 +1,14 @@
-//! The architecture variables of other tools, each read by its owner's rules.
+//! The architecture variables of CMake, PyTorch and Rust's CUDA crates, each in that tool's syntax.
 
-use super::list::{Code, Entry, split, strip_ending};
-use super::{Arch, ArchError, ArchList, Suffix};
+use super::entry::{Code, Entry, split, strip_ending};
+use super::{Arch, ParseArchError, Suffix};
 use crate::Environment;
 
 struct Variable {
     name: &'static str,
-    /// What parts entries, besides white space.
+    /// The characters that separate entries, besides white space.
     separators: &'static [char],
-    /// The meaning of one lower-case word.
+    /// Parses one entry, in lower case.
     parse: fn(&str) -> Option<Vec<Entry>>,
     forms: &'static str,
 }
@@ -57,25 +57,22 @@ const TORCH_NAMES: [(&str, &str); 15] = [
 /// CMake's false constants, besides any word that ends in `-NOTFOUND`.
 const CMAKE_FALSE: [&str; 7] = ["0", "off", "no", "false", "n", "ignore", "notfound"];
 
-/// The list in the first of the variables that is set.
-pub(super) fn read(environment: &Environment) -> Option<Result<ArchList, ArchError>> {
-    (VARIABLES.iter()).find_map(|variable| Some(variable.read(&environment.text(variable.name)?)))
-}
-
-impl Variable {
-    fn read(&self, text: &str) -> Result<ArchList, ArchError> {
-        let variable = Some(self.name);
-        let mut entries = Vec::new();
-        for word in split(text, self.separators) {
-            let parsed = (self.parse)(&word.to_ascii_lowercase());
-            entries.extend(parsed.ok_or_else(|| ArchError::Unreadable {
-                entry: word.to_owned(),
-                variable,
-                forms: self.forms,
-            })?);
-        }
-        Ok(ArchList { entries, variable })
+/// The name and the entries of the first of the variables that is set.
+pub(super) fn read(
+    environment: &Environment,
+) -> Result<Option<(&'static str, Vec<Entry>)>, ParseArchError> {
+    let set = VARIABLES
+        .iter()
+        .find_map(|it| Some((it, environment.text(it.name)?)));
+    let Some((variable, text)) = set else {
+        return Ok(None);
+    };
+    let mut entries = Vec::new();
+    for word in split(&text, variable.separators) {
+        let error = || ParseArchError::new(word, Some(variable.name), variable.forms);
+        entries.extend((variable.parse)(&word.to_ascii_lowercase()).ok_or_else(error)?);
     }
+    Ok(Some((variable.name, entries)))
 }
 
 fn cmake(word: &str) -> Option<Vec<Entry>> {
@@ -98,7 +95,7 @@ fn cmake(word: &str) -> Option<Vec<Entry>> {
 fn torch(word: &str) -> Option<Vec<Entry>> {
     let named = TORCH_NAMES.iter().find(|(name, _)| *name == word);
     let entry = |word| {
-        // PyTorch's extensions know the first word, and its CMake files the second.
+        // PyTorch's extension builder accepts `native`, and its CMake files accept `auto`.
         if matches!(word, "native" | "auto") {
             return Some(Entry::Detected(Suffix::None));
         }

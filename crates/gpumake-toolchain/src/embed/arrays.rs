@@ -1,4 +1,4 @@
-//! The names of embedded arrays.
+//! The embedded arrays: their names, and the assembly that defines them.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,11 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::Digest;
 
 use super::EmbedError;
+use crate::c_syntax::string_literal;
 use crate::identifier::is_word;
+
+/// The alignment of every array. Cubins and fatbins need 8.
+pub(super) const ALIGNMENT: usize = 16;
 
 const KEYWORDS: &str = "alignas alignof and asm auto bool break case catch char class compl concept const \
     constexpr continue decltype default delete do double else enum explicit export extern false float for \
@@ -42,17 +46,45 @@ impl Array {
         &self.file
     }
 
-    /// What the linker calls the array that `owner` assembles. Of two static libraries' symbols
-    /// with one name, it would silently take the first for both.
+    /// The array's symbol, which is unique to its `owner`. If two static libraries defined the same
+    /// symbol, the linker would silently use the first for both.
     pub fn symbol(&self, owner: &str) -> String {
         format!("{}_{:.12}", self.name, Digest::of(owner).to_string())
+    }
+
+    /// Assembly for gcc or clang that defines `owner`'s array as the contents of `data`.
+    ///
+    /// The assembler copies the bytes, so no parser sees them. It reads `data` when it runs.
+    pub fn assembly(&self, owner: &str, data: &Path) -> String {
+        let (name, data) = (
+            self.symbol(owner),
+            string_literal(data.as_os_str().as_encoded_bytes()),
+        );
+        format!(
+            "\t.section .rodata.{name},\"a\",%progbits\n\
+             \t.balign {ALIGNMENT}\n\
+             \t.globl {name}\n\
+             \t.type {name},%object\n\
+             {name}:\n\
+             \t.incbin {data}\n\
+             .Lend_{name}:\n\
+             \t.byte 0\n\
+             \t.size {name},.-{name}\n\
+             \t.balign 8\n\
+             \t.globl {name}_size\n\
+             \t.type {name}_size,%object\n\
+             {name}_size:\n\
+             \t.quad .Lend_{name}-{name}\n\
+             \t.size {name}_size,8\n\
+             \t.section .note.GNU-stack,\"\",%progbits\n"
+        )
     }
 
     fn new(prefix: &str, file: &Path) -> Result<Self, EmbedError> {
         let name = format!("{prefix}{}", identifier(file));
         let file = file.to_owned();
         let is_among = |names: &str| names.split(' ').any(|known| known == name);
-        let problem = if !starts_well(&name) {
+        let problem = if !starts_like_identifier(&name) {
             "does not start with a letter"
         } else if is_among(KEYWORDS) {
             "C or C++ reserves"
@@ -72,7 +104,7 @@ impl Array {
 impl Arrays {
     /// Names an array for each file: `prefix`, then the file's stem.
     pub fn new(prefix: &str, files: &[impl AsRef<Path>]) -> Result<Self, EmbedError> {
-        if !prefix.is_empty() && (!starts_well(prefix) || !prefix.chars().all(is_word)) {
+        if !prefix.is_empty() && (!starts_like_identifier(prefix) || !prefix.chars().all(is_word)) {
             return Err(EmbedError::BadPrefix(prefix.to_owned()));
         }
         let arrays = files.iter().map(|file| Array::new(prefix, file.as_ref()));
@@ -102,7 +134,11 @@ impl Arrays {
 /// The prefix of a header's arrays, unless the user gives another: its stem and `_`.
 pub fn default_prefix(header: &Path) -> String {
     let stem = identifier(header);
-    let lead = if starts_well(&stem) { "" } else { "_" };
+    let lead = if starts_like_identifier(&stem) {
+        ""
+    } else {
+        "_"
+    };
     format!("{lead}{stem}_")
 }
 
@@ -112,6 +148,6 @@ pub fn identifier(file: &Path) -> String {
     stem.replace(|c| !is_word(c), "_")
 }
 
-fn starts_well(name: &str) -> bool {
+fn starts_like_identifier(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
 }
