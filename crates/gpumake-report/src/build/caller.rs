@@ -1,17 +1,17 @@
-//! Names the run of Make or Ninja that a launcher's call belongs to. This file is Linux's own.
+//! Identifies the run of Make or Ninja that a launcher call belongs to, from Linux's `/proc`.
 //!
-//! The launcher marks its job with that name, so that two builds are told apart however closely
-//! they follow each other. It costs one small read for each ancestor.
+//! The launcher records this build id with its job, so that two builds are told apart however
+//! closely they follow each other. It costs one small read for each ancestor process.
 
 use std::os::unix::process::parent_id;
 
 const BUILD_TOOLS: [&str; 6] = ["cmake", "gmake", "make", "meson", "ninja", "samu"];
 
-/// Programs that stand between a build tool and its commands, or between two of its levels.
-const GO_BETWEENS: [&str; 6] = ["ash", "bash", "dash", "ksh", "sh", "zsh"];
+/// A shell may sit between a build tool and its commands, or between two levels of Make.
+const SHELLS: [&str; 6] = ["ash", "bash", "dash", "ksh", "sh", "zsh"];
 
-/// A mark for the outermost build tool that started this process through shells and other build
-/// tools alone, if there is one.
+/// The build id of the outermost build tool that started this process through only shells and other
+/// build tools, if there is one.
 pub fn calling_build() -> Option<String> {
     let ancestors =
         std::iter::successors(Process::of(parent_id()), |child| Process::of(child.parent));
@@ -20,7 +20,7 @@ pub fn calling_build() -> Option<String> {
 
 fn outermost_build(ancestors: impl Iterator<Item = Process>) -> Option<String> {
     let is_tool = |process: &Process| BUILD_TOOLS.contains(&process.name.as_str());
-    let chain = ancestors.take_while(|it| is_tool(it) || GO_BETWEENS.contains(&it.name.as_str()));
+    let chain = ancestors.take_while(|it| is_tool(it) || SHELLS.contains(&it.name.as_str()));
     let tool = chain.filter(is_tool).last()?;
     Some(format!("{}-{}-{}", tool.name, tool.id, tool.started))
 }
@@ -56,8 +56,8 @@ impl Process {
 mod tests {
     use super::*;
 
-    /// The mark for ancestors with these names, the parent first.
-    fn mark(names: &[&str]) -> Option<String> {
+    /// The build id for ancestors with these names, the parent first.
+    fn build_id(names: &[&str]) -> Option<String> {
         let stat = |(id, name)| format!("{id} ({name}) S 1{} 77 0", " 0".repeat(17));
         let lines = names.iter().enumerate().map(stat);
         outermost_build(lines.map(|line| Process::parse(&line).unwrap()))
@@ -66,15 +66,18 @@ mod tests {
     #[test]
     fn recursive_makes_are_one_build() {
         assert_eq!(
-            mark(&["sh", "make", "sh", "make", "bash"]).unwrap(),
+            build_id(&["sh", "make", "sh", "make", "bash"]).unwrap(),
             "make-3-77"
         );
     }
 
     #[test]
     fn another_program_ends_the_search() {
-        assert_eq!(mark(&["ninja", "python3", "make"]).unwrap(), "ninja-0-77");
-        assert_eq!(mark(&["bash", "odd) (name", "make"]), None);
+        assert_eq!(
+            build_id(&["ninja", "python3", "make"]).unwrap(),
+            "ninja-0-77"
+        );
+        assert_eq!(build_id(&["bash", "odd) (name", "make"]), None);
     }
 
     #[test]

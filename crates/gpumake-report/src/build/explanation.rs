@@ -14,7 +14,7 @@ use gpumake_engine::json_path;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Build, Summary, has_run, seconds, work_of};
+use super::jobs::{Build, Summary, has_run, seconds, work_of};
 
 /// Why a build ran what it ran.
 #[derive(Debug, Serialize)]
@@ -22,12 +22,12 @@ pub struct Explanation {
     /// The build's totals.
     pub summary: Summary,
     /// The causes, the costliest first. A job with several causes is under each.
-    pub causes: Vec<Group>,
+    pub causes: Vec<CauseGroup>,
 }
 
 /// The jobs that share a cause.
 #[derive(Debug, Serialize)]
-pub struct Group {
+pub struct CauseGroup {
     /// The cause, in words.
     pub cause: String,
     /// The cause as data: its `kind`, and that kind's fields.
@@ -37,12 +37,12 @@ pub struct Group {
     #[serde(rename = "work_seconds", serialize_with = "seconds")]
     pub work: Duration,
     /// The jobs, the costliest first.
-    pub jobs: Vec<Explained>,
+    pub jobs: Vec<ExplainedJob>,
 }
 
 /// A job that was not a hit.
 #[derive(Clone, Debug, Serialize)]
-pub struct Explained {
+pub struct ExplainedJob {
     /// What it worked on.
     pub subject: PathBuf,
     /// Its main output.
@@ -54,7 +54,7 @@ pub struct Explained {
     pub work: Duration,
     /// The stages that ran, in order.
     pub ran: Vec<StageRun>,
-    /// The stages that did not have to.
+    /// The stages that did not have to run.
     pub skipped: Vec<StageRun>,
 }
 
@@ -63,9 +63,9 @@ pub struct Explained {
 pub struct StageRun {
     /// The stage's name.
     pub stage: String,
-    /// What tells it from others of that stage, such as an architecture.
+    /// What distinguishes it from the job's other runs of this stage, such as an architecture.
     pub variant: String,
-    /// What became of it.
+    /// Whether it ran, was reused or failed.
     pub outcome: Outcome,
     /// How long it ran, or would have.
     #[serde(rename = "seconds", serialize_with = "seconds")]
@@ -78,14 +78,14 @@ impl Explanation {
         let mut groups = BTreeMap::new();
         for entry in &build.entries {
             for (cause, data) in build.causes_of(entry) {
-                let group = groups.entry(cause.clone()).or_insert_with(|| Group {
+                let group = groups.entry(cause.clone()).or_insert_with(|| CauseGroup {
                     cause,
                     data,
                     work: Duration::ZERO,
                     jobs: Vec::new(),
                 });
                 group.work += work_of(entry);
-                group.jobs.push(Explained::new(build, entry));
+                group.jobs.push(ExplainedJob::new(build, entry));
             }
         }
         let mut causes: Vec<_> = groups.into_values().collect();
@@ -100,7 +100,7 @@ impl Explanation {
     }
 }
 
-impl Explained {
+impl ExplainedJob {
     fn new(build: &Build, entry: &Entry) -> Self {
         let mut steps: Vec<_> = entry.stages.iter().collect();
         steps.sort_by_key(|step| step.started);
@@ -112,8 +112,8 @@ impl Explained {
         });
         let (ran, skipped) = stages.partition(|stage| has_run(stage.outcome));
         Self {
-            subject: build.shown(&entry.subject),
-            output: entry.outputs.first().map(|path| build.shown(path)),
+            subject: build.relative_path(&entry.subject),
+            output: entry.outputs.first().map(|path| build.relative_path(path)),
             failed: entry.verdict == Verdict::Failed,
             work: work_of(entry),
             ran,
@@ -151,20 +151,21 @@ impl Build {
             let changed = entry.causes.iter().filter_map(Cause::path);
             let own = entry.outputs.iter().chain([&entry.subject]);
             for path in own.map(PathBuf::as_path).chain(changed) {
-                json_path::text(&self.shown(&entry.directory.join(path)))?;
+                json_path::text(&self.relative_path(&entry.directory.join(path)))?;
             }
         }
         Ok(())
     }
 
-    /// Jobs name one header by many routes, and each must come to the same cause.
+    /// Normalises the path in a cause, so that jobs that spell one header differently share a
+    /// group.
     fn with_short_path(&self, cause: &Cause, entry: &Entry) -> Cause {
         let mut cause = cause.clone();
         if let Cause::FileChanged { path }
         | Cause::FileAppeared { path }
         | Cause::FileRemoved { path } = &mut cause
         {
-            *path = self.shown(&entry.directory.join(&path));
+            *path = self.relative_path(&entry.directory.join(&path));
         }
         cause
     }

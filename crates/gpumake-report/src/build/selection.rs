@@ -1,25 +1,38 @@
 //! Decides which of the journal's jobs make up the last build under a folder.
 //!
-//! `gpumake build` marks its jobs as one, and the launcher those that one run of Make or Ninja
-//! asks for. Other calls bear no mark, so there a build is the latest burst of them.
+//! Jobs carry a build id if they come from `gpumake build`, or from a launcher under Make or Ninja.
+//! For calls without an id, the build is the latest burst of calls.
 
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use gpumake_engine::journal::Entry;
 
-use super::{Build, NoBuild, end_of};
+use super::jobs::{Build, end_of, without_dots};
 
 /// A burst ends where no call was running for this long.
 const PAUSE: Duration = Duration::from_secs(30);
 
-/// No marked build is idle for this long, so the journal is read no further back.
+/// No build with an id is idle for this long, so the journal is read no further back.
 const HORIZON: Duration = Duration::from_secs(3600);
+
+/// The journal has no job that fits.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "no build is recorded under {}{}\n\
+     hint: run `gpumake build` there, or a build that has gpumake as its compiler launcher, with \
+     the same GPUMAKE_CACHE_DIR",
+    folder.display(), if *bounded { " in that time" } else { "" }
+)]
+pub struct NoBuild {
+    folder: PathBuf,
+    bounded: bool,
+}
 
 impl Build {
     /// The last build under the absolute `folder`, or all jobs that ended there `since` a time.
-    /// `journal` gives entries from the last to end backwards.
+    /// `journal` gives entries in reverse order of their ends.
     pub fn find(
         journal: impl Iterator<Item = Entry>,
         folder: &Path,
@@ -31,7 +44,7 @@ impl Build {
             .peekable();
         let mut entries = match (since, local.peek().and_then(|last| last.build.clone())) {
             (Some(since), _) => local.filter(|entry| end_of(entry) >= since).collect(),
-            (None, Some(mark)) => marked(local, &mark),
+            (None, Some(build_id)) => with_build_id(local, &build_id),
             (None, None) => burst(local),
         };
         entries.sort_by_key(|entry| entry.started);
@@ -51,23 +64,10 @@ fn is_under(entry: &Entry, folder: &Path) -> bool {
     paths.any(|path| without_dots(path).starts_with(folder))
 }
 
-/// `path` with each `..` taken out, as in the `build/../src/k.cu` that build tools pass.
-pub(super) fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir && plain.file_name().is_some() {
-            plain.pop();
-        } else {
-            plain.push(component);
-        }
-    }
-    plain
-}
-
-fn marked(journal: impl Iterator<Item = Entry>, mark: &str) -> Vec<Entry> {
+fn with_build_id(journal: impl Iterator<Item = Entry>, build_id: &str) -> Vec<Entry> {
     let mut entries = Vec::<Entry>::new();
     for entry in journal {
-        if entry.build.as_deref() == Some(mark) {
+        if entry.build.as_deref() == Some(build_id) {
             entries.push(entry);
         } else if (entries.last()).is_some_and(|first| end_of(&entry) + HORIZON < first.started) {
             break;
@@ -76,24 +76,24 @@ fn marked(journal: impl Iterator<Item = Entry>, mark: &str) -> Vec<Entry> {
     entries
 }
 
-/// The calls back to a pause. A build makes each output once, so an output that comes twice
-/// shows two builds: they are parted at the longest lull between its two jobs.
+/// The calls since the last pause. A build makes each output once, so an output that appears twice
+/// means two builds, which are split at the longest gap between those two jobs.
 fn burst(journal: impl Iterator<Item = Entry>) -> Vec<Entry> {
     let mut entries = Vec::new();
     // For each entry, how long nothing ran after it.
-    let mut lulls = Vec::new();
-    let mut makers = HashMap::new();
+    let mut gaps = Vec::new();
+    let mut producers = HashMap::new();
     let mut earliest = None::<SystemTime>;
     for entry in journal.take_while(|entry| entry.build.is_none()) {
-        let lull = earliest.and_then(|start| start.duration_since(end_of(&entry)).ok());
-        if lull.is_some_and(|lull| lull > PAUSE) {
+        let gap = earliest.and_then(|start| start.duration_since(end_of(&entry)).ok());
+        if gap.is_some_and(|gap| gap > PAUSE) {
             break;
         }
-        lulls.push(lull);
+        gaps.push(gap);
         if let Some(output) = entry.outputs.first()
-            && let Some(later) = makers.insert(output.clone(), entries.len())
+            && let Some(later) = producers.insert(output.clone(), entries.len())
         {
-            let longest = (later + 1..lulls.len()).max_by_key(|&index| lulls[index]);
+            let longest = (later + 1..gaps.len()).max_by_key(|&index| gaps[index]);
             entries.truncate(longest.unwrap_or(entries.len()));
             break;
         }
@@ -134,14 +134,14 @@ mod tests {
 
     #[test]
     fn a_marked_build_leaves_out_whatever_ran_beside_it() {
-        let marked = |name, start, mark: &str| Entry {
-            build: Some(mark.into()),
+        let with_build_id = |name, start, build_id: &str| Entry {
+            build: Some(build_id.into()),
             ..entry(name, start, start + 1)
         };
         let entries = [
-            marked("a", 0, "one"),
-            marked("b", 1, "two"),
-            marked("c", 90, "one"),
+            with_build_id("a", 0, "one"),
+            with_build_id("b", 1, "two"),
+            with_build_id("c", 90, "one"),
         ];
         assert_eq!(starts(&entries, None), [at(0), at(90)]);
     }

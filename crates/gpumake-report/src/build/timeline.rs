@@ -5,7 +5,7 @@ use std::time::Duration;
 use gpumake_engine::journal::{Entry, Outcome, Verdict};
 use serde::Serialize;
 
-use super::{Build, has_run, seconds};
+use super::jobs::{Build, has_run, seconds};
 
 /// When each stage ran.
 #[derive(Debug, Serialize)]
@@ -16,14 +16,14 @@ pub(crate) struct Timeline {
     pub(crate) lanes: usize,
     /// The spans that the build's end waited for, in order.
     pub(crate) critical_path: Vec<usize>,
-    /// The memory from each time on at which a stage began or ended.
-    pub(crate) memory: Vec<Level>,
+    /// The memory in use, with a new level whenever a stage begins or ends.
+    pub(crate) memory: Vec<MemoryLevel>,
 }
 
 /// The sum of the peak memory of the stages that are running. Peaks seldom coincide, so this is an
 /// upper bound.
 #[derive(Debug, Serialize)]
-pub(crate) struct Level {
+pub(crate) struct MemoryLevel {
     #[serde(rename = "start_seconds", serialize_with = "seconds")]
     pub(crate) start: Duration,
     pub(crate) bytes: u64,
@@ -32,13 +32,13 @@ pub(crate) struct Level {
 /// One stage that ran, or a whole job that ran none.
 #[derive(Debug, Serialize)]
 pub(crate) struct Span {
-    /// Its job's place in [`Build::entries`].
+    /// Its job's index in [`Build::entries`].
     pub(crate) job: usize,
     /// The stage's name.
     pub(crate) stage: String,
-    /// What tells it from the job's others of that stage.
+    /// What distinguishes it from the job's other runs of this stage.
     pub(crate) variant: String,
-    /// What became of it.
+    /// Whether it ran, was reused or failed.
     pub(crate) outcome: Outcome,
     /// When it began, from the build's start.
     #[serde(rename = "start_seconds", serialize_with = "seconds")]
@@ -115,8 +115,8 @@ fn assign_lanes(spans: &mut [Span]) -> usize {
 }
 
 /// Walks back from the last span to end. A launcher never sees its build's dependencies, so the
-/// path is the one observed: a span waited for the last of its job to end before it began, and a
-/// job's first span for the last of any job.
+/// path is inferred from the times. A span's predecessor is the last span of the same job that
+/// ended before it began, or failing that the last such span of any job.
 fn critical_path(spans: &[Span], jobs: usize) -> Vec<usize> {
     let mut by_end: Vec<_> = (0..spans.len()).collect();
     by_end.sort_by_key(|&index| spans[index].end);
@@ -137,7 +137,7 @@ fn critical_path(spans: &[Span], jobs: usize) -> Vec<usize> {
     path
 }
 
-fn memory(spans: &[Span]) -> Vec<Level> {
+fn memory(spans: &[Span]) -> Vec<MemoryLevel> {
     let mut events = Vec::new();
     for span in spans.iter().filter(|span| span.memory > 0) {
         let bytes = i128::from(span.memory);
@@ -147,7 +147,7 @@ fn memory(spans: &[Span]) -> Vec<Level> {
     let mut level = 0;
     let levels = events.chunk_by(|a, b| a.0 == b.0).map(|together| {
         level += together.iter().map(|event| event.1).sum::<i128>();
-        Level {
+        MemoryLevel {
             start: together[0].0,
             bytes: u64::try_from(level).unwrap_or(u64::MAX),
         }

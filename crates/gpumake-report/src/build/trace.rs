@@ -18,7 +18,7 @@ pub fn chrome_trace(build: &Build) -> Value {
         json!({ "ph": "M", "pid": 1, "tid": core, "name": "thread_name", "args": args })
     });
     let spans = timeline.spans.iter().enumerate().map(|(index, span)| {
-        let file = build.shown(&build.entries[span.job].subject);
+        let file = build.relative_path(&build.entries[span.job].subject);
         json!({
             "ph": "X",
             "pid": 1,

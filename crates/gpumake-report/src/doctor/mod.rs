@@ -17,7 +17,7 @@ pub use opencl::Platform;
 pub use problem::Problem;
 pub use trial::Trial;
 
-/// All that an examination finds.
+/// Everything that `gpumake doctor` reports.
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
     /// The working toolkits, in the order of precedence.
@@ -28,9 +28,9 @@ pub struct Diagnosis {
     pub driver: Option<Driver>,
     /// The OpenCL platforms, if there is an OpenCL library.
     pub opencl: Option<Vec<Platform>>,
-    /// The code that a build gets by default.
+    /// The architectures that a build targets by default.
     pub archs: Option<Archs>,
-    /// How far a tiny program got, if it did not fail.
+    /// How far the trial program got, if it did not fail.
     pub trial: Option<Trial>,
     /// The remote, if one is set.
     pub remote: Option<gpumake_remote::Diagnosis>,
@@ -40,7 +40,7 @@ pub struct Diagnosis {
     pub notes: Vec<Problem>,
 }
 
-/// A host compiler, and how it stands with the chosen toolkit.
+/// A host compiler, and whether the chosen toolkit accepts it.
 #[derive(Debug, Serialize)]
 pub struct Compiler {
     /// The compiler.
@@ -155,22 +155,24 @@ impl Diagnosis {
             .is_some_and(|driver| !driver.gpus.is_empty());
         let warnings = std::cell::RefCell::new(Vec::new());
         let notify = |notice| {
-            // That there is no GPU has been noted already.
+            // The lack of a GPU has already been noted.
             if let (Notice::Warning(text), true) = (notice, has_gpu) {
-                warnings.borrow_mut().push(Problem::read(&text));
+                warnings.borrow_mut().push(Problem::from_message(&text));
             }
         };
         let archs =
             ArchList::choose(None, None, environment)?.resolve(toolkit, environment, &notify)?;
         self.notes.append(&mut warnings.borrow_mut());
         self.archs = Some(archs.clone());
-        let misfits = self
+        let incompatibilities = self
             .driver
             .iter()
             .flat_map(|driver| archs.problems_on(driver, toolkit.version()));
-        let misfits: Vec<_> = misfits.map(|text| Problem::read(&text)).collect();
-        let can_launch = has_gpu && misfits.is_empty();
-        self.problems.extend(misfits);
+        let incompatibilities: Vec<_> = incompatibilities
+            .map(|text| Problem::from_message(&text))
+            .collect();
+        let can_launch = has_gpu && incompatibilities.is_empty();
+        self.problems.extend(incompatibilities);
         trial::run(toolkit, host, &archs, can_launch, environment)
     }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 pub struct Platform {
     /// Its name.
     pub name: String,
-    /// Its version, in the vendor's words.
+    /// Its `CL_PLATFORM_VERSION`.
     pub version: String,
     /// The names of its devices.
     pub devices: Vec<String>,

@@ -1,4 +1,4 @@
-//! A finding of the examination, made from any of gpumake's errors.
+//! A problem that `gpumake doctor` reports, made from any of gpumake's errors.
 
 use std::error::Error;
 
@@ -22,7 +22,7 @@ impl Problem {
     }
 
     /// Splits one of gpumake's messages at its hint.
-    pub(super) fn read(message: &str) -> Self {
+    pub(super) fn from_message(message: &str) -> Self {
         let (problem, fix) = message
             .split_once("\nhint: ")
             .unwrap_or((message, "check the files that it names"));
@@ -33,6 +33,6 @@ impl Problem {
 impl<E: Error> From<E> for Problem {
     fn from(error: E) -> Self {
         let cause = error.source().map(|cause| format!(": {cause}"));
-        Self::read(&format!("{error}{}", cause.unwrap_or_default()))
+        Self::from_message(&format!("{error}{}", cause.unwrap_or_default()))
     }
 }

@@ -85,8 +85,8 @@ fn step(verb: &str, mut command: Command, folder: &Path, fix: &str) -> Result<()
     if output.status.success() {
         return Ok(());
     }
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    let lines = complaint
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let lines = stderr
         .lines()
         .take(OUTPUT_LINES)
         .map(|line| format!("\n  {line}"));

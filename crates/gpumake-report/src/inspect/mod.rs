@@ -1,7 +1,7 @@
 //! The GPU code in one file, and whether it runs on a GPU.
 
-mod device;
-mod fit;
+mod compatibility;
+mod target_gpu;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use gpumake_toolchain::binary::{self, Compression, Error, Format, Image, Search};
 use serde::Serialize;
 
-pub use device::{Device, capability, driver_version};
-pub use fit::{Fit, Problem};
+pub use compatibility::{Compatibility, FailingModules};
+pub use target_gpu::{TargetGpu, capability, driver_version};
 
 /// What a file holds.
 #[derive(Debug, Serialize)]
@@ -21,16 +21,16 @@ pub struct Inspection {
     /// How many modules it has: about one for each source file.
     pub modules: usize,
     /// Its images, added up by format and architecture.
-    pub archs: Vec<Total>,
+    pub archs: Vec<ArchTotal>,
     /// Its images, in order.
-    pub images: Vec<Listed>,
+    pub images: Vec<ImageInfo>,
     /// Whether it runs on each GPU that was asked about.
-    pub gpus: Vec<Fit>,
+    pub gpus: Vec<Compatibility>,
 }
 
 /// The images of one format and architecture.
 #[derive(Debug, Serialize)]
-pub struct Total {
+pub struct ArchTotal {
     /// The kind of code.
     pub format: Format,
     /// The architecture, as nvcc names it.
@@ -39,14 +39,14 @@ pub struct Total {
     pub images: usize,
     /// Their size once expanded.
     pub bytes: u64,
-    /// The room that they take in the file.
+    /// Their size in the file.
     pub stored_bytes: u64,
 }
 
 /// One image. [`Image`] describes the fields.
 #[derive(Debug, Serialize)]
 #[allow(missing_docs, reason = "these are the fields of `Image`")]
-pub struct Listed {
+pub struct ImageInfo {
     pub module: usize,
     pub member: Option<String>,
     pub format: Format,
@@ -59,33 +59,35 @@ pub struct Listed {
 }
 
 impl Inspection {
-    /// Inspects a file. One with no code where nvcc puts it is searched throughout.
-    pub fn of(path: &Path, search: Search, devices: &[Device]) -> Result<Self, Error> {
+    /// Inspects a file. If nvcc's sections hold no code, all of its data is searched.
+    pub fn of(path: &Path, search: Search, devices: &[TargetGpu]) -> Result<Self, Error> {
         let images = named_images(path, search)?;
         let devices = if images.is_empty() { &[] } else { devices };
-        let fits = devices.iter().map(|device| Fit::of(&images, device));
+        let fits = devices
+            .iter()
+            .map(|device| Compatibility::of(&images, device));
         Ok(Self {
             file: path.to_owned(),
             modules: images.last().map_or(0, |image| image.module + 1),
             archs: totals(&images),
             gpus: fits.collect::<Result<_, _>>()?,
-            images: images.iter().map(Listed::new).collect(),
+            images: images.iter().map(ImageInfo::new).collect(),
         })
     }
 
-    /// Whether it was held against a GPU, and runs on every one.
+    /// Whether it was checked against at least one GPU, and runs on all of them.
     pub fn runs(&self) -> bool {
         !self.gpus.is_empty() && self.gpus.iter().all(|fit| fit.runs)
     }
 }
 
-impl Listed {
+impl ImageInfo {
     fn new(image: &Image) -> Self {
         Self {
             module: image.module,
             member: image.member.clone(),
             format: image.format,
-            arch: arch_name(image),
+            arch: image.arch_name(),
             version: format!("{}.{}", image.version.0, image.version.1),
             relocatable: image.relocatable,
             compression: image.compression,
@@ -95,7 +97,7 @@ impl Listed {
     }
 }
 
-/// The images of a file that was asked for by name, which may hold them as plain data.
+/// The images of a file that the user named. If nvcc's sections hold none, its data is searched.
 pub(crate) fn named_images(path: &Path, search: Search) -> Result<Vec<Image>, Error> {
     let images = binary::images_with(path, search)?;
     if images.is_empty() && search == Search::Registered {
@@ -104,28 +106,21 @@ pub(crate) fn named_images(path: &Path, search: Search) -> Result<Vec<Image>, Er
     Ok(images)
 }
 
-fn totals(images: &[Image]) -> Vec<Total> {
+fn totals(images: &[Image]) -> Vec<ArchTotal> {
     let mut totals = BTreeMap::new();
     for image in images {
-        let total = totals.entry((image.format, image.arch)).or_insert(Total {
-            format: image.format,
-            arch: arch_name(image),
-            images: 0,
-            bytes: 0,
-            stored_bytes: 0,
-        });
+        let total = totals
+            .entry((image.format, image.arch))
+            .or_insert(ArchTotal {
+                format: image.format,
+                arch: image.arch_name(),
+                images: 0,
+                bytes: 0,
+                stored_bytes: 0,
+            });
         total.images += 1;
         total.bytes = total.bytes.saturating_add(image.bytes);
         total.stored_bytes += image.stored_bytes;
     }
     totals.into_values().collect()
-}
-
-fn arch_name(image: &Image) -> String {
-    let prefix = match image.format {
-        Format::Cubin | Format::Other => "sm",
-        Format::Ptx => "compute",
-        Format::LtoIr => "lto",
-    };
-    format!("{prefix}_{}", image.arch)
 }

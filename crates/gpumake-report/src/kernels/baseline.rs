@@ -1,7 +1,7 @@
 //! The file that `kernels --save` writes and `kernels --check` reads.
 //!
-//! It is JSON with one kernel a line, in a fixed order and with nothing that depends on the
-//! checkout's place or on module ids, so that a diff shows just the kernels that changed.
+//! It is JSON with one kernel on each line, in a fixed order and free of absolute paths and module
+//! ids, so that a diff shows only the kernels that changed.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -12,11 +12,11 @@ use gpumake_toolchain::binary;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 
-use super::{Figure, Launch, Row};
+use super::{Launch, Metric, Row};
 
 const VERSION: u32 = 1;
 
-/// Kernels' figures at one time.
+/// The saved metrics of a set of kernels.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub(super) struct Baseline {
     /// The launch that occupancy was worked out for.
@@ -31,14 +31,14 @@ pub struct Record {
     /// The demangled name, free of module ids.
     pub name: String,
     /// The architecture.
-    #[serde(with = "super::machine_name")]
+    #[serde(with = "super::sm_name")]
     pub arch: Arch,
     /// Its file, if another kernel has the same name and architecture.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
-    /// Its figures.
-    #[serde(flatten, serialize_with = "without_empty_fractions")]
-    pub figures: BTreeMap<Figure, f64>,
+    /// Its metrics.
+    #[serde(flatten, serialize_with = "integers_where_whole")]
+    pub figures: BTreeMap<Metric, f64>,
 }
 
 /// Why a baseline cannot be read, written or checked.
@@ -83,10 +83,10 @@ pub enum BaselineError {
     /// A built file cannot be read.
     #[error(transparent)]
     Binary(#[from] binary::Error),
-    /// These places hold no kernel that the filter keeps.
+    /// These files and folders hold no kernel that the filter keeps.
     #[error(
         "found no kernels in {}\nhint: build first, for an architecture with machine code",
-        Vec::from_iter(.0.iter().map(|place| place.to_string_lossy())).join(", ")
+        Vec::from_iter(.0.iter().map(|input| input.to_string_lossy())).join(", ")
     )]
     NoKernels(Vec<PathBuf>),
     /// A check would compare nothing, and so could never fail.
@@ -160,20 +160,20 @@ impl Baseline {
 }
 
 impl Record {
-    fn new(row: &Row, has_namesake: bool) -> Self {
-        let figure = |figure: Figure| Some((figure, figure.of(row)?));
+    fn new(row: &Row, is_ambiguous: bool) -> Self {
+        let figure = |figure: Metric| Some((figure, figure.of(row)?));
         Self {
             name: row.name.clone(),
             arch: row.arch,
-            file: has_namesake.then(|| row.file.display().to_string()),
-            figures: Figure::ALL.into_iter().filter_map(figure).collect(),
+            file: is_ambiguous.then(|| row.file.display().to_string()),
+            figures: Metric::ALL.into_iter().filter_map(figure).collect(),
         }
     }
 }
 
 /// Writes 32 rather than 32.0.
-fn without_empty_fractions<S: Serializer>(
-    figures: &BTreeMap<Figure, f64>,
+fn integers_where_whole<S: Serializer>(
+    figures: &BTreeMap<Metric, f64>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_map(figures.iter().map(|(figure, &value)| {

@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use gpumake_toolchain::arch::Arch;
 use serde::Serialize;
 
-use super::{Baseline, BaselineError, Figure, Record, Tolerance};
+use super::{Baseline, BaselineError, Metric, Record, Tolerance};
 
 /// How a build differs from a baseline.
 #[derive(Debug, Default, Serialize)]
 pub struct Comparison {
     /// How many kernels are in both.
     pub compared: usize,
-    /// Kernels with a figure that got worse by more than its tolerance.
+    /// Kernels with a metric that got worse by more than its tolerance.
     pub worse: Vec<Changed>,
-    /// Other kernels with a figure that got better.
+    /// Other kernels with a metric that got better.
     pub better: Vec<Changed>,
     /// Kernels that the baseline lacks.
     pub added: Vec<Record>,
@@ -22,25 +22,25 @@ pub struct Comparison {
     pub removed: Vec<Record>,
 }
 
-/// A kernel whose figures moved.
+/// A kernel whose metrics changed.
 #[derive(Debug, Serialize)]
 pub struct Changed {
     /// The demangled name.
     pub name: String,
     /// The architecture.
-    #[serde(with = "super::machine_name")]
+    #[serde(with = "super::sm_name")]
     pub arch: Arch,
     /// Its file, if another kernel has the same name.
     pub file: Option<String>,
-    /// Each figure that moved.
+    /// Each metric that changed.
     pub changes: Vec<Change>,
 }
 
-/// One figure, before and after.
+/// One metric, before and after.
 #[derive(Debug, Serialize)]
 pub struct Change {
-    /// Which figure.
-    pub figure: Figure,
+    /// Which metric.
+    pub figure: Metric,
     /// Its value in the baseline.
     pub before: f64,
     /// Its value now.
@@ -50,7 +50,8 @@ pub struct Change {
 }
 
 impl Comparison {
-    /// Pairs kernels by name and architecture; namesakes by file, and then in order.
+    /// Pairs kernels by name and architecture. Where several share both, pairs them by file, then
+    /// by equal metrics, and then in order.
     pub(super) fn new(
         before: Baseline,
         after: Baseline,
@@ -65,7 +66,7 @@ impl Comparison {
         }
         let mut comparison = Self::default();
         for [old, new] in groups.into_values() {
-            comparison.add_namesakes(old, new, tolerances);
+            comparison.add_same_named(old, new, tolerances);
         }
         match comparison.compared {
             0 => Err(BaselineError::NothingInCommon),
@@ -73,7 +74,12 @@ impl Comparison {
         }
     }
 
-    fn add_namesakes(&mut self, mut old: Vec<Record>, mut new: Vec<Record>, allowed: &[Tolerance]) {
+    fn add_same_named(
+        &mut self,
+        mut old: Vec<Record>,
+        mut new: Vec<Record>,
+        allowed: &[Tolerance],
+    ) {
         let rules: [fn(&Record, &Record) -> bool; 3] = [
             |before, after| before.file == after.file,
             |before, after| before.figures == after.figures,
@@ -93,7 +99,7 @@ impl Comparison {
     }
 
     fn add_pair(&mut self, old: &Record, new: Record, tolerances: &[Tolerance]) {
-        let change = |(&figure, &before): (&Figure, &f64)| {
+        let change = |(&figure, &before): (&Metric, &f64)| {
             let after = *new.figures.get(&figure).filter(|&&after| after != before)?;
             Some(Change {
                 figure,
@@ -132,7 +138,7 @@ mod tests {
             name: "helper()".into(),
             arch: "sm_90".parse().unwrap(),
             file: Some(file.into()),
-            figures: [(Figure::Registers, registers)].into(),
+            figures: [(Metric::Registers, registers)].into(),
         };
         Baseline {
             launch: Launch::default(),

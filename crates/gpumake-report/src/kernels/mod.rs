@@ -1,21 +1,21 @@
-//! The kernels of a build: their resources, and a baseline to hold them to.
+//! The resource use of a build's kernels, and its comparison with a baseline.
 
 mod baseline;
 mod comparison;
-mod figure;
-mod machine_name;
+mod metric;
 mod multiprocessor;
 mod occupancy;
 mod query;
 mod row;
 mod selection;
+mod sm_name;
 mod spill_note;
 mod survey;
 
 use baseline::Baseline;
 pub use baseline::{BaselineError, Record};
 pub use comparison::{Change, Changed, Comparison};
-pub use figure::{Figure, Tolerance, ToleranceError};
+pub use metric::{Metric, Tolerance, ToleranceError};
 pub use multiprocessor::Multiprocessor;
 pub use occupancy::{Block, Limit, Occupancy};
 pub use query::Query;

@@ -1,4 +1,4 @@
-//! What one multiprocessor of each architecture has to give.
+//! The resource limits of one multiprocessor (SM) of each architecture.
 //!
 //! The figures are those of the toolkit's `cuda_occupancy.h` and `cuda/__device/arch_traits.h`.
 
@@ -19,11 +19,11 @@ pub struct Multiprocessor {
     pub block_shared_bytes: u64,
     /// Bytes of shared memory that the driver adds to each block.
     pub reserved_shared_bytes: u64,
-    /// Shared memory is given in multiples of this.
+    /// Shared memory is allocated in multiples of this.
     pub shared_unit: u64,
     /// Registers that one block may use.
     pub block_registers: u32,
-    /// The parts that registers are divided between; a warp's all come from one.
+    /// The sub-partitions of the register file. All of a warp's registers come from one.
     pub partitions: u32,
     /// Named barriers, where they can run out.
     pub barriers: Option<u32>,

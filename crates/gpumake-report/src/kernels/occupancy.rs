@@ -9,9 +9,10 @@ use super::Multiprocessor;
 const WARP_THREADS: u32 = 32;
 const BLOCK_THREADS: u32 = 1024;
 const REGISTERS: u64 = 64 * 1024;
-/// A warp's registers are given in multiples of this.
+/// A warp's registers are allocated in multiples of this.
 const REGISTER_UNIT: u64 = 256;
-/// A block must fit this many partitions evenly, even on a GPU with fewer.
+/// The per-block register limit is checked with the warps rounded up to a multiple of this, even on
+/// a GPU with fewer sub-partitions.
 const CHECKED_PARTITIONS: u64 = 4;
 
 /// What one block of a launch needs.

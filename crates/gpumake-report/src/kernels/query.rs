@@ -1,4 +1,4 @@
-//! What `gpumake kernels` is asked: to list kernels, save them as a baseline, or hold them to one.
+//! The operations of `gpumake kernels`: list kernels, save a baseline, or check against one.
 
 use std::path::{Path, PathBuf};
 
@@ -6,11 +6,11 @@ use gpumake_toolchain::binary;
 
 use super::{Baseline, BaselineError, Comparison, Filter, Launch, Survey, Tolerance};
 
-/// Which kernels are meant, and at which launch.
+/// The kernels to report on, and the launch to compute their occupancy for.
 #[derive(Clone, Debug)]
 pub struct Query {
     /// Files, and folders to search.
-    pub places: Vec<PathBuf>,
+    pub inputs: Vec<PathBuf>,
     /// Which of their kernels to keep.
     pub filter: Filter,
     /// Threads in a block, if the user has said.
@@ -28,7 +28,7 @@ impl Query {
     /// Writes the kernels to the baseline at `path`.
     pub fn save(&self, path: &Path) -> Result<Survey, BaselineError> {
         let launch = self.launch_over(Launch::default());
-        let survey = self.whole_survey(launch)?;
+        let survey = self.complete_survey(launch)?;
         Baseline::new(&survey.rows, launch).save(path)?;
         Ok(survey)
     }
@@ -44,12 +44,12 @@ impl Query {
             return Err(BaselineError::OtherLaunch(path.to_owned()));
         }
         (before.kernels).retain(|record| self.filter.keeps_record(record));
-        let survey = self.whole_survey(before.launch)?;
+        let survey = self.complete_survey(before.launch)?;
         let after = Baseline::new(&survey.rows, before.launch);
         Ok((survey, Comparison::new(before, after, tolerances)?))
     }
 
-    /// `base`, with what the user has set.
+    /// `base`, with the values that the user has given in place of its own.
     fn launch_over(&self, base: Launch) -> Launch {
         Launch {
             block_size: self.block_size.or(base.block_size),
@@ -58,19 +58,20 @@ impl Query {
     }
 
     fn survey(&self, launch: Launch) -> Result<Survey, binary::Error> {
-        let mut survey = Survey::of(&self.places, launch)?;
+        let mut survey = Survey::of(&self.inputs, launch)?;
         survey.rows.retain(|row| self.filter.keeps(row));
         Ok(survey)
     }
 
-    /// A gate that saw only some of the kernels, or none, would pass for the wrong reason.
-    fn whole_survey(&self, launch: Launch) -> Result<Survey, BaselineError> {
+    /// Fails on an unreadable file or an empty result, since a check of only some kernels could
+    /// pass wrongly.
+    fn complete_survey(&self, launch: Launch) -> Result<Survey, BaselineError> {
         let mut survey = self.survey(launch)?;
         if let Some(error) = survey.unreadable.drain(..).next() {
             return Err(error.into());
         }
         if survey.rows.is_empty() {
-            return Err(BaselineError::NoKernels(self.places.clone()));
+            return Err(BaselineError::NoKernels(self.inputs.clone()));
         }
         Ok(survey)
     }

@@ -30,14 +30,14 @@ impl Launch {
     }
 }
 
-/// A kernel's figures. [`Kernel`] describes those that it shares.
+/// A kernel's resource use. [`Kernel`] documents the fields that the two share.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[allow(missing_docs, reason = "the rest are the fields of `Kernel`")]
 pub struct Row {
     /// The demangled name, free of module ids.
     pub name: String,
     pub symbol: String,
-    #[serde(with = "super::machine_name")]
+    #[serde(with = "super::sm_name")]
     pub arch: Arch,
     /// The file that it was read from, and the member if that is an archive.
     #[serde(serialize_with = "gpumake_engine::json_path::as_text")]

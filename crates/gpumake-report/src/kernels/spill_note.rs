@@ -1,4 +1,4 @@
-//! The line in a build's summary that says that kernels spill.
+//! The note in a build's summary about kernels that spill registers.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -11,11 +11,11 @@ use gpumake_toolchain::binary::{self, Format};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SpillNote {
     count: usize,
-    worst: Spiller,
+    worst: SpillingKernel,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Spiller {
+struct SpillingKernel {
     store_bytes: u64,
     symbol: String,
     arch: Arch,
@@ -31,10 +31,10 @@ impl SpillNote {
         let cubins = images
             .filter(|image| image.format == Format::Cubin)
             .filter_map(|image| image.cubin().ok());
-        let mut spillers = Vec::new();
+        let mut spilling = Vec::new();
         for cubin in cubins {
-            spillers.extend(cubin.kernels.into_iter().filter_map(|kernel| {
-                (kernel.spills.any() || kernel.callee_spills.any()).then_some(Spiller {
+            spilling.extend(cubin.kernels.into_iter().filter_map(|kernel| {
+                (kernel.spills.any() || kernel.callee_spills.any()).then_some(SpillingKernel {
                     store_bytes: kernel.spills.store_bytes + kernel.callee_spills.store_bytes,
                     symbol: kernel.symbol,
                     arch: cubin.arch,
@@ -42,8 +42,8 @@ impl SpillNote {
             }));
         }
         Some(Self {
-            count: BTreeSet::from_iter(spillers.iter().map(|it| &it.symbol)).len(),
-            worst: spillers.into_iter().max()?,
+            count: BTreeSet::from_iter(spilling.iter().map(|it| &it.symbol)).len(),
+            worst: spilling.into_iter().max()?,
         })
     }
 }

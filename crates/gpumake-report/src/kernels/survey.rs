@@ -1,9 +1,9 @@
 //! Gathers the kernels in files and folders, each once.
 //!
-//! A build's folder holds the same code several times: in an object, in the archive made of it,
-//! and in each program that links that. The object says best where a kernel comes from, so a copy
-//! elsewhere is left out. Relocatable code is the exception: only the linked copy has its final
-//! figures.
+//! A build's folder holds the same code several times: in an object, in the archive made of it, and
+//! in each program that links the archive. The object best shows where a kernel comes from, so the
+//! other copies are left out. Relocatable code is the exception: only its linked copy has the final
+//! resource use.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -27,7 +27,7 @@ pub struct Survey {
     pub unreadable: Vec<Error>,
 }
 
-/// How near a file is to a source, the nearest first.
+/// The kind of file that a kernel was found in, with the closest to its source first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Origin {
     Object,
@@ -41,9 +41,9 @@ impl Survey {
         let mut collector = Collector::new(launch);
         for path in paths {
             if path.is_dir() {
-                // Names relative to the folder let a baseline outlive the folder's own name.
+                // Relative names keep a baseline valid when the folder is moved or renamed.
                 for file in files_below(path) {
-                    collector.offer(&file, file.strip_prefix(path).unwrap_or(&file));
+                    collector.add_if_binary(&file, file.strip_prefix(path).unwrap_or(&file));
                 }
             } else {
                 collector.add(path, path, &named_images(path, Search::Registered)?)?;
@@ -84,12 +84,12 @@ impl Collector {
 
     fn of_files(files: impl Iterator<Item = PathBuf>, launch: Launch) -> Self {
         let mut collector = Self::new(launch);
-        files.for_each(|file| collector.offer(&file, &file));
+        files.for_each(|file| collector.add_if_binary(&file, &file));
         collector
     }
 
-    /// Adds a file that may be of any kind.
-    fn offer(&mut self, path: &Path, shown: &Path) {
+    /// Adds a file, unless it is of a kind that holds no GPU code.
+    fn add_if_binary(&mut self, path: &Path, shown: &Path) {
         match binary::images(path).and_then(|images| self.add(path, shown, &images)) {
             Ok(()) | Err(Error::Unrecognised(_)) => {}
             Err(error) => self.survey.unreadable.push(error),
@@ -134,9 +134,9 @@ impl Collector {
     }
 }
 
-/// The files below a folder, in order, but for hidden folders and Python environments.
+/// The files below a folder, in order, except those in hidden folders and Python environments.
 fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let is_foreign = |entry: &DirEntry| {
+    let is_skipped = |entry: &DirEntry| {
         entry.depth() > 0
             && entry.file_type().is_dir()
             && (entry.file_name().as_encoded_bytes().starts_with(b".")
@@ -144,7 +144,7 @@ fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> {
                 || entry.path().join("pyvenv.cfg").exists())
     };
     let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
-    walk.filter_entry(move |entry| !is_foreign(entry))
+    walk.filter_entry(move |entry| !is_skipped(entry))
         .flatten()
         .filter(|entry| entry.file_type().is_file())
         .map(DirEntry::into_path)
@@ -156,8 +156,8 @@ fn sort(rows: &mut [Row]) {
 
 /// Replaces each relocatable row with its linked copy in `files`, where there is one.
 ///
-/// A link leaves the size of a kernel's code as it is, which tells the copy from those of other
-/// configurations. Of several that fit, it is the one in the nearest folder.
+/// Linking does not change a kernel's code size, which distinguishes its copy from those of other
+/// configurations. Of several matches, the one in the nearest folder is used.
 fn with_linked_copies(rows: Vec<Row>, files: Vec<(Origin, Vec<Row>)>) -> Vec<Row> {
     let code = |row: &Row| (row.symbol.clone(), row.arch, row.code_bytes);
     let mut copies = HashMap::<_, Vec<_>>::new();

@@ -57,7 +57,7 @@ impl Report {
     /// The report on a build and its kernels.
     pub fn new(build: &Build, mut kernels: Vec<Row>) -> Self {
         let jobs = build.entries.iter().map(|entry| Job {
-            subject: build.shown(&entry.subject).display().to_string(),
+            subject: build.relative_path(&entry.subject).display().to_string(),
             verdict: entry.verdict.clone(),
             causes: build.causes_of(entry).into_iter().map(|it| it.0).collect(),
             elapsed: entry.elapsed,
@@ -73,7 +73,7 @@ impl Report {
             work: group.work,
         });
         for row in &mut kernels {
-            row.file = build.shown(&row.file).display().to_string().into();
+            row.file = build.relative_path(&row.file).display().to_string().into();
         }
         let folder = build.folder.file_name().unwrap_or(build.folder.as_os_str());
         Self {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use gpumake_engine::journal::Outcome as StageOutcome;
-use gpumake_report::build::{Explained, Explanation, Group, StageRun, Summary};
+use gpumake_report::build::{CauseGroup, ExplainedJob, Explanation, StageRun, Summary};
 
 use super::last_build::LastBuild;
 use crate::exit::Outcome;
@@ -69,7 +69,7 @@ fn headline(summary: &Summary) -> String {
     )
 }
 
-fn group(group: &Group, shown: usize) -> Vec<String> {
+fn group(group: &CauseGroup, shown: usize) -> Vec<String> {
     let files = counted(group.jobs.len(), "file");
     let heading = format!("{} ({files}, {})", group.cause, time(group.work));
     let mut lines = vec![String::new(), heading];
@@ -81,7 +81,7 @@ fn group(group: &Group, shown: usize) -> Vec<String> {
     lines
 }
 
-fn job(job: &Explained) -> Vec<String> {
+fn job(job: &ExplainedJob) -> Vec<String> {
     let mut heading = format!("  {}", job.subject.display());
     if let Some(output) = job.output.as_ref().filter(|&output| *output != job.subject) {
         heading = format!("{heading} -> {}", output.display());

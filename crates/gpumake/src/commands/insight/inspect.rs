@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
-use gpumake_report::inspect::{self, Device, Fit, Inspection, Problem};
+use gpumake_report::inspect::{self, Compatibility, FailingModules, Inspection, TargetGpu};
 use gpumake_toolchain::Version;
 use gpumake_toolchain::arch::Capability;
 use gpumake_toolchain::binary::{Format, Search};
@@ -48,7 +48,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let (devices, why_none) = match Device::choose(&self.gpu, self.driver) {
+        let (devices, why_none) = match TargetGpu::choose(&self.gpu, self.driver) {
             Ok(devices) => (devices, "the driver shows no GPU".to_owned()),
             Err(error) => (Vec::new(), error.to_string()),
         };
@@ -147,8 +147,8 @@ fn each_image(inspection: &Inspection) -> Vec<String> {
     table::lines(columns, rows)
 }
 
-fn verdict(fit: &Fit) -> Vec<String> {
-    let Device {
+fn verdict(fit: &Compatibility) -> Vec<String> {
+    let TargetGpu {
         name,
         capability,
         driver,
@@ -189,7 +189,7 @@ fn verdict(fit: &Fit) -> Vec<String> {
     lines
 }
 
-fn reasons(problem: &Problem, gpu: Capability) -> Vec<String> {
+fn reasons(problem: &FailingModules, gpu: Capability) -> Vec<String> {
     let mut modules = counted(problem.modules, "module");
     if !problem.members.is_empty() {
         modules = format!("{modules} ({})", some_of(problem.members.iter()));

@@ -10,7 +10,7 @@ use gpumake_report::kernels::{Filter, Order, Query, Row, Survey, Tolerance};
 use gpumake_toolchain::arch::Arch;
 
 use super::check;
-use super::places::Places;
+use super::inputs::Inputs;
 use crate::exit::{self, Outcome};
 use crate::output::table::{self, Column::Left, Column::Right};
 use crate::output::{counted, print, print_json, print_json_field, some_of, warn};
@@ -60,7 +60,7 @@ pub(crate) struct Arguments {
     json: bool,
 
     #[command(flatten)]
-    places: Places,
+    inputs: Inputs,
 }
 
 impl Arguments {
@@ -100,7 +100,7 @@ impl Arguments {
 
     fn query(&self) -> anyhow::Result<Query> {
         Ok(Query {
-            places: self.places.paths()?,
+            inputs: self.inputs.paths()?,
             filter: Filter {
                 text: self.filter.clone(),
                 archs: self.archs.clone(),
@@ -126,9 +126,9 @@ fn describe(rows: &[Row]) -> Vec<String> {
     let Some(first) = rows.first() else {
         return vec!["No kernels found.".to_owned()];
     };
-    let mut namesakes = HashMap::<_, usize>::new();
+    let mut name_counts = HashMap::<_, usize>::new();
     for row in rows {
-        *namesakes.entry((&row.name, row.arch)).or_default() += 1;
+        *name_counts.entry((&row.name, row.arch)).or_default() += 1;
     }
     let columns = [
         Left("arch"),
@@ -143,7 +143,8 @@ fn describe(rows: &[Row]) -> Vec<String> {
         Left("limited by"),
         Left("kernel"),
     ];
-    let rows_of_cells = (rows.iter()).map(|row| cells(row, namesakes[&(&row.name, row.arch)] > 1));
+    let rows_of_cells =
+        (rows.iter()).map(|row| cells(row, name_counts[&(&row.name, row.arch)] > 1));
     let mut lines = table::lines(columns, rows_of_cells);
     let spilling = rows.iter().filter(|row| row.spills()).count();
     lines.push(format!(
@@ -155,7 +156,7 @@ fn describe(rows: &[Row]) -> Vec<String> {
     lines
 }
 
-fn cells(row: &Row, has_namesake: bool) -> [String; 11] {
+fn cells(row: &Row, is_ambiguous: bool) -> [String; 11] {
     let (percent, limits) = match &row.occupancy {
         Some(occupancy) => (
             format!("{}%", occupancy.percent.round()),
@@ -180,7 +181,7 @@ fn cells(row: &Row, has_namesake: bool) -> [String; 11] {
         row.block_size.to_string(),
         percent,
         limits,
-        if has_namesake {
+        if is_ambiguous {
             name_and_file
         } else {
             row.name.clone()

@@ -21,7 +21,7 @@ pub(super) struct LastBuild {
 }
 
 impl LastBuild {
-    /// The last build, going by the journal's entries that are `wanted`.
+    /// The last build, considering only the journal entries that are `wanted`.
     pub(super) fn find(&self, wanted: fn(&Entry) -> bool) -> anyhow::Result<Build> {
         let folder = fs_err::canonicalize(&self.directory).map_err(exit::usage)?;
         let engine = Engine::new(Config::from_env()?);

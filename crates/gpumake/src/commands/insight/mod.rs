@@ -2,10 +2,10 @@
 
 mod check;
 mod explain;
+mod inputs;
 mod inspect;
 mod kernels;
 mod last_build;
-mod places;
 mod report;
 
 use crate::exit::Outcome;

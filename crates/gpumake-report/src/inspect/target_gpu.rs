@@ -1,4 +1,4 @@
-//! The GPU and driver that a file is held against: this machine's, or ones that a user names.
+//! The GPU and driver that a file is checked against: this machine's, or ones that a user names.
 
 use gpumake_toolchain::arch::{Arch, Capability};
 use gpumake_toolchain::gpu::{Driver, DriverError};
@@ -31,19 +31,20 @@ const PRODUCTS: [(u32, &[&str]); 12] = [
     (120, &["rtx5060", "rtx5070", "rtx5080", "rtx5090"]),
 ];
 
-/// A GPU under a driver.
+/// A GPU with a driver version.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Device {
+pub struct TargetGpu {
     /// The product's name, if the driver gave it.
     pub name: Option<String>,
     /// Its compute capability.
     pub capability: Capability,
-    /// The newest CUDA release that the driver knows. Without it, any release is taken to do.
+    /// The newest CUDA release that the driver supports. With `None`, the driver is not checked.
     pub driver: Option<Version>,
 }
 
-impl Device {
-    /// The GPUs named, or with none each kind in this machine; under `driver` if it is given.
+impl TargetGpu {
+    /// The `named` GPUs, or else each model in this machine. `driver` overrides the driver's
+    /// version.
     pub fn choose(named: &[Capability], driver: Option<Version>) -> Result<Vec<Self>, DriverError> {
         let driver = driver.map(Version::release);
         if !named.is_empty() {
@@ -77,7 +78,8 @@ pub fn capability(text: &str) -> Result<Capability, String> {
         .ok_or_else(|| "write a compute capability such as 8.6, or a product such as A100".into())
 }
 
-/// Reads a driver's CUDA version. Its own number, such as 550.54, would pass for a very new CUDA.
+/// Parses a driver's CUDA version. Rejects the driver's own version number, such as 550.54, which
+/// would pass for a very new CUDA.
 pub fn driver_version(text: &str) -> Result<Version, &'static str> {
     let version = text.parse().ok().filter(|it: &Version| it.major < 100);
     version.ok_or("write the CUDA version that nvidia-smi shows, such as 12.4")

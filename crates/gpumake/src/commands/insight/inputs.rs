@@ -7,7 +7,7 @@ use gpumake_project::{Error, Request};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Project")]
-pub(super) struct Places {
+pub(super) struct Inputs {
     /// Built files, or folders to search [default: the project's outputs, or else this folder]
     #[arg(value_name = "PATH", help_heading = None, conflicts_with_all = ["directory", "profile", "out_dir", "target"])]
     paths: Vec<PathBuf>,
@@ -29,7 +29,7 @@ pub(super) struct Places {
     target: Option<String>,
 }
 
-impl Places {
+impl Inputs {
     pub(super) fn paths(&self) -> anyhow::Result<Vec<PathBuf>> {
         if !self.paths.is_empty() {
             return Ok(self.paths.clone());

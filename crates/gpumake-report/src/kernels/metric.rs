@@ -1,4 +1,4 @@
-//! The figures that a baseline holds kernels to, and how far each may move.
+//! The metrics that are compared with a baseline, and how much worse each may get.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::Row;
 
 /// Code grows with nearly every edit, so only a jump is worth a failure.
-const DEFAULT_CODE_ALLOWANCE: Allowance = Allowance::Percent(10.0);
+const DEFAULT_CODE_MARGIN: Margin = Margin::Percent(10.0);
 
-/// A figure that can get worse.
+/// A measure of a kernel's resource use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Figure {
+pub enum Metric {
     /// Registers for each thread.
     Registers,
     /// Bytes stored by spills, with those of called functions.
@@ -26,12 +26,12 @@ pub enum Figure {
     SharedBytes,
     /// Bytes of instructions.
     CodeBytes,
-    /// Occupancy in percent: the one figure that is worse when lower.
+    /// Occupancy in percent: the only metric that is worse when lower.
     #[serde(rename = "occupancy_percent")]
     Occupancy,
 }
 
-impl Figure {
+impl Metric {
     pub(super) const ALL: [Self; 7] = [
         Self::Registers,
         Self::SpillStoreBytes,
@@ -60,21 +60,22 @@ impl Figure {
         if self == Self::Occupancy { -rise } else { rise }
     }
 
-    /// The greatest loss from `before` that passes. The last tolerance that names it holds.
+    /// The greatest loss from `before` that passes. The last tolerance that names the metric
+    /// counts.
     pub(super) fn allowed_loss(self, before: f64, tolerances: &[Tolerance]) -> f64 {
         let stated = tolerances.iter().rfind(|it| it.figures.contains(&self));
         let default = match self {
-            Self::CodeBytes => DEFAULT_CODE_ALLOWANCE,
-            _ => Allowance::Amount(0.0),
+            Self::CodeBytes => DEFAULT_CODE_MARGIN,
+            _ => Margin::Amount(0.0),
         };
-        match stated.map_or(default, |tolerance| tolerance.allowance) {
-            Allowance::Amount(amount) => amount,
-            Allowance::Percent(percent) => before * percent / 100.0,
+        match stated.map_or(default, |tolerance| tolerance.margin) {
+            Margin::Amount(amount) => amount,
+            Margin::Percent(percent) => before * percent / 100.0,
         }
     }
 }
 
-impl fmt::Display for Figure {
+impl fmt::Display for Metric {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
             Self::Registers => "registers",
@@ -88,15 +89,15 @@ impl fmt::Display for Figure {
     }
 }
 
-/// How much worse some figures may get: `registers=2`, `code=25%`, `stack=any`, or `5%` for all.
+/// How much worse some metrics may get: `registers=2`, `code=25%`, `stack=any`, or `5%` for all.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tolerance {
-    figures: &'static [Figure],
-    allowance: Allowance,
+    figures: &'static [Metric],
+    margin: Margin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Allowance {
+enum Margin {
     Amount(f64),
     Percent(f64),
 }
@@ -106,10 +107,10 @@ enum Allowance {
 pub enum ToleranceError {
     /// The part before `=`.
     #[error("`{0}` is not one of registers, spills, stack, shared, code and occupancy")]
-    Figure(String),
+    Metric(String),
     /// The part after it.
     #[error("`{0}` is not a number such as 2, a percentage such as 10%, or `any`")]
-    Allowance(String),
+    Margin(String),
 }
 
 impl FromStr for Tolerance {
@@ -117,28 +118,28 @@ impl FromStr for Tolerance {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (name, amount) = text.split_once('=').unwrap_or(("all", text));
-        let figures: &[Figure] = match name.trim() {
-            "all" => &Figure::ALL,
-            "registers" => &[Figure::Registers],
-            "spills" => &[Figure::SpillStoreBytes, Figure::SpillLoadBytes],
-            "stack" => &[Figure::StackBytes],
-            "shared" => &[Figure::SharedBytes],
-            "code" => &[Figure::CodeBytes],
-            "occupancy" => &[Figure::Occupancy],
-            _ => return Err(ToleranceError::Figure(name.to_owned())),
+        let figures: &[Metric] = match name.trim() {
+            "all" => &Metric::ALL,
+            "registers" => &[Metric::Registers],
+            "spills" => &[Metric::SpillStoreBytes, Metric::SpillLoadBytes],
+            "stack" => &[Metric::StackBytes],
+            "shared" => &[Metric::SharedBytes],
+            "code" => &[Metric::CodeBytes],
+            "occupancy" => &[Metric::Occupancy],
+            _ => return Err(ToleranceError::Metric(name.to_owned())),
         };
         let number = |text: &str| {
             let number = text.trim().parse().ok();
             number
                 .filter(|number: &f64| number.is_finite() && *number >= 0.0)
-                .ok_or_else(|| ToleranceError::Allowance(amount.to_owned()))
+                .ok_or_else(|| ToleranceError::Margin(amount.to_owned()))
         };
-        let allowance = match amount.trim().strip_suffix('%') {
-            Some(percent) => Allowance::Percent(number(percent)?),
-            None if amount.trim() == "any" => Allowance::Amount(f64::INFINITY),
-            None => Allowance::Amount(number(amount)?),
+        let margin = match amount.trim().strip_suffix('%') {
+            Some(percent) => Margin::Percent(number(percent)?),
+            None if amount.trim() == "any" => Margin::Amount(f64::INFINITY),
+            None => Margin::Amount(number(amount)?),
         };
-        Ok(Self { figures, allowance })
+        Ok(Self { figures, margin })
     }
 }
 
@@ -149,7 +150,7 @@ mod tests {
     #[test]
     fn the_last_tolerance_for_a_figure_holds() {
         let stated = ["5%", "registers = 2", "spills=any"].map(|text| text.parse().unwrap());
-        let allowed = Figure::ALL.map(|figure| figure.allowed_loss(200.0, &stated));
+        let allowed = Metric::ALL.map(|figure| figure.allowed_loss(200.0, &stated));
         let any = f64::INFINITY;
         assert_eq!(allowed, [2.0, any, any, 10.0, 10.0, 10.0, 10.0]);
     }

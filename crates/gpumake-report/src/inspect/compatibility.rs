@@ -7,30 +7,30 @@ use gpumake_toolchain::arch::{Capability, Suffix};
 use gpumake_toolchain::binary::{Compression, Error, Format, Image};
 use serde::Serialize;
 
-use super::{Device, arch_name};
+use super::TargetGpu;
 
 /// The first driver that expands Zstandard, by nvcc's notes on `--compress-mode`.
 const ZSTD_DRIVER: Version = Version::new(12, 4);
 
-/// How a file fares on one GPU.
+/// Whether a file's code runs on one GPU.
 #[derive(Debug, Serialize)]
-pub struct Fit {
+pub struct Compatibility {
     /// The GPU.
     #[serde(flatten)]
-    pub device: Device,
+    pub device: TargetGpu,
     /// Whether every module has an image that runs.
     pub runs: bool,
     /// How many modules have machine code for it.
     pub machine_code_modules: usize,
     /// How many have only PTX for it, which the driver compiles as it loads them.
     pub ptx_modules: usize,
-    /// The modules that have neither, grouped by what they do have.
-    pub problems: Vec<Problem>,
+    /// The modules that have neither, grouped by the reasons.
+    pub problems: Vec<FailingModules>,
 }
 
 /// Modules that do not run, all for the same reasons.
 #[derive(Debug, Serialize)]
-pub struct Problem {
+pub struct FailingModules {
     /// How many there are.
     pub modules: usize,
     /// The members of an archive that hold them.
@@ -43,23 +43,23 @@ pub struct Problem {
 
 /// What keeps one image from running.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Obstacle {
+enum Mismatch {
     Gpu(String),
     Driver(Version, String),
 }
 
-impl Fit {
-    pub(super) fn of(images: &[Image], device: &Device) -> Result<Self, Error> {
+impl Compatibility {
+    pub(super) fn of(images: &[Image], device: &TargetGpu) -> Result<Self, Error> {
         let (mut machine_code, mut ptx) = (0, 0);
         let mut failures = BTreeMap::<_, Vec<&Image>>::new();
         for module in images.chunk_by(|a, b| a.module == b.module) {
             match choose(module, device)? {
                 Ok(Format::Cubin) => machine_code += 1,
                 Ok(_) => ptx += 1,
-                Err(obstacles) => failures.entry(obstacles).or_default().push(&module[0]),
+                Err(mismatches) => failures.entry(mismatches).or_default().push(&module[0]),
             }
         }
-        let mut problems: Vec<_> = failures.into_iter().map(Problem::new).collect();
+        let mut problems: Vec<_> = failures.into_iter().map(FailingModules::new).collect();
         problems.sort_by_key(|problem| std::cmp::Reverse(problem.modules));
         Ok(Self {
             device: device.clone(),
@@ -71,47 +71,47 @@ impl Fit {
     }
 }
 
-impl Problem {
-    fn new((obstacles, modules): (Vec<Obstacle>, Vec<&Image>)) -> Self {
-        let needs = obstacles.iter().filter_map(|obstacle| match obstacle {
-            Obstacle::Driver(version, _) => Some(*version),
-            Obstacle::Gpu(_) => None,
+impl FailingModules {
+    fn new((mismatches, modules): (Vec<Mismatch>, Vec<&Image>)) -> Self {
+        let needs = mismatches.iter().filter_map(|mismatch| match mismatch {
+            Mismatch::Driver(version, _) => Some(*version),
+            Mismatch::Gpu(_) => None,
         });
         Self {
             modules: modules.len(),
             members: modules.iter().flat_map(|it| it.member.clone()).collect(),
             needs_driver: needs.min(),
-            reasons: (obstacles.into_iter())
-                .map(|(Obstacle::Gpu(reason) | Obstacle::Driver(_, reason))| reason)
+            reasons: (mismatches.into_iter())
+                .map(|(Mismatch::Gpu(reason) | Mismatch::Driver(_, reason))| reason)
                 .collect(),
         }
     }
 }
 
 /// The format that the driver would load a module from, or what is wrong with each image.
-fn choose(module: &[Image], device: &Device) -> Result<Result<Format, Vec<Obstacle>>, Error> {
+fn choose(module: &[Image], device: &TargetGpu) -> Result<Result<Format, Vec<Mismatch>>, Error> {
     let mut images: Vec<_> = module.iter().collect();
     images.sort_by_key(|image| (image.format, image.arch));
-    let mut obstacles = Vec::new();
+    let mut mismatches = Vec::new();
     for image in images {
-        let obstacle = match (wrong_gpu(image, device.capability)?, device.driver) {
-            (Some(reason), _) => Some(Obstacle::Gpu(reason)),
+        let mismatch = match (wrong_gpu(image, device.capability)?, device.driver) {
+            (Some(reason), _) => Some(Mismatch::Gpu(reason)),
             (None, Some(driver)) => old_driver(image, driver)?,
             (None, None) => None,
         };
-        match obstacle {
-            Some(obstacle) => obstacles.push(obstacle),
+        match mismatch {
+            Some(mismatch) => mismatches.push(mismatch),
             None => return Ok(Ok(image.format)),
         }
     }
-    obstacles.dedup();
-    Ok(Err(obstacles))
+    mismatches.dedup();
+    Ok(Err(mismatches))
 }
 
 fn wrong_gpu(image: &Image, gpu: Capability) -> Result<Option<String>, Error> {
-    let (arch, name) = (image.arch, arch_name(image));
+    let (arch, name) = (image.arch, image.arch_name());
     let first = arch.capability;
-    // The toolkit matters only to a Tegra, and reading it means expanding the image.
+    // The toolkit's version matters only for Tegra, and reading it means expanding the image.
     let toolkit = match image.format {
         Format::Cubin if first.is_tegra() || (gpu.is_tegra() && gpu.major == first.major) => {
             image.cubin()?.toolkit
@@ -143,7 +143,7 @@ fn wrong_gpu(image: &Image, gpu: Capability) -> Result<Option<String>, Error> {
     Ok(Some(format!("{name} {kind} {reason}")))
 }
 
-fn old_driver(image: &Image, driver: Version) -> Result<Option<Obstacle>, Error> {
+fn old_driver(image: &Image, driver: Version) -> Result<Option<Mismatch>, Error> {
     let code = match image.format {
         Format::Ptx => {
             let (major, minor) = image.version;
@@ -154,13 +154,13 @@ fn old_driver(image: &Image, driver: Version) -> Result<Option<Obstacle>, Error>
             (first_of_major, format!("was built with CUDA {toolkit}"))
         }),
     };
-    let packing = (image.compression == Compression::Zstd)
+    let compression = (image.compression == Compression::Zstd)
         .then(|| (ZSTD_DRIVER, "is compressed with Zstandard".to_owned()));
-    let need = code.max(packing).filter(|(needed, _)| *needed > driver);
+    let need = code.max(compression).filter(|(needed, _)| *needed > driver);
     Ok(need.map(|(needed, fact)| {
-        let name = arch_name(image);
+        let name = image.arch_name();
         let reason = format!("{name} {fact}, which needs a driver for CUDA {needed}");
-        Obstacle::Driver(needed, reason)
+        Mismatch::Driver(needed, reason)
     }))
 }
 
@@ -178,7 +178,7 @@ fn cubin_toolkit(image: &Image, driver: Version) -> Result<Option<Version>, Erro
     Ok(image.cubin()?.toolkit)
 }
 
-/// The CUDA release that brought a version of the PTX ISA.
+/// The CUDA release that introduced a version of the PTX ISA.
 fn ptx_release(major: u16, minor: u16) -> Version {
     let (major, minor) = (u32::from(major), u32::from(minor));
     match (major, minor) {
