@@ -3,13 +3,14 @@
 use std::ffi::OsStr;
 use std::io::{self, IoSliceMut};
 use std::mem::MaybeUninit;
+use std::net::Shutdown;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 
-use rustix::io::{Errno, retry_on_intr};
+use rustix::io::retry_on_intr;
 use rustix::net::sockopt::set_socket_passcred;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
@@ -22,9 +23,6 @@ pub fn run_alone(program: &Path, args: &[&OsStr]) -> io::Result<Option<ExitStatu
     let name = file.as_raw_fd().to_string();
     let (ours, theirs) = UnixStream::pair()?;
     set_socket_passcred(&ours, true)?;
-    // Nothing is read until the program ends, and a daemon may keep the socket open for ever.
-    ours.set_nonblocking(true)?;
-    theirs.set_nonblocking(true)?;
     let mut child = Command::new(fs_err::canonicalize("/proc/self/fd")?.join(&name))
         .arg0(program)
         .args(args)
@@ -33,27 +31,33 @@ pub fn run_alone(program: &Path, args: &[&OsStr]) -> io::Result<Option<ExitStatu
         .stderr(OwnedFd::from(theirs))
         .spawn()?;
     let pid = Pid::from_child(&child);
-    let is_alone = ends_alone(pid, &name).and_then(|ends| Ok(ends && is_only_writer(pid, ours)?));
+    // The socket is read meanwhile: clang writes a byte at a time, which soon fills it.
+    let is_alone = std::thread::scope(|scope| {
+        let reader = std::thread::Builder::new().spawn_scoped(scope, || is_only_writer(pid, &ours));
+        let reader = reader.inspect_err(|_| drop(child.kill()))?;
+        let ends_alone = ends_alone(pid, &name);
+        // A daemon may keep the socket open for ever.
+        ours.shutdown(Shutdown::Read)?;
+        io::Result::Ok(reader.join().expect("the reader does not panic")? && ends_alone?)
+    });
     let status = child.wait()?;
     Ok(is_alone?.then_some(status))
 }
 
 /// Whether all that is in the socket came from `pid`. This shows a child even under gVisor, which
 /// counts no page faults.
-fn is_only_writer(pid: Pid, socket: UnixStream) -> io::Result<bool> {
+fn is_only_writer(pid: Pid, socket: &UnixStream) -> io::Result<bool> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmCredentials(1))];
+    let mut has_other_writer = false;
     loop {
         let (mut text, mut senders) = ([0; 4096], RecvAncillaryBuffer::new(&mut space));
         let buffers = &mut [IoSliceMut::new(&mut text)];
-        match recvmsg(&socket, buffers, &mut senders, RecvFlags::empty()).map(|read| read.bytes) {
-            Ok(0) | Err(Errno::AGAIN) => return Ok(true),
-            Ok(_) => {}
-            Err(error) => return Err(error.into()),
+        if retry_on_intr(|| recvmsg(socket, buffers, &mut senders, RecvFlags::empty()))?.bytes == 0
+        {
+            return Ok(!has_other_writer);
         }
         let is_other = |sender| matches!(sender, RecvAncillaryMessage::ScmCredentials(from) if from.pid != pid);
-        if senders.drain().any(is_other) {
-            return Ok(false);
-        }
+        has_other_writer |= senders.drain().any(is_other);
     }
 }
 
@@ -71,4 +75,16 @@ fn ends_alone(pid: Pid, name: &str) -> io::Result<bool> {
         .split_once(&format!(" ({name}) "))
         .map(|(_, fields)| fields);
     Ok(fields.is_some_and(|fields| fields.split(' ').nth(8) == Some("0")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_may_print_more_than_the_socket_holds() {
+        let script = "i=0; while [ $i != 5000 ]; do printf a || exit; i=$((i + 1)); done";
+        let status = run_alone(Path::new("/bin/sh"), &["-c", script].map(OsStr::new));
+        assert!(status.unwrap().unwrap().success());
+    }
 }
