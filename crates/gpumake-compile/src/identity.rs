@@ -170,6 +170,17 @@ pub(crate) fn check_variables(command: &Command) -> Result<(), Stop> {
 /// Adds what decides a run of the host compiler `compiler`, besides its arguments and the files
 /// that it is seen to use.
 pub(crate) fn host_facts(key: Key, compiler: &Path, command: &Command, cache: &Cache) -> Key {
+    host_environment(program_facts(key, compiler, cache), command, cache)
+}
+
+/// What any compile in the folder and with the variables of `command` depends on, besides its own
+/// command line and the files that it is seen to use.
+pub fn environment_key(command: &Command, cache: &Cache) -> Key {
+    let key = host_environment(Key::new("environment"), command, cache);
+    with_variables(key, &VARIABLES.concat(), command)
+}
+
+fn host_environment(key: Key, command: &Command, cache: &Cache) -> Key {
     // Debug information names the folder as the shell does, links unresolved.
     let spelled = command.variable("PWD").filter(|spelled| {
         *spelled != command.directory
@@ -177,7 +188,7 @@ pub(crate) fn host_facts(key: Key, compiler: &Path, command: &Command, cache: &C
     });
     let assembler =
         locate(Environment::with_cache(cache), command, Path::new("as")).unwrap_or_default();
-    let key = program_facts(key, compiler, cache)
+    let key = key
         .setting("working folder", &command.directory)
         .setting("assembler", assembler)
         .variable("PWD", spelled);

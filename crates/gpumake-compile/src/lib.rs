@@ -32,7 +32,7 @@ use gpumake_engine::{
 
 use bypass::{Reason, Stop};
 use gpumake_toolchain::{CompilerKind, program};
-pub use identity::VARIABLES;
+pub use identity::{VARIABLES, environment_key};
 pub use nvcc::CUTOFF_VARIABLE;
 
 /// Why a call gave no exit status of the compiler's.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::remote::Portable;
+use crate::portable::Portable;
 use crate::{Command, Digest, Key, search};
 
 /// What a run takes.

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::lock::Lock;
-use crate::remote::{Parcel, RemoteStore};
+use crate::remote::{Bundle, RemoteStore};
 use crate::store::Store;
 use crate::{ActionKey, Digest, Key, Moment, Stamp};
 
@@ -83,7 +83,7 @@ impl Cache {
         if let Some(remote) = remote.filter(|to| reach == Reach::Shared && to.is_writable()) {
             let frames = (blobs.iter()).map(|blob| fs_err::read(self.store.blob_path(*blob)));
             if let Some(blobs) = self.tolerate(frames.collect()) {
-                remote.publish(key, Parcel { value, blobs });
+                remote.publish(key, Bundle { value, blobs });
             }
         }
     }
@@ -167,12 +167,12 @@ impl Cache {
         key: ActionKey,
         accept: impl FnOnce(T) -> Option<R>,
     ) -> Option<R> {
-        let parcel = self.remote.as_ref()?.fetch(key)?;
-        for frame in &parcel.blobs {
+        let bundle = self.remote.as_ref()?.fetch(key)?;
+        for frame in &bundle.blobs {
             self.put(self.tolerate(zstd::Decoder::new(frame.as_slice()))?)?;
         }
-        self.prepend(key, &parcel.value);
-        accept(postcard::from_bytes(&parcel.value).ok()?)
+        self.prepend(key, &bundle.value);
+        accept(postcard::from_bytes(&bundle.value).ok()?)
     }
 
     /// Puts `new` in the place of `old` among the values of `key`, on this machine.

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::Key;
+use crate::json_path::exact;
 use crate::key::Fact;
-use crate::sys::json_path::exact;
 
 /// One difference between a job and the last one that made the same output.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -2,9 +2,10 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::{self, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
+
+use crate::sys::exit_status;
 
 /// A program with its arguments, folder and variables.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,9 +18,9 @@ pub struct Command {
     pub directory: PathBuf,
     /// Variables set on top of this process's own.
     pub variables: Vec<(OsString, OsString)>,
-    /// If not, it has only those `variables`.
+    /// Whether it also gets this process's variables.
     pub inherits_variables: bool,
-    /// The bytes of stack that the engine gives it in place of this process's own limit.
+    /// Its stack limit in bytes, if that differs from this process's own.
     pub stack_limit: Option<u64>,
 }
 
@@ -110,7 +111,8 @@ impl fmt::Display for Command {
     }
 }
 
-/// A byte that is not UTF-8 is spelled with `printf`, since dash has no `$'\351'`.
+/// Quotes a word for a shell. A byte that is not UTF-8 is spelled with `printf`,
+/// since dash has no `$'\351'`.
 fn quote(word: &OsStr) -> Result<String, fmt::Error> {
     let quoter = shlex::Quoter::new().allow_nul(true);
     let mut quoted = String::from(if word.is_empty() { "''" } else { "" });
@@ -139,14 +141,13 @@ pub struct Output {
 impl Output {
     /// The status as a shell reports it.
     pub fn exit_code(&self) -> u8 {
-        let code = (self.status.code()).or(self.status.signal().map(|signal| 128 + signal));
-        code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
+        exit_status::to_code(self.status)
     }
 
     /// Exit status 1, and no message.
     pub fn failure() -> Self {
         Self {
-            status: ExitStatus::from_raw(1 << 8),
+            status: exit_status::from_code(1),
             ..Self::default()
         }
     }

@@ -1,4 +1,4 @@
-//! The name of some contents.
+//! Hashes of contents.
 
 use std::io;
 use std::path::Path;
@@ -16,7 +16,7 @@ impl Digest {
         blake3::hash(bytes.as_ref()).into()
     }
 
-    /// The digest of all that `reader` gives.
+    /// The digest of everything that can be read from `reader`.
     pub(crate) fn of_reader(reader: impl io::Read) -> io::Result<Self> {
         Ok(blake3::Hasher::new()
             .update_reader(reader)?
@@ -62,7 +62,7 @@ impl str::FromStr for Digest {
     }
 }
 
-/// Makes one digest of many pieces, whose boundaries count.
+/// Hashes a sequence of pieces. Their boundaries count, so `ab`, `c` differs from `a`, `bc`.
 #[derive(Clone, Debug, Default)]
 pub struct Hasher {
     hasher: blake3::Hasher,

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use crate::budget::{Budget, Request, Share};
 use crate::remote::{Remote, RemoteExecutor};
-use crate::{Cache, CacheFolder, Config, Trouble};
+use crate::{Cache, CacheFolder, Config, WriteProblem};
 
 /// The cache and the budget. Make one for a process, and share it between threads.
 pub struct Engine {
@@ -39,7 +39,7 @@ impl Engine {
     }
 
     /// Has `warn` called if results cannot be stored. Of all the processes of a build, only the
-    /// first to meet the trouble calls it.
+    /// first to meet the problem calls it.
     #[must_use]
     pub fn with_warnings(mut self, warn: fn(&str)) -> Self {
         self.cache.store.warn = Some(warn);
@@ -77,8 +77,8 @@ impl Engine {
     }
 
     /// Examines the cache for anything that keeps results from being stored.
-    pub fn cache_trouble(&self) -> Option<Trouble> {
-        self.cache.store.examine()
+    pub fn cache_write_problem(&self) -> Option<WriteProblem> {
+        self.cache.store.find_write_problem()
     }
 
     /// How many programs this process may run at once, here and on remote workers.

@@ -1,4 +1,4 @@
-//! What can stop the engine.
+//! The engine's errors.
 
 use std::io;
 use std::path::PathBuf;

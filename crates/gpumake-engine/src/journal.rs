@@ -9,9 +9,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::{JOURNAL, Store};
+use crate::json_path::{exact, exact_list};
+use crate::store::{JOURNAL, Store, journal_hour};
 use crate::sys::files::size_on_disk;
-use crate::sys::json_path::{exact, exact_list};
 use crate::{Action, Cause, Engine};
 
 const VERSION: u32 = 1;
@@ -145,7 +145,7 @@ impl Engine {
     pub fn journal(&self) -> impl Iterator<Item = Entry> + use<> {
         let files = std::fs::read_dir(self.cache().store.root().join(JOURNAL));
         let mut hours: Vec<_> = (files.into_iter().flatten().flatten())
-            .filter_map(|file| Some((hour_of(file.file_name().to_str()?)?, file.path())))
+            .filter_map(|file| Some((journal_hour(file.file_name().to_str()?)?, file.path())))
             .collect();
         hours.sort();
         hours.into_iter().rev().flat_map(|(_, path)| {
@@ -173,9 +173,4 @@ pub(crate) fn append(store: &Store, entry: &Entry) -> io::Result<()> {
     file.write_all(&line)?;
     store.note_growth(size_on_disk(&file.metadata()?).saturating_sub(before));
     Ok(())
-}
-
-/// The hour that a file of the journal covers, if `name` is such a file's.
-pub(crate) fn hour_of(name: &str) -> Option<u64> {
-    name.strip_suffix(".jsonl")?.parse().ok()
 }

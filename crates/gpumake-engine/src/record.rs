@@ -9,14 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::encode;
 use crate::journal::Outcome;
+use crate::observation::WORTH_RESTAMPING;
 use crate::sys::files::is_executable;
 use crate::sys::paths::Bytes;
 use crate::{ActionKey, Cache, Digest, Engine, Error, Key, Observations, Output, Reach, Result};
 use crate::{Scratch, copy_atomically};
-
-/// From this many files that were read again only to be found the same, a result is stored anew
-/// with their present stamps.
-pub(crate) const WORTH_RESTAMPING: usize = 32;
 
 /// What some work gave, besides its output files.
 #[derive(Clone, Debug)]

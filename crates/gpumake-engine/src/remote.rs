@@ -1,32 +1,32 @@
-//! The two seams through which other machines help.
+//! The interfaces to a remote cache and to remote execution.
 //!
-//! Neither can fail a build: an implementation reports its own trouble and answers `None`, and
+//! Neither can fail a build: an implementation reports its own errors and answers `None`, and
 //! the work is then done here.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
+pub use crate::portable::Portable;
 use crate::{Action, ActionKey, Output};
 
 /// A value of the cache with the blobs that it names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Parcel {
+pub struct Bundle {
     /// The encoded value.
     pub value: Vec<u8>,
-    /// Each blob as a zstd frame. The receiver names a blob by what it holds.
+    /// Each blob as a zstd frame. The receiver computes each blob's digest itself.
     pub blobs: Vec<Vec<u8>>,
 }
 
 /// A cache behind the local one. It holds the latest value of each key.
 pub trait RemoteStore: Send + Sync {
     /// The value of `key`, if the store has it and it arrives whole.
-    fn fetch(&self, key: ActionKey) -> Option<Parcel>;
+    fn fetch(&self, key: ActionKey) -> Option<Bundle>;
 
     /// Whether [`Self::publish`] does anything.
     fn is_writable(&self) -> bool;
 
     /// Offers a value to other machines.
-    fn publish(&self, key: ActionKey, parcel: Parcel);
+    fn publish(&self, key: ActionKey, bundle: Bundle);
 }
 
 /// Runs actions elsewhere, outside the local budget.
@@ -37,10 +37,10 @@ pub trait RemoteExecutor: Send + Sync {
     /// absolute paths.
     fn execute(&self, action: &Action, portable: &Portable) -> Option<Executed>;
 
-    /// How many actions it is worth giving at once.
+    /// How many actions it should be given at once.
     fn slots(&self) -> usize;
 
-    /// Learns that an action, which failed on a worker, has succeeded here.
+    /// Reports that an action which failed on a worker has succeeded locally.
     fn failed_only_there(&self, action: &Action, exit_code: i32, stderr: &[u8]);
 }
 
@@ -63,16 +63,7 @@ pub enum Executed {
     },
 }
 
-/// What an action needs, beyond its inputs, to run on a machine that has none of our tools.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Portable {
-    /// The program and the files that it loads, which find each other by their relative places.
-    pub tools: Vec<PathBuf>,
-    /// Variables that it needs, each with a folder that holds some of those tools.
-    pub folder_variables: Vec<(&'static str, PathBuf)>,
-}
-
-/// The remote help that an [`Engine`](crate::Engine) has.
+/// The remote services that an [`Engine`](crate::Engine) uses.
 #[derive(Default)]
 pub struct Remote {
     /// A shared cache.

@@ -1,38 +1,33 @@
-//! Temporary files, which go when they are dropped or when the process is interrupted.
+//! Temporary files, which are removed when they are dropped or the process is interrupted.
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use crate::sys::{files, process};
-use crate::{budget, lock};
+use crate::sys::files;
 
 static LIVE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// Ends all running programs, gives back all jobserver tokens and locks, and removes all temporary
-/// files. It is for a process that is about to exit on a signal: any thread that wants one of
-/// those afterwards waits for ever.
-pub fn abandon_work() {
-    process::end_all();
-    budget::return_all_tokens();
+/// Removes all temporary files, for a process that is about to exit. The list stays locked, so a
+/// thread that wants another one blocks until then.
+pub(crate) fn remove_all() {
     let live = live();
     for path in live.iter() {
         let _ = std::fs::remove_dir_all(path).or_else(|_| std::fs::remove_file(path));
     }
     std::mem::forget(live);
-    lock::held::release_all();
 }
 
 fn live() -> MutexGuard<'static, Vec<PathBuf>> {
     LIVE.lock().expect("no holder of this lock panics")
 }
 
-/// Lists a path for [`abandon_work`] while it exists.
+/// Keeps a temporary path on the list for [`remove_all`] until this is dropped.
 #[derive(Debug)]
-pub(crate) struct Listed(PathBuf);
+pub(crate) struct Registration(PathBuf);
 
-impl Listed {
+impl Registration {
     pub(crate) fn create<T: AsRef<Path>>(
         make: impl FnOnce() -> io::Result<T>,
     ) -> io::Result<(T, Self)> {
@@ -44,7 +39,7 @@ impl Listed {
     }
 }
 
-impl Drop for Listed {
+impl Drop for Registration {
     fn drop(&mut self) {
         live().retain(|path| *path != self.0);
     }
@@ -54,20 +49,23 @@ impl Drop for Listed {
 #[derive(Debug)]
 pub struct Scratch {
     folder: tempfile::TempDir,
-    _listed: Listed,
+    _registration: Registration,
 }
 
 impl Scratch {
-    /// Makes one in the system's temporary folder.
+    /// Creates one in the system's temporary folder.
     pub fn new() -> io::Result<Self> {
         Self::within(&std::env::temp_dir())
     }
 
-    /// Makes one in `parent`.
+    /// Creates one in `parent`.
     pub fn within(parent: &Path) -> io::Result<Self> {
         let make = || tempfile::TempDir::with_prefix_in("gpumake-", parent);
-        let (folder, _listed) = Listed::create(make)?;
-        Ok(Self { folder, _listed })
+        let (folder, _registration) = Registration::create(make)?;
+        Ok(Self {
+            folder,
+            _registration,
+        })
     }
 
     /// The folder's absolute path.
@@ -76,14 +74,14 @@ impl Scratch {
     }
 }
 
-/// Gives `path` the contents that `fill` writes: all of them, or on any failure none.
+/// Replaces `path` with what `fill` writes. On any failure the old file stays as it was.
 pub(crate) fn replace_with(
     path: &Path,
     executable: bool,
     fill: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> io::Result<()> {
     let attempt = || {
-        let (mut file, _listed) = Listed::create(|| {
+        let (mut file, _registration) = Registration::create(|| {
             tempfile::Builder::new()
                 .prefix(".gpumake-")
                 .permissions(files::output_permissions(executable))

@@ -29,7 +29,6 @@ mod target;
 mod text_paths;
 mod tools;
 pub mod tuning;
-mod unix;
 
 pub use build::{Activity, Ending, Progress, Report, Summary};
 pub use configured::Configured;
@@ -42,4 +41,3 @@ pub use listing::{ListedAbsence, ListedOption, ListedTarget, Listing};
 pub use project::{Project, Request};
 pub use scope::Setting;
 pub use target::Role;
-pub use unix::replace_process;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gpumake_engine::remote::Parcel;
+use gpumake_engine::remote::Bundle;
 use serde::Serialize;
 use uuid::Uuid;
 
@@ -112,7 +112,7 @@ fn try_all(settings: &Settings, working: &mut Vec<String>) -> Result<(), Error> 
     working.push(format!("a lookup took {:.0?}", started.elapsed()));
 
     if settings.mode >= Mode::Write {
-        store::publish(&connection, &probe, Parcel::default())?;
+        store::publish(&connection, &probe, Bundle::default())?;
         let result = store::look_up(&connection, &probe)?;
         store::download(&connection, &probe, result)?
             .ok_or(Error::Unsupported("keep what it is given"))?;

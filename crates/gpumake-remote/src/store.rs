@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gpumake_engine::ActionKey;
-use gpumake_engine::remote::{Parcel, RemoteStore};
+use gpumake_engine::remote::{Bundle, RemoteStore};
 use tonic::Code;
 
 use crate::error::{Error, Service};
@@ -20,7 +20,7 @@ use crate::settings::Mode;
 const FORMAT: &str = concat!("gpumake-cache-v1-", env!("CARGO_PKG_VERSION"));
 const VALUE: &str = "value";
 
-/// Larger parcels are not uploaded, since a parcel is held in memory.
+/// Larger bundles are not uploaded, since a bundle is held in memory.
 const MAX_BLOBS: usize = 64;
 const MAX_BYTES: u64 = 512 << 20;
 
@@ -35,7 +35,7 @@ impl Store {
 }
 
 impl RemoteStore for Store {
-    fn fetch(&self, key: ActionKey) -> Option<Parcel> {
+    fn fetch(&self, key: ActionKey) -> Option<Bundle> {
         let key = key.to_string();
         self.server.attempt(Service::Lookups, |connection| {
             let result = self.server.timed_lookup(|| look_up(connection, &key))?;
@@ -47,14 +47,14 @@ impl RemoteStore for Store {
         self.server.settings().mode >= Mode::Write
     }
 
-    fn publish(&self, key: ActionKey, parcel: Parcel) {
+    fn publish(&self, key: ActionKey, bundle: Bundle) {
         let key = key.to_string();
         let bytes =
-            key.len() + parcel.value.len() + parcel.blobs.iter().map(Vec::len).sum::<usize>();
-        let fits = parcel.blobs.len() <= MAX_BLOBS && bytes as u64 <= MAX_BYTES;
+            key.len() + bundle.value.len() + bundle.blobs.iter().map(Vec::len).sum::<usize>();
+        let fits = bundle.blobs.len() <= MAX_BLOBS && bytes as u64 <= MAX_BYTES;
         if self.is_writable() && fits {
             self.server.attempt(Service::Uploads, |connection| {
-                publish(connection, &key, parcel)
+                publish(connection, &key, bundle)
             });
         }
     }
@@ -64,12 +64,12 @@ pub(crate) fn look_up(connection: &Connection, key: &str) -> Result<Option<Check
     connection.cached_result(&action_of(key))
 }
 
-/// The parcel in `result`, which [`look_up`] gave for `key`.
+/// The bundle in `result`, which [`look_up`] gave for `key`.
 pub(crate) fn download(
     connection: &Connection,
     key: &str,
     result: Option<CheckedResult>,
-) -> Result<Option<Parcel>, Error> {
+) -> Result<Option<Bundle>, Error> {
     const FOREIGN: Error = Error::Invalid("a result that belongs to other work");
     let Some(result) = result else {
         return Ok(None);
@@ -91,16 +91,16 @@ pub(crate) fn download(
     let mut blobs: Vec<_> = files.into_iter().map(|(_, contents)| contents).collect();
     let keyed = blobs.pop().ok_or(FOREIGN)?;
     let value = keyed.strip_prefix(key.as_bytes()).ok_or(FOREIGN)?.to_vec();
-    Ok(Some(Parcel { value, blobs }))
+    Ok(Some(Bundle { value, blobs }))
 }
 
-pub(crate) fn publish(connection: &Connection, key: &str, parcel: Parcel) -> Result<(), Error> {
+pub(crate) fn publish(connection: &Connection, key: &str, bundle: Bundle) -> Result<(), Error> {
     let mut files: BTreeMap<_, _> = blob_names()
-        .zip(parcel.blobs.into_iter().map(Blob::bytes))
+        .zip(bundle.blobs.into_iter().map(Blob::bytes))
         .collect();
     files.insert(
         VALUE.into(),
-        Blob::bytes([key.as_bytes(), &parcel.value].concat()),
+        Blob::bytes([key.as_bytes(), &bundle.value].concat()),
     );
     connection.store_result(&action_of(key), &files)
 }

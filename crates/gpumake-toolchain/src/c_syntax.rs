@@ -57,7 +57,7 @@ impl<'a> Context<'a> {
         let (word, rest) = text.split_at(text.iter().take_while(continues).count());
         if let [b'"', raw @ ..] = rest
             && RAW_PREFIXES.contains(&word)
-            && let Some(bracket) = memchr::memchr(b'(', raw)
+            && let Some(bracket) = gpumake_engine::search::find(raw, "(")
         {
             return (Self::Raw(&raw[..bracket]), &raw[bracket + 1..]);
         }

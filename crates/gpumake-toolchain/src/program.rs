@@ -61,7 +61,7 @@ pub(crate) fn runs_alone(cache: Option<&Cache>, program: &Path) -> bool {
         _ => &["--version"],
     };
     let args = Vec::from_iter(args.iter().map(OsStr::new));
-    let probe = || match trace::run_alone(program, &args)? {
+    let probe = || match trace::status_unless_wrapper(program, &args)? {
         // A wrapper can fail before it has started the compiler, so a compiler's failure proves
         // nothing. Other tools may fail only because they have no `--version`.
         Some(status) if kind.is_some() && !status.success() => {

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::thread;
 
 use gpumake_compile::CUTOFF_VARIABLE;
-use gpumake_engine::{Action, Command, Engine, Output, Scratch, Stage};
+use gpumake_engine::{Action, Command, Engine, Output, Scratch, Stage, search};
 use gpumake_project::tuning::{Configuration, Kernel, Problem, Recipe, Tunable, Values};
 use gpumake_toolchain::embed::inline_includes;
 
@@ -131,7 +131,7 @@ impl Compiler<'_> {
         let options = self.tunable.recipe.options(&Values::default()).join(" ");
         let mentions = |word: &str| {
             let mut texts = [&self.text[..], options.as_bytes()].into_iter();
-            texts.any(|text| memchr::memmem::find(text, word.as_bytes()).is_some())
+            texts.any(|text| search::contains(text, word))
         };
         let sees_all = matches!(self.tool, Tool::Nvcc(_)) || mentions("##") || mentions("#include");
         let pairs = parameters.0.clone().into_iter();

@@ -23,7 +23,7 @@ pub(crate) fn usage(error: impl Into<anyhow::Error>) -> anyhow::Error {
     Usage(error.into()).into()
 }
 
-/// The status of a command that has printed its verdict itself.
+/// The exit status of a command that has already printed its own result.
 pub(crate) fn failure_if(has_failed: bool) -> Outcome {
     Ok(ExitCode::from(u8::from(has_failed)))
 }
@@ -40,7 +40,7 @@ pub(crate) fn finish(outcome: Outcome) -> ExitCode {
     })
 }
 
-/// Whether the arguments, a variable or a file that the user wrote is at fault.
+/// Whether the error lies in the arguments, a variable or a file that the user wrote.
 fn is_usage(error: &anyhow::Error) -> bool {
     error.is::<Usage>()
         || error.is::<FlagError>()

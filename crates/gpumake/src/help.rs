@@ -4,7 +4,7 @@ use clap::builder::Styles;
 
 use crate::variables::OWN;
 
-/// Lines for a shell. The tests read each one, and run those that need no GPU and no network.
+/// Example command lines. The tests parse each one, and run those that need no GPU and no network.
 pub(crate) fn examples<const N: usize>(lines: [&str; N]) -> String {
     section("Examples", lines.map(str::to_owned))
 }

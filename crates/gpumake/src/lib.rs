@@ -1,7 +1,7 @@
 //! The `gpumake` command: arguments in, text out.
 //!
 //! This crate is internal to gpumake: its API may change in any release. It is a library so that
-//! the manual can be made from, and held to, the [`grammar`] and the [`variables`].
+//! the manual can be generated from, and tested against, the [`grammar`] and the [`variables`].
 
 mod cli;
 mod commands;

@@ -1,6 +1,6 @@
 //! The table of environment variables, for `--help` and the manual.
 //!
-//! Each is read by the crate whose job it concerns. A test holds this table to their sources.
+//! Each is read by the crate whose job it concerns. A test compares this table with their sources.
 
 /// Variables that belong together.
 #[derive(Clone, Copy, Debug)]

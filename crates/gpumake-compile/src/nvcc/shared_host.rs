@@ -118,7 +118,7 @@ impl<'a> SharedHost<'a> {
         for seen in observations.iter() {
             match seen.state {
                 State::Absent | State::Folder => continue,
-                State::Present => hasher.add([]),
+                State::Present | State::Stamped(_) => hasher.add([]),
                 State::Read(digest, _) => hasher.add(digest.as_bytes()),
             }
             let path = seen.path();

@@ -7,8 +7,17 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::Request;
 use super::limits::{Limits, Scope};
+
+/// What a program needs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Request {
+    pub(crate) memory: u64,
+    /// The length of the longest chain of work that starts with it. Longer chains go first.
+    pub(crate) priority: Duration,
+    /// Whether it must be the only program running.
+    pub(crate) alone: bool,
+}
 
 /// A request, with the limits that its process was given.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,38 +43,39 @@ impl Claim {
 
 /// The programs that have been admitted.
 #[derive(Default)]
-pub(super) struct Load<'a> {
+pub(super) struct Admitted<'a> {
     pub(super) running: Vec<&'a Claim>,
-    /// These keep their memory, but hold up nobody otherwise.
+    /// Suspended programs keep their memory, but use no core.
     pub(super) suspended: Vec<&'a Claim>,
     /// The scopes in which a waiter has been refused.
     full: Vec<Scope>,
 }
 
-impl Load<'_> {
-    /// Whether `claim` may start; waiters must ask in the order of their priority. None passes one
-    /// that was refused in its scope, which could otherwise wait until the end of the build.
+impl Admitted<'_> {
+    /// Whether `claim` may start. Call this for the waiters in the order of their priority. Once a
+    /// waiter is refused, so are all later ones in that scope, or small programs could starve a
+    /// large one until the end of the build.
     pub(super) fn may_start(&mut self, claim: &Claim) -> bool {
         if self.full.iter().any(|scope| scope.covers(&claim.limits)) {
             return false;
         }
-        let obstacle = (self.without_a_core(claim))
-            .or_else(|| self.without_memory(claim))
-            .or_else(|| self.forbids_company(claim).then_some(Scope::Machine));
+        let obstacle = (self.scope_out_of_cores(claim))
+            .or_else(|| self.scope_out_of_memory(claim))
+            .or_else(|| self.needs_to_be_alone(claim).then_some(Scope::Machine));
         let may_start = obstacle.is_none();
         self.full.extend(obstacle);
         may_start
     }
 
-    fn forbids_company(&self, claim: &Claim) -> bool {
+    fn needs_to_be_alone(&self, claim: &Claim) -> bool {
         (self.running.iter()).any(|other| other.alone || claim.alone)
     }
 
     /// A scope that has no core left for `claim`.
-    fn without_a_core(&self, claim: &Claim) -> Option<Scope> {
+    fn scope_out_of_cores(&self, claim: &Claim) -> Option<Scope> {
         let own = &claim.limits;
         let is_full = |scope: &Scope, jobs| within(scope, &self.running).count() as u64 >= jobs;
-        if let Some(jobs) = own.stated_jobs {
+        if let Some(jobs) = own.configured_jobs {
             return is_full(&Scope::Machine, jobs).then_some(Scope::Machine);
         }
         // A pinned program also takes a core from those that may run on a wider set.
@@ -77,15 +87,16 @@ impl Load<'_> {
         }
         let sets = (sets.into_iter()).map(|cores| (Scope::Cores(cores.clone()), cores.count()));
         (own.cpu_quotas.iter().cloned().chain(sets))
-            .find(|(scope, cores)| is_full(scope, own.least_jobs.max(*cores)))
+            .find(|(scope, cores)| is_full(scope, own.requested_jobs.max(*cores)))
             .map(|(scope, _)| scope)
     }
 
     /// A scope that has too little memory for `claim`. A program that is larger than a scope's
     /// whole memory runs when nothing else in that scope does.
-    fn without_memory(&self, claim: &Claim) -> Option<Scope> {
-        let stated = (claim.limits.stated_memory).map(|bytes| [(Scope::Machine, bytes)]);
-        let limits = (stated.as_ref()).map_or(&claim.limits.memory[..], |stated| stated);
+    fn scope_out_of_memory(&self, claim: &Claim) -> Option<Scope> {
+        let configured = (claim.limits.configured_memory).map(|bytes| [(Scope::Machine, bytes)]);
+        let limits =
+            (configured.as_ref()).map_or(&claim.limits.memory[..], |configured| configured);
         let is_full = |(scope, limit): &&(Scope, u64)| {
             let held = within(scope, &self.running).chain(within(scope, &self.suspended));
             within(scope, &self.running).next().is_some()
@@ -104,6 +115,7 @@ pub(super) mod tests {
     use std::ops::Range;
 
     use super::*;
+    use crate::budget::limits::Cores;
 
     pub(in crate::budget) fn claim(memory: u64, alone: bool) -> Claim {
         let request = Request {
@@ -112,8 +124,8 @@ pub(super) mod tests {
             alone,
         };
         let limits = Limits {
-            stated_jobs: Some(3),
-            stated_memory: Some(100),
+            configured_jobs: Some(3),
+            configured_memory: Some(100),
             ..Limits::default()
         };
         Claim::new(request, limits)
@@ -122,7 +134,7 @@ pub(super) mod tests {
     /// A claim of 10 bytes in a control group with `memory`, on a machine with 100.
     fn in_job(group: u64, cores: Range<usize>, memory: u64) -> Claim {
         let limits = Limits {
-            cores: cores.collect(),
+            cores: Cores(cores.collect()),
             memory: vec![(Scope::Group((0, group)), memory), (Scope::Machine, 100)],
             ..Limits::default()
         };
@@ -134,19 +146,19 @@ pub(super) mod tests {
 
     /// Which of `claims` start, if they ask in this order.
     fn started<const N: usize>(claims: [&Claim; N], suspended: &[&Claim]) -> [bool; N] {
-        let mut load = Load {
+        let mut admitted = Admitted {
             suspended: suspended.to_vec(),
-            ..Load::default()
+            ..Admitted::default()
         };
         claims.map(|claim| {
-            let starts = load.may_start(claim);
-            load.running.extend(starts.then_some(claim));
+            let starts = admitted.may_start(claim);
+            admitted.running.extend(starts.then_some(claim));
             starts
         })
     }
 
     #[test]
-    fn a_claim_fits_by_jobs_memory_and_solitude() {
+    fn a_claim_is_limited_by_jobs_memory_and_programs_that_run_alone() {
         let [small, alone] = [&claim(10, false), &claim(500, true)];
         assert!(started([small, &claim(80, false), small], &[])[2]);
         assert!(!started([small, &claim(81, false), small], &[])[2]);

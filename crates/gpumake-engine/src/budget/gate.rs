@@ -1,4 +1,5 @@
-//! Limits the programs of this process, longest chain first, and pays the jobserver for them.
+//! Limits how many programs this process runs at once, by `-j` and by the tokens of a jobserver.
+//! The waiter with the highest priority goes first.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -30,7 +31,8 @@ struct State {
     /// Every process may run one program without a token.
     tokens: Vec<Acquired>,
     requested: usize,
-    /// Reads the jobserver, so that a waiter can also be let in by a program's end.
+    /// The thread that blocks on the jobserver. Waiters cannot do so themselves, since the exit of
+    /// one of our own programs must wake them too.
     token_reader: Option<HelperThread>,
     is_closed: bool,
 }
@@ -58,7 +60,7 @@ impl Shared {
         self.changed.notify_all();
     }
 
-    /// Lets nobody else in, and returns every token.
+    /// Stops admitting programs, and returns every token.
     fn close(&self) {
         let token_reader = {
             let mut state = self.lock();
@@ -82,24 +84,26 @@ fn gates() -> MutexGuard<'static, Vec<Weak<Shared>>> {
     GATES.lock().expect("no holder of this lock panics")
 }
 
-pub(super) struct Pass<'a>(&'a Gate);
+/// The right to run one program in this process, until this is dropped.
+pub(super) struct Slot<'a>(&'a Gate);
 
 impl Gate {
     pub(super) fn new(limit: NonZeroUsize, jobserver: Option<Client>) -> Self {
         let shared = Arc::<Shared>::default();
         let receiver = Arc::clone(&shared);
-        let token_reader = jobserver.and_then(|client| {
-            (client.into_helper_thread(move |token| receiver.receive(token.ok()))).ok()
-        });
-        shared.lock().token_reader = token_reader;
+        let token_reader = jobserver
+            .map(|client| client.into_helper_thread(move |token| receiver.receive(token.ok())));
+        // Without the thread no token can be had, which leaves the one program that needs none.
+        let limit = match token_reader {
+            Some(Err(_)) => 1,
+            _ => limit.get(),
+        };
+        shared.lock().token_reader = token_reader.and_then(Result::ok);
         gates().push(Arc::downgrade(&shared));
-        Self {
-            limit: limit.get(),
-            shared,
-        }
+        Self { limit, shared }
     }
 
-    pub(super) fn enter(&self, priority: Duration) -> Pass<'_> {
+    pub(super) fn enter(&self, priority: Duration) -> Slot<'_> {
         let mut state = self.shared.lock();
         state.arrivals += 1;
         let ticket = (Reverse(priority), state.arrivals);
@@ -111,8 +115,8 @@ impl Gate {
             state.requested += 1;
         }
         let blocked = |state: &mut State| {
-            let unpaid = state.token_reader.is_some() && state.running > state.tokens.len();
-            let is_full = state.is_closed || unpaid || state.running >= self.limit;
+            let lacks_token = state.token_reader.is_some() && state.running > state.tokens.len();
+            let is_full = state.is_closed || lacks_token || state.running >= self.limit;
             is_full || state.waiting.first() != Some(&ticket)
         };
         let waited = self.shared.changed.wait_while(state, blocked);
@@ -120,7 +124,7 @@ impl Gate {
         state.waiting.remove(&ticket);
         state.running += 1;
         self.shared.changed.notify_all();
-        Pass(self)
+        Slot(self)
     }
 }
 
@@ -130,7 +134,7 @@ impl Drop for Gate {
     }
 }
 
-impl Drop for Pass<'_> {
+impl Drop for Slot<'_> {
     fn drop(&mut self) {
         let mut state = self.0.shared.lock();
         state.running -= 1;

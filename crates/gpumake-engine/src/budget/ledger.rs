@@ -12,32 +12,36 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::admission::{Claim, Load};
+use super::admission::{Admitted, Claim};
 use crate::cache::encode;
-use crate::lock::held::{HeldFile, Snapshot};
+use crate::lock::held_file::{self, HeldFile, HeldState};
 use crate::lock::owner::Liveness;
-use crate::lock::{Backoff, Lock};
+use crate::lock::{Lock, back_off};
+
+/// The version of a [`Claim`]'s encoding. It is part of the folder's name.
+pub(super) const VERSION: u32 = 2;
 
 const LOCK: &str = "lock";
 const WAITING: &str = "waiting";
 const RUNNING: &str = "running";
 
-/// How often a waiter looks for the claims of killed and suspended processes, which tell nobody.
-const SWEEP_EVERY: Duration = Duration::from_millis(250);
+/// How often a waiter sweeps: it reads the ledger again to drop the claims of killed and suspended
+/// processes, which cannot announce that they have left.
+const SWEEP_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The longest that a core stays idle before an admitted waiter notices.
 const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 
 /// A claim that has been admitted, until this is dropped.
-pub(super) struct Place {
+pub(super) struct Reservation {
     folder: PathBuf,
     file: Option<HeldFile>,
 }
 
-impl Place {
+impl Reservation {
     pub(super) fn wait_for(folder: &Path, claim: &Claim) -> io::Result<Self> {
         loop {
-            if let Some(file) = queue(folder, claim.clone())? {
+            if let Some(file) = wait_in_queue(folder, claim.clone())? {
                 let (folder, file) = (folder.to_owned(), Some(file));
                 return Ok(Self { folder, file });
             }
@@ -45,32 +49,34 @@ impl Place {
     }
 }
 
-/// Waits until `claim` is admitted, or until its file is removed, as a trim does to that of a
-/// process that has long been suspended.
-fn queue(folder: &Path, mut claim: Claim) -> io::Result<Option<HeldFile>> {
+/// Waits until `claim` is admitted. Returns `None` if its file is removed instead, as a trim of the
+/// cache does once a process has long been suspended.
+fn wait_in_queue(folder: &Path, mut claim: Claim) -> io::Result<Option<HeldFile>> {
     let mut ledger = Ledger::open(folder)?;
-    for other in &ledger.lines {
+    for other in &ledger.claims {
         claim.limits.inherit_memory(&other.claim.limits);
     }
     // Process ids repeat between containers, so the name is random.
     let name = RandomState::new().hash_one(claim.arrived);
     let [waiting, running] = [WAITING, RUNNING].map(|end| folder.join(format!("{name:x}.{end}")));
     let file = HeldFile::create(vec![waiting.clone(), running.clone()], &encode(&claim)?)?;
-    ledger.lines.push(Line {
+    ledger.claims.push(ClaimFile {
         claim,
         state: State::Waiting,
         path: waiting.clone(),
     });
     ledger.admit()?;
 
-    let (mut backoff, mut swept) = (Backoff::up_to(LONGEST_PAUSE), Instant::now());
+    let (began, mut swept) = (Instant::now(), Instant::now());
     while fs_err::exists(&waiting)? {
-        backoff.pause();
-        if swept.elapsed() > SWEEP_EVERY {
-            // A sweep never waits for the lock: its holder sweeps, and a queue of sweeps would
-            // keep those that have been admitted meanwhile from starting.
+        back_off(began, LONGEST_PAUSE);
+        if swept.elapsed() > SWEEP_INTERVAL {
+            // A waiter without a heartbeat would count as suspended, and never be admitted.
+            held_file::ensure_heartbeat();
+            // A sweep never waits for the lock. The holder sweeps anyway, and a waiter that is
+            // blocked on the lock would not notice that it has been admitted.
             if !was_just_swept(folder)
-                && let Some(lock) = Lock::unless_busy(folder.join(LOCK))?
+                && let Some(lock) = Lock::try_acquire(folder.join(LOCK))?
             {
                 Ledger::read(folder, lock)?.admit()?;
             }
@@ -80,30 +86,30 @@ fn queue(folder: &Path, mut claim: Claim) -> io::Result<Option<HeldFile>> {
     Ok(running.exists().then_some(file))
 }
 
-/// Each use of the lock changes its folder's time. One sweep serves every waiter, and hundreds
-/// of them would otherwise keep the lock from those that arrive and leave.
+/// Whether the lock was used recently, as its folder's modification time shows. One sweep serves
+/// every waiter, and hundreds of sweeps would keep the lock from programs that start and finish.
 fn was_just_swept(folder: &Path) -> bool {
     let used = folder.metadata().and_then(|metadata| metadata.modified());
-    used.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < SWEEP_EVERY))
+    used.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < SWEEP_INTERVAL))
 }
 
-impl Drop for Place {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.file = None;
         let _ = Ledger::open(&self.folder).and_then(Ledger::admit);
     }
 }
 
-/// The claims that count, read and changed under the folder's lock.
+/// The live claims, read and changed under the folder's lock.
 struct Ledger {
-    lines: Vec<Line>,
+    claims: Vec<ClaimFile>,
     _lock: Lock,
 }
 
-struct Line {
+struct ClaimFile {
     claim: Claim,
     state: State,
-    /// Not an open file: `make -j` can bring more waiters than a process may have of those.
+    /// The file is not kept open, since `make -j` can start more waiters than `ulimit -n` allows.
     path: PathBuf,
 }
 
@@ -115,17 +121,17 @@ enum State {
     Suspended,
 }
 
-impl Line {
-    /// Reads a claim that counts, and removes a dead one.
+impl ClaimFile {
+    /// Reads a live claim. The file of a dead process's claim is removed.
     fn read(path: PathBuf) -> Option<Self> {
         let is_admitted = match path.extension()?.to_str()? {
             WAITING => false,
             RUNNING => true,
             _ => return None,
         };
-        let seen = Snapshot::of(&path).ok()??;
+        let seen = HeldState::read(&path).ok()??;
         let state = match (is_admitted, seen.is_silent()) {
-            // Waiters are many, so each is asked after only when its turn comes.
+            // There are many waiters, so each one's process is checked only when its turn comes.
             (false, false) => State::Waiting,
             _ if remove_if_dead(&path, &seen) => return None,
             (true, false) => State::Running,
@@ -139,7 +145,7 @@ impl Line {
     }
 }
 
-fn remove_if_dead(path: &Path, seen: &Snapshot) -> bool {
+fn remove_if_dead(path: &Path, seen: &HeldState) -> bool {
     let is_dead = seen.liveness() == Liveness::Dead;
     if is_dead {
         let _ = std::fs::remove_file(path);
@@ -153,25 +159,30 @@ impl Ledger {
     }
 
     fn read(folder: &Path, lock: Lock) -> io::Result<Self> {
-        let files = fs_err::read_dir(folder)?.flatten();
-        let lines = files.filter_map(|file| Line::read(file.path())).collect();
-        Ok(Self { lines, _lock: lock })
+        let entries = fs_err::read_dir(folder)?.flatten();
+        let claims = entries
+            .filter_map(|entry| ClaimFile::read(entry.path()))
+            .collect();
+        Ok(Self {
+            claims,
+            _lock: lock,
+        })
     }
 
     /// Admits the waiters that fit, by priority.
     fn admit(mut self) -> io::Result<()> {
-        (self.lines).sort_by_key(|line| (Reverse(line.claim.priority), line.claim.arrived));
-        let lines = |state| self.lines.iter().filter(move |line| line.state == state);
-        let mut load = Load::default();
-        load.running = lines(State::Running).map(|line| &line.claim).collect();
-        load.suspended = lines(State::Suspended).map(|line| &line.claim).collect();
-        for line in lines(State::Waiting) {
-            let look = || Snapshot::of(&line.path).ok().flatten();
-            if load.may_start(&line.claim)
-                && look().is_some_and(|seen| !remove_if_dead(&line.path, &seen))
+        (self.claims).sort_by_key(|file| (Reverse(file.claim.priority), file.claim.arrived));
+        let claims = |state| self.claims.iter().filter(move |file| file.state == state);
+        let mut admitted = Admitted::default();
+        admitted.running = claims(State::Running).map(|file| &file.claim).collect();
+        admitted.suspended = claims(State::Suspended).map(|file| &file.claim).collect();
+        for file in claims(State::Waiting) {
+            let look = || HeldState::read(&file.path).ok().flatten();
+            if admitted.may_start(&file.claim)
+                && look().is_some_and(|seen| !remove_if_dead(&file.path, &seen))
             {
-                match fs_err::rename(&line.path, line.path.with_extension(RUNNING)) {
-                    Ok(()) => load.running.push(&line.claim),
+                match fs_err::rename(&file.path, file.path.with_extension(RUNNING)) {
+                    Ok(()) => admitted.running.push(&file.claim),
                     // A claim that has gone meanwhile needs no room.
                     Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                     Err(error) => return Err(error),
@@ -186,25 +197,25 @@ impl Ledger {
 mod tests {
     use super::*;
     use crate::budget::admission::tests::claim;
-    use crate::lock::held::contents;
+    use crate::lock::held_file::contents;
     use crate::lock::owner::Owner;
 
     #[test]
     fn an_admitted_waiter_starts_while_the_lock_is_busy() {
         let folder = tempfile::tempdir().unwrap();
         let (folder, everything) = (folder.path(), claim(100, true));
-        let _first = queue(folder, everything.clone()).unwrap();
+        let _first = wait_in_queue(folder, everything.clone()).unwrap();
         std::thread::scope(|scope| {
-            let waiter = scope.spawn(|| queue(folder, everything).unwrap());
+            let waiter = scope.spawn(|| wait_in_queue(folder, everything).unwrap());
             let mut looks = std::iter::repeat_with(|| {
                 std::thread::sleep(LONGEST_PAUSE);
                 Ledger::open(folder).unwrap()
             });
-            let ledger = looks.find(|ledger| ledger.lines.len() == 2).unwrap();
+            let ledger = looks.find(|ledger| ledger.claims.len() == 2).unwrap();
             // By now the waiter wants to sweep.
-            std::thread::sleep(SWEEP_EVERY * 3);
-            let line = ledger.lines.iter().find(|it| it.state == State::Waiting);
-            let path = &line.unwrap().path;
+            std::thread::sleep(SWEEP_INTERVAL * 3);
+            let file = ledger.claims.iter().find(|it| it.state == State::Waiting);
+            let path = &file.unwrap().path;
             std::fs::rename(path, path.with_extension(RUNNING)).unwrap();
             assert!(waiter.join().unwrap().is_some());
         });
@@ -219,7 +230,8 @@ mod tests {
         std::fs::write(&silent, contents(None, &everything)).unwrap();
         let file = std::fs::File::open(&silent).unwrap();
         file.set_modified(std::time::UNIX_EPOCH).unwrap();
-        let _places = [0; 2].map(|_| Place::wait_for(folder.path(), &claim(50, false)).unwrap());
+        let _reservations =
+            [0; 2].map(|_| Reservation::wait_for(folder.path(), &claim(50, false)).unwrap());
         assert_eq!([dead.exists(), silent.exists()], [false, true]);
     }
 }

@@ -1,12 +1,11 @@
-//! The cores and the memory that a process has, and whom it has to share each with.
+//! The limits on the cores and the memory of a process, and the programs that each limit covers.
 
 use std::num::NonZeroUsize;
 
-use rustix::thread::{CpuSet, sched_getaffinity};
 use serde::{Deserialize, Serialize};
 
 use crate::Config;
-use crate::sys::control_groups::{self, GroupId};
+use crate::sys::machine::{self, GroupId};
 
 /// The programs that one limit applies to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,47 +29,30 @@ impl Scope {
     }
 }
 
-/// A set of cores, one bit each.
+/// The numbers of some cores, in ascending order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Cores([u64; CpuSet::MAX_CPU / 64]);
+pub(super) struct Cores(pub(super) Vec<usize>);
 
 impl Cores {
     pub(super) fn count(&self) -> u64 {
-        self.0.iter().map(|word| u64::from(word.count_ones())).sum()
+        self.0.len() as u64
     }
 
     pub(super) fn includes(&self, other: &Self) -> bool {
-        (self.0.iter().zip(other.0)).all(|(own, other)| other & !own == 0)
-    }
-
-    fn of_this_process() -> Self {
-        match sched_getaffinity(None) {
-            Ok(set) => Self::from_iter((0..CpuSet::MAX_CPU).filter(|core| set.is_set(*core))),
-            Err(_) => Self::from_iter(0..super::cores().get().min(CpuSet::MAX_CPU)),
-        }
+        self == other || (other.0.iter()).all(|core| self.0.binary_search(core).is_ok())
     }
 }
 
-impl FromIterator<usize> for Cores {
-    fn from_iter<I: IntoIterator<Item = usize>>(cores: I) -> Self {
-        let mut set = Self::default();
-        for core in cores {
-            set.0[core / 64] |= 1 << (core % 64);
-        }
-        set
-    }
-}
-
-/// What one process may use. A figure that the user states takes the place of the measured ones,
-/// which still say what scopes the process is in.
+/// What one process may use. A configured limit overrides the measured ones, which then only
+/// say which scopes the process is in.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Limits {
     /// `GPUMAKE_JOBS`, for the whole machine.
-    pub(super) stated_jobs: Option<u64>,
+    pub(super) configured_jobs: Option<u64>,
     /// `GPUMAKE_MEMORY`, for the whole machine.
-    pub(super) stated_memory: Option<u64>,
+    pub(super) configured_memory: Option<u64>,
     /// `-j`, which may ask for more programs than there are cores.
-    pub(super) least_jobs: u64,
+    pub(super) requested_jobs: u64,
     pub(super) cores: Cores,
     pub(super) cpu_quotas: Vec<(Scope, u64)>,
     /// What was free in each scope when the build began.
@@ -81,19 +63,21 @@ impl Limits {
     pub(super) fn current(config: &Config) -> Self {
         let count = |jobs: NonZeroUsize| jobs.get() as u64;
         let scoped = |(group, limit)| (Scope::Group(group), limit);
-        let machine = (Scope::Machine, available_memory().unwrap_or(u64::MAX));
-        let groups = control_groups::available_memory().into_iter().map(scoped);
+        let all_cores = || (0..core_count().get()).collect();
+        let whole = machine::available_memory().unwrap_or(u64::MAX);
+        let groups = machine::available_memory_by_group().into_iter().map(scoped);
         Self {
-            stated_jobs: config.machine_jobs.map(count),
-            stated_memory: config.machine_memory,
-            least_jobs: config.jobs.map_or(1, count),
-            cores: Cores::of_this_process(),
-            cpu_quotas: Vec::from_iter(control_groups::cpu_quotas().into_iter().map(scoped)),
-            memory: groups.chain([machine]).collect(),
+            configured_jobs: config.machine_jobs.map(count),
+            configured_memory: config.machine_memory,
+            requested_jobs: config.jobs.map_or(1, count),
+            cores: Cores(machine::allowed_cores().unwrap_or_else(all_cores)),
+            cpu_quotas: Vec::from_iter(machine::cpu_quotas_by_group().into_iter().map(scoped)),
+            memory: groups.chain([(Scope::Machine, whole)]).collect(),
         }
     }
 
-    /// What is free now already lacks what earlier claims use, which must not count twice.
+    /// Takes over the larger memory figures of an earlier claim. The memory that is free now already
+    /// excludes what the running programs use, and their claims would subtract it a second time.
     pub(super) fn inherit_memory(&mut self, earlier: &Self) {
         for (scope, own) in &mut self.memory {
             if let Some((_, theirs)) = earlier.memory.iter().find(|(other, _)| other == scope) {
@@ -103,9 +87,6 @@ impl Limits {
     }
 }
 
-/// The memory that the machine's programs can take without swapping.
-fn available_memory() -> Option<u64> {
-    let mut system = sysinfo::System::new().ok()?;
-    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
-    Some(system.available_memory())
+pub(super) fn core_count() -> NonZeroUsize {
+    std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }

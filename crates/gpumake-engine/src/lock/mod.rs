@@ -1,31 +1,31 @@
-//! Lets one thread of one process at a time do something.
+//! A lock between threads and processes that works on any file system.
 //!
-//! A lock is a file that exists while it is held. It needs only an exclusive create, which every
-//! file system has: `flock` fails on many NFS and Lustre mounts, and on others excludes only the
-//! processes of one host.
+//! A lock is a file that exists while it is held. That needs only `O_EXCL`, which every file system
+//! has. `flock` fails on many NFS and Lustre mounts, and on others excludes only the processes of
+//! one host.
 //!
-//! The file names its [`owner`], so a waiter that can see that process takes over as soon as it
-//! dies. Any other waiter watches the file's heartbeat for a change, and times the silence by its
-//! own clock, so the clocks of two hosts are never compared.
+//! The file names its [`owner`], so a waiter on the same machine takes over as soon as the owner
+//! dies. Any other waiter watches the file's heartbeat, and measures by its own clock how long that
+//! has stopped, so the clocks of two hosts are never compared.
 
-pub(crate) mod held;
+pub(crate) mod held_file;
 pub(crate) mod owner;
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use held::{HeldFile, SUSPENDED_AFTER, Snapshot};
+use held_file::{HeldFile, HeldState, SUSPENDED_AFTER};
 use owner::Liveness;
 
-/// How long a holder on another host, or in another container, may be silent and keep a lock that
-/// must not have two holders.
+/// How long a holder on another host, or in another container, keeps an exclusive lock without a
+/// heartbeat.
 const LOST_AFTER: Duration = Duration::from_secs(30);
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
-/// How often a waiter asks whether the holder has died.
-const ASK_EVERY: Duration = Duration::from_millis(200);
+/// How often a waiter checks whether the holder has died.
+const LIVENESS_INTERVAL: Duration = Duration::from_millis(200);
 
 /// A lock between processes, on any file system. It is held until it is dropped or its process dies.
 #[derive(Debug)]
@@ -54,11 +54,11 @@ impl Lock {
 
     /// Takes the lock at `path`, unless a running process has it. All who use the lock must be on
     /// this machine, since the holder's heartbeat is compared with its clock.
-    pub(crate) fn unless_busy(path: PathBuf) -> io::Result<Option<Self>> {
-        match Snapshot::of(&path)? {
+    pub(crate) fn try_acquire(path: PathBuf) -> io::Result<Option<Self>> {
+        match HeldState::read(&path)? {
             None => Self::create(&path),
             Some(seen) if seen.is_silent() || seen.liveness() == Liveness::Dead => {
-                take_away(&path, &seen)?;
+                break_lock(&path, &seen)?;
                 Self::create(&path)
             }
             Some(_) => Ok(None),
@@ -72,35 +72,37 @@ impl Lock {
         }
     }
 
-    /// Hundreds may wait at once, and must leave the holder the processor and the folder. So they
-    /// only read while the file exists, and seldom ask about its owner.
+    /// Hundreds of processes may wait at once, and must not slow the holder down. So while the file
+    /// exists they only read it, and seldom check its owner. `may_take_over` gets the holder's
+    /// liveness and the time since its last heartbeat.
     fn acquire(
         path: &Path,
         on_wait: impl FnOnce(),
-        is_forfeit: fn(Liveness, Duration) -> bool,
+        may_take_over: fn(Liveness, Duration) -> bool,
     ) -> io::Result<Self> {
         let mut on_wait = Some(on_wait);
-        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        let began = Instant::now();
         let (mut last_seen, mut last_change) = (None, Instant::now());
-        let mut last_asked = None;
+        let mut last_checked = None;
         loop {
             if last_seen.is_none()
                 && let Some(lock) = Self::create(path)?
             {
                 return Ok(lock);
             }
-            let seen = Snapshot::of(path)?;
+            let seen = HeldState::read(path)?;
             let was_held = last_seen.is_some();
             if seen != last_seen {
                 (last_seen, last_change) = (seen, Instant::now());
             }
             if let Some(seen) = &last_seen
-                && last_asked.is_none_or(|asked: Instant| asked.elapsed() > ASK_EVERY)
+                && last_checked.is_none_or(|checked: Instant| checked.elapsed() > LIVENESS_INTERVAL)
             {
-                last_asked = Some(Instant::now());
+                last_checked = Some(Instant::now());
+                held_file::ensure_heartbeat();
                 let liveness = seen.liveness();
-                if liveness == Liveness::Dead || is_forfeit(liveness, last_change.elapsed()) {
-                    take_away(path, seen)?;
+                if liveness == Liveness::Dead || may_take_over(liveness, last_change.elapsed()) {
+                    break_lock(path, seen)?;
                     last_seen = None;
                     continue;
                 }
@@ -108,39 +110,27 @@ impl Lock {
             }
             let was_just_freed = was_held && last_seen.is_none();
             if !was_just_freed {
-                backoff.pause();
+                back_off(began, LONGEST_PAUSE);
             }
         }
     }
 }
 
-/// Removes the lock at `path` if it is still as `seen`. Waiters take turns at this, or a slow one
-/// would remove the lock that a quick one has made since.
-fn take_away(path: &Path, seen: &Snapshot) -> io::Result<()> {
+/// Removes the lock at `path` if it is still as `seen`. A second lock guards this, or a slow waiter
+/// would remove the lock that a quick one has taken since.
+fn break_lock(path: &Path, seen: &HeldState) -> io::Result<()> {
     let _turn = Lock::wait_for(path.with_added_extension("takeover"))?;
-    if Snapshot::of(path)?.as_ref() == Some(seen) {
+    if HeldState::read(path)?.as_ref() == Some(seen) {
         crate::sys::files::remove(path)?;
     }
     Ok(())
 }
 
-/// The pauses between looks at a file: a fraction of the wait so far, so that a short wait ends
-/// promptly and a long one costs little.
-pub(crate) struct Backoff {
-    began: Instant,
-    longest: Duration,
-}
-
-impl Backoff {
-    pub(crate) fn up_to(longest: Duration) -> Self {
-        let began = Instant::now();
-        Self { began, longest }
-    }
-
-    pub(crate) fn pause(&mut self) {
-        let pause = self.began.elapsed() / 4;
-        std::thread::sleep(pause.clamp(Duration::from_micros(50), self.longest));
-    }
+/// Sleeps between two polls for a quarter of the wait so far, so that a short wait ends promptly
+/// and a long one costs little.
+pub(crate) fn back_off(waiting_since: Instant, longest: Duration) {
+    let pause = waiting_since.elapsed() / 4;
+    std::thread::sleep(pause.clamp(Duration::from_micros(50), longest));
 }
 
 #[cfg(test)]
@@ -163,7 +153,7 @@ mod tests {
             is_held.store(false, SeqCst);
         };
         for _ in 0..50 {
-            std::fs::write(&path, held::contents(Some(&Owner::dead()), &[])).unwrap();
+            std::fs::write(&path, held_file::contents(Some(&Owner::dead()), &[])).unwrap();
             std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(hold))));
         }
         assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
@@ -177,7 +167,7 @@ mod tests {
         let tomorrow = SystemTime::now() + Duration::from_secs(86_400);
         elsewhere.set_modified(tomorrow).unwrap();
         let _lock = Lock::wait_for(path.clone()).unwrap();
-        let seen = Snapshot::of(&path).unwrap().unwrap();
+        let seen = HeldState::read(&path).unwrap().unwrap();
         assert_eq!(seen.liveness(), Liveness::Alive);
     }
 
@@ -197,9 +187,9 @@ mod tests {
     fn a_busy_lock_can_be_declined_and_an_abandoned_one_taken() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("lock");
-        std::fs::write(&path, held::contents(Some(&Owner::dead()), &[])).unwrap();
-        let _lock = Lock::unless_busy(path.clone()).unwrap().unwrap();
-        assert!(Lock::unless_busy(path).unwrap().is_none());
+        std::fs::write(&path, held_file::contents(Some(&Owner::dead()), &[])).unwrap();
+        let _lock = Lock::try_acquire(path.clone()).unwrap().unwrap();
+        assert!(Lock::try_acquire(path).unwrap().is_none());
     }
 
     #[test]

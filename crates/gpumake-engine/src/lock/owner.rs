@@ -1,19 +1,18 @@
-//! Names a process, so that another can tell whether it has died.
+//! Identifies a process, so that another can tell whether it has died.
 
 use std::sync::LazyLock;
 
-use rustix::io::Errno;
-use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
-use crate::sys::files::machine_name;
+use crate::sys::machine;
+use crate::sys::process_table::{self, ProcessInfo};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Owner {
     /// The boot and the namespaces within which the other fields have a meaning.
     scope: String,
-    pid: i32,
-    /// Clock ticks from the boot to the start, which tell it from a later process with its id.
+    pid: u32,
+    /// The start time, which tells it from a later process with the same id.
     started: u64,
 }
 
@@ -27,32 +26,28 @@ pub(crate) enum Liveness {
 }
 
 impl Owner {
-    /// This process, unless `/proc` is missing or belongs to another PID namespace.
+    /// This process, unless the system does not describe it.
     pub(crate) fn current() -> Option<&'static Self> {
         static CURRENT: LazyLock<Option<Owner>> = LazyLock::new(|| {
-            let status = Status::of("self")?;
-            let namespace = |kind| std::fs::read_link(format!("/proc/self/ns/{kind}")).ok();
-            let (pids, clocks) = (namespace("pid")?, namespace("time").unwrap_or_default());
-            let boot = machine_name().ok()?;
-            (status.pid.unsigned_abs() == std::process::id()).then(|| Owner {
-                scope: format!("{boot} {} {}", pids.display(), clocks.display()),
-                pid: status.pid,
-                started: status.started,
+            let process = ProcessInfo::current()?;
+            let boot = machine::boot_id().ok()?;
+            Some(Owner {
+                scope: format!("{boot} {}", process_table::namespaces()?),
+                pid: process.id,
+                started: process.started,
             })
         });
         CURRENT.as_ref()
     }
 
     pub(crate) fn liveness(&self) -> Liveness {
-        let is_in_sight = Self::current().is_some_and(|current| current.scope == self.scope);
-        let Some(pid) = Pid::from_raw(self.pid.max(0)).filter(|_| is_in_sight) else {
+        if Self::current().is_none_or(|current| current.scope != self.scope) {
             return Liveness::Unknown;
-        };
-        match Status::of(self.pid) {
-            Some(status) if status.started == self.started && !status.has_exited => Liveness::Alive,
+        }
+        match ProcessInfo::of(self.pid) {
+            Some(found) if found.started == self.started && !found.has_exited => Liveness::Alive,
             Some(_) => Liveness::Dead,
-            None if test_kill_process(pid) == Err(Errno::SRCH) => Liveness::Dead,
-            // `hidepid` keeps other users' processes out of `/proc`.
+            None if process_table::is_unused(self.pid) => Liveness::Dead,
             None => Liveness::Unknown,
         }
     }
@@ -65,27 +60,6 @@ impl Owner {
             started: current.started - 1,
             ..current
         }
-    }
-}
-
-/// Fields 1, 3 and 22 of `/proc/PID/stat`.
-struct Status {
-    pid: i32,
-    has_exited: bool,
-    started: u64,
-}
-
-impl Status {
-    fn of(process: impl std::fmt::Display) -> Option<Self> {
-        let bytes = std::fs::read(format!("/proc/{process}/stat")).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        // Field 2 is the program's name, in brackets, and may hold any character.
-        let mut after_name = text.rsplit_once(") ")?.1.split(' ');
-        Some(Self {
-            pid: text.split_once(' ')?.0.parse().ok()?,
-            has_exited: matches!(after_name.next()?, "Z" | "X"),
-            started: after_name.nth(18)?.parse().ok()?,
-        })
     }
 }
 

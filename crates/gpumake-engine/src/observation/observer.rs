@@ -1,32 +1,36 @@
-//! Makes a program's observations.
+//! Gathers the observations of one run, and detects files that changed while it ran.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
-use super::{Load, Observation, Observations, Search, Snapshot, State};
-use crate::{Cache, Command, Digest, Moment, Stamp};
+use super::observations::{LibraryLoad, Observations};
+use super::path::{Observation, State};
+use super::search::Search;
+use super::snapshot::Snapshot;
+use crate::{Cache, Digest, Moment, Stamp};
 
-/// Below this many names, each path in a folder is observed by itself.
-const WORTH_A_SEARCH: usize = 4;
+/// With fewer names than this, each path is observed on its own rather than through a [`Search`].
+const MIN_NAMES_PER_SEARCH: usize = 4;
 
 /// Gathers observations after a program has run, and notices what changed while it did.
 pub struct Observer<'a> {
-    cache: &'a Cache,
+    pub(super) cache: &'a Cache,
     started: Moment,
     seen: BTreeMap<OsString, State>,
     searches: Vec<Search>,
-    loads: Vec<Load>,
-    /// The files that were read through a link of their own.
+    loads: Vec<LibraryLoad>,
+    /// The observed files whose last path component is a symbolic link.
     links: Vec<PathBuf>,
     uncacheable: Option<String>,
 }
 
-/// The names that begin with one component.
+/// The searched names that share their first component, as `sys/types.h` and `sys/stat.h` do.
 #[derive(Default)]
 struct Branch<'a> {
-    /// Whether that component is a name by itself.
+    /// Whether the component is also a whole name.
     is_name: bool,
+    /// What follows the component in each longer name.
     rests: Vec<&'a Path>,
     /// The folders of that name which were found.
     folders: BTreeSet<PathBuf>,
@@ -59,13 +63,13 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// As [`Self::read`], and gives the contents unless the file was noted before.
+    /// As [`Self::read`], and returns the contents unless the file was noted before.
     pub fn contents(&mut self, path: &Path) -> Option<Vec<u8>> {
         if self.has_read(path) {
             return None;
         }
         let contents = path.is_file().then(|| std::fs::read(path).ok()).flatten();
-        // A file under /proc has contents of any size, and changes them under one stamp.
+        // A file under /proc changes without a new stamp. Its stated size gives it away.
         let is_stored =
             |stamp: Stamp| Some(stamp.size()) == contents.as_ref().map(|all| all.len() as u64);
         if !self
@@ -77,29 +81,31 @@ impl<'a> Observer<'a> {
         contents
     }
 
-    /// Notes that the program of `command` ran, with its shared libraries.
-    pub fn ran(&mut self, command: &Command) {
-        match self.cache.loaded_by(command) {
-            Ok(loaded) => self.include(&loaded),
-            Err(error) => self.mark_uncacheable(error.to_string()),
+    /// Notes that the program depended on whatever is at an absolute path, without hashing it. This
+    /// suits a large input of a step that is not cached, such as a library in a link.
+    pub fn stamp(&mut self, path: &Path) {
+        let state = State::stamped(self.unchanged_stamp(path));
+        if !self.has_read(path) {
+            self.seen.insert(path.into(), state);
         }
     }
 
-    /// Notes that the program may have looked for `name` in `folder`, and says whether a file is
-    /// there. A missing folder on the way stands for everything below it.
+    /// Notes that the program may have looked for `name` in `folder`, and returns whether a file is
+    /// there. If a folder on the way is missing, that folder is observed instead.
     pub fn probe(&mut self, folder: &Path, name: &Path) -> bool {
-        (self.search(&[folder], &[name]).iter()).any(|path| self.look(path) != State::Folder)
+        (self.search(&[folder], &[name]).iter())
+            .any(|path| self.note_existence(path) != State::Folder)
     }
 
-    /// [`Self::probe`] for each name in each folder. It gives the files and folders that are there.
+    /// [`Self::probe`] for each name in each folder. Returns the files and folders that exist.
     pub fn search(&mut self, folders: &[&Path], names: &[&Path]) -> Vec<PathBuf> {
         let mut found = Vec::new();
-        self.descend(folders, names, None, &mut found);
+        self.search_level(folders, names, None, &mut found);
         found
     }
 
-    /// [`Self::search`], for files that the program only tested for. No list names those, so one
-    /// that is deleted during the run shows only in comparison with a snapshot from `before` it.
+    /// [`Self::search`], for files that the program tested for without reading, as `__has_include`
+    /// does. No depfile lists those, so only a snapshot from `before` the run shows a deletion.
     pub fn search_tested(
         &mut self,
         folders: &[&Path],
@@ -107,11 +113,12 @@ impl<'a> Observer<'a> {
         before: &Snapshot,
     ) -> Vec<PathBuf> {
         let mut found = Vec::new();
-        self.descend(folders, names, Some(before), &mut found);
+        self.search_level(folders, names, Some(before), &mut found);
         found
     }
 
-    /// Makes sure that no folder or link on the way to a file was replaced during the run.
+    /// Marks the result uncacheable if a folder or link on the way to a file that was read has been
+    /// replaced during the run.
     pub fn check_folders(&mut self, before: &Snapshot) {
         let read = self
             .seen
@@ -131,12 +138,13 @@ impl<'a> Observer<'a> {
             if own.is_symlink() {
                 pending.extend(path.read_link().map(|target| parent.join(target)));
             }
-            // Only a rename, or new entries in both, gives a folder and its parent new times.
+            // A rename gives both a folder and its parent new times. So do new files in both, which
+            // the snapshot tells apart.
             let own = Stamp::of(&own);
-            if self.is_new(own, &path)
-                && let Ok(holder) = Stamp::at(parent)
-                && self.is_new(holder, parent)
-                && !before.had_in_place(own, holder, name)
+            if self.changed_during_run(own, &path)
+                && let Ok(parent_stamp) = Stamp::at(parent)
+                && self.changed_during_run(parent_stamp, parent)
+                && !before.had_in_place(own, parent_stamp, name)
             {
                 self.note_change(&path);
             }
@@ -146,26 +154,26 @@ impl<'a> Observer<'a> {
     /// Adds what an inner step observed.
     pub fn include(&mut self, observations: &Observations) {
         for seen in observations.iter() {
-            match (self.seen.get(&seen.path), seen.state) {
+            match (self.seen.get(seen.path().as_os_str()), seen.state) {
                 (Some(State::Read(ours, _)), State::Read(theirs, _)) if *ours != theirs => {
                     self.note_change(seen.path());
                 }
-                (Some(State::Read(..)), _) => {}
-                _ => drop(self.seen.insert(seen.path.clone(), seen.state)),
+                (Some(State::Read(..) | State::Stamped(_)), _) => {}
+                _ => drop(self.seen.insert(seen.path().into(), seen.state)),
             }
         }
         extend_with_new(&mut self.searches, &observations.searches);
         extend_with_new(&mut self.loads, &observations.loads);
     }
 
-    /// Notes that the result cannot be kept, for a reason that a user would understand.
+    /// Notes that the result must not be reused, for a reason that a user would understand.
     pub fn mark_uncacheable(&mut self, reason: impl Into<String>) {
         self.uncacheable.get_or_insert_with(|| reason.into());
     }
 
     /// The observations, or the reason that they cannot be relied on.
     pub fn finish(self) -> Result<Observations, String> {
-        let observation = |(path, state)| Observation { path, state };
+        let observation = |(path, state)| Observation::new(path, state);
         match self.uncacheable {
             Some(reason) => Err(reason),
             None => Ok(Observations {
@@ -182,7 +190,7 @@ impl<'a> Observer<'a> {
     }
 
     /// Looks for the names' first components in `folders`, and then for the rest below those found.
-    fn descend(
+    fn search_level(
         &mut self,
         folders: &[&Path],
         names: &[&Path],
@@ -205,7 +213,7 @@ impl<'a> Observer<'a> {
         }
         let mut existing = Vec::new();
         for &folder in folders {
-            if self.look(folder) == State::Folder {
+            if self.note_existence(folder) == State::Folder {
                 existing.push(folder);
             } else if before.is_some_and(|before| before.had_folder(folder)) {
                 self.note_change(folder);
@@ -214,7 +222,7 @@ impl<'a> Observer<'a> {
         let heads = Vec::from_iter(branches.keys().copied());
         for (folder, head) in self.candidates(&existing, &heads) {
             let (path, branch) = (folder.join(head), branches.entry(head).or_default());
-            let state = self.look(&path);
+            let state = self.note_existence(&path);
             found.extend((branch.is_name && state != State::Absent).then(|| path.clone()));
             branch
                 .folders
@@ -230,18 +238,18 @@ impl<'a> Observer<'a> {
             .filter(|branch| !branch.folders.is_empty())
         {
             let folders = Vec::from_iter(branch.folders.iter().map(PathBuf::as_path));
-            self.descend(&folders, &branch.rests, before, found);
+            self.search_level(&folders, &branch.rests, before, found);
         }
     }
 
-    /// The pairs of a folder and an entry that must be observed by themselves. A [`Search`] stands
-    /// for all others, which are absent.
+    /// The pairs of a folder and a name that must be observed one by one. A [`Search`] records that
+    /// all other pairs are absent.
     fn candidates<'p>(
         &mut self,
         folders: &[&'p Path],
         heads: &[Component<'p>],
     ) -> Vec<(&'p Path, Component<'p>)> {
-        // A folder's entries do not show `..`, nor which other spellings a file system accepts.
+        // A folder's listing has no `..`, and does not show how a file system folds non-ASCII names.
         let is_listed =
             |head: &Component<'_>| matches!(head, Component::Normal(name) if name.is_ascii());
         let (listed, others): (Vec<_>, Vec<_>) = heads.iter().copied().partition(is_listed);
@@ -252,7 +260,7 @@ impl<'a> Observer<'a> {
                     .flat_map(|folder| heads.iter().map(|head| (*folder, *head))),
             )
         };
-        if listed.len() < WORTH_A_SEARCH || folders.is_empty() {
+        if listed.len() < MIN_NAMES_PER_SEARCH || folders.is_empty() {
             return pairs(heads);
         }
         let names: Vec<&OsStr> = listed.iter().map(|head| head.as_os_str()).collect();
@@ -273,7 +281,7 @@ impl<'a> Observer<'a> {
     fn check_deletions(&mut self, folder: &Path, heads: &[Component<'_>], before: &Snapshot) {
         let Some(stamp) = Stamp::at(folder)
             .ok()
-            .filter(|stamp| self.is_new(*stamp, folder))
+            .filter(|stamp| self.changed_during_run(*stamp, folder))
         else {
             return;
         };
@@ -285,9 +293,9 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// The stamp is taken after the contents, so that a write at any time before it shows.
+    /// The stamp is taken after the contents, so that it reveals any write before or during the read.
     fn note_read(&mut self, path: &Path, digest: Option<Digest>) -> Option<Stamp> {
-        let Some((digest, stamp)) = digest.zip(self.untouched(path)) else {
+        let Some((digest, stamp)) = digest.zip(self.unchanged_stamp(path)) else {
             self.mark_uncacheable(format!("{} could not be read again", path.display()));
             return None;
         };
@@ -295,32 +303,32 @@ impl<'a> Observer<'a> {
         Some(stamp)
     }
 
-    fn look(&mut self, path: &Path) -> State {
+    fn note_existence(&mut self, path: &Path) -> State {
         if let Some(state) = self.seen.get(path.as_os_str()) {
             return *state;
         }
-        let state = State::unread(self.untouched(path));
+        let state = State::unread(self.unchanged_stamp(path));
         self.seen.insert(path.into(), state);
         state
     }
 
-    /// The stamp at `path`, with links followed, which must be older than the run. A folder changes
-    /// with each file made in it, and a device with each use, so only files and links are judged.
-    fn untouched(&mut self, path: &Path) -> Option<Stamp> {
+    /// The stamp at `path`, with links followed. If a file or a link there changed during the run,
+    /// the result is marked uncacheable. Folders and devices change all the time, and are exempt.
+    fn unchanged_stamp(&mut self, path: &Path) -> Option<Stamp> {
         let entry = path.symlink_metadata().ok()?;
         let stamp = Stamp::at(path).ok()?;
         if entry.is_symlink() && stamp.is_file() {
             self.links.push(path.to_owned());
         }
-        if (stamp.is_file() && self.is_new(stamp, path))
-            || (entry.is_symlink() && self.is_new(Stamp::of(&entry), path))
+        if (stamp.is_file() && self.changed_during_run(stamp, path))
+            || (entry.is_symlink() && self.changed_during_run(Stamp::of(&entry), path))
         {
             self.note_change(path);
         }
         Some(stamp)
     }
 
-    fn is_new(&self, stamp: Stamp, path: &Path) -> bool {
+    fn changed_during_run(&self, stamp: Stamp, path: &Path) -> bool {
         stamp.changed_at_since(path, self.started)
     }
 

@@ -1,4 +1,4 @@
-//! Shows that many names are absent from many folders, in room and time that grow with their sum.
+//! Records that N names are absent from M folders, in space and time proportional to N + M.
 //!
 //! A compile that reads 10,000 headers from 200 include folders depends on two million absent paths.
 
@@ -8,23 +8,28 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::path::{Observation, State};
 use crate::sys::paths::Bytes;
 use crate::{Cause, Moment, Stamp};
 
-/// Reading this many of a folder's entries takes about as long as asking for one path.
+/// `readdir` returns this many entries in about the time of one `stat`.
 const ENTRIES_PER_STAT: usize = 16;
+
+/// Above this many absent paths, a `stat` for each costs a build more than a cache lookup after
+/// any new file in the folders does.
+const MAX_ABSENT_PATHS: usize = 50_000;
 
 /// Some names, and the folders in which each of them was looked for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Search {
+pub(super) struct Search {
     names: Vec<Bytes>,
-    folders: Vec<Searched>,
+    folders: Vec<SearchedFolder>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Searched {
+struct SearchedFolder {
     path: Bytes,
-    /// For as long as the folder has this stamp, it has the same entries.
+    /// The folder keeps its entries while it keeps this stamp. `None` if it had only just changed.
     stamp: Option<Stamp>,
     /// The sorted positions of the names that may be there. All others are absent.
     found: Vec<usize>,
@@ -44,26 +49,35 @@ impl Search {
         &self.folders[position].found
     }
 
-    /// The names that were looked for.
-    pub fn names(&self) -> impl ExactSizeIterator<Item = &Path> {
-        self.names.iter().map(|name| Path::new(&name.0))
+    /// The same as single paths, which the steps of a build can share. A very large search gives
+    /// its folders' stamps instead, or `None` if one of them changed too recently to be trusted.
+    pub(super) fn to_paths(&self) -> Option<Vec<Observation>> {
+        if self.names.len() * self.folders.len() <= MAX_ABSENT_PATHS {
+            return Some(
+                (self
+                    .absent()
+                    .map(|path| Observation::new(path, State::Absent)))
+                .collect(),
+            );
+        }
+        let stamped = |folder: &SearchedFolder| {
+            Some(Observation::new(
+                &folder.path.0,
+                State::Stamped(folder.stamp?),
+            ))
+        };
+        self.folders.iter().map(stamped).collect()
     }
 
-    /// Each folder, with a stamp that proves the search current, unless the folder is busy.
-    pub fn folders(&self) -> impl ExactSizeIterator<Item = (&Path, Option<Stamp>)> {
-        (self.folders.iter()).map(|folder| (Path::new(&folder.path.0), folder.stamp))
-    }
-
-    /// Every path that was found absent.
-    pub fn absent(&self) -> impl Iterator<Item = PathBuf> {
+    fn absent(&self) -> impl Iterator<Item = PathBuf> {
         self.folders.iter().flat_map(|folder| {
-            let names = self.names().enumerate();
+            let names = self.names.iter().enumerate();
             (names.filter(|(position, _)| folder.found.binary_search(position).is_err()))
-                .map(|(_, name)| Path::new(&folder.path.0).join(name))
+                .map(|(_, name)| Path::new(&folder.path.0).join(&name.0))
         })
     }
 
-    /// Takes the folders' present stamps and says how many were new, unless a name has appeared.
+    /// Updates the folders' stamps and returns how many were new, unless a name has appeared.
     pub(super) fn renew(&mut self) -> Result<usize, Cause> {
         let (mut finder, mut restamped) = (None, 0);
         for old in &mut self.folders {
@@ -101,22 +115,23 @@ impl<'a> Finder<'a> {
         Self { names, positions }
     }
 
-    /// The stamp is taken before the entries, so that a change at any time after it shows.
-    fn search(&self, folder: &Path) -> Searched {
+    /// The stamp is taken before the entries, so that any later change gives another stamp.
+    fn search(&self, folder: &Path) -> SearchedFolder {
         let (now, stamp) = (Moment::now(), Stamp::at(folder).ok());
         let is_there = |position: &usize| {
             let path = folder.join(&self.names[*position].0);
             path.symlink_metadata().is_ok()
         };
         let candidates = (self.listed(folder)).unwrap_or_else(|| (0..self.names.len()).collect());
-        Searched {
+        SearchedFolder {
             path: Bytes(folder.into()),
             stamp: stamp.filter(|stamp| !stamp.changed_at_since(folder, now)),
             found: candidates.into_iter().filter(is_there).collect(),
         }
     }
 
-    /// The names that an entry of `folder` answers to, unless asking for each name is quicker.
+    /// The positions of the names that match an entry of `folder`, or `None` if the folder is so
+    /// large that a `stat` for each name is faster.
     fn listed(&self, folder: &Path) -> Option<Vec<usize>> {
         let mut entries = folder.read_dir().ok()?;
         let mut found = Vec::new();
@@ -135,7 +150,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_name_that_was_looked_for_spoils_a_search_however_full_the_folder() {
+    fn only_a_name_that_was_looked_for_invalidates_a_search_however_full_the_folder() {
         for others in [0, 3 * ENTRIES_PER_STAT] {
             let folder = tempfile::tempdir().unwrap();
             let write = |name: &str| fs_err::write(folder.path().join(name), "").unwrap();

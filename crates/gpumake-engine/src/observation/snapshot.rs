@@ -1,7 +1,8 @@
 //! What some folders held before a program ran.
 //!
-//! A file that is deleted, or a folder that is renamed, leaves only a new time on the folder that
-//! held it. So does every object that a parallel build writes there. A snapshot tells them apart.
+//! Deleting a header or renaming a folder during a compile leaves no trace but a new time on the
+//! parent folder. Every object that a parallel build writes there has the same effect. Comparing
+//! with a snapshot tells the two apart.
 
 use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -12,23 +13,23 @@ use crate::Stamp;
 
 type Identity = (u64, u64);
 
-/// How many folders below the given ones are listed too. Those that a build writes to have changed
-/// last, so they go first.
-const MOST_SUBFOLDERS: usize = 64;
+/// How many folders below the given ones are listed too. The most recently modified go first, since
+/// those are the ones that a build writes to.
+const MAX_SUBFOLDERS: usize = 64;
 
-/// The entries of some folders, and the places of those folders, their parents and their children.
+/// The entries of some folders, and the locations of those folders, their parents and their children.
 #[derive(Debug, Default)]
 pub struct Snapshot {
     entries: HashMap<Identity, HashSet<OsString>>,
     /// Each known folder's parent, and its name there.
-    places: HashMap<Identity, (Identity, OsString)>,
+    locations: HashMap<Identity, (Identity, OsString)>,
     existing: HashSet<PathBuf>,
 }
 
 impl Snapshot {
-    /// Looks at `folders`, which need not exist.
+    /// Lists `folders`, which need not exist.
     pub fn take<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Self {
-        let (mut snapshot, mut placed) = (Self::default(), HashSet::new());
+        let (mut snapshot, mut located) = (Self::default(), HashSet::new());
         let mut subfolders = BinaryHeap::new();
         for spelled in folders {
             snapshot
@@ -36,13 +37,13 @@ impl Snapshot {
                 .extend(spelled.is_dir().then(|| spelled.to_owned()));
             let real = spelled.canonicalize().unwrap_or_default();
             for folder in spelled.ancestors().chain(real.ancestors()) {
-                if placed.insert(folder.to_owned()) {
-                    snapshot.place(folder);
+                if located.insert(folder.to_owned()) {
+                    snapshot.locate(folder);
                 }
             }
             snapshot.list(&real, &mut subfolders);
         }
-        for _ in 0..MOST_SUBFOLDERS {
+        for _ in 0..MAX_SUBFOLDERS {
             if let Some((_, folder)) = subfolders.pop() {
                 snapshot.list(&folder, &mut subfolders);
             }
@@ -50,7 +51,7 @@ impl Snapshot {
         snapshot
     }
 
-    /// Whether one of the folders that were looked at existed.
+    /// Whether `folder`, one of those given to [`Self::take`], existed.
     pub(super) fn had_folder(&self, folder: &Path) -> bool {
         self.existing.contains(folder)
     }
@@ -62,14 +63,15 @@ impl Snapshot {
 
     /// Whether the folder is known to have been called `name` in `parent`.
     pub(super) fn had_in_place(&self, folder: Stamp, parent: Stamp, name: &OsStr) -> bool {
-        (self.places.get(&folder.identity()))
-            .is_some_and(|place| (place.0, place.1.as_os_str()) == (parent.identity(), name))
+        (self.locations.get(&folder.identity())).is_some_and(|location| {
+            (location.0, location.1.as_os_str()) == (parent.identity(), name)
+        })
     }
 
-    fn place(&mut self, folder: &Path) -> Option<()> {
+    fn locate(&mut self, folder: &Path) -> Option<()> {
         let own = Stamp::of(&folder.symlink_metadata().ok()?).identity();
-        let place = (identity(folder.parent()?)?, folder.file_name()?.to_owned());
-        self.places.insert(own, place);
+        let location = (identity(folder.parent()?)?, folder.file_name()?.to_owned());
+        self.locations.insert(own, location);
         Some(())
     }
 
@@ -85,8 +87,9 @@ impl Snapshot {
             if entry.file_type().is_ok_and(|kind| kind.is_dir())
                 && let Ok(child) = entry.metadata()
             {
-                let place = (own, entry.file_name());
-                self.places.insert(Stamp::of(&child).identity(), place);
+                let location = (own, entry.file_name());
+                self.locations
+                    .insert(Stamp::of(&child).identity(), location);
                 if !entry.file_name().as_encoded_bytes().starts_with(b".") {
                     subfolders.extend(child.modified().map(|time| (time, entry.path())));
                 }

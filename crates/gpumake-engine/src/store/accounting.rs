@@ -1,6 +1,6 @@
 //! Keeps `stats.json`, whose running total of the store's size decides when to trim.
 //!
-//! A process adds to the total before it stores a file, and takes back what it has not used
+//! A process reserves space in the total before it stores a file, and releases what it has not used
 //! whenever it updates the counters. So the total covers the files of a process that is killed, or
 //! that never finishes a job. A total that is too high only brings the next trim forward, and each
 //! trim measures the store afresh.
@@ -10,7 +10,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Removed, STATS, Store};
+use super::layout::{STATS, Store};
+use super::maintenance::Removed;
 use crate::stats::{Stats, VERSION};
 
 /// A process reserves this fraction of the bound ahead, so that a compile takes the lock once for
@@ -21,7 +22,7 @@ const RESERVATIONS_IN_BOUND: u64 = 4096;
 struct Saved {
     #[serde(flatten)]
     stats: Stats,
-    /// Whether the total is of disk space. One that is not, or is missing, is measured afresh.
+    /// Whether the total counts disk space. If not, as in a file of release 0.1.0, it is measured again.
     #[serde(default)]
     is_size_on_disk: bool,
 }
@@ -101,7 +102,7 @@ impl Store {
     }
 }
 
-/// Takes back what was reserved since the last job ended.
+/// Releases what was reserved and not used since the last job ended.
 impl Drop for Store {
     fn drop(&mut self) {
         if *self.reserved.get_mut() != 0 && self.root.exists() {

@@ -1,26 +1,27 @@
-//! Measures, trims and checks the store. It touches only files that bear the store's own names.
+//! Measures and trims the store. Only files whose names follow the store's layout are touched.
 
 use std::cell::LazyCell;
-use std::fs::{DirEntry, File};
+use std::fs::DirEntry;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::{BLOBS, BUDGET, ENTRIES, JOURNAL, LOCKS, Store, TEMPORARY, read_entry};
-use crate::lock::held::Snapshot;
+use super::layout::{BLOBS, BUDGET, ENTRIES, JOURNAL, LOCKS, Store, TEMPORARY, journal_hour};
+use crate::lock::held_file::HeldState;
 use crate::sys::cache_folder::TEMPORARY_PREFIX;
 use crate::sys::files::{remove, size_on_disk};
-use crate::{ActionKey, Digest, journal};
+use crate::{ActionKey, Digest};
 
-/// A temporary file, lock or claim that nobody has written for this long is a killed process's.
+/// A temporary file, lock or claim that nobody has written for this long was left by a
+/// killed process.
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
 
 /// What a trim removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Removed {
-    /// How many files went.
+    /// How many files were removed.
     pub files: u64,
     /// The disk space that they took.
     pub bytes: u64,
@@ -28,25 +29,16 @@ pub struct Removed {
     pub remaining_bytes: u64,
 }
 
-/// What a check of the whole store found.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Checked {
-    /// How many files are intact.
-    pub intact: u64,
-    /// How many were damaged, and have been removed.
-    pub damaged: u64,
-}
-
-enum Kind {
+pub(super) enum Kind {
     Blob(Digest),
     Entry(ActionKey),
     Journal,
     Temporary,
 }
 
-struct Stored {
-    kind: Kind,
-    path: PathBuf,
+pub(super) struct StoredFile {
+    pub(super) kind: Kind,
+    pub(super) path: PathBuf,
     size: u64,
     used: SystemTime,
 }
@@ -68,48 +60,24 @@ impl Store {
             remaining_bytes: files.iter().map(|file| file.size).sum(),
             ..Removed::default()
         };
-        let mut refusal = None;
+        let mut first_error = None;
         for file in files {
             if removed.remaining_bytes <= target && target > 0 {
                 break;
             }
             if let Err(error) = remove(&file.path) {
-                refusal.get_or_insert(error);
+                first_error.get_or_insert(error);
                 continue;
             }
             removed.files += 1;
             removed.bytes += file.size;
             removed.remaining_bytes -= file.size;
         }
-        let refusal = refusal.filter(|_| removed.remaining_bytes > target);
-        refusal.map_or(Ok(removed), Err)
+        let first_error = first_error.filter(|_| removed.remaining_bytes > target);
+        first_error.map_or(Ok(removed), Err)
     }
 
-    /// Reads every blob and entry, and removes those that do not match their names.
-    pub(crate) fn verify(&self) -> io::Result<Checked> {
-        let mut checked = Checked::default();
-        for stored in self.list() {
-            let file = match File::open(&stored.path) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                file => file?,
-            };
-            let intact = match stored.kind {
-                Kind::Blob(name) => (zstd::Decoder::new(file).and_then(Digest::of_reader))
-                    .is_ok_and(|digest| digest == name),
-                Kind::Entry(key) => read_entry(key, file).is_some(),
-                Kind::Journal | Kind::Temporary => continue,
-            };
-            if intact {
-                checked.intact += 1;
-            } else {
-                remove(&stored.path)?;
-                checked.damaged += 1;
-            }
-        }
-        Ok(checked)
-    }
-
-    fn list(&self) -> Vec<Stored> {
+    pub(super) fn list(&self) -> Vec<StoredFile> {
         let sharded = |name| {
             children(&self.root.join(name))
                 .filter(|shard| shard.file_type().is_ok_and(|kind| kind.is_dir()))
@@ -122,14 +90,13 @@ impl Store {
                 Some(Kind::Entry(ActionKey(name.parse().ok()?)))
             })
         });
-        let journals = children(&self.root.join(JOURNAL)).filter_map(|file| {
-            describe(&file, |name| journal::hour_of(name).map(|_| Kind::Journal))
-        });
+        let journals = children(&self.root.join(JOURNAL))
+            .filter_map(|file| describe(&file, |name| journal_hour(name).map(|_| Kind::Journal)));
         let stored = blobs.chain(entries).chain(journals);
         stored.chain(self.temporary_files()).collect()
     }
 
-    fn temporary_files(&self) -> impl Iterator<Item = Stored> + use<> {
+    fn temporary_files(&self) -> impl Iterator<Item = StoredFile> + use<> {
         let kind = |name: &str| {
             name.starts_with(TEMPORARY_PREFIX)
                 .then_some(Kind::Temporary)
@@ -148,8 +115,8 @@ impl Store {
         let machines = children(&self.root.join(BUDGET)).map(|machine| machine.path());
         let files = (machines.chain([self.root.join(LOCKS)])).flat_map(|folder| children(&folder));
         self.remove_abandoned(files.filter_map(|file| {
-            let seen = Snapshot::of(&file.path()).ok()??;
-            seen.owner().map(|_| (file.path(), seen.renewed))
+            let seen = HeldState::read(&file.path()).ok()??;
+            seen.owner().map(|_| (file.path(), seen.heartbeat))
         }));
     }
 
@@ -159,7 +126,7 @@ impl Store {
         };
         // This host's clock may be ahead of the file server's, so both must agree.
         let server_time = LazyCell::new(|| {
-            let (file, _listed) = self.temporary_file().ok()?;
+            let (file, _registration) = self.temporary_file().ok()?;
             file.as_file().metadata().ok()?.modified().ok()
         });
         for (path, written) in files {
@@ -176,9 +143,9 @@ pub(super) fn children(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> 
     std::fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
-fn describe(file: &DirEntry, kind: impl FnOnce(&str) -> Option<Kind>) -> Option<Stored> {
+fn describe(file: &DirEntry, kind: impl FnOnce(&str) -> Option<Kind>) -> Option<StoredFile> {
     let metadata = file.metadata().ok().filter(std::fs::Metadata::is_file)?;
-    Some(Stored {
+    Some(StoredFile {
         kind: kind(file.file_name().to_str()?)?,
         path: file.path(),
         size: size_on_disk(&metadata),

@@ -1,14 +1,12 @@
-//! All that the engine needs from Unix.
+//! The operating system's services, one module for each kind.
+//!
+//! The rest of gpumake imports them from here, and never names a platform. A port to another
+//! system is a folder beside `linux` with the same modules, chosen below by `cfg`.
 
-pub(crate) mod cache_folder;
-mod capture;
-pub(crate) mod clock;
-pub(crate) mod control_groups;
-pub(crate) mod files;
-pub mod json_path;
-pub(crate) mod paths;
-pub(crate) mod process;
-pub mod search;
-pub(crate) mod signals;
-pub(crate) mod stamp;
-pub mod trace;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+use linux as platform;
+
+pub(crate) use platform::{cache_folder, clock, exit_status, loader, machine, signals, stamp};
+pub use platform::{files, paths, process, process_table, search, trace, worker};

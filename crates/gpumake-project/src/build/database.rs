@@ -23,7 +23,7 @@ pub(super) fn contents(plan: &Plan, root: &Path) -> serde_json::Result<Vec<u8>> 
     serde_json::to_vec_pretty(&entries)
 }
 
-/// A warning, if the database lacks a source. JSON is Unicode, and has no way to write other bytes.
+/// A warning if a source is left out, because JSON cannot hold a path that is not UTF-8.
 pub(crate) fn omission(plan: &Plan, root: &Path) -> Option<String> {
     let mut sources = plan.steps.iter().filter_map(|step| match &step.work {
         Work::Compile { source, .. } => Some(source),

@@ -1,5 +1,5 @@
 //! Runs the command of a `[[generate]]`, or restores its outputs. Either way its folder ends up
-//! with the listed outputs alone, so a build from the cache sees what the first one saw.
+//! with only the listed outputs, so later steps see the same files after a cache hit.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Action, Job, Moment, Product, Stage};
 use walkdir::WalkDir;
 
-use super::perform::{Done, Failure, Performer};
+use super::performer::{Done, Failure, Performer};
 use crate::output_folder::remove;
 use crate::plan::ToolCall;
 
@@ -24,13 +24,13 @@ impl Performer<'_> {
         let job = (self.build.engine).job(self.step.output(), root, &self.step.outputs);
         let finished = job.build(&action.key()?, || {
             let mut product = self.produce(&job, &action, folder)?;
-            if self.facts(&action.inputs, started).is_none() {
+            if self.observe(&action.inputs, started).is_none() {
                 product.observations = Err("an input changed while the command ran".to_owned());
             }
             Ok::<_, gpumake_engine::Error>(product)
         });
         let verdict = job.finish().verdict;
-        let inputs = self.facts(&action.inputs, started);
+        let inputs = self.observe(&action.inputs, started);
         Ok(Done::of(finished?.product.output, &verdict, inputs))
     }
 
@@ -47,9 +47,9 @@ impl Performer<'_> {
             ..action.clone()
         })?;
         if output.status.success() {
-            for stray in strays(folder, &action.outputs)? {
-                remove(&stray)?;
-                let name = stray.strip_prefix(folder).unwrap_or(&stray).display();
+            for file in unlisted_files(folder, &action.outputs)? {
+                remove(&file)?;
+                let name = file.strip_prefix(folder).unwrap_or(&file).display();
                 let warning = format!("warning: removed `{name}`, which `outputs` does not list\n");
                 output.stderr.extend(warning.as_bytes());
             }
@@ -72,14 +72,14 @@ impl Performer<'_> {
 }
 
 /// The files below `folder` that are not among `outputs`.
-fn strays(folder: &Path, outputs: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+fn unlisted_files(folder: &Path, outputs: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
     let listed: std::collections::HashSet<&Path> = outputs.iter().map(PathBuf::as_path).collect();
-    let mut strays = Vec::new();
+    let mut unlisted = Vec::new();
     for entry in WalkDir::new(folder).sort_by_file_name() {
         let entry = entry?;
         if !entry.file_type().is_dir() && !listed.contains(entry.path()) {
-            strays.push(entry.into_path());
+            unlisted.push(entry.into_path());
         }
     }
-    Ok(strays)
+    Ok(unlisted)
 }

@@ -8,7 +8,7 @@ use gpumake_engine::Command;
 
 use crate::plan::{BuildStep, Tool, Work};
 
-/// Hears of each step. It is called from many threads.
+/// Is notified of each step, from many threads.
 pub trait Progress: Sync {
     /// The build will report the end of up to `total` steps.
     fn begin(&self, total: usize);
@@ -69,7 +69,7 @@ impl fmt::Display for Activity {
 /// How a step ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Ending {
-    /// What it waited for came out unchanged.
+    /// It did not run, since the steps before it left its inputs unchanged.
     #[default]
     Current,
     /// Its outputs came from the cache.
@@ -80,7 +80,7 @@ pub enum Ending {
     Failed,
 }
 
-/// What there is to tell of a step that has ended.
+/// The details of a step that has ended.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     /// How it ended.

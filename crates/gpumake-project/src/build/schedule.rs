@@ -1,48 +1,47 @@
-//! Runs the steps that are out of date, the critical path first, and notes what each depended on.
+//! Runs the steps that are out of date, the critical path first, and records what each depended on.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use gpumake_engine::{ActionKey, Digest, Flow, Graph, NodeId};
+use gpumake_engine::{BuildState, Digest, Flow, Graph, NodeId, StepInputs, StepStatus};
 use gpumake_toolchain::Language;
 
-use super::perform::{self, Done};
-use super::state::{Fact, News, Record, State};
-use super::{Activity, Build, Ending, Progress, Report, Summary};
+use super::context::Build;
+use super::perform;
+use super::performer::Done;
+use super::progress::{Activity, Ending, Progress, Report, Summary};
 use crate::plan::{BuildStep, BuildStepId, Work};
 
 /// A step that may have to run.
-pub(super) struct Pending<'a> {
+pub(super) struct Pending {
     pub(super) id: BuildStepId,
     pub(super) digest: Digest,
-    pub(super) record: Option<&'a Record>,
-    /// If so, it is here only because it waits for a step that may change its inputs.
-    pub(super) was_current: bool,
+    /// A step that is up to date is pending if it waits for one that may change its inputs.
+    pub(super) status: StepStatus,
 }
 
 struct Runner<'a> {
     build: Build<'a>,
-    state: &'a State,
+    state: &'a BuildState,
     progress: &'a dyn Progress,
-    learned: Mutex<Learned>,
+    totals: Mutex<Totals>,
 }
 
 #[derive(Default)]
-struct Learned {
-    news: News,
+struct Totals {
     summary: Summary,
     warned: HashSet<String>,
 }
 
 pub(super) fn run(
     build: Build<'_>,
-    state: &State,
-    pending: &[Pending<'_>],
+    state: &BuildState,
+    pending: &[Pending],
     keep_going: bool,
     progress: &dyn Progress,
-) -> (News, Summary) {
+) -> Summary {
     let mut graph = Graph::default();
     let mut nodes = HashMap::<BuildStepId, NodeId>::new();
     for pending in pending {
@@ -55,14 +54,14 @@ pub(super) fn run(
         let node = graph.add(expected(build, pending), after);
         nodes.insert(pending.id, node);
     }
-    let is_shown = |pending: &&Pending<'_>| Activity::of(0, build.plan.step(pending.id)).is_some();
+    let is_shown = |pending: &&Pending| Activity::of(0, build.plan.step(pending.id)).is_some();
     progress.begin(pending.iter().filter(is_shown).count());
 
     let runner = Runner {
         build,
         state,
         progress,
-        learned: Mutex::default(),
+        totals: Mutex::default(),
     };
     graph.run(build.engine.parallelism(), |node, followed_by| match runner
         .take(&pending[node.0], followed_by)
@@ -71,17 +70,13 @@ pub(super) fn run(
         Ending::Failed => Flow::Stop,
         _ => Flow::Continue,
     });
-    let Learned { news, summary, .. } = std::mem::take(&mut *runner.learned());
-    (news, summary)
+    std::mem::take(&mut runner.totals().summary)
 }
 
 /// The step's last duration, here or in the cache's history, or else a guess.
-fn expected(build: Build<'_>, pending: &Pending<'_>) -> Duration {
+fn expected(build: Build<'_>, pending: &Pending) -> Duration {
     let step = build.plan.step(pending.id);
-    let recorded = pending
-        .record
-        .map(|record| record.elapsed)
-        .filter(|elapsed| !elapsed.is_zero());
+    let recorded = Some(pending.status.elapsed).filter(|elapsed| !elapsed.is_zero());
     match (&step.work, recorded) {
         // An editor needs it most when the build fails, so it goes first.
         (Work::Database(_), _) => Duration::from_secs(u32::MAX.into()),
@@ -107,14 +102,10 @@ fn guess(language: Language, source: &Path) -> Duration {
 }
 
 impl Runner<'_> {
-    fn take(&self, pending: &Pending<'_>, followed_by: Duration) -> Ending {
+    fn take(&self, pending: &Pending, followed_by: Duration) -> Ending {
         let step = self.build.plan.step(pending.id);
         let activity = Activity::of(pending.id.0, step);
-        if pending.was_current
-            && pending
-                .record
-                .is_some_and(|record| self.state.still_holds(record))
-        {
+        if self.state.is_still_up_to_date(pending.status) {
             activity.inspect(|activity| self.progress.end(activity, &Report::default()));
             return Ending::Current;
         }
@@ -133,11 +124,21 @@ impl Runner<'_> {
             elapsed: started.elapsed(),
             command: step.command(self.build.layout.root()),
             messages,
-            warnings: self.unheard(step),
+            warnings: self.new_warnings(step),
         };
         if ending != Ending::Failed {
-            let probed_key = probed_key.filter(|_| inputs.is_some());
-            self.remember(pending, step, &report, inputs, probed_key);
+            let inputs = inputs.map(|observations| StepInputs {
+                digest: pending.digest,
+                observations,
+                probed_key,
+            });
+            // The time of a cache hit says nothing about the next real run.
+            let elapsed = match ending {
+                Ending::Built => report.elapsed,
+                _ => pending.status.elapsed,
+            };
+            let (root, outputs) = (self.build.layout.root(), Vec::from_iter(step.leaves()));
+            self.state.record(root, &outputs, inputs, elapsed);
         }
         let failed_write = || Activity {
             number: pending.id.0,
@@ -151,36 +152,8 @@ impl Runner<'_> {
         ending
     }
 
-    fn remember(
-        &self,
-        pending: &Pending<'_>,
-        step: &BuildStep,
-        report: &Report,
-        inputs: Option<Vec<Fact>>,
-        probed_key: Option<ActionKey>,
-    ) {
-        let digest = inputs.is_some().then_some(pending.digest);
-        let mut facts = inputs.unwrap_or_default();
-        let outputs: Vec<_> = step.leaves().collect();
-        facts.extend(
-            outputs
-                .iter()
-                .map(|output| Fact::of(self.build.absolute(output))),
-        );
-        let elapsed = match report.ending {
-            Ending::Built => report.elapsed,
-            _ => pending
-                .record
-                .map(|record| record.elapsed)
-                .unwrap_or_default(),
-        };
-        self.learned()
-            .news
-            .add(self.state, &outputs, (digest, probed_key), elapsed, facts);
-    }
-
     fn count(&self, activity: Activity, step: &BuildStep, ending: Ending) {
-        let summary = &mut self.learned().summary;
+        let summary = &mut self.totals().summary;
         match ending {
             Ending::Failed => return summary.failed.push(activity),
             Ending::Cached => summary.cached += 1,
@@ -191,18 +164,18 @@ impl Runner<'_> {
         }
     }
 
-    /// The notes on a step's flags that no other step has given yet.
-    fn unheard(&self, step: &BuildStep) -> Vec<String> {
+    /// The warnings about a step's flags that no other step has given yet.
+    fn new_warnings(&self, step: &BuildStep) -> Vec<String> {
         let Work::Compile { compiler, .. } = &step.work else {
             return Vec::new();
         };
         let notes = compiler.notes.iter().cloned();
         notes
-            .filter(|note| self.learned().warned.insert(note.clone()))
+            .filter(|note| self.totals().warned.insert(note.clone()))
             .collect()
     }
 
-    fn learned(&self) -> MutexGuard<'_, Learned> {
-        self.learned.lock().expect("no holder of this lock panics")
+    fn totals(&self) -> MutexGuard<'_, Totals> {
+        self.totals.lock().expect("no holder of this lock panics")
     }
 }

@@ -1,115 +1,128 @@
-//! Runs the archiver, the assembler and the linker, which are as quick as restoring their outputs
-//! would be.
+//! Runs the archiver, the assembler and the linker. They bypass the cache, since restoring their
+//! outputs would take as long as running them.
 
 use std::io;
-use std::path::PathBuf;
 
 use gpumake_compile::{response_file, wrapper};
-use gpumake_engine::{ActionKey, Command, Key, Moment, Output, Scratch, Stage, Verdict};
+use gpumake_engine::{ActionKey, Command, Key, Observer, Output, Scratch, Stage, Verdict, sys};
 
-use super::linker::LinkTrace;
-use super::perform::{Done, Failure, Performer};
-use super::{Build, variables};
+use super::context::Build;
+use super::linker::{self, LinkTrace};
+use super::performer::{Done, Failure, Performer};
+use super::progress::Ending;
 use crate::output_folder::remove;
 use crate::plan::ToolCall;
-use crate::unix;
 
 const ARCHIVE: Stage = Stage::new("archive", 50, 64);
 const ASSEMBLE: Stage = Stage::new("embed", 100, 256);
 const LINK: Stage = Stage::new("link", 300, 512);
 
-/// What a tool printed, and the paths that decided its result, if they are known.
-type Ran = (Output, Option<Vec<PathBuf>>);
-
 impl Performer<'_> {
     pub(super) fn archive(&self, call: &ToolCall) -> Result<Done, Failure> {
-        let (started, command) = self.begin(call)?;
-        let is_plain = wrapper::is_plain(self.build.engine, &command.program);
-        let (output, inputs) = self.run_tool(ARCHIVE, call, &command)?;
-        Ok(self.done((output, inputs.filter(|_| is_plain)), started))
+        let command = self.prepare(call)?;
+        let mut observer = Observer::start(self.build.engine.cache());
+        observer.ran(&command);
+        if !wrapper::is_plain(self.build.engine, &command.program) {
+            observer.mark_uncacheable("the archiver is a wrapper");
+        }
+        let output = self.execute(ARCHIVE, command)?;
+        Ok(self.done(call, output, observer))
     }
 
     pub(super) fn assemble(&self, call: &ToolCall) -> Result<Done, Failure> {
-        self.through_driver(ASSEMBLE, call, |driver| {
-            self.run_tool(ASSEMBLE, call, driver)
+        self.through_driver(ASSEMBLE, call, |driver, _| {
+            self.execute(ASSEMBLE, driver.clone())
         })
     }
 
     pub(super) fn link(&self, call: &ToolCall) -> Result<Done, Failure> {
-        let done = self.through_driver(LINK, call, |driver| {
-            let trace = LinkTrace::start(self.build.engine, driver, call);
+        let done = self.through_driver(LINK, call, |driver, observer| {
+            let trace = LinkTrace::start(self.build.engine, driver, call, observer);
             let output = match &trace {
                 Ok(trace) => self.execute(LINK, trace.attach(driver.clone()))?,
                 Err(_) => self.execute(LINK, driver.clone())?,
             };
-            let inputs = trace.and_then(LinkTrace::finish).inspect_err(|reason| {
-                let output = self.step.output().display();
-                log::info!("{output} is linked in every build: {reason}");
-            });
-            Ok((output, inputs.ok()))
+            match trace.and_then(LinkTrace::finish) {
+                Ok(paths) => paths.iter().for_each(|path| observer.stamp(path)),
+                Err(reason) => observer.mark_uncacheable(reason.to_string()),
+            }
+            Ok(output)
         })?;
-        if done.ending != super::Ending::Failed {
+        if done.ending != Ending::Failed {
             for pair in self.step.outputs.windows(2) {
                 let target = pair[0].file_name().unwrap_or_default();
-                unix::replace_link(&self.build.absolute(&pair[1]), target.as_ref())?;
+                sys::files::replace_link(&self.build.absolute(&pair[1]), target.as_ref())?;
             }
         }
         Ok(done)
     }
 
-    /// Has `run` do the work of the compiler driver that `call` names, or that its wrapper starts.
+    /// Calls `run` with the command of the compiler driver: that of `call`, or the one that it
+    /// starts if it is a wrapper.
     fn through_driver(
         &self,
         stage: Stage,
         call: &ToolCall,
-        run: impl Fn(&Command) -> Result<Ran, Failure> + Sync,
+        run: impl Fn(&Command, &mut Observer<'_>) -> Result<Output, Failure> + Sync,
     ) -> Result<Done, Failure> {
-        let (engine, (started, command)) = (self.build.engine, self.begin(call)?);
+        let (engine, command) = (self.build.engine, self.prepare(call)?);
+        let run = |driver: &Command| {
+            let mut observer = Observer::start(engine.cache());
+            observer.ran(driver);
+            // gcc runs the assembler for `-flto` too.
+            if let Ok(program) = which::which_in("as", driver.variable("PATH"), &driver.directory) {
+                observer.ran(&Command {
+                    program,
+                    ..driver.without_args()
+                });
+            }
+            run(driver, &mut observer).map(|output| (output, observer))
+        };
         if !wrapper::is_wrapper(engine, &command) {
-            return Ok(self.done(run(&command)?, started));
+            let (output, observer) = run(&command)?;
+            return Ok(self.done(call, output, observer));
         }
         let scratch = Scratch::new()?;
         let short = response_file::shorten(command.clone(), &scratch.path().join("arguments"))?;
         let wrapped = wrapper::run(engine, &short, |driver| {
             Some(match run(driver) {
-                Ok((output, inputs)) => (output, Ok((inputs, key_of(driver)))),
+                Ok((output, observer)) => (output, Ok((observer, key_of(self.build, driver)))),
                 Err(error) => (Output::failure(), Err(error)),
             })
         });
         let Ok(mut wrapped) = wrapped else {
-            return Ok(self.done((self.execute(stage, command)?, None), started));
+            return Ok(Done::of(
+                self.execute(stage, command)?,
+                &Verdict::Built,
+                None,
+            ));
         };
-        let last = wrapped.calls.pop().transpose()?;
-        let (inputs, probed_key) = last.filter(|_| wrapped.is_transparent).unzip();
-        Ok(Done {
-            probed_key,
-            ..self.done((wrapped.output, inputs.flatten()), started)
+        Ok(match wrapped.calls.pop().transpose()? {
+            Some((observer, key)) if wrapped.is_transparent => Done {
+                probed_key: Some(key),
+                ..self.done(call, wrapped.output, observer)
+            },
+            _ => Done::of(wrapped.output, &Verdict::Built, None),
         })
     }
 
-    fn begin(&self, call: &ToolCall) -> io::Result<(Moment, Command)> {
+    /// Removes the old output, and returns the command to run.
+    fn prepare(&self, call: &ToolCall) -> io::Result<Command> {
         // An archiver would add to the old file, and a linker would write through an old link.
         remove(&self.build.absolute(self.step.output()))?;
-        Ok((Moment::after_all_writes(), located(self.build, call)?))
+        located(self.build, call)
     }
 
-    /// Runs a tool that reads only the inputs of `call`.
-    fn run_tool(&self, stage: Stage, call: &ToolCall, command: &Command) -> Result<Ran, Failure> {
-        let output = self.execute(stage, command.clone())?;
-        let loaded = self.build.engine.cache().loaded_by(command).ok();
-        let inputs = loaded.map(|loaded| {
-            loaded
-                .files()
-                .map(PathBuf::from)
-                .chain(call.inputs.iter().cloned())
-                .collect()
+    /// The result of a tool that has read the inputs of `call`, besides what `observer` has seen.
+    fn done(&self, call: &ToolCall, output: Output, mut observer: Observer<'_>) -> Done {
+        for input in &call.inputs {
+            observer.stamp(&self.build.absolute(input));
+        }
+        let inputs = observer.finish().inspect_err(|reason| {
+            let output = self.step.output().display();
+            log::info!("{output} is made again in the next build: {reason}");
         });
-        Ok((output, inputs))
-    }
-
-    fn done(&self, (output, inputs): Ran, started: Moment) -> Done {
-        let inputs = inputs.and_then(|inputs| self.facts(inputs, started));
-        Done::of(output, &Verdict::Built, inputs)
+        Done::of(output, &Verdict::Built, inputs.ok())
     }
 
     /// Runs a command without the cache.
@@ -127,22 +140,27 @@ impl Performer<'_> {
     }
 }
 
-/// What the wrapper that `call` names would run now.
+/// The key of the driver command that the wrapper of `call` would run now.
 pub(super) fn present_key(build: Build<'_>, call: &ToolCall) -> Option<ActionKey> {
     let command = located(build, call).ok()?;
     let is_wrapper = wrapper::is_wrapper(build.engine, &command);
     Some(key_of(
+        build,
         &is_wrapper.then(|| wrapper::ask(build.engine, &command))??,
     ))
 }
 
-fn key_of(driver: &Command) -> ActionKey {
-    let key = (Key::new("driver call").setting("program", &driver.program))
-        .setting("working folder", &driver.directory)
-        .arguments(&driver.args);
-    variables()
-        .fold(key, |key, name| key.variable(name, driver.variable(name)))
-        .digest()
+/// What a compile or a link takes from the folder and the variables of `command`.
+pub(super) fn environment_key(build: Build<'_>, command: &Command) -> Key {
+    let of_compiles = gpumake_compile::environment_key(command, build.engine.cache());
+    (linker::VARIABLES.iter()).fold(of_compiles, |key, name| {
+        key.variable(name, command.variable(name))
+    })
+}
+
+fn key_of(build: Build<'_>, driver: &Command) -> ActionKey {
+    let key = environment_key(build, driver).setting("program", &driver.program);
+    key.arguments(&driver.args).digest()
 }
 
 fn located(build: Build<'_>, call: &ToolCall) -> io::Result<Command> {
@@ -155,5 +173,5 @@ fn located(build: Build<'_>, call: &ToolCall) -> io::Result<Command> {
         );
         io::Error::new(io::ErrorKind::NotFound, message)
     })?;
-    Ok(Command::new(program, root).args(&call.args))
+    Ok(build.in_root(Command::new(program, root).args(&call.args)))
 }

@@ -11,7 +11,7 @@ mod superseded;
 
 use std::path::{Component, Path, PathBuf};
 
-use gpumake_engine::{Digest, Engine, copy_atomically, write_atomically};
+use gpumake_engine::{Digest, Engine, copy_atomically, sys, write_atomically};
 use gpumake_toolchain::{Notice, Notify};
 use indexmap::IndexMap;
 
@@ -21,7 +21,7 @@ use interface::Interface;
 use crate::build::FolderLock;
 use crate::manifest::Mistake;
 use crate::project::folder_to_make;
-use crate::{Configured, Error, Goals, Progress, Project, Summary, unix};
+use crate::{Configured, Error, Goals, Progress, Project, Summary};
 
 /// Where to install.
 #[derive(Clone, Debug)]
@@ -128,14 +128,14 @@ impl<'a> Installation<'a> {
     /// One that is already right keeps its time, so that its users are not built again.
     fn write(&self, below_prefix: &Path, contents: &Contents) -> Result<PathBuf, Error> {
         let path = self.root.join(below_prefix);
-        unix::make_public_folder(path.parent().unwrap_or(&self.root))?;
+        sys::files::make_public_folder(path.parent().unwrap_or(&self.root))?;
         let is_file = path.symlink_metadata().is_ok_and(|found| found.is_file());
         let present = is_file.then(|| Digest::of_file(&path).ok()).flatten();
         let write_text = |text: &str| {
             if present != Some(Digest::of(text)) {
                 write_atomically(&path, text)?;
             }
-            unix::make_public(&path, false)
+            sys::files::make_public(&path, false)
         };
         match contents {
             Contents::Built { step, executable } => {
@@ -144,7 +144,7 @@ impl<'a> Installation<'a> {
                 if present.is_none() || present != Some(Digest::of_file(&built)?) {
                     copy_atomically(built, &path)?;
                 }
-                unix::make_public(&path, *executable)?;
+                sys::files::make_public(&path, *executable)?;
             }
             Contents::Text(text) => write_text(text)?,
             Contents::PkgConfig(text, files) => {
@@ -159,7 +159,7 @@ impl<'a> Installation<'a> {
                     )));
                 }
             }
-            Contents::Link(target) => unix::replace_link(&path, target.as_ref())?,
+            Contents::Link(target) => sys::files::replace_link(&path, target.as_ref())?,
         }
         Ok(path)
     }

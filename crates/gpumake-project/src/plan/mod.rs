@@ -19,7 +19,8 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use link::{LinkNeeds, shared_names, unlinked_flags};
 pub(crate) use reach::Reach;
-pub(crate) use step::{BuildStep, BuildStepId, Compiler, FieldHasher, Tool, ToolCall, Work};
+use step::FieldHasher;
+pub(crate) use step::{BuildStep, BuildStepId, Compiler, Tool, ToolCall, Work};
 pub(crate) use toolset::Toolset;
 
 use gpumake_toolchain::Language;

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::{Outcome, Status};
+use super::outcome::{Outcome, Status};
 use crate::Project;
 
 /// A report that is still to be written.

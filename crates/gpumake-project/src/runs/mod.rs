@@ -1,27 +1,27 @@
-//! Runs tests, benchmarks and tasks. Each gets its own outcome, whatever becomes of the others.
+//! Runs tests, benchmarks and tasks. A failure of one does not stop the others.
 
+mod case;
 mod junit;
-mod process;
+mod outcome;
 mod queue;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::sync::Mutex;
 use std::time::Duration;
 
-use gpumake_engine::Command;
+use gpumake_engine::{Command, parallel};
 use gpumake_toolchain::gpu::Driver;
-use serde::Serialize;
 
+use case::Case;
 pub use junit::JunitFile;
-pub use process::abandon_runs;
+pub use outcome::{Listener, Outcome, Status};
 use queue::Queue;
 
 use crate::manifest::Mistake;
-use crate::target::{Invocation, Role, Run};
+use crate::target::{Role, Run};
 use crate::{Configured, Error, Goals};
 
-/// Which runs to make, and what to add to each.
+/// Which tests, benchmarks or tasks to run, and what to add to each.
 #[derive(Clone, Debug)]
 pub struct Selection {
     /// Tests, benchmarks or tasks.
@@ -34,66 +34,12 @@ pub struct Selection {
     pub timeout: Option<Duration>,
 }
 
-/// Runs that are ready to be made once their goals are built.
+/// Tests, benchmarks or tasks that can run once their programs are built.
 pub struct Suite {
     role: Role,
     cases: Vec<Case>,
-    /// What `CUDA_VISIBLE_DEVICES` must be to show one GPU, for each GPU.
+    /// For each GPU, the value of `CUDA_VISIBLE_DEVICES` that selects it.
     gpus: Vec<String>,
-}
-
-struct Case {
-    name: String,
-    /// The program in its folder, with no arguments yet.
-    program: Command,
-    invocation: Invocation,
-    more_args: Vec<OsString>,
-}
-
-/// How a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    /// It exited with 0.
-    Passed,
-    /// It exited with its skip status, or needs a GPU and there is none.
-    Skipped,
-    /// It exited with another status, or could not start.
-    Failed,
-    /// A signal ended it.
-    Crashed,
-    /// It was killed at its time limit.
-    TimedOut,
-}
-
-impl Status {
-    /// Whether the command as a whole fails for it.
-    pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Passed | Self::Skipped)
-    }
-}
-
-/// The result of one run.
-#[derive(Clone, Debug, Serialize)]
-pub struct Outcome {
-    /// The run's name.
-    pub name: String,
-    /// How it ended.
-    pub status: Status,
-    /// Why, unless it passed.
-    pub reason: Option<String>,
-    /// Its wall time.
-    pub seconds: f64,
-    /// The end of what it printed, if that was captured.
-    pub output: String,
-}
-
-/// Hears of each run. It is called from many threads.
-pub trait Listener: Sync {
-    /// A run starts.
-    fn start(&self, name: &str, command: &Command);
-    /// A run has ended.
-    fn end(&self, outcome: &Outcome);
 }
 
 impl Configured<'_> {
@@ -204,7 +150,7 @@ impl Suite {
         }
     }
 
-    /// Makes every run: up to `jobs` tests at once, but benchmarks and tasks one at a time. Without
+    /// Runs them all: up to `jobs` tests at once, but benchmarks and tasks one at a time. Without
     /// `capture`, what they print goes straight to this process's output.
     pub fn run(&self, jobs: NonZeroUsize, capture: bool, listener: &dyn Listener) -> Vec<Outcome> {
         let workers = if self.role == Role::Test {
@@ -216,24 +162,16 @@ impl Suite {
             self.cases.iter().map(|case| case.invocation.needs_gpu),
             &self.gpus,
         );
-        let outcomes = Mutex::new(vec![None; self.cases.len()]);
-        let work = || {
-            while let Some(turn) = queue.take() {
-                let outcome = process::run(&self.cases[turn.index], turn.gpu, capture, listener);
+        let mut outcomes = parallel::map(
+            std::iter::from_fn(|| queue.take()),
+            workers.min(self.cases.len()),
+            |ticket| {
+                let outcome = case::run(&self.cases[ticket.index], ticket.gpu, capture, listener);
                 listener.end(&outcome);
-                outcomes.lock().expect("no holder of this lock panics")[turn.index] = Some(outcome);
-            }
-        };
-        std::thread::scope(|scope| {
-            for _ in 0..workers.min(self.cases.len()) {
-                scope.spawn(work);
-            }
-        });
-        outcomes
-            .into_inner()
-            .expect("no holder of this lock panics")
-            .into_iter()
-            .flatten()
-            .collect()
+                (ticket.index, outcome)
+            },
+        );
+        outcomes.sort_by_key(|(index, _)| *index);
+        outcomes.into_iter().map(|(_, outcome)| outcome).collect()
     }
 }

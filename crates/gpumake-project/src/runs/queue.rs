@@ -1,4 +1,5 @@
-//! Hands runs to workers, so that no two share a GPU, and none waits behind one that lacks a GPU.
+//! Hands runs to worker threads. No two runs share a GPU, and a run that needs none overtakes those
+//! that wait for one.
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard};
@@ -14,8 +15,8 @@ struct State<'a> {
     free_gpus: Vec<&'a str>,
 }
 
-/// A worker's right to make one run. Dropping it frees the GPU.
-pub(super) struct Turn<'q, 'a> {
+/// One run that a worker has taken. Dropping it frees the GPU.
+pub(super) struct Ticket<'q, 'a> {
     queue: &'q Queue<'a>,
     pub(super) index: usize,
     /// `None` for a run that needs a GPU means that the machine has none.
@@ -38,7 +39,7 @@ impl<'a> Queue<'a> {
     }
 
     /// The first run that can start. It waits only if every run that is left needs a GPU.
-    pub(super) fn take(&self) -> Option<Turn<'_, 'a>> {
+    pub(super) fn take(&self) -> Option<Ticket<'_, 'a>> {
         let is_starved =
             |state: &mut State<'_>| !state.waiting.is_empty() && state.first_ready().is_none();
         let mut state = self.gpu_freed.wait_while(self.lock(), is_starved).ok()?;
@@ -49,7 +50,7 @@ impl<'a> Queue<'a> {
         } else {
             None
         };
-        Some(Turn {
+        Some(Ticket {
             queue: self,
             index,
             gpu,
@@ -69,7 +70,7 @@ impl State<'_> {
     }
 }
 
-impl Drop for Turn<'_, '_> {
+impl Drop for Ticket<'_, '_> {
     fn drop(&mut self) {
         self.queue.lock().free_gpus.extend(self.gpu);
         self.queue.gpu_freed.notify_all();
@@ -85,7 +86,7 @@ mod tests {
         let gpus = ["0", "1"].map(String::from);
         let queue = Queue::new([true, true, true, false].into_iter(), &gpus);
         let [first, second, third] = [(); 3].map(|()| queue.take().unwrap());
-        let seen = |turn: &Turn<'_, '_>| (turn.index, turn.gpu.map(str::to_owned));
+        let seen = |ticket: &Ticket<'_, '_>| (ticket.index, ticket.gpu.map(str::to_owned));
         assert_eq!(seen(&first), (0, Some("0".into())));
         assert_eq!(seen(&second), (1, Some("1".into())));
         assert_eq!(seen(&third), (3, None));

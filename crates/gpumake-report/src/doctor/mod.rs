@@ -178,7 +178,7 @@ impl Diagnosis {
 
     fn examine_cache(&mut self) {
         let config = Config::from_env().ok().filter(|config| !config.disabled);
-        if let Some(trouble) = config.and_then(|config| Engine::new(config).cache_trouble()) {
+        if let Some(trouble) = config.and_then(|config| Engine::new(config).cache_write_problem()) {
             self.notes.push(Problem::new(trouble.problem, &trouble.fix));
         }
     }

@@ -4,7 +4,7 @@
 //! byte of the ELF flags, and a further flag marks an `a` target. From version 8 the number is the
 //! second byte, `a` is an attribute in `.nv.compat`, and `f` shows only in ptxas's recorded command.
 
-use memchr::memmem;
+use gpumake_engine::search;
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, SectionHeader64};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable};
@@ -63,7 +63,7 @@ impl<'a> Elf<'a> {
         let compat = Attributes::parse(self.data(".nv.compat")?)?;
         let specific = compat.number(COMPAT_SPECIFIC)? == Some(1) || flags & ABI_8_SPECIFIC != 0;
         let command = self.data(".note.nv.tkinfo")?;
-        let family = memmem::find(command, format!("sm_{number}f").as_bytes()).is_some();
+        let family = search::contains(command, format!("sm_{number}f"));
         Ok(arch(number, specific, family))
     }
 

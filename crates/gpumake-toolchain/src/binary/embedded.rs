@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use memchr::memmem;
+use gpumake_engine::search;
 use object::{ReadRef, elf};
 
 use super::{Damage, Image, fatbin};
@@ -21,7 +21,7 @@ pub(super) fn find<'a>(
     let bytes = fatbin::read(data, section, section.end - section.start)?.0;
     let mut starts: Vec<usize> = [fatbin::MAGIC, &elf::ELFMAG, PTX_BANNER]
         .into_iter()
-        .flat_map(|magic| memmem::find_iter(bytes, magic))
+        .flat_map(|magic| search::find_all(bytes, magic))
         .collect();
     starts.sort_unstable();
 
@@ -51,6 +51,6 @@ pub(super) fn find<'a>(
 /// The PTX at the start of `bytes`. It ends at a NUL, or at the next banner, since Rust strings
 /// have no NUL.
 fn text_of(bytes: &[u8]) -> &[u8] {
-    let text = &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())];
-    memmem::find(&text[1..], PTX_BANNER).map_or(text, |next| &text[..=next])
+    let text = &bytes[..search::find(bytes, [0]).unwrap_or(bytes.len())];
+    search::find(&text[1..], PTX_BANNER).map_or(text, |next| &text[..=next])
 }

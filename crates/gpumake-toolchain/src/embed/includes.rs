@@ -8,7 +8,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::Digest;
+use gpumake_engine::{Digest, search};
 
 use super::error::{COUNT_LIMIT, DEPTH_LIMIT, EmbedError, SIZE_LIMIT};
 use crate::c_syntax::{Context, string_literal};
@@ -170,7 +170,7 @@ fn has_guard(directives: &[Directive]) -> bool {
 
 /// The directives of a text. One without the word `include` or `pragma` is not scanned.
 fn directives(text: &[u8]) -> Vec<Directive> {
-    let mentions = |word: &str| memchr::memmem::find(text, word.as_bytes()).is_some();
+    let mentions = |word: &str| search::contains(text, word);
     let mut found = Vec::new();
     if !mentions("include") && !mentions("pragma") {
         return found;
@@ -180,7 +180,7 @@ fn directives(text: &[u8]) -> Vec<Directive> {
     while let Some(&first) = rest.first() {
         if starts_line && context == Context::Code && first == b'#' {
             let at = text.len() - rest.len();
-            line += memchr::memchr_iter(b'\n', &text[counted..at]).count();
+            line += search::find_all(&text[counted..at], "\n").count();
             let directive = read_directive(rest, at, line);
             (counted, rest, starts_line) = (at, &text[directive.span.end..], false);
             found.push(directive);

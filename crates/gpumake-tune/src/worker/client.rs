@@ -5,9 +5,9 @@ use std::process::Child;
 use std::time::Duration;
 
 use gpumake_engine::Command;
+use gpumake_engine::sys::worker::{self, Channel};
 
 use super::protocol::{self, Reply, Request};
-use super::unix::{self, Channel};
 use crate::device::DeviceError;
 
 /// A running worker. Dropping it kills the process.
@@ -30,7 +30,7 @@ pub(crate) enum WorkerError {
 
 impl Worker {
     pub(crate) fn start(command: &Command) -> io::Result<Self> {
-        let (child, channel) = unix::spawn(command.to_process())?;
+        let (child, channel) = worker::spawn(command.to_process())?;
         Ok(Self { child, channel })
     }
 

@@ -8,7 +8,6 @@ mod data;
 mod harness;
 mod protocol;
 mod server;
-mod unix;
 
 pub(crate) use client::{Worker, WorkerError};
 pub(crate) use protocol::{Reply, Request};

@@ -5,9 +5,10 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::Duration;
 
+use gpumake_engine::sys::worker;
+
 use super::harness::Harness;
 use super::protocol::{self, Reply, Request};
-use super::unix;
 use crate::device::{self, DeviceError};
 
 /// How long an OpenCL compiler may take before it counts as hanging.
@@ -16,7 +17,7 @@ const COMPILE_DEADLINE: Duration = Duration::from_secs(300);
 /// The main function of a worker. With no `arguments` it answers requests on its standard input;
 /// with a device, a source, an output and options, it compiles.
 pub fn run_worker(arguments: &[OsString]) -> io::Result<()> {
-    unix::bind_to_parent()?;
+    worker::bind_to_parent()?;
     match arguments {
         [] => serve(),
         [selector, source, output, options] => {
@@ -42,7 +43,7 @@ fn compile(selector: &str, source: &Path, output: &Path, options: &str) -> io::R
 }
 
 fn serve() -> io::Result<()> {
-    let channel = unix::channel_to_tuner()?;
+    let channel = worker::channel_to_parent()?;
     let mut harness = None;
     loop {
         match protocol::receive(&channel) {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use bytesize::ByteSize;
 use gpumake_engine::stats::Stats;
-use gpumake_engine::{Checked, Engine, Removed, Trouble};
+use gpumake_engine::{Checked, Engine, Removed, WriteProblem};
 use gpumake_remote::Summary;
 use serde::Serialize;
 
@@ -54,7 +54,7 @@ struct Report<'a> {
     #[serde(serialize_with = "gpumake_engine::json_path::as_text")]
     directory: &'a Path,
     limit_bytes: u64,
-    trouble: Option<Trouble>,
+    trouble: Option<WriteProblem>,
     remote: Option<Summary>,
     #[serde(flatten)]
     stats: Stats,
@@ -97,7 +97,7 @@ fn report(engine: &Engine) -> Report<'_> {
     Report {
         directory: &engine.config().cache_directory,
         limit_bytes: engine.config().cache_size,
-        trouble: engine.cache_trouble(),
+        trouble: engine.cache_write_problem(),
         remote: Summary::current(&engine.config().cache_directory),
         stats: engine.stats(),
     }
@@ -114,7 +114,7 @@ fn describe_stats(report: &Report<'_>) -> Vec<String> {
             calls.hit, calls.built, calls.failed, calls.passed_through
         ),
     ];
-    if let Some(Trouble { problem, fix }) = &report.trouble {
+    if let Some(WriteProblem { problem, fix }) = &report.trouble {
         lines.extend([format!("problem {problem}"), format!("fix     {fix}")]);
     }
     if let Some(remote) = &report.remote {

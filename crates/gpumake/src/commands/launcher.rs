@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use gpumake_compile::{self as compile, Launch};
+use gpumake_engine::sys::process::replace_process;
 use gpumake_engine::{Command, Error};
-use gpumake_project::replace_process;
 use gpumake_toolchain::{CompilerKind, Environment, program};
 
 use crate::exit::Outcome;

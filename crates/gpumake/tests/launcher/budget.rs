@@ -212,3 +212,35 @@ fn make_gets_its_tokens_back_and_one_job_does_not_deadlock() {
         assert_eq!(Counts::take(&sandbox).calls("built"), 2);
     }
 }
+
+#[test]
+fn a_waiter_that_can_start_no_thread_still_gets_its_turn() {
+    let sandbox = Sandbox::new();
+    sandbox.write("holder.c", "int x;\n");
+    sandbox.write("waiter.c", "int y;\n");
+    sandbox.write(
+        "refuse.c",
+        "#include <errno.h>\nint pthread_create() { return EAGAIN; }\n",
+    );
+    let mut preload = sandbox.command("gcc");
+    preload
+        .args(["-shared", "refuse.c", "-o", "refuse.so"])
+        .assert()
+        .success();
+    let gcc = gcc_with(
+        &sandbox,
+        "touch begun; until [ -e go ]; do sleep 0.05; done",
+    );
+    let holder = call(&sandbox, gcc, "-c holder.c").env("GPUMAKE_JOBS", "1");
+    let holder = holder.launcher().spawn().unwrap();
+    eventually(|| sandbox.path("begun").exists());
+    let waiter = call(&sandbox, "gcc", "-c waiter.c").env("GPUMAKE_JOBS", "1");
+    let waiter = waiter.env("LD_PRELOAD", sandbox.path("refuse.so"));
+    let mut waiter = waiter.launcher().spawn().unwrap();
+    // Without a heartbeat for this long, a process counts as suspended.
+    std::thread::sleep(std::time::Duration::from_secs(7));
+    assert!(waiter.try_wait().unwrap().is_none());
+    sandbox.write("go", "");
+    eventually(|| waiter.try_wait().unwrap().is_some());
+    succeed(vec![holder, waiter]);
+}

@@ -185,6 +185,73 @@ fn a_library_or_a_script_from_outside_counts_for_the_link() {
 }
 
 #[test]
+fn a_shared_library_that_the_linker_would_now_load_counts() {
+    let sandbox = built();
+    sandbox.write("libraries/notes", "");
+    let build = || {
+        let mut build = sandbox.line("build");
+        ends_with(0, build.env("LD_LIBRARY_PATH", sandbox.path("libraries")))
+    };
+    build();
+    assert_eq!(build().stderr, "Up to date\n");
+    // Of all the tools of this build, only the linker uses libctf.
+    let copy = "cp $(ldd /usr/bin/ld | awk '/libctf/ { print $3 }') libraries";
+    sandbox.output("sh", &["-c", copy]);
+    assert_eq!(build().steps(), ["link app"]);
+}
+
+#[test]
+fn an_input_whose_link_is_switched_during_the_step_counts() {
+    let manifest = r#"
+        [[generate]]
+        name = "made"
+        command = ["sh", "-c", "cp link $0 && ln -sf second link", "${out}/made.txt"]
+        inputs = ["link"]
+        outputs = ["made.txt"]
+    "#;
+    let sandbox = project(manifest, &[("first", "1"), ("second", "2")]);
+    sandbox.output("ln", &["-s", "first", "link"]);
+    for made in ["1", "2"] {
+        sandbox.ok("build made");
+        let show = [
+            "gpumake-out",
+            "-name",
+            "made.txt",
+            "-exec",
+            "cat",
+            "{}",
+            "+",
+        ];
+        assert_eq!(sandbox.output("find", &show), made);
+    }
+}
+
+#[test]
+fn the_links_through_which_a_shell_reached_the_project_do_not_show_in_its_outputs() {
+    let manifest = r#"executable = [{ name = "app", sources = ["main.c"] }]"#;
+    let sandbox = project(manifest, &[("main.c", EMPTY_MAIN)]);
+    sandbox.output("ln", &["-s", "work", "../shortcut"]);
+    let mut build = sandbox.line("build");
+    let shortcut = sandbox.home().with_file_name("shortcut");
+    ends_with(0, build.env("PWD", shortcut).env("CFLAGS", "-g"));
+    let debug = sandbox.output("readelf", &["-wi", &format!("{BIN}/app")]);
+    assert_has(&debug, "DW_AT_comp_dir");
+    assert_lacks(&debug, "shortcut");
+}
+
+#[test]
+fn the_state_of_another_release_only_costs_a_look_into_the_cache() {
+    let sandbox = built();
+    let state = "gpumake-out/release/.gpumake-state";
+    assert!(sandbox.has(state));
+    sandbox.write(state, "gpumake build state 2\n");
+    let run = sandbox.ok("run");
+    assert_eq!((run.steps().len(), run.stdout.as_str()), (5, "1"));
+    assert_has(&run.stderr, "compile main.c (cached)");
+    assert_rebuilds(&sandbox, &[], "1");
+}
+
+#[test]
 fn a_glob_follows_the_folder_and_removed_things_do_not_linger() {
     let sandbox = built();
     fs::rename(sandbox.path("src/other.c"), sandbox.path("src/renamed.c")).unwrap();

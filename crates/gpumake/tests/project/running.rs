@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::projects::*;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, eventually};
 
 /// A project whose program `sh` hands its arguments to the shell.
 fn with_shell(runs: &str) -> Sandbox {
@@ -51,11 +51,9 @@ fn no_ending_stops_the_others() {
         assert_has(&printed.stderr, "1 passed, 3 failed, 2 skipped");
         assert_has(&printed.stderr, "signal 11 (SIGSEGV)");
         assert_lacks(&printed.stderr, "quiet");
-        let child = std::fs::read_to_string(format!(
-            "/proc/{}/cmdline",
-            sandbox.read_text("child").trim()
-        ));
-        assert_eq!(child.unwrap_or_default(), "");
+        // A killed process still has to be scheduled before it is gone.
+        let child = format!("/proc/{}/cmdline", sandbox.read_text("child").trim());
+        eventually(|| std::fs::read(&child).unwrap_or_default().is_empty());
     }
 }
 

@@ -1,20 +1,14 @@
 //! Reads the arguments of a link as bytes, since they hold file names.
 
-use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::unknown;
+use gpumake_engine::sys::paths::from_bytes;
 
-/// gcc's own limit, which also ends a response file that names itself.
-const MOST_RESPONSE_FILES: usize = 2000;
+/// gcc's own limit, which also stops a response file that includes itself.
+const MAX_RESPONSE_FILES: usize = 2000;
 
-pub(super) fn path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
-}
-
-/// The first file or folder that link flags name by its path from `root`.
+/// The first file or folder that the link flags name by a path relative to `root`.
 pub(crate) fn first_relative_path<'a>(flags: &'a [&str], root: &'a Path) -> Option<&'a str> {
     let files = flags
         .iter()
@@ -22,7 +16,10 @@ pub(crate) fn first_relative_path<'a>(flags: &'a [&str], root: &'a Path) -> Opti
     let folders = values(flags, "-L").into_iter();
     // `-L=DIR` starts at the sysroot.
     let paths = files.chain(folders.filter(|folder| !folder.starts_with(b"=")));
-    paths.map(path).find(|path| path.is_relative())?.to_str()
+    paths
+        .map(from_bytes)
+        .find(|path| path.is_relative())?
+        .to_str()
 }
 
 /// The files that an argument names: itself, or a part as in `--script=a`, `-Wl,a,b` and `@a`.
@@ -33,10 +30,10 @@ pub(super) fn files_in<'a>(arg: &'a [u8], root: &'a Path) -> impl Iterator<Item 
     let parts = tails.chain(arg.split(is_separator));
     parts
         .map(|part| part.strip_prefix(b"-T").unwrap_or(part))
-        .filter(|part| root.join(path(part)).is_file())
+        .filter(|part| root.join(from_bytes(part)).is_file())
 }
 
-/// The values of a flag of the linker, joined to it or after it, in `-Wl,` or not.
+/// The values of a linker flag in any spelling: `-Ldir`, `-L dir`, `-Wl,-L,dir` or `--flag=value`.
 pub(super) fn values<'a>(args: &'a [impl AsRef<[u8]>], flag: &str) -> Vec<&'a [u8]> {
     let unwrap = |arg: &'a [u8]| match arg.strip_prefix(b"-Wl,") {
         Some(list) => list.split(|&byte| byte == b',').collect(),
@@ -56,7 +53,7 @@ pub(super) fn values<'a>(args: &'a [impl AsRef<[u8]>], flag: &str) -> Vec<&'a [u
     values
 }
 
-/// Puts each response file's arguments in the place of `@file`, at any depth, and adds the files to
+/// Replaces each `@file` by that response file's arguments, recursively, and adds the files to
 /// `read`. Drivers and linkers all look for a nested file from the working folder.
 pub(super) fn expand(
     mut args: Vec<Vec<u8>>,
@@ -66,15 +63,20 @@ pub(super) fn expand(
     let (mut expanded, mut files) = (Vec::new(), 0);
     args.reverse();
     while let Some(arg) = args.pop() {
-        let file = arg.strip_prefix(b"@").map(|name| root.join(path(name)));
+        let file = arg
+            .strip_prefix(b"@")
+            .map(|name| root.join(from_bytes(name)));
         read.extend(file.clone());
         let Some(file) = file.filter(|file| file.exists()) else {
             expanded.push(arg);
             continue;
         };
         files += 1;
-        if files > MOST_RESPONSE_FILES || !file.is_file() {
-            return Err(unknown(format!("{} cannot be expanded", file.display())));
+        if files > MAX_RESPONSE_FILES || !file.is_file() {
+            return Err(io::Error::other(format!(
+                "{} cannot be expanded",
+                file.display()
+            )));
         }
         args.extend(split(&fs_err::read(file)?)?.into_iter().rev());
     }
@@ -102,6 +104,6 @@ pub(super) fn split(text: &[u8]) -> io::Result<Vec<Vec<u8>>> {
     args.extend(arg);
     match quote {
         None => Ok(args),
-        Some(_) => Err(unknown("a quote in the arguments is not closed")),
+        Some(_) => Err(io::Error::other("a quote in the arguments is not closed")),
     }
 }

@@ -3,19 +3,18 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::arguments::path;
-use super::unknown;
+use gpumake_engine::sys::paths::from_bytes;
 
 /// One input as written, and with make's escapes undone. lld escapes names; GNU ld and gold do not.
 pub(super) type Spellings = [PathBuf; 2];
 
 pub(super) fn read(file: &Path) -> io::Result<Vec<Spellings>> {
     let text = fs_err::read(file)?;
-    parse(&text).ok_or_else(|| unknown("the linker's dependency file is incomplete"))
+    parse(&text).ok_or_else(|| io::Error::other("the linker's dependency file is incomplete"))
 }
 
-/// The empty rules have a name to a line, so a space in a name is no obstacle. The first rule must
-/// agree with them, since a linker does not notice that the disk was full.
+/// Takes the names from the empty rules, which have one name a line and so allow spaces in it. The
+/// first rule must list the same names, since a linker does not notice a full disk.
 fn parse(text: &[u8]) -> Option<Vec<Spellings>> {
     let mut lines = text.split(|&byte| byte == b'\n');
     let rule = Vec::from_iter(lines.by_ref().take_while(|line| !line.is_empty()));
@@ -24,7 +23,7 @@ fn parse(text: &[u8]) -> Option<Vec<Spellings>> {
     let inputs = words(&rule)
         .skip_while(|word| !word.ends_with(b":"))
         .skip(1);
-    let spellings = |name: &&[u8]| [path(name).into(), path(&unescape(name)).into()];
+    let spellings = |name: &&[u8]| [from_bytes(name).into(), from_bytes(&unescape(name)).into()];
     (!names.is_empty() && inputs.eq(words(&names))).then(|| names.iter().map(spellings).collect())
 }
 

@@ -8,19 +8,22 @@ use std::path::{Path, PathBuf};
 use gpumake_compile::settings_files;
 use gpumake_compile::wrapper::is_plain;
 use gpumake_engine::search::{contains, find};
-use gpumake_engine::{Command, Engine};
+use gpumake_engine::sys::paths::from_bytes;
+use gpumake_engine::{Command, Engine, Observer};
 
-use super::arguments::{expand, path, split, values};
-use super::search::{probe, search_dirs};
-use super::{DEPENDENCY_FILE, unknown};
+use super::arguments::{expand, split, values};
+use super::script::search_dirs;
 use crate::plan::ToolCall;
+
+/// The linker's flag that has it list the files that it opens.
+pub(super) const DEPENDENCY_FILE: &str = "--dependency-file";
 
 /// What gcc's `collect2` prefers to any other linker.
 const PREFERRED_LINKERS: [&str; 2] = ["real-ld", "collect-ld"];
 
 /// What else a driver looks for among its programs: the tools of link-time optimisation, and
 /// clang's default configuration files.
-const COMPANIONS: [&str; 7] = [
+const OTHER_LOOKUPS: [&str; 7] = [
     "collect2",
     "lto-wrapper",
     "lto1",
@@ -34,7 +37,7 @@ const COMPANIONS: [&str; 7] = [
 pub(super) struct Invocation {
     /// With response files expanded, and without most of the project's own inputs.
     pub(super) driver_args: Vec<Vec<u8>>,
-    /// Likewise.
+    /// The linker's own arguments, in the same form.
     pub(super) linker_args: Vec<Vec<u8>>,
     /// Where the driver looks for start files and specs, and the linker's built-in search path.
     pub(super) library_folders: Vec<PathBuf>,
@@ -45,49 +48,45 @@ pub(super) struct Invocation {
 }
 
 impl Invocation {
-    pub(super) fn ask(engine: &Engine, driver: &Command, call: &ToolCall) -> io::Result<Self> {
+    pub(super) fn ask(
+        engine: &Engine,
+        driver: &Command,
+        call: &ToolCall,
+        observer: &mut Observer<'_>,
+    ) -> io::Result<Self> {
         let (root, mut paths) = (&*driver.directory, Vec::new());
         let driver_args = expand(with_one_input(driver, call), root, &mut paths)?;
         let query = driver
             .without_args()
-            .args(driver_args.iter().map(|arg| path(arg)));
+            .args(driver_args.iter().map(|arg| from_bytes(arg)));
 
         let dry_run = Answer::to(query.clone().arg("-###"))?;
         let mut linker_args = expand(dry_run.only_command()?, root, &mut paths)?;
-        let program = root.join(path(&linker_args.remove(0)));
+        let program = root.join(from_bytes(&linker_args.remove(0)));
 
         let help = Answer::to(query.clone().arg("-Wl,--help"))?;
         let linker = help
             .linker(driver)
             .filter(|_| contains(&help.0, DEPENDENCY_FILE));
-        let linker =
-            linker.ok_or_else(|| unknown(format!("the linker lacks {DEPENDENCY_FILE}")))?;
+        let linker = linker
+            .ok_or_else(|| io::Error::other(format!("the linker lacks {DEPENDENCY_FILE}")))?;
 
         let folders = Answer::to(query.arg("-print-search-dirs"))?;
         let programs = Programs {
             prefixes: folders.list("programs: =", root),
-            target: path(dry_run.after("Target: ").next().unwrap_or_default()).as_os_str(),
+            target: from_bytes(dry_run.after("Target: ").next().unwrap_or_default()).as_os_str(),
             driver,
         };
         let linkers = programs.linkers(&program, &linker_args, &mut paths);
         let is_direct = linkers.iter().any(|found| is_same_file(found, &linker));
         if !is_direct || !linkers.iter().all(|found| is_plain(engine, found)) {
-            return Err(unknown("the linker is a wrapper"));
+            return Err(io::Error::other("the linker is a wrapper"));
         }
-        for program in [&driver.program, &linker] {
-            let command = Command {
-                program: program.clone(),
-                ..driver.without_args()
-            };
-            paths.extend(
-                engine
-                    .cache()
-                    .loaded_by(&command)?
-                    .files()
-                    .map(PathBuf::from),
-            );
-        }
-        programs.companions(&mut paths);
+        observer.ran(&Command {
+            program: linker.clone(),
+            ..driver.without_args()
+        });
+        programs.look_up_others(&mut paths);
         paths.push(program);
 
         let mut library_folders = folders.list("libraries: =", root);
@@ -102,7 +101,8 @@ impl Invocation {
     }
 }
 
-/// One input makes the driver link. Thousands would make it hide the command in a response file.
+/// The driver's arguments with only the first of the project's inputs. One is enough to make it
+/// link, and thousands would make it hide the linker's command in a response file.
 fn with_one_input(driver: &Command, call: &ToolCall) -> Vec<Vec<u8>> {
     let others = call.inputs.iter().skip(1).map(|input| input.as_os_str());
     let others: HashSet<&OsStr> = others.collect();
@@ -113,11 +113,12 @@ fn with_one_input(driver: &Command, call: &ToolCall) -> Vec<Vec<u8>> {
 /// GNU ld's default script extends the search path. Other linkers print no script.
 fn built_in_folders(linker: &Path, args: &[Vec<u8>], root: &Path) -> io::Result<Vec<PathBuf>> {
     let emulation = args.windows(2).filter(|pair| pair[0] == b"-m").flatten();
-    let query = Command::new(linker, root).args(emulation.map(|arg| path(arg)));
+    let query = Command::new(linker, root).args(emulation.map(|arg| from_bytes(arg)));
     Ok(search_dirs(&Answer::to(query.arg("--verbose"))?.0))
 }
 
-/// All that a program prints, in English. A program that fails prints no usable answer.
+/// Everything that a program prints, in English. Its status is ignored, since a program that fails
+/// prints nothing that the parsers here accept.
 struct Answer(Vec<u8>);
 
 impl Answer {
@@ -134,15 +135,17 @@ impl Answer {
 
     fn list(&self, label: &str, root: &Path) -> Vec<PathBuf> {
         let lists = self.after(label);
-        let entries = lists.flat_map(|list| std::env::split_paths(path(list)));
+        let entries = lists.flat_map(|list| std::env::split_paths(from_bytes(list)));
         entries.map(|entry| root.join(entry)).collect()
     }
 
-    /// A second command would compile a source that the link flags name.
+    /// The one command that `-###` prints. A second one would compile a source in the link flags.
     fn only_command(&self) -> io::Result<Vec<Vec<u8>>> {
         match Vec::from_iter(self.after(" "))[..] {
             [line] if !line.trim_ascii().is_empty() => split(line),
-            _ => Err(unknown("the driver does not run exactly one command")),
+            _ => Err(io::Error::other(
+                "the driver does not run exactly one command",
+            )),
         }
     }
 
@@ -150,7 +153,7 @@ impl Answer {
     fn linker(&self, driver: &Command) -> Option<PathBuf> {
         let mut usages = self.after("Usage: ").chain(self.after("USAGE: "));
         let name = usages.find_map(|usage| Some(&usage[..find(usage, " [options] file")?]))?;
-        which::which_in(path(name), driver.variable("PATH"), &driver.directory).ok()
+        which::which_in(from_bytes(name), driver.variable("PATH"), &driver.directory).ok()
     }
 }
 
@@ -169,33 +172,33 @@ impl Programs<'_> {
         if name != b"collect2" {
             let prefix = [self.target.as_encoded_bytes(), b"-"].concat();
             let name = name.strip_prefix(&*prefix).unwrap_or(name);
-            self.find(path(name).as_os_str(), paths);
+            self.find(from_bytes(name).as_os_str(), paths);
             return vec![program.to_owned()];
         }
         let mut name = OsString::from("ld");
         if let Some(kind) = values(args, "-fuse-ld").pop() {
-            name.extend([".".as_ref(), path(kind).as_os_str()]);
+            name.extend([".".as_ref(), from_bytes(kind).as_os_str()]);
         }
-        let preferred = PREFERRED_LINKERS.map(|name| self.first_own(name.as_ref(), paths));
+        let preferred = PREFERRED_LINKERS.map(|name| self.first_in_prefixes(name.as_ref(), paths));
         let usual = self.find(&name, paths);
         preferred.into_iter().flatten().chain(usual).collect()
     }
 
-    fn companions(&self, paths: &mut Vec<PathBuf>) {
-        for name in COMPANIONS {
-            self.first_own(name.as_ref(), paths);
+    fn look_up_others(&self, paths: &mut Vec<PathBuf>) {
+        for name in OTHER_LOOKUPS {
+            self.first_in_prefixes(name.as_ref(), paths);
         }
         for ending in [".cfg", "-clang.cfg", "-clang++.cfg"] {
-            self.first_own(&[self.target, ending.as_ref()].join(OsStr::new("")), paths);
+            self.first_in_prefixes(&[self.target, ending.as_ref()].join(OsStr::new("")), paths);
         }
     }
 
-    /// The first program of this name, and the first of a cross compiler's name for it.
+    /// The first program called `name`, and the first called `TARGET-name`, as for cross compiling.
     fn find(&self, name: &OsStr, paths: &mut Vec<PathBuf>) -> Vec<PathBuf> {
         let search = self.driver.variable("PATH").unwrap_or_default();
         let names = [name.to_owned(), [self.target, name].join(OsStr::new("-"))];
         let first = |name: &OsString| {
-            self.first_own(name, paths).or_else(|| {
+            self.first_in_prefixes(name, paths).or_else(|| {
                 let folders = std::env::split_paths(&search);
                 first_program(
                     folders.map(|folder| self.driver.directory.join(folder).join(name)),
@@ -206,8 +209,9 @@ impl Programs<'_> {
         names.iter().filter_map(first).collect()
     }
 
-    /// `-B` takes a folder, or the start of a file name.
-    fn first_own(&self, name: &OsStr, paths: &mut Vec<PathBuf>) -> Option<PathBuf> {
+    /// The first program called `name` under the driver's prefixes. As with `-B`, a prefix is a
+    /// folder or the start of a file name.
+    fn first_in_prefixes(&self, name: &OsStr, paths: &mut Vec<PathBuf>) -> Option<PathBuf> {
         let places = self.prefixes.iter().flat_map(|prefix| {
             let joined = [prefix.as_os_str(), name].join(OsStr::new(""));
             [prefix.join(name), joined.into()]
@@ -221,9 +225,16 @@ fn first_program(
     paths: &mut Vec<PathBuf>,
 ) -> Option<PathBuf> {
     places.find(|place| {
-        paths.push(probe(place));
+        paths.push(path_to_observe(place));
         which::which(place).is_ok()
     })
+}
+
+/// The path that shows whether a file is at `place`: its first missing folder, or else itself. One
+/// missing folder covers many files, which keeps down the paths that each build checks.
+pub(super) fn path_to_observe(place: &Path) -> PathBuf {
+    let missing = place.ancestors().take_while(|path| !path.exists());
+    missing.last().unwrap_or(place).to_owned()
 }
 
 fn is_same_file(one: &Path, other: &Path) -> bool {

@@ -1,12 +1,13 @@
-//! Finds every file that a link depends on, and every place where another could take its place.
+//! Finds every file that a link depends on, and every path where another could shadow one.
 //!
 //! The compiler driver says which linker command it runs, and the linker writes which files it
-//! opened. Neither says where it looked in vain, so each file's name is looked for in every folder
-//! of the search path. A link for which any of this cannot be known runs in every build.
+//! opened. Neither lists the paths that it found absent, so each file's name is looked for in every
+//! folder of the search path. A link for which any of this cannot be known runs in every build.
 
 mod arguments;
 mod dependency_file;
 mod driver;
+mod script;
 mod search;
 
 use std::collections::HashSet;
@@ -14,19 +15,21 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Command, Engine, Scratch};
+use gpumake_engine::sys::paths::from_bytes;
+use gpumake_engine::{Command, Engine, Observer, Scratch};
 
 pub(crate) use arguments::first_relative_path;
-use arguments::{files_in, path, values};
-use driver::Invocation;
-use search::Search;
+use arguments::{files_in, values};
+use driver::{DEPENDENCY_FILE, Invocation};
+use search::LibrarySearch;
 
 use crate::plan::ToolCall;
 
-const DEPENDENCY_FILE: &str = "--dependency-file";
+/// The variables that a link reads, besides those of the compiler driver.
+pub(super) const VARIABLES: [&str; 4] = ["LIBRARY_PATH", "LD_RUN_PATH", "LDEMULATION", "GNUTARGET"];
 
-/// The linker's flags that name a file for it to write. The file of any other such flag looks like
-/// an input that changes during each link, which is slow but right.
+/// The linker's flags that name a file for it to write. If one is missing here, its file looks like
+/// an input that changes during the link, which then runs in every build: slow, but right.
 const OUTPUT_FLAGS: [&str; 4] = ["-o", "-Map", "--Map", DEPENDENCY_FILE];
 
 /// Follows one link. Its errors say why the link's inputs cannot be known.
@@ -40,18 +43,23 @@ pub(super) struct LinkTrace<'a> {
 }
 
 impl<'a> LinkTrace<'a> {
-    /// Asks `driver`, the plain compiler's command that `call` amounts to, how it would link.
+    /// Asks `driver`, the real compiler's command for `call`, how it would link, and observes the
+    /// linker that it names.
     pub(super) fn start(
         engine: &Engine,
         driver: &'a Command,
         call: &'a ToolCall,
+        observer: &mut Observer<'_>,
     ) -> io::Result<Self> {
-        let (invocation, root) = (Invocation::ask(engine, driver, call)?, &driver.directory);
+        let (invocation, root) = (
+            Invocation::ask(engine, driver, call, observer)?,
+            &driver.directory,
+        );
         let users_file = values(&invocation.linker_args, DEPENDENCY_FILE).pop();
         Ok(Self {
             call,
             root,
-            users_file: users_file.map(|file| root.join(path(file))),
+            users_file: users_file.map(|file| root.join(from_bytes(file))),
             invocation,
             scratch: Scratch::new()?,
         })
@@ -69,7 +77,8 @@ impl<'a> LinkTrace<'a> {
         link.arg("-Xlinker").arg(flag)
     }
 
-    /// The paths whose files, or lack of files, decided the link that has now run.
+    /// The absolute paths, present or absent, that the finished link depended on, besides the
+    /// inputs of the call.
     pub(super) fn finish(self) -> io::Result<Vec<PathBuf>> {
         let (root, invocation) = (self.root, &self.invocation);
         let own: HashSet<PathBuf> = (self.call.inputs.iter())
@@ -82,16 +91,16 @@ impl<'a> LinkTrace<'a> {
         let mut opened = dependency_file::read(&self.dependency_file())?;
         opened.retain(|spellings| spellings.iter().all(|file| is_foreign(file)));
 
-        let mut search = Search::new(root, invocation);
+        let mut search = LibrarySearch::new(root, invocation);
         for file in self.named_files().filter(|file| is_foreign(file)) {
             search.add_file(file)?;
         }
         let mut paths = search.resolve(&opened)?;
-        paths.extend(invocation.paths.iter().cloned().chain(own));
+        paths.extend(invocation.paths.iter().cloned());
         Ok(paths)
     }
 
-    /// The files that arguments name. A linker does not list all of them, a plugin for one.
+    /// The files that arguments name. The dependency file omits some, such as plugins.
     fn named_files(&self) -> impl Iterator<Item = &Path> {
         let Invocation {
             driver_args,
@@ -102,15 +111,13 @@ impl<'a> LinkTrace<'a> {
         let written = Vec::from_iter(written.flat_map(|flag| values(linker_args, flag)));
         let args = driver_args.iter().chain(linker_args);
         let files = args.flat_map(|arg| files_in(arg, self.root));
-        files.filter(move |file| !written.contains(file)).map(path)
+        files
+            .filter(move |file| !written.contains(file))
+            .map(from_bytes)
     }
 
     fn dependency_file(&self) -> PathBuf {
         let own = || self.scratch.path().join("link.d");
         self.users_file.clone().unwrap_or_else(own)
     }
-}
-
-fn unknown(reason: impl Into<String>) -> io::Error {
-    io::Error::other(reason.into())
 }

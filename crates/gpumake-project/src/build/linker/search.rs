@@ -6,30 +6,30 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::search::find_all;
+use gpumake_engine::sys::paths::from_bytes;
 use indexmap::IndexSet;
 use object::archive::{MAGIC, THIN_MAGIC};
 use object::elf::ELFMAG;
 use object::read::archive::ArchiveFile;
 
-use super::arguments::{path, values};
+use super::arguments::values;
 use super::dependency_file::Spellings;
-use super::driver::Invocation;
-use super::unknown;
+use super::driver::{Invocation, path_to_observe};
+use super::script::search_dirs;
 
 /// The linker's flags that extend its search path.
 const FOLDER_FLAGS: [&str; 4] = ["-L", "--library-path", "-library-path", "-Y"];
 
-pub(super) struct Search<'a> {
+pub(super) struct LibrarySearch<'a> {
     root: &'a Path,
     invocation: &'a Invocation,
     /// Absolute.
     folders: IndexSet<PathBuf>,
-    /// The files that were found, and the places where none was.
+    /// The files that were found, and the paths that were absent.
     paths: IndexSet<PathBuf>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> LibrarySearch<'a> {
     pub(super) fn new(root: &'a Path, invocation: &'a Invocation) -> Self {
         let mut search = Self {
             root,
@@ -40,7 +40,7 @@ impl<'a> Search<'a> {
         let flags = FOLDER_FLAGS.iter();
         let named = flags.flat_map(|flag| values(&invocation.linker_args, flag));
         let usual = invocation.library_folders.iter().map(PathBuf::as_path);
-        for folder in named.map(path).chain(usual) {
+        for folder in named.map(from_bytes).chain(usual) {
             search.add_folder(folder);
         }
         search
@@ -63,7 +63,7 @@ impl<'a> Search<'a> {
         if magic == THIN_MAGIC {
             let archive = ArchiveFile::parse(&*contents).map_err(io::Error::other)?;
             for member in archive.members() {
-                self.add_file(&folder.join(path(member.map_err(io::Error::other)?.name())))?;
+                self.add_file(&folder.join(from_bytes(member.map_err(io::Error::other)?.name())))?;
             }
         } else {
             // A name with `..` would otherwise give a script's folder ever longer spellings.
@@ -75,7 +75,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Gives every path that bears on the files that the linker `opened`.
+    /// Returns the files that the linker `opened`, and every path where another could shadow one.
     pub(super) fn resolve(mut self, opened: &[Spellings]) -> io::Result<Vec<PathBuf>> {
         let opened: IndexSet<&Spellings> = opened.iter().collect();
         let settings = self.invocation.settings.iter().map(PathBuf::as_path);
@@ -95,13 +95,13 @@ impl<'a> Search<'a> {
             if self.folders.len() == folders {
                 return match missing {
                     None => Ok(self.paths.into_iter().collect()),
-                    Some(file) => Err(unknown(format!("{} is not found", file.display()))),
+                    Some(file) => Err(io::Error::other(format!("{} is not found", file.display()))),
                 };
             }
         }
     }
 
-    /// Looks for every name that may have led to `file`, and says whether any is there. GNU ld lists
+    /// Looks for every name that may have led to `file`, and returns whether one exists. GNU ld lists
     /// a script by the name that it was asked for, and other files by the path where it found them.
     fn look_for(&mut self, file: &Path) -> io::Result<bool> {
         let absolute = self.root.join(file);
@@ -121,7 +121,7 @@ impl<'a> Search<'a> {
         let mut is_found = false;
         for place in Vec::from_iter(places.chain([absolute.clone()])) {
             is_found |= place.is_file();
-            self.add_file(&probe(&place))?;
+            self.add_file(&path_to_observe(&place))?;
         }
         Ok(is_found)
     }
@@ -133,28 +133,6 @@ impl<'a> Search<'a> {
             Some(below) => &[sysroot.unwrap_or_default(), below].concat(),
             None => name,
         };
-        self.folders.insert(self.root.join(path(name)));
+        self.folders.insert(self.root.join(from_bytes(name)));
     }
-}
-
-/// The path that tells whether a file is at `place`. A missing folder stands for all below it,
-/// which keeps down the number of paths that each build examines.
-pub(super) fn probe(place: &Path) -> PathBuf {
-    let missing = place.ancestors().take_while(|path| !path.exists());
-    missing.last().unwrap_or(place).to_owned()
-}
-
-/// The folders of a linker script's `SEARCH_DIR` commands.
-pub(super) fn search_dirs(script: &[u8]) -> Vec<PathBuf> {
-    const COMMAND: &str = "SEARCH_DIR";
-    let folder = |start: usize| {
-        let rest = &script[start + COMMAND.len()..];
-        let rest = &rest[rest.iter().position(|&byte| byte == b'(')? + 1..];
-        let name = match rest.trim_ascii_start() {
-            [b'"', quoted @ ..] => quoted.split(|&byte| byte == b'"').next(),
-            bare => (bare.split(|&byte| byte == b')' || byte.is_ascii_whitespace())).next(),
-        };
-        Some(path(name?).to_owned())
-    };
-    find_all(script, COMMAND).filter_map(folder).collect()
 }

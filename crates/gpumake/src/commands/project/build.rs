@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use gpumake_engine::Command;
-use gpumake_project::{Configured, Goals, replace_process};
+use gpumake_engine::sys::process::replace_process;
+use gpumake_project::{Configured, Goals};
 
 use super::ProjectArgs;
 use super::progress::Display;

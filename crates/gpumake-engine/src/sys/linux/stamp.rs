@@ -1,10 +1,11 @@
-//! Tells that a file is untouched without reading it.
+//! Detects that a file is unchanged from its metadata, without reading it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::{LazyLock, Mutex};
@@ -15,11 +16,11 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::clock::{self, Moment, SECOND, nanoseconds};
-use super::paths;
 use crate::{Digest, Hasher};
 
-/// The magic numbers of the file systems that can hold an image, whose maker chooses all its times.
-const IMAGES: [u32; 6] = [
+/// The magic numbers of file systems that can be prebuilt images. The tool that builds an image
+/// chooses all its file times, the change time included.
+const IMAGE_FILE_SYSTEMS: [u32; 6] = [
     0x0000_9660, // ISO 9660
     0x28cd_3d45, // cramfs
     0x6573_5546, // FUSE, as under squashfuse
@@ -29,7 +30,7 @@ const IMAGES: [u32; 6] = [
 ];
 
 /// No server's clock is further behind than this, even if it is set to the wrong time zone.
-const MOST_LAG: i64 = 24 * 3600 * SECOND;
+const MAX_CLOCK_LAG: i64 = 24 * 3600 * SECOND;
 
 /// A file's identity, size and times.
 ///
@@ -43,7 +44,7 @@ pub struct Stamp {
     size: u64,
     modified: i64,
     changed: i64,
-    /// Set where the times prove nothing: the contents, or the file system's identity.
+    /// Set if the times may have been chosen by a tool: see [`Self::contents_in_image`].
     contents: Option<Digest>,
 }
 
@@ -95,14 +96,15 @@ impl Stamp {
         })
     }
 
-    /// What else tells a file with fixed times from others. Two images can have different files with
-    /// the same size, inode and times.
+    /// Identifies a file whose times look artificial: by its contents if it may be in an image, and
+    /// otherwise by its file system's id. Two images can hold different files with the same size,
+    /// inode and times.
     fn contents_in_image(&self, path: &Path) -> Option<Digest> {
         static READ: LazyLock<Mutex<HashMap<Stamp, Digest>>> = LazyLock::new(Mutex::default);
         if self.changed != self.modified || self.changed % SECOND != 0 {
             return None;
         }
-        if let Some(identity) = live_file_system(self.device, path) {
+        if let Some(identity) = ordinary_file_system_id(self.device, path) {
             return Some(identity);
         }
         let read = || READ.lock().expect("no holder of this lock panics");
@@ -124,12 +126,12 @@ impl Stamp {
         Some(digest)
     }
 
-    /// Whether it is that of a folder.
+    /// Whether the file is a folder.
     pub fn is_folder(&self) -> bool {
         FileType::from_raw_mode(self.mode).is_dir()
     }
 
-    /// Whether it is that of a plain file, and not of a device or a pipe.
+    /// Whether the file is a regular one, and not a folder, a device or a pipe.
     pub fn is_file(&self) -> bool {
         FileType::from_raw_mode(self.mode).is_file()
     }
@@ -139,14 +141,9 @@ impl Stamp {
         self.size
     }
 
-    /// What tells the file from all others, whatever is written to it.
+    /// The device and inode, which stay the same whatever is written to the file.
     pub(crate) fn identity(&self) -> (u64, u64) {
         (self.device, self.inode)
-    }
-
-    /// Whether both stamps are of one file, whatever has been written to it between them.
-    pub(crate) fn is_same_file(&self, other: &Self) -> bool {
-        self.identity() == other.identity()
     }
 
     /// Whether the file may have been written at or after `moment`, by this machine's clock. If
@@ -163,17 +160,17 @@ impl Stamp {
 
     /// [`Self::changed_since`] for the file at `path`, by the clock of the server that holds it.
     pub fn changed_at_since(&self, path: &Path, moment: Moment) -> bool {
-        self.changed_since(Moment(moment.0 - MOST_LAG))
+        self.changed_since(Moment(moment.0 - MAX_CLOCK_LAG))
             && self.changed_since(Moment(moment.0 - clock::lag(self.device, path)))
     }
 }
 
-/// The identity of the file system on `device`, which holds `path`, unless it can only be an image.
-fn live_file_system(device: u64, path: &Path) -> Option<Digest> {
+/// The id of the file system on `device`, which holds `path`, or `None` if it may be an image.
+fn ordinary_file_system_id(device: u64, path: &Path) -> Option<Digest> {
     static KNOWN: Mutex<BTreeMap<u64, Option<Digest>>> = Mutex::new(BTreeMap::new());
     let ask = || {
         let (kind, mount) = (clock::file_system(path)?, statvfs(path).ok()?);
-        let is_image = IMAGES.contains(&kind)
+        let is_image = IMAGE_FILE_SYSTEMS.contains(&kind)
             || (mount.f_flag.contains(StatVfsMountFlags::RDONLY)
                 && !clock::NETWORKED.contains(&kind));
         (!is_image).then(|| Digest::of(mount.f_fsid.to_le_bytes()))
@@ -182,15 +179,15 @@ fn live_file_system(device: u64, path: &Path) -> Option<Digest> {
     *known.entry(device).or_insert_with(ask)
 }
 
-/// Takes the stamps of sorted paths. It walks to a folder once for all the files in it, which
-/// matters where a toolkit is reached through links.
+/// Takes the stamps of sorted paths. It opens each folder once for all the files in it, which saves
+/// resolving the same symbolic links for every header of a toolkit.
 #[derive(Default)]
 pub(crate) struct Stamper<'a>(Option<(&'a OsStr, OwnedFd)>);
 
 impl<'a> Stamper<'a> {
     /// The stamp at `path`, with links followed.
     pub(crate) fn stamp(&mut self, path: &'a OsStr) -> Option<Stamp> {
-        let (folder, name) = paths::split(path)?;
+        let (folder, name) = split(path)?;
         if self.0.as_ref().is_none_or(|(last, _)| *last != folder) {
             let opened = open(folder, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
             self.0 = Some((folder, opened.ok()?));
@@ -198,6 +195,14 @@ impl<'a> Stamper<'a> {
         let (_, folder) = self.0.as_ref()?;
         Stamp::within(folder, name, Path::new(path)).ok()
     }
+}
+
+/// The folder of `path`, with its slash, and the name of the entry in that folder.
+fn split(path: &OsStr) -> Option<(&OsStr, &OsStr)> {
+    let bytes = path.as_bytes();
+    let (folder, name) = bytes.split_at(bytes.iter().rposition(|byte| *byte == b'/')? + 1);
+    let is_entry = !matches!(name, b"" | b"." | b"..");
+    is_entry.then(|| (OsStr::from_bytes(folder), OsStr::from_bytes(name)))
 }
 
 #[cfg(test)]

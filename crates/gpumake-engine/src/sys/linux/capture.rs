@@ -1,15 +1,16 @@
 //! Collects what a program prints.
 //!
-//! It takes pipes, since a full disk would cut a file short, and a script's `> /dev/stderr` would
-//! empty it.
+//! The output goes through pipes rather than files: a full disk would cut a file short, and a
+//! script's `> /dev/stderr` would truncate it.
 
 use std::io::{self, PipeReader, PipeWriter, Read};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{ioctl_fionread, retry_on_intr};
 
-/// How often to ask whether the program has ended, while a daemon of its own keeps the pipes open.
-const PATIENCE: Timespec = Timespec {
+/// How often to check whether the program has ended. A daemon that it started can keep the pipes
+/// open after that.
+const POLL_INTERVAL: Timespec = Timespec {
     tv_sec: 0,
     tv_nsec: 100_000_000,
 };
@@ -18,7 +19,7 @@ const PATIENCE: Timespec = Timespec {
 pub(super) struct Capture([PipeReader; 2]);
 
 impl Capture {
-    /// Makes the pipes, and gives their writing ends too.
+    /// Creates the pipes, and also returns their writing ends.
     pub(super) fn new() -> io::Result<(Self, [PipeWriter; 2])> {
         let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
         Ok((Self([stdout, stderr]), [to_stdout, to_stderr]))
@@ -33,10 +34,10 @@ impl Capture {
                 open.iter()
                     .map(|(pipe, _)| PollFd::new(*pipe, PollFlags::IN)),
             );
-            retry_on_intr(|| poll(&mut polled, Some(&PATIENCE)))?;
-            // Both are known before the read, so that it leaves nothing behind.
+            retry_on_intr(|| poll(&mut polled, Some(&POLL_INTERVAL)))?;
+            // The exit and the hang-up are checked before the read, so the last read gets everything.
             let is_last = has_ended();
-            let mut stays = Vec::from_iter(
+            let mut stays_open = Vec::from_iter(
                 polled
                     .iter()
                     .map(|pipe| !is_last && !pipe.revents().contains(PollFlags::HUP)),
@@ -45,7 +46,7 @@ impl Capture {
             for (pipe, text) in &mut open {
                 pipe.take(ioctl_fionread(*pipe)?).read_to_end(text)?;
             }
-            open.retain(|_| stays.next() == Some(true));
+            open.retain(|_| stays_open.next() == Some(true));
         }
         Ok(texts)
     }

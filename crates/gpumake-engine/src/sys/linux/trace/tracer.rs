@@ -1,29 +1,23 @@
-//! Watches which programs a program starts, and stands in for some of them.
-//!
-//! This is how a compiler's wrapper is understood without reading it: it runs as it always does,
-//! under `ptrace`, and its call of the real compiler is answered by the caller.
+//! Runs a program under `ptrace`, and intercepts the programs that it starts.
 
 #![allow(
     unsafe_code,
     reason = "the standard library has no pre_exec hook that is safe"
 )]
 
-mod alone;
-mod tracee;
-
 use std::collections::HashMap;
 use std::io::{self, PipeWriter, Write};
 use std::os::unix::process::CommandExt;
 use std::process::ExitStatus;
 
-use super::capture::Capture;
-use super::process::{self, Child};
+use super::super::capture::Capture;
+use super::super::process::{self, Child};
+use super::tracee::{self, Event, Tracee};
 use crate::{Command, Output};
-pub use alone::run_alone;
-use tracee::{Event, Tracee};
 
-/// The system calls with which a process waits for a child, reads the rest of its script and ends.
-const WINDING_UP: [libc::c_long; 16] = [
+/// The system calls that a wrapper needs to wait for a child, read the rest of its script and exit.
+/// Any other call after the compiler has started counts as further work.
+const WAIT_AND_EXIT_CALLS: [libc::c_long; 16] = [
     libc::SYS_brk,
     libc::SYS_close,
     libc::SYS_exit,
@@ -45,27 +39,30 @@ const WINDING_UP: [libc::c_long; 16] = [
 /// How a traced program ended.
 #[derive(Debug)]
 pub struct Traced {
-    /// Its status, and its messages with those of the stand-ins.
+    /// Its status and messages, including the messages of intercepted programs.
     pub output: Output,
-    /// Whether it did anything but wait and exit once a stand-in had begun.
+    /// Whether it did anything but wait and exit after a program was intercepted.
     pub worked_afterwards: bool,
 }
 
-/// Runs `command`, and offers `stand_in` each program that it starts. If that gives an output, the
-/// program prints it and exits, without running. A program is offered only if this process could
-/// run it to the same effect: its input and messages are not redirected, and it has our view of the files.
+/// Runs `command`, and calls `intercept` for each program that it starts. If `intercept` returns an
+/// output, the program does not run, but appears to have given that output and status.
+///
+/// A program is offered only if this process could run it to the same effect: its standard streams
+/// are not redirected, and it has the same mounts, limits and credentials.
 ///
 /// It fails if the system forbids tracing, or if the command cannot work while it is traced. The
 /// command may then have run in part.
 pub fn run(
     command: &Command,
-    stand_in: impl FnMut(&Command) -> Option<Output> + Send,
+    intercept: impl FnMut(&Command) -> Option<Output> + Send,
 ) -> io::Result<Traced> {
     let (capture, streams) = Capture::new()?;
-    // A tracer is a thread. It waits for its own children alone, and lets go of any at its end.
+    // Linux ties tracees to a thread. A new thread waits only for its own children, and its exit
+    // detaches any tracee that is left.
     std::thread::scope(|scope| {
         let tracer = std::thread::Builder::new()
-            .spawn_scoped(scope, || trace(command, streams, stand_in))?;
+            .spawn_scoped(scope, || trace(command, streams, intercept))?;
         let printed = capture.collect(|| tracer.is_finished());
         let (status, worked_afterwards) = tracer
             .join()
@@ -84,46 +81,45 @@ pub fn run(
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Watch {
-    /// It is known from its parent, and has yet to stop for the first time.
-    Unborn,
+    /// Its parent has reported the fork, but it has not yet stopped for the first time.
+    Starting,
     /// It has started no process, so it runs at full speed.
     Events,
-    /// It is a parent, or a copy of one, so each of its system calls is seen.
+    /// It has forked, or is a fork that has not called `exec`, so it stops at each system call.
     SystemCalls,
 }
 
 struct Tracer<F> {
     /// The standard output and error that the root process began with.
     streams: [PipeWriter; 2],
-    stand_in: F,
+    intercept: F,
     watched: HashMap<Tracee, Watch>,
-    has_stood_in: bool,
+    has_intercepted: bool,
     worked_afterwards: bool,
 }
 
-/// Gives the status of `command`, and whether it worked after a stand-in.
+/// Returns the status of `command`, and whether it did more work after an interception.
 fn trace(
     command: &Command,
     streams: [PipeWriter; 2],
-    stand_in: impl FnMut(&Command) -> Option<Output>,
+    intercept: impl FnMut(&Command) -> Option<Output>,
 ) -> io::Result<(ExitStatus, bool)> {
     let mut process = command.to_process();
     // SAFETY: the closure makes system calls, and neither allocates nor locks.
     unsafe { process.pre_exec(tracee::ask_to_be_traced) };
-    let root = Child::start(
-        command,
-        process,
-        [streams[0].try_clone()?, streams[1].try_clone()?],
-    )?;
+    process
+        .stdout(streams[0].try_clone()?)
+        .stderr(streams[1].try_clone()?);
+    let root = Child::start(command, process)?;
     let mut tracer = Tracer {
         streams,
-        stand_in,
+        intercept,
         watched: HashMap::new(),
-        has_stood_in: false,
+        has_intercepted: false,
         worked_afterwards: false,
     };
     let status = tracer.follow().inspect_err(|_| {
-        process::end_tree(root.pid);
+        process::kill_tree(root.pid);
         tracer.watched.keys().for_each(|tracee| tracee.kill());
         // A process that was just forked is known only by its first stop.
         while let Ok((tracee, event)) = tracee::next_event() {
@@ -150,31 +146,35 @@ impl<F: FnMut(&Command) -> Option<Output>> Tracer<F> {
         self.resume(root, Watch::Events, 0);
         let mut root_status = None;
         loop {
-            // A process whose first stop is not taken would stay stopped for ever.
-            let is_unborn = |watch: &Watch| *watch == Watch::Unborn;
-            if let Some(status) = root_status.filter(|_| !self.watched.values().any(is_unborn)) {
+            // A new process would stay stopped for ever unless its first stop is handled.
+            let is_starting = |watch: &Watch| *watch == Watch::Starting;
+            if let Some(status) = root_status.filter(|_| !self.watched.values().any(is_starting)) {
                 return Ok(status);
             }
             let (tracee, event) = tracee::next_event()?;
             if let (Event::Ended(status), true) = (&event, tracee == root) {
                 root_status = Some(*status);
             }
-            self.take(tracee, event)?;
+            self.handle(tracee, event)?;
         }
     }
 
-    fn take(&mut self, tracee: Tracee, event: Event) -> io::Result<()> {
-        let watch = self.watched.get(&tracee).copied().unwrap_or(Watch::Unborn);
+    fn handle(&mut self, tracee: Tracee, event: Event) -> io::Result<()> {
+        let watch = self
+            .watched
+            .get(&tracee)
+            .copied()
+            .unwrap_or(Watch::Starting);
         match event {
             Event::Ended(_) => drop(self.watched.remove(&tracee)),
-            Event::Signal(_) if watch == Watch::Unborn => {
+            Event::Signal(_) if watch == Watch::Starting => {
                 self.resume(tracee, Watch::SystemCalls, 0)
             }
             Event::Signal(signal) => self.resume(tracee, watch, signal),
             Event::Forked(child) => {
                 // The child's own events may have come first, even its end.
                 if child.is_alive() {
-                    self.watched.entry(child).or_insert(Watch::Unborn);
+                    self.watched.entry(child).or_insert(Watch::Starting);
                 }
                 self.resume(tracee, Watch::SystemCalls, 0);
             }
@@ -182,8 +182,8 @@ impl<F: FnMut(&Command) -> Option<Output>> Tracer<F> {
                 return Err(io::Error::other("it traces programs itself"));
             }
             Event::SystemCall(number) => {
-                let is_work = number.is_some_and(|number| !WINDING_UP.contains(&number));
-                self.worked_afterwards |= self.has_stood_in && is_work;
+                let is_work = number.is_some_and(|number| !WAIT_AND_EXIT_CALLS.contains(&number));
+                self.worked_afterwards |= self.has_intercepted && is_work;
                 self.resume(tracee, watch, 0);
             }
             Event::Executed { formerly } => {
@@ -199,15 +199,15 @@ impl<F: FnMut(&Command) -> Option<Output>> Tracer<F> {
 
     fn offer(&mut self, tracee: Tracee) -> io::Result<()> {
         let streams = self.streams.each_ref();
-        let Some(output) = (tracee.command(streams)).and_then(|command| (self.stand_in)(&command))
+        let Some(output) = (tracee.command(streams)).and_then(|command| (self.intercept)(&command))
         else {
             return Ok(());
         };
-        // What another process does meanwhile is unseen, unless its system calls are watched.
+        // Another process that runs at full speed could do anything meanwhile.
         let is_unseen =
             |(other, watch): (&Tracee, &Watch)| *other != tracee && *watch == Watch::Events;
         self.worked_afterwards |= self.watched.iter().any(is_unseen);
-        self.has_stood_in = true;
+        self.has_intercepted = true;
         for (mut stream, text) in streams.into_iter().zip([&output.stdout, &output.stderr]) {
             stream.write_all(text)?;
         }

@@ -2,21 +2,30 @@
 
 #![allow(unsafe_code, reason = "the standard library has no wait4 or pdeathsig")]
 
-use std::io::{self, PipeWriter};
+use std::fs::File;
+use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::ExitStatus;
+use std::process::{ExitStatus, Stdio};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{
-    Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process,
-    set_parent_process_death_signal, setrlimit, waitid,
+    Pid, PidfdFlags, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process,
+    kill_process_group, pidfd_open, set_parent_process_death_signal, setrlimit, waitid,
 };
 
 use super::capture::Capture;
 use crate::config::NESTED_VARIABLE;
 use crate::{Command, Error, Output, Result};
 
+/// How often [`run_in_group`] looks at the clock, and at a child on a kernel that has no pidfd.
+const POLL_INTERVAL: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 20_000_000,
+};
+
+/// Every child that is running: compilers, their wrappers, tests and tasks.
 static CHILDREN: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 /// What a program and its own children used.
@@ -27,19 +36,14 @@ pub(crate) struct Usage {
     pub(crate) peak_memory: u64,
 }
 
-/// A program that has started, and that [`end_all`] knows of.
+/// A running program, listed for [`kill_all`] until this is dropped.
 pub(super) struct Child {
     pub(super) pid: Pid,
 }
 
 impl Child {
-    /// Starts `process`, which was made from `command`, with these as its standard output and error.
-    pub(super) fn start(
-        command: &Command,
-        mut process: std::process::Command,
-        [stdout, stderr]: [PipeWriter; 2],
-    ) -> io::Result<Self> {
-        process.stdout(stdout).stderr(stderr);
+    /// Starts `process`, which was made from `command`.
+    pub(super) fn start(command: &Command, mut process: std::process::Command) -> io::Result<Self> {
         let stack = command.stack_limit.map(|current| Rlimit {
             current: Some(current),
             ..getrlimit(Resource::Stack)
@@ -56,11 +60,6 @@ impl Child {
         children.push(pid);
         Ok(Self { pid })
     }
-
-    fn has_ended(&self) -> bool {
-        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        !matches!(waitid(WaitId::Pid(self.pid), peek), Ok(None))
-    }
 }
 
 impl Drop for Child {
@@ -69,17 +68,20 @@ impl Drop for Child {
     }
 }
 
-/// Runs `command` to its end.
+/// Runs `command` to its end, and captures what it prints.
 pub(crate) fn run(command: &Command) -> Result<(Output, Usage)> {
-    let mut process = command.to_process();
-    process.env(NESTED_VARIABLE, "1");
     let started = Instant::now();
-    let (capture, streams) = Capture::new()?;
-    let child = Child::start(command, process, streams).map_err(|source| Error::Start {
+    let (capture, [stdout, stderr]) = Capture::new()?;
+    let mut process = command.to_process();
+    process
+        .env(NESTED_VARIABLE, "1")
+        .stdout(stdout)
+        .stderr(stderr);
+    let child = Child::start(command, process).map_err(|source| Error::Start {
         program: command.program.clone(),
         source,
     })?;
-    let printed = capture.collect(|| child.has_ended());
+    let printed = capture.collect(|| has_ended(child.pid));
     let (status, resources) = wait(child.pid)?;
     let [stdout, stderr] = printed?;
     let output = Output {
@@ -95,33 +97,72 @@ pub(crate) fn run(command: &Command) -> Result<(Output, Usage)> {
     Ok((output, usage))
 }
 
-/// Whether the system killed the program outright, or a shell says so of its child.
+/// Runs `command` with no input, and then kills whatever it left running. Its output goes to `log`,
+/// or else to this process's own. Returns `None` if it was killed at its time `limit`.
+pub fn run_in_group(
+    command: &Command,
+    log: Option<&File>,
+    limit: Option<Duration>,
+) -> io::Result<Option<ExitStatus>> {
+    let mut process = command.to_process();
+    process.stdin(Stdio::null()).process_group(0);
+    if let Some(log) = log {
+        process.stdout(log.try_clone()?).stderr(log.try_clone()?);
+    }
+    let (started, child) = (Instant::now(), Child::start(command, process)?);
+    let pidfd = pidfd_open(child.pid, PidfdFlags::empty()).ok();
+    let mut exit = pidfd.as_ref().map(|fd| PollFd::new(fd, PollFlags::IN));
+    while !has_ended(child.pid) && limit.is_none_or(|limit| started.elapsed() < limit) {
+        let _ = poll(exit.as_mut_slice(), Some(&POLL_INTERVAL));
+    }
+    let is_in_time = has_ended(child.pid);
+    kill_tree(child.pid);
+    let (status, _) = wait(child.pid)?;
+    Ok(is_in_time.then_some(status))
+}
+
+/// Replaces this process with `command`, which thus gets its signals and gives its exit status.
+/// Returns only if the program cannot start.
+pub fn replace_process(command: &mut std::process::Command) -> io::Error {
+    command.exec()
+}
+
+/// Whether the program died of SIGKILL, or is a shell that reports this of its child.
 pub(crate) fn was_killed(status: ExitStatus) -> bool {
     status.signal() == Some(libc::SIGKILL) || status.code() == Some(128 + libc::SIGKILL)
 }
 
-/// Ends every running program with its descendants. No program starts or is reported afterwards.
-pub(crate) fn end_all() {
+/// Kills every child with its descendants, for a process that is about to exit. The list stays
+/// locked, so no thread starts another program or reports the death of one.
+pub(crate) fn kill_all() {
     let children = children();
-    children.iter().copied().for_each(end_tree);
+    children.iter().copied().for_each(kill_tree);
     std::mem::forget(children);
 }
 
-/// Makes the jobserver of a parent make or Cargo ours, if there is one.
+/// The jobserver of a parent make or Cargo, if there is one.
 pub(crate) fn inherited_jobserver() -> Option<jobserver::Client> {
     // SAFETY: the descriptors are checked to be pipes, and are duplicated rather than taken over.
     unsafe { jobserver::Client::from_env_ext(true) }.client.ok()
 }
 
-pub(super) fn end_tree(pid: Pid) {
-    // Stopped first, so that it starts nothing more and does not report its children's end.
+/// Kills a child, its descendants, and the process group that it leads, if it leads one.
+pub(super) fn kill_tree(pid: Pid) {
+    // It is stopped first, so that it neither forks again nor reports its children's death.
     let _ = kill_process(pid, Signal::STOP);
     let raw = pid.as_raw_nonzero();
     let listed = std::fs::read_to_string(format!("/proc/{raw}/task/{raw}/children"));
     (listed.unwrap_or_default().split_whitespace())
         .filter_map(|child| Pid::from_raw(child.parse().ok()?))
-        .for_each(end_tree);
+        .for_each(kill_tree);
+    let _ = kill_process_group(pid, Signal::KILL);
     let _ = kill_process(pid, Signal::KILL);
+}
+
+/// Whether a child has exited. It is not reaped.
+pub(super) fn has_ended(pid: Pid) -> bool {
+    let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    !matches!(waitid(WaitId::Pid(pid), peek), Ok(None))
 }
 
 fn children() -> MutexGuard<'static, Vec<Pid>> {

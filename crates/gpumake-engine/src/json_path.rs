@@ -1,19 +1,19 @@
 //! Paths in JSON, whose strings cannot hold bytes that are not UTF-8.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// A path that a documented field, which is a string, cannot hold.
+use crate::sys::paths;
+
+/// A path that is not UTF-8, where JSON output promises a string.
 #[derive(Debug, thiserror::Error)]
 #[error(
     "JSON cannot hold {0:?}, which is not valid UTF-8\nhint: give it a name in UTF-8, or ask for the plain output"
 )]
 pub struct NotText(PathBuf);
 
-/// The path as the string of a documented field.
+/// The path as a string for JSON output.
 pub fn text(path: &Path) -> Result<&str, NotText> {
     path.to_str().ok_or_else(|| NotText(path.to_owned()))
 }
@@ -35,19 +35,19 @@ impl Exact {
     fn of(path: &Path) -> Self {
         match path.to_str() {
             Some(text) => Self::Text(text.to_owned()),
-            None => Self::Bytes(path.as_os_str().as_bytes().to_owned()),
+            None => Self::Bytes(path.as_os_str().as_encoded_bytes().to_owned()),
         }
     }
 
     fn into_path(self) -> PathBuf {
         match self {
             Self::Text(text) => text.into(),
-            Self::Bytes(bytes) => OsString::from_vec(bytes).into(),
+            Self::Bytes(bytes) => paths::from_vec(bytes),
         }
     }
 }
 
-/// For `#[serde(with)]` on a path that keeps its bytes.
+/// For `#[serde(with)]` on a path that must survive exactly.
 pub(crate) mod exact {
     use super::{Deserialize, Deserializer, Exact, Path, PathBuf, Serialize, Serializer};
 
@@ -60,7 +60,7 @@ pub(crate) mod exact {
     }
 }
 
-/// For `#[serde(with)]` on a list of paths that keep their bytes.
+/// For `#[serde(with)]` on a list of paths that must survive exactly.
 pub(crate) mod exact_list {
     use super::{Deserialize, Deserializer, Exact, PathBuf, Serializer};
 

@@ -4,8 +4,8 @@
 //! and setgid, everything in it is open to that group; otherwise, to its owner alone. What root
 //! makes goes to the owner of the folder that it is made in, so `sudo` leaves a user's cache usable.
 //!
-//! Where either rule applies, a file or folder gets its permissions under a temporary name, so no
-//! other user meets it without them.
+//! In both cases a file or folder is created under a temporary name, given its owner and
+//! permissions, and then renamed, so no other user ever sees it with the wrong ones.
 
 use std::fs::{DirBuilder, File, Permissions};
 use std::io;
@@ -48,9 +48,10 @@ impl CacheFolder {
         Ok(folder)
     }
 
-    /// The place for a folder that only this user writes to, by any means. The caller makes it.
+    /// The path for a folder of this user's own, in which other programs may write. The caller
+    /// creates it.
     pub fn personal(&self, name: &str) -> PathBuf {
-        // The caller meets the same error, and knows what it was for.
+        // Creating the folder fails with the same error, and the caller can explain it.
         let _ = self.create_all(&self.path);
         let user = geteuid().as_raw();
         match self.path.metadata() {
@@ -63,7 +64,8 @@ impl CacheFolder {
         &self.path
     }
 
-    /// Whether a group shares the cache. The default one can inherit those bits from a home.
+    /// Whether a group shares the cache. The default cache is never shared, since it can inherit
+    /// the setgid bit from a home folder.
     fn is_shared(&self) -> bool {
         *self.is_shared.get_or_init(|| {
             let mode = self.path.metadata().map_or(0, |folder| folder.mode());
@@ -80,23 +82,23 @@ impl CacheFolder {
         if !parent.exists() && parent != Path::new("") {
             self.create_all(parent)?;
         }
-        let made = if self.is_for_others(parent) {
-            self.create_for_others(folder, parent)
+        let made = if self.needs_permissions(parent) {
+            self.create_with_permissions(folder, parent)
         } else {
             DirBuilder::new().mode(0o700).create(folder)
         };
         match made {
             Err(_) if folder.is_dir() => Ok(()),
-            made => made.map_err(|error| about(folder, &error)),
+            made => made.map_err(|error| with_path(folder, &error)),
         }
     }
 
-    fn create_for_others(&self, folder: &Path, parent: &Path) -> io::Result<()> {
+    fn create_with_permissions(&self, folder: &Path, parent: &Path) -> io::Result<()> {
         let mut staged = TempDir::with_prefix_in(TEMPORARY_PREFIX, parent)?;
         let opened = (fs_err::OpenOptions::new().read(true))
             .custom_flags(libc::O_DIRECTORY | libc::O_NOFOLLOW)
             .open(staged.path())?;
-        self.grant(opened.file(), parent, [0o700, 0o2770]);
+        self.set_permissions(opened.file(), parent, [0o700, 0o2770]);
         match renameat_with(CWD, staged.path(), CWD, folder, RenameFlags::NOREPLACE) {
             // NFS has only the plain rename, which can replace a folder that is still empty.
             Err(Errno::INVAL | Errno::NOSYS) => std::fs::rename(staged.path(), folder)?,
@@ -109,8 +111,8 @@ impl CacheFolder {
     /// A new file in `folder`, to be renamed into place.
     pub(crate) fn temporary_file(&self, folder: &Path) -> io::Result<NamedTempFile> {
         let file = NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, folder)?;
-        if self.is_for_others(folder) {
-            self.grant(file.as_file(), folder, [0o600, 0o660]);
+        if self.needs_permissions(folder) {
+            self.set_permissions(file.as_file(), folder, [0o600, 0o660]);
         }
         Ok(file)
     }
@@ -128,8 +130,8 @@ impl CacheFolder {
             opened => return opened,
         }
         let folder = path.parent().expect("the path is within the cache");
-        if self.is_for_others(folder) {
-            // This fails if another process is first, and its file serves as well.
+        if self.needs_permissions(folder) {
+            // This fails only if another process creates the file first, which is as good.
             let _ = self.temporary_file(folder)?.persist_noclobber(path);
             options.open(path)
         } else {
@@ -137,12 +139,12 @@ impl CacheFolder {
         }
     }
 
-    fn is_for_others(&self, parent: &Path) -> bool {
+    fn needs_permissions(&self, parent: &Path) -> bool {
         self.is_shared() || owner_to_give_to(parent).is_some()
     }
 
-    /// A file system without owners or permissions refuses this, and does not need it.
-    fn grant(&self, file: &File, parent: &Path, [private, shared]: [u32; 2]) {
+    /// Sets the permissions and the owner. Errors are ignored, since some file systems have neither.
+    fn set_permissions(&self, file: &File, parent: &Path, [private, shared]: [u32; 2]) {
         let mode = if self.is_shared() { shared } else { private };
         let _ = file.set_permissions(Permissions::from_mode(mode));
         if let Some((user, group)) = owner_to_give_to(parent) {
@@ -151,7 +153,7 @@ impl CacheFolder {
     }
 }
 
-/// The user and group of `parent`, if this process is root's and the folder is not.
+/// The user and group of `parent`, if this process runs as root and another user owns the folder.
 fn owner_to_give_to(parent: &Path) -> Option<(u32, u32)> {
     let folder = geteuid().is_root().then(|| parent.metadata().ok())??;
     (folder.uid() != 0).then(|| (folder.uid(), folder.gid()))
@@ -166,10 +168,10 @@ pub(crate) fn check_writable(path: &Path) -> io::Result<()> {
     };
     match accessat(CWD, path, access, AtFlags::empty()) {
         Ok(()) | Err(Errno::NOENT) => Ok(()),
-        Err(error) => Err(about(path, &error.into())),
+        Err(error) => Err(with_path(path, &error.into())),
     }
 }
 
-fn about(path: &Path, error: &io::Error) -> io::Error {
+fn with_path(path: &Path, error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("`{}`: {error}", path.display()))
 }

@@ -21,8 +21,8 @@ const CREDENTIALS: [&str; 4] = ["Umask:", "Uid:", "Gid:", "Groups:"];
 /// The line of `/proc/PID/limits` that a [`Command`] carries.
 const STACK_LIMIT: &str = "Max stack size";
 
-/// Paths that mean another file in each process.
-const OWN_FILES: [&str; 3] = ["/dev/fd/", "/dev/stdin", "/proc/self/"];
+/// Paths that name a different file in each process.
+const PER_PROCESS_FILES: [&str; 3] = ["/dev/fd/", "/dev/stdin", "/proc/self/"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Tracee(libc::pid_t);
@@ -40,8 +40,8 @@ pub(super) enum Event {
     SystemCall(Option<c_long>),
 }
 
-/// Makes the parent thread this process's tracer. Signals wait until it follows the process: one
-/// that stopped it before its `exec` would leave the parent waiting for that `exec` for ever.
+/// Makes the parent thread this process's tracer. Signals stay blocked until the tracer unblocks
+/// them: a signal before `exec` would stop this process while its parent still waits for the `exec`.
 pub(super) fn ask_to_be_traced() -> io::Result<()> {
     // SAFETY: the set is a local that is filled before it is read, and the request has no arguments.
     unsafe {
@@ -77,7 +77,8 @@ pub(super) fn next_event() -> io::Result<(Tracee, Event)> {
 }
 
 impl Tracee {
-    /// Has this stopped process report its forks and programs, and its children theirs.
+    /// Makes this stopped process and its descendants report each `fork` and `exec`, and unblocks
+    /// its signals.
     pub(super) fn follow_descendants(self) -> io::Result<()> {
         exit_code(0).ok_or_else(|| io::Error::other("this processor is not supported"))?;
         self.registers()?;
@@ -95,8 +96,8 @@ impl Tracee {
         checked(unsafe { libc::ptrace(libc::PTRACE_SETOPTIONS, self.0, 0_usize, options as usize) })
     }
 
-    /// Lets it run on, with `signal` unless that is zero. It may have been killed meanwhile, which
-    /// its next event then says.
+    /// Resumes the thread, delivering `signal` unless that is zero. If the thread has been killed
+    /// meanwhile, its next event says so.
     pub(super) fn resume(self, to_system_call: bool, signal: c_int) {
         let request = if to_system_call {
             libc::PTRACE_SYSCALL
@@ -126,8 +127,8 @@ impl Tracee {
         }
     }
 
-    /// The program that it has just loaded, if running that here would do the same. It must have our
-    /// standard input, and these as its output and error.
+    /// The command that the process has just executed, if this process could run it to the same
+    /// effect. It must have our standard input, and these pipes as its output and error.
     pub(super) fn command(self, [stdout, stderr]: [&PipeWriter; 2]) -> Option<Command> {
         let of_stream = |pipe: &PipeWriter| format!("/proc/self/fd/{}", pipe.as_raw_fd());
         let streams = [
@@ -137,18 +138,18 @@ impl Tracee {
         ];
         let has_streams = (["fd/0", "fd/1", "fd/2"].into_iter().zip(streams))
             .all(|(name, stream)| is_same_file(&self.file(name), stream.as_ref()));
-        let ours = surroundings(Path::new("/proc/self"))?;
-        if !has_streams || surroundings(&self.file(""))? != ours || !self.is_native() {
+        let ours = execution_context(Path::new("/proc/self"))?;
+        if !has_streams || execution_context(&self.file(""))? != ours || !self.is_native() {
             return None;
         }
-        let names_own_file = |arg: &OsString| {
-            OWN_FILES
+        let names_per_process_file = |arg: &OsString| {
+            PER_PROCESS_FILES
                 .iter()
                 .any(|start| search::contains(arg.as_bytes(), start))
         };
         let args = self
             .strings("cmdline")
-            .filter(|args| !args.iter().any(names_own_file))?;
+            .filter(|args| !args.iter().any(names_per_process_file))?;
         let mut args = args.into_iter();
         let mut command = Command::new(args.next()?, self.file("cwd").read_link().ok()?).args(args);
         command.inherits_variables = false;
@@ -160,12 +161,12 @@ impl Tracee {
             command =
                 command.with_variable(OsStr::from_bytes(name), OsStr::from_bytes(&value[1..]));
         }
-        // A compiler finds its parts by the name that it is called by, so that must lead to it.
+        // A compiler finds its parts by the name that it is called by, so that name must resolve to it.
         command.program = self.named_program(&command)?;
         Some(command)
     }
 
-    /// Has the program that it has just loaded exit with `status` at its first instruction.
+    /// Patches the program that was just executed to exit with `status` at its first instruction.
     pub(super) fn exit_with(self, status: u8) -> io::Result<()> {
         let patch = || {
             let start = self.registers()?.instruction_pointer as usize;
@@ -252,7 +253,7 @@ impl Tracee {
 }
 
 /// The mounts, root, limits and credentials of the process whose folder under `/proc` this is.
-fn surroundings(process: &Path) -> Option<([PathBuf; 2], String, String)> {
+fn execution_context(process: &Path) -> Option<([PathBuf; 2], String, String)> {
     let link = |name| process.join(name).read_link().ok();
     let text = |name| std::fs::read_to_string(process.join(name)).ok();
     let is_credential = |line: &&str| CREDENTIALS.iter().any(|start| line.starts_with(start));

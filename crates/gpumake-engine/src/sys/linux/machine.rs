@@ -1,7 +1,9 @@
-//! The limits that control groups, of version 1 or 2, put on this process.
+//! The cores and memory that this process may use, with the limits of control groups v1 and v2.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use rustix::thread::{CpuSet, sched_getaffinity};
 
 const MOUNT: &str = "/sys/fs/cgroup";
 
@@ -11,8 +13,31 @@ const NO_LIMIT: u64 = 1 << 62;
 /// A group's device and inode. Unlike its path, they are the same in every container.
 pub(crate) type GroupId = (u64, u64);
 
+/// An id that all processes on this machine share until it reboots, containers included.
+pub(crate) fn boot_id() -> std::io::Result<String> {
+    let boot = fs_err::read_to_string("/proc/sys/kernel/random/boot_id")?;
+    Ok(boot.trim().to_owned())
+}
+
+/// The numbers of the cores that this process may run on, in ascending order.
+pub(crate) fn allowed_cores() -> Option<Vec<usize>> {
+    let set = sched_getaffinity(None).ok()?;
+    Some(
+        (0..CpuSet::MAX_CPU)
+            .filter(|core| set.is_set(*core))
+            .collect(),
+    )
+}
+
+/// The bytes that the machine's programs can still take without swapping.
+pub(crate) fn available_memory() -> Option<u64> {
+    let mut system = sysinfo::System::new().ok()?;
+    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+    Some(system.available_memory())
+}
+
 /// Each group above this process that limits memory, with the bytes that programs can still take.
-pub(crate) fn available_memory() -> Vec<(GroupId, u64)> {
+pub(crate) fn available_memory_by_group() -> Vec<(GroupId, u64)> {
     limits("memory", |group| {
         let (limit, used) = match numbers(group, "memory.max").first() {
             Some(limit) => (*limit, "anon "),
@@ -29,7 +54,7 @@ pub(crate) fn available_memory() -> Vec<(GroupId, u64)> {
 }
 
 /// Each group above this process that has a CPU quota, with the whole cores that it amounts to.
-pub(crate) fn cpu_quotas() -> Vec<(GroupId, u64)> {
+pub(crate) fn cpu_quotas_by_group() -> Vec<(GroupId, u64)> {
     limits("cpu", |group| {
         let files = ["cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"];
         match files.map(|file| numbers(group, file)).concat()[..] {

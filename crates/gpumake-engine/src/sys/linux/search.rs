@@ -1,7 +1,8 @@
-//! Searches bytes with the C library.
+//! Searches bytes for a substring, with the C library's `memmem`.
 //!
-//! Cargo leaves a build script and its crates unoptimised, which makes a search in Rust some fifty
-//! times slower, and a compile searches tens of megabytes. The C library is optimised already.
+//! A compile searches tens of megabytes. The `memchr` crate would do in an optimised build, but
+//! Cargo compiles the dependencies of a user's build script without optimisation, where that crate
+//! is many times slower than this. The C library is always optimised.
 
 #![allow(unsafe_code, reason = "the standard library has no memmem")]
 
@@ -19,7 +20,7 @@ pub fn contains(text: &[u8], part: impl AsRef<[u8]>) -> bool {
     find(text, part).is_some()
 }
 
-/// Where `part`, which is not empty, occurs in `text` without overlapping itself.
+/// The offsets of the non-overlapping occurrences of `part`, which must not be empty.
 pub fn find_all(text: &[u8], part: impl AsRef<[u8]>) -> impl Iterator<Item = usize> {
     let mut from = 0;
     std::iter::from_fn(move || {
@@ -29,7 +30,7 @@ pub fn find_all(text: &[u8], part: impl AsRef<[u8]>) -> impl Iterator<Item = usi
     })
 }
 
-/// `text` with `new` wherever it has `old`, which is not empty.
+/// `text` with each `old`, which must not be empty, replaced by `new`.
 pub fn replace(text: &[u8], old: &str, new: &str) -> Vec<u8> {
     replace_bytes(text, old.as_bytes(), new.as_bytes())
 }

@@ -1,4 +1,4 @@
-//! What files are like on Unix, and the identity of this machine.
+//! File permissions, times and symbolic links.
 
 use std::fs::{File, Metadata, Permissions};
 use std::io;
@@ -7,7 +7,7 @@ use std::path::Path;
 
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW, futimens};
 
-use crate::Stamp;
+use super::stamp::Stamp;
 
 /// Makes a file that must not exist yet. Whoever may enter its folder may read it.
 pub(crate) fn create_readable(path: &Path) -> io::Result<File> {
@@ -34,16 +34,16 @@ pub(crate) fn is_gone(error: &io::Error) -> bool {
 /// Whether `path` still leads to the open `file`.
 pub(crate) fn is_named(file: &File, path: &Path) -> bool {
     let both = file.metadata().ok().zip(path.metadata().ok());
-    both.is_some_and(|(open, named)| Stamp::of(&open).is_same_file(&Stamp::of(&named)))
+    both.is_some_and(|(open, named)| Stamp::of(&open).identity() == Stamp::of(&named).identity())
 }
 
-/// The room that a file takes. ZFS and NFS count a new file's blocks only once they have written
-/// them, so its length is the least.
+/// The disk space that a file takes, and at least its length: ZFS and NFS count a new file's blocks
+/// only once they have written them.
 pub(crate) fn size_on_disk(metadata: &Metadata) -> u64 {
     (metadata.blocks() * 512).max(metadata.len())
 }
 
-/// Sets a file's times by the file system's clock. Any other time takes the file's owner.
+/// Sets a file's times to the file system's present. Only its owner could set any other time.
 pub(crate) fn touch(file: &File) -> io::Result<()> {
     let now = Timespec {
         tv_sec: 0,
@@ -65,8 +65,33 @@ pub(crate) fn is_executable(metadata: &Metadata) -> bool {
     metadata.mode() & 0o100 != 0
 }
 
-/// A name shared by the processes that compete for the same cores, containers included.
-pub(crate) fn machine_name() -> io::Result<String> {
-    let boot = fs_err::read_to_string("/proc/sys/kernel/random/boot_id")?;
-    Ok(boot.trim().to_owned())
+/// Makes `link` a symbolic link to `target`, replacing any file that was there.
+pub fn replace_link(link: &Path, target: &Path) -> io::Result<()> {
+    if link.symlink_metadata().is_ok() {
+        fs_err::remove_file(link)?;
+    }
+    fs_err::os::unix::fs::symlink(target, link)
+}
+
+/// Lets every user read an installed file, whatever the installer's umask.
+pub fn make_public(path: &Path, executable: bool) -> io::Result<()> {
+    fs_err::set_permissions(
+        path,
+        Permissions::from_mode(if executable { 0o755 } else { 0o644 }),
+    )
+}
+
+/// Makes a folder and its parents. Every user can enter those that are new.
+pub fn make_public_folder(folder: &Path) -> io::Result<()> {
+    let is_new = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+    let new: Vec<&Path> = folder.ancestors().take_while(is_new).collect();
+    fs_err::create_dir_all(folder)?;
+    // An ancestor that ends in `..` is a folder that was there before.
+    let mut made = new
+        .into_iter()
+        .filter(|folder| folder.file_name().is_some());
+    made.try_for_each(|folder| {
+        let inherited = fs_err::metadata(folder)?.permissions().mode();
+        fs_err::set_permissions(folder, Permissions::from_mode(inherited | 0o755))
+    })
 }

@@ -6,16 +6,17 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::layout::{BLOBS, BUDGET, ENTRIES, JOURNAL, LOCKS, STATS, Store, TEMPORARY};
 use super::maintenance::children;
-use super::{BLOBS, BUDGET, ENTRIES, JOURNAL, LOCKS, STATS, Store, TEMPORARY};
 use crate::sys::cache_folder::check_writable;
+use crate::sys::process_table;
 
 /// A launcher cannot know where its build ends, so a user is warned at most this often.
-const WARN_EVERY: Duration = Duration::from_secs(3600);
+const WARNING_INTERVAL: Duration = Duration::from_secs(3600);
 
-/// Why the cache cannot be used in full.
+/// Why the cache cannot be written to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Trouble {
+pub struct WriteProblem {
     /// What is lost, and the cause.
     pub problem: String,
     /// What the user can do.
@@ -23,37 +24,37 @@ pub struct Trouble {
 }
 
 impl Store {
-    /// Looks for anything that would make a write fail. It makes no cache where there is none.
-    pub(crate) fn examine(&self) -> Option<Trouble> {
+    /// Looks for anything that would make a write fail. It does not create a missing cache.
+    pub(crate) fn find_write_problem(&self) -> Option<WriteProblem> {
         let probe = || {
             let nearest = self.root.ancestors().find(|path| path.exists());
-            let places = [BLOBS, ENTRIES, JOURNAL, TEMPORARY, LOCKS, BUDGET, STATS];
-            let places = places.map(|name| self.root.join(name));
-            let subfolders = (places.iter().flat_map(|place| children(place)))
+            let paths = [BLOBS, ENTRIES, JOURNAL, TEMPORARY, LOCKS, BUDGET, STATS];
+            let paths = paths.map(|name| self.root.join(name));
+            let subfolders = (paths.iter().flat_map(|path| children(path)))
                 .filter(|child| child.file_type().is_ok_and(|kind| kind.is_dir()));
             nearest.map_or(Ok(()), check_writable)?;
-            places.iter().try_for_each(|place| check_writable(place))?;
+            paths.iter().try_for_each(|path| check_writable(path))?;
             (subfolders.map(|child| child.path())).try_for_each(|path| check_writable(&path))?;
             if self.root.exists() {
                 self.temporary_file()?.0.write_all(&[0; 4096])?;
             }
             Ok(())
         };
-        self.trouble(&probe().err()?)
+        self.diagnose(&probe().err()?)
     }
 
-    /// Warns of a failure to store, unless it is a passing one or this user has just been warned.
+    /// Warns of a failure to store, unless it is transient or this user was warned recently.
     pub(super) fn warn_of(&self, error: &io::Error) {
-        if let Some((warn, trouble)) = self.warn.zip(self.trouble(error)) {
+        if let Some((warn, found)) = self.warn.zip(self.diagnose(error)) {
             self.warned.call_once(|| {
                 if is_first_warning(self.cache_folder.path()) {
-                    warn(&format!("{}\nhint: {}", trouble.problem, trouble.fix));
+                    warn(&format!("{}\nhint: {}", found.problem, found.fix));
                 }
             });
         }
     }
 
-    fn trouble(&self, error: &io::Error) -> Option<Trouble> {
+    fn diagnose(&self, error: &io::Error) -> Option<WriteProblem> {
         let folder = self.cache_folder.path().display();
         let fix = match error.kind() {
             ErrorKind::PermissionDenied => format!(
@@ -69,8 +70,8 @@ impl Store {
             }
             _ => return None,
         };
-        let is_closed = std::fs::read_dir(&self.root).is_err();
-        let loss = if is_closed {
+        let is_unreadable = std::fs::read_dir(&self.root).is_err();
+        let loss = if is_unreadable {
             "nothing is reused or stored, and builds share no budget"
         } else if check_writable(&self.root).is_err() {
             "new results are not stored, and builds share no budget"
@@ -78,15 +79,15 @@ impl Store {
             "new results are not stored"
         };
         let problem = format!("cannot write to the cache in {folder}, so {loss}: {error}");
-        Some(Trouble { problem, fix })
+        Some(WriteProblem { problem, fix })
     }
 }
 
-/// Whether no process has warned this user of this cache lately. The mark of a warning is an empty
-/// file, which cannot be in the cache. With nowhere to put it, every call would warn, so none does.
+/// Whether no process has warned this user about this cache recently. An empty file outside the
+/// cache records each warning. If that cannot be written either, no call warns, rather than all.
 fn is_first_warning(cache: &Path) -> bool {
     let digest = blake3::hash(cache.as_os_str().as_encoded_bytes()).to_hex();
-    let user = rustix::process::geteuid().as_raw();
+    let user = process_table::user_id();
     let name = format!("gpumake-{user}-{}.warned", &digest[..16]);
     for folder in [Some(std::env::temp_dir()), dirs::runtime_dir()]
         .iter()
@@ -94,7 +95,7 @@ fn is_first_warning(cache: &Path) -> bool {
     {
         let mark = folder.join(&name);
         let warned = mark.symlink_metadata().and_then(|mark| mark.modified());
-        if warned.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > WARN_EVERY)) {
+        if warned.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > WARNING_INTERVAL)) {
             let _ = std::fs::remove_file(&mark);
         }
         match std::fs::File::create_new(mark) {

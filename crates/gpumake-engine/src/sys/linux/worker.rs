@@ -1,4 +1,4 @@
-//! Starts a worker with a socket to the tuner, and ties its lifetime to the tuner's.
+//! Starts a worker process, such as the tuner's, and connects it to its parent.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -7,12 +7,11 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal, setrlimit};
 
-pub(super) use std::os::unix::net::UnixStream as Channel;
+pub use std::os::unix::net::UnixStream as Channel;
 
-/// Starts a worker whose standard input is a socket for both requests and replies, so that a
-/// kernel's `printf` cannot mix with them. The worker has its own process group, so that Ctrl-C
-/// does not kill it and look like a crashed kernel.
-pub(super) fn spawn(mut command: Command) -> io::Result<(Child, Channel)> {
+/// Starts a worker whose standard input is a two-way channel, so that nothing it prints can mix
+/// with its replies. It gets its own process group, so that Ctrl-C does not look like its crash.
+pub fn spawn(mut command: Command) -> io::Result<(Child, Channel)> {
     let (ours, theirs) = Channel::pair()?;
     command
         .stdin(OwnedFd::from(theirs))
@@ -22,12 +21,12 @@ pub(super) fn spawn(mut command: Command) -> io::Result<(Child, Channel)> {
 }
 
 /// The worker's end of the channel.
-pub(super) fn channel_to_tuner() -> io::Result<Channel> {
+pub fn channel_to_parent() -> io::Result<Channel> {
     Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
 }
 
-/// Makes this process end with its parent, even in a kernel that hangs, and leave no core file.
-pub(super) fn bind_to_parent() -> io::Result<()> {
+/// Makes this process die with its parent, even if a GPU kernel hangs, and leave no core file.
+pub fn bind_to_parent() -> io::Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
     let none = Rlimit {
         current: Some(0),

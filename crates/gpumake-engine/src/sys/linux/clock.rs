@@ -1,4 +1,4 @@
-//! The clocks that file systems put on files.
+//! The clocks from which file systems take file times.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -24,12 +24,12 @@ pub(super) const NETWORKED: [u32; 10] = [
     0xff53_4d42, // CIFS
 ];
 
-/// A reading of the clock that file systems use. Any later write bears this time or a later one.
+/// A reading of the clock that file systems use. Any later write gets this time or a later one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Moment(pub(super) i64);
 
 impl Moment {
-    /// The present. A file written just before it may also bear this time.
+    /// The present. A file written just before it may also have this time.
     pub fn now() -> Self {
         Self::read(ClockId::RealtimeCoarse)
     }
@@ -68,7 +68,7 @@ pub(super) fn lag(device: u64, path: &Path) -> i64 {
     lag.unwrap_or(0)
 }
 
-/// Reads a server's clock off a new file, in the nearest folder where one can be made.
+/// Reads a file server's clock by creating a file in the nearest writable folder.
 fn measure_lag(device: u64, path: &Path) -> Option<i64> {
     let is_there = |folder: &&Path| folder.metadata().is_ok_and(|found| found.dev() == device);
     let mut folders = path.ancestors().skip(1).take_while(is_there);

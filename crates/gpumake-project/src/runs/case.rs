@@ -1,32 +1,27 @@
-//! Makes one run: starts its program, waits up to its limit, and ends whatever it left running.
+//! Runs one test, benchmark or task, and judges how it ended.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::process::{ExitStatus, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, MutexGuard};
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use gpumake_engine::Command;
+use gpumake_engine::sys::process::run_in_group;
 
-use super::{Case, Listener, Outcome, Status};
-use crate::unix::Group;
+use super::outcome::{Listener, Outcome, Status};
+use crate::target::Invocation;
 
-/// How much of a run's output is kept, from its end.
+/// How many bytes of a run's output are kept, from its end.
 const OUTPUT_LIMIT: u64 = 1 << 20;
 
-static RUNNING: Mutex<Vec<Group>> = Mutex::new(Vec::new());
-
-/// Ends every run in progress, and lets no other start. It is for a process that is about to exit
-/// on a signal, which does not reach the runs' own process groups.
-pub fn abandon_runs() {
-    let running = running();
-    running.iter().copied().for_each(Group::kill);
-    std::mem::forget(running);
-}
-
-fn running() -> MutexGuard<'static, Vec<Group>> {
-    RUNNING.lock().expect("no holder of this lock panics")
+/// One test, benchmark or task that is ready to run.
+pub(super) struct Case {
+    pub(super) name: String,
+    /// The program in its folder, with no arguments yet.
+    pub(super) program: Command,
+    pub(super) invocation: Invocation,
+    pub(super) more_args: Vec<OsString>,
 }
 
 pub(super) fn run(
@@ -87,37 +82,15 @@ fn command(case: &Case, gpu: Option<&str>) -> Command {
     })
 }
 
-/// The exit status, or `None` at the time limit; and the output.
+/// Returns the exit status, which is `None` after the time limit, and the captured output.
 fn execute(
     command: &Command,
     limit: Option<Duration>,
     capture: bool,
 ) -> io::Result<(Option<ExitStatus>, String)> {
-    // A file, as a pipe would keep us waiting for any process that the program leaves behind.
+    // With a pipe, we would wait for any process that the program leaves behind.
     let log = capture.then(tempfile::tempfile).transpose()?;
-    let mut process = command.to_process();
-    process.stdin(Stdio::null());
-    if let Some(log) = &log {
-        process.stdout(log.try_clone()?).stderr(log.try_clone()?);
-    }
-    let (mut child, group) = {
-        let mut running = running();
-        let (child, group) = Group::spawn(&mut process)?;
-        running.push(group);
-        (child, group)
-    };
-    let ending = std::thread::scope(|scope| {
-        let (sender, receiver) = mpsc::channel();
-        scope.spawn(move || sender.send(child.wait()));
-        let ending = receiver.recv_timeout(limit.unwrap_or(Duration::MAX));
-        group.kill();
-        ending
-    });
-    running().retain(|other| *other != group);
-    let status = match ending {
-        Ok(status) => Some(status?),
-        Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => None,
-    };
+    let status = run_in_group(command, log.as_ref(), limit)?;
     Ok((status, log.map(tail).transpose()?.unwrap_or_default()))
 }
 

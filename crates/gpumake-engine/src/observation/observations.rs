@@ -1,0 +1,76 @@
+//! Everything that one run depended on in the file system.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::path::{Observation, State};
+use super::search::Search;
+use crate::sys::loader;
+use crate::sys::paths::Bytes;
+use crate::{Digest, Stamp};
+
+/// A result is valid for as long as all its observations hold.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Observations {
+    pub(super) paths: Vec<Observation>,
+    /// Names that were looked for in many folders. Those that were found are also in `paths`.
+    pub(super) searches: Vec<Search>,
+    pub(super) loads: Vec<LibraryLoad>,
+}
+
+/// Which shared libraries one program loaded. The libraries themselves are observed as paths.
+///
+/// The loader's index differs between machines and changes with each package that is installed,
+/// so it is not observed as a file. When it has another stamp, the loader is asked again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct LibraryLoad {
+    pub(super) program: Bytes,
+    pub(super) directory: Bytes,
+    pub(super) variables: [Option<OsString>; loader::VARIABLES.len()],
+    pub(super) index: Option<Stamp>,
+    /// The digest of the paths of the program and its libraries.
+    pub(super) files: Digest,
+}
+
+impl Observations {
+    /// The paths that were observed one by one, in sorted order.
+    pub fn iter(&self) -> impl Iterator<Item = &Observation> {
+        self.paths.iter()
+    }
+
+    /// Whether nothing was observed.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.paths.is_empty()
+    }
+
+    /// The files that were read.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.iter()
+            .filter(|seen| matches!(seen.state, State::Read(..)))
+            .map(Observation::path)
+    }
+
+    /// Single paths whose stamps prove that all these observations hold, or `None` if a search
+    /// cannot be proven that way.
+    pub(crate) fn into_paths(self) -> Option<Vec<Observation>> {
+        let Self {
+            mut paths,
+            searches,
+            loads,
+        } = self;
+        for seen in &mut paths {
+            if let State::Read(_, stamp) = seen.state {
+                seen.state = State::Stamped(stamp);
+            }
+        }
+        for search in searches {
+            paths.extend(search.to_paths()?);
+        }
+        let index =
+            |load: &LibraryLoad| Observation::new(loader::INDEX, State::stamped(load.index));
+        paths.extend(loads.iter().map(index));
+        Some(paths)
+    }
+}

@@ -1,0 +1,74 @@
+//! Checks whether the observations of a stored result still hold.
+
+use super::observations::Observations;
+use super::path::renew_all;
+use crate::{Cache, Cause, Moment, parallel};
+
+/// If this many files had to be hashed only to be found unchanged, a result is stored again with
+/// their new stamps.
+pub(crate) const WORTH_RESTAMPING: usize = 32;
+
+/// Checking observations is most of the time of a cache hit, and a large source has thousands.
+const PATHS_PER_THREAD: usize = 1500;
+const MAX_THREADS: usize = 4;
+
+impl Observations {
+    /// If they all still hold, updates their stamps. Returns the work that the new stamps save the
+    /// next check, counted in files to hash.
+    pub fn renew(&mut self, cache: &Cache) -> Option<usize> {
+        let share = self.paths.len().div_ceil(MAX_THREADS).max(PATHS_PER_THREAD);
+        let parts = self.paths.chunks_mut(share);
+        let restamped = parallel::map(parts, MAX_THREADS, |part| renew_all(part, cache));
+        let mut saved = restamped.into_iter().sum::<Option<usize>>()?;
+        for search in &mut self.searches {
+            saved += search.renew().ok()?;
+        }
+        for load in &mut self.loads {
+            saved += WORTH_RESTAMPING * usize::from(load.renew(cache).ok()?);
+        }
+        Some(saved)
+    }
+
+    /// Every observation that no longer holds.
+    pub(crate) fn changes(mut self, cache: &Cache) -> Vec<Cause> {
+        let now = Moment::now();
+        let paths = self.paths.iter().map(|seen| seen.renewed(cache, now).err());
+        let searches = self.searches.iter_mut().map(|search| search.renew().err());
+        let loads = self.loads.iter_mut().map(|load| load.renew(cache).err());
+        paths.chain(searches).chain(loads).flatten().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Observer;
+
+    #[test]
+    fn a_change_is_seen_on_whichever_thread_checks_it() {
+        let [folder, cache] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let cache = Cache::new(cache.path());
+        let name = |number: usize| {
+            folder
+                .path()
+                .join(format!("{}/{number:04}.h", number / 1000))
+        };
+        let paths = Vec::from_iter((0..PATHS_PER_THREAD * 3).map(name));
+        for path in &paths {
+            fs_err::create_dir_all(path.parent().unwrap()).unwrap();
+            fs_err::write(path, "old").unwrap();
+        }
+        let mut observer = Observer::start(&cache);
+        paths.iter().for_each(|path| observer.read(path));
+        let mut observations = observer.finish().unwrap();
+        assert_eq!(observations.renew(&cache), Some(0));
+
+        for path in paths.iter().step_by(PATHS_PER_THREAD - 1) {
+            fs_err::write(path, "new").unwrap();
+            assert_eq!(observations.renew(&cache), None);
+            fs_err::write(path, "old").unwrap();
+            Moment::after_all_writes();
+            assert_eq!(observations.renew(&cache), Some(1));
+        }
+    }
+}
