@@ -176,6 +176,7 @@ impl Session<'_> {
             status: ran.status,
             stdout: ran.stdout,
             stderr: ran.stderr,
+            ..Output::default()
         };
         checked(&output, archive).map(cargo::warn)
     }

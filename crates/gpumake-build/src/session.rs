@@ -160,22 +160,21 @@ impl<'a> Session<'a> {
         compiles: &[Compile],
         read: impl Fn(&Path) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let mut graph = Graph::default();
-        for compile in compiles {
-            graph.add(self.expected(compile), []);
-        }
         let perform = |each: &Compile| {
             let command = each.command.clone().arg(self.cargo.argument(&each.source));
             let command = command.arg("-o").arg(&each.output);
             Ok((self.run(&command, &each.source)?, read(&each.output)?))
         };
         let results: Vec<OnceLock<Result<_>>> = compiles.iter().map(|_| OnceLock::new()).collect();
-        graph.run(self.engine.parallelism(), |node, _| {
-            match results[node.0].get_or_init(|| perform(&compiles[node.0])) {
+        let tasks = compiles.iter().zip(&results);
+        let graph = Graph::from_iter(tasks.map(|task| (task, self.expected(task.0))));
+        graph.run(
+            self.engine.parallelism(),
+            |(compile, result), _| match result.get_or_init(|| perform(compile)) {
                 Ok(_) => Flow::Continue,
                 Err(_) => Flow::Stop,
-            }
-        });
+            },
+        );
         let report = |(warnings, value)| {
             cargo::warn(warnings);
             value
@@ -186,7 +185,8 @@ impl<'a> Session<'a> {
 
     /// Runs a compiler through the cache, has Cargo watch all that it read, and gives its warnings.
     pub(crate) fn run(&self, command: &Command, subject: &Path) -> Result<String> {
-        let compiled = compile::compile(self.engine, command).map_err(Failure::into_error)?;
+        let compiled =
+            compile::compile(self.engine, command, Duration::ZERO).map_err(Failure::into_error)?;
         let variables = compile::VARIABLES
             .into_iter()
             .flatten()

@@ -3,12 +3,14 @@
 
 use std::path::Path;
 
+use super::formats::depfile;
+use super::formats::literals::Literals;
+use super::formats::options_file::{self, OptionsFiles};
+use super::formats::text::Marker;
 use super::headers::has_include;
 use super::headers::scan::IncludeScan;
-use super::literals::Literals;
-use super::options_file::{self, OptionsFiles};
-use super::text::Marker;
-use super::{cc, depfile, nvcc};
+use super::nvcc::dry_run::DryRun;
+use super::{cc, nvcc};
 
 /// An options file, and its words as a command line of gcc and of nvcc.
 pub fn arguments(data: &[u8]) {
@@ -18,7 +20,7 @@ pub fn arguments(data: &[u8]) {
     let _ = cc::Arguments::check_mode(&words);
     if let Ok(read) = cc::Arguments::read(&words, directory) {
         assert!(read.kept.iter().any(|word| Path::new(word) == read.source));
-        let _ = (read.setup_flags(), read.is_native(), read.records_lines());
+        let _ = (read.setup_flags().is_native(), read.records_lines());
     }
     let relative = Vec::from_iter(words.iter().map(|word| word.replace('/', "_")));
     let mut read = nvcc::arguments::Arguments::default();
@@ -32,9 +34,8 @@ pub fn arguments(data: &[u8]) {
 
 /// What `nvcc --dryrun` prints.
 pub fn dry_run(data: &[u8]) {
-    if let Ok(listing) = nvcc::dryrun::Listing::read(&String::from_utf8_lossy(data)) {
-        let no_program = nvcc::dryrun::Line::Command(Vec::new());
-        assert!(!listing.lines.contains(&no_program));
+    if let Ok(dry_run) = DryRun::read(&String::from_utf8_lossy(data)) {
+        assert!(dry_run.lines.len() <= data.split(|byte| *byte == b'\n').count());
     }
 }
 

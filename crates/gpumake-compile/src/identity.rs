@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Cache, Command, Engine, Key};
 
-use super::{CompileError, Reason, Stop};
 use gpumake_toolchain::toolkit::Toolkit;
 use gpumake_toolchain::{Environment, program};
+
+use crate::error::CompileError;
+use crate::pass_through::{Reason, Stop};
 
 /// The wrappers that a name on `PATH` has already led to. One that calls gpumake with its own name
 /// again is passed over, or the two would call each other for ever.
@@ -80,7 +82,7 @@ const SIDE_EFFECT_VARIABLES: [&str; 7] = [
     "CC_LOG_DIAGNOSTICS",
 ];
 
-/// Every variable that can change what [`compile`](super::compile) gives, in groups.
+/// Every variable that can change what [`compile`](crate::compile) gives, in groups.
 pub const VARIABLES: [&[&str]; 5] = [
     &["PATH"],
     &HOST_VARIABLES,
@@ -90,7 +92,11 @@ pub const VARIABLES: [&[&str]; 5] = [
 ];
 
 /// The program that `name` means to `command`, passing over any that leads back to gpumake.
-pub(crate) fn locate(environment: Environment, command: &Command, name: &Path) -> Option<PathBuf> {
+pub(crate) fn locate(cache: &Cache, command: &Command, name: &Path) -> Option<PathBuf> {
+    locate_in(Environment::with_cache(cache), command, name)
+}
+
+fn locate_in(environment: Environment, command: &Command, name: &Path) -> Option<PathBuf> {
     if name.components().count() > 1 {
         let path = command.directory.join(name);
         if !program::is_gpumake(&path) && !program::is_link_to_ccache(&path) {
@@ -110,7 +116,7 @@ pub(crate) fn with_located_program(
     command: &Command,
 ) -> Result<Command, CompileError> {
     let mut program = nvcc_of_pytorch(engine, command)
-        .or_else(|| locate(Environment::new(engine), command, &command.program));
+        .or_else(|| locate_in(Environment::new(engine), command, &command.program));
     let is_overridden = || {
         command
             .variable("GPUMAKE_CUDA")
@@ -139,7 +145,7 @@ fn nvcc_of_pytorch(engine: &Engine, command: &Command) -> Option<PathBuf> {
     let mut roots = ["CUDA_HOME", "CUDA_PATH"]
         .into_iter()
         .filter_map(|name| command.variable(name));
-    locate(
+    locate_in(
         Environment::new(engine),
         command,
         &Path::new(&roots.find(|root| !root.is_empty())?).join("bin/nvcc"),
@@ -186,8 +192,7 @@ fn host_environment(key: Key, command: &Command, cache: &Cache) -> Key {
         *spelled != command.directory
             && (Path::new(spelled).canonicalize()).is_ok_and(|real| real == command.directory)
     });
-    let assembler =
-        locate(Environment::with_cache(cache), command, Path::new("as")).unwrap_or_default();
+    let assembler = locate(cache, command, Path::new("as")).unwrap_or_default();
     let key = key
         .setting("working folder", &command.directory)
         .setting("assembler", assembler)

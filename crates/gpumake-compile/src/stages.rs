@@ -1,7 +1,5 @@
 //! Every stage of a compile, with a guess at its milliseconds and a cautious one at its mebibytes.
 
-use std::time::Duration;
-
 use gpumake_engine::{Action, Command, Stage};
 
 /// The real compiler, unchanged.
@@ -12,6 +10,8 @@ pub(crate) const CC: Stage = Stage::new("cc", 2000, 768);
 pub(crate) const QUERY: Stage = Stage::new("query", 30, 64);
 
 pub(crate) const PREPROCESS: Stage = Stage::new("preprocess", 500, 128);
+/// gpumake writes the depfile itself, as nvcc does.
+pub(crate) const DEPFILE: Stage = Stage::new("depfile", 0, 0);
 pub(crate) const CUDAFE: Stage = Stage::new("cudafe++", 1000, 512);
 /// cicc in full: the optimiser.
 pub(crate) const CICC: Stage = Stage::new("cicc", 10_000, 1536);
@@ -23,16 +23,16 @@ pub(crate) const HOST: Stage = Stage::new("host", 2000, 768);
 /// That assembly and the fatbin, into an object.
 pub(crate) const ASSEMBLE: Stage = Stage::new("assemble", 100, 256);
 
-/// cicc without the optimiser, for the cut-off's first view.
+/// cicc without the optimiser, for the cut-off's C fingerprint.
 pub(crate) const FRONT_END: Stage = Stage::new("front end", 1000, 512);
-/// cicc without the optimiser, for the cut-off's second view.
+/// cicc without the optimiser, for the cut-off's IR fingerprint.
 pub(crate) const FINGERPRINT: Stage = Stage::new("fingerprint", 1000, 768);
 
 /// A question that a compile begins with. It goes ahead of all other work: it is quick, and until
 /// it is answered the scheduler cannot see the stages that follow.
 pub(crate) fn query(question: Command) -> Action {
     Action {
-        followed_by: Duration::from_secs(3600),
+        is_urgent: true,
         ..Action::new(QUERY, question)
     }
 }

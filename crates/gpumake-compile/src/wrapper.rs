@@ -4,13 +4,11 @@
 //! the compiler and go on working afterwards. So it runs on every call, [traced](trace), and only
 //! its call of the real compiler goes through the cache.
 
-use std::path::Path;
-
 use gpumake_engine::{Command, Engine, Output, trace};
-
-use super::{Reason, Stop, cc, nvcc};
 use gpumake_toolchain::CompilerKind;
 pub use gpumake_toolchain::program::is_plain;
+
+use crate::pass_through::{Reason, Stop};
 
 /// What came of a wrapper's run.
 #[derive(Debug)]
@@ -84,16 +82,4 @@ pub(crate) fn ran_no_compiler(command: &Command) -> Stop {
     reason.of(format!(
         "{name} runs no nvcc, gcc or clang, or changes its streams, limits or mounts"
     ))
-}
-
-/// Whether the arguments may lead to a compile that can be cached. Any other call is left its
-/// terminal, and is not slowed down by tracing.
-pub(crate) fn may_compile(command: &Command) -> bool {
-    let words = || command.args.iter().filter_map(|arg| arg.to_str());
-    let is_source = |word: &str| {
-        let path = Path::new(word);
-        word == "-x" || cc::Language::of_file(path).is_some() || nvcc::is_cuda(path)
-    };
-    words().any(|word| word.starts_with('@') || nvcc::may_compile_alone(word))
-        || (words().any(nvcc::is_mode) && words().any(is_source))
 }

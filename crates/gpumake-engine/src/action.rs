@@ -63,8 +63,10 @@ pub struct Action {
     pub is_whole: Option<fn(&Path) -> io::Result<bool>>,
     /// Set if the action may run on another machine.
     pub portable: Option<Portable>,
-    /// The longest chain of work that waits for this action. Longer chains go first.
-    pub followed_by: Duration,
+    /// Whether it is quick, and goes ahead of all work that is not urgent.
+    pub is_urgent: bool,
+    /// Whether its result is stored even if it has messages, which may depend on more than its key.
+    pub stores_messages: bool,
 }
 
 impl Action {
@@ -81,12 +83,13 @@ impl Action {
             scrubbed: Vec::new(),
             is_whole: None,
             portable: None,
-            followed_by: Duration::ZERO,
+            is_urgent: false,
+            stores_messages: true,
         }
     }
 
     /// The context, the arguments and the inputs' present contents. A file in the scratch folder
-    /// counts by its place among the inputs or outputs, whatever it is called.
+    /// counts by its position among the inputs or outputs, whatever it is called.
     pub fn key(&self) -> io::Result<Key> {
         let args = self.command.args.iter().map(|arg| self.anonymous(arg));
         let mut key = self.context.clone().arguments(args);

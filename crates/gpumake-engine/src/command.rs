@@ -136,6 +136,8 @@ pub struct Output {
     pub stdout: Vec<u8>,
     /// Standard error.
     pub stderr: Vec<u8>,
+    /// Whether it failed for lack of memory even when it ran alone, which `stderr` then explains.
+    pub is_out_of_memory: bool,
 }
 
 impl Output {

@@ -87,6 +87,10 @@ impl Engine {
         self.budget.parallelism().saturating_add(remote)
     }
 
+    pub(crate) fn has_remote(&self) -> bool {
+        self.executor.is_some() || self.cache.remote.is_some()
+    }
+
     pub(crate) fn executor(&self) -> Option<&dyn RemoteExecutor> {
         self.executor.as_deref()
     }

@@ -5,8 +5,9 @@ use std::time::{Instant, SystemTime};
 use bytesize::ByteSize;
 
 use crate::budget::Request;
-use crate::journal::{Outcome, Step};
+use crate::journal::{Outcome, StageRecord};
 use crate::out_of_memory::ran_out_of_memory;
+use crate::priority::Priority;
 use crate::remote::{Executed, Portable, RemoteExecutor};
 use crate::sys::process;
 use crate::{Action, Job, Output, Result};
@@ -41,12 +42,13 @@ impl Job<'_> {
                 // A worker's cache may answer with the duration of a run long ago.
                 let waited = clock.elapsed();
                 let elapsed = duration.map_or(waited, |duration| duration.min(waited));
-                let step = Step::new(action, Outcome::Remote, started + (waited - elapsed));
+                let record =
+                    StageRecord::new(action, Outcome::Remote, started + (waited - elapsed));
                 let saved = duration.unwrap_or_default().saturating_sub(waited);
-                self.note(Step {
+                self.note(StageRecord {
                     elapsed,
                     saved,
-                    ..step
+                    ..record
                 });
                 Ok(output)
             }
@@ -63,11 +65,14 @@ impl Job<'_> {
     }
 
     fn execute_locally(&self, action: &Action) -> Result<Output> {
-        let recorded = self.recorded_cost(action.stage, &action.variant);
+        let recorded = self.recorded_cost(action);
         let mut request = Request {
             // An edit can make a stage somewhat larger than it was.
             memory: recorded.map_or(action.stage.guess.memory, |cost| cost.memory / 4 * 5),
-            priority: recorded.unwrap_or(action.stage.guess).duration + action.followed_by,
+            priority: Priority {
+                is_urgent: action.is_urgent,
+                chain: self.expected_duration(action) + self.turn.followed_by,
+            },
             alone: false,
         };
         let (output, _) = self.attempt(action, request)?;
@@ -76,13 +81,14 @@ impl Job<'_> {
         }
         request.alone = true;
         let (mut output, peak_memory) = self.attempt(action, request)?;
-        if ran_out_of_memory(&output) {
+        output.is_out_of_memory = ran_out_of_memory(&output);
+        if output.is_out_of_memory {
             let explanation = format!(
                 "gpumake: error: {} was killed or ran out of memory on {}, and again when it ran \
                  alone, after using {}\n\
                  hint: give the build more memory, or split the file or its templates\n",
                 action.stage.name,
-                self.subject.display(),
+                self.subject().display(),
                 ByteSize(peak_memory),
             );
             output.stderr.extend(explanation.into_bytes());
@@ -91,7 +97,9 @@ impl Job<'_> {
     }
 
     fn attempt(&self, action: &Action, request: Request) -> Result<(Output, u64)> {
+        self.turn.set_waiting(true);
         let _share = self.engine.acquire(request);
+        self.turn.set_waiting(false);
         log::debug!("running {}", action.command);
         let started = SystemTime::now();
         let (output, usage) = process::run(&action.command)?;
@@ -100,11 +108,11 @@ impl Job<'_> {
         } else {
             Outcome::Failed
         };
-        self.note(Step {
+        self.note(StageRecord {
             elapsed: usage.elapsed,
             cpu: usage.cpu,
             peak_memory: usage.peak_memory,
-            ..Step::new(action, outcome, started)
+            ..StageRecord::new(action, outcome, started)
         });
         Ok((output, usage.peak_memory))
     }

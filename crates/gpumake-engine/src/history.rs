@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::load_observations;
+use crate::exact_match::load_observations;
 use crate::{Cache, Cause, Cost, Digest, Key, cause};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

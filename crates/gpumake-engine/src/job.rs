@@ -1,17 +1,25 @@
 //! One thing that a user asked for, such as an object file, and the record of how it was made.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
 
+use crate::exact_match::ExactMatch;
 use crate::history::{History, LastResult};
-use crate::journal::{self, Entry, Outcome, Step, Verdict};
-use crate::{Action, Cost, Engine, Error, Finished, Key, Output, Product, Reach, Result, Stage};
+use crate::journal::{self, Entry, Outcome, StageRecord, Verdict};
+use crate::pool::Turn;
+use crate::reuse::{Finished, Validator};
+use crate::{Action, Cost, Engine, Error, Flow, Graph, Key, Output, Product, Reach, Result, Stage};
 
-/// A job in progress. Its actions may run on many threads.
+/// A job in progress. Each task that works for it has a `Job` of its own, with that task's priority.
 pub struct Job<'a> {
     pub(crate) engine: &'a Engine,
-    pub(crate) subject: PathBuf,
+    pub(crate) turn: Turn<'a>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    subject: PathBuf,
     began: Instant,
     history_key: Key,
     /// The history as it was before this job.
@@ -19,6 +27,7 @@ pub struct Job<'a> {
     progress: Mutex<Progress>,
 }
 
+#[derive(Clone)]
 struct Progress {
     entry: Entry,
     history: History,
@@ -40,22 +49,33 @@ impl Engine {
         let history_key = History::key(&subject, &outputs);
         let remembered: History =
             (self.cache().get(&history_key, Reach::Local)).unwrap_or_default();
-        let progress = Progress {
+        let progress = Mutex::new(Progress {
             entry: Entry::begin(subject.clone(), directory.to_owned(), outputs),
             history: remembered.clone(),
-        };
-        Job {
-            engine: self,
+        });
+        let shared = Shared {
             subject,
             began: Instant::now(),
             history_key,
             remembered,
-            progress: Mutex::new(progress),
+            progress,
+        };
+        Job {
+            engine: self,
+            turn: Turn::default(),
+            shared: Arc::new(shared),
         }
     }
 }
 
 impl<'a> Job<'a> {
+    /// Sets the longest chain of work that waits for the job. Longer chains go first.
+    #[must_use]
+    pub fn followed_by(mut self, chain: Duration) -> Self {
+        self.turn.followed_by = chain;
+        self
+    }
+
     /// The engine that the job runs on.
     pub fn engine(&self) -> &'a Engine {
         self.engine
@@ -63,18 +83,45 @@ impl<'a> Job<'a> {
 
     /// What it works on, by absolute path.
     pub fn subject(&self) -> &Path {
-        &self.subject
+        &self.shared.subject
     }
 
-    /// What a stage cost when it last ran for this job.
-    pub fn recorded_cost(&self, stage: Stage, variant: &str) -> Option<Cost> {
-        let name = (stage.name.to_owned(), variant.to_owned());
-        self.remembered.costs.get(&name).copied()
+    /// What an action cost when it last ran for this job.
+    pub fn recorded_cost(&self, action: &Action) -> Option<Cost> {
+        let name = (action.stage.name.to_owned(), action.variant.clone());
+        self.shared.remembered.costs.get(&name).copied()
+    }
+
+    /// How long an action took when it last ran for this job, or else a guess.
+    pub fn expected_duration(&self, action: &Action) -> Duration {
+        (self.recorded_cost(action).unwrap_or(action.stage.guess)).duration
     }
 
     /// How long a stage has taken in this job, or would have if it had not been reused.
     pub fn work_of(&self, stage: Stage, variant: &str) -> Duration {
-        self.work(|step| step.stage == stage.name && step.variant == variant)
+        self.work(|record| record.stage == stage.name && record.variant == variant)
+    }
+
+    /// Runs a graph of tasks for this job, on a [pool](crate::pool) that is paced unless there is
+    /// a remote: requests to it overlap, and need no budget.
+    pub fn run_graph<T: Send>(
+        &self,
+        graph: Graph<T>,
+        work: impl Fn(&Job<'_>, T) -> Flow<T> + Sync,
+    ) {
+        let (engine, shared) = (self.engine, &self.shared);
+        let work = |task, turn: Turn<'_>| {
+            let shared = Arc::clone(shared);
+            work(
+                &Job {
+                    engine,
+                    turn,
+                    shared,
+                },
+                task,
+            )
+        };
+        graph.run_within(self.turn, engine.parallelism(), !engine.has_remote(), &work);
     }
 
     /// Does the whole job at most once for `key`: restores its outputs if a result is stored, and
@@ -83,31 +130,33 @@ impl<'a> Job<'a> {
         &self,
         key: &Key,
         produce: impl FnOnce() -> Result<Product, E>,
-    ) -> Result<Finished, E> {
+    ) -> Result<Product, E> {
         let outputs = self.progress().entry.outputs.clone();
-        let finished = self.engine.memoize::<E>(key, &outputs, || {
-            let causes = self.remembered.explain(key, self.engine.cache());
-            log::info!("{}: {causes:?}", self.subject.display());
-            self.progress().entry.causes = causes;
-            Ok((produce()?, self.work(|_| true)))
-        })?;
+        let mut exact = ExactMatch::new(self.engine, key, &outputs);
+        let Finished { product, found } =
+            self.engine.reuse::<_, E>(&mut exact, &outputs, || {
+                let causes = self.shared.remembered.explain(key, self.engine.cache());
+                log::info!("{}: {causes:?}", self.subject().display());
+                self.progress().entry.causes = causes;
+                Ok((produce()?, self.work(|_| true)))
+            })?;
 
         let mut progress = self.progress();
-        if finished.outcome != Outcome::Ran {
+        if let Some((outcome, saved)) = found.filter(|_| !self.engine.config().verify) {
             progress.entry.verdict = Verdict::Hit;
-            progress.entry.saved = finished.work;
-            progress.entry.downloaded = finished.outcome == Outcome::Downloaded;
-        } else if finished.product.output.status.success() {
+            progress.entry.saved = saved;
+            progress.entry.downloaded = outcome == Outcome::Downloaded;
+        } else if product.output.status.success() {
             progress.entry.verdict = Verdict::Built;
         } else {
-            return Ok(finished);
+            return Ok(product);
         }
-        let observed = finished.product.observations.as_ref();
+        let observed = product.observations.as_ref();
         progress.history.last = Some(LastResult {
             key: key.clone(),
-            observed: observed.map(|_| finished.observed).map_err(String::clone),
+            observed: observed.map(|_| exact.observed).map_err(String::clone),
         });
-        Ok(finished)
+        Ok(product)
     }
 
     /// Runs an action, unless its result is stored.
@@ -122,22 +171,28 @@ impl<'a> Job<'a> {
         action: &Action,
         produce: impl FnOnce() -> Result<Product>,
     ) -> Result<Product> {
-        let finished = self
-            .engine
-            .memoize::<Error>(&action.key()?, &action.outputs, || {
-                Ok((produce()?, self.work_of(action.stage, &action.variant)))
-            })?;
-        if finished.outcome != Outcome::Ran {
-            self.note_skipped(action, finished.outcome, finished.work);
+        let key = action.key()?;
+        let mut exact = ExactMatch::new(self.engine, &key, &action.outputs);
+        exact.stores_messages = action.stores_messages;
+        let Finished { product, found } = self.reuse_outputs(action, &mut exact, produce)?;
+        if let Some((outcome, saved)) = found.filter(|_| !self.engine.config().verify) {
+            self.note_skipped(action, outcome, saved);
         }
-        Ok(finished.product)
+        Ok(product)
     }
 
-    /// Notes that an action, which takes `saved` to run, did not have to.
-    pub fn note_skipped(&self, action: &Action, outcome: Outcome, saved: Duration) {
-        log::debug!("{} {}: {outcome:?}", action.stage.name, action.variant);
-        let step = Step::new(action, outcome, SystemTime::now());
-        self.note(Step { saved, ..step });
+    /// Takes an action's outputs from a result that `validator` accepts, which the journal calls
+    /// `outcome`, or else has `produce` make them.
+    pub fn reuse(
+        &self,
+        action: &Action,
+        validator: &mut impl Validator,
+        outcome: Outcome,
+        produce: impl FnOnce() -> Result<Product>,
+    ) -> Result<Product> {
+        let Finished { product, found } = self.reuse_outputs(action, validator, produce)?;
+        found.inspect(|(_, saved)| self.note_skipped(action, outcome, *saved));
+        Ok(product)
     }
 
     /// Ends the job with the verdict that [`Self::build`] reached.
@@ -148,15 +203,14 @@ impl<'a> Job<'a> {
 
     /// Ends the job, and writes it to the journal and the statistics.
     pub fn finish_as(self, verdict: Verdict) -> Entry {
-        let progress = self.progress.into_inner();
-        let Progress { mut entry, history } = progress.expect("no holder of this lock panics");
+        let Progress { mut entry, history } = self.progress().clone();
         entry.verdict = verdict;
         entry.build.clone_from(&self.engine.build);
-        entry.elapsed = self.began.elapsed();
+        entry.elapsed = self.shared.began.elapsed();
         let cache = self.engine.cache();
         if !self.engine.config().disabled {
-            if history != self.remembered {
-                cache.set(&self.history_key, &history);
+            if history != self.shared.remembered {
+                cache.set(&self.shared.history_key, &history);
             }
             cache.tolerate(journal::append(&cache.store, &entry));
             cache.tolerate(self.engine.count(&entry));
@@ -164,28 +218,46 @@ impl<'a> Job<'a> {
         entry
     }
 
-    pub(crate) fn note(&self, step: Step) {
+    pub(crate) fn note(&self, record: StageRecord) {
         let mut progress = self.progress();
-        if step.outcome == Outcome::Ran {
+        if record.outcome == Outcome::Ran {
             let cost = Cost {
-                duration: step.elapsed,
-                memory: step.peak_memory,
+                duration: record.elapsed,
+                memory: record.peak_memory,
             };
-            let name = (step.stage.clone(), step.variant.clone());
+            let name = (record.stage.clone(), record.variant.clone());
             progress.history.costs.insert(name, cost);
         }
-        progress.entry.saved += step.saved;
-        progress.entry.stages.push(step);
+        progress.entry.saved += record.saved;
+        progress.entry.stages.push(record);
     }
 
-    /// How long the chosen steps take when none is reused.
-    fn work(&self, chosen: impl Fn(&Step) -> bool) -> Duration {
+    fn reuse_outputs(
+        &self,
+        action: &Action,
+        validator: &mut impl Validator,
+        produce: impl FnOnce() -> Result<Product>,
+    ) -> Result<Finished> {
+        self.engine.reuse(validator, &action.outputs, || {
+            Ok((produce()?, self.work_of(action.stage, &action.variant)))
+        })
+    }
+
+    /// Notes that an action, which takes `saved` to run, did not have to.
+    fn note_skipped(&self, action: &Action, outcome: Outcome, saved: Duration) {
+        log::debug!("{} {}: {outcome:?}", action.stage.name, action.variant);
+        let record = StageRecord::new(action, outcome, SystemTime::now());
+        self.note(StageRecord { saved, ..record });
+    }
+
+    /// How long the chosen stages take when none is reused.
+    fn work(&self, chosen: impl Fn(&StageRecord) -> bool) -> Duration {
         let progress = self.progress();
-        let steps = progress.entry.stages.iter().filter(|step| chosen(step));
-        steps.map(|step| step.elapsed + step.saved).sum()
+        let records = progress.entry.stages.iter().filter(|record| chosen(record));
+        records.map(|record| record.elapsed + record.saved).sum()
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().expect("no holder of this lock panics")
+        (self.shared.progress.lock()).expect("no holder of this lock panics")
     }
 }

@@ -44,8 +44,8 @@ pub struct Entry {
     pub downloaded: bool,
     /// Why it was not a hit.
     pub causes: Vec<Cause>,
-    /// Its steps, in the order that they ended. A hit has none.
-    pub stages: Vec<Step>,
+    /// Its stages, in the order that they ended. A hit has none.
+    pub stages: Vec<StageRecord>,
 }
 
 impl Entry {
@@ -88,7 +88,7 @@ pub enum Verdict {
 
 /// One action of a job.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Step {
+pub struct StageRecord {
     /// The name of its stage.
     pub stage: String,
     /// What tells it from others of that stage, such as an architecture.
@@ -107,7 +107,7 @@ pub struct Step {
     pub saved: Duration,
 }
 
-impl Step {
+impl StageRecord {
     pub(crate) fn new(action: &Action, outcome: Outcome, started: SystemTime) -> Self {
         Self {
             stage: action.stage.name.to_owned(),

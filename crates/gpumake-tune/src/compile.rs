@@ -156,7 +156,7 @@ impl Compiler<'_> {
         command
             .variables
             .push((CUTOFF_VARIABLE.into(), "off".into()));
-        Ok(gpumake_compile::compile(self.engine, &command)?.output)
+        Ok(gpumake_compile::compile(self.engine, &command, std::time::Duration::ZERO)?.output)
     }
 
     fn run_opencl(

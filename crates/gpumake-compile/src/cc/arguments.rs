@@ -2,32 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::Language;
+
 use super::options::{
     HARMLESS_FORWARDS, NOT_COMPILING, PLAIN, RECORDS_LINES, SIDE_FILES, WITH_VALUE,
 };
-use crate::{Reason, Stop};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Language {
-    C,
-    Cxx,
-}
-
-impl Language {
-    pub(crate) fn of_file(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()? {
-            "c" => Some(Self::C),
-            "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" => Some(Self::Cxx),
-            _ => None,
-        }
-    }
-}
+use crate::headers::SetupFlags;
+use crate::pass_through::{Reason, Stop};
 
 /// Which headers a depfile lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Listing {
-    All,
-    User,
+pub(crate) enum DepfileScope {
+    AllHeaders,
+    UserHeaders,
 }
 
 /// A command line with one source.
@@ -37,36 +24,36 @@ pub(crate) struct Arguments {
     pub(crate) kept: Vec<String>,
     /// The arguments about the depfile, but for its path.
     pub(crate) depfile_flags: Vec<String>,
-    pub(crate) listing: Option<Listing>,
+    pub(crate) depfile_scope: Option<DepfileScope>,
     pub(crate) depfile: Option<PathBuf>,
     pub(crate) source: PathBuf,
     pub(crate) output: Option<PathBuf>,
     /// The folders of `-B`.
-    pub(crate) tool_folders: Vec<PathBuf>,
+    tool_folders: Vec<PathBuf>,
     language: Option<String>,
     setup: Vec<String>,
 }
 
 impl Arguments {
     /// Reads a call that compiles one file, or with `-E` preprocesses one.
-    pub(crate) fn read(words: &[String], directory: &Path) -> Result<Self, Stop> {
+    pub(crate) fn read(args: &[String], directory: &Path) -> Result<Self, Stop> {
         let mut read = Self::default();
         let mut sources = Vec::new();
         let mut language = None;
-        let mut words = words.iter();
-        while let Some(word) = words.next() {
-            let starts = |prefixes: &[&str]| prefixes.iter().any(|start| word.starts_with(start));
-            if starts(&SIDE_FILES) && !forwards_harmlessly(word) {
-                return Err(Reason::SideFiles.of(word));
+        let mut args = args.iter();
+        while let Some(arg) = args.next() {
+            let starts = |prefixes: &[&str]| prefixes.iter().any(|start| arg.starts_with(start));
+            if starts(&SIDE_FILES) && !forwards_harmlessly(arg) {
+                return Err(Reason::SideFiles.of(arg));
             } else if let Some(&(flag, sets_up)) =
                 WITH_VALUE.iter().find(|(flag, _)| starts(&[flag]))
             {
-                let next = if word == flag { words.next() } else { None };
-                let typed = std::iter::once(word).chain(next).cloned();
-                let value = next.map_or(&word[flag.len()..], String::as_str);
+                let next = if arg == flag { args.next() } else { None };
+                let typed = std::iter::once(arg).chain(next).cloned();
+                let value = next.map_or(&arg[flag.len()..], String::as_str);
                 match flag {
-                    _ if value.is_empty() || word == "-I-" => {
-                        return Err(Reason::UnknownOption.of(word));
+                    _ if value.is_empty() || arg == "-I-" => {
+                        return Err(Reason::UnknownOption.of(arg));
                     }
                     "-o" => read.output = Some(value.into()),
                     "-MF" => read.depfile = Some(value.into()),
@@ -81,12 +68,12 @@ impl Arguments {
                         read.kept.extend(typed);
                     }
                 }
-            } else if word.starts_with('-') {
-                read.take_switch(word, starts(&PLAIN), directory)?;
+            } else if arg.starts_with('-') {
+                read.take_switch(arg, starts(&PLAIN), directory)?;
             } else {
-                sources.push(word);
+                sources.push(arg);
                 read.language.clone_from(&language);
-                read.kept.push(word.clone());
+                read.kept.push(arg.clone());
             }
         }
         match sources[..] {
@@ -97,14 +84,14 @@ impl Arguments {
         read.check()
     }
 
-    /// Whether `words` ask for an object at all.
-    pub(crate) fn check_mode(words: &[String]) -> Result<(), Stop> {
-        let has = |flag: &str| words.iter().any(|word| word == flag);
-        let is_source = |word: &&String| Language::of_file(Path::new(word)).is_some();
+    /// Whether `args` ask for an object at all.
+    pub(crate) fn check_mode(args: &[String]) -> Result<(), Stop> {
+        let has = |flag: &str| args.iter().any(|arg| arg == flag);
+        let is_source = |arg: &&String| Language::of(Path::new(arg)).is_some_and(Language::is_host);
         if let Some(flag) = NOT_COMPILING.iter().find(|flag| has(flag)) {
             return Err(Reason::NotACompile.of(flag));
         }
-        match words.iter().find(is_source) {
+        match args.iter().find(is_source) {
             _ if has("-S") => Err(Reason::UnknownOption.of("-S")),
             _ if has("-c") => Ok(()),
             Some(source) => Err(Reason::CompileAndLink.of(source)),
@@ -113,16 +100,20 @@ impl Arguments {
     }
 
     /// The flags that decide the search path, the target and the programs, for an empty file.
-    pub(crate) fn setup_flags(&self) -> Vec<String> {
+    pub(crate) fn setup_flags(&self) -> SetupFlags {
         // The driver's name decides the language of a `.c` file, and C++ has the longer path.
-        let language = match (&self.language, Language::of_file(&self.source)) {
+        let language = match (&self.language, Language::of(&self.source)) {
             (Some(stated), _) => stated,
             (None, Some(Language::C)) => "c",
             (None, _) => "c++",
         };
         let mut flags = self.setup.clone();
         flags.extend(["-w", "-x", language].map(String::from));
-        flags
+        let tool_folders = self.tool_folders.clone();
+        SetupFlags {
+            flags,
+            tool_folders,
+        }
     }
 
     /// Has a `.c` file taken for C++, as `g++` and `clang++` do.
@@ -133,12 +124,6 @@ impl Arguments {
         self
     }
 
-    pub(crate) fn is_native(&self) -> bool {
-        self.setup
-            .iter()
-            .any(|flag| flag.starts_with("-m") && flag.contains("=native"))
-    }
-
     /// Whether the object records, or depends on, where in the source its code came from.
     pub(crate) fn records_lines(&self) -> bool {
         let records = |flag: &String| {
@@ -147,40 +132,40 @@ impl Arguments {
         self.kept.iter().any(records)
     }
 
-    fn take_switch(&mut self, word: &str, plain: bool, directory: &Path) -> Result<(), Stop> {
-        match word {
+    fn take_switch(&mut self, arg: &str, plain: bool, directory: &Path) -> Result<(), Stop> {
+        match arg {
             "-MD" | "-MMD" | "-MP" => {
-                self.listing = match word {
-                    "-MD" => Some(Listing::All),
-                    "-MMD" => Some(Listing::User),
-                    _ => self.listing,
+                self.depfile_scope = match arg {
+                    "-MD" => Some(DepfileScope::AllHeaders),
+                    "-MMD" => Some(DepfileScope::UserHeaders),
+                    _ => self.depfile_scope,
                 };
-                self.depfile_flags.push(word.to_owned());
+                self.depfile_flags.push(arg.to_owned());
                 return Ok(());
             }
             "-c" | "-E" | "-w" => {}
-            "-" => return Err(Reason::SpecialInput.of(word)),
-            _ if !plain => return Err(Reason::UnknownOption.of(word)),
+            "-" => return Err(Reason::SpecialInput.of(arg)),
+            _ if !plain => return Err(Reason::UnknownOption.of(arg)),
             // A list for a sanitiser, a linker script or the like.
-            _ if word.starts_with("-f") && names_a_file(word, directory) => {
-                return Err(Reason::SideFiles.of(word));
+            _ if arg.starts_with("-f") && names_a_file(arg, directory) => {
+                return Err(Reason::SideFiles.of(arg));
             }
-            _ if word.starts_with("-W") || word.starts_with("-fdiagnostics") => {}
-            _ => self.setup.push(word.to_owned()),
+            _ if arg.starts_with("-W") || arg.starts_with("-fdiagnostics") => {}
+            _ => self.setup.push(arg.to_owned()),
         }
-        self.kept.push(word.to_owned());
+        self.kept.push(arg.to_owned());
         Ok(())
     }
 
     fn check(self) -> Result<Self, Stop> {
         let known = match &self.language {
             Some(stated) => matches!(stated.as_str(), "c" | "c++"),
-            None => Language::of_file(&self.source).is_some(),
+            None => Language::of(&self.source).is_some_and(Language::is_host),
         };
         let about_depfile = self.depfile.is_some() || !self.depfile_flags.is_empty();
         if !known {
             Err(Reason::UnknownLanguage.of(self.source.display()))
-        } else if about_depfile && self.listing.is_none() {
+        } else if about_depfile && self.depfile_scope.is_none() {
             Err(Reason::Refused.of("depfile options without -MD"))
         } else {
             Ok(self)
@@ -188,19 +173,19 @@ impl Arguments {
     }
 }
 
-fn forwards_harmlessly(word: &str) -> bool {
+fn forwards_harmlessly(arg: &str) -> bool {
     HARMLESS_FORWARDS.iter().any(|(start, harmless)| {
         let is_harmless = |part: &str| harmless.iter().any(|start| part.starts_with(start));
-        word.strip_prefix(start)
+        arg.strip_prefix(start)
             .is_some_and(|parts| parts.split(',').all(is_harmless))
     })
 }
 
-/// Whether `word`, unless it is an option, or what follows any `=` in it is the name of a file.
-pub(crate) fn names_a_file(word: &str, directory: &Path) -> bool {
+/// Whether `arg`, unless it is an option, or what follows any `=` in it is the name of a file.
+pub(crate) fn names_a_file(arg: &str, directory: &Path) -> bool {
     let is_file = |name: &str| directory.join(name).is_file();
-    (!word.starts_with('-') && is_file(word))
-        || (word.match_indices('=')).any(|(at, _)| is_file(&word[at + 1..]))
+    (!arg.starts_with('-') && is_file(arg))
+        || (arg.match_indices('=')).any(|(at, _)| is_file(&arg[at + 1..]))
 }
 
 #[cfg(test)]
@@ -208,9 +193,9 @@ mod tests {
     use super::*;
 
     fn read(line: &str) -> Result<Arguments, Stop> {
-        let words: Vec<_> = line.split(' ').map(String::from).collect();
-        Arguments::check_mode(&words)?;
-        Arguments::read(&words, Path::new("/"))
+        let args: Vec<_> = line.split(' ').map(String::from).collect();
+        Arguments::check_mode(&args)?;
+        Arguments::read(&args, Path::new("/"))
     }
 
     #[test]
@@ -218,7 +203,7 @@ mod tests {
         let read = read("-D A -Ii -O2 -Wall -MD -MT t -MF k.d -ok.o -c k.cpp").unwrap();
         assert_eq!(read.kept, ["-D", "A", "-Ii", "-O2", "-Wall", "-c", "k.cpp"]);
         assert_eq!(read.depfile_flags, ["-MD", "-MT", "t"]);
-        assert_eq!(read.setup_flags(), ["-Ii", "-O2", "-w", "-x", "c++"]);
+        assert_eq!(read.setup_flags().flags, ["-Ii", "-O2", "-w", "-x", "c++"]);
         assert_eq!(read.output, Some("k.o".into()));
         assert_eq!(read.depfile, Some("k.d".into()));
     }

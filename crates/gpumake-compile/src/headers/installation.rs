@@ -1,15 +1,15 @@
 //! Asks gcc or clang where it looks for headers, and which programs do its work.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use gpumake_engine::sys::paths;
 use gpumake_engine::{Cache, Command, Job, Key, Observations, Observer, Reach, search};
-use gpumake_toolchain::Environment;
+use gpumake_toolchain::Dialect;
 use serde::{Deserialize, Serialize};
 
-use crate::cc::Arguments;
-use crate::{Reason, Stop, identity, response_file, scratch, settings_files, stages, stored_paths};
+use crate::formats::{response_file, settings_files, stored_paths};
+use crate::pass_through::{Reason, Stop};
+use crate::{identity, scratch, stages};
 
 /// The newest gcc whose arrival clang is expected to notice.
 const LAST_GCC: u32 = 30;
@@ -20,10 +20,25 @@ const REPLACEABLE: [&str; 5] = ["cc1", "cc1plus", "as", "specs", "include"];
 /// Starts of the options with which a settings file has the compiler proper load a plugin.
 const PLUGINS: [&str; 3] = ["-fplugin", "-fpass-plugin", "-load"];
 
+/// The flags of a call that decide its search path, target and programs.
+pub(crate) struct SetupFlags {
+    /// Enough to compile an empty file.
+    pub(crate) flags: Vec<String>,
+    /// The folders of `-B`.
+    pub(crate) tool_folders: Vec<PathBuf>,
+}
+
+impl SetupFlags {
+    /// Whether they ask for this machine's processor.
+    pub(crate) fn is_native(&self) -> bool {
+        (self.flags.iter()).any(|flag| flag.starts_with("-m") && flag.contains("=native"))
+    }
+}
+
 /// A host compiler, as some flags set it up.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Installation {
-    pub(crate) is_clang: bool,
+    pub(crate) dialect: Dialect,
     /// Where it looks for headers, or would if the folder existed.
     #[serde(with = "stored_paths")]
     pub(crate) include_folders: Vec<PathBuf>,
@@ -39,28 +54,23 @@ pub(crate) struct Installation {
 }
 
 impl Installation {
-    /// The installation that `command`, whose arguments are `arguments`, uses.
-    pub(crate) fn of(
-        job: &Job<'_>,
-        command: &Command,
-        arguments: &Arguments,
-    ) -> Result<Self, Stop> {
+    /// The installation that `command` uses.
+    pub(crate) fn of(job: &Job<'_>, command: &Command, setup: &SetupFlags) -> Result<Self, Stop> {
         let cache = job.engine().cache();
-        let flags = arguments.setup_flags();
         let key = identity::host_facts(Key::new("installation"), &command.program, command, cache)
-            .arguments(&flags);
+            .arguments(&setup.flags);
         let current = |mut known: Self| known.observations.renew(cache).map(|_| known);
-        if !arguments.is_native()
+        if !setup.is_native()
             && let Some(known) = cache.find(&key, Reach::Local, current)
         {
             return Ok(known);
         }
 
         let mut observer = Observer::start(cache);
-        let scratch = scratch(command)?;
+        let scratch = scratch::for_command(command)?;
         let question = command
             .without_args()
-            .args(flags)
+            .args(&setup.flags)
             .args(["-v", "-c", "/dev/null", "-o"])
             .arg(scratch.path().join("empty.o"))
             .with_variable("LC_ALL", "C");
@@ -77,8 +87,8 @@ impl Installation {
         for file in settings.map_err(|why| Reason::SideFiles.of(why))? {
             observer.read(&command.directory.join(file));
         }
-        observe_replacements(&mut observer, command, arguments);
-        if installation.is_clang {
+        observe_replacements(&mut observer, command, setup);
+        if installation.dialect == Dialect::Clang {
             observe_missing_settings(&mut observer, command, &text);
         }
         installation.observations = observer.finish().map_err(|why| Reason::SideFiles.of(why))?;
@@ -94,15 +104,25 @@ impl Installation {
     }
 
     fn read(cache: &Cache, text: &[u8], command: &Command, observer: &mut Observer<'_>) -> Self {
-        let mut found = Self::default();
-        let absolute = |path: &[u8]| command.directory.join(OsStr::from_bytes(path));
+        let mut found = Self {
+            dialect: if search::contains(text, "clang version") {
+                Dialect::Clang
+            } else {
+                Dialect::Gcc
+            },
+            include_folders: Vec::new(),
+            library_folders: Vec::new(),
+            processor: Vec::new(),
+            tools: Vec::new(),
+            observations: Observations::default(),
+        };
+        let absolute = |path: &[u8]| command.directory.join(paths::from_bytes(path));
         observer.ran(command);
         let mut in_list = false;
         for line in text.split(|byte| *byte == b'\n') {
             let after = |start: &str| line.strip_prefix(start.as_bytes());
             let ignored = after("ignoring nonexistent directory \"")
                 .or(after("ignoring duplicate directory \""));
-            found.is_clang |= search::contains(line, "clang version");
             if line.ends_with(b"search starts here:") || line == b"End of search list." {
                 in_list = line.starts_with(b"#");
             } else if let Some(folder) = ignored.and_then(|rest| rest.strip_suffix(b"\"")) {
@@ -119,30 +139,24 @@ impl Installation {
                 }
             } else if in_list {
                 found.include_folders.extend(after(" ").map(absolute));
-            } else if let Some(words) = after(" ").and_then(shlex::bytes::split) {
-                found.note_program(cache, &words, command, observer);
+            } else if let Some(words) = after(" ").and_then(shlex::bytes::split)
+                && let Some(name) = words.first()
+                && let Some(program) = identity::locate(cache, command, paths::from_bytes(name))
+            {
+                found.note_program(program, &words, command, observer);
             }
         }
         found
     }
 
-    /// Notes a line that may be a program which the driver ran.
+    /// Notes a program that the driver ran, and its command line.
     fn note_program(
         &mut self,
-        cache: &Cache,
+        program: PathBuf,
         words: &[Vec<u8>],
         command: &Command,
         observer: &mut Observer<'_>,
     ) {
-        let Some(program) = words.first().and_then(|name| {
-            identity::locate(
-                Environment::with_cache(cache),
-                command,
-                Path::new(OsStr::from_bytes(name)),
-            )
-        }) else {
-            return;
-        };
         let words = Vec::from_iter(
             words
                 .iter()
@@ -197,10 +211,10 @@ fn observe_missing_settings(observer: &mut Observer<'_>, command: &Command, answ
 }
 
 /// Notes where a part of the compiler could appear, which its answer does not say.
-fn observe_replacements(observer: &mut Observer<'_>, command: &Command, arguments: &Arguments) {
+fn observe_replacements(observer: &mut Observer<'_>, command: &Command, setup: &SetupFlags) {
     let variable = command.variable("COMPILER_PATH");
     let folders = variable.iter().flat_map(std::env::split_paths);
-    for folder in folders.chain(arguments.tool_folders.iter().cloned()) {
+    for folder in folders.chain(setup.tool_folders.iter().cloned()) {
         for name in REPLACEABLE {
             observer.probe(&command.directory.join(&folder), Path::new(name));
         }

@@ -2,21 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use super::options::{self, Making, Role, Spec};
-use crate::cc::{Language, Listing};
-use crate::options_file::OptionsFiles;
-use crate::{Reason, Stop};
+use gpumake_toolchain::Language;
+
+use super::options::{self, OutputKind, Role, Spec};
+use crate::cc::DepfileScope;
+use crate::formats::options_file::OptionsFiles;
+use crate::pass_through::{Reason, Stop};
 
 /// The whole of a call, with its options files and variables taken in.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Arguments {
     /// The options and inputs that can change a result, each spelled one way.
     pub(crate) canonical: Vec<String>,
     pub(crate) inputs: Vec<PathBuf>,
-    pub(crate) listing: Option<Listing>,
+    pub(crate) depfile_scope: Option<DepfileScope>,
     pub(crate) phony_targets: bool,
     pub(crate) host_compiler: Option<String>,
-    making: Vec<Making>,
+    output_kinds: Vec<OutputKind>,
     output: Option<String>,
     output_folder: Option<String>,
     depfile: Option<String>,
@@ -27,28 +29,28 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
-    /// Takes in `words`, and gives them back without the options that only schedule.
+    /// Takes in `args`, and gives them back without the options that only schedule.
     pub(crate) fn take(
         &mut self,
-        words: Vec<String>,
+        args: Vec<String>,
         files: &mut OptionsFiles,
     ) -> Result<Vec<String>, Stop> {
         let mut kept = Vec::new();
-        let mut words = words.into_iter();
-        while let Some(word) = words.next() {
-            let Some((spec, joined)) = options::find(&word) else {
-                self.take_unknown(&word);
-                kept.push(word);
+        let mut args = args.into_iter();
+        while let Some(arg) = args.next() {
+            let Some((spec, joined)) = options::find(&arg) else {
+                self.take_unknown(&arg);
+                kept.push(arg);
                 continue;
             };
-            let next = (spec.takes_value && joined.is_none()).then(|| words.next());
+            let next = (spec.takes_value && joined.is_none()).then(|| args.next());
             if next == Some(None) {
-                return Err(Reason::Refused.of(word));
+                return Err(Reason::Refused.of(arg));
             }
             let next = next.flatten();
             self.take_option(spec, joined.or(next.as_deref()), files)?;
             if spec.role != Role::Scheduling {
-                kept.extend([word].into_iter().chain(next));
+                kept.extend([arg].into_iter().chain(next));
             }
         }
         Ok(kept)
@@ -58,14 +60,13 @@ impl Arguments {
     pub(crate) fn check(&self) -> Result<(), Stop> {
         let obstacle = |wanted: Reason| {
             let found = self.obstacles.iter().find(|(reason, _)| *reason == wanted);
-            found.map_or(Ok(()), |(reason, word)| Err(reason.of(word)))
+            found.map_or(Ok(()), |(reason, arg)| Err(reason.of(arg)))
         };
         obstacle(Reason::NotACompile)?;
-        let is_source =
-            |input: &&PathBuf| super::is_cuda(input) || Language::of_file(input).is_some();
-        match (&self.making[..], self.inputs.iter().find(is_source)) {
+        let is_source = |input: &&PathBuf| Language::of_object_source(input).is_some();
+        match (&self.output_kinds[..], self.inputs.iter().find(is_source)) {
             ([], None) => return Err(Reason::NotACompile.of("no source")),
-            ([] | [Making::DeviceLink], Some(source)) => {
+            ([] | [OutputKind::DeviceLink], Some(source)) => {
                 return Err(Reason::CompileAndLink.of(source.display()));
             }
             ([_], _) if !self.inputs.is_empty() => {}
@@ -76,26 +77,31 @@ impl Arguments {
         if !self.forwards_unknown {
             obstacle(Reason::UnknownOption)?;
         }
-        if self.making() != Making::DeviceLink && self.inputs.len() > 1 {
+        if self.output_kind() != OutputKind::DeviceLink && self.inputs.len() > 1 {
             return Err(Reason::SeveralSources.of(self.inputs[1].display()));
         }
         // nvcc puts the folder before some names and not before others.
-        if self.output_folder.is_some() && (self.output.is_some() || self.listing.is_some()) {
+        if self.output_folder.is_some() && (self.output.is_some() || self.depfile_scope.is_some()) {
             return Err(Reason::UnknownOption.of("-odir with -o or -MD"));
         }
         Ok(())
     }
 
-    pub(super) fn making(&self) -> Making {
-        self.making[0]
+    pub(super) fn output_kind(&self) -> OutputKind {
+        self.output_kinds[0]
+    }
+
+    /// The file that it compiles, or the first that it links.
+    pub(super) fn source(&self) -> &Path {
+        &self.inputs[0]
     }
 
     /// The output, spelled as the plan spells it.
     pub(crate) fn output(&self) -> PathBuf {
         let default = || {
-            let name = match self.making() {
-                Making::DeviceLink => "a_dlink.o".into(),
-                making => self.named_after_source(making.extension()),
+            let name = match self.output_kind() {
+                OutputKind::DeviceLink => "a_dlink.o".into(),
+                kind => self.named_after_source(kind.extension()),
             };
             Path::new(self.output_folder.as_deref().unwrap_or_default()).join(name)
         };
@@ -104,7 +110,7 @@ impl Arguments {
 
     pub(crate) fn depfile(&self) -> Option<PathBuf> {
         let beside_output = || self.output().with_extension("d");
-        (self.listing).map(|_| {
+        (self.depfile_scope).map(|_| {
             self.depfile
                 .as_ref()
                 .map_or_else(beside_output, PathBuf::from)
@@ -126,19 +132,18 @@ impl Arguments {
     }
 
     fn named_after_source(&self, extension: &str) -> PathBuf {
-        Path::new(self.inputs[0].file_name().unwrap_or_default()).with_extension(extension)
+        Path::new(self.source().file_name().unwrap_or_default()).with_extension(extension)
     }
 
-    fn take_unknown(&mut self, word: &str) {
-        if word == "-" {
-            self.obstacles.push((Reason::NotACompile, word.to_owned()));
-        } else if word.starts_with('-') {
-            self.obstacles
-                .push((Reason::UnknownOption, word.to_owned()));
+    fn take_unknown(&mut self, arg: &str) {
+        if arg == "-" {
+            self.obstacles.push((Reason::NotACompile, arg.to_owned()));
+        } else if arg.starts_with('-') {
+            self.obstacles.push((Reason::UnknownOption, arg.to_owned()));
         } else {
-            self.inputs.push(word.into());
+            self.inputs.push(arg.into());
         }
-        self.canonical.push(word.to_owned());
+        self.canonical.push(arg.to_owned());
     }
 
     fn take_option(
@@ -166,19 +171,19 @@ impl Arguments {
                 return Ok(());
             }
             Role::Scheduling => return Ok(()),
-            Role::Mode(making) if !self.making.contains(&making) => self.making.push(making),
+            Role::Mode(kind) if !self.output_kinds.contains(&kind) => self.output_kinds.push(kind),
             Role::NotCompiling => self.obstacles.push((Reason::NotACompile, spelled.clone())),
             Role::SideFiles => self.obstacles.push((Reason::SideFiles, spelled.clone())),
             Role::Depfile | Role::UserDepfile => {
-                let listing = if spec.role == Role::Depfile {
-                    Listing::All
+                let scope = if spec.role == Role::Depfile {
+                    DepfileScope::AllHeaders
                 } else {
-                    Listing::User
+                    DepfileScope::UserHeaders
                 };
                 if self
-                    .listing
-                    .replace(listing)
-                    .is_some_and(|other| other != listing)
+                    .depfile_scope
+                    .replace(scope)
+                    .is_some_and(|other| other != scope)
                 {
                     self.obstacles.push((Reason::Refused, spelled.clone()));
                 }
@@ -187,7 +192,7 @@ impl Arguments {
             Role::Forwarding => self.forwards_unknown = true,
             Role::OptionsFile => {
                 for name in value.unwrap_or_default().split(',') {
-                    files.expand(name, |files, words| self.take(words, files).map(drop))?;
+                    files.expand(name, |files, args| self.take(args, files).map(drop))?;
                 }
             }
             _ => {}
@@ -204,9 +209,9 @@ mod tests {
     use super::super::options::OPTIONS;
     use super::*;
 
-    fn read(words: Vec<String>) -> Result<(Arguments, Vec<String>), Stop> {
+    fn read(args: Vec<String>) -> Result<(Arguments, Vec<String>), Stop> {
         let mut arguments = Arguments::default();
-        let kept = arguments.take(words, &mut OptionsFiles::new(Path::new("/nowhere")))?;
+        let kept = arguments.take(args, &mut OptionsFiles::new(Path::new("/nowhere")))?;
         arguments.check()?;
         Ok((arguments, kept))
     }
@@ -249,7 +254,7 @@ mod tests {
     }
 
     fn spell(options: &[(&'static Spec, String)], long: bool, joined: bool) -> Vec<String> {
-        let mut words = vec!["-c".to_owned()];
+        let mut args = vec!["-c".to_owned()];
         for (spec, value) in options {
             let name = if long {
                 format!("--{}", spec.long)
@@ -257,13 +262,13 @@ mod tests {
                 format!("-{}", spec.short)
             };
             match (spec.takes_value, joined) {
-                (false, _) => words.push(name),
-                (true, true) => words.push(format!("{name}={value}")),
-                (true, false) => words.extend([name, value.clone()]),
+                (false, _) => args.push(name),
+                (true, true) => args.push(format!("{name}={value}")),
+                (true, false) => args.extend([name, value.clone()]),
             }
         }
-        words.push("k.cu".to_owned());
-        words
+        args.push("k.cu".to_owned());
+        args
     }
 
     proptest! {
@@ -272,17 +277,17 @@ mod tests {
             let (expected, _) = read(spell(&options, true, true)).unwrap();
             prop_assert_eq!(expected.canonical.len(), options.len() + 2);
             for (long, joined) in [(true, false), (false, true), (false, false)] {
-                let words = spell(&options, long, joined);
-                let (arguments, kept) = read(words.clone()).unwrap();
+                let args = spell(&options, long, joined);
+                let (arguments, kept) = read(args.clone()).unwrap();
                 prop_assert_eq!(&arguments.canonical, &expected.canonical);
                 prop_assert_eq!(&arguments.inputs, &expected.inputs);
-                prop_assert_eq!(kept, words);
+                prop_assert_eq!(kept, args);
             }
         }
 
         #[test]
-        fn any_accepted_call_has_an_input(words in prop::collection::vec("-{0,2}[a-zDIOé=.]{0,4}|-c|k.cu", 0..6)) {
-            if let Ok((arguments, _)) = read(words) {
+        fn any_accepted_call_has_an_input(args in prop::collection::vec("-{0,2}[a-zDIOé=.]{0,4}|-c|k.cu", 0..6)) {
+            if let Ok((arguments, _)) = read(args) {
                 prop_assert!(!arguments.inputs.is_empty());
                 let _ = (arguments.output(), arguments.depfile_target());
             }

@@ -1,39 +1,87 @@
-//! Finds the objects and libraries that nvlink reads.
+//! The step that runs nvlink, and the objects and libraries that it reads.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Command, Observer};
+use gpumake_engine::{Action, Command, Observer, Product};
 
-use super::words::Words;
+use super::artifacts::{Cubin, Registration};
+use super::command_line::CommandLine;
+use super::device_tools::DeviceTools;
+use super::tool_options::REGISTRATION;
 use crate::cc::names_a_file;
-use crate::headers::Installation;
+use crate::plan::{Artifact, Context, Step};
+
+/// Links for one architecture. nvcc has every link write the same registration file, so all but
+/// the last are given one that nothing reads.
+pub(super) fn step(
+    mut action: Action,
+    cubin: Artifact<Cubin>,
+    mut registration: Option<Artifact<Registration>>,
+    is_last: bool,
+    tools: &DeviceTools,
+) -> Step {
+    if let Some(file) = registration.as_mut().filter(|_| !is_last) {
+        let unused = file.path().with_added_extension(&action.variant);
+        let option = |path: &Path| format!("{REGISTRATION}={}", path.display());
+        action.command = action
+            .command
+            .replacing(option(file.path()), option(&unused));
+        *file = Artifact::at(unused);
+    }
+    let tools = tools.clone();
+    let step = Step::new("nvlink", action, move |context, action| {
+        let mut action = tools.keyed(context.job, action)?;
+        action.context = action
+            .context
+            .setting("working folder", &action.command.directory);
+        Ok(context.job.run_with(&action, || link(context, &action))?)
+    });
+    step.writes([&cubin]).writes(&registration)
+}
+
+/// The inputs are known beforehand, so they are observed on both sides of the run.
+fn link(context: &Context<'_>, action: &Action) -> gpumake_engine::Result<Product> {
+    let cache = context.job.engine().cache();
+    let mut observer = Observer::start(cache);
+    observe(&mut observer, &action.command, context);
+    let output = context.job.execute(action)?;
+    let observations = observer
+        .finish()
+        .and_then(|mut before| match before.renew(cache) {
+            Some(_) => Ok(before),
+            None => Err("an input changed during the device link".to_owned()),
+        });
+    Ok(Product::new(output, observations))
+}
 
 /// Notes every file that `nvlink` may read, and every place where it may look for one. It takes
 /// device code from static libraries alone.
-pub(super) fn observe(
-    observer: &mut Observer<'_>,
-    nvlink: &Command,
-    host: &Installation,
-    scratch: &Path,
-) {
-    if let Some(option) = nvlink.words().find(|word| is_other_spelling(word)) {
+fn observe(observer: &mut Observer<'_>, nvlink: &Command, context: &Context<'_>) {
+    if let Some(option) = nvlink.text_args().find(|arg| is_other_spelling(arg)) {
         observer.mark_uncacheable(format!("nvlink finds libraries by {option}"));
     }
     let after = |start| {
         nvlink
-            .words()
-            .filter_map(move |word| word.strip_prefix(start))
+            .text_args()
+            .filter_map(move |arg| arg.strip_prefix(start))
     };
     let folders = after("-L").map(|folder| nvlink.directory.join(folder));
     let folders: Vec<_> = folders
-        .chain(host.library_folders.iter().cloned())
+        .chain(
+            context
+                .search_path
+                .installation
+                .library_folders
+                .iter()
+                .cloned(),
+        )
         .collect();
 
     let named = nvlink
-        .words()
-        .filter(|word| !word.starts_with('-') && names_a_file(word, &nvlink.directory));
-    let mut files: Vec<PathBuf> = named.map(|word| nvlink.directory.join(word)).collect();
+        .text_args()
+        .filter(|arg| !arg.starts_with('-') && names_a_file(arg, &nvlink.directory));
+    let mut files: Vec<PathBuf> = named.map(|arg| nvlink.directory.join(arg)).collect();
     for library in after("-l") {
         let name = library
             .strip_prefix(':')
@@ -45,7 +93,10 @@ pub(super) fn observe(
             }
         }
     }
-    for file in files.iter().filter(|file| !file.starts_with(scratch)) {
+    for file in files
+        .iter()
+        .filter(|file| !file.starts_with(context.scratch))
+    {
         observer.read(file);
         if is_thin_archive(file) {
             observer.mark_uncacheable(format!("{} is a thin archive", file.display()));
@@ -53,10 +104,10 @@ pub(super) fn observe(
     }
 }
 
-/// Whether `word` names libraries or their folders, but not as nvcc does: `-lNAME` and `-LFOLDER`.
-fn is_other_spelling(word: &str) -> bool {
-    let value = word.strip_prefix("-l").or(word.strip_prefix("-L"));
-    word.starts_with("--library")
+/// Whether `arg` names libraries or their folders, but not as nvcc does: `-lNAME` and `-LFOLDER`.
+fn is_other_spelling(arg: &str) -> bool {
+    let value = arg.strip_prefix("-l").or(arg.strip_prefix("-L"));
+    arg.starts_with("--library")
         || value
             .is_some_and(|value| value.is_empty() || value.starts_with('=') || value.contains(','))
 }

@@ -4,14 +4,14 @@ use Role::{Mode, Neutral, NotCompiling, SideFiles};
 
 /// What a call makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Making {
+pub(super) enum OutputKind {
     Object,
     /// Device code alone, in a file with this extension.
     Device(&'static str),
     DeviceLink,
 }
 
-impl Making {
+impl OutputKind {
     pub(super) fn extension(self) -> &'static str {
         match self {
             Self::Object | Self::DeviceLink => "o",
@@ -25,7 +25,7 @@ impl Making {
 pub(super) enum Role {
     /// Whatever it does shows in the plan.
     Neutral,
-    Mode(Making),
+    Mode(OutputKind),
     /// It asks for something other than compiled code.
     NotCompiling,
     /// It reads or writes files that are not tracked, or prints what cannot be replayed.
@@ -73,15 +73,15 @@ const fn valued(long: &'static str, short: &'static str, role: Role) -> Spec {
 
 #[rustfmt::skip]
 pub(super) const OPTIONS: &[Spec] = &[
-    switch("compile", "c", Mode(Making::Object)),
-    switch("device-c", "dc", Mode(Making::Object)),
-    switch("device-w", "dw", Mode(Making::Object)),
-    switch("device-link", "dlink", Mode(Making::DeviceLink)),
-    switch("ptx", "ptx", Mode(Making::Device("ptx"))),
-    switch("cubin", "cubin", Mode(Making::Device("cubin"))),
-    switch("fatbin", "fatbin", Mode(Making::Device("fatbin"))),
-    switch("optix-ir", "optix-ir", Mode(Making::Device("optixir"))),
-    switch("ltoir", "ltoir", Mode(Making::Device("ltoir"))),
+    switch("compile", "c", Mode(OutputKind::Object)),
+    switch("device-c", "dc", Mode(OutputKind::Object)),
+    switch("device-w", "dw", Mode(OutputKind::Object)),
+    switch("device-link", "dlink", Mode(OutputKind::DeviceLink)),
+    switch("ptx", "ptx", Mode(OutputKind::Device("ptx"))),
+    switch("cubin", "cubin", Mode(OutputKind::Device("cubin"))),
+    switch("fatbin", "fatbin", Mode(OutputKind::Device("fatbin"))),
+    switch("optix-ir", "optix-ir", Mode(OutputKind::Device("optixir"))),
+    switch("ltoir", "ltoir", Mode(OutputKind::Device("ltoir"))),
     valued("output-file", "o", Role::Output),
     valued("output-directory", "odir", Role::OutputFolder),
     switch("generate-dependencies-with-compile", "MD", Role::Depfile),
@@ -221,23 +221,23 @@ pub(super) const OPTIONS: &[Spec] = &[
     switch("skip-ptx-semantics-check", "skip-ptx-semantics-check", Neutral),
 ];
 
-/// Starts of the options that users pass to a device tool which name files or write reports.
-pub(super) const TOOL_SIDE_FILES: [&str; 8] = [
-    "-options-file",
-    "-optf",
-    "-apply-controls",
-    "-fdevice-time-trace",
-    "-output-file",
-    "-dump-callgraph",
-    "-dot-file",
-    "-time",
-];
+/// Whether `arg` is an option such as `-c` or `-ptx`, which asks for compiled code.
+pub(crate) fn is_mode(arg: &str) -> bool {
+    find(arg).is_some_and(|(spec, _)| matches!(spec.role, Mode(_)))
+}
 
-/// The option that `word` is, with its value if that is part of the word.
-pub(super) fn find(word: &str) -> Option<(&'static Spec, Option<&str>)> {
-    let (name, value) = match word.split_once('=') {
+/// Whether `arg` can make a call one that is cached, though no other argument names a source.
+pub(crate) fn may_compile_alone(arg: &str) -> bool {
+    find(arg).is_some_and(|(spec, _)| {
+        matches!(spec.role, Role::OptionsFile | Mode(OutputKind::DeviceLink))
+    })
+}
+
+/// The option that `arg` is, with its value if that is part of the argument.
+pub(super) fn find(arg: &str) -> Option<(&'static Spec, Option<&str>)> {
+    let (name, value) = match arg.split_once('=') {
         Some((name, value)) => (name, Some(value)),
-        None => (word, None),
+        None => (arg, None),
     };
     let named = OPTIONS.iter().find(|spec| match name.strip_prefix("--") {
         Some(long) => spec.long == long,
@@ -245,13 +245,13 @@ pub(super) fn find(word: &str) -> Option<(&'static Spec, Option<&str>)> {
     });
     match named {
         Some(spec) => (spec.takes_value || value.is_none()).then_some((spec, value)),
-        None => glued(word),
+        None => glued(arg),
     }
 }
 
 /// A one-letter option with its value straight after it, as in `-DX`, `-O3` and `-t4`.
-fn glued(word: &str) -> Option<(&'static Spec, Option<&str>)> {
-    let (letter, value) = word.strip_prefix('-')?.split_at_checked(1)?;
+fn glued(arg: &str) -> Option<(&'static Spec, Option<&str>)> {
+    let (letter, value) = arg.strip_prefix('-')?.split_at_checked(1)?;
     let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
     let known =
         matches!(letter, "D" | "U" | "I" | "L" | "l") || (matches!(letter, "O" | "t") && is_number);

@@ -1,4 +1,4 @@
-//! What one pass over a preprocessed file tells.
+//! Reads a preprocessed source once, for all that later steps need to know of it.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -6,51 +6,50 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Digest, Hasher, search};
 
-use crate::literals::Literals;
-use crate::text::{self, Marker};
+use crate::formats::literals::Literals;
+use crate::formats::text::{self, Marker};
 
 /// A file that line markers name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Named {
+pub(super) struct MarkedFile {
     pub(super) name: PathBuf,
     /// As the marker has it, escapes and all, which is how nvcc lists it.
     pub(super) spelled: Vec<u8>,
     pub(super) is_system: bool,
     /// Whether it was included, rather than named by `#line`.
-    pub(super) entered: bool,
+    pub(super) is_included: bool,
 }
 
-/// A device pass's text without its layout: no blank lines or indentation, and line markers only
-/// where the [`Place`] changes.
+/// A device pass's source without its layout: no blank lines or indentation, and line markers only
+/// where the [`FileKind`] changes.
 #[derive(Debug)]
-pub(super) struct Flat {
+pub(super) struct Stripped {
     pub(super) path: PathBuf,
-    /// The digest of the flat text less the lines that may hold a path. It is only a hint that
-    /// two texts are the same code in two places.
-    pub(super) likeness: Digest,
-    pub(super) asker: Asker,
+    /// A hash of it without the lines that may hold a path. It is only a hint that two sources are
+    /// the same code in two checkouts.
+    pub(super) path_independent_hash: Digest,
+    pub(super) location_use: SourceLocationUse,
 }
 
-/// Whose code asks where it is, as with `__builtin_LINE()`.
+/// Whose code uses its own source location, as with `__builtin_LINE()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Asker {
-    Nobody,
+pub(super) enum SourceLocationUse {
+    None,
     /// Only a system header, which may do so for its caller. Those of Thrust do.
-    System,
-    /// The user's own code.
-    User,
+    SystemHeader,
+    UserCode,
 }
 
 /// The kinds of file, which differ in the warnings that the compiler gives in them.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum FileKind {
     #[default]
     Source,
     Header,
     SystemHeader,
 }
 
-impl Place {
+impl FileKind {
     pub(super) fn marker(self) -> &'static [u8] {
         match self {
             Self::Source => b"# 1 \"x\"",
@@ -63,23 +62,23 @@ impl Place {
 #[derive(Debug)]
 pub(super) struct Preprocessed {
     /// The files whose first line appears, in order, which is what nvcc lists in a depfile.
-    pub(super) files: Vec<Named>,
-    pub(super) flat: Option<Flat>,
-    /// The digest of its lines of code, wherever they stand.
-    pub(super) code: Digest,
+    pub(super) files: Vec<MarkedFile>,
+    pub(super) stripped: Option<Stripped>,
+    /// A hash of its lines of code, wherever they stand.
+    pub(super) code_hash: Digest,
     pub(super) literals: Literals,
 }
 
 impl Preprocessed {
-    /// Reads the file at `path`; with `flatten`, also writes its flat text beside it.
-    pub(super) fn read(path: &Path, flatten: bool) -> io::Result<Self> {
+    /// Reads the file at `path`; with `strips`, also writes it without its layout.
+    pub(super) fn read(path: &Path, strips: bool) -> io::Result<Self> {
         let mut reader = Reader::default();
-        let flat_path = path.with_extension("flat");
-        if flatten {
-            text::rewrite(path, &flat_path, |line, flat| {
+        let stripped_path = path.with_extension("stripped");
+        if strips {
+            text::rewrite(path, &stripped_path, |line, stripped| {
                 match reader.take_line(line) {
                     true => Ok(()),
-                    false => reader.take_code(line.trim_ascii(), flat),
+                    false => reader.take_code(line.trim_ascii(), stripped),
                 }
             })?;
         } else {
@@ -88,15 +87,15 @@ impl Preprocessed {
                 Ok(())
             })?;
         }
-        let asker = reader.asker();
+        let location_use = reader.location_use();
         Ok(Self {
             files: reader.files,
-            code: reader.code.finish(),
+            code_hash: reader.code.finish(),
             literals: reader.literals,
-            flat: flatten.then(|| Flat {
-                path: flat_path,
-                likeness: reader.likeness.finish(),
-                asker,
+            stripped: strips.then(|| Stripped {
+                path: stripped_path,
+                path_independent_hash: reader.path_independent_hash.finish(),
+                location_use,
             }),
         })
     }
@@ -104,28 +103,28 @@ impl Preprocessed {
 
 #[derive(Default)]
 struct Reader {
-    files: Vec<Named>,
-    seen: HashSet<Named>,
+    files: Vec<MarkedFile>,
+    seen: HashSet<MarkedFile>,
     /// The source's name, which the first marker has.
     source: Option<Vec<u8>>,
-    place: Place,
-    /// The place of the flat text's last line.
-    written_place: Place,
-    likeness: Hasher,
-    user_asks: bool,
-    system_asks: bool,
+    kind: FileKind,
+    /// The kind of file of the stripped source's last line.
+    written_kind: FileKind,
+    path_independent_hash: Hasher,
+    is_location_used: bool,
+    is_location_used_by_system: bool,
     code: Hasher,
     literals: Literals,
 }
 
 impl Reader {
-    fn asker(&self) -> Asker {
-        if self.user_asks {
-            Asker::User
-        } else if self.system_asks {
-            Asker::System
+    fn location_use(&self) -> SourceLocationUse {
+        if self.is_location_used {
+            SourceLocationUse::UserCode
+        } else if self.is_location_used_by_system {
+            SourceLocationUse::SystemHeader
         } else {
-            Asker::Nobody
+            SourceLocationUse::None
         }
     }
 
@@ -139,43 +138,45 @@ impl Reader {
             return false;
         };
         if let Some(name) = marker.name {
-            self.place = match self.source.get_or_insert_with(|| name.to_vec()) {
-                _ if marker.is_system() => Place::SystemHeader,
-                source if source == name => Place::Source,
-                _ => Place::Header,
+            self.kind = match self.source.get_or_insert_with(|| name.to_vec()) {
+                _ if marker.is_system() => FileKind::SystemHeader,
+                source if source == name => FileKind::Source,
+                _ => FileKind::Header,
             };
         }
         if marker.number == b"1"
             && let Some(name) = marker.file()
         {
-            let named = Named {
+            let file = MarkedFile {
                 name,
                 spelled: marker.name.unwrap_or_default().to_vec(),
                 is_system: marker.is_system(),
-                entered: marker.enters(),
+                is_included: marker.enters(),
             };
-            if self.seen.insert(named.clone()) {
-                self.files.push(named);
+            if self.seen.insert(file.clone()) {
+                self.files.push(file);
             }
         }
         true
     }
 
-    fn take_code(&mut self, code: &[u8], flat: &mut dyn Write) -> io::Result<()> {
+    fn take_code(&mut self, code: &[u8], stripped: &mut dyn Write) -> io::Result<()> {
         if code.is_empty() {
             return Ok(());
         }
-        if self.written_place != self.place {
-            self.written_place = self.place;
-            text::write_line(flat, self.place.marker())?;
+        if self.written_kind != self.kind {
+            self.written_kind = self.kind;
+            text::write_line(stripped, self.kind.marker())?;
         }
-        match self.place {
-            Place::SystemHeader => self.system_asks |= text::asks_for_its_place(code),
-            _ => self.user_asks |= text::asks_for_its_place(code),
+        match self.kind {
+            FileKind::SystemHeader => {
+                self.is_location_used_by_system |= text::uses_source_location(code)
+            }
+            _ => self.is_location_used |= text::uses_source_location(code),
         }
         if !(code.contains(&b'"') && (code.contains(&b'/') || search::contains(code, ".c"))) {
-            self.likeness.add(code);
+            self.path_independent_hash.add(code);
         }
-        text::write_line(flat, code)
+        text::write_line(stripped, code)
     }
 }

@@ -3,18 +3,19 @@
 //! Each limit counts only the programs in its [`Scope`], so two jobs of a batch system that have
 //! their own cores and memory on one node do not wait for each other.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::limits::{Limits, Scope};
+use crate::priority::Priority;
 
 /// What a program needs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Request {
     pub(crate) memory: u64,
     /// The length of the longest chain of work that starts with it. Longer chains go first.
-    pub(crate) priority: Duration,
+    pub(crate) priority: Priority,
     /// Whether it must be the only program running.
     pub(crate) alone: bool,
 }
@@ -24,7 +25,7 @@ pub(crate) struct Request {
 pub(super) struct Claim {
     memory: u64,
     alone: bool,
-    pub(super) priority: Duration,
+    pub(super) priority: Priority,
     pub(super) arrived: SystemTime,
     pub(super) limits: Limits,
 }
@@ -120,7 +121,7 @@ pub(super) mod tests {
     pub(in crate::budget) fn claim(memory: u64, alone: bool) -> Claim {
         let request = Request {
             memory,
-            priority: Duration::ZERO,
+            priority: Priority::default(),
             alone,
         };
         let limits = Limits {

@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
-use std::time::Duration;
 
 use jobserver::{Acquired, Client, HelperThread};
+
+use crate::priority::Priority;
 
 /// The gates that may hold tokens.
 static GATES: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
@@ -25,7 +26,7 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
-    waiting: BTreeSet<(Reverse<Duration>, u64)>,
+    waiting: BTreeSet<(Reverse<Priority>, u64)>,
     arrivals: u64,
     running: usize,
     /// Every process may run one program without a token.
@@ -103,7 +104,7 @@ impl Gate {
         Self { limit, shared }
     }
 
-    pub(super) fn enter(&self, priority: Duration) -> Slot<'_> {
+    pub(super) fn enter(&self, priority: Priority) -> Slot<'_> {
         let mut state = self.shared.lock();
         state.arrivals += 1;
         let ticket = (Reverse(priority), state.arrivals);
@@ -147,6 +148,8 @@ impl Drop for Slot<'_> {
 mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
+    use std::time::Duration;
+
     use super::*;
 
     fn most_at_once(gate: &Gate) -> usize {
@@ -154,7 +157,7 @@ mod tests {
         std::thread::scope(|scope| {
             for _ in 0..12 {
                 scope.spawn(|| {
-                    let _pass = gate.enter(Duration::ZERO);
+                    let _pass = gate.enter(Priority::default());
                     most.fetch_max(inside.fetch_add(1, SeqCst) + 1, SeqCst);
                     std::thread::sleep(Duration::from_millis(5));
                     inside.fetch_sub(1, SeqCst);
@@ -180,11 +183,11 @@ mod tests {
         let gate = Gate::new(NonZeroUsize::MIN, None);
         let order = Mutex::new(Vec::new());
         std::thread::scope(|scope| {
-            let first = gate.enter(Duration::ZERO);
+            let first = gate.enter(Priority::default());
             for seconds in [2, 9, 5] {
                 let (gate, order) = (&gate, &order);
                 scope.spawn(move || {
-                    let _pass = gate.enter(Duration::from_secs(seconds));
+                    let _pass = gate.enter(Duration::from_secs(seconds).into());
                     order.lock().unwrap().push(seconds);
                 });
             }

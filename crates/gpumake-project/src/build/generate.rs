@@ -21,8 +21,8 @@ impl Performer<'_> {
         action.inputs = call.inputs.iter().map(|input| root.join(input)).collect();
         remove(folder)?;
         self.make_folders()?;
-        let job = (self.build.engine).job(self.step.output(), root, &self.step.outputs);
-        let finished = job.build(&action.key()?, || {
+        let job = self.job();
+        let product = job.build(&action.key()?, || {
             let mut product = self.produce(&job, &action, folder)?;
             if self.observe(&action.inputs, started).is_none() {
                 product.observations = Err("an input changed while the command ran".to_owned());
@@ -31,7 +31,7 @@ impl Performer<'_> {
         });
         let verdict = job.finish().verdict;
         let inputs = self.observe(&action.inputs, started);
-        Ok(Done::of(finished?.product.output, &verdict, inputs))
+        Ok(Done::of(product?.output, &verdict, inputs))
     }
 
     fn produce(

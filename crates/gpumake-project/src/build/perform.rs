@@ -79,7 +79,11 @@ impl Performer<'_> {
     }
 
     fn compile(&self, command: Command) -> Result<Done, Failure> {
-        let compiled = compile::compile(self.build.engine, &self.build.in_root(command))?;
+        let compiled = compile::compile(
+            self.build.engine,
+            &self.build.in_root(command),
+            self.followed_by,
+        )?;
         Ok(Done {
             probed_key: compiled.probed_key,
             ..Done::of(compiled.output, &compiled.verdict, compiled.inputs)

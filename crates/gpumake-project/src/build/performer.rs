@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use gpumake_engine::{
-    Action, ActionKey, Command, Moment, Observations, Observer, Output, Stage, Verdict,
+    Action, ActionKey, Command, Job, Moment, Observations, Observer, Output, Stage, Verdict,
 };
 
 use super::context::Build;
@@ -71,6 +71,15 @@ impl Performer<'_> {
         folders.try_for_each(|folder| fs_err::create_dir_all(self.build.absolute(folder)))
     }
 
+    pub(super) fn job(&self) -> Job<'_> {
+        let job = (self.build.engine).job(
+            self.step.output(),
+            self.build.layout.root(),
+            &self.step.outputs,
+        );
+        job.followed_by(self.followed_by)
+    }
+
     pub(super) fn action(&self, stage: Stage, command: Command) -> Action {
         Action {
             outputs: self
@@ -79,7 +88,6 @@ impl Performer<'_> {
                 .iter()
                 .map(|output| self.build.absolute(output))
                 .collect(),
-            followed_by: self.followed_by,
             ..Action::new(stage, command)
         }
     }

@@ -51,7 +51,11 @@ pub(super) fn run(
             .after
             .iter()
             .filter_map(|earlier| nodes.get(earlier).copied());
-        let node = graph.add(expected(build, pending), after);
+        let node = graph.add(pending, expected(build, pending), after);
+        // An editor needs the compilation database most when the build fails.
+        if let Work::Database(_) = build.plan.step(pending.id).work {
+            graph.mark_urgent(node);
+        }
         nodes.insert(pending.id, node);
     }
     let is_shown = |pending: &&Pending| Activity::of(0, build.plan.step(pending.id)).is_some();
@@ -63,13 +67,14 @@ pub(super) fn run(
         progress,
         totals: Mutex::default(),
     };
-    graph.run(build.engine.parallelism(), |node, followed_by| match runner
-        .take(&pending[node.0], followed_by)
-    {
-        Ending::Failed if keep_going => Flow::Prune,
-        Ending::Failed => Flow::Stop,
-        _ => Flow::Continue,
-    });
+    graph.run(
+        build.engine.parallelism(),
+        |pending, followed_by| match runner.take(pending, followed_by) {
+            Ending::Failed if keep_going => Flow::Prune,
+            Ending::Failed => Flow::Stop,
+            _ => Flow::Continue,
+        },
+    );
     std::mem::take(&mut runner.totals().summary)
 }
 
@@ -78,8 +83,6 @@ fn expected(build: Build<'_>, pending: &Pending) -> Duration {
     let step = build.plan.step(pending.id);
     let recorded = Some(pending.status.elapsed).filter(|elapsed| !elapsed.is_zero());
     match (&step.work, recorded) {
-        // An editor needs it most when the build fails, so it goes first.
-        (Work::Database(_), _) => Duration::from_secs(u32::MAX.into()),
         (_, Some(elapsed)) => elapsed,
         (Work::Compile { compiler, source }, None) => {
             let (source, output) = (build.absolute(source), build.absolute(step.output()));

@@ -127,9 +127,9 @@ impl Performer<'_> {
 
     /// Runs a command without the cache.
     fn execute(&self, stage: Stage, command: Command) -> Result<Output, Failure> {
-        let (root, scratch) = (self.build.layout.root(), Scratch::new()?);
+        let scratch = Scratch::new()?;
         let command = response_file::shorten(command, &scratch.path().join("arguments"))?;
-        let job = (self.build.engine).job(self.step.output(), root, &self.step.outputs);
+        let job = self.job();
         let output = job.execute(&self.action(stage, command))?;
         job.finish_as(if output.status.success() {
             Verdict::Built

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use gpumake_engine::journal::{Entry, Outcome, Step, Verdict};
+use gpumake_engine::journal::{Entry, Outcome, StageRecord, Verdict};
 
 pub(super) fn at(seconds: u64) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)
@@ -26,8 +26,8 @@ pub(super) fn entry(name: &str, start: u64, end: u64) -> Entry {
     }
 }
 
-pub(super) fn step(stage: &str, start: u64, end: u64, peak_memory: u64) -> Step {
-    Step {
+pub(super) fn step(stage: &str, start: u64, end: u64, peak_memory: u64) -> StageRecord {
+    StageRecord {
         stage: stage.to_owned(),
         variant: String::new(),
         outcome: Outcome::Ran,

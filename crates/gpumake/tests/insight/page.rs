@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use gpumake_engine::Cause;
-use gpumake_engine::journal::{Entry, Outcome, Step, Verdict};
+use gpumake_engine::journal::{Entry, Outcome, StageRecord, Verdict};
 use gpumake_report::build::Build;
 use gpumake_report::kernels::{Launch, Survey};
 use gpumake_report::page::Report;
@@ -18,7 +18,7 @@ const STAGES: [&str; 5] = ["preprocess", "cicc", "ptxas", "fatbinary", "host"];
 /// A job whose stages take a second each, from `start`.
 fn job(name: &str, start: u64) -> Entry {
     let at = |seconds| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
-    let step = |(offset, stage): (u64, &str)| Step {
+    let step = |(offset, stage): (u64, &str)| StageRecord {
         stage: stage.to_owned(),
         variant: String::new(),
         outcome: Outcome::Ran,

@@ -3,13 +3,12 @@
 //! | phase | example | given by |
 //! |---|---|---|
 //! | the front end | an unused variable | every run |
-//! | making IR | a call of host code from a template | the IR view and the full run |
+//! | making IR | a call of host code from a template | the IR fingerprint and the full run |
 //! | the optimiser | an atomic on local memory | the full run |
 //!
-//! The cut-off passes on the front end's, with their new lines, so it holds only where there are
-//! no others. Equal device code gives the optimiser's equally. Those of making IR look like the
-//! front end's, and depend on pragmas and system headers too; they show as a higher [`count`] than
-//! the front end has on the same text.
+//! The cut-off prints only the front end's messages, with their new line numbers. So a result is
+//! not stored for it if the optimiser had any. Messages from making IR look like the front end's;
+//! they show as a higher [`count`] than the front end alone has on the same source.
 
 use gpumake_engine::Output;
 

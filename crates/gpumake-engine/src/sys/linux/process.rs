@@ -88,6 +88,7 @@ pub(crate) fn run(command: &Command) -> Result<(Output, Usage)> {
         status,
         stdout,
         stderr,
+        ..Output::default()
     };
     let usage = Usage {
         elapsed: started.elapsed(),

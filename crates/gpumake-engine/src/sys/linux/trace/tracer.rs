@@ -73,6 +73,7 @@ pub fn run(
                 status,
                 stdout,
                 stderr,
+                ..Output::default()
             },
             worked_afterwards,
         })

@@ -1,0 +1,272 @@
+//! The way of one call: from a command line to the compiler's outputs, messages and status.
+//!
+//! A [`Driver`] reads the call into a key. If a stored result has that key and all its observations
+//! still hold, its outputs are restored. Otherwise the [`runner`] runs the driver's plan. Whatever
+//! is not understood runs unchanged, with a [`Reason`]. A [`wrapper`] runs on every call, and its
+//! own call of a compiler takes this same way.
+
+use std::fs::Metadata;
+use std::path::Path;
+use std::time::Duration;
+
+use gpumake_engine::{
+    Action, ActionKey, Command, Engine, Job, Observations, Output, Product, Stamp, Verdict, journal,
+};
+use gpumake_toolchain::{CompilerKind, Language, program};
+
+use crate::cc::CcDriver;
+use crate::driver::Driver;
+use crate::error::CompileError;
+use crate::nvcc::{NvccDriver, options};
+use crate::pass_through::{Reason, Stop};
+use crate::{identity, runner, stages, wrapper};
+
+/// The result of a call.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    /// The compiler's status and messages.
+    pub output: Output,
+    /// Whether it was reused, built, failed or passed through.
+    pub verdict: Verdict,
+    /// All that the result depends on in the file system, tools included. `None` if the same
+    /// command on the same files may give another result.
+    pub inputs: Option<Observations>,
+    /// Set if the result also depends on what a wrapper or this machine answered, which no file
+    /// shows. It is then current only while [`present_key`] gives this.
+    pub probed_key: Option<ActionKey>,
+    /// What ran, as the journal has it.
+    pub stages: Vec<journal::StageRecord>,
+}
+
+/// What a launcher is left to do.
+#[derive(Debug)]
+pub enum Launch {
+    /// Print the messages and exit.
+    Done(Box<Compiled>),
+    /// Become this command, which cannot be cached and may want the terminal.
+    Replace(Command),
+}
+
+/// Gives what running `command` gives, reusing all that it can. `followed_by` is the longest chain
+/// of work that waits for it. It may be called from many threads.
+pub fn compile(
+    engine: &Engine,
+    command: &Command,
+    followed_by: Duration,
+) -> Result<Compiled, CompileError> {
+    let command = identity::with_located_program(engine, command)?;
+    let caller = Caller {
+        engine,
+        followed_by,
+    };
+    match is_wrapper(engine, &command) {
+        true => caller.run_wrapper(&identity::entering(&command)),
+        false => Ok(caller.run(&command, choose_driver(engine, &command))?.0),
+    }
+}
+
+/// As [`compile`], for a process that stands in for the compiler.
+pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError> {
+    if command.variable(program::PROBE_VARIABLE).is_some() {
+        let answer = Command::new("/bin/echo", &command.directory);
+        return Ok(Launch::Replace(answer.arg(program::PROBE_VARIABLE)));
+    }
+    let caller = Caller {
+        engine,
+        followed_by: Duration::ZERO,
+    };
+    let mut command = identity::with_located_program(engine, command)?;
+    let driver = match is_wrapper(engine, &command) {
+        true if may_compile(&command) => {
+            let compiled = caller.run_wrapper(&identity::entering(&command))?;
+            return Ok(Launch::Done(Box::new(compiled)));
+        }
+        true if CompilerKind::of(&command.program).is_some() => {
+            command = identity::entering(&command);
+            Err(Reason::NotACompile.of("no -c"))
+        }
+        true => Err(Reason::UnknownCompiler.of(command.program.display())),
+        false => choose_driver(engine, &command),
+    };
+    match driver {
+        Err(Stop::PassThrough(pass)) if pass.reason.needs_the_process() => {
+            job_of_unread_call(engine, &command).finish_as(pass.into());
+            Ok(Launch::Replace(command))
+        }
+        driver => Ok(Launch::Done(Box::new(caller.run(&command, driver)?.0))),
+    }
+}
+
+/// The key that a call has now, to compare with its [`Compiled::probed_key`]. It compiles nothing.
+pub fn present_key(engine: &Engine, command: &Command) -> Option<ActionKey> {
+    let mut command = identity::with_located_program(engine, command).ok()?;
+    if is_wrapper(engine, &command) {
+        command = wrapper::ask(engine, &identity::entering(&command))?;
+    }
+    let driver = choose_driver(engine, &command).ok()?;
+    let job = engine.job(driver.source(), &command.directory, &driver.outputs());
+    Some(driver.key(&job).ok()?.digest())
+}
+
+fn is_wrapper(engine: &Engine, command: &Command) -> bool {
+    !engine.config().disabled && wrapper::is_wrapper(engine, command)
+}
+
+/// Reads the call of a program that is no wrapper.
+fn choose_driver(engine: &Engine, command: &Command) -> Result<Box<dyn Driver>, Stop> {
+    let driver: Box<dyn Driver> = match CompilerKind::of(&command.program) {
+        _ if engine.config().disabled => return Err(Reason::Disabled.of("GPUMAKE_DISABLE")),
+        Some(CompilerKind::Nvcc) => Box::new(NvccDriver::read(engine, command)?),
+        _ => Box::new(CcDriver::read(command)?),
+    };
+    identity::check_variables(command)?;
+    check_files(driver.as_ref(), &command.directory)?;
+    Ok(driver)
+}
+
+#[derive(Clone, Copy)]
+struct Caller<'a> {
+    engine: &'a Engine,
+    followed_by: Duration,
+}
+
+impl Caller<'_> {
+    /// Gives a call's result, and its key unless it passed through.
+    fn run(
+        self,
+        command: &Command,
+        driver: Result<Box<dyn Driver>, Stop>,
+    ) -> Result<(Compiled, Option<ActionKey>), CompileError> {
+        let job = match &driver {
+            Ok(driver) => (self.engine).job(driver.source(), &command.directory, &driver.outputs()),
+            Err(_) => job_of_unread_call(self.engine, command),
+        };
+        let job = job.followed_by(self.followed_by);
+        let is_probed = driver.as_ref().is_ok_and(|driver| driver.is_probed());
+        let built = driver.and_then(|driver| build(&job, driver.as_ref(), &command.directory));
+        let (product, key, entry) = match built {
+            Ok((product, key)) => (product, Some(key), job.finish()),
+            Err(Stop::PassThrough(pass)) => {
+                log::info!("passing through: {pass:?}");
+                let output = job.execute(&Action::new(stages::WHOLE_CALL, command.clone()))?;
+                (output.into(), None, job.finish_as(pass.into()))
+            }
+            Err(Stop::Error(error)) => {
+                job.finish_as(Verdict::Failed);
+                return Err(error);
+            }
+        };
+        let is_repeatable = key.is_some() && product.output.status.success();
+        let compiled = Compiled {
+            output: product.output,
+            verdict: entry.verdict,
+            inputs: product.observations.ok().filter(|_| is_repeatable),
+            probed_key: key.filter(|_| is_probed),
+            stages: entry.stages,
+        };
+        Ok((compiled, key))
+    }
+
+    /// Runs a wrapper, with the compilers that it starts going through the cache.
+    fn run_wrapper(self, command: &Command) -> Result<Compiled, CompileError> {
+        let mut refusal = wrapper::ran_no_compiler(command);
+        let wrapped = wrapper::run(self.engine, command, |real| {
+            match choose_driver(self.engine, real) {
+                Err(Stop::PassThrough(pass)) if pass.reason.needs_the_process() => {
+                    refusal = Stop::PassThrough(pass);
+                    None
+                }
+                driver => Some(match self.run(real, driver) {
+                    Ok((compiled, key)) => (compiled.output.clone(), Ok((compiled, key))),
+                    Err(error) => (Output::failure(), Err(error)),
+                }),
+            }
+        });
+        let wrapped = match wrapped {
+            Ok(wrapped) => wrapped,
+            Err(error) => {
+                return Ok(self
+                    .run(command, Err(wrapper::untraceable(command, &error)))?
+                    .0);
+            }
+        };
+        let mut calls = wrapped.calls.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let (verdict, inputs, probed_key, stages) = match (calls.pop(), refusal) {
+            (Some((last, key)), _) => (last.verdict, last.inputs, key, last.stages),
+            (None, Stop::PassThrough(pass)) => {
+                let entry = job_of_unread_call(self.engine, command).finish_as(pass.into());
+                (entry.verdict, None, None, Vec::new())
+            }
+            (None, Stop::Error(error)) => return Err(error),
+        };
+        Ok(Compiled {
+            output: wrapped.output,
+            verdict,
+            inputs: inputs.filter(|_| wrapped.is_transparent),
+            probed_key,
+            stages,
+        })
+    }
+}
+
+fn build(
+    job: &Job<'_>,
+    driver: &dyn Driver,
+    directory: &Path,
+) -> Result<(Product, ActionKey), Stop> {
+    let key = driver.key(job)?;
+    match job.build(&key, || runner::run(job, driver, directory)) {
+        // If a stage cannot start, the compiler has its own way around that, or its own message.
+        Err(Stop::Error(CompileError::Engine(error @ gpumake_engine::Error::Start { .. }))) => {
+            Err(Reason::Refused.of(error))
+        }
+        product => Ok((product?, key.digest())),
+    }
+}
+
+/// Makes sure that the source can be read twice, and that each output can be replaced by a rename.
+fn check_files(driver: &dyn Driver, directory: &Path) -> Result<(), Stop> {
+    let source = directory.join(driver.source()).metadata().ok();
+    let source = (source.filter(Metadata::is_file))
+        .ok_or_else(|| Reason::SpecialInput.of(driver.source().display()))?;
+    for output in driver.outputs() {
+        // A device, a pipe or a link must be written through, not replaced; and the compiler has
+        // its own message for a missing folder.
+        let path = directory.join(&output);
+        let found = path.symlink_metadata().ok();
+        let special = found.as_ref().is_some_and(|found| !found.is_file());
+        if special || output == Path::new("-") || !path.parent().is_some_and(Path::is_dir) {
+            return Err(Reason::SpecialOutput.of(output.display()));
+        }
+        if found.is_some_and(|found| Stamp::of(&found) == Stamp::of(&source)) {
+            return Err(Reason::Refused.of(format!("{} is the source", output.display())));
+        }
+    }
+    Ok(())
+}
+
+/// Whether a wrapper's arguments may lead to a compile that can be cached. Any other call keeps its
+/// terminal, and is not slowed down by tracing.
+fn may_compile(command: &Command) -> bool {
+    let args = || command.args.iter().filter_map(|arg| arg.to_str());
+    args().any(|arg| arg.starts_with('@') || options::may_compile_alone(arg))
+        || (args().any(options::is_mode)
+            && args().any(|arg| arg == "-x" || is_source(arg.as_ref())))
+}
+
+fn is_source(path: &Path) -> bool {
+    Language::of_object_source(path).is_some()
+}
+
+/// A job for a call whose files are not known for sure. The guess only names it in reports.
+fn job_of_unread_call<'a>(engine: &'a Engine, command: &Command) -> Job<'a> {
+    let args = || command.args.iter().map(Path::new);
+    let output = args().skip_while(|arg| *arg != Path::new("-o")).nth(1);
+    let subject = args().find(|arg| is_source(arg)).or(output);
+    let outputs = Vec::from_iter(output.map(Path::to_owned));
+    engine.job(
+        subject.unwrap_or(&command.program),
+        &command.directory,
+        &outputs,
+    )
+}

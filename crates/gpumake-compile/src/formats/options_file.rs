@@ -1,0 +1,116 @@
+//! Reads options files within limits, so that one which includes itself is refused at once.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Digest, Key, Observer};
+
+use crate::error::CompileError;
+use crate::pass_through::{Reason, Stop};
+
+const DEEPEST: usize = 16;
+const MOST_FILES: usize = 1000;
+const MOST_MEBIBYTES: u64 = 16;
+
+/// The options files of one call.
+#[derive(Debug)]
+pub(crate) struct OptionsFiles {
+    directory: PathBuf,
+    open: Vec<PathBuf>,
+    read: Vec<(PathBuf, Digest)>,
+    bytes_left: u64,
+}
+
+impl OptionsFiles {
+    pub(crate) fn new(directory: &Path) -> Self {
+        Self {
+            directory: directory.to_owned(),
+            open: Vec::new(),
+            read: Vec::new(),
+            bytes_left: MOST_MEBIBYTES << 20,
+        }
+    }
+
+    /// Hands the arguments of the file `name` to `take`, which may read further files.
+    pub(crate) fn expand(
+        &mut self,
+        name: &str,
+        take: impl FnOnce(&mut Self, Vec<String>) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let path = self.directory.join(name);
+        let refuse = |problem: String| {
+            let path = name.into();
+            Err(CompileError::OptionsFile { path, problem }.into())
+        };
+        let real = path.canonicalize().ok().filter(|real| real.is_file());
+        let real = real.ok_or_else(|| Reason::SpecialInput.of(name))?;
+        if self.open.contains(&real) {
+            return refuse("includes itself".to_owned());
+        } else if self.open.len() == DEEPEST {
+            return refuse(format!("is nested past the limit of {DEEPEST} levels"));
+        } else if self.read.len() == MOST_FILES {
+            return refuse(format!(
+                "is past the limit of {MOST_FILES} such files in a call"
+            ));
+        }
+        let mut bytes = Vec::new();
+        let file = fs_err::File::open(&path)?;
+        file.take(self.bytes_left + 1).read_to_end(&mut bytes)?;
+        let Some(left) = self.bytes_left.checked_sub(bytes.len() as u64) else {
+            return refuse(format!(
+                "takes the options past the limit of {MOST_MEBIBYTES} MiB"
+            ));
+        };
+        self.bytes_left = left;
+        self.read.push((path, Digest::of(&bytes)));
+        let text = String::from_utf8(bytes).map_err(|_| Reason::NotText.of(name))?;
+
+        self.open.push(real);
+        take(self, split(&text))?;
+        self.open.pop();
+        Ok(())
+    }
+
+    pub(crate) fn facts(&self, key: Key) -> Key {
+        (self.read.iter()).fold(key, |key, (path, digest)| key.file(path, *digest))
+    }
+
+    pub(crate) fn observe(&self, observer: &mut Observer<'_>) {
+        self.read.iter().for_each(|(path, _)| observer.read(path));
+    }
+}
+
+/// Splits as gcc does: at white space, with either quote, and a backslash that escapes anywhere.
+pub(crate) fn split(text: &str) -> Vec<String> {
+    let mut args = Vec::new();
+    let mut arg: Option<String> = None;
+    let mut quote = None;
+    let mut letters = text.chars();
+    while let Some(letter) = letters.next() {
+        match letter {
+            '\\' => arg.get_or_insert_default().extend(letters.next()),
+            _ if quote == Some(letter) => quote = None,
+            '"' | '\'' if quote.is_none() => {
+                quote = Some(letter);
+                arg.get_or_insert_default();
+            }
+            _ if quote.is_none() && letter.is_ascii_whitespace() => args.extend(arg.take()),
+            _ => arg.get_or_insert_default().push(letter),
+        }
+    }
+    args.extend(arg);
+    args
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_and_escapes_keep_words_whole() {
+        assert_eq!(
+            split("-I\"a b\" '-DS=\"x\"'\r\n c\\ d \"\" #e"),
+            ["-Ia b", "-DS=\"x\"", "c d", "", "#e"]
+        );
+    }
+}

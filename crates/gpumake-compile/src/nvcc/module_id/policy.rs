@@ -1,0 +1,255 @@
+//! Which builds may have the same module id.
+//!
+//! An id holds a hash of the source's path, and sometimes a process id. Left alone, those would make
+//! the same code look new in another checkout, or on every run. So the cache keeps a *canonical* id,
+//! which later builds take in place of their own:
+//!
+//! - an id with a process id becomes canonical at once, since nvcc's own differs each time;
+//! - any other only once it is seen in device code, so most objects have exactly nvcc's id.
+//!
+//! Names with the same id must not meet in a link. Device code that is not relocatable is never
+//! linked, so checkouts share its id, and each object's host code [gets its own id
+//! back](super::renaming). An id with a process id belongs to one output, its arguments and its
+//! code, so that two generations of an object can be linked together.
+
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Action, Hasher, Key, Output, Product, Reach, Result};
+
+use super::id::ModuleId;
+use super::renaming::Renaming;
+use crate::nvcc::command_line::CommandLine;
+use crate::nvcc::preprocessed::Preprocessed;
+use crate::nvcc::tool_options::{FOR_DEVICE_LINK, MAKES_MODULE_ID};
+use crate::plan::{Artifact, Context, Step, Values};
+
+/// The id's file, as one stage uses it.
+#[derive(Clone)]
+pub(in crate::nvcc) struct ModuleIdFile {
+    pub(in crate::nvcc) artifact: Artifact<ModuleId>,
+    /// Whether this stage writes the file. All others read it.
+    pub(in crate::nvcc) is_made_here: bool,
+}
+
+/// An output that will be linked with others.
+#[derive(Clone)]
+pub(in crate::nvcc) struct LinkedOutput {
+    pub(in crate::nvcc) path: PathBuf,
+    /// They tell apart the variants that are built under one name and then moved.
+    pub(in crate::nvcc) arguments: String,
+}
+
+#[derive(Clone, Default)]
+pub(in crate::nvcc) struct ModuleIdPolicy {
+    /// Whether copies of the source in other folders may have its id.
+    pub(in crate::nvcc) spans_checkouts: bool,
+    pub(in crate::nvcc) linked: Option<LinkedOutput>,
+    /// Whether more than one stage takes the id.
+    pub(in crate::nvcc) has_several_users: bool,
+    /// The path that nvcc hashes.
+    pub(in crate::nvcc) source_path: Option<PathBuf>,
+    /// The source of every pass.
+    pub(in crate::nvcc) sources: Vec<Artifact<Preprocessed>>,
+}
+
+impl ModuleIdPolicy {
+    /// Declares that a step reads the id, or that it makes it from the code of every pass.
+    pub(in crate::nvcc) fn declare(&self, step: Step, file: &ModuleIdFile) -> Step {
+        match file.is_made_here {
+            true => step.after(&self.sources).writes([&file.artifact]),
+            false => step.reads([&file.artifact]),
+        }
+    }
+
+    /// Whether the id must be known before cicc's optimiser runs: for other stages, which would
+    /// otherwise wait for that, or because a linked output must have the canonical one.
+    pub(in crate::nvcc) fn is_needed_early(&self) -> bool {
+        self.has_several_users || self.linked.is_some()
+    }
+
+    /// Runs a front end through the cache. If it makes the id, the canonical one takes that one's
+    /// place, also in the `host_code` that it wrote.
+    pub(in crate::nvcc) fn run(
+        &self,
+        context: &Context<'_>,
+        action: Action,
+        file: &ModuleIdFile,
+        host_code: Option<&Path>,
+    ) -> Result<Product> {
+        self.run_unchanged(context, action, file, |action| {
+            let product = context.job.run_with(action, || {
+                let output = context.job.execute(action)?;
+                Ok(Product::from(
+                    match file.is_made_here && output.status.success() {
+                        true => self.take_canonical(
+                            context,
+                            action,
+                            output,
+                            (file.artifact.path(), host_code),
+                        )?,
+                        false => output,
+                    },
+                ))
+            });
+            Ok(product?.output)
+        })
+    }
+
+    /// Has `run` run a stage. If that makes the id, the id stands as it is.
+    pub(in crate::nvcc) fn run_unchanged(
+        &self,
+        context: &Context<'_>,
+        mut action: Action,
+        file: &ModuleIdFile,
+        run: impl FnOnce(&Action) -> Result<Output>,
+    ) -> Result<Product> {
+        if file.is_made_here {
+            action.context = self.linked_facts(action.context, context.values);
+        }
+        let mut product = Product::from(run(&action)?);
+        if file.is_made_here && product.output.status.success() {
+            let id = ModuleId::read(file.artifact.path())?;
+            product.is_tied_to_outputs = self.is_exclusive(&id);
+            context.values.set(&file.artifact, id);
+        }
+        Ok(product)
+    }
+
+    /// Makes `id` canonical, unless another is already.
+    pub(in crate::nvcc) fn make_canonical(&self, context: &Context<'_>, id: &ModuleId) {
+        let (cache, key) = (
+            context.job.engine().cache(),
+            self.cache_key(id, context.values),
+        );
+        if cache.get::<ModuleId>(&key, Reach::Local).is_none() {
+            cache.add(&key, Reach::Shared, id, &[]);
+        }
+    }
+
+    /// What the host's names need, if this is an object that took another checkout's id.
+    pub(in crate::nvcc) fn renaming(&self, taken: &ModuleId) -> Option<Renaming> {
+        let own = taken.at(self.source_path.as_ref()?);
+        let taken = taken.clone();
+        (self.spans_checkouts && self.linked.is_some() && own != taken)
+            .then_some(Renaming { taken, own })
+    }
+
+    /// Changes the files that `maker` has just written to what the canonical id would have given.
+    fn take_canonical(
+        &self,
+        context: &Context<'_>,
+        maker: &Action,
+        messages: Output,
+        (id_file, host_code): (&Path, Option<&Path>),
+    ) -> Result<Output> {
+        let (job, own) = (context.job, ModuleId::read(id_file)?);
+        let key = self.cache_key(&own, context.values);
+        let canonical: Option<ModuleId> = job.engine().cache().get(&key, Reach::Shared);
+        if canonical.is_none() && own.without_process().is_some() {
+            self.make_canonical(context, &own);
+        }
+        let Some(canonical) = canonical.filter(|canonical| *canonical != own) else {
+            return Ok(messages);
+        };
+        canonical.write(id_file)?;
+        let Some(host_code) = host_code else {
+            return Ok(messages);
+        };
+        let command = maker.command.clone().without_switch(MAKES_MODULE_ID);
+        let run_again = || {
+            job.execute(&Action {
+                command,
+                ..maker.clone()
+            })
+        };
+        // For a device link, cudafe++ also spells names as arrays of numbers.
+        if maker.command.has_any(&FOR_DEVICE_LINK) || !canonical.substitute(&own, host_code)? {
+            return run_again();
+        }
+        job.engine()
+            .verify(&[host_code.to_owned()], &messages, run_again)?;
+        Ok(messages)
+    }
+
+    /// Whether `id` belongs to this output alone.
+    fn is_exclusive(&self, id: &ModuleId) -> bool {
+        id.without_process().is_some() && self.linked.is_some()
+    }
+
+    /// Adds the output, its arguments and the code of all its passes, if it will be linked.
+    fn linked_facts(&self, key: Key, values: &Values) -> Key {
+        let Some(linked) = &self.linked else {
+            return key;
+        };
+        let mut code = Hasher::default();
+        for source in self.sources.iter().filter_map(|source| values.get(source)) {
+            code.add(source.code_hash.as_bytes());
+        }
+        (key.setting("object", &linked.path))
+            .setting("object's arguments", &linked.arguments)
+            .file("object's code", code.finish())
+    }
+
+    /// The key of the canonical id for a build whose own is `id`.
+    fn cache_key(&self, id: &ModuleId, values: &Values) -> Key {
+        let steady = ModuleId(id.without_process().unwrap_or(id.as_str()).to_owned());
+        let key = Key::new("module id");
+        match steady.without_path() {
+            _ if self.is_exclusive(id) => {
+                self.linked_facts(key.setting("id", steady.as_str()), values)
+            }
+            Some(name) if self.spans_checkouts => key.setting("name", name),
+            _ => key.setting("id", steady.as_str()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_key_ignores_the_process_and_at_most_the_path() {
+        for (spans_checkouts, one, other, are_same) in [
+            (
+                true,
+                "_c2de202b_4_a_cu_e2995811_1",
+                "_ad63c04f_4_a_cu_e2995811_1",
+                false,
+            ),
+            (
+                false,
+                "_c2de202b_4_a_cu_e2995811_17385",
+                "_c2de202b_4_a_cu_00000001_9",
+                true,
+            ),
+            (
+                true,
+                "_c2de202b_4_a_cu__Z1kPfi",
+                "_ad63c04f_4_a_cu__Z1kPfi",
+                true,
+            ),
+            (
+                false,
+                "_c2de202b_4_a_cu__Z1kPfi",
+                "_ad63c04f_4_a_cu__Z1kPfi",
+                false,
+            ),
+            (
+                true,
+                "_c2de202b_4_a_cu_12345678",
+                "_c2de202b_4_a_cu_87654321",
+                false,
+            ),
+        ] {
+            let (path, arguments) = ("k.o".into(), "-c k.cu".into());
+            let policy = ModuleIdPolicy {
+                spans_checkouts,
+                linked: Some(LinkedOutput { path, arguments }),
+                ..ModuleIdPolicy::default()
+            };
+            let key = |id: &str| policy.cache_key(&ModuleId(id.into()), &Values::default());
+            assert_eq!(key(one) == key(other), are_same, "{one} and {other}");
+        }
+    }
+}

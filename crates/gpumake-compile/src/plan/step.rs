@@ -1,0 +1,144 @@
+//! A plan and its steps. OutputKind them starts nothing and reads no file.
+
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Action, Command, Job, Moment, Output, Product, Staged};
+
+use super::artifact::{Artifact, Edge, Values};
+use crate::headers::{Installation, SearchPath};
+use crate::pass_through::Stop;
+
+/// How to make the outputs of one call.
+pub(crate) struct Plan {
+    /// In the compiler's own order, which decides the order of messages and which failure counts.
+    pub(crate) steps: Vec<Step>,
+    /// Where the steps leave the outputs.
+    pub(crate) outputs: Staged,
+    /// What the compiler prints before its first stage.
+    pub(crate) warnings: String,
+    /// Whether the steps are the compiler's stages, rather than the compiler itself.
+    pub(crate) is_split: bool,
+    /// The compiler that preprocesses.
+    pub(crate) installation: Installation,
+    /// A moment before any program was asked for this plan.
+    pub(crate) started: Moment,
+}
+
+/// One piece of a plan: an action, the artifacts that it needs and makes, and the code that runs it.
+pub(crate) struct Step {
+    pub(crate) name: &'static str,
+    pub(crate) action: Action,
+    pub(crate) needs: Vec<Edge>,
+    pub(crate) makes: Vec<Edge>,
+    work: Box<Work>,
+}
+
+type Work = dyn FnOnce(&Context<'_>, Action) -> Result<StepResult, Stop> + Send;
+
+impl Step {
+    /// A step that is done by `work`, which is handed `action` with the inputs and outputs that the
+    /// step goes on to declare.
+    pub(crate) fn new<R: Into<StepResult>>(
+        name: &'static str,
+        action: Action,
+        work: impl FnOnce(&Context<'_>, Action) -> Result<R, Stop> + Send + 'static,
+    ) -> Self {
+        Self {
+            name,
+            action,
+            needs: Vec::new(),
+            makes: Vec::new(),
+            work: Box::new(|context, action| work(context, action).map(R::into)),
+        }
+    }
+
+    /// Declares input files, whose contents are part of the action's key.
+    pub(crate) fn reads<'a, K: 'a>(mut self, files: impl Artifacts<'a, K>) -> Self {
+        for file in files {
+            self.action.inputs.push(file.path().to_owned());
+            self.needs.push(file.edge());
+        }
+        self
+    }
+
+    /// Declares output files.
+    pub(crate) fn writes<'a, K: 'a>(mut self, files: impl Artifacts<'a, K>) -> Self {
+        for file in files {
+            self.action.outputs.push(file.path().to_owned());
+            self.makes.push(file.edge());
+        }
+        self
+    }
+
+    /// Waits for artifacts that are no inputs of the action.
+    pub(crate) fn after<'a, K: 'a>(mut self, artifacts: impl Artifacts<'a, K>) -> Self {
+        self.needs.extend(artifacts.into_iter().map(Artifact::edge));
+        self
+    }
+
+    /// Declares an artifact that is only a value.
+    pub(crate) fn gives<K>(mut self, value: &Artifact<K>) -> Self {
+        self.makes.push(value.edge());
+        self
+    }
+
+    pub(crate) fn run(self, context: &Context<'_>) -> Result<StepResult, Stop> {
+        log::trace!("starting {} {}", self.name, self.action.variant);
+        (self.work)(context, self.action)
+    }
+}
+
+/// An array, a list or an option of artifacts.
+pub(crate) trait Artifacts<'a, K: 'a>: IntoIterator<Item = &'a Artifact<K>> {}
+
+impl<'a, K: 'a, I: IntoIterator<Item = &'a Artifact<K>>> Artifacts<'a, K> for I {}
+
+/// What the runner lends a step.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) job: &'a Job<'a>,
+    pub(crate) values: &'a Values,
+    pub(crate) search_path: &'a SearchPath,
+    pub(crate) scratch: &'a Path,
+}
+
+/// What a step reports to the runner.
+pub(crate) struct StepResult {
+    pub(crate) product: Product,
+    /// Set by a run of the preprocessor. The runner observes the headers of all such runs at once.
+    pub(crate) headers: Option<HeadersRead>,
+    /// Steps that it has found to be needed. They take its place in the plan's order.
+    pub(crate) added_steps: Vec<Step>,
+}
+
+/// The files that a run of the preprocessor read.
+pub(crate) struct HeadersRead {
+    pub(crate) command: Command,
+    /// By absolute path, the source first.
+    pub(crate) files: Vec<PathBuf>,
+    /// The preprocessed source.
+    pub(crate) text: PathBuf,
+}
+
+impl From<Product> for StepResult {
+    fn from(product: Product) -> Self {
+        Self {
+            product,
+            headers: None,
+            added_steps: Vec::new(),
+        }
+    }
+}
+
+impl From<Output> for StepResult {
+    fn from(output: Output) -> Self {
+        Product::from(output).into()
+    }
+}
+
+/// The result of a step that has no messages.
+impl From<()> for StepResult {
+    fn from((): ()) -> Self {
+        Output::default().into()
+    }
+}

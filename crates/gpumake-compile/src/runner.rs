@@ -1,0 +1,190 @@
+//! Runs any driver's plan side by side, and reports it as if it had run in the compiler's order.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::Path;
+use std::sync::Mutex;
+
+use gpumake_engine::{Flow, Graph, Job, Observer, Output, Product, search};
+
+use crate::driver::Driver;
+use crate::formats::text::{self, Marker};
+use crate::headers::SearchPath;
+use crate::pass_through::{Reason, Stop};
+use crate::plan::{Context, HeadersRead, Step, StepResult, Values, check_edges, prerequisites};
+
+/// Where a step comes in the compiler's order. An added step extends the rank of the one that
+/// added it, and so sorts right after that one.
+type Rank = Vec<usize>;
+
+/// Makes the outputs of a call in `directory`.
+pub(crate) fn run(job: &Job<'_>, driver: &dyn Driver, directory: &Path) -> Result<Product, Stop> {
+    let plan = driver.plan(job)?;
+    let main_output = plan.outputs.files[0].clone();
+    check_edges(&plan.steps, &main_output)?;
+    let search_path = SearchPath::new(plan.installation, directory, job.subject());
+    let context = Context {
+        job,
+        values: &Values::default(),
+        search_path: &search_path,
+        scratch: plan.outputs.scratch.path(),
+    };
+    let results = run_steps(context, plan.steps, plan.is_split)?;
+
+    let mut output = join_messages(plan.warnings, &results);
+    let [staged, named] =
+        [&main_output, &driver.outputs()[0]].map(|path| path.clone().into_os_string());
+    let names_output = search::contains(&output.stderr, staged.as_encoded_bytes());
+    output.stderr = search::replace_bytes(
+        &output.stderr,
+        staged.as_encoded_bytes(),
+        named.as_encoded_bytes(),
+    );
+    if !output.status.success() && main_output.exists() {
+        fs_err::remove_file(&main_output)?;
+    }
+
+    let mut observer = Observer::since(job.engine().cache(), plan.started);
+    // Headers go first, since a file is searched for directives only when it is first noted.
+    let headers = Vec::from_iter(results.iter().filter_map(|result| result.headers.as_ref()));
+    observe_headers(&mut observer, &search_path, &headers, &output)?;
+    driver.observe(job, &mut observer)?;
+    for result in &results {
+        match &result.product.observations {
+            Ok(observations) => observer.include(observations),
+            Err(reason) => observer.mark_uncacheable(reason),
+        }
+    }
+    Ok(Product {
+        is_tied_to_outputs: names_output || results.iter().any(|it| it.product.is_tied_to_outputs),
+        staged: Some(plan.outputs),
+        ..Product::new(output, observer.finish())
+    })
+}
+
+/// The steps' results in order, up to the first failure. The compiler would finish all that comes
+/// before a failure and start nothing after it, and so does this.
+fn run_steps(
+    context: Context<'_>,
+    steps: Vec<Step>,
+    is_split: bool,
+) -> Result<Vec<StepResult>, Stop> {
+    let has_failed = |result: &Result<StepResult, Stop>| {
+        !result
+            .as_ref()
+            .is_ok_and(|result| result.product.output.status.success())
+    };
+    let results = Mutex::new(BTreeMap::<Rank, Result<StepResult, Stop>>::new());
+    let ended = || results.lock().expect("no holder of this lock panics");
+    let graph = graph_of(context.job, steps, &[]);
+    context.job.run_graph(graph, |job, (rank, step)| {
+        if ended()
+            .range(..rank.clone())
+            .any(|(_, earlier)| has_failed(earlier))
+        {
+            return Flow::Continue;
+        }
+        let stage = step.action.stage;
+        let mut result = step.run(&Context { job, ..context });
+        // Only the real compiler knows what it says when one of its stages crashes.
+        if is_split
+            && result
+                .as_ref()
+                .is_ok_and(|it| has_crashed(&it.product.output))
+        {
+            result = Err(Reason::Crashed.of(stage.name));
+        }
+        let added = result
+            .as_mut()
+            .map(|result| std::mem::take(&mut result.added_steps));
+        let added = graph_of(job, added.unwrap_or_default(), &rank);
+        ended().insert(rank, result);
+        Flow::Expand(added)
+    });
+    let mut results = Vec::from_iter(std::mem::take(&mut *ended()).into_values());
+    results.truncate(
+        results
+            .iter()
+            .position(has_failed)
+            .map_or(usize::MAX, |first| first + 1),
+    );
+    results.into_iter().collect()
+}
+
+fn has_crashed(output: &Output) -> bool {
+    output.status.code().is_none() && !output.is_out_of_memory
+}
+
+fn graph_of(job: &Job<'_>, steps: Vec<Step>, parent: &[usize]) -> Graph<(Rank, Step)> {
+    let edges = Vec::from_iter(steps.iter().map(|step| prerequisites(&steps, step)));
+    let mut steps = Vec::from_iter(steps.into_iter().enumerate());
+    // A node can only wait for earlier nodes, while a step may wait for a later one that is a root.
+    steps.sort_by_key(|(position, _)| !edges[*position].is_empty());
+    let (mut graph, mut nodes) = (Graph::default(), BTreeMap::new());
+    for (position, step) in steps {
+        let after = Vec::from_iter(edges[position].iter().map(|maker| nodes[maker]));
+        let expected = job.expected_duration(&step.action);
+        let rank = [parent, &[position]].concat();
+        nodes.insert(position, graph.add((rank, step), expected, after));
+    }
+    graph
+}
+
+/// The messages of all the steps, with the status of the last.
+fn join_messages(warnings: String, results: &[StepResult]) -> Output {
+    let mut joined = Output {
+        stderr: warnings.into_bytes(),
+        ..Output::default()
+    };
+    for output in results.iter().map(|result| &result.product.output) {
+        joined.status = output.status;
+        joined.stdout.extend(&output.stdout);
+        joined.stderr.extend(&output.stderr);
+    }
+    joined
+}
+
+fn observe_headers(
+    observer: &mut Observer<'_>,
+    search_path: &SearchPath,
+    runs: &[&HeadersRead],
+    output: &Output,
+) -> io::Result<()> {
+    if runs.is_empty() {
+        return Ok(());
+    }
+    let commands = Vec::from_iter(runs.iter().map(|run| &run.command));
+    let files = Vec::from_iter(runs.iter().flat_map(|run| &run.files).cloned());
+    search_path.observe(observer, &commands, &files);
+    if output.status.success() && !output.stderr.is_empty() {
+        (runs.iter()).try_for_each(|run| observe_quoted(observer, run, &output.stderr))?;
+    }
+    Ok(())
+}
+
+/// Notes the files whose lines the messages may quote, which `#line` can name without including them.
+fn observe_quoted(
+    observer: &mut Observer<'_>,
+    run: &HeadersRead,
+    messages: &[u8],
+) -> io::Result<()> {
+    let mut names = BTreeSet::new();
+    text::for_each_line(&run.text, |line| {
+        names.extend(Marker::read(line).and_then(|marker| marker.file()));
+        Ok(())
+    })?;
+    let directory = &run.command.directory;
+    for name in names {
+        let path = directory.join(&name);
+        if !observer.has_read(&path)
+            && search::contains(
+                messages,
+                [name.as_os_str().as_encoded_bytes(), b":"].concat(),
+            )
+            && observer.probe(directory, &name)
+        {
+            observer.contents(&path);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! What a piece of work gives, besides its output files.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::{Observations, Output, Scratch, copy_atomically};
+
+/// The status and messages of some work, and what they depend on.
+#[derive(Clone, Debug)]
+pub struct Product {
+    /// Its status and messages.
+    pub output: Output,
+    /// What it read beyond the inputs in its key, or the reason that it must not be reused.
+    pub observations: Result<Observations, String>,
+    /// Whether the result is only right for outputs at these very paths.
+    pub is_tied_to_outputs: bool,
+    /// Where it left its outputs, unless their own paths are private to this process.
+    pub staged: Option<Staged>,
+}
+
+impl Product {
+    /// A product that is right wherever its outputs are put.
+    pub fn new(output: Output, observations: Result<Observations, String>) -> Self {
+        Self {
+            output,
+            observations,
+            is_tied_to_outputs: false,
+            staged: None,
+        }
+    }
+}
+
+/// The product of work that read nothing but the inputs in its key.
+impl From<Output> for Product {
+    fn from(output: Output) -> Self {
+        Self::new(output, Ok(Observations::default()))
+    }
+}
+
+/// Outputs in a scratch folder. They are stored from there and then copied to their paths, which
+/// another process may be writing too.
+#[derive(Clone, Debug)]
+pub struct Staged {
+    /// Keeps the files until they are stored.
+    pub scratch: Arc<Scratch>,
+    /// A path for each output. Work that fails may leave some of them missing.
+    pub files: Vec<PathBuf>,
+}
+
+impl Staged {
+    /// The main output goes last: a build tool takes it as the sign that all are there.
+    pub(crate) fn deliver(&self, outputs: &[PathBuf]) -> io::Result<()> {
+        let pairs = self.files.iter().zip(outputs).rev();
+        (pairs.filter(|(file, _)| file.exists()))
+            .try_for_each(|(file, output)| copy_atomically(file, output))
+    }
+}
