@@ -1,4 +1,5 @@
-//! Outcomes as JUnit XML, which CI systems read.
+//! Outcomes as JUnit XML, which CI systems read. The `quick-junit` crate does not fit: it puts
+//! `skipped` on the root, which the schemas forbid, and drops control characters from the output.
 
 use std::io;
 use std::path::Path;
@@ -13,7 +14,7 @@ pub struct JunitFile<'a> {
 }
 
 impl<'a> JunitFile<'a> {
-    /// Removes an earlier report, which would pass for this one if the build failed.
+    /// Removes an earlier report, which would be mistaken for this one if the build failed.
     pub fn prepare(path: &'a Path, project: &'a Project) -> io::Result<Self> {
         if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
             fs_err::remove_file(path)?;
@@ -93,16 +94,16 @@ fn element_of(status: Status) -> Option<&'static str> {
 /// XML cannot hold most control characters even as references, so those are spelled out.
 fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for letter in text.chars() {
-        match letter {
+    for character in text.chars() {
+        match character {
             '&' => escaped.push_str("&amp;"),
             '<' => escaped.push_str("&lt;"),
             '>' => escaped.push_str("&gt;"),
             '"' => escaped.push_str("&quot;"),
             '\r' => escaped.push_str("&#13;"),
-            '\t' | '\n' => escaped.push(letter),
-            '\0'..='\u{1f}' | '\u{fffe}' | '\u{ffff}' => escaped.extend(letter.escape_unicode()),
-            _ => escaped.push(letter),
+            '\t' | '\n' => escaped.push(character),
+            '\0'..='\u{1f}' | '\u{fffe}' | '\u{ffff}' => escaped.extend(character.escape_unicode()),
+            _ => escaped.push(character),
         }
     }
     escaped

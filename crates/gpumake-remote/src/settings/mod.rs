@@ -167,7 +167,13 @@ impl Settings {
                 text = text.replace(secret, "[hidden]");
             }
         }
-        let printable = |letter: char| if letter.is_control() { ' ' } else { letter };
+        let printable = |character: char| {
+            if character.is_control() {
+                ' '
+            } else {
+                character
+            }
+        };
         text.trim().chars().map(printable).take(LONGEST).collect()
     }
 }

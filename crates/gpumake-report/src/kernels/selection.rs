@@ -12,7 +12,7 @@ use super::{Record, Row};
 pub struct Filter {
     /// Text that the name must contain, in either letter case.
     pub text: Option<String>,
-    /// Architectures to keep. One without a letter also stands for its `a` and `f` forms.
+    /// Architectures to keep. One without a suffix also matches its `a` and `f` forms.
     pub archs: Vec<Arch>,
     /// Keep only kernels that spill.
     pub spills: bool,
@@ -42,7 +42,7 @@ impl Filter {
     }
 }
 
-/// What to sort by. Figures put the worst first.
+/// The column to sort by. Numeric columns put the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each is a column of the table")]
 pub enum Order {

@@ -63,7 +63,7 @@ fn header(tokens: &mut Peekable<Tokens>) -> Result<((u16, u16), Arch), Damage> {
         .ok_or_else(|| Damage::new("the PTX does not start with .version"))?;
     let target = value_of(".target").unwrap_or_default();
     let number = target
-        .trim_matches(|letter: char| !letter.is_ascii_digit())
+        .trim_matches(|character: char| !character.is_ascii_digit())
         .parse()
         .map_err(|_| Damage::new("the PTX has no .target"))?;
     let arch = cubin_header::arch(number, target.ends_with('a'), target.ends_with('f'));
@@ -127,7 +127,8 @@ impl<'a> Iterator for Tokens<'a> {
     type Item = &'a str;
 
     fn next(&mut self) -> Option<&'a str> {
-        let is_word = |letter: char| letter.is_ascii_alphanumeric() || "_$%.".contains(letter);
+        let is_word =
+            |character: char| character.is_ascii_alphanumeric() || "_$%.".contains(character);
         loop {
             let text = self.0.trim_start().trim_start_matches('\u{feff}');
             let first = text.chars().next()?;
