@@ -2,11 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::{Switches, embed};
-
-use crate::cargo::Cargo;
-use crate::sources::Selection;
-use crate::{Result, library, modules};
+use gpumake_toolchain::commands::{DeviceCode, Switches};
+use gpumake_toolchain::embed;
 
 /// What the sources of [`Build::modules`] are compiled to. OpenCL sources stay text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,7 +46,8 @@ pub struct Build {
     pub(crate) standard: Option<u32>,
     pub(crate) switches: Switches,
     pub(crate) format: embed::Format,
-    pub(crate) relocatable: bool,
+    relocatable: bool,
+    device_lto: bool,
     pub(crate) libraries: Vec<String>,
     pub(crate) toolkit: Option<String>,
     pub(crate) may_download: bool,
@@ -69,12 +67,10 @@ impl Build {
 
     /// Adds several sources.
     pub fn files(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> &mut Self {
-        let file = |path: &Path| Selection::File {
-            path: path.to_owned(),
-            archs: None,
-        };
-        self.sources
-            .extend(paths.into_iter().map(|path| file(path.as_ref())));
+        for path in paths {
+            let path = path.as_ref().to_owned();
+            self.sources.push(Selection::File { path, archs: None });
+        }
         self
     }
 
@@ -112,11 +108,16 @@ impl Build {
 
     /// Adds one argument for nvcc, as it is.
     pub fn flag(&mut self, flag: impl Into<String>) -> &mut Self {
-        self.flags.push(flag.into());
+        match flag.into() {
+            // How this is spelled depends on the architectures, and differs in the device link.
+            flag if flag == "-dlto" || flag == "--dlink-time-opt" => self.device_lto = true,
+            flag => self.flags.push(flag),
+        }
         self
     }
 
-    /// Adds one argument for the host compiler. One that nvcc cannot take is dropped, with a warning.
+    /// Adds one argument for the host compiler. One that nvcc cannot take is dropped, with a
+    /// warning.
     pub fn host_flag(&mut self, flag: impl Into<String>) -> &mut Self {
         self.host_flags.push(flag.into());
         self
@@ -209,19 +210,51 @@ impl Build {
         self.may_download = is_allowed;
         self
     }
+}
 
-    /// Compiles each source to a module for the driver, and writes `OUT_DIR/<name>.rs`.
-    ///
-    /// For each source, that file has a Rust module named after its stem, which holds:
-    /// - `BYTES`: the code, aligned for the driver and followed in memory by a NUL;
-    /// - `TEXT`: the same as a string, for PTX and OpenCL;
-    /// - for each CUDA kernel, a `Kernel` constant with its name in capitals, and `KERNELS`, all of them.
-    pub fn modules(&self, name: &str) -> Result<()> {
-        Cargo::run("modules", name, |cargo| modules::build(self, name, cargo))
+/// A file or a folder that the build script has added.
+#[derive(Clone, Debug)]
+pub(crate) enum Selection {
+    File {
+        path: PathBuf,
+        archs: Option<String>,
+    },
+    Folder(PathBuf),
+}
+
+impl Build {
+    /// What the objects need of a device link. nvcc's flags can ask for one too.
+    pub(crate) fn device_code(&self) -> DeviceCode {
+        // The value of `-rdc` follows a `=` or is the next flag, and the last one counts.
+        let args = Vec::from_iter(self.flags.iter().flat_map(|flag| flag.splitn(2, '=')));
+        let is_rdc = |pair: &&[&str]| matches!(pair[0], "-rdc" | "--relocatable-device-code");
+        match args.windows(2).rfind(is_rdc) {
+            _ if self.device_lto => DeviceCode::Lto,
+            _ if self.relocatable => DeviceCode::Relocatable,
+            Some([_, "true"]) => DeviceCode::Relocatable,
+            _ => DeviceCode::Whole,
+        }
     }
+}
 
-    /// Compiles the sources into `OUT_DIR/lib<name>.a`, and has Cargo link it with all that it needs.
-    pub fn library(&self, name: &str) -> Result<()> {
-        Cargo::run("library", name, |cargo| library::build(self, name, cargo))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_ask_for_a_device_link_by_their_last_value() {
+        for (flags, expected) in [
+            ("-rdc=true", DeviceCode::Relocatable),
+            ("--relocatable-device-code true", DeviceCode::Relocatable),
+            ("-rdc false", DeviceCode::Whole),
+            ("-rdc=true -rdc=false", DeviceCode::Whole),
+            ("-dlto -rdc=true", DeviceCode::Lto),
+        ] {
+            let mut build = Build::new();
+            for flag in flags.split(' ') {
+                let _ = build.flag(flag);
+            }
+            assert_eq!(build.device_code(), expected, "{flags}");
+        }
     }
 }

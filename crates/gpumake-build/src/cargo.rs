@@ -1,20 +1,19 @@
-//! The conversation with Cargo: the variables that it sets, and the instructions that it reads.
+//! The interface to Cargo: the variables that it sets, and the instructions that it reads.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use gpumake_engine::{Command, Config, Engine};
-use gpumake_toolchain::{Environment, Notice};
+use gpumake_toolchain::commands::as_argument;
+use gpumake_toolchain::identifier::is_word;
+use gpumake_toolchain::{Environment, Notice, Platform};
 
-use crate::error::Failure;
-use crate::{Error, ErrorKind, Result, library_path};
-
-/// This script's calls that have made their files.
-static SUCCEEDED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+use crate::error::{Failure, Fallible};
+use crate::{Error, ErrorKind, library_path};
 
 /// One call of the builder, as Cargo sees it.
 pub(crate) struct Cargo {
@@ -30,50 +29,32 @@ pub(crate) struct Cargo {
 }
 
 impl Cargo {
-    /// Does a `method`'s `work`, which makes files called `name`, then tells Cargo when to do it again.
-    /// It does so after a failure too, which a build script may choose to survive.
+    /// Runs `work` for the call `method(name)`, then tells Cargo when to run the script again.
+    /// Cargo is told after a failure too, since a build script may ignore the error.
     pub(crate) fn run(
         method: &str,
         name: &str,
-        work: impl FnOnce(&Self) -> Result<()>,
-    ) -> Result<()> {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-        if name.is_empty() || name.starts_with('-') || !name.chars().all(is_plain) {
-            let hint = "use letters, digits, `_` and `-`, as in \"kernels\"";
-            return Err(Error::setting(
-                format!("{name:?} cannot name a library or a set of modules"),
-                hint,
-            ));
-        }
+        work: impl FnOnce(&Self) -> Fallible<()>,
+    ) -> crate::Result<()> {
         let call = format!("{method}({name:?})");
-        let succeeded = || SUCCEEDED.lock().unwrap_or_else(PoisonError::into_inner);
-        if succeeded().contains(&call) {
-            let message = format!("a second `{call}` would replace the first one's files");
-            return Err(Error::setting(message, "give each its own name"));
-        }
-        let cargo = Self::new()?;
-        let result = work(&cargo).inspect(|()| succeeded().push(call));
-        let kind = result.as_ref().err().map(Error::kind);
-        if matches!(
-            kind,
-            Some(ErrorKind::Compile | ErrorKind::Io | ErrorKind::Setting)
-        ) {
-            // What a failed build has read, or missed, is not known.
-            cargo.always_rerun();
+        let cargo = check_name(name, &call).and_then(|()| Self::new());
+        let cargo = cargo.map_err(|failure| failure.0)?;
+        let result = work(&cargo).map_err(|failure| failure.0);
+        match result.as_ref().map_err(Error::kind) {
+            Ok(()) => succeeded().push(call),
+            // The files that a failed build has read, or failed to find, are not known.
+            Err(ErrorKind::Compile | ErrorKind::Io | ErrorKind::Setting) => cargo.always_rerun(),
+            Err(_) => {}
         }
         cargo.print_triggers();
         result
     }
 
-    fn new() -> Result<Self> {
+    fn new() -> Fallible<Self> {
         // Cargo tracks its own variables, so these are read directly.
         let given = |name| {
-            let missing = || {
-                Error::setting(
-                    format!("{name} is not set"),
-                    "call gpumake-build from build.rs",
-                )
-            };
+            let hint = "call gpumake-build from build.rs";
+            let missing = || Failure::setting(format!("{name} is not set"), hint);
             std::env::var_os(name).ok_or_else(missing)
         };
         let (target, host) = (given("TARGET")?, given("HOST")?);
@@ -90,44 +71,38 @@ impl Cargo {
     }
 
     /// Whether this is docs.rs, which has no toolkit and links nothing.
-    pub(crate) fn only_documents(&self) -> bool {
+    pub(crate) fn is_docs_rs(&self) -> bool {
         self.environment.get("DOCS_RS").is_some()
     }
 
     pub(crate) fn is_offline(&self) -> bool {
-        self.environment
-            .text("CARGO_NET_OFFLINE")
-            .is_some_and(|value| value == "true")
+        self.environment.text("CARGO_NET_OFFLINE").as_deref() == Some("true")
     }
 
-    /// `program`, to run in the crate's root with the user's own library path, and with its
-    /// temporary files in `OUT_DIR`, unless nvcc would stumble on that path.
+    /// A command for `program`. It runs in the crate's root with the user's own library path. Its
+    /// temporary files go into `OUT_DIR`, unless that path has characters that nvcc fails to quote.
     pub(crate) fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program, &self.root);
         if let Some(folders) = &self.library_path {
-            command = command.with_variable(library_path::VARIABLE, folders);
+            command = command.with_variable(Platform::NATIVE.library_path_variable(), folders);
         }
-        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "/_-+.".contains(letter);
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/_-+.".contains(c);
         match self.out.to_str().filter(|out| out.chars().all(is_plain)) {
             Some(out) => command.with_variable("TMPDIR", out),
             None => command,
         }
     }
 
-    /// A path as a [`command`](Self::command) names it: from the crate's root if it is within, so
-    /// that `__FILE__` is the same in every checkout, and never like an option.
+    /// A path as an argument of a [`command`](Self::command). It is relative to the crate's root
+    /// where possible, so that `__FILE__` is the same in every checkout.
     pub(crate) fn argument(&self, path: &Path) -> PathBuf {
-        let path = path.strip_prefix(&self.root).unwrap_or(path);
-        match path.as_os_str().as_encoded_bytes() {
-            [] | [b'-' | b'@' | b'=', ..] => Path::new(".").join(path),
-            _ => path.to_owned(),
-        }
+        as_argument(path.strip_prefix(&self.root).unwrap_or(path))
     }
 
     /// Has the script run again when a file changes, or anything in a folder.
     pub(crate) fn watch(&self, path: &Path) {
         let mut watched = self.watched.lock().unwrap_or_else(PoisonError::into_inner);
-        // Every source names the same few hundred headers, so this does as little as it can.
+        // Every source reads the same few hundred headers, so paths are examined later, once each.
         watched.insert(path.into());
     }
 
@@ -137,21 +112,15 @@ impl Cargo {
     }
 
     fn print_triggers(self) {
-        let watched = self
-            .watched
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
+        let watched = self.watched.lock().unwrap_or_else(PoisonError::into_inner);
         let own = self.environment.names_read();
         let variables = own.iter().map(String::as_str).chain(Config::VARIABLES);
         for variable in variables.collect::<BTreeSet<_>>() {
             instruct("rerun-if-env-changed", variable);
         }
         let mut always_rerun = self.always_rerun.into_inner();
-        for path in watched
-            .iter()
-            .map(Path::new)
-            .filter(|path| !is_written(path, &self.out))
-        {
+        let paths = watched.iter().map(Path::new);
+        for path in paths.filter(|path| !is_written(path, &self.out)) {
             match path.to_str().filter(|text| !text.contains('\n')) {
                 Some(text) => instruct("rerun-if-changed", text),
                 None => always_rerun = true,
@@ -164,10 +133,29 @@ impl Cargo {
     }
 }
 
+/// This script's calls that have made their files.
+fn succeeded() -> MutexGuard<'static, Vec<String>> {
+    static CALLS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    CALLS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn check_name(name: &str, call: &String) -> Fallible<()> {
+    if name.is_empty() || name.starts_with('-') || !name.chars().all(|c| is_word(c) || c == '-') {
+        let message = format!("{name:?} cannot name a library or a set of modules");
+        let hint = "use letters, digits, `_` and `-`, as in \"kernels\"";
+        return Err(Failure::setting(message, hint));
+    }
+    if succeeded().contains(call) {
+        let message = format!("a second `{call}` would replace the first one's files");
+        return Err(Failure::setting(message, "give each its own name"));
+    }
+    Ok(())
+}
+
 /// One engine serves every build of a script, since a process joins Cargo's jobserver only once.
-pub(crate) fn engine() -> Result<&'static Engine> {
+pub(crate) fn engine() -> Fallible<&'static Engine> {
     static ENGINE: OnceLock<Engine> = OnceLock::new();
-    let config = Config::from_env().map_err(Failure::into_error)?;
+    let config = Config::from_env()?;
     Ok(ENGINE.get_or_init(|| {
         let engine = Engine::new(config).with_warnings(|message| warn(message));
         #[cfg(feature = "remote")]
@@ -176,33 +164,34 @@ pub(crate) fn engine() -> Result<&'static Engine> {
     }))
 }
 
-/// Whether the script itself writes at or under `path`, which is then always newer than its start.
+/// Whether the script itself writes at or under `path`. Cargo would see such a path as changed
+/// after every run.
 fn is_written(path: &Path, out: &Path) -> bool {
-    let holds_output = || {
-        out.canonicalize()
-            .ok()
-            .zip(path.canonicalize().ok())
-            .is_some_and(|(out, folder)| out.starts_with(folder))
+    let holds_output = || match (out.canonicalize(), path.canonicalize()) {
+        (Ok(out), Ok(folder)) => out.starts_with(folder),
+        _ => false,
     };
     path.starts_with(out) || path.is_dir() && holds_output()
 }
 
-/// Lets `CXX_<target>`, and `TARGET_CXX` or `HOST_CXX`, stand for `CXX`, as Rust's users expect.
-fn for_target<'e>(environment: Environment<'e>, target: &str, is_cross: bool) -> Environment<'e> {
-    ["CC", "CXX", "CFLAGS", "CXXFLAGS"]
-        .into_iter()
-        .fold(environment, |environment, name| {
-            let side = if is_cross { "TARGET" } else { "HOST" };
-            let variants = [
-                format!("{name}_{target}"),
-                format!("{name}_{}", target.replace('-', "_")),
-                format!("{side}_{name}"),
-            ];
-            match variants.iter().find_map(|variant| environment.get(variant)) {
-                Some(value) => environment.with(name, value),
-                None => environment,
-            }
-        })
+/// Lets `CXX_<target>`, `TARGET_CXX` and `HOST_CXX` override `CXX`, as they do for the `cc` crate.
+fn for_target<'e>(
+    mut environment: Environment<'e>,
+    target: &str,
+    is_cross: bool,
+) -> Environment<'e> {
+    let side = if is_cross { "TARGET" } else { "HOST" };
+    for name in ["AR", "CC", "CXX", "CFLAGS", "CXXFLAGS"] {
+        let variants = [
+            format!("{name}_{target}"),
+            format!("{name}_{}", target.replace('-', "_")),
+            format!("{side}_{name}"),
+        ];
+        if let Some(value) = variants.iter().find_map(|variant| environment.get(variant)) {
+            environment = environment.with(name, value);
+        }
+    }
+    environment
 }
 
 /// Gives Cargo one instruction. Cargo refuses the form with two colons from a crate whose
@@ -214,18 +203,11 @@ pub(crate) fn instruct(key: &str, value: impl Display) {
 /// Shows text as Cargo's warnings, which hold one line each.
 pub(crate) fn warn(text: impl Display) {
     let text = text.to_string();
-    let lines = text.lines().filter(|line| !line.trim().is_empty());
-    // Cargo trims a warning, which would move a compiler's `^` away from its column.
-    lines.for_each(|line| {
-        instruct(
-            "warning",
-            if line.starts_with(' ') {
-                format!("|{line}")
-            } else {
-                line.to_owned()
-            },
-        )
-    });
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        // Cargo trims a warning, which would move a compiler's `^` away from its column.
+        let margin = if line.starts_with(' ') { "|" } else { "" };
+        instruct("warning", format!("{margin}{line}"));
+    }
 }
 
 pub(crate) fn show(notice: Notice) {

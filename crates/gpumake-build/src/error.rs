@@ -50,21 +50,6 @@ impl Error {
         self.hint.as_deref()
     }
 
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self {
-            kind,
-            message: message.into(),
-            hint: None,
-        }
-    }
-
-    pub(crate) fn setting(message: impl Into<String>, hint: &str) -> Self {
-        Self {
-            hint: Some(hint.to_owned()),
-            ..Self::new(ErrorKind::Setting, message)
-        }
-    }
-
     /// Takes the text of an internal error, whose type is not part of this crate's API.
     fn wrap(kind: ErrorKind, error: &dyn std::error::Error) -> Self {
         let text = error.to_string();
@@ -79,20 +64,18 @@ impl Error {
     }
 }
 
-/// Internal errors as [`Error`]s. `From` would put their types into the public API.
-pub(crate) trait Failure: std::error::Error + Sized {
-    fn kind(&self) -> ErrorKind;
+/// The result of an internal function.
+pub(crate) type Fallible<T> = std::result::Result<T, Failure>;
 
-    fn into_error(self) -> Error {
-        Error::wrap(self.kind(), &self)
-    }
-}
+/// An [`Error`] that `?` can make of the errors of gpumake's internal crates. Implementing `From`
+/// for `Error` itself would put their types into the public API.
+pub(crate) struct Failure(pub(crate) Error);
 
 macro_rules! failures {
     ($($error:ty => $kind:ident,)*) => {$(
-        impl Failure for $error {
-            fn kind(&self) -> ErrorKind {
-                ErrorKind::$kind
+        impl From<$error> for Failure {
+            fn from(error: $error) -> Self {
+                Self(Error::wrap(ErrorKind::$kind, &error))
             }
         }
     )*};
@@ -109,15 +92,33 @@ failures! {
     binary::Damage => Io,
     binary::Error => Io,
     gpumake_engine::Error => Setting,
+    io::Error => Io,
 }
 
-impl Failure for CompileError {
-    fn kind(&self) -> ErrorKind {
-        match self {
-            Self::NoToolkit(_) => ErrorKind::Toolkit,
-            _ if self.is_usage() => ErrorKind::Setting,
+impl Failure {
+    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+        Self(Error {
+            kind,
+            message,
+            hint: None,
+        })
+    }
+
+    pub(crate) fn setting(message: impl Into<String>, hint: &str) -> Self {
+        let mut failure = Self::new(ErrorKind::Setting, message.into());
+        failure.0.hint = Some(hint.to_owned());
+        failure
+    }
+}
+
+impl From<CompileError> for Failure {
+    fn from(error: CompileError) -> Self {
+        let kind = match error {
+            CompileError::NoToolkit(_) => ErrorKind::Toolkit,
+            _ if error.is_usage() => ErrorKind::Setting,
             _ => ErrorKind::Io,
-        }
+        };
+        Self(Error::wrap(kind, &error))
     }
 }
 

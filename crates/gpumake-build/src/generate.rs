@@ -19,34 +19,28 @@ pub(crate) fn file(modules: &[Module], is_outline: bool) -> String {
     let modules: String = modules.iter().map(module).collect();
     format!(
         "{}\n#[allow(dead_code)]\nimpl Kernel {{\n    \
-         /// Whether nothing was compiled, as on docs.rs, where no check of arguments may fail.\n    \
+         /// Whether nothing was compiled, as on docs.rs, where no check of arguments may fail.\n
+         /// \
          const IS_OUTLINE: bool = {is_outline};\n}}\n{modules}",
         include_str!("types.rs.in")
     )
 }
 
 /// The width of a line depends on the user's names, so rustfmt is told to leave the module alone.
-fn module(
-    Module {
-        name,
-        file,
-        size,
-        format,
-        kernels,
-    }: &Module,
-) -> String {
+fn module(module: &Module) -> String {
+    let (name, file, size) = (&module.name, &module.file, module.size);
     let mut body = format!(
         "    static ALIGNED: super::Aligned<{size}> = super::Aligned(*include_bytes!({file:?}), 0);\n\n    \
          /// The code, aligned for the driver and followed in memory by a NUL.\n    \
          pub static BYTES: &[u8] = &ALIGNED.0;\n"
     );
-    if matches!(format, Format::Ptx | Format::Source) {
+    if matches!(module.format, Format::Ptx | Format::Source) {
         body += &format!(
             "\n    /// The code as text.\n    pub static TEXT: &str = include_str!({file:?});\n"
         );
     }
-    if *format != Format::Source {
-        body += &constants(kernels);
+    if module.format != Format::Source {
+        body += &constants(&module.kernels);
     }
     format!(
         "\n/// The module `{file}`.\n\
@@ -57,16 +51,10 @@ fn module(
 }
 
 fn constants(kernels: &[Signature]) -> String {
-    let declarations: Vec<_> = kernels
-        .iter()
-        .map(|kernel| kernel.declaration.as_str())
-        .collect();
+    let declarations = Vec::from_iter(kernels.iter().map(|kernel| &*kernel.declaration));
     let names = names::of_kernels(&declarations);
-    let each: String = kernels
-        .iter()
-        .zip(&names)
-        .map(|(kernel, name)| constant(kernel, name))
-        .collect();
+    let named = kernels.iter().zip(&names);
+    let each: String = named.map(|(kernel, name)| constant(kernel, name)).collect();
     let all = names.join(", ");
     format!(
         "{each}\n    /// Every kernel of the module.\n    pub const KERNELS: &[super::Kernel] = &[{all}];\n"

@@ -7,18 +7,19 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub(crate) const VARIABLE: &str = "LD_LIBRARY_PATH";
+use gpumake_toolchain::Platform;
 
 /// `None` if the variable is not set. An empty value means the same to the loader.
 pub(crate) fn of_user() -> Option<OsString> {
     let rustup_home = env::var_os("RUSTUP_HOME").map(PathBuf::from);
-    let given = env::var_os(VARIABLE)?;
-    let own = env::split_paths(&given).filter(|folder| !is_rusts(folder, rustup_home.as_deref()));
+    let given = env::var_os(Platform::NATIVE.library_path_variable())?;
+    let own =
+        env::split_paths(&given).filter(|folder| !is_added_by_rust(folder, rustup_home.as_deref()));
     env::join_paths(own).ok()
 }
 
 /// Without rustup, a toolchain's `lib` is not added, and may be the user's own, as conda's is.
-fn is_rusts(folder: &Path, rustup_home: Option<&Path>) -> bool {
+fn is_added_by_rust(folder: &Path, rustup_home: Option<&Path>) -> bool {
     // Cargo keeps this file in each profile's folder, wherever the target and build folders are.
     let is_profile = |above: &Path| above.is_absolute() && above.join(".cargo-lock").is_file();
     let is_standard_library =
@@ -40,7 +41,7 @@ mod tests {
             ("/conda/lib", false),
             ("", false),
         ] {
-            let found = is_rusts(folder.as_ref(), Some("/rustup".as_ref()));
+            let found = is_added_by_rust(folder.as_ref(), Some("/rustup".as_ref()));
             assert_eq!(found, expected, "{folder}");
         }
     }

@@ -4,70 +4,79 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::write_atomically;
 use gpumake_toolchain::Language;
+use gpumake_toolchain::commands::DeviceCode;
 use gpumake_toolchain::embed::{Format, inline_includes};
 
 use crate::cargo::{self, Cargo};
-use crate::error::Failure;
+use crate::error::{Failure, Fallible};
 use crate::generate::{self, Module};
 use crate::session::{Compile, Session};
 use crate::sources::{self, Source};
-use crate::{Build, Error, Result, names, signatures};
+use crate::{Build, names, signatures};
 
 /// A source, and the module that it becomes.
-struct Planned<'a> {
+struct PlannedModule<'a> {
     source: &'a Source,
     name: String,
     format: Format,
     output: PathBuf,
 }
 
-pub(crate) fn build(build: &Build, name: &str, cargo: &Cargo) -> Result<()> {
-    if build.needs_device_link() {
+impl Build {
+    /// Compiles each source to a module for the driver, and writes `OUT_DIR/<name>.rs`.
+    ///
+    /// For each source, that file has a Rust module named after its stem, which holds:
+    /// - `BYTES`: the code, aligned for the driver and followed in memory by a NUL;
+    /// - `TEXT`: the same as a string, for PTX and OpenCL;
+    /// - for each CUDA kernel, a `Kernel` constant with its name in capitals, and `KERNELS`, all of them.
+    pub fn modules(&self, name: &str) -> crate::Result<()> {
+        Cargo::run("modules", name, |cargo| build(self, name, cargo))
+    }
+}
+
+fn build(build: &Build, name: &str, cargo: &Cargo) -> Fallible<()> {
+    if build.device_code() != DeviceCode::Whole {
+        let message = "each module stands alone, so it cannot be relocatable";
         let hint = "build a `library`, or #include the sources in one file";
-        return Err(Error::setting(
-            "each module stands alone, so it cannot be relocatable",
-            hint,
-        ));
+        return Err(Failure::setting(message, hint));
     }
     let sources = sources::list(build, &[Language::Cuda, Language::OpenCl], cargo)?;
     let folder = cargo.out.join(name);
     fs_err::create_dir_all(&folder)?;
     let named = sources.iter().zip(names::of_modules(&sources)?);
-    let planned = named.map(|(source, name)| Planned::new(source, name, build.format, &folder));
+    let planned =
+        named.map(|(source, name)| PlannedModule::new(source, name, build.format, &folder));
     let (cuda, opencl): (Vec<_>, Vec<_>) =
         planned.partition(|planned| planned.format != Format::Source);
 
-    let mut modules = if cuda.is_empty() || cargo.only_documents() {
+    let mut modules = if cuda.is_empty() || cargo.is_docs_rs() {
         cuda.iter()
             .map(|planned| planned.outline(cargo))
-            .collect::<Result<_>>()?
+            .collect::<Fallible<_>>()?
     } else {
         compile(&Session::new(build, cargo)?, &cuda)?
     };
     for planned in &opencl {
         modules.push(planned.inline(build, cargo)?);
     }
+    let text = generate::file(&modules, cargo.is_docs_rs());
     Ok(write_atomically(
         cargo.out.join(format!("{name}.rs")),
-        generate::file(&modules, cargo.only_documents()),
+        text,
     )?)
 }
 
-fn compile(session: &Session<'_>, planned: &[Planned<'_>]) -> Result<Vec<Module>> {
+fn compile(session: &Session<'_>, planned: &[PlannedModule<'_>]) -> Fallible<Vec<Module>> {
+    let nvcc = session.nvcc(&[])?;
     let (mut compiles, mut built) = (Vec::new(), Vec::new());
     for each in planned {
         let (source, output) = (each.source.path.clone(), each.output.clone());
         let Some(archs) = session.archs_of(each.source)? else {
-            cargo::warn(format!(
-                "{} is left out: it is for none of {}",
-                source.display(),
-                session.archs
-            ));
+            let (source, archs) = (source.display(), &session.archs);
+            cargo::warn(format!("{source} is left out: it is for none of {archs}"));
             continue;
         };
-        let command = session
-            .nvcc()
-            .args(each.format.nvcc_args(&archs).map_err(Failure::into_error)?);
+        let command = nvcc.command.clone().args(each.format.nvcc_args(&archs)?);
         compiles.push(Compile {
             command,
             source,
@@ -78,26 +87,22 @@ fn compile(session: &Session<'_>, planned: &[Planned<'_>]) -> Result<Vec<Module>
     let cache = session.engine.cache();
     let kernels = session.compile_all(&compiles, |module| signatures::read(module, cache))?;
     match session.build.format {
-        Format::Ptx => session.check_fit(&session.archs.for_ptx().into_iter().collect()),
-        _ => session.check_fit(&session.archs),
+        Format::Ptx => session.warn_if_unloadable(&session.archs.for_ptx().into_iter().collect()),
+        _ => session.warn_if_unloadable(&session.archs),
     }
     (built.into_iter().zip(kernels))
         .map(|(each, kernels)| each.module(kernels, session.cargo))
         .collect()
 }
 
-impl<'a> Planned<'a> {
+impl<'a> PlannedModule<'a> {
     fn new(source: &'a Source, name: String, format: Format, folder: &Path) -> Self {
-        let format = if source.language == Language::OpenCl {
-            Format::Source
-        } else {
-            format
+        let format = match source.language {
+            Language::OpenCl => Format::Source,
+            _ => format,
         };
-        let output = folder.join(format!(
-            "{}.{}",
-            name.trim_start_matches("r#"),
-            format.extension()
-        ));
+        let stem = name.trim_start_matches("r#");
+        let output = folder.join(format!("{stem}.{}", format.extension()));
         Self {
             source,
             name,
@@ -107,27 +112,24 @@ impl<'a> Planned<'a> {
     }
 
     /// An OpenCL source, with its includes in place.
-    fn inline(&self, build: &Build, cargo: &Cargo) -> Result<Module> {
-        let folders: Vec<_> = build
-            .includes
-            .iter()
-            .map(|folder| cargo.root.join(folder))
-            .collect();
-        let inlined = inline_includes(&self.source.path, &folders).map_err(Failure::into_error)?;
+    fn inline(&self, build: &Build, cargo: &Cargo) -> Fallible<Module> {
+        let folders = Vec::from_iter(build.includes.iter().map(|folder| cargo.root.join(folder)));
+        let inlined = inline_includes(&self.source.path, &folders)?;
         inlined.read.iter().for_each(|file| cargo.watch(file));
-        // Rust's strings are UTF-8, and only a comment is likely to be anything else.
+        // Rust's strings must be UTF-8. Other bytes are likely to be in comments, so replacing them
+        // is harmless.
         write_atomically(&self.output, &*String::from_utf8_lossy(&inlined.text))?;
         self.module(Vec::new(), cargo)
     }
 
-    /// An empty module with the names that the source's text shows, for documentation.
-    fn outline(&self, cargo: &Cargo) -> Result<Module> {
+    /// For docs.rs: an empty module, with the kernels whose names appear in the source's text.
+    fn outline(&self, cargo: &Cargo) -> Fallible<Module> {
         write_atomically(&self.output, "")?;
         let text = fs_err::read(&self.source.path)?;
         self.module(signatures::guess(&String::from_utf8_lossy(&text)), cargo)
     }
 
-    fn module(&self, kernels: Vec<signatures::Signature>, cargo: &Cargo) -> Result<Module> {
+    fn module(&self, kernels: Vec<signatures::Signature>, cargo: &Cargo) -> Fallible<Module> {
         let relative = self.output.strip_prefix(&cargo.out).unwrap_or(&self.output);
         Ok(Module {
             name: self.name.clone(),

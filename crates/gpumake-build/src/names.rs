@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use gpumake_toolchain::embed;
 
+use crate::error::{Failure, Fallible};
 use crate::sources::Source;
-use crate::{Error, Result};
 
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum extern false final \
     fn for gen if impl in let loop macro match mod move mut override priv pub ref return static struct trait true \
@@ -19,7 +19,7 @@ const PATH_KEYWORDS: [&str; 3] = ["crate", "self", "super"];
 const TAKEN: [&str; 4] = ["ALIGNED", "BYTES", "KERNELS", "TEXT"];
 
 /// A module's name for each source: its stem in snake case.
-pub(crate) fn of_modules(sources: &[Source]) -> Result<Vec<String>> {
+pub(crate) fn of_modules(sources: &[Source]) -> Fallible<Vec<String>> {
     let mut owners = HashMap::new();
     let mut names = Vec::new();
     for Source { path, .. } in sources {
@@ -29,15 +29,10 @@ pub(crate) fn of_modules(sources: &[Source]) -> Result<Vec<String>> {
             name => name,
         };
         if let Some(first) = owners.insert(name.clone(), path) {
-            let message = format!(
-                "{} and {} would both be the module `{name}`",
-                first.display(),
-                path.display()
-            );
-            return Err(Error::setting(
-                message,
-                "rename one, or give each its own call of `modules`",
-            ));
+            let (first, second) = (first.display(), path.display());
+            let message = format!("{first} and {second} would both be the module `{name}`");
+            let hint = "rename one, or give each its own call of `modules`";
+            return Err(Failure::setting(message, hint));
         }
         names.push(name);
     }
@@ -66,10 +61,9 @@ pub(crate) fn of_kernels(declarations: &[&str]) -> Vec<String> {
 
     let mut taken: HashSet<_> = TAKEN.map(str::to_owned).into();
     let name = |(short, declaration): (&String, &&str)| {
-        let wanted = if uses[short] == 1 {
-            short.clone()
-        } else {
-            constant(&plain(declaration))
+        let wanted = match uses[short] {
+            1 => short.clone(),
+            _ => constant(&plain(declaration)),
         };
         let numbered = (2..).map(|number| format!("{wanted}_{number}"));
         let mut candidates = std::iter::once(wanted.clone()).chain(numbered);

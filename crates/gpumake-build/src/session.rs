@@ -1,24 +1,22 @@
 //! The toolchain of one build, and the compiles that run on it.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use gpumake_compile as compile;
 use gpumake_engine::{Command, Engine, Flow, Graph, Output};
-use gpumake_toolchain::Language;
-use gpumake_toolchain::Version;
 use gpumake_toolchain::arch::{ArchList, Archs};
+use gpumake_toolchain::commands::{CompileOptions, Nvcc};
 use gpumake_toolchain::gpu::Driver;
 use gpumake_toolchain::host::{HostCompiler, HostRequest};
-use gpumake_toolchain::toolkit::{Toolkit, ToolkitError};
-use gpumake_toolchain::{flags, text};
+use gpumake_toolchain::toolkit::Toolkit;
+use gpumake_toolchain::{Language, Version, flags};
 
 use crate::cargo::{self, Cargo};
-use crate::error::Failure;
+use crate::error::{Failure, Fallible};
 use crate::sources::Source;
-use crate::{Build, Error, ErrorKind, Result};
+use crate::{Build, ErrorKind};
 
 /// What is installed when downloads are allowed and the build names no release.
 const DEFAULT_TOOLKIT: Version = Version {
@@ -35,8 +33,6 @@ pub(crate) struct Session<'a> {
     pub(crate) host: HostCompiler,
     pub(crate) archs: Archs,
     archs_are_detected: bool,
-    /// nvcc's arguments for every CUDA source, besides architectures.
-    nvcc_args: Vec<OsString>,
 }
 
 /// One run of a compiler.
@@ -48,26 +44,25 @@ pub(crate) struct Compile {
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn new(build: &'a Build, cargo: &'a Cargo) -> Result<Self> {
+    pub(crate) fn new(build: &'a Build, cargo: &'a Cargo) -> Fallible<Self> {
         let environment = &cargo.environment;
-        let own_list = build.archs.as_deref().map(str::parse).transpose();
-        let list = own_list
-            .and_then(|own| ArchList::choose(None, own, environment))
-            .map_err(Failure::into_error)?;
-        let toolkit = find_toolkit(build, cargo)?;
+        let own_list = build.archs.as_deref().map(str::parse).transpose()?;
+        let list = ArchList::choose(None, own_list, environment)?;
+        let wanted = build.toolkit.as_deref().map(str::parse).transpose()?;
+        let may_download = build.may_download && !cargo.is_offline();
+        let fallback = may_download.then(|| wanted.unwrap_or(DEFAULT_TOOLKIT));
+        let toolkit = Toolkit::find_or_install(wanted, fallback, environment, &cargo::show)?;
         let request = HostRequest {
             toolkit: Some(&toolkit),
             allow_unsupported: build.switches.allow_unsupported_compiler,
             target: cargo.cross_target.as_deref(),
             ..HostRequest::default()
         };
-        let host = HostCompiler::choose(&request, environment).map_err(Failure::into_error)?;
-        let archs = list
-            .resolve(&toolkit, environment, &cargo::show)
-            .map_err(Failure::into_error)?;
+        let host = HostCompiler::choose(&request, environment)?;
+        let archs = list.resolve(&toolkit, environment, &cargo::show)?;
         cargo.watch(toolkit.nvcc());
         cargo.watch(host.cxx());
-        let mut session = Self {
+        Ok(Self {
             build,
             cargo,
             engine: cargo::engine()?,
@@ -75,97 +70,78 @@ impl<'a> Session<'a> {
             host,
             archs,
             archs_are_detected: list.probes_gpus(),
-            nvcc_args: Vec::new(),
-        };
-        session.nvcc_args = session.cuda_args()?;
-        Ok(session)
+        })
     }
 
     /// The architectures of a source, or `None` if its own list has none of the build's.
-    pub(crate) fn archs_of(&self, source: &Source) -> Result<Option<Archs>> {
+    pub(crate) fn archs_of(&self, source: &Source) -> Fallible<Option<Archs>> {
         let Some(own) = &source.archs else {
             return Ok(Some(self.archs.clone()));
         };
-        let shared = |own: ArchList| {
-            own.intersect(
-                &self.archs,
-                &self.toolkit,
-                &self.cargo.environment,
-                &cargo::show,
-            )
-        };
-        own.parse().and_then(shared).map_err(Failure::into_error)
+        let (own, environment) = (own.parse::<ArchList>()?, &self.cargo.environment);
+        Ok(own.intersect(&self.archs, &self.toolkit, environment, &cargo::show)?)
     }
 
-    /// Warns if `built` would not load on the GPUs that the build was detected for.
-    pub(crate) fn check_fit(&self, built: &Archs) {
+    /// Warns if the architectures were detected, and `built` would not load on those GPUs.
+    pub(crate) fn warn_if_unloadable(&self, built: &Archs) {
         if self.archs_are_detected
             && let Ok(driver) = Driver::probe(&self.cargo.environment)
         {
-            built
-                .problems_on(&driver, self.toolkit.version())
-                .iter()
-                .for_each(cargo::warn);
+            let problems = built.problems_on(&driver, self.toolkit.version());
+            problems.iter().for_each(cargo::warn);
         }
     }
 
-    /// nvcc, with all of the build's settings.
-    pub(crate) fn nvcc(&self) -> Command {
-        self.cargo
-            .command(self.toolkit.nvcc())
-            .args(&self.nvcc_args)
+    /// nvcc with the [options](Self::options) of CUDA sources. Prints the warnings about them.
+    pub(crate) fn nvcc(&self, default_flags: &[&str]) -> Fallible<Nvcc> {
+        let nvcc = Nvcc::new(&self.toolkit, &self.host, |nvcc| self.cargo.command(nvcc));
+        let nvcc = nvcc.with_options(&self.options(Language::Cuda, default_flags)?)?;
+        nvcc.warnings.iter().for_each(cargo::warn);
+        Ok(nvcc)
     }
 
-    /// The host compiler's flags for a source: the build's own, then the user's variable.
-    pub(crate) fn host_flags(&self, language: Language) -> Result<Vec<String>> {
-        let build = self.build;
-        let mut flags = build.defines.clone();
-        for folder in &build.includes {
-            let folder = text::require("an include folder", self.cargo.argument(folder));
-            flags.extend(["-I".to_owned(), folder.map_err(Failure::into_error)?]);
-        }
-        let standard = build.standard.filter(|_| language != Language::C);
-        flags.extend(standard.map(|year| format!("-std=c++{year:02}")));
-        flags.extend(build.host_flags.iter().cloned());
-        let variable = if language == Language::C {
-            "CFLAGS"
-        } else {
-            "CXXFLAGS"
+    /// The options of a language's sources. Later host flags win: `default_flags` come first, then
+    /// the build's own, then the user's variable.
+    pub(crate) fn options(
+        &self,
+        language: Language,
+        default_flags: &[&str],
+    ) -> Fallible<CompileOptions> {
+        let (build, cargo) = (self.build, self.cargo);
+        let (standard, variable) = match language {
+            Language::C => (None, "CFLAGS"),
+            _ => (build.standard, "CXXFLAGS"),
         };
-        let line = self.cargo.environment.exact_text(variable);
-        let line = line.map_err(Failure::into_error)?.unwrap_or_default();
-        flags.extend(flags::split(&line, self.host.dialect()).map_err(Failure::into_error)?);
-        Ok(flags)
+        let mut host_flags = Vec::from_iter(default_flags.iter().map(ToString::to_string));
+        host_flags.extend_from_slice(&build.defines);
+        host_flags.extend(standard.map(|year| format!("-std=c++{year:02}")));
+        host_flags.extend_from_slice(&build.host_flags);
+        let line = cargo.environment.exact_text(variable)?.unwrap_or_default();
+        host_flags.extend(flags::split(&line, self.host.dialect())?);
+        Ok(CompileOptions {
+            include: Vec::from_iter(build.includes.iter().map(|folder| cargo.argument(folder))),
+            toolkit_include: self.toolkit.includes(),
+            host_flags,
+            switches: build.switches,
+            cuda_flags: build.flags.clone(),
+            ..CompileOptions::default()
+        })
     }
 
-    fn cuda_args(&self) -> Result<Vec<OsString>> {
-        let translation = flags::translate(&self.host_flags(Language::Cuda)?, self.host.dialect());
-        let translation = translation.map_err(Failure::into_error)?;
-        translation.dropped.iter().for_each(cargo::warn);
-        translation.rewritten.iter().for_each(cargo::warn);
-        let switches = self.build.switches.args().map_err(Failure::into_error)?;
-        let own = [switches, translation.args, self.build.flags.clone()].concat();
-        Ok(self
-            .toolkit
-            .host_args(&self.host)
-            .into_iter()
-            .chain(own.into_iter().map(OsString::from))
-            .collect())
-    }
-
-    /// Runs compiles side by side, the longest first, and has `read` take each output as it comes.
-    /// Warnings and results are in the compiles' own order.
+    /// Runs compiles in parallel, the longest first, and calls `read` on each output once it
+    /// exists. Warnings and results are in the order of `compiles`.
     pub(crate) fn compile_all<T: Send + Sync>(
         &self,
         compiles: &[Compile],
-        read: impl Fn(&Path) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
+        read: impl Fn(&Path) -> Fallible<T> + Sync,
+    ) -> Fallible<Vec<T>> {
         let perform = |each: &Compile| {
             let command = each.command.clone().arg(self.cargo.argument(&each.source));
             let command = command.arg("-o").arg(&each.output);
             Ok((self.run(&command, &each.source)?, read(&each.output)?))
         };
-        let results: Vec<OnceLock<Result<_>>> = compiles.iter().map(|_| OnceLock::new()).collect();
+        let results: Vec<OnceLock<Fallible<_>>> =
+            compiles.iter().map(|_| OnceLock::new()).collect();
         let tasks = compiles.iter().zip(&results);
         let graph = Graph::from_iter(tasks.map(|task| (task, self.expected(task.0))));
         graph.run(
@@ -183,10 +159,10 @@ impl<'a> Session<'a> {
         finished.map(|result| result.map(report)).collect()
     }
 
-    /// Runs a compiler through the cache, has Cargo watch all that it read, and gives its warnings.
-    pub(crate) fn run(&self, command: &Command, subject: &Path) -> Result<String> {
-        let compiled =
-            compile::compile(self.engine, command, Duration::ZERO).map_err(Failure::into_error)?;
+    /// Runs a compiler through the cache, has Cargo watch every file that it read, and returns its
+    /// warnings.
+    pub(crate) fn run(&self, command: &Command, subject: &Path) -> Fallible<String> {
+        let compiled = compile::compile(self.engine, command, Duration::ZERO)?;
         let variables = compile::VARIABLES
             .into_iter()
             .flatten()
@@ -197,10 +173,11 @@ impl<'a> Session<'a> {
             Some(inputs) => inputs.files().for_each(|file| self.cargo.watch(file)),
             None => self.cargo.always_rerun(),
         }
-        checked(&compiled.output, subject)
+        messages_or_error(&compiled.output, subject)
     }
 
-    /// The last compile's duration. Without one, a larger source is taken for a slower one.
+    /// How long the last compile of this source took. If that is unknown, a larger source counts as
+    /// slower.
     fn expected(&self, compile: &Compile) -> Duration {
         let recorded = self
             .engine
@@ -210,37 +187,13 @@ impl<'a> Session<'a> {
     }
 }
 
-/// What a program printed, which is an error's text if it failed.
-pub(crate) fn checked(output: &Output, subject: &Path) -> Result<String> {
+/// What a program printed, as an error if the program failed.
+pub(crate) fn messages_or_error(output: &Output, subject: &Path) -> Fallible<String> {
     let printed =
         String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
     if output.status.success() {
         return Ok(printed);
     }
-    Err(Error::new(
-        ErrorKind::Compile,
-        format!("cannot build {}\n{}", subject.display(), printed.trim_end()),
-    ))
-}
-
-fn find_toolkit(build: &Build, cargo: &Cargo) -> Result<Toolkit> {
-    let wanted = build
-        .toolkit
-        .as_deref()
-        .map(str::parse::<Version>)
-        .transpose()
-        .map_err(Failure::into_error)?;
-    let found = match Toolkit::find(wanted, &cargo.environment, &cargo::show) {
-        Err(ToolkitError::NotFound | ToolkitError::NoneFits { .. })
-            if build.may_download && !cargo.is_offline() =>
-        {
-            Toolkit::install(
-                wanted.unwrap_or(DEFAULT_TOOLKIT),
-                &cargo.environment,
-                &cargo::show,
-            )
-        }
-        other => other,
-    };
-    found.map_err(Failure::into_error)
+    let message = format!("cannot build {}\n{}", subject.display(), printed.trim_end());
+    Err(Failure::new(ErrorKind::Compile, message))
 }

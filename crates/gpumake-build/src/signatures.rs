@@ -1,23 +1,23 @@
 //! The kernels of a module, read from its compiled code.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use gpumake_engine::{Cache, Digest, Key, Reach};
 use gpumake_toolchain::binary::{self, Cubin, Format, Parameter, Ptx};
 use serde::{Deserialize, Serialize};
 
-use crate::error::Failure;
-use crate::{Result, cargo};
+use crate::cargo;
+use crate::error::Fallible;
 
-/// Names the stored form of a list of [`Signature`]s, and the code that reads them.
+/// Identifies the cached format of a list of [`Signature`]s, and the version that parsed them.
 const KIND: &str = concat!(
     "kernel signatures 1, by gpumake ",
     env!("CARGO_PKG_VERSION")
 );
 
 /// A kernel's symbol and parameters in one image.
-type Layout = (String, Vec<Parameter>);
+type KernelLayout = (String, Vec<Parameter>);
 
 /// How a kernel is called.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,8 +33,9 @@ pub(crate) struct Signature {
 
 /// The kernels of any architecture in a module, by symbol.
 ///
-/// The answer is cached: Cargo leaves build scripts unoptimised, and PTX runs to many megabytes.
-pub(crate) fn read(module: &Path, cache: &Cache) -> Result<Vec<Signature>> {
+/// The result is cached, because Cargo leaves build scripts unoptimised and PTX can be many
+/// megabytes.
+pub(crate) fn read(module: &Path, cache: &Cache) -> Fallible<Vec<Signature>> {
     let key = Key::new(KIND).file("module", Digest::of_file(module)?);
     let signatures = match cache.get(&key, Reach::Local) {
         Some(signatures) => signatures,
@@ -52,13 +53,10 @@ pub(crate) fn read(module: &Path, cache: &Cache) -> Result<Vec<Signature>> {
     Ok(signatures)
 }
 
-fn parse(module: &Path) -> Result<Vec<Signature>> {
+fn parse(module: &Path) -> Fallible<Vec<Signature>> {
     let mut signatures = BTreeMap::new();
     for (symbol, parameters) in kernels(module)? {
-        let parameters: Vec<_> = parameters
-            .iter()
-            .map(|parameter| (parameter.offset, parameter.size))
-            .collect();
+        let parameters = Vec::from_iter(parameters.iter().map(|each| (each.offset, each.size)));
         let known = signatures
             .entry(symbol.clone())
             .or_insert_with(|| Signature::new(symbol, parameters.clone()));
@@ -68,15 +66,13 @@ fn parse(module: &Path) -> Result<Vec<Signature>> {
 }
 
 /// The kernels of each of the module's images, the oldest architecture's first.
-fn kernels(module: &Path) -> Result<Vec<Layout>> {
+fn kernels(module: &Path) -> Fallible<Vec<KernelLayout>> {
     // Listing a PTX file's one image would read all of it a second time.
     if module.extension() == Some("ptx".as_ref()) {
         let text = fs_err::read(module)?;
-        return Ok(of_ptx(
-            Ptx::parse(&String::from_utf8_lossy(&text)).map_err(Failure::into_error)?,
-        ));
+        return Ok(of_ptx(Ptx::parse(&String::from_utf8_lossy(&text))?));
     }
-    let mut images = binary::images(module).map_err(Failure::into_error)?;
+    let mut images = binary::images(module)?;
     images.sort_by_key(|image| image.arch);
     let has_cubin = |arch| {
         images
@@ -91,24 +87,19 @@ fn kernels(module: &Path) -> Result<Vec<Layout>> {
             Format::Ptx if !has_cubin(image.arch) => image.ptx().map(of_ptx),
             _ => continue,
         };
-        kernels.extend(read.map_err(Failure::into_error)?);
+        kernels.extend(read?);
     }
     Ok(kernels)
 }
 
-fn of_cubin(cubin: Cubin) -> Vec<Layout> {
-    cubin
-        .kernels
-        .into_iter()
-        .map(|kernel| (kernel.symbol, kernel.parameters))
-        .collect()
+fn of_cubin(cubin: Cubin) -> Vec<KernelLayout> {
+    let kernels = cubin.kernels.into_iter();
+    Vec::from_iter(kernels.map(|kernel| (kernel.symbol, kernel.parameters)))
 }
 
-fn of_ptx(ptx: Ptx) -> Vec<Layout> {
-    ptx.entries
-        .into_iter()
-        .map(|entry| (entry.symbol, entry.parameters))
-        .collect()
+fn of_ptx(ptx: Ptx) -> Vec<KernelLayout> {
+    let entries = ptx.entries.into_iter();
+    Vec::from_iter(entries.map(|entry| (entry.symbol, entry.parameters)))
 }
 
 /// The kernels that a source seems to define, without compiling it. They have no parameters.
@@ -124,17 +115,9 @@ pub(crate) fn guess(source: &str) -> Vec<Signature> {
             .find(|word| !word.is_empty() && !word.starts_with("__"))
             .map(str::to_owned)
     };
-    let mut names: Vec<_> = source
-        .split("__global__")
-        .skip(1)
-        .filter_map(name)
-        .collect();
-    names.sort();
-    names.dedup();
-    names
-        .into_iter()
-        .map(|name| Signature::new(name, Vec::new()))
-        .collect()
+    let names = BTreeSet::from_iter(source.split("__global__").skip(1).filter_map(name));
+    let signature = |name| Signature::new(name, Vec::new());
+    names.into_iter().map(signature).collect()
 }
 
 impl Signature {

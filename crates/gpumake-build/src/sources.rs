@@ -1,21 +1,13 @@
-//! From the files and folders that a build names to its sources.
+//! Lists the sources in the files and folders that a build names.
 
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Language;
 
+use crate::Build;
+use crate::builder::Selection;
 use crate::cargo::Cargo;
-use crate::{Build, Error, Result};
-
-/// What one call of the builder names.
-#[derive(Clone, Debug)]
-pub(crate) enum Selection {
-    File {
-        path: PathBuf,
-        archs: Option<String>,
-    },
-    Folder(PathBuf),
-}
+use crate::error::{Failure, Fallible};
 
 #[derive(Debug)]
 pub(crate) struct Source {
@@ -28,10 +20,17 @@ pub(crate) struct Source {
 
 /// The build's sources, each once and in one of `languages`. Cargo watches their folders, where a
 /// new header can hide another.
-pub(crate) fn list(build: &Build, languages: &[Language], cargo: &Cargo) -> Result<Vec<Source>> {
+pub(crate) fn list(build: &Build, languages: &[Language], cargo: &Cargo) -> Fallible<Vec<Source>> {
     let mut sources: Vec<Source> = Vec::new();
     for selection in &build.sources {
-        for source in selection.sources(languages, &cargo.root)? {
+        let selected = match selection {
+            Selection::File { path, archs } => vec![Source {
+                archs: archs.clone(),
+                ..named_file(path, languages, &cargo.root)?
+            }],
+            Selection::Folder(folder) => kernels_in(folder, languages, &cargo.root)?,
+        };
+        for source in selected {
             match sources.iter_mut().find(|known| known.path == source.path) {
                 Some(known) => known.archs = source.archs.or(known.archs.take()),
                 None => sources.push(source),
@@ -39,10 +38,8 @@ pub(crate) fn list(build: &Build, languages: &[Language], cargo: &Cargo) -> Resu
         }
     }
     if sources.is_empty() {
-        return Err(Error::setting(
-            "the build has no sources",
-            "add some, as with `.folder(\"kernels\")`",
-        ));
+        let hint = "add some, as with `.folder(\"kernels\")`";
+        return Err(Failure::setting("the build has no sources", hint));
     }
     let includes = build.includes.iter().map(|folder| cargo.root.join(folder));
     // Cargo takes a missing folder for a changed one, so a folder that may appear is not watched.
@@ -51,26 +48,9 @@ pub(crate) fn list(build: &Build, languages: &[Language], cargo: &Cargo) -> Resu
         .for_each(|folder| cargo.watch(&folder));
     for source in &sources {
         cargo.watch(&source.path);
-        source
-            .path
-            .parent()
-            .into_iter()
-            .for_each(|folder| cargo.watch(folder));
+        cargo.watch(source.path.parent().unwrap_or(&source.path));
     }
     Ok(sources)
-}
-
-impl Selection {
-    fn sources(&self, languages: &[Language], root: &Path) -> Result<Vec<Source>> {
-        match self {
-            Self::File { path, archs } => {
-                let archs = archs.clone();
-                let source = named_file(path, languages, root)?;
-                Ok(vec![Source { archs, ..source }])
-            }
-            Self::Folder(folder) => kernels_in(folder, languages, root),
-        }
-    }
 }
 
 impl Source {
@@ -83,21 +63,19 @@ impl Source {
     }
 }
 
-fn named_file(path: &Path, languages: &[Language], root: &Path) -> Result<Source> {
+fn named_file(path: &Path, languages: &[Language], root: &Path) -> Fallible<Source> {
     if !root.join(path).is_file() {
         let problem = format!("there is no file {}", path.display());
-        return Err(Error::setting(
-            problem,
-            "relative paths start at the crate's root",
-        ));
+        let hint = "relative paths start at the crate's root";
+        return Err(Failure::setting(problem, hint));
     }
     Source::in_one_of(languages, root.join(path)).ok_or_else(|| {
         let hint = "`modules` takes .cu and .cl files; `library` takes .cu, .c, .cc, .cpp and .cxx";
-        Error::setting(format!("cannot build {}", path.display()), hint)
+        Failure::setting(format!("cannot build {}", path.display()), hint)
     })
 }
 
-fn kernels_in(folder: &Path, languages: &[Language], root: &Path) -> Result<Vec<Source>> {
+fn kernels_in(folder: &Path, languages: &[Language], root: &Path) -> Fallible<Vec<Source>> {
     let mut kernels = Vec::new();
     for entry in fs_err::read_dir(root.join(folder))? {
         let entry = entry?;
@@ -106,14 +84,12 @@ fn kernels_in(folder: &Path, languages: &[Language], root: &Path) -> Result<Vec<
             kernels.extend(Source::in_one_of(languages, entry.path()));
         }
     }
-    kernels.retain(|source| matches!(source.language, Language::Cuda | Language::OpenCl));
+    kernels.retain(|source| !source.language.is_host());
     kernels.sort_by(|one, other| one.path.cmp(&other.path));
     if kernels.is_empty() {
         let problem = format!("the folder {} has no kernel sources", folder.display());
-        return Err(Error::setting(
-            problem,
-            "subfolders are not searched, so name each",
-        ));
+        let hint = "subfolders are not searched, so name each";
+        return Err(Failure::setting(problem, hint));
     }
     Ok(kernels)
 }

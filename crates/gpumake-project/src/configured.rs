@@ -5,17 +5,17 @@ use std::rc::Rc;
 
 use gpumake_engine::{Command, Engine};
 use gpumake_toolchain::gpu::Driver;
-use gpumake_toolchain::{Notice, Notify};
+use gpumake_toolchain::{Notice, Notify, text};
 
 use crate::build::{Build, Progress, Summary, database};
-use crate::left_out::leave_out_unbuilt;
+use crate::left_out::{self, leave_out_unbuilt};
 use crate::manifest::Mistake;
-use crate::plan::{Inputs, Plan, Toolset};
+use crate::plan::{self, BuildStepId, Inputs, Plan, Toolset};
 use crate::resolve;
 use crate::scope::Names;
-use crate::target::Targets;
+use crate::target::{Kind, Targets};
 use crate::tools::Tools;
-use crate::{Error, Goals, Project};
+use crate::{Error, Project};
 
 /// A project with its targets, its tools and its plan.
 pub struct Configured<'a> {
@@ -29,6 +29,20 @@ pub struct Configured<'a> {
     pub(crate) plan: Plan,
 }
 
+/// The steps that a command needs, all of which this machine can run.
+pub struct Goals(pub(crate) Vec<BuildStepId>);
+
+impl Project {
+    /// Resolves the manifest on this machine and plans its build. Nothing is built.
+    pub fn configure<'a>(
+        &'a self,
+        engine: &'a Engine,
+        notify: Notify<'a>,
+    ) -> Result<Configured<'a>, Error> {
+        Configured::new(self, engine, notify, None).map_err(|mistake| self.locate(mistake))
+    }
+}
+
 impl<'a> Configured<'a> {
     pub(crate) fn new(
         project: &'a Project,
@@ -38,18 +52,14 @@ impl<'a> Configured<'a> {
     ) -> Result<Self, Mistake> {
         let (manifest, request, layout) = (project.manifest(), project.request(), project.layout());
         let tools = Rc::new(Tools::new(project, engine, notify)?);
-        let mut names = Names::new(
-            manifest,
-            request.profile(),
-            &request.settings,
-            tools.clone(),
-        )?;
+        let (profile, settings) = (request.profile(), &request.settings);
+        let mut names = Names::new(manifest, profile, settings, tools.clone())?;
         let archs = resolve::archs(&names.scope(), manifest.cuda.archs.as_ref())?;
         let (mut targets, profile) =
-            resolve::resolve(manifest, layout, request.profile(), &mut names, &*tools)?;
+            resolve::resolve(manifest, layout, profile, &mut names, &*tools)?;
         let runtime = manifest.cuda.runtime.unwrap_or_default();
         let toolset = Toolset::gather(&tools, &targets, &profile, archs.as_ref(), runtime)?;
-        let plan = Plan::new(Inputs {
+        let plan = plan::plan(Inputs {
             project: &manifest.project.name,
             targets: &targets,
             profile: &profile,
@@ -58,7 +68,14 @@ impl<'a> Configured<'a> {
             install_libraries,
         })?;
         leave_out_unbuilt(&mut targets, &plan);
-        let configured = Self {
+        check_paths_are_text(&targets, &toolset).map_err(Mistake::unlocated)?;
+        // Without this warning, a kernel would become slower for no visible reason.
+        for target in &targets.all {
+            if let Kind::Tune(tune) = &target.kind {
+                (tune.warnings.iter()).for_each(|text| notify(Notice::Warning(text.clone())));
+            }
+        }
+        Ok(Self {
             project,
             engine,
             notify,
@@ -67,10 +84,7 @@ impl<'a> Configured<'a> {
             targets,
             toolset,
             plan,
-        };
-        configured.check_found_paths()?;
-        configured.warn_of_lost_results();
-        Ok(configured)
+        })
     }
 
     /// Builds what is out of date. A step that fails is not an error, but part of the summary.
@@ -91,23 +105,23 @@ impl<'a> Configured<'a> {
     pub fn commands(&self, goals: &Goals) -> Vec<Command> {
         let steps = self.builder().out_of_date(&goals.0).into_iter();
         steps
-            .filter_map(|id| self.plan.step(id).command(self.project.layout().root()))
+            .filter_map(|id| self.plan.step(id).command())
             .collect()
+    }
+
+    /// One sentence for each reason that targets or sources are left out of the build.
+    pub fn left_out(&self) -> Vec<String> {
+        left_out::report(&self.targets, &self.plan)
     }
 
     /// A warning for each GPU of this machine that cannot run the goals' device code.
     pub fn problems_on_gpus(&self, goals: &Goals) -> Vec<String> {
-        let has_device_code = goals
-            .0
-            .iter()
-            .any(|&id| self.plan.step(id).holds_device_code());
+        let has_device_code = (goals.0.iter()).any(|&id| self.plan.step(id).holds_device_code());
         let problems = || {
             let cuda = self.toolset.cuda.as_ref().filter(|_| has_device_code)?;
             let driver = Driver::probe(&self.tools.environment).ok()?;
-            Some(
-                cuda.archs
-                    .problems_on(&driver, self.tools.toolkit().ok()?.version()),
-            )
+            let toolkit = self.tools.toolkit().ok()?;
+            Some(cuda.archs.problems_on(&driver, toolkit.version()))
         };
         problems().unwrap_or_default()
     }
@@ -119,4 +133,20 @@ impl<'a> Configured<'a> {
             engine: self.engine,
         }
     }
+}
+
+/// Flags are text, because the manifest substitutes into them and they are translated for nvcc,
+/// pkg-config and CMake. So a folder that is part of a flag needs a name in UTF-8.
+fn check_paths_are_text(targets: &Targets, toolset: &Toolset) -> Result<(), text::NotText> {
+    if let Some(cuda) = &toolset.cuda {
+        text::require("the CUDA toolkit's folder", &cuda.root)?;
+    }
+    for target in &targets.all {
+        if let Kind::Dependency(found) = &target.kind
+            && let Some(path) = &found.not_text
+        {
+            text::require(&format!("a path of `{}`", target.name), path)?;
+        }
+    }
+    Ok(())
 }

@@ -20,13 +20,13 @@ pub enum Error {
     /// The manifest is not text.
     #[error("{0}\nhint: a manifest is a text file in UTF-8")]
     Unreadable(io::Error),
-    /// A folder is not gpumake's to fill or to remove.
+    /// A folder has files that gpumake did not make, so gpumake must not write or remove it.
     #[error(
         "{0} has files, but not gpumake's marker, so gpumake leaves it alone\n\
          hint: name a new or empty folder with --out-dir"
     )]
     ForeignFolder(PathBuf),
-    /// A profile or a platform is asked for by something that is no name.
+    /// A profile's or a platform's name cannot be a folder's name.
     #[error("`{0}` is not the name of a profile or a platform")]
     NotAName(String),
     /// A flag's path starts with a `~` that the shell has left alone.

@@ -6,71 +6,50 @@ use crate::left_out::is_unbuilt;
 use crate::manifest::Mistake;
 use crate::plan::{BuildStepId, Work};
 use crate::target::{Absence, Kind, TargetId};
-use crate::{Configured, Error};
-
-/// The steps that a command needs, none of which this machine refuses.
-pub struct Goals(pub(crate) Vec<BuildStepId>);
+use crate::{Configured, Error, Goals};
 
 impl Configured<'_> {
     /// The goals that build the named targets, or with no names, all.
     pub fn goals(&self, names: &[String]) -> Result<Goals, Error> {
-        let chosen: Vec<TargetId> = if names.is_empty() {
-            self.targets.iter().map(|(id, _)| id).collect()
-        } else {
-            names
-                .iter()
-                .map(|name| self.target(name))
-                .collect::<Result<_, _>>()?
-        };
-        self.goals_of(chosen)
+        if names.is_empty() {
+            return self.goals_of(self.targets.iter().map(|(id, _)| id));
+        }
+        let named = names.iter().map(|name| self.target(name));
+        self.goals_of(named.collect::<Result<Vec<_>, _>>()?)
     }
 
     /// The named program, or the project's only one: its goals and its absolute path.
     pub fn program(&self, name: Option<&str>) -> Result<(Goals, PathBuf), Error> {
-        let programs = self
-            .targets
-            .apart_from_runs()
-            .filter(|(_, target)| matches!(target.kind, Kind::Program));
-        let plain: Vec<TargetId> = programs.map(|(id, _)| id).collect();
+        let is_program = |id: &TargetId| matches!(self.targets[*id].kind, Kind::Program);
+        let candidates = self.targets.apart_from_runs().map(|(id, _)| id);
+        let programs = Vec::from_iter(candidates.filter(is_program));
         let refuse = |message: String| {
-            let names = plain.iter().map(|&id| self.targets[id].name.as_str());
-            self.project.locate(
-                Mistake::unlocated(message)
-                    .hint("declare one with [[executable]]")
-                    .suggest("", names),
-            )
+            let names = programs.iter().map(|&id| self.targets[id].name.as_str());
+            let mistake = Mistake::unlocated(message).hint("declare one with [[executable]]");
+            Err(self.project.locate(mistake.suggest("", names)))
         };
-        let id = match (name, plain.as_slice()) {
+        let id = match (name, programs.len()) {
             (Some(name), _) => self.target(name)?,
-            (None, &[only]) => only,
-            (None, _) => {
-                return Err(refuse(format!(
-                    "the project has {} programs; name the one to run",
-                    plain.len()
-                )));
+            (None, 1) => programs[0],
+            (None, count) => {
+                return refuse(format!(
+                    "the project has {count} programs; name the one to run"
+                ));
             }
         };
-        match self.targets[id].kind {
-            Kind::Program => {
-                let goals = self.goals(std::slice::from_ref(&self.targets[id].name.value))?;
-                Ok((goals, self.file_of(id)))
-            }
-            _ => Err(refuse(format!(
-                "`{}` is not a program",
-                self.targets[id].name
-            ))),
+        let name = &self.targets[id].name;
+        if !is_program(&id) {
+            return refuse(format!("`{name}` is not a program"));
         }
+        Ok((self.goals_of([self.target(name)?])?, self.file_of(id)))
     }
 
     pub(crate) fn goals_of(
         &self,
         targets: impl IntoIterator<Item = TargetId>,
     ) -> Result<Goals, Error> {
-        self.goals_for(
-            targets
-                .into_iter()
-                .flat_map(|id| self.plan.product(id).goals.iter().copied()),
-        )
+        let products = targets.into_iter().map(|id| self.plan.product(id));
+        self.goals_for(products.flat_map(|product| product.goals.iter().copied()))
     }
 
     pub(crate) fn goals_for(
@@ -79,7 +58,7 @@ impl Configured<'_> {
     ) -> Result<Goals, Error> {
         let needed = self.plan.needed(steps);
         for &id in &needed {
-            if let Work::Refused(mistake) = &self.plan.step(id).work {
+            if let Work::Unbuildable(mistake) = &self.plan.step(id).work {
                 return Err(self.project.locate(mistake.clone()));
             }
         }
@@ -89,10 +68,8 @@ impl Configured<'_> {
     /// The absolute path of a program.
     pub(crate) fn file_of(&self, program: TargetId) -> PathBuf {
         let layout = self.project.layout();
-        layout
-            .root()
-            .join(layout.programs())
-            .join(&*self.targets[program].name)
+        let folder = layout.root().join(layout.programs());
+        folder.join(&*self.targets[program].name)
     }
 
     fn target(&self, name: &str) -> Result<TargetId, Error> {
@@ -103,25 +80,18 @@ impl Configured<'_> {
         if let Some(run) = self.targets.runs.iter().find(|run| *run.name == name) {
             return Ok(run.program);
         }
-        let absent = self
-            .targets
-            .left_out
-            .iter()
-            .find(|absent| absent.name == name);
+        let absent = (self.targets.left_out.iter()).find(|absent| absent.name == name);
         let mistake = match absent.map(|absent| &absent.absence) {
-            Some(Absence::Lacking(reason)) => {
+            Some(Absence::Unavailable(reason)) => {
                 Mistake::of_machine(format!("`{name}` is left out: {reason}"))
             }
-            Some(Absence::Unwanted(reason)) => {
+            Some(Absence::Disabled(reason)) => {
                 Mistake::unlocated(format!("`{name}` is left out: {reason}"))
                     .hint("`gpumake targets` lists the options that --set can change")
             }
             None => {
-                let buildable = self
-                    .targets
-                    .all
-                    .iter()
-                    .filter(|target| !matches!(target.kind, Kind::Dependency(_)));
+                let all = self.targets.all.iter();
+                let buildable = all.filter(|target| !matches!(target.kind, Kind::Dependency(_)));
                 Mistake::unlocated(format!("unknown target `{name}`"))
                     .hint("`gpumake targets` lists them")
                     .suggest(name, buildable.map(|target| target.name.as_str()))

@@ -3,14 +3,14 @@
 use std::path::{Component, Path, PathBuf};
 
 use gpumake_engine::Command;
-
-const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+use gpumake_toolchain::Platform;
+use gpumake_toolchain::commands::as_argument;
 
 /// The output folder's name, beside the manifest.
 pub(crate) const DEFAULT_FOLDER: &str = "gpumake-out";
 
-/// The folders of one build. Those below the project's root are relative to it, as commands run
-/// there: objects then hold no absolute path, and a copy of the project shares their cache entries.
+/// The folders of one build. Those below the project's root are relative to it, and commands run
+/// there. Objects then hold no absolute path, so a copy of the project shares their cache entries.
 #[derive(Clone, Debug)]
 pub struct Layout {
     root: PathBuf,
@@ -44,16 +44,17 @@ impl Layout {
         self.root.join(&self.output)
     }
 
-    /// Has a program of this build load the build's shared libraries. Its run path loses to
-    /// `LD_LIBRARY_PATH`, which may hold an installed copy of them.
+    /// Makes a program of this build load the build's shared libraries. `LD_LIBRARY_PATH` overrides
+    /// the program's run path, and may lead to an installed copy of them.
     pub fn with_own_libraries(&self, command: Command) -> Command {
         let is_own = Path::new(&command.program).starts_with(self.folder());
-        let inherited = command.variable(LIBRARY_PATH);
+        let variable = Platform::NATIVE.library_path_variable();
+        let inherited = command.variable(variable);
         let Some(others) = inherited.filter(|folders| is_own && !folders.is_empty()) else {
             return command;
         };
         let own = self.root.join(self.libraries()).into_os_string();
-        command.with_variable(LIBRARY_PATH, [own, others].join(":".as_ref()))
+        command.with_variable(variable, [own, others].join(":".as_ref()))
     }
 
     /// The folder of all profiles, as commands name it.
@@ -73,7 +74,7 @@ impl Layout {
         self.profile.join("include")
     }
 
-    /// Files that are linked anew to be installed.
+    /// The folder for files that are linked again in order to be installed.
     pub(crate) fn staging(&self) -> PathBuf {
         self.profile.join("staging")
     }
@@ -90,11 +91,10 @@ impl Layout {
         self.output.join("compile_commands.json")
     }
 
-    /// The object of a source. It keeps the source's folders and ending, so no two are the same.
-    pub(crate) fn object(&self, objects: &Path, source: &Path) -> PathBuf {
-        let mut object =
-            PathBuf::with_capacity(objects.as_os_str().len() + source.as_os_str().len() + 8);
-        object.push(objects);
+    /// A source's object, without its extension. It keeps the source's folders and extension, so
+    /// that no two sources share one.
+    pub(crate) fn object_stem(&self, objects: &Path, source: &Path) -> PathBuf {
+        let mut object = objects.to_owned();
         let below = source
             .strip_prefix(&self.profile)
             .inspect(|_| object.push("+output"));
@@ -106,16 +106,7 @@ impl Layout {
                 Component::CurDir => {}
             }
         }
-        object.as_mut_os_string().push(".o");
         object
-    }
-}
-
-/// A path that no compiler takes for a flag or for a file of flags.
-pub(crate) fn as_argument(path: &Path) -> PathBuf {
-    match path.as_os_str().as_encoded_bytes().first() {
-        Some(b'-' | b'@') => Path::new(".").join(path),
-        _ => path.to_owned(),
     }
 }
 

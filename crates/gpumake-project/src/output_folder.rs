@@ -1,4 +1,4 @@
-//! Makes and removes output folders. A marker tells gpumake's own from a user's.
+//! Makes and removes output folders. A marker file shows that gpumake made the folder.
 
 use std::io;
 use std::path::Path;
@@ -13,7 +13,8 @@ pub(crate) fn is_marked(folder: &Path) -> bool {
     folder.join(MARKER).is_file()
 }
 
-/// Makes an output folder. One that holds other files is refused, as `clean` would take them.
+/// Makes an output folder. One that holds other files is refused, because `clean` would delete
+/// them.
 pub(crate) fn claim(folder: &Path) -> Result<(), Error> {
     if !is_marked(folder) {
         fs_err::create_dir_all(folder)?;

@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::Engine;
-use gpumake_toolchain::Notify;
 use gpumake_toolchain::arch::ArchList;
+use gpumake_toolchain::text;
 
 use crate::layout::{DEFAULT_FOLDER, Layout};
 use crate::manifest::{FILE_NAME, Manifest, ManifestFile, Mistake};
-use crate::{Configured, Error, Setting, output_folder, text_paths};
+use crate::{Error, Setting, output_folder};
 
 /// The profile that is built unless another is asked for.
 const DEFAULT_PROFILE: &str = "release";
@@ -51,16 +50,12 @@ impl Request {
             Some(folder) => folder_to_make(folder)?,
             None => root.join(DEFAULT_FOLDER),
         };
-        Ok(Layout::new(
-            &root,
-            &output,
-            self.target.as_deref(),
-            self.profile(),
-        ))
+        let triple = self.target.as_deref();
+        Ok(Layout::new(&root, &output, triple, self.profile()))
     }
 
-    /// Removes the output folder, or if a profile or a platform is asked for, only its part. It
-    /// gives the path, if there was anything.
+    /// Removes the output folder, or only the part of it for the requested profile or platform.
+    /// Returns the path, if anything was there.
     pub fn clean(&self) -> Result<Option<PathBuf>, Error> {
         let folder = self.layout()?.output_folder();
         let mut part = folder.clone();
@@ -82,7 +77,7 @@ impl Request {
     }
 }
 
-/// Whether a name stays one folder, inside the output folder.
+/// Whether a name is one path component that stays inside the output folder.
 fn is_folder_name(name: &str) -> bool {
     !name.is_empty() && !name.starts_with('.') && !name.contains(std::path::is_separator)
 }
@@ -114,31 +109,22 @@ impl Project {
         let current = std::env::current_dir()?;
         let file = ManifestFile::new(path.strip_prefix(current).unwrap_or(&path), &text);
         let manifest = Manifest::parse(&file).map_err(|mistake| file.locate(mistake))?;
+        let not_text = |error| file.locate(Mistake::unlocated(error));
         if let Some(sysroot) = &mut request.sysroot {
             if !sysroot.is_dir() {
                 let message = format!("the sysroot `{}` is not a folder", sysroot.display());
                 return Err(file.locate(Mistake::unlocated(message)).into());
             }
             *sysroot = std::path::absolute(&sysroot)?;
-            text_paths::require("the sysroot", sysroot).map_err(|mistake| file.locate(mistake))?;
+            text::require("the sysroot", sysroot).map_err(not_text)?;
         }
-        text_paths::require("the output folder", layout.output())
-            .map_err(|mistake| file.locate(mistake))?;
+        text::require("the output folder", layout.output()).map_err(not_text)?;
         Ok(Self {
             request,
             layout,
             file,
             manifest,
         })
-    }
-
-    /// Resolves the manifest on this machine and plans its build. Nothing is built.
-    pub fn configure<'a>(
-        &'a self,
-        engine: &'a Engine,
-        notify: Notify<'a>,
-    ) -> Result<Configured<'a>, Error> {
-        Configured::new(self, engine, notify, None).map_err(|mistake| self.locate(mistake))
     }
 
     /// What the user asked for.

@@ -5,15 +5,18 @@ use std::ops::Index;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use gpumake_toolchain::embed::Format;
+use gpumake_toolchain::{Language, Platform};
+
 use crate::dependencies::Found;
 use crate::manifest::{ArchText, Located, Mistake, SwitchKeys, Text};
-use crate::tuning::Tune;
+use crate::tuning::Tunable;
 
 /// A target's position in [`Targets`]. What a target uses comes before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct TargetId(pub(crate) usize);
 
-/// Everything that the manifest gives under the chosen options, on this machine.
+/// Everything that the manifest declares under the chosen options, on this machine.
 #[derive(Debug, Default)]
 pub(crate) struct Targets {
     pub(crate) all: Vec<Target>,
@@ -48,13 +51,13 @@ impl Index<TargetId> for Targets {
     }
 }
 
-/// Something that can be built or used.
+/// Something that can be built or used. `U` is how it refers to the targets that it uses.
 #[derive(Debug)]
-pub(crate) struct Target {
+pub(crate) struct Target<U = Use> {
     pub(crate) name: Text,
     pub(crate) kind: Kind,
     pub(crate) settings: Settings,
-    pub(crate) uses: Vec<Use>,
+    pub(crate) uses: Vec<U>,
     pub(crate) installed: bool,
 }
 
@@ -91,6 +94,28 @@ pub(crate) struct Library {
     pub(crate) versions: Option<(String, String)>,
 }
 
+impl Library {
+    /// Its file, and for a shared library then the links to it: its SONAME and the linker's name.
+    pub(crate) fn file_names(&self, name: &str, platform: Platform) -> Vec<String> {
+        if self.linkage != Linkage::Shared {
+            return vec![platform.static_library(name)];
+        }
+        let full = (self.versions.as_ref()).map(|(_, full)| platform.versioned_library(name, full));
+        let mut names = Vec::from_iter(full);
+        names.extend([self.soname(name, platform), platform.shared_library(name)]);
+        names.dedup();
+        names
+    }
+
+    /// The name by which programs load it, if it is a shared library.
+    pub(crate) fn soname(&self, name: &str, platform: Platform) -> String {
+        match &self.versions {
+            Some((soversion, _)) => platform.versioned_library(name, soversion),
+            None => platform.shared_library(name),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Linkage {
     Shared,
@@ -100,21 +125,32 @@ pub(crate) enum Linkage {
 
 #[derive(Debug)]
 pub(crate) struct Embed {
-    pub(crate) format: EmbedFormat,
+    /// What each source becomes. `None` embeds its bytes unchanged.
+    pub(crate) format: Option<Format>,
     pub(crate) prefix: Option<Text>,
     pub(crate) archs: Option<Located<ArchText>>,
 }
 
-/// What an embedded source becomes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum EmbedFormat {
-    Fatbin,
-    Ptx,
-    Cubin,
-    OptixIr,
-    /// Its text, with its local includes in place.
-    Source,
-    Bytes,
+impl Embed {
+    pub(crate) fn is_compiled(&self) -> bool {
+        self.format.is_some_and(|format| format != Format::Source)
+    }
+}
+
+/// A tunable as a target of the build.
+#[derive(Debug)]
+pub(crate) struct Tune {
+    pub(crate) tunable: Tunable,
+    /// The name and the text of each header.
+    pub(crate) headers: [(String, String); 2],
+    /// Warnings about results that the build cannot use.
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Tune {
+    pub(crate) fn is_cuda(&self) -> bool {
+        self.tunable.recipe.language == Language::Cuda
+    }
 }
 
 #[derive(Debug)]
@@ -123,7 +159,7 @@ pub(crate) struct Generate {
     pub(crate) folder: PathBuf,
     /// The files made, below that folder.
     pub(crate) outputs: Vec<Located<PathBuf>>,
-    pub(crate) recipe: Recipe,
+    pub(crate) generator: Generator,
 }
 
 impl Generate {
@@ -135,7 +171,7 @@ impl Generate {
 }
 
 #[derive(Debug)]
-pub(crate) enum Recipe {
+pub(crate) enum Generator {
     /// A command whose program, if the target uses one, is that program of the project.
     Command {
         program: Text,
@@ -146,7 +182,7 @@ pub(crate) enum Recipe {
     Contents(String),
 }
 
-impl Recipe {
+impl Generator {
     pub(crate) fn program(&self) -> Option<&Text> {
         match self {
             Self::Command { program, .. } => Some(program),
@@ -173,7 +209,7 @@ pub(crate) struct Settings {
     pub(crate) flags: Flags,
 }
 
-/// What shapes a compile command.
+/// The flags of a compile command.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Flags {
     pub(crate) defines: Vec<Text>,
@@ -186,7 +222,7 @@ pub(crate) struct Flags {
 impl Flags {
     /// Adds flags that come later on the command line, and so win.
     pub(crate) fn extend(&mut self, later: &Self) {
-        define_later(&mut self.defines, &later.defines);
+        override_defines(&mut self.defines, &later.defines);
         self.c.extend_from_slice(&later.c);
         self.cxx.extend_from_slice(&later.cxx);
         self.cuda.extend_from_slice(&later.cuda);
@@ -195,7 +231,7 @@ impl Flags {
 }
 
 /// Adds macros, in place of those with the same names: a compiler would warn of each repeat.
-pub(crate) fn define_later(defines: &mut Vec<Text>, later: &[Text]) {
+pub(crate) fn override_defines(defines: &mut Vec<Text>, later: &[Text]) {
     let names: HashSet<&str> = later.iter().map(|define| macro_name(define)).collect();
     defines.retain(|define| !names.contains(macro_name(define)));
     defines.extend_from_slice(later);
@@ -220,10 +256,10 @@ pub(crate) struct SourceSettings {
 
 /// Whether a file is included by sources, and not compiled itself.
 pub(crate) fn is_header(path: &Path) -> bool {
-    const ENDINGS: [&str; 13] = [
+    const EXTENSIONS: [&str; 13] = [
         "h", "hh", "hpp", "hxx", "h++", "H", "cuh", "inl", "inc", "ipp", "tpp", "tcc", "def",
     ];
-    (path.extension()).is_some_and(|ending| ENDINGS.iter().any(|known| ending == *known))
+    (path.extension()).is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
 }
 
 /// Which command runs a `Run`.
@@ -250,11 +286,11 @@ impl Role {
 
 /// A test, a benchmark or a task.
 #[derive(Debug)]
-pub(crate) struct Run {
+pub(crate) struct Run<Program = TargetId> {
     pub(crate) name: Text,
     pub(crate) role: Role,
-    pub(crate) program: TargetId,
-    /// An unset variable is a mistake only for those who ask for this run.
+    pub(crate) program: Program,
+    /// An unset environment variable is reported only if this run is asked for.
     pub(crate) invocation: Result<Invocation, Mistake>,
 }
 
@@ -279,16 +315,16 @@ pub(crate) struct LeftOut {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Absence {
-    /// The manifest's own condition is false: nothing to report.
-    Unwanted(String),
+    /// The manifest's own condition for it is false. A build does not report this.
+    Disabled(String),
     /// Something that it needs is not there.
-    Lacking(String),
+    Unavailable(String),
 }
 
 impl Absence {
     pub(crate) fn reason(&self) -> &str {
         match self {
-            Self::Unwanted(reason) | Self::Lacking(reason) => reason,
+            Self::Disabled(reason) | Self::Unavailable(reason) => reason,
         }
     }
 }

@@ -1,18 +1,19 @@
 //! The real machine: its compilers, toolkit and libraries, each looked for only when it is needed.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
-use gpumake_engine::Engine;
+use gpumake_engine::{Command, Engine};
 use gpumake_toolchain::arch::{ArchList, Archs};
-use gpumake_toolchain::host::{HostCompiler, HostRequest};
-use gpumake_toolchain::toolkit::{Library, LinkRequest, Toolkit, ToolkitError};
-use gpumake_toolchain::{Environment, Notify, Version};
+use gpumake_toolchain::host::{HostCompiler, HostError, HostRequest};
+use gpumake_toolchain::toolkit::{Library, LinkRequest, Toolkit};
+use gpumake_toolchain::{Dialect, Environment, Notify, Version};
 
 use crate::Project;
 use crate::dependencies::{Finder, Folders, Found, Search};
 use crate::error::with_causes;
-use crate::machine::{CompilerIdentity, Machine};
+use crate::machine::Machine;
 use crate::manifest::{ArchText, Located, Mistake, Text};
 
 /// The tools that build one project.
@@ -21,14 +22,14 @@ pub(crate) struct Tools<'a> {
     engine: &'a Engine,
     notify: Notify<'a>,
     pub(crate) environment: Environment<'a>,
-    wanted: Wanted,
+    required: RequiredVersions,
     host: OnceCell<Result<HostCompiler, Mistake>>,
     toolkit: OnceCell<Result<Toolkit, Mistake>>,
     finder: Finder<'a>,
 }
 
 /// The versions that the manifest asks for.
-struct Wanted {
+struct RequiredVersions {
     toolkit: Option<Located<Version>>,
     gcc: Option<Located<Version>>,
     clang: Option<Located<Version>>,
@@ -43,7 +44,7 @@ impl<'a> Tools<'a> {
     ) -> Result<Self, Mistake> {
         let manifest = project.manifest();
         let minimum = &manifest.project.minimum_compiler;
-        let wanted = Wanted {
+        let required = RequiredVersions {
             toolkit: version(manifest.cuda.toolkit.as_ref())?,
             gcc: version(minimum.gcc.as_ref())?,
             clang: version(minimum.clang.as_ref())?,
@@ -54,7 +55,7 @@ impl<'a> Tools<'a> {
             engine,
             notify,
             environment: Environment::new(engine),
-            wanted,
+            required,
             host: OnceCell::new(),
             toolkit: OnceCell::new(),
             finder: Finder::new(engine.cache(), project.layout().root()),
@@ -67,43 +68,23 @@ impl<'a> Tools<'a> {
         host.as_ref().map_err(Mistake::clone)
     }
 
-    /// nvcc's host compiler: the same one, unless the toolkit refuses it or a variable says so.
+    /// nvcc's host compiler. It differs from [`Self::host`] only if the toolkit refuses that one,
+    /// or a variable names another.
     pub(crate) fn cuda_host(&self, allow_unsupported: bool) -> Result<HostCompiler, Mistake> {
         self.choose_host(Some(self.toolkit()?), allow_unsupported)
     }
 
     /// The toolkit, which is installed if the manifest names one that is not here.
     pub(crate) fn toolkit(&self) -> Result<&Toolkit, Mistake> {
-        let toolkit = self.toolkit.get_or_init(|| {
-            let may_install = self.wanted.toolkit.is_some() && !self.project.request().offline;
-            let offset = self.wanted.toolkit.as_ref().map(|wanted| wanted.offset);
-            let toolkit = self
-                .find_toolkit(may_install)
-                .map_err(|error| Mistake::of_machine(with_causes(&error)).at(offset))?;
-            match &self.wanted.nvcc {
-                Some(oldest) if toolkit.version() < oldest.value => {
-                    let message = format!(
-                        "the project needs CUDA {oldest} or later, not {}",
-                        toolkit.version()
-                    );
-                    Err(Mistake::of_machine(message).at(oldest.offset).hint(
-                        "get one with `gpumake toolkit install`, or name one in GPUMAKE_CUDA",
-                    ))
-                }
-                _ => Ok(toolkit),
-            }
-        });
+        let toolkit = self.toolkit.get_or_init(|| self.find_toolkit());
         toolkit.as_ref().map_err(Mistake::clone)
     }
 
     /// The build's architectures, given the manifest's list.
     pub(crate) fn archs(&self, written: Option<&Located<ArchText>>) -> Result<Archs, Mistake> {
-        let own = written.map(arch_list).transpose()?;
-        let chosen = ArchList::choose(
-            self.project.request().archs.clone(),
-            own.clone(),
-            &self.environment,
-        );
+        let own = written.map(Located::parse).transpose()?;
+        let requested = self.project.request().archs.clone();
+        let chosen = ArchList::choose(requested, own.clone(), &self.environment);
         let chosen = chosen.map_err(Mistake::unlocated)?;
         let offset = written
             .filter(|_| own.as_ref() == Some(&chosen))
@@ -112,9 +93,10 @@ impl<'a> Tools<'a> {
         archs.map_err(|error| Mistake::unlocated(error).at(offset))
     }
 
-    /// What a list stands for by itself.
+    /// The architectures of an embed's own list, which replaces the build's.
     pub(crate) fn own_archs(&self, written: &Located<ArchText>) -> Result<Archs, Mistake> {
-        let archs = arch_list(written)?.resolve(self.toolkit()?, &self.environment, self.notify);
+        let list = written.parse()?;
+        let archs = list.resolve(self.toolkit()?, &self.environment, self.notify);
         archs.map_err(|error| written.mistake(error.to_string()))
     }
 
@@ -124,8 +106,8 @@ impl<'a> Tools<'a> {
         written: &Located<ArchText>,
         build: &Archs,
     ) -> Result<Option<Archs>, Mistake> {
-        let shared =
-            arch_list(written)?.intersect(build, self.toolkit()?, &self.environment, self.notify);
+        let list = written.parse()?;
+        let shared = list.intersect(build, self.toolkit()?, &self.environment, self.notify);
         shared.map_err(|error| written.mistake(error.to_string()))
     }
 
@@ -142,9 +124,14 @@ impl<'a> Tools<'a> {
             scratch: &self.engine.cache_folder().personal("stubs"),
             may_download: may_download && !self.project.request().offline,
         };
-        let linkage = toolkit.link(request, &self.environment, self.notify);
-        let linkage = linkage.map_err(|error| Mistake::of_machine(with_causes(&error)))?;
-        Ok(Found::in_toolkit(toolkit, library, &linkage))
+        let inputs = toolkit.link(request, &self.environment, self.notify);
+        let inputs = inputs.map_err(|error| Mistake::of_machine(with_causes(&error)))?;
+        Ok(Found::in_toolkit(toolkit, library, &inputs))
+    }
+
+    /// A command that runs in the project's root.
+    pub(crate) fn command(&self, program: &Path) -> Command {
+        Command::new(program, self.project.layout().root())
     }
 
     /// A program on `PATH`, or at a path from the project's root.
@@ -153,28 +140,32 @@ impl<'a> Tools<'a> {
         which::which_in(name, self.environment.get("PATH"), root).ok()
     }
 
-    /// The nvcc for a device link that optimises.
+    /// The nvcc for a device link with LTO.
     pub(crate) fn lto_nvcc(&self) -> Result<PathBuf, Mistake> {
-        let views = self.engine.cache_folder().personal("views");
+        let mirrors = self.engine.cache_folder().personal("views");
         self.toolkit()?
-            .nvcc_for_lto(&views)
+            .nvcc_for_lto(&mirrors)
             .map_err(Mistake::of_machine)
     }
 
-    fn find_toolkit(&self, may_install: bool) -> Result<Toolkit, ToolkitError> {
-        let wanted = self.wanted.toolkit.as_ref().map(|wanted| wanted.value);
-        let find = if may_install {
-            Toolkit::find_or_install
-        } else {
-            Toolkit::find
-        };
-        find(wanted, &self.environment, self.notify)
+    fn find_toolkit(&self) -> Result<Toolkit, Mistake> {
+        let written = self.required.toolkit.as_ref();
+        let (wanted, offset) = written.map(|it| (it.value, it.offset)).unzip();
+        let fallback = wanted.filter(|_| self.may_install());
+        let toolkit = Toolkit::find_or_install(wanted, fallback, &self.environment, self.notify)
+            .map_err(|error| Mistake::of_machine(with_causes(&error)).at(offset))?;
+        match (&self.required.nvcc, toolkit.version()) {
+            (Some(minimum), found) if found < minimum.value => {
+                let message = format!("the project needs CUDA {minimum} or later, not {found}");
+                let hint = "get one with `gpumake toolkit install`, or name one in GPUMAKE_CUDA";
+                Err(Mistake::of_machine(message).at(minimum.offset).hint(hint))
+            }
+            _ => Ok(toolkit),
+        }
     }
 
-    /// Whether [`Self::toolkit`] has one to give, or should fail for a reason worth telling.
-    fn has_toolkit(&self) -> bool {
-        let is_promised = self.wanted.toolkit.is_some() && !self.project.request().offline;
-        is_promised || self.toolkit().is_ok()
+    fn may_install(&self) -> bool {
+        self.required.toolkit.is_some() && !self.project.request().offline
     }
 
     fn choose_host(
@@ -183,31 +174,33 @@ impl<'a> Tools<'a> {
         allow_unsupported: bool,
     ) -> Result<HostCompiler, Mistake> {
         let asked = self.project.request();
+        let minimum = |dialect| match dialect {
+            Dialect::Gcc => self.required.gcc.as_ref(),
+            Dialect::Clang => self.required.clang.as_ref(),
+            Dialect::Msvc => None,
+        };
         let request = HostRequest {
             toolkit,
             allow_unsupported,
-            minimum_gcc: self.wanted.gcc.as_ref().map(|oldest| oldest.value),
-            minimum_clang: self.wanted.clang.as_ref().map(|oldest| oldest.value),
+            minimum_gcc: minimum(Dialect::Gcc).map(|minimum| minimum.value),
+            minimum_clang: minimum(Dialect::Clang).map(|minimum| minimum.value),
             target: asked.target.as_deref(),
             sysroot: asked.sysroot.as_deref(),
         };
         HostCompiler::choose(&request, &self.environment).map_err(|error| {
-            let message = with_causes(&error);
-            let minimums = [("gcc", &self.wanted.gcc), ("clang", &self.wanted.clang)];
-            let unmet = minimums
-                .into_iter()
-                .find(|(family, _)| message.contains(&format!("needs {family}")));
-            let offset = unmet.and_then(|(_, oldest)| Some(oldest.as_ref()?.offset));
-            match error {
-                gpumake_toolchain::host::HostError::BadTarget(_) => Mistake::unlocated(message),
-                _ => Mistake::of_machine(message).at(offset),
-            }
+            let minimum = match error {
+                HostError::BadTarget(_) => return Mistake::unlocated(error),
+                HostError::NoneFits { too_old, .. } => too_old.and_then(minimum),
+                _ => None,
+            };
+            Mistake::of_machine(with_causes(&error)).at(minimum.map(|version| version.offset))
         })
     }
 
     fn folders(&self) -> Result<Folders<'_>, Mistake> {
         Ok(Folders {
             environment: &self.environment,
+            platform: self.host()?.platform(),
             processor: self.host()?.processor(),
             sysroot: self.project.request().sysroot.as_deref(),
         })
@@ -215,21 +208,21 @@ impl<'a> Tools<'a> {
 }
 
 impl Machine for Tools<'_> {
-    fn variable(&self, name: &str) -> Option<String> {
-        std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+    fn variable(&self, name: &str) -> Option<OsString> {
+        std::env::var_os(name)
     }
 
-    fn compiler(&self) -> Result<CompilerIdentity, Mistake> {
+    fn compiler(&self) -> Result<(Dialect, Version), Mistake> {
         let host = self.host()?;
-        Ok(CompilerIdentity {
-            dialect: host.dialect(),
-            version: host.version().to_string(),
-        })
+        Ok((host.dialect(), host.version()))
     }
 
-    fn cuda_version(&self) -> Result<Option<String>, Mistake> {
-        let toolkit = self.has_toolkit().then(|| self.toolkit()).transpose()?;
-        Ok(toolkit.map(|toolkit| toolkit.version().to_string()))
+    fn cuda_version(&self) -> Result<Option<Version>, Mistake> {
+        match self.toolkit() {
+            // A missing toolkit is an error only if gpumake has failed to install it.
+            Err(_) if !self.may_install() => Ok(None),
+            toolkit => Ok(Some(toolkit?.version())),
+        }
     }
 
     fn find(&self, search: &Search) -> Result<Option<Found>, Mistake> {
@@ -242,14 +235,6 @@ impl Machine for Tools<'_> {
         let found = self.finder.find(search, &self.folders()?);
         found.map_err(|error| Mistake::of_machine(format!("cannot run pkg-config: {error}")))
     }
-}
-
-/// Reads an architecture list of the manifest. This takes no toolkit.
-pub(crate) fn arch_list(written: &Located<ArchText>) -> Result<ArchList, Mistake> {
-    written
-        .0
-        .parse::<ArchList>()
-        .map_err(|error| written.mistake(error.to_string()))
 }
 
 fn version(written: Option<&Text>) -> Result<Option<Located<Version>>, Mistake> {

@@ -29,7 +29,8 @@ impl<'a> Context<'a> {
         self
     }
 
-    /// Consumes a word, an escape, a delimiter or else one byte. Returns the new context and the rest.
+    /// Consumes a word, an escape, a delimiter or else one byte. Returns the new context and the
+    /// rest.
     pub(crate) fn step(self, text: &'a [u8]) -> (Self, &'a [u8]) {
         use Context::{BlockComment, Code, LineComment, Quoted, Raw};
         match (self, text) {

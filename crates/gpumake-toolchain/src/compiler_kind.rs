@@ -13,17 +13,17 @@ pub enum CompilerKind {
 
 impl CompilerKind {
     /// The kind of a program such as `nvcc`, `g++-12`, `aarch64-linux-gnu-gcc` or `gcc.real`, by
-    /// its name. The program itself may yet be a wrapper.
+    /// its name alone. The program may still be a wrapper.
     pub fn of(program: &Path) -> Option<Self> {
         let name = program.file_name()?.to_str()?;
         let stem = [".real", ".orig"]
             .iter()
             .find_map(|end| name.strip_suffix(end));
-        let unversioned = stem.unwrap_or(name).trim_end_matches(|letter: char| {
-            letter.is_ascii_digit() || matches!(letter, '.' | '-')
-        });
+        let unversioned = stem
+            .unwrap_or(name)
+            .trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-'));
         match unversioned.rsplit('-').next()? {
-            // gcc's compiler proper is no first version of `cc`.
+            // `cc1` is gcc's internal compiler, not version 1 of `cc`.
             _ if name == "cc1" => None,
             "cc" | "c++" | "gcc" | "g++" | "clang" | "clang++" => Some(Self::Cc),
             _ if name.split(['-', '_', '.']).any(|part| part == "nvcc") => Some(Self::Nvcc),

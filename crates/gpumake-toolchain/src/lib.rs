@@ -1,22 +1,24 @@
-//! Toolkits, host compilers, architectures, flags, embedding and GPU binaries.
+//! Toolkits, host compilers, architectures, flags, command lines, embedding and GPU binaries.
 //!
 //! This crate is internal to gpumake: its API may change in any release.
 
 pub mod arch;
 pub mod binary;
 pub mod c_syntax;
+pub mod commands;
 mod compiler_kind;
 mod dialect;
 pub mod embed;
 mod environment;
 pub mod flags;
+mod folder;
 pub mod gpu;
 pub mod host;
 pub mod identifier;
 mod language;
 mod notice;
+mod platform;
 pub mod program;
-mod switches;
 pub mod text;
 pub mod toolkit;
 pub mod user_file;
@@ -27,5 +29,5 @@ pub use dialect::{Dialect, UnknownDialect};
 pub use environment::Environment;
 pub use language::Language;
 pub use notice::{Notice, Notify};
-pub use switches::Switches;
+pub use platform::Platform;
 pub use version::{Version, VersionError};

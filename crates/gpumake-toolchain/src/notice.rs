@@ -1,4 +1,4 @@
-//! What the user should hear while a toolchain is found or installed.
+//! Messages for the user while a toolchain is found or installed.
 
 /// A message that is not an error.
 #[derive(Clone, Debug, PartialEq, Eq)]

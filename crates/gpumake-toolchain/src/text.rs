@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 
-/// A value that would name another file if it were made into text.
+/// A path or a variable that is not UTF-8. A lossy conversion would name another file.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{what} is not valid UTF-8: {value:?}\nhint: give the file or folder a name in UTF-8")]
 pub struct NotText {

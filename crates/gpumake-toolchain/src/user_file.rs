@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Scratch, write_atomically};
 
-/// The kernel's own limit. A longer chain is left for it to refuse.
+/// The kernel's limit on a chain of symbolic links. Opening a longer chain fails.
 const MOST_LINKS: usize = 40;
 
 /// The extended attribute that holds an access control list.
@@ -20,8 +20,8 @@ pub fn resolve(path: &Path) -> PathBuf {
     chain.take(MOST_LINKS + 1).last().unwrap_or_default()
 }
 
-/// Gives a file new contents, and keeps its links, its owner and its permissions. It is replaced
-/// atomically wherever a new file can have all of those, and written into otherwise.
+/// Gives a file new contents, and keeps its links, its owner and its permissions. The file is
+/// replaced atomically if a new file can have all of those, and overwritten in place otherwise.
 pub fn rewrite(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     let (real, contents) = (resolve(path), contents.as_ref());
     let old = match fs_err::metadata(path) {
@@ -40,7 +40,8 @@ pub fn rewrite(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
             replaced => return replaced,
         }
     }
-    // Truncating last keeps the file's blocks, which a full disk might not give back.
+    // Truncating after the write keeps the file's blocks, which a full disk might not allocate
+    // again.
     let mut file = fs_err::OpenOptions::new().write(true).open(path)?;
     file.write_all(contents)?;
     file.set_len(contents.len() as u64)

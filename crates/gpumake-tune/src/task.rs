@@ -5,9 +5,8 @@ use std::thread;
 use std::time::Instant;
 
 use gpumake_engine::{Digest, Engine, Key, write_atomically};
-use gpumake_project::tuning::{
-    Configuration, Kernel, Problem, Record, Results, Timing, Tunable, Tuning,
-};
+use gpumake_project::Tuning;
+use gpumake_project::tuning::{Configuration, Kernel, Problem, Record, Results, Timing, Tunable};
 
 use crate::benchmarker::{Benchmarker, reference_error};
 use crate::budget::RunningBudget;

@@ -1,7 +1,8 @@
 //! The tuner's entry point: chooses a device for each language, and tunes every problem on it.
 
 use gpumake_engine::{Command, Engine};
-use gpumake_project::tuning::{Problem, Tunable, Tuning};
+use gpumake_project::Tuning;
+use gpumake_project::tuning::{Problem, Tunable};
 use gpumake_toolchain::Language;
 
 use crate::benchmarker::{Benchmarker, discover_devices};

@@ -108,7 +108,7 @@ const PROJECTS: Group = Group {
 #[rustfmt::skip]
 const CARGO: Group = Group {
     title: "In a build script",
-    introduction: "[`gpumake-build`](../rust.md) also reads `CFLAGS`, `CXXFLAGS` and Cargo's own.",
+    introduction: "[`gpumake-build`](../rust.md) also reads `AR`, `CFLAGS`, `CXXFLAGS` and Cargo's own.",
     variables: &[
         ("CARGO_NET_OFFLINE", "`true` forbids installing a toolkit"),
         ("DOCS_RS", "If it is set, nothing is compiled"),

@@ -41,7 +41,9 @@ fn entry<'a>(step: &'a BuildStep, root: &'a Path) -> Option<Entry<'a>> {
         return None;
     };
     let output = step.output().to_str()?;
-    let flags = compiler.for_editor.iter().map(|arg| arg.to_str());
+    let command = &compiler.for_editor;
+    let args = command.args.iter().map(|arg| arg.to_str());
+    let flags = std::iter::once(command.program.to_str()).chain(args);
     Some(Entry {
         directory: root.to_str()?,
         file: root.join(source).into_os_string().into_string().ok()?,

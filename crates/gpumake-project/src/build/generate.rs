@@ -17,7 +17,7 @@ impl Performer<'_> {
     /// `folder` is absolute.
     pub(super) fn generate(&self, call: &ToolCall, folder: &Path) -> Result<Done, Failure> {
         let (root, started) = (self.build.layout.root(), Moment::after_all_writes());
-        let mut action = self.action(GENERATE, call.command(root));
+        let mut action = self.action(GENERATE, call.command.clone());
         action.inputs = call.inputs.iter().map(|input| root.join(input)).collect();
         remove(folder)?;
         self.make_folders()?;

@@ -30,10 +30,9 @@ pub(super) fn step(build: Build<'_>, step: &BuildStep, followed_by: Duration) ->
 
 /// The key that a step has now, for one whose key depends on a wrapper or on this machine's hardware.
 pub(super) fn present_key(build: Build<'_>, step: &BuildStep) -> Option<ActionKey> {
-    let root = build.layout.root();
     match &step.work {
         Work::Link(call) | Work::Tool(Tool::Assemble, call) => tool::present_key(build, call),
-        _ => compile::present_key(build.engine, &build.in_root(step.command(root)?)),
+        _ => compile::present_key(build.engine, &build.in_root(step.command()?)),
     }
 }
 
@@ -47,12 +46,12 @@ impl Performer<'_> {
         match &self.step.work {
             Work::Compile { compiler, source } => {
                 compiler
-                    .side_folder
+                    .intermediates
                     .iter()
                     .try_for_each(|folder| fs_err::create_dir_all(root.join(folder)))?;
-                self.compile(compiler.command(root, source, self.step.output()))
+                self.compile(compiler.command(source, self.step.output()))
             }
-            Work::Tool(Tool::DeviceLink, call) => self.compile(call.command(root)),
+            Work::Tool(Tool::DeviceLink, call) => self.compile(call.command.clone()),
             Work::Tool(Tool::Archive, call) => self.archive(call),
             Work::Tool(Tool::Assemble, call) => self.assemble(call),
             Work::Generate { call, folder } => self.generate(call, &root.join(folder)),
@@ -74,7 +73,7 @@ impl Performer<'_> {
                     started,
                 )))
             }
-            Work::Refused(_) => unreachable!("a build with a refused step does not start"),
+            Work::Unbuildable(_) => unreachable!("a build with a refused step does not start"),
         }
     }
 

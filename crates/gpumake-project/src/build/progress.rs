@@ -49,7 +49,9 @@ impl Activity {
             Work::Tool(Tool::Assemble, _) => ("embed", owner()),
             Work::Tool(Tool::DeviceLink, _) => ("device-link", owner()),
             Work::Generate { .. } => ("generate", made()),
-            Work::Write(_) | Work::Copy(_) | Work::Database(_) | Work::Refused(_) => return None,
+            Work::Write(_) | Work::Copy(_) | Work::Database(_) | Work::Unbuildable(_) => {
+                return None;
+            }
         };
         let subject = subject.to_owned();
         Some(Self {

@@ -125,7 +125,7 @@ impl Runner<'_> {
         let report = Report {
             ending,
             elapsed: started.elapsed(),
-            command: step.command(self.build.layout.root()),
+            command: step.command(),
             messages,
             warnings: self.new_warnings(step),
         };
@@ -140,7 +140,8 @@ impl Runner<'_> {
                 Ending::Built => report.elapsed,
                 _ => pending.status.elapsed,
             };
-            let (root, outputs) = (self.build.layout.root(), Vec::from_iter(step.leaves()));
+            let root = self.build.layout.root();
+            let outputs = Vec::from_iter(step.written_paths());
             self.state.record(root, &outputs, inputs, elapsed);
         }
         let failed_write = || Activity {
@@ -172,7 +173,7 @@ impl Runner<'_> {
         let Work::Compile { compiler, .. } = &step.work else {
             return Vec::new();
         };
-        let notes = compiler.notes.iter().cloned();
+        let notes = compiler.warnings.iter().cloned();
         notes
             .filter(|note| self.totals().warned.insert(note.clone()))
             .collect()

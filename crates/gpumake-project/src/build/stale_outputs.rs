@@ -14,7 +14,7 @@ use crate::plan::{BuildStep, Plan};
 /// Removes the stale outputs, and saves the plan's outputs in the state. They are saved before any
 /// is written, so that the next build also knows the outputs of an interrupted one.
 pub(super) fn remove(plan: &Plan, layout: &Layout, state: &mut BuildState) -> io::Result<()> {
-    let planned = || plan.steps.iter().flat_map(BuildStep::leaves);
+    let planned = || plan.steps.iter().flat_map(BuildStep::written_paths);
     let is_planned: HashSet<&OsStr> = planned().map(Path::as_os_str).collect();
     let (kept, stale): (Vec<_>, Vec<_>) = state
         .outputs()
@@ -26,7 +26,7 @@ pub(super) fn remove(plan: &Plan, layout: &Layout, state: &mut BuildState) -> io
     for output in stale {
         remove_below(&folder, &layout.root().join(output))?;
     }
-    state.set_steps(plan.steps.iter().map(|step| step.leaves().collect()))
+    state.set_steps(plan.steps.iter().map(|step| step.written_paths().collect()))
 }
 
 /// Removes a file or a folder below `folder`, and then the folders that this leaves empty.

@@ -165,13 +165,14 @@ fn key_of(build: Build<'_>, driver: &Command) -> ActionKey {
 
 fn located(build: Build<'_>, call: &ToolCall) -> io::Result<Command> {
     let root = build.layout.root();
-    let program = which::which_in(&call.program, std::env::var_os("PATH"), root).map_err(|_| {
+    let name = &call.command.program;
+    let program = which::which_in(name, std::env::var_os("PATH"), root).map_err(|_| {
         let message = format!(
             "cannot find the program `{}`\n\
              hint: install it, or give the path of an executable file",
-            call.program.display()
+            name.display()
         );
         io::Error::new(io::ErrorKind::NotFound, message)
     })?;
-    Ok(build.in_root(Command::new(program, root).args(&call.args)))
+    Ok(build.in_root(Command::new(program, root).args(&call.command.args)))
 }

@@ -28,7 +28,7 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// It fails only if pkg-config cannot be run.
+    /// An error means that pkg-config cannot be run.
     pub(crate) fn find(&self, search: &Search, folders: &Folders<'_>) -> io::Result<Option<Found>> {
         let in_prefixes = self.module_in_prefixes(search, folders)?;
         if let Some(found) = in_prefixes.or_else(|| folders.find(search, Within::Prefixes)) {

@@ -3,15 +3,17 @@
 use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::Environment;
+use gpumake_toolchain::{Environment, Platform};
 
-use super::{Found, Search, first_not_text};
+use super::found::first_not_text;
+use super::{Found, Search};
 
 const PREFIX_VARIABLE: &str = "CMAKE_PREFIX_PATH";
 
 /// The folders that a build for one platform searches.
 pub(crate) struct Folders<'a> {
     pub(crate) environment: &'a Environment<'a>,
+    pub(crate) platform: Platform,
     /// The processor that is built for.
     pub(crate) processor: &'a str,
     pub(crate) sysroot: Option<&'a Path>,
@@ -26,7 +28,7 @@ pub(super) enum Within {
     All,
 }
 
-/// A folder, and whether the compiler and the loader search it unasked.
+/// A folder, and whether the compiler and the loader search it by default.
 struct Candidate {
     folder: PathBuf,
     is_standard: bool,
@@ -41,19 +43,15 @@ impl Folders<'_> {
         if let Some(header) = &search.header {
             let multiarch = format!("include/{}", self.multiarch());
             let mut folders = self.candidates(search, within, "CPATH", &["include", &multiarch]);
-            let place = folders.find(|place| place.folder.join(header).is_file())?;
-            if !place.is_standard {
-                found.not_text = first_not_text([&place.folder]);
-                found
-                    .compile_flags
-                    .push(format!("-I{}", place.folder.display()));
+            let candidate = folders.find(|candidate| candidate.folder.join(header).is_file())?;
+            if !candidate.is_standard {
+                found.not_text = first_not_text([&candidate.folder]);
+                found.compile_flags = vec![format!("-I{}", candidate.folder.display())];
             }
         }
         if !search.libraries.is_empty() {
-            search
-                .libraries
-                .iter()
-                .find_map(|name| self.link(search, within, name, &mut found))?;
+            let mut names = search.libraries.iter();
+            names.find_map(|name| self.link(search, within, name, &mut found))?;
         }
         Some(found)
     }
@@ -88,29 +86,31 @@ impl Folders<'_> {
         folders
     }
 
-    /// The same for the prefixes that the user's environment names.
-    pub(super) fn users_modules(&self) -> Vec<PathBuf> {
+    /// The folders of pkg-config files under the prefixes in `CMAKE_PREFIX_PATH`.
+    pub(super) fn modules_from_environment(&self) -> Vec<PathBuf> {
         self.modules_under(&self.listed(PREFIX_VARIABLE))
     }
 
     fn link(&self, search: &Search, within: Within, name: &str, found: &mut Found) -> Option<()> {
-        let has =
-            |place: &Candidate, ending| place.folder.join(format!("lib{name}.{ending}")).is_file();
+        let (shared, archive) = (
+            self.platform.shared_library(name),
+            self.platform.static_library(name),
+        );
+        let has = |candidate: &Candidate, file| candidate.folder.join(file).is_file();
         let multiarch = format!("lib/{}", self.multiarch());
         let below = [&*multiarch, "lib64", "lib"];
-        let place = self
+        let candidate = self
             .candidates(search, within, "LIBRARY_PATH", &below)
-            .find(|place| has(place, "so") || has(place, "a"))?;
-        if !place.is_standard {
-            found.not_text = (found.not_text.take()).or(first_not_text([&place.folder]));
-            found
-                .link_flags
-                .push(format!("-L{}", place.folder.display()));
-            if self.is_native() && has(&place, "so") {
-                found.run_paths.push(place.folder);
+            .find(|candidate| has(candidate, &shared) || has(candidate, &archive))?;
+        if !candidate.is_standard {
+            found.not_text = (found.not_text.take()).or(first_not_text([&candidate.folder]));
+            let flag = self.platform.library_folder_flag(&candidate.folder);
+            found.link_flags.push(flag);
+            if self.is_native() && has(&candidate, &shared) {
+                found.run_paths.push(candidate.folder);
             }
         }
-        found.link_flags.push(format!("-l{name}"));
+        found.link_flags.push(self.platform.library_flag(name));
         Some(())
     }
 

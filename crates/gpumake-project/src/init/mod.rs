@@ -47,10 +47,7 @@ pub fn init(folder: &Path, environment: &Environment) -> Result<Vec<PathBuf>, Er
 /// The folder's name, with `_` for what a name cannot hold.
 fn project_name(folder: &Path) -> String {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    let name = name.replace(
-        |letter: char| !letter.is_ascii_alphanumeric() && letter != '-',
-        "_",
-    );
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     match name.trim_matches(['_', '-']) {
         "" => "project".to_owned(),
         trimmed => trimmed.chars().take(64).collect(),

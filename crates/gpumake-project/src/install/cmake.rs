@@ -1,8 +1,9 @@
 //! The project's CMake package: namespaced imported targets, and a version file.
 
-use super::{Interface, Package};
+use super::interface::{Interface, Package};
 
-/// The names and texts of the package's files. In lower case they answer to any spelling.
+/// The names and texts of the package's files. With lower-case names, `find_package` finds them
+/// however the package is spelled.
 pub(super) fn files(
     package: &Package<'_>,
     libraries: &[Interface],
@@ -14,23 +15,16 @@ pub(super) fn files(
          cmake_policy(PUSH)\n\
          cmake_policy(VERSION 3.15...3.31)\n\
          get_filename_component(_gpumake_prefix \"${{CMAKE_CURRENT_LIST_DIR}}{}\" ABSOLUTE)\n",
-        package.way_up(2)
+        package.path_to_prefix(2)
     );
-    config.extend(
-        libraries
-            .iter()
-            .map(|library| library_target(package, library)),
-    );
-    config.extend(programs.iter().map(|program| {
+    for library in libraries {
+        config += &library_target(package, library);
+    }
+    for program in programs {
         let location = format!("${{_gpumake_prefix}}/bin/{program}");
-        target(
-            package,
-            program,
-            "add_executable",
-            "IMPORTED",
-            &[("IMPORTED_LOCATION", vec![location])],
-        )
-    }));
+        let properties = [("IMPORTED_LOCATION", vec![location])];
+        config += &target(package, program, "add_executable", "IMPORTED", &properties);
+    }
     config += "\nunset(_gpumake_prefix)\ncmake_policy(POP)\n";
     let major = package.version.split('.').next().unwrap_or_default();
     let version = include_str!("version.cmake")
@@ -55,42 +49,31 @@ struct Properties {
 
 fn library_target(package: &Package<'_>, library: &Interface) -> String {
     let mut properties = Properties::default();
-    properties.include.extend(
-        library
-            .has_headers
-            .then(|| "${_gpumake_prefix}/include".to_owned()),
-    );
+    if library.has_headers {
+        properties.include.push("${_gpumake_prefix}/include".into());
+    }
     let in_prefix = |file: &String| format!("${{_gpumake_prefix}}/{}/{file}", package.libraries);
-    let others = library
-        .libraries
-        .iter()
-        .map(|(other, _)| format!("{}::{other}", package.name));
-    properties
-        .link_libraries
-        .extend(library.device_linked.iter().map(in_prefix).chain(others));
-    library
-        .defines
-        .iter()
-        .for_each(|define| properties.add_define(define));
-    library
-        .included
-        .iter()
-        .for_each(|found| properties.add_compile_flags(&found.compile_flags));
-    library
-        .linked
-        .iter()
-        .for_each(|found| properties.add_link_flags(&found.link_flags));
+    (properties.link_libraries).extend(library.device_linked.iter().map(in_prefix));
+    for (other, _) in &library.libraries {
+        (properties.link_libraries).push(format!("{}::{other}", package.name));
+    }
+    for define in &library.defines {
+        properties.add_define(define);
+    }
+    for found in &library.included {
+        properties.add_compile_flags(&found.compile_flags);
+    }
+    for found in &library.linked {
+        properties.add_link_flags(&found.link_flags);
+    }
 
     let kind = match library.files.first() {
         None => "INTERFACE IMPORTED",
-        Some(_) if library.is_shared => "SHARED IMPORTED",
+        Some(_) if library.soname.is_some() => "SHARED IMPORTED",
         Some(_) => "STATIC IMPORTED",
     };
     let location = library.files.first().map(in_prefix);
-    let soname = library
-        .files
-        .get(library.files.len().saturating_sub(2))
-        .filter(|_| library.is_shared);
+    let soname = library.soname.as_ref().filter(|_| location.is_some());
     let all = [
         ("IMPORTED_LOCATION", Vec::from_iter(location)),
         ("IMPORTED_SONAME", Vec::from_iter(soname.cloned())),
@@ -114,19 +97,17 @@ fn target(
     let name = format!("{}::{name}", package.name);
     let mut text = format!("\nif(NOT TARGET {name})\n  {command}({name} {kind})\n");
     for (property, values) in properties.iter().filter(|(_, values)| !values.is_empty()) {
-        text += &format!(
-            "  set_property(TARGET {name} PROPERTY {property} \"{}\")\n",
-            values.join(";")
-        );
+        let values = values.join(";");
+        text += &format!("  set_property(TARGET {name} PROPERTY {property} \"{values}\")\n");
     }
     text + "endif()\n"
 }
 
 impl Properties {
-    /// CMake drops a definition that has parameters or a `#`, and lets the shell read `$(…)` in
-    /// one. It quotes an option.
+    /// CMake drops a definition that has parameters or a `#`, and lets the shell expand `$(…)` in
+    /// one. Such a definition becomes a compile option, which CMake quotes correctly.
     fn add_define(&mut self, define: &str) {
-        let define = &with_even_brackets(define);
+        let define = &with_balanced_brackets(define);
         let name = define.split('=').next().unwrap_or_default();
         if name.contains('(') || define.contains(['#', '$']) {
             self.compile_options.push(literal(&format!("-D{define}")));
@@ -151,10 +132,8 @@ impl Properties {
         }
         // nvcc would refuse the host compiler's options.
         let for_host = |group: String| {
-            format!(
-                "$<$<COMPILE_LANGUAGE:C,CXX>:{}>",
-                group.replace('>', "$<ANGLE-R>")
-            )
+            let group = group.replace('>', "$<ANGLE-R>");
+            format!("$<$<COMPILE_LANGUAGE:C,CXX>:{group}>")
         };
         self.compile_options.extend(group(&others).map(for_host));
     }
@@ -163,7 +142,7 @@ impl Properties {
     fn add_link_flags(&mut self, flags: &[String]) {
         let is_plain = |flag: &str| {
             flag.chars()
-                .all(|letter| letter.is_ascii_alphanumeric() || "_-+.:".contains(letter))
+                .all(|c| c.is_ascii_alphanumeric() || "_-+.:".contains(c))
         };
         let mut others = Vec::new();
         for flag in flags {
@@ -183,9 +162,9 @@ impl Properties {
     }
 }
 
-/// CMake splits no list between square brackets, and has no escape for them. So those that a macro
-/// lacks are added in a comment, which is no part of its value.
-fn with_even_brackets(define: &str) -> String {
+/// CMake does not split a list inside square brackets, and has no escape for them. A macro's
+/// unbalanced brackets are therefore balanced in a C comment, which does not change its value.
+fn with_balanced_brackets(define: &str) -> String {
     let [opening, closing] = ['[', ']'].map(|bracket| define.matches(bracket).count());
     let lacking = if opening < closing { "[" } else { "]" };
     match opening.abs_diff(closing) {
@@ -202,7 +181,8 @@ fn group(options: &[&str]) -> Option<String> {
     Some(literal(&format!("SHELL:{joined}")))
 }
 
-/// Text that stays one entry, and itself, through CMake's quotes, lists and generator expressions.
+/// Escapes text so that it stays one unchanged entry through CMake's quotes, lists and generator
+/// expressions.
 fn literal(text: &str) -> String {
     let quoted = text
         .replace('\\', "\\\\")

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
+use super::interface::Package;
 use super::superseded::LibraryFiles;
-use super::{Package, cmake, pkg_config};
+use super::{cmake, pkg_config};
 use crate::Configured;
 use crate::build::linker;
 use crate::manifest::Mistake;
-use crate::plan::{BuildStepId, Reach, shared_names};
+use crate::plan::BuildStepId;
 use crate::scope::DEFAULT_VERSION;
 use crate::target::{Linkage, TargetId};
 
@@ -19,7 +20,7 @@ pub(super) enum Contents {
         executable: bool,
     },
     Text(String),
-    /// It comes after the library's files, which it records.
+    /// Written after the library's files, because it records their hashes.
     PkgConfig(String, LibraryFiles),
     Link(String),
 }
@@ -31,11 +32,9 @@ impl Configured<'_> {
     ) -> Result<IndexMap<PathBuf, Contents>, Mistake> {
         let project = &self.project.manifest().project;
         let package = Package {
+            platform: self.toolset.host.platform,
             name: &project.name,
-            version: project
-                .version
-                .as_ref()
-                .map_or(DEFAULT_VERSION, |version| version),
+            version: (project.version.as_ref()).map_or(DEFAULT_VERSION, |version| version),
             description: project.description.as_ref().map(|text| text.as_str()),
             libraries: libraries.to_string_lossy().into_owned(),
         };
@@ -45,7 +44,10 @@ impl Configured<'_> {
             if target.library().is_some() {
                 self.check_link_flags(id)?;
                 files.extend(self.library_files(id, libraries));
-                files.extend(self.header_files(id));
+                for (path, step) in self.header_files(id) {
+                    let executable = false;
+                    files.insert(path, Contents::Built { step, executable });
+                }
                 interfaces.push(self.interface(id)?);
             } else if let Some((path, contents)) = self.program_file(id) {
                 files.insert(path, contents);
@@ -56,13 +58,12 @@ impl Configured<'_> {
             let path = libraries.join(format!("pkgconfig/{}.pc", interface.name));
             let names = interface.files.iter().chain(&interface.device_linked);
             let own = LibraryFiles {
+                platform: package.platform,
                 library: interface.name.clone(),
                 names: names.cloned().collect(),
             };
-            files.insert(
-                path,
-                Contents::PkgConfig(pkg_config::file(&package, interface), own),
-            );
+            let text = pkg_config::file(&package, interface);
+            files.insert(path, Contents::PkgConfig(text, own));
         }
         if !interfaces.is_empty() {
             let folder = libraries.join("cmake").join(package.name);
@@ -86,10 +87,8 @@ impl Configured<'_> {
         let executable = self.targets[id].linkage() == Some(Linkage::Shared);
         let built = |step| Contents::Built { step, executable };
         let links = names.iter().map(|name| Contents::Link(name.clone()));
-        let files = names
-            .iter()
-            .cloned()
-            .zip(product.file.map(built).into_iter().chain(links));
+        let contents = product.file.map(built).into_iter().chain(links);
+        let files = names.iter().cloned().zip(contents);
         let device_linked = self.device_linked_name(id).zip(product.staged.map(built));
         files
             .chain(device_linked)
@@ -97,46 +96,8 @@ impl Configured<'_> {
             .collect()
     }
 
-    /// The archive with a static library's device code linked. Linkers take it, but its ending keeps
-    /// it from nvlink, so it serves only users who have no device link of their own.
-    pub(super) fn device_linked_name(&self, id: TargetId) -> Option<String> {
-        let staged = self.plan.product(id).staged;
-        staged.map(|_| format!("lib{}.dlink", self.targets[id].name))
-    }
-
-    /// A library's file, and then its links. One made of headers alone has none.
-    pub(super) fn file_names(&self, id: TargetId) -> Vec<String> {
-        let target = &self.targets[id];
-        match target
-            .library()
-            .filter(|_| self.plan.product(id).file.is_some())
-        {
-            Some(library) if library.linkage == Linkage::Shared => {
-                shared_names(&target.name, library)
-            }
-            Some(_) => vec![format!("lib{}.a", target.name)],
-            None => Vec::new(),
-        }
-    }
-
-    pub(super) fn header_files(&self, id: TargetId) -> impl Iterator<Item = (PathBuf, Contents)> {
-        let owners = std::iter::once(id).chain(Reach(&self.targets).public(id));
-        let folder = self.project.layout().headers();
-        owners
-            .flat_map(|owner| &self.plan.product(owner).headers)
-            .filter_map(move |&step| {
-                let name = self.plan.step(step).output().strip_prefix(&folder).ok()?;
-                Some((
-                    Path::new("include").join(name),
-                    Contents::Built {
-                        step,
-                        executable: false,
-                    },
-                ))
-            })
-    }
-
-    /// A static library's link flags run in its users' folders, where a relative path names nothing.
+    /// A static library's link flags are used in its users' folders, where a relative path is not
+    /// found.
     fn check_link_flags(&self, id: TargetId) -> Result<(), Mistake> {
         let written = self.passed_link_flags(id);
         let flags: Vec<&str> = written.iter().map(|flag| flag.as_str()).collect();
@@ -153,26 +114,16 @@ impl Configured<'_> {
 
     /// Refuses to install something that could not be loaded or linked afterwards.
     fn check_needs_are_installed(&self, id: TargetId) -> Result<(), Mistake> {
-        let reach = Reach(&self.targets);
-        let loaded = reach
-            .all(id)
-            .into_iter()
-            .filter(|&other| self.targets[other].linkage() == Some(Linkage::Shared));
-        let mut needed = loaded.chain(reach.linked_after(id));
-        match needed
-            .find(|&other| !self.targets[other].installed && !self.file_names(other).is_empty())
-        {
-            Some(other) => {
-                let (user, other) = (&self.targets[id].name, &self.targets[other].name);
-                Err(other
-                    .mistake(format!(
-                        "`{user}` is installed and needs `{other}`, which is not"
-                    ))
-                    .hint(format!(
-                        "install `{other}` too, or make it an object library"
-                    )))
-            }
-            None => Ok(()),
-        }
+        let targets = &self.targets;
+        let mut needed = targets.loaded_with(id).chain(targets.linked_after(id));
+        let is_missing =
+            |&used: &TargetId| !targets[used].installed && !self.file_names(used).is_empty();
+        let Some(missing) = needed.find(is_missing) else {
+            return Ok(());
+        };
+        let (user, missing) = (&targets[id].name, &targets[missing].name);
+        let message = format!("`{user}` is installed and needs `{missing}`, which is not");
+        let hint = format!("install `{missing}` too, or make it an object library");
+        Err(missing.mistake(message).hint(hint))
     }
 }

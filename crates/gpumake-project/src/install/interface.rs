@@ -1,18 +1,38 @@
 //! What the user of an installed library must compile and link with.
 
+use std::path::{Path, PathBuf};
+
+use gpumake_toolchain::Platform;
+
 use crate::Configured;
 use crate::dependencies::{Found, Origin};
-use crate::manifest::{Mistake, Text};
-use crate::plan::{LinkNeeds, Reach, unlinked_flags};
-use crate::target::{Kind, Linkage, TargetId};
+use crate::manifest::{Mistake, Text, strings};
+use crate::plan::{BuildStepId, LinkNeeds};
+use crate::target::{Linkage, TargetId};
 
-/// What a C program needs in order to link C++ code.
-const CXX_RUNTIME: [&str; 2] = ["-lstdc++", "-lm"];
+/// What the package files say of the project as a whole.
+pub(super) struct Package<'a> {
+    pub(super) platform: Platform,
+    pub(super) name: &'a str,
+    pub(super) version: &'a str,
+    pub(super) description: Option<&'a str>,
+    /// The library folder's path below the prefix. It needs no quoting.
+    pub(super) libraries: String,
+}
+
+impl Package<'_> {
+    /// The relative path to the prefix from a folder that is `depth` levels below the library
+    /// folder.
+    pub(super) fn path_to_prefix(&self, depth: usize) -> String {
+        "/..".repeat(depth + self.libraries.split('/').count())
+    }
+}
 
 /// One installed library, as its users see it.
 pub(super) struct Interface {
     pub(super) name: String,
-    pub(super) is_shared: bool,
+    /// Set for a shared library.
+    pub(super) soname: Option<String>,
     /// Its file and then its links, or nothing for a library of headers.
     pub(super) files: Vec<String>,
     pub(super) has_headers: bool,
@@ -23,92 +43,98 @@ pub(super) struct Interface {
     pub(super) device_linked: Option<String>,
     /// The project's other libraries to link after it, in order, each with such an archive.
     pub(super) libraries: Vec<(String, Option<String>)>,
-    /// All else to link after those, in order.
+    /// Everything else to link after those, in order.
     pub(super) linked: Vec<Found>,
 }
 
 impl Configured<'_> {
     pub(super) fn interface(&self, id: TargetId) -> Result<Interface, Mistake> {
-        let (targets, reach) = (&self.targets, Reach(&self.targets));
-        let public: Vec<TargetId> = std::iter::once(id).chain(reach.public(id)).collect();
-        let linked = reach.linked_after(id);
-        let defines = public
-            .iter()
-            .flat_map(|&other| &targets[other].settings.public_defines);
-        let libraries = linked
-            .iter()
-            .filter(|&&other| !self.file_names(other).is_empty());
+        let (targets, name) = (&self.targets, &self.targets[id].name);
+        let public = Vec::from_iter(std::iter::once(id).chain(targets.public_uses(id)));
+        let defines = (public.iter()).flat_map(|&used| &targets[used].settings.public_defines);
+        let shared = (targets[id].library()).filter(|library| library.linkage == Linkage::Shared);
+        let mut libraries = targets.linked_after(id);
+        libraries.retain(|&used| !self.file_names(used).is_empty());
+        let names = |used| {
+            (
+                targets[used].name.value.clone(),
+                self.device_linked_name(used),
+            )
+        };
         Ok(Interface {
-            name: targets[id].name.value.clone(),
-            is_shared: targets[id].linkage() == Some(Linkage::Shared),
+            name: name.value.clone(),
+            soname: shared.map(|library| library.soname(name, self.toolset.host.platform)),
             files: self.file_names(id),
             has_headers: self.header_files(id).next().is_some(),
-            defines: defines.map(|define| define.value.clone()).collect(),
-            included: public
-                .iter()
-                .filter_map(|&other| self.exported(other))
-                .collect(),
+            defines: strings(defines).collect(),
+            included: self.exported(public).collect(),
             device_linked: self.device_linked_name(id),
-            libraries: libraries
-                .map(|&other| {
-                    (
-                        targets[other].name.value.clone(),
-                        self.device_linked_name(other),
-                    )
-                })
-                .collect(),
-            linked: self.linked_from_outside(id, &linked)?,
+            libraries: libraries.into_iter().map(names).collect(),
+            linked: self.linked_from_outside(id)?,
         })
     }
 
-    fn linked_from_outside(
+    /// A library's file, and then its links. One made of headers alone has none.
+    pub(super) fn file_names(&self, id: TargetId) -> Vec<String> {
+        let (target, platform) = (&self.targets[id], self.toolset.host.platform);
+        let built = self.plan.product(id).file.and(target.library());
+        built.map_or_else(Vec::new, |built| built.file_names(&target.name, platform))
+    }
+
+    /// The second archive of a static library with relocatable device code.
+    pub(super) fn device_linked_name(&self, id: TargetId) -> Option<String> {
+        let (name, platform) = (&self.targets[id].name, self.toolset.host.platform);
+        (self.plan.product(id).staged).map(|_| platform.device_linked_library(name))
+    }
+
+    /// A library's headers: each one's path below the prefix, and the step that makes it.
+    pub(super) fn header_files(
         &self,
         id: TargetId,
-        linked: &[TargetId],
-    ) -> Result<Vec<Found>, Mistake> {
-        let owners = || std::iter::once(id).chain(linked.iter().copied());
-        let flags = self.passed_link_flags(id).into_iter();
-        let mut all = vec![Found {
-            link_flags: flags.map(|flag| flag.value.clone()).collect(),
-            ..Found::default()
-        }];
-        all.extend(linked.iter().filter_map(|&other| self.exported(other)));
+    ) -> impl Iterator<Item = (PathBuf, BuildStepId)> {
+        let owners = std::iter::once(id).chain(self.targets.public_uses(id));
+        let folder = self.project.layout().headers();
+        let steps = owners.flat_map(|owner| &self.plan.product(owner).headers);
+        steps.filter_map(move |&step| {
+            let name = self.plan.step(step).output().strip_prefix(&folder).ok()?;
+            Some((Path::new("include").join(name), step))
+        })
+    }
 
-        let archives =
-            owners().filter(|&owner| self.targets[owner].linkage() == Some(Linkage::Static));
-        let needs: Vec<_> = archives
-            .map(|archive| LinkNeeds::of(archive, &self.targets, &self.plan))
-            .collect();
-        if let Some(most) = needs
-            .iter()
-            .max_by_key(|needs| (needs.has_cuda, needs.device))
-        {
+    fn linked_from_outside(&self, id: TargetId) -> Result<Vec<Found>, Mistake> {
+        let (targets, linked) = (&self.targets, self.targets.linked_after(id));
+        let mut all = vec![Found::linked_by(strings(self.passed_link_flags(id)))];
+        all.extend(self.exported(linked.clone()));
+
+        let owners = std::iter::once(id).chain(linked);
+        let archives = owners.filter(|&owner| targets[owner].linkage() == Some(Linkage::Static));
+        let needs = Vec::from_iter(archives.map(|id| LinkNeeds::of(id, targets, &self.plan)));
+        if let Some(most) = (needs.iter()).max_by_key(|needs| (needs.has_cuda, needs.device)) {
             all.extend(most.runtimes(&self.toolset)?.into_iter().cloned());
         }
-        all.extend(
-            needs
-                .iter()
-                .any(|needs| needs.has_cxx)
-                .then(|| Found::by_flags(&[], &CXX_RUNTIME)),
-        );
+        if needs.iter().any(|needs| needs.has_cxx) {
+            // The user may link with a C compiler.
+            let platform = self.toolset.host.platform;
+            let flags = [platform.cxx_library(), "m"].map(|name| platform.library_flag(name));
+            all.push(Found::linked_by(flags));
+        }
         Ok(all)
     }
 
     /// The `link-flags` that a library and those after it leave to its users.
     pub(super) fn passed_link_flags(&self, id: TargetId) -> Vec<&Text> {
-        let owners = std::iter::once(id).chain(Reach(&self.targets).linked_after(id));
-        unlinked_flags(&self.targets, owners).collect()
+        let owners = std::iter::once(id).chain(self.targets.linked_after(id));
+        self.targets.passed_link_flags(owners).collect()
     }
 
-    /// A dependency as users link it: they have a driver, or a stub of their own.
-    fn exported(&self, id: TargetId) -> Option<Found> {
-        match &self.targets[id].kind {
-            Kind::Dependency(found) if found.origin == Origin::DriverStub => Some(Found {
-                link_flags: vec!["-lcuda".to_owned()],
-                ..found.clone()
-            }),
-            Kind::Dependency(found) => Some(found.clone()),
-            _ => None,
-        }
+    /// The dependencies among `ids`, as users link them. Users have a driver or a stub of their
+    /// own.
+    fn exported(&self, ids: Vec<TargetId>) -> impl Iterator<Item = Found> {
+        self.targets.dependencies(ids).cloned().map(|mut found| {
+            if found.origin == Origin::DriverStub {
+                found.link_flags = vec![self.toolset.host.platform.library_flag("cuda")];
+            }
+            found
+        })
     }
 }

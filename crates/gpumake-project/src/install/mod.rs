@@ -16,7 +16,6 @@ use gpumake_toolchain::{Notice, Notify};
 use indexmap::IndexMap;
 
 use files::Contents;
-use interface::Interface;
 
 use crate::build::FolderLock;
 use crate::manifest::Mistake;
@@ -45,27 +44,11 @@ pub struct Installation<'a> {
     files: IndexMap<PathBuf, Contents>,
 }
 
-/// A finished build. Other builds stay out of its folder until it is dropped.
+/// A finished build. It keeps its output folder locked until it is dropped.
 pub struct Built {
     /// How its steps went.
     pub summary: Summary,
     _lock: FolderLock,
-}
-
-/// What the package files say of the project as a whole.
-struct Package<'a> {
-    name: &'a str,
-    version: &'a str,
-    description: Option<&'a str>,
-    /// The library folder's path below the prefix, of plain characters.
-    libraries: String,
-}
-
-impl Package<'_> {
-    /// The way to the prefix from a folder that is `depth` below the library folder.
-    fn way_up(&self, depth: usize) -> String {
-        "/..".repeat(depth + self.libraries.split('/').count())
-    }
 }
 
 impl Project {
@@ -124,8 +107,8 @@ impl<'a> Installation<'a> {
             .collect()
     }
 
-    /// Files are replaced and never written into, so a running program keeps its old libraries.
-    /// One that is already right keeps its time, so that its users are not built again.
+    /// Files are replaced, never overwritten in place, so a running program keeps its old
+    /// libraries. An unchanged file keeps its time, so that its users are not built again.
     fn write(&self, below_prefix: &Path, contents: &Contents) -> Result<PathBuf, Error> {
         let path = self.root.join(below_prefix);
         sys::files::make_public_folder(path.parent().unwrap_or(&self.root))?;
@@ -150,12 +133,12 @@ impl<'a> Installation<'a> {
             Contents::PkgConfig(text, files) => {
                 files.remove_superseded(&self.libraries, &path)?;
                 write_text(&(text.clone() + &files.record(&self.libraries)?))?;
-                if let Some(rival) = files.rival(&self.libraries) {
+                if let Some(conflicting_file) = files.conflicting_file(&self.libraries) {
                     (self.configured.notify)(Notice::Warning(format!(
                         "`-l{}` can link {}, which gpumake has no record of installing\n\
                          hint: remove it if it is left from an earlier installation",
                         files.library,
-                        rival.display()
+                        conflicting_file.display()
                     )));
                 }
             }
@@ -165,7 +148,8 @@ impl<'a> Installation<'a> {
     }
 }
 
-/// The name goes into a run path, a pkg-config file and CMake code, so it must be plain.
+/// The name goes unquoted into a run path, a pkg-config file and CMake code, so few characters are
+/// allowed.
 fn library_folder(written: &Path, prefix: &Path) -> Result<PathBuf, Mistake> {
     let folder: PathBuf = written
         .strip_prefix(prefix)
@@ -174,8 +158,8 @@ fn library_folder(written: &Path, prefix: &Path) -> Result<PathBuf, Mistake> {
         .filter(|part| *part != Component::CurDir)
         .collect();
     let is_plain = |part: Component<'_>| {
-        let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+.".contains(byte);
-        matches!(part, Component::Normal(name) if name.as_encoded_bytes().iter().all(is_letter))
+        let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+.".contains(byte);
+        matches!(part, Component::Normal(name) if name.as_encoded_bytes().iter().all(is_allowed))
     };
     if folder.components().next().is_some() && folder.components().all(is_plain) {
         return Ok(folder);

@@ -1,40 +1,35 @@
 //! A library's pkg-config file.
 //!
-//! A static library's needs stand under `Libs` and `Requires`, not under their `.private` twins:
-//! there is no shared library beside it, so a user needs them with `--static` and without.
+//! A static library's dependencies are under `Libs` and `Requires`, not `Libs.private` and
+//! `Requires.private`. No shared library is installed beside it, so a user needs them even without
+//! `--static`.
 
+use gpumake_toolchain::Platform;
 use indexmap::IndexSet;
 
-use super::{Interface, Package};
+use super::interface::{Interface, Package};
 use crate::dependencies::{Found, Origin};
 
 pub(super) fn file(package: &Package<'_>, library: &Interface) -> String {
     let description = package
         .description
-        .map_or_else(|| format!("The {} library", library.name), prose);
-    let modules = library
-        .included
-        .iter()
-        .chain(&library.linked)
-        .filter_map(|found| match &found.origin {
-            Origin::Module(module) => Some(module.as_str()),
-            _ => None,
-        });
+        .map_or_else(|| format!("The {} library", library.name), quoted_line);
+    let dependencies = library.included.iter().chain(&library.linked);
+    let modules = dependencies.filter_map(|found| match &found.origin {
+        Origin::Module(module) => Some(module.as_str()),
+        _ => None,
+    });
+    let modules = Vec::from_iter(modules.collect::<IndexSet<_>>());
     let fields = [
         ("Name", library.name.clone()),
         ("Description", description),
         ("Version", package.version.to_owned()),
-        (
-            "Requires",
-            Vec::from_iter(modules.collect::<IndexSet<_>>()).join(", "),
-        ),
+        ("Requires", modules.join(", ")),
         ("Cflags", compile_flags(library).join(" ")),
-        ("Libs", link_flags(library).join(" ")),
+        ("Libs", link_flags(library, package.platform).join(" ")),
     ];
-    let fields = fields
-        .iter()
-        .filter(|(name, value)| !value.is_empty() || *name == "Description");
-    let fields: String = fields
+    let fields: String = (fields.iter())
+        .filter(|(name, value)| !value.is_empty() || *name == "Description")
         .map(|(name, value)| format!("{name}: {value}\n"))
         .collect();
     format!(
@@ -42,7 +37,7 @@ pub(super) fn file(package: &Package<'_>, library: &Interface) -> String {
          prefix=${{pcfiledir}}{}\n\
          includedir=${{prefix}}/include\n\
          libdir=${{prefix}}/{}\n\n{fields}",
-        package.way_up(1),
+        package.path_to_prefix(1),
         package.libraries,
     )
 }
@@ -51,39 +46,33 @@ fn compile_flags(library: &Interface) -> Vec<String> {
     let defines = library
         .defines
         .iter()
-        .map(|define| word(&format!("-D{define}")));
+        .map(|define| quoted_argument(&format!("-D{define}")));
     let foreign = without_modules(&library.included).flat_map(|found| &found.compile_flags);
     let own = "-I${includedir}".to_owned();
     std::iter::once(own)
         .chain(defines)
-        .chain(foreign.map(|flag| word(flag)))
+        .chain(foreign.map(|flag| quoted_argument(flag)))
         .collect()
 }
 
-fn link_flags(library: &Interface) -> Vec<String> {
+fn link_flags(library: &Interface, platform: Platform) -> Vec<String> {
     let own = (library.name.clone(), library.device_linked.clone());
+    let own = (!library.files.is_empty()).then_some(&own);
     let mut flags = Vec::new();
-    for (name, device_linked) in library
-        .files
-        .first()
-        .map(|_| &own)
-        .into_iter()
-        .chain(&library.libraries)
-    {
-        flags.push(format!("-l{name}"));
-        flags.extend(device_linked.iter().map(|file| format!("-l:{file}")));
+    for (name, device_linked) in own.into_iter().chain(&library.libraries) {
+        flags.push(platform.library_flag(name));
+        // A name that starts with a colon is the whole name of a file.
+        flags.extend((device_linked.iter()).map(|file| platform.library_flag(&format!(":{file}"))));
     }
     if !flags.is_empty() {
-        flags.insert(0, "-L${libdir}".to_owned());
+        flags.insert(0, platform.library_folder_flag("${libdir}".as_ref()));
     }
     for found in without_modules(&library.linked) {
-        flags.extend(found.link_flags.iter().map(|flag| word(flag)));
-        flags.extend(
-            found
-                .run_paths
-                .iter()
-                .map(|folder| word(&format!("-Wl,-rpath,{}", folder.display()))),
-        );
+        flags.extend(found.link_flags.iter().map(|flag| quoted_argument(flag)));
+        for folder in &found.run_paths {
+            let flag = platform.joined_run_path_flag(&folder.to_string_lossy());
+            flags.push(quoted_argument(&flag));
+        }
     }
     flags
 }
@@ -93,21 +82,21 @@ fn without_modules(all: &[Found]) -> impl Iterator<Item = &Found> {
         .filter(|found| !matches!(found.origin, Origin::Module(_)))
 }
 
-/// One argument. pkg-config splits a line as a shell would, after it has cut comments at `#` and
-/// replaced each `${`, which a backslash between the two characters prevents.
-fn word(text: &str) -> String {
+/// pkg-config cuts comments at `#`, expands each `${`, and then splits the line as a shell would. A
+/// backslash before every special character prevents all three.
+fn quoted_argument(text: &str) -> String {
     let mut escaped = String::new();
-    for letter in text.chars() {
-        if letter.is_ascii() && !letter.is_ascii_alphanumeric() && !"-_=+./,:@%".contains(letter) {
+    for c in text.chars() {
+        if c.is_ascii() && !c.is_ascii_alphanumeric() && !"-_=+./,:@%".contains(c) {
             escaped.push('\\');
         }
-        escaped.push(if letter.is_control() { ' ' } else { letter });
+        escaped.push(if c.is_control() { ' ' } else { c });
     }
     escaped
 }
 
 /// Text for one line, where a backslash is kept unless it comes before `#` or ends the line.
-fn prose(text: &str) -> String {
+fn quoted_line(text: &str) -> String {
     let line = text
         .replace(char::is_control, " ")
         .replace('#', "\\#")

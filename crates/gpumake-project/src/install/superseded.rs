@@ -1,16 +1,19 @@
-//! Removes the other kind of library that an earlier installation left, which `-l` could take for
-//! this one. Files with a version in their names stay, because installed programs load them.
+//! Removes a static library that an earlier installation left beside a shared one, or the reverse,
+//! because `-l` could pick the old file. Files with a version in their names stay, because
+//! installed programs load them.
 //!
-//! A library's pkg-config file ends with a comment that gives the digest of the file that `-l`
-//! finds. Only a file that still matches its comment is gpumake's to remove.
+//! A library's pkg-config file ends with a comment that gives the hash of the file that `-l` finds.
+//! gpumake removes a file only if it still has that hash.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Digest;
+use gpumake_toolchain::Platform;
 
 /// One library's files in the library folder.
 pub(super) struct LibraryFiles {
+    pub(super) platform: Platform,
     pub(super) library: String,
     pub(super) names: Vec<String>,
 }
@@ -37,14 +40,14 @@ impl LibraryFiles {
     }
 
     /// A library of this name that is still in `folder`, and that `-l` can take for this one.
-    pub(super) fn rival(&self, folder: &Path) -> Option<PathBuf> {
+    pub(super) fn conflicting_file(&self, folder: &Path) -> Option<PathBuf> {
         let mut paths = self.other_names().map(|name| folder.join(name));
         paths.find(|path| !self.names.is_empty() && path.exists())
     }
 
     fn linkable_names(&self) -> impl Iterator<Item = String> {
-        let kinds = ["so", "a"].into_iter();
-        kinds.map(|kind| format!("lib{}.{kind}", self.library))
+        let (platform, name) = (self.platform, &self.library);
+        [platform.shared_library(name), platform.static_library(name)].into_iter()
     }
 
     fn other_names(&self) -> impl Iterator<Item = String> {
@@ -53,7 +56,8 @@ impl LibraryFiles {
     }
 }
 
-/// A link counts by the file that it leads to, so one that serves another installer's file stays.
+/// A symbolic link is hashed as its target, so a link that now leads to another installer's file
+/// stays.
 fn comment(folder: &Path, name: &str) -> io::Result<String> {
     let digest = Digest::of_file(folder.join(name))?;
     Ok(format!("# installed: {name} {digest}\n"))

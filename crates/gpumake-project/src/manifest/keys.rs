@@ -1,9 +1,10 @@
 //! Groups of keys that several tables share.
 //!
-//! Serde's `flatten` would lose both the places of values and the check for unknown keys, so each
-//! group is a macro that adds its keys to a table, and a view that reads them back. The groups
-//! nest: settings include flags, and flags include switches.
+//! Serde's `flatten` would lose both the locations of values and the check for unknown keys. So
+//! each group is a macro that adds its keys to a table, and a struct that borrows them from any
+//! such table. The groups nest: settings include flags, and flags include switches.
 
+use gpumake_toolchain::commands::{DeviceCode, Switches};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -41,6 +42,27 @@ impl SwitchKeys {
             relocatable_device_code: (later.relocatable_device_code)
                 .or(self.relocatable_device_code),
             device_lto: later.device_lto.or(self.device_lto),
+        }
+    }
+
+    pub(crate) fn for_nvcc(self) -> Switches {
+        let is_on = |switch| switch == Some(true);
+        Switches {
+            line_info: is_on(self.line_info),
+            device_debug: is_on(self.device_debug),
+            fast_math: is_on(self.fast_math),
+            extended_lambda: is_on(self.extended_lambda),
+            relaxed_constexpr: is_on(self.relaxed_constexpr),
+            ptxas_statistics: is_on(self.ptxas_statistics),
+            allow_unsupported_compiler: is_on(self.allow_unsupported_compiler),
+        }
+    }
+
+    pub(crate) fn device_code(self) -> DeviceCode {
+        match (self.device_lto, self.relocatable_device_code) {
+            (Some(true), _) => DeviceCode::Lto,
+            (_, Some(true)) => DeviceCode::Relocatable,
+            _ => DeviceCode::Whole,
         }
     }
 }

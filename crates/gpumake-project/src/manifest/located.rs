@@ -1,4 +1,4 @@
-//! A value of the manifest together with its place in the file.
+//! A value of the manifest together with its location in the file.
 
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
@@ -7,13 +7,9 @@ use std::ops::Deref;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer};
 
-use super::Mistake;
+use super::{Mistake, Offset};
 
-/// A place in the manifest, as a byte offset.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Offset(pub usize);
-
-/// A value that remembers where it was written. Comparing and hashing ignore the place.
+/// A value that remembers where it was written. Comparing and hashing ignore the location.
 #[derive(Clone, Debug, Default)]
 pub struct Located<T> {
     /// The value.
@@ -26,7 +22,7 @@ pub struct Located<T> {
 pub type Text = Located<String>;
 
 impl<T> Located<T> {
-    /// Another value that stems from the same place.
+    /// Another value with the same location.
     pub fn with<U>(&self, value: U) -> Located<U> {
         Located {
             value,
@@ -38,6 +34,13 @@ impl<T> Located<T> {
     pub(crate) fn mistake(&self, message: impl Into<String>) -> Mistake {
         Mistake::new(self.offset, message)
     }
+}
+
+/// The strings without their locations.
+pub(crate) fn strings<'a>(
+    texts: impl IntoIterator<Item = &'a Text>,
+) -> impl Iterator<Item = String> {
+    texts.into_iter().map(|text| text.value.clone())
 }
 
 impl<T> Deref for Located<T> {

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use super::Offset;
+/// A position in the manifest, in bytes from its start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Offset(pub usize);
 
-/// Why a project cannot be planned. `ManifestFile::locate` makes it printable.
+/// Why a project cannot be planned. `ManifestFile::locate` adds the file, line and column.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mistake {
     offset: Option<Offset>,
@@ -35,7 +37,7 @@ impl Mistake {
         }
     }
 
-    /// No fault of the user's input: this machine lacks something that the project needs.
+    /// Not a mistake in the user's input: this machine lacks something that the project needs.
     pub(crate) fn of_machine(message: impl fmt::Display) -> Self {
         Self {
             blames_machine: true,
@@ -43,14 +45,14 @@ impl Mistake {
         }
     }
 
-    /// Points at a place, if there is one.
+    /// Sets the location.
     #[must_use]
     pub(crate) fn at(mut self, offset: impl Into<Option<Offset>>) -> Self {
         self.offset = offset.into();
         self
     }
 
-    /// Points at a place, unless it already points at one.
+    /// Sets the location, unless it has one.
     #[must_use]
     pub(crate) fn or_at(self, offset: Offset) -> Self {
         let offset = self.offset.unwrap_or(offset);
@@ -97,7 +99,7 @@ fn suggestion<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Op
     }
 }
 
-/// Jaro-Winkler suits a name that is cut short; the edit distance suits a slip at its start.
+/// Jaro-Winkler matches a name that is cut short, and the edit distance a typo at its start.
 fn similarity(left: &str, right: &str) -> f64 {
     strsim::jaro_winkler(left, right).max(strsim::normalized_damerau_levenshtein(left, right))
 }
@@ -110,7 +112,7 @@ pub(crate) struct ManifestFile {
 }
 
 impl ManifestFile {
-    /// Takes the text as any editor saves it: a byte-order mark and line endings change nothing.
+    /// A byte-order mark is dropped, and every kind of line ending is accepted.
     pub(crate) fn new(path: impl Into<PathBuf>, text: &str) -> Self {
         Self {
             path: path.into(),
@@ -125,7 +127,7 @@ impl ManifestFile {
         &self.text
     }
 
-    /// The line and the column of a place, counted from 1.
+    /// The line and the column of an offset, counted from 1.
     fn position(&self, offset: Offset) -> (usize, usize) {
         let before = self.text.get(..offset.0).unwrap_or(&self.text);
         let line = before.rsplit('\n').next().unwrap_or_default();

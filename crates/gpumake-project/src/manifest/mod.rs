@@ -1,4 +1,4 @@
-//! The manifest, `gpumake.toml`, as it is written: tables and keys, each value with its place.
+//! The manifest, `gpumake.toml`, as it is written: tables and keys, each value with its location.
 //!
 //! Nothing here is expanded or checked against the disk. The comment on each key is also its
 //! description in the JSON Schema and on the reference page.
@@ -9,80 +9,24 @@ mod located;
 mod mistake;
 mod parse;
 mod project;
+mod root;
 mod schema;
 mod targets;
 pub(crate) mod tune;
 mod values;
 
-use indexmap::IndexMap;
-use schemars::JsonSchema;
-use serde::Deserialize;
-
 pub(crate) use dependencies::DependencyTable;
 pub(crate) use keys::{FlagKeys, SettingKeys, SourceTable, SwitchKeys, UseTable};
-pub use located::{Located, Offset, Text};
+pub(crate) use located::strings;
+pub use located::{Located, Text};
 pub(crate) use mistake::ManifestFile;
-pub use mistake::{ManifestError, Mistake};
+pub use mistake::{ManifestError, Mistake, Offset};
 pub(crate) use parse::version_parts;
-pub(crate) use project::{CudaRuntime, CudaTable, OptionTable, ProfileTable, ProjectTable};
+pub(crate) use project::{CudaRuntime, OptionTable, ProfileTable};
+pub(crate) use root::{FILE_NAME, Manifest};
 pub use schema::schema;
 pub(crate) use targets::{
-    DefaultsTable, EmbedTable, ExecutableTable, ForEach, GenerateTable, LibraryTable, RunKeys,
-    TaskTable, TestTable, Visibility, WhenTable,
+    EmbedTable, ForEach, GenerateTable, LibraryTable, RunKeys, TestTable, Visibility, WhenTable,
 };
 pub use values::Scalar;
-pub(crate) use values::{ArchText, TextOrList, TextOrTable};
-
-/// The name of the manifest's file.
-pub(crate) const FILE_NAME: &str = "gpumake.toml";
-
-/// A gpumake manifest.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-#[schemars(title = "gpumake.toml")]
-pub(crate) struct Manifest {
-    /// The project as a whole.
-    pub project: ProjectTable,
-    /// The CUDA toolkit, the architectures, and switches for all CUDA code.
-    #[serde(default)]
-    pub cuda: CudaTable,
-    /// Profiles of the project's own, and changes to `release` and `debug`.
-    #[serde(default)]
-    pub profile: IndexMap<Text, ProfileTable>,
-    /// Choices that a user makes with `--set NAME=VALUE`.
-    #[serde(default)]
-    pub options: IndexMap<Text, OptionTable>,
-    /// Named lists, for `${name}` and `for-each`.
-    #[serde(default)]
-    pub lists: IndexMap<Text, Vec<Located<Scalar>>>,
-    /// Libraries from outside the project.
-    #[serde(default)]
-    pub dependencies: IndexMap<Text, DependencyTable>,
-    /// Settings that come before those of every library, program, test and benchmark.
-    #[serde(default)]
-    pub defaults: DefaultsTable,
-    /// Kernels or files that become arrays, declared in the header `NAME.h`.
-    #[serde(default)]
-    pub embed: Vec<EmbedTable>,
-    /// Files made by a cached command, or from a template.
-    #[serde(default)]
-    pub generate: Vec<GenerateTable>,
-    /// Shared, static and object libraries.
-    #[serde(default)]
-    pub library: Vec<LibraryTable>,
-    /// Programs.
-    #[serde(default)]
-    pub executable: Vec<ExecutableTable>,
-    /// Programs that `gpumake test` runs, in parallel.
-    #[serde(default)]
-    pub test: Vec<TestTable>,
-    /// Programs that `gpumake bench` runs, one at a time.
-    #[serde(default)]
-    pub bench: Vec<TestTable>,
-    /// Runs of built programs, for `gpumake task`. They are never cached.
-    #[serde(default)]
-    pub task: Vec<TaskTable>,
-    /// Kernels whose parameters `gpumake tune` searches.
-    #[serde(default)]
-    pub tune: Vec<tune::TuneTable>,
-}
+pub(crate) use values::{ArchText, Number, TextOrList, TextOrTable};

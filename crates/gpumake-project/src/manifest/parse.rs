@@ -1,4 +1,4 @@
-//! Reads a manifest's text, and puts the parser's complaints into a manifest author's words.
+//! Parses a manifest, and rewords serde's errors in the terms of TOML.
 
 use serde::Deserialize;
 
@@ -17,17 +17,17 @@ impl Manifest {
     /// Parses a manifest.
     pub(crate) fn parse(file: &ManifestFile) -> Result<Self, Mistake> {
         let parsed = toml::from_str::<Self>(file.text());
-        // A manifest for a later gpumake fails on its new keys, but its version is the cause.
-        let oldest = match &parsed {
+        // A manifest for a newer gpumake fails on its new keys, but the version is what to report.
+        let minimum = match &parsed {
             Ok(manifest) => manifest.project.gpumake.clone(),
-            Err(_) => oldest_reader(file.text()),
+            Err(_) => minimum_version(file.text()),
         };
-        oldest.as_ref().map(check_reader).transpose()?;
+        minimum.as_ref().map(check_minimum_version).transpose()?;
         parsed.map_err(|error| reword(&error, file.text()))
     }
 }
 
-fn oldest_reader(text: &str) -> Option<Text> {
+fn minimum_version(text: &str) -> Option<Text> {
     #[derive(Deserialize)]
     struct Outline {
         project: Project,
@@ -40,11 +40,11 @@ fn oldest_reader(text: &str) -> Option<Text> {
     Some(outline.project.gpumake)
 }
 
-fn check_reader(oldest: &Text) -> Result<(), Mistake> {
+fn check_minimum_version(minimum: &Text) -> Result<(), Mistake> {
     let own = env!("CARGO_PKG_VERSION");
-    if version_parts(oldest)? > version_parts(&oldest.with(own.to_owned()))? {
-        let message = format!("this project needs gpumake {oldest} or later, and this is {own}");
-        return Err(oldest.mistake(message).hint("update gpumake"));
+    if version_parts(minimum)? > version_parts(&minimum.with(own.to_owned()))? {
+        let message = format!("this project needs gpumake {minimum} or later, and this is {own}");
+        return Err(minimum.mistake(message).hint("update gpumake"));
     }
     Ok(())
 }
@@ -129,7 +129,7 @@ fn wrong_type(offset: Offset, message: &str, written: &str) -> Mistake {
     }
 }
 
-/// A complaint about TOML itself, with a hint for characters that editors put in unasked.
+/// A syntax error, with a hint for characters that come from pasting text.
 fn syntax(offset: Offset, message: &str, text: &str) -> Mistake {
     let mistake = Mistake::new(offset, message.trim_end());
     let line_start = text.get(..offset.0).and_then(|before| before.rfind('\n'));

@@ -1,14 +1,10 @@
 //! The `[[tune]]` table and the tables inside it.
 
-use std::fmt;
-
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::value::SeqAccessDeserializer;
-use serde::de::{self, Deserializer, SeqAccess, Visitor};
 
-use super::{ForEach, Located, Scalar, Text, TextOrTable};
+use super::{ForEach, Located, Number, Scalar, Text, TextOrTable};
 
 /// A whole number, or a formula in a string.
 pub(crate) type FormulaText = Located<Scalar>;
@@ -121,50 +117,4 @@ pub(crate) struct ToleranceTable {
     pub relative: Option<f64>,
     /// The default is `relative` times the median magnitude of the expected elements.
     pub absolute: Option<f64>,
-}
-
-/// A number, a formula, or a pair of them.
-#[derive(Clone, Debug, JsonSchema)]
-#[schemars(untagged, inline)]
-pub(crate) enum Number {
-    /// A whole number.
-    Integer(i64),
-    /// A number with a fraction.
-    Real(f64),
-    /// A formula over the problem's size.
-    Formula(String),
-    /// A complex number, or a range.
-    List(#[schemars(with = "Vec<serde_json::Value>")] Vec<Number>),
-}
-
-impl<'de> Deserialize<'de> for Number {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(NumberVisitor)
-    }
-}
-
-struct NumberVisitor;
-
-impl<'de> Visitor<'de> for NumberVisitor {
-    type Value = Number;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a number, a formula or a pair")
-    }
-
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Number, E> {
-        Ok(Number::Integer(number))
-    }
-
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Number, E> {
-        Ok(Number::Real(number))
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Number, E> {
-        Ok(Number::Formula(text.to_owned()))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Number, A::Error> {
-        Vec::deserialize(SeqAccessDeserializer::new(list)).map(Number::List)
-    }
 }

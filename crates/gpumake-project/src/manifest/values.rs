@@ -1,16 +1,42 @@
 //! Values that a manifest may write in more than one form.
 //!
-//! Serde's untagged enums would lose places and say only that no form matched, so each type has
+//! Serde's untagged enums would lose locations and say only that no form matched, so each type has
 //! a visitor that names the forms it takes.
 
 use std::fmt;
 use std::marker::PhantomData;
 
+use gpumake_toolchain::arch::ArchList;
 use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::Located;
+use super::{Located, Mistake};
+
+/// Implements `Deserialize` for a type, from a description of its forms and the method of serde's
+/// `Visitor` that reads each.
+macro_rules! forms {
+    ($name:ident $(<$generic:ident>)?, $expected:literal, $($visit:item)*) => {
+        impl<'de $(, $generic: Deserialize<'de>)?> Deserialize<'de> for $name$(<$generic>)? {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_any(Forms::<Self>(PhantomData))
+            }
+        }
+
+        impl<'de $(, $generic: Deserialize<'de>)?> Visitor<'de> for Forms<$name$(<$generic>)?> {
+            type Value = $name$(<$generic>)?;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str($expected)
+            }
+
+            $($visit)*
+        }
+    };
+}
+
+/// The visitor that reads a `T`.
+struct Forms<T>(PhantomData<T>);
 
 /// A string, a whole number, or true or false.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, JsonSchema)]
@@ -35,20 +61,8 @@ impl fmt::Display for Scalar {
     }
 }
 
-impl<'de> Deserialize<'de> for Scalar {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ScalarVisitor)
-    }
-}
-
-struct ScalarVisitor;
-
-impl Visitor<'_> for ScalarVisitor {
-    type Value = Scalar;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a string, a whole number, true or false")
-    }
+forms! {
+    Scalar, "a string, a whole number, true or false",
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Scalar, E> {
         Ok(Scalar::Text(text.to_owned()))
@@ -73,20 +87,8 @@ pub(crate) enum TextOrTable<T> {
     Table(Box<T>),
 }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for TextOrTable<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(TextOrTableVisitor(PhantomData))
-    }
-}
-
-struct TextOrTableVisitor<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for TextOrTableVisitor<T> {
-    type Value = TextOrTable<T>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a string or a table")
-    }
+forms! {
+    TextOrTable<T>, "a string or a table",
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
         Ok(TextOrTable::Text(text.to_owned()))
@@ -117,20 +119,8 @@ impl Located<TextOrList<String>> {
     }
 }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for TextOrList<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(TextOrListVisitor(PhantomData))
-    }
-}
-
-struct TextOrListVisitor<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for TextOrListVisitor<T> {
-    type Value = TextOrList<T>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a string or a list")
-    }
+forms! {
+    TextOrList<T>, "a string or a list",
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
         Ok(TextOrList::Text(text.to_owned()))
@@ -146,39 +136,68 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for TextOrListVisitor<T> {
 #[schemars(inline, extend("type" = ["string", "number", "array"]))]
 pub(crate) struct ArchText(pub String);
 
-impl<'de> Deserialize<'de> for ArchText {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ArchVisitor).map(Self)
+impl Located<ArchText> {
+    pub(crate) fn parse(&self) -> Result<ArchList, Mistake> {
+        let list = self.0.parse::<ArchList>();
+        list.map_err(|error| self.mistake(error.to_string()))
     }
 }
 
-struct ArchVisitor;
+forms! {
+    ArchText, "architectures, such as \"80,90\"",
 
-impl<'de> Visitor<'de> for ArchVisitor {
-    type Value = String;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("architectures, such as \"80,90\"")
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(ArchText(text.to_owned()))
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<String, E> {
-        Ok(text.to_owned())
-    }
-
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<String, E> {
-        Ok(number.to_string())
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Self::Value, E> {
+        Ok(ArchText(number.to_string()))
     }
 
     /// `Debug` keeps the `.0` of `8.0`.
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<String, E> {
-        Ok(format!("{number:?}"))
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Self::Value, E> {
+        Ok(ArchText(format!("{number:?}")))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<String, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
         let mut entries = Vec::new();
         while let Some(ArchText(entry)) = list.next_element()? {
             entries.push(entry);
         }
-        Ok(entries.join(","))
+        Ok(ArchText(entries.join(",")))
+    }
+}
+
+/// A number, a formula, or a pair of them.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(untagged, inline)]
+pub(crate) enum Number {
+    /// A whole number.
+    Integer(i64),
+    /// A number with a fraction.
+    Real(f64),
+    /// A formula over the problem's size.
+    Formula(String),
+    /// A complex number, or a range.
+    List(#[schemars(with = "Vec<serde_json::Value>")] Vec<Number>),
+}
+
+forms! {
+    Number, "a number, a formula or a pair",
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Number, E> {
+        Ok(Number::Integer(number))
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Number, E> {
+        Ok(Number::Real(number))
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Number, E> {
+        Ok(Number::Formula(text.to_owned()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Number, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(list)).map(Number::List)
     }
 }

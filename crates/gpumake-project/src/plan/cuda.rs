@@ -1,56 +1,20 @@
-//! The commands for CUDA sources: nvcc's own, and one in clang's words for editors.
+//! Plans the runs of nvcc: compiles and device links.
 
-use std::ffi::OsString;
 use std::path::Path;
 
+use gpumake_engine::Command;
 use gpumake_toolchain::Language;
-use gpumake_toolchain::Switches;
 use gpumake_toolchain::arch::Archs;
-use gpumake_toolchain::flags::{self, FlagError};
+use gpumake_toolchain::commands::{DeviceCode, Nvcc, Switches};
+use indexmap::IndexSet;
 
-use super::compile::{self, Surroundings, values};
+use super::context::CompileContext;
+use super::link_needs::linked_objects;
+use super::planner::Planner;
+use super::step::{BuildStepId, Compiler, Tool, ToolCall, Work};
 use super::toolset::CudaToolset;
-use super::{BuildStepId, Compiler, DeviceCode, Planner, Work};
-use crate::manifest::{Mistake, SwitchKeys};
-use crate::resolve::Profile;
-use crate::target::{Flags, SourceSettings};
-
-/// An editor parses the host's side only, and links nothing. The macro turns off a header of
-/// clang's that, before version 16, needs the texture references that CUDA 12 removed.
-const EDITOR_FLAGS: [&str; 5] = [
-    "-xcuda",
-    "--cuda-host-only",
-    "-nocudalib",
-    "-Wno-unknown-cuda-version",
-    "-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__",
-];
-
-/// Headers that clang includes in every CUDA source, and that a toolkit may lack. Editors find
-/// empty ones after all other folders.
-const EDITOR_HEADERS: [&str; 2] = ["curand_mtgp32_kernel.h", "texture_fetch_functions.h"];
-const EDITOR_FOLDER: &str = "+editor";
-
-pub(super) fn device_code(switches: SwitchKeys) -> DeviceCode {
-    if switches.device_lto == Some(true) {
-        DeviceCode::Lto
-    } else if switches.relocatable_device_code == Some(true) {
-        DeviceCode::Relocatable
-    } else {
-        DeviceCode::Whole
-    }
-}
-
-/// The arguments that make nvcc give an object.
-pub(super) fn object_mode(archs: &Archs, device: DeviceCode) -> Vec<String> {
-    let (mut args, mode) = match device {
-        DeviceCode::Whole => (archs.args(), "-c"),
-        DeviceCode::Relocatable => (archs.args(), "-dc"),
-        DeviceCode::Lto if archs.is_default() => (vec!["-dlto".to_owned()], "-dc"),
-        DeviceCode::Lto => (archs.lto_args(), "-dc"),
-    };
-    args.push(mode.to_owned());
-    args
-}
+use crate::manifest::{Mistake, strings};
+use crate::target::{Flags, SourceSettings, TargetId};
 
 impl<'a> Planner<'a> {
     pub(super) fn cuda(&self) -> &'a CudaToolset {
@@ -66,124 +30,66 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// nvcc, with `mode` saying what it makes and for which architectures.
+    /// nvcc for a source with these `flags`. `mode` adds what it makes, and for which
+    /// architectures.
     pub(super) fn cuda_compiler(
         &self,
-        around: &Surroundings<'_>,
+        context: &CompileContext<'_>,
         flags: &Flags,
-        mode: Vec<String>,
         output: &Path,
+        mode: impl FnOnce(&Nvcc) -> Command,
     ) -> Result<Compiler, Mistake> {
-        let cuda = self.cuda();
-        let blame = |error| blame(error, flags, self.inputs.profile);
-        let foreign = around
-            .dependencies
-            .iter()
-            .filter(|found| !found.is_from_toolkit());
-        let mut host: Vec<String> = foreign
-            .flat_map(|found| found.compile_flags.iter().cloned())
-            .collect();
-        host.extend(around.for_kind.iter().map(|&flag| flag.to_owned()));
-        host.extend(self.host_flags(Language::Cuda, flags));
-        let translation = flags::translate(&host, cuda.dialect).map_err(blame)?;
-        let switches = self.switches(flags.switches, output);
-
-        let mut args = switches.args().map_err(blame)?;
-        for folder in &around.include {
-            args.push(flags::include(folder).map_err(blame)?);
+        let (cuda, profile) = (self.cuda(), self.inputs.profile);
+        let mut options = self.compile_options(context, Language::Cuda, flags);
+        options.include.splice(..0, profile.cuda_include.clone());
+        options.toolkit_include = cuda.includes.clone();
+        options.switches = flags.switches.for_nvcc();
+        options.cuda_flags = cuda.flags.clone();
+        options.cuda_flags.extend(strings(&flags.cuda));
+        if flags.switches.keep_intermediates == Some(true) {
+            options.keep_intermediates = Some(output.with_extension("intermediates"));
         }
-        args.extend(translation.args);
-        args.extend(around.defines(flags).map(|define| flags::define(define)));
-        args.extend(
-            cuda.flags
-                .iter()
-                .cloned()
-                .chain(values(&flags.cuda))
-                .chain(mode),
-        );
-
-        let args = cuda
-            .host_args
-            .iter()
-            .cloned()
-            .chain(args.into_iter().map(Into::into));
-        let mut compiler = Compiler::new(Language::Cuda, &cuda.nvcc, args.collect());
-        compiler.set_for_editor(self.for_editor(around, flags, host));
-        compiler
-            .notes
-            .extend(translation.dropped.iter().map(ToString::to_string));
-        compiler
-            .notes
-            .extend(translation.rewritten.iter().map(ToString::to_string));
-        compiler.side_folder = switches.keep_intermediates;
+        let nvcc = cuda.nvcc.with_options(&options).map_err(|error| {
+            // A flag that is not in the manifest came from the environment, and has no location.
+            let mut written = flags.cxx.iter().chain(&profile.cxx_standard);
+            let at_fault = written.find(|flag| error.flag() == Some(flag));
+            Mistake::unlocated(error).at(at_fault.map(|flag| flag.offset))
+        })?;
+        let for_editor = self.editor_command(cuda, &options, &flags.cuda);
+        let mut compiler = Compiler::new(Language::Cuda, mode(&nvcc), for_editor);
+        compiler.warnings = nvcc.warnings;
+        compiler.intermediates = options.keep_intermediates;
         Ok(compiler)
     }
 
-    /// The steps that write what the editors' command for CUDA sources needs.
-    pub(super) fn editor_headers(&mut self) -> Vec<BuildStepId> {
-        let folder = self.inputs.layout.generated(EDITOR_FOLDER);
-        let has_cuda = self.inputs.toolset.cuda.is_some();
-        let names = EDITOR_HEADERS.iter().filter(|_| has_cuda);
-        names
-            .map(|name| self.add(Work::Write(String::new()), folder.join(name), Vec::new()))
-            .collect()
-    }
-
-    fn switches(&self, keys: SwitchKeys, output: &Path) -> Switches {
-        let is_on = |switch: Option<bool>| switch == Some(true);
-        Switches {
-            line_info: is_on(keys.line_info),
-            device_debug: is_on(keys.device_debug),
-            fast_math: is_on(keys.fast_math),
-            extended_lambda: is_on(keys.extended_lambda),
-            relaxed_constexpr: is_on(keys.relaxed_constexpr),
-            ptxas_statistics: is_on(keys.ptxas_statistics),
-            allow_unsupported_compiler: is_on(keys.allow_unsupported_compiler),
-            keep_intermediates: is_on(keys.keep_intermediates)
-                .then(|| output.with_extension("intermediates")),
-            include_first: self.inputs.profile.cuda_include.clone(),
-        }
-    }
-
-    fn for_editor(
-        &self,
-        around: &Surroundings<'_>,
-        flags: &Flags,
-        host: Vec<String>,
-    ) -> Vec<OsString> {
-        let cuda = self.cuda();
-        let mut args = vec!["clang++".to_owned()];
-        args.extend(EDITOR_FLAGS.map(str::to_owned));
-        args.push(format!("--cuda-path={}", cuda.root.display()));
-        args.push(format!(
-            "-idirafter{}",
-            self.inputs.layout.generated(EDITOR_FOLDER).display()
-        ));
-        let folders = self
-            .inputs
-            .profile
-            .cuda_include
+    /// The device link of a target, if it links relocatable device code. Such code is linked
+    /// exactly once, in the program or shared library where it ends up. A static library leaves it
+    /// as it is.
+    pub(super) fn device_link(&mut self, id: TargetId) -> Option<BuildStepId> {
+        let mut objects = linked_objects(id, self.inputs.targets, &self.plan);
+        objects.retain(|object| object.device != DeviceCode::Whole);
+        let is_lto = objects.iter().map(|object| object.device).max()? == DeviceCode::Lto;
+        let steps: IndexSet<_> = objects.iter().map(|object| object.step).collect();
+        let steps = Vec::from_iter(steps);
+        let compiled = steps
             .iter()
-            .chain(&around.include);
-        args.extend(folders.map(|folder| format!("-I{}", folder.display())));
-        args.extend(cuda.includes.iter().cloned().chain(host));
-        args.extend(around.defines(flags).map(|define| format!("-D{define}")));
-        args.extend(values(&flags.cuda).filter(|flag| {
-            flag.len() > 2
-                && ["-D", "-I", "-U"]
-                    .iter()
-                    .any(|known| flag.starts_with(known))
-        }));
-        args.push("-c".to_owned());
-        args.into_iter().map(Into::into).collect()
-    }
-}
+            .flat_map(|&step| match &self.plan.step(step).work {
+                Work::Compile { compiler, .. } => compiler.machine_code.as_slice(),
+                _ => &[],
+            });
 
-/// Points at the manifest's flag that the error quotes. Any other came from the environment.
-fn blame(error: FlagError, flags: &Flags, profile: &Profile) -> Mistake {
-    let message = error.to_string();
-    let standard = profile.cxx_standard.as_ref().map(compile::cxx_standard);
-    let mut written = flags.cxx.iter().chain(&standard);
-    let quoted = written.find(|flag| message.contains(&format!("`{flag}`")));
-    Mistake::unlocated(message).at(quoted.map(|flag| flag.offset))
+        let (cuda, switches) = (self.cuda(), self.flags_of(id).switches.for_nvcc());
+        let nvcc = cuda.nvcc.with_switches(Switches {
+            device_debug: switches.device_debug,
+            allow_unsupported_compiler: switches.allow_unsupported_compiler,
+            ..Switches::default()
+        });
+        let archs = cuda.archs.for_device_link(compiled.copied());
+        let lto_nvcc = cuda.lto_nvcc.as_deref().filter(|_| is_lto);
+        let folder = self.inputs.layout.objects(&self.inputs.targets[id].name);
+        let output = folder.join(self.platform.object("+device-link"));
+        let inputs = self.outputs(&steps);
+        let call = ToolCall::new(nvcc.device_link(&archs, lto_nvcc, &inputs, &output), inputs);
+        Some(self.add(Work::Tool(Tool::DeviceLink, call), output, steps))
+    }
 }

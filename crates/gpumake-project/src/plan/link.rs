@@ -1,97 +1,22 @@
-//! Plans archives and links.
+//! Plans libraries and programs: their archives and links.
 
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Language;
+use gpumake_toolchain::commands::DeviceCode;
 use indexmap::IndexSet;
 
-use super::compile::values;
-use super::{BuildStepId, DeviceCode, Object, Plan, Planner, Reach, Tool, ToolCall, Toolset, Work};
+use super::link_needs::LinkNeeds;
+use super::planner::Planner;
+use super::step::{BuildStepId, Tool, ToolCall, Work};
 use crate::dependencies::{Found, Origin};
-use crate::manifest::{Mistake, Text};
-use crate::target::{Kind, Library, Linkage, TargetId, Targets};
+use crate::manifest::{Mistake, Text, strings};
+use crate::target::{Library, Linkage, TargetId};
 
 /// The name of the library folder in the build's own output.
 const LIBRARY_FOLDER: &str = "lib";
 
-/// What the objects and static libraries of a link need of it.
-pub(crate) struct LinkNeeds {
-    pub(crate) has_cxx: bool,
-    pub(crate) has_cuda: bool,
-    pub(crate) device: DeviceCode,
-    /// Whether the manifest chooses the CUDA runtime itself, through `uses`.
-    names_runtime: bool,
-}
-
-impl LinkNeeds {
-    pub(crate) fn of(id: TargetId, targets: &Targets, plan: &Plan) -> Self {
-        let linked = Reach(targets).linked(id);
-        let objects = linked_objects(id, targets, plan);
-        Self {
-            has_cxx: objects.iter().any(|object| object.language != Language::C),
-            has_cuda: objects
-                .iter()
-                .any(|object| object.language == Language::Cuda),
-            device: objects
-                .iter()
-                .map(|object| object.device)
-                .max()
-                .unwrap_or_default(),
-            names_runtime: dependencies(targets, linked.iter().copied())
-                .any(|found| found.origin == Origin::Runtime),
-        }
-    }
-
-    /// The toolkit's runtimes that the link needs.
-    pub(crate) fn runtimes<'t>(&self, toolset: &'t Toolset) -> Result<Vec<&'t Found>, Mistake> {
-        let Some(cuda) = toolset.cuda.as_ref().filter(|_| self.has_cuda) else {
-            return Ok(Vec::new());
-        };
-        let device = Some(&cuda.device_runtime).filter(|_| self.device != DeviceCode::Whole);
-        let host = cuda.runtime.as_ref().filter(|_| !self.names_runtime);
-        (device.into_iter().chain(host))
-            .map(|found| found.as_ref().map_err(Mistake::clone))
-            .collect()
-    }
-}
-
-/// A target's objects, and those of the static libraries on its link line.
-pub(super) fn linked_objects(id: TargetId, targets: &Targets, plan: &Plan) -> Vec<Object> {
-    let linked = Reach(targets).linked(id).into_iter();
-    let archives = linked.filter(|&other| targets[other].linkage() == Some(Linkage::Static));
-    let owners = std::iter::once(id).chain(archives);
-    owners
-        .flat_map(|owner| &plan.product(owner).objects)
-        .copied()
-        .collect()
-}
-
-/// The `link-flags` that some libraries leave to their users: all but a shared library's.
-pub(crate) fn unlinked_flags(
-    targets: &Targets,
-    libraries: impl Iterator<Item = TargetId>,
-) -> impl Iterator<Item = &Text> {
-    let libraries = libraries.map(|library| &targets[library]);
-    let unlinked = libraries.filter(|library| library.linkage() != Some(Linkage::Shared));
-    unlinked.flat_map(|library| &library.settings.link_flags)
-}
-
-/// A shared library's file, its SONAME and its name for the linker, each once.
-pub(crate) fn shared_names(name: &str, library: &Library) -> Vec<String> {
-    let plain = format!("lib{name}.so");
-    let versions = library
-        .versions
-        .iter()
-        .flat_map(|(soversion, full)| [full, soversion]);
-    let mut names: Vec<_> = versions
-        .map(|version| format!("{plain}.{version}"))
-        .collect();
-    names.dedup();
-    names.push(plain);
-    names
-}
-
-impl Planner<'_> {
+impl<'a> Planner<'a> {
     pub(super) fn library(&mut self, id: TargetId, library: &Library) -> Result<(), Mistake> {
         self.export_header(id, library);
         self.objects(id)?;
@@ -119,31 +44,30 @@ impl Planner<'_> {
             if self.plan.product(id).lacks_architectures {
                 return Ok(());
             }
-            if !self.reach().linked(id).iter().any(has_file) {
+            if !self.inputs.targets.linked_into(id).iter().any(has_file) {
                 return Err(no_sources(&target.name));
             }
         }
         let device_link = self.device_link(id);
         let link_to = |planner: &mut Self, folder: PathBuf, libraries: &Path| {
-            let run_path = format!("$ORIGIN/../{}", libraries.display());
+            let run_path = format!("{}/../{}", planner.platform.origin(), libraries.display());
             planner.link(id, device_link, folder.join(&*target.name), &[], &run_path)
         };
         let file = link_to(self, layout.programs(), Path::new(LIBRARY_FOLDER));
-        let other_folder = self
-            .inputs
-            .install_libraries
-            .filter(|&folder| target.installed && folder != LIBRARY_FOLDER);
-        self.product(id).staged =
-            other_folder.map(|folder| link_to(self, layout.staging().join("bin"), folder));
+        if let Some(folder) = self.inputs.install_libraries
+            && target.installed
+            && folder != LIBRARY_FOLDER
+        {
+            self.product(id).staged = Some(link_to(self, layout.staging().join("bin"), folder));
+        }
         self.complete(id, Some(file));
         Ok(())
     }
 
+    /// Records the goals of a target: its own steps, and the goals of all that it uses.
     fn complete(&mut self, id: TargetId, file: Option<BuildStepId>) {
-        let used = self.inputs.targets[id]
-            .uses
-            .iter()
-            .flat_map(|used| &self.plan.product(used.target).goals);
+        let uses = self.inputs.targets[id].uses.iter();
+        let used = uses.flat_map(|used| &self.plan.product(used.target).goals);
         let mut goals: IndexSet<BuildStepId> = used.copied().collect();
         let product = self.product(id);
         goals.extend(&product.headers);
@@ -156,20 +80,16 @@ impl Planner<'_> {
     }
 
     /// For users who build without nvcc, an installed library with relocatable code gets a second
-    /// archive that also holds a device link. The first cannot: nvlink would pass over its objects.
+    /// archive that also holds a device link. The first cannot hold one, or nvlink would skip it.
     fn static_library(&mut self, id: TargetId) -> BuildStepId {
         let (target, layout) = (&self.inputs.targets[id], self.inputs.layout);
-        let name = format!("lib{}.a", target.name);
-        let is_relocatable = self
-            .plan
-            .product(id)
-            .objects
-            .iter()
-            .any(|object| object.device != DeviceCode::Whole);
+        let name = self.platform.static_library(&target.name);
+        let mut objects = self.plan.product(id).objects.iter();
+        let is_relocatable = objects.any(|object| object.device != DeviceCode::Whole);
         if self.inputs.install_libraries.is_some() && target.installed && is_relocatable {
+            let output = layout.staging().join("lib").join(&name);
             let device_link = self.device_link(id);
-            self.product(id).staged =
-                Some(self.archive(id, device_link, layout.staging().join("lib").join(&name)));
+            self.product(id).staged = Some(self.archive(id, device_link, output));
         }
         self.archive(id, None, layout.libraries().join(name))
     }
@@ -181,145 +101,102 @@ impl Planner<'_> {
         output: PathBuf,
     ) -> BuildStepId {
         let members: Vec<_> = self.object_steps(id).chain(device_link).collect();
-        let mut call = ToolCall::new(&self.inputs.toolset.archiver);
-        // `q` keeps members that share a file name, where `r` would replace them.
-        call.args(["qcsD"]).args([&output]);
-        for &member in &members {
-            call.input(self.output(member));
-        }
+        let inputs = self.outputs(&members);
+        let call = ToolCall::new(self.inputs.toolset.host.archive(&output, &inputs), inputs);
         self.add(Work::Tool(Tool::Archive, call), output, members)
     }
 
     fn shared_library(&mut self, id: TargetId, library: &Library) -> BuildStepId {
-        let folder = self.inputs.layout.libraries();
-        let names = shared_names(&self.inputs.targets[id].name, library);
-        let soname = &names[names.len().saturating_sub(2)];
-        let flags = ["-shared".to_owned(), format!("-Wl,-soname,{soname}")];
+        let (name, platform) = (&self.inputs.targets[id].name, self.platform);
+        let names = library.file_names(name, platform).into_iter();
+        let files = Vec::from_iter(names.map(|name| self.inputs.layout.libraries().join(name)));
+        let flags = platform.shared_library_flags(&library.soname(name, platform));
         let device_link = self.device_link(id);
-        let step = self.link(id, device_link, folder.join(&names[0]), &flags, "$ORIGIN");
-        self.plan.steps[step.0]
-            .outputs
-            .extend(names[1..].iter().map(|name| folder.join(name)));
+        let step = self.link(id, device_link, files[0].clone(), &flags, platform.origin());
+        self.plan.steps[step.0].outputs = files;
         step
     }
 
+    /// `own_run_path` leads from the output to the project's shared libraries.
     fn link(
         &mut self,
         id: TargetId,
         device_link: Option<BuildStepId>,
         output: PathBuf,
         mode: &[String],
-        run_path: &str,
+        own_run_path: &str,
     ) -> BuildStepId {
         let (targets, toolset) = (self.inputs.targets, self.inputs.toolset);
         let needs = LinkNeeds::of(id, targets, &self.plan);
         let runtimes = match needs.runtimes(toolset) {
             Ok(runtimes) => runtimes,
             Err(mistake) => {
-                return self.add(
-                    Work::Refused(mistake.or_at(targets[id].name.offset)),
-                    output,
-                    Vec::new(),
-                );
+                let mistake = mistake.or_at(targets[id].name.offset);
+                return self.add(Work::Unbuildable(mistake), output, Vec::new());
             }
         };
-        let linked = self.reach().linked(id);
-        let libraries = linked
-            .iter()
-            .filter_map(|&other| targets[other].library().and(self.plan.product(other).file));
-        let mut after: Vec<_> = self
-            .object_steps(id)
-            .chain(device_link)
-            .chain(libraries)
-            .collect();
+        let linked = targets.linked_into(id);
+        let library_file =
+            |&used: &TargetId| targets[used].library().and(self.plan.product(used).file);
+        let mut after = Vec::from_iter(self.object_steps(id).chain(device_link));
+        after.extend(linked.iter().filter_map(library_file));
+        let inputs = self.outputs(&after);
+        let mut found = Vec::from_iter(targets.dependencies(linked.iter().copied()));
+        found.extend(self.driver_stub(id, &found).into_iter().chain(runtimes));
 
-        let mut call = self.linker(id, needs.has_cxx);
-        call.args(mode).args(["-o"]).args([&output]);
-        for &input in &after {
-            call.input(self.output(input));
-        }
-        call.args(values(&targets[id].settings.link_flags));
-        call.args(unlinked_flags(targets, linked.iter().copied()).map(|flag| &flag.value));
-        let found: Vec<_> = dependencies(targets, linked)
-            .chain(self.driver_stubs(id))
-            .chain(runtimes)
-            .collect();
-        call.args(found.iter().flat_map(|found| &found.link_flags));
+        // The compiler that links gets the compile flags too, because `-fsanitize` and `-flto` need
+        // it.
+        let language = match needs.has_cxx {
+            true => Language::Cxx,
+            false => Language::C,
+        };
+        let mut command = (toolset.host.driver(language))
+            .args(self.host_flags(language, &self.flags_of(id)))
+            .args(&toolset.link_flags)
+            .args(strings(&self.inputs.profile.link_flags))
+            .args(mode)
+            .args([Path::new("-o"), &output])
+            .args(&inputs)
+            .args(strings(&targets[id].settings.link_flags))
+            .args(strings(targets.passed_link_flags(linked)))
+            .args(found.iter().flat_map(|found| &found.link_flags));
 
         let shared = self.shared_libraries(id);
-        self.add_run_paths(&mut call, (!shared.is_empty()).then_some(run_path), &found);
+        if !shared.is_empty() {
+            let folder = self.inputs.layout.libraries();
+            command = command.args(self.platform.run_path_flags(own_run_path));
+            command = command.args(self.platform.indirect_library_flags(&folder));
+        }
+        let run_paths: IndexSet<_> = found.iter().flat_map(|found| &found.run_paths).collect();
+        for folder in run_paths {
+            command = command.args(self.platform.run_path_flags(folder));
+        }
         after.extend(shared);
-        self.add(Work::Link(call), output, after)
+        self.add(Work::Link(ToolCall::new(command, inputs)), output, after)
     }
 
-    /// `own` leads to the project's shared libraries, if the output loads any.
-    fn add_run_paths(&self, call: &mut ToolCall, own: Option<&str>, found: &[&Found]) {
-        if let Some(own) = own {
-            call.args(["-Xlinker", "-rpath", "-Xlinker", own]);
-            call.args(["-Xlinker", "-rpath-link", "-Xlinker"])
-                .args([self.inputs.layout.libraries()]);
-        }
-        let folders: IndexSet<_> = found.iter().flat_map(|found| &found.run_paths).collect();
-        for folder in folders {
-            call.args(["-Xlinker", "-rpath", "-Xlinker"]).args([folder]);
-        }
-    }
-
-    /// The compiler that links gets the compile flags too, as `-fsanitize` and `-flto` need.
-    fn linker(&self, id: TargetId, has_cxx: bool) -> ToolCall {
-        let (profile, toolset) = (self.inputs.profile, self.inputs.toolset);
-        let language = if has_cxx { Language::Cxx } else { Language::C };
-        let driver = toolset.driver(language);
-        let mut flags = profile.flags.clone();
-        flags.extend(&self.inputs.targets[id].settings.flags);
-        let mut call = ToolCall::new(&driver.program);
-        call.args(&driver.args)
-            .args(self.host_flags(language, &flags));
-        call.args(&toolset.link_flags)
-            .args(values(&profile.link_flags));
-        call
-    }
-
-    /// The linker checks what shared libraries call, and the driver may not be installed.
-    fn driver_stubs(&self, id: TargetId) -> Option<&Found> {
+    /// The driver's stub library, if a shared library calls the driver and it is not `linked` yet.
+    /// The linker checks what shared libraries call, and the real driver may not be installed.
+    fn driver_stub(&self, id: TargetId, linked: &[&Found]) -> Option<&'a Found> {
         let targets = self.inputs.targets;
         let is_stub = |found: &&Found| found.origin == Origin::DriverStub;
-        let is_linked = dependencies(targets, self.reach().linked(id)).any(|found| is_stub(&found));
-        dependencies(targets, self.reach().all(id))
-            .find(is_stub)
-            .filter(|_| !is_linked)
+        let mut all = targets.dependencies(targets.transitive_uses(id));
+        all.find(is_stub).filter(|_| !linked.iter().any(is_stub))
     }
 
     /// The steps of all the project's shared libraries that are loaded with this target.
     pub(super) fn shared_libraries(&self, id: TargetId) -> Vec<BuildStepId> {
-        let all = self.reach().all(id).into_iter();
-        let shared =
-            all.filter(|&other| self.inputs.targets[other].linkage() == Some(Linkage::Shared));
-        shared
-            .filter_map(|other| self.plan.product(other).file)
-            .collect()
+        let loaded = self.inputs.targets.loaded_with(id);
+        Vec::from_iter(loaded.filter_map(|library| self.plan.product(library).file))
     }
 
     fn object_steps(&self, id: TargetId) -> impl Iterator<Item = BuildStepId> {
-        self.plan
-            .product(id)
-            .objects
-            .iter()
-            .map(|object| object.step)
+        let objects = self.plan.product(id).objects.iter();
+        objects.map(|object| object.step)
     }
 }
 
 fn no_sources(name: &Text) -> Mistake {
     name.mistake(format!("`{name}` has no sources to build"))
         .hint("list its files in `sources`")
-}
-
-fn dependencies(
-    targets: &Targets,
-    among: impl IntoIterator<Item = TargetId>,
-) -> impl Iterator<Item = &Found> {
-    among.into_iter().filter_map(|id| match &targets[id].kind {
-        Kind::Dependency(found) => Some(found),
-        _ => None,
-    })
 }

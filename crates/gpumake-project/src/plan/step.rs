@@ -1,6 +1,6 @@
-//! The units of a plan: each step makes some files, and says how.
+//! A build step: some output files, and the work that makes them.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ pub(crate) struct BuildStep {
 
 #[derive(Debug)]
 pub(crate) enum Work {
-    /// The compiler says what else it read.
+    /// The headers that it reads are known only after it has run.
     Compile {
         compiler: Arc<Compiler>,
         source: PathBuf,
@@ -37,7 +37,7 @@ pub(crate) enum Work {
         call: ToolCall,
         folder: PathBuf,
     },
-    /// The other outputs are symbolic links, each to the one before.
+    /// A link. Any further outputs are symbolic links, each to the output before it.
     Link(ToolCall),
     Write(String),
     Copy(PathBuf),
@@ -48,8 +48,8 @@ pub(crate) enum Work {
     },
     /// `compile_commands.json`, made from the compile steps when this digest of them changes.
     Database(Digest),
-    /// This machine cannot make the output. It is a mistake only to ask for it.
-    Refused(Mistake),
+    /// This machine cannot make the output. That is reported only if the build needs this step.
+    Unbuildable(Mistake),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,37 +60,15 @@ pub(crate) enum Tool {
 }
 
 /// A command that runs in the project's root, with the files that it reads.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct ToolCall {
-    pub(crate) program: OsString,
-    pub(crate) args: Vec<OsString>,
+    pub(crate) command: Command,
     pub(crate) inputs: Vec<PathBuf>,
 }
 
 impl ToolCall {
-    pub(crate) fn new(program: &Path) -> Self {
-        Self {
-            program: program.into(),
-            ..Self::default()
-        }
-    }
-
-    pub(crate) fn args(
-        &mut self,
-        args: impl IntoIterator<Item = impl Into<OsString>>,
-    ) -> &mut Self {
-        self.args.extend(args.into_iter().map(Into::into));
-        self
-    }
-
-    /// Adds a file as an argument and as an input.
-    pub(crate) fn input(&mut self, file: &Path) -> &mut Self {
-        self.inputs.push(file.to_owned());
-        self.args([file])
-    }
-
-    pub(crate) fn command(&self, root: &Path) -> Command {
-        Command::new(&self.program, root).args(&self.args)
+    pub(super) fn new(command: Command, inputs: Vec<PathBuf>) -> Self {
+        Self { command, inputs }
     }
 }
 
@@ -98,50 +76,35 @@ impl ToolCall {
 #[derive(Debug)]
 pub(crate) struct Compiler {
     pub(crate) language: Language,
-    program: PathBuf,
-    args: Vec<OsString>,
-    /// The same in clang's words, program first, for editors.
-    pub(crate) for_editor: Vec<OsString>,
-    /// What became of flags that nvcc cannot take as they are.
-    pub(crate) notes: Vec<String>,
-    /// A folder that the compiler writes into, and does not make.
-    pub(crate) side_folder: Option<PathBuf>,
-    /// The machine code that it makes for a device link to take.
-    pub(crate) machine_code: Vec<Target>,
-    pub(crate) digest: Digest,
+    pub(super) command: Command,
+    /// The equivalent command for editors, which understand only gcc's and clang's flags.
+    pub(crate) for_editor: Command,
+    /// Warnings about host flags that were dropped or rewritten for nvcc.
+    pub(crate) warnings: Vec<String>,
+    /// The folder for nvcc's intermediate files, which must be made before it runs.
+    pub(crate) intermediates: Option<PathBuf>,
+    /// The architectures whose machine code it makes, for a device link.
+    pub(super) machine_code: Vec<Target>,
+    /// Of both commands. It is computed once, since thousands of sources may share them.
+    pub(super) digest: Digest,
 }
 
 impl Compiler {
-    pub(crate) fn new(language: Language, program: &Path, args: Vec<OsString>) -> Self {
+    pub(super) fn new(language: Language, command: Command, for_editor: Command) -> Self {
+        let mut fields = FieldHasher::default();
         Self {
             language,
-            digest: FieldHasher::default().each([program]).each(&args).digest(),
-            for_editor: std::iter::once(program.into())
-                .chain(args.iter().cloned())
-                .collect(),
-            program: program.to_owned(),
-            args,
-            notes: Vec::new(),
-            side_folder: None,
+            digest: fields.command(&command).command(&for_editor).digest(),
+            command,
+            for_editor,
+            warnings: Vec::new(),
+            intermediates: None,
             machine_code: Vec::new(),
         }
     }
 
-    /// Gives editors another command than the one that runs.
-    pub(crate) fn set_for_editor(&mut self, command: Vec<OsString>) {
-        self.digest = FieldHasher::default()
-            .bytes(self.digest.as_bytes())
-            .each(&command)
-            .digest();
-        self.for_editor = command;
-    }
-
-    pub(crate) fn command(&self, root: &Path, source: &Path, output: &Path) -> Command {
-        self.without_files(root).arg(source).arg("-o").arg(output)
-    }
-
-    pub(crate) fn without_files(&self, root: &Path) -> Command {
-        Command::new(&self.program, root).args(&self.args)
+    pub(crate) fn command(&self, source: &Path, output: &Path) -> Command {
+        self.command.clone().arg(source).arg("-o").arg(output)
     }
 }
 
@@ -150,14 +113,17 @@ impl BuildStep {
         &self.outputs[0]
     }
 
-    /// Every file and folder that the step leaves behind.
-    pub(crate) fn leaves(&self) -> impl Iterator<Item = &Path> {
-        let side_folder = match &self.work {
-            Work::Compile { compiler, .. } => compiler.side_folder.as_ref(),
+    /// Every file and folder that the step writes.
+    pub(crate) fn written_paths(&self) -> impl Iterator<Item = &Path> {
+        let intermediates = match &self.work {
+            Work::Compile { compiler, .. } => compiler.intermediates.as_ref(),
             Work::Generate { folder, .. } => Some(folder),
             _ => None,
         };
-        self.outputs.iter().chain(side_folder).map(PathBuf::as_path)
+        self.outputs
+            .iter()
+            .chain(intermediates)
+            .map(PathBuf::as_path)
     }
 
     /// Whether the step compiles a CUDA source.
@@ -166,19 +132,17 @@ impl BuildStep {
     }
 
     /// The command that the step runs, if it runs one.
-    pub(crate) fn command(&self, root: &Path) -> Option<Command> {
+    pub(crate) fn command(&self) -> Option<Command> {
         match &self.work {
-            Work::Compile { compiler, source } => {
-                Some(compiler.command(root, source, self.output()))
-            }
+            Work::Compile { compiler, source } => Some(compiler.command(source, self.output())),
             Work::Tool(_, call) | Work::Link(call) | Work::Generate { call, .. } => {
-                Some(call.command(root))
+                Some(call.command.clone())
             }
             _ => None,
         }
     }
 
-    /// Names all that decides the step's result, the contents of files aside.
+    /// A hash of everything that decides the step's result, apart from the contents of files.
     pub(crate) fn digest(&self, context: Digest) -> Digest {
         let mut fields = FieldHasher::default();
         fields.bytes(context.as_bytes()).each(&self.outputs);
@@ -186,24 +150,23 @@ impl BuildStep {
             Work::Compile { compiler, source } => {
                 fields.bytes(compiler.digest.as_bytes()).each([source])
             }
-            Work::Tool(_, call) | Work::Link(call) | Work::Generate { call, .. } => fields
-                .each([&call.program])
-                .each(&call.args)
-                .each(&call.inputs),
+            Work::Tool(_, call) | Work::Link(call) | Work::Generate { call, .. } => {
+                fields.command(&call.command).each(&call.inputs)
+            }
             Work::Write(text) => fields.each(["write", text]),
             Work::Copy(from) => fields.each(["copy"]).each([from]),
             Work::Inline { source, folders } => {
                 fields.each(["inline"]).each([source]).each(folders)
             }
             Work::Database(digest) => fields.bytes(digest.as_bytes()),
-            Work::Refused(_) => &mut fields,
+            Work::Unbuildable(_) => &mut fields,
         }
         .digest()
     }
 }
 
-/// Values to digest, each with its length, so that no two lists of them give the same bytes.
-pub(crate) struct FieldHasher(Vec<u8>);
+/// Hashes values together with their lengths, so that different lists never give the same bytes.
+pub(super) struct FieldHasher(Vec<u8>);
 
 impl Default for FieldHasher {
     fn default() -> Self {
@@ -228,6 +191,10 @@ impl FieldHasher {
         }
         self.0.extend(usize::MAX.to_le_bytes());
         self
+    }
+
+    fn command(&mut self, command: &Command) -> &mut Self {
+        self.each([&command.program]).each(&command.args)
     }
 
     pub(crate) fn digest(&self) -> Digest {

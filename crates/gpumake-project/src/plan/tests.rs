@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use gpumake_toolchain::Dialect;
+use gpumake_engine::Command;
+use gpumake_toolchain::commands::HostTools;
+use gpumake_toolchain::{Dialect, Platform, Version};
 
-use super::toolset::HostDriver;
 use super::{BuildStep, Inputs, Plan, Toolset, Work};
 use crate::dependencies::{Found, Search};
 use crate::layout::Layout;
-use crate::machine::{CompilerIdentity, Machine};
+use crate::machine::Machine;
 use crate::manifest::{Manifest, ManifestFile, Mistake};
 use crate::resolve::resolve;
 use crate::scope::Names;
@@ -37,21 +38,18 @@ defines = ["BITS=${bits}"]
 uses = ["blas", "cblas"]
 "#;
 
-struct Imagined;
+struct FakeMachine;
 
-impl Machine for Imagined {
-    fn variable(&self, _: &str) -> Option<String> {
+impl Machine for FakeMachine {
+    fn variable(&self, _: &str) -> Option<std::ffi::OsString> {
         None
     }
 
-    fn compiler(&self) -> Result<CompilerIdentity, Mistake> {
-        Ok(CompilerIdentity {
-            dialect: Dialect::Gcc,
-            version: "12.2.0".into(),
-        })
+    fn compiler(&self) -> Result<(Dialect, Version), Mistake> {
+        Ok((Dialect::Gcc, Version::new(12, 2)))
     }
 
-    fn cuda_version(&self) -> Result<Option<String>, Mistake> {
+    fn cuda_version(&self) -> Result<Option<Version>, Mistake> {
         Ok(None)
     }
 
@@ -63,19 +61,23 @@ impl Machine for Imagined {
 fn plan(root: &Path) -> Result<Plan, Mistake> {
     let manifest = Manifest::parse(&ManifestFile::new("gpumake.toml", MANIFEST))?;
     let layout = Layout::new(root, &root.join("out"), None, "release");
-    let mut names = Names::new(&manifest, "release", &[], Rc::new(Imagined))?;
-    let (targets, profile) = resolve(&manifest, &layout, "release", &mut names, &Imagined)?;
-    let driver = |program: &str| HostDriver {
-        program: program.into(),
-        ..HostDriver::default()
-    };
+    let mut names = Names::new(&manifest, "release", &[], Rc::new(FakeMachine))?;
+    let (targets, profile) = resolve(&manifest, &layout, "release", &mut names, &FakeMachine)?;
+    let command = |program: &str| Command::new(program, root);
     let toolset = Toolset {
-        c: driver("cc"),
-        cxx: driver("c++"),
+        host: HostTools {
+            platform: Platform::Linux,
+            c: command("cc"),
+            cxx: command("c++"),
+            archiver: command("ar"),
+        },
+        c_flags: Vec::new(),
+        cxx_flags: Vec::new(),
+        link_flags: Vec::new(),
         generators: [("python3".into(), "python3".into())].into(),
-        ..Toolset::default()
+        cuda: None,
     };
-    Plan::new(Inputs {
+    super::plan(Inputs {
         project: &manifest.project.name,
         targets: &targets,
         profile: &profile,
@@ -87,7 +89,7 @@ fn plan(root: &Path) -> Result<Plan, Mistake> {
 
 fn describe((number, step): (usize, &BuildStep)) -> String {
     let after: Vec<_> = step.after.iter().map(|earlier| earlier.0).collect();
-    let work = match (step.command(Path::new("/")), &step.work) {
+    let work = match (step.command(), &step.work) {
         (Some(command), _) => command.to_string(),
         (None, Work::Copy(from) | Work::Inline { source: from, .. }) => {
             format!("from {}", from.display())

@@ -1,15 +1,14 @@
 //! Plans a tuned kernel: its headers, and the nvcc command with which the tuner compiles it.
 
-use super::{Planner, Work};
+use super::planner::Planner;
 use crate::manifest::Mistake;
-use crate::target::TargetId;
-use crate::tuning::Tune;
+use crate::target::{TargetId, Tune};
 
 impl Planner<'_> {
     pub(super) fn tune(&mut self, id: TargetId, tune: &Tune) -> Result<(), Mistake> {
         let folder = self.inputs.layout.generated(&tune.tunable.name);
         for (name, text) in &tune.headers {
-            let step = self.add(Work::Write(text.clone()), folder.join(name), Vec::new());
+            let step = self.write(folder.join(name), text.clone());
             let product = self.product(id);
             product.ready.push(step);
             product.goals.push(step);
@@ -17,14 +16,16 @@ impl Planner<'_> {
         self.product(id).generated = Some(folder.clone());
         if tune.is_cuda() {
             let header = folder.join(tune.tunable.candidate_header());
-            let text = tune.tunable.candidate_macros();
-            let step = self.add(Work::Write(text), header, Vec::new());
+            let step = self.write(header, tune.tunable.candidate_macros());
             self.product(id).goals.push(step);
-            let mut around = self.surroundings(id);
-            // Candidates compile at the same time, and would keep their files in one place.
-            around.flags.switches.keep_intermediates = None;
-            let compiler = self.cuda_compiler(&around, &around.flags, Vec::new(), &folder)?;
-            self.product(id).tuning_compiler = Some(compiler);
+            let mut context = self.compile_context(id);
+            // Candidates compile in parallel, and would overwrite the intermediate files of one
+            // another.
+            context.flags.switches.keep_intermediates = None;
+            let compiler = self.cuda_compiler(&context, &context.flags, &folder, |nvcc| {
+                nvcc.command.clone()
+            })?;
+            self.product(id).tuning_compiler = Some(compiler.command);
         }
         Ok(())
     }

@@ -1,7 +1,10 @@
 //! Declares libraries and programs.
 
-use super::settings::{Gathering, check_names, is_identifier};
-use super::{Declarations, Declared, choice, heading};
+use gpumake_toolchain::identifier::is_identifier;
+
+use super::declarations::{Declarations, common_keys};
+use super::settings::{SettingsBuilder, check_names};
+use super::values::choice;
 use crate::manifest::{LibraryTable, Mistake, SettingKeys, Text, Visibility, WhenTable};
 use crate::scope::Scope;
 use crate::target::{Kind, Library, Linkage};
@@ -17,18 +20,13 @@ impl<'a> Declarations<'a> {
         for table in &self.manifest.library {
             table.when.iter().try_for_each(refuse_run_keys)?;
             let check = |scope: &Scope<'_>| check_names(scope, table.settings());
-            for (name, scope) in self.instances(outer, &heading!(table, None), check)? {
-                let mut gathering = self.with_defaults(&scope, &name)?;
-                let holding = gathering.add_with(table.settings(), &table.when)?;
-                let library = self.library(&scope, table, &holding)?;
-                let (settings, wishes) = gathering.finish()?;
-                self.targets.push(Declared {
-                    name,
-                    installed: library.linkage != Linkage::Object && table.install != Some(false),
-                    kind: Kind::Library(library),
-                    settings,
-                    wishes,
-                });
+            for (name, scope) in self.instances(outer, &common_keys!(table, None), check)? {
+                let mut builder = self.with_defaults(&scope, &name)?;
+                let applicable = builder.add_with(table.settings(), &table.when)?;
+                let library = self.library(&scope, table, &applicable)?;
+                let installed = library.linkage != Linkage::Object && table.install != Some(false);
+                let target = self.declare(name, Kind::Library(library), builder.finish()?);
+                target.installed = installed;
             }
         }
         Ok(())
@@ -39,7 +37,7 @@ impl<'a> Declarations<'a> {
         for table in &self.manifest.executable {
             table.when.iter().try_for_each(refuse_run_keys)?;
             let check = |scope: &Scope<'_>| check_names(scope, table.settings());
-            for (name, scope) in self.instances(outer, &heading!(table, None), check)? {
+            for (name, scope) in self.instances(outer, &common_keys!(table, None), check)? {
                 let installed = table.install != Some(false);
                 self.program(name, &scope, table.settings(), &table.when, installed)?;
             }
@@ -59,59 +57,50 @@ impl<'a> Declarations<'a> {
         installed: bool,
     ) -> Result<(), Mistake> {
         when.iter().try_for_each(refuse_library_keys)?;
-        let mut gathering = self.with_defaults(scope, &name)?;
-        gathering.add_with(keys, when)?;
-        let (settings, wishes) = gathering.finish()?;
+        let mut builder = self.with_defaults(scope, &name)?;
+        builder.add_with(keys, when)?;
         self.programs.insert(name.value.clone());
-        self.targets.push(Declared {
-            name,
-            kind: Kind::Program,
-            settings,
-            wishes,
-            installed,
-        });
+        let target = self.declare(name, Kind::Program, builder.finish()?);
+        target.installed = installed;
         Ok(())
     }
 
-    /// Starts a target's settings with `[defaults]`. A library that they use does not use itself.
-    fn with_defaults<'s>(&self, scope: &'s Scope<'s>, name: &Text) -> Result<Gathering<'s>, Mistake>
+    /// Starts a target's settings with `[defaults]`. A library that `[defaults]` uses does not use
+    /// itself.
+    fn with_defaults<'s>(
+        &self,
+        scope: &'s Scope<'s>,
+        name: &Text,
+    ) -> Result<SettingsBuilder<'s>, Mistake>
     where
         'a: 's,
     {
         let defaults = &self.manifest.defaults;
         defaults.when.iter().try_for_each(refuse_run_keys)?;
         defaults.when.iter().try_for_each(refuse_library_keys)?;
-        let mut gathering = Gathering::new(scope, self.files);
-        gathering.add_with(defaults.settings(), &defaults.when)?;
-        gathering.wishes.retain(|wish| !wish.names.contains(name));
-        Ok(gathering)
+        let mut builder = SettingsBuilder::new(scope, self.files);
+        builder.add_with(defaults.settings(), &defaults.when)?;
+        builder.uses.retain(|named| !named.names.contains(name));
+        Ok(builder)
     }
 
     fn library(
         &self,
         scope: &Scope<'_>,
         table: &LibraryTable,
-        holding: &[&WhenTable],
+        applicable: &[&WhenTable],
     ) -> Result<Library, Mistake> {
-        let kind = holding
-            .iter()
-            .rev()
-            .find_map(|when| when.kind.as_ref())
-            .or(table.kind.as_ref());
-        let more_headers = holding.iter().flat_map(|when| &when.headers);
+        let last_kind = applicable.iter().rev().find_map(|when| when.kind.as_ref());
+        let kind = last_kind.or(table.kind.as_ref());
+        let more_headers = applicable.iter().flat_map(|when| &when.headers);
         let headers: Vec<Text> = table.headers.iter().chain(more_headers).cloned().collect();
-        let export_macro = table
-            .export_macro
-            .as_ref()
-            .map(|name| checked_macro(scope, name))
-            .transpose()?;
+        let export_macro = scope.optional(&table.export_macro)?;
+        export_macro.iter().try_for_each(check_macro)?;
         let by_macro = export_macro.is_some();
         Ok(Library {
             linkage: choice(scope, kind, LINKAGES, "kind of library")?,
             headers: self.files.list(scope, &headers)?,
-            hidden: table
-                .visibility
-                .map_or(by_macro, |chosen| chosen == Visibility::Hidden),
+            hidden: (table.visibility).map_or(by_macro, |chosen| chosen == Visibility::Hidden),
             export_macro,
             versions: self.versions(scope, table)?,
         })
@@ -122,31 +111,22 @@ impl<'a> Declarations<'a> {
         scope: &Scope<'_>,
         table: &LibraryTable,
     ) -> Result<Option<(String, String)>, Mistake> {
-        let full = self
-            .manifest
-            .project
-            .version
-            .as_ref()
-            .map(|version| version.value.clone());
+        let full = self.manifest.project.version.as_deref().cloned();
         let soversion = match &table.soversion {
             Some(written) => {
-                let soversion = scope.one(&written.with(written.to_string()))?;
+                let soversion = scope.one_as_text(written)?;
                 crate::manifest::version_parts(&soversion)?;
                 Some(soversion.value)
             }
-            None => full
-                .as_ref()
-                .and_then(|full| full.split('.').next())
-                .map(str::to_owned),
+            None => (full.iter().flat_map(|full| full.split('.')).next()).map(str::to_owned),
         };
         Ok(soversion.map(|soversion| (soversion.clone(), full.unwrap_or(soversion))))
     }
 }
 
-fn checked_macro(scope: &Scope<'_>, written: &Text) -> Result<Text, Mistake> {
-    let name = scope.one(written)?;
-    if is_identifier(&name) {
-        return Ok(name);
+fn check_macro(name: &Text) -> Result<(), Mistake> {
+    if is_identifier(name) {
+        return Ok(());
     }
     Err(name
         .mistake(format!("`{name}` cannot be a macro's name"))
@@ -155,13 +135,9 @@ fn checked_macro(scope: &Scope<'_>, written: &Text) -> Result<Text, Mistake> {
 
 fn refuse_run_keys(when: &WhenTable) -> Result<(), Mistake> {
     let first = when.args.first().map(|arg| arg.offset);
-    match first.or(when.env.keys().next().map(|name| name.offset)) {
-        Some(offset) => Err(Mistake::new(
-            offset,
-            "`args` and `env` are for tests, benchmarks and tasks",
-        )),
-        None => Ok(()),
-    }
+    let first = first.or(when.env.keys().next().map(|name| name.offset));
+    let message = "`args` and `env` are for tests, benchmarks and tasks";
+    first.map_or(Ok(()), |offset| Err(Mistake::new(offset, message)))
 }
 
 fn refuse_library_keys(when: &WhenTable) -> Result<(), Mistake> {

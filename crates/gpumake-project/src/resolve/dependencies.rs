@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 
+use gpumake_toolchain::identifier::is_word;
 use gpumake_toolchain::toolkit::Library;
 
-use super::settings::defines;
-use super::{Declarations, Declared, check_name};
+use super::declarations::Declarations;
+use super::values::{check_name, defines};
 use crate::dependencies::{Found, Search};
 use crate::machine::Machine;
 use crate::manifest::{CudaRuntime, DependencyTable, Located, Mistake, Text, TextOrList};
 use crate::scope::{Names, Scope};
-use crate::target::{Kind, Settings};
+use crate::target::Kind;
 
 /// Names that `uses` knows without a declaration, with their compile and link flags.
 const BY_FLAGS: [(&str, &[&str], &[&str]); 4] = [
@@ -36,11 +37,8 @@ const PACKAGES: [(&str, &str); 8] = [
 
 /// Every name that `uses` knows without a declaration.
 pub(super) fn built_in_names() -> impl Iterator<Item = &'static str> {
-    BY_FLAGS
-        .iter()
-        .map(|(name, ..)| *name)
-        .chain([OPENCL])
-        .chain(Library::names())
+    let by_flags = BY_FLAGS.iter().map(|(name, ..)| *name);
+    by_flags.chain([OPENCL]).chain(Library::names())
 }
 
 impl Declarations<'_> {
@@ -69,30 +67,21 @@ impl Declarations<'_> {
     /// Declares each built-in dependency that a target names, unless the manifest has the name.
     pub(super) fn built_in_dependencies(&mut self, machine: &dyn Machine) -> Result<(), Mistake> {
         let declared = self.targets.iter().map(|target| target.name.as_str());
-        let absent = self
-            .left_out
-            .iter()
-            .map(|absent| &absent.name)
-            .chain(self.missing.keys());
+        let left_out = self.left_out.iter().map(|absent| &absent.name);
+        let absent = left_out.chain(self.missing.keys());
         let declared: HashSet<&str> = declared.chain(absent.map(String::as_str)).collect();
         let mut wanted = indexmap::IndexMap::<Text, bool>::new();
-        for wish in self.targets.iter().flat_map(|target| &target.wishes) {
-            for name in wish
-                .names
-                .iter()
-                .filter(|name| !declared.contains(name.as_str()))
-            {
-                *wanted.entry(name.clone()).or_default() |= wish.needed && wish.names.len() == 1;
+        for named in self.targets.iter().flat_map(|target| &target.uses) {
+            let names = named.names.iter();
+            for name in names.filter(|name| !declared.contains(name.as_str())) {
+                *wanted.entry(name.clone()).or_default() |= named.needed && named.names.len() == 1;
             }
         }
         for (name, needed) in wanted {
             if let Some((_, compile, link)) = BY_FLAGS.iter().find(|(known, ..)| *known == *name) {
                 self.add_dependency(&name, Ok(Found::by_flags(compile, link)), Vec::new());
-            } else if let Some(search) = self.built_in_search(&name) {
-                let search = Search {
-                    optional: !needed,
-                    ..search
-                };
+            } else if let Some(mut search) = self.built_in_search(&name) {
+                search.optional = !needed;
                 self.add_dependency(&name, find(&name, &search, None, machine)?, Vec::new());
             }
         }
@@ -108,11 +97,9 @@ impl Declarations<'_> {
                 ..Search::default()
             });
         }
-        let is_shared = name == "cudart" && self.manifest.cuda.runtime == Some(CudaRuntime::Shared);
-        let library = if is_shared {
-            Library::CUDART_SHARED
-        } else {
-            name.parse().ok()?
+        let library = match (name, self.manifest.cuda.runtime) {
+            ("cudart", Some(CudaRuntime::Shared)) => Library::CUDART_SHARED,
+            _ => name.parse().ok()?,
         };
         Some(Search {
             toolkit: Some(library),
@@ -135,14 +122,9 @@ impl Declarations<'_> {
         let prefixes = scope.all(&table.prefixes)?;
         let prefixes = prefixes.iter().filter(|prefix| !prefix.is_empty());
         let mut search = Search {
-            modules: alternatives(scope, table.pkg_config.as_ref(), "_-+. <>=!")?,
-            header: table
-                .header
-                .as_ref()
-                .map(|header| scope.one(header))
-                .transpose()?
-                .map(|header| header.value),
-            libraries: alternatives(scope, table.library.as_ref(), "_-+.")?,
+            modules: alternatives(scope, table.pkg_config.as_ref(), "-+. <>=!")?,
+            header: scope.optional(&table.header)?.map(|header| header.value),
+            libraries: alternatives(scope, table.library.as_ref(), "-+.")?,
             prefixes: prefixes
                 .map(|prefix| self.files.root.join(&prefix.value))
                 .collect(),
@@ -159,10 +141,9 @@ impl Declarations<'_> {
             }
             (false, None) => {
                 let built_in = self.built_in_search(name).ok_or_else(|| {
-                    name.mistake(format!(
-                        "the dependency `{name}` does not say how to find it"
-                    ))
-                    .hint("give `pkg-config`, or `header` and `library`, or `toolkit`")
+                    let message = format!("the dependency `{name}` does not say how to find it");
+                    name.mistake(message)
+                        .hint("give `pkg-config`, or `header` and `library`, or `toolkit`")
                 })?;
                 search = Search {
                     prefixes: search.prefixes,
@@ -182,16 +163,11 @@ impl Declarations<'_> {
         public_defines: Vec<Text>,
     ) {
         match outcome {
-            Ok(found) => self.targets.push(Declared {
-                name: name.clone(),
-                kind: Kind::Dependency(found),
-                settings: Settings {
-                    public_defines,
-                    ..Settings::default()
-                },
-                wishes: Vec::new(),
-                installed: false,
-            }),
+            Ok(found) => {
+                let target =
+                    self.declare(name.clone(), Kind::Dependency(found), Default::default());
+                target.settings.public_defines = public_defines;
+            }
             Err(reason) => {
                 self.missing.insert(name.value.clone(), reason);
             }
@@ -206,26 +182,17 @@ fn find(
     package: Option<&Text>,
     machine: &dyn Machine,
 ) -> Result<Result<Found, String>, Mistake> {
-    if let Some(found) = machine
-        .find(search)
-        .map_err(|mistake| mistake.or_at(name.offset))?
-    {
+    let found = machine.find(search);
+    if let Some(found) = found.map_err(|mistake| mistake.or_at(name.offset))? {
         return Ok(Ok(found));
     }
-    let package = package
-        .map(|package| package.as_str())
-        .or_else(|| usual_package(search));
+    let package = (package.map(|package| package.as_str())).or_else(|| usual_package(search));
     if search.optional {
-        let advice = package.map(|package| format!(" (install {package})"));
-        return Ok(Err(format!(
-            "`{name}` was not found{}",
-            advice.unwrap_or_default()
-        )));
+        let advice = package.map_or_else(String::new, |package| format!(" (install {package})"));
+        return Ok(Err(format!("`{name}` was not found{advice}")));
     }
-    let message = format!(
-        "the dependency `{name}` was not found; gpumake looked for {}",
-        search.describe()
-    );
+    let sought = search.describe();
+    let message = format!("the dependency `{name}` was not found; gpumake looked for {sought}");
     let package = match package {
         Some(package) => format!("the package {package}"),
         None => format!(
@@ -239,20 +206,14 @@ fn find(
 }
 
 fn usual_package(search: &Search) -> Option<&'static str> {
-    search
-        .modules
-        .iter()
-        .chain(&search.libraries)
-        .find_map(|wanted| {
-            let name = wanted.split(' ').next()?;
-            let known = PACKAGES
-                .iter()
-                .find(|(known, _)| known.eq_ignore_ascii_case(name));
-            known.map(|(_, package)| *package)
-        })
+    let mut names = search.modules.iter().chain(&search.libraries);
+    names.find_map(|wanted| {
+        let name = wanted.split(' ').next()?.to_ascii_lowercase();
+        Some(PACKAGES.iter().find(|(known, _)| *known == name)?.1)
+    })
 }
 
-/// Names of modules or libraries, which may hold letters, digits and `others`.
+/// Names of modules or libraries, which may hold letters, digits, `_` and `others`.
 fn alternatives(
     scope: &Scope<'_>,
     written: Option<&Located<TextOrList<String>>>,
@@ -262,20 +223,13 @@ fn alternatives(
         return Ok(Vec::new());
     };
     let check = |name: Text| {
-        let is_plain = name
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || others.contains(letter));
-        if is_plain && name.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_')
-        {
+        if name.starts_with(is_word) && name.chars().all(|c| is_word(c) || others.contains(c)) {
             return Ok(name.value);
         }
         Err(name
             .mistake(format!("`{name}` is not the name of a module or a library"))
             .hint("write a plain name, such as \"openblas\"; folders go in `prefixes`"))
     };
-    scope
-        .all(&written.members())?
-        .into_iter()
-        .map(check)
-        .collect()
+    let names = scope.all(&written.members())?;
+    names.into_iter().map(check).collect()
 }

@@ -3,49 +3,43 @@
 use std::path::{Component, Path, PathBuf};
 
 use gpumake_toolchain::Language;
+use gpumake_toolchain::embed::Format;
+use indexmap::IndexSet;
 
-use super::files::tidy;
-use super::settings::{Gathering, Wish, check_names};
-use super::{Declarations, Declared, archs, choice, heading, template};
+use super::declarations::{Declarations, NamedUse, common_keys};
+use super::settings::{SettingsBuilder, check_names};
+use super::template;
+use super::values::{archs, choice};
+use crate::files::normalize;
 use crate::layout::paths_in;
 use crate::manifest::{EmbedTable, GenerateTable, Located, Mistake, Scalar, SettingKeys, Text};
 use crate::scope::Scope;
-use crate::target::{Embed, EmbedFormat, Generate, Kind, Recipe, Settings};
+use crate::target::{Embed, Generate, Generator, Kind, Settings};
 
-const FORMATS: [(&str, EmbedFormat); 6] = [
-    ("fatbin", EmbedFormat::Fatbin),
-    ("ptx", EmbedFormat::Ptx),
-    ("cubin", EmbedFormat::Cubin),
-    ("optix-ir", EmbedFormat::OptixIr),
-    ("source", EmbedFormat::Source),
-    ("bytes", EmbedFormat::Bytes),
+const FORMATS: [(&str, Option<Format>); 6] = [
+    ("fatbin", Some(Format::Fatbin)),
+    ("ptx", Some(Format::Ptx)),
+    ("cubin", Some(Format::Cubin)),
+    ("optix-ir", Some(Format::OptixIr)),
+    ("source", Some(Format::Source)),
+    ("bytes", None),
 ];
 
 impl Declarations<'_> {
     pub(super) fn embeds(&mut self, outer: &Scope<'_>) -> Result<(), Mistake> {
         for table in &self.manifest.embed {
             let check = |scope: &Scope<'_>| check_names(scope, embed_keys(table));
-            for (name, scope) in self.instances(outer, &heading!(table, None), check)? {
-                let mut gathering = Gathering::new(&scope, self.files);
-                gathering.add(embed_keys(table))?;
-                let (settings, wishes) = gathering.finish_any();
+            for (name, scope) in self.instances(outer, &common_keys!(table, None), check)? {
+                let mut builder = SettingsBuilder::new(&scope, self.files);
+                builder.add(embed_keys(table))?;
+                let (settings, uses) = builder.finish_any();
                 let embed = Embed {
                     format: choice(&scope, table.format.as_ref(), FORMATS, "format to embed")?,
-                    prefix: table
-                        .prefix
-                        .as_ref()
-                        .map(|prefix| scope.one(prefix))
-                        .transpose()?,
+                    prefix: scope.optional(&table.prefix)?,
                     archs: archs(&scope, table.archs.as_ref())?,
                 };
-                check_embedded(&name, embed.format, &settings)?;
-                self.targets.push(Declared {
-                    name,
-                    kind: Kind::Embed(embed),
-                    settings,
-                    wishes,
-                    installed: false,
-                });
+                check_embedded(&name, &embed, &settings)?;
+                self.declare(name, Kind::Embed(embed), (settings, uses));
             }
         }
         Ok(())
@@ -54,35 +48,26 @@ impl Declarations<'_> {
     pub(super) fn generators(&mut self, outer: &Scope<'_>) -> Result<(), Mistake> {
         for table in &self.manifest.generate {
             let check = |scope: &Scope<'_>| {
-                table
-                    .inputs
-                    .iter()
-                    .chain(&table.outputs)
-                    .try_for_each(|text| scope.check(text))
+                let mut paths = table.inputs.iter().chain(&table.outputs);
+                paths.try_for_each(|text| scope.check(text))
             };
-            for (name, scope) in self.instances(outer, &heading!(table, None), check)? {
+            for (name, scope) in self.instances(outer, &common_keys!(table, None), check)? {
                 let generate = self.generate(&name, &scope, table)?;
-                self.targets.push(Declared {
-                    name,
-                    kind: Kind::Generate(generate),
-                    settings: Settings::default(),
-                    wishes: Vec::new(),
-                    installed: false,
-                });
+                self.declare(name, Kind::Generate(generate), Default::default());
             }
         }
         Ok(())
     }
 
-    /// Makes each command whose program is the project's own use that program. If the program is
-    /// left out, so is the command: none of that name from `PATH` stands in.
-    pub(super) fn tie_generators(&mut self) {
+    /// Makes a generator use its program, if that is one of the project's own. If the program is
+    /// left out, the generator is too, and does not fall back to a program on `PATH`.
+    pub(super) fn use_own_generators(&mut self) {
         for target in &mut self.targets {
             if let Kind::Generate(generate) = &target.kind
-                && let Some(program) = generate.recipe.program()
+                && let Some(program) = generate.generator.program()
                 && self.programs.contains(program.as_str())
             {
-                target.wishes.push(Wish::needed(program.clone()));
+                target.uses.push(NamedUse::needed(program.clone()));
             }
         }
     }
@@ -96,7 +81,7 @@ impl Declarations<'_> {
         let folder = self.layout.generated(name);
         let written = scope.all(&table.outputs)?;
         let mut outputs = written.iter().map(output).collect::<Result<Vec<_>, _>>()?;
-        let recipe = match (&table.command, &table.template) {
+        let generator = match (&table.command, &table.template) {
             (Some(command), None) => {
                 if let Some(name) = table.values.keys().next() {
                     return Err(name.mistake("`values` are for a template, not for a command"));
@@ -106,9 +91,8 @@ impl Declarations<'_> {
             }
             (None, Some(template)) => self.template(scope, table, template, &mut outputs)?,
             _ => {
-                return Err(
-                    name.mistake(format!("`{name}` needs either a `command` or a `template`"))
-                );
+                let message = format!("`{name}` needs either a `command` or a `template`");
+                return Err(name.mistake(message));
             }
         };
         if outputs.is_empty() {
@@ -119,7 +103,7 @@ impl Declarations<'_> {
         Ok(Generate {
             folder,
             outputs,
-            recipe,
+            generator,
         })
     }
 
@@ -130,7 +114,7 @@ impl Declarations<'_> {
         table: &GenerateTable,
         written: &Text,
         outputs: &mut Vec<Located<PathBuf>>,
-    ) -> Result<Recipe, Mistake> {
+    ) -> Result<Generator, Mistake> {
         if let Some(input) = table.inputs.first() {
             return Err(input.mistake("`inputs` are for a command, not for a template"));
         }
@@ -142,7 +126,7 @@ impl Declarations<'_> {
             outputs.push(path.with(without_in(&path)));
         }
         template::fill(self.files.root, &path, &outputs[0], scope, &table.values)
-            .map(Recipe::Contents)
+            .map(Generator::Contents)
     }
 
     fn command(
@@ -150,7 +134,7 @@ impl Declarations<'_> {
         scope: &Scope<'_>,
         command: &Located<Vec<Text>>,
         inputs: &[Text],
-    ) -> Result<Recipe, Mistake> {
+    ) -> Result<Generator, Mistake> {
         let mut words = scope.all(command)?.into_iter();
         let program = words
             .next()
@@ -159,30 +143,20 @@ impl Declarations<'_> {
             self.files.file(&program)?;
         }
         let args: Vec<String> = words.map(|word| word.value).collect();
-        let listed = self
-            .files
-            .list(scope, inputs)?
-            .into_iter()
-            .map(|input| input.value);
-        // A file that the command names is an input, even if `inputs` forgets it.
+        let listed = self.files.list(scope, inputs)?.into_iter();
+        let mut inputs: IndexSet<_> = listed.map(|input| input.value).collect();
+        // A file that the command names is an input, even if `inputs` omits it.
         let output_folder = self.layout.output_folder();
-        let named = args
-            .iter()
-            .flat_map(|arg| paths_in(arg))
-            .map(tidy)
-            .filter(|path| {
-                let path = self.files.root.join(path);
-                path.is_file() && !path.starts_with(&output_folder)
-            });
-        let inputs = listed
-            .chain(named)
-            .collect::<indexmap::IndexSet<_>>()
-            .into_iter()
-            .collect();
-        Ok(Recipe::Command {
+        for path in args.iter().flat_map(|arg| paths_in(arg)).map(normalize) {
+            let absolute = self.files.root.join(&path);
+            if absolute.is_file() && !absolute.starts_with(&output_folder) {
+                inputs.insert(path);
+            }
+        }
+        Ok(Generator::Command {
             program,
             args,
-            inputs,
+            inputs: inputs.into_iter().collect(),
         })
     }
 }
@@ -200,13 +174,12 @@ fn embed_keys(table: &EmbedTable) -> SettingKeys<'_> {
     }
 }
 
-fn check_embedded(name: &Text, format: EmbedFormat, settings: &Settings) -> Result<(), Mistake> {
+fn check_embedded(name: &Text, embed: &Embed, settings: &Settings) -> Result<(), Mistake> {
     if settings.sources.is_empty() {
         return Err(name.mistake(format!("`{name}` has no sources to embed")));
     }
-    let is_compiled = !matches!(format, EmbedFormat::Source | EmbedFormat::Bytes);
     let mut paths = settings.sources.iter().map(|source| &source.path);
-    match paths.find(|path| is_compiled && Language::of(path) != Some(Language::Cuda)) {
+    match paths.find(|path| embed.is_compiled() && Language::of(path) != Some(Language::Cuda)) {
         Some(path) => Err(path
             .mistake(format!(
                 "`{}` is not a CUDA source, so it cannot be compiled to embed",
@@ -218,11 +191,8 @@ fn check_embedded(name: &Text, format: EmbedFormat, settings: &Settings) -> Resu
 }
 
 fn output(written: &Text) -> Result<Located<PathBuf>, Mistake> {
-    let path = tidy(written);
-    if path
-        .components()
-        .all(|part| matches!(part, Component::Normal(_)))
-    {
+    let path = normalize(written);
+    if (path.components()).all(|part| matches!(part, Component::Normal(_))) {
         return Ok(written.with(path));
     }
     Err(written
@@ -231,11 +201,9 @@ fn output(written: &Text) -> Result<Located<PathBuf>, Mistake> {
 }
 
 fn without_in(template: &Path) -> PathBuf {
-    let has_ending = template.extension().is_some_and(|ending| ending == "in");
-    let name = if has_ending {
-        template.file_stem()
-    } else {
-        template.file_name()
+    let name = match template.extension() {
+        Some(extension) if extension == "in" => template.file_stem(),
+        _ => template.file_name(),
     };
     name.unwrap_or_default().into()
 }

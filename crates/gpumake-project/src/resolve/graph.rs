@@ -1,11 +1,10 @@
-//! Ties each `uses` to a target, puts the targets in order, and leaves out those that lack
+//! Ties each `uses` to a target, puts the targets in order, and leaves out those that missing
 //! something.
 
 use std::collections::{HashMap, HashSet};
 
+use super::declarations::{Declarations, Declared, DeclaredRun, NamedUse};
 use super::dependencies::built_in_names;
-use super::settings::Wish;
-use super::{Declarations, Declared, DeclaredRun};
 use crate::manifest::{Mistake, Text};
 use crate::target::{Absence, Kind, LeftOut, Role, Run, Target, TargetId, Targets, Use};
 
@@ -20,59 +19,45 @@ enum Node {
     Absent(String),
 }
 
-struct Connector {
+/// Sorts the targets depth first, so that each comes after those that it uses.
+#[derive(Default)]
+struct Sorter {
     nodes: HashMap<String, Node>,
     /// The targets being visited, each used by the one before.
     path: Vec<String>,
-    /// For each target placed, the length of the longest chain that starts at it.
+    /// For each sorted target, the length of the longest chain of `uses` that starts at it.
     depths: Vec<usize>,
     targets: Targets,
 }
 
 pub(super) fn connect(declarations: Declarations<'_>) -> Result<Targets, Mistake> {
-    let Declarations {
-        targets,
-        runs,
-        left_out,
-        missing,
-        ..
-    } = declarations;
+    let (targets, runs) = (declarations.targets, declarations.runs);
     refuse_duplicates(targets.iter().map(|target| (None, &target.name)))?;
     refuse_duplicates(runs.iter().map(|run| (Some(run.role), &run.name)))?;
 
     let order: Vec<Text> = targets.iter().map(|target| target.name.clone()).collect();
-    let absent = left_out
-        .iter()
-        .filter(|absent| absent.role != Some(Role::Task))
-        .map(|absent| {
-            let reason = match &absent.absence {
-                Absence::Lacking(reason) => reason.clone(),
-                Absence::Unwanted(reason) => format!("`{}` is left out, as {reason}", absent.name),
-            };
-            (absent.name.clone(), reason)
-        });
-    let absent = absent
-        .chain(missing)
-        .map(|(name, reason)| (name, Node::Absent(reason)));
-    let waiting = targets
-        .into_iter()
-        .map(|target| (target.name.value.clone(), Node::Waiting(Box::new(target))));
-    let mut connector = Connector {
-        nodes: absent.chain(waiting).collect(),
-        path: Vec::new(),
-        depths: Vec::new(),
-        targets: Targets {
-            left_out,
-            ..Targets::default()
-        },
-    };
-    for name in &order {
-        // A target that turns out absent has been noted as left out.
-        let _ = connector.visit(name)?;
+    let mut sorter = Sorter::default();
+    for absent in &declarations.left_out {
+        let reason = match &absent.absence {
+            _ if absent.role == Some(Role::Task) => continue,
+            Absence::Unavailable(reason) => reason.clone(),
+            Absence::Disabled(reason) => format!("`{}` is left out, as {reason}", absent.name),
+        };
+        (sorter.nodes).insert(absent.name.clone(), Node::Absent(reason));
     }
-    runs.into_iter()
-        .try_for_each(|run| connector.add_run(run))?;
-    Ok(connector.targets)
+    for (name, reason) in declarations.missing {
+        sorter.nodes.insert(name, Node::Absent(reason));
+    }
+    for target in targets {
+        (sorter.nodes).insert(target.name.value.clone(), Node::Waiting(Box::new(target)));
+    }
+    sorter.targets.left_out = declarations.left_out;
+    for name in &order {
+        // A target that turns out to be absent has already been recorded as left out.
+        let _ = sorter.visit(name)?;
+    }
+    runs.into_iter().try_for_each(|run| sorter.add_run(run))?;
+    Ok(sorter.targets)
 }
 
 fn refuse_duplicates<'a>(
@@ -93,8 +78,9 @@ fn refuse_duplicates<'a>(
     Ok(())
 }
 
-impl Connector {
-    /// Places the target that `name` refers to. The inner error says why it is absent.
+impl Sorter {
+    /// Adds the target that `name` refers to, after all that it uses. The inner error says why it
+    /// is absent.
     fn visit(&mut self, name: &Text) -> Result<Result<TargetId, String>, Mistake> {
         let Some(node) = self.nodes.get_mut(name.as_str()) else {
             return Err(self.unknown(name));
@@ -111,52 +97,47 @@ impl Connector {
     }
 
     fn add_target(&mut self, declared: Declared) -> Result<Result<TargetId, String>, Mistake> {
-        let Declared {
-            name,
-            kind,
-            settings,
-            wishes,
-            installed,
-        } = declared;
+        let (name, kind) = (declared.name, declared.kind);
         check_depth(self.path.len(), &name)?;
         self.path.push(name.value.clone());
-        let (mut uses, mut lack) = (Vec::new(), None);
-        for wish in &wishes {
-            match self.grant(wish, &kind)? {
+        let (mut uses, mut missing) = (Vec::new(), None);
+        for named in &declared.uses {
+            match self.resolve_use(named, &kind)? {
                 Ok(target) => uses.push(Use {
                     target,
-                    public: wish.public,
+                    public: named.public,
                 }),
-                Err(reason) if wish.needed => lack = lack.or(Some(reason)),
+                Err(reason) if named.needed => missing = missing.or(Some(reason)),
                 Err(_) => {}
             }
         }
         self.path.pop();
-        if let Some(reason) = lack {
+        if let Some(reason) = missing {
             self.leave_out(name, None, &reason);
             return Ok(Err(reason));
         }
-        let depth = uses
-            .iter()
-            .map(|used| self.depths[used.target.0] + 1)
-            .max()
-            .unwrap_or(0);
+        let depths = uses.iter().map(|used| self.depths[used.target.0] + 1);
+        let depth = depths.max().unwrap_or(0);
         check_depth(depth, &name)?;
         self.depths.push(depth);
         self.targets.all.push(Target {
             name,
             kind,
-            settings,
+            settings: declared.settings,
             uses,
-            installed,
+            installed: declared.installed,
         });
         Ok(Ok(TargetId(self.targets.all.len() - 1)))
     }
 
-    /// The first target of a wish that is there, or why none is.
-    fn grant(&mut self, wish: &Wish, user: &Kind) -> Result<Result<TargetId, String>, Mistake> {
+    /// The first of the named targets that the build has, or why it has none.
+    fn resolve_use(
+        &mut self,
+        named: &NamedUse,
+        user: &Kind,
+    ) -> Result<Result<TargetId, String>, Mistake> {
         let (mut first, mut reasons) = (None, Vec::new());
-        for name in &wish.names {
+        for name in &named.names {
             match self.visit(name)? {
                 Ok(id)
                     if matches!(self.targets[id].kind, Kind::Program)
@@ -174,25 +155,19 @@ impl Connector {
     }
 
     fn add_run(&mut self, run: DeclaredRun) -> Result<(), Mistake> {
-        let DeclaredRun {
-            name,
-            role,
-            program,
-            invocation,
-        } = run;
+        let (name, role, program) = (run.name, run.role, run.program);
         match self.visit(&program)? {
             Ok(id) if matches!(self.targets[id].kind, Kind::Program) => {
                 self.targets.runs.push(Run {
                     name,
                     role,
                     program: id,
-                    invocation,
+                    invocation: run.invocation,
                 });
             }
             Ok(_) => {
-                return Err(
-                    program.mistake(format!("`{program}` is not a program, so it cannot be run"))
-                );
+                let message = format!("`{program}` is not a program, so it cannot be run");
+                return Err(program.mistake(message));
             }
             Err(reason) => self.leave_out(name, Some(role), &reason),
         }
@@ -203,7 +178,7 @@ impl Connector {
         self.targets.left_out.push(LeftOut {
             name: name.value,
             role,
-            absence: Absence::Lacking(reason.to_owned()),
+            absence: Absence::Unavailable(reason.to_owned()),
         });
     }
 
@@ -227,9 +202,8 @@ impl Connector {
 
 fn check_depth(depth: usize, name: &Text) -> Result<(), Mistake> {
     if depth >= DEPTH_LIMIT {
-        return Err(name.mistake(format!(
-            "targets use one another deeper than the limit of {DEPTH_LIMIT}"
-        )));
+        let message = format!("targets use one another deeper than the limit of {DEPTH_LIMIT}");
+        return Err(name.mistake(message));
     }
     Ok(())
 }

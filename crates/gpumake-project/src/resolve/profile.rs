@@ -1,7 +1,9 @@
 //! The chosen profile: `release` or `debug`, with what the manifest builds on top of it.
 
-use super::files::Files;
-use super::settings::{arguments, flags};
+use gpumake_toolchain::Language;
+
+use super::values::{arguments, check_name, flags};
+use crate::files::Files;
 use crate::manifest::{Located, Manifest, Mistake, ProfileTable, Scalar, SwitchKeys, Text};
 use crate::scope::Scope;
 use crate::target::Flags;
@@ -11,7 +13,7 @@ const LEVELS: [&str; 6] = ["0", "1", "2", "3", "s", "g"];
 const CXX_STANDARDS: [u32; 7] = [98, 11, 14, 17, 20, 23, 26];
 const C_STANDARDS: [u32; 6] = [89, 90, 99, 11, 17, 23];
 
-/// What holds for every compile and link of a build.
+/// The settings of every compile and link of a build.
 #[derive(Debug)]
 pub(crate) struct Profile {
     /// The optimisation level of the built-in profile. `CXXFLAGS` may override it.
@@ -20,8 +22,9 @@ pub(crate) struct Profile {
     pub(crate) level: Option<String>,
     pub(crate) debug_info: bool,
     pub(crate) assertions: bool,
-    pub(crate) cxx_standard: Option<Located<u32>>,
-    pub(crate) c_standard: Option<Located<u32>>,
+    /// The `-std` flags.
+    pub(crate) cxx_standard: Option<Text>,
+    pub(crate) c_standard: Option<Text>,
     pub(crate) cuda_include: Vec<std::path::PathBuf>,
     pub(crate) flags: Flags,
     pub(crate) link_flags: Vec<Text>,
@@ -36,14 +39,14 @@ impl Profile {
     ) -> Result<Self, Mistake> {
         for (declared, table) in &manifest.profile {
             check(table, scope)?;
-            super::check_name(declared, "profile")?;
-            lineage(manifest, declared)?;
+            check_name(declared, "profile")?;
+            inheritance(manifest, declared)?;
         }
         if !BUILT_IN.contains(&name) && !manifest.profile.contains_key(name) {
             return Err(Mistake::unlocated(format!("unknown profile `{name}`"))
                 .suggest(name, known(manifest)));
         }
-        let (base, tables) = lineage(manifest, name)?;
+        let (base, tables) = inheritance(manifest, name)?;
         let is_debug = base == "debug";
         let defaults = SwitchKeys {
             line_info: Some(is_debug),
@@ -56,12 +59,8 @@ impl Profile {
             level: None,
             debug_info: is_debug,
             assertions: is_debug,
-            cxx_standard: standard(
-                manifest.project.cxx_standard.as_ref(),
-                &CXX_STANDARDS,
-                "C++",
-            )?,
-            c_standard: standard(manifest.project.c_standard.as_ref(), &C_STANDARDS, "C")?,
+            cxx_standard: standard_flag(&manifest.project.cxx_standard, Language::Cxx)?,
+            c_standard: standard_flag(&manifest.project.c_standard, Language::C)?,
             cuda_include: files.folders(scope, &manifest.cuda.include)?,
             flags: Flags {
                 switches: defaults.then(manifest.cuda.switches()),
@@ -69,10 +68,9 @@ impl Profile {
             },
             link_flags: Vec::new(),
         };
-        tables
-            .into_iter()
-            .rev()
-            .try_for_each(|table| profile.apply(table, scope))?;
+        for table in tables.into_iter().rev() {
+            profile.apply(table, scope)?;
+        }
         Ok(profile)
     }
 
@@ -88,7 +86,7 @@ impl Profile {
     }
 }
 
-/// Checks a profile whether it is chosen or not, and so reads no variable of the environment.
+/// Checks a profile that may not be the chosen one, so it must read no environment variable.
 fn check(table: &ProfileTable, scope: &Scope<'_>) -> Result<(), Mistake> {
     let mut texts = table.flags().texts().chain(&table.link_flags);
     texts.try_for_each(|text| scope.check(text))?;
@@ -105,8 +103,8 @@ fn known(manifest: &Manifest) -> impl Iterator<Item = &str> {
         .chain(own.filter(|name| !BUILT_IN.contains(name)))
 }
 
-/// The built-in profile that `name` stems from, and the tables from `name` up to it.
-fn lineage<'a>(
+/// The built-in profile that `name` inherits from, and the tables from `name` up to that one.
+fn inheritance<'a>(
     manifest: &'a Manifest,
     mut name: &'a str,
 ) -> Result<(&'a str, Vec<&'a ProfileTable>), Mistake> {
@@ -120,17 +118,13 @@ fn lineage<'a>(
                 return Err(parent.mistake(format!("the built-in profile `{name}` cannot inherit")));
             }
             (None, false) => {
-                return Err(key
-                    .mistake(format!(
-                        "the profile `{name}` does not say what it inherits"
-                    ))
-                    .hint("add inherits = \"release\" or inherits = \"debug\""));
+                let message = format!("the profile `{name}` does not say what it inherits");
+                let hint = "add inherits = \"release\" or inherits = \"debug\"";
+                return Err(key.mistake(message).hint(hint));
             }
             (Some(parent), false) if names.contains(&parent.as_str()) => {
-                let cycle = names.join(" -> ");
-                return Err(
-                    parent.mistake(format!("the profiles form a cycle: {cycle} -> {parent}"))
-                );
+                let cycle = format!("{} -> {parent}", names.join(" -> "));
+                return Err(parent.mistake(format!("the profiles form a cycle: {cycle}")));
             }
             (Some(parent), false) if !known(manifest).any(|known| known == **parent) => {
                 return Err(parent
@@ -144,7 +138,7 @@ fn lineage<'a>(
 }
 
 fn level(written: &Located<Scalar>, scope: &Scope<'_>) -> Result<String, Mistake> {
-    let level = scope.one(&written.with(written.to_string()))?;
+    let level = scope.one_as_text(written)?;
     if LEVELS.contains(&level.as_str()) {
         return Ok(level.value);
     }
@@ -153,18 +147,20 @@ fn level(written: &Located<Scalar>, scope: &Scope<'_>) -> Result<String, Mistake
         .hint("write 0, 1, 2, 3, \"s\" or \"g\""))
 }
 
-fn standard(
-    written: Option<&Located<u32>>,
-    known: &[u32],
-    language: &str,
-) -> Result<Option<Located<u32>>, Mistake> {
-    match written {
-        Some(year) if !known.contains(year) => {
-            let known: Vec<_> = known.iter().map(u32::to_string).collect();
-            Err(year
-                .mistake(format!("{year} is not a {language} standard"))
-                .hint(format!("the standards are {}", known.join(", "))))
+fn standard_flag(year: &Option<Located<u32>>, language: Language) -> Result<Option<Text>, Mistake> {
+    let (known, prefix) = match language {
+        Language::C => (&C_STANDARDS[..], "c"),
+        _ => (&CXX_STANDARDS[..], "c++"),
+    };
+    let flag = |year: &Located<u32>| match year.value {
+        // Compilers from before C23's publication know it only as `c2x`, and later ones still do.
+        23 if language == Language::C => Ok(year.with("-std=c2x".to_owned())),
+        _ if known.contains(year) => Ok(year.with(format!("-std={prefix}{year}"))),
+        _ => {
+            let known = Vec::from_iter(known.iter().map(u32::to_string)).join(", ");
+            let mistake = year.mistake(format!("{year} is not a {language} standard"));
+            Err(mistake.hint(format!("the standards are {known}")))
         }
-        _ => Ok(written.cloned()),
-    }
+    };
+    year.as_ref().map(flag).transpose()
 }

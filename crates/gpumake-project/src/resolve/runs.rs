@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
+use super::declarations::{Declarations, DeclaredRun, common_keys};
 use super::settings::check_names;
-use super::{Declarations, DeclaredRun, heading};
 use crate::manifest::{Located, Mistake, RunKeys, Scalar, SettingKeys, TestTable, Text, WhenTable};
 use crate::scope::Scope;
 use crate::target::{Invocation, Role};
@@ -31,13 +31,11 @@ impl Declarations<'_> {
         role: Role,
     ) -> Result<(), Mistake> {
         for table in tables {
-            let parts = table
-                .when
-                .iter()
-                .map(|when| (Some(&when.condition), &*when.args, &when.env));
-            let parts: Vec<Part<'_>> = parts.collect();
+            let parts =
+                (table.when.iter()).map(|when| (Some(&when.condition), &*when.args, &when.env));
+            let parts = Vec::from_iter(parts);
             let check = |scope: &Scope<'_>| check_names(scope, table.settings());
-            for (name, scope) in self.instances(outer, &heading!(table, Some(role)), check)? {
+            for (name, scope) in self.instances(outer, &common_keys!(table, Some(role)), check)? {
                 let program = self.test_program(&name, &scope, table, role)?;
                 self.declare_run(&scope, (name, role), program, table.run_keys(), &parts)?;
             }
@@ -54,41 +52,29 @@ impl Declarations<'_> {
         role: Role,
     ) -> Result<Text, Mistake> {
         let Some(program) = &table.run else {
-            let installed = table.install == Some(true);
-            self.program(
-                name.clone(),
-                scope,
-                table.settings(),
-                &table.when,
-                installed,
-            )?;
+            let (keys, installed) = (table.settings(), table.install == Some(true));
+            self.program(name.clone(), scope, keys, &table.when, installed)?;
             return Ok(name.clone());
         };
         let conditional = table.when.iter().map(WhenTable::settings);
         let tables = std::iter::once(table.settings()).chain(conditional);
-        match tables.flat_map(SettingKeys::texts).next() {
-            Some(idle) => Err(idle
-                .mistake(format!(
-                    "a {} with `run` builds nothing, so it cannot use `{idle}`",
-                    role.noun()
-                ))
-                .hint(format!(
-                    "give this to `{program}`, or list `sources` in place of `run`"
-                ))),
-            None => scope.one(program),
-        }
+        let Some(unused) = tables.flat_map(SettingKeys::texts).next() else {
+            return scope.one(program);
+        };
+        let noun = role.noun();
+        let message = format!("a {noun} with `run` builds nothing, so it cannot use `{unused}`");
+        let hint = format!("give this to `{program}`, or list `sources` in place of `run`");
+        Err(unused.mistake(message).hint(hint))
     }
 
     pub(super) fn tasks(&mut self, outer: &Scope<'_>) -> Result<(), Mistake> {
         let role = Role::Task;
         for table in &self.manifest.task {
-            let parts = table
-                .when
-                .iter()
-                .map(|when| (Some(&when.condition), &*when.args, &when.env));
-            let parts: Vec<Part<'_>> = parts.collect();
+            let parts =
+                (table.when.iter()).map(|when| (Some(&when.condition), &*when.args, &when.env));
+            let parts = Vec::from_iter(parts);
             let check = |scope: &Scope<'_>| scope.check(&table.run);
-            for (name, scope) in self.instances(outer, &heading!(table, Some(role)), check)? {
+            for (name, scope) in self.instances(outer, &common_keys!(table, Some(role)), check)? {
                 let program = scope.one(&table.run)?;
                 self.declare_run(&scope, (name, role), program, table.run_keys(), &parts)?;
             }
@@ -96,7 +82,8 @@ impl Declarations<'_> {
         Ok(())
     }
 
-    /// A variable that is not set is a mistake only in the run's invocation: it stops no build.
+    /// An unset environment variable is reported only when the run is asked for, so it does not
+    /// stop a build.
     fn declare_run(
         &mut self,
         scope: &Scope<'_>,
@@ -105,7 +92,7 @@ impl Declarations<'_> {
         keys: RunKeys<'_>,
         conditional: &[Part<'_>],
     ) -> Result<(), Mistake> {
-        let mut holding = Vec::new();
+        let mut applicable = Vec::new();
         for &(condition, args, variables) in [(None, keys.args, keys.env)].iter().chain(conditional)
         {
             for value in args.iter().chain(variables.values()) {
@@ -113,7 +100,7 @@ impl Declarations<'_> {
             }
             variables.keys().try_for_each(check_variable)?;
             if scope.holds(condition)? {
-                holding.push((condition, args, variables));
+                applicable.push((condition, args, variables));
             }
         }
         let directory = keys
@@ -130,7 +117,7 @@ impl Declarations<'_> {
             name,
             role,
             program,
-            invocation: fill(invocation, scope, &holding),
+            invocation: fill(invocation, scope, &applicable),
         });
         Ok(())
     }
@@ -146,7 +133,7 @@ fn fill(
             .args
             .extend(scope.scalars(args)?.iter().map(Scalar::to_string));
         for (name, value) in *variables {
-            let value = scope.one(&value.with(value.to_string()))?;
+            let value = scope.one_as_text(value)?;
             invocation.variables.push((name.value.clone(), value.value));
         }
     }

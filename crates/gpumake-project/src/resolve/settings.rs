@@ -5,97 +5,69 @@ use std::path::PathBuf;
 use gpumake_toolchain::Language;
 use indexmap::IndexMap;
 
-use super::files::{Files, Selection};
+use super::declarations::NamedUse;
+use super::values::{archs, arguments, defines, flags};
+use crate::files::{Files, Selection};
 use crate::manifest::{
-    FlagKeys, Located, Mistake, SettingKeys, SourceTable, Text, TextOrTable, UseTable, WhenTable,
+    Located, Mistake, SettingKeys, SourceTable, TextOrTable, UseTable, WhenTable,
 };
 use crate::scope::Scope;
-use crate::target::{Flags, Settings, Source, SourceSettings, define_later, is_header, macro_name};
-
-/// An entry of `uses`, by name.
-#[derive(Debug)]
-pub(super) struct Wish {
-    /// The first of these that is there is used.
-    pub(super) names: Vec<Text>,
-    /// Whether the target is left out if none is.
-    pub(super) needed: bool,
-    pub(super) public: bool,
-}
-
-impl Wish {
-    pub(super) fn needed(name: Text) -> Self {
-        Self {
-            names: vec![name],
-            needed: true,
-            public: false,
-        }
-    }
-}
+use crate::target::{Settings, Source, SourceSettings, is_header, override_defines};
 
 /// A target's settings while they are being gathered.
-pub(super) struct Gathering<'a> {
+pub(super) struct SettingsBuilder<'a> {
     scope: &'a Scope<'a>,
     files: Files<'a>,
-    pub(super) settings: Settings,
+    settings: Settings,
     sources: IndexMap<Located<PathBuf>, Option<Box<SourceSettings>>>,
-    pub(super) wishes: Vec<Wish>,
+    pub(super) uses: Vec<NamedUse>,
 }
 
-impl<'a> Gathering<'a> {
+impl<'a> SettingsBuilder<'a> {
     pub(super) fn new(scope: &'a Scope<'a>, files: Files<'a>) -> Self {
         Self {
             scope,
             files,
             settings: Settings::default(),
             sources: IndexMap::new(),
-            wishes: Vec::new(),
+            uses: Vec::new(),
         }
     }
 
-    /// Adds a table and those of its `when` tables that hold, which it gives back.
+    /// Adds a table, and those of its `when` tables whose conditions hold. Returns the latter.
     pub(super) fn add_with<'w>(
         &mut self,
         keys: SettingKeys<'_>,
         when: &'w [WhenTable],
     ) -> Result<Vec<&'w WhenTable>, Mistake> {
         self.add(keys)?;
-        let mut holding = Vec::new();
+        let mut applicable = Vec::new();
         for table in when {
             if self.scope.holds(&table.condition)? {
                 self.add(table.settings())?;
-                holding.push(table);
+                applicable.push(table);
             } else {
                 check_names(self.scope, table.settings())?;
             }
         }
-        Ok(holding)
+        Ok(applicable)
     }
 
     pub(super) fn add(&mut self, keys: SettingKeys<'_>) -> Result<(), Mistake> {
-        let (scope, settings) = (self.scope, &mut self.settings);
-        settings
-            .include
-            .extend(self.files.folders(scope, keys.include)?);
-        settings
-            .public_include
-            .extend(self.files.folders(scope, keys.public_include)?);
-        define_later(
-            &mut settings.public_defines,
-            &defines(scope, keys.public_defines)?,
-        );
-        settings
-            .link_flags
-            .extend(arguments(scope, keys.link_flags)?);
+        let (scope, files, settings) = (self.scope, self.files, &mut self.settings);
+        settings.include.extend(files.folders(scope, keys.include)?);
+        (settings.public_include).extend(files.folders(scope, keys.public_include)?);
+        let public_defines = defines(scope, keys.public_defines)?;
+        override_defines(&mut settings.public_defines, &public_defines);
+        (settings.link_flags).extend(arguments(scope, keys.link_flags)?);
         settings.flags.extend(&flags(scope, keys.flags)?);
-        keys.sources
-            .iter()
-            .try_for_each(|entry| self.add_sources(entry))?;
-        keys.public_uses
-            .iter()
-            .try_for_each(|entry| self.add_wishes(entry, true))?;
-        keys.uses
-            .iter()
-            .try_for_each(|entry| self.add_wishes(entry, false))
+        for entry in keys.sources {
+            self.add_sources(entry)?;
+        }
+        for entry in keys.public_uses {
+            self.add_uses(entry, true)?;
+        }
+        (keys.uses.iter()).try_for_each(|entry| self.add_uses(entry, false))
     }
 
     fn add_sources(&mut self, entry: &Located<TextOrTable<SourceTable>>) -> Result<(), Mistake> {
@@ -109,7 +81,7 @@ impl<'a> Gathering<'a> {
         let own_flags = table
             .map(|table| flags(self.scope, table.flags()))
             .transpose()?;
-        let archs = super::archs(self.scope, table.and_then(|table| table.archs.as_ref()))?;
+        let archs = archs(self.scope, table.and_then(|table| table.archs.as_ref()))?;
         for expanded in self.scope.expand(&pattern)? {
             match self.files.select(self.scope, &expanded)? {
                 Selection::Remove(excluded) => self
@@ -130,12 +102,12 @@ impl<'a> Gathering<'a> {
         Ok(())
     }
 
-    fn add_wishes(
+    fn add_uses(
         &mut self,
         entry: &Located<TextOrTable<UseTable>>,
         public: bool,
     ) -> Result<(), Mistake> {
-        let wish = |names, needed| Wish {
+        let named = |names, needed| NamedUse {
             names,
             needed,
             public,
@@ -149,7 +121,7 @@ impl<'a> Gathering<'a> {
                     if names.is_empty() {
                         return Err(entry.mistake("`any-of` has no names to choose from"));
                     }
-                    self.wishes.push(wish(names, true));
+                    self.uses.push(named(names, true));
                     return Ok(());
                 }
                 _ => {
@@ -160,39 +132,33 @@ impl<'a> Gathering<'a> {
             },
         };
         let names = self.scope.expand(&pattern)?.into_iter();
-        self.wishes
-            .extend(names.map(|name| wish(vec![name], needed)));
+        self.uses
+            .extend(names.map(|name| named(vec![name], needed)));
         Ok(())
     }
 
     /// The settings of a target whose sources may be any files.
-    pub(super) fn finish_any(mut self) -> (Settings, Vec<Wish>) {
+    pub(super) fn finish_any(mut self) -> (Settings, Vec<NamedUse>) {
         let sources = self.sources.into_iter();
         self.settings.sources = sources.map(|(path, own)| Source { path, own }).collect();
-        (self.settings, self.wishes)
+        (self.settings, self.uses)
     }
 
-    /// The settings of a target whose sources are compiled. Headers among them are passed over.
-    pub(super) fn finish(mut self) -> Result<(Settings, Vec<Wish>), Mistake> {
+    /// The settings of a target whose sources are compiled. Headers among the sources are ignored.
+    pub(super) fn finish(mut self) -> Result<(Settings, Vec<NamedUse>), Mistake> {
         self.sources.retain(|path, _| !is_header(path));
         for (path, own) in &self.sources {
             let archs = own.as_ref().and_then(|own| own.archs.as_ref());
+            let name = path.display();
             match (Language::of_object_source(path), archs) {
                 (None, _) => {
-                    return Err(path
-                        .mistake(format!(
-                            "`{}` is not a C, C++ or CUDA source",
-                            path.display()
-                        ))
-                        .hint(
-                            "sources end in .c, .cc, .cpp, .cxx or .cu; [[embed]] takes others",
-                        ));
+                    let message = format!("`{name}` is not a C, C++ or CUDA source");
+                    let hint = "sources end in .c, .cc, .cpp, .cxx or .cu; [[embed]] takes others";
+                    return Err(path.mistake(message).hint(hint));
                 }
-                (Some(Language::C | Language::Cxx), Some(archs)) => {
-                    return Err(archs.mistake(format!(
-                        "`archs` is for CUDA sources, and `{}` is none",
-                        path.display()
-                    )));
+                (Some(language), Some(archs)) if language.is_host() => {
+                    let message = format!("`archs` is for CUDA sources, and `{name}` is none");
+                    return Err(archs.mistake(message));
                 }
                 _ => {}
             }
@@ -201,62 +167,8 @@ impl<'a> Gathering<'a> {
     }
 }
 
-pub(super) fn flags(scope: &Scope<'_>, keys: FlagKeys<'_>) -> Result<Flags, Mistake> {
-    Ok(Flags {
-        defines: defines(scope, keys.defines)?,
-        c: arguments(scope, keys.c_flags)?,
-        cxx: arguments(scope, keys.cxx_flags)?,
-        cuda: arguments(scope, keys.cuda_flags)?,
-        switches: keys.switches,
-    })
-}
-
-/// Flags, one an entry. An empty entry, as from an option that is not set, gives none.
-pub(super) fn arguments(scope: &Scope<'_>, entries: &[Text]) -> Result<Vec<Text>, Mistake> {
-    let mut arguments = scope.all(entries)?;
-    arguments.retain(|argument| !argument.is_empty());
-    let is_several = |argument: &&Text| {
-        let first = argument.split_once(" -").map(|(first, _)| first);
-        first.is_some_and(|first| {
-            first.starts_with('-') && !first.starts_with("-D") && !first.contains(['=', '/'])
-        })
-    };
-    match arguments.iter().find(is_several) {
-        Some(several) => {
-            let words: Vec<_> = several.split_whitespace().collect();
-            Err(several
-                .mistake(format!("`{several}` is several flags in one entry"))
-                .hint(format!("write \"{}\"", words.join("\", \""))))
-        }
-        None => Ok(arguments),
-    }
-}
-
-pub(super) fn defines(scope: &Scope<'_>, entries: &[Text]) -> Result<Vec<Text>, Mistake> {
-    let defines = scope.for_macros().all(entries)?;
-    for define in &defines {
-        let name = macro_name(define);
-        if !is_identifier(name) {
-            let meant = define.strip_prefix("-D").unwrap_or("NAME=VALUE");
-            return Err(define
-                .mistake(format!("`{name}` cannot be a macro's name"))
-                .hint(format!("write \"{meant}\"")));
-        }
-        if define.contains(['\n', '\r']) {
-            return Err(define.mistake(format!("the value of the macro `{name}` has a line break")));
-        }
-    }
-    Ok(defines)
-}
-
-pub(crate) fn is_identifier(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-}
-
-/// Checks the names in a table that this build leaves out, so that no slip waits for an option.
+/// Checks the `${…}` names in a table that this build leaves out, so that a typo is found whichever
+/// options are set.
 pub(super) fn check_names(scope: &Scope<'_>, keys: SettingKeys<'_>) -> Result<(), Mistake> {
     keys.texts().try_for_each(|text| scope.check(&text))
 }

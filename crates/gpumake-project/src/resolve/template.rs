@@ -68,7 +68,7 @@ fn substitute<'t, 'v>(
 fn next_placeholder(text: &str) -> Option<(&str, &str, &str)> {
     text.match_indices('@').find_map(|(start, _)| {
         let (name, after) = text[start + 1..].split_once('@')?;
-        let is_part = |letter: char| letter.is_ascii_alphanumeric() || "_-.".contains(letter);
+        let is_part = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
         let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
             && name.chars().all(is_part);
         is_name.then_some((&text[..start], name, after))

@@ -5,72 +5,57 @@ use std::path::Path;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use super::{Declarations, Declared, heading};
+use super::declarations::{Declarations, common_keys};
 use crate::manifest::{Mistake, Text};
-use crate::plan::Reach;
 use crate::scope::Scope;
-use crate::target::{Flags, Kind, Settings, Source, Target, TargetId, Targets};
-use crate::tuning::{self, Results, Tunable, Tune};
+use crate::target::{Kind, Source, Target, TargetId, Targets, Tune};
+use crate::tuning::{self, Results, Tunable};
 
 impl Declarations<'_> {
     pub(super) fn tunables(&mut self, outer: &Scope<'_>) -> Result<(), Mistake> {
         let mut tunables = IndexMap::<Text, Tunable>::new();
         for table in &self.manifest.tune {
             let check = |scope: &Scope<'_>| scope.check(&table.source);
-            for (name, scope) in self.instances(outer, &heading!(table, None), check)? {
+            for (name, scope) in self.instances(outer, &common_keys!(table, None), check)? {
                 let repeat = tuning::resolve(table, name.clone(), &scope, self.files)?;
                 match tunables.entry(name) {
-                    Entry::Occupied(earlier) => earlier.into_mut().absorb(repeat)?,
+                    Entry::Occupied(earlier) => earlier.into_mut().merge(repeat)?,
                     Entry::Vacant(vacant) => drop(vacant.insert(repeat)),
                 }
             }
         }
         if !tunables.is_empty() {
             let results = Results::of_project(self.files.root).map_err(Mistake::unlocated)?;
-            self.targets.extend(
-                tunables
-                    .into_values()
-                    .map(|tunable| declare(tunable, &results)),
-            );
+            for tunable in tunables.into_values() {
+                self.declare_tunable(tunable, &results);
+            }
         }
         Ok(())
     }
-}
 
-fn declare(tunable: Tunable, results: &Results) -> Declared {
-    let (name, recipe) = (tunable.name.clone(), &tunable.recipe);
-    let texts = |all: &[String]| all.iter().map(|text| name.with(text.clone())).collect();
-    let settings = Settings {
-        public_include: recipe.include.clone(),
-        flags: Flags {
-            cuda: texts(&recipe.flags),
-            ..Flags::default()
-        },
-        ..Settings::default()
-    };
-    let (headers, warnings) = (tunable.headers(results), tunable.lost_results(results));
-    Declared {
-        name,
-        kind: Kind::Tune(Box::new(Tune {
+    fn declare_tunable(&mut self, tunable: Tunable, results: &Results) {
+        let (name, recipe) = (tunable.name.clone(), tunable.recipe.clone());
+        let flags = Vec::from_iter(recipe.flags.into_iter().map(|flag| name.with(flag)));
+        let tune = Tune {
+            headers: tunable.headers(results),
+            warnings: tunable.stale_results(results),
             tunable,
-            headers,
-            warnings,
-        })),
-        settings,
-        wishes: Vec::new(),
-        installed: false,
+        };
+        let target = self.declare(name, Kind::Tune(Box::new(tune)), Default::default());
+        target.settings.public_include = recipe.include;
+        target.settings.flags.cuda = flags;
     }
 }
 
-/// Where a target sees a CUDA kernel's headers and compiles its source, has that compile start with the
-/// parameters' header and take the flags that the kernel was tuned with.
+/// For each target that uses a tuned CUDA kernel and compiles its source, adds to that compile the
+/// header with the parameters, and the flags that the kernel was tuned with.
 pub(super) fn apply_parameters(mut targets: Targets, root: &Path) -> Result<Targets, Mistake> {
     let is_tuned = |target: &Target| matches!(target.kind, Kind::Tune(_));
     if !targets.all.iter().any(is_tuned) {
         return Ok(targets);
     }
     for index in 0..targets.all.len() {
-        let visible = Reach(&targets).visible(TargetId(index));
+        let visible = targets.visible_to(TargetId(index));
         let (earlier, rest) = targets.all.split_at_mut(index);
         let user = &mut rest[0];
         let used = visible.iter().map(|used| &earlier[used.0]);
@@ -114,10 +99,11 @@ fn is_same_file(root: &Path, one: &Path, other: &Path) -> bool {
             && real(one).is_some_and(|one| real(other) == Some(one)))
 }
 
-/// One compile has one value for each macro, while each kernel's header would report its own.
+/// Two kernels in one source must agree on each macro, or one of their headers would report a value
+/// that was not compiled.
 fn check_macros(kernel: &Tunable, applied: &[&Tunable], user: &Text) -> Result<(), Mistake> {
     for other in applied {
-        if let Some(name) = kernel.contested_macro(other) {
+        if let Some(name) = kernel.conflicting_macro(other) {
             let (source, first, second) =
                 (kernel.kernel.source.display(), &other.name, &kernel.name);
             return Err(user.mistake(format!(

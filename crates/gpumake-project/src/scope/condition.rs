@@ -2,24 +2,21 @@
 
 use std::cell::Cell;
 
-use super::Scope;
+use super::names::{MACHINE_NAMES, Scope};
 use crate::expression::{self, Expression, Value, Version};
 use crate::manifest::{Mistake, Offset, Scalar, Text};
 
-/// Names whose values take a look at the machine, so they are asked for only when reached.
-pub(super) const MACHINE_NAMES: [&str; 3] = ["compiler", "compiler-version", "cuda-version"];
-
 /// Whether a target's condition holds.
-pub(crate) enum Truth {
+pub(crate) enum Condition {
     Holds,
     /// It fails whatever is installed.
     Fails,
     /// It would hold if these dependencies were found.
-    Lacks(Vec<String>),
+    Needs(Vec<String>),
 }
 
 impl Scope<'_> {
-    /// Whether a condition holds. No condition always does.
+    /// Whether a condition holds. An absent condition counts as true.
     pub(crate) fn holds<'t>(
         &self,
         condition: impl Into<Option<&'t Text>>,
@@ -30,27 +27,27 @@ impl Scope<'_> {
         }
     }
 
-    /// Like [`Self::holds`], and tells a missing dependency from a choice.
-    pub(crate) fn judge(&self, condition: Option<&Text>) -> Result<Truth, Mistake> {
+    /// Like [`Self::holds`], but also says whether the condition fails only for lack of a
+    /// dependency.
+    pub(crate) fn condition(&self, condition: Option<&Text>) -> Result<Condition, Mistake> {
         let Some(text) = condition else {
-            return Ok(Truth::Holds);
+            return Ok(Condition::Holds);
         };
         let expression = self.parse(text)?;
         if self.evaluate(&expression, text, &[])? {
-            return Ok(Truth::Holds);
+            return Ok(Condition::Holds);
         }
         let names = expression.names().iter().map(|name| name.text.as_str());
         let missing: Vec<&str> = names
             .filter(|name| self.value(name) == Some(&Scalar::Boolean(false)))
             .filter_map(|name| name.strip_prefix("found."))
             .collect();
-        Ok(
-            if !missing.is_empty() && self.evaluate(&expression, text, &missing)? {
-                Truth::Lacks(missing.into_iter().map(str::to_owned).collect())
-            } else {
-                Truth::Fails
-            },
-        )
+        if missing.is_empty() || !self.evaluate(&expression, text, &missing)? {
+            return Ok(Condition::Fails);
+        }
+        Ok(Condition::Needs(
+            missing.into_iter().map(str::to_owned).collect(),
+        ))
     }
 
     fn parse(&self, text: &Text) -> Result<Expression, Mistake> {
@@ -97,12 +94,22 @@ impl Scope<'_> {
             (Some(Scalar::Text(text)), _) => text.as_str().into(),
             (Some(Scalar::Integer(number)), _) => (*number).into(),
             (Some(Scalar::Boolean(truth)), _) => (*truth).into(),
-            (None, "compiler") => Value::String(machine.compiler()?.dialect.to_string()),
-            (None, "compiler-version") => version(&machine.compiler()?.version),
-            (None, "cuda-version") => version(machine.cuda_version()?.as_deref().unwrap_or("0")),
+            (None, "compiler") => Value::String(machine.compiler()?.0.to_string()),
+            (None, "compiler-version") => version(&machine.compiler()?.1.to_string()),
+            (None, "cuda-version") => version(
+                &machine
+                    .cuda_version()?
+                    .map_or("0".into(), |it| it.to_string()),
+            ),
             (None, _) => {
                 let variable = name.strip_prefix("env.").unwrap_or(name);
-                Value::String(machine.variable(variable).unwrap_or_default())
+                Value::String(
+                    machine
+                        .variable(variable)
+                        .unwrap_or_default()
+                        .display()
+                        .to_string(),
+                )
             }
         })
     }

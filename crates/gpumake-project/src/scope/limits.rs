@@ -1,4 +1,5 @@
-//! Bounds on what a manifest may expand to, so that a slip is refused before it fills the memory.
+//! Limits on what a manifest may expand to, so that a mistake is reported before it exhausts the
+//! memory.
 
 use std::cell::Cell;
 
@@ -15,19 +16,19 @@ const TEXT_LIMIT: usize = 64 << 20;
 
 /// What a project has used of its limits.
 #[derive(Default)]
-pub(super) struct Allowance {
+pub(super) struct Usage {
     targets: Cell<usize>,
     entries: Cell<usize>,
     bytes: Cell<usize>,
 }
 
-impl Allowance {
-    pub(super) fn spend_target(&self, offset: Offset) -> Result<(), Mistake> {
+impl Usage {
+    pub(super) fn add_target(&self, offset: Offset) -> Result<(), Mistake> {
         check_targets(add(&self.targets, 1), offset)
     }
 
     /// Accounts for entries that are about to be made.
-    pub(super) fn spend(
+    pub(super) fn add_entries(
         &self,
         entries: usize,
         bytes: usize,

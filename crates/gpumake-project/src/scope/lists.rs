@@ -1,10 +1,12 @@
-//! Expands `[lists]`, whose members may name other lists in any order.
+//! Expands `[lists]`, whose members may name other lists in any order, and the lists of a
+//! `for-each`.
 
 use indexmap::IndexMap;
 
-use super::Names;
-use super::pattern::{check_new_name, placeholders};
-use crate::manifest::{Located, Mistake, Scalar, Text};
+use super::limits;
+use super::names::{Names, Scope, check_new_name};
+use super::pattern::placeholders;
+use crate::manifest::{ForEach, Located, Mistake, Scalar, Text, TextOrList};
 
 /// The most lists in a chain where each names the next.
 const DEPTH_LIMIT: usize = 64;
@@ -15,11 +17,9 @@ pub(super) fn define(names: &mut Names<'_>, lists: &Lists) -> Result<(), Mistake
     for name in lists.keys() {
         check_new_name(name, "list")?;
         if names.scope().value(name).is_some() {
-            return Err(name
-                .mistake(format!(
-                    "the list `{name}` has the name of an option or a built-in value"
-                ))
-                .hint("rename the list"));
+            let message =
+                format!("the list `{name}` has the name of an option or a built-in value");
+            return Err(name.mistake(message).hint("rename the list"));
         }
     }
     for name in lists.keys() {
@@ -35,10 +35,8 @@ fn define_one(
     name: &Text,
     open: &mut Vec<String>,
 ) -> Result<(), Mistake> {
-    let Some(members) = lists
-        .get(name)
-        .filter(|_| !names.lists.contains_key(name.as_str()))
-    else {
+    let is_defined = names.lists.contains_key(name.as_str());
+    let Some(members) = lists.get(name).filter(|_| !is_defined) else {
         return Ok(());
     };
     if let Some(start) = open.iter().position(|waiting| waiting == name.as_str()) {
@@ -60,4 +58,39 @@ fn define_one(
     let expanded = names.scope().scalars(members)?;
     names.lists.insert(name.value.clone(), expanded);
     Ok(())
+}
+
+impl Scope<'_> {
+    /// One scope for each combination of the variables' members; the last varies fastest.
+    pub(crate) fn repeat(&self, for_each: &ForEach) -> Result<Vec<Self>, Mistake> {
+        let mut scopes = vec![self.clone()];
+        for (variable, list) in for_each {
+            check_new_name(variable, "variable")?;
+            let members = self.members(list)?;
+            limits::check_targets(scopes.len().saturating_mul(members.len()), list.offset)?;
+            let extend = |scope: &Self| -> Vec<Self> {
+                let with = |member: &Scalar| scope.with(variable, member.clone());
+                members.iter().map(with).collect()
+            };
+            scopes = scopes.iter().flat_map(extend).collect();
+        }
+        Ok(scopes)
+    }
+
+    fn members(&self, list: &Located<TextOrList<Scalar>>) -> Result<Vec<Scalar>, Mistake> {
+        match &list.value {
+            TextOrList::List(members) => self.scalars(members),
+            TextOrList::Text(written) => {
+                let braced = written
+                    .strip_prefix("${")
+                    .and_then(|rest| rest.strip_suffix('}'));
+                let name = braced.unwrap_or(written);
+                self.names.lists.get(name).cloned().ok_or_else(|| {
+                    list.mistake(format!("unknown list `{name}`"))
+                        .hint("define it under [lists], or write its members here, in brackets")
+                        .suggest(name, self.list_names())
+                })
+            }
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use indexmap::IndexMap;
 
-use super::pattern::check_new_name;
+use super::names::check_new_name;
 use crate::manifest::{Mistake, OptionTable, Scalar, Text};
 
 /// One `--set NAME=VALUE`.
@@ -41,11 +41,9 @@ pub(super) fn choose<'a>(
     }
     for setting in settings {
         let Some((name, option)) = options.get_key_value(setting.name.as_str()) else {
-            return Err(
-                Mistake::unlocated(format!("unknown option `{}`", setting.name))
-                    .hint("the manifest declares no [options]")
-                    .suggest(&setting.name, values.keys().copied()),
-            );
+            let mistake = Mistake::unlocated(format!("unknown option `{}`", setting.name));
+            let mistake = mistake.hint("the manifest declares no [options]");
+            return Err(mistake.suggest(&setting.name, values.keys().copied()));
         };
         let value = read(setting, &option.default).map_err(|mistake| mistake.at(name.offset))?;
         check_choice(name, option, &value)?;

@@ -1,11 +1,13 @@
-//! Substitution: `${name}` is a value, `$$` is a dollar sign, and a list gives an entry a member.
+//! Substitution: `${name}` is a value, `$$` is a dollar sign, and a string with a list in it
+//! expands to one entry for each member.
 //!
 //! Different lists in one string give their product. The same list twice gives the same member in
 //! both places, as in `src/${kernels}/${kernels}.cpp`. What is put in is never expanded again.
 
 use std::borrow::Cow;
+use std::ffi::OsString;
 
-use super::Scope;
+use super::names::Scope;
 use crate::manifest::{Located, Mistake, Offset, Scalar, Text};
 
 enum Piece<'a> {
@@ -44,23 +46,7 @@ fn names_in<'a>(pieces: &[Piece<'a>]) -> Vec<&'a str> {
         Piece::Name(name) => Some(name.trim_end()),
         Piece::Literal(_) => None,
     });
-    names
-        .collect::<indexmap::IndexSet<_>>()
-        .into_iter()
-        .collect()
-}
-
-/// Refuses a name that `${…}` and `if` could not refer to.
-pub(super) fn check_new_name(name: &Text, noun: &str) -> Result<(), Mistake> {
-    let is_part = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
-    if name.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_')
-        && name.chars().all(is_part)
-    {
-        return Ok(());
-    }
-    Err(name
-        .mistake(format!("`{name}` cannot be the name of this {noun}"))
-        .hint("start with a letter, and go on with letters, digits, `_` and `-`"))
+    Vec::from_iter(names.collect::<indexmap::IndexSet<_>>())
 }
 
 impl Scope<'_> {
@@ -83,13 +69,23 @@ impl Scope<'_> {
     pub(crate) fn one(&self, text: &Text) -> Result<Text, Mistake> {
         match <[Text; 1]>::try_from(self.expand(text)?) {
             Ok([only]) => Ok(only),
-            Err(entries) => Err(text
+            Err(all) => Err(text
                 .mistake(format!(
                     "`{text}` gives {} values where one is needed",
-                    entries.len()
+                    all.len()
                 ))
                 .hint("to repeat a target for each member of a list, use `for-each`")),
         }
+    }
+
+    /// [`Self::one`], for a key that may be absent.
+    pub(crate) fn optional(&self, text: &Option<Text>) -> Result<Option<Text>, Mistake> {
+        text.as_ref().map(|text| self.one(text)).transpose()
+    }
+
+    /// [`Self::one`], for a key that may also be a number or a boolean.
+    pub(crate) fn one_as_text(&self, value: &Located<Scalar>) -> Result<Text, Mistake> {
+        self.one(&value.with(value.to_string()))
     }
 
     /// The entries that a list stands for. Numbers, true and false keep their types.
@@ -116,17 +112,15 @@ impl Scope<'_> {
 
     fn substitute(&self, text: &str, offset: Offset) -> Result<Vec<Scalar>, Mistake> {
         if text.contains('\0') {
-            return Err(Mistake::new(
-                offset,
-                "a path, a flag or a name cannot hold a NUL character",
-            ));
+            let message = "a path, a flag or a name cannot hold a NUL character";
+            return Err(Mistake::new(offset, message));
         }
         let pieces = split(text, offset)?;
         let names = names_in(&pieces);
         let lookups = names.iter().map(|name| self.lookup(name, offset));
         let choices = lookups.collect::<Result<Vec<_>, _>>()?;
         let count = (choices.iter()).fold(1, |count: usize, list| count.saturating_mul(list.len()));
-        self.names.allowance.spend(count, 0, offset)?;
+        self.names.usage.add_entries(count, 0, offset)?;
         let entries = (0..count).map(|index| {
             let chosen = combination(&choices, index);
             let value = |name: &str| {
@@ -150,14 +144,14 @@ impl Scope<'_> {
                 Piece::Literal(text) => Cow::Borrowed(*text),
                 Piece::Name(name) => match value(name) {
                     Scalar::Text(text) => Cow::Borrowed(text.as_str()),
-                    Scalar::Boolean(truth) if self.truth_as_digit => {
+                    Scalar::Boolean(truth) if self.booleans_as_digits => {
                         Cow::Borrowed(if *truth { "1" } else { "0" })
                     }
                     typed if pieces.len() == 1 => return Ok(typed.clone()),
                     typed => Cow::Owned(typed.to_string()),
                 },
             };
-            self.names.allowance.spend(0, part.len(), offset)?;
+            self.names.usage.add_entries(0, part.len(), offset)?;
             joined.push_str(&part);
         }
         Ok(Scalar::Text(joined))
@@ -172,41 +166,32 @@ impl Scope<'_> {
             return Ok(Cow::Borrowed(members));
         }
         if let Some(variable) = name.strip_prefix("env.") {
-            return Ok(Cow::Owned(vec![Scalar::Text(
-                self.environment(variable, offset)?,
-            )]));
+            let value = self.environment(variable, offset)?;
+            return Ok(Cow::Owned(vec![Scalar::Text(value)]));
         }
-        Err(
-            Mistake::new(offset, format!("unknown list or variable `{name}`")).suggest(
-                name,
-                self.list_names().into_iter().chain(self.value_names()),
-            ),
-        )
+        let known = self.list_names().into_iter().chain(self.value_names());
+        Err(Mistake::new(offset, format!("unknown list or variable `{name}`")).suggest(name, known))
     }
 
     /// The value of `NAME` or `NAME:-default`.
     fn environment(&self, written: &str, offset: Offset) -> Result<String, Mistake> {
-        let machine = &self.names.machine;
-        let name = written.split(":-").next().unwrap_or_default();
-        if let Err(std::env::VarError::NotUnicode(value)) = std::env::var(name) {
-            let message =
-                format!("the environment variable `{name}` is not valid UTF-8: {value:?}");
-            return Err(Mistake::new(offset, message));
-        }
-        match written.split_once(":-") {
-            Some((name, default)) => {
-                let value = machine.variable(name).filter(|value| !value.is_empty());
-                Ok(value.unwrap_or_else(|| default.to_owned()))
-            }
-            None => machine.variable(written).ok_or_else(|| {
-                Mistake::new(
-                    offset,
-                    format!("the environment variable `{written}` is not set"),
-                )
-                .hint(format!(
-                    "set it, or give a default: `${{env.{written}:-value}}`"
-                ))
-            }),
+        let (name, default) = written.split_once(":-").unzip();
+        let name = name.unwrap_or(written);
+        let subject = format!("the environment variable `{name}`");
+        let value = self.names.machine.variable(name).map(OsString::into_string);
+        match (value.transpose(), default) {
+            (Err(value), _) => Err(Mistake::new(
+                offset,
+                format!("{subject} is not valid UTF-8: {value:?}"),
+            )),
+            (Ok(Some(value)), None) => Ok(value),
+            (Ok(Some(value)), _) if !value.is_empty() => Ok(value),
+            (_, Some(default)) => Ok(default.to_owned()),
+            (_, None) => Err(
+                Mistake::new(offset, format!("{subject} is not set")).hint(format!(
+                    "set it, or give a default: `${{env.{name}:-value}}`"
+                )),
+            ),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::problem::Constants;
+use super::constants::Constants;
 use super::{Component, Element};
-use crate::manifest::tune::{ArgumentTable, Number, ToleranceTable, TuneTable};
-use crate::manifest::{Located, Mistake, Scalar};
+use crate::manifest::tune::{ArgumentTable, ToleranceTable, TuneTable};
+use crate::manifest::{Located, Mistake, Number, Scalar};
 
 /// The most bytes in one buffer.
 const BUFFER_LIMIT: u64 = 1 << 36;
@@ -64,15 +64,10 @@ impl Constants<'_> {
     pub(super) fn arguments(&self, table: &TuneTable) -> Result<Vec<Argument>, Mistake> {
         let tolerance = table.tolerance.as_ref().map(check_tolerance).transpose()?;
         let resolve = |argument| self.argument(argument, tolerance.unwrap_or_default());
-        let arguments = table
-            .arguments
-            .iter()
-            .map(resolve)
-            .collect::<Result<_, _>>()?;
-        if !table.arguments.iter().any(|argument| argument.output) {
-            let mistake = table
-                .arguments
-                .mistake("no argument is an output, so no answer can be checked");
+        let written = &table.arguments;
+        let arguments = written.iter().map(resolve).collect::<Result<_, _>>()?;
+        if !written.iter().any(|argument| argument.output) {
+            let mistake = written.mistake("no argument is an output, so no answer can be checked");
             return Err(mistake.hint("add `output = true` to each buffer that the kernel writes"));
         }
         Ok(arguments)
@@ -114,22 +109,18 @@ impl Constants<'_> {
     fn length(&self, written: &Located<Scalar>, element: Element) -> Result<usize, Mistake> {
         let length = self.count(written)?;
         let fits = length.saturating_mul(element.bytes() as u64) <= BUFFER_LIMIT;
-        usize::try_from(length)
-            .ok()
-            .filter(|_| fits)
-            .ok_or_else(|| {
-                let limit = BUFFER_LIMIT >> 30;
-                written.mistake(format!(
-                    "{length} elements exceed a buffer's limit of {limit} GiB"
-                ))
-            })
+        let limit = BUFFER_LIMIT >> 30;
+        let message = || format!("{length} elements exceed a buffer's limit of {limit} GiB");
+        let length = usize::try_from(length).ok().filter(|_| fits);
+        length.ok_or_else(|| written.mistake(message()))
     }
 
     fn scalar(&self, value: &Located<Number>, element: Element) -> Result<[f64; 2], Mistake> {
         match self.numbers(value, element.component)?[..] {
             [real] => Ok([real, 0.0]),
             [real, imaginary] if element.complex => Ok([real, imaginary]),
-            // One pair serves every precision of a `for-each`.
+            // A real precision ignores the imaginary part, so that one value serves every precision
+            // of a `for-each`.
             [real, _] if !element.component.is_integer() => Ok([real, 0.0]),
             _ => Err(value.mistake(format!("this is not a value of the type {element}"))),
         }
@@ -141,7 +132,8 @@ impl Constants<'_> {
         component: Component,
     ) -> Result<[f64; 2], Mistake> {
         let Some(fill) = fill else {
-            return Ok(if component.is_integer() {
+            let is_integer = component.is_integer();
+            return Ok(if is_integer {
                 [0.0, 100.0]
             } else {
                 [-1.0, 1.0]

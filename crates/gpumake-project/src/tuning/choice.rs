@@ -23,7 +23,7 @@ pub(super) struct Choice<'a> {
 
 impl Tunable {
     /// Every choice that the results support, the narrowest groups first. Results for sizes or
-    /// configurations that the manifest no longer has are passed over.
+    /// configurations that the manifest no longer has are ignored.
     pub(super) fn choices<'a>(&'a self, results: &'a Results) -> Vec<Choice<'a>> {
         let mut choices = Vec::new();
         for depth in [DEVICE, ARCHITECTURE, VENDOR] {
@@ -41,7 +41,7 @@ impl Tunable {
     }
 
     /// A warning for each device that has results, none of which the manifest still allows.
-    pub(crate) fn lost_results(&self, results: &Results) -> Vec<String> {
+    pub(crate) fn stale_results(&self, results: &Results) -> Vec<String> {
         let is_usable = |records: &[&Record]| {
             let mut problems = self.problems.iter();
             problems.any(|problem| best_for_all(problem, records, |_| true).is_some())
@@ -109,8 +109,9 @@ impl Tunable {
 
 /// The configuration whose speeds, each relative to that device's best, have the greatest sum.
 ///
-/// Where a device has no time for one, it counts as being as fast as the default. Every device
-/// has a time for that, so it would otherwise beat winners that are known on one device alone.
+/// A configuration that was not timed on a device counts there as being as fast as the default.
+/// Otherwise the default, which every device has timed, would beat a winner that is known on one
+/// device alone.
 fn best_for_all(
     problem: &Problem,
     records: &[&Record],

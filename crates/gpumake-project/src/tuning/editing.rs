@@ -9,25 +9,27 @@ const RESULT: &str = "result";
 /// The keys in which two records for one kernel, device and size can differ.
 const MEASURED: [&str; 3] = ["driver", "evaluations", "finalists"];
 
-/// `text`, whose tables hold the records `old` in that order, with the records `new` instead.
+/// Replaces the records in `text` with `new`. `old` holds the records that `text` has now, in
+/// order.
 pub(super) fn edit(text: &str, old: &[Record], new: &[Record]) -> Result<String, TomlError> {
     let mut document: DocumentMut = text.parse()?;
     let written = take_tables(&mut document);
     let mut tables = ArrayOfTables::new();
     for (position, record) in (1..).zip(new) {
-        let rivals = old.iter().zip(written.iter());
-        let mut rivals = Vec::from_iter(rivals.filter(|(rival, _)| rival.key() == record.key()));
-        rivals.sort_by_key(|(rival, _)| *rival != record);
+        let same_key = old.iter().zip(written.iter());
+        let mut same_key =
+            Vec::from_iter(same_key.filter(|(other, _)| other.key() == record.key()));
+        same_key.sort_by_key(|(other, _)| *other != record);
         let fresh = || Ok(take_tables(&mut record.to_text().parse()?).remove(0));
-        let mut table = match rivals.first() {
+        let mut table = match same_key.first() {
             Some(&(same, table)) if same == record => table.clone(),
             Some(&(_, table)) => remeasured(table.clone(), &fresh()?),
             None => fresh()?,
         };
         // A merge by hand can leave two tables for one record.
-        for (_, twin) in rivals.iter().skip(1) {
+        for (_, duplicate) in same_key.iter().skip(1) {
             let prefix = text_of(table.decor().prefix()).to_owned();
-            let comments = comments([twin.decor().prefix()]);
+            let comments = comments([duplicate.decor().prefix()]);
             table.decor_mut().set_prefix(prefix + &comments);
         }
         table.set_position(Some(position));
@@ -42,7 +44,8 @@ fn take_tables(document: &mut DocumentMut) -> ArrayOfTables {
     item.into_array_of_tables().unwrap_or_default()
 }
 
-/// Comments among the finalists lose their lines, so they move above the list.
+/// Updates the measured keys. The lines of the old finalists disappear, so their comments move
+/// above the list.
 fn remeasured(mut table: Table, fresh: &Table) -> Table {
     for name in MEASURED {
         let (Some((mut key, item)), Some(value)) =
@@ -66,7 +69,7 @@ fn remeasured(mut table: Table, fresh: &Table) -> Table {
     table
 }
 
-/// The comments in some stretches of white space, one to a line.
+/// The comments in some runs of white space, one to a line.
 fn comments<'a>(spaces: impl IntoIterator<Item = Option<&'a RawString>>) -> String {
     let lines = spaces.into_iter().flat_map(|space| text_of(space).lines());
     let comments = lines.map(str::trim).filter(|line| !line.is_empty());

@@ -69,8 +69,8 @@ impl Component {
         self.tolerance().is_none()
     }
 
-    /// Whether `number` is one of its values, give or take rounding. Numbers travel as doubles,
-    /// which bounds the 64-bit integers.
+    /// Whether `number` is one of its values, apart from rounding. Numbers are held as `f64`, which
+    /// limits the 64-bit integers to 53 bits.
     pub(super) fn holds(self, number: f64) -> bool {
         const EXACT: f64 = ((1_u64 << f64::MANTISSA_DIGITS) - 1) as f64;
         let range = match self {

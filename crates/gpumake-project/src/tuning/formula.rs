@@ -1,4 +1,4 @@
-//! An expression of a `[[tune]]` table, whose faults point at its line.
+//! An expression of a `[[tune]]` table, whose errors point at its line.
 
 use crate::expression::{self, Expression, Value};
 use crate::manifest::{Mistake, Offset, Text};
@@ -41,15 +41,19 @@ impl Formula {
         &self.expression
     }
 
+    pub(super) fn uses(&self, name: &str) -> bool {
+        self.expression.names().iter().any(|used| used.text == name)
+    }
+
     pub(super) fn mistake(&self, message: impl Into<String>) -> Mistake {
         Mistake::new(self.offset, message)
     }
 
-    /// The formula's value; a truth is 0 or 1.
+    /// The formula's value. A comparison gives 0 or 1.
     pub(super) fn evaluate(&self, bindings: Bindings<'_>) -> Result<i64, Mistake> {
         let lookup = |name: &str| bindings.get(name).map(Value::from);
         let value = self.expression.integer(lookup);
-        value.map_err(|error| mistake(self.offset, &error, self.circumstances(bindings)))
+        value.map_err(|error| mistake(self.offset, &error, self.with_values(bindings)))
     }
 
     /// The formula's value, which must be at least `least`.
@@ -57,23 +61,17 @@ impl Formula {
         let value = self.evaluate(bindings)?;
         let count = u64::try_from(value).ok().filter(|count| *count >= least);
         count.ok_or_else(|| {
-            let circumstances = self.circumstances(bindings);
+            let with_values = self.with_values(bindings);
             self.mistake(format!(
-                "expected at least {least}, found {value}{circumstances}"
+                "expected at least {least}, found {value}{with_values}"
             ))
         })
     }
 
     /// The formula with the values of its names, to end a message with.
-    pub(super) fn circumstances(&self, bindings: Bindings<'_>) -> String {
-        let is_used = |name: &String| {
-            self.expression
-                .names()
-                .iter()
-                .any(|used| used.text == *name)
-        };
+    pub(super) fn with_values(&self, bindings: Bindings<'_>) -> String {
         let used: Vec<_> = std::iter::zip(bindings.names, bindings.values)
-            .filter(|(name, _)| is_used(name))
+            .filter(|(name, _)| self.uses(name))
             .map(|(name, value)| format!("{name}={value}"))
             .collect();
         let text = self.expression.text();
@@ -91,8 +89,8 @@ impl PartialEq for Formula {
     }
 }
 
-fn mistake(offset: Offset, error: &expression::Error, circumstances: String) -> Mistake {
-    let mistake = Mistake::new(offset, format!("{error}{circumstances}"));
+fn mistake(offset: Offset, error: &expression::Error, with_values: String) -> Mistake {
+    let mistake = Mistake::new(offset, format!("{error}{with_values}"));
     match &error.hint {
         Some(hint) => mistake.hint(hint),
         None => mistake,

@@ -5,13 +5,14 @@
 
 mod argument;
 mod choice;
+mod constants;
 mod editing;
 mod element;
 mod formula;
 mod header;
 mod macros;
 mod problem;
-mod project;
+mod record;
 mod resolve;
 mod results;
 mod space;
@@ -21,10 +22,9 @@ mod walk;
 
 pub use argument::{Argument, Buffer, Contents, Tolerance};
 pub use element::{Component, Element};
-pub(crate) use project::Tune;
-pub use project::Tuning;
+pub use record::{Record, Timing};
 pub(crate) use resolve::resolve;
-pub use results::{RESULTS_FILE, Record, Results, ResultsError, Timing};
+pub use results::{RESULTS_FILE, Results, ResultsError};
 pub use space::{Configuration, Parameter, Space};
 pub use tunable::{Kernel, Launch, Problem, Recipe, Tunable};
 pub use values::Values;

@@ -4,116 +4,16 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::formula::{Bindings, Formula};
-use super::{Configuration, Element, Kernel, Parameter, Problem, Space, Values};
+use super::constants::Constants;
+use super::formula::Formula;
+use super::{Configuration, Element, Kernel, Problem, Space};
+use crate::files::Files;
 use crate::manifest::tune::{FormulaText, TuneTable};
 use crate::manifest::{Located, Mistake, Text, TextOrTable};
-use crate::resolve::{Files, is_identifier};
 use crate::scope::Scope;
 
 const DEFAULT_CONFIGURATION: &str = "default";
 const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
-const PARAMETER_LIMIT: usize = 64;
-const VALUE_LIMIT: usize = 1024;
-
-/// The names whose values hold throughout one problem: its size, and facts of its precision.
-pub(super) struct Constants<'a> {
-    pub(super) scope: &'a Scope<'a>,
-    names: Vec<String>,
-    values: Vec<i64>,
-}
-
-impl<'a> Constants<'a> {
-    fn new(scope: &'a Scope<'a>, precision: Option<Element>) -> Self {
-        let facts = precision.into_iter().flat_map(|element| {
-            let number = element.precision_number().unwrap_or_default();
-            [
-                ("PRECISION".to_owned(), number),
-                ("ELEMENT_BYTES".to_owned(), element.bytes() as i64),
-            ]
-        });
-        let (names, values) = facts.unzip();
-        Self {
-            scope,
-            names,
-            values,
-        }
-    }
-
-    /// Defines each dimension, which those after it may name.
-    fn define_size(&mut self, table: &TuneTable) -> Result<Values, Mistake> {
-        let define = |(name, written): (&Text, &FormulaText)| {
-            self.check_new_name(name)?;
-            let value = self.integer(written)?;
-            self.names.push(name.value.clone());
-            self.values.push(value);
-            Ok((name.value.clone(), value))
-        };
-        table.size.iter().map(define).collect()
-    }
-
-    fn check_new_name(&self, name: &Text) -> Result<(), Mistake> {
-        if !is_identifier(name) || name.parse::<bool>().is_ok() {
-            let mistake = name.mistake(format!("`{name}` cannot be a name in a formula or in C"));
-            Err(mistake.hint("use letters, digits and `_`, and start with a letter"))
-        } else if self.names.contains(name) {
-            Err(name.mistake(format!(
-                "`{name}` already names a dimension or the precision"
-            )))
-        } else {
-            Ok(())
-        }
-    }
-
-    pub(super) fn integer(&self, written: &FormulaText) -> Result<i64, Mistake> {
-        formula(self.scope, written, &self.names)?.evaluate(self.bindings())
-    }
-
-    pub(super) fn count(&self, written: &FormulaText) -> Result<u64, Mistake> {
-        formula(self.scope, written, &self.names)?.count(self.bindings(), 1)
-    }
-
-    fn bindings(&self) -> Bindings<'_> {
-        Bindings {
-            names: &self.names,
-            values: &self.values,
-        }
-    }
-
-    fn space(&self, table: &TuneTable) -> Result<Space, Mistake> {
-        if !(1..=PARAMETER_LIMIT).contains(&table.parameters.len()) {
-            return Err(table
-                .name
-                .mistake(format!("a kernel takes 1 to {PARAMETER_LIMIT} parameters")));
-        }
-        let parameters = table
-            .parameters
-            .iter()
-            .map(|(name, values)| self.parameter(name, values));
-        let constants = std::iter::zip(self.names.clone(), self.values.clone()).collect();
-        let constraints = self.scope.all(&table.constraints)?;
-        Space::new(
-            parameters.collect::<Result<_, _>>()?,
-            &constants,
-            &constraints,
-        )
-    }
-
-    fn parameter(&self, name: &Text, written: &[Located<i64>]) -> Result<Parameter, Mistake> {
-        self.check_new_name(name)?;
-        if written.is_empty() {
-            return Err(name.mistake(format!("the search space is empty: `{name}` has no values")));
-        }
-        if written.len() > VALUE_LIMIT {
-            return Err(name.mistake(format!("`{name}` has more than {VALUE_LIMIT} values")));
-        }
-        let values: indexmap::IndexSet<_> = written.iter().map(|value| value.value).collect();
-        Ok(Parameter {
-            name: name.value.clone(),
-            values: values.into_iter().collect(),
-        })
-    }
-}
 
 /// The tuned kernel of one repeat of `table`, and its problem.
 pub(super) fn resolve(
@@ -154,10 +54,6 @@ pub(super) fn resolve(
     Ok((kernel, problem))
 }
 
-fn formula(scope: &Scope<'_>, written: &FormulaText, known: &[String]) -> Result<Formula, Mistake> {
-    Formula::parse(&scope.one(&written.with(written.to_string()))?, known)
-}
-
 fn timeout(written: Option<&Located<u32>>) -> Result<Duration, Mistake> {
     match written {
         Some(seconds) if seconds.value == 0 => {
@@ -178,12 +74,10 @@ fn configuration(
     let mut configuration = Configuration(parameters.iter().map(|each| each.values[0]).collect());
     for (key, value) in written {
         let names = || parameters.iter().map(|parameter| parameter.name.as_str());
-        let index = names()
-            .position(|known| known == key.value)
-            .ok_or_else(|| {
-                key.mistake(format!("unknown parameter `{key}`"))
-                    .suggest(key, names())
-            })?;
+        let Some(index) = names().position(|known| known == key.value) else {
+            let mistake = key.mistake(format!("unknown parameter `{key}`"));
+            return Err(mistake.suggest(key, names()));
+        };
         if !parameters[index].values.contains(value) {
             return Err(value.mistake(format!("{value} is not among the values of `{key}`")));
         }
@@ -194,9 +88,9 @@ fn configuration(
     };
     // If nothing meets the constraints, they are at fault and not this configuration.
     space.first()?;
-    let circumstances = constraint.circumstances(space.bind(&space.values(&configuration)));
+    let with_values = constraint.with_values(space.bind(&space.values(&configuration)));
     Err(name.mistake(format!(
-        "the configuration `{name}` breaks the constraint{circumstances}"
+        "the configuration `{name}` breaks the constraint{with_values}"
     )))
 }
 
@@ -263,6 +157,6 @@ impl KernelReader<'_> {
     }
 
     fn formula(&self, written: &FormulaText) -> Result<Formula, Mistake> {
-        formula(self.scope, written, self.space.names())
+        Formula::parse(&self.scope.one_as_text(written)?, self.space.names())
     }
 }

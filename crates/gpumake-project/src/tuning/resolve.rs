@@ -1,11 +1,12 @@
 //! Turns the repeats of a `[[tune]]` table into tunables, and joins those that share a name.
 
 use gpumake_toolchain::Language;
+use gpumake_toolchain::identifier::is_identifier;
 
 use super::{Element, Recipe, Tunable, problem};
+use crate::files::Files;
 use crate::manifest::tune::TuneTable;
-use crate::manifest::{Mistake, Text};
-use crate::resolve::{Files, is_identifier};
+use crate::manifest::{Mistake, Text, strings};
 use crate::scope::Scope;
 
 /// One repeat of `table`, as a tunable with one problem.
@@ -21,19 +22,18 @@ pub(crate) fn resolve(
     }
     let recipe = recipe(table, scope, files)?;
     let (kernel, problem) = problem::resolve(table, scope, files, recipe.precision)?;
-    let problems = vec![problem];
     Ok(Tunable {
         name,
         recipe,
         kernel,
-        problems,
+        problems: vec![problem],
     })
 }
 
 fn recipe(table: &TuneTable, scope: &Scope<'_>, files: Files<'_>) -> Result<Recipe, Mistake> {
     let language = language(table, scope)?;
     let precision = table.precision.as_ref().map(|written| {
-        let text = scope.one(&written.with(written.to_string()))?;
+        let text = scope.one_as_text(written)?;
         let element = Element::parse(&text)?;
         let number = element.precision_number();
         let number = number.ok_or_else(|| text.mistake(format!("`{text}` is not a precision")))?;
@@ -41,9 +41,9 @@ fn recipe(table: &TuneTable, scope: &Scope<'_>, files: Files<'_>) -> Result<Reci
     });
     let (precision, precision_macro) = precision.transpose()?.unzip();
     let defines = scope.all(&table.defines)?;
-    defines
-        .iter()
-        .try_for_each(|define| check_define(define, table, language))?;
+    for define in &defines {
+        check_define(define, table, language)?;
+    }
     let flags = scope.all(match language {
         Language::Cuda => &table.cuda_flags,
         _ => &table.opencl_flags,
@@ -51,12 +51,9 @@ fn recipe(table: &TuneTable, scope: &Scope<'_>, files: Files<'_>) -> Result<Reci
     Ok(Recipe {
         language,
         precision,
-        defines: precision_macro
-            .into_iter()
-            .chain(defines.into_iter().map(|each| each.value))
-            .collect(),
+        defines: Vec::from_iter(precision_macro.into_iter().chain(strings(&defines))),
         include: files.folders(scope, &table.include)?,
-        flags: flags.into_iter().map(|flag| flag.value).collect(),
+        flags: strings(&flags).collect(),
     })
 }
 
@@ -99,8 +96,8 @@ fn check_define(define: &Text, table: &TuneTable, language: Language) -> Result<
 }
 
 impl Tunable {
-    /// Takes on the size of another repeat with this name. One header serves them both.
-    pub(crate) fn absorb(&mut self, repeat: Self) -> Result<(), Mistake> {
+    /// Adds the size of another repetition of the table with the same name. One header serves both.
+    pub(crate) fn merge(&mut self, repeat: Self) -> Result<(), Mistake> {
         let (ours, theirs) = (&self.problems[0], &repeat.problems[0]);
         let is_same_kernel = self.recipe == repeat.recipe
             && self.kernel == repeat.kernel
@@ -113,11 +110,7 @@ impl Tunable {
                 "put the variable that tells them apart into `name`, as in \"gemm_${precision}\"";
             return Err(name.mistake(message).hint(hint));
         }
-        if self
-            .problems
-            .iter()
-            .any(|problem| problem.size == theirs.size)
-        {
+        if self.problems.iter().any(|known| known.size == theirs.size) {
             let mistake = name.mistake(format!("`{name}` is given twice with the same `size`"));
             return Err(mistake.hint("use each variable of `for-each` in `name` or in `size`"));
         }

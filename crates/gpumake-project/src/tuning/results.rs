@@ -9,57 +9,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::user_file;
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::Deserialize;
 
-use super::{Values, editing};
+use super::{Record, editing};
 use crate::manifest::{ManifestError, ManifestFile, Mistake, Offset};
-use crate::resolve::is_identifier;
 
 /// The name of the results file, beside the manifest.
 pub const RESULTS_FILE: &str = "tuning.toml";
 
 const VERSION: u32 = 1;
 
-/// The file's last digit. Times are divided by each other, so none counts as shorter.
-const SHORTEST_MICROSECONDS: f64 = 0.001;
-
 /// The contents of a results file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Results(Vec<Record>);
-
-/// The best configurations of one kernel, on one device, at one size.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Record {
-    /// The name of the `[[tune]]` table.
-    pub name: String,
-    /// The device's maker.
-    pub vendor: String,
-    /// Such as `sm_90`; or `gpu` or `cpu`, where the driver tells no more.
-    pub architecture: String,
-    /// The device's name.
-    pub device: String,
-    /// The driver's version.
-    pub driver: String,
-    /// The problem's dimensions.
-    pub size: Values,
-    /// How many configurations were tried.
-    pub evaluations: usize,
-    /// The fastest configurations and the default, the winner first.
-    pub finalists: Vec<Timing>,
-}
-
-/// A configuration that gave the right answer, and its time.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Timing {
-    /// The median time of a launch.
-    #[serde(deserialize_with = "time")]
-    pub microseconds: f64,
-    /// The configuration.
-    pub parameters: Values,
-}
 
 /// Why a results file cannot be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -78,7 +40,7 @@ pub enum ResultsError {
         /// The version that it states.
         version: u32,
     },
-    /// The file system refused.
+    /// The file cannot be read or written.
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -129,10 +91,11 @@ impl Results {
         }
     }
 
-    /// Changes the results of the project in `root`, losing nothing to another process or a kill.
+    /// Changes the results of the project in `root`. It is safe against concurrent writers and
+    /// against being killed.
     pub fn update<T>(root: &Path, change: impl FnOnce(&mut Self) -> T) -> Result<T, ResultsError> {
         let path = root.join(RESULTS_FILE);
-        // Projects that link to one file take turns too.
+        // The lock is beside the real file, so that projects which link to one file share the lock.
         let lock = user_file::resolve(&path).with_added_extension("lock");
         let _only_writer = gpumake_engine::Lock::exclusive(&lock, || ())?;
         let text = match read_text(&path) {
@@ -151,7 +114,8 @@ impl Results {
         Ok(outcome)
     }
 
-    /// Adds `others` to the results of the project in `root`, and gives how many records it took.
+    /// Adds `others` to the results of the project in `root`, and returns how many records were
+    /// added or replaced.
     pub fn merge_into_project(root: &Path, others: Vec<Self>) -> Result<usize, ResultsError> {
         Self::update(root, |ours| {
             others.into_iter().map(|other| ours.merge(other)).sum()
@@ -176,8 +140,8 @@ impl Results {
     fn merge(&mut self, other: Self) -> usize {
         let mut taken = 0;
         for record in other.0 {
-            let rival = self.position(&record).ok();
-            if rival.is_none_or(|index| record.fastest() < self.0[index].fastest()) {
+            let existing = self.position(&record).ok();
+            if existing.is_none_or(|index| record.fastest() < self.0[index].fastest()) {
                 self.insert(record);
                 taken += 1;
             }
@@ -190,82 +154,9 @@ impl Results {
     }
 }
 
-impl Record {
-    /// The fastest finalist, wherever an edit has put it.
-    pub fn winner(&self) -> Option<&Timing> {
-        let finalists = self.finalists.iter();
-        finalists.min_by(|left, right| left.microseconds.total_cmp(&right.microseconds))
-    }
-
-    pub(super) fn fastest(&self) -> f64 {
-        self.winner()
-            .map_or(f64::INFINITY, |timing| timing.microseconds)
-    }
-
-    pub(super) fn key(&self) -> ([&str; 4], Vec<(&String, &i64)>) {
-        let names = [&self.name, &self.vendor, &self.architecture, &self.device];
-        (names.map(String::as_str), sorted(&self.size))
-    }
-
-    pub(super) fn to_text(&self) -> String {
-        let strings = [
-            ("name", &self.name),
-            ("vendor", &self.vendor),
-            ("architecture", &self.architecture),
-            ("device", &self.device),
-            ("driver", &self.driver),
-        ];
-        let strings = strings
-            .map(|(key, text)| format!("{key} = {}\n", quoted(text)))
-            .concat();
-        let line = |timing: &Timing| {
-            let (time, table) = (timing.microseconds, inline_table(&timing.parameters));
-            format!("    {{ microseconds = {time:.3}, parameters = {table} }},\n")
-        };
-        let finalists: String = self.finalists.iter().map(line).collect();
-        let (size, evaluations) = (inline_table(&self.size), self.evaluations);
-        format!(
-            "\n[[result]]\n{strings}size = {size}\nevaluations = {evaluations}\nfinalists = [\n{finalists}]\n"
-        )
-    }
-}
-
 fn read_text(path: &Path) -> io::Result<String> {
     let text = fs_err::read_to_string(path)?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
-}
-
-fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
-    let microseconds = f64::deserialize(deserializer)?;
-    if microseconds.is_finite() && microseconds >= 0.0 {
-        Ok(microseconds.max(SHORTEST_MICROSECONDS))
-    } else {
-        Err(D::Error::custom(
-            "a time is a finite number, and not negative",
-        ))
-    }
-}
-
-fn sorted(values: &Values) -> Vec<(&String, &i64)> {
-    let mut pairs: Vec<_> = values.0.iter().collect();
-    pairs.sort();
-    pairs
-}
-
-fn quoted(text: &str) -> String {
-    toml::Value::from(text).to_string()
-}
-
-fn inline_table(values: &Values) -> String {
-    let pair = |(name, value): (&String, &i64)| {
-        if is_identifier(name) {
-            format!(" {name} = {value}")
-        } else {
-            format!(" {} = {value}", quoted(name))
-        }
-    };
-    let pairs: Vec<_> = sorted(values).into_iter().map(pair).collect();
-    format!("{{{} }}", pairs.join(","))
 }
 
 fn mistake(error: &toml::de::Error, text: &str) -> Mistake {

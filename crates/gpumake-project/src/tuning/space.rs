@@ -2,11 +2,7 @@
 
 use super::Values;
 use super::formula::{Bindings, Formula};
-use super::walk::Walk;
 use crate::manifest::{Mistake, Text};
-
-/// How many values a search for one configuration may try.
-const PATIENCE: usize = 2_000_000;
 
 /// A macro of the kernel, and the values to try for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +17,8 @@ pub struct Parameter {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Configuration(pub Vec<i64>);
 
-/// Parameters with constraints. It is never listed unless a caller asks.
+/// Parameters with constraints. The configurations are enumerated only on request, since there may
+/// be billions.
 #[derive(Clone, Debug)]
 pub struct Space {
     parameters: Vec<Parameter>,
@@ -75,40 +72,8 @@ impl Space {
         (is_whole && self.allows(&found) == Ok(true)).then_some(found)
     }
 
-    /// Every configuration, one at a time.
-    pub fn walk(&self) -> Walk<'_> {
-        Walk::new(self, self.parameters.clone())
-    }
-
-    /// [`Self::walk`], trying each parameter's values in the order that `arrange` puts them in.
-    pub fn walk_arranged(&self, mut arrange: impl FnMut(&mut [i64])) -> Walk<'_> {
-        let mut parameters = self.parameters.clone();
-        for parameter in &mut parameters {
-            arrange(&mut parameter.values);
-        }
-        Walk::new(self, parameters)
-    }
-
-    /// The first configuration, or the constraint that leaves none.
-    pub(super) fn first(&self) -> Result<Configuration, Mistake> {
-        let mut walk = self.walk().within(PATIENCE);
-        walk.next().unwrap_or_else(|| {
-            let obstacle = walk.obstacle();
-            let text = obstacle.expression().text();
-            Err(if walk.gave_up() {
-                let message = format!("no configuration meets `{text}` in {PATIENCE} tries");
-                let hint = "the space may be empty; if not, name one as `configurations.default`";
-                obstacle.mistake(message).hint(hint)
-            } else {
-                let message = format!("the search space is empty: no configuration meets `{text}`");
-                obstacle
-                    .mistake(message)
-                    .hint("loosen the constraints, or add values")
-            })
-        })
-    }
-
-    /// The first constraint that fails. Taking them in order lets one guard the next.
+    /// The first constraint that fails. They are checked in order, so that one can guard against a
+    /// division by zero in the next.
     pub(super) fn broken_constraint(
         &self,
         configuration: &Configuration,

@@ -7,16 +7,19 @@ use super::formula::Formula;
 use super::{Configuration, Parameter, Space};
 use crate::manifest::Mistake;
 
+/// How many values a search for one configuration may try.
+const MOST_TRIES: usize = 2_000_000;
+
 /// An iterator over a space's configurations.
 pub struct Walk<'a> {
     space: &'a Space,
     levels: Vec<Level<'a>>,
     depth: usize,
-    /// The value of each of the space's names; those below `depth` are not settled.
+    /// The value of each of the space's names. Those of levels past `depth` are not set yet.
     values: Vec<i64>,
-    patience: usize,
-    /// The constraint that refused the most nearly whole configuration, and its depth.
-    obstacle: Option<(usize, &'a Formula)>,
+    tries_left: usize,
+    /// The constraint that failed at the greatest depth, and that depth.
+    blocker: Option<(usize, &'a Formula)>,
 }
 
 /// One parameter, and the constraints that can be checked once it is set.
@@ -27,32 +30,70 @@ struct Level<'a> {
     constraints: Vec<&'a Formula>,
 }
 
+impl Space {
+    /// Every configuration, one at a time.
+    pub fn walk(&self) -> Walk<'_> {
+        Walk::new(self, self.parameters().to_vec())
+    }
+
+    /// [`Self::walk`], trying each parameter's values in the order that `arrange` puts them in.
+    pub fn walk_arranged(&self, mut arrange: impl FnMut(&mut [i64])) -> Walk<'_> {
+        let mut parameters = self.parameters().to_vec();
+        for parameter in &mut parameters {
+            arrange(&mut parameter.values);
+        }
+        Walk::new(self, parameters)
+    }
+
+    /// The first configuration, or the constraint that leaves none.
+    pub(super) fn first(&self) -> Result<Configuration, Mistake> {
+        let mut walk = self.walk().within(MOST_TRIES);
+        walk.next().unwrap_or_else(|| {
+            let blocker = walk.blocker();
+            let text = blocker.expression().text();
+            Err(if walk.gave_up() {
+                let message = format!("no configuration meets `{text}` in {MOST_TRIES} tries");
+                let hint = "the space may be empty; if not, name one as `configurations.default`";
+                blocker.mistake(message).hint(hint)
+            } else {
+                let message = format!("the search space is empty: no configuration meets `{text}`");
+                blocker
+                    .mistake(message)
+                    .hint("loosen the constraints, or add values")
+            })
+        })
+    }
+}
+
 impl<'a> Walk<'a> {
-    pub(super) fn new(space: &'a Space, parameters: Vec<Parameter>) -> Self {
+    fn new(space: &'a Space, parameters: Vec<Parameter>) -> Self {
         Self {
             space,
             values: space.values(&Configuration(vec![0; parameters.len()])),
             levels: arrange(space, parameters),
             depth: 0,
-            patience: usize::MAX,
-            obstacle: None,
+            tries_left: usize::MAX,
+            blocker: None,
         }
     }
 
-    /// Stops after trying `patience` values, wherever that is.
+    /// Stops after trying this many values, even if configurations are left.
     #[must_use]
-    pub fn within(self, patience: usize) -> Self {
-        Self { patience, ..self }
+    pub fn within(self, tries: usize) -> Self {
+        Self {
+            tries_left: tries,
+            ..self
+        }
     }
 
     /// Whether it stopped before the end of the space.
     pub fn gave_up(&self) -> bool {
-        self.patience == 0
+        self.tries_left == 0
     }
 
     /// The constraint to blame, after a walk that found nothing.
-    pub(super) fn obstacle(&self) -> &'a Formula {
-        let (_, constraint) = self.obstacle.expect("only a constraint refuses a value");
+    fn blocker(&self) -> &'a Formula {
+        let (_, constraint) = self.blocker.expect("only a constraint refuses a value");
         constraint
     }
 
@@ -63,9 +104,9 @@ impl<'a> Walk<'a> {
         let mut constraints = self.levels[self.depth].constraints.iter();
         let broken = constraints.find(|constraint| constraint.evaluate(bindings) == Ok(0));
         if let Some(constraint) = broken
-            && self.obstacle.is_none_or(|(depth, _)| depth < self.depth)
+            && self.blocker.is_none_or(|(depth, _)| depth < self.depth)
         {
-            self.obstacle = Some((self.depth, constraint));
+            self.blocker = Some((self.depth, constraint));
         }
         broken.is_some()
     }
@@ -81,7 +122,7 @@ impl Iterator for Walk<'_> {
                 self.depth = self.depth.checked_sub(1)?;
                 continue;
             };
-            self.patience = self.patience.checked_sub(1)?;
+            self.tries_left = self.tries_left.checked_sub(1)?;
             level.tried += 1;
             self.values[level.parameter] = value;
             if self.is_refused() {
@@ -97,15 +138,11 @@ impl Iterator for Walk<'_> {
     }
 }
 
-/// Takes next the constraint that the fewest further combinations settle.
+/// Orders the parameters greedily: next come those of the constraint that needs the fewest further
+/// combinations of values before it can be checked.
 fn arrange(space: &Space, parameters: Vec<Parameter>) -> Vec<Level<'_>> {
     let named_in = |constraint: &Formula| -> Vec<usize> {
-        let names = constraint.expression().names();
-        let is_named = |index: &usize| {
-            names
-                .iter()
-                .any(|name| name.text == parameters[*index].name)
-        };
+        let is_named = |index: &usize| constraint.uses(&parameters[*index].name);
         (0..parameters.len()).filter(is_named).collect()
     };
     let constraints = space.constraints().iter();

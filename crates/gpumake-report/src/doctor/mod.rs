@@ -9,7 +9,7 @@ use gpumake_remote::Settings;
 use gpumake_toolchain::arch::{ArchList, Archs};
 use gpumake_toolchain::gpu::{Driver, DriverError};
 use gpumake_toolchain::host::{HostCompiler, HostRequest, Limits};
-use gpumake_toolchain::toolkit::{Listing, Toolkit};
+use gpumake_toolchain::toolkit::{FoundToolkit, Toolkit};
 use gpumake_toolchain::{Environment, Notice};
 use serde::Serialize;
 
@@ -21,7 +21,7 @@ pub use trial::Trial;
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
     /// The working toolkits, in the order of precedence.
-    pub toolkits: Vec<Listing>,
+    pub toolkits: Vec<FoundToolkit>,
     /// The host compilers.
     pub compilers: Vec<Compiler>,
     /// NVIDIA's driver and its GPUs.
@@ -55,7 +55,7 @@ pub struct Compiler {
 impl Diagnosis {
     /// Examines this machine, which takes a small compile.
     pub fn of_this_machine(environment: &Environment) -> Self {
-        let (toolkits, broken) = Listing::all(environment);
+        let (toolkits, broken) = FoundToolkit::all(environment);
         let mut diagnosis = Self {
             toolkits,
             compilers: Vec::new(),

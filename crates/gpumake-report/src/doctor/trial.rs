@@ -1,12 +1,13 @@
 //! Builds and runs a tiny program, with no cache, to prove that a toolchain works.
 
 use std::path::Path;
-use std::process::Command;
 
-use gpumake_toolchain::Environment;
+use gpumake_engine::Command;
 use gpumake_toolchain::arch::Archs;
+use gpumake_toolchain::commands::{DeviceCode, HostTools, Nvcc};
 use gpumake_toolchain::host::HostCompiler;
 use gpumake_toolchain::toolkit::{Library, LinkRequest, Toolkit};
+use gpumake_toolchain::{Environment, Language};
 use serde::Serialize;
 
 use super::Problem;
@@ -34,17 +35,15 @@ pub(super) fn run(
     let work = tempfile::tempdir()?;
     let folder = work.path();
     fs_err::write(folder.join("trial.cu"), include_str!("trial.cu"))?;
+    let command = |program: &Path| Command::new(program, folder);
+    let object = host.platform().object("trial");
 
-    let mut compile = Command::new(toolkit.nvcc());
-    compile
-        .args(toolkit.host_args(host))
-        .args(archs.args())
-        .args(["-c", "trial.cu"]);
+    let compile = Nvcc::new(toolkit, host, command).compile(archs, DeviceCode::Whole);
+    let fix = "use another host compiler with CXX, or reinstall the toolkit";
     step(
         "compile",
-        compile,
-        folder,
-        "use another host compiler with CXX, or reinstall the toolkit",
+        compile.args(["trial.cu", "-o"]).arg(&object),
+        fix,
     )?;
 
     let request = LinkRequest {
@@ -53,26 +52,15 @@ pub(super) fn run(
         scratch: folder,
         may_download: false,
     };
-    let linkage = toolkit.link(request, environment, &|_| ())?;
-    let mut link = Command::new(host.cxx());
-    link.args(host.args())
-        .args(["trial.o", "-o", "trial"])
-        .args(linkage.args());
-    step(
-        "link",
-        link,
-        folder,
-        "install the C++ library's development files, or reinstall the toolkit",
-    )?;
+    let libraries = toolkit.link(request, environment, &|_| ())?.args();
+    let link = HostTools::new(host, environment, command).driver(Language::Cxx);
+    let link = link.arg(object).args(["-o", "trial"]).args(libraries);
+    let fix = "install the C++ library's development files, or reinstall the toolkit";
+    step("link", link, fix)?;
 
-    let mut program = Command::new(folder.join("trial"));
-    program.args(has_gpu.then_some("launch"));
-    step(
-        "run",
-        program,
-        folder,
-        "see that nvidia-smi works, and that the driver is as new as the toolkit",
-    )?;
+    let program = command(&folder.join("trial")).args(has_gpu.then_some("launch"));
+    let fix = "see that nvidia-smi works, and that the driver is as new as the toolkit";
+    step("run", program, fix)?;
     Ok(if has_gpu {
         Trial::RanKernel
     } else {
@@ -80,8 +68,8 @@ pub(super) fn run(
     })
 }
 
-fn step(verb: &str, mut command: Command, folder: &Path, fix: &str) -> Result<(), Problem> {
-    let output = command.current_dir(folder).output()?;
+fn step(verb: &str, command: Command, fix: &str) -> Result<(), Problem> {
+    let output = command.to_process().output()?;
     if output.status.success() {
         return Ok(());
     }

@@ -2,15 +2,15 @@
 
 use crate::Dialect::{self, Clang, Gcc, Msvc};
 
-struct Rule {
-    /// Whole flags, or with a final `*` their starts.
+struct DroppedFlags {
+    /// Whole flags, or prefixes that end in `*`.
     patterns: &'static [&'static str],
     dialects: &'static [Dialect],
     reason: &'static str,
 }
 
-const RULES: [Rule; 15] = [
-    Rule {
+const DROPPED: [DroppedFlags; 15] = [
+    DroppedFlags {
         patterns: &[
             "-flto",
             "-flto=*",
@@ -21,7 +21,7 @@ const RULES: [Rule; 15] = [
         dialects: &[Gcc, Clang, Msvc],
         reason: "link-time optimisation merges nvcc's objects, which each define `fatbinData`",
     },
-    Rule {
+    DroppedFlags {
         patterns: &[
             "-Wpedantic",
             "-Werror=pedantic",
@@ -32,7 +32,7 @@ const RULES: [Rule; 15] = [
         dialects: &[Gcc, Clang],
         reason: "it objects to every line marker in the code that nvcc generates",
     },
-    Rule {
+    DroppedFlags {
         patterns: &[
             "-static",
             "-static-*",
@@ -54,7 +54,7 @@ const RULES: [Rule; 15] = [
         dialects: &[Gcc, Clang],
         reason: "it is for the linker, not for a compile",
     },
-    Rule {
+    DroppedFlags {
         patterns: &[
             "-c",
             "-S",
@@ -71,7 +71,7 @@ const RULES: [Rule; 15] = [
         dialects: &[Gcc, Clang],
         reason: "nvcc runs the host compiler several times, and chooses the input and output of each",
     },
-    Rule {
+    DroppedFlags {
         patterns: &[
             "-c",
             "-E",
@@ -85,27 +85,27 @@ const RULES: [Rule; 15] = [
         dialects: &[Msvc],
         reason: "nvcc runs the host compiler several times, and chooses the input and output of each",
     },
-    Rule {
+    DroppedFlags {
         patterns: &["-std=c*", "-std=gnu*", "-ansi"],
         dialects: &[Gcc, Clang],
         reason: "it chooses a standard of C, and CUDA sources are C++",
     },
-    Rule {
+    DroppedFlags {
         patterns: &["-include-pch", "-Yc*", "-Yu*"],
         dialects: &[Clang, Msvc],
         reason: "nvcc's front end cannot read a precompiled header",
     },
-    Rule {
+    DroppedFlags {
         patterns: &["-fsanitize=*", "-fsanitize-*", "-fno-sanitize*"],
         dialects: &[Gcc, Clang, Msvc],
         reason: "sanitizers cannot see device code, and their shadow memory collides with CUDA's",
     },
-    Rule {
+    DroppedFlags {
         patterns: &["-fprofile-instr-generate*", "-fcoverage-mapping"],
         dialects: &[Gcc, Clang, Msvc],
         reason: "clang's coverage would map the temporary files that nvcc generates, not the source",
     },
-    Rule {
+    DroppedFlags {
         patterns: &[
             "-gline-tables-only",
             "-Wno-c++17-extensions",
@@ -114,27 +114,27 @@ const RULES: [Rule; 15] = [
         dialects: &[Gcc, Clang, Msvc],
         reason: "it is clang's own, and is meant for source that nvcc has not rewritten",
     },
-    Rule {
+    DroppedFlags {
         patterns: &["-faligned-allocation", "-fsized-deallocation"],
         dialects: &[Gcc, Clang, Msvc],
         reason: "it declares forms of `new` and `delete` that nvcc's front end is not told of",
     },
-    Rule {
+    DroppedFlags {
         patterns: &["-msse2", "-msse3", "-mssse3", "-msse4.1", "-msse4.2"],
         dialects: &[Gcc, Clang, Msvc],
         reason: "it reaches the device passes too, where headers then choose x86 intrinsics",
     },
-    Rule {
+    DroppedFlags {
         patterns: &["--target", "--target=*", "-target"],
         dialects: &[Gcc, Msvc],
         reason: "only clang takes a target; for others, use the target's own compiler",
     },
-    Rule {
+    DroppedFlags {
         patterns: &["-Zc:inline"],
         dialects: &[Msvc],
         reason: "it removes the unreferenced functions that register kernels",
     },
-    Rule {
+    DroppedFlags {
         patterns: &["-MP*"],
         dialects: &[Msvc],
         reason: "nvcc gives the host compiler one file at a time",
@@ -149,6 +149,6 @@ pub(super) fn reason(flag: &str, dialect: Dialect) -> Option<&'static str> {
         Some(start) => name.starts_with(start),
         None => name == &pattern[1..],
     };
-    let mut rules = RULES.iter().filter(|rule| rule.dialects.contains(&dialect));
-    Some(rules.find(|rule| rule.patterns.iter().any(matches))?.reason)
+    let mut rows = DROPPED.iter().filter(|row| row.dialects.contains(&dialect));
+    Some(rows.find(|row| row.patterns.iter().any(matches))?.reason)
 }

@@ -1,7 +1,7 @@
 //! Quotes text so that it survives nvcc.
 //!
 //! Text is read twice on its way to the host compiler: by nvcc, which splits lists at commas, and
-//! by the shell that nvcc runs each stage in. Each kind of option meets different rules:
+//! by the shell that nvcc runs each stage in. Each kind of option meets different rows:
 //!
 //! | option | nvcc | in the shell's line |
 //! |---|---|---|
@@ -11,31 +11,34 @@
 
 use crate::Dialect;
 
-/// One `-Xcompiler` for a flag and its value, so that tools which drop repeated arguments keep both.
+/// One `-Xcompiler` for a flag and its value, so that tools which drop repeated arguments keep
+/// both.
 pub(super) fn host_option(words: &[&str], dialect: Dialect) -> String {
-    let quoted = words.iter().map(|word| for_list(&for_shell(word, dialect)));
+    let quoted = words
+        .iter()
+        .map(|word| for_nvcc_list(&for_shell(word, dialect)));
     format!("-Xcompiler={}", quoted.collect::<Vec<_>>().join(","))
 }
 
 /// What follows `-D` or `-U`.
 pub(super) fn macro_text(text: &str, dialect: Dialect) -> String {
     match dialect {
-        Dialect::Gcc | Dialect::Clang => for_list(&escape(text, &['\\', '$', '`'])),
+        Dialect::Gcc | Dialect::Clang => for_nvcc_list(&escape(text, &['\\', '$', '`'])),
         // MSVC takes `#` for `=`, which nvcc does not.
         Dialect::Msvc => match text.split_once('#') {
-            Some((name, value)) if !name.contains('=') => for_list(&format!("{name}={value}")),
-            _ => for_list(text),
+            Some((name, value)) if !name.contains('=') => for_nvcc_list(&format!("{name}={value}")),
+            _ => for_nvcc_list(text),
         },
     }
 }
 
-/// Whether nvcc's own options for paths can carry this one.
-pub(super) fn can_carry(path: &str, dialect: Dialect) -> bool {
+/// Whether nvcc's own options for paths, such as `-I`, pass this one on unchanged.
+pub(super) fn nvcc_can_quote(path: &str, dialect: Dialect) -> bool {
     let is_mangled = dialect != Dialect::Msvc && path.contains(['\\', '`', '\'']);
     !is_mangled && !path.contains('"') && path.trim() == path
 }
 
-/// One of nvcc's own options, with a path that it [can carry](can_carry).
+/// One of nvcc's own options, with a path that it [can quote](nvcc_can_quote).
 pub(super) fn path_option(option: &str, path: &str) -> String {
     let needs_quotes = path.contains(',') || path.starts_with('=');
     let quote = if needs_quotes { "\"" } else { "" };
@@ -58,7 +61,8 @@ pub(super) fn split_for_windows(line: &str) -> Option<Vec<String>> {
     (!is_quoted).then_some(words)
 }
 
-/// Quotes for a shell without quotation marks, inside which CMake reads a backslash differently.
+/// Quotes for a shell with backslashes only, because CMake and the shell read a backslash
+/// differently between quotation marks.
 pub(super) fn with_backslashes(word: &str) -> String {
     escape_where(word, |character| !is_plain(character))
 }
@@ -77,7 +81,7 @@ fn for_shell(word: &str, dialect: Dialect) -> String {
     }
 }
 
-fn for_list(text: &str) -> String {
+fn for_nvcc_list(text: &str) -> String {
     escape(text, &['\\', ',', '"'])
 }
 

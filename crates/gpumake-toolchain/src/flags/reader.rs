@@ -1,11 +1,11 @@
 //! Groups a host compiler's arguments into flags, each with its value.
 
-use super::FlagError;
+use super::error::FlagError;
 use crate::Dialect;
 
 /// One flag: an argument, and the next one if that is its value.
 pub(super) struct Flag<'a> {
-    pub(super) words: Vec<&'a str>,
+    pub(super) args: Vec<&'a str>,
     pub(super) meaning: Meaning<'a>,
 }
 
@@ -43,7 +43,7 @@ const MSVC_OPTIONS: [(&str, &str); 7] = [
     ("std=", "-std="),
 ];
 
-/// Flags that only start like one of the options above.
+/// Flags that have the prefix of an option above, but are different options.
 const LOOKALIKES: [&str; 8] = [
     "-include-pch",
     "-isystem-after",
@@ -92,7 +92,7 @@ const TAKE_A_VALUE: [&str; 33] = [
     "-z",
 ];
 
-/// How nvcc's own flags start, which users put among host flags by mistake.
+/// Prefixes of nvcc's own flags, which users put among host flags by mistake.
 const NVCC_FLAGS: [&str; 9] = [
     "--compiler-options",
     "--expt-",
@@ -109,19 +109,19 @@ pub(super) fn read(
     arguments: &[impl AsRef<str>],
     dialect: Dialect,
 ) -> Result<Vec<Flag<'_>>, FlagError> {
-    let mut words = arguments.iter().map(AsRef::as_ref);
+    let mut rest = arguments.iter().map(AsRef::as_ref);
     let mut flags = Vec::new();
-    while let Some(word) = words.next() {
-        // A script's unset variable leaves an empty argument, which says nothing.
-        if !word.is_empty() {
-            flags.push(read_flag(word, &mut words, dialect)?.checked()?);
+    while let Some(arg) = rest.next() {
+        // An unset variable in a script leaves an empty argument, which is ignored.
+        if !arg.is_empty() {
+            flags.push(read_flag(arg, &mut rest, dialect)?.checked()?);
         }
     }
     Ok(flags)
 }
 
 fn read_flag<'a>(
-    word: &'a str,
+    arg: &'a str,
     rest: &mut impl Iterator<Item = &'a str>,
     dialect: Dialect,
 ) -> Result<Flag<'a>, FlagError> {
@@ -129,20 +129,20 @@ fn read_flag<'a>(
         Dialect::Gcc | Dialect::Clang => (&['-'], GNU_OPTIONS),
         Dialect::Msvc => (&['-', '/'], MSVC_OPTIONS),
     };
-    if !word.starts_with('@') && !word.starts_with(starts) || word.len() == 1 {
-        return Err(FlagError::NotAFlag(word.to_owned()));
+    if !arg.starts_with('@') && !arg.starts_with(starts) || arg.len() == 1 {
+        return Err(FlagError::NotAFlag(arg.to_owned()));
     }
-    let mut words = vec![word];
+    let mut args = vec![arg];
     let mut take_value = || {
         let value = rest.next().filter(|value| !value.is_empty());
-        words.extend(value);
-        value.ok_or_else(|| FlagError::MissingValue(word.to_owned()))
+        args.extend(value);
+        value.ok_or_else(|| FlagError::MissingValue(arg.to_owned()))
     };
     let is_lookalike =
-        word.starts_with('@') || LOOKALIKES.iter().any(|start| word.starts_with(start));
+        arg.starts_with('@') || LOOKALIKES.iter().any(|start| arg.starts_with(start));
     let known = options
         .iter()
-        .find_map(|&(name, option)| Some((option, word[1..].strip_prefix(name)?)));
+        .find_map(|&(name, option)| Some((option, arg[1..].strip_prefix(name)?)));
     let meaning = match known.filter(|_| !is_lookalike) {
         Some(("-std=", name)) => Meaning::Standard(name),
         Some((option, joined)) => {
@@ -157,32 +157,28 @@ fn read_flag<'a>(
                 _ => Meaning::Folder(option, value),
             }
         }
-        None if dialect != Dialect::Msvc && TAKE_A_VALUE.contains(&word) => {
+        None if dialect != Dialect::Msvc && TAKE_A_VALUE.contains(&arg) => {
             take_value()?;
             Meaning::Other
         }
         None => Meaning::Other,
     };
-    Ok(Flag { words, meaning })
+    Ok(Flag { args, meaning })
 }
 
 impl Flag<'_> {
     pub(super) fn typed(&self) -> String {
-        self.words.join(" ")
+        self.args.join(" ")
     }
 
     fn checked(self) -> Result<Self, FlagError> {
-        let first = self.words[0];
+        let first = self.args[0];
         let name = first.split(['=', ',', '/']).next().unwrap_or(first);
         let mistake = match self.meaning {
-            _ if self
-                .words
-                .iter()
-                .any(|word| word.contains(['\n', '\r', '\0'])) =>
-            {
+            _ if self.args.iter().any(|arg| arg.contains(['\n', '\r', '\0'])) => {
                 FlagError::Unquotable
             }
-            Meaning::Macro(_, text) if !names_a_macro(text) => FlagError::BadMacro,
+            Meaning::Macro(_, text) if !is_macro_definition(text) => FlagError::BadMacro,
             Meaning::Other if NVCC_FLAGS.iter().any(|start| first.starts_with(start)) => {
                 FlagError::NvccFlag
             }
@@ -193,7 +189,7 @@ impl Flag<'_> {
     }
 }
 
-fn names_a_macro(text: &str) -> bool {
+fn is_macro_definition(text: &str) -> bool {
     let name = text.split(['=', '(', '#']).next().unwrap_or(text);
     name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_alphanumeric() || c == '_')

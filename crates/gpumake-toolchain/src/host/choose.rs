@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
-use super::{HostCompiler, HostError, Limits, processor};
+use super::compiler::processor;
+use super::{HostCompiler, HostError, Limits};
+use crate::identifier::is_word;
 use crate::toolkit::Toolkit;
-use crate::{Dialect, Environment, Version, program, text};
+use crate::{Dialect, Environment, Version, folder, program, text};
 
 /// nvcc reads these after its command line, so nothing overrides them.
 const APPENDED_FLAGS: &str = "NVCC_APPEND_FLAGS";
@@ -52,7 +54,7 @@ impl HostCompiler {
             .target
             .filter(|_| compiler.dialect == Dialect::Clang)
         {
-            compiler.add_to_both(format!("--target={target}"));
+            compiler.add_for_c_and_cxx(format!("--target={target}"));
             compiler.triple = target.to_owned();
         }
         let cc = environment
@@ -63,7 +65,7 @@ impl HostCompiler {
         }
         if let Some(root) = request.sysroot {
             let root = text::require("the sysroot", root)?;
-            compiler.add_to_both(format!("--sysroot={root}"));
+            compiler.add_for_c_and_cxx(format!("--sysroot={root}"));
         }
         Ok(compiler)
     }
@@ -76,7 +78,7 @@ impl HostCompiler {
     ) -> impl Iterator<Item = Self> {
         let default = program::find_all(environment, "g++".as_ref()).take(1);
         let default = default.flat_map(move |cxx| Self::at(&cxx, environment));
-        // Listing folders is slow, so it waits until the default has been refused.
+        // Listing folders is slow, so it happens only if the default compiler does not fit.
         let others = std::iter::once_with(move || {
             let mut folders = environment.search_path();
             folders.extend(toolkit.map(|toolkit| toolkit.root().join("bin")));
@@ -98,12 +100,7 @@ impl HostCompiler {
             .filter(move |compiler| seen.insert(compiler.cxx.canonicalize().ok()))
     }
 
-    /// Whether nvcc's own variables of flags name it. nvcc warns of a second `-ccbin`.
-    pub fn is_in_nvcc_flags(&self) -> bool {
-        self.is_in_nvcc_flags
-    }
-
-    fn add_to_both(&mut self, arg: String) {
+    fn add_for_c_and_cxx(&mut self, arg: String) {
         self.args.push(arg.clone());
         self.cc_args.push(arg);
     }
@@ -115,16 +112,18 @@ struct Chooser<'a> {
     limits: Limits,
 }
 
+/// Why a compiler does not fit, and its dialect if it is older than the project's minimum.
+type Objection = (String, Option<Dialect>);
+
 impl<'a> Chooser<'a> {
     fn new(
         request: &'a HostRequest<'a>,
         environment: &'a Environment<'a>,
     ) -> Result<Self, HostError> {
         let is_triple = |target: &str| {
-            let is_plain = target
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-            is_plain && target.contains("-linux") && !target.starts_with('-')
+            target.chars().all(|c| is_word(c) || c == '-')
+                && target.contains("-linux")
+                && !target.starts_with('-')
         };
         if let Some(target) = request.target.filter(|target| !is_triple(target)) {
             return Err(HostError::BadTarget(target.to_owned()));
@@ -139,12 +138,8 @@ impl<'a> Chooser<'a> {
     }
 
     fn named(&self) -> Result<Option<HostCompiler>, HostError> {
-        let skipped = if self.request.toolkit.is_some() {
-            0
-        } else {
-            VARIABLES.len() - 1
-        };
-        for &variable in &VARIABLES[skipped..] {
+        let applies = |variable: &&str| self.request.toolkit.is_some() || *variable == "CXX";
+        for variable in VARIABLES.into_iter().filter(applies) {
             let is_in_nvcc_flags = [APPENDED_FLAGS, PREPENDED_FLAGS].contains(&variable);
             let value = match self.environment.text(variable) {
                 Some(flags) if is_in_nvcc_flags => ccbin(&flags),
@@ -160,26 +155,24 @@ impl<'a> Chooser<'a> {
                 ..HostCompiler::at(&cxx, self.environment)?
             };
             // `--target` outranks a variable that names the compiler for another machine.
-            if let Some(target) = self
-                .request
-                .target
-                .filter(|_| !self.serves_target(&compiler))
+            if let Some(target) = self.request.target
+                && !self.serves_target(&compiler)
             {
                 if variable == APPENDED_FLAGS {
                     let problem = format!("cannot build for {target} with {compiler}");
-                    return Err(self.refuse_named(variable, &problem));
+                    return Err(self.refuse_named(variable, (problem, None)));
                 }
                 continue;
             }
             return match self.objection(&compiler) {
                 None => Ok(Some(compiler)),
-                Some(problem) => Err(self.refuse_named(variable, &problem)),
+                Some(objection) => Err(self.refuse_named(variable, objection)),
             };
         }
         Ok(None)
     }
 
-    fn refuse_named(&self, variable: &str, problem: &str) -> HostError {
+    fn refuse_named(&self, variable: &str, (problem, too_old): Objection) -> HostError {
         let hint = match self.first_installed() {
             Ok(other) if [APPENDED_FLAGS, PREPENDED_FLAGS].contains(&variable) => format!(
                 "take -ccbin out of {variable}, or give it {}",
@@ -191,6 +184,7 @@ impl<'a> Chooser<'a> {
         HostError::NoneFits {
             problem: format!("{problem}, which {variable} names"),
             hint,
+            too_old,
         }
     }
 
@@ -204,9 +198,11 @@ impl<'a> Chooser<'a> {
             }
         }
         let target = self.request.target.unwrap_or("this machine");
+        let none_found = (format!("found no C++ compiler for {target}"), None);
+        let (problem, too_old) = first_objection.unwrap_or(none_found);
         Err(HostError::NoneFits {
-            problem: first_objection
-                .unwrap_or_else(|| format!("found no C++ compiler for {target}")),
+            problem,
+            too_old,
             hint: self.what_to_install(),
         })
     }
@@ -224,7 +220,7 @@ impl<'a> Chooser<'a> {
         compiler.processor() == self.wanted_processor() || self.request.sysroot.is_some()
     }
 
-    fn objection(&self, compiler: &HostCompiler) -> Option<String> {
+    fn objection(&self, compiler: &HostCompiler) -> Option<Objection> {
         let dialect = compiler.dialect;
         let minimum = match dialect {
             Dialect::Gcc => self.request.minimum_gcc,
@@ -232,18 +228,13 @@ impl<'a> Chooser<'a> {
             Dialect::Msvc => None,
         };
         if let Some(minimum) = minimum.filter(|&minimum| compiler.version < minimum) {
-            return Some(format!(
-                "the project needs {dialect} {minimum} or later, not {compiler}"
-            ));
+            let problem = format!("the project needs {dialect} {minimum} or later, not {compiler}");
+            return Some((problem, Some(dialect)));
         }
-        let newest = self
-            .limits
-            .newest(dialect)
-            .filter(|_| !self.limits.accept(compiler))?;
+        let newest = self.limits.newest(dialect)?;
         let release = self.request.toolkit?.version().release();
-        Some(format!(
-            "CUDA {release} accepts {dialect} up to {newest}, not {compiler}"
-        ))
+        let problem = format!("CUDA {release} accepts {dialect} up to {newest}, not {compiler}");
+        (!self.limits.accept(compiler)).then_some((problem, None))
     }
 
     fn what_to_install(&self) -> String {
@@ -255,32 +246,25 @@ impl<'a> Chooser<'a> {
             return "no gcc suits both the project and this toolkit; use a newer toolkit"
                 .to_owned();
         }
-        let mut package = "g++".to_owned();
-        package.extend(
-            newest
-                .or(oldest.map(|oldest| oldest.major))
-                .map(|major| format!("-{major}")),
-        );
+        let major = newest.or(oldest.map(|oldest| oldest.major));
+        let mut package = major.map_or("g++".to_owned(), |major| format!("g++-{major}"));
         if self.wanted_processor() != ARCH {
             package += &format!("-{}-linux-gnu", self.wanted_processor().replace('_', "-"));
         }
-        let older = if newest.is_some() {
-            " or an older one"
-        } else {
-            ""
-        };
+        let older = newest.map_or("", |_| " or an older one");
         format!("install the package {package}{older}, or set CXX to a compiler that fits")
     }
 }
 
-/// The value of the last `-ccbin` in a variable of nvcc's flags, which nvcc splits at white space.
+/// The value of the last `-ccbin` in `NVCC_PREPEND_FLAGS` or `NVCC_APPEND_FLAGS`, which nvcc splits
+/// at white space.
 fn ccbin(flags: &str) -> Option<String> {
-    let mut words = flags.split_ascii_whitespace();
+    let mut args = flags.split_ascii_whitespace();
     let mut last = None;
-    while let Some(word) = words.next() {
+    while let Some(word) = args.next() {
         let mut parts = word.splitn(2, '=');
         if matches!(parts.next(), Some("-ccbin" | "--compiler-bindir")) {
-            last = parts.next().or_else(|| words.next());
+            last = parts.next().or_else(|| args.next());
         }
     }
     last.filter(|value| !value.is_empty()).map(str::to_owned)
@@ -292,14 +276,12 @@ fn find_named(
     value: String,
     environment: &Environment,
 ) -> Result<(PathBuf, Vec<String>), HostError> {
-    // `value` may have lost bytes, and so name another file.
+    // `value` was converted lossily, so a name that is not UTF-8 must be refused here.
     environment.exact_text(variable)?;
-    let found = program::split_variable(&value).and_then(|(name, args)| {
-        let name = if name.is_absolute() && name.is_dir() {
-            name.join("g++")
-        } else {
-            name
-        };
+    let found = program::split_variable(&value).and_then(|(mut name, args)| {
+        if name.is_absolute() && name.is_dir() {
+            name.push("g++");
+        }
         Some((program::find_all(environment, &name).next()?, args))
     });
     found.ok_or(HostError::BadVariable { variable, value })
@@ -312,11 +294,8 @@ fn compilers_in(folder: &Path) -> Vec<PathBuf> {
             .trim_end_matches(|c: char| c.is_ascii_digit() || "-.".contains(c));
         matches!(name, "g++" | "clang++") || (name.ends_with("-g++") && name.contains("-linux"))
     };
-    let listed = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = listed
-        .map(|entry| entry.path())
-        .filter(is_compiler)
-        .collect();
-    paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
+    let mut paths = folder::entries(folder, "");
+    paths.retain(is_compiler);
+    paths.sort_by_key(|path| path.as_os_str().len());
     paths
 }

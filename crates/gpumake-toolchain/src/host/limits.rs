@@ -32,11 +32,11 @@ impl Limits {
         (self.newest(compiler.dialect)).is_none_or(|newest| compiler.version.major <= newest)
     }
 
-    /// The header tests several vendors' builds of clang; each limit is the condition just before
-    /// the complaint about the ordinary compiler.
+    /// Reads each limit from the `#if` just before the `#error` for it. Taking the first match
+    /// would find the limits for other vendors' builds of clang.
     fn read(header: &str) -> Self {
-        let bound = |complaint: &str, comparison: &str| {
-            let (before, _) = header.split_once(complaint)?;
+        let bound = |error: &str, comparison: &str| {
+            let (before, _) = header.split_once(error)?;
             let (_, number) = before.rsplit_once(comparison)?;
             Some(Version::leading(number.trim_start())?.major)
         };

@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use crate::Version;
 use crate::host::HostError;
 
-/// A toolkit, or a part of one, that cannot be had.
+/// The first major version whose wheels hold a whole compiler.
+pub(super) const FIRST_WITH_WHEELS: u32 = 13;
+
+/// A toolkit, or a part of one, that is missing or unusable.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each variant's message documents it")]
 pub enum ToolkitError {
@@ -61,10 +64,7 @@ pub enum ToolkitError {
 }
 
 fn others(found: &[Version]) -> String {
-    let versions: Vec<_> = found
-        .iter()
-        .map(|version| version.release().to_string())
-        .collect();
+    let versions = Vec::from_iter(found.iter().map(|version| version.release().to_string()));
     match versions.as_slice() {
         [] => String::new(),
         _ => format!(", only {}", versions.join(", ")),
@@ -72,7 +72,7 @@ fn others(found: &[Version]) -> String {
 }
 
 fn how_to_get(version: &Version) -> String {
-    if version.major >= super::install::FIRST_WITH_WHEELS {
+    if version.major >= FIRST_WITH_WHEELS {
         return format!("run `gpumake toolkit install {version}`, or set GPUMAKE_CUDA to its root");
     }
     format!(

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Serialize, Serializer};
 
 use super::{Toolkit, ToolkitError};
+use crate::folder::entries;
 use crate::gpu::Driver;
 use crate::{Environment, Notice, Notify, Version, program};
 
@@ -40,7 +41,7 @@ const SOURCES: [Source; 7] = [
 
 /// A toolkit of this machine.
 #[derive(Debug, Serialize)]
-pub struct Listing {
+pub struct FoundToolkit {
     /// The toolkit.
     #[serde(flatten)]
     pub toolkit: Toolkit,
@@ -50,31 +51,25 @@ pub struct Listing {
     pub chosen: bool,
 }
 
-impl Listing {
+impl FoundToolkit {
     /// The toolkits that work, in the order of precedence, and what is wrong with the others.
     pub fn all(environment: &Environment) -> (Vec<Self>, Vec<ToolkitError>) {
         let (mut working, mut broken) = (Vec::new(), Vec::new());
         let default = Toolkit::find(None, environment, &|_| ());
+        let default_nvcc = default.as_ref().ok().map(Toolkit::nvcc);
         for (source, candidate) in Toolkit::candidates(environment) {
             match candidate {
-                Ok(toolkit) => {
-                    let chosen = default
-                        .as_ref()
-                        .is_ok_and(|default| default.nvcc == toolkit.nvcc);
-                    working.push(Self {
-                        toolkit,
-                        source,
-                        chosen,
-                    });
-                }
+                Ok(toolkit) => working.push(Self {
+                    chosen: default_nvcc == Some(toolkit.nvcc()),
+                    toolkit,
+                    source,
+                }),
                 Err(error) => broken.push(error),
             }
         }
-        broken.extend(
-            default
-                .err()
-                .filter(|error| matches!(error, ToolkitError::BadRoot(_))),
-        );
+        if let Err(error @ ToolkitError::BadRoot(_)) = default {
+            broken.push(error);
+        }
         (working, broken)
     }
 }
@@ -87,7 +82,7 @@ impl Toolkit {
         notify: Notify<'_>,
     ) -> Result<Self, ToolkitError> {
         if let Some(root) = environment.get(OVERRIDE) {
-            return Self::overriding(root.into(), wanted, environment, notify);
+            return Self::at_override(root.into(), wanted, environment, notify);
         }
         let (mut found, mut broken) = (Vec::new(), None);
         for (_, candidate) in Self::candidates(environment) {
@@ -101,20 +96,6 @@ impl Toolkit {
             Some(wanted) => ToolkitError::NoneFits { wanted, found },
             None => broken.unwrap_or(ToolkitError::NotFound),
         })
-    }
-
-    /// [`Self::find`], which installs the wanted release if there is none.
-    pub fn find_or_install(
-        wanted: Option<Version>,
-        environment: &Environment,
-        notify: Notify<'_>,
-    ) -> Result<Self, ToolkitError> {
-        match Self::find(wanted, environment, notify) {
-            Err(ToolkitError::NoneFits { wanted, .. }) => {
-                Self::install(wanted, environment, notify)
-            }
-            other => other,
-        }
     }
 
     /// Every toolkit on this machine, working or not, once each, in the order of precedence.
@@ -131,26 +112,21 @@ impl Toolkit {
     }
 
     /// nvcc's third number is not the toolkit's, so only the first two are compared.
-    pub(super) fn fits(&self, wanted: Option<Version>) -> bool {
-        wanted.is_none_or(|wanted| {
-            Version {
-                patch: None,
-                ..wanted
-            }
-            .contains(self.version)
+    fn fits(&self, wanted: Option<Version>) -> bool {
+        wanted.is_none_or(|mut wanted| {
+            wanted.patch = None;
+            wanted.contains(self.version)
         })
     }
 
-    fn overriding(
+    fn at_override(
         root: PathBuf,
         wanted: Option<Version>,
         environment: &Environment,
         notify: Notify<'_>,
     ) -> Result<Self, ToolkitError> {
-        let nvcc = nvcc_under(&root, environment)
-            .pop()
-            .ok_or(ToolkitError::BadRoot(root))?;
-        let toolkit = Self::of_nvcc(&nvcc, environment)?;
+        let nvcc = nvcc_under(&root, environment).pop();
+        let toolkit = Self::of_nvcc(&nvcc.ok_or(ToolkitError::BadRoot(root))?, environment)?;
         if let Some(wanted) = wanted.filter(|_| !toolkit.fits(wanted)) {
             notify(Notice::Warning(format!(
                 "{OVERRIDE} chooses CUDA {}, although the project asks for CUDA {wanted}",
@@ -174,9 +150,8 @@ impl Source {
                     Ok(value) => value.and_then(|value| Some(program::split_variable(&value)?.0)),
                     Err(_) => environment.get("CUDACXX").map(PathBuf::from),
                 };
-                return Vec::from_iter(
-                    named.and_then(|name| program::find_all(environment, &name).next()),
-                );
+                let found = named.and_then(|name| program::find_all(environment, &name).next());
+                return Vec::from_iter(found);
             }
         };
         roots
@@ -188,12 +163,10 @@ impl Source {
 
 /// The nvcc of a toolkit's root, or of a folder that pip installed one into.
 pub(super) fn nvcc_under(root: &Path, environment: &Environment) -> Vec<PathBuf> {
-    let roots = entries(&root.join("nvidia"), "cu")
-        .into_iter()
-        .chain([root.to_owned()]);
-    roots
-        .flat_map(|root| program::find_all(environment, &root.join("bin/nvcc")))
-        .collect()
+    let mut roots = entries(&root.join("nvidia"), "cu");
+    roots.push(root.to_owned());
+    let find = |root: &PathBuf| program::find_all(environment, &root.join("bin/nvcc"));
+    roots.iter().flat_map(find).collect()
 }
 
 fn usual_places(environment: &Environment) -> Vec<PathBuf> {
@@ -216,26 +189,12 @@ fn usual_places(environment: &Environment) -> Vec<PathBuf> {
 fn newest_first(parent: PathBuf) -> Vec<PathBuf> {
     let version = |root: &Path| Version::leading(program::file_name(root).strip_prefix("cuda-")?);
     let mut roots = entries(&parent, "cuda-");
-    let driver = if roots.len() > 1 {
-        Driver::version().ok()
-    } else {
-        None
-    };
+    let driver = (roots.len() > 1).then(Driver::version).and_then(Result::ok);
     roots.sort_by_key(|root| {
         let release = version(root).map(Version::release);
         (driver.is_some() && release > driver, Reverse(version(root)))
     });
     roots
-}
-
-/// The entries of a folder whose names start with `prefix`, sorted. A missing folder has none.
-pub(super) fn entries(folder: &Path, prefix: &str) -> Vec<PathBuf> {
-    let listed = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = (listed.map(|entry| entry.path()))
-        .filter(|path| program::file_name(path).starts_with(prefix))
-        .collect();
-    paths.sort();
-    paths
 }
 
 impl fmt::Display for Source {

@@ -1,7 +1,7 @@
 //! Installs NVIDIA's wheels with pip, and completes them to the layout that build tools expect.
 //!
 //! An installation is a folder `cuda-VERSION`, named after the version of the `cuda-toolkit` wheel.
-//! It is made under a temporary name and renamed, so it is whole or absent.
+//! It is made under a temporary name and then renamed, so it is either complete or absent.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -9,18 +9,18 @@ use std::process::{Command, Stdio};
 use gpumake_engine::Lock;
 use tempfile::TempDir;
 
-use super::find::{Source, entries, nvcc_under};
+use super::error::FIRST_WITH_WHEELS;
+use super::find::{Source, nvcc_under};
+use super::layout::installation_of;
 use super::{Toolkit, ToolkitError, lto, stub};
+use crate::folder::entries;
 use crate::gpu::Driver;
 use crate::host::{HostCompiler, HostRequest};
-use crate::{Environment, Notice, Notify, Version, program};
+use crate::{Environment, Notice, Notify, Platform, Version, program};
 
 /// The terms under which NVIDIA's wheels are installed.
 const LICENCE: &str =
     "NVIDIA's CUDA Toolkit End User License Agreement, https://docs.nvidia.com/cuda/eula/";
-
-/// The first major version whose wheels hold a whole compiler.
-pub(super) const FIRST_WITH_WHEELS: u32 = 13;
 
 const COMPILER_WHEELS: &str = "nvcc,cudart,cccl,crt,nvvm";
 
@@ -28,6 +28,21 @@ const COMPILER_WHEELS: &str = "nvcc,cudart,cccl,crt,nvvm";
 const PIP_LINES: usize = 6;
 
 impl Toolkit {
+    /// [`Self::find`], which installs the release `fallback` if it finds none that fits.
+    pub fn find_or_install(
+        wanted: Option<Version>,
+        fallback: Option<Version>,
+        environment: &Environment,
+        notify: Notify<'_>,
+    ) -> Result<Self, ToolkitError> {
+        match (Self::find(wanted, environment, notify), fallback) {
+            (Err(ToolkitError::NotFound | ToolkitError::NoneFits { .. }), Some(release)) => {
+                Self::install(release, environment, notify)
+            }
+            (found, _) => found,
+        }
+    }
+
     /// Installs a release into the user's data folder, unless it is there already.
     ///
     /// For a major version alone, that is the newest release that this machine's driver can run.
@@ -39,9 +54,7 @@ impl Toolkit {
         if wanted.major < FIRST_WITH_WHEELS {
             return Err(ToolkitError::NoWheels(wanted));
         }
-        let home = environment
-            .toolkits_directory()
-            .ok_or(ToolkitError::NoHome)?;
+        let home = (environment.toolkits_directory()).ok_or(ToolkitError::NoHome)?;
         let _lock = lock(&home, notify)?;
         if let Some(toolkit) = installed(wanted, environment) {
             return Ok(toolkit);
@@ -54,7 +67,7 @@ impl Toolkit {
         let requirement = requirement(wanted, Driver::version().ok());
         let staging = download(&requirement, &home, environment)?;
         let toolkit = in_folder(staging.path(), environment)?;
-        add_plain_names(&toolkit.root.join("lib"))?;
+        add_unversioned_links(&toolkit.root.join("lib"))?;
         // nvcc 13.0 and CMake look in `lib64`.
         fs_err::os::unix::fs::symlink("lib", toolkit.root.join("lib64"))?;
         lto::place_library(&toolkit.root)?;
@@ -77,45 +90,26 @@ impl Toolkit {
         let (home, version) =
             installation_of(&self.root, environment).ok_or(ToolkitError::NoHome)?;
         let _lock = lock(&home, notify)?;
-        let marks_presence = format!("lib{library}.so");
-        if !entries(&self.root.join("lib"), &marks_presence).is_empty() {
+        let file_name = Platform::NATIVE.shared_library(library);
+        if !entries(&self.root.join("lib"), &file_name).is_empty() {
             return Ok(());
         }
         notify(Notice::Progress(format!(
             "Installing {extra} for CUDA {version}, under {LICENCE}"
         )));
-        let staging = download(
-            &format!("cuda-toolkit[{extra}]=={version}.*"),
-            &home,
-            environment,
-        )?;
-        let added = staging
-            .path()
-            .join("nvidia")
-            .join(program::file_name(&self.root));
-        add_plain_names(&added.join("lib"))?;
+        let requirement = format!("cuda-toolkit[{extra}]=={version}.*");
+        let staging = download(&requirement, &home, environment)?;
+        let added = (staging.path().join("nvidia")).join(program::file_name(&self.root));
+        add_unversioned_links(&added.join("lib"))?;
         let mut moves = Vec::new();
         plan_merge(&added, &self.root, &mut moves);
-        // The library goes last, so that an interrupted merge is taken up again.
-        moves.sort_by_key(|(from, _)| program::file_name(from).starts_with(&marks_presence));
-        Ok(moves
-            .iter()
-            .try_for_each(|(from, to)| fs_err::rename(from, to))?)
+        // The library moves last, because its presence marks the wheel as installed.
+        moves.sort_by_key(|(from, _)| program::file_name(from).starts_with(&file_name));
+        for (from, to) in moves {
+            fs_err::rename(from, to)?;
+        }
+        Ok(())
     }
-}
-
-/// The folder of all installations, and this one's version, if gpumake installed `root`.
-pub(super) fn installation_of(
-    root: &Path,
-    environment: &Environment,
-) -> Option<(PathBuf, Version)> {
-    let folder = root.ancestors().nth(2)?;
-    let version = program::file_name(folder)
-        .strip_prefix("cuda-")?
-        .parse()
-        .ok()?;
-    let home = environment.toolkits_directory()?.canonicalize().ok()?;
-    (folder.parent() == Some(&home)).then_some((home, version))
 }
 
 fn installed(wanted: Version, environment: &Environment) -> Option<Toolkit> {
@@ -131,13 +125,11 @@ fn installed(wanted: Version, environment: &Environment) -> Option<Toolkit> {
 
 fn in_folder(folder: &Path, environment: &Environment) -> Result<Toolkit, ToolkitError> {
     let nvcc = nvcc_under(folder, environment).pop();
-    Toolkit::of_nvcc(
-        &nvcc.ok_or_else(|| ToolkitError::NotNvcc(folder.to_owned()))?,
-        environment,
-    )
+    let nvcc = nvcc.ok_or_else(|| ToolkitError::NotNvcc(folder.to_owned()))?;
+    Toolkit::of_nvcc(&nvcc, environment)
 }
 
-/// Waits for other installs, then removes what killed ones have left.
+/// Waits for other installs, then removes the partial folders that killed ones have left.
 fn lock(home: &Path, notify: Notify<'_>) -> Result<Lock, ToolkitError> {
     fs_err::create_dir_all(home)?;
     let lock = Lock::exclusive(&home.join(".installing"), || {
@@ -150,7 +142,7 @@ fn lock(home: &Path, notify: Notify<'_>) -> Result<Lock, ToolkitError> {
     Ok(lock)
 }
 
-/// A range and not one version, so that pip can step back from a release that does not resolve.
+/// pip's requirement is a range, so that pip can fall back from a release that does not resolve.
 fn requirement(wanted: Version, driver: Option<Version>) -> String {
     let ceiling = driver.filter(|driver| wanted.minor.is_none() && driver.major == wanted.major);
     let bound =
@@ -173,20 +165,9 @@ fn download(
     let output = Command::new(python.ok_or(ToolkitError::NoPip)?)
         // `-m` imports from the working folder, which must not be the user's project.
         .current_dir(staging.path())
-        .args([
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "--no-input",
-            "--disable-pip-version-check",
-        ])
-        .args([
-            "--only-binary=:all:",
-            "--no-compile",
-            "--no-user",
-            "--target",
-        ])
+        .args(["-m", "pip", "install", "--quiet", "--no-input"])
+        .args(["--disable-pip-version-check", "--only-binary=:all:"])
+        .args(["--no-compile", "--no-user", "--target"])
         .arg(staging.path())
         .arg(requirement)
         .stdin(Stdio::null())
@@ -194,11 +175,11 @@ fn download(
     if output.status.success() {
         return Ok(staging);
     }
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    if complaint.contains("No module named pip") {
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    if stderr.contains("No module named pip") {
         return Err(ToolkitError::NoPip);
     }
-    let lines: Vec<_> = complaint.lines().map(|line| format!("  {line}")).collect();
+    let lines: Vec<_> = stderr.lines().map(|line| format!("  {line}")).collect();
     Err(ToolkitError::Pip {
         requirement: requirement.to_owned(),
         output: lines[lines.len().saturating_sub(PIP_LINES)..].join("\n"),
@@ -212,11 +193,11 @@ fn wheel_version(folder: &Path) -> Option<Version> {
 }
 
 /// Links `libx.so` to `libx.so.N`: wheels cannot hold links, and `-lx` needs one.
-fn add_plain_names(folder: &Path) -> Result<(), ToolkitError> {
+fn add_unversioned_links(folder: &Path) -> Result<(), ToolkitError> {
     for library in entries(folder, "lib") {
         let name = program::file_name(&library);
-        if let Some((stem, _)) = name.split_once(".so.") {
-            let plain = folder.join(format!("{stem}.so"));
+        if let Some(stem) = Platform::NATIVE.versioned_library_name(name) {
+            let plain = folder.join(Platform::NATIVE.shared_library(stem));
             if !plain.exists() {
                 fs_err::os::unix::fs::symlink(name, plain)?;
             }
@@ -225,14 +206,14 @@ fn add_plain_names(folder: &Path) -> Result<(), ToolkitError> {
     Ok(())
 }
 
-/// Lists the renames that bring into `to` all that it lacks of `from`.
+/// Lists the renames that move into `to` every file of `from` that `to` lacks.
 fn plan_merge(from: &Path, to: &Path, moves: &mut Vec<(PathBuf, PathBuf)>) {
     for entry in entries(from, "") {
-        let place = to.join(program::file_name(&entry));
-        if place.is_dir() {
-            plan_merge(&entry, &place, moves);
-        } else if !place.exists() {
-            moves.push((entry, place));
+        let target = to.join(program::file_name(&entry));
+        if target.is_dir() {
+            plan_merge(&entry, &target, moves);
+        } else if !target.exists() {
+            moves.push((entry, target));
         }
     }
 }

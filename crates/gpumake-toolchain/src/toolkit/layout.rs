@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{ToolkitError, install};
-use crate::{Environment, program};
+use super::ToolkitError;
+use crate::{Environment, Version, program};
 
 /// How a toolkit was packaged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -27,11 +27,8 @@ pub enum Layout {
 
 impl Layout {
     pub(super) fn of(root: &Path, environment: &Environment) -> Self {
-        if root
-            .parent()
-            .is_some_and(|parent| parent.ends_with("nvidia"))
-        {
-            let is_own = install::installation_of(root, environment).is_some();
+        if root.parent().and_then(Path::file_name) == Some("nvidia".as_ref()) {
+            let is_own = installation_of(root, environment).is_some();
             if is_own { Self::Gpumake } else { Self::Pip }
         } else if root.join("conda-meta").is_dir() {
             Self::Conda
@@ -44,10 +41,9 @@ impl Layout {
 
     pub(super) fn include(self, root: &Path) -> Result<PathBuf, ToolkitError> {
         let mut bases = target_folders(root, ARCH);
-        bases.push(if self == Self::Debian {
-            "/usr".into()
-        } else {
-            root.to_owned()
+        bases.push(match self {
+            Self::Debian => "/usr".into(),
+            _ => root.to_owned(),
         });
         (bases.into_iter().map(|base| base.join("include")))
             .find(|folder| folder.join("cuda_runtime.h").is_file())
@@ -68,6 +64,20 @@ impl Layout {
     }
 }
 
+/// The folder of all installations, and this one's version, if gpumake installed `root`.
+pub(super) fn installation_of(
+    root: &Path,
+    environment: &Environment,
+) -> Option<(PathBuf, Version)> {
+    let folder = root.ancestors().nth(2)?;
+    let version = program::file_name(folder)
+        .strip_prefix("cuda-")?
+        .parse()
+        .ok()?;
+    let home = environment.toolkits_directory()?.canonicalize().ok()?;
+    (folder.parent() == Some(&home)).then_some((home, version))
+}
+
 /// The folders under `targets` in which NVIDIA puts the files for a processor.
 pub(super) fn target_folders(root: &Path, processor: &str) -> Vec<PathBuf> {
     let server = (processor == "aarch64").then_some("sbsa");
@@ -80,7 +90,8 @@ pub(super) fn target_folders(root: &Path, processor: &str) -> Vec<PathBuf> {
 /// The program to run for this nvcc, and its toolkit's root.
 ///
 /// nvcc looks for `nvcc.profile` beside the path that it was started by, so a link is replaced by
-/// its target. A wrapper may add flags, so it stays, and is asked where the real one is.
+/// its target. A wrapper may add flags, so it remains the program to run, and its dry run shows
+/// where the real nvcc is.
 pub(super) fn locate(
     nvcc: &Path,
     environment: &Environment,
@@ -94,11 +105,8 @@ pub(super) fn locate(
         (nvcc.to_owned(), behind_wrapper(nvcc)?)
     };
     let root = binary.ancestors().nth(2);
-    Ok((
-        program,
-        root.ok_or_else(|| ToolkitError::NotNvcc(nvcc.to_owned()))?
-            .to_owned(),
-    ))
+    let root = root.ok_or_else(|| ToolkitError::NotNvcc(nvcc.to_owned()))?;
+    Ok((program, root.to_owned()))
 }
 
 fn behind_wrapper(wrapper: &Path) -> Result<PathBuf, ToolkitError> {
@@ -107,9 +115,8 @@ fn behind_wrapper(wrapper: &Path) -> Result<PathBuf, ToolkitError> {
         program: wrapper.to_owned(),
         source,
     })?;
-    let here = plan
-        .lines()
-        .find_map(|line| line.strip_prefix("#$ _HERE_="));
+    let mut lines = plan.lines();
+    let here = lines.find_map(|line| line.strip_prefix("#$ _HERE_="));
     let here = here.ok_or_else(|| ToolkitError::NotNvcc(wrapper.to_owned()))?;
     Ok(fs_err::canonicalize(Path::new(here).join("nvcc"))?)
 }

@@ -3,7 +3,18 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{LinkKind, ToolkitError};
+use super::ToolkitError;
+
+/// How a library is linked, and found when the program starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum LinkKind {
+    /// An archive.
+    Static,
+    /// A shared library, whose folder goes on the run path.
+    Shared,
+    /// The driver's stub library, whose folder must never be on the run path.
+    Stub,
+}
 
 /// One of the toolkit's libraries, such as `cublas`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -82,13 +93,12 @@ impl FromStr for Library {
             "cudart-static" | "cudart_static" => "cudart",
             other => other,
         };
-        (LIBRARIES
-            .into_iter()
-            .find(|library| library.name.eq_ignore_ascii_case(usual)))
-        .ok_or_else(|| ToolkitError::UnknownLibrary {
-            name: name.to_owned(),
-            known: Self::names().collect::<Vec<_>>().join(", "),
-        })
+        let mut all = LIBRARIES.into_iter();
+        all.find(|library| library.name.eq_ignore_ascii_case(usual))
+            .ok_or_else(|| ToolkitError::UnknownLibrary {
+                name: name.to_owned(),
+                known: Self::names().collect::<Vec<_>>().join(", "),
+            })
     }
 }
 

@@ -4,25 +4,14 @@ use std::env::consts::ARCH;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::find::entries;
 use super::layout::target_folders;
-use super::{Layout, Library, Toolkit, ToolkitError, stub};
+use super::{Layout, Library, LinkKind, Toolkit, ToolkitError, stub};
+use crate::folder::entries;
 use crate::host::HostCompiler;
-use crate::{Environment, Notify};
+use crate::{Environment, Notify, Platform, flags};
 
 /// The system libraries that the static runtime calls.
 const STATIC_RUNTIME_NEEDS: [&str; 3] = ["rt", "pthread", "dl"];
-
-/// How a library is linked, and found when the program starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum LinkKind {
-    /// An archive.
-    Static,
-    /// A shared library, whose folder goes on the run path.
-    Shared,
-    /// A stand-in for the driver, whose folder must never be on the run path.
-    Stub,
-}
 
 /// A library's file. Wheels have no plain `.so` names, so libraries are linked by path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,24 +22,26 @@ pub struct LinkFile {
     pub kind: LinkKind,
 }
 
-/// Libraries to link, and what may be done to get those that the toolkit lacks.
+/// Libraries to link, and how to obtain those that the toolkit lacks.
 #[derive(Clone, Copy)]
 pub struct LinkRequest<'a> {
     /// The libraries, in link order.
     pub libraries: &'a [Library],
     /// The compiler that links, which decides the processor.
     pub host: &'a HostCompiler,
-    /// A folder for the driver's stand-in, made only if the toolkit has none.
+    /// A folder in which to build the driver's stub library, if the toolkit has none.
     pub scratch: &'a Path,
     /// Whether a toolkit that gpumake installed may get further wheels.
     pub may_download: bool,
 }
 
 /// The files for a link.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Linkage {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LinkInputs {
     /// The toolkit's libraries, in link order.
     pub files: Vec<LinkFile>,
+    /// The platform that they are for.
+    pub platform: Platform,
 }
 
 impl Toolkit {
@@ -60,72 +51,52 @@ impl Toolkit {
         request: LinkRequest<'_>,
         environment: &Environment,
         notify: Notify<'_>,
-    ) -> Result<Linkage, ToolkitError> {
-        let file = |&library: &Library| {
+    ) -> Result<LinkInputs, ToolkitError> {
+        let mut files = Vec::new();
+        for &library in request.libraries {
             let path = match self.library(library, request.host) {
                 Some(path) => path,
                 None => self.obtain(library, request, environment, notify)?,
             };
-            Ok(LinkFile {
-                path,
-                kind: library.kind,
-            })
-        };
-        let files = request
-            .libraries
-            .iter()
-            .map(file)
-            .collect::<Result<_, ToolkitError>>()?;
-        Ok(Linkage { files })
+            let kind = library.kind;
+            files.push(LinkFile { path, kind });
+        }
+        let platform = request.host.platform();
+        Ok(LinkInputs { files, platform })
     }
 
     /// The library's file for the processor that `host` builds for, if the toolkit has it now.
     pub fn library(&self, library: Library, host: &HostCompiler) -> Option<PathBuf> {
         let folders = self.layout.library_folders(&self.root, host.processor());
-        let stem = library.stem;
+        let (platform, stem) = (host.platform(), library.stem);
+        let versioned = |folder| entries(folder, &platform.versioned_library(stem, "")).into_iter();
         folders.iter().find_map(|folder| match library.kind {
-            LinkKind::Static => existing(folder.join(format!("lib{stem}.a"))),
-            LinkKind::Stub => existing(folder.join(format!("stubs/lib{stem}.so"))),
-            LinkKind::Shared => existing(folder.join(format!("lib{stem}.so"))).or_else(|| {
-                entries(folder, &format!("lib{stem}.so."))
-                    .into_iter()
-                    .next()
-            }),
+            LinkKind::Static => existing(folder.join(platform.static_library(stem))),
+            LinkKind::Stub => existing(folder.join("stubs").join(platform.shared_library(stem))),
+            LinkKind::Shared => existing(folder.join(platform.shared_library(stem)))
+                .or_else(|| versioned(folder).next()),
         })
     }
 
     /// The arguments that make nvcc use `host`, for a compile or a device link.
     pub fn host_args(&self, host: &HostCompiler) -> Vec<OsString> {
         let mut args = Vec::new();
-        if !host.is_in_nvcc_flags() {
+        if !host.is_in_nvcc_flags {
             args.extend(["-ccbin".into(), host.cxx().into()]);
         }
-        args.extend(
-            host.args()
-                .iter()
-                .map(|arg| crate::flags::for_host(arg).into()),
-        );
+        args.extend(host.args().iter().map(|arg| flags::for_host(arg).into()));
         let has_target = |processor| {
             target_folders(&self.root, processor)
                 .into_iter()
                 .find(|folder| folder.is_dir())
         };
-        // Without a folder for the target, nvcc finds no headers; those of this machine are the same.
+        // nvcc finds no headers if the toolkit has no folder for the target. The headers for this
+        // machine are the same, so it is given those.
         if let (None, Some(own)) = (has_target(host.processor()), has_target(ARCH)) {
-            args.extend([
-                "--target-directory".into(),
-                own.file_name().unwrap_or_default().into(),
-            ]);
+            let name = own.file_name().unwrap_or_default();
+            args.extend(["--target-directory".into(), name.into()]);
         }
         args
-    }
-
-    /// The further arguments for `nvcc -dlink`, which looks for the device runtime in `lib64`,
-    /// a folder that wheels lack.
-    pub fn device_link_args(&self, host: &HostCompiler) -> Vec<OsString> {
-        let runtime = self.library(Library::DEVICE_RUNTIME, host);
-        let folder = runtime.as_deref().and_then(Path::parent);
-        folder.map_or_else(Vec::new, |folder| vec!["-L".into(), folder.into()])
     }
 
     fn obtain(
@@ -166,7 +137,7 @@ impl Toolkit {
     }
 }
 
-impl Linkage {
+impl LinkInputs {
     /// The names for `-l` of the system libraries that the files need.
     pub fn system_libraries(&self) -> &'static [&'static str] {
         let has_archive = self.files.iter().any(|file| file.kind == LinkKind::Static);
@@ -179,10 +150,8 @@ impl Linkage {
 
     /// The folders in which the program must look for libraries when it starts.
     pub fn run_paths(&self) -> Vec<&Path> {
-        let shared = self
-            .files
-            .iter()
-            .filter(|file| file.kind == LinkKind::Shared);
+        let files = self.files.iter();
+        let shared = files.filter(|file| file.kind == LinkKind::Shared);
         let mut folders: Vec<_> = shared.filter_map(|file| file.path.parent()).collect();
         folders.dedup();
         folders
@@ -190,24 +159,12 @@ impl Linkage {
 
     /// The arguments for gcc or clang, after the objects: files, system libraries and run paths.
     pub fn args(&self) -> Vec<OsString> {
-        let mut args: Vec<OsString> = self
-            .files
-            .iter()
-            .map(|file| file.path.clone().into())
-            .collect();
-        args.extend(
-            self.system_libraries()
-                .iter()
-                .map(|name| format!("-l{name}").into()),
-        );
+        let mut args = Vec::from_iter(self.files.iter().map(|file| OsString::from(&file.path)));
+        for name in self.system_libraries() {
+            args.push(self.platform.library_flag(name).into());
+        }
         for folder in self.run_paths() {
-            // `-Wl,` would split the folder at its commas.
-            args.extend([
-                "-Xlinker".into(),
-                "-rpath".into(),
-                "-Xlinker".into(),
-                folder.into(),
-            ]);
+            args.extend(self.platform.run_path_flags(folder));
         }
         args
     }

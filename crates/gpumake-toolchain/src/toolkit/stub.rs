@@ -1,4 +1,4 @@
-//! Builds the stand-in for the driver's library that NVIDIA's wheels leave out.
+//! Builds the driver's stub library, `stubs/libcuda.so`, which NVIDIA's wheels leave out.
 //!
 //! It exports the functions that the toolkit's headers declare, under the driver's SONAME, so a
 //! program links without a driver and loads the real one when it starts.
@@ -31,7 +31,8 @@ pub(super) fn build(
     host: &HostCompiler,
     folder: &Path,
 ) -> Result<PathBuf, ToolkitError> {
-    let library = folder.join("libcuda.so");
+    let platform = host.platform();
+    let library = folder.join(platform.shared_library("cuda"));
     if library.is_file() {
         return Ok(library);
     }
@@ -41,15 +42,15 @@ pub(super) fn build(
     let output = Command::new(host.cxx())
         .current_dir(work.path())
         .args(host.args())
-        .args(["-shared", "-nostdlib", "-fPIC", "-Wl,-soname,libcuda.so.1"])
-        .args(["-x", "c", "stub.c", "-o", "stub.so"])
+        .args(platform.shared_library_flags(&platform.versioned_library("cuda", "1")))
+        .args(["-nostdlib", platform.position_independent_flag()])
+        .args(["-x", "c", "stub.c", "-o", "stub"])
         .output()?;
     if !output.status.success() {
-        return Err(ToolkitError::Stub(
-            String::from_utf8_lossy(&output.stderr).into_owned(),
-        ));
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(ToolkitError::Stub(stderr.into_owned()));
     }
-    fs_err::rename(work.path().join("stub.so"), &library)?;
+    fs_err::rename(work.path().join("stub"), &library)?;
     Ok(library)
 }
 
@@ -76,24 +77,24 @@ fn functions(header: &str) -> Vec<String> {
             let declaration = line
                 .split_once("CUDAAPI")
                 .map_or(line, |(_, rest)| rest.split('(').next().unwrap_or(rest));
-            names.extend(words(declaration).filter(is_function).map(str::to_owned));
-        }
-        for (wrapper, ending) in STREAM_VARIANTS {
-            let wrapped = line
-                .split_once(wrapper)
-                .and_then(|(_, rest)| words(rest).next());
             names.extend(
-                wrapped
+                identifiers(declaration)
                     .filter(is_function)
-                    .map(|name| format!("{name}{ending}")),
+                    .map(str::to_owned),
             );
+        }
+        for (wrapper, suffix) in STREAM_VARIANTS {
+            if let Some((_, rest)) = line.split_once(wrapper) {
+                let wrapped = identifiers(rest).next().filter(is_function);
+                names.extend(wrapped.map(|name| format!("{name}{suffix}")));
+            }
         }
     }
     names
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter| !is_word(letter))
+fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character| !is_word(character))
 }
 
 #[cfg(test)]

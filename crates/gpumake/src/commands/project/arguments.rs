@@ -71,9 +71,10 @@ impl ProjectArgs {
         }
     }
 
-    /// Has root build as the user who owns the output folder. It comes before [`Self::open`].
-    pub(crate) fn assume_owner(&self) -> anyhow::Result<Owner> {
-        Owner::assume(&self.request().layout()?.output_folder())
+    /// If this process is root, makes it the user who owns the output folder. Call it before
+    /// [`Self::open`].
+    pub(crate) fn become_owner(&self) -> anyhow::Result<Owner> {
+        Owner::become_if_root(&self.request().layout()?.output_folder())
     }
 
     /// The project, and an engine whose jobs count as one build.

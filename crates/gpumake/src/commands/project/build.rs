@@ -8,7 +8,7 @@ use gpumake_engine::Command;
 use gpumake_engine::sys::process::replace_process;
 use gpumake_project::{Configured, Goals};
 
-use super::ProjectArgs;
+use super::arguments::ProjectArgs;
 use super::progress::Display;
 use crate::exit::Outcome;
 use crate::output::{print, show, warn};
@@ -42,7 +42,7 @@ pub(crate) struct RunArguments {
 
 impl BuildArguments {
     pub(super) fn run(self) -> Outcome {
-        self.project.assume_owner()?;
+        self.project.become_owner()?;
         let (project, engine) = self.project.open()?;
         let configured = project.configure(&engine, &show)?;
         let goals = configured.goals(&self.targets)?;
@@ -60,7 +60,7 @@ impl BuildArguments {
 
 impl RunArguments {
     pub(super) fn run(self) -> Outcome {
-        let owner = self.project.assume_owner()?;
+        let owner = self.project.become_owner()?;
         let (project, engine) = self.project.open()?;
         let configured = project.configure(&engine, &show)?;
         let (goals, program) = configured.program(self.name.as_deref())?;
@@ -72,7 +72,7 @@ impl RunArguments {
         let command = Command::new(&program, std::env::current_dir()?).args(&self.args);
         let mut command = project.layout().with_own_libraries(command).to_process();
         command.envs(owner.roots_home.iter().map(|home| ("HOME", home)));
-        owner.resign()?;
+        owner.return_to_root()?;
         let error = replace_process(&mut command);
         Err(error).with_context(|| format!("cannot run {}", program.display()))
     }

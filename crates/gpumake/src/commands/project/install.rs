@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use gpumake_project::Destination;
 
-use super::ProjectArgs;
+use super::arguments::ProjectArgs;
 use super::progress::Display;
 use crate::exit::Outcome;
 use crate::output::{counted, print_paths, show, warn};
@@ -26,7 +26,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let owner = self.project.assume_owner()?;
+        let owner = self.project.become_owner()?;
         let (project, engine) = self.project.open()?;
         let destination = Destination {
             prefix: self.prefix,

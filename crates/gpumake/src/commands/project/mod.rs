@@ -2,7 +2,7 @@
 
 mod arguments;
 mod build;
-mod chores;
+mod housekeeping;
 mod install;
 mod owner;
 mod progress;
@@ -47,7 +47,7 @@ pub(crate) enum Command {
 
     /// Start a new project
     #[command(after_help = examples(["gpumake init my-kernels"]))]
-    Init(chores::InitArguments),
+    Init(housekeeping::InitArguments),
 
     /// Remove the output folder, or one profile's or platform's part of it. The cache stays
     #[command(after_help = examples(["gpumake clean", "gpumake clean --profile debug"]))]
@@ -69,8 +69,8 @@ impl Command {
             Self::Install(arguments) => arguments.run(),
             Self::Targets(arguments) => arguments.run(),
             Self::Init(arguments) => arguments.run(),
-            Self::Clean(project) => chores::clean(&project),
-            Self::Schema => chores::schema(),
+            Self::Clean(project) => housekeeping::clean(&project),
+            Self::Schema => housekeeping::schema(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Lets root build in another user's output folder, as `sudo gpumake install` and `bench` do.
 //!
 //! The process becomes that user before it reads the manifest. So it finds the user's cache and
-//! toolkits, and whatever it or a compiler writes belongs to the user, even if it is killed.
+//! toolkits, and everything that it or a compiler writes belongs to the user, even if it is killed.
 
 #![allow(
     unsafe_code,
@@ -29,7 +29,7 @@ pub(crate) struct Owner {
 impl Owner {
     /// Becomes the owner of `output_folder` if this process is root. No other thread may have
     /// started yet.
-    pub(super) fn assume(output_folder: &Path) -> anyhow::Result<Self> {
+    pub(super) fn become_if_root(output_folder: &Path) -> anyhow::Result<Self> {
         let Some((uid, folder_group)) = other_owner(output_folder) else {
             return Ok(Self::default());
         };
@@ -58,7 +58,7 @@ impl Owner {
 
     /// Becomes root again, to run what was built. Other threads exist by now, so `HOME` cannot be
     /// set back: each program must be given [`Self::roots_home`].
-    pub(super) fn resign(&self) -> nix::Result<()> {
+    pub(super) fn return_to_root(&self) -> nix::Result<()> {
         if self.ids.is_some() {
             unistd::setresuid(ROOT.0, ROOT.0, ROOT.0)?;
             unistd::setresgid(ROOT.1, ROOT.1, ROOT.1)?;
@@ -80,8 +80,9 @@ impl Owner {
     }
 }
 
-/// A folder that is still to be made goes only to the user who called sudo. In a container, root
-/// often builds a tree that some other id owns, with tools that only root can read.
+/// The owner of `folder`, if root should become that user. For a folder that does not exist yet,
+/// only the user who called sudo counts: in a container, root often builds a tree that another id
+/// owns, with tools that only root can read.
 fn other_owner(folder: &Path) -> Option<(Uid, Gid)> {
     if !unistd::geteuid().is_root() {
         return None;
@@ -92,7 +93,7 @@ fn other_owner(folder: &Path) -> Option<(Uid, Gid)> {
     (!ids.0.is_root() && (folder.exists() || has_called_sudo)).then_some(ids)
 }
 
-/// Root's ids stay as the saved ones, which no program that this process starts inherits.
+/// Root's ids remain as the saved ids, which the programs that this process starts do not inherit.
 fn switch_to(uid: Uid, gid: Gid, account: Option<&User>) -> anyhow::Result<()> {
     match account {
         Some(account) => unistd::initgroups(&CString::new(&*account.name)?, gid)?,

@@ -116,8 +116,9 @@ impl Progress for Display {
         running.remove(&activity.number);
         self.show_running(&running);
         self.bar.inc(1);
-        let has_news = !report.messages.is_empty() || !report.warnings.is_empty();
-        if report.ending != Ending::Current && (has_news || self.verbose || self.bar.is_hidden()) {
+        let has_output = !report.messages.is_empty() || !report.warnings.is_empty();
+        if report.ending != Ending::Current && (has_output || self.verbose || self.bar.is_hidden())
+        {
             // The bar is locked while it is suspended, so it is read first.
             let count = format!("{}/{}", self.bar.position(), self.bar.length().unwrap_or(0));
             self.bar.suspend(|| self.print(&count, activity, report));

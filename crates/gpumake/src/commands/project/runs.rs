@@ -10,7 +10,7 @@ use gpumake_project::Role;
 use gpumake_project::runs::{JunitFile, Listener, Outcome, Selection, Status};
 use serde_json::json;
 
-use super::ProjectArgs;
+use super::arguments::ProjectArgs;
 use super::build::build;
 use crate::exit;
 use crate::output::{counted, print, print_json, show, time, warn};
@@ -47,7 +47,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self, role: Role) -> exit::Outcome {
-        let owner = self.project.assume_owner()?;
+        let owner = self.project.become_owner()?;
         let (project, engine) = self.project.open()?;
         let configured = project.configure(&engine, &show)?;
         let (goals, mut suite) = configured.suite(&self.selection(role))?;
@@ -56,7 +56,8 @@ impl Arguments {
             print(suite.names())?;
             return Ok(ExitCode::SUCCESS);
         }
-        // The report's folder may be a new part of the output folder, or one that only root can write.
+        // The report's folder may be a new part of the output folder, or one that only root can
+        // write.
         let prepare = |path| {
             let attempt = || JunitFile::prepare(path, &project);
             attempt().or_else(|_| owner.as_root(attempt))
@@ -67,7 +68,7 @@ impl Arguments {
             .problems_on_gpus(&goals)
             .into_iter()
             .for_each(warn);
-        owner.resign()?;
+        owner.return_to_root()?;
         if let Some(home) = &owner.roots_home {
             suite.set_home(home);
         }

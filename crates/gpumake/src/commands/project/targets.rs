@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use gpumake_project::Listing;
+use gpumake_project::Overview;
 
-use super::ProjectArgs;
+use super::arguments::ProjectArgs;
 use crate::exit::Outcome;
 use crate::output::table::{self, Column::Left};
 use crate::output::{print, print_json, show};
@@ -22,26 +22,27 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
         let (project, engine) = self.project.open()?;
-        let listing = project.configure(&engine, &show)?.listing();
+        let overview = project.configure(&engine, &show)?.overview();
         if self.json {
-            print_json(&listing)?;
+            print_json(&overview)?;
         } else {
-            print(describe(listing))?;
+            print(describe(overview))?;
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn describe(listing: Listing) -> Vec<String> {
-    let options = (listing.options.into_iter()).map(|option| {
+fn describe(overview: Overview) -> Vec<String> {
+    let options = (overview.options.into_iter()).map(|option| {
         [
             option.name,
             option.value.to_string(),
             option.help.unwrap_or_default(),
         ]
     });
-    let targets = (listing.targets.into_iter()).map(|target| [target.name, target.kind.to_owned()]);
-    let left_out = (listing.left_out.into_iter()).map(|absent| [absent.name, absent.reason]);
+    let targets =
+        (overview.targets.into_iter()).map(|target| [target.name, target.kind.to_owned()]);
+    let left_out = (overview.left_out.into_iter()).map(|absent| [absent.name, absent.reason]);
     let mut tables = vec![
         table::lines([Left("option"), Left("value"), Left("meaning")], options),
         table::lines([Left("target"), Left("kind")], targets),

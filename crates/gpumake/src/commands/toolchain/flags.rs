@@ -33,8 +33,7 @@ impl Arguments {
         if self.json {
             print_json(&translation)?;
         } else {
-            translation.dropped.iter().for_each(warn);
-            translation.rewritten.iter().for_each(warn);
+            translation.warnings().for_each(warn);
             print_text(flags::join(&translation.args) + "\n")?;
         }
         Ok(ExitCode::SUCCESS)

@@ -3,7 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
-use gpumake_toolchain::toolkit::{Listing, Toolkit, ToolkitError};
+use gpumake_toolchain::toolkit::{FoundToolkit, Toolkit, ToolkitError};
 use gpumake_toolchain::{Environment, Version};
 
 use crate::exit::Outcome;
@@ -44,7 +44,7 @@ impl Command {
 }
 
 fn list(json: bool, environment: &Environment) -> io::Result<()> {
-    let (toolkits, broken) = Listing::all(environment);
+    let (toolkits, broken) = FoundToolkit::all(environment);
     broken.iter().for_each(warn);
     if json {
         return print_json_field("toolkits", &toolkits);
@@ -56,11 +56,11 @@ fn list(json: bool, environment: &Environment) -> io::Result<()> {
 }
 
 pub(super) fn row(
-    Listing {
+    FoundToolkit {
         toolkit,
         source,
         chosen,
-    }: &Listing,
+    }: &FoundToolkit,
 ) -> String {
     let mark = if *chosen { '*' } else { ' ' };
     let (version, layout) = (toolkit.version().to_string(), toolkit.layout());

@@ -74,7 +74,7 @@ impl Arguments {
     }
 
     fn tune(&self) -> anyhow::Result<()> {
-        self.project.assume_owner()?;
+        self.project.become_owner()?;
         let (project, engine) = self.project.open()?;
         let configured = project.configure(&engine, &show)?;
         let Self {
@@ -134,7 +134,7 @@ impl Arguments {
         let layout = self.project.request().layout()?;
         let read = |path: &PathBuf| Results::read(path).map_err(exit::usage);
         let others = self.merge.iter().map(read).collect::<Result<_, _>>()?;
-        self.project.assume_owner()?;
+        self.project.become_owner()?;
         let taken = Results::merge_into_project(layout.root(), others)?;
         anstream::eprintln!("Took {} into {RESULTS_FILE}", counted(taken, "result"));
         Ok(())

@@ -13,13 +13,13 @@ use walkdir::{DirEntry, WalkDir};
 use crate::manifest::{Mistake, Text};
 use crate::output_folder;
 
-/// The files that each walk has given, sorted.
+/// The sorted files that each walk of a folder has found.
 #[derive(Default)]
-pub(super) struct Listings(RefCell<HashMap<Walk, Vec<PathBuf>>>);
+pub(crate) struct GlobCache(RefCell<HashMap<FolderWalk, Vec<PathBuf>>>);
 
 /// Where a glob has to look.
 #[derive(PartialEq, Eq, Hash)]
-struct Walk {
+struct FolderWalk {
     /// The glob's folders before the first wildcard.
     base: PathBuf,
     depth: usize,
@@ -30,7 +30,7 @@ pub(super) fn is_glob(text: &str) -> bool {
     text.contains(['*', '?', '[', '{'])
 }
 
-impl Listings {
+impl GlobCache {
     /// `entry` is the glob as it is written.
     pub(super) fn matching(
         &self,
@@ -43,8 +43,8 @@ impl Listings {
             .build()
             .map_err(|error| entry.mistake(format!("`{entry}` is not a glob: {}", error.kind())))?
             .compile_matcher();
-        let mut listings = self.0.borrow_mut();
-        let files = match listings.entry(Walk::of(glob)) {
+        let mut globs = self.0.borrow_mut();
+        let files = match globs.entry(FolderWalk::of(glob)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(vacant) => {
                 let files = vacant.key().files(root).map_err(|error| {
@@ -54,17 +54,18 @@ impl Listings {
                 vacant.insert(files)
             }
         };
-        // Comparing the plain end first spares nearly every file the matcher.
-        let ending = entry.rsplit(['*', '?', ']', '}', '/', '\\']).next();
-        let ending = ending.unwrap_or_default().as_bytes();
+        // Comparing the glob's literal suffix first is faster than the matcher, and rules out most
+        // files.
+        let suffix = entry.rsplit(['*', '?', ']', '}', '/', '\\']).next();
+        let suffix = suffix.unwrap_or_default().as_bytes();
         let matches = |file: &&PathBuf| {
-            file.as_os_str().as_encoded_bytes().ends_with(ending) && matcher.is_match(file)
+            file.as_os_str().as_encoded_bytes().ends_with(suffix) && matcher.is_match(file)
         };
         Ok(files.iter().filter(matches).cloned().collect())
     }
 }
 
-impl Walk {
+impl FolderWalk {
     fn of(glob: &Path) -> Self {
         let is_plain = |part: &Component<'_>| !is_glob(&part.as_os_str().to_string_lossy());
         let wild: Vec<_> = glob.components().skip_while(is_plain).collect();
@@ -91,7 +92,7 @@ impl Walk {
                     let below = found.path().strip_prefix(&start);
                     files.push(self.base.join(below.unwrap_or(found.path())));
                 }
-                Err(error) if is_refusal(&error) => return Err(error),
+                Err(error) if is_permission_denied(&error) => return Err(error),
                 // Folders, dangling links and links that loop hold no more files.
                 _ => {}
             }
@@ -105,6 +106,6 @@ fn is_hidden(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
 }
 
-fn is_refusal(error: &walkdir::Error) -> bool {
+fn is_permission_denied(error: &walkdir::Error) -> bool {
     (error.io_error()).is_some_and(|error| error.kind() == ErrorKind::PermissionDenied)
 }

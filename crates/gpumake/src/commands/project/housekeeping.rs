@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use gpumake_project::manifest;
 use gpumake_toolchain::Environment;
 
-use super::ProjectArgs;
+use super::arguments::ProjectArgs;
 use crate::exit::Outcome;
 use crate::output::print_json;
 

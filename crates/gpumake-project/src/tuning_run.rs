@@ -4,30 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
-use gpumake_toolchain::Language;
-use gpumake_toolchain::Notice;
 use gpumake_toolchain::arch::{Arch, Archs, Target};
 
-use super::Tunable;
 use crate::manifest::Mistake;
 use crate::target::Kind;
+use crate::tuning::Tunable;
 use crate::{Activity, Configured, Error, Progress, Project, Report};
-
-/// A tunable as a target of the build.
-#[derive(Debug)]
-pub(crate) struct Tune {
-    pub(crate) tunable: Tunable,
-    /// The name and the text of each.
-    pub(crate) headers: [(String, String); 2],
-    /// About results that the build cannot use.
-    pub(crate) warnings: Vec<String>,
-}
-
-impl Tune {
-    pub(crate) fn is_cuda(&self) -> bool {
-        self.tunable.recipe.language == Language::Cuda
-    }
-}
 
 /// The kernels to tune in one run, and where their files go.
 pub struct Tuning<'a> {
@@ -38,19 +20,6 @@ pub struct Tuning<'a> {
 }
 
 impl Configured<'_> {
-    /// Says which results the build passes over, since it is then slower for no visible reason.
-    pub(crate) fn warn_of_lost_results(&self) {
-        for (_, target) in self.targets.iter() {
-            if let Kind::Tune(tune) = &target.kind {
-                tune.warnings
-                    .iter()
-                    .cloned()
-                    .map(Notice::Warning)
-                    .for_each(self.notify);
-            }
-        }
-    }
-
     /// The kernels that `patterns` choose, or with none, all. A pattern is a name or a glob.
     pub fn tuning(&self, patterns: &[String]) -> Result<Tuning<'_>, Error> {
         let mut all: Vec<_> = (self.targets.iter())
@@ -60,23 +29,17 @@ impl Configured<'_> {
             })
             .collect();
         all.sort_by_key(|(_, tunable)| tunable.name.offset);
-        let names: Vec<_> = all
-            .iter()
-            .map(|(_, tunable)| tunable.name.as_str())
-            .collect();
+        let names = Vec::from_iter(all.iter().map(|(_, tunable)| tunable.name.as_str()));
         let chosen = choose(&names, patterns).map_err(|mistake| self.project.locate(mistake))?;
         all.retain(|(_, tunable)| chosen.contains(&tunable.name.as_str()));
-        // Candidates start with one of the headers, and their source may include the others.
-        self.build(
-            &self.goals_of(all.iter().map(|(id, _)| *id))?,
-            false,
-            &Silent,
-        )?;
+        // Each candidate includes one of the generated headers, and its source may include the
+        // others.
+        let goals = self.goals_of(all.iter().map(|(id, _)| *id))?;
+        self.build(&goals, false, &Silent)?;
 
-        let layout = self.project.layout();
         let nvcc = all.iter().filter_map(|(id, tunable)| {
             let compiler = self.plan.product(*id).tuning_compiler.as_ref()?;
-            Some((tunable.name.as_str(), compiler.without_files(layout.root())))
+            Some((tunable.name.as_str(), compiler.clone()))
         });
         let nvcc = nvcc.collect();
         Ok(Tuning {
@@ -98,9 +61,8 @@ fn choose<'a>(names: &[&'a str], patterns: &[String]) -> Result<Vec<&'a str>, Mi
     }
     let mut chosen = Vec::new();
     for pattern in patterns {
-        let glob = globset::Glob::new(pattern)
-            .map_err(Mistake::unlocated)?
-            .compile_matcher();
+        let glob = globset::Glob::new(pattern).map_err(Mistake::unlocated)?;
+        let glob = glob.compile_matcher();
         let matching: Vec<_> = names.iter().filter(|name| glob.is_match(name)).collect();
         if matching.is_empty() {
             let mistake = Mistake::unlocated(format!("no kernel to tune is called `{pattern}`"));
@@ -133,7 +95,8 @@ impl Tuning<'_> {
     }
 
     /// For a CUDA kernel: nvcc with the flags that the build gives it on `gpu`, apart from the
-    /// parameters. Where the build has such as `90a` for that GPU, so has the command.
+    /// parameters. If the build has a specific architecture such as `90a` for that GPU, the command
+    /// uses it.
     pub fn nvcc(&self, tunable: &Tunable, gpu: Arch) -> Option<Command> {
         let built = self.archs?.targets().map(Target::virtual_arch);
         let own = built.filter(|arch| arch.capability == gpu.capability).max();

@@ -8,7 +8,7 @@ use crate::target::{Kind, Linkage, Role, Target};
 
 /// A project's options and targets.
 #[derive(Debug, Serialize)]
-pub struct Listing {
+pub struct Overview {
     /// The options, with their present values.
     pub options: Vec<ListedOption>,
     /// What can be built or run.
@@ -44,41 +44,28 @@ pub struct ListedAbsence {
 
 impl Configured<'_> {
     /// The project's options and targets.
-    pub fn listing(&self) -> Listing {
-        let options = self
-            .project
-            .manifest()
-            .options
-            .iter()
-            .map(|(name, option)| ListedOption {
-                name: name.value.clone(),
-                value: self.names.option(name).unwrap_or(&option.default).clone(),
-                help: option.help.clone(),
-            });
+    pub fn overview(&self) -> Overview {
+        let options = self.project.manifest().options.iter();
+        let options = options.map(|(name, option)| ListedOption {
+            name: name.value.clone(),
+            value: self.names.option(name).unwrap_or(&option.default).clone(),
+            help: option.help.clone(),
+        });
+        let listed = |name: &str, kind| ListedTarget {
+            name: name.to_owned(),
+            kind,
+        };
         let targets = self.targets.apart_from_runs();
-        let targets = targets.map(|(_, target)| (&target.name, kind(target)));
-        let runs = self
-            .targets
-            .runs
-            .iter()
-            .map(|run| (&run.name, role_kind(run.role)));
+        let targets = targets.map(|(_, target)| listed(&target.name, kind(target)));
+        let runs = (self.targets.runs.iter()).map(|run| listed(&run.name, role_kind(run.role)));
         let left_out = self.targets.left_out.iter().map(|absent| ListedAbsence {
             name: absent.name.clone(),
             reason: absent.absence.reason().to_owned(),
         });
-        Listing {
+        Overview {
             options: options.collect(),
-            targets: targets
-                .chain(runs)
-                .map(|(name, kind)| ListedTarget {
-                    name: name.value.clone(),
-                    kind,
-                })
-                .collect(),
-            left_out: left_out
-                .collect::<indexmap::IndexSet<_>>()
-                .into_iter()
-                .collect(),
+            targets: targets.chain(runs).collect(),
+            left_out: Vec::from_iter(left_out.collect::<indexmap::IndexSet<_>>()),
         }
     }
 }

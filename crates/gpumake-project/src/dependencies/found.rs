@@ -1,0 +1,91 @@
+//! A library that has been found, as the flags that use it.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use gpumake_toolchain::toolkit::{Library, LinkInputs, LinkKind, Toolkit};
+
+/// How to compile and link against a library.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Found {
+    /// Flags for gcc or clang.
+    pub(crate) compile_flags: Vec<String>,
+    pub(crate) link_flags: Vec<String>,
+    /// Folders in which a program must look for it when it starts.
+    pub(crate) run_paths: Vec<PathBuf>,
+    pub(crate) origin: Origin,
+    /// A path that the flags cannot hold because it is not UTF-8. It is reported before the build
+    /// starts.
+    pub(crate) not_text: Option<OsString>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// The system's folders, or a prefix.
+    #[default]
+    Folders,
+    /// This pkg-config module.
+    Module(String),
+    /// The CUDA runtime, static or shared.
+    Runtime,
+    /// The driver's stub library, which may exist only on this machine.
+    DriverStub,
+    /// Another library of the CUDA toolkit.
+    Toolkit,
+}
+
+impl Found {
+    /// A library that every compiler finds by these flags.
+    pub(crate) fn by_flags(compile_flags: &[&str], link_flags: &[&str]) -> Self {
+        let own = |flags: &[&str]| flags.iter().map(|&flag| flag.to_owned()).collect();
+        Self {
+            compile_flags: own(compile_flags),
+            link_flags: own(link_flags),
+            ..Self::default()
+        }
+    }
+
+    /// A library that needs only these link flags.
+    pub(crate) fn linked_by(flags: impl IntoIterator<Item = String>) -> Self {
+        Self {
+            link_flags: flags.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn in_toolkit(toolkit: &Toolkit, library: Library, inputs: &LinkInputs) -> Self {
+        let paths = inputs.files.iter().map(|file| file.path.as_path());
+        let files = paths.clone().map(|path| path.display().to_string());
+        let system = inputs.system_libraries().iter();
+        let system = system.map(|name| inputs.platform.library_flag(name));
+        let include = |folder: &PathBuf| format!("-isystem{}", folder.display());
+        Self {
+            compile_flags: toolkit.includes().iter().map(include).collect(),
+            link_flags: files.chain(system).collect(),
+            not_text: first_not_text(paths.chain([toolkit.root()])),
+            run_paths: inputs.run_paths().into_iter().map(Path::to_owned).collect(),
+            origin: if inputs.files.iter().any(|file| file.kind == LinkKind::Stub) {
+                Origin::DriverStub
+            } else if [Library::CUDART, Library::CUDART_SHARED].contains(&library) {
+                Origin::Runtime
+            } else {
+                Origin::Toolkit
+            },
+        }
+    }
+
+    /// Whether it is part of the CUDA toolkit, whose headers nvcc finds by itself.
+    pub(crate) fn is_from_toolkit(&self) -> bool {
+        matches!(
+            self.origin,
+            Origin::Runtime | Origin::DriverStub | Origin::Toolkit
+        )
+    }
+}
+
+pub(super) fn first_not_text(
+    paths: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> Option<OsString> {
+    let path = (paths.into_iter()).find(|path| path.as_ref().to_str().is_none())?;
+    Some(path.as_ref().to_owned())
+}

@@ -1,0 +1,55 @@
+//! What the objects of a link need from it: a C++ linker, a device link, the CUDA runtimes.
+
+use gpumake_toolchain::Language;
+use gpumake_toolchain::commands::DeviceCode;
+
+use super::products::{Object, Plan};
+use super::toolset::Toolset;
+use crate::dependencies::{Found, Origin};
+use crate::manifest::Mistake;
+use crate::target::{Linkage, TargetId, Targets};
+
+/// What the objects and static libraries of a link need of it.
+pub(crate) struct LinkNeeds {
+    pub(crate) has_cxx: bool,
+    pub(crate) has_cuda: bool,
+    pub(crate) device: DeviceCode,
+    /// Whether the manifest chooses the CUDA runtime itself, through `uses`.
+    names_runtime: bool,
+}
+
+impl LinkNeeds {
+    pub(crate) fn of(id: TargetId, targets: &Targets, plan: &Plan) -> Self {
+        let objects = linked_objects(id, targets, plan);
+        let languages = || objects.iter().map(|object| object.language);
+        let device = objects.iter().map(|object| object.device).max();
+        let mut dependencies = targets.dependencies(targets.linked_into(id));
+        Self {
+            has_cxx: languages().any(|language| language != Language::C),
+            has_cuda: languages().any(|language| language == Language::Cuda),
+            device: device.unwrap_or_default(),
+            names_runtime: dependencies.any(|found| found.origin == Origin::Runtime),
+        }
+    }
+
+    /// The toolkit's runtimes that the link needs.
+    pub(crate) fn runtimes<'t>(&self, toolset: &'t Toolset) -> Result<Vec<&'t Found>, Mistake> {
+        let Some(cuda) = toolset.cuda.as_ref().filter(|_| self.has_cuda) else {
+            return Ok(Vec::new());
+        };
+        let device = Some(&cuda.device_runtime).filter(|_| self.device != DeviceCode::Whole);
+        let host = cuda.runtime.as_ref().filter(|_| !self.names_runtime);
+        (device.into_iter().chain(host))
+            .map(|found| found.as_ref().map_err(Mistake::clone))
+            .collect()
+    }
+}
+
+/// A target's objects, and those of the static libraries on its link line.
+pub(super) fn linked_objects(id: TargetId, targets: &Targets, plan: &Plan) -> Vec<Object> {
+    let linked = targets.linked_into(id).into_iter();
+    let archives = linked.filter(|&other| targets[other].linkage() == Some(Linkage::Static));
+    let owners = std::iter::once(id).chain(archives);
+    let objects = owners.flat_map(|owner| &plan.product(owner).objects);
+    objects.copied().collect()
+}

@@ -1,0 +1,12 @@
+//! Builds the command lines that compile, device-link and archive.
+//!
+//! A manifest's planner and `gpumake-build` each decide which options a source gets. Only this
+//! module knows how a compiler is given them. It starts no process.
+
+mod host;
+mod nvcc;
+mod options;
+
+pub use host::HostTools;
+pub use nvcc::{DeviceCode, Nvcc};
+pub use options::{CompileOptions, Switches, as_argument};

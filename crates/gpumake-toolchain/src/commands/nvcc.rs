@@ -1,0 +1,163 @@
+//! Commands for nvcc: compiles and device links.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::Command;
+
+use super::{CompileOptions, Switches};
+use crate::arch::Archs;
+use crate::flags::{self, FlagError};
+use crate::host::HostCompiler;
+use crate::toolkit::{Library, Toolkit};
+use crate::{Dialect, Platform, text};
+
+/// What the device code in an object needs of a device link.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum DeviceCode {
+    /// No device link: the object has no device code, or it is complete.
+    #[default]
+    Whole,
+    /// A device link, since it may call device code in other objects.
+    Relocatable,
+    /// A device link with link-time optimisation.
+    Lto,
+}
+
+/// nvcc with its host compiler, and with the options that it has been given so far.
+#[derive(Clone, Debug)]
+pub struct Nvcc {
+    /// The command, with no mode, architectures or files.
+    pub command: Command,
+    /// One for each host flag that was dropped or rewritten.
+    pub warnings: Vec<String>,
+    dialect: Dialect,
+    platform: Platform,
+    device_runtime: Option<PathBuf>,
+}
+
+impl Nvcc {
+    /// `command` gives a program the folder and the variables that it runs with.
+    pub fn new(toolkit: &Toolkit, host: &HostCompiler, command: impl Fn(&Path) -> Command) -> Self {
+        Self {
+            command: command(toolkit.nvcc()).args(toolkit.host_args(host)),
+            warnings: Vec::new(),
+            dialect: host.dialect(),
+            platform: host.platform(),
+            device_runtime: toolkit.library(Library::DEVICE_RUNTIME, host),
+        }
+    }
+
+    /// This nvcc with some switches turned on.
+    #[must_use]
+    pub fn with_switches(&self, switches: Switches) -> Self {
+        let mut nvcc = self.clone();
+        nvcc.command = nvcc.command.args(switches.args());
+        nvcc
+    }
+
+    /// This nvcc with all of a compile's options.
+    pub fn with_options(&self, options: &CompileOptions) -> Result<Self, FlagError> {
+        let mut nvcc = self.with_switches(options.switches);
+        if let Some(folder) = &options.keep_intermediates {
+            let folder = text::require("the folder for intermediate files", folder)?;
+            nvcc.command = nvcc
+                .command
+                .arg("--keep")
+                .arg(format!("--keep-dir={folder}"));
+        }
+        // Folders are translated together with the flags, so that their search order is kept even
+        // if one of them has to go through `-Xcompiler`.
+        let mut host_flags = Vec::new();
+        for folder in &options.include {
+            host_flags.extend(["-I".to_owned(), text::require("an include folder", folder)?]);
+        }
+        host_flags.extend_from_slice(&options.host_flags);
+        let translation = flags::translate(&host_flags, self.dialect)?;
+        nvcc.warnings.extend(translation.warnings());
+        let defines = options.defines.iter().map(|define| flags::define(define));
+        nvcc.command =
+            (nvcc.command.args(translation.args).args(defines)).args(&options.cuda_flags);
+        Ok(nvcc)
+    }
+
+    /// The command that compiles a CUDA source to an object, without the source and the output.
+    pub fn compile(&self, archs: &Archs, device: DeviceCode) -> Command {
+        let (targets, mode) = match device {
+            DeviceCode::Whole => (archs.args(), "-c"),
+            DeviceCode::Relocatable => (archs.args(), "-dc"),
+            // nvcc takes either `-dlto` or the LTO forms of architectures, but not both.
+            DeviceCode::Lto if archs.is_default() => (vec!["-dlto".to_owned()], "-dc"),
+            DeviceCode::Lto => (archs.lto_args(), "-dc"),
+        };
+        self.command.clone().args(targets).arg(mode)
+    }
+
+    /// The command that links the device code of `objects` for `archs`, which come from
+    /// [`Archs::for_device_link`]. With an [`lto_nvcc`](Toolkit::nvcc_for_lto), it also optimises.
+    pub fn device_link(
+        &self,
+        archs: &Archs,
+        lto_nvcc: Option<&Path>,
+        objects: &[PathBuf],
+        output: &Path,
+    ) -> Command {
+        let position_independent = flags::for_host(self.platform.position_independent_flag());
+        let mut link = self.command.clone().arg("-dlink").arg(position_independent);
+        link = link.args(archs.args());
+        if let Some(program) = lto_nvcc {
+            link.program = program.to_owned();
+            link = link.arg("-dlto");
+        }
+        // nvcc looks for the device runtime in `lib64`, a folder that NVIDIA's wheels lack.
+        let runtime_folder = self.device_runtime.as_deref().and_then(Path::parent);
+        let search = runtime_folder.map(|folder| ["-L".into(), OsString::from(folder)]);
+        link = link.args(objects).args(search.into_iter().flatten());
+        link.arg("-o").arg(output)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_options(options: &CompileOptions) -> Result<Vec<OsString>, FlagError> {
+        let nvcc = Nvcc {
+            command: Command::new("nvcc", "/"),
+            warnings: Vec::new(),
+            dialect: Dialect::Gcc,
+            platform: Platform::Linux,
+            device_runtime: None,
+        };
+        Ok(nvcc.with_options(options)?.command.args)
+    }
+
+    #[test]
+    fn a_folder_that_is_not_utf_8_is_refused() {
+        use std::os::unix::ffi::OsStrExt;
+        let folder = PathBuf::from(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+        let (mut keeping, mut including) = (CompileOptions::default(), CompileOptions::default());
+        keeping.keep_intermediates = Some(folder.clone());
+        including.include.push(folder);
+        for options in [keeping, including] {
+            let message = with_options(&options).unwrap_err().to_string();
+            assert!(message.contains(r#"UTF-8: "caf\xE9""#), "{message}");
+        }
+    }
+
+    /// nvcc puts `-Xcompiler` flags before its own `-I`, so mixing the two would reorder folders.
+    #[test]
+    fn a_folder_that_nvcc_cannot_quote_keeps_its_turn_in_the_search() {
+        let options = CompileOptions {
+            include: vec!["first".into(), "it's".into()],
+            host_flags: vec!["-Ilast".into()],
+            ..CompileOptions::default()
+        };
+        let expected = [
+            "-Xcompiler=-I,first",
+            r"-Xcompiler=-I,'it'\\''s'",
+            "-Xcompiler=-Ilast",
+        ];
+        assert_eq!(with_options(&options).unwrap(), expected);
+    }
+}
