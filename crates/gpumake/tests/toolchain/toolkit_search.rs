@@ -88,7 +88,10 @@ fn a_link_is_followed_and_a_wrapper_is_kept() {
 fn an_nvcc_that_leads_back_to_gpumake_is_passed_over() {
     let sandbox = Sandbox::new();
     symlink(gpumake(), sandbox.path("nvcc")).unwrap();
-    sandbox.script("wrapped/nvcc", ": > was-called; exec gpumake nvcc \"$@\"");
+    // A script has to be run to learn where it leads, but never as a compiler.
+    let note = r#"[ -n "$GPUMAKE_PROBE" ] || : > was-called"#;
+    let launch = format!(r#"exec '{}' nvcc "$@""#, gpumake().display());
+    sandbox.script("wrapped/nvcc", &format!("{note}; {launch}"));
     let path = std::env::join_paths([
         sandbox.path(""),
         sandbox.path("wrapped"),
