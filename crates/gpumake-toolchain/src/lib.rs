@@ -21,7 +21,6 @@ mod platform;
 pub mod program;
 pub mod text;
 pub mod toolkit;
-pub mod user_file;
 mod version;
 
 pub use compiler_kind::CompilerKind;

@@ -1,11 +1,10 @@
 //! gcc's specs files and clang's configuration files, which add options that nobody typed.
 
-use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::search;
+use gpumake_engine::sys::paths;
 
 /// How a driver reports reading each kind of file, with the constructs by which such a file depends
 /// on a variable or on a file that the driver does not report.
@@ -24,7 +23,7 @@ pub fn reported(answer: &[u8], directory: &Path) -> io::Result<Vec<PathBuf>> {
     for (label, constructs) in KINDS {
         let lines = answer.split(|byte| *byte == b'\n');
         for file in lines.filter_map(|line| line.strip_prefix(label.as_bytes())) {
-            let file = PathBuf::from(OsStr::from_bytes(file));
+            let file = paths::from_bytes(file).to_owned();
             let text = fs_err::read(directory.join(&file))?;
             if let Some(found) = constructs.iter().find(|part| search::contains(&text, part)) {
                 return Err(io::Error::other(format!(

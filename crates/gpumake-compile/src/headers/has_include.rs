@@ -3,7 +3,6 @@
 //! The compiler lists no file that it only tested for, so each operand must be known from the text.
 
 use std::collections::HashSet;
-use std::os::unix::ffi::OsStrExt;
 
 use gpumake_engine::search;
 
@@ -66,7 +65,7 @@ pub(crate) fn names_in_macros(texts: &[&[u8]]) -> Option<Vec<HeaderName>> {
     }
     let parts: HashSet<_> = expanded
         .iter()
-        .flat_map(|name| words(name.as_os_str().as_bytes()))
+        .flat_map(|name| words(name.as_os_str().as_encoded_bytes()))
         .collect();
     let lines = texts
         .iter()

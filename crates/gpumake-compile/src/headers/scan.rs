@@ -3,11 +3,11 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use gpumake_engine::sys::paths;
 use gpumake_engine::{Digest, search};
 
 use gpumake_toolchain::identifier::is_word_byte;
@@ -36,7 +36,7 @@ impl HeaderName {
             .iter()
             .position(|byte| [closing, *opening, 0].contains(byte))?;
         (length > 0 && rest[length] == closing).then(|| Self {
-            path: OsStr::from_bytes(&rest[..length]).into(),
+            path: paths::from_bytes(&rest[..length]).into(),
             is_quoted: closing == b'"',
         })
     }
@@ -322,7 +322,10 @@ mod tests {
     #[test]
     fn a_name_keeps_its_bytes() {
         let found = IncludeScan::of(b"#include \"\xe9.h\"\n");
-        assert_eq!(found.included[0].path.as_os_str().as_bytes(), b"\xe9.h");
+        assert_eq!(
+            found.included[0].path.as_os_str().as_encoded_bytes(),
+            b"\xe9.h"
+        );
     }
 
     #[test]

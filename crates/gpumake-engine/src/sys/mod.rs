@@ -9,4 +9,4 @@ mod linux;
 use linux as platform;
 
 pub(crate) use platform::{cache_folder, clock, exit_status, loader, machine, signals, stamp};
-pub use platform::{files, paths, process, process_table, search, trace, worker};
+pub use platform::{files, paths, process, process_table, search, trace, user_file, worker};

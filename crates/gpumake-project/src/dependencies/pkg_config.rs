@@ -3,9 +3,9 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
+use gpumake_engine::sys::paths;
 use gpumake_engine::{Cache, Command, Key, Reach, Stamp};
 
 use super::found::first_not_text;
@@ -107,7 +107,8 @@ impl<'a> PkgConfig<'a> {
             String::from_utf8_lossy(&output.stderr)
         );
         let args = shlex::bytes::split(&output.stdout).filter(|_| output.status.success());
-        let result = args.map(|args| Vec::from_iter(args.into_iter().map(OsString::from_vec)));
+        let result = args
+            .map(|args| Vec::from_iter(args.into_iter().map(|arg| paths::from_vec(arg).into())));
         if output.status.code().is_some() {
             self.cache.set(&key, &result);
         }

@@ -8,7 +8,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::user_file;
+use gpumake_engine::sys::user_file;
 use serde::Deserialize;
 
 use super::{Record, editing};

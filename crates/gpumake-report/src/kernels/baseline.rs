@@ -153,7 +153,7 @@ impl Baseline {
                 "{{\n  \"version\": {VERSION},\n  \"launch\": {launch},\n  \
                  \"kernels\": [\n    {kernels}\n  ]\n}}\n"
             );
-            gpumake_toolchain::user_file::rewrite(path, text)
+            gpumake_engine::sys::user_file::rewrite(path, text)
         };
         write().map_err(BaselineError::Unwritable)
     }

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use gpumake_engine::sys::paths;
 use gpumake_engine::{Digest, search};
 
 use super::error::{COUNT_LIMIT, DEPTH_LIMIT, EmbedError, SIZE_LIMIT};
@@ -127,8 +127,8 @@ impl Inliner<'_> {
         is_conditional: bool,
     ) -> Result<Option<(PathBuf, &'d OsStr)>, EmbedError> {
         let (is_local, name) = match (&*directive.keyword, &*directive.argument) {
-            ("include", [b'"', name @ .., b'"']) => (true, OsStr::from_bytes(name)),
-            ("include", [b'<', name @ .., b'>']) => (false, OsStr::from_bytes(name)),
+            ("include", [b'"', name @ .., b'"']) => (true, paths::from_bytes(name).as_os_str()),
+            ("include", [b'<', name @ .., b'>']) => (false, paths::from_bytes(name).as_os_str()),
             _ => return Ok(None),
         };
         let beside = includer.parent().filter(|_| is_local);
@@ -159,7 +159,7 @@ impl Inliner<'_> {
 }
 
 fn line_marker(line: usize, name: &OsStr) -> String {
-    format!("#line {line} {}", string_literal(name.as_bytes()))
+    format!("#line {line} {}", string_literal(name.as_encoded_bytes()))
 }
 
 /// Whether the first condition is only an include guard.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use gpumake_engine::Lock;
+use gpumake_engine::sys::files::symlink;
 use tempfile::TempDir;
 
 use super::error::FIRST_WITH_WHEELS;
@@ -69,7 +70,7 @@ impl Toolkit {
         let toolkit = in_folder(staging.path(), environment)?;
         add_unversioned_links(&toolkit.root.join("lib"))?;
         // nvcc 13.0 and CMake look in `lib64`.
-        fs_err::os::unix::fs::symlink("lib", toolkit.root.join("lib64"))?;
+        symlink("lib", toolkit.root.join("lib64"))?;
         lto::place_library(&toolkit.root)?;
         stub::build(&toolkit, &host, &toolkit.root.join("lib/stubs"))?;
 
@@ -199,7 +200,7 @@ fn add_unversioned_links(folder: &Path) -> Result<(), ToolkitError> {
         if let Some(stem) = Platform::NATIVE.versioned_library_name(name) {
             let plain = folder.join(Platform::NATIVE.shared_library(stem));
             if !plain.exists() {
-                fs_err::os::unix::fs::symlink(name, plain)?;
+                symlink(name, plain)?;
             }
         }
     }

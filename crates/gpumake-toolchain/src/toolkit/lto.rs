@@ -8,8 +8,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use fs_err::os::unix::fs::symlink;
 use gpumake_engine::Digest;
+use gpumake_engine::sys::files::symlink;
 
 use super::Toolkit;
 use crate::folder::entries;

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
+pub use fs_err::os::unix::fs::symlink;
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW, futimens};
 
 use super::stamp::Stamp;
@@ -70,7 +71,7 @@ pub fn replace_link(link: &Path, target: &Path) -> io::Result<()> {
     if link.symlink_metadata().is_ok() {
         fs_err::remove_file(link)?;
     }
-    fs_err::os::unix::fs::symlink(target, link)
+    symlink(target, link)
 }
 
 /// Lets every user read an installed file, whatever the installer's umask.

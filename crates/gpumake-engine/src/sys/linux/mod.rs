@@ -14,4 +14,5 @@ pub mod search;
 pub(crate) mod signals;
 pub(crate) mod stamp;
 pub mod trace;
+pub mod user_file;
 pub mod worker;

@@ -2,7 +2,7 @@
 //!
 //! A compile searches tens of megabytes. The `memchr` crate would do in an optimised build, but
 //! Cargo compiles the dependencies of a user's build script without optimisation, where that crate
-//! is many times slower than this. The C library is always optimised.
+//! is some ten times slower than this, or more. The C library is always optimised.
 
 #![allow(unsafe_code, reason = "the standard library has no memmem")]
 

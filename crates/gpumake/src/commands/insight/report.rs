@@ -52,7 +52,7 @@ impl Arguments {
 }
 
 fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    gpumake_toolchain::user_file::rewrite(path, text)?;
+    gpumake_engine::sys::user_file::rewrite(path, text)?;
     anstream::eprintln!("Wrote {}", path.display());
     Ok(())
 }

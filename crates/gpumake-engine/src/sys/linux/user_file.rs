@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, chown};
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Scratch, write_atomically};
+use crate::{Scratch, write_atomically};
 
 /// The kernel's limit on a chain of symbolic links. Opening a longer chain fails.
 const MOST_LINKS: usize = 40;
