@@ -25,7 +25,7 @@ pub(crate) trait Driver {
     fn is_probed(&self) -> bool;
 
     /// The steps that make the outputs.
-    fn plan(&self, job: &Job<'_>) -> Result<Plan, Stop>;
+    fn plan(&self, job: &Job<'_>) -> Result<Plan<'_>, Stop>;
 
     /// Notes what the plan itself depended on, once its steps have run.
     fn observe(&self, job: &Job<'_>, observer: &mut Observer<'_>) -> Result<(), Stop>;

@@ -32,14 +32,10 @@ pub(crate) fn run(job: &Job<'_>, driver: &dyn Driver, directory: &Path) -> Resul
     let results = run_steps(context, plan.steps, plan.is_split)?;
 
     let mut output = join_messages(plan.warnings, &results);
-    let [staged, named] =
-        [&main_output, &driver.outputs()[0]].map(|path| path.clone().into_os_string());
-    let names_output = search::contains(&output.stderr, staged.as_encoded_bytes());
-    output.stderr = search::replace_bytes(
-        &output.stderr,
-        staged.as_encoded_bytes(),
-        named.as_encoded_bytes(),
-    );
+    let named = &driver.outputs()[0];
+    let [staged, named] = [&main_output, named].map(|path| path.as_os_str().as_encoded_bytes());
+    let names_output = search::contains(&output.stderr, staged);
+    output.stderr = search::replace_bytes(&output.stderr, staged, named);
     if !output.status.success() && main_output.exists() {
         fs_err::remove_file(&main_output)?;
     }
@@ -64,58 +60,43 @@ pub(crate) fn run(job: &Job<'_>, driver: &dyn Driver, directory: &Path) -> Resul
 
 /// The steps' results in order, up to the first failure. The compiler would finish all that comes
 /// before a failure and start nothing after it, and so does this.
-fn run_steps(
+fn run_steps<'a>(
     context: Context<'_>,
-    steps: Vec<Step>,
+    steps: Vec<Step<'a>>,
     is_split: bool,
-) -> Result<Vec<StepResult>, Stop> {
-    let has_failed = |result: &Result<StepResult, Stop>| {
-        !result
-            .as_ref()
-            .is_ok_and(|result| result.product.output.status.success())
-    };
-    let results = Mutex::new(BTreeMap::<Rank, Result<StepResult, Stop>>::new());
+) -> Result<Vec<StepResult<'a>>, Stop> {
+    let results = Mutex::new(BTreeMap::new());
     let ended = || results.lock().expect("no holder of this lock panics");
     let graph = graph_of(context.job, steps, &[]);
     context.job.run_graph(graph, |job, (rank, step)| {
-        if ended()
-            .range(..rank.clone())
-            .any(|(_, earlier)| has_failed(earlier))
-        {
+        if (ended().iter()).any(|(other, result)| *other < rank && has_failed(result)) {
             return Flow::Continue;
         }
-        let stage = step.action.stage;
-        let mut result = step.run(&Context { job, ..context });
-        // Only the real compiler knows what it says when one of its stages crashes.
-        if is_split
-            && result
-                .as_ref()
-                .is_ok_and(|it| has_crashed(&it.product.output))
-        {
-            result = Err(Reason::Crashed.of(stage.name));
-        }
-        let added = result
-            .as_mut()
-            .map(|result| std::mem::take(&mut result.added_steps));
-        let added = graph_of(job, added.unwrap_or_default(), &rank);
+        let (stage, mut added) = (step.action.stage, Graph::default());
+        let result = step
+            .run(&Context { job, ..context })
+            .and_then(|mut result| {
+                let output = &result.product.output;
+                // Only the real compiler knows what it says when one of its stages crashes.
+                if is_split && output.status.code().is_none() && !output.is_out_of_memory {
+                    return Err(Reason::Crashed.of(stage.name));
+                }
+                added = graph_of(job, std::mem::take(&mut result.added_steps), &rank);
+                Ok(result)
+            });
         ended().insert(rank, result);
         Flow::Expand(added)
     });
-    let mut results = Vec::from_iter(std::mem::take(&mut *ended()).into_values());
-    results.truncate(
-        results
-            .iter()
-            .position(has_failed)
-            .map_or(usize::MAX, |first| first + 1),
-    );
-    results.into_iter().collect()
+    let results = Vec::from_iter(std::mem::take(&mut *ended()).into_values());
+    let last = results.iter().position(has_failed).unwrap_or(results.len());
+    results.into_iter().take(last + 1).collect()
 }
 
-fn has_crashed(output: &Output) -> bool {
-    output.status.code().is_none() && !output.is_out_of_memory
+fn has_failed(result: &Result<StepResult<'_>, Stop>) -> bool {
+    !matches!(result, Ok(result) if result.product.output.status.success())
 }
 
-fn graph_of(job: &Job<'_>, steps: Vec<Step>, parent: &[usize]) -> Graph<(Rank, Step)> {
+fn graph_of<'a>(job: &Job<'_>, steps: Vec<Step<'a>>, parent: &[usize]) -> Graph<(Rank, Step<'a>)> {
     let edges = Vec::from_iter(steps.iter().map(|step| prerequisites(&steps, step)));
     let mut steps = Vec::from_iter(steps.into_iter().enumerate());
     // A node can only wait for earlier nodes, while a step may wait for a later one that is a root.
@@ -131,7 +112,7 @@ fn graph_of(job: &Job<'_>, steps: Vec<Step>, parent: &[usize]) -> Graph<(Rank, S
 }
 
 /// The messages of all the steps, with the status of the last.
-fn join_messages(warnings: String, results: &[StepResult]) -> Output {
+fn join_messages(warnings: String, results: &[StepResult<'_>]) -> Output {
     let mut joined = Output {
         stderr: warnings.into_bytes(),
         ..Output::default()
@@ -176,13 +157,9 @@ fn observe_quoted(
     let directory = &run.command.directory;
     for name in names {
         let path = directory.join(&name);
-        if !observer.has_read(&path)
-            && search::contains(
-                messages,
-                [name.as_os_str().as_encoded_bytes(), b":"].concat(),
-            )
-            && observer.probe(directory, &name)
-        {
+        let location = [name.as_os_str().as_encoded_bytes(), b":"].concat();
+        let is_quoted = !observer.has_read(&path) && search::contains(messages, location);
+        if is_quoted && observer.probe(directory, &name) {
             observer.contents(&path);
         }
     }

@@ -88,6 +88,22 @@ impl Action {
         }
     }
 
+    /// The same action with another command.
+    pub fn with_command(&self, command: Command) -> Self {
+        Self {
+            command,
+            ..self.clone()
+        }
+    }
+
+    /// The same action as one of another stage.
+    pub fn as_stage(&self, stage: Stage) -> Self {
+        Self {
+            stage,
+            ..self.clone()
+        }
+    }
+
     /// The context, the arguments and the inputs' present contents. A file in the scratch folder
     /// counts by its position among the inputs or outputs, whatever it is called.
     pub fn key(&self) -> io::Result<Key> {

@@ -82,7 +82,7 @@ impl Driver for CcDriver {
         self.arguments.setup_flags().is_native()
     }
 
-    fn plan(&self, job: &Job<'_>) -> Result<Plan, Stop> {
+    fn plan(&self, job: &Job<'_>) -> Result<Plan<'_>, Stop> {
         let (started, installation) = (Moment::after_all_writes(), self.installation(job)?);
         let scratch = scratch::for_command(&self.command)?;
         let [object, depfile] = ["object.o", "user.d"].map(|name| scratch.path().join(name));
@@ -96,7 +96,7 @@ impl Driver for CcDriver {
         let compile = compile.arg("-o").arg(&object);
         let scratch = scratch.into();
         Ok(Plan {
-            steps: steps::compile(compile, source, &Artifact::at(object)).into(),
+            steps: steps::compile(compile, source, &Artifact::at(object)),
             outputs: Staged { scratch, files },
             warnings: String::new(),
             is_split: false,

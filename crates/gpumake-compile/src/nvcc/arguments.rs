@@ -10,7 +10,7 @@ use crate::formats::options_file::OptionsFiles;
 use crate::pass_through::{Reason, Stop};
 
 /// The whole of a call, with its options files and variables taken in.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Arguments {
     /// The options and inputs that can change a result, each spelled one way.
     pub(crate) canonical: Vec<String>,

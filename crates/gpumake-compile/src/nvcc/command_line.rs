@@ -17,8 +17,8 @@ pub(super) trait CommandLine: Sized {
     /// The same without an option that has no value.
     fn without_switch(self, switch: &str) -> Self;
 
-    /// The same without the arguments that start with `start`.
-    fn without_starting(self, start: &str) -> Self;
+    /// The same without the arguments that start with one of `starts`.
+    fn without_starting(self, starts: &[&str]) -> Self;
 
     /// The same with each argument `old` changed to `new`.
     fn replacing(self, old: impl AsRef<OsStr>, new: impl AsRef<OsStr>) -> Self;
@@ -75,8 +75,10 @@ impl CommandLine for Command {
         self
     }
 
-    fn without_starting(mut self, start: &str) -> Self {
-        (self.args).retain(|arg| !arg.as_encoded_bytes().starts_with(start.as_bytes()));
+    fn without_starting(mut self, starts: &[&str]) -> Self {
+        for start in starts {
+            (self.args).retain(|arg| !arg.as_encoded_bytes().starts_with(start.as_bytes()));
+        }
         self
     }
 

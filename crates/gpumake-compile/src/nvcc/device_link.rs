@@ -5,53 +5,46 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Action, Command, Observer, Product};
 
-use super::artifacts::{Cubin, Registration};
 use super::command_line::CommandLine;
 use super::device_tools::DeviceTools;
+use super::invocation::{Invocation, Tool};
 use super::tool_options::REGISTRATION;
 use crate::cc::names_a_file;
 use crate::plan::{Artifact, Context, Step};
 
-/// Links for one architecture. nvcc has every link write the same registration file, so all but
-/// the last are given one that nothing reads.
-pub(super) fn step(
-    mut action: Action,
-    cubin: Artifact<Cubin>,
-    mut registration: Option<Artifact<Registration>>,
-    is_last: bool,
-    tools: &DeviceTools,
-) -> Step {
-    if let Some(file) = registration.as_mut().filter(|_| !is_last) {
+/// nvcc has every link write the same registration file, so all but the last are given one that
+/// nothing reads.
+pub(super) fn separate_registrations(invocations: &mut [Invocation]) {
+    let links = invocations.iter_mut().filter_map(|it| match &mut it.tool {
+        Tool::Nvlink(_, Some(file)) => Some((&mut it.action, file)),
+        _ => None,
+    });
+    for (action, file) in links.rev().skip(1) {
         let unused = file.path().with_added_extension(&action.variant);
-        let option = |path: &Path| format!("{REGISTRATION}={}", path.display());
-        action.command = action
-            .command
-            .replacing(option(file.path()), option(&unused));
+        let [old, new] =
+            [file.path(), &unused].map(|it| format!("{REGISTRATION}={}", it.display()));
+        action.command = action.command.clone().replacing(old, new);
         *file = Artifact::at(unused);
     }
-    let tools = tools.clone();
-    let step = Step::new("nvlink", action, move |context, action| {
-        let mut action = tools.keyed(context.job, action)?;
-        action.context = action
-            .context
-            .setting("working folder", &action.command.directory);
+}
+
+pub(super) fn step<'a>(action: &Action, tools: &'a DeviceTools) -> Step<'a> {
+    Step::new("nvlink", action).does(|context, action| {
+        let mut action = tools.keyed(context, action)?;
+        action.context = (action.context).setting("working folder", &action.command.directory);
         Ok(context.job.run_with(&action, || link(context, &action))?)
-    });
-    step.writes([&cubin]).writes(&registration)
+    })
 }
 
 /// The inputs are known beforehand, so they are observed on both sides of the run.
 fn link(context: &Context<'_>, action: &Action) -> gpumake_engine::Result<Product> {
-    let cache = context.job.engine().cache();
-    let mut observer = Observer::start(cache);
+    let mut observer = Observer::start(context.cache());
     observe(&mut observer, &action.command, context);
     let output = context.job.execute(action)?;
-    let observations = observer
-        .finish()
-        .and_then(|mut before| match before.renew(cache) {
-            Some(_) => Ok(before),
-            None => Err("an input changed during the device link".to_owned()),
-        });
+    let observations = observer.finish().and_then(|mut before| {
+        let held = before.renew(context.cache()).map(|_| before);
+        held.ok_or_else(|| "an input changed during the device link".to_owned())
+    });
     Ok(Product::new(output, observations))
 }
 

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::remote::Portable;
-use gpumake_engine::{Action, Job, Key, Result};
+use gpumake_engine::{Action, Key, Result};
 
-use super::artifacts::{Cubin, Ptx};
+use super::artifacts::Ptx;
 use super::command_line::CommandLine;
 use super::completeness;
 use super::dry_run::DryRun;
 use super::invocation::Fatbinary;
 use crate::formats::text;
-use crate::plan::{Artifact, Step};
+use crate::plan::{Artifact, Context, Step};
 use crate::{identity, stages};
 
 const LIBDEVICE_VARIABLE: &str = "NVVMIR_LIBRARY_DIR";
@@ -31,68 +31,50 @@ impl DeviceTools {
         }
     }
 
-    pub(super) fn ptxas_step(
-        &self,
-        action: Action,
-        ptx: Artifact<Ptx>,
-        cubin: Option<Artifact<Cubin>>,
-    ) -> Step {
-        let (tools, path) = (self.clone(), ptx.path().to_owned());
-        let step = Step::new("ptxas", action, move |context, action| {
-            let mut action = tools.keyed(context.job, action)?;
-            if tools.records_lines {
-                action.context = action
-                    .context
-                    .setting("sources' times", source_stamps(&path)?);
+    pub(super) fn ptxas_step<'a>(&'a self, action: &Action, ptx: &'a Artifact<Ptx>) -> Step<'a> {
+        let step = Step::new("ptxas", action).reads([ptx]);
+        step.does(|context, action| {
+            let mut action = self.keyed(context, action)?;
+            if self.records_lines {
+                let stamps = source_stamps(ptx.path())?;
+                action.context = action.context.setting("sources' times", stamps);
             }
             Ok(context.job.run(&action)?)
-        });
-        step.reads([&ptx]).writes(&cubin)
+        })
     }
 
-    pub(super) fn fatbinary_step(&self, action: Action, files: Fatbinary) -> Step {
-        let tools = self.clone();
-        let step = Step::new("fatbinary", action, move |context, action| {
-            Ok(context.job.run(&tools.keyed(context.job, action)?)?)
-        });
-        step.reads(&files.images)
-            .writes(&files.fatbin)
-            .writes(&files.wrapper)
+    pub(super) fn fatbinary_step(&self, action: &Action, files: &Fatbinary) -> Step<'_> {
+        let step = Step::new("fatbinary", action).reads(&files.images);
+        (step.writes(&files.fatbin))
+            .does(|context, action| Ok(context.job.run(&self.keyed(context, action)?)?))
     }
 
     /// Adds to a device tool's action all that decides it besides its arguments and inputs. Tools
     /// count by their contents alone, so a machine with the toolkit elsewhere has the same keys.
-    pub(super) fn keyed(&self, job: &Job<'_>, action: Action) -> Result<Action> {
-        let (command, tools, cache) = (&action.command, self.files(&action), job.engine().cache());
+    pub(super) fn keyed(&self, context: &Context<'_>, mut action: Action) -> Result<Action> {
+        let (command, tools, cache) = (&action.command, self.files(&action), context.cache());
         let loaded = cache.loaded_by(command)?;
         let mut files = Vec::from_iter(tools.iter().map(PathBuf::as_path).chain(loaded.files()));
         files.sort_by_key(|file| file.file_name());
-        let mut context = identity::tool_facts(Key::new("device tool"), command);
+        let mut key = identity::tool_facts(Key::new("device tool"), command);
         for file in files {
-            context = context.file(file.file_name().unwrap_or_default(), cache.digest(file)?);
+            key = key.file(file.file_name().unwrap_or_default(), cache.digest(file)?);
         }
         if self.records_lines {
-            context = context.setting("working folder", &command.directory);
-        }
-        let is_portable = [stages::CICC, stages::PTXAS].contains(&action.stage)
-            && !self.records_lines
+            key = key.setting("working folder", &command.directory);
+        } else if [stages::CICC, stages::PTXAS].contains(&action.stage)
             && !identity::has_tool_variable(command)
-            && !action.outputs.is_empty();
-        let libdevice = self
-            .libdevice_folder
-            .clone()
-            .filter(|_| action.stage == stages::CICC);
-        Ok(Action {
-            context,
-            is_whole: Some(completeness::is_whole),
-            portable: is_portable.then(|| Portable {
+            && !action.outputs.is_empty()
+        {
+            let folder = (self.libdevice_folder.clone()).filter(|_| action.stage == stages::CICC);
+            let folder_variables = Vec::from_iter(folder.map(|it| (LIBDEVICE_VARIABLE, it)));
+            action.portable = Some(Portable {
                 tools,
-                folder_variables: Vec::from_iter(
-                    libdevice.map(|folder| (LIBDEVICE_VARIABLE, folder)),
-                ),
-            }),
-            ..action
-        })
+                folder_variables,
+            });
+        }
+        (action.context, action.is_whole) = (key, Some(completeness::is_whole));
+        Ok(action)
     }
 
     /// An action's program, and the toolkit's files that it loads.
@@ -104,11 +86,9 @@ impl DeviceTools {
         {
             files.extend(files_starting_with(folder, "libdevice"));
         }
-        for folder in nvvm
-            .iter()
-            .flat_map(|nvvm| [nvvm.join("lib64"), nvvm.join("../lib")])
-        {
-            files.extend(files_starting_with(&folder, "libnvvm.so"));
+        if let Some(nvvm) = nvvm {
+            files.extend(files_starting_with(&nvvm.join("lib64"), "libnvvm.so"));
+            files.extend(files_starting_with(&nvvm.join("../lib"), "libnvvm.so"));
         }
         files
     }
@@ -130,10 +110,8 @@ fn source_stamps(ptx: &Path) -> std::io::Result<String> {
             && let Some(name) = line.split(|byte| *byte == b'"').nth(1)
         {
             let source = text::unescape_path(name).metadata().ok();
-            stamps.push(format!(
-                "{:?}",
-                source.map(|it| (it.len(), it.modified().ok()))
-            ));
+            let stamp = source.map(|source| (source.len(), source.modified().ok()));
+            stamps.push(format!("{stamp:?}"));
         }
         Ok(())
     })?;

@@ -9,7 +9,6 @@ use gpumake_toolchain::program;
 use super::arguments::Arguments;
 use super::cutoff::CutoffPolicy;
 use super::options::OutputKind;
-use super::planner::Call;
 use super::probe::Probe;
 use crate::driver::{Driver, source_fact, text_args};
 use crate::formats::options_file::{self, OptionsFiles};
@@ -123,15 +122,8 @@ impl Driver for NvccDriver {
         self.arguments.is_native() || self.is_host_wrapped
     }
 
-    fn plan(&self, job: &Job<'_>) -> Result<Plan, Stop> {
+    fn plan(&self, job: &Job<'_>) -> Result<Plan<'_>, Stop> {
         let probe = self.probe(job)?;
-        let call = Call {
-            nvcc: &self.command,
-            arguments: &self.arguments,
-            dry_run: &probe.dry_run,
-            invocations: &probe.invocations,
-            paths: &probe.paths,
-        };
         let mut files = vec![probe.paths.staged_output.clone()];
         files.extend(
             self.arguments
@@ -140,7 +132,7 @@ impl Driver for NvccDriver {
         );
         let scratch = probe.scratch.clone();
         Ok(Plan {
-            steps: call.plan()?,
+            steps: probe.planner.steps(&self.arguments),
             outputs: Staged { scratch, files },
             warnings: probe.dry_run.warnings.clone(),
             is_split: true,

@@ -7,7 +7,7 @@ use gpumake_engine::{Action, Command};
 use gpumake_toolchain::program::file_name;
 
 use super::artifacts::{
-    Cubin, DeviceC, Fatbin, FatbinWrapper, HostCode, Image, Ptx, Registration, Stub,
+    Cubin, Depfile, DeviceC, Fatbin, FatbinWrapper, HostCode, Image, Ptx, Registration, Stub,
 };
 use super::command_line::CommandLine;
 use super::dry_run::{DryRun, Line};
@@ -24,18 +24,16 @@ use crate::pass_through::{Reason, Stop};
 use crate::plan::Artifact;
 use crate::stages;
 
-#[derive(Clone)]
 pub(super) struct Invocation {
     /// Its stage, architecture and command.
     pub(super) action: Action,
     pub(super) tool: Tool,
 }
 
-#[derive(Clone)]
 pub(super) enum Tool {
     Preprocessor(Artifact<Preprocessed>),
     /// nvcc itself writes the depfile at this point.
-    Depfile,
+    Depfile(Artifact<Depfile>),
     Cudafe(Cudafe),
     Cicc(Cicc),
     /// With no cubin, it only checks the PTX.
@@ -46,7 +44,6 @@ pub(super) enum Tool {
     HostCompiler(Option<Artifact<HostCode>>, Artifact<Object>),
 }
 
-#[derive(Clone)]
 pub(super) struct Cudafe {
     pub(super) source: Artifact<Preprocessed>,
     pub(super) module_id: ModuleIdFile,
@@ -65,7 +62,6 @@ pub(super) struct Cicc {
     pub(super) device_c: Option<Artifact<DeviceC>>,
 }
 
-#[derive(Clone)]
 pub(super) struct Fatbinary {
     pub(super) images: Vec<Artifact<Image>>,
     pub(super) fatbin: Option<Artifact<Fatbin>>,
@@ -132,7 +128,7 @@ impl Invocation {
             }
             Line::Dependencies => Ok(Self {
                 action: Action::new(stages::DEPFILE, nvcc.without_args()),
-                tool: Tool::Depfile,
+                tool: Tool::Depfile(Artifact::at(&paths.staged_depfile)),
             }),
         };
         dry_run.lines.iter().map(read).collect()
@@ -179,21 +175,10 @@ impl Invocation {
         };
         Ok(Self { action, tool })
     }
-
-    pub(super) fn runs_host_compiler(&self) -> bool {
-        self.tool.is_host_compiler()
-    }
-
-    pub(super) fn cicc(&self) -> Option<&Cicc> {
-        match &self.tool {
-            Tool::Cicc(cicc) => Some(cicc),
-            _ => None,
-        }
-    }
 }
 
 impl Tool {
-    fn is_host_compiler(&self) -> bool {
+    pub(super) fn is_host_compiler(&self) -> bool {
         matches!(self, Self::Preprocessor(_) | Self::HostCompiler(..))
     }
 }
@@ -296,7 +281,7 @@ impl Files<'_> {
             .command
             .clone()
             .without_options(only_named)
-            .without_starting("--ident=");
+            .without_starting(&["--ident="]);
         for arg in rest
             .text_args()
             .filter(|arg| !found().any(|path| arg.ends_with(path)))

@@ -9,9 +9,9 @@ use gpumake_toolchain::program;
 
 use super::arguments::Arguments;
 use super::command_line::CommandLine;
-use super::device_tools::DeviceTools;
 use super::dry_run::DryRun;
 use super::invocation::{Invocation, Paths, host_arguments};
+use super::planner::Planner;
 use crate::headers::Installation;
 use crate::pass_through::{Reason, Stop};
 use crate::{identity, scratch, stages, wrapper};
@@ -23,7 +23,7 @@ pub(super) struct Probe {
     pub(super) scratch: Arc<Scratch>,
     pub(super) paths: Paths,
     pub(super) dry_run: DryRun,
-    pub(super) invocations: Vec<Invocation>,
+    pub(super) planner: Planner,
     pub(super) installation: Installation,
     /// Each of nvcc's calls of a wrapper, and the compiler call that it amounts to.
     unwrapped: Vec<(Command, Command)>,
@@ -51,10 +51,10 @@ impl Probe {
         Ok(Self {
             started,
             scratch: scratch.into(),
+            installation: installation(job, &invocations, !unwrapped.is_empty())?,
+            planner: Planner::new((nvcc, arguments), &dry_run, invocations, &paths)?,
             paths,
             dry_run,
-            installation: installation(job, &invocations, !unwrapped.is_empty())?,
-            invocations,
             unwrapped,
         })
     }
@@ -102,8 +102,8 @@ impl Probe {
                 observer.read(&nvcc.directory.join(home).join(name));
             }
         }
-        let (tools, mut programs) = (DeviceTools::new(&self.dry_run, false), HashSet::new());
-        for Invocation { action, .. } in &self.invocations {
+        let (tools, mut programs) = (&self.planner.tools, HashSet::new());
+        for Invocation { action, .. } in &self.planner.invocations {
             if programs.insert(&action.command.program) {
                 observer.ran(&action.command);
             }
@@ -129,7 +129,8 @@ impl Probe {
     }
 
     fn commands(&self) -> impl Iterator<Item = &Command> {
-        self.invocations
+        self.planner
+            .invocations
             .iter()
             .map(|invocation| &invocation.action.command)
     }
@@ -162,7 +163,7 @@ fn installation(
     let of = |command| Installation::of(job, command, &host_arguments(command)?.setup_flags());
     let hosts = invocations
         .iter()
-        .filter(|invocation| invocation.runs_host_compiler());
+        .filter(|invocation| invocation.tool.is_host_compiler());
     let mut commands = hosts.map(|invocation| &invocation.action.command);
     let first = of(commands
         .next()

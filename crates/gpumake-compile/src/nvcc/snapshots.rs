@@ -12,7 +12,7 @@ use super::command_line::CommandLine;
 use super::cutoff::CUTOFF_VARIABLE;
 use super::dry_run::{DryRun, Line};
 use super::invocation::{Invocation, Paths};
-use super::planner::Call;
+use super::planner::Planner;
 use crate::formats::options_file::OptionsFiles;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{Step, check_edges};
@@ -38,20 +38,15 @@ fn describe_plan(args: &str, dry_run: &str) -> Result<String, Stop> {
     let dry_run = DryRun::read(dry_run)?;
     let extension = arguments.output_kind().extension();
     let paths = Paths::new(Path::new("/scratch"), arguments.output(), extension);
-    let call = Call {
-        invocations: &Invocation::read_all(&dry_run, &nvcc, &paths, Ok)?,
-        nvcc: &nvcc,
-        arguments: &arguments,
-        dry_run: &dry_run,
-        paths: &paths,
-    };
-    let steps = call.plan()?;
+    let invocations = Invocation::read_all(&dry_run, &nvcc, &paths, Ok)?;
+    let planner = Planner::new((&nvcc, &arguments), &dry_run, invocations, &paths)?;
+    let steps = planner.steps(&arguments);
     check_edges(&steps, &paths.staged_output)?;
     let text = String::from_iter(steps.iter().map(|step| describe_step(step, &dry_run)));
     Ok(text.replace("/scratch/", ""))
 }
 
-fn describe_step(step: &Step, dry_run: &DryRun) -> String {
+fn describe_step(step: &Step<'_>, dry_run: &DryRun) -> String {
     let command = &step.action.command;
     let own = Vec::from_iter(command.text_args());
     let differences = |line: &Line| match line {

@@ -7,14 +7,14 @@ use crate::pass_through::{Reason, Stop};
 
 /// The positions of the steps that make what `step` needs. Steps that were added while the plan
 /// ran may also need what is made already.
-pub(crate) fn prerequisites(steps: &[Step], step: &Step) -> Vec<usize> {
+pub(crate) fn prerequisites(steps: &[Step<'_>], step: &Step<'_>) -> Vec<usize> {
     let makers = step.needs.iter().map(|need| maker(steps, &need.path));
     makers.flatten().collect()
 }
 
 /// Makes sure that `output` is made, and all that any step needs. A maker comes before the steps
 /// that need it, unless it needs nothing itself, so there is no cycle.
-pub(crate) fn check_edges(steps: &[Step], output: &Path) -> Result<(), Stop> {
+pub(crate) fn check_edges(steps: &[Step<'_>], output: &Path) -> Result<(), Stop> {
     let unmade = |kind, path: &Path| {
         Err(Reason::UnknownPlan.of(format!("no stage writes the {kind} {}", path.display())))
     };
@@ -29,6 +29,6 @@ pub(crate) fn check_edges(steps: &[Step], output: &Path) -> Result<(), Stop> {
     maker(steps, output).map_or_else(|| unmade("output", output), |_| Ok(()))
 }
 
-fn maker(steps: &[Step], path: &Path) -> Option<usize> {
+fn maker(steps: &[Step<'_>], path: &Path) -> Option<usize> {
     (steps.iter()).position(|step| step.makes.iter().any(|made| made.path == path))
 }

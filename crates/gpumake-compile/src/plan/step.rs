@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Action, Command, Job, Moment, Output, Product, Staged};
+use gpumake_engine::{Action, Cache, Command, Job, Moment, Output, Product, Staged};
+use gpumake_toolchain::Dialect;
 
 use super::artifact::{Artifact, Edge, Values};
 use crate::headers::{Installation, SearchPath};
 use crate::pass_through::Stop;
 
 /// How to make the outputs of one call.
-pub(crate) struct Plan {
+pub(crate) struct Plan<'a> {
     /// In the compiler's own order, which decides the order of messages and which failure counts.
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Vec<Step<'a>>,
     /// Where the steps leave the outputs.
     pub(crate) outputs: Staged,
     /// What the compiler prints before its first stage.
@@ -25,35 +26,39 @@ pub(crate) struct Plan {
 }
 
 /// One piece of a plan: an action, the artifacts that it needs and makes, and the code that runs it.
-pub(crate) struct Step {
+pub(crate) struct Step<'a> {
     pub(crate) name: &'static str,
     pub(crate) action: Action,
     pub(crate) needs: Vec<Edge>,
     pub(crate) makes: Vec<Edge>,
-    work: Box<Work>,
+    work: Box<Work<'a>>,
 }
 
-type Work = dyn FnOnce(&Context<'_>, Action) -> Result<StepResult, Stop> + Send;
+type Work<'a> = dyn FnOnce(&Context<'_>, Action) -> Result<StepResult<'a>, Stop> + Send + 'a;
 
-impl Step {
-    /// A step that is done by `work`, which is handed `action` with the inputs and outputs that the
-    /// step goes on to declare.
-    pub(crate) fn new<R: Into<StepResult>>(
-        name: &'static str,
-        action: Action,
-        work: impl FnOnce(&Context<'_>, Action) -> Result<R, Stop> + Send + 'static,
-    ) -> Self {
+impl<'a> Step<'a> {
+    /// A step that runs `action` unless the cache has its result.
+    pub(crate) fn new(name: &'static str, action: &Action) -> Self {
         Self {
             name,
-            action,
+            action: action.clone(),
             needs: Vec::new(),
             makes: Vec::new(),
-            work: Box::new(|context, action| work(context, action).map(R::into)),
+            work: Box::new(|context, action| Ok(context.job.run(&action)?.into())),
         }
     }
 
+    /// Has `work` do the step instead. It is handed the action with its inputs and outputs.
+    pub(crate) fn does<R: Into<StepResult<'a>>>(
+        mut self,
+        work: impl FnOnce(&Context<'_>, Action) -> Result<R, Stop> + Send + 'a,
+    ) -> Self {
+        self.work = Box::new(|context, action| work(context, action).map(R::into));
+        self
+    }
+
     /// Declares input files, whose contents are part of the action's key.
-    pub(crate) fn reads<'a, K: 'a>(mut self, files: impl Artifacts<'a, K>) -> Self {
+    pub(crate) fn reads<'b, K: 'b>(mut self, files: impl Artifacts<'b, K>) -> Self {
         for file in files {
             self.action.inputs.push(file.path().to_owned());
             self.needs.push(file.edge());
@@ -62,7 +67,7 @@ impl Step {
     }
 
     /// Declares output files.
-    pub(crate) fn writes<'a, K: 'a>(mut self, files: impl Artifacts<'a, K>) -> Self {
+    pub(crate) fn writes<'b, K: 'b>(mut self, files: impl Artifacts<'b, K>) -> Self {
         for file in files {
             self.action.outputs.push(file.path().to_owned());
             self.makes.push(file.edge());
@@ -71,7 +76,7 @@ impl Step {
     }
 
     /// Waits for artifacts that are no inputs of the action.
-    pub(crate) fn after<'a, K: 'a>(mut self, artifacts: impl Artifacts<'a, K>) -> Self {
+    pub(crate) fn after<'b, K: 'b>(mut self, artifacts: impl Artifacts<'b, K>) -> Self {
         self.needs.extend(artifacts.into_iter().map(Artifact::edge));
         self
     }
@@ -82,7 +87,7 @@ impl Step {
         self
     }
 
-    pub(crate) fn run(self, context: &Context<'_>) -> Result<StepResult, Stop> {
+    pub(crate) fn run(self, context: &Context<'_>) -> Result<StepResult<'a>, Stop> {
         log::trace!("starting {} {}", self.name, self.action.variant);
         (self.work)(context, self.action)
     }
@@ -102,13 +107,32 @@ pub(crate) struct Context<'a> {
     pub(crate) scratch: &'a Path,
 }
 
+impl Context<'_> {
+    pub(crate) fn cache(&self) -> &Cache {
+        self.job.engine().cache()
+    }
+
+    pub(crate) fn host_dialect(&self) -> Dialect {
+        self.search_path.installation.dialect
+    }
+}
+
 /// What a step reports to the runner.
-pub(crate) struct StepResult {
+pub(crate) struct StepResult<'a> {
     pub(crate) product: Product,
     /// Set by a run of the preprocessor. The runner observes the headers of all such runs at once.
     pub(crate) headers: Option<HeadersRead>,
     /// Steps that it has found to be needed. They take its place in the plan's order.
-    pub(crate) added_steps: Vec<Step>,
+    pub(crate) added_steps: Vec<Step<'a>>,
+}
+
+impl<'a> StepResult<'a> {
+    pub(crate) fn adding(steps: Vec<Step<'a>>) -> Self {
+        Self {
+            added_steps: steps,
+            ..().into()
+        }
+    }
 }
 
 /// The files that a run of the preprocessor read.
@@ -120,7 +144,7 @@ pub(crate) struct HeadersRead {
     pub(crate) text: PathBuf,
 }
 
-impl From<Product> for StepResult {
+impl From<Product> for StepResult<'_> {
     fn from(product: Product) -> Self {
         Self {
             product,
@@ -130,14 +154,14 @@ impl From<Product> for StepResult {
     }
 }
 
-impl From<Output> for StepResult {
+impl From<Output> for StepResult<'_> {
     fn from(output: Output) -> Self {
         Product::from(output).into()
     }
 }
 
 /// The result of a step that has no messages.
-impl From<()> for StepResult {
+impl From<()> for StepResult<'_> {
     fn from((): ()) -> Self {
         Output::default().into()
     }

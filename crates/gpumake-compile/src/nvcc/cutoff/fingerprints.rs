@@ -62,7 +62,7 @@ pub(super) fn neutral_command(cicc: &Command, id: &Path, ir: &Path, until: Until
     let command = device_code_to(cicc, ir)
         .without_options([GENERATED_C, STUB, DEVICE_C])
         .without_switch(MAKES_MODULE_ID)
-        .without_starting("--Ofast-compile")
+        .without_starting(&["--Ofast-compile"])
         .with(MODULE_ID, id)
         .with(SOURCE_NAME, "x.cu")
         .with(SOURCE_PATH, "/x.cu")

@@ -21,19 +21,18 @@ use crate::plan::Context;
 use crate::stages;
 
 /// What all the passes of one call share. It plans their [steps](super::steps).
-#[derive(Clone)]
-pub(in crate::nvcc) struct Cutoff {
-    pub(in crate::nvcc) support: CiccSupport,
-    pub(in crate::nvcc) policy: CutoffPolicy,
-    pub(in crate::nvcc) tools: DeviceTools,
-    pub(in crate::nvcc) module_ids: ModuleIdPolicy,
+pub(crate) struct Cutoff {
+    pub(crate) support: CiccSupport,
+    pub(crate) policy: CutoffPolicy,
+    pub(crate) tools: DeviceTools,
+    pub(crate) module_ids: ModuleIdPolicy,
 }
 
 /// A run of cicc's front end alone.
-pub(in crate::nvcc) struct FrontEndRun {
-    pub(in crate::nvcc) module_id: ModuleId,
+pub(crate) struct FrontEndRun {
+    pub(crate) module_id: ModuleId,
     /// The text of its stub, if it succeeded.
-    pub(in crate::nvcc) stub: Option<Vec<u8>>,
+    pub(crate) stub: Option<Vec<u8>>,
     pub(super) output: Output,
 }
 
@@ -61,17 +60,18 @@ impl<'a> Pass<'a> {
         context: &'a Context<'a>,
         cutoff: &'a Cutoff,
         files: &'a Cicc,
-        mut action: Action,
-    ) -> Self {
+        action: &Action,
+    ) -> Result<Self> {
+        let mut action = cutoff.tools.keyed(context, action.clone())?;
         action.scrubbed = Vec::from_iter(files.stub.iter().map(|stub| stub.path().to_owned()));
         let source = context.values.get(&files.source);
-        Self {
+        Ok(Self {
             context,
             cutoff,
             files,
             action,
             source,
-        }
+        })
     }
 
     /// The source without its layout. `None` if the cut-off is off.
@@ -120,16 +120,12 @@ impl<'a> Pass<'a> {
     pub(super) fn run_front_end(&self, module_id: ModuleId) -> Result<FrontEndRun> {
         let id_file = self.own_file("module_id");
         module_id.write(&id_file)?;
-        let output = self.context.job.execute(&Action {
-            outputs: vec![self.stub().to_owned(), self.device_c().to_owned()],
-            scrubbed: self.action.scrubbed.clone(),
-            ..self.front_end(&id_file)
-        })?;
-        let stub = output
-            .status
-            .success()
-            .then(|| fs_err::read(self.stub()))
-            .transpose()?;
+        let mut action = self.front_end(&id_file);
+        action.scrubbed.clone_from(&self.action.scrubbed);
+        action.outputs = [&action.scrubbed[..], &[self.device_c().into()]].concat();
+        let output = self.context.job.execute(&action)?;
+        let stub = (self.files.stub.as_ref()).filter(|_| output.status.success());
+        let stub = stub.map(|stub| fs_err::read(stub.path())).transpose()?;
         Ok(FrontEndRun {
             module_id,
             stub,
@@ -139,14 +135,12 @@ impl<'a> Pass<'a> {
 
     pub(super) fn remember_miss(&self, module_id: ModuleId, pays: bool) -> Result<()> {
         let source = Digest::of_file(self.files.source.path())?;
-        self.cache().set(
-            &self.last_miss_key(),
-            &LastMiss {
-                source,
-                module_id,
-                pays,
-            },
-        );
+        let miss = LastMiss {
+            source,
+            module_id,
+            pays,
+        };
+        self.cache().set(&self.last_miss_key(), &miss);
         Ok(())
     }
 
@@ -169,37 +163,22 @@ impl<'a> Pass<'a> {
                 flags = flags.with(option, "");
             }
         }
-        self.action
-            .context
-            .clone()
-            .setting("cut-off", purpose)
-            .arguments(flags.args)
+        let key = self.action.context.clone();
+        key.setting("cut-off", purpose).arguments(flags.args)
     }
 
     pub(super) fn device_c(&self) -> &Path {
-        self.files
-            .device_c
-            .as_ref()
-            .expect("the cut-off has asked for it")
-            .path()
+        let file = self.files.device_c.as_ref();
+        file.expect("the cut-off has asked for it").path()
     }
 
     pub(super) fn own_file(&self, extension: &str) -> PathBuf {
-        self.context
-            .scratch
-            .join(format!("+{}.{extension}", self.action.variant))
+        let name = format!("+{}.{extension}", self.action.variant);
+        self.context.scratch.join(name)
     }
 
     pub(super) fn cache(&self) -> &Cache {
-        self.context.job.engine().cache()
-    }
-
-    fn stub(&self) -> &Path {
-        self.files
-            .stub
-            .as_ref()
-            .expect("the cut-off has asked for it")
-            .path()
+        self.context.cache()
     }
 
     fn last_miss(&self) -> Option<LastMiss> {

@@ -9,14 +9,14 @@ use crate::nvcc::invocation::Invocation;
 pub const CUTOFF_VARIABLE: &str = "GPUMAKE_CUTOFF";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::nvcc) enum CutoffPolicy {
+pub(crate) enum CutoffPolicy {
     Auto,
     Always,
     Off,
 }
 
 impl CutoffPolicy {
-    pub(in crate::nvcc) fn of(command: &Command) -> Result<Self> {
+    pub(crate) fn of(command: &Command) -> Result<Self> {
         let parse = |text: &str| match text.to_ascii_lowercase().as_str() {
             "auto" => Some(Self::Auto),
             "always" => Some(Self::Always),
@@ -30,7 +30,7 @@ impl CutoffPolicy {
 
 /// What cicc can do besides a full compile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::nvcc) enum CiccSupport {
+pub(crate) enum CiccSupport {
     FullOnly,
     /// It can stop after its front end.
     SyntaxOnly,
@@ -41,7 +41,7 @@ pub(in crate::nvcc) enum CiccSupport {
 impl CiccSupport {
     /// What the fingerprints are blind to is known only by experiment, so these are the releases on
     /// which the tests run the cut-off. On any other, the optimiser runs.
-    pub(in crate::nvcc) fn of(invocations: &[Invocation]) -> Self {
+    pub(crate) fn of(invocations: &[Invocation]) -> Self {
         let part = |name| {
             (invocations.iter()).find_map(|it| it.action.command.value(name)?.parse::<u32>().ok())
         };

@@ -20,65 +20,51 @@ use crate::stages;
 const PLACEHOLDER: &str = "__gpumake_fatbin";
 
 /// Has fatbinary write its C text around no images, and puts the placeholder for the data.
-pub(super) fn wrapper_step(
-    action: Action,
-    wrapper: &Artifact<FatbinWrapper>,
-    tools: &DeviceTools,
-) -> Step {
-    let (tools, path) = (tools.clone(), wrapper.path().to_owned());
-    let step = Step::new("fatbin wrapper", action, move |context, action| {
-        let action = tools.keyed(context.job, action)?;
+pub(super) fn wrapper_step<'a>(
+    action: &Action,
+    wrapper: &'a Artifact<FatbinWrapper>,
+    tools: &'a DeviceTools,
+) -> Step<'a> {
+    let step = Step::new("fatbin wrapper", action).writes([wrapper]);
+    step.does(|context, action| {
+        let (action, path) = (tools.keyed(context, action)?, wrapper.path());
         let product = context.job.run_with(&action, || {
             let output = context.job.execute(&action)?;
             if output.status.success() {
-                fs_err::write(&path, with_placeholder(&fs_err::read_to_string(&path)?))?;
+                fs_err::write(path, with_placeholder(&fs_err::read_to_string(path)?))?;
             }
             Ok(output.into())
         })?;
         expect_silence(product.output, action.stage)
-    });
-    step.writes([wrapper])
+    })
 }
 
 /// Assembles the host code around the fatbin. It always runs: it is quick, and the user's own
 /// assembly may read files that no key has.
-pub(super) fn step(
-    action: Action,
-    host: HostCompile,
-    fatbin: &Artifact<Fatbin>,
-    object: Artifact<Object>,
-) -> Step {
-    let (assembly, bytes, path) = (
-        host.assembly.clone(),
-        fatbin.clone(),
-        object.path().to_owned(),
-    );
-    let action = Action {
-        stage: stages::ASSEMBLE,
-        ..action
-    };
-    let step = Step::new("assemble", action, move |context, mut action| {
+pub(super) fn step<'a>(
+    action: &Action,
+    host: &'a HostCompile,
+    fatbin: &'a Artifact<Fatbin>,
+    object: &'a Artifact<Object>,
+) -> Step<'a> {
+    let step = Step::new("assemble", &action.as_stage(stages::ASSEMBLE)).writes([object]);
+    let step = step.reads([&host.assembly]).reads([fatbin]);
+    step.does(|context, mut action| {
         let whole = context.scratch.join("+host.whole.s");
-        include_fatbin(host.assembly.path(), bytes.path(), &whole)?;
-        action.command = action
-            .command
-            .with("-x", "assembler")
-            .replacing(&host.arguments.source, whole);
-        if context.search_path.installation.dialect == Dialect::Clang {
-            action.command = action.command.arg("-Qunused-arguments");
-        }
+        include_fatbin(host.assembly.path(), fatbin.path(), &whole)?;
+        let command = action.command.replacing(&host.arguments.source, whole);
+        let quiet = (context.host_dialect() == Dialect::Clang).then_some("-Qunused-arguments");
+        action.command = command.with("-x", "assembler").args(quiet);
         let output = expect_silence(context.job.execute(&action)?, action.stage)?;
         if output.status.success() {
-            if let Some(section) = ir::find(&path)? {
+            if let Some(section) = ir::find(object.path())? {
                 return Err(Reason::HostIr.of(section));
+            } else if let Some(renaming) = host.renaming(context) {
+                renaming.rename_symbols(object.path())?;
             }
-            host.renaming(context)
-                .map(|it| it.rename_symbols(&path))
-                .transpose()?;
         }
         Ok(output)
-    });
-    step.reads([&assembly]).reads([fatbin]).writes([&object])
+    })
 }
 
 /// nvcc never runs these two commands, so if one has anything to say, the call is left to nvcc.

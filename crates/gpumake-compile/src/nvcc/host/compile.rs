@@ -21,7 +21,6 @@ use crate::plan::{Artifact, Context};
 /// The host code's assembly, with a placeholder for the fatbin.
 pub(super) struct Assembly;
 
-#[derive(Clone)]
 pub(super) struct HostCompile {
     pub(super) arguments: Arguments,
     /// A device link has neither host code nor a module id: it compiles a file of the toolkit.
@@ -93,19 +92,12 @@ impl HostCompile {
 
 /// Runs the compiler, and observes the headers that it names in the depfile `list`.
 fn run_observed(context: &Context<'_>, action: &Action, list: &Path) -> Result<Product> {
-    let mut observer = Observer::start(context.job.engine().cache());
+    let mut observer = Observer::start(context.cache());
     let command = action.command.clone().args(["-MD", "-MF"]).arg(list);
-    let output = context.job.execute(&Action {
-        command,
-        ..action.clone()
-    })?;
-    let flags = (LINK_DEFINES.iter()).fold(action.command.clone(), |flags, start| {
-        flags.without_starting(start)
-    });
+    let output = context.job.execute(&action.with_command(command))?;
+    let flags = action.command.clone().without_starting(&LINK_DEFINES);
     match depfile::headers(list, &flags.directory, context.scratch) {
-        Some(files) => context
-            .search_path
-            .observe(&mut observer, &[&flags], &files),
+        Some(files) => (context.search_path).observe(&mut observer, &[&flags], &files),
         None => observer.mark_uncacheable(depfile::UNREADABLE),
     }
     Ok(Product::new(output, observer.finish()))

@@ -7,9 +7,9 @@
 mod assemble;
 mod code_hash;
 mod compile;
+mod early;
 mod ir;
 mod other_checkouts;
 mod steps;
-mod stub;
 
 pub(super) use steps::Host;

@@ -56,7 +56,7 @@ impl Validator for OtherCheckouts<'_> {
     }
 
     fn validate(&mut self, evidence: &mut Evidence) -> Option<Product> {
-        let mut observer = Observer::start(self.context.job.engine().cache());
+        let mut observer = Observer::start(self.context.cache());
         (self.context.search_path).observe(&mut observer, &[self.command], &evidence.headers);
         let observations = observer.finish().ok()?;
         (self.hash_search(&observations) == evidence.search)
@@ -109,12 +109,7 @@ impl<'a> OtherCheckouts<'a> {
             directory: "/".into(),
             ..command.clone()
         };
-        let key = identity::host_facts(
-            code,
-            &command.program,
-            &anywhere,
-            context.job.engine().cache(),
-        );
+        let key = identity::host_facts(code, &command.program, &anywhere, context.cache());
         Some(Self {
             context,
             command,

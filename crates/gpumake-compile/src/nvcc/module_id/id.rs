@@ -14,29 +14,29 @@ use crate::formats::text;
 const HASH_LENGTH: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::nvcc) struct ModuleId(pub(super) String);
+pub(crate) struct ModuleId(pub(super) String);
 
 impl ModuleId {
     /// The id under which every fingerprint is taken.
-    pub(in crate::nvcc) fn neutral() -> Self {
+    pub(crate) fn neutral() -> Self {
         Self("_00000000_1_x_00000000".to_owned())
     }
 
-    pub(in crate::nvcc) fn read(path: &Path) -> io::Result<Self> {
+    pub(crate) fn read(path: &Path) -> io::Result<Self> {
         fs_err::read_to_string(path).map(Self)
     }
 
-    pub(in crate::nvcc) fn write(&self, path: &Path) -> io::Result<()> {
+    pub(crate) fn write(&self, path: &Path) -> io::Result<()> {
         fs_err::write(path, &self.0)
     }
 
-    pub(in crate::nvcc) fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 
     /// Puts this id in the place of `old` in generated text, and says whether it could. Mangled
     /// names state their length, so the two must be equally long.
-    pub(in crate::nvcc) fn substitute(&self, old: &Self, path: &Path) -> io::Result<bool> {
+    pub(crate) fn substitute(&self, old: &Self, path: &Path) -> io::Result<bool> {
         let fits = self.0.len() == old.0.len();
         if fits {
             let changed = path.with_added_extension("changed");
@@ -49,7 +49,7 @@ impl ModuleId {
     }
 
     /// The id that the same file has at this absolute path.
-    pub(in crate::nvcc) fn at(&self, source: &Path) -> Self {
+    pub(crate) fn at(&self, source: &Path) -> Self {
         let path = crc32fast::hash(source.as_os_str().as_encoded_bytes());
         Self(format!(
             "_{path:08x}_{}",
@@ -58,12 +58,12 @@ impl ModuleId {
     }
 
     /// The id without the path's hash.
-    pub(in crate::nvcc) fn without_path(&self) -> Option<&str> {
+    pub(crate) fn without_path(&self) -> Option<&str> {
         self.0.get(HASH_LENGTH + 2..)
     }
 
     /// The id without the time's hash and the process id, if it has them.
-    pub(in crate::nvcc) fn without_process(&self) -> Option<&str> {
+    pub(crate) fn without_process(&self) -> Option<&str> {
         let (rest, process) = self.0.rsplit_once('_')?;
         let (rest, hash) = rest.rsplit_once('_')?;
         let is_hash =

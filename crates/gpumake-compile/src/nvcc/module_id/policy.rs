@@ -25,36 +25,36 @@ use crate::plan::{Artifact, Context, Step, Values};
 
 /// The id's file, as one stage uses it.
 #[derive(Clone)]
-pub(in crate::nvcc) struct ModuleIdFile {
-    pub(in crate::nvcc) artifact: Artifact<ModuleId>,
+pub(crate) struct ModuleIdFile {
+    pub(crate) artifact: Artifact<ModuleId>,
     /// Whether this stage writes the file. All others read it.
-    pub(in crate::nvcc) is_made_here: bool,
+    pub(crate) is_made_here: bool,
 }
 
 /// An output that will be linked with others.
 #[derive(Clone)]
-pub(in crate::nvcc) struct LinkedOutput {
-    pub(in crate::nvcc) path: PathBuf,
+pub(crate) struct LinkedOutput {
+    pub(crate) path: PathBuf,
     /// They tell apart the variants that are built under one name and then moved.
-    pub(in crate::nvcc) arguments: String,
+    pub(crate) arguments: String,
 }
 
 #[derive(Clone, Default)]
-pub(in crate::nvcc) struct ModuleIdPolicy {
+pub(crate) struct ModuleIdPolicy {
     /// Whether copies of the source in other folders may have its id.
-    pub(in crate::nvcc) spans_checkouts: bool,
-    pub(in crate::nvcc) linked: Option<LinkedOutput>,
+    pub(crate) spans_checkouts: bool,
+    pub(crate) linked: Option<LinkedOutput>,
     /// Whether more than one stage takes the id.
-    pub(in crate::nvcc) has_several_users: bool,
+    pub(crate) has_several_users: bool,
     /// The path that nvcc hashes.
-    pub(in crate::nvcc) source_path: Option<PathBuf>,
+    pub(crate) source_path: Option<PathBuf>,
     /// The source of every pass.
-    pub(in crate::nvcc) sources: Vec<Artifact<Preprocessed>>,
+    pub(crate) sources: Vec<Artifact<Preprocessed>>,
 }
 
 impl ModuleIdPolicy {
     /// Declares that a step reads the id, or that it makes it from the code of every pass.
-    pub(in crate::nvcc) fn declare(&self, step: Step, file: &ModuleIdFile) -> Step {
+    pub(crate) fn declare<'a>(&self, step: Step<'a>, file: &ModuleIdFile) -> Step<'a> {
         match file.is_made_here {
             true => step.after(&self.sources).writes([&file.artifact]),
             false => step.reads([&file.artifact]),
@@ -63,40 +63,33 @@ impl ModuleIdPolicy {
 
     /// Whether the id must be known before cicc's optimiser runs: for other stages, which would
     /// otherwise wait for that, or because a linked output must have the canonical one.
-    pub(in crate::nvcc) fn is_needed_early(&self) -> bool {
+    pub(crate) fn is_needed_early(&self) -> bool {
         self.has_several_users || self.linked.is_some()
     }
 
     /// Runs a front end through the cache. If it makes the id, the canonical one takes that one's
     /// place, also in the `host_code` that it wrote.
-    pub(in crate::nvcc) fn run(
+    pub(crate) fn run(
         &self,
         context: &Context<'_>,
         action: Action,
         file: &ModuleIdFile,
         host_code: Option<&Path>,
     ) -> Result<Product> {
-        self.run_unchanged(context, action, file, |action| {
-            let product = context.job.run_with(action, || {
-                let output = context.job.execute(action)?;
-                Ok(Product::from(
-                    match file.is_made_here && output.status.success() {
-                        true => self.take_canonical(
-                            context,
-                            action,
-                            output,
-                            (file.artifact.path(), host_code),
-                        )?,
-                        false => output,
-                    },
-                ))
-            });
-            Ok(product?.output)
-        })
+        let make = |action: &Action| {
+            let mut output = context.job.execute(action)?;
+            if file.is_made_here && output.status.success() {
+                let files = (file.artifact.path(), host_code);
+                output = self.take_canonical(context, action, output, files)?;
+            }
+            Ok(output.into())
+        };
+        let run = |action: &Action| Ok(context.job.run_with(action, || make(action))?.output);
+        self.run_unchanged(context, action, file, run)
     }
 
     /// Has `run` run a stage. If that makes the id, the id stands as it is.
-    pub(in crate::nvcc) fn run_unchanged(
+    pub(crate) fn run_unchanged(
         &self,
         context: &Context<'_>,
         mut action: Action,
@@ -116,18 +109,15 @@ impl ModuleIdPolicy {
     }
 
     /// Makes `id` canonical, unless another is already.
-    pub(in crate::nvcc) fn make_canonical(&self, context: &Context<'_>, id: &ModuleId) {
-        let (cache, key) = (
-            context.job.engine().cache(),
-            self.cache_key(id, context.values),
-        );
+    pub(crate) fn make_canonical(&self, context: &Context<'_>, id: &ModuleId) {
+        let (cache, key) = (context.cache(), self.cache_key(id, context.values));
         if cache.get::<ModuleId>(&key, Reach::Local).is_none() {
             cache.add(&key, Reach::Shared, id, &[]);
         }
     }
 
     /// What the host's names need, if this is an object that took another checkout's id.
-    pub(in crate::nvcc) fn renaming(&self, taken: &ModuleId) -> Option<Renaming> {
+    pub(crate) fn renaming(&self, taken: &ModuleId) -> Option<Renaming> {
         let own = taken.at(self.source_path.as_ref()?);
         let taken = taken.clone();
         (self.spans_checkouts && self.linked.is_some() && own != taken)
@@ -156,12 +146,7 @@ impl ModuleIdPolicy {
             return Ok(messages);
         };
         let command = maker.command.clone().without_switch(MAKES_MODULE_ID);
-        let run_again = || {
-            job.execute(&Action {
-                command,
-                ..maker.clone()
-            })
-        };
+        let run_again = || job.execute(&maker.with_command(command));
         // For a device link, cudafe++ also spells names as arrays of numbers.
         if maker.command.has_any(&FOR_DEVICE_LINK) || !canonical.substitute(&own, host_code)? {
             return run_again();
@@ -210,38 +195,7 @@ mod tests {
 
     #[test]
     fn the_key_ignores_the_process_and_at_most_the_path() {
-        for (spans_checkouts, one, other, are_same) in [
-            (
-                true,
-                "_c2de202b_4_a_cu_e2995811_1",
-                "_ad63c04f_4_a_cu_e2995811_1",
-                false,
-            ),
-            (
-                false,
-                "_c2de202b_4_a_cu_e2995811_17385",
-                "_c2de202b_4_a_cu_00000001_9",
-                true,
-            ),
-            (
-                true,
-                "_c2de202b_4_a_cu__Z1kPfi",
-                "_ad63c04f_4_a_cu__Z1kPfi",
-                true,
-            ),
-            (
-                false,
-                "_c2de202b_4_a_cu__Z1kPfi",
-                "_ad63c04f_4_a_cu__Z1kPfi",
-                false,
-            ),
-            (
-                true,
-                "_c2de202b_4_a_cu_12345678",
-                "_c2de202b_4_a_cu_87654321",
-                false,
-            ),
-        ] {
+        let same = |spans_checkouts, one: &str, other: &str| {
             let (path, arguments) = ("k.o".into(), "-c k.cu".into());
             let policy = ModuleIdPolicy {
                 spans_checkouts,
@@ -249,7 +203,14 @@ mod tests {
                 ..ModuleIdPolicy::default()
             };
             let key = |id: &str| policy.cache_key(&ModuleId(id.into()), &Values::default());
-            assert_eq!(key(one) == key(other), are_same, "{one} and {other}");
-        }
+            key(one) == key(other)
+        };
+        let timed = "_c2de202b_4_a_cu_e2995811_1";
+        assert!(!same(true, timed, "_ad63c04f_4_a_cu_e2995811_1"));
+        assert!(same(false, timed, "_c2de202b_4_a_cu_00000001_17385"));
+        let [here, there] = ["_c2de202b_4_a_cu__Z1kPfi", "_ad63c04f_4_a_cu__Z1kPfi"];
+        assert!(same(true, here, there) && !same(false, here, there));
+        let [one, other] = ["_c2de202b_4_a_cu_12345678", "_c2de202b_4_a_cu_87654321"];
+        assert!(!same(true, one, other));
     }
 }

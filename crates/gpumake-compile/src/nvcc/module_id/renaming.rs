@@ -17,7 +17,7 @@ use super::id::ModuleId;
 use crate::formats::text;
 
 /// Two module ids, which are equally long.
-pub(in crate::nvcc) struct Renaming {
+pub(crate) struct Renaming {
     pub(super) taken: ModuleId,
     pub(super) own: ModuleId,
 }
@@ -25,14 +25,14 @@ pub(in crate::nvcc) struct Renaming {
 impl Renaming {
     /// The option that renames the anonymous namespace of the host code in this file, if it has
     /// one. The compiler must see the right name: its optimiser copies and hashes types' names.
-    pub(in crate::nvcc) fn namespace_option(&self, code: &Path) -> io::Result<Option<String>> {
+    pub(crate) fn namespace_option(&self, code: &Path) -> io::Result<Option<String>> {
         let [taken, own] = [&self.taken, &self.own].map(|id| format!("_GLOBAL__N_{}", id.as_str()));
         let is_declared = text::contains(code, &format!("namespace {taken}"))?;
         Ok(is_declared.then(|| format!("-D{taken}={own}")))
     }
 
     /// Renames in place the symbols that are made from device names, such as a kernel's stub.
-    pub(in crate::nvcc) fn rename_symbols(&self, object: &Path) -> io::Result<()> {
+    pub(crate) fn rename_symbols(&self, object: &Path) -> io::Result<()> {
         let mut bytes = fs_err::read(object)?;
         for table in string_tables(&bytes).map_err(io::Error::other)? {
             let (taken, own) = (self.taken.as_str(), self.own.as_str());
