@@ -73,7 +73,8 @@ impl DeviceTools {
                 folder_variables,
             });
         }
-        (action.context, action.is_whole) = (key, Some(completeness::is_whole));
+        action.context = key;
+        action.is_whole = Some(completeness::is_whole);
         Ok(action)
     }
 

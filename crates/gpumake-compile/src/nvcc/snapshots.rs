@@ -1,7 +1,7 @@
 //! Snapshots of the plan for each mode of each toolkit, from dry runs that `scripts/record-dry-runs`
 //! recorded. A step shows its artifacts, and how its command differs from nvcc's own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::Path;
 
@@ -67,11 +67,8 @@ fn describe_step(step: &Step<'_>, dry_run: &DryRun) -> String {
         .min_by_key(|both| both.concat().len())
         .unwrap_or_default();
     let [needs, makes] = [&step.needs, &step.makes].map(|edges| {
-        Vec::from_iter(
-            edges
-                .iter()
-                .map(|it| format!("{}({})", it.kind, it.path.display())),
-        )
+        let names = (edges.iter()).map(|it| format!("{}({})", it.kind, it.path.display()));
+        Vec::from_iter(BTreeSet::from_iter(names))
     });
 
     let mut text = format!("{} {}", step.name, step.action.variant)
