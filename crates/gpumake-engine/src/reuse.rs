@@ -113,7 +113,7 @@ impl Engine {
         if !self.config().verify {
             return Ok(());
         }
-        let contents: Result<Vec<_>, _> = outputs.iter().map(|it| Digest::of_file(it)).collect();
+        let contents: Result<Vec<_>, _> = outputs.iter().map(Digest::of_file).collect();
         compare((&contents?, Some(messages)), (outputs, &run()?), outputs)
     }
 
