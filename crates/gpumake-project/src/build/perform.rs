@@ -23,8 +23,7 @@ pub(super) fn step(build: Build<'_>, step: &BuildStep, followed_by: Duration) ->
     performer.perform().unwrap_or_else(|error| Done {
         ending: Ending::Failed,
         messages: format!("error: {}\n", with_causes(&*error)).into_bytes(),
-        inputs: None,
-        probed_key: None,
+        ..Done::quietly(None)
     })
 }
 
@@ -38,17 +37,14 @@ pub(super) fn present_key(build: Build<'_>, step: &BuildStep) -> Option<ActionKe
 
 impl Performer<'_> {
     fn perform(&self) -> Result<Done, Failure> {
-        let (root, output) = (
-            self.build.layout.root(),
-            self.build.absolute(self.step.output()),
-        );
+        let root = self.build.layout.root();
+        let output = root.join(self.step.output());
         self.make_folders()?;
         match &self.step.work {
             Work::Compile { compiler, source } => {
-                compiler
-                    .intermediates
-                    .iter()
-                    .try_for_each(|folder| fs_err::create_dir_all(root.join(folder)))?;
+                if let Some(folder) = &compiler.intermediates {
+                    fs_err::create_dir_all(root.join(folder))?;
+                }
                 self.compile(compiler.command(source, self.step.output()))
             }
             Work::Tool(Tool::DeviceLink, call) => self.compile(call.command.clone()),
@@ -68,21 +64,16 @@ impl Performer<'_> {
                 let folders: Vec<_> = folders.iter().map(|folder| root.join(folder)).collect();
                 let inlined = inline_includes(&root.join(source), &folders)?;
                 write(&output, &inlined.text)?;
-                Ok(Done::quietly(self.observe(
-                    inlined.read.iter().chain(&inlined.absent),
-                    started,
-                )))
+                let paths = inlined.read.iter().chain(&inlined.absent);
+                Ok(Done::quietly(self.observe(paths, started)))
             }
             Work::Unbuildable(_) => unreachable!("a build with a refused step does not start"),
         }
     }
 
     fn compile(&self, command: Command) -> Result<Done, Failure> {
-        let compiled = compile::compile(
-            self.build.engine,
-            &self.build.in_root(command),
-            self.followed_by,
-        )?;
+        let command = self.build.in_root(command);
+        let compiled = compile::compile(self.build.engine, &command, self.followed_by)?;
         Ok(Done {
             probed_key: compiled.probed_key,
             ..Done::of(compiled.output, &compiled.verdict, compiled.inputs)

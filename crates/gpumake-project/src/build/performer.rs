@@ -27,12 +27,7 @@ pub(super) struct Done {
 impl Done {
     /// A step that succeeded without running a program.
     pub(super) fn quietly(inputs: Option<Observations>) -> Self {
-        Self {
-            ending: Ending::Built,
-            messages: Vec::new(),
-            inputs,
-            probed_key: None,
-        }
+        Self::of(Output::default(), &Verdict::Built, inputs)
     }
 
     pub(super) fn of(output: Output, verdict: &Verdict, inputs: Option<Observations>) -> Self {
@@ -43,11 +38,8 @@ impl Done {
             _ => Ending::Built,
         };
         if ending == Ending::Failed && messages.is_empty() {
-            messages = format!(
-                "the command printed nothing and ended with {}\n",
-                output.status
-            )
-            .into_bytes();
+            let status = output.status;
+            messages = format!("the command printed nothing and ended with {status}\n").into();
         }
         Self {
             ending,
@@ -72,22 +64,15 @@ impl Performer<'_> {
     }
 
     pub(super) fn job(&self) -> Job<'_> {
-        let job = (self.build.engine).job(
-            self.step.output(),
-            self.build.layout.root(),
-            &self.step.outputs,
-        );
+        let Self { build, step, .. } = self;
+        let job = (build.engine).job(step.output(), build.layout.root(), &step.outputs);
         job.followed_by(self.followed_by)
     }
 
     pub(super) fn action(&self, stage: Stage, command: Command) -> Action {
+        let outputs = self.step.outputs.iter();
         Action {
-            outputs: self
-                .step
-                .outputs
-                .iter()
-                .map(|output| self.build.absolute(output))
-                .collect(),
+            outputs: outputs.map(|output| self.build.absolute(output)).collect(),
             ..Action::new(stage, command)
         }
     }

@@ -31,24 +31,18 @@ pub struct Activity {
 
 impl Activity {
     /// `None` for steps that only write a small file, which are not worth a line.
-    pub(super) fn of(number: usize, step: &BuildStep) -> Option<Self> {
-        let made = || Path::new(step.outputs[0].file_name().unwrap_or_default());
-        let owner = || {
-            Path::new(
-                step.outputs[0]
-                    .parent()
-                    .and_then(Path::file_name)
-                    .unwrap_or_default(),
-            )
-        };
+    pub(super) fn of<'a>(number: usize, step: &'a BuildStep) -> Option<Self> {
+        let name =
+            |path: Option<&'a Path>| Path::new(path.and_then(Path::file_name).unwrap_or_default());
+        let (made, owner) = (name(Some(step.output())), name(step.output().parent()));
         let (verb, subject) = match &step.work {
             Work::Compile { source, .. } => ("compile", source.as_path()),
             Work::Inline { source, .. } => ("read", source.as_path()),
-            Work::Link(_) => ("link", made()),
-            Work::Tool(Tool::Archive, _) => ("archive", made()),
-            Work::Tool(Tool::Assemble, _) => ("embed", owner()),
-            Work::Tool(Tool::DeviceLink, _) => ("device-link", owner()),
-            Work::Generate { .. } => ("generate", made()),
+            Work::Link(_) => ("link", made),
+            Work::Tool(Tool::Archive, _) => ("archive", made),
+            Work::Tool(Tool::Assemble, _) => ("embed", owner),
+            Work::Tool(Tool::DeviceLink, _) => ("device-link", owner),
+            Work::Generate { .. } => ("generate", made),
             Work::Write(_) | Work::Copy(_) | Work::Database(_) | Work::Unbuildable(_) => {
                 return None;
             }

@@ -10,7 +10,6 @@ use gpumake_toolchain::Language;
 
 use super::context::Build;
 use super::perform;
-use super::performer::Done;
 use super::progress::{Activity, Ending, Progress, Report, Summary};
 use crate::plan::{BuildStep, BuildStepId, Work};
 
@@ -45,15 +44,14 @@ pub(super) fn run(
     let mut graph = Graph::default();
     let mut nodes = HashMap::<BuildStepId, NodeId>::new();
     for pending in pending {
-        let after = build
-            .plan
-            .step(pending.id)
+        let step = build.plan.step(pending.id);
+        let after = step
             .after
             .iter()
             .filter_map(|earlier| nodes.get(earlier).copied());
         let node = graph.add(pending, expected(build, pending), after);
         // An editor needs the compilation database most when the build fails.
-        if let Work::Database(_) = build.plan.step(pending.id).work {
+        if let Work::Database(_) = step.work {
             graph.mark_urgent(node);
         }
         nodes.insert(pending.id, node);
@@ -116,24 +114,20 @@ impl Runner<'_> {
             .as_ref()
             .inspect(|activity| self.progress.start(activity));
         let started = Instant::now();
-        let Done {
-            ending,
-            messages,
-            inputs,
-            probed_key,
-        } = perform::step(self.build, step, followed_by);
+        let done = perform::step(self.build, step, followed_by);
+        let ending = done.ending;
         let report = Report {
             ending,
             elapsed: started.elapsed(),
             command: step.command(),
-            messages,
+            messages: done.messages,
             warnings: self.new_warnings(step),
         };
         if ending != Ending::Failed {
-            let inputs = inputs.map(|observations| StepInputs {
+            let inputs = done.inputs.map(|observations| StepInputs {
                 digest: pending.digest,
                 observations,
-                probed_key,
+                probed_key: done.probed_key,
             });
             // The time of a cache hit says nothing about the next real run.
             let elapsed = match ending {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::process::ExitStatus;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use gpumake_engine::Command;
 use gpumake_engine::sys::process::run_in_group;
@@ -24,94 +24,77 @@ pub(super) struct Case {
     pub(super) more_args: Vec<OsString>,
 }
 
-pub(super) fn run(
-    case: &Case,
-    gpu: Option<&str>,
-    capture: bool,
-    listener: &dyn Listener,
-) -> Outcome {
-    let started = Instant::now();
-    let (status, reason, output) = if case.invocation.needs_gpu && gpu.is_none() {
-        (
-            Status::Skipped,
-            Some("it needs a GPU, and this machine has none".to_owned()),
-            String::new(),
-        )
-    } else {
-        let command = command(case, gpu);
-        listener.start(&case.name, &command);
-        match execute(&command, case.invocation.timeout, capture) {
-            Ok((ending, output)) => {
-                let (status, reason) = judge(ending, case);
-                (status, reason, output)
+impl Case {
+    /// Runs the program. `gpu` is the GPU that it may use, if it needs one and there is one.
+    pub(super) fn run(&self, gpu: Option<&str>, capture: bool, listener: &dyn Listener) -> Outcome {
+        let (started, mut output) = (Instant::now(), String::new());
+        let (status, reason) = if self.invocation.needs_gpu && gpu.is_none() {
+            (
+                Status::Skipped,
+                "it needs a GPU, and this machine has none".to_owned(),
+            )
+        } else {
+            let command = self.command(gpu);
+            listener.start(&self.name, &command);
+            match self.execute(&command, capture.then_some(&mut output)) {
+                Ok(ending) => self.judge(ending),
+                Err(error) => {
+                    let program = command.program.display();
+                    (Status::Failed, format!("cannot run {program}: {error}"))
+                }
             }
-            Err(error) => (
-                Status::Failed,
-                Some(format!("cannot run {}: {error}", command.program.display())),
-                String::new(),
-            ),
+        };
+        Outcome {
+            name: self.name.clone(),
+            status,
+            reason: (status != Status::Passed).then_some(reason),
+            seconds: started.elapsed().as_secs_f64(),
+            output,
         }
-    };
-    let (name, seconds) = (case.name.clone(), started.elapsed().as_secs_f64());
-    Outcome {
-        name,
-        status,
-        reason,
-        seconds,
-        output,
     }
-}
 
-fn command(case: &Case, gpu: Option<&str>) -> Command {
-    let invocation = &case.invocation;
-    let command = case
-        .program
-        .clone()
-        .args(&invocation.args)
-        .args(&case.more_args);
-    let own = invocation
-        .variables
-        .iter()
-        .map(|(name, value)| (name.as_str(), value.as_str()));
-    let variables = gpu
-        .map(|gpu| ("CUDA_VISIBLE_DEVICES", gpu))
-        .into_iter()
-        .chain(own);
-    variables.fold(command, |command, (name, value)| {
-        command.with_variable(name, value)
-    })
-}
+    fn command(&self, gpu: Option<&str>) -> Command {
+        let args = self.invocation.args.iter().map(OsString::from);
+        let mut command = self.program.clone().args(args).args(&self.more_args);
+        let visible = gpu.map(|gpu| ("CUDA_VISIBLE_DEVICES".into(), gpu.into()));
+        let own =
+            (self.invocation.variables.iter()).map(|(name, value)| (name.into(), value.into()));
+        command.variables.extend(visible.into_iter().chain(own));
+        command
+    }
 
-/// Returns the exit status, which is `None` after the time limit, and the captured output.
-fn execute(
-    command: &Command,
-    limit: Option<Duration>,
-    capture: bool,
-) -> io::Result<(Option<ExitStatus>, String)> {
-    // With a pipe, we would wait for any process that the program leaves behind.
-    let log = capture.then(tempfile::tempfile).transpose()?;
-    let status = run_in_group(command, log.as_ref(), limit)?;
-    Ok((status, log.map(tail).transpose()?.unwrap_or_default()))
-}
-
-fn judge(ending: Option<ExitStatus>, case: &Case) -> (Status, Option<String>) {
-    let Some(ending) = ending else {
-        let limit = case.invocation.timeout.unwrap_or_default();
-        return (
-            Status::TimedOut,
-            Some(format!("it ran for more than {} s", limit.as_secs_f64())),
-        );
-    };
-    match ending.code() {
-        Some(0) => (Status::Passed, None),
-        Some(code) if code == i32::from(case.invocation.skip_status) => {
-            (Status::Skipped, Some(format!("exit status {code}")))
+    /// Returns `None` at the time limit. What the program prints goes to `output`, if that is given.
+    fn execute(
+        &self,
+        command: &Command,
+        output: Option<&mut String>,
+    ) -> io::Result<Option<ExitStatus>> {
+        // With a pipe, we would wait for any process that the program leaves behind.
+        let log = output.is_some().then(tempfile::tempfile).transpose()?;
+        let status = run_in_group(command, log.as_ref(), self.invocation.timeout)?;
+        if let Some((log, output)) = log.zip(output) {
+            *output = tail(log)?;
         }
-        Some(code) => (Status::Failed, Some(format!("exit status {code}"))),
-        None => (
-            Status::Crashed,
-            Some(ending.to_string().replace("signal:", "signal")),
-        ),
+        Ok(status)
+    }
+
+    fn judge(&self, ending: Option<ExitStatus>) -> (Status, String) {
+        let Some(ending) = ending else {
+            let limit = self.invocation.timeout.unwrap_or_default().as_secs_f64();
+            return (Status::TimedOut, format!("it ran for more than {limit} s"));
+        };
+        let Some(code) = ending.code() else {
+            return (
+                Status::Crashed,
+                ending.to_string().replace("signal:", "signal"),
+            );
+        };
+        let status = match code {
+            0 => Status::Passed,
+            _ if code == i32::from(self.invocation.skip_status) => Status::Skipped,
+            _ => Status::Failed,
+        };
+        (status, format!("exit status {code}"))
     }
 }
 

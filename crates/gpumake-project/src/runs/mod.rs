@@ -166,7 +166,7 @@ impl Suite {
             std::iter::from_fn(|| queue.take()),
             workers.min(self.cases.len()),
             |ticket| {
-                let outcome = case::run(&self.cases[ticket.index], ticket.gpu, capture, listener);
+                let outcome = self.cases[ticket.index].run(ticket.gpu, capture, listener);
                 listener.end(&outcome);
                 (ticket.index, outcome)
             },

@@ -10,9 +10,9 @@ use rustix::io::{ioctl_fionread, retry_on_intr};
 
 /// How often to check whether the program has ended. A daemon that it started can keep the pipes
 /// open after that.
-const POLL_INTERVAL: Timespec = Timespec {
+pub(super) const POLL_INTERVAL: Timespec = Timespec {
     tv_sec: 0,
-    tv_nsec: 100_000_000,
+    tv_nsec: 50_000_000,
 };
 
 /// The reading ends of a program's standard output and error.

@@ -38,6 +38,12 @@ pub(crate) fn is_named(file: &File, path: &Path) -> bool {
     both.is_some_and(|(open, named)| Stamp::of(&open).identity() == Stamp::of(&named).identity())
 }
 
+/// Whether both paths lead to one file.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path: &Path| Some(Stamp::of(&path.metadata().ok()?).identity());
+    identity(one).is_some_and(|one| Some(one) == identity(other))
+}
+
 /// The disk space that a file takes, and at least its length: ZFS and NFS count a new file's blocks
 /// only once they have written them.
 pub(crate) fn size_on_disk(metadata: &Metadata) -> u64 {

@@ -9,21 +9,15 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{
     Pid, PidfdFlags, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process,
     kill_process_group, pidfd_open, set_parent_process_death_signal, setrlimit, waitid,
 };
 
-use super::capture::Capture;
+use super::capture::{Capture, POLL_INTERVAL};
 use crate::config::NESTED_VARIABLE;
 use crate::{Command, Error, Output, Result};
-
-/// How often [`run_in_group`] looks at the clock, and at a child on a kernel that has no pidfd.
-const POLL_INTERVAL: Timespec = Timespec {
-    tv_sec: 0,
-    tv_nsec: 20_000_000,
-};
 
 /// Every child that is running: compilers, their wrappers, tests and tasks.
 static CHILDREN: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
@@ -111,6 +105,7 @@ pub fn run_in_group(
         process.stdout(log.try_clone()?).stderr(log.try_clone()?);
     }
     let (started, child) = (Instant::now(), Child::start(command, process)?);
+    // Before Linux 5.3 there is no pidfd, and `poll` only sleeps.
     let pidfd = pidfd_open(child.pid, PidfdFlags::empty()).ok();
     let mut exit = pidfd.as_ref().map(|fd| PollFd::new(fd, PollFlags::IN));
     while !has_ended(child.pid) && limit.is_none_or(|limit| started.elapsed() < limit) {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use gpumake_compile::settings_files;
 use gpumake_compile::wrapper::is_plain;
 use gpumake_engine::search::{contains, find};
+use gpumake_engine::sys::files::is_same_file;
 use gpumake_engine::sys::paths::from_bytes;
 use gpumake_engine::{Command, Engine, Observer};
 
@@ -235,8 +236,4 @@ fn first_program(
 pub(super) fn path_to_observe(place: &Path) -> PathBuf {
     let missing = place.ancestors().take_while(|path| !path.exists());
     missing.last().unwrap_or(place).to_owned()
-}
-
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
 }

@@ -13,7 +13,8 @@ use std::process::ExitStatus;
 
 use libc::{c_int, c_long};
 
-use crate::{Command, Stamp, search};
+use crate::sys::files::is_same_file;
+use crate::{Command, search};
 
 /// The lines of `/proc/PID/status` that decide what a process may read, and how it makes files.
 const CREDENTIALS: [&str; 4] = ["Umask:", "Uid:", "Gid:", "Groups:"];
@@ -262,11 +263,6 @@ fn execution_context(process: &Path) -> Option<([PathBuf; 2], String, String)> {
     let limits = text("limits")?.lines().filter(matters).collect();
     let credentials = text("status")?.lines().filter(is_credential).collect();
     Some(([link("ns/mnt")?, link("root")?], limits, credentials))
-}
-
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    let stamp = |path: &Path| Some(Stamp::of(&path.metadata().ok()?).identity());
-    stamp(one).is_some_and(|one| Some(one) == stamp(other))
 }
 
 /// This processor's instructions for `exit_group(status)`.

@@ -8,18 +8,14 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::Duration;
 
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::sockopt::set_socket_passcred;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
+use super::super::capture::POLL_INTERVAL;
 use super::super::process::has_ended;
-
-/// How often to check whether the program has ended. A daemon that it started can keep the socket
-/// open after that.
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Runs the binary `program` with `args`, and returns its status. Returns `None` for a wrapper:
 /// a program that calls `exec`, waits for a child, or has another process print for it.
@@ -30,7 +26,7 @@ pub fn status_unless_wrapper(program: &Path, args: &[&OsStr]) -> io::Result<Opti
     let name = file.as_raw_fd().to_string();
     let (ours, theirs) = UnixStream::pair()?;
     set_socket_passcred(&ours, true)?;
-    ours.set_read_timeout(Some(POLL_INTERVAL))?;
+    ours.set_read_timeout(POLL_INTERVAL.try_into().ok())?;
     let mut child = Command::new(fs_err::canonicalize("/proc/self/fd")?.join(&name))
         .arg0(program)
         .args(args)
@@ -71,12 +67,8 @@ fn is_only_writer(pid: Pid, socket: UnixStream) -> io::Result<bool> {
 /// Waits for the process to exit, and checks that it kept its `name` and waited for no child. The
 /// process is not reaped.
 fn exits_without_helpers(pid: Pid, name: &str) -> io::Result<bool> {
-    retry_on_intr(|| {
-        waitid(
-            WaitId::Pid(pid),
-            WaitIdOptions::EXITED | WaitIdOptions::NOWAIT,
-        )
-    })?;
+    let without_reaping = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    retry_on_intr(|| waitid(WaitId::Pid(pid), without_reaping))?;
     let stat = fs_err::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero()))?;
     // After the name come eight fields, and then the page faults of the children that it waited for.
     let fields = stat
