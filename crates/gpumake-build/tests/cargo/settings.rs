@@ -59,3 +59,17 @@ fn compilers_get_the_users_library_path_and_none_of_cargos() {
         "/first/lib:/second/lib\n"
     );
 }
+
+#[test]
+fn the_archiver_is_the_one_that_its_variable_names() {
+    let script = r#"Build::new().file("k.c").library("k")"#;
+    let package = Package::new("archiver", WHEELS, script);
+    package.write("k.c", "int unused;");
+    let seen = package.home().join("seen");
+    let archiver = format!("#!/bin/sh\necho \"$1\" > {seen:?}\nexec ar \"$@\"\n");
+    package.write("../ar.sh", &archiver);
+    succeeds(package.command("install").args(["../ar.sh", "../ar"]));
+    let mut cargo = package.cargo(&["check"]);
+    succeeds(cargo.env("HOST_AR", package.home().join("ar")));
+    assert_eq!(fs::read_to_string(seen).unwrap(), "qcsD\n");
+}
