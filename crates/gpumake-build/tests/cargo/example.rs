@@ -1,6 +1,6 @@
 //! The example crate builds, and so does the manual's excerpt of it.
 
-use crate::package::{Package, WHEELS, assert_mentions, repository, succeeds};
+use crate::package::{ALL_HEADERS, Package, assert_mentions, repository, succeeds};
 
 const FILES: [&str; 4] = ["Cargo.toml", "build.rs", "kernels", "src"];
 
@@ -8,9 +8,10 @@ const AROUND_THE_EXCERPT: &str = "use cudarc::{driver::*, nvrtc::Ptx};\n\
     fn main() -> Result<(), DriverError> { let context = CudaContext::new(0)?;\nEXCERPT Ok(()) }";
 
 #[test]
+#[ignore = "part of the full check"]
 fn the_example_builds_without_a_gpu_or_a_warning() {
     // A copy, so that it builds with the workspace's versions and leaves the repository untouched.
-    let package = Package::new("example", WHEELS, "");
+    let package = Package::new("example", ALL_HEADERS, "");
     package.copy(&repository().join("examples/rust"), &FILES);
     let manifest = std::fs::read_to_string(package.path("Cargo.toml")).unwrap();
     package.write(
@@ -18,7 +19,7 @@ fn the_example_builds_without_a_gpu_or_a_warning() {
         &manifest.replace("../..", repository().to_str().unwrap()),
     );
 
-    let printed = succeeds(&mut package.cargo(&["build"]));
+    let printed = succeeds(&mut package.cargo_from_source(&["build"]));
     assert_mentions(&printed.err, &["Finished"]);
     assert!(!printed.err.contains("warning"), "{}", printed.err);
 
@@ -32,5 +33,5 @@ fn the_example_builds_without_a_gpu_or_a_warning() {
         "src/main.rs",
         &AROUND_THE_EXCERPT.replace("EXCERPT", excerpt),
     );
-    succeeds(&mut package.cargo(&["build"]));
+    succeeds(&mut package.cargo_from_source(&["build"]));
 }

@@ -7,39 +7,43 @@ use crate::package::{CONDA, Package, WHEELS, assert_mentions, succeeds};
 const MAIN: &str =
     r#"unsafe extern "C" { safe fn answer() -> i32; } fn main() { print!("{}", answer()) }"#;
 
-#[test]
-fn device_code_in_two_files_is_linked_with_each_layout() {
-    for (name, toolkit, setting) in [
-        ("wheels", WHEELS, r#"flag("-dlto")"#),
-        ("conda", CONDA, "relocatable(true)"),
-    ] {
-        let files = r#"["a/k.cu", "b/k.cu", "a/k.cc", "a/k.c"]"#;
-        let script = format!(
-            r#"Build::new().files({files}).define("PAIR", "40, 2").{setting}.library("gpu")"#
-        );
-        let package = Package::new(name, toolkit, &script);
-        package.write("b/k.cu", "__device__ int twice(int x) { return 2 * x; }");
-        package.write(
+fn assert_device_code_is_linked(name: &'static str, toolkit: &'static str, setting: &str) {
+    let files = r#"["a/k.cu", "b/k.cu", "a/k.cc", "a/k.c"]"#;
+    let script =
+        format!(r#"Build::new().files({files}).define("PAIR", "40, 2").{setting}.library("gpu")"#);
+    let package = Package::new(name, toolkit, &script);
+    package.write("b/k.cu", "__device__ int twice(int x) { return 2 * x; }");
+    package.write(
             "a/k.cu",
             "__device__ int twice(int);\n__global__ void k(int *x) { *x = twice(*x); }\nint add(int, int);\n\
              extern \"C\" int answer() { k<<<0, 0>>>(nullptr); return cudaGetLastError() ? add(PAIR) : 0; }",
         );
-        package.write(
-            "a/k.cc",
-            "#include <string>\nextern \"C\" int zero();\n\
+    package.write(
+        "a/k.cc",
+        "#include <string>\nextern \"C\" int zero();\n\
              int add(int a, int b) { return std::stoi(std::to_string(a + b + zero())); }",
-        );
-        package.write(
-            "a/k.c",
-            "#include <driver_types.h>\nint zero(void) { int class = cudaSuccess; return class; }",
-        );
-        package.write("src/main.rs", MAIN);
-        assert_eq!(succeeds(&mut package.cargo(&["run"])).out, "42");
-        assert_mentions(
-            &succeeds(&mut package.cargo(&["build", "-v"])).err,
-            &[&format!("Fresh {name}")],
-        );
-    }
+    );
+    package.write(
+        "a/k.c",
+        "#include <driver_types.h>\nint zero(void) { int class = cudaSuccess; return class; }",
+    );
+    package.write("src/main.rs", MAIN);
+    assert_eq!(succeeds(&mut package.cargo(&["run"])).out, "42");
+    assert_mentions(
+        &succeeds(&mut package.cargo(&["build", "-v"])).err,
+        &[&format!("Fresh {name}")],
+    );
+}
+
+#[test]
+fn device_code_in_two_files_is_linked_with_wheels() {
+    assert_device_code_is_linked("wheels", WHEELS, r#"flag("-dlto")"#);
+}
+
+#[test]
+#[ignore = "part of the full check"]
+fn device_code_in_two_files_is_linked_with_conda() {
+    assert_device_code_is_linked("conda", CONDA, "relocatable(true)");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A crate with a build script, made for one test.
 //!
-//! All share one target folder, so gpumake-build's dependencies are compiled once.
+//! Its script links the gpumake-build that Cargo has built for these tests, so that no test compiles
+//! the dependencies again. Only [`Package::cargo_from_source`] does.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -8,7 +9,8 @@ use std::{env, fs};
 use assert_cmd::Command;
 
 /// A toolkit's root under the folder that `scripts/check` installs tools into.
-pub(crate) const WHEELS: &str = "cuda-13.0/nvidia/cu13";
+pub(crate) const WHEELS: &str = "cuda-13.0-lean/nvidia/cu13";
+pub(crate) const ALL_HEADERS: &str = "cuda-13.0/nvidia/cu13";
 pub(crate) const CONDA: &str = "cuda-12.6";
 
 /// How the variables start by which a developer's own settings would reach a build.
@@ -32,15 +34,12 @@ impl Package {
         if package.home().exists() {
             fs::remove_dir_all(package.home()).unwrap();
         }
-        let this_crate = env!("CARGO_MANIFEST_DIR");
         package.write(
             "Cargo.toml",
             &format!(
-                "[package]\nname = {name:?}\nedition = \"2024\"\n[profile.dev]\ndebug = false\n[workspace]\n\
-                 [build-dependencies]\ngpumake-build = {{ path = {this_crate:?} }}\n"
+                "[package]\nname = {name:?}\nedition = \"2024\"\n[profile.dev]\ndebug = false\n[workspace]\n"
             ),
         );
-        fs::copy(repository().join("Cargo.lock"), package.path("Cargo.lock")).unwrap();
         package.write(
             "build.rs",
             &format!("use gpumake_build::*;\nfn main() -> Result<()> {{ {script} }}"),
@@ -85,7 +84,7 @@ impl Package {
         }
         command
             .current_dir(self.path(""))
-            .env("CARGO_TARGET_DIR", scratch().join("target"))
+            .env("CARGO_TARGET_DIR", self.home().join("target"))
             .env("CARGO_TERM_COLOR", "never")
             .env("GPUMAKE_CACHE_DIR", self.home().join("cache"))
             .env("GPUMAKE_CUDA", tools().join(self.toolkit))
@@ -95,7 +94,25 @@ impl Package {
 
     pub(crate) fn cargo(&self, args: &[&str]) -> Command {
         let mut command = self.command(env!("CARGO"));
-        command.args(args);
+        let library = built_library();
+        let flags = format!(
+            "--extern=gpumake_build={}\x1f-Ldependency={}",
+            library.display(),
+            library.parent().unwrap().display()
+        );
+        command.args(args).env("CARGO_ENCODED_RUSTFLAGS", flags);
+        command
+    }
+
+    /// Cargo for a crate whose manifest depends on gpumake-build, with the workspace's versions. Its
+    /// target folder outlasts the test.
+    pub(crate) fn cargo_from_source(&self, args: &[&str]) -> Command {
+        fs::copy(repository().join("Cargo.lock"), self.path("Cargo.lock")).unwrap();
+        let mut command = self.command(env!("CARGO"));
+        command
+            .args(args)
+            .env("CARGO_TARGET_DIR", scratch().join("target"));
+        command.env("CARGO_PROFILE_DEV_DEBUG", "false");
         command
     }
 
@@ -157,6 +174,17 @@ pub(crate) fn repository() -> PathBuf {
         .nth(2)
         .unwrap()
         .to_owned()
+}
+
+/// The library beside this test's program. Each set of features leaves one, and the newest is current.
+fn built_library() -> PathBuf {
+    let files = fs::read_dir(env::current_exe().unwrap().parent().unwrap()).unwrap();
+    let libraries = files.map(Result::unwrap).filter(|file| {
+        let name = file.file_name().into_string().unwrap();
+        name.starts_with("libgpumake_build-") && name.ends_with(".rlib")
+    });
+    let newest = libraries.max_by_key(|file| file.metadata().unwrap().modified().unwrap());
+    newest.unwrap().path()
 }
 
 fn scratch() -> PathBuf {

@@ -52,7 +52,13 @@ static ALLOCATOR: Watched = Watched;
 static SAMPLES: LazyLock<Vec<(&str, Vec<u8>)>> = LazyLock::new(|| {
     let sandbox = small_object();
     let codes = ["sm_80", "sm_90", "compute_90"];
-    fatbin(&sandbox, Cuda::V12_6, "lz4", &codes, "--compress-all");
+    fatbin(
+        &sandbox,
+        Cuda::V13_0,
+        "lz4",
+        &codes,
+        "--compress-all --compress-mode=speed",
+    );
     fatbin(&sandbox, Cuda::V13_0, "plain", &codes, "--compress=false");
     fatbin(
         &sandbox,

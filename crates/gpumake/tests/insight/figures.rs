@@ -114,6 +114,7 @@ fn compare_archs(sandbox: &Sandbox, cuda: Cuda, archs: &[&str]) {
 }
 
 #[test]
+#[ignore = "part of the full check"]
 fn on_cuda_12_6() {
     let sandbox = resources();
     tool(
@@ -139,6 +140,7 @@ fn on_cuda_13_0() {
 }
 
 #[test]
+#[ignore = "part of the full check"]
 fn on_cuda_13_4() {
     compare_archs(&resources(), Cuda::V13_4, &["sm_89", "sm_90a", "sm_120"]);
 }

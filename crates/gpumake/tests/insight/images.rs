@@ -65,57 +65,62 @@ fn objects_archives_libraries_and_programs() {
     );
 }
 
-#[test]
-fn the_toolkits_own_relocatable_library() {
+fn the_toolkits_own_relocatable_library(cuda: Cuda) {
     let sandbox = Sandbox::new();
-    for cuda in Cuda::ALL {
-        sandbox.write(
-            "runtime.a",
-            std::fs::read(cuda.root().join("lib/libcudadevrt.a")).unwrap(),
-        );
-        let mut found = archs(&sandbox, &["runtime.a"]);
-        found.retain(|arch| !arch.starts_with("lto_"));
-        assert!(found.len() > 5, "{found:?}");
-        let without_family = found.iter().map(|arch| arch.trim_end_matches('f'));
-        assert_eq!(
-            Vec::from_iter(without_family),
-            listed(&sandbox, "runtime.a")
-        );
-    }
+    sandbox.write(
+        "runtime.a",
+        std::fs::read(cuda.root().join("lib/libcudadevrt.a")).unwrap(),
+    );
+    let mut found = archs(&sandbox, &["runtime.a"]);
+    found.retain(|arch| !arch.starts_with("lto_"));
+    assert!(found.len() > 5, "{found:?}");
+    let without_family = found.iter().map(|arch| arch.trim_end_matches('f'));
+    assert_eq!(
+        Vec::from_iter(without_family),
+        listed(&sandbox, "runtime.a")
+    );
     assert_contains(
         &printed(&sandbox, &["inspect", "runtime.a"], 0),
         "after a device link",
     );
 }
 
-#[test]
-fn every_way_of_packing_a_fatbin_gives_its_cubins_back() {
+on_toolkits!(the_toolkits_own_relocatable_library);
+
+#[track_caller]
+fn assert_cubins_come_back(cuda: Cuda, flags: &str) {
     let codes = ["sm_80", "sm_90a", "compute_80", "compute_90"];
-    for (cuda, flags) in [
-        (Cuda::V12_6, "--compress-all"),
-        (Cuda::V13_0, "--compress=false"),
-        (Cuda::V13_0, "--compress-all"),
-        (Cuda::V13_0, "--compress-all --compress-mode=speed"),
-        (Cuda::V13_4, "--compress-all --concat"),
-    ] {
-        let sandbox = Sandbox::new();
-        fatbin(&sandbox, cuda, "all.fatbin", &codes, flags);
-        assert_eq!(
-            archs(&sandbox, &["all.fatbin"]),
-            listed(&sandbox, "all.fatbin")
-        );
-        let images = binary::images(&sandbox.path("all.fatbin")).unwrap();
-        assert_eq!(images.len(), codes.len());
-        for image in images {
-            if image.format == Format::Cubin {
-                let original = sandbox.read(format!("sm_{}.cubin", image.arch));
-                assert!(image.contents().unwrap().starts_with(&original), "{flags}");
-            } else {
-                let ptx = image.ptx().unwrap();
-                assert_eq!((ptx.arch, &*ptx.entries[0].symbol), (image.arch, "empty"));
-            }
+    let sandbox = Sandbox::new();
+    fatbin(&sandbox, cuda, "all.fatbin", &codes, flags);
+    assert_eq!(
+        archs(&sandbox, &["all.fatbin"]),
+        listed(&sandbox, "all.fatbin")
+    );
+    let images = binary::images(&sandbox.path("all.fatbin")).unwrap();
+    assert_eq!(images.len(), codes.len());
+    for image in images {
+        if image.format == Format::Cubin {
+            let original = sandbox.read(format!("sm_{}.cubin", image.arch));
+            assert!(image.contents().unwrap().starts_with(&original), "{flags}");
+        } else {
+            let ptx = image.ptx().unwrap();
+            assert_eq!((ptx.arch, &*ptx.entries[0].symbol), (image.arch, "empty"));
         }
     }
+}
+
+#[test]
+fn every_way_of_packing_a_fatbin_gives_its_cubins_back() {
+    assert_cubins_come_back(Cuda::V13_0, "--compress=false");
+    assert_cubins_come_back(Cuda::V13_0, "--compress-all");
+    assert_cubins_come_back(Cuda::V13_0, "--compress-all --compress-mode=speed");
+    assert_cubins_come_back(Cuda::V13_4, "--compress-all --concat");
+}
+
+#[test]
+#[ignore = "part of the full check"]
+fn a_compressed_fatbin_of_cuda_12_gives_its_cubins_back() {
+    assert_cubins_come_back(Cuda::V12_6, "--compress-all");
 }
 
 #[test]

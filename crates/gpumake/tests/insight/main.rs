@@ -1,5 +1,6 @@
 //! `gpumake kernels`, `inspect`, `explain` and `report`.
 
+#[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
 

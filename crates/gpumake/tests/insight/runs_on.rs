@@ -30,8 +30,7 @@ fn each_kind_of_code_reaches_its_own_gpus() {
     }
 }
 
-#[test]
-fn machine_code_crosses_to_and_from_a_tegra_only_where_nvlink_lets_it() {
+fn machine_code_crosses_to_and_from_a_tegra_only_where_nvlink_lets_it(cuda: Cuda) {
     let sandbox = Sandbox::new();
     let pairs = [
         (50, 53),
@@ -45,27 +44,32 @@ fn machine_code_crosses_to_and_from_a_tegra_only_where_nvlink_lets_it() {
         (80, 88),
         (88, 89),
     ];
-    for cuda in Cuda::ALL {
-        let known = tool(&sandbox, cuda, "nvcc", "--list-gpu-code");
-        for (code, gpu) in pairs {
-            let (code, gpu) = (format!("sm_{code}"), format!("sm_{gpu}"));
-            if !known.contains(&code) || !known.contains(&gpu) {
-                continue;
-            }
-            fatbin(&sandbox, cuda, "k.fatbin", &[&code], "");
-            tool(
-                &sandbox,
-                cuda,
-                "ptxas",
-                &format!("-c -arch={code} {code}.ptx -o part.cubin"),
-            );
-            let mut nvlink = sandbox.command(cuda.root().join("bin/nvlink"));
-            nvlink.args(["-arch", &gpu, "part.cubin", "-o", "whole.cubin"]);
-            let expected = if nvlink.ok().is_ok() { "m" } else { "-" };
-            let found = ways(&sandbox, "k.fatbin", &["--gpu", &gpu]);
-            assert_eq!(found, expected, "{code} on {gpu} from {cuda:?}");
+    let known = tool(&sandbox, cuda, "nvcc", "--list-gpu-code");
+    for (code, gpu) in pairs {
+        let (code, gpu) = (format!("sm_{code}"), format!("sm_{gpu}"));
+        if !known.contains(&code) || !known.contains(&gpu) {
+            continue;
         }
+        fatbin(&sandbox, cuda, "k.fatbin", &[&code], "");
+        tool(
+            &sandbox,
+            cuda,
+            "ptxas",
+            &format!("-c -arch={code} {code}.ptx -o part.cubin"),
+        );
+        let mut nvlink = sandbox.command(cuda.root().join("bin/nvlink"));
+        nvlink.args(["-arch", &gpu, "part.cubin", "-o", "whole.cubin"]);
+        let expected = if nvlink.ok().is_ok() { "m" } else { "-" };
+        let found = ways(&sandbox, "k.fatbin", &["--gpu", &gpu]);
+        assert_eq!(found, expected, "{code} on {gpu}");
     }
+}
+
+on_toolkits!(machine_code_crosses_to_and_from_a_tegra_only_where_nvlink_lets_it);
+
+#[test]
+fn a_tegra_is_named_as_the_reason_and_can_use_ptx() {
+    let sandbox = Sandbox::new();
     fatbin(&sandbox, Cuda::V13_0, "k.fatbin", &["sm_80"], "");
     let text = printed(&sandbox, &["inspect", "k.fatbin", "--gpu=orin"], 0);
     assert_contains(&text, "sm_80 machine code is not supported on 8.7, a Tegra");
@@ -80,6 +84,7 @@ fn machine_code_crosses_to_and_from_a_tegra_only_where_nvlink_lets_it() {
 }
 
 #[test]
+#[ignore = "part of the full check"]
 fn ptx_needs_its_own_release_and_machine_code_only_its_major_version() {
     let sandbox = Sandbox::new();
     fatbin(

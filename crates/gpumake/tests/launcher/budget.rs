@@ -7,17 +7,25 @@ use std::process::Child;
 use crate::harness::{Counts, KERNEL, TWO_ARCHS, call, eventually, gcc_with, nvcc, signal, text};
 use crate::support::Sandbox;
 
-/// Runs eight launchers at once, and gives the most compilers that ran together.
-fn most_at_once(name: &'static str, value: &str) -> usize {
+/// Starts eight launchers with a setting, and asserts that exactly `expected` compilers run together.
+/// No compiler goes on until that many have begun, so a build that runs fewer fails.
+#[track_caller]
+fn assert_at_once(name: &'static str, value: &str, expected: usize) {
     let sandbox = Sandbox::new();
-    let gcc = gcc_with(&sandbox, "echo + >> log; sleep 0.2; echo - >> log");
+    let meet = format!(
+        "timeout 60 sh -c 'until [ $(grep -c + log) -ge {expected} ]; do sleep 0.05; done'"
+    );
+    let gcc = gcc_with(
+        &sandbox,
+        &format!("echo + >> log; {meet} || exit; sleep 0.2; echo - >> log"),
+    );
     let start = |index| {
         sandbox.write(format!("{index}.c"), "int x;\n");
         let call = call(&sandbox, &gcc, &format!("-c {index}.c")).env("GPUMAKE_JOBS", "8");
         call.env(name, value).launcher().spawn().unwrap()
     };
     succeed((0..8).map(start).collect());
-    most_in_log(&sandbox)
+    assert_eq!(most_in_log(&sandbox), expected);
 }
 
 /// The most compilers that ran together, by the `+` and `-` that each logged.
@@ -42,7 +50,7 @@ pub(crate) fn succeed(children: Vec<Child>) {
 
 #[test]
 fn jobs_are_shared() {
-    assert!(most_at_once("GPUMAKE_JOBS", "3") <= 3);
+    assert_at_once("GPUMAKE_JOBS", "3", 3);
 }
 
 #[test]
@@ -63,8 +71,8 @@ fn more_may_wait_than_a_process_can_open_files() {
 
 #[test]
 fn memory_is_shared_and_a_stage_too_large_for_it_runs_alone() {
-    assert!(most_at_once("GPUMAKE_MEMORY", "1600MiB") <= 2);
-    assert_eq!(most_at_once("GPUMAKE_MEMORY", "1MiB"), 1);
+    assert_at_once("GPUMAKE_MEMORY", "1600MiB", 2);
+    assert_at_once("GPUMAKE_MEMORY", "1MiB", 1);
 }
 
 #[test]

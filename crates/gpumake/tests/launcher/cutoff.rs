@@ -91,40 +91,27 @@ fn check_edits(cuda: Cuda, edits: &[Edit]) {
     }
 }
 
-#[test]
-fn each_edit_gives_a_cold_builds_code() {
-    check_edits(Cuda::V13_0, EDITS);
+fn each_edit_gives_a_cold_builds_code(cuda: Cuda) {
+    check_edits(cuda, EDITS);
 }
+
+on_toolkits!(each_edit_gives_a_cold_builds_code, quick: [V13_0], full: [V13_5]);
 
 /// The rows of [`EDITS`] that test what the fingerprints are blind to.
 const BLIND_SPOTS: &[Edit] = EDITS.split_at(18).0;
 
-#[test]
-fn the_views_cover_each_other_on_cuda_12() {
-    for cuda in [Cuda::V12_6, Cuda::V12_8, Cuda::V12_9] {
-        check_edits(cuda, BLIND_SPOTS);
-    }
+fn the_views_cover_each_other(cuda: Cuda) {
+    check_edits(cuda, BLIND_SPOTS);
 }
 
-#[test]
-fn the_views_cover_each_other_on_the_releases_between() {
-    for cuda in [Cuda::V13_1, Cuda::V13_2, Cuda::V13_3, Cuda::V13_4] {
-        check_edits(cuda, BLIND_SPOTS);
-    }
-}
-
-#[test]
-fn each_edit_gives_a_cold_builds_code_on_the_newest_toolkit_too() {
-    check_edits(Cuda::V13_5, EDITS);
-}
+on_toolkits!(the_views_cover_each_other, quick: [], full: [V12_6, V12_8, V12_9, V13_1, V13_2, V13_3, V13_4]);
 
 #[test]
 fn the_optimiser_always_runs_on_a_release_that_is_not_tested() {
     let sandbox = Sandbox::new();
     shorten_prelude(&sandbox);
-    let later = "sed -e s/VER_MINOR__=0/VER_MINOR__=99/ /proc/$PPID/fd/2 > plan; cat plan 1<> /proc/$PPID/fd/2";
-    let later = format!("case \"$*\" in *--dryrun*) {later} ;; esac");
-    let call = nvcc(&sandbox, "-ptx k.cu").after("nvcc", &later);
+    let later = r#""$0" "$@" 2>&1 | sed s/VER_MINOR__=0/VER_MINOR__=99/ >&2"#;
+    let call = nvcc(&sandbox, "-ptx k.cu").instead_of("nvcc", later);
     for above in ["", "// A comment.\n"] {
         sandbox.write("k.cu", format!("{above}{KERNEL}"));
         assert_eq!(call.run().ran("cicc"), 1);
@@ -133,7 +120,7 @@ fn the_optimiser_always_runs_on_a_release_that_is_not_tested() {
 
 #[test]
 fn a_host_edit_runs_neither_the_optimiser_nor_ptxas() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::with_all_headers(Cuda::V13_0);
     let call = nvcc(&sandbox, &format!("-c k.cu {TWO_ARCHS}")).env("GPUMAKE_CUTOFF", "always");
     let source = "__global__ void k(int* x) { int unused; *x = 1; }\n";
     sandbox.write("k.cu", format!("{source}int host() {{ return 1; }}\n"));
@@ -203,19 +190,18 @@ fn the_stub_has_nvccs_name_whatever_the_source_is_called() {
     }
 }
 
-#[test]
-fn a_comment_needs_no_setting_and_reuses_the_host_compile() {
-    for cuda in [Cuda::V13_0, Cuda::V12_6] {
-        let sandbox = Sandbox::with(cuda);
-        let call = nvcc(&sandbox, "-c k.cu -arch=sm_90");
-        sandbox.write("k.cu", KERNEL);
-        call.run();
-        sandbox.write("k.cu", format!("// A comment.\n{KERNEL}"));
-        let counts = call.check(&["k.o"]);
-        assert_eq!(counts.device_runs(), (0, 0));
-        assert_eq!((counts.ran("fingerprint"), counts.ran("host")), (0, 0));
-    }
+fn a_comment_needs_no_setting_and_reuses_the_host_compile(cuda: Cuda) {
+    let sandbox = Sandbox::with_all_headers(cuda);
+    let call = nvcc(&sandbox, "-c k.cu -arch=sm_90");
+    sandbox.write("k.cu", KERNEL);
+    call.run();
+    sandbox.write("k.cu", format!("// A comment.\n{KERNEL}"));
+    let counts = call.check(&["k.o"]);
+    assert_eq!(counts.device_runs(), (0, 0));
+    assert_eq!((counts.ran("fingerprint"), counts.ran("host")), (0, 0));
 }
+
+on_toolkits!(a_comment_needs_no_setting_and_reuses_the_host_compile, quick: [V13_0], full: [V12_6]);
 
 #[test]
 fn a_kernel_edit_reuses_the_host_compile() {
@@ -229,17 +215,18 @@ fn a_kernel_edit_reuses_the_host_compile() {
     assert_eq!((counts.ran("front end"), counts.ran("host")), (0, 0));
 }
 
-#[test]
-fn without_the_cut_off_equal_ptx_still_skips_ptxas() {
-    for (cuda, policy) in [(Cuda::V12_6, "always"), (Cuda::V13_0, "off")] {
-        let sandbox = Sandbox::with(cuda);
-        let call = nvcc(&sandbox, "-cubin k.cu").env("GPUMAKE_CUTOFF", policy);
-        sandbox.write("k.cu", format!("{KERNEL}int host() {{ return 1; }}\n"));
-        call.run();
-        sandbox.write("k.cu", format!("{KERNEL}int host() {{ return 2; }}\n"));
-        assert_eq!(call.check(&["k.cubin"]).device_runs(), (1, 0));
-    }
+fn without_the_cut_off_equal_ptx_still_skips_ptxas(cuda: Cuda) {
+    // CUDA 12 cannot cut off this edit whatever the policy.
+    let policy = if cuda < Cuda::V13_0 { "always" } else { "off" };
+    let sandbox = Sandbox::with(cuda);
+    let call = nvcc(&sandbox, "-cubin k.cu").env("GPUMAKE_CUTOFF", policy);
+    sandbox.write("k.cu", format!("{KERNEL}int host() {{ return 1; }}\n"));
+    call.run();
+    sandbox.write("k.cu", format!("{KERNEL}int host() {{ return 2; }}\n"));
+    assert_eq!(call.check(&["k.cubin"]).device_runs(), (1, 0));
 }
+
+on_toolkits!(without_the_cut_off_equal_ptx_still_skips_ptxas, quick: [V13_0], full: [V12_6]);
 
 #[test]
 fn with_line_information_moved_lines_are_a_change() {
@@ -275,7 +262,7 @@ fn binary_ir_is_cut_off_while_its_lines_stay() {
 
 #[test]
 fn the_optimisers_warnings_are_never_replayed_with_old_lines() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::with_all_headers(Cuda::V13_0);
     let source = "__global__ void k(int* x) { int a = 0; __iAtomicAdd(&a, 1); *x = a; }\n";
     let call = nvcc(&sandbox, "-ptx k.cu").env("GPUMAKE_CUTOFF", "always");
     sandbox.write("k.cu", source);
@@ -284,38 +271,35 @@ fn the_optimisers_warnings_are_never_replayed_with_old_lines() {
     assert_eq!(call.check(&["k.ptx"]).ran("cicc"), 1);
 }
 
-#[test]
-fn messages_from_after_the_front_end_are_never_lost() {
+/// Replaces the text above a function that cicc warns about only after its front end.
+#[track_caller]
+fn assert_late_message_survives(cuda: Cuda, before: &str, after: &str) {
     let calls_host = "template <class T> __host__ __device__ int both(T) { return host(); }";
-    let (quiet, fatal) = ("nv_diag_suppress 20011", "nv_diag_error 20011");
-    for (cuda, [before, after]) in [
-        (Cuda::V13_0, ["", "// A comment.\n"].map(String::from)),
-        (Cuda::V12_6, ["", "// A comment.\n"].map(String::from)),
-        (Cuda::V13_0, ["", "int added;\n"].map(String::from)),
-        (
-            Cuda::V13_0,
-            [quiet, fatal].map(|how| format!("#pragma {how}\n")),
-        ),
-        (
-            Cuda::V13_4,
-            ["#pragma nv_exec_check_disable\n", ""].map(String::from),
-        ),
-    ] {
-        let sandbox = Sandbox::with(cuda);
-        let call = nvcc(&sandbox, "-ptx k.cu").env("GPUMAKE_CUTOFF", "always");
-        for above in [before, after] {
-            let kernel = "__global__ void k(int* x) { *x = both(1); }";
-            sandbox.write(
-                "k.cu",
-                format!("int host();\n{above}{calls_host}\n{kernel}\n"),
-            );
-            call.check(&["k.ptx"]);
-        }
-        assert!(
-            text(&call.plain().stderr).contains("calling a __host__"),
-            "{cuda:?}"
+    let kernel = "__global__ void k(int* x) { *x = both(1); }";
+    let sandbox = Sandbox::with(cuda);
+    let call = nvcc(&sandbox, "-ptx k.cu").env("GPUMAKE_CUTOFF", "always");
+    for above in [before, after] {
+        sandbox.write(
+            "k.cu",
+            format!("int host();\n{above}{calls_host}\n{kernel}\n"),
         );
+        call.check(&["k.ptx"]);
     }
+    assert!(text(&call.plain().stderr).contains("calling a __host__"));
+}
+
+fn a_message_from_after_the_front_end_survives_a_comment(cuda: Cuda) {
+    assert_late_message_survives(cuda, "", "// A comment.\n");
+}
+
+on_toolkits!(a_message_from_after_the_front_end_survives_a_comment, quick: [V13_0], full: [V12_6]);
+
+#[test]
+fn a_message_from_after_the_front_end_follows_declarations_and_pragmas() {
+    let [quiet, fatal] = ["suppress", "error"].map(|how| format!("#pragma nv_diag_{how} 20011\n"));
+    assert_late_message_survives(Cuda::V13_0, "", "int added;\n");
+    assert_late_message_survives(Cuda::V13_0, &quiet, &fatal);
+    assert_late_message_survives(Cuda::V13_4, "#pragma nv_exec_check_disable\n", "");
 }
 
 #[test]

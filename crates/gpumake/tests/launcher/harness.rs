@@ -51,6 +51,11 @@ impl Call<'_> {
         (self.env("LD_PRELOAD", library).env("HOOKED", program)).env("AFTER", after)
     }
 
+    /// Runs the shell script `instead` in place of each real run of `program`, which is its `$0`.
+    pub(crate) fn instead_of(self, program: &str, instead: &str) -> Self {
+        self.after(program, "").env("INSTEAD", instead)
+    }
+
     pub(crate) fn within(mut self, folder: &str) -> Self {
         self.folder = self.sandbox.path(folder);
         self
@@ -199,8 +204,8 @@ pub(crate) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
-/// A library for `LD_PRELOAD` that runs the shell scripts `$BEFORE` and `$AFTER` within each real run
-/// of the program called `$HOOKED`, with its arguments. No key holds those variables.
+/// A library for `LD_PRELOAD` that runs the shell scripts `$BEFORE`, `$INSTEAD` and `$AFTER` within each
+/// real run of the program called `$HOOKED`, with its arguments. No key holds those variables.
 pub(crate) fn hook(sandbox: &Sandbox) -> PathBuf {
     let library = sandbox.home().join("hook.so");
     if !library.exists() {

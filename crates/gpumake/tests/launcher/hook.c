@@ -1,4 +1,4 @@
-/* Runs the shell scripts $BEFORE and $AFTER within the program called $HOOKED; see harness.rs. */
+/* Runs the shell scripts $BEFORE, $INSTEAD and $AFTER within the program called $HOOKED; see harness.rs. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <stdio.h>
@@ -19,9 +19,9 @@ static int is_real_run(void) {
     return count > 2 && hooked && !strcmp(hooked, program_invocation_short_name);
 }
 
-/* A script that fails ends the program. */
-static void run(const char* script) {
-    if (!script || !is_real_run()) return;
+/* Tells whether the script ran. One that fails ends the program. */
+static int run(const char* script) {
+    if (!script || !is_real_run()) return 0;
     fflush(NULL);
     int status;
     pid_t shell = fork();
@@ -33,6 +33,7 @@ static void run(const char* script) {
         execv("/bin/sh", line);
     }
     if (waitpid(shell, &status, 0) < 0 || status) _exit(1);
+    return 1;
 }
 
 __attribute__((constructor)) static void before(int argc, char** argv) {
@@ -40,6 +41,7 @@ __attribute__((constructor)) static void before(int argc, char** argv) {
     arguments = calloc(argc, sizeof *arguments);
     for (int index = 0; index < argc; index++) arguments[index] = strdup(argv[index]);
     run(getenv("BEFORE"));
+    if (run(getenv("INSTEAD"))) _exit(0);
 }
 
 __attribute__((destructor)) static void after(void) { run(getenv("AFTER")); }

@@ -1,6 +1,10 @@
 //! The launcher, on real compilers. Each test acts, asserts exact counters, and compares with the
 //! compiler run alone.
 
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
+
 mod budget;
 mod cache_faults;
 mod cache_upkeep;
@@ -24,8 +28,6 @@ mod module_ids;
 mod other_checkouts;
 mod several_users;
 mod staleness;
-#[path = "../support/mod.rs"]
-mod support;
 mod tool_changes;
 mod verification;
 mod without_flock;

@@ -3,33 +3,32 @@
 use crate::harness::{KERNEL, TWO_ARCHS, nvcc, text};
 use crate::support::{Cuda, Sandbox};
 
-#[test]
-fn warnings_come_in_nvccs_order_on_a_hit_too() {
+fn warnings_come_in_nvccs_order_on_a_hit_too(cuda: Cuda) {
     let source = "#warning preprocessed\n\
         __global__ void __launch_bounds__(1024, 64) k(int* x) { int unused; *x = 1; }\n\
         int host(int a, unsigned b) { int spare; return a < b; }\n";
-    for cuda in [Cuda::V13_0, Cuda::V12_6] {
-        let sandbox = Sandbox::with(cuda);
-        sandbox.write("k.cu", source);
-        let call = nvcc(
-            &sandbox,
-            &format!("-c k.cu -O1 -O2 -Xcompiler -Wall {TWO_ARCHS}"),
-        );
-        call.check(&["k.o"]).assert_built();
-        let (replayed, counts) = call.launch();
-        counts.assert_hit();
-        assert_eq!(text(&replayed.stderr), text(&call.plain().stderr));
-        for stage in [
-            "nvcc warning",
-            "#warning",
-            "#177-D",
-            "ptxas warning",
-            "-Wsign-compare",
-        ] {
-            assert!(text(&replayed.stderr).contains(stage), "{stage}");
-        }
+    let sandbox = Sandbox::with(cuda);
+    sandbox.write("k.cu", source);
+    let call = nvcc(
+        &sandbox,
+        &format!("-c k.cu -O1 -O2 -Xcompiler -Wall {TWO_ARCHS}"),
+    );
+    call.check(&["k.o"]).assert_built();
+    let (replayed, counts) = call.launch();
+    counts.assert_hit();
+    assert_eq!(text(&replayed.stderr), text(&call.plain().stderr));
+    for stage in [
+        "nvcc warning",
+        "#warning",
+        "#177-D",
+        "ptxas warning",
+        "-Wsign-compare",
+    ] {
+        assert!(text(&replayed.stderr).contains(stage), "{stage}");
     }
 }
+
+on_toolkits!(warnings_come_in_nvccs_order_on_a_hit_too, quick: [V13_0], full: [V12_6]);
 
 #[test]
 fn a_host_warning_moves_with_its_line() {

@@ -5,38 +5,33 @@ use serde_json::json;
 use crate::harness::{Counts, KERNEL, TWO_ARCHS, call, nvcc};
 use crate::support::{Cuda, Sandbox};
 
-#[test]
-fn an_object_is_nvccs_on_every_toolkit_and_each_stage_runs_once() {
-    for cuda in Cuda::ALL {
-        let sandbox = Sandbox::with(cuda);
-        sandbox.write(
-            "k.cu",
-            format!("{KERNEL}void host() {{ scale<<<1, 1>>>(0); }}\n"),
-        );
-        let call = nvcc(&sandbox, &format!("-c k.cu -O2 -MD {TWO_ARCHS}"));
-        let cold = call.check(&["k.o", "k.d"]);
-        let stages = cold.0["stages"].as_object().unwrap();
-        let ran = stages
-            .keys()
-            .map(|stage| (stage.clone(), cold.ran(stage).into()));
-        let expected = json!({
-            "query": 3, "preprocess": 3, "cudafe++": 1, "cicc": 2, "ptxas": 2,
-            "fatbinary": 1, "host": 1, "assemble": 1,
-        });
-        assert_eq!(
-            serde_json::Value::Object(ran.collect()),
-            expected,
-            "{cuda:?}"
-        );
+fn an_object_is_nvccs_and_each_stage_runs_once(cuda: Cuda) {
+    let sandbox = Sandbox::with_all_headers(cuda);
+    sandbox.write(
+        "k.cu",
+        format!("{KERNEL}void host() {{ scale<<<1, 1>>>(0); }}\n"),
+    );
+    let call = nvcc(&sandbox, &format!("-c k.cu -O2 -MD {TWO_ARCHS}"));
+    let cold = call.check(&["k.o", "k.d"]);
+    let stages = cold.0["stages"].as_object().unwrap();
+    let ran = stages
+        .keys()
+        .map(|stage| (stage.clone(), cold.ran(stage).into()));
+    let expected = json!({
+        "query": 3, "preprocess": 3, "cudafe++": 1, "cicc": 2, "ptxas": 2,
+        "fatbinary": 1, "host": 1, "assemble": 1,
+    });
+    assert_eq!(serde_json::Value::Object(ran.collect()), expected);
 
-        let files = ["k.o", "k.d"].map(|file| sandbox.read(file));
-        sandbox.write("k.o", "spoiled");
-        let warm = call.run();
-        warm.assert_hit();
-        assert_eq!(warm.0["stages"], json!({}));
-        assert!(["k.o", "k.d"].map(|file| sandbox.read(file)) == files);
-    }
+    let files = ["k.o", "k.d"].map(|file| sandbox.read(file));
+    sandbox.write("k.o", "spoiled");
+    let warm = call.run();
+    warm.assert_hit();
+    assert_eq!(warm.0["stages"], json!({}));
+    assert!(["k.o", "k.d"].map(|file| sandbox.read(file)) == files);
 }
+
+on_toolkits!(an_object_is_nvccs_and_each_stage_runs_once);
 
 fn check_modes(cuda: Cuda, modes: &[(&str, &str)]) {
     let sandbox = Sandbox::with(cuda);
@@ -63,17 +58,17 @@ fn one_source_in_every_mode_shares_one_cache() {
     check_modes(Cuda::V13_0, &modes);
 }
 
-#[test]
-fn device_code_alone_is_nvccs_on_the_other_toolkits() {
+fn device_code_alone_is_nvccs(cuda: Cuda) {
     let fatbin = format!("-fatbin {TWO_ARCHS}");
     let modes = [
         ("-ptx", "k.ptx"),
         ("-cubin -o x.bin", "x.bin"),
         (&fatbin, "k.fatbin"),
     ];
-    check_modes(Cuda::V12_6, &modes);
-    check_modes(Cuda::V13_4, &modes);
+    check_modes(cuda, &modes);
 }
+
+on_toolkits!(device_code_alone_is_nvccs, quick: [], full: [V12_6, V13_4]);
 
 #[test]
 fn a_device_link_follows_its_objects_and_libraries() {
@@ -107,6 +102,7 @@ fn a_device_link_follows_its_objects_and_libraries() {
 }
 
 #[test]
+#[ignore = "part of the full check"]
 fn device_link_time_optimisation_is_nvccs() {
     // nvlink cannot find its optimiser in NVIDIA's wheels.
     let sandbox = Sandbox::with(Cuda::V12_6);

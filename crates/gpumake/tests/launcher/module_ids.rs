@@ -81,27 +81,26 @@ fn two_generations_of_an_object_never_share_an_id() {
     assert_eq!(nvcc(&sandbox, "-c k.cu").run().device_runs(), (0, 0));
 }
 
-#[test]
-fn an_object_that_took_an_id_has_the_host_symbols_of_nvccs() {
+fn an_object_that_took_an_id_has_the_host_symbols_of_nvccs(cuda: Cuda) {
     let source = format!("{PRIVATE}void launch_the_kernel() {{ k<<<1, 1>>>(); }}\n");
-    for cuda in Cuda::ALL {
-        let sandbox = Sandbox::with(cuda);
-        let symbols = || {
-            let mut list = sandbox.process("nm");
-            text(&list.args(["-j", "b/k.o"]).output().unwrap().stdout)
-        };
-        let [first, second] = ["a", "b"].map(|folder| {
-            sandbox.write(format!("{folder}/k.cu"), &source);
-            nvcc(&sandbox, "-c k.cu").within(folder)
-        });
-        first.run();
-        assert_eq!(second.run().device_runs(), (0, 0), "{cuda:?}");
-        let ours = symbols();
-        second.plain();
-        assert!(ours.contains("_GLOBAL__N_"));
-        assert_eq!(ours, symbols(), "{cuda:?}");
-    }
+    let sandbox = Sandbox::with(cuda);
+    let symbols = || {
+        let mut list = sandbox.process("nm");
+        text(&list.args(["-j", "b/k.o"]).output().unwrap().stdout)
+    };
+    let [first, second] = ["a", "b"].map(|folder| {
+        sandbox.write(format!("{folder}/k.cu"), &source);
+        nvcc(&sandbox, "-c k.cu").within(folder)
+    });
+    first.run();
+    assert_eq!(second.run().device_runs(), (0, 0));
+    let ours = symbols();
+    second.plain();
+    assert!(ours.contains("_GLOBAL__N_"));
+    assert_eq!(ours, symbols());
 }
+
+on_toolkits!(an_object_that_took_an_id_has_the_host_symbols_of_nvccs);
 
 #[test]
 fn two_files_of_one_name_keep_their_private_functions_and_types_apart() {

@@ -17,29 +17,27 @@ fn second_checkout(sandbox: &Sandbox, source: &str, flags: &str) -> (u64, u64) {
     runs
 }
 
-#[test]
-fn another_folder_runs_neither_the_optimiser_nor_ptxas() {
-    for cuda in Cuda::ALL {
-        let sandbox = Sandbox::with(cuda);
-        let host = if cuda == Cuda::V12_6 {
-            ""
-        } else {
-            "const char* place = __FILE__;\n"
-        };
-        assert_eq!(
-            second_checkout(&sandbox, &format!("{KERNEL}{host}"), "-c"),
-            (0, 0),
-            "{cuda:?}"
-        );
-        let ours = sandbox.read("second copy/k.o");
-        nvcc(
-            &sandbox,
-            &format!("-c '{}'", sandbox.path("second copy/k.cu").display()),
-        )
-        .plain();
-        assert!(ours == sandbox.read("k.o"), "{cuda:?}");
-    }
+fn another_folder_runs_neither_the_optimiser_nor_ptxas(cuda: Cuda) {
+    let sandbox = Sandbox::with_all_headers(cuda);
+    let host = if cuda == Cuda::V12_6 {
+        ""
+    } else {
+        "const char* place = __FILE__;\n"
+    };
+    assert_eq!(
+        second_checkout(&sandbox, &format!("{KERNEL}{host}"), "-c"),
+        (0, 0)
+    );
+    let ours = sandbox.read("second copy/k.o");
+    nvcc(
+        &sandbox,
+        &format!("-c '{}'", sandbox.path("second copy/k.cu").display()),
+    )
+    .plain();
+    assert!(ours == sandbox.read("k.o"));
 }
+
+on_toolkits!(another_folder_runs_neither_the_optimiser_nor_ptxas);
 
 #[test]
 fn another_folder_reuses_the_host_code_unless_it_hides_one_of_its_headers() {

@@ -11,13 +11,14 @@ use crate::pages::{Page, assert_none, files};
 use crate::shell::commands;
 
 /// Names that look like gpumake's variables, and why the table leaves them out.
-const UNLISTED: [(&str, &str); 5] = [
+const UNLISTED: [(&str, &str); 6] = [
     ("GPUMAKE_EXECUTABLE", "it is a variable in CMake"),
     ("GPUMAKE_NESTED", "gpumake sets it for its own children"),
     (
         "GPUMAKE_PROBE",
         "gpumake sets it to ask whether a script leads back to it",
     ),
+    ("GPUMAKE_TEST_ALL_HEADERS", "only the tests read it"),
     ("GPUMAKE_TEST_TOOLS", "only the tests read it"),
     (
         "GPUMAKE_WRAPPERS",

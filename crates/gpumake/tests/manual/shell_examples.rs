@@ -1,6 +1,5 @@
 //! The commands in the README and the manual parse, run, and print what the page shows.
 
-use std::fs;
 use std::path::Path;
 
 use crate::pages::{Page, assert_none, repository};
@@ -67,9 +66,13 @@ fn the_readme_s_commands_build_test_and_serve_cmake() {
         .assert()
         .success();
 
-    // This test is a part of that command, so it cannot run it.
-    let integration = fs::read_to_string(repository().join(".ci/run")).unwrap();
-    assert!(repository().join(&test.line).is_file() && integration.contains(&test.line));
+    // This test is a part of that command, so a stand-in shows that CI runs it and gives its status.
+    assert!(repository().join(&test.line).is_file());
+    sandbox.script(&test.line, "echo checked; exit 3");
+    let mut ci = sandbox.command("sh");
+    ci.args(["-c", "install -D \"$0\" .ci/run && .ci/run"])
+        .arg(repository().join(".ci/run"));
+    ci.assert().code(3).stdout("checked\n");
 
     reader.enter(&cmake.line).unwrap();
     reader

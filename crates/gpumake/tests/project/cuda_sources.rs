@@ -214,29 +214,35 @@ fn a_cross_build_gives_objects_for_the_target() {
     }
 }
 
-#[test]
-fn programs_link_and_start_with_each_toolkit_runtime_and_host_compiler() {
+#[track_caller]
+fn assert_program_starts(cuda: Cuda, runtime: &str, compiler: &str, version: &str) {
     let source = format!(
         "#include <stdio.h>\n{KERNEL}int main() {{ cudaGetLastError(); printf(\"%d\", CUDART_VERSION); }}"
     );
-    for (cuda, runtime, compiler, version) in [
-        (Cuda::V12_6, "shared", "g++", "12060"),
-        (Cuda::V13_4, "static", "clang++", "13040"),
-    ] {
-        let sandbox = Sandbox::with(cuda);
-        sandbox.manifest(&format!("cuda = {{ archs = '90-real', runtime = '{runtime}' }}\nexecutable = [{{ name = 'app', sources = ['main.cu'] }}]"));
-        sandbox.write("main.cu", &source);
-        assert_eq!(
-            ends_with(0, sandbox.line("run").env("CXX", compiler)).stdout,
-            version
-        );
-        assert_eq!(
-            sandbox
-                .dynamic_section(&format!("{BIN}/app"))
-                .contains("libcudart.so"),
-            runtime == "shared"
-        );
-    }
+    let sandbox = Sandbox::with(cuda);
+    sandbox.manifest(&format!("cuda = {{ archs = '90-real', runtime = '{runtime}' }}\nexecutable = [{{ name = 'app', sources = ['main.cu'] }}]"));
+    sandbox.write("main.cu", &source);
+    assert_eq!(
+        ends_with(0, sandbox.line("run").env("CXX", compiler)).stdout,
+        version
+    );
+    assert_eq!(
+        sandbox
+            .dynamic_section(&format!("{BIN}/app"))
+            .contains("libcudart.so"),
+        runtime == "shared"
+    );
+}
+
+#[test]
+fn a_program_starts_with_the_static_runtime_and_clang() {
+    assert_program_starts(Cuda::V13_4, "static", "clang++", "13040");
+}
+
+#[test]
+#[ignore = "part of the full check"]
+fn a_program_starts_with_the_shared_runtime_of_cuda_12_and_gcc() {
+    assert_program_starts(Cuda::V12_6, "shared", "g++", "12060");
 }
 
 #[test]

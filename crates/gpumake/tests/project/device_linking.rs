@@ -1,7 +1,7 @@
 //! Relocatable device code is linked exactly once, wherever it ends up.
 
 use crate::projects::*;
-use crate::support::Sandbox;
+use crate::support::{Cuda, Sandbox};
 
 const MANIFEST: &str = r#"
 cuda = { archs = "90", relocatable-device-code = true }
@@ -139,8 +139,7 @@ fn sources_with_one_stem_are_all_built() {
     assert_eq!(project(manifest, &files).ok("run").stdout, "321");
 }
 
-#[test]
-fn the_driver_links_without_one_and_its_stub_is_on_no_run_path() {
+fn the_driver_links_without_one_and_its_stub_is_on_no_run_path(cuda: Cuda) {
     let manifest = r#"
         library = [{ name = "caller", kind = "shared", sources = ["caller.c"], uses = ["driver"] }]
         executable = [{ name = "app", sources = ["main.c"], uses = ["caller"] }]
@@ -152,18 +151,18 @@ fn the_driver_links_without_one_and_its_stub_is_on_no_run_path() {
         ),
         ("main.c", PRINT_CALL),
     ];
-    for cuda in [crate::support::Cuda::V13_0, crate::support::Cuda::V12_6] {
-        let sandbox = Sandbox::with(cuda);
-        sandbox.manifest(manifest);
-        files
-            .iter()
-            .for_each(|(path, text)| sandbox.write(path, text));
-        assert_lacks(&sandbox.ok("build").stderr, "warning");
-        let library = sandbox.dynamic_section(&format!("{LIB}/libcaller.so"));
-        assert_has(&library, "[libcuda.so.1]");
-        assert_lacks(
-            &(library + &sandbox.dynamic_section(&format!("{BIN}/app"))),
-            "stubs",
-        );
-    }
+    let sandbox = Sandbox::with(cuda);
+    sandbox.manifest(manifest);
+    files
+        .iter()
+        .for_each(|(path, text)| sandbox.write(path, text));
+    assert_lacks(&sandbox.ok("build").stderr, "warning");
+    let library = sandbox.dynamic_section(&format!("{LIB}/libcaller.so"));
+    assert_has(&library, "[libcuda.so.1]");
+    assert_lacks(
+        &(library + &sandbox.dynamic_section(&format!("{BIN}/app"))),
+        "stubs",
+    );
 }
+
+on_toolkits!(the_driver_links_without_one_and_its_stub_is_on_no_run_path, quick: [V13_0], full: [V12_6]);

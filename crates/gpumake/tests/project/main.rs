@@ -1,5 +1,6 @@
 //! Builds, tests and installs projects from manifests, with real compilers.
 
+#[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
 

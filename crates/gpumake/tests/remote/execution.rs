@@ -12,16 +12,15 @@ use crate::client::{Client, KERNEL, assert_one_warning};
 use crate::proxy::{Proxy, wire};
 use crate::support::Cuda;
 
-#[test]
-fn every_toolkits_stages_give_the_same_bytes_on_a_worker() {
+fn the_stages_give_the_same_bytes_on_a_worker(cuda: Cuda) {
     let server = BuildBox::start();
-    for cuda in Cuda::ALL {
-        let client = Client::with(cuda, &server.address(), "execute");
-        assert_eq!(client.compile_kernel(), "", "{cuda:?}");
-        assert_eq!(client.device_stages("remote"), [1, 1], "{cuda:?}");
-        assert_eq!(client.device_stages("ran"), [0, 0], "{cuda:?}");
-    }
+    let client = Client::with(cuda, &server.address(), "execute");
+    assert_eq!(client.compile_kernel(), "");
+    assert_eq!(client.device_stages("remote"), [1, 1]);
+    assert_eq!(client.device_stages("ran"), [0, 0]);
 }
+
+on_toolkits!(the_stages_give_the_same_bytes_on_a_worker);
 
 #[test]
 fn an_object_and_its_warnings_equal_those_of_a_local_build() {

@@ -1,5 +1,6 @@
 //! The remote cache and remote execution, against a real BuildBox server on loopback.
 
+#[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
 

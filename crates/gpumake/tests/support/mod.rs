@@ -36,11 +36,20 @@ pub(crate) enum Cuda {
 }
 
 impl Cuda {
-    /// Those on which every mode is run. The others are there for the cut-off alone.
-    pub(crate) const ALL: [Self; 4] = [Self::V12_6, Self::V13_0, Self::V13_4, Self::V13_5];
-
+    /// The toolkit's folder, or that of its lean twin where it has one. A twin has the same programs
+    /// but includes fewer headers in each source; see `scripts/install-tools`.
     pub(crate) fn root(self) -> PathBuf {
-        let folder = tools().join(format!("{self:?}").replace('V', "cuda-").replace('_', "."));
+        let has_twin = matches!(self, Self::V13_0 | Self::V13_4);
+        match has_twin && env::var_os("GPUMAKE_TEST_ALL_HEADERS").is_none() {
+            true => self.installed("-lean"),
+            false => self.installed(""),
+        }
+    }
+
+    fn installed(self, suffix: &str) -> PathBuf {
+        let name = format!("{self:?}").replace('V', "cuda-").replace('_', ".");
+        let folder = tools().join(name + suffix);
+        assert!(folder.is_dir(), "run scripts/install-tools --full");
         match self >= Self::V13_0 {
             true => folder.join("nvidia/cu13"),
             false => folder,
@@ -50,6 +59,29 @@ impl Cuda {
     pub(crate) fn nvcc(self) -> PathBuf {
         self.root().join("bin/nvcc")
     }
+}
+
+/// Makes a test for each toolkit from a function that takes one. Those after `full` are ignored
+/// outside the full check. With no list, it takes the toolkits on which every mode is tested.
+#[allow(unused_macros, reason = "each suite uses a part of this module")]
+macro_rules! on_toolkits {
+    ($test:ident) => {
+        on_toolkits!($test, quick: [V13_0], full: [V12_6, V13_4, V13_5]);
+    };
+    ($test:ident, quick: [$($quick:ident),*], full: [$($full:ident),*]) => {
+        #[allow(non_snake_case, reason = "each test has its toolkit's name")]
+        mod $test {
+            $(#[test]
+            fn $quick() {
+                super::$test($crate::support::Cuda::$quick);
+            })*
+            $(#[test]
+            #[ignore = "part of the full check"]
+            fn $full() {
+                super::$test($crate::support::Cuda::$full);
+            })*
+        }
+    };
 }
 
 /// The gpumake under test.
@@ -80,7 +112,7 @@ pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
 /// A temporary working folder, with a home, a cache and a temporary folder beside it.
 pub(crate) struct Sandbox {
     root: TempDir,
-    cuda: Cuda,
+    toolkit: PathBuf,
 }
 
 impl Sandbox {
@@ -90,11 +122,20 @@ impl Sandbox {
     }
 
     pub(crate) fn with(cuda: Cuda) -> Self {
+        Self::with_toolkit(cuda.root())
+    }
+
+    /// A sandbox that uses the toolkit as NVIDIA ships it, never its lean twin.
+    pub(crate) fn with_all_headers(cuda: Cuda) -> Self {
+        Self::with_toolkit(cuda.installed(""))
+    }
+
+    fn with_toolkit(toolkit: PathBuf) -> Self {
         let root = tempfile::tempdir().unwrap();
         for folder in ["work", "home", "tmp"] {
             fs::create_dir(root.path().join(folder)).unwrap();
         }
-        Self { root, cuda }
+        Self { root, toolkit }
     }
 
     /// A path in the working folder.
@@ -117,7 +158,7 @@ impl Sandbox {
     }
 
     pub(crate) fn nvcc(&self) -> PathBuf {
-        self.cuda.nvcc()
+        self.toolkit.join("bin/nvcc")
     }
 
     /// Writes a file in the working folder, making its parents.
@@ -176,7 +217,7 @@ impl Sandbox {
             .env("HOME", self.home())
             .env("TMPDIR", self.temporary())
             .env("GPUMAKE_CACHE_DIR", self.cache())
-            .env("GPUMAKE_CUDA", self.cuda.root());
+            .env("GPUMAKE_CUDA", &self.toolkit);
         command
     }
 

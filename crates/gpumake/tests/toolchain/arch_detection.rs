@@ -68,6 +68,7 @@ fn without_an_answer_auto_warns_and_falls_back() {
 }
 
 #[test]
+#[ignore = "part of the full check"]
 fn a_gpu_newer_than_the_toolkit_gets_ptx_and_a_warning() {
     let printed = run(&mut archs(&machine(Cuda::V12_6), "auto", "12.0"), 0);
     assert_eq!(images(&printed.out), "sm_90 compute_90");

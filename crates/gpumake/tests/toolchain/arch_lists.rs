@@ -59,21 +59,16 @@ fn json_lists_the_arguments() {
     );
 }
 
-#[test]
-fn all_and_all_major_are_what_nvcc_means_by_them() {
-    for cuda in Cuda::ALL {
-        let sandbox = Sandbox::with(cuda);
-        for list in ["all", "all-major"] {
-            let expected = planned(&sandbox, &format!("-arch={list}"));
-            assert!(expected.len() > 5);
-            assert_eq!(
-                planned(&sandbox, &args(&sandbox, list)),
-                expected,
-                "{cuda:?} {list}"
-            );
-        }
+fn all_and_all_major_are_what_nvcc_means_by_them(cuda: Cuda) {
+    let sandbox = Sandbox::with(cuda);
+    for list in ["all", "all-major"] {
+        let expected = planned(&sandbox, &format!("-arch={list}"));
+        assert!(expected.len() > 5);
+        assert_eq!(planned(&sandbox, &args(&sandbox, list)), expected, "{list}");
     }
 }
+
+on_toolkits!(all_and_all_major_are_what_nvcc_means_by_them);
 
 #[test]
 fn an_instruction_of_one_gpu_builds_without_generic_ptx() {
@@ -88,6 +83,7 @@ fn an_instruction_of_one_gpu_builds_without_generic_ptx() {
 }
 
 #[test]
+#[ignore = "part of the full check"]
 fn machine_code_can_come_from_an_older_virtual_architecture() {
     let sandbox = Sandbox::with(Cuda::V12_6);
     sandbox.write(
@@ -123,10 +119,10 @@ fn a_bad_list_is_quoted_beside_a_right_form() {
 }
 
 #[test]
-fn an_architecture_of_another_toolkit_names_both_toolkits() {
-    for (cuda, list, parts) in [
+fn an_architecture_of_an_older_toolkit_names_both_toolkits() {
+    let sandbox = Sandbox::new();
+    for (list, parts) in [
         (
-            Cuda::V13_0,
             "50,60",
             [
                 "CUDA 13.0 cannot build for sm_50",
@@ -134,28 +130,28 @@ fn an_architecture_of_another_toolkit_names_both_toolkits() {
             ],
         ),
         (
-            Cuda::V13_0,
             "8.0(6.1)",
             ["CUDA 13.0 cannot build for sm_61", "needs CUDA 12"],
         ),
-        (
-            Cuda::V13_0,
-            "pascal",
-            ["cannot build for pascal", "needs CUDA 12"],
-        ),
-        (Cuda::V13_0, "101", ["sm_101", "calls it sm_110"]),
-        (
-            Cuda::V12_6,
-            "120",
-            [
-                "CUDA 12.6 cannot build for sm_120",
-                "needs CUDA 12.8 or later",
-            ],
-        ),
+        ("pascal", ["cannot build for pascal", "needs CUDA 12"]),
+        ("101", ["sm_101", "calls it sm_110"]),
     ] {
-        assert_mentions(
-            &run(&mut Sandbox::with(cuda).gpumake(&["archs", list]), 2).err,
-            &parts,
-        );
+        assert_mentions(&run(&mut sandbox.gpumake(&["archs", list]), 2).err, &parts);
     }
+}
+
+#[test]
+#[ignore = "part of the full check"]
+fn an_architecture_of_a_newer_toolkit_names_both_toolkits() {
+    assert_mentions(
+        &run(
+            &mut Sandbox::with(Cuda::V12_6).gpumake(&["archs", "120"]),
+            2,
+        )
+        .err,
+        &[
+            "CUDA 12.6 cannot build for sm_120",
+            "needs CUDA 12.8 or later",
+        ],
+    );
 }

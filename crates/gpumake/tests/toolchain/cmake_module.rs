@@ -52,9 +52,8 @@ fn build(sandbox: &Sandbox, source: &Path, generator: &str, settings: &[&str]) {
     );
 }
 
-#[test]
-fn the_example_builds_through_the_launcher_with_ninja() {
-    let sandbox = Sandbox::with(Cuda::V12_6);
+fn the_example_builds_through_the_launcher_with_ninja(cuda: Cuda) {
+    let sandbox = Sandbox::with(cuda);
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/cmake");
     let flags = "-DCMAKE_CXX_FLAGS=-O1 -Wp,-D_FORTIFY_SOURCE=2 -Wpedantic -Werror -std=gnu++17";
     build(&sandbox, &example, "Ninja", &["-DARCHS=8.0", flags]);
@@ -87,6 +86,8 @@ fn the_example_builds_through_the_launcher_with_ninja() {
         &[&format!("/gpumake {}", sandbox.nvcc().display())],
     );
 }
+
+on_toolkits!(the_example_builds_through_the_launcher_with_ninja, quick: [V13_4], full: [V12_6]);
 
 #[test]
 fn flags_and_embedded_ptx_reach_targets_in_other_folders_with_make() {
@@ -152,6 +153,7 @@ fn auto_is_the_gpus_or_else_nvccs_default_with_lambdas() {
 }
 
 #[test]
+#[ignore = "part of the full check"]
 fn the_build_options_give_their_flags() {
     let code =
         "set(CC61 ON)\nset(CC70_SYNC ON)\nset(CUDA_BUILD_DEBUG ON)\ngpumake_cuda_build_options()";

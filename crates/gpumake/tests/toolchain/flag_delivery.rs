@@ -107,41 +107,40 @@ fn flag() -> impl Strategy<Value = Vec<String>> {
     ]
 }
 
-#[test]
-fn any_flag_arrives_as_typed_or_is_listed() {
-    for cuda in Cuda::ALL {
-        let sandbox = recording_sandbox(cuda);
-        let config = Config {
-            cases: 24,
-            failure_persistence: None,
-            max_shrink_iters: 200,
-            ..Config::default()
-        };
-        let check = |flags: Vec<Vec<String>>| {
-            let (args, translation) = translate(&sandbox, &flags.concat());
-            let received = received(&sandbox, &args);
-            for flag in &flags {
-                let listed = |list: &str| {
-                    let entries = translation[list].as_array().unwrap();
-                    entries.iter().find(|entry| entry["flag"] == flag.join(" "))
-                };
-                let expected = match listed("rewritten") {
-                    _ if listed("dropped").is_some() => continue,
-                    Some(entry) => vec![entry["to"].as_str().unwrap().to_owned()],
-                    None => joined(flag.iter().map(String::as_str)),
-                };
-                let arrived = received
-                    .windows(expected.len())
-                    .any(|window| window == expected);
-                prop_assert!(arrived, "{expected:?} is not in {received:?}");
-            }
-            Ok(())
-        };
-        TestRunner::new(config)
-            .run(&prop::collection::vec(flag(), 1..16), check)
-            .unwrap();
-    }
+fn any_flag_arrives_as_typed_or_is_listed(cuda: Cuda) {
+    let sandbox = recording_sandbox(cuda);
+    let config = Config {
+        cases: 24,
+        failure_persistence: None,
+        max_shrink_iters: 200,
+        ..Config::default()
+    };
+    let check = |flags: Vec<Vec<String>>| {
+        let (args, translation) = translate(&sandbox, &flags.concat());
+        let received = received(&sandbox, &args);
+        for flag in &flags {
+            let listed = |list: &str| {
+                let entries = translation[list].as_array().unwrap();
+                entries.iter().find(|entry| entry["flag"] == flag.join(" "))
+            };
+            let expected = match listed("rewritten") {
+                _ if listed("dropped").is_some() => continue,
+                Some(entry) => vec![entry["to"].as_str().unwrap().to_owned()],
+                None => joined(flag.iter().map(String::as_str)),
+            };
+            let arrived = received
+                .windows(expected.len())
+                .any(|window| window == expected);
+            prop_assert!(arrived, "{expected:?} is not in {received:?}");
+        }
+        Ok(())
+    };
+    TestRunner::new(config)
+        .run(&prop::collection::vec(flag(), 1..16), check)
+        .unwrap();
 }
+
+on_toolkits!(any_flag_arrives_as_typed_or_is_listed);
 
 #[test]
 fn commas_and_the_order_of_macros_survive() {

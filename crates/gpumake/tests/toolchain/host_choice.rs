@@ -53,21 +53,20 @@ fn compile(
         .architecture()
 }
 
-#[test]
-fn the_limits_are_the_toolkits_own() {
-    for (cuda, gcc, clang) in [
-        (Cuda::V12_6, 13, 18),
-        (Cuda::V13_0, 15, 20),
-        (Cuda::V13_4, 16, 22),
-        (Cuda::V13_5, 16, 22),
-    ] {
-        let limits = Limits::of(&toolkit(cuda));
-        assert_eq!(
-            [Dialect::Gcc, Dialect::Clang].map(|dialect| limits.newest(dialect)),
-            [Some(gcc), Some(clang)]
-        );
-    }
+fn the_limits_are_the_toolkits_own(cuda: Cuda) {
+    let expected = match cuda {
+        Cuda::V12_6 => [13, 18],
+        Cuda::V13_0 => [15, 20],
+        _ => [16, 22],
+    };
+    let limits = Limits::of(&toolkit(cuda));
+    assert_eq!(
+        [Dialect::Gcc, Dialect::Clang].map(|dialect| limits.newest(dialect)),
+        expected.map(Some)
+    );
 }
+
+on_toolkits!(the_limits_are_the_toolkits_own);
 
 #[test]
 fn a_default_that_is_too_new_gives_way_to_an_older_one() {
@@ -221,18 +220,15 @@ fn a_manifest_builds_with_the_compiler_in_nvccs_flags_and_no_warning() {
     }
 }
 
-#[test]
-fn a_target_gives_objects_for_its_processor() {
-    for (cuda, cxx) in [(Cuda::V13_0, "g++"), (Cuda::V12_6, "")] {
-        let processor = compile(
-            cuda,
-            Some("aarch64-linux-gnu"),
-            &environment().with("CXX", cxx),
-            "",
-        );
+fn a_target_gives_objects_for_its_processor(cuda: Cuda) {
+    for cxx in ["g++", ""] {
+        let environment = environment().with("CXX", cxx);
+        let processor = compile(cuda, Some("aarch64-linux-gnu"), &environment, "");
         assert_eq!(processor, Architecture::Aarch64);
     }
 }
+
+on_toolkits!(a_target_gives_objects_for_its_processor, quick: [V13_0], full: [V12_6]);
 
 #[test]
 fn a_target_without_a_compiler_names_the_package() {

@@ -1,5 +1,9 @@
 //! Toolkits, host compilers, architectures, flags, embedding and the CMake module.
 
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
+
 mod arch_detection;
 mod arch_lists;
 mod arch_variables;
@@ -12,8 +16,6 @@ mod flag_delivery;
 mod flag_translation;
 mod host_choice;
 mod source_archs;
-#[path = "../support/mod.rs"]
-mod support;
 mod toolkit_install;
 mod toolkit_linking;
 mod toolkit_search;

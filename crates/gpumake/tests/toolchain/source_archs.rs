@@ -5,9 +5,8 @@ use gpumake_toolchain::arch::ArchList;
 use crate::fixtures::{environment, images, toolkit};
 use crate::support::Cuda;
 
-#[test]
-fn only_what_serves_the_builds_gpus_is_kept() {
-    let (toolkit, environment) = (toolkit(Cuda::V12_6), environment());
+fn only_what_serves_the_builds_gpus_is_kept(cuda: Cuda) {
+    let (toolkit, environment) = (toolkit(cuda), environment());
     let list = |text: &str| text.parse::<ArchList>().unwrap();
     for (own, build, expected) in [
         ("90a", "80,90", Some("sm_90a")),
@@ -32,6 +31,8 @@ fn only_what_serves_the_builds_gpus_is_kept() {
         assert_eq!(shared.as_deref(), expected, "{own} in {build}");
     }
 }
+
+on_toolkits!(only_what_serves_the_builds_gpus_is_kept, quick: [V13_0], full: [V12_6]);
 
 #[test]
 fn a_device_link_labels_no_code_as_more_portable_than_it_is() {

@@ -31,6 +31,7 @@ fn installations(sandbox: &Sandbox) -> Vec<String> {
 
 /// One test for all that needs an installation, since each takes a download.
 #[test]
+#[ignore = "part of the full check"]
 fn an_installed_toolkit_serves_gpumake_and_cmake() {
     let sandbox = Sandbox::new();
     sandbox.write(

@@ -30,41 +30,39 @@ fn link(sandbox: &Sandbox, cuda: Cuda, library: Library, source: &str) -> Result
     Ok(())
 }
 
-#[test]
-fn the_static_and_the_shared_runtime_link_and_start() {
+fn the_static_and_the_shared_runtime_link_and_start(cuda: Cuda) {
     let source = "#include <cuda_runtime_api.h>\n#include <stdio.h>\n\
                   int main(void) { puts(cudaGetErrorName(cudaErrorInvalidValue)); }";
-    for cuda in Cuda::ALL {
-        for library in [Library::CUDART, Library::CUDART_SHARED] {
-            let sandbox = Sandbox::with(cuda);
-            link(&sandbox, cuda, library, source).unwrap();
-            assert_eq!(
-                run(&mut sandbox.command(sandbox.path("program")), 0).out,
-                "cudaErrorInvalidValue"
-            );
-        }
+    for library in [Library::CUDART, Library::CUDART_SHARED] {
+        let sandbox = Sandbox::with(cuda);
+        link(&sandbox, cuda, library, source).unwrap();
+        assert_eq!(
+            run(&mut sandbox.command(sandbox.path("program")), 0).out,
+            "cudaErrorInvalidValue"
+        );
     }
 }
 
-#[test]
-fn the_driver_links_without_one_and_its_stub_is_never_loaded() {
+on_toolkits!(the_static_and_the_shared_runtime_link_and_start);
+
+fn the_driver_links_without_one_and_its_stub_is_never_loaded(cuda: Cuda) {
     let source = "#include <cuda.h>\n#include <stdio.h>\n\
                   int main(void) { int version = 0; cuDriverGetVersion(&version); printf(\"%d\", version); }";
-    for cuda in [Cuda::V12_6, Cuda::V13_0] {
-        let sandbox = Sandbox::with(cuda);
-        link(&sandbox, cuda, Library::DRIVER, source).unwrap();
-        let dynamic = run(sandbox.command("readelf").args(["-d", "program"]), 0).out;
-        assert!(
-            dynamic.contains("[libcuda.so.1]") && !dynamic.contains("stubs"),
-            "{dynamic}"
-        );
-        let mut program = sandbox.command(sandbox.path("program"));
-        assert_eq!(
-            run(program.env("LD_LIBRARY_PATH", fake_driver(&sandbox)), 0).out,
-            "13000"
-        );
-    }
+    let sandbox = Sandbox::with(cuda);
+    link(&sandbox, cuda, Library::DRIVER, source).unwrap();
+    let dynamic = run(sandbox.command("readelf").args(["-d", "program"]), 0).out;
+    assert!(
+        dynamic.contains("[libcuda.so.1]") && !dynamic.contains("stubs"),
+        "{dynamic}"
+    );
+    let mut program = sandbox.command(sandbox.path("program"));
+    assert_eq!(
+        run(program.env("LD_LIBRARY_PATH", fake_driver(&sandbox)), 0).out,
+        "13000"
+    );
 }
+
+on_toolkits!(the_driver_links_without_one_and_its_stub_is_never_loaded, quick: [V13_0], full: [V12_6]);
 
 #[test]
 fn the_made_stub_has_the_names_that_cuda_h_substitutes() {
@@ -73,13 +71,13 @@ fn the_made_stub_has_the_names_that_cuda_h_substitutes() {
     link(&Sandbox::new(), Cuda::V13_4, Library::DRIVER, source).unwrap();
 }
 
-#[test]
-fn a_missing_library_names_the_package_for_its_layout() {
-    for (cuda, package) in [
-        (Cuda::V13_0, "cuda-toolkit[cusolver]==13.0.*"),
-        (Cuda::V12_6, "libcusolver-dev"),
-    ] {
-        let error = link(&Sandbox::new(), cuda, "cuSOLVER".parse().unwrap(), "").unwrap_err();
-        assert_mentions(&error.to_string(), &["has no cusolver", package]);
-    }
+fn a_missing_library_names_the_package_for_its_layout(cuda: Cuda) {
+    let package = match cuda {
+        Cuda::V12_6 => "libcusolver-dev",
+        _ => "cuda-toolkit[cusolver]==13.0.*",
+    };
+    let error = link(&Sandbox::new(), cuda, "cuSOLVER".parse().unwrap(), "").unwrap_err();
+    assert_mentions(&error.to_string(), &["has no cusolver", package]);
 }
+
+on_toolkits!(a_missing_library_names_the_package_for_its_layout, quick: [V13_0], full: [V12_6]);

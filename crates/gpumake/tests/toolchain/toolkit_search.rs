@@ -24,6 +24,7 @@ fn toolkits(command: &mut Command) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "part of the full check"]
 fn variables_come_before_the_search_path() {
     let sandbox = Sandbox::new();
     let mut command = list(&sandbox);
@@ -48,6 +49,7 @@ fn variables_come_before_the_search_path() {
 }
 
 #[test]
+#[ignore = "part of the full check"]
 fn the_first_toolkit_of_the_wanted_release_is_chosen() {
     let environment = environment()
         .with("GPUMAKE_CUDA", "")
