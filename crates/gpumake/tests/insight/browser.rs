@@ -7,9 +7,11 @@ use crate::support::Sandbox;
 const HELPERS: &str = r#"
     const one = (selector) => document.querySelector(selector);
     const texts = (selector) => [...document.querySelectorAll(selector)].map((it) => it.textContent);
-    const paintedPixels = (canvas) => canvas.getContext("2d")
-        .getImageData(0, 0, canvas.width, canvas.height).data
-        .filter((value, index) => index % 4 === 3 && value > 0).length;"#;
+    const hasColour = (canvas, colour) => {
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        const [red, green, blue] = colour.match(/\w\w/g).map((digits) => parseInt(digits, 16));
+        return data.some((_, at) => at % 4 === 0 && data[at] === red && data[at + 1] === green && data[at + 2] === blue);
+    };"#;
 
 /// What the JavaScript function body `script` returns once the page has drawn itself.
 #[track_caller]

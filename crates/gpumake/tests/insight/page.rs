@@ -63,7 +63,7 @@ fn a_real_build_fills_the_page_and_the_trace() {
         kernel: texts('#kernels td').slice(0, 2),
         cause: texts('#causes td')[0],
         critical: texts('#critical td:nth-child(2)').length > 0,
-        drawn: paintedPixels(one('canvas')) > 20000,
+        drawn: STAGE_COLOURS.some((colour) => hasColour(one('canvas'), colour)),
         fetched: performance.getEntriesByType('resource').length,
     }";
     let expected = json!({

@@ -66,13 +66,14 @@ const ASKER: &str = "# 1 \"s.h\" 1 3\n\
 
 fn check_edits(cuda: Cuda, edits: &[Edit]) {
     let is_known = |(source, ..): &&Edit| cuda >= Cuda::V13_0 || !source.contains("nv_abi");
-    for (source, before, after, is_same) in edits.iter().filter(is_known) {
-        let sandbox = Sandbox::with(cuda);
-        shorten_prelude(&sandbox);
+    let sandbox = Sandbox::with(cuda);
+    shorten_prelude(&sandbox);
+    for (row, (source, before, after, is_same)) in edits.iter().filter(is_known).enumerate() {
         let source = source.replace("KERNEL", "__global__ void k(float* x, int n)") + "\n";
         let call = nvcc(&sandbox, "-ptx -arch=sm_90 -std=c++20 -w k.cu");
-        let text =
-            |part| source.replace('@', part).replace("ASKER", ASKER) + "void exported() {}\n";
+        // The rows share a cache, and the variable keeps each from reusing another's code.
+        let end = format!("void exported() {{}}\n__device__ int row_{row};\n");
+        let text = |part| source.replace('@', part).replace("ASKER", ASKER) + &end;
         sandbox.write("k.cu", text(before));
         call.run();
         sandbox.write("k.cu", text(after));
@@ -120,7 +121,7 @@ fn the_optimiser_always_runs_on_a_release_that_is_not_tested() {
 
 #[test]
 fn a_host_edit_runs_neither_the_optimiser_nor_ptxas() {
-    let sandbox = Sandbox::with_all_headers(Cuda::V13_0);
+    let sandbox = Sandbox::new();
     let call = nvcc(&sandbox, &format!("-c k.cu {TWO_ARCHS}")).env("GPUMAKE_CUTOFF", "always");
     let source = "__global__ void k(int* x) { int unused; *x = 1; }\n";
     sandbox.write("k.cu", format!("{source}int host() {{ return 1; }}\n"));

@@ -18,7 +18,7 @@ fn second_checkout(sandbox: &Sandbox, source: &str, flags: &str) -> (u64, u64) {
 }
 
 fn another_folder_runs_neither_the_optimiser_nor_ptxas(cuda: Cuda) {
-    let sandbox = Sandbox::with_all_headers(cuda);
+    let sandbox = Sandbox::with(cuda);
     let host = if cuda == Cuda::V12_6 {
         ""
     } else {
