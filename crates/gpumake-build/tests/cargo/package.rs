@@ -14,7 +14,17 @@ pub(crate) const ALL_HEADERS: &str = "cuda-13.0/nvidia/cu13";
 pub(crate) const CONDA: &str = "cuda-12.6";
 
 /// How the variables start by which a developer's own settings would reach a build.
-const SETTINGS: [&str; 9] = ["GPUMAKE_", "CUDA", "NVCC_", "TORCH_", "CC", "CXX", "CFLAGS", "CLIPPY_", "RUSTC_WORKSPACE_"];
+const SETTINGS: [&str; 9] = [
+    "GPUMAKE_",
+    "CUDA",
+    "NVCC_",
+    "TORCH_",
+    "CC",
+    "CXX",
+    "CFLAGS",
+    "CLIPPY_",
+    "RUSTC_WORKSPACE_",
+];
 
 pub(crate) struct Package {
     name: &'static str,
