@@ -1,4 +1,4 @@
-//! A plan and its steps. OutputKind them starts nothing and reads no file.
+//! A plan and its steps. Making them starts nothing and reads no file.
 
 use std::path::{Path, PathBuf};
 
