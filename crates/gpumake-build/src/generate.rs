@@ -19,8 +19,7 @@ pub(crate) fn file(modules: &[Module], is_outline: bool) -> String {
     let modules: String = modules.iter().map(module).collect();
     format!(
         "{}\n#[allow(dead_code)]\nimpl Kernel {{\n    \
-         /// Whether nothing was compiled, as on docs.rs, where no check of arguments may fail.\n
-         /// \
+         /// Whether nothing was compiled, as on docs.rs, where no check of arguments may fail.\n    \
          const IS_OUTLINE: bool = {is_outline};\n}}\n{modules}",
         include_str!("types.rs.in")
     )
