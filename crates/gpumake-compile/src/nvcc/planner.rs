@@ -50,7 +50,7 @@ impl Planner {
         device_link::separate_registrations(&mut invocations);
         for Invocation { action, tool } in &mut invocations {
             if let Tool::Cicc(cicc) = tool {
-                cutoff.ask_for_device_c(action, cicc, &paths.scratch);
+                Cutoff::ask_for_device_c(action, cicc, &paths.scratch);
                 if let Some((host, speculation)) = host.as_mut().zip(cutoff.speculation(cicc)) {
                     host.start_early(action, cicc, speculation);
                 }

@@ -19,11 +19,9 @@ impl Cutoff {
         self.support != CiccSupport::FullOnly && self.policy != CutoffPolicy::Off
     }
 
-    /// Has cicc write the device code as C, as it does of its own accord in a `-c` compile.
-    pub(crate) fn ask_for_device_c(&self, action: &mut Action, cicc: &mut Cicc, scratch: &Path) {
-        if self.support == CiccSupport::FullOnly {
-            return;
-        }
+    /// Has cicc write the device code as C, as it does of its own accord in a `-c` compile. Only
+    /// then does it write the module id that it makes.
+    pub(crate) fn ask_for_device_c(action: &mut Action, cicc: &mut Cicc, scratch: &Path) {
         let path = |extension| scratch.join(format!("+{}.{extension}", action.variant));
         let unused = action.command.path(GENERATED_C).unwrap_or(path("c"));
         let stub = cicc.stub.get_or_insert(Artifact::at(path("stub.c")));
