@@ -62,8 +62,7 @@ impl Client {
         client
     }
 
-    /// Takes the short prelude away, for host code, which needs the runtime's real header, or for
-    /// an input of a real compile's size.
+    /// Takes the short prelude away, for host code, which needs the runtime's real header.
     pub(crate) fn with_whole_prelude(self) -> Self {
         fs::remove_file(self.sandbox.path("cuda_runtime.h")).unwrap();
         self

@@ -10,7 +10,7 @@ use tonic_types::{ErrorDetails, StatusExt};
 use wire::execution_stage::Value as Stage;
 
 use crate::buildbox::BuildBox;
-use crate::client::{Client, SHORT_TIMEOUT, assert_one_warning};
+use crate::client::{Client, KERNEL, SHORT_TIMEOUT, assert_one_warning};
 use crate::proxy::{Proxy, Reply, wire};
 
 fn any(name: &str, message: &impl Message) -> protobuf::Any {
@@ -142,7 +142,11 @@ fn inputs_that_the_server_has_lost_are_sent_again() {
         }
     });
     // Only a large input is streamed.
-    assert_ptx_is_remote(&Client::new(&proxy.address(), "execute").with_whole_prelude());
+    let client = Client::new(&proxy.address(), "execute");
+    let padding =
+        (0..40_000).map(|number| format!("int unused_{number}(int first, int second);\n"));
+    (client.sandbox).write("k.cu", String::from_iter(padding) + KERNEL);
+    assert_ptx_is_remote(&client);
     assert_eq!(proxy.calls("Execute").len(), 2);
 }
 

@@ -53,7 +53,7 @@ fn build(sandbox: &Sandbox, source: &Path, generator: &str, settings: &[&str]) {
 }
 
 fn the_example_builds_through_the_launcher_with_ninja(cuda: Cuda) {
-    let sandbox = Sandbox::with(cuda);
+    let sandbox = Sandbox::with_all_headers(cuda);
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/cmake");
     let flags = "-DCMAKE_CXX_FLAGS=-O1 -Wp,-D_FORTIFY_SOURCE=2 -Wpedantic -Werror -std=gnu++17";
     build(&sandbox, &example, "Ninja", &["-DARCHS=8.0", flags]);

@@ -1,11 +1,11 @@
 //! The example library builds with its committed results, and agrees with a CPU BLAS.
 
 use crate::project::assert_has;
-use crate::support::Sandbox;
+use crate::support::{Cuda, Sandbox};
 
 #[test]
 fn the_gemm_example_passes_its_tests() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::with_all_headers(Cuda::V13_0);
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/gemm");
     let common = [
         "-C",

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::Sandbox;
+use crate::support::{Cuda, Sandbox};
 
 pub(crate) const HEADING: &str = "[project]\nname = \"tuned\"\n";
 
@@ -38,7 +38,7 @@ arguments = [
 }
 
 pub(crate) fn project(table: &str, kernel: &str) -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::with_all_headers(Cuda::V13_0);
     sandbox.write("gpumake.toml", format!("{HEADING}{table}"));
     sandbox.write("add.cl", kernel);
     sandbox
