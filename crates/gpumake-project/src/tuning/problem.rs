@@ -57,7 +57,7 @@ pub(super) fn resolve(
 fn timeout(written: Option<&Located<u32>>) -> Result<Duration, Mistake> {
     match written {
         Some(seconds) if seconds.value == 0 => {
-            Err(seconds.mistake("a timeout is at least 1 second"))
+            Err(seconds.mistake("a time-out is at least 1 second"))
         }
         Some(seconds) => Ok(Duration::from_secs(seconds.value.into())),
         None => Ok(Duration::from_secs(DEFAULT_TIMEOUT_SECONDS.into())),
