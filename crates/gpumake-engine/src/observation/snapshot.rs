@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::Stamp;
+use crate::sys::files::identity;
 
 type Identity = (u64, u64);
 
@@ -99,8 +100,4 @@ impl Snapshot {
         self.entries.insert(own, names);
         Some(())
     }
-}
-
-fn identity(folder: &Path) -> Option<Identity> {
-    Some(Stamp::of(&folder.metadata().ok()?).identity())
 }

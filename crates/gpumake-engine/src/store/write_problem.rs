@@ -47,7 +47,7 @@ impl Store {
     pub(super) fn warn_of(&self, error: &io::Error) {
         if let Some((warn, found)) = self.warn.zip(self.diagnose(error)) {
             self.warned.call_once(|| {
-                if is_first_warning(self.cache_folder.path()) {
+                if is_first_warning(&self.cache_folder.path) {
                     warn(&format!("{}\nhint: {}", found.problem, found.fix));
                 }
             });
@@ -55,7 +55,7 @@ impl Store {
     }
 
     fn diagnose(&self, error: &io::Error) -> Option<WriteProblem> {
-        let folder = self.cache_folder.path().display();
+        let folder = self.cache_folder.path.display();
         let fix = match error.kind() {
             ErrorKind::PermissionDenied => format!(
                 "set GPUMAKE_CACHE_DIR to a folder of your own; to share this one with its group, \

@@ -28,7 +28,7 @@ const SETGID_AND_GROUP_WRITABLE: u32 = 0o2020;
 /// The cache's folder, which makes files and folders that all its users can use.
 #[derive(Debug)]
 pub struct CacheFolder {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     is_shared: OnceLock<bool>,
 }
 
@@ -58,10 +58,6 @@ impl CacheFolder {
             Ok(folder) if folder.uid() != user => self.path.join(format!("{name}-{user}")),
             _ => self.path.join(name),
         }
-    }
-
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
     }
 
     /// Whether a group shares the cache. The default cache is never shared, since it can inherit

@@ -34,14 +34,17 @@ pub(crate) fn is_gone(error: &io::Error) -> bool {
 
 /// Whether `path` still leads to the open `file`.
 pub(crate) fn is_named(file: &File, path: &Path) -> bool {
-    let both = file.metadata().ok().zip(path.metadata().ok());
-    both.is_some_and(|(open, named)| Stamp::of(&open).identity() == Stamp::of(&named).identity())
+    (file.metadata()).is_ok_and(|open| identity(path) == Some(Stamp::of(&open).identity()))
 }
 
 /// Whether both paths lead to one file.
 pub fn is_same_file(one: &Path, other: &Path) -> bool {
-    let identity = |path: &Path| Some(Stamp::of(&path.metadata().ok()?).identity());
     identity(one).is_some_and(|one| Some(one) == identity(other))
+}
+
+/// The device and inode of the file or folder that `path` leads to.
+pub(crate) fn identity(path: &Path) -> Option<(u64, u64)> {
+    Some(Stamp::of(&path.metadata().ok()?).identity())
 }
 
 /// The disk space that a file takes, and at least its length: ZFS and NFS count a new file's blocks

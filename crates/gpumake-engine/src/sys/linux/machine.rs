@@ -1,6 +1,5 @@
 //! The cores and memory that this process may use, with the limits of control groups v1 and v2.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::thread::{CpuSet, sched_getaffinity};
@@ -68,8 +67,8 @@ fn limits(controller: &str, read: impl Fn(&Path) -> Option<u64>) -> Vec<(GroupId
     let membership = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     (folders(&membership, controller).iter())
         .filter_map(|group| {
-            let (limit, folder) = (read(group)?, group.metadata().ok()?);
-            Some(((folder.dev(), folder.ino()), limit))
+            let limit = read(group)?;
+            Some((super::files::identity(group)?, limit))
         })
         .collect()
 }
