@@ -93,7 +93,7 @@ impl Diagnosis {
             },
             working,
             hint: error.as_ref().map(Error::hint),
-            exposes_headers: !settings.headers.is_empty() && !settings.address.is_encrypted(),
+            exposes_headers: !settings.headers.is_empty() && !settings.address.encrypted,
         }
     }
 }

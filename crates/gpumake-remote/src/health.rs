@@ -36,7 +36,7 @@ impl Health {
     pub(crate) fn new(cache_directory: &Path, remote: &str) -> Self {
         let stem = CacheFolder::new(cache_directory)
             .personal("remote-v1")
-            .join(&Digest::of(remote.as_bytes()).hash()[..16]);
+            .join(&Digest::of(remote.as_bytes()).hash[..16]);
         let marker = |name| Marker {
             path: stem.with_extension(name),
             is_set_locally: AtomicBool::new(false),

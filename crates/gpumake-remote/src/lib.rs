@@ -48,10 +48,10 @@ pub fn attach(engine: Engine, warn: fn(&str)) -> Engine {
         }
     };
     let server = Arc::new(Server::new(settings, &config.cache_directory, warn));
-    let executes = server.settings().mode == Mode::Execute;
+    let executes = server.settings.mode == Mode::Execute;
     let executor = executes.then(|| Executor::new(server.clone(), config.verify));
     engine.with_remote(Remote {
         executor: executor.map(|executor| Box::new(executor) as _),
-        store: Some(Box::new(Store::new(server))),
+        store: Some(Box::new(Store { server })),
     })
 }

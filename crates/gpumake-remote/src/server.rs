@@ -11,9 +11,9 @@ use crate::settings::Settings;
 
 /// What the store and the executor share.
 pub(crate) struct Server {
-    settings: Arc<Settings>,
+    pub(crate) settings: Arc<Settings>,
     connection: OnceLock<Option<Connection>>,
-    health: Health,
+    pub(crate) health: Health,
     warn: fn(&str),
 }
 
@@ -25,14 +25,6 @@ impl Server {
             connection: OnceLock::new(),
             warn,
         }
-    }
-
-    pub(crate) fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
-    pub(crate) fn health(&self) -> &Health {
-        &self.health
     }
 
     /// Runs `work`. Returns `None` if `service` is paused, or if `work` fails, which is reported.

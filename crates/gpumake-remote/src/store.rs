@@ -12,7 +12,7 @@ use gpumake_engine::remote::{Bundle, RemoteStore};
 use tonic::Code;
 
 use crate::error::{Error, Service};
-use crate::protocol::{ActionSpec, Blob, CheckedResult, Connection, Digest, EncodedAction};
+use crate::protocol::{ActionSpec, Blob, CheckedResult, Connection, EncodedAction};
 use crate::server::Server;
 use crate::settings::Mode;
 
@@ -25,13 +25,7 @@ const MAX_BLOBS: usize = 64;
 const MAX_BYTES: u64 = 512 << 20;
 
 pub(crate) struct Store {
-    server: Arc<Server>,
-}
-
-impl Store {
-    pub(crate) fn new(server: Arc<Server>) -> Self {
-        Self { server }
-    }
+    pub(crate) server: Arc<Server>,
 }
 
 impl RemoteStore for Store {
@@ -44,7 +38,7 @@ impl RemoteStore for Store {
     }
 
     fn is_writable(&self) -> bool {
-        self.server.settings().mode >= Mode::Write
+        self.server.settings.mode >= Mode::Write
     }
 
     fn publish(&self, key: ActionKey, bundle: Bundle) {
@@ -74,7 +68,7 @@ pub(crate) fn download(
     let Some(result) = result else {
         return Ok(None);
     };
-    if result.files.values().map(Digest::size).sum::<u64>() > MAX_BYTES {
+    if result.files.values().map(|digest| digest.size).sum::<u64>() > MAX_BYTES {
         return Err(Error::Invalid("a result of more than 512 MiB"));
     }
     let mut files: Vec<_> = result

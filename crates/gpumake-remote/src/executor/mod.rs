@@ -41,7 +41,7 @@ impl Executor {
         portable: &Portable,
     ) -> Result<Option<Executed>, Error> {
         connection.require_execution()?;
-        let Some(layout) = Layout::of(action, portable, self.server.settings())? else {
+        let Some(layout) = Layout::of(action, portable, &self.server.settings)? else {
             return Ok(None);
         };
         if !self.upload_tools(connection, &layout.tools)? {
@@ -63,7 +63,7 @@ impl Executor {
         if connection.missing(tools)?.is_empty() {
             return Ok(true);
         }
-        let _only_sender = self.server.health().lock_tools();
+        let _only_sender = self.server.health.lock_tools();
         let sent = self
             .server
             .attempt(Service::Execution, |connection| connection.upload(tools));
@@ -86,7 +86,7 @@ impl RemoteExecutor for Executor {
     }
 
     fn slots(&self) -> usize {
-        self.server.settings().jobs
+        self.server.settings.jobs
     }
 
     fn failed_only_there(&self, action: &Action, exit_code: i32, stderr: &[u8]) {

@@ -50,12 +50,12 @@ impl ActionSpec {
         });
         let mut blobs = Vec::new();
         let action = Blob::message(&wire::Action {
-            command_digest: Some(command.digest().to_wire()),
+            command_digest: Some(command.digest.to_wire()),
             input_root_digest: Some(self.inputs.encode(&mut blobs)),
             platform,
             ..Default::default()
         });
-        let digest = action.digest().clone();
+        let digest = action.digest.clone();
         blobs.extend([command, action]);
         EncodedAction {
             digest,

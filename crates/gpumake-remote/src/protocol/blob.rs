@@ -13,8 +13,8 @@ use crate::error::Error;
 /// A hash in lower-case hexadecimal, and a size.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Digest {
-    hash: String,
-    size: u64,
+    pub(crate) hash: String,
+    pub(crate) size: u64,
 }
 
 impl Digest {
@@ -35,14 +35,6 @@ impl Digest {
             Ok(size) if is_hash => Ok(Self { hash, size }),
             _ => Err(Error::Invalid("a malformed digest")),
         }
-    }
-
-    pub(crate) fn hash(&self) -> &str {
-        &self.hash
-    }
-
-    pub(crate) fn size(&self) -> u64 {
-        self.size
     }
 
     pub(super) fn to_wire(&self) -> wire::Digest {
@@ -73,7 +65,8 @@ impl fmt::Display for Digest {
 pub(super) struct Hasher<W> {
     destination: W,
     context: Context,
-    size: u64,
+    /// How many bytes have been written.
+    pub(super) size: u64,
 }
 
 impl<W> Hasher<W> {
@@ -83,10 +76,6 @@ impl<W> Hasher<W> {
             context: Context::new(&SHA256),
             size: 0,
         }
-    }
-
-    pub(super) fn size(&self) -> u64 {
-        self.size
     }
 
     pub(super) fn digest(self) -> Digest {
@@ -118,7 +107,7 @@ impl<W: Write> Write for Hasher<W> {
 /// memory.
 #[derive(Clone, Debug)]
 pub(crate) struct Blob {
-    digest: Digest,
+    pub(crate) digest: Digest,
     content: Content,
 }
 
@@ -149,10 +138,6 @@ impl Blob {
 
     pub(super) fn message(message: &impl prost::Message) -> Self {
         Self::bytes(message.encode_to_vec())
-    }
-
-    pub(crate) fn digest(&self) -> &Digest {
-        &self.digest
     }
 
     /// Up to `length` bytes, from `offset` on.

@@ -28,10 +28,10 @@ pub(super) type Transport = InterceptedService<Channel, Headers>;
 pub(crate) struct Connection {
     pub(super) settings: Arc<Settings>,
     capabilities: OnceLock<Capabilities>,
-    transport: Transport,
+    pub(super) transport: Transport,
     /// A second channel for executions. They hold their streams for minutes, and a server limits
     /// the streams of a connection, so on one channel they would block all other requests.
-    operations: Transport,
+    pub(super) operations: Transport,
     runtime: Option<Runtime>,
 }
 
@@ -56,14 +56,6 @@ impl Connection {
         })
     }
 
-    pub(super) fn transport(&self) -> Transport {
-        self.transport.clone()
-    }
-
-    pub(super) fn transport_for_operations(&self) -> Transport {
-        self.operations.clone()
-    }
-
     pub(super) fn instance(&self) -> String {
         self.settings.instance.clone()
     }
@@ -78,15 +70,7 @@ impl Connection {
         self.runtime.as_ref()?.block_on(limited).ok()
     }
 
-    /// Waits for the server's next message, for at most the time-out.
-    pub(super) fn await_response<T>(
-        &self,
-        future: impl Future<Output = Result<T, Status>>,
-    ) -> Result<T, Error> {
-        self.await_transfer(0, future)
-    }
-
-    /// [`Self::await_response`], with extra time to transfer `bytes`.
+    /// Waits for the server's next message, for the time-out plus the time to transfer `bytes`.
     pub(super) fn await_transfer<T>(
         &self,
         bytes: u64,
@@ -107,7 +91,7 @@ impl Connection {
         let (started, limit) = (Instant::now(), self.settings.timeout);
         self.backoff().retry(|| {
             let left = limit.saturating_sub(started.elapsed());
-            let response = self.block_on_for(left, request(self.transport()));
+            let response = self.block_on_for(left, request(self.transport.clone()));
             Ok(response.ok_or(Error::TimedOut(limit))??.into_inner())
         })
     }
@@ -167,7 +151,7 @@ fn endpoint(settings: &Settings) -> Result<Endpoint, Error> {
         .tcp_keepalive(Some(KEEP_ALIVE))
         .tcp_keepalive_interval(Some(KEEP_ALIVE))
         .tcp_keepalive_retries(Some(2));
-    if !settings.address.is_encrypted() {
+    if !settings.address.encrypted {
         return Ok(endpoint);
     }
     let read =

@@ -136,7 +136,7 @@ impl Execution<'_> {
         let blobs = &self.action.blobs;
         let named = blobs
             .iter()
-            .filter(|blob| subjects.contains(&format!("blobs/{}", blob.digest())));
+            .filter(|blob| subjects.contains(&format!("blobs/{}", blob.digest)));
         self.connection.send(named.collect())?;
         self.connection.upload(blobs)
     }
@@ -162,7 +162,7 @@ impl Execution<'_> {
     }
 
     fn open(&self) -> Result<Streaming<Operation>, Error> {
-        let mut client = Client::new(self.connection.transport_for_operations());
+        let mut client = Client::new(self.connection.operations.clone());
         let response = match self.operation.clone() {
             Some(name) => self.wait(client.wait_execution(wire::WaitExecutionRequest { name })),
             None => self.wait(client.execute(wire::ExecuteRequest {

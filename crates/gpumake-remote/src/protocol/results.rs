@@ -43,7 +43,7 @@ impl CheckedResult {
         let mut files = BTreeMap::new();
         for file in result.output_files {
             let digest = Digest::received(file.digest)?;
-            if digest.size() > LARGEST_FILE {
+            if digest.size > LARGEST_FILE {
                 return Err(Error::Invalid("a file of more than 4 GiB"));
             }
             if !action.outputs.contains(&file.path) || files.insert(file.path, digest).is_some() {
@@ -107,7 +107,7 @@ impl Connection {
         self.upload(action.blobs.iter().chain(files.values()))?;
         let output_files = files.iter().map(|(path, blob)| wire::OutputFile {
             path: path.clone(),
-            digest: Some(blob.digest().to_wire()),
+            digest: Some(blob.digest.to_wire()),
             ..Default::default()
         });
         let request = wire::UpdateActionResultRequest {
@@ -134,7 +134,7 @@ impl Connection {
                 return Ok(bytes);
             }
             let digest = Digest::received(digest)?;
-            if digest.size() > LARGEST_TEXT {
+            if digest.size > LARGEST_TEXT {
                 return Err(Error::Invalid("more than 16 MiB of messages"));
             } else if bytes.is_empty() {
                 self.download(&mut [(&digest, &mut bytes)])?;

@@ -21,14 +21,14 @@ impl Connection {
     ) -> Result<Vec<&'a Blob>, Error> {
         // Every server has the empty blob.
         let mut seen = HashSet::new();
-        let wanted = |blob: &&'a Blob| blob.digest().size() > 0 && seen.insert(blob.digest());
+        let wanted = |blob: &&'a Blob| blob.digest.size > 0 && seen.insert(&blob.digest);
         let blobs: Vec<_> = blobs.into_iter().filter(wanted).collect();
         let mut missing = HashSet::new();
         for batch in batches(&blobs, self.capabilities()?.largest_batch, |_| 0) {
             let response = self.call(async |transport| {
                 let request = wire::FindMissingBlobsRequest {
                     instance_name: self.instance(),
-                    blob_digests: batch.iter().map(|blob| blob.digest().to_wire()).collect(),
+                    blob_digests: batch.iter().map(|blob| blob.digest.to_wire()).collect(),
                     ..Default::default()
                 };
                 Client::new(transport).find_missing_blobs(request).await
@@ -39,7 +39,7 @@ impl Connection {
         }
         Ok(blobs
             .into_iter()
-            .filter(|blob| missing.contains(blob.digest()))
+            .filter(|blob| missing.contains(&blob.digest))
             .collect())
     }
 
@@ -54,7 +54,7 @@ impl Connection {
     /// Sends `blobs`, whether or not the server claims to have them.
     pub(super) fn send(&self, blobs: Vec<&Blob>) -> Result<(), Error> {
         let limits = self.capabilities()?;
-        let size = |blob: &&Blob| blob.digest().size();
+        let size = |blob: &&Blob| blob.digest.size;
         if blobs.iter().any(|blob| size(blob) > limits.largest_blob) {
             return Err(Error::TooLarge);
         }
@@ -74,15 +74,15 @@ impl Connection {
         let largest_batch = self.capabilities()?.largest_batch;
         let mut small = Vec::new();
         for (index, (digest, destination)) in wanted.iter_mut().enumerate() {
-            if digest.size() == 0 {
+            if digest.size == 0 {
                 digest.verify(&Digest::of(&[]))?;
-            } else if digest.size() + OVERHEAD <= largest_batch {
+            } else if digest.size + OVERHEAD <= largest_batch {
                 small.push((index, *digest));
             } else {
                 self.read_stream(digest, destination)?;
             }
         }
-        for batch in batches(&small, largest_batch, |(_, digest)| digest.size()) {
+        for batch in batches(&small, largest_batch, |(_, digest)| digest.size) {
             let digests: Vec<_> = batch.iter().map(|(_, digest)| *digest).collect();
             for ((index, _), bytes) in batch.iter().zip(self.read_batch(&digests)?) {
                 wanted[*index].1.write_all(&bytes)?;
@@ -98,14 +98,14 @@ impl Connection {
         };
         for blob in batch {
             request.requests.push(batch_update_blobs_request::Request {
-                digest: Some(blob.digest().to_wire()),
+                digest: Some(blob.digest.to_wire()),
                 data: blob.read(0, u64::MAX)?,
                 ..Default::default()
             });
         }
-        let bytes = batch.iter().map(|blob| blob.digest().size()).sum();
+        let bytes = batch.iter().map(|blob| blob.digest.size).sum();
         self.backoff().retry(|| {
-            let client = &mut Client::new(self.transport());
+            let client = &mut Client::new(self.transport.clone());
             let response =
                 self.await_transfer(bytes, client.batch_update_blobs(request.clone()))?;
             response
@@ -123,9 +123,9 @@ impl Connection {
             digests: digests.iter().map(|digest| digest.to_wire()).collect(),
             ..Default::default()
         };
-        let bytes = digests.iter().map(|digest| digest.size()).sum();
+        let bytes = digests.iter().map(|digest| digest.size).sum();
         self.backoff().retry(|| {
-            let client = &mut Client::new(self.transport());
+            let client = &mut Client::new(self.transport.clone());
             let response = self.await_transfer(bytes, client.batch_read_blobs(request.clone()))?;
             let responses = response.into_inner().responses;
             let contents = digests.iter().map(|digest| {

@@ -27,21 +27,21 @@ impl Connection {
         self.backoff().retry(|| {
             let request = ReadRequest {
                 resource_name: self.resource(&format!("blobs/{digest}")),
-                read_offset: received.size().cast_signed(),
+                read_offset: received.size.cast_signed(),
                 read_limit: 0,
             };
             let mut stream = self
-                .await_response(Client::new(self.transport()).read(request))?
+                .await_transfer(0, Client::new(self.transport.clone()).read(request))?
                 .into_inner();
             // Servers send messages of a megabyte or more.
             while let Some(message) =
-                self.await_transfer(digest.size().min(IN_FLIGHT), stream.message())?
+                self.await_transfer(digest.size.min(IN_FLIGHT), stream.message())?
             {
                 received.write_all(&message.data)?;
-                if received.size() > digest.size() {
+                if received.size > digest.size {
                     return Err(Error::Invalid("more bytes than a file has"));
                 }
-                if started.elapsed() > self.transfer_timeout(received.size() + IN_FLIGHT) {
+                if started.elapsed() > self.transfer_timeout(received.size + IN_FLIGHT) {
                     return Err(Error::TooSlow);
                 }
             }
@@ -51,13 +51,13 @@ impl Connection {
     }
 
     pub(super) fn write_stream(&self, blob: &Blob) -> Result<(), Error> {
-        let size = blob.digest().size();
+        let size = blob.digest.size;
         let mut name = None;
         self.backoff().retry(|| {
             let (resource, offset) = match name.take().and_then(|name| self.resume(name, size)) {
                 Some(resumed) => resumed,
                 None => {
-                    let path = format!("uploads/{}/blobs/{}", Uuid::new_v4(), blob.digest());
+                    let path = format!("uploads/{}/blobs/{}", Uuid::new_v4(), blob.digest);
                     (self.resource(&path), 0)
                 }
             };
@@ -71,7 +71,10 @@ impl Connection {
             resource_name: name.clone(),
         };
         let status = self
-            .await_response(Client::new(self.transport()).query_write_status(request))
+            .await_transfer(
+                0,
+                Client::new(self.transport.clone()).query_write_status(request),
+            )
             .ok()?;
         let committed = u64::try_from(status.get_ref().committed_size).ok()?;
         (1..size).contains(&committed).then_some((name, committed))
@@ -85,7 +88,7 @@ impl Connection {
             error: None,
         }));
         let chunks = chunks(blob.clone(), name.to_owned(), progress.clone());
-        let mut client = Client::new(self.transport());
+        let mut client = Client::new(self.transport.clone());
         let mut call = std::pin::pin!(client.write(tokio_stream::iter(chunks)));
         loop {
             let response = self.block_on_for(self.settings.timeout, &mut call);
@@ -95,9 +98,7 @@ impl Connection {
             }
             match response.transpose()? {
                 // The server may answer early, if another client has just sent the same blob.
-                Some(done)
-                    if done.get_ref().committed_size.cast_unsigned() == blob.digest().size() =>
-                {
+                Some(done) if done.get_ref().committed_size.cast_unsigned() == blob.digest.size => {
                     return Ok(());
                 }
                 Some(_) => return Err(Error::Invalid("a receipt for only a part of a file")),
@@ -139,7 +140,7 @@ fn chunks(
     name: String,
     progress: Arc<Mutex<Progress>>,
 ) -> impl Iterator<Item = WriteRequest> {
-    let size = blob.digest().size();
+    let size = blob.digest.size;
     std::iter::from_fn(move || {
         let mut progress = progress
             .lock()

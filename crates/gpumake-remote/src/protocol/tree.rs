@@ -38,7 +38,7 @@ impl Tree {
     pub(super) fn encode(self, blobs: &mut Vec<Blob>) -> wire::Digest {
         let mut directory = wire::Directory::default();
         for (name, (blob, is_executable)) in self.files {
-            let digest = Some(blob.digest().to_wire());
+            let digest = Some(blob.digest.to_wire());
             directory.files.push(wire::FileNode {
                 name,
                 digest,
@@ -61,7 +61,7 @@ impl Tree {
             });
         }
         let blob = Blob::message(&directory);
-        let digest = blob.digest().to_wire();
+        let digest = blob.digest.to_wire();
         blobs.push(blob);
         digest
     }

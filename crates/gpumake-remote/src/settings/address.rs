@@ -7,7 +7,7 @@ use tonic::transport::Uri;
 /// `grpc://HOST[:PORT]` or `grpcs://HOST[:PORT]`. It holds no credentials, so it may be shown.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Address {
-    encrypted: bool,
+    pub(crate) encrypted: bool,
     host: String,
     port: u16,
 }
@@ -43,10 +43,6 @@ impl Address {
             host: host.to_owned(),
             port,
         }))
-    }
-
-    pub(crate) fn is_encrypted(&self) -> bool {
-        self.encrypted
     }
 
     /// The name that the server's certificate must bear.

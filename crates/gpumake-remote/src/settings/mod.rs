@@ -130,7 +130,7 @@ impl Settings {
             execution_timeout: seconds("execution-timeout", 3600)?,
         };
         let has_certificates = settings.ca_certificate.is_some() || settings.identity.is_some();
-        if has_certificates && !settings.address.is_encrypted() {
+        if has_certificates && !settings.address.encrypted {
             return Err(source.error("address", "certificates are set, so it must be grpcs://"));
         }
         Ok(Some(settings))
