@@ -176,15 +176,12 @@ fn integers_where_whole<S: Serializer>(
     figures: &BTreeMap<Metric, f64>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(figures.iter().map(|(figure, &value)| {
-        let whole = value.fract() == 0.0;
-        (
-            figure,
-            if whole {
-                json!(value as u64)
-            } else {
-                json!(value)
-            },
-        )
-    }))
+    serializer.collect_map(
+        figures
+            .iter()
+            .map(|(figure, &value)| match value.fract() == 0.0 {
+                true => (figure, json!(value as u64)),
+                false => (figure, json!(value)),
+            }),
+    )
 }

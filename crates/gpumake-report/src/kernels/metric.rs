@@ -102,19 +102,8 @@ enum Margin {
     Percent(f64),
 }
 
-/// Text that is not a [`Tolerance`].
-#[derive(Debug, thiserror::Error)]
-pub enum ToleranceError {
-    /// The part before `=`.
-    #[error("`{0}` is not one of registers, spills, stack, shared, code and occupancy")]
-    Metric(String),
-    /// The part after it.
-    #[error("`{0}` is not a number such as 2, a percentage such as 10%, or `any`")]
-    Margin(String),
-}
-
 impl FromStr for Tolerance {
-    type Err = ToleranceError;
+    type Err = String;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (name, amount) = text.split_once('=').unwrap_or(("all", text));
@@ -126,13 +115,20 @@ impl FromStr for Tolerance {
             "shared" => &[Metric::SharedBytes],
             "code" => &[Metric::CodeBytes],
             "occupancy" => &[Metric::Occupancy],
-            _ => return Err(ToleranceError::Metric(name.to_owned())),
+            _ => {
+                let known = "registers, spills, stack, shared, code and occupancy";
+                return Err(format!("`{name}` is not one of {known}"));
+            }
         };
         let number = |text: &str| {
             let number = text.trim().parse().ok();
             number
                 .filter(|number: &f64| number.is_finite() && *number >= 0.0)
-                .ok_or_else(|| ToleranceError::Margin(amount.to_owned()))
+                .ok_or_else(|| {
+                    format!(
+                        "`{amount}` is not a number such as 2, a percentage such as 10%, or `any`"
+                    )
+                })
         };
         let margin = match amount.trim().strip_suffix('%') {
             Some(percent) => Margin::Percent(number(percent)?),

@@ -15,7 +15,7 @@ mod survey;
 use baseline::Baseline;
 pub use baseline::{BaselineError, Record};
 pub use comparison::{Change, Changed, Comparison};
-pub use metric::{Metric, Tolerance, ToleranceError};
+pub use metric::{Metric, Tolerance};
 pub use multiprocessor::Multiprocessor;
 pub use occupancy::{Block, Limit, Occupancy};
 pub use query::Query;
