@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use gpumake_engine::{Cache, Digest, Key, Reach};
-use gpumake_toolchain::binary::{self, Cubin, Format, Parameter, Ptx};
+use gpumake_toolchain::binary::{self, Entry, Format, Kernel, Ptx};
 use serde::{Deserialize, Serialize};
 
 use crate::cargo;
@@ -15,9 +15,6 @@ const KIND: &str = concat!(
     "kernel signatures 1, by gpumake ",
     env!("CARGO_PKG_VERSION")
 );
-
-/// A kernel's symbol and parameters in one image.
-type KernelLayout = (String, Vec<Parameter>);
 
 /// How a kernel is called.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +52,7 @@ pub(crate) fn read(module: &Path, cache: &Cache) -> Fallible<Vec<Signature>> {
 
 fn parse(module: &Path) -> Fallible<Vec<Signature>> {
     let mut signatures = BTreeMap::new();
-    for (symbol, parameters) in kernels(module)? {
+    for Entry { symbol, parameters } in kernels(module)? {
         let parameters = Vec::from_iter(parameters.iter().map(|each| (each.offset, each.size)));
         let known = signatures
             .entry(symbol.clone())
@@ -66,11 +63,11 @@ fn parse(module: &Path) -> Fallible<Vec<Signature>> {
 }
 
 /// The kernels of each of the module's images, the oldest architecture's first.
-fn kernels(module: &Path) -> Fallible<Vec<KernelLayout>> {
+fn kernels(module: &Path) -> Fallible<Vec<Entry>> {
     // Listing a PTX file's one image would read all of it a second time.
     if module.extension() == Some("ptx".as_ref()) {
         let text = fs_err::read(module)?;
-        return Ok(of_ptx(Ptx::parse(&String::from_utf8_lossy(&text))?));
+        return Ok(Ptx::parse(&String::from_utf8_lossy(&text))?.entries);
     }
     let mut images = binary::images(module)?;
     images.sort_by_key(|image| image.arch);
@@ -79,27 +76,20 @@ fn kernels(module: &Path) -> Fallible<Vec<KernelLayout>> {
             .iter()
             .any(|image| image.format == Format::Cubin && image.arch == arch)
     };
+    let entry = |kernel: Kernel| Entry {
+        symbol: kernel.symbol,
+        parameters: kernel.parameters,
+    };
     let mut kernels = Vec::new();
     for image in &images {
-        let read = match image.format {
-            Format::Cubin => image.cubin().map(of_cubin),
+        match image.format {
+            Format::Cubin => kernels.extend(image.cubin()?.kernels.into_iter().map(entry)),
             // Machine code is quicker to read than the PTX that it was made from.
-            Format::Ptx if !has_cubin(image.arch) => image.ptx().map(of_ptx),
-            _ => continue,
-        };
-        kernels.extend(read?);
+            Format::Ptx if !has_cubin(image.arch) => kernels.extend(image.ptx()?.entries),
+            _ => {}
+        }
     }
     Ok(kernels)
-}
-
-fn of_cubin(cubin: Cubin) -> Vec<KernelLayout> {
-    let kernels = cubin.kernels.into_iter();
-    Vec::from_iter(kernels.map(|kernel| (kernel.symbol, kernel.parameters)))
-}
-
-fn of_ptx(ptx: Ptx) -> Vec<KernelLayout> {
-    let entries = ptx.entries.into_iter();
-    Vec::from_iter(entries.map(|entry| (entry.symbol, entry.parameters)))
 }
 
 /// The kernels that a source seems to define, without compiling it. They have no parameters.
