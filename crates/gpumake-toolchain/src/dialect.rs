@@ -17,18 +17,15 @@ pub enum Dialect {
     Msvc,
 }
 
-/// A name that is not a [`Dialect`].
-#[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not a host compiler\nhint: write gcc, clang or msvc")]
-pub struct UnknownDialect(String);
-
 impl FromStr for Dialect {
-    type Err = UnknownDialect;
+    type Err = String;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let mut all = [Self::Gcc, Self::Clang, Self::Msvc].into_iter();
         all.find(|dialect| dialect.to_string().eq_ignore_ascii_case(name))
-            .ok_or_else(|| UnknownDialect(name.to_owned()))
+            .ok_or_else(|| {
+                format!("`{name}` is not a host compiler\nhint: write gcc, clang or msvc")
+            })
     }
 }
 

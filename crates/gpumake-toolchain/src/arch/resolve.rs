@@ -101,13 +101,10 @@ impl<'a> Resolver<'a> {
     }
 
     fn checked(&self, archs: Archs) -> Result<Archs, ArchError> {
-        let mut named = archs
-            .targets()
-            .flat_map(|target| [target.arch(), target.virtual_arch()]);
+        let mut named = (archs.0.iter()).flat_map(|target| [target.arch(), target.virtual_arch()]);
         if let Some(arch) = named.find(|arch| !self.supported.contains(arch)) {
             return Err(self.unsupported(format!("sm_{arch}"), arch));
         }
-        drop(named);
         let real: Vec<_> = archs.machine_code().into_iter().map(Target::arch).collect();
         let families = real.iter().filter(|arch| arch.suffix == Suffix::Family);
         match families
@@ -180,10 +177,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn best_for(&self, gpu: &Gpu, suffix: Suffix) -> Result<(Arch, Code), ArchError> {
-        let Gpu {
-            ref name,
-            capability,
-        } = *gpu;
+        let (name, capability) = (&gpu.name, gpu.capability);
         let generic = Arch::from(capability);
         let mut exact = [Arch { capability, suffix }, generic].into_iter();
         if let Some(arch) = exact.find(|arch| self.supported.contains(arch)) {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use super::{Arch, Capability};
+use super::Arch;
 use crate::Version;
 use crate::gpu::{Driver, Gpu};
 
@@ -147,7 +147,8 @@ impl Archs {
                 driver.major
             ));
         }
-        if self.has_machine_code_for(*capability, toolkit) {
+        let runs = |arch: Arch| arch.machine_code_runs_on(*capability, Some(toolkit));
+        if self.machine_code().into_iter().map(Target::arch).any(runs) {
             return None;
         }
         let has_ptx = |target| matches!(target, Target::Ptx(arch) if arch.ptx_runs_on(*capability));
@@ -164,11 +165,6 @@ impl Archs {
                  hint: add {number} to the architecture list, or update the driver"
             )
         })
-    }
-
-    fn has_machine_code_for(&self, gpu: Capability, toolkit: Version) -> bool {
-        let runs = |target: &Target| target.arch().machine_code_runs_on(gpu, Some(toolkit));
-        self.machine_code().iter().any(runs)
     }
 
     /// For each GPU of `build`, the newest of these targets that the GPU supports. PTX is kept
@@ -216,12 +212,10 @@ impl FromIterator<Target> for Archs {
 /// nvcc's name for the image: `sm_90` or `compute_90`.
 impl fmt::Display for Target {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = if self.is_machine_code() {
-            "sm"
-        } else {
-            "compute"
-        };
-        write!(formatter, "{kind}_{}", self.arch())
+        match self {
+            Self::Machine { real, .. } => write!(formatter, "sm_{real}"),
+            Self::Ptx(arch) => write!(formatter, "compute_{arch}"),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use gpumake_engine::Digest;
 
 use super::EmbedError;
 use crate::c_syntax::string_literal;
-use crate::identifier::is_word;
+use crate::identifier::{is_identifier, is_word};
 
 /// The alignment of every array. Cubins and fatbins need 8.
 pub(super) const ALIGNMENT: usize = 16;
@@ -84,7 +84,7 @@ impl Array {
         let name = format!("{prefix}{}", identifier(file));
         let file = file.to_owned();
         let is_among = |names: &str| names.split(' ').any(|known| known == name);
-        let problem = if !starts_like_identifier(&name) {
+        let problem = if !is_identifier(&name) {
             "does not start with a letter"
         } else if is_among(KEYWORDS) {
             "C or C++ reserves"
@@ -104,7 +104,7 @@ impl Array {
 impl Arrays {
     /// Names an array for each file: `prefix`, then the file's stem.
     pub fn new(prefix: &str, files: &[impl AsRef<Path>]) -> Result<Self, EmbedError> {
-        if !prefix.is_empty() && (!starts_like_identifier(prefix) || !prefix.chars().all(is_word)) {
+        if !prefix.is_empty() && !is_identifier(prefix) {
             return Err(EmbedError::BadPrefix(prefix.to_owned()));
         }
         let arrays = files.iter().map(|file| Array::new(prefix, file.as_ref()));
@@ -134,11 +134,7 @@ impl Arrays {
 /// The prefix of a header's arrays, unless the user gives another: its stem and `_`.
 pub fn default_prefix(header: &Path) -> String {
     let stem = identifier(header);
-    let lead = if starts_like_identifier(&stem) {
-        ""
-    } else {
-        "_"
-    };
+    let lead = if is_identifier(&stem) { "" } else { "_" };
     format!("{lead}{stem}_")
 }
 
@@ -146,8 +142,4 @@ pub fn default_prefix(header: &Path) -> String {
 pub fn identifier(file: &Path) -> String {
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     stem.replace(|c| !is_word(c), "_")
-}
-
-fn starts_like_identifier(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
 }

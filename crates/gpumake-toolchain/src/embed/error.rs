@@ -49,8 +49,6 @@ pub enum EmbedError {
         "a cubin holds machine code for one architecture, and the list gives {0}\nhint: name one, such as 90, or embed a fatbin"
     )]
     CubinArchs(Archs),
-    #[error("`{0}` is not a format to embed\nhint: write fatbin, ptx, cubin, optix-ir or source")]
-    UnknownFormat(String),
     #[error(transparent)]
     Io(#[from] io::Error),
 }

@@ -1,7 +1,5 @@
 //! The forms in which a source can be embedded.
 
-use std::str::FromStr;
-
 use super::EmbedError;
 use crate::arch::{Archs, Target};
 
@@ -48,20 +46,5 @@ impl Format {
         Ok(std::iter::once(mode.to_owned())
             .chain(targets.into_iter().map(Target::arg))
             .collect())
-    }
-}
-
-impl FromStr for Format {
-    type Err = EmbedError;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        match name {
-            "fatbin" => Ok(Self::Fatbin),
-            "ptx" => Ok(Self::Ptx),
-            "cubin" => Ok(Self::Cubin),
-            "optix-ir" => Ok(Self::OptixIr),
-            "source" => Ok(Self::Source),
-            _ => Err(EmbedError::UnknownFormat(name.to_owned())),
-        }
     }
 }

@@ -12,7 +12,7 @@ use gpumake_engine::{Digest, search};
 
 use super::error::{COUNT_LIMIT, DEPTH_LIMIT, EmbedError, SIZE_LIMIT};
 use crate::c_syntax::{Context, string_literal};
-use crate::identifier;
+use crate::identifier::is_word_byte;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -202,16 +202,15 @@ fn read_directive(text: &[u8], start: usize, line: usize) -> Directive {
         from + text[from..].iter().take_while(|&&byte| keep(byte)).count()
     };
     let is_space = |byte| byte == b' ' || byte == b'\t';
-    let is_word = |byte: u8| identifier::is_word(byte.into());
     let keyword_start = skip(1, &is_space);
-    let keyword = keyword_start..skip(keyword_start, &is_word);
+    let keyword = keyword_start..skip(keyword_start, &is_word_byte);
     let from = skip(keyword.end, &is_space);
     let end = match text.get(from) {
         Some(b'"' | b'<') => {
             let close = skip(from + 1, &|byte| !b"\">\n".contains(&byte));
             close + usize::from(text.get(close).is_some_and(|&byte| byte != b'\n'))
         }
-        _ => skip(from, &is_word),
+        _ => skip(from, &is_word_byte),
     };
     Directive {
         span: start..start + end,

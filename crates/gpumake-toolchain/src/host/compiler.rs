@@ -14,7 +14,8 @@ pub struct HostCompiler {
     #[serde(rename = "family")]
     pub(super) dialect: Dialect,
     pub(super) version: Version,
-    pub(super) triple: String,
+    /// The target's triple, such as `x86_64-linux-gnu`.
+    pub(crate) triple: String,
     #[serde(serialize_with = "gpumake_engine::json_path::as_text")]
     pub(super) cxx: PathBuf,
     #[serde(skip)]
@@ -68,11 +69,6 @@ impl HostCompiler {
     /// What it builds for. [`Self::choose`] refuses a target that is not Linux.
     pub fn platform(&self) -> Platform {
         Platform::Linux
-    }
-
-    /// The target's triple, such as `x86_64-linux-gnu`.
-    pub fn triple(&self) -> &str {
-        &self.triple
     }
 
     /// The first part of [`Self::triple`].

@@ -118,7 +118,7 @@ impl Toolkit {
             .ok_or_else(|| ToolkitError::MissingLibrary {
                 root: self.root.clone(),
                 library: library.name,
-                triple: host.triple().to_owned(),
+                triple: host.triple.clone(),
                 hint: self.how_to_add(library, host),
             })
     }
