@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::exit::{self, Outcome};
 use crate::help::examples;
 use crate::output::table::{self, Column::Left, Column::Right};
-use crate::output::{print, print_json, size};
+use crate::output::{print_either, size};
 use crate::session;
 
 #[derive(clap::Args)]
@@ -85,11 +85,7 @@ impl Arguments {
     }
 
     fn show<T: Serialize>(&self, value: &T, describe: fn(&T) -> Vec<String>) -> io::Result<()> {
-        if self.json {
-            print_json(value)
-        } else {
-            print(describe(value))
-        }
+        print_either(self.json, value, describe(value))
     }
 }
 

@@ -36,6 +36,19 @@ pub(crate) fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
     print_text(serde_json::to_string_pretty(value)? + "\n")
 }
 
+/// Prints `value` as JSON if `json` is set, and otherwise the `lines` that describe it.
+pub(crate) fn print_either(
+    json: bool,
+    value: &impl serde::Serialize,
+    lines: impl IntoIterator<Item = impl Display>,
+) -> io::Result<()> {
+    if json {
+        print_json(value)
+    } else {
+        print(lines)
+    }
+}
+
 /// Prints an object with one field. `json!` would panic on a path that is not UTF-8.
 pub(crate) fn print_json_field(name: &str, value: &impl serde::Serialize) -> io::Result<()> {
     print_json(&serde_json::json!({ name: serde_json::to_value(value)? }))

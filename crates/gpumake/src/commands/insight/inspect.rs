@@ -10,7 +10,7 @@ use gpumake_toolchain::binary::{Format, Search};
 
 use crate::exit::{self, Outcome};
 use crate::output::table::{self, Column::Left, Column::Right};
-use crate::output::{counted, print, print_json, size, some_of};
+use crate::output::{counted, print_either, size, some_of};
 
 /// The commonest problems are enough to act on; `--json` has them all.
 const PROBLEMS_SHOWN: usize = 5;
@@ -61,11 +61,8 @@ impl Arguments {
             Search::Registered
         };
         let inspection = Inspection::of(&self.file, search, &devices)?;
-        if self.json {
-            print_json(&inspection)?;
-        } else {
-            print(self.describe(&inspection, &why_none))?;
-        }
+        let lines = self.describe(&inspection, &why_none);
+        print_either(self.json, &inspection, lines)?;
         exit::failure_if(self.check && !inspection.runs())
     }
 
@@ -148,12 +145,8 @@ fn each_image(inspection: &Inspection) -> Vec<String> {
 }
 
 fn verdict(fit: &Compatibility) -> Vec<String> {
-    let TargetGpu {
-        name,
-        capability,
-        driver,
-    } = &fit.device;
-    let gpu = match name {
+    let (capability, driver) = (fit.device.capability, fit.device.driver);
+    let gpu = match &fit.device.name {
         Some(name) => format!("{name} ({capability})"),
         None => format!("a GPU of compute capability {capability}"),
     };
@@ -172,7 +165,7 @@ fn verdict(fit: &Compatibility) -> Vec<String> {
         (false, false) => format!("Runs only in part on {device}: {ways}."),
     }];
     let problems = fit.problems.iter().take(PROBLEMS_SHOWN);
-    lines.extend(problems.flat_map(|problem| reasons(problem, *capability)));
+    lines.extend(problems.flat_map(|problem| reasons(problem, capability)));
     if let Some(rest) = fit
         .problems
         .get(PROBLEMS_SHOWN..)

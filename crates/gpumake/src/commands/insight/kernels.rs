@@ -13,7 +13,7 @@ use super::check;
 use super::inputs::Inputs;
 use crate::exit::{self, Outcome};
 use crate::output::table::{self, Column::Left, Column::Right};
-use crate::output::{counted, print, print_json, print_json_field, some_of, warn};
+use crate::output::{counted, print, print_either, print_json_field, some_of, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -90,11 +90,7 @@ impl Arguments {
     fn check(&self, query: &Query, path: &Path) -> Outcome {
         let (survey, comparison) = query.check(path, &self.tolerance)?;
         warn_of_gaps(&survey);
-        if self.json {
-            print_json(&comparison)?;
-        } else {
-            print(check::describe(&comparison))?;
-        }
+        print_either(self.json, &comparison, check::describe(&comparison))?;
         exit::failure_if(!comparison.worse.is_empty())
     }
 

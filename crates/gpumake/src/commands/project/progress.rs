@@ -48,10 +48,8 @@ impl Display {
         match (summary.built, summary.cached) {
             (0, 0) => anstream::eprintln!("{style}Up to date{style:#}"),
             (built, cached) => {
-                let (steps, elapsed) = (
-                    counted(built + cached, "step"),
-                    time(self.started.elapsed()),
-                );
+                let steps = counted(built + cached, "step");
+                let elapsed = time(self.started.elapsed());
                 anstream::eprintln!(
                     "{style}Built{style:#} in {elapsed}: {steps}, {cached} from the cache"
                 );
@@ -69,10 +67,8 @@ impl Display {
             }
         };
         anstream::eprintln!("[{count}] {activity} {style}({remark}){style:#}");
-        if let Some(command) = report
-            .command
-            .as_ref()
-            .filter(|_| self.verbose || report.ending == Ending::Failed)
+        if let Some(command) = &report.command
+            && (self.verbose || report.ending == Ending::Failed)
         {
             anstream::eprintln!("{command}");
         }

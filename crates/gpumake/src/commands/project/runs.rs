@@ -64,10 +64,7 @@ impl Arguments {
         };
         let junit = self.junit.as_deref().map(prepare).transpose()?;
         build(&configured, &goals, &self.project)?;
-        configured
-            .problems_on_gpus(&goals)
-            .into_iter()
-            .for_each(warn);
+        configured.problems_on_gpus(&goals).iter().for_each(warn);
         owner.return_to_root()?;
         if let Some(home) = &owner.roots_home {
             suite.set_home(home);
@@ -131,42 +128,26 @@ fn headline(outcome: &Outcome) -> String {
         Status::Crashed => ("CRASH", AnsiColor::Red),
         Status::TimedOut => ("TIMEOUT", AnsiColor::Red),
     };
-    let (style, elapsed) = (
-        color.on_default().bold(),
-        time(Duration::from_secs_f64(outcome.seconds)),
-    );
-    let reason = outcome
-        .reason
-        .as_ref()
-        .map(|reason| format!(": {reason}"))
-        .unwrap_or_default();
-    format!(
-        "{style}{label:>7}{style:#} {} ({elapsed}){reason}",
-        outcome.name
-    )
+    let style = color.on_default().bold();
+    let elapsed = time(Duration::from_secs_f64(outcome.seconds));
+    let line = format!("{style}{label:>7}{style:#} {} ({elapsed})", outcome.name);
+    match &outcome.reason {
+        Some(reason) => format!("{line}: {reason}"),
+        None => line,
+    }
 }
 
 fn summarize(role: Role, outcomes: &[Outcome], elapsed: Duration) {
-    let count = |status| {
-        outcomes
-            .iter()
-            .filter(|outcome| outcome.status == status)
-            .count()
-    };
-    let failures = Vec::from_iter(
-        outcomes
-            .iter()
-            .filter(|outcome| outcome.status.is_failure()),
-    );
+    let skipped = outcomes.iter().filter(|it| it.status == Status::Skipped);
+    let failures = Vec::from_iter(outcomes.iter().filter(|it| it.status.is_failure()));
+    let (failed, skipped) = (failures.len(), skipped.count());
+    let passed = outcomes.len() - failed - skipped;
     anstream::eprintln!(
-        "{} in {}: {} passed, {} failed, {} skipped",
+        "{} in {}: {passed} passed, {failed} failed, {skipped} skipped",
         counted(outcomes.len(), role.noun()),
-        time(elapsed),
-        count(Status::Passed),
-        failures.len(),
-        count(Status::Skipped),
+        time(elapsed)
     );
-    failures
-        .into_iter()
-        .for_each(|outcome| anstream::eprintln!("{}", headline(outcome)));
+    for outcome in failures {
+        anstream::eprintln!("{}", headline(outcome));
+    }
 }

@@ -6,7 +6,7 @@ use gpumake_toolchain::gpu::Driver;
 
 use super::toolkit;
 use crate::exit::{self, Outcome};
-use crate::output::{print, print_json};
+use crate::output::print_either;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -19,11 +19,7 @@ impl Arguments {
     pub(super) fn run(self) -> Outcome {
         let engine = crate::session::engine_for_probes();
         let diagnosis = Diagnosis::of_this_machine(&Environment::new(&engine));
-        if self.json {
-            print_json(&diagnosis)?;
-        } else {
-            print(describe(&diagnosis).lines())?;
-        }
+        print_either(self.json, &diagnosis, describe(&diagnosis).lines())?;
         exit::failure_if(!diagnosis.problems.is_empty())
     }
 }
@@ -71,15 +67,9 @@ fn section(title: &str, rows: impl Iterator<Item = String>) -> String {
     )
 }
 
-fn compiler_row(
-    Compiler {
-        compiler,
-        accepted,
-        chosen,
-    }: &Compiler,
-) -> String {
-    let mark = if *chosen { '*' } else { ' ' };
-    let verdict = if *accepted {
+fn compiler_row(found: &Compiler) -> String {
+    let (compiler, mark) = (&found.compiler, if found.chosen { '*' } else { ' ' });
+    let verdict = if found.accepted {
         ""
     } else {
         ", too new for the toolkit"

@@ -55,14 +55,9 @@ fn list(json: bool, environment: &Environment) -> io::Result<()> {
     print(toolkits.iter().map(row))
 }
 
-pub(super) fn row(
-    FoundToolkit {
-        toolkit,
-        source,
-        chosen,
-    }: &FoundToolkit,
-) -> String {
-    let mark = if *chosen { '*' } else { ' ' };
+pub(super) fn row(found: &FoundToolkit) -> String {
+    let (toolkit, source) = (&found.toolkit, found.source);
+    let mark = if found.chosen { '*' } else { ' ' };
     let (version, layout) = (toolkit.version().to_string(), toolkit.layout());
     format!(
         "{mark} CUDA {version:9} {layout:8} {} ({source})",

@@ -45,19 +45,12 @@ impl Display {
         }
     }
 
-    fn progress(
-        &self,
-        Progress {
-            done,
-            planned,
-            latest,
-            best,
-        }: Progress<'_>,
-    ) {
-        let count = planned.map_or_else(
-            || format!("[{done}]"),
-            |planned| format!("[{done}/{planned}]"),
-        );
+    fn progress(&self, progress: Progress<'_>) {
+        let (latest, best) = (progress.latest, progress.best);
+        let count = match progress.planned {
+            Some(planned) => format!("[{}/{planned}]", progress.done),
+            None => format!("[{}]", progress.done),
+        };
         let is_best = best == Some(latest);
         let is_notable = is_best || !latest.result.status.is_correct();
         if self.verbose || (is_notable && self.bar.is_hidden()) {
@@ -131,19 +124,13 @@ pub(super) fn summary(entry: &ProblemSummary) -> Vec<String> {
         return Vec::new();
     };
     let best = &tuned.finalists[0];
-    let gain = tuned.default_microseconds.map_or_else(
-        || "and the default does not work here".to_owned(),
-        |default| {
-            format!(
-                "{:.2} times as fast as the default",
-                default / best.microseconds
-            )
-        },
-    );
-    let resumed = if tuned.resumed > 0 {
-        format!(", {} from an earlier run", tuned.resumed)
-    } else {
-        String::new()
+    let gain = match tuned.default_microseconds.map(|it| it / best.microseconds) {
+        Some(ratio) => format!("{ratio:.2} times as fast as the default"),
+        None => "and the default does not work here".to_owned(),
+    };
+    let resumed = match tuned.resumed {
+        0 => String::new(),
+        count => format!(", {count} from an earlier run"),
     };
     let evaluations = counted(tuned.trials.len(), "evaluation");
     vec![
