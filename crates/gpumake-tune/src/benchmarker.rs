@@ -5,12 +5,12 @@ use std::io;
 use std::time::Duration;
 
 use gpumake_engine::{CacheFolder, Command, Lock};
-use gpumake_project::tuning::{Argument, Problem};
+use gpumake_project::tuning::Problem;
 use gpumake_toolchain::Language;
 
 use crate::device::Program;
 use crate::trial::TrialResult;
-use crate::worker::{Reply, Request, Worker, WorkerError};
+use crate::worker::{Request, Worker};
 use crate::{Device, Error, Status};
 
 /// How long a driver may take to start, and a worker to make the data or run the reference.
@@ -49,9 +49,8 @@ pub(crate) struct Benchmarker<'a> {
 }
 
 struct Workload {
-    arguments: Vec<Argument>,
+    problem: Problem,
     reference: Program,
-    timeout: Duration,
 }
 
 /// Starts a worker and lists the devices for `language`, or gives the reason that there are none.
@@ -63,7 +62,7 @@ pub(crate) fn discover_devices(
     let reply = worker.ask(&Request::List(language), LIST_DEADLINE);
     Ok(reply
         .map(|reply| (worker, reply.devices))
-        .map_err(|error| error.to_string()))
+        .map_err(|failure| failure.message))
 }
 
 impl<'a> Benchmarker<'a> {
@@ -89,12 +88,8 @@ impl<'a> Benchmarker<'a> {
 
     /// Switches to `problem`, whose correct outputs are those of `reference`.
     pub(crate) fn set_workload(&mut self, problem: &Problem, reference: Program) {
-        let (arguments, timeout) = (problem.arguments.clone(), problem.timeout);
-        self.workload = Some(Workload {
-            arguments,
-            reference,
-            timeout,
-        });
+        let problem = problem.clone();
+        self.workload = Some(Workload { problem, reference });
         self.spare = self.ready.take().or(self.spare.take());
     }
 
@@ -112,10 +107,9 @@ impl<'a> Benchmarker<'a> {
         let mut worker = self.take_ready()?;
         let measurement = Measurement {
             worker: &mut worker,
-            deadline: self.workload().timeout,
+            deadline: self.workload().problem.timeout,
         };
-        let result =
-            (measurement.run(program, repeats)).unwrap_or_else(|error| failed_trial(&error));
+        let (Ok(result) | Err(result)) = measurement.run(program, repeats);
         // The next candidate must not be blamed for memory that this one has corrupted.
         let may_be_corrupt = matches!(
             result.status,
@@ -140,20 +134,21 @@ impl<'a> Benchmarker<'a> {
     }
 
     fn prepare(&self, mut worker: Worker) -> Result<Worker, Error> {
-        let Workload {
-            arguments,
-            reference,
-            timeout,
-        } = self.workload();
-        let request = Request::Prepare(self.device.selector, arguments.clone());
-        let no_data = |error| Error::Problem(format!("cannot put the data on the device: {error}"));
+        let Workload { problem, reference } = self.workload();
+        let request = Request::Prepare(self.device.selector, problem.arguments.clone());
+        let no_data = |TrialResult { message, .. }| {
+            Error::Problem(format!("cannot put the data on the device: {message}"))
+        };
         worker.ask(&request, SETUP_DEADLINE).map_err(no_data)?;
         let mut check = |request, deadline| match worker.ask(&request, deadline) {
             Ok(reply) => Ok(reply.failure),
-            Err(error) => Err(reference_error(&failed_trial(&error))),
+            Err(failure) => Err(reference_error(&failure)),
         };
         // A naive reference can be ten times slower than any useful candidate.
-        let bad_outputs = check(Request::RunReference(reference.clone()), *timeout * 10)?;
+        let bad_outputs = check(
+            Request::RunReference(reference.clone()),
+            problem.timeout * 10,
+        )?;
         match check(Request::CheckGuards, SETUP_DEADLINE)?.or(bad_outputs) {
             None => Ok(worker),
             Some(failure) => Err(Error::Problem(format!(
@@ -171,15 +166,6 @@ pub(crate) fn reference_error(result: &TrialResult) -> Error {
     ))
 }
 
-fn failed_trial(error: &WorkerError) -> TrialResult {
-    let status = match error {
-        WorkerError::Refused(_) => Status::CannotLaunch,
-        WorkerError::Crashed(_) => Status::Crashed,
-        WorkerError::TimedOut(_) => Status::TimedOut,
-    };
-    TrialResult::failure(status, error.to_string())
-}
-
 struct Measurement<'a> {
     worker: &'a mut Worker,
     /// The time limit for one launch.
@@ -188,31 +174,22 @@ struct Measurement<'a> {
 
 impl Measurement<'_> {
     /// The guard zones are checked last, so that the check covers every launch.
-    fn run(mut self, program: Program, repeats: Repeats) -> Result<TrialResult, WorkerError> {
-        let Reply {
-            microseconds,
-            failure,
-            ..
-        } = self
-            .worker
-            .ask(&Request::RunAndCompare(program), self.deadline)?;
-        let result = match (failure, repeats) {
+    fn run(mut self, program: Program, repeats: Repeats) -> Result<TrialResult, TrialResult> {
+        let request = Request::RunAndCompare(program);
+        let reply = self.worker.ask(&request, self.deadline)?;
+        let result = match (reply.failure, repeats) {
             (Some(mismatch), _) => TrialResult::failure(Status::Wrong, mismatch),
             (None, Repeats::Fixed(count)) => TrialResult::timed(Status::Correct, self.time(count)?),
             (None, Repeats::Adaptive(best)) => {
-                self.time_adaptively(microseconds[0], best.unwrap_or(f64::INFINITY))?
+                self.time_adaptively(reply.microseconds[0], best.unwrap_or(f64::INFINITY))?
             }
         };
-        let stray = self
-            .worker
-            .ask(&Request::CheckGuards, SETUP_DEADLINE)?
-            .failure;
-        Ok(stray.map_or(result, |stray| {
-            TrialResult::failure(Status::OutOfBounds, stray)
-        }))
+        let guards = self.worker.ask(&Request::CheckGuards, SETUP_DEADLINE)?;
+        let out_of_bounds = |stray| TrialResult::failure(Status::OutOfBounds, stray);
+        Ok(guards.failure.map_or(result, out_of_bounds))
     }
 
-    fn time_adaptively(&mut self, cold: f64, best: f64) -> Result<TrialResult, WorkerError> {
+    fn time_adaptively(&mut self, cold: f64, best: f64) -> Result<TrialResult, TrialResult> {
         if cold > (FIRST_RUN_SLOWDOWN * best).max(LONG_MICROSECONDS) {
             return Ok(TrialResult::timed(Status::Dropped, vec![cold]));
         }
@@ -224,16 +201,14 @@ impl Measurement<'_> {
         Ok(TrialResult::timed(Status::Correct, times))
     }
 
-    fn time(&mut self, count: u32) -> Result<Vec<f64>, WorkerError> {
-        let reply = self
-            .worker
-            .ask(&Request::Time(count), self.deadline * count);
-        // The kernel has already launched once, so a refusal now means that the device has failed.
-        reply
-            .map(|reply| reply.microseconds)
-            .map_err(|error| match error {
-                WorkerError::Refused(message) => WorkerError::Crashed(message),
-                other => other,
-            })
+    fn time(&mut self, count: u32) -> Result<Vec<f64>, TrialResult> {
+        match (self.worker).ask(&Request::Time(count), self.deadline * count) {
+            Ok(reply) => Ok(reply.microseconds),
+            // The kernel has launched once, so a refusal now means that the device has failed.
+            Err(refusal) if refusal.status == Status::CannotLaunch => {
+                Err(TrialResult::failure(Status::Crashed, refusal.message))
+            }
+            Err(failure) => Err(failure),
+        }
     }
 }

@@ -9,23 +9,12 @@ use gpumake_engine::sys::worker::{self, Channel};
 
 use super::protocol::{self, Reply, Request};
 use crate::device::DeviceError;
+use crate::trial::{Status, TrialResult};
 
 /// A running worker. Dropping it kills the process.
 pub(crate) struct Worker {
     child: Child,
     channel: Channel,
-}
-
-/// Why a request failed.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum WorkerError {
-    /// The worker is still usable.
-    #[error("{0}")]
-    Refused(String),
-    #[error("{0}")]
-    Crashed(String),
-    #[error("no answer in {} s", .0.as_secs())]
-    TimedOut(Duration),
 }
 
 impl Worker {
@@ -34,23 +23,26 @@ impl Worker {
         Ok(Self { child, channel })
     }
 
+    /// Sends a request. After [`Status::CannotLaunch`], the worker is still usable.
     pub(crate) fn ask(
         &mut self,
         request: &Request,
         deadline: Duration,
-    ) -> Result<Reply, WorkerError> {
-        match self.exchange(request, deadline) {
-            Ok(Ok(reply)) => Ok(reply),
-            Ok(Err(DeviceError::Refused(message))) => Err(WorkerError::Refused(message)),
-            Ok(Err(DeviceError::Failed(message))) => Err(WorkerError::Crashed(message)),
+    ) -> Result<Reply, TrialResult> {
+        let (status, message) = match self.exchange(request, deadline) {
+            Ok(Ok(reply)) => return Ok(reply),
+            Ok(Err(DeviceError::Refused(message))) => (Status::CannotLaunch, message),
+            Ok(Err(DeviceError::Failed(message))) => (Status::Crashed, message),
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
-                Err(WorkerError::TimedOut(deadline))
+                let seconds = deadline.as_secs();
+                (Status::TimedOut, format!("no answer in {seconds} s"))
             }
-            Err(error) => Err(WorkerError::Crashed(match self.end() {
-                Ok(status) => format!("the process ended with {status}"),
-                Err(_) => error.to_string(),
-            })),
-        }
+            Err(error) => match self.end() {
+                Ok(status) => (Status::Crashed, format!("the process ended with {status}")),
+                Err(_) => (Status::Crashed, error.to_string()),
+            },
+        };
+        Err(TrialResult::failure(status, message))
     }
 
     fn exchange(

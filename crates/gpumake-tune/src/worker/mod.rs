@@ -9,6 +9,6 @@ mod harness;
 mod protocol;
 mod server;
 
-pub(crate) use client::{Worker, WorkerError};
-pub(crate) use protocol::{Reply, Request};
+pub(crate) use client::Worker;
+pub(crate) use protocol::Request;
 pub use server::run_worker;
