@@ -8,8 +8,7 @@ use std::thread;
 
 use gpumake_compile::CUTOFF_VARIABLE;
 use gpumake_engine::{Action, Command, Engine, Output, Scratch, Stage, search};
-use gpumake_project::tuning::{Configuration, Kernel, Problem, Recipe, Tunable, Values};
-use gpumake_toolchain::embed::inline_includes;
+use gpumake_project::tuning::{Configuration, Kernel, Problem, Tunable, Values};
 
 use crate::device::Program;
 use crate::prelude::Prelude;
@@ -45,25 +44,6 @@ pub(crate) struct Compiler<'a> {
     pub(crate) kernel: &'a Kernel,
     /// From [`source_text`].
     pub(crate) text: Vec<u8>,
-}
-
-/// A kernel's text: for OpenCL with its includes in place, as the build embeds it.
-pub(crate) fn source_text(
-    tool: Tool<'_>,
-    root: &Path,
-    recipe: &Recipe,
-    kernel: &Kernel,
-) -> Result<Vec<u8>, Error> {
-    let source = root.join(&kernel.source);
-    let folders: Vec<_> = recipe
-        .include
-        .iter()
-        .map(|folder| root.join(folder))
-        .collect();
-    Ok(match tool {
-        Tool::Nvcc(_) => fs_err::read(source)?,
-        Tool::OpenCl(_) => inline_includes(&source, &folders)?.text,
-    })
 }
 
 impl Compiler<'_> {
@@ -183,19 +163,9 @@ impl Compiler<'_> {
 
 fn messages(output: &Output) -> String {
     let text = String::from_utf8_lossy(&output.stderr);
-    let lines: Vec<_> = text
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .collect();
-    let first_error = lines
-        .iter()
-        .position(|line| line.contains("error"))
-        .unwrap_or(0);
-    let kept: Vec<_> = lines
-        .into_iter()
-        .skip(first_error)
-        .take(MESSAGE_LINES)
-        .collect();
+    let lines = || text.lines().filter(|line| !line.trim().is_empty());
+    let first_error = lines().position(|line| line.contains("error")).unwrap_or(0);
+    let kept = Vec::from_iter(lines().skip(first_error).take(MESSAGE_LINES));
     if kept.is_empty() {
         format!("the compiler ended with {}", output.status)
     } else {

@@ -4,9 +4,8 @@
 //! rounds, which spreads any drift in clock speed and temperature over all of them. Their outputs
 //! are checked again in each round.
 
-use std::thread;
-
-use gpumake_project::tuning::{Configuration, Timing};
+use gpumake_engine::parallel;
+use gpumake_project::tuning::Timing;
 
 use crate::Error;
 use crate::benchmarker::Repeats;
@@ -14,7 +13,6 @@ use crate::compile::Candidate;
 use crate::prelude::Prelude;
 use crate::session::Session;
 use crate::statistics::median;
-use crate::threads::join;
 use crate::trial::TrialResult;
 
 const FINALISTS: usize = 8;
@@ -62,26 +60,17 @@ impl Session<'_, '_> {
             (qualifies && fingerprints.insert(&trial.fingerprint))
                 || *configuration == self.problem.default
         });
-        let compiler = self.compiler;
-        let enter = |time: f64, index: usize, configuration: &Configuration| {
+        let (compiler, trials) = (self.compiler, &self.trials);
+        let enter = |&(time, index): &(f64, usize)| {
             Ok(Finalist {
                 index,
-                candidate: compiler.compile(configuration, Prelude::Full)?,
+                candidate: compiler.compile(&trials[index].0, Prelude::Full)?,
                 runs: (TURN_MICROSECONDS / time).clamp(TURN_RUNS[0], TURN_RUNS[1]) as u32,
                 times: Vec::new(),
             })
         };
-        let trials = &self.trials;
-        thread::scope(|scope| {
-            let spawn = |&(time, index)| scope.spawn(move || enter(time, index, &trials[index].0));
-            timed
-                .iter()
-                .map(spawn)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .map(join)
-                .collect()
-        })
+        let entered = parallel::map(timed.iter(), timed.len(), enter);
+        entered.into_iter().collect()
     }
 
     /// Returns the trial index and the result of the first finalist that fails.

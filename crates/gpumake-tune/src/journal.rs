@@ -19,7 +19,7 @@ const VERSION: u32 = 1;
 pub(crate) struct Journal {
     file: fs_err::File,
     /// The configurations of earlier runs, in order.
-    earlier: Vec<Values>,
+    pub(crate) earlier: Vec<Values>,
     /// The trial that really ran, for each fingerprint.
     measured: HashMap<String, Trial>,
 }
@@ -52,10 +52,6 @@ impl Journal {
             journal.remember(&trial);
         }
         Ok(journal)
-    }
-
-    pub(crate) fn earlier(&self) -> &[Values] {
-        &self.earlier
     }
 
     /// The trial that measured a program with this fingerprint, in this run or an earlier one.

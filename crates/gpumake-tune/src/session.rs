@@ -72,7 +72,7 @@ impl<'a, 'worker> Session<'a, 'worker> {
     ) -> Self {
         let problem = compiler.problem;
         let earlier = journal
-            .earlier()
+            .earlier
             .iter()
             .filter_map(|values| problem.space.find(values))
             .collect();
@@ -134,11 +134,7 @@ impl<'a, 'worker> Session<'a, 'worker> {
     }
 
     fn evaluate(&mut self, compiled: Compiled, search: &mut Search<'_>) -> Result<(), Error> {
-        let Compiled {
-            configuration,
-            candidate,
-            seconds,
-        } = compiled;
+        let (configuration, candidate) = (compiled.configuration, compiled.candidate);
         let parameters = self.problem.space.describe(&configuration);
         let fingerprint = candidate.as_ref().ok().map(Program::fingerprint);
         let known = fingerprint
@@ -154,10 +150,8 @@ impl<'a, 'worker> Session<'a, 'worker> {
             ),
             (None, Ok(program)) => {
                 let best = self.best.map(|(time, _)| time);
-                (
-                    self.benchmarker.measure(program, Repeats::Adaptive(best))?,
-                    None,
-                )
+                let result = self.benchmarker.measure(program, Repeats::Adaptive(best))?;
+                (result, None)
             }
             (None, Err(result)) => (result, None),
         };
@@ -165,7 +159,7 @@ impl<'a, 'worker> Session<'a, 'worker> {
             parameters,
             fingerprint,
             same_as,
-            compile_seconds: seconds,
+            compile_seconds: compiled.seconds,
             result,
         };
         if is_old {
@@ -184,15 +178,11 @@ impl<'a, 'worker> Session<'a, 'worker> {
 
     fn report(&self, planned: Option<usize>) {
         if let Some((_, latest)) = self.trials.last() {
-            let (done, best) = (
-                self.trials.len(),
-                self.best.map(|(_, index)| &self.trials[index].1),
-            );
             (self.notify)(Event::Evaluated(Progress {
-                done,
+                done: self.trials.len(),
                 planned,
                 latest,
-                best,
+                best: self.best.map(|(_, index)| &self.trials[index].1),
             }));
         }
     }

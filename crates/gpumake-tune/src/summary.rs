@@ -113,22 +113,21 @@ pub(crate) fn title(name: &str, size: &Values) -> String {
 impl Tuned {
     /// The number of trials with each status, as a phrase.
     pub fn tally(&self) -> String {
-        tally(&self.trials)
+        let (ran, copies): (Vec<_>, Vec<_>) = self
+            .trials
+            .iter()
+            .partition(|trial| trial.same_as.is_none());
+        let mut counts = BTreeMap::<Status, usize>::new();
+        for trial in ran {
+            *counts.entry(trial.result.status).or_default() += 1;
+        }
+        let parts = counts
+            .into_iter()
+            .map(|(status, count)| format!("{count} {status}"));
+        let copies =
+            (!copies.is_empty()).then(|| format!("{} had the same code as another", copies.len()));
+        parts.chain(copies).collect::<Vec<_>>().join(", ")
     }
-}
-
-pub(crate) fn tally(trials: &[Trial]) -> String {
-    let (ran, copies): (Vec<_>, Vec<_>) = trials.iter().partition(|trial| trial.same_as.is_none());
-    let mut counts = BTreeMap::<Status, usize>::new();
-    for trial in ran {
-        *counts.entry(trial.result.status).or_default() += 1;
-    }
-    let parts = counts
-        .into_iter()
-        .map(|(status, count)| format!("{count} {status}"));
-    let copies =
-        (!copies.is_empty()).then(|| format!("{} had the same code as another", copies.len()));
-    parts.chain(copies).collect::<Vec<_>>().join(", ")
 }
 
 /// A time, shown with about four digits in a unit that suits it.

@@ -7,15 +7,16 @@ use std::time::Instant;
 use gpumake_engine::{Digest, Engine, Key, write_atomically};
 use gpumake_project::Tuning;
 use gpumake_project::tuning::{Configuration, Kernel, Problem, Record, Results, Timing, Tunable};
+use gpumake_toolchain::embed::inline_includes;
 
 use crate::benchmarker::{Benchmarker, reference_error};
 use crate::budget::RunningBudget;
-use crate::compile::{Compiler, Tool, source_text};
+use crate::compile::{Compiler, Tool};
 use crate::device::Program;
 use crate::journal::Journal;
 use crate::prelude::Prelude;
 use crate::session::Session;
-use crate::summary::{tally, title};
+use crate::summary::title;
 use crate::threads::join;
 use crate::{Device, Error, Event, Search, Settings, Strategy, Trial, Tuned, report};
 
@@ -71,8 +72,11 @@ impl Task<'_> {
         title(&self.tunable.name, &self.problem.size)
     }
 
+    /// A compiler for `kernel`. OpenCL's text has its includes in place, as the build embeds it.
     fn compiler<'a>(&'a self, kernel: &'a Kernel) -> Result<Compiler<'a>, Error> {
         let root = self.tuning.root();
+        let (source, include) = (root.join(&kernel.source), &self.tunable.recipe.include);
+        let folders = Vec::from_iter(include.iter().map(|folder| root.join(folder)));
         Ok(Compiler {
             engine: self.engine,
             device: self.device,
@@ -80,7 +84,10 @@ impl Task<'_> {
             tunable: self.tunable,
             problem: self.problem,
             kernel,
-            text: source_text(self.tool, root, &self.tunable.recipe, kernel)?,
+            text: match self.tool {
+                Tool::Nvcc(_) => fs_err::read(source)?,
+                Tool::OpenCl(_) => inline_includes(&source, &folders)?.text,
+            },
         })
     }
 
@@ -109,27 +116,17 @@ impl Task<'_> {
     /// trials of earlier runs; and the recorded winner, so that a short run cannot replace it with
     /// a worse one.
     fn required(&self, journal: &Journal, results: &Results) -> Vec<Configuration> {
-        let Problem {
-            space,
-            size,
-            default,
-            ..
-        } = self.problem;
+        let problem = self.problem;
         let records = results.of_kernel(&self.tunable.name);
-        let own = records.filter(|record| record.size == *size && self.is_of_device(record));
+        let own = records.filter(|record| record.size == problem.size && self.is_of_device(record));
         let on_record = own
             .filter_map(Record::winner)
             .map(|timing| &timing.parameters);
-        let known = journal
-            .earlier()
-            .iter()
-            .chain(on_record)
-            .filter_map(|values| space.find(values));
-        [default.clone()]
-            .into_iter()
-            .chain(known)
-            .chain(self.problem.named.clone())
-            .collect()
+        let mut required = vec![problem.default.clone()];
+        let known = journal.earlier.iter().chain(on_record);
+        required.extend(known.filter_map(|values| problem.space.find(values)));
+        required.extend_from_slice(&problem.named);
+        required
     }
 
     /// The winners for other sizes and devices, this device's first, as promising starting points.
@@ -180,7 +177,7 @@ impl Task<'_> {
         write_atomically(&tuned.t4, report::t4(&tuned.trials))?;
         write_atomically(&tuned.page, report::page(&self.title(), &tuned))?;
         if tuned.finalists.is_empty() {
-            let (tally, page) = (tally(&tuned.trials), tuned.page.display());
+            let (tally, page) = (tuned.tally(), tuned.page.display());
             return Err(Error::Problem(format!(
                 "no configuration worked: {tally}\nhint: {page} has each message"
             )));

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 /// `cuda[:DEVICE]` or `opencl[:PLATFORM[:DEVICE]]`. Numbers count from 0, and default to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
 #[expect(missing_docs, reason = "the grammar above describes them")]
 pub enum Selector {
     Cuda { device: u16 },
@@ -25,29 +24,26 @@ impl Selector {
 }
 
 impl FromStr for Selector {
-    type Err = String;
+    type Err = &'static str;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         let lower = text.to_lowercase();
         let mut parts = lower.split(':').map(str::trim);
         let language = parts.next();
         let numbers: Result<Vec<u16>, _> = parts.map(str::parse).collect();
-        match (language, numbers.as_deref()) {
-            (Some("cuda"), Ok([])) => Ok(Self::Cuda { device: 0 }),
-            (Some("cuda"), Ok(&[device])) => Ok(Self::Cuda { device }),
-            (Some("opencl"), Ok([])) => Ok(Self::OpenCl {
-                platform: 0,
-                device: 0,
-            }),
-            (Some("opencl"), Ok(&[platform])) => Ok(Self::OpenCl {
-                platform,
-                device: 0,
-            }),
-            (Some("opencl"), Ok(&[platform, device])) => Ok(Self::OpenCl { platform, device }),
+        let (platform, device) = match (language, numbers.as_deref()) {
+            (Some("cuda"), Ok([])) => return Ok(Self::Cuda { device: 0 }),
+            (Some("cuda"), Ok(&[device])) => return Ok(Self::Cuda { device }),
+            (Some("opencl"), Ok([])) => (0, 0),
+            (Some("opencl"), Ok(&[platform])) => (platform, 0),
+            (Some("opencl"), Ok(&[platform, device])) => (platform, device),
             _ => {
-                Err("expected `cuda[:DEVICE]` or `opencl[:PLATFORM[:DEVICE]]`, with numbers".into())
+                return Err(
+                    "expected `cuda[:DEVICE]` or `opencl[:PLATFORM[:DEVICE]]`, with numbers",
+                );
             }
-        }
+        };
+        Ok(Self::OpenCl { platform, device })
     }
 }
 
@@ -57,19 +53,5 @@ impl fmt::Display for Selector {
             Self::Cuda { device } => format!("cuda:{device}"),
             Self::OpenCl { platform, device } => format!("opencl:{platform}:{device}"),
         })
-    }
-}
-
-impl From<Selector> for String {
-    fn from(selector: Selector) -> Self {
-        selector.to_string()
-    }
-}
-
-impl TryFrom<String> for Selector {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
     }
 }

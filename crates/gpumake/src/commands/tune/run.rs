@@ -77,25 +77,17 @@ impl Arguments {
         self.project.become_owner()?;
         let (project, engine) = self.project.open()?;
         let configured = project.configure(&engine, &show)?;
-        let Self {
-            device,
-            budget,
-            strategy,
-            seed,
-            afresh,
-            ..
-        } = *self;
         let display = Display::new(self.project.verbose);
         let tuner = Tuner {
             engine: &engine,
             tuning: &configured.tuning(&self.names)?,
             worker: &worker()?,
             settings: Settings {
-                device,
-                budget,
-                strategy,
-                seed,
-                afresh,
+                device: self.device,
+                budget: self.budget,
+                strategy: self.strategy,
+                seed: self.seed,
+                afresh: self.afresh,
             },
             notify: &|event| display.show(event),
         };
@@ -149,7 +141,7 @@ fn worker() -> std::io::Result<Command> {
 /// The fields by which a user selects a device and the results file names it.
 fn device_json(device: &Device) -> serde_json::Value {
     json!({
-        "selector": device.selector,
+        "selector": device.selector.to_string(),
         "vendor": device.vendor,
         "architecture": device.architecture,
         "name": device.name,
