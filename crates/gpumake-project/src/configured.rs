@@ -50,15 +50,14 @@ impl<'a> Configured<'a> {
         notify: Notify<'a>,
         install_libraries: Option<&Path>,
     ) -> Result<Self, Mistake> {
-        let (manifest, request, layout) = (project.manifest(), project.request(), project.layout());
+        let (manifest, request, layout) = (&project.manifest, &project.request, &project.layout);
         let tools = Rc::new(Tools::new(project, engine, notify)?);
         let (profile, settings) = (request.profile(), &request.settings);
         let mut names = Names::new(manifest, profile, settings, tools.clone())?;
         let archs = resolve::archs(&names.scope(), manifest.cuda.archs.as_ref())?;
         let (mut targets, profile) =
             resolve::resolve(manifest, layout, profile, &mut names, &*tools)?;
-        let runtime = manifest.cuda.runtime.unwrap_or_default();
-        let toolset = Toolset::gather(&tools, &targets, &profile, archs.as_ref(), runtime)?;
+        let toolset = Toolset::gather(&tools, &targets, &profile, archs.as_ref())?;
         let plan = plan::plan(Inputs {
             project: &manifest.project.name,
             targets: &targets,
@@ -94,7 +93,7 @@ impl<'a> Configured<'a> {
         keep_going: bool,
         progress: &dyn Progress,
     ) -> Result<Summary, Error> {
-        if let Some(warning) = database::omission(&self.plan, self.project.layout().root()) {
+        if let Some(warning) = database::omission(&self.plan, self.project.layout.root()) {
             (self.notify)(Notice::Warning(warning));
         }
         let build = self.builder();
@@ -129,7 +128,7 @@ impl<'a> Configured<'a> {
     pub(crate) fn builder(&self) -> Build<'_> {
         Build {
             plan: &self.plan,
-            layout: self.project.layout(),
+            layout: &self.project.layout,
             engine: self.engine,
         }
     }

@@ -47,14 +47,9 @@ impl Error {
     /// Whether the manifest or the arguments are at fault.
     pub fn is_usage(&self) -> bool {
         match self {
-            Self::Manifest(error) => error.is_usage(),
-            Self::NoManifest(_)
-            | Self::Unreadable(_)
-            | Self::ForeignFolder(_)
-            | Self::NotAName(_)
-            | Self::Tilde(_)
-            | Self::Exists(_) => true,
+            Self::Manifest(error) => error.is_usage,
             Self::Io(_) => false,
+            _ => true,
         }
     }
 }

@@ -67,14 +67,15 @@ impl Configured<'_> {
 
     /// The absolute path of a program.
     pub(crate) fn file_of(&self, program: TargetId) -> PathBuf {
-        let layout = self.project.layout();
+        let layout = &self.project.layout;
         let folder = layout.root().join(layout.programs());
         folder.join(&*self.targets[program].name)
     }
 
     fn target(&self, name: &str) -> Result<TargetId, Error> {
         let is_built = |&id: &TargetId| !is_unbuilt(id, &self.targets, &self.plan);
-        if let Some(id) = self.targets.named(name).filter(is_built) {
+        let named = (self.targets.iter()).find(|(_, target)| *target.name == name);
+        if let Some(id) = named.map(|(id, _)| id).filter(is_built) {
             return Ok(id);
         }
         if let Some(run) = self.targets.runs.iter().find(|run| *run.name == name) {

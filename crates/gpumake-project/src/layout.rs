@@ -14,7 +14,8 @@ pub(crate) const DEFAULT_FOLDER: &str = "gpumake-out";
 #[derive(Clone, Debug)]
 pub struct Layout {
     root: PathBuf,
-    output: PathBuf,
+    /// The folder of all profiles, as commands name it.
+    pub(crate) output: PathBuf,
     profile: PathBuf,
 }
 
@@ -55,11 +56,6 @@ impl Layout {
         };
         let own = self.root.join(self.libraries()).into_os_string();
         command.with_variable(variable, [own, others].join(":".as_ref()))
-    }
-
-    /// The folder of all profiles, as commands name it.
-    pub(crate) fn output(&self) -> &Path {
-        &self.output
     }
 
     pub(crate) fn programs(&self) -> PathBuf {

@@ -45,7 +45,7 @@ pub struct ListedAbsence {
 impl Configured<'_> {
     /// The project's options and targets.
     pub fn overview(&self) -> Overview {
-        let options = self.project.manifest().options.iter();
+        let options = self.project.manifest.options.iter();
         let options = options.map(|(name, option)| ListedOption {
             name: name.value.clone(),
             value: self.names.option(name).unwrap_or(&option.default).clone(),

@@ -94,10 +94,13 @@ pub(crate) fn folder_to_make(written: &Path) -> Result<PathBuf, Error> {
 /// A manifest that has been read.
 #[derive(Debug)]
 pub struct Project {
-    request: Request,
-    layout: Layout,
+    /// What the user asked for.
+    pub(crate) request: Request,
+    /// The project's root and its output folders.
+    pub layout: Layout,
     file: ManifestFile,
-    manifest: Manifest,
+    /// The manifest, as it is written.
+    pub(crate) manifest: Manifest,
 }
 
 impl Project {
@@ -118,28 +121,13 @@ impl Project {
             *sysroot = std::path::absolute(&sysroot)?;
             text::require("the sysroot", sysroot).map_err(not_text)?;
         }
-        text::require("the output folder", layout.output()).map_err(not_text)?;
+        text::require("the output folder", &layout.output).map_err(not_text)?;
         Ok(Self {
             request,
             layout,
             file,
             manifest,
         })
-    }
-
-    /// What the user asked for.
-    pub(crate) fn request(&self) -> &Request {
-        &self.request
-    }
-
-    /// The project's root and its output folders.
-    pub fn layout(&self) -> &Layout {
-        &self.layout
-    }
-
-    /// The manifest, as it is written.
-    pub(crate) fn manifest(&self) -> &Manifest {
-        &self.manifest
     }
 
     /// Gives a mistake its file, line and column.

@@ -36,11 +36,6 @@ impl Targets {
         self.iter()
             .filter(move |(_, target)| !tables.contains(&target.name.offset))
     }
-
-    pub(crate) fn named(&self, name: &str) -> Option<TargetId> {
-        let found = self.iter().find(|(_, target)| *target.name == name);
-        found.map(|(id, _)| id)
-    }
 }
 
 impl Index<TargetId> for Targets {

@@ -18,7 +18,7 @@ use crate::manifest::{ArchText, Located, Mistake, Text};
 
 /// The tools that build one project.
 pub(crate) struct Tools<'a> {
-    project: &'a Project,
+    pub(crate) project: &'a Project,
     engine: &'a Engine,
     notify: Notify<'a>,
     pub(crate) environment: Environment<'a>,
@@ -42,7 +42,7 @@ impl<'a> Tools<'a> {
         engine: &'a Engine,
         notify: Notify<'a>,
     ) -> Result<Self, Mistake> {
-        let manifest = project.manifest();
+        let manifest = &project.manifest;
         let minimum = &manifest.project.minimum_compiler;
         let required = RequiredVersions {
             toolkit: version(manifest.cuda.toolkit.as_ref())?,
@@ -58,7 +58,7 @@ impl<'a> Tools<'a> {
             required,
             host: OnceCell::new(),
             toolkit: OnceCell::new(),
-            finder: Finder::new(engine.cache(), project.layout().root()),
+            finder: Finder::new(engine.cache(), project.layout.root()),
         })
     }
 
@@ -82,8 +82,8 @@ impl<'a> Tools<'a> {
 
     /// The build's architectures, given the manifest's list.
     pub(crate) fn archs(&self, written: Option<&Located<ArchText>>) -> Result<Archs, Mistake> {
-        let own = written.map(Located::parse).transpose()?;
-        let requested = self.project.request().archs.clone();
+        let own = written.map(|written| written.parse()).transpose()?;
+        let requested = self.project.request.archs.clone();
         let chosen = ArchList::choose(requested, own.clone(), &self.environment);
         let chosen = chosen.map_err(Mistake::unlocated)?;
         let offset = written
@@ -122,7 +122,7 @@ impl<'a> Tools<'a> {
             libraries: &[library],
             host: self.host()?,
             scratch: &self.engine.cache_folder().personal("stubs"),
-            may_download: may_download && !self.project.request().offline,
+            may_download: may_download && !self.project.request.offline,
         };
         let inputs = toolkit.link(request, &self.environment, self.notify);
         let inputs = inputs.map_err(|error| Mistake::of_machine(with_causes(&error)))?;
@@ -131,12 +131,12 @@ impl<'a> Tools<'a> {
 
     /// A command that runs in the project's root.
     pub(crate) fn command(&self, program: &Path) -> Command {
-        Command::new(program, self.project.layout().root())
+        Command::new(program, self.project.layout.root())
     }
 
     /// A program on `PATH`, or at a path from the project's root.
     pub(crate) fn program(&self, name: &str) -> Option<PathBuf> {
-        let root = self.project.layout().root();
+        let root = self.project.layout.root();
         which::which_in(name, self.environment.get("PATH"), root).ok()
     }
 
@@ -165,7 +165,7 @@ impl<'a> Tools<'a> {
     }
 
     fn may_install(&self) -> bool {
-        self.required.toolkit.is_some() && !self.project.request().offline
+        self.required.toolkit.is_some() && !self.project.request.offline
     }
 
     fn choose_host(
@@ -173,7 +173,7 @@ impl<'a> Tools<'a> {
         toolkit: Option<&Toolkit>,
         allow_unsupported: bool,
     ) -> Result<HostCompiler, Mistake> {
-        let asked = self.project.request();
+        let asked = &self.project.request;
         let minimum = |dialect| match dialect {
             Dialect::Gcc => self.required.gcc.as_ref(),
             Dialect::Clang => self.required.clang.as_ref(),
@@ -202,7 +202,7 @@ impl<'a> Tools<'a> {
             environment: &self.environment,
             platform: self.host()?.platform(),
             processor: self.host()?.processor(),
-            sysroot: self.project.request().sysroot.as_deref(),
+            sysroot: self.project.request.sysroot.as_deref(),
         })
     }
 }

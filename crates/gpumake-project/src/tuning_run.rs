@@ -9,12 +9,13 @@ use gpumake_toolchain::arch::{Arch, Archs, Target};
 use crate::manifest::Mistake;
 use crate::target::Kind;
 use crate::tuning::Tunable;
-use crate::{Activity, Configured, Error, Progress, Project, Report};
+use crate::{Configured, Error, Progress, Project};
 
 /// The kernels to tune in one run, and where their files go.
 pub struct Tuning<'a> {
     project: &'a Project,
-    tunables: Vec<&'a Tunable>,
+    /// The kernels, in the manifest's order.
+    pub tunables: Vec<&'a Tunable>,
     nvcc: HashMap<&'a str, Command>,
     archs: Option<&'a Archs>,
 }
@@ -74,19 +75,14 @@ fn choose<'a>(names: &[&'a str], patterns: &[String]) -> Result<Vec<&'a str>, Mi
 }
 
 impl Tuning<'_> {
-    /// In the manifest's order.
-    pub fn tunables(&self) -> &[&Tunable] {
-        &self.tunables
-    }
-
     /// The manifest's folder, which also holds the results.
     pub fn root(&self) -> &Path {
-        self.project.layout().root()
+        self.project.layout.root()
     }
 
     /// The folder for journals and reports.
     pub fn folder(&self) -> PathBuf {
-        self.project.layout().output_folder().join("tune")
+        self.project.layout.output_folder().join("tune")
     }
 
     /// The error for a formula that fails, with its line of the manifest.
@@ -107,10 +103,4 @@ impl Tuning<'_> {
 
 struct Silent;
 
-impl Progress for Silent {
-    fn begin(&self, _total: usize) {}
-
-    fn start(&self, _activity: &Activity) {}
-
-    fn end(&self, _activity: &Activity, _report: &Report) {}
-}
+impl Progress for Silent {}

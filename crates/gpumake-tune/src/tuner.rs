@@ -2,7 +2,7 @@
 
 use gpumake_engine::{Command, Engine};
 use gpumake_project::Tuning;
-use gpumake_project::tuning::{Problem, Tunable};
+use gpumake_project::tuning::{Argument, Problem, Tunable};
 use gpumake_toolchain::Language;
 
 use crate::benchmarker::{Benchmarker, discover_devices};
@@ -32,10 +32,8 @@ pub struct Tuner<'a> {
 /// The devices of each language.
 pub fn list_devices(worker: &Command) -> Result<Vec<(Language, Devices)>, Error> {
     let list = |language| {
-        Ok((
-            language,
-            discover_devices(worker, language)?.map(|(_, devices)| devices),
-        ))
+        let found = discover_devices(worker, language)?;
+        Ok((language, found.map(|(_, devices)| devices)))
     };
     LANGUAGES.into_iter().map(list).collect()
 }
@@ -46,7 +44,7 @@ impl<'a> Tuner<'a> {
         let mut entries = Vec::new();
         // One device at a time: holding one while waiting for another could deadlock two tuners.
         for language in LANGUAGES {
-            let tunables = self.tuning.tunables().iter().copied();
+            let tunables = self.tuning.tunables.iter().copied();
             let tunables = Vec::from_iter(tunables.filter(|each| each.recipe.language == language));
             if tunables.is_empty() {
                 continue;
@@ -99,13 +97,8 @@ impl<'a> Tuner<'a> {
             (Ok((device, worker)), _) => {
                 let cache = self.engine.cache_folder();
                 let waiting = |device: &Device| (self.notify)(Event::Waiting(device));
-                Ok(Ok(Benchmarker::claim(
-                    device,
-                    worker,
-                    self.worker,
-                    cache,
-                    waiting,
-                )?))
+                let claimed = Benchmarker::claim(device, worker, self.worker, cache, waiting)?;
+                Ok(Ok(claimed))
             }
             (Err(reason), Some(selector)) => Err(Error::NoDevice { selector, reason }),
             (Err(reason), None) => Ok(Err(format!("there is no {language} device: {reason}"))),
@@ -161,11 +154,7 @@ fn reason_to_skip(tunable: &Tunable, problem: &Problem, device: &Device) -> Opti
     {
         return Some(format!("{name} has no {precision} precision"));
     }
-    let needed: u64 = problem
-        .arguments
-        .iter()
-        .map(|argument| argument.buffer_bytes())
-        .sum();
+    let needed: u64 = problem.arguments.iter().map(Argument::buffer_bytes).sum();
     let [needed_size, size] = [needed, device.memory_bytes].map(bytesize::ByteSize);
     (needed > device.memory_bytes)
         .then(|| format!("the buffers take {needed_size}, and {name} has {size}"))

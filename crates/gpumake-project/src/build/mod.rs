@@ -25,27 +25,21 @@ use crate::{Error, output_folder};
 const LOCK_FILE: &str = ".gpumake-building";
 const STATE_FILE: &str = ".gpumake-state";
 
-/// Keeps other builds out of a profile's folder for as long as it lives.
-pub(crate) struct FolderLock {
-    _lock: Lock,
-}
-
 impl Build<'_> {
-    pub(crate) fn lock(self, notify: Notify<'_>) -> Result<FolderLock, Error> {
+    /// Keeps other builds out of the profile's folder for as long as the lock lives.
+    pub(crate) fn lock(self, notify: Notify<'_>) -> Result<Lock, Error> {
         output_folder::claim(&self.layout.output_folder())?;
         let folder = self.layout.folder();
         fs_err::create_dir_all(&folder)?;
         let waiting = format!("waiting for another build in {}", folder.display());
-        let lock = Lock::exclusive(&folder.join(LOCK_FILE), || {
-            notify(Notice::Progress(waiting))
-        })?;
-        Ok(FolderLock { _lock: lock })
+        let on_wait = || notify(Notice::Progress(waiting));
+        Ok(Lock::exclusive(&folder.join(LOCK_FILE), on_wait)?)
     }
 
     /// Brings the `needed` steps up to date, and removes what no step makes any more.
     pub(crate) fn run(
         self,
-        _: &FolderLock,
+        _folder_lock: &Lock,
         needed: &[BuildStepId],
         keep_going: bool,
         progress: &dyn Progress,

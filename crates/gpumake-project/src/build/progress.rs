@@ -11,11 +11,11 @@ use crate::plan::{BuildStep, Tool, Work};
 /// Is notified of each step, from many threads.
 pub trait Progress: Sync {
     /// The build will report the end of up to `total` steps.
-    fn begin(&self, total: usize);
+    fn begin(&self, _total: usize) {}
     /// A step starts.
-    fn start(&self, activity: &Activity);
+    fn start(&self, _activity: &Activity) {}
     /// A step has ended, or has turned out to be up to date without starting.
-    fn end(&self, activity: &Activity, report: &Report);
+    fn end(&self, _activity: &Activity, _report: &Report) {}
 }
 
 /// What a step does, in a few words.

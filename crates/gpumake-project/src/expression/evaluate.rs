@@ -2,23 +2,24 @@
 
 use std::cmp::Ordering;
 
-use super::parse::{Arithmetic, Comparison, Node, NodeKind, Operator};
-use super::{Error, Problem, Value};
+use super::error::OVERFLOW;
+use super::parse::{Arithmetic, Node, NodeKind, Operator};
+use super::{Error, Value};
 
 type Lookup<'a> = &'a dyn Fn(&str) -> Option<Value>;
 
 impl Node {
     pub(super) fn evaluate(&self, lookup: Lookup<'_>) -> Result<Value, Error> {
-        let here = |problem: Problem| problem.at(self.offset);
+        let here = |message: String| Error::new(self.offset, message);
         match &self.kind {
             NodeKind::Literal(value) => Ok(value.clone()),
             NodeKind::Name(name) => {
-                lookup(name).ok_or_else(|| here(Problem::UnknownName(name.clone())))
+                lookup(name).ok_or_else(|| here(format!("unknown name `{name}`")))
             }
-            NodeKind::Not(operand) => Ok((!operand.truth(lookup)?).into()),
+            NodeKind::Not(operand) => Ok(Value::Boolean(!operand.truth(lookup)?)),
             NodeKind::Negate(operand) => {
                 let negated = calculate(Arithmetic::Subtract, 0, operand.integer(lookup)?);
-                negated.map(Value::from).map_err(here)
+                negated.map(Value::Integer).map_err(here)
             }
             NodeKind::Binary(operator, operands) => self.binary(*operator, operands, lookup),
             NodeKind::Conditional(parts) => {
@@ -37,18 +38,18 @@ impl Node {
     ) -> Result<Value, Error> {
         let [left, right] = operands;
         let value = match operator {
-            Operator::Or => Ok((left.truth(lookup)? || right.truth(lookup)?).into()),
-            Operator::And => Ok((left.truth(lookup)? && right.truth(lookup)?).into()),
+            Operator::Or => Ok(Value::Boolean(left.truth(lookup)? || right.truth(lookup)?)),
+            Operator::And => Ok(Value::Boolean(left.truth(lookup)? && right.truth(lookup)?)),
             Operator::Calculate(arithmetic) => {
                 calculate(arithmetic, left.integer(lookup)?, right.integer(lookup)?)
-                    .map(Value::from)
+                    .map(Value::Integer)
             }
-            Operator::Compare(comparison) => {
+            Operator::Compare(accepted) => {
                 let (left, right) = (left.evaluate(lookup)?, right.evaluate(lookup)?);
-                compare(comparison, &left, &right, written_components(operands)).map(Value::from)
+                compare(accepted, &left, &right, written_components(operands)).map(Value::Boolean)
             }
         };
-        value.map_err(|problem| problem.at(self.offset))
+        value.map_err(|message| Error::new(self.offset, message))
     }
 
     pub(super) fn truth(&self, lookup: Lookup<'_>) -> Result<bool, Error> {
@@ -69,11 +70,12 @@ impl Node {
     }
 
     fn mismatch(&self, wanted: &str, found: &Value) -> Error {
-        Problem::Mismatch(format!("expected {wanted}, found {}", found.describe())).at(self.offset)
+        let found = found.describe();
+        Error::new(self.offset, format!("expected {wanted}, found {found}"))
     }
 }
 
-fn calculate(arithmetic: Arithmetic, left: i64, right: i64) -> Result<i64, Problem> {
+fn calculate(arithmetic: Arithmetic, left: i64, right: i64) -> Result<i64, String> {
     use Arithmetic::{
         Add, Divide, DivideUp, Maximum, Minimum, Multiply, Remainder, RoundUp, Subtract,
     };
@@ -83,7 +85,7 @@ fn calculate(arithmetic: Arithmetic, left: i64, right: i64) -> Result<i64, Probl
     };
     let result = match arithmetic {
         Divide | Remainder | DivideUp | RoundUp if right == 0 => {
-            return Err(Problem::DivisionByZero);
+            return Err("division by zero".to_owned());
         }
         Add => left.checked_add(right),
         Subtract => left.checked_sub(right),
@@ -95,7 +97,7 @@ fn calculate(arithmetic: Arithmetic, left: i64, right: i64) -> Result<i64, Probl
         DivideUp => divide_up(),
         RoundUp => divide_up().and_then(|count| count.checked_mul(right)),
     };
-    result.ok_or(Problem::Overflow)
+    result.ok_or_else(|| OVERFLOW.to_owned())
 }
 
 /// The most components of any version literal in a comparison.
@@ -108,11 +110,11 @@ fn written_components(operands: &[Node; 2]) -> Option<usize> {
 }
 
 fn compare(
-    comparison: Comparison,
+    accepted: &[Ordering],
     left: &Value,
     right: &Value,
     components: Option<usize>,
-) -> Result<bool, Problem> {
+) -> Result<bool, String> {
     let as_versions = || {
         let (left, right) = (left.to_version()?, right.to_version()?);
         Some(left.compare(
@@ -120,7 +122,7 @@ fn compare(
             components.unwrap_or(left.components().max(right.components())),
         ))
     };
-    let equality = matches!(comparison, Comparison::Equal | Comparison::Unequal);
+    let equality = accepted.contains(&Ordering::Less) == accepted.contains(&Ordering::Greater);
     let ordering = match (left, right) {
         (Value::Integer(left), Value::Integer(right)) => Some(left.cmp(right)),
         (Value::Boolean(left), Value::Boolean(right)) if equality => Some(left.cmp(right)),
@@ -136,20 +138,7 @@ fn compare(
     };
     let ordering = ordering.ok_or_else(|| {
         let (left, right) = (left.describe(), right.describe());
-        Problem::Mismatch(format!("cannot compare {left} with {right}"))
+        format!("cannot compare {left} with {right}")
     })?;
-    Ok(comparison.accepts(ordering))
-}
-
-impl Comparison {
-    fn accepts(self, ordering: Ordering) -> bool {
-        match self {
-            Self::Equal => ordering.is_eq(),
-            Self::Unequal => ordering.is_ne(),
-            Self::Less => ordering.is_lt(),
-            Self::AtMost => ordering.is_le(),
-            Self::Greater => ordering.is_gt(),
-            Self::AtLeast => ordering.is_ge(),
-        }
-    }
+    Ok(accepted.contains(&ordering))
 }

@@ -25,7 +25,7 @@ mod tests;
 mod token;
 mod value;
 
-pub(crate) use error::{Error, Problem};
+pub(crate) use error::Error;
 pub(crate) use name::Name;
 pub(crate) use value::{Value, Version};
 
@@ -35,9 +35,11 @@ use token::Hyphen;
 /// A parsed expression.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Expression {
-    text: String,
+    /// The expression as it was written.
+    pub(crate) text: String,
     root: Node,
-    names: Vec<Name>,
+    /// Every use of a name, from left to right.
+    pub(crate) names: Vec<Name>,
 }
 
 impl Expression {
@@ -55,16 +57,6 @@ impl Expression {
         let (root, names) = parse::parse(token::split(text, hyphen)?)?;
         let text = text.to_owned();
         Ok(Self { text, root, names })
-    }
-
-    /// The expression as it was written.
-    pub(crate) fn text(&self) -> &str {
-        &self.text
-    }
-
-    /// Every use of a name, from left to right.
-    pub(crate) fn names(&self) -> &[Name] {
-        &self.names
     }
 
     /// Refuses the first name that is not in `known`, even where evaluating would never reach it.

@@ -1,6 +1,6 @@
 //! The names in an expression, and the error for an unknown one.
 
-use super::{Error, Problem};
+use super::Error;
 
 /// One use of a name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,9 +30,8 @@ impl Error {
                 .filter(|other| distance(other) <= name.text.len().div_ceil(3))
                 .map(|other| format!("did you mean `{other}`?"))
         };
-        Self {
-            hint,
-            ..Problem::UnknownName(name.text.clone()).at(name.offset)
-        }
+        let mut error = Self::new(name.offset, format!("unknown name `{}`", name.text));
+        error.hint = hint;
+        error
     }
 }

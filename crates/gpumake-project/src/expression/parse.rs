@@ -1,7 +1,9 @@
 //! Builds an expression's tree from its tokens.
 
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+
 use super::token::{Kind, Token};
-use super::{Error, Name, Problem, Value};
+use super::{Error, Name, Value};
 
 /// The most levels of parentheses, calls and prefix operators in one expression.
 const NESTING_LIMIT: usize = 32;
@@ -31,18 +33,9 @@ pub(super) enum NodeKind {
 pub(super) enum Operator {
     Or,
     And,
-    Compare(Comparison),
+    /// A comparison, as the orderings of its operands for which it holds.
+    Compare(&'static [Ordering]),
     Calculate(Arithmetic),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Comparison {
-    Equal,
-    Unequal,
-    Less,
-    AtMost,
-    Greater,
-    AtLeast,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,12 +55,12 @@ pub(super) enum Arithmetic {
 pub(super) const INFIX: [(&str, u8, Operator); 13] = [
     ("||", 1, Operator::Or),
     ("&&", 2, Operator::And),
-    ("==", 3, Operator::Compare(Comparison::Equal)),
-    ("!=", 3, Operator::Compare(Comparison::Unequal)),
-    ("<", 3, Operator::Compare(Comparison::Less)),
-    ("<=", 3, Operator::Compare(Comparison::AtMost)),
-    (">", 3, Operator::Compare(Comparison::Greater)),
-    (">=", 3, Operator::Compare(Comparison::AtLeast)),
+    ("==", 3, Operator::Compare(&[Equal])),
+    ("!=", 3, Operator::Compare(&[Less, Greater])),
+    ("<", 3, Operator::Compare(&[Less])),
+    ("<=", 3, Operator::Compare(&[Less, Equal])),
+    (">", 3, Operator::Compare(&[Greater])),
+    (">=", 3, Operator::Compare(&[Greater, Equal])),
     ("+", 4, Operator::Calculate(Arithmetic::Add)),
     ("-", 4, Operator::Calculate(Arithmetic::Subtract)),
     ("*", 5, Operator::Calculate(Arithmetic::Multiply)),
@@ -125,8 +118,7 @@ impl<'a> Parser<'a> {
 
     fn expected(&self, wanted: &str) -> Error {
         let Token { text, offset, .. } = *self.peek();
-        let error =
-            |found: &str| Error::syntax(offset, format!("expected {wanted}, found {found}"));
+        let error = |found: &str| Error::new(offset, format!("expected {wanted}, found {found}"));
         match text {
             "" => error("the end of the expression"),
             "and" => error("`and`").with_hint("write `&&`"),
@@ -137,7 +129,8 @@ impl<'a> Parser<'a> {
 
     fn nested(&mut self, rule: fn(&mut Self) -> Result<Node, Error>) -> Result<Node, Error> {
         if self.depth == NESTING_LIMIT {
-            return Err(Problem::TooDeep(NESTING_LIMIT).at(self.peek().offset));
+            let message = format!("the expression is nested more than {NESTING_LIMIT} levels deep");
+            return Err(Error::new(self.peek().offset, message));
         }
         self.depth += 1;
         let node = rule(self);
@@ -175,7 +168,7 @@ impl<'a> Parser<'a> {
             };
             let compares = matches!(operator, Operator::Compare(_));
             if compares && compared {
-                let error = Error::syntax(offset, "comparisons do not chain");
+                let error = Error::new(offset, "comparisons do not chain");
                 return Err(error.with_hint("write `a < b && b < c`"));
             }
             compared = compares;
@@ -188,7 +181,8 @@ impl<'a> Parser<'a> {
     fn operand(&mut self) -> Result<Node, Error> {
         let Token { kind, text, offset } = self.peek().clone();
         if self.position >= LENGTH_LIMIT {
-            return Err(Problem::TooLong(LENGTH_LIMIT).at(offset));
+            let message = format!("the expression has more than {LENGTH_LIMIT} terms");
+            return Err(Error::new(offset, message));
         }
         if matches!(kind, Kind::Symbol | Kind::End) && !["!", "-", "("].contains(&text) {
             return Err(self.expected("a value"));
@@ -210,7 +204,7 @@ impl<'a> Parser<'a> {
 
     fn name_or_call(&mut self, name: &str, offset: usize) -> Result<NodeKind, Error> {
         if name == "not" && self.peek().kind == Kind::Name {
-            return Err(Error::syntax(offset, "`not` is not an operator").with_hint("write `!`"));
+            return Err(Error::new(offset, "`not` is not an operator").with_hint("write `!`"));
         }
         if !self.take("(") {
             let text = name.to_owned();
@@ -219,7 +213,7 @@ impl<'a> Parser<'a> {
         }
         let Some(&(_, function)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
             let known = FUNCTIONS.map(|(name, _)| name).join(", ");
-            let error = Error::syntax(offset, format!("unknown function `{name}`"));
+            let error = Error::new(offset, format!("unknown function `{name}`"));
             return Err(error.with_hint(format!("the functions are {known}")));
         };
         let first = self.nested(Self::conditional)?;

@@ -6,14 +6,14 @@ use super::*;
 
 fn lookup(name: &str) -> Option<Value> {
     Some(match name {
-        "A" => 12.into(),
-        "B" => 5.into(),
-        "option.fast-math" => true.into(),
-        "compiler" => "gcc".into(),
-        "env.LEVEL" => "3".into(),
-        "env.UNSET" => "".into(),
-        "cuda-version" => Version::parse("12.6.85")?.into(),
-        "compiler-version" => Version::parse("12")?.into(),
+        "A" => Value::Integer(12),
+        "B" => Value::Integer(5),
+        "option.fast-math" => Value::Boolean(true),
+        "compiler" => Value::String("gcc".into()),
+        "env.LEVEL" => Value::String("3".into()),
+        "env.UNSET" => Value::String("".into()),
+        "cuda-version" => Value::Version(Version::parse("12.6.85")?),
+        "compiler-version" => Value::Version(Version::parse("12")?),
         _ => return None,
     })
 }

@@ -2,7 +2,8 @@
 
 use gpumake_toolchain::identifier::is_word;
 
-use super::{Error, Problem, Value, Version};
+use super::error::OVERFLOW;
+use super::{Error, Value, Version};
 
 /// What `-` means between two words.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,17 +69,17 @@ fn joined_words(rest: &str, joiners: &[char]) -> usize {
 fn string(rest: &str, quote: char, offset: usize) -> Result<(Kind, usize), Error> {
     let (body, _) = rest[1..]
         .split_once(quote)
-        .ok_or_else(|| Error::syntax(offset, format!("this string has no closing {quote}")))?;
-    Ok((Kind::Literal(body.into()), body.len() + 2))
+        .ok_or_else(|| Error::new(offset, format!("this string has no closing {quote}")))?;
+    Ok((Kind::Literal(Value::String(body.into())), body.len() + 2))
 }
 
 fn number(rest: &str, offset: usize) -> Result<(Kind, usize), Error> {
     let text = &rest[..joined_words(rest, &['.'])];
     let value = if text.bytes().all(|byte| byte.is_ascii_digit()) {
-        Value::Integer(text.parse().map_err(|_| Problem::Overflow.at(offset))?)
+        Value::Integer(text.parse().map_err(|_| Error::new(offset, OVERFLOW))?)
     } else {
         let version = Version::parse(text).ok_or_else(|| {
-            Error::syntax(offset, format!("`{text}` is not a number or a version"))
+            Error::new(offset, format!("`{text}` is not a number or a version"))
                 .with_hint(format!("a string needs quotes: '{text}'"))
         });
         Value::Version(version?)
@@ -92,7 +93,7 @@ fn word(rest: &str, hyphen: Hyphen) -> (Kind, usize) {
         Hyphen::Subtracts => joined_words(rest, &['.']),
     };
     match rest[..length].parse::<bool>() {
-        Ok(truth) => (Kind::Literal(truth.into()), length),
+        Ok(truth) => (Kind::Literal(Value::Boolean(truth)), length),
         Err(_) => (Kind::Name, length),
     }
 }
@@ -101,7 +102,7 @@ fn symbol(rest: &str, first: char, offset: usize) -> Result<(Kind, usize), Error
     if let Some(symbol) = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
         return Ok((Kind::Symbol, symbol.len()));
     }
-    let error = Error::syntax(offset, format!("unexpected `{}`", first.escape_debug()));
+    let error = Error::new(offset, format!("unexpected `{}`", first.escape_debug()));
     Err(match first {
         '=' | '&' | '|' => error.with_hint(format!("did you mean `{first}{first}`?")),
         '‘' | '’' | '“' | '”' => {

@@ -74,27 +74,3 @@ impl fmt::Display for Value {
         }
     }
 }
-
-impl From<bool> for Value {
-    fn from(truth: bool) -> Self {
-        Self::Boolean(truth)
-    }
-}
-
-impl From<i64> for Value {
-    fn from(number: i64) -> Self {
-        Self::Integer(number)
-    }
-}
-
-impl From<&str> for Value {
-    fn from(text: &str) -> Self {
-        Self::String(text.to_owned())
-    }
-}
-
-impl From<Version> for Value {
-    fn from(version: Version) -> Self {
-        Self::Version(version)
-    }
-}

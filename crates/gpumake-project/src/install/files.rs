@@ -30,7 +30,7 @@ impl Configured<'_> {
         &self,
         libraries: &Path,
     ) -> Result<IndexMap<PathBuf, Contents>, Mistake> {
-        let project = &self.project.manifest().project;
+        let project = &self.project.manifest.project;
         let package = Package {
             platform: self.toolset.host.platform,
             name: &project.name,
@@ -101,7 +101,7 @@ impl Configured<'_> {
     fn check_link_flags(&self, id: TargetId) -> Result<(), Mistake> {
         let written = self.passed_link_flags(id);
         let flags: Vec<&str> = written.iter().map(|flag| flag.as_str()).collect();
-        let Some(path) = linker::first_relative_path(&flags, self.project.layout().root()) else {
+        let Some(path) = linker::first_relative_path(&flags, self.project.layout.root()) else {
             return Ok(());
         };
         let name = &self.targets[id].name;

@@ -93,7 +93,7 @@ impl Configured<'_> {
         id: TargetId,
     ) -> impl Iterator<Item = (PathBuf, BuildStepId)> {
         let owners = std::iter::once(id).chain(self.targets.public_uses(id));
-        let folder = self.project.layout().headers();
+        let folder = self.project.layout.headers();
         let steps = owners.flat_map(|owner| &self.plan.product(owner).headers);
         steps.filter_map(move |&step| {
             let name = self.plan.step(step).output().strip_prefix(&folder).ok()?;

@@ -11,13 +11,12 @@ mod superseded;
 
 use std::path::{Component, Path, PathBuf};
 
-use gpumake_engine::{Digest, Engine, copy_atomically, sys, write_atomically};
+use gpumake_engine::{Digest, Engine, Lock, copy_atomically, sys, write_atomically};
 use gpumake_toolchain::{Notice, Notify};
 use indexmap::IndexMap;
 
 use files::Contents;
 
-use crate::build::FolderLock;
 use crate::manifest::Mistake;
 use crate::project::folder_to_make;
 use crate::{Configured, Error, Goals, Progress, Project, Summary};
@@ -35,7 +34,8 @@ pub struct Destination {
 
 /// A project that has been planned to be installed.
 pub struct Installation<'a> {
-    configured: Configured<'a>,
+    /// The project, as it is planned.
+    pub configured: Configured<'a>,
     goals: Goals,
     root: PathBuf,
     /// The library folder, with `root` in front.
@@ -48,7 +48,7 @@ pub struct Installation<'a> {
 pub struct Built {
     /// How its steps went.
     pub summary: Summary,
-    _lock: FolderLock,
+    _lock: Lock,
 }
 
 impl Project {
@@ -82,12 +82,7 @@ impl Project {
     }
 }
 
-impl<'a> Installation<'a> {
-    /// The project, as it is planned.
-    pub fn configured(&self) -> &Configured<'a> {
-        &self.configured
-    }
-
+impl Installation<'_> {
     /// Builds what the installation needs. This writes nothing into the prefix.
     pub fn build(&self, keep_going: bool, progress: &dyn Progress) -> Result<Built, Error> {
         let build = self.configured.builder();
@@ -123,7 +118,7 @@ impl<'a> Installation<'a> {
         match contents {
             Contents::Built { step, executable } => {
                 let built = self.configured.plan.step(*step).output();
-                let built = self.configured.project.layout().root().join(built);
+                let built = self.configured.project.layout.root().join(built);
                 if present.is_none() || present != Some(Digest::of_file(&built)?) {
                     copy_atomically(built, &path)?;
                 }

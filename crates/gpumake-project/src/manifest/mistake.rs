@@ -108,7 +108,7 @@ fn similarity(left: &str, right: &str) -> f64 {
 #[derive(Clone, Debug)]
 pub(crate) struct ManifestFile {
     path: PathBuf,
-    text: String,
+    pub(super) text: String,
 }
 
 impl ManifestFile {
@@ -123,10 +123,6 @@ impl ManifestFile {
         }
     }
 
-    pub(super) fn text(&self) -> &str {
-        &self.text
-    }
-
     /// The line and the column of an offset, counted from 1.
     fn position(&self, offset: Offset) -> (usize, usize) {
         let before = self.text.get(..offset.0).unwrap_or(&self.text);
@@ -136,39 +132,22 @@ impl ManifestFile {
 
     /// Gives a mistake its file, line and column.
     pub(crate) fn locate(&self, mistake: Mistake) -> ManifestError {
-        let location = mistake.offset.map(|offset| {
+        let mut text = mistake.message;
+        if let Some(offset) = mistake.offset {
             let (line, column) = self.position(offset);
-            format!("{}:{line}:{column}", self.path.display())
-        });
-        ManifestError { mistake, location }
+            text += &format!("\n  --> {}:{line}:{column}", self.path.display());
+        }
+        text.extend(mistake.hint.map(|hint| format!("\nhint: {hint}")));
+        let is_usage = !mistake.blames_machine;
+        ManifestError { text, is_usage }
     }
 }
 
 /// A [`Mistake`], ready to print.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{text}")]
 pub struct ManifestError {
-    mistake: Mistake,
-    location: Option<String>,
-}
-
-impl ManifestError {
+    text: String,
     /// Whether the manifest or the arguments are at fault, and not the machine.
-    pub(crate) fn is_usage(&self) -> bool {
-        !self.mistake.blames_machine
-    }
+    pub(crate) is_usage: bool,
 }
-
-impl fmt::Display for ManifestError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.mistake.message)?;
-        if let Some(location) = &self.location {
-            write!(formatter, "\n  --> {location}")?;
-        }
-        if let Some(hint) = &self.mistake.hint {
-            write!(formatter, "\nhint: {hint}")?;
-        }
-        Ok(())
-    }
-}
-
-impl std::error::Error for ManifestError {}

@@ -16,14 +16,14 @@ const WORDS: [(&str, &str); 5] = [
 impl Manifest {
     /// Parses a manifest.
     pub(crate) fn parse(file: &ManifestFile) -> Result<Self, Mistake> {
-        let parsed = toml::from_str::<Self>(file.text());
+        let parsed = toml::from_str::<Self>(&file.text);
         // A manifest for a newer gpumake fails on its new keys, but the version is what to report.
         let minimum = match &parsed {
             Ok(manifest) => manifest.project.gpumake.clone(),
-            Err(_) => minimum_version(file.text()),
+            Err(_) => minimum_version(&file.text),
         };
         minimum.as_ref().map(check_minimum_version).transpose()?;
-        parsed.map_err(|error| reword(&error, file.text()))
+        parsed.map_err(|error| reword(&error, &file.text))
     }
 }
 

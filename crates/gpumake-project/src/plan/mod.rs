@@ -31,7 +31,14 @@ use crate::target::Kind;
 
 /// Plans every target of a project.
 pub(crate) fn plan(inputs: Inputs<'_>) -> Result<Plan, Mistake> {
-    let mut planner = planner::Planner::new(inputs);
+    let mut plan = Plan::default();
+    (plan.products).resize_with(inputs.targets.all.len(), Default::default);
+    let mut planner = planner::Planner {
+        inputs,
+        platform: inputs.toolset.host.platform,
+        plan,
+        published: Default::default(),
+    };
     for (id, target) in inputs.targets.iter() {
         match &target.kind {
             Kind::Library(library) => planner.library(id, library)?,

@@ -34,19 +34,7 @@ pub(super) struct Planner<'a> {
     pub(super) published: HashMap<PathBuf, BuildStepId>,
 }
 
-impl<'a> Planner<'a> {
-    pub(super) fn new(inputs: Inputs<'a>) -> Self {
-        let mut plan = Plan::default();
-        plan.products
-            .resize_with(inputs.targets.all.len(), Product::default);
-        Self {
-            inputs,
-            platform: inputs.toolset.host.platform,
-            plan,
-            published: HashMap::new(),
-        }
-    }
-
+impl Planner<'_> {
     /// Adds a step that makes `output` and waits for the steps in `after`.
     pub(super) fn add(
         &mut self,

@@ -57,11 +57,10 @@ impl Toolset {
         targets: &Targets,
         profile: &Profile,
         archs: Option<&Located<ArchText>>,
-        runtime: CudaRuntime,
     ) -> Result<Self, Mistake> {
         let host = tools.host()?;
         let has_cuda = targets.all.iter().any(compiles_cuda);
-        let cuda = has_cuda.then(|| CudaToolset::gather(tools, targets, profile, archs, runtime));
+        let cuda = has_cuda.then(|| CudaToolset::gather(tools, targets, profile, archs));
         Ok(Self {
             host: HostTools::new(host, &tools.environment, |program| tools.command(program)),
             c_flags: flags_in(tools, &["CPPFLAGS", "CFLAGS"])?,
@@ -79,7 +78,6 @@ impl CudaToolset {
         targets: &Targets,
         profile: &Profile,
         archs: Option<&Located<ArchText>>,
-        runtime: CudaRuntime,
     ) -> Result<Self, Mistake> {
         let toolkit = tools.toolkit()?;
         let allows = |target: &Target| {
@@ -88,7 +86,7 @@ impl CudaToolset {
         };
         let mut cuda_targets = targets.all.iter().filter(|target| compiles_cuda(target));
         let host = tools.cuda_host(cuda_targets.all(allows))?;
-        let runtime = match runtime {
+        let runtime = match tools.project.manifest.cuda.runtime.unwrap_or_default() {
             CudaRuntime::Static => Some(Library::CUDART),
             CudaRuntime::Shared => Some(Library::CUDART_SHARED),
             CudaRuntime::None => None,

@@ -1,6 +1,5 @@
 //! Runs one test, benchmark or task, and judges how it ended.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::process::ExitStatus;
@@ -18,10 +17,9 @@ const OUTPUT_LIMIT: u64 = 1 << 20;
 /// One test, benchmark or task that is ready to run.
 pub(super) struct Case {
     pub(super) name: String,
-    /// The program in its folder, with no arguments yet.
+    /// The program in its folder, with its arguments.
     pub(super) program: Command,
     pub(super) invocation: Invocation,
-    pub(super) more_args: Vec<OsString>,
 }
 
 impl Case {
@@ -29,10 +27,8 @@ impl Case {
     pub(super) fn run(&self, gpu: Option<&str>, capture: bool, listener: &dyn Listener) -> Outcome {
         let (started, mut output) = (Instant::now(), String::new());
         let (status, reason) = if self.invocation.needs_gpu && gpu.is_none() {
-            (
-                Status::Skipped,
-                "it needs a GPU, and this machine has none".to_owned(),
-            )
+            let reason = "it needs a GPU, and this machine has none";
+            (Status::Skipped, reason.to_owned())
         } else {
             let command = self.command(gpu);
             listener.start(&self.name, &command);
@@ -54,8 +50,7 @@ impl Case {
     }
 
     fn command(&self, gpu: Option<&str>) -> Command {
-        let args = self.invocation.args.iter().map(OsString::from);
-        let mut command = self.program.clone().args(args).args(&self.more_args);
+        let mut command = self.program.clone();
         let visible = gpu.map(|gpu| ("CUDA_VISIBLE_DEVICES".into(), gpu.into()));
         let own =
             (self.invocation.variables.iter()).map(|(name, value)| (name.into(), value.into()));

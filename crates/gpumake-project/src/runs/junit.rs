@@ -23,7 +23,7 @@ impl<'a> JunitFile<'a> {
             fs_err::write(path, "")?;
         }
         path.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-        let suite = &project.manifest().project.name;
+        let suite = &project.manifest.project.name;
         Ok(Self { path, suite })
     }
 

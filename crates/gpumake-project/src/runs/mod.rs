@@ -5,6 +5,7 @@ mod junit;
 mod outcome;
 mod queue;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -49,39 +50,29 @@ impl Configured<'_> {
         let runs = self.choose_runs(selection).map_err(locate)?;
         let case = |run: &&Run| {
             let mut invocation = run.invocation.clone().map_err(locate)?;
-            let layout = self.project.layout();
+            let layout = &self.project.layout;
             let directory = layout.root().join(&invocation.directory);
             invocation.timeout = selection.timeout.or(invocation.timeout);
+            let command = Command::new(self.file_of(run.program), directory);
+            let command = command.args(&invocation.args).args(&selection.args);
             Ok(Case {
                 name: run.name.value.clone(),
-                program: layout
-                    .with_own_libraries(Command::new(self.file_of(run.program), directory)),
+                program: layout.with_own_libraries(command),
                 invocation,
-                more_args: selection.args.clone(),
             })
         };
         let cases = runs.iter().map(case).collect::<Result<Vec<_>, Error>>()?;
         let wants_gpus = cases.iter().any(|case| case.invocation.needs_gpu);
         let gpus = if wants_gpus { self.gpus() } else { Vec::new() };
         let goals = self.goals_of(runs.iter().map(|run| run.program))?;
-        Ok((
-            goals,
-            Suite {
-                role: selection.role,
-                cases,
-                gpus,
-            },
-        ))
+        let role = selection.role;
+        Ok((goals, Suite { role, cases, gpus }))
     }
 
     fn choose_runs(&self, selection: &Selection) -> Result<Vec<&Run>, Mistake> {
-        let all: Vec<&Run> = self
-            .targets
-            .runs
-            .iter()
-            .filter(|run| run.role == selection.role)
-            .collect();
-        let mut is_chosen = vec![selection.filters.is_empty(); all.len()];
+        let runs = self.targets.runs.iter();
+        let mut all = Vec::from_iter(runs.filter(|run| run.role == selection.role));
+        let mut chosen = HashSet::new();
         for filter in &selection.filters {
             let is_whole_name = all.iter().any(|run| *run.name == *filter);
             let glob = globset::Glob::new(filter)
@@ -93,15 +84,10 @@ impl Configured<'_> {
             if !all.iter().any(|run| matches(run)) {
                 return Err(self.no_match(filter, selection.role, &all));
             }
-            for (is_chosen, run) in is_chosen.iter_mut().zip(&all) {
-                *is_chosen |= matches(run);
-            }
+            chosen.extend(all.iter().filter(|run| matches(run)).map(|&run| &run.name));
         }
-        Ok(all
-            .into_iter()
-            .zip(is_chosen)
-            .filter_map(|(run, is_chosen)| is_chosen.then_some(run))
-            .collect())
+        all.retain(|run| selection.filters.is_empty() || chosen.contains(&run.name));
+        Ok(all)
     }
 
     fn no_match(&self, filter: &str, role: Role, all: &[&Run]) -> Mistake {

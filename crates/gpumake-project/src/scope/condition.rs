@@ -37,7 +37,7 @@ impl Scope<'_> {
         if self.evaluate(&expression, text, &[])? {
             return Ok(Condition::Holds);
         }
-        let names = expression.names().iter().map(|name| name.text.as_str());
+        let names = expression.names.iter().map(|name| name.text.as_str());
         let missing: Vec<&str> = names
             .filter(|name| self.value(name) == Some(&Scalar::Boolean(false)))
             .filter_map(|name| name.strip_prefix("found."))
@@ -55,7 +55,7 @@ impl Scope<'_> {
         let is_known = |name: &str| {
             name.starts_with("env.") || MACHINE_NAMES.contains(&name) || self.value(name).is_some()
         };
-        if let Some(name) = expression.names().iter().find(|name| !is_known(&name.text)) {
+        if let Some(name) = expression.names.iter().find(|name| !is_known(&name.text)) {
             let known = self.value_names().chain(MACHINE_NAMES);
             let mut error = expression::Error::unknown_name(name, known);
             if let Some(dependency) = name.text.strip_prefix("found.") {
@@ -78,7 +78,7 @@ impl Scope<'_> {
         let result = expression.holds(|name| {
             let dependency = name.strip_prefix("found.");
             if dependency.is_some_and(|dependency| as_if_found.contains(&dependency)) {
-                return Some(true.into());
+                return Some(Value::Boolean(true));
             }
             self.operand(name)
                 .map_err(|mistake| failure.set(Some(mistake)))
@@ -89,27 +89,22 @@ impl Scope<'_> {
 
     fn operand(&self, name: &str) -> Result<Value, Mistake> {
         let machine = &self.names.machine;
-        let version = |text: &str| Version::parse(text).map_or_else(|| text.into(), Value::from);
+        let version = |text: &str| {
+            Version::parse(text).map_or_else(|| Value::String(text.into()), Value::Version)
+        };
         Ok(match (self.value(name), name) {
-            (Some(Scalar::Text(text)), _) => text.as_str().into(),
-            (Some(Scalar::Integer(number)), _) => (*number).into(),
-            (Some(Scalar::Boolean(truth)), _) => (*truth).into(),
+            (Some(Scalar::Text(text)), _) => Value::String(text.clone()),
+            (Some(Scalar::Integer(number)), _) => Value::Integer(*number),
+            (Some(Scalar::Boolean(truth)), _) => Value::Boolean(*truth),
             (None, "compiler") => Value::String(machine.compiler()?.0.to_string()),
             (None, "compiler-version") => version(&machine.compiler()?.1.to_string()),
-            (None, "cuda-version") => version(
-                &machine
-                    .cuda_version()?
-                    .map_or("0".into(), |it| it.to_string()),
-            ),
+            (None, "cuda-version") => match machine.cuda_version()? {
+                Some(found) => version(&found.to_string()),
+                None => version("0"),
+            },
             (None, _) => {
-                let variable = name.strip_prefix("env.").unwrap_or(name);
-                Value::String(
-                    machine
-                        .variable(variable)
-                        .unwrap_or_default()
-                        .display()
-                        .to_string(),
-                )
+                let value = machine.variable(name.strip_prefix("env.").unwrap_or(name));
+                Value::String(value.unwrap_or_default().display().to_string())
             }
         })
     }
@@ -117,9 +112,5 @@ impl Scope<'_> {
 
 fn mistake(text: &Text, error: expression::Error) -> Mistake {
     let after_quote = Offset(text.offset.0 + 1 + error.offset);
-    let mistake = Mistake::new(after_quote, format!("{error} in the condition `{text}`"));
-    match error.hint {
-        Some(hint) => mistake.hint(hint),
-        None => mistake,
-    }
+    error.into_mistake(after_quote, &format!(" in the condition `{text}`"))
 }

@@ -53,7 +53,7 @@ impl Scope<'_> {
     /// The entries that a string stands for.
     pub(crate) fn expand(&self, text: &Text) -> Result<Vec<Text>, Mistake> {
         let entries = self.substitute(text, text.offset)?.into_iter();
-        Ok(entries.map(|entry| text.with(into_string(entry))).collect())
+        Ok(entries.map(|entry| text.with(entry.to_string())).collect())
     }
 
     /// The entries that a list of strings stands for.
@@ -205,11 +205,4 @@ fn combination<'a>(choices: &'a [Cow<'_, [Scalar]>], mut index: usize) -> Vec<&'
     }
     chosen.reverse();
     chosen
-}
-
-fn into_string(scalar: Scalar) -> String {
-    match scalar {
-        Scalar::Text(text) => text,
-        other => other.to_string(),
-    }
 }

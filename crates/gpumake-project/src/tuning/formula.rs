@@ -1,14 +1,10 @@
 //! An expression of a `[[tune]]` table, whose errors point at its line.
 
 use crate::expression::{self, Expression, Value};
-use crate::manifest::{Mistake, Offset, Text};
+use crate::manifest::{Located, Mistake, Text};
 
 /// An expression over parameters and the problem's size.
-#[derive(Clone, Debug)]
-pub(super) struct Formula {
-    expression: Expression,
-    offset: Offset,
-}
+pub(super) type Formula = Located<Expression>;
 
 /// The values of the names that a formula may use.
 #[derive(Clone, Copy)]
@@ -27,33 +23,24 @@ impl Bindings<'_> {
 impl Formula {
     /// Parses `text`, which may use only the `known` names.
     pub(super) fn parse(text: &Text, known: &[String]) -> Result<Self, Mistake> {
-        let offset = text.offset;
-        let fault = |error| mistake(offset, &error, String::new());
+        let fault = |error: expression::Error| error.into_mistake(text.offset, "");
         let expression = Expression::parse_formula(text).map_err(fault)?;
         expression.check_names(known).map_err(fault)?;
         if expression.to_c(str::to_owned).is_none() {
             return Err(text.mistake("a formula takes whole numbers only"));
         }
-        Ok(Self { expression, offset })
-    }
-
-    pub(super) fn expression(&self) -> &Expression {
-        &self.expression
+        Ok(text.with(expression))
     }
 
     pub(super) fn uses(&self, name: &str) -> bool {
-        self.expression.names().iter().any(|used| used.text == name)
-    }
-
-    pub(super) fn mistake(&self, message: impl Into<String>) -> Mistake {
-        Mistake::new(self.offset, message)
+        self.names.iter().any(|used| used.text == name)
     }
 
     /// The formula's value. A comparison gives 0 or 1.
     pub(super) fn evaluate(&self, bindings: Bindings<'_>) -> Result<i64, Mistake> {
-        let lookup = |name: &str| bindings.get(name).map(Value::from);
-        let value = self.expression.integer(lookup);
-        value.map_err(|error| mistake(self.offset, &error, self.with_values(bindings)))
+        let lookup = |name: &str| bindings.get(name).map(Value::Integer);
+        let value = self.integer(lookup);
+        value.map_err(|error| error.into_mistake(self.offset, &self.with_values(bindings)))
     }
 
     /// The formula's value, which must be at least `least`.
@@ -74,25 +61,11 @@ impl Formula {
             .filter(|(name, _)| self.uses(name))
             .map(|(name, value)| format!("{name}={value}"))
             .collect();
-        let text = self.expression.text();
+        let text = &self.text;
         if used.is_empty() {
             format!(" in `{text}`")
         } else {
             format!(" in `{text}` with {}", used.join(" "))
         }
-    }
-}
-
-impl PartialEq for Formula {
-    fn eq(&self, other: &Self) -> bool {
-        self.expression == other.expression
-    }
-}
-
-fn mistake(offset: Offset, error: &expression::Error, with_values: String) -> Mistake {
-    let mistake = Mistake::new(offset, format!("{error}{with_values}"));
-    match &error.hint {
-        Some(hint) => mistake.hint(hint),
-        None => mistake,
     }
 }

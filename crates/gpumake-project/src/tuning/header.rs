@@ -52,7 +52,7 @@ impl Writer<'_> {
 
     fn structure(&self) -> String {
         let prefix = &self.prefix;
-        let fields: String = (self.problem.space.parameters().iter())
+        let fields: String = (self.problem.space.parameters.iter())
             .map(|parameter| format!("    long long {};\n", field(&parameter.name)))
             .collect();
         format!(
@@ -178,15 +178,12 @@ static inline gpumake_launch {prefix}_launch(const {prefix}_parameters *paramete
     fn formula(&self, formula: &Formula) -> String {
         let (space, default) = (&self.problem.space, &self.problem.default);
         let values = space.values(default);
-        let spell = |name: &str| match space.names().iter().position(|known| known == name) {
+        let spell = |name: &str| match space.names.iter().position(|known| known == name) {
             _ if self.problem.size.0.contains_key(name) => dimension(name),
             Some(index) if index >= default.0.len() => format!("{}LL", values[index]),
             _ => format!("parameters->{}", field(name)),
         };
-        formula
-            .expression()
-            .to_c(spell)
-            .expect("a formula has only integers")
+        formula.to_c(spell).expect("a formula has only integers")
     }
 
     fn size_arguments(&self) -> String {

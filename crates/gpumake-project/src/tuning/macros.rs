@@ -43,7 +43,7 @@ impl Tunable {
 
     /// That header's text. It holds no results, so candidates stay cached when those change.
     pub(crate) fn candidate_macros(&self) -> String {
-        let parameters = self.problems[0].space.parameters().iter();
+        let parameters = self.problems[0].space.parameters.iter();
         let aliases: String = parameters
             .map(|each| format!("#define {0} {CANDIDATE}{0}\n", each.name))
             .collect();
@@ -71,7 +71,7 @@ impl Tunable {
 
     /// Each macro's name, and its value unless that is tuned.
     fn macros(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        let tuned = self.problems[0].space.parameters().iter();
+        let tuned = self.problems[0].space.parameters.iter();
         let in_flags = (self.recipe.flags.iter()).filter_map(|flag| flag.strip_prefix("-D"));
         let defines = self.recipe.defines.iter().map(String::as_str);
         let fixed = defines.chain(in_flags).map(name_and_value);

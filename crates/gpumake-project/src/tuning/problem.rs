@@ -70,7 +70,7 @@ fn configuration(
     written: &IndexMap<Text, Located<i64>>,
     space: &Space,
 ) -> Result<Configuration, Mistake> {
-    let parameters = space.parameters();
+    let parameters = &space.parameters;
     let mut configuration = Configuration(parameters.iter().map(|each| each.values[0]).collect());
     for (key, value) in written {
         let names = || parameters.iter().map(|parameter| parameter.name.as_str());
@@ -157,6 +157,6 @@ impl KernelReader<'_> {
     }
 
     fn formula(&self, written: &FormulaText) -> Result<Formula, Mistake> {
-        Formula::parse(&self.scope.one_as_text(written)?, self.space.names())
+        Formula::parse(&self.scope.one_as_text(written)?, &self.space.names)
     }
 }

@@ -101,8 +101,8 @@ impl Tunable {
         let (ours, theirs) = (&self.problems[0], &repeat.problems[0]);
         let is_same_kernel = self.recipe == repeat.recipe
             && self.kernel == repeat.kernel
-            && ours.space.parameters() == theirs.space.parameters()
-            && ours.space.names() == theirs.space.names();
+            && ours.space.parameters == theirs.space.parameters
+            && ours.space.names == theirs.space.names;
         let name = &repeat.name;
         if !is_same_kernel {
             let message = format!("two kernels called `{name}` differ in more than their `size`");

@@ -21,11 +21,12 @@ pub struct Configuration(pub Vec<i64>);
 /// be billions.
 #[derive(Clone, Debug)]
 pub struct Space {
-    parameters: Vec<Parameter>,
+    /// The parameters, in the manifest's order.
+    pub parameters: Vec<Parameter>,
     /// The names of the parameters, then of the constants.
-    names: Vec<String>,
+    pub(super) names: Vec<String>,
     constants: Vec<i64>,
-    constraints: Vec<Formula>,
+    pub(super) constraints: Vec<Formula>,
 }
 
 impl Space {
@@ -44,11 +45,6 @@ impl Space {
             parameters,
             names,
         })
-    }
-
-    /// The parameters, in the manifest's order.
-    pub fn parameters(&self) -> &[Parameter] {
-        &self.parameters
     }
 
     /// Whether `configuration`, made of the parameters' values, meets every constraint.
@@ -85,14 +81,6 @@ impl Space {
             }
         }
         Ok(None)
-    }
-
-    pub(super) fn constraints(&self) -> &[Formula] {
-        &self.constraints
-    }
-
-    pub(super) fn names(&self) -> &[String] {
-        &self.names
     }
 
     /// The value of each of [`Self::names`].

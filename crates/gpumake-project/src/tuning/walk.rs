@@ -33,24 +33,31 @@ struct Level<'a> {
 impl Space {
     /// Every configuration, one at a time.
     pub fn walk(&self) -> Walk<'_> {
-        Walk::new(self, self.parameters().to_vec())
+        self.walk_arranged(|_| ())
     }
 
     /// [`Self::walk`], trying each parameter's values in the order that `arrange` puts them in.
     pub fn walk_arranged(&self, mut arrange: impl FnMut(&mut [i64])) -> Walk<'_> {
-        let mut parameters = self.parameters().to_vec();
+        let mut parameters = self.parameters.clone();
         for parameter in &mut parameters {
             arrange(&mut parameter.values);
         }
-        Walk::new(self, parameters)
+        Walk {
+            space: self,
+            values: self.values(&Configuration(vec![0; parameters.len()])),
+            levels: levels(self, parameters),
+            depth: 0,
+            tries_left: usize::MAX,
+            blocker: None,
+        }
     }
 
     /// The first configuration, or the constraint that leaves none.
     pub(super) fn first(&self) -> Result<Configuration, Mistake> {
         let mut walk = self.walk().within(MOST_TRIES);
         walk.next().unwrap_or_else(|| {
-            let blocker = walk.blocker();
-            let text = blocker.expression().text();
+            let (_, blocker) = walk.blocker.expect("only a constraint refuses a value");
+            let text = &blocker.text;
             Err(if walk.gave_up() {
                 let message = format!("no configuration meets `{text}` in {MOST_TRIES} tries");
                 let hint = "the space may be empty; if not, name one as `configurations.default`";
@@ -65,18 +72,7 @@ impl Space {
     }
 }
 
-impl<'a> Walk<'a> {
-    fn new(space: &'a Space, parameters: Vec<Parameter>) -> Self {
-        Self {
-            space,
-            values: space.values(&Configuration(vec![0; parameters.len()])),
-            levels: arrange(space, parameters),
-            depth: 0,
-            tries_left: usize::MAX,
-            blocker: None,
-        }
-    }
-
+impl Walk<'_> {
     /// Stops after trying this many values, even if configurations are left.
     #[must_use]
     pub fn within(self, tries: usize) -> Self {
@@ -89,12 +85,6 @@ impl<'a> Walk<'a> {
     /// Whether it stopped before the end of the space.
     pub fn gave_up(&self) -> bool {
         self.tries_left == 0
-    }
-
-    /// The constraint to blame, after a walk that found nothing.
-    fn blocker(&self) -> &'a Formula {
-        let (_, constraint) = self.blocker.expect("only a constraint refuses a value");
-        constraint
     }
 
     /// Whether a constraint of this level fails. One that cannot be evaluated may be guarded by
@@ -140,12 +130,12 @@ impl Iterator for Walk<'_> {
 
 /// Orders the parameters greedily: next come those of the constraint that needs the fewest further
 /// combinations of values before it can be checked.
-fn arrange(space: &Space, parameters: Vec<Parameter>) -> Vec<Level<'_>> {
+fn levels(space: &Space, parameters: Vec<Parameter>) -> Vec<Level<'_>> {
     let named_in = |constraint: &Formula| -> Vec<usize> {
         let is_named = |index: &usize| constraint.uses(&parameters[*index].name);
         (0..parameters.len()).filter(is_named).collect()
     };
-    let constraints = space.constraints().iter();
+    let constraints = space.constraints.iter();
     let mut open: Vec<_> = constraints.map(|each| (each, named_in(each))).collect();
     let mut unset: Vec<usize> = (0..parameters.len()).collect();
     let mut levels = Vec::new();

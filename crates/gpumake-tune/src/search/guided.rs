@@ -104,7 +104,7 @@ fn candidates(
 /// Every configuration that differs from `centre` in one parameter, and some that differ in two,
 /// because constraints often keep a parameter from changing alone.
 fn neighbours(sampler: &mut Sampler<'_>, centre: &Configuration) -> Vec<Configuration> {
-    let (parameters, random) = (sampler.space.parameters(), &mut sampler.random);
+    let (parameters, random) = (&sampler.space.parameters, &mut sampler.random);
     let mut neighbours = Vec::new();
     for (index, parameter) in parameters.iter().enumerate() {
         for value in parameter

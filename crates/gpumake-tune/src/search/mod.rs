@@ -31,33 +31,23 @@ pub enum Strategy {
     Exhaustive,
 }
 
-impl Strategy {
-    const NAMES: [(&str, Self); 3] = [
-        ("guided", Self::Guided),
-        ("random", Self::Random),
-        ("exhaustive", Self::Exhaustive),
-    ];
-}
-
 impl FromStr for Strategy {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let found = Self::NAMES
-            .into_iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(text));
-        found
-            .map(|(_, strategy)| strategy)
+        let mut all = [Self::Guided, Self::Random, Self::Exhaustive].into_iter();
+        all.find(|strategy| strategy.to_string().eq_ignore_ascii_case(text))
             .ok_or("expected guided, random or exhaustive")
     }
 }
 
 impl fmt::Display for Strategy {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let found = Self::NAMES
-            .into_iter()
-            .find(|(_, strategy)| strategy == self);
-        formatter.write_str(found.ok_or(fmt::Error)?.0)
+        formatter.write_str(match self {
+            Self::Guided => "guided",
+            Self::Random => "random",
+            Self::Exhaustive => "exhaustive",
+        })
     }
 }
 
@@ -97,7 +87,7 @@ impl<'a> Search<'a> {
 
     /// Every configuration of the space, if it is small enough to list.
     pub fn listed(&self) -> Option<&[Configuration]> {
-        self.sampler.listed()
+        self.sampler.listed.as_deref()
     }
 
     /// Whether another proposal may be pending, given `cores` to compile them.

@@ -20,7 +20,7 @@ const BACKTRACKING_STEPS: usize = 20_000;
 pub(super) struct Sampler<'a> {
     pub(super) space: &'a Space,
     pub(super) random: Rng,
-    listed: Option<Vec<Configuration>>,
+    pub(super) listed: Option<Vec<Configuration>>,
 }
 
 impl<'a> Sampler<'a> {
@@ -36,10 +36,6 @@ impl<'a> Sampler<'a> {
             random: Rng::with_seed(seed),
             listed: is_whole.then_some(listed),
         })
-    }
-
-    pub(super) fn listed(&self) -> Option<&[Configuration]> {
-        self.listed.as_deref()
     }
 
     /// A random configuration that is not `taken`, if a bounded number of attempts finds one.
@@ -73,7 +69,7 @@ impl<'a> Sampler<'a> {
         if let Some(listed) = &self.listed {
             return Ok(self.random.choice(listed).cloned());
         }
-        let parameters = self.space.parameters().iter();
+        let parameters = self.space.parameters.iter();
         let values = parameters.map(|each| each.values[self.random.usize(..each.values.len())]);
         let drawn = Configuration(values.collect());
         Ok(self.space.allows(&drawn)?.then_some(drawn))

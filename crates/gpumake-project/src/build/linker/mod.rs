@@ -51,10 +51,8 @@ impl<'a> LinkTrace<'a> {
         call: &'a ToolCall,
         observer: &mut Observer<'_>,
     ) -> io::Result<Self> {
-        let (invocation, root) = (
-            Invocation::ask(engine, driver, call, observer)?,
-            &driver.directory,
-        );
+        let invocation = Invocation::ask(engine, driver, call, observer)?;
+        let root = &driver.directory;
         let users_file = values(&invocation.linker_args, DEPENDENCY_FILE).pop();
         Ok(Self {
             call,
@@ -102,14 +100,10 @@ impl<'a> LinkTrace<'a> {
 
     /// The files that arguments name. The dependency file omits some, such as plugins.
     fn named_files(&self) -> impl Iterator<Item = &Path> {
-        let Invocation {
-            driver_args,
-            linker_args,
-            ..
-        } = &self.invocation;
+        let linker_args = &self.invocation.linker_args;
         let written = OUTPUT_FLAGS.iter();
         let written = Vec::from_iter(written.flat_map(|flag| values(linker_args, flag)));
-        let args = driver_args.iter().chain(linker_args);
+        let args = self.invocation.driver_args.iter().chain(linker_args);
         let files = args.flat_map(|arg| files_in(arg, self.root));
         files
             .filter(move |file| !written.contains(file))

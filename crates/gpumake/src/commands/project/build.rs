@@ -65,12 +65,9 @@ impl RunArguments {
         let configured = project.configure(&engine, &show)?;
         let (goals, program) = configured.program(self.name.as_deref())?;
         build(&configured, &goals, &self.project)?;
-        configured
-            .problems_on_gpus(&goals)
-            .into_iter()
-            .for_each(warn);
+        configured.problems_on_gpus(&goals).iter().for_each(warn);
         let command = Command::new(&program, std::env::current_dir()?).args(&self.args);
-        let mut command = project.layout().with_own_libraries(command).to_process();
+        let mut command = project.layout.with_own_libraries(command).to_process();
         command.envs(owner.roots_home.iter().map(|home| ("HOME", home)));
         owner.return_to_root()?;
         let error = replace_process(&mut command);

@@ -36,11 +36,7 @@ impl Arguments {
                 .map(PathBuf::from),
         };
         let installation = project.installation(&destination, &engine, &show)?;
-        installation
-            .configured()
-            .left_out()
-            .into_iter()
-            .for_each(warn);
+        installation.configured.left_out().iter().for_each(warn);
         let display = Display::new(self.project.verbose);
         let built = installation.build(self.project.keep_going, &display)?;
         display.finish(&built.summary)?;
