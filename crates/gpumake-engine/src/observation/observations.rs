@@ -55,22 +55,18 @@ impl Observations {
     /// Single paths whose stamps prove that all these observations hold, or `None` if a search
     /// cannot be proven that way.
     pub(crate) fn into_paths(self) -> Option<Vec<Observation>> {
-        let Self {
-            mut paths,
-            searches,
-            loads,
-        } = self;
+        let mut paths = self.paths;
         for seen in &mut paths {
             if let State::Read(_, stamp) = seen.state {
                 seen.state = State::Stamped(stamp);
             }
         }
-        for search in searches {
+        for search in self.searches {
             paths.extend(search.to_paths()?);
         }
         let index =
             |load: &LibraryLoad| Observation::new(loader::INDEX, State::stamped(load.index));
-        paths.extend(loads.iter().map(index));
+        paths.extend(self.loads.iter().map(index));
         Some(paths)
     }
 }

@@ -267,28 +267,20 @@ impl<'a> Observer<'a> {
         let search = Search::run(&names, folders);
         let mut candidates = pairs(&others);
         for (position, folder) in folders.iter().enumerate() {
-            candidates.extend(
-                search
-                    .found(position)
-                    .iter()
-                    .map(|name| (*folder, listed[*name])),
-            );
+            for &name in search.found(position) {
+                candidates.push((*folder, listed[name]));
+            }
         }
         self.searches.push(search);
         candidates
     }
 
     fn check_deletions(&mut self, folder: &Path, heads: &[Component<'_>], before: &Snapshot) {
-        let Some(stamp) = Stamp::at(folder)
-            .ok()
-            .filter(|stamp| self.changed_during_run(*stamp, folder))
-        else {
-            return;
-        };
+        let Ok(stamp) = Stamp::at(folder) else { return };
         let may_be_deleted = |head: &Component<'_>| {
             !before.lacked(stamp, head.as_os_str()) && !folder.join(head).exists()
         };
-        if heads.iter().any(may_be_deleted) {
+        if self.changed_during_run(stamp, folder) && heads.iter().any(may_be_deleted) {
             self.note_change(folder);
         }
     }

@@ -53,18 +53,12 @@ impl Search {
     /// its folders' stamps instead, or `None` if one of them changed too recently to be trusted.
     pub(super) fn to_paths(&self) -> Option<Vec<Observation>> {
         if self.names.len() * self.folders.len() <= MAX_ABSENT_PATHS {
-            return Some(
-                (self
-                    .absent()
-                    .map(|path| Observation::new(path, State::Absent)))
-                .collect(),
-            );
+            let absent = |path| Observation::new(path, State::Absent);
+            return Some(self.absent().map(absent).collect());
         }
         let stamped = |folder: &SearchedFolder| {
-            Some(Observation::new(
-                &folder.path.0,
-                State::Stamped(folder.stamp?),
-            ))
+            let state = State::Stamped(folder.stamp?);
+            Some(Observation::new(&folder.path.0, state))
         };
         self.folders.iter().map(stamped).collect()
     }

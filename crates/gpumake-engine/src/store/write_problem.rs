@@ -89,10 +89,7 @@ fn is_first_warning(cache: &Path) -> bool {
     let digest = blake3::hash(cache.as_os_str().as_encoded_bytes()).to_hex();
     let user = process_table::user_id();
     let name = format!("gpumake-{user}-{}.warned", &digest[..16]);
-    for folder in [Some(std::env::temp_dir()), dirs::runtime_dir()]
-        .iter()
-        .flatten()
-    {
+    for folder in std::iter::once(std::env::temp_dir()).chain(dirs::runtime_dir()) {
         let mark = folder.join(&name);
         let warned = mark.symlink_metadata().and_then(|mark| mark.modified());
         if warned.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > WARNING_INTERVAL)) {
