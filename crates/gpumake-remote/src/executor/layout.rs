@@ -91,10 +91,8 @@ impl WorkerPaths {
         let toolkit = common_folder(&portable.tools)?;
         let in_tools = |path: &Path| {
             let path = path.canonicalize().ok()?;
-            Some(format!(
-                "{TOOLS}/{}",
-                path.strip_prefix(&toolkit).ok()?.to_str()?
-            ))
+            let below = path.strip_prefix(&toolkit).ok()?.to_str()?;
+            Some(format!("{TOOLS}/{below}"))
         };
         let in_scratch = |path: &Path| Some(path.strip_prefix(scratch).ok()?.to_str()?.to_owned());
         let arguments = action

@@ -143,10 +143,8 @@ fn download(
     for (name, path) in outputs {
         let digest =
             (result.files.get(name)).ok_or(Error::Invalid("a result that lacks a file"))?;
-        arriving.push((
-            digest,
-            tempfile::NamedTempFile::new_in(path.with_file_name(""))?,
-        ));
+        let file = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+        arriving.push((digest, file));
     }
     connection.download(&mut arriving)?;
     for ((_, file), (_, path)) in arriving.into_iter().zip(outputs) {

@@ -19,9 +19,10 @@ pub(crate) struct Digest {
 
 impl Digest {
     pub(crate) fn of(bytes: &[u8]) -> Self {
-        let mut hasher = Hasher::new(io::sink());
-        hasher.update(bytes);
-        hasher.digest()
+        Self {
+            hash: hex::encode(ring::digest::digest(&SHA256, bytes)),
+            size: bytes.len() as u64,
+        }
     }
 
     /// Validates a digest that a server sent, since it becomes part of a resource name.
@@ -84,17 +85,13 @@ impl<W> Hasher<W> {
             size: self.size,
         }
     }
-
-    fn update(&mut self, bytes: &[u8]) {
-        self.context.update(bytes);
-        self.size += bytes.len() as u64;
-    }
 }
 
 impl<W: Write> Write for Hasher<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.destination.write(bytes)?;
-        self.update(&bytes[..written]);
+        self.context.update(&bytes[..written]);
+        self.size += written as u64;
         Ok(written)
     }
 

@@ -22,7 +22,7 @@ impl Connection {
         // Every server has the empty blob.
         let mut seen = HashSet::new();
         let wanted = |blob: &&'a Blob| blob.digest.size > 0 && seen.insert(&blob.digest);
-        let blobs: Vec<_> = blobs.into_iter().filter(wanted).collect();
+        let mut blobs: Vec<_> = blobs.into_iter().filter(wanted).collect();
         let mut missing = HashSet::new();
         for batch in batches(&blobs, self.capabilities()?.largest_batch, |_| 0) {
             let response = self.call(async |transport| {
@@ -37,10 +37,8 @@ impl Connection {
                 missing.insert(Digest::received(Some(digest))?);
             }
         }
-        Ok(blobs
-            .into_iter()
-            .filter(|blob| missing.contains(&blob.digest))
-            .collect())
+        blobs.retain(|blob| missing.contains(&blob.digest));
+        Ok(blobs)
     }
 
     /// Sends those of `blobs` that the server lacks.

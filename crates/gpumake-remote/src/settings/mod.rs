@@ -155,11 +155,8 @@ impl Settings {
         const LONGEST: usize = 300;
         const SHORTEST_SECRET: usize = 8;
         let mut text = text.to_owned();
-        for value in self
-            .headers
-            .iter()
-            .filter_map(|(_, value)| value.to_str().ok())
-        {
+        for (_, value) in &self.headers {
+            let Ok(value) = value.to_str() else { continue };
             let words = value
                 .split([' ', '=', ':', ';', ',', '"'])
                 .filter(|word| word.len() >= SHORTEST_SECRET);
@@ -167,22 +164,14 @@ impl Settings {
                 text = text.replace(secret, "[hidden]");
             }
         }
-        let printable = |character: char| {
-            if character.is_control() {
-                ' '
-            } else {
-                character
-            }
-        };
-        text.trim().chars().map(printable).take(LONGEST).collect()
+        let printable = text.trim().replace(char::is_control, " ");
+        printable.chars().take(LONGEST).collect()
     }
 }
 
 fn read_identity(source: &Source) -> Result<Option<ClientIdentity>, SettingsError> {
-    match (
-        source.path("client-certificate")?,
-        source.path("client-key")?,
-    ) {
+    let certificate = source.path("client-certificate")?;
+    match (certificate, source.path("client-key")?) {
         (Some(certificate), Some(key)) => Ok(Some(ClientIdentity { certificate, key })),
         (Some(_), None) => Err(source.error("client-certificate", "it needs a client key too")),
         (None, Some(_)) => Err(source.error("client-key", "it needs a client certificate too")),
