@@ -109,11 +109,7 @@ impl Platform {
 
     fn linker_option(self, option: &str, value: &OsStr) -> [OsString; 4] {
         // `-Wl,` would split the value at its commas.
-        [
-            "-Xlinker".into(),
-            option.into(),
-            "-Xlinker".into(),
-            value.into(),
-        ]
+        let pass = OsStr::new("-Xlinker");
+        [pass, option.as_ref(), pass, value].map(OsStr::to_owned)
     }
 }

@@ -164,15 +164,10 @@ impl Diagnosis {
             ArchList::choose(None, None, environment)?.resolve(toolkit, environment, &notify)?;
         self.notes.append(&mut warnings.borrow_mut());
         self.archs = Some(archs.clone());
-        let incompatibilities = self
-            .driver
-            .iter()
-            .flat_map(|driver| archs.problems_on(driver, toolkit.version()));
-        let incompatibilities: Vec<_> = incompatibilities
-            .map(|text| Problem::from_message(&text))
-            .collect();
-        let can_launch = has_gpu && incompatibilities.is_empty();
-        self.problems.extend(incompatibilities);
+        let on_gpus = |driver| archs.problems_on(driver, toolkit.version());
+        let problems = self.driver.as_ref().map(on_gpus).unwrap_or_default();
+        let can_launch = has_gpu && problems.is_empty();
+        (self.problems).extend(problems.iter().map(|text| Problem::from_message(text)));
         trial::run(toolkit, host, &archs, can_launch, environment)
     }
 

@@ -207,20 +207,13 @@ impl<'a> Resolver<'a> {
 
     fn unsupported(&self, wanted: String, arch: Arch) -> ArchError {
         let ends = [self.generic().next(), self.generic().next_back()];
-        let range: Vec<_> = ends
-            .iter()
-            .flatten()
-            .map(|arch| format!("sm_{arch}"))
-            .collect();
+        let ends = Vec::from_iter(ends.iter().flatten().map(|arch| format!("sm_{arch}")));
+        let range = ends.join(" to ");
         ArchError::Unsupported {
             toolkit: self.version,
             wanted,
             variable: self.variable,
-            hint: format!(
-                "it supports {}; {}",
-                range.join(" to "),
-                self.toolkit_hint(arch)
-            ),
+            hint: format!("it supports {range}; {}", self.toolkit_hint(arch)),
         }
     }
 

@@ -61,10 +61,7 @@ impl Nvcc {
         let mut nvcc = self.with_switches(options.switches);
         if let Some(folder) = &options.keep_intermediates {
             let folder = text::require("the folder for intermediate files", folder)?;
-            nvcc.command = nvcc
-                .command
-                .arg("--keep")
-                .arg(format!("--keep-dir={folder}"));
+            nvcc.command = (nvcc.command).args(["--keep", &format!("--keep-dir={folder}")]);
         }
         // Folders are translated together with the flags, so that their search order is kept even
         // if one of them has to go through `-Xcompiler`.

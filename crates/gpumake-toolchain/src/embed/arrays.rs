@@ -56,10 +56,8 @@ impl Array {
     ///
     /// The assembler copies the bytes, so no parser sees them. It reads `data` when it runs.
     pub fn assembly(&self, owner: &str, data: &Path) -> String {
-        let (name, data) = (
-            self.symbol(owner),
-            string_literal(data.as_os_str().as_encoded_bytes()),
-        );
+        let name = self.symbol(owner);
+        let data = string_literal(data.as_os_str().as_encoded_bytes());
         format!(
             "\t.section .rodata.{name},\"a\",%progbits\n\
              \t.balign {ALIGNMENT}\n\

@@ -50,9 +50,8 @@ impl HostCompiler {
             Some(compiler) => compiler,
             None => chooser.first_installed()?,
         };
-        if let Some(target) = request
-            .target
-            .filter(|_| compiler.dialect == Dialect::Clang)
+        if let Some(target) = request.target
+            && compiler.dialect == Dialect::Clang
         {
             compiler.add_for_c_and_cxx(format!("--target={target}"));
             compiler.triple = target.to_owned();
