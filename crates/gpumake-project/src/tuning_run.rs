@@ -13,7 +13,8 @@ use crate::{Configured, Error, Progress, Project};
 
 /// The kernels to tune in one run, and where their files go.
 pub struct Tuning<'a> {
-    project: &'a Project,
+    /// The project that they belong to.
+    pub project: &'a Project,
     /// The kernels, in the manifest's order.
     pub tunables: Vec<&'a Tunable>,
     nvcc: HashMap<&'a str, Command>,
@@ -83,11 +84,6 @@ impl Tuning<'_> {
     /// The folder for journals and reports.
     pub fn folder(&self) -> PathBuf {
         self.project.layout.output_folder().join("tune")
-    }
-
-    /// The error for a formula that fails, with its line of the manifest.
-    pub fn locate(&self, mistake: Mistake) -> Error {
-        self.project.locate(mistake)
     }
 
     /// For a CUDA kernel: nvcc with the flags that the build gives it on `gpu`, apart from the

@@ -58,19 +58,15 @@ impl FromStr for Budget {
         let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
         let time = |scale: f64| {
             let seconds = number.trim().parse::<f64>().ok()? * scale;
-            Duration::try_from_secs_f64(seconds)
-                .ok()
-                .filter(|time| !time.is_zero())
+            let time = Duration::try_from_secs_f64(seconds).ok()?;
+            (!time.is_zero()).then_some(Self::Time(time))
         };
+        let count = |count| (count > 0).then_some(Self::Evaluations(count));
         let budget = match unit {
-            "" => number
-                .parse()
-                .ok()
-                .filter(|count| *count > 0)
-                .map(Self::Evaluations),
-            "s" | "sec" => time(1.0).map(Self::Time),
-            "m" | "min" => time(60.0).map(Self::Time),
-            "h" => time(3600.0).map(Self::Time),
+            "" => number.parse().ok().and_then(count),
+            "s" | "sec" => time(1.0),
+            "m" | "min" => time(60.0),
+            "h" => time(3600.0),
             _ => None,
         };
         budget.ok_or("expected a count such as 200 or a time such as 60s, 5m or 1h, above zero")

@@ -128,14 +128,12 @@ impl Compiler<'_> {
         cubin: &Path,
     ) -> Result<Output, Error> {
         let source = Path::new(".").join(&self.kernel.source);
-        let mut command = (nvcc.clone().args(prelude.flags()))
+        let command = (nvcc.clone().args(prelude.flags()))
             .args(self.tunable.candidate_flags(parameters))
             .args(["-x", "cu", "-cubin"])
             .args([source.as_path(), Path::new("-o"), cubin]);
         // Candidates always differ in their device code, so the cut-off would only cost time.
-        command
-            .variables
-            .push((CUTOFF_VARIABLE.into(), "off".into()));
+        let command = command.with_variable(CUTOFF_VARIABLE, "off");
         Ok(gpumake_compile::compile(self.engine, &command, std::time::Duration::ZERO)?.output)
     }
 

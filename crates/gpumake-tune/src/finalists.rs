@@ -98,13 +98,11 @@ impl Session<'_, '_> {
     /// Records a failure for a trial, and for every other trial with the same fingerprint.
     fn disqualify(&mut self, index: usize, result: &TrialResult) -> Result<(), Error> {
         let fingerprint = self.trials[index].1.fingerprint.clone();
-        for (_, trial) in self
-            .trials
-            .iter_mut()
-            .filter(|(_, trial)| trial.fingerprint == fingerprint)
-        {
-            trial.result = result.clone();
-            self.journal.append(trial)?;
+        for (_, trial) in &mut self.trials {
+            if trial.fingerprint == fingerprint {
+                trial.result = result.clone();
+                self.journal.append(trial)?;
+            }
         }
         Ok(())
     }

@@ -141,11 +141,7 @@ impl fmt::Display for Microseconds {
             time if time >= 1e3 => (time / 1e3, "ms"),
             time => (time, "µs"),
         };
-        let places = [100.0, 10.0]
-            .into_iter()
-            .filter(|bound| number < *bound)
-            .count()
-            + 1;
+        let places = 1 + usize::from(number < 100.0) + usize::from(number < 10.0);
         write!(formatter, "{number:.places$} {unit}")
     }
 }

@@ -52,32 +52,23 @@ impl<'a> Tuner<'a> {
             let mut benchmarker = self.claim_device(language)?;
             for tunable in tunables {
                 for problem in &tunable.problems {
-                    entries.push(self.entry(tunable, problem, &mut benchmarker)?);
+                    let outcome = match &mut benchmarker {
+                        Ok(benchmarker) => self.tune(tunable, problem, benchmarker)?,
+                        Err(reason) => Outcome::Skipped {
+                            reason: reason.clone(),
+                        },
+                    };
+                    let entry = ProblemSummary {
+                        name: tunable.name.to_string(),
+                        size: problem.size.clone(),
+                        outcome,
+                    };
+                    (self.notify)(Event::Ended(&entry));
+                    entries.push(entry);
                 }
             }
         }
         Ok(entries)
-    }
-
-    fn entry(
-        &self,
-        tunable: &Tunable,
-        problem: &Problem,
-        benchmarker: &mut Result<Benchmarker<'_>, String>,
-    ) -> Result<ProblemSummary, Error> {
-        let outcome = match benchmarker {
-            Ok(benchmarker) => self.tune(tunable, problem, benchmarker)?,
-            Err(reason) => Outcome::Skipped {
-                reason: reason.clone(),
-            },
-        };
-        let entry = ProblemSummary {
-            name: tunable.name.to_string(),
-            size: problem.size.clone(),
-            outcome,
-        };
-        (self.notify)(Event::Ended(&entry));
-        Ok(entry)
     }
 
     /// The device for `language`, or the reason to skip its kernels.
@@ -138,7 +129,7 @@ impl<'a> Tuner<'a> {
         match task.run(benchmarker) {
             Ok(tuned) => Ok(Outcome::Tuned(Box::new(tuned))),
             Err(Error::Problem(reason)) => Ok(Outcome::Failed { reason }),
-            Err(Error::Formula(mistake)) => Err(self.tuning.locate(mistake).into()),
+            Err(Error::Formula(mistake)) => Err(self.tuning.project.locate(mistake).into()),
             Err(other) => Err(other),
         }
     }
@@ -147,10 +138,8 @@ impl<'a> Tuner<'a> {
 /// Why `device` cannot run the problem in any configuration.
 fn reason_to_skip(tunable: &Tunable, problem: &Problem, device: &Device) -> Option<String> {
     let name = &device.name;
-    if let Some(precision) = tunable
-        .recipe
-        .precision
-        .filter(|each| !device.supports(*each))
+    if let Some(precision) = tunable.recipe.precision
+        && !device.supports(precision)
     {
         return Some(format!("{name} has no {precision} precision"));
     }

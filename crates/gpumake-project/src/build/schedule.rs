@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use gpumake_engine::{BuildState, Digest, Flow, Graph, NodeId, StepInputs, StepStatus};
@@ -25,13 +25,9 @@ struct Runner<'a> {
     build: Build<'a>,
     state: &'a BuildState,
     progress: &'a dyn Progress,
-    totals: Mutex<Totals>,
-}
-
-#[derive(Default)]
-struct Totals {
-    summary: Summary,
-    warned: HashSet<String>,
+    summary: Mutex<Summary>,
+    /// The warnings that have been reported.
+    warned: Mutex<HashSet<String>>,
 }
 
 pub(super) fn run(
@@ -63,7 +59,8 @@ pub(super) fn run(
         build,
         state,
         progress,
-        totals: Mutex::default(),
+        summary: Mutex::default(),
+        warned: Mutex::default(),
     };
     graph.run(
         build.engine.parallelism(),
@@ -73,7 +70,7 @@ pub(super) fn run(
             _ => Flow::Continue,
         },
     );
-    std::mem::take(&mut runner.totals().summary)
+    (runner.summary.into_inner()).expect("no holder of this lock panics")
 }
 
 /// The step's last duration, here or in the cache's history, or else a guess.
@@ -151,7 +148,7 @@ impl Runner<'_> {
     }
 
     fn count(&self, activity: Activity, step: &BuildStep, ending: Ending) {
-        let summary = &mut self.totals().summary;
+        let mut summary = self.summary.lock().expect("no holder of this lock panics");
         match ending {
             Ending::Failed => return summary.failed.push(activity),
             Ending::Cached => summary.cached += 1,
@@ -167,13 +164,8 @@ impl Runner<'_> {
         let Work::Compile { compiler, .. } = &step.work else {
             return Vec::new();
         };
+        let mut warned = self.warned.lock().expect("no holder of this lock panics");
         let notes = compiler.warnings.iter().cloned();
-        notes
-            .filter(|note| self.totals().warned.insert(note.clone()))
-            .collect()
-    }
-
-    fn totals(&self) -> MutexGuard<'_, Totals> {
-        self.totals.lock().expect("no holder of this lock panics")
+        notes.filter(|note| warned.insert(note.clone())).collect()
     }
 }

@@ -42,8 +42,8 @@ impl Folders<'_> {
         let mut found = Found::default();
         if let Some(header) = &search.header {
             let multiarch = format!("include/{}", self.multiarch());
-            let mut folders = self.candidates(search, within, "CPATH", &["include", &multiarch]);
-            let candidate = folders.find(|candidate| candidate.folder.join(header).is_file())?;
+            let below = ["include", &multiarch];
+            let candidate = self.folder_with(&[header], search, within, "CPATH", &below)?;
             if !candidate.is_standard {
                 found.not_text = first_not_text([&candidate.folder]);
                 found.compile_flags = vec![format!("-I{}", candidate.folder.display())];
@@ -92,21 +92,17 @@ impl Folders<'_> {
     }
 
     fn link(&self, search: &Search, within: Within, name: &str, found: &mut Found) -> Option<()> {
-        let (shared, archive) = (
-            self.platform.shared_library(name),
-            self.platform.static_library(name),
-        );
-        let has = |candidate: &Candidate, file| candidate.folder.join(file).is_file();
+        let shared = self.platform.shared_library(name);
+        let archive = self.platform.static_library(name);
         let multiarch = format!("lib/{}", self.multiarch());
         let below = [&*multiarch, "lib64", "lib"];
-        let candidate = self
-            .candidates(search, within, "LIBRARY_PATH", &below)
-            .find(|candidate| has(candidate, &shared) || has(candidate, &archive))?;
+        let files = [&*shared, &archive];
+        let candidate = self.folder_with(&files, search, within, "LIBRARY_PATH", &below)?;
         if !candidate.is_standard {
             found.not_text = (found.not_text.take()).or(first_not_text([&candidate.folder]));
             let flag = self.platform.library_folder_flag(&candidate.folder);
             found.link_flags.push(flag);
-            if self.is_native() && has(&candidate, &shared) {
+            if self.is_native() && candidate.folder.join(shared).is_file() {
                 found.run_paths.push(candidate.folder);
             }
         }
@@ -114,27 +110,27 @@ impl Folders<'_> {
         Some(())
     }
 
-    /// The folders `below` each prefix: the manifest's, the user's, and then the system's.
-    fn candidates(
+    /// The first folder with one of `files`, `below` the manifest's, user's or system's prefixes.
+    fn folder_with(
         &self,
+        files: &[&str],
         search: &Search,
         within: Within,
         variable: &str,
         below: &[&str],
-    ) -> impl Iterator<Item = Candidate> + use<> {
+    ) -> Option<Candidate> {
         let (mut own, mut system) = (under(&search.prefixes, below), Vec::new());
         if within == Within::All {
             own.extend(self.listed(variable));
             own.extend(under(&self.listed(PREFIX_VARIABLE), below));
             system = self.system_folders(below);
         }
-        let mark = |is_standard| {
-            move |folder| Candidate {
-                folder,
-                is_standard,
-            }
-        };
-        (own.into_iter().map(mark(false))).chain(system.into_iter().map(mark(true)))
+        let has_one = |folder: &&PathBuf| files.iter().any(|file| folder.join(file).is_file());
+        let folder = own.iter().chain(&system).find(has_one)?;
+        Some(Candidate {
+            is_standard: !own.contains(folder),
+            folder: folder.clone(),
+        })
     }
 
     fn system_folders(&self, below: &[&str]) -> Vec<PathBuf> {

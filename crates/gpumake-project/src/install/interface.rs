@@ -55,12 +55,8 @@ impl Configured<'_> {
         let shared = (targets[id].library()).filter(|library| library.linkage == Linkage::Shared);
         let mut libraries = targets.linked_after(id);
         libraries.retain(|&used| !self.file_names(used).is_empty());
-        let names = |used| {
-            (
-                targets[used].name.value.clone(),
-                self.device_linked_name(used),
-            )
-        };
+        let name_of = |used: TargetId| targets[used].name.value.clone();
+        let names = |used| (name_of(used), self.device_linked_name(used));
         Ok(Interface {
             name: name.value.clone(),
             soname: shared.map(|library| library.soname(name, self.toolset.host.platform)),

@@ -34,12 +34,8 @@ impl<'a> JunitFile<'a> {
 }
 
 fn report(suite: &str, outcomes: &[Outcome]) -> String {
-    let count = |element| {
-        outcomes
-            .iter()
-            .filter(|outcome| element_of(outcome.status) == Some(element))
-            .count()
-    };
+    let elements = Vec::from_iter(outcomes.iter().filter_map(|it| element_of(it.status)));
+    let count = |element| elements.iter().filter(|it| **it == element).count();
     let suite = escape(suite);
     let totals = format!(
         r#"name="{suite}" tests="{}" failures="{}" errors="{}" time="{:.3}""#,

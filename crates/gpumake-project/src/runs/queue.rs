@@ -45,11 +45,7 @@ impl<'a> Queue<'a> {
         let mut state = self.gpu_freed.wait_while(self.lock(), is_starved).ok()?;
         let position = state.first_ready()?;
         let (index, needs_gpu) = state.waiting.remove(position)?;
-        let gpu = if needs_gpu {
-            state.free_gpus.pop()
-        } else {
-            None
-        };
+        let gpu = state.free_gpus.pop_if(|_| needs_gpu);
         Some(Ticket {
             queue: self,
             index,

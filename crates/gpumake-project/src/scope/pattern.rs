@@ -179,20 +179,14 @@ impl Scope<'_> {
         let name = name.unwrap_or(written);
         let subject = format!("the environment variable `{name}`");
         let value = self.names.machine.variable(name).map(OsString::into_string);
-        match (value.transpose(), default) {
-            (Err(value), _) => Err(Mistake::new(
-                offset,
-                format!("{subject} is not valid UTF-8: {value:?}"),
-            )),
-            (Ok(Some(value)), None) => Ok(value),
-            (Ok(Some(value)), _) if !value.is_empty() => Ok(value),
-            (_, Some(default)) => Ok(default.to_owned()),
-            (_, None) => Err(
-                Mistake::new(offset, format!("{subject} is not set")).hint(format!(
-                    "set it, or give a default: `${{env.{name}:-value}}`"
-                )),
-            ),
-        }
+        let value = value.transpose().map_err(|value| {
+            Mistake::new(offset, format!("{subject} is not valid UTF-8: {value:?}"))
+        })?;
+        let value = value.filter(|value| !value.is_empty() || default.is_none());
+        value.or(default.map(str::to_owned)).ok_or_else(|| {
+            let hint = format!("set it, or give a default: `${{env.{name}:-value}}`");
+            Mistake::new(offset, format!("{subject} is not set")).hint(hint)
+        })
     }
 }
 

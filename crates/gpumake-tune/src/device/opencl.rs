@@ -248,10 +248,8 @@ impl Backend for OpenCl {
 
 fn microseconds(event: &Event) -> Result<f64, DeviceError> {
     event.wait().map_err(failed("clWaitForEvents"))?;
-    let [start, end] = [
-        event.profiling_command_start(),
-        event.profiling_command_end(),
-    ]
-    .map(|time| time.map_err(failed("clGetEventProfilingInfo")));
+    let unknown = failed("clGetEventProfilingInfo");
+    let start = event.profiling_command_start().map_err(&unknown);
+    let end = event.profiling_command_end().map_err(&unknown);
     Ok(end?.saturating_sub(start?) as f64 / 1e3)
 }

@@ -38,12 +38,8 @@ fn effect<'a>(name: &'a str, trials: &[Trial]) -> Effect<'a> {
     let all: Vec<_> = groups.values().flatten().copied().collect();
     let weighted = |group: &Vec<f64>| group.len() as f64 * (mean(group) - mean(&all)).powi(2);
     let share = groups.values().map(weighted).sum::<f64>() / (all.len() as f64 * variance(&all));
-    let best = |(value, group): (&i64, &Vec<f64>)| {
-        (
-            *value,
-            group.iter().copied().fold(f64::INFINITY, f64::min).exp(),
-        )
-    };
+    let fastest = |group: &Vec<f64>| group.iter().copied().fold(f64::INFINITY, f64::min).exp();
+    let best = |(value, group): (&i64, _)| (*value, fastest(group));
     Effect {
         name,
         share: if share.is_finite() { share } else { 0.0 },

@@ -36,10 +36,8 @@ impl Axes {
         let mut svg = label(LEFT - 8.0, FAILED, "end", &"failed");
         for step in (0..=TICKS).map(|tick| f64::from(tick) / f64::from(TICKS)) {
             let time = self.fastest * self.spread.powf(step);
-            let (y, index) = (
-                self.y(time),
-                (step * (self.count - 1) as f64).round() as usize,
-            );
+            let y = self.y(time);
+            let index = (step * (self.count - 1) as f64).round() as usize;
             svg += &format!(r#"<path class="grid" d="M{LEFT} {y:.1}H{RIGHT}"/>"#);
             svg += &label(LEFT - 8.0, y, "end", &Microseconds(time));
             svg += &label(self.x(index), BOTTOM + 18.0, "middle", &(index + 1));

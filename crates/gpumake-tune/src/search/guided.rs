@@ -45,12 +45,7 @@ pub(super) fn choose(
         examples.truncate(MAX_EXAMPLES);
     }
     let forest = Forest::grow(&examples, random);
-    let leaders: Vec<_> = examples
-        .iter()
-        .take(LEADERS)
-        .map(|(leader, _)| (*leader).clone())
-        .collect();
-    let scored = candidates(sampler, proposed, &leaders)?
+    let scored = candidates(sampler, proposed, &examples[..LEADERS])?
         .into_iter()
         .map(|candidate| {
             let (expected, deviation) = forest.predict(&candidate);
@@ -65,13 +60,7 @@ pub(super) fn choose(
 fn examples(samples: &[Sample]) -> Vec<(&Configuration, f64)> {
     let times = samples.iter().filter_map(|(_, time)| *time);
     let best = times.fold(f64::INFINITY, f64::min);
-    let score = |time: f64| {
-        if time > best {
-            (best / time).powi(2)
-        } else {
-            1.0
-        }
-    };
+    let score = |time: f64| (best / time).min(1.0).powi(2);
     let mut examples: Vec<_> = (samples.iter())
         .map(|(configuration, time)| (configuration, time.map_or(0.0, score)))
         .collect();
@@ -82,10 +71,10 @@ fn examples(samples: &[Sample]) -> Vec<(&Configuration, f64)> {
 fn candidates(
     sampler: &mut Sampler<'_>,
     proposed: &HashSet<Configuration>,
-    leaders: &[Configuration],
+    leaders: &[(&Configuration, f64)],
 ) -> Result<Vec<Configuration>, Mistake> {
     let mut candidates = Vec::new();
-    for leader in leaders {
+    for (leader, _) in leaders {
         for neighbour in neighbours(sampler, leader) {
             if !proposed.contains(&neighbour) && sampler.space.allows(&neighbour)? {
                 candidates.push(neighbour);

@@ -75,13 +75,10 @@ impl<'a> Search<'a> {
     }
 
     /// Queues configurations ahead of the strategy's own choices, and returns the queue's length.
-    pub fn begin_with(&mut self, configurations: Vec<Configuration>) -> usize {
+    pub fn begin_with(&mut self, mut configurations: Vec<Configuration>) -> usize {
         let mut waiting: HashSet<_> = self.first.iter().cloned().collect();
-        self.first.extend(
-            configurations
-                .into_iter()
-                .filter(|each| waiting.insert(each.clone())),
-        );
+        configurations.retain(|each| waiting.insert(each.clone()));
+        self.first.extend(configurations);
         self.first.len()
     }
 

@@ -44,9 +44,8 @@ impl<'a> Sampler<'a> {
         taken: &HashSet<Configuration>,
     ) -> Result<Option<Configuration>, Mistake> {
         for _ in 0..UNIFORM_DRAWS {
-            if let Some(drawn) = self
-                .draw_uniformly()?
-                .filter(|drawn| !taken.contains(drawn))
+            if let Some(drawn) = self.draw_uniformly()?
+                && !taken.contains(&drawn)
             {
                 return Ok(Some(drawn));
             }

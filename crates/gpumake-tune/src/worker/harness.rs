@@ -94,11 +94,10 @@ impl Harness {
     ) -> Result<BufferId, DeviceError> {
         let element = argument.element;
         let bytes = buffer.length * element.bytes();
-        let id = self
-            .backend
-            .allocate(bytes + 2 * GUARD_BYTES, GUARD_BYTES..GUARD_BYTES + bytes)?;
+        let (total, exposed) = (bytes + 2 * GUARD_BYTES, GUARD_BYTES..GUARD_BYTES + bytes);
+        let id = self.backend.allocate(total, exposed)?;
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut initial = Vec::with_capacity(bytes + 2 * GUARD_BYTES);
+        let mut initial = Vec::with_capacity(total);
         for (range, length) in [
             (GUARD_RANGE, GUARD_BYTES),
             (buffer.range, bytes),
@@ -127,12 +126,10 @@ impl Harness {
         program: &Program,
     ) -> Result<Vec<f64>, DeviceError> {
         self.backend.load(program, &self.bindings)?;
-        for output in self
-            .buffers
-            .iter()
-            .filter(|buffer| buffer.tolerance.is_some())
-        {
-            self.backend.write(output.id, &output.initial)?;
+        for buffer in &self.buffers {
+            if buffer.tolerance.is_some() {
+                self.backend.write(buffer.id, &buffer.initial)?;
+            }
         }
         self.backend.run(1)
     }
@@ -178,10 +175,8 @@ impl Harness {
     pub(super) fn find_stray_write(&mut self) -> Result<Option<String>, DeviceError> {
         for buffer in &self.buffers {
             for part in buffer.protected() {
-                let (original, found) = (
-                    &buffer.initial[part.clone()],
-                    &mut self.scratch[part.clone()],
-                );
+                let original = &buffer.initial[part.clone()];
+                let found = &mut self.scratch[part.clone()];
                 self.backend.read(buffer.id, part.start, found)?;
                 if original != found {
                     let same = original
