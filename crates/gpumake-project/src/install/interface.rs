@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::Platform;
+use gpumake_toolchain::platform;
 
 use crate::Configured;
 use crate::dependencies::{Found, Origin};
@@ -12,7 +12,6 @@ use crate::target::{Linkage, TargetId};
 
 /// What the package files say of the project as a whole.
 pub(super) struct Package<'a> {
-    pub(super) platform: Platform,
     pub(super) name: &'a str,
     pub(super) version: &'a str,
     pub(super) description: Option<&'a str>,
@@ -59,7 +58,7 @@ impl Configured<'_> {
         let names = |used| (name_of(used), self.device_linked_name(used));
         Ok(Interface {
             name: name.value.clone(),
-            soname: shared.map(|library| library.soname(name, self.toolset.host.platform)),
+            soname: shared.map(|library| library.soname(name)),
             files: self.file_names(id),
             has_headers: self.header_files(id).next().is_some(),
             defines: strings(defines).collect(),
@@ -72,15 +71,15 @@ impl Configured<'_> {
 
     /// A library's file, and then its links. One made of headers alone has none.
     pub(super) fn file_names(&self, id: TargetId) -> Vec<String> {
-        let (target, platform) = (&self.targets[id], self.toolset.host.platform);
+        let target = &self.targets[id];
         let built = self.plan.product(id).file.and(target.library());
-        built.map_or_else(Vec::new, |built| built.file_names(&target.name, platform))
+        built.map_or_else(Vec::new, |built| built.file_names(&target.name))
     }
 
     /// The second archive of a static library with relocatable device code.
     pub(super) fn device_linked_name(&self, id: TargetId) -> Option<String> {
-        let (name, platform) = (&self.targets[id].name, self.toolset.host.platform);
-        (self.plan.product(id).staged).map(|_| platform.device_linked_library(name))
+        let name = &self.targets[id].name;
+        (self.plan.product(id).staged).map(|_| platform::device_linked_library(name))
     }
 
     /// A library's headers: each one's path below the prefix, and the step that makes it.
@@ -110,8 +109,7 @@ impl Configured<'_> {
         }
         if needs.iter().any(|needs| needs.has_cxx) {
             // The user may link with a C compiler.
-            let platform = self.toolset.host.platform;
-            let flags = [platform.cxx_library(), "m"].map(|name| platform.library_flag(name));
+            let flags = [platform::CXX_LIBRARY, "m"].map(platform::library_flag);
             all.push(Found::linked_by(flags));
         }
         Ok(all)
@@ -128,7 +126,7 @@ impl Configured<'_> {
     fn exported(&self, ids: Vec<TargetId>) -> impl Iterator<Item = Found> {
         self.targets.dependencies(ids).cloned().map(|mut found| {
             if found.origin == Origin::DriverStub {
-                found.link_flags = vec![self.toolset.host.platform.library_flag("cuda")];
+                found.link_flags = vec![platform::library_flag("cuda")];
             }
             found
         })

@@ -9,11 +9,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Digest;
-use gpumake_toolchain::Platform;
+use gpumake_toolchain::platform;
 
 /// One library's files in the library folder.
 pub(super) struct LibraryFiles {
-    pub(super) platform: Platform,
     pub(super) library: String,
     pub(super) names: Vec<String>,
 }
@@ -46,8 +45,12 @@ impl LibraryFiles {
     }
 
     fn linkable_names(&self) -> impl Iterator<Item = String> {
-        let (platform, name) = (self.platform, &self.library);
-        [platform.shared_library(name), platform.static_library(name)].into_iter()
+        let name = &self.library;
+        [
+            platform::shared_library(name),
+            platform::static_library(name),
+        ]
+        .into_iter()
     }
 
     fn other_names(&self) -> impl Iterator<Item = String> {
