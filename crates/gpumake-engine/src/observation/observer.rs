@@ -99,9 +99,7 @@ impl<'a> Observer<'a> {
 
     /// [`Self::probe`] for each name in each folder. Returns the files and folders that exist.
     pub fn search(&mut self, folders: &[&Path], names: &[&Path]) -> Vec<PathBuf> {
-        let mut found = Vec::new();
-        self.search_level(folders, names, None, &mut found);
-        found
+        self.search_level(folders, names, None)
     }
 
     /// [`Self::search`], for files that the program tested for without reading, as `__has_include`
@@ -112,9 +110,7 @@ impl<'a> Observer<'a> {
         names: &[&Path],
         before: &Snapshot,
     ) -> Vec<PathBuf> {
-        let mut found = Vec::new();
-        self.search_level(folders, names, Some(before), &mut found);
-        found
+        self.search_level(folders, names, Some(before))
     }
 
     /// Marks the result uncacheable if a folder or link on the way to a file that was read has been
@@ -195,8 +191,7 @@ impl<'a> Observer<'a> {
         folders: &[&Path],
         names: &[&Path],
         before: Option<&Snapshot>,
-        found: &mut Vec<PathBuf>,
-    ) {
+    ) -> Vec<PathBuf> {
         let mut branches = BTreeMap::<Component<'_>, Branch<'_>>::new();
         for name in names {
             let mut components = name.components();
@@ -209,9 +204,9 @@ impl<'a> Observer<'a> {
             }
         }
         if branches.is_empty() {
-            return;
+            return Vec::new();
         }
-        let mut existing = Vec::new();
+        let (mut existing, mut found) = (Vec::new(), Vec::new());
         for &folder in folders {
             if self.note_existence(folder) == State::Folder {
                 existing.push(folder);
@@ -233,13 +228,11 @@ impl<'a> Observer<'a> {
                 self.check_deletions(folder, &heads, before);
             }
         }
-        for branch in branches
-            .values()
-            .filter(|branch| !branch.folders.is_empty())
-        {
+        for branch in branches.values().filter(|it| !it.folders.is_empty()) {
             let folders = Vec::from_iter(branch.folders.iter().map(PathBuf::as_path));
-            self.search_level(&folders, &branch.rests, before, found);
+            found.extend(self.search_level(&folders, &branch.rests, before));
         }
+        found
     }
 
     /// The pairs of a folder and a name that must be observed one by one. A [`Search`] records that
