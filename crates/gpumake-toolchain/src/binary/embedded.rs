@@ -34,7 +34,7 @@ pub(super) fn find<'a>(
         }
         let alone = |image: Image| (image.location.stored.end, vec![image]);
         let found = if rest.starts_with(fatbin::MAGIC) {
-            fatbin::read_one(data, file, offset..section.end).map(|found| (found.end, found.images))
+            fatbin::read_one(data, file, offset..section.end)
         } else if rest.starts_with(PTX_BANNER) {
             Image::of_ptx(text_of(rest), file, offset).map(alone)
         } else {

@@ -44,12 +44,6 @@ const FLAG_ZSTD: u64 = 0x8000;
 const FLAG_SPECIFIC: u64 = 0x10_0000;
 const FLAG_FAMILY: u64 = 0x20_0000;
 
-/// A fatbin's images, and the offset at which it ends.
-pub(super) struct Fatbin {
-    pub(super) images: Vec<Image>,
-    pub(super) end: u64,
-}
-
 /// Reads the fatbins that fill `range`, which a linker may have padded apart with zeros.
 pub(super) fn read_all<'a>(
     data: impl ReadRef<'a>,
@@ -62,20 +56,21 @@ pub(super) fn read_all<'a>(
         if word.0.iter().all(|&byte| byte == 0) {
             range.start += word.0.len() as u64;
         } else {
-            let fatbin = read_one(data, file, range.clone())?;
-            range.start = fatbin.end;
-            modules.push(fatbin.images);
+            let (end, images) = read_one(data, file, range.clone())?;
+            range.start = end;
+            modules.push(images);
         }
     }
     Ok(modules)
 }
 
-/// Reads the fatbin at the start of `range`.
+/// Reads the fatbin at the start of `range`. Returns the offset of its end, and its images.
+/// Reads the fatbin at the start of `range`. Returns the offset of its end, and its images.
 pub(super) fn read_one<'a>(
     data: impl ReadRef<'a>,
     file: &Arc<Path>,
     range: Range<u64>,
-) -> Result<Fatbin, Damage> {
+) -> Result<(u64, Vec<Image>), Damage> {
     let header = read(data, &range, FILE_HEADER_BYTES)?;
     if !header.0.starts_with(MAGIC) || u64::from(header.u16(6)?) != FILE_HEADER_BYTES {
         return Err(Damage::new("a fatbin does not start with its magic number"));
@@ -94,10 +89,7 @@ pub(super) fn read_one<'a>(
             images.push(image);
         }
     }
-    Ok(Fatbin {
-        images,
-        end: rest.end,
-    })
+    Ok((rest.end, images))
 }
 
 fn entry(header: Fields, file: &Arc<Path>, payload: Range<u64>) -> Result<Image, Damage> {

@@ -66,7 +66,7 @@ impl HostCompiler {
         self.version
     }
 
-    /// The first part of [`Self::triple`].
+    /// The first part of the target's triple, such as `x86_64`.
     pub fn processor(&self) -> &str {
         processor(&self.triple)
     }
