@@ -43,25 +43,20 @@ pub enum Mode {
 }
 
 impl Mode {
-    const NAMES: [(&str, Self); 3] = [
-        ("read", Self::Read),
-        ("write", Self::Write),
-        ("execute", Self::Execute),
-    ];
-
     fn parse(text: &str) -> Result<Self, String> {
-        let known = Self::NAMES
-            .iter()
-            .find(|(name, _)| text.eq_ignore_ascii_case(name));
-        known
-            .map(|(_, mode)| *mode)
+        let mut all = [Self::Read, Self::Write, Self::Execute].into_iter();
+        all.find(|mode| text.eq_ignore_ascii_case(&mode.to_string()))
             .ok_or_else(|| "it must be `read`, `write` or `execute`".into())
     }
 }
 
 impl fmt::Display for Mode {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(Self::NAMES[*self as usize].0)
+        formatter.write_str(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Execute => "execute",
+        })
     }
 }
 
