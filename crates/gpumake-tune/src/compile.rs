@@ -42,7 +42,7 @@ pub(crate) struct Compiler<'a> {
     pub(crate) problem: &'a Problem,
     /// The tuned kernel, or the reference.
     pub(crate) kernel: &'a Kernel,
-    /// From [`source_text`].
+    /// The kernel's text: for OpenCL with its includes in place, as the build embeds it.
     pub(crate) text: Vec<u8>,
 }
 

@@ -72,7 +72,6 @@ impl Task<'_> {
         title(&self.tunable.name, &self.problem.size)
     }
 
-    /// A compiler for `kernel`. OpenCL's text has its includes in place, as the build embeds it.
     fn compiler<'a>(&'a self, kernel: &'a Kernel) -> Result<Compiler<'a>, Error> {
         let root = self.tuning.root();
         let (source, include) = (root.join(&kernel.source), &self.tunable.recipe.include);
