@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use gpumake_engine::{Command, Config, Engine};
 use gpumake_toolchain::commands::as_argument;
 use gpumake_toolchain::identifier::is_word;
-use gpumake_toolchain::{Environment, Notice, platform};
+use gpumake_toolchain::{Environment, Notice, Platform};
 
 use crate::error::{Failure, Fallible};
 use crate::{Error, ErrorKind, library_path};
@@ -84,7 +84,7 @@ impl Cargo {
     pub(crate) fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program, &self.root);
         if let Some(folders) = &self.library_path {
-            command = command.with_variable(platform::LIBRARY_PATH_VARIABLE, folders);
+            command = command.with_variable(Platform::NATIVE.library_path_variable(), folders);
         }
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "/_-+.".contains(c);
         match self.out.to_str().filter(|out| out.chars().all(is_plain)) {

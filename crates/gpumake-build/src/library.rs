@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use gpumake_engine::{Digest, Output};
 use gpumake_toolchain::commands::{DeviceCode, HostTools};
 use gpumake_toolchain::toolkit::{Library, LinkKind, LinkRequest};
-use gpumake_toolchain::{Language, embed, platform, text};
+use gpumake_toolchain::{Language, embed, text};
 
 use crate::cargo::{self, Cargo, instruct};
 use crate::error::{Failure, Fallible};
@@ -35,7 +35,7 @@ fn build(build: &Build, name: &str, cargo: &Cargo) -> Fallible<()> {
     let folder = cargo.out.join(format!("{name}.objects"));
     fs_err::create_dir_all(&folder)?;
     let objects = objects(&session, &tools, &sources, &folder)?;
-    let library = cargo.out.join(platform::static_library(name));
+    let library = cargo.out.join(tools.platform.static_library(name));
     archive(&tools, &library, &objects)?;
     session.warn_if_unloadable(&session.archs);
     add_link_search(&cargo.out)?;
@@ -50,11 +50,11 @@ fn objects(
     sources: &[Source],
     folder: &Path,
 ) -> Fallible<Vec<PathBuf>> {
-    let device = session.build.device_code();
+    let (platform, device) = (tools.platform, session.build.device_code());
     let is_debug = session.build.switches.device_debug;
     // Rust links position-independent programs, and may link a shared library.
     let flags = [
-        platform::POSITION_INDEPENDENT_FLAG,
+        platform.position_independent_flag(),
         if is_debug { "-g" } else { "-O3" },
     ];
     let nvcc = session.nvcc(&flags)?;
@@ -71,7 +71,7 @@ fn objects(
         compiles.push(Compile {
             command,
             source: source.path.clone(),
-            output: folder.join(platform::object(object_stem(source, session.cargo))),
+            output: folder.join(platform.object(object_stem(source, session.cargo))),
         });
     }
     session.compile_all(&compiles, |_| Ok(()))?;
@@ -80,7 +80,7 @@ fn objects(
     if device != DeviceCode::Whole && !objects.is_empty() {
         let lto_nvcc = (device == DeviceCode::Lto).then(|| session.toolkit.nvcc_for_lto(folder));
         let archs = session.archs.for_device_link(targets);
-        let output = folder.join(platform::object("device-link"));
+        let output = folder.join(platform.object("device-link"));
         let link = nvcc.device_link(&archs, lto_nvcc.transpose()?.as_deref(), &objects, &output);
         cargo::warn(session.run(&link, &output)?);
         objects.push(output);
@@ -150,10 +150,10 @@ fn link_toolkit(session: &Session<'_>) -> Fallible<()> {
         cargo.watch(&file.path);
     }
     for folder in inputs.run_paths() {
-        let flag = platform::joined_run_path_flag(&for_cargo(folder)?);
+        let flag = inputs.platform.joined_run_path_flag(&for_cargo(folder)?);
         instruct("rustc-link-arg", flag);
     }
-    let cxx_library = [platform::CXX_LIBRARY];
+    let cxx_library = [inputs.platform.cxx_library()];
     for name in cxx_library.iter().chain(inputs.system_libraries()) {
         instruct("rustc-link-lib", format!("dylib={name}"));
     }

@@ -7,12 +7,12 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::platform;
+use gpumake_toolchain::Platform;
 
 /// `None` if the variable is not set. An empty value means the same to the loader.
 pub(crate) fn of_user() -> Option<OsString> {
     let rustup_home = env::var_os("RUSTUP_HOME").map(PathBuf::from);
-    let given = env::var_os(platform::LIBRARY_PATH_VARIABLE)?;
+    let given = env::var_os(Platform::NATIVE.library_path_variable())?;
     let own =
         env::split_paths(&given).filter(|folder| !is_added_by_rust(folder, rustup_home.as_deref()));
     env::join_paths(own).ok()

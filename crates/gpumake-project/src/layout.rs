@@ -3,8 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 
 use gpumake_engine::Command;
+use gpumake_toolchain::Platform;
 use gpumake_toolchain::commands::as_argument;
-use gpumake_toolchain::platform;
 
 /// The output folder's name, beside the manifest.
 pub(crate) const DEFAULT_FOLDER: &str = "gpumake-out";
@@ -49,7 +49,7 @@ impl Layout {
     /// the program's run path, and may lead to an installed copy of them.
     pub fn with_own_libraries(&self, command: Command) -> Command {
         let is_own = Path::new(&command.program).starts_with(self.folder());
-        let variable = platform::LIBRARY_PATH_VARIABLE;
+        let variable = Platform::NATIVE.library_path_variable();
         let inherited = command.variable(variable);
         let Some(others) = inherited.filter(|folders| is_own && !folders.is_empty()) else {
             return command;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gpumake_toolchain::embed::Format;
-use gpumake_toolchain::{Language, platform};
+use gpumake_toolchain::{Language, Platform};
 
 use crate::dependencies::Found;
 use crate::manifest::{ArchText, Located, Mistake, SwitchKeys, Text};
@@ -91,23 +91,22 @@ pub(crate) struct Library {
 
 impl Library {
     /// Its file, and for a shared library then the links to it: its SONAME and the linker's name.
-    pub(crate) fn file_names(&self, name: &str) -> Vec<String> {
+    pub(crate) fn file_names(&self, name: &str, platform: Platform) -> Vec<String> {
         if self.linkage != Linkage::Shared {
-            return vec![platform::static_library(name)];
+            return vec![platform.static_library(name)];
         }
-        let full =
-            (self.versions.as_ref()).map(|(_, full)| platform::versioned_library(name, full));
+        let full = (self.versions.as_ref()).map(|(_, full)| platform.versioned_library(name, full));
         let mut names = Vec::from_iter(full);
-        names.extend([self.soname(name), platform::shared_library(name)]);
+        names.extend([self.soname(name, platform), platform.shared_library(name)]);
         names.dedup();
         names
     }
 
     /// The name by which programs load it, if it is a shared library.
-    pub(crate) fn soname(&self, name: &str) -> String {
+    pub(crate) fn soname(&self, name: &str, platform: Platform) -> String {
         match &self.versions {
-            Some((soversion, _)) => platform::versioned_library(name, soversion),
-            None => platform::shared_library(name),
+            Some((soversion, _)) => platform.versioned_library(name, soversion),
+            None => platform.shared_library(name),
         }
     }
 }

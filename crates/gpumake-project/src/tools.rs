@@ -200,6 +200,7 @@ impl<'a> Tools<'a> {
     fn folders(&self) -> Result<Folders<'_>, Mistake> {
         Ok(Folders {
             environment: &self.environment,
+            platform: self.host()?.platform(),
             processor: self.host()?.processor(),
             sysroot: self.project.request.sysroot.as_deref(),
         })

@@ -3,7 +3,7 @@
 use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::{Environment, platform};
+use gpumake_toolchain::{Environment, Platform};
 
 use super::found::first_not_text;
 use super::{Found, Search};
@@ -13,6 +13,7 @@ const PREFIX_VARIABLE: &str = "CMAKE_PREFIX_PATH";
 /// The folders that a build for one platform searches.
 pub(crate) struct Folders<'a> {
     pub(crate) environment: &'a Environment<'a>,
+    pub(crate) platform: Platform,
     /// The processor that is built for.
     pub(crate) processor: &'a str,
     pub(crate) sysroot: Option<&'a Path>,
@@ -91,21 +92,21 @@ impl Folders<'_> {
     }
 
     fn link(&self, search: &Search, within: Within, name: &str, found: &mut Found) -> Option<()> {
-        let shared = platform::shared_library(name);
-        let archive = platform::static_library(name);
+        let shared = self.platform.shared_library(name);
+        let archive = self.platform.static_library(name);
         let multiarch = format!("lib/{}", self.multiarch());
         let below = [&*multiarch, "lib64", "lib"];
         let files = [&*shared, &archive];
         let candidate = self.folder_with(&files, search, within, "LIBRARY_PATH", &below)?;
         if !candidate.is_standard {
             found.not_text = (found.not_text.take()).or(first_not_text([&candidate.folder]));
-            let flag = platform::library_folder_flag(&candidate.folder);
+            let flag = self.platform.library_folder_flag(&candidate.folder);
             found.link_flags.push(flag);
             if self.is_native() && candidate.folder.join(shared).is_file() {
                 found.run_paths.push(candidate.folder);
             }
         }
-        found.link_flags.push(platform::library_flag(name));
+        found.link_flags.push(self.platform.library_flag(name));
         Some(())
     }
 

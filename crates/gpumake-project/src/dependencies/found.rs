@@ -3,7 +3,6 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::platform;
 use gpumake_toolchain::toolkit::{Library, LinkInputs, LinkKind, Toolkit};
 
 /// How to compile and link against a library.
@@ -58,7 +57,7 @@ impl Found {
         let paths = inputs.files.iter().map(|file| file.path.as_path());
         let files = paths.clone().map(|path| path.display().to_string());
         let system = inputs.system_libraries().iter();
-        let system = system.map(|name| platform::library_flag(name));
+        let system = system.map(|name| inputs.platform.library_flag(name));
         let include = |folder: &PathBuf| format!("-isystem{}", folder.display());
         Self {
             compile_flags: toolkit.includes().iter().map(include).collect(),

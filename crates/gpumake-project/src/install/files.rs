@@ -32,6 +32,7 @@ impl Configured<'_> {
     ) -> Result<IndexMap<PathBuf, Contents>, Mistake> {
         let project = &self.project.manifest.project;
         let package = Package {
+            platform: self.toolset.host.platform,
             name: &project.name,
             version: (project.version.as_ref()).map_or(DEFAULT_VERSION, |version| version),
             description: project.description.as_ref().map(|text| text.as_str()),
@@ -57,6 +58,7 @@ impl Configured<'_> {
             let path = libraries.join(format!("pkgconfig/{}.pc", interface.name));
             let names = interface.files.iter().chain(&interface.device_linked);
             let own = LibraryFiles {
+                platform: package.platform,
                 library: interface.name.clone(),
                 names: names.cloned().collect(),
             };

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::platform;
+use gpumake_toolchain::Platform;
 
 use crate::Configured;
 use crate::dependencies::{Found, Origin};
@@ -12,6 +12,7 @@ use crate::target::{Linkage, TargetId};
 
 /// What the package files say of the project as a whole.
 pub(super) struct Package<'a> {
+    pub(super) platform: Platform,
     pub(super) name: &'a str,
     pub(super) version: &'a str,
     pub(super) description: Option<&'a str>,
@@ -58,7 +59,7 @@ impl Configured<'_> {
         let names = |used| (name_of(used), self.device_linked_name(used));
         Ok(Interface {
             name: name.value.clone(),
-            soname: shared.map(|library| library.soname(name)),
+            soname: shared.map(|library| library.soname(name, self.toolset.host.platform)),
             files: self.file_names(id),
             has_headers: self.header_files(id).next().is_some(),
             defines: strings(defines).collect(),
@@ -71,15 +72,15 @@ impl Configured<'_> {
 
     /// A library's file, and then its links. One made of headers alone has none.
     pub(super) fn file_names(&self, id: TargetId) -> Vec<String> {
-        let target = &self.targets[id];
+        let (target, platform) = (&self.targets[id], self.toolset.host.platform);
         let built = self.plan.product(id).file.and(target.library());
-        built.map_or_else(Vec::new, |built| built.file_names(&target.name))
+        built.map_or_else(Vec::new, |built| built.file_names(&target.name, platform))
     }
 
     /// The second archive of a static library with relocatable device code.
     pub(super) fn device_linked_name(&self, id: TargetId) -> Option<String> {
-        let name = &self.targets[id].name;
-        (self.plan.product(id).staged).map(|_| platform::device_linked_library(name))
+        let (name, platform) = (&self.targets[id].name, self.toolset.host.platform);
+        (self.plan.product(id).staged).map(|_| platform.device_linked_library(name))
     }
 
     /// A library's headers: each one's path below the prefix, and the step that makes it.
@@ -109,7 +110,8 @@ impl Configured<'_> {
         }
         if needs.iter().any(|needs| needs.has_cxx) {
             // The user may link with a C compiler.
-            let flags = [platform::CXX_LIBRARY, "m"].map(platform::library_flag);
+            let platform = self.toolset.host.platform;
+            let flags = [platform.cxx_library(), "m"].map(|name| platform.library_flag(name));
             all.push(Found::linked_by(flags));
         }
         Ok(all)
@@ -126,7 +128,7 @@ impl Configured<'_> {
     fn exported(&self, ids: Vec<TargetId>) -> impl Iterator<Item = Found> {
         self.targets.dependencies(ids).cloned().map(|mut found| {
             if found.origin == Origin::DriverStub {
-                found.link_flags = vec![platform::library_flag("cuda")];
+                found.link_flags = vec![self.toolset.host.platform.library_flag("cuda")];
             }
             found
         })

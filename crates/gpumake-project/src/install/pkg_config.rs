@@ -4,7 +4,7 @@
 //! `Requires.private`. No shared library is installed beside it, so a user needs them even without
 //! `--static`.
 
-use gpumake_toolchain::platform;
+use gpumake_toolchain::Platform;
 use indexmap::IndexSet;
 
 use super::interface::{Interface, Package};
@@ -26,7 +26,7 @@ pub(super) fn file(package: &Package<'_>, library: &Interface) -> String {
         ("Version", package.version.to_owned()),
         ("Requires", modules.join(", ")),
         ("Cflags", compile_flags(library).join(" ")),
-        ("Libs", link_flags(library).join(" ")),
+        ("Libs", link_flags(library, package.platform).join(" ")),
     ];
     let fields: String = (fields.iter())
         .filter(|(name, value)| !value.is_empty() || *name == "Description")
@@ -55,23 +55,22 @@ fn compile_flags(library: &Interface) -> Vec<String> {
         .collect()
 }
 
-fn link_flags(library: &Interface) -> Vec<String> {
+fn link_flags(library: &Interface, platform: Platform) -> Vec<String> {
     let own = (library.name.clone(), library.device_linked.clone());
     let own = (!library.files.is_empty()).then_some(&own);
     let mut flags = Vec::new();
     for (name, device_linked) in own.into_iter().chain(&library.libraries) {
-        flags.push(platform::library_flag(name));
+        flags.push(platform.library_flag(name));
         // A name that starts with a colon is the whole name of a file.
-        flags
-            .extend((device_linked.iter()).map(|file| platform::library_flag(&format!(":{file}"))));
+        flags.extend((device_linked.iter()).map(|file| platform.library_flag(&format!(":{file}"))));
     }
     if !flags.is_empty() {
-        flags.insert(0, platform::library_folder_flag("${libdir}".as_ref()));
+        flags.insert(0, platform.library_folder_flag("${libdir}".as_ref()));
     }
     for found in without_modules(&library.linked) {
         flags.extend(found.link_flags.iter().map(|flag| quoted_argument(flag)));
         for folder in &found.run_paths {
-            let flag = platform::joined_run_path_flag(&folder.to_string_lossy());
+            let flag = platform.joined_run_path_flag(&folder.to_string_lossy());
             flags.push(quoted_argument(&flag));
         }
     }

@@ -9,10 +9,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Digest;
-use gpumake_toolchain::platform;
+use gpumake_toolchain::Platform;
 
 /// One library's files in the library folder.
 pub(super) struct LibraryFiles {
+    pub(super) platform: Platform,
     pub(super) library: String,
     pub(super) names: Vec<String>,
 }
@@ -45,12 +46,8 @@ impl LibraryFiles {
     }
 
     fn linkable_names(&self) -> impl Iterator<Item = String> {
-        let name = &self.library;
-        [
-            platform::shared_library(name),
-            platform::static_library(name),
-        ]
-        .into_iter()
+        let (platform, name) = (self.platform, &self.library);
+        [platform.shared_library(name), platform.static_library(name)].into_iter()
     }
 
     fn other_names(&self) -> impl Iterator<Item = String> {

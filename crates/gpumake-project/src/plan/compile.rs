@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use gpumake_toolchain::Language;
 use gpumake_toolchain::commands::{DeviceCode, as_argument};
-use gpumake_toolchain::{Language, platform};
 use indexmap::IndexSet;
 
 use super::context::CompileContext;
@@ -33,7 +33,7 @@ impl Planner<'_> {
         let mut shared = HashMap::new();
         let mut objects = IndexSet::with_capacity(sources.len());
         for (source, language, own) in sources {
-            let output = platform::object(layout.object_stem(&folder, source));
+            let output = self.platform.object(layout.object_stem(&folder, source));
             let compiler = || match language {
                 Language::Cuda => self.object_nvcc(&context, own, &output),
                 _ => Ok(Some(self.host_compiler(&context, language, own, has_cuda))),

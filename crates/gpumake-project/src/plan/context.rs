@@ -5,8 +5,8 @@
 
 use std::path::PathBuf;
 
+use gpumake_toolchain::Language;
 use gpumake_toolchain::commands::CompileOptions;
-use gpumake_toolchain::{Language, platform};
 use indexmap::IndexSet;
 
 use super::planner::Planner;
@@ -56,8 +56,8 @@ impl<'a> Planner<'a> {
         }
         if let Some(library) = target.library() {
             let flags = &mut context.library_flags;
-            flags.push(platform::POSITION_INDEPENDENT_FLAG);
-            flags.extend((library.hidden).then_some(platform::HIDDEN_VISIBILITY_FLAG));
+            flags.push(self.platform.position_independent_flag());
+            flags.extend((library.hidden).then(|| self.platform.hidden_visibility_flag()));
         }
         context
     }

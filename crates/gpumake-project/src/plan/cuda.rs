@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use gpumake_engine::Command;
+use gpumake_toolchain::Language;
 use gpumake_toolchain::arch::Archs;
 use gpumake_toolchain::commands::{DeviceCode, Nvcc, Switches};
-use gpumake_toolchain::{Language, platform};
 use indexmap::IndexSet;
 
 use super::context::CompileContext;
@@ -87,7 +87,7 @@ impl<'a> Planner<'a> {
         let archs = cuda.archs.for_device_link(compiled.copied());
         let lto_nvcc = cuda.lto_nvcc.as_deref().filter(|_| is_lto);
         let folder = self.inputs.layout.objects(&self.inputs.targets[id].name);
-        let output = folder.join(platform::object("+device-link"));
+        let output = folder.join(self.platform.object("+device-link"));
         let inputs = self.outputs(&steps);
         let call = ToolCall::new(nvcc.device_link(&archs, lto_nvcc, &inputs, &output), inputs);
         Some(self.add(Work::Tool(Tool::DeviceLink, call), output, steps))

@@ -5,9 +5,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use gpumake_toolchain::Language;
 use gpumake_toolchain::commands::{DeviceCode, Nvcc, as_argument};
 use gpumake_toolchain::embed::{Array, Arrays, EmbedError, Format, default_prefix};
-use gpumake_toolchain::{Language, platform};
 
 use super::context::CompileContext;
 use super::planner::Planner;
@@ -114,7 +114,7 @@ impl Planner<'_> {
         let name = &targets[id].name;
         let folder = self.inputs.layout.objects(name);
         let assembly = folder.join(format!("{name}.s"));
-        let object = folder.join(platform::object(&name.value));
+        let object = folder.join(self.platform.object(&name.value));
         let command = toolset.host.driver(Language::C).arg("-c").arg(&assembly);
         let mut inputs = vec![assembly.clone()];
         inputs.extend(data.iter().map(|(_, (file, _))| file.clone()));

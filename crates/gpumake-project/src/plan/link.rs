@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::Language;
 use gpumake_toolchain::commands::DeviceCode;
-use gpumake_toolchain::{Language, platform};
 use indexmap::IndexSet;
 
 use super::link_needs::LinkNeeds;
@@ -50,7 +50,7 @@ impl<'a> Planner<'a> {
         }
         let device_link = self.device_link(id);
         let link_to = |planner: &mut Self, folder: PathBuf, libraries: &Path| {
-            let run_path = format!("{}/../{}", platform::ORIGIN, libraries.display());
+            let run_path = format!("{}/../{}", planner.platform.origin(), libraries.display());
             planner.link(id, device_link, folder.join(&*target.name), &[], &run_path)
         };
         let file = link_to(self, layout.programs(), Path::new(LIBRARY_FOLDER));
@@ -83,7 +83,7 @@ impl<'a> Planner<'a> {
     /// archive that also holds a device link. The first cannot hold one, or nvlink would skip it.
     fn static_library(&mut self, id: TargetId) -> BuildStepId {
         let (target, layout) = (&self.inputs.targets[id], self.inputs.layout);
-        let name = platform::static_library(&target.name);
+        let name = self.platform.static_library(&target.name);
         let mut objects = self.plan.product(id).objects.iter();
         let is_relocatable = objects.any(|object| object.device != DeviceCode::Whole);
         if self.inputs.install_libraries.is_some() && target.installed && is_relocatable {
@@ -107,12 +107,12 @@ impl<'a> Planner<'a> {
     }
 
     fn shared_library(&mut self, id: TargetId, library: &Library) -> BuildStepId {
-        let name = &self.inputs.targets[id].name;
-        let names = library.file_names(name).into_iter();
+        let (name, platform) = (&self.inputs.targets[id].name, self.platform);
+        let names = library.file_names(name, platform).into_iter();
         let files = Vec::from_iter(names.map(|name| self.inputs.layout.libraries().join(name)));
-        let flags = platform::shared_library_flags(&library.soname(name));
+        let flags = platform.shared_library_flags(&library.soname(name, platform));
         let device_link = self.device_link(id);
-        let step = self.link(id, device_link, files[0].clone(), &flags, platform::ORIGIN);
+        let step = self.link(id, device_link, files[0].clone(), &flags, platform.origin());
         self.plan.steps[step.0].outputs = files;
         step
     }
@@ -164,12 +164,12 @@ impl<'a> Planner<'a> {
         let shared = self.shared_libraries(id);
         if !shared.is_empty() {
             let folder = self.inputs.layout.libraries();
-            command = command.args(platform::run_path_flags(own_run_path));
-            command = command.args(platform::indirect_library_flags(&folder));
+            command = command.args(self.platform.run_path_flags(own_run_path));
+            command = command.args(self.platform.indirect_library_flags(&folder));
         }
         let run_paths: IndexSet<_> = found.iter().flat_map(|found| &found.run_paths).collect();
         for folder in run_paths {
-            command = command.args(platform::run_path_flags(folder));
+            command = command.args(self.platform.run_path_flags(folder));
         }
         after.extend(shared);
         self.add(Work::Link(ToolCall::new(command, inputs)), output, after)

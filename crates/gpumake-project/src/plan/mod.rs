@@ -35,6 +35,7 @@ pub(crate) fn plan(inputs: Inputs<'_>) -> Result<Plan, Mistake> {
     (plan.products).resize_with(inputs.targets.all.len(), Default::default);
     let mut planner = planner::Planner {
         inputs,
+        platform: inputs.toolset.host.platform,
         plan,
         published: Default::default(),
     };

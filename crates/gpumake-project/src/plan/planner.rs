@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::Platform;
+
 use super::products::{Plan, Product};
 use super::step::{BuildStep, BuildStepId, Work};
 use super::toolset::Toolset;
@@ -26,6 +28,7 @@ pub(crate) struct Inputs<'a> {
 /// A plan while it is being made. The other files of this folder add a method for each job.
 pub(super) struct Planner<'a> {
     pub(super) inputs: Inputs<'a>,
+    pub(super) platform: Platform,
     pub(super) plan: Plan,
     /// The step that makes each file of the output's `include` folder.
     pub(super) published: HashMap<PathBuf, BuildStepId>,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use gpumake_engine::Command;
 use gpumake_toolchain::commands::HostTools;
-use gpumake_toolchain::{Dialect, Version};
+use gpumake_toolchain::{Dialect, Platform, Version};
 
 use super::{BuildStep, Inputs, Plan, Toolset, Work};
 use crate::dependencies::{Found, Search};
@@ -66,6 +66,7 @@ fn plan(root: &Path) -> Result<Plan, Mistake> {
     let command = |program: &str| Command::new(program, root);
     let toolset = Toolset {
         host: HostTools {
+            platform: Platform::Linux,
             c: command("cc"),
             cxx: command("c++"),
             archiver: command("ar"),

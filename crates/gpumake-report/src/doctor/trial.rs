@@ -7,7 +7,7 @@ use gpumake_toolchain::arch::Archs;
 use gpumake_toolchain::commands::{DeviceCode, HostTools, Nvcc};
 use gpumake_toolchain::host::HostCompiler;
 use gpumake_toolchain::toolkit::{Library, LinkRequest, Toolkit};
-use gpumake_toolchain::{Environment, Language, platform};
+use gpumake_toolchain::{Environment, Language};
 use serde::Serialize;
 
 use super::Problem;
@@ -36,7 +36,7 @@ pub(super) fn run(
     let folder = work.path();
     fs_err::write(folder.join("trial.cu"), include_str!("trial.cu"))?;
     let command = |program: &Path| Command::new(program, folder);
-    let object = platform::object("trial");
+    let object = host.platform().object("trial");
 
     let compile = Nvcc::new(toolkit, host, command).compile(archs, DeviceCode::Whole);
     let fix = "use another host compiler with CXX, or reinstall the toolkit";

@@ -7,12 +7,14 @@ use gpumake_engine::Command;
 
 use super::CompileOptions;
 use crate::host::HostCompiler;
-use crate::{Environment, Language};
+use crate::{Environment, Language, Platform};
 
 /// The programs that compile C and C++, link, and archive. Each has the arguments that all of its
 /// runs need, such as the target and the sysroot.
 #[derive(Clone, Debug)]
 pub struct HostTools {
+    /// What they build for.
+    pub platform: Platform,
     /// The C compiler.
     pub c: Command,
     /// The C++ compiler.
@@ -30,6 +32,7 @@ impl HostTools {
     ) -> Self {
         let archiver = environment.get("AR").map(PathBuf::from);
         Self {
+            platform: host.platform(),
             c: command(host.cc()).args(host.cc_args()),
             cxx: command(host.cxx()).args(host.args()),
             archiver: command(&archiver.unwrap_or_else(|| host.tool("ar", environment))),

@@ -10,7 +10,7 @@ use crate::arch::Archs;
 use crate::flags::{self, FlagError};
 use crate::host::HostCompiler;
 use crate::toolkit::{Library, Toolkit};
-use crate::{Dialect, platform, text};
+use crate::{Dialect, Platform, text};
 
 /// What the device code in an object needs of a device link.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,6 +32,7 @@ pub struct Nvcc {
     /// One for each host flag that was dropped or rewritten.
     pub warnings: Vec<String>,
     dialect: Dialect,
+    platform: Platform,
     device_runtime: Option<PathBuf>,
 }
 
@@ -42,6 +43,7 @@ impl Nvcc {
             command: command(toolkit.nvcc()).args(toolkit.host_args(host)),
             warnings: Vec::new(),
             dialect: host.dialect(),
+            platform: host.platform(),
             device_runtime: toolkit.library(Library::DEVICE_RUNTIME, host),
         }
     }
@@ -97,7 +99,7 @@ impl Nvcc {
         objects: &[PathBuf],
         output: &Path,
     ) -> Command {
-        let position_independent = flags::for_host(platform::POSITION_INDEPENDENT_FLAG);
+        let position_independent = flags::for_host(self.platform.position_independent_flag());
         let mut link = self.command.clone().arg("-dlink").arg(position_independent);
         link = link.args(archs.args());
         if let Some(program) = lto_nvcc {
@@ -121,6 +123,7 @@ mod tests {
             command: Command::new("nvcc", "/"),
             warnings: Vec::new(),
             dialect: Dialect::Gcc,
+            platform: Platform::Linux,
             device_runtime: None,
         };
         Ok(nvcc.with_options(options)?.command.args)

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::HostError;
-use crate::{Dialect, Environment, Version, program};
+use crate::{Dialect, Environment, Platform, Version, program};
 
 /// A C++ compiler, with the C compiler that belongs to it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -64,6 +64,11 @@ impl HostCompiler {
     /// Its version.
     pub fn version(&self) -> Version {
         self.version
+    }
+
+    /// What it builds for. [`Self::choose`] refuses a target that is not Linux.
+    pub fn platform(&self) -> Platform {
+        Platform::Linux
     }
 
     /// The first part of the target's triple, such as `x86_64`.

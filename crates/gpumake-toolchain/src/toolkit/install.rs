@@ -17,7 +17,7 @@ use super::{Toolkit, ToolkitError, lto, stub};
 use crate::folder::entries;
 use crate::gpu::Driver;
 use crate::host::{HostCompiler, HostRequest};
-use crate::{Environment, Notice, Notify, Version, platform, program};
+use crate::{Environment, Notice, Notify, Platform, Version, program};
 
 /// The terms under which NVIDIA's wheels are installed.
 const LICENCE: &str =
@@ -91,7 +91,7 @@ impl Toolkit {
         let (home, version) =
             installation_of(&self.root, environment).ok_or(ToolkitError::NoHome)?;
         let _lock = lock(&home, notify)?;
-        let file_name = platform::shared_library(library);
+        let file_name = Platform::NATIVE.shared_library(library);
         if !entries(&self.root.join("lib"), &file_name).is_empty() {
             return Ok(());
         }
@@ -197,8 +197,8 @@ fn wheel_version(folder: &Path) -> Option<Version> {
 fn add_unversioned_links(folder: &Path) -> Result<(), ToolkitError> {
     for library in entries(folder, "lib") {
         let name = program::file_name(&library);
-        if let Some(stem) = platform::versioned_library_name(name) {
-            let plain = folder.join(platform::shared_library(stem));
+        if let Some(stem) = Platform::NATIVE.versioned_library_name(name) {
+            let plain = folder.join(Platform::NATIVE.shared_library(stem));
             if !plain.exists() {
                 symlink(name, plain)?;
             }

@@ -8,7 +8,7 @@ use super::layout::target_folders;
 use super::{Layout, Library, LinkKind, Toolkit, ToolkitError, stub};
 use crate::folder::entries;
 use crate::host::HostCompiler;
-use crate::{Environment, Notify, flags, platform};
+use crate::{Environment, Notify, Platform, flags};
 
 /// The system libraries that the static runtime calls.
 const STATIC_RUNTIME_NEEDS: [&str; 3] = ["rt", "pthread", "dl"];
@@ -40,6 +40,8 @@ pub struct LinkRequest<'a> {
 pub struct LinkInputs {
     /// The toolkit's libraries, in link order.
     pub files: Vec<LinkFile>,
+    /// The platform that they are for.
+    pub platform: Platform,
 }
 
 impl Toolkit {
@@ -59,19 +61,19 @@ impl Toolkit {
             let kind = library.kind;
             files.push(LinkFile { path, kind });
         }
-        Ok(LinkInputs { files })
+        let platform = request.host.platform();
+        Ok(LinkInputs { files, platform })
     }
 
     /// The library's file for the processor that `host` builds for, if the toolkit has it now.
     pub fn library(&self, library: Library, host: &HostCompiler) -> Option<PathBuf> {
         let folders = self.layout.library_folders(&self.root, host.processor());
-        let stem = library.stem;
-        let versioned =
-            |folder| entries(folder, &platform::versioned_library(stem, "")).into_iter();
+        let (platform, stem) = (host.platform(), library.stem);
+        let versioned = |folder| entries(folder, &platform.versioned_library(stem, "")).into_iter();
         folders.iter().find_map(|folder| match library.kind {
-            LinkKind::Static => existing(folder.join(platform::static_library(stem))),
-            LinkKind::Stub => existing(folder.join("stubs").join(platform::shared_library(stem))),
-            LinkKind::Shared => existing(folder.join(platform::shared_library(stem)))
+            LinkKind::Static => existing(folder.join(platform.static_library(stem))),
+            LinkKind::Stub => existing(folder.join("stubs").join(platform.shared_library(stem))),
+            LinkKind::Shared => existing(folder.join(platform.shared_library(stem)))
                 .or_else(|| versioned(folder).next()),
         })
     }
@@ -159,10 +161,10 @@ impl LinkInputs {
     pub fn args(&self) -> Vec<OsString> {
         let mut args = Vec::from_iter(self.files.iter().map(|file| OsString::from(&file.path)));
         for name in self.system_libraries() {
-            args.push(platform::library_flag(name).into());
+            args.push(self.platform.library_flag(name).into());
         }
         for folder in self.run_paths() {
-            args.extend(platform::run_path_flags(folder));
+            args.extend(self.platform.run_path_flags(folder));
         }
         args
     }

@@ -10,7 +10,6 @@ use std::process::Command;
 use super::{Toolkit, ToolkitError};
 use crate::host::HostCompiler;
 use crate::identifier::is_word;
-use crate::platform;
 
 const HEADERS: [&str; 5] = [
     "cuda.h",
@@ -32,7 +31,8 @@ pub(super) fn build(
     host: &HostCompiler,
     folder: &Path,
 ) -> Result<PathBuf, ToolkitError> {
-    let library = folder.join(platform::shared_library("cuda"));
+    let platform = host.platform();
+    let library = folder.join(platform.shared_library("cuda"));
     if library.is_file() {
         return Ok(library);
     }
@@ -42,10 +42,8 @@ pub(super) fn build(
     let output = Command::new(host.cxx())
         .current_dir(work.path())
         .args(host.args())
-        .args(platform::shared_library_flags(
-            &platform::versioned_library("cuda", "1"),
-        ))
-        .args(["-nostdlib", platform::POSITION_INDEPENDENT_FLAG])
+        .args(platform.shared_library_flags(&platform.versioned_library("cuda", "1")))
+        .args(["-nostdlib", platform.position_independent_flag()])
         .args(["-x", "c", "stub.c", "-o", "stub"])
         .output()?;
     if !output.status.success() {
