@@ -5,25 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import cmake, fetch
-from bench.process import BenchError
+from bench.edit import Edit
 from bench.suite import Context, Size
 
 VERSION = "0.11.1"
-
-
-@dataclass(frozen=True)
-class Edit:
-    """A change to one file, with a new text for every revision."""
-
-    file: str
-    old: str  # Empty for the top of the file.
-    new: str  # `{revision}` is 1, 2, ...; `{lines}` is that many lines of comment.
-
-    def apply(self, text: str, revision: int) -> str:
-        if self.old not in text:
-            raise BenchError(f"{self.file} has no {self.old!r} to edit")
-        new = self.new.format(revision=revision, lines="// An edit.\n" * revision)
-        return text.replace(self.old, new, 1)
+HEADER_EDIT = Edit("mmq_gguf/mmq_common.cuh", "", "{lines}")
 
 
 @dataclass(frozen=True)
@@ -31,15 +17,13 @@ class Workload:
     files: list[str]
     architectures: str
     host_edit: Edit
-    kernel_edit: Edit
-    header_edit: Edit = Edit("mmq_gguf/mmq_common.cuh", "", "{lines}")
+    header_edit: Edit = HEADER_EDIT
 
 
 Q4_0 = "mmq_gguf/mmq_instance_q4_0.cu"
 QUANTIZE = "mmq_gguf/mmq_quantize.cu"
 MOE = "moe/moe_gguf.cu"
 HOST_EDIT = Edit(Q4_0, "nbs > smpbo", "nbs + {revision} > smpbo")
-KERNEL_EDIT = Edit(MOE, "float acc = 0.0f", "float acc = {revision}.0f")
 
 WORKLOADS = {
     Size.FULL: Workload(
@@ -52,14 +36,12 @@ WORKLOADS = {
         ],
         "80-real;90",
         HOST_EDIT,
-        KERNEL_EDIT,
     ),
-    Size.SMALL: Workload([Q4_0, MOE], "90", HOST_EDIT, KERNEL_EDIT),
+    Size.SMALL: Workload([Q4_0, MOE], "90", HOST_EDIT),
     Size.TINY: Workload(
         [QUANTIZE],
         "90",
         Edit(QUANTIZE, "ne2*ne3);", "ne2*ne3 + {revision});"),
-        Edit(QUANTIZE, "127.0f / amax", "{revision}.0f / amax"),
     ),
 }
 

@@ -35,7 +35,7 @@ class Build:
             "CUDA_COMPILER": nvcc,
             "CUDA_ARCHITECTURES": architectures,
             "CUDA_COMPILER_LAUNCHER": self.launcher or "",
-            "CUDA_FLAGS": " ".join(["--expt-relaxed-constexpr", *self.flags]),
+            "CUDA_FLAGS": " ".join(["--expt-relaxed-constexpr", device_code.READABLE, *self.flags]),
             # The launcher must first see the project's own files, with its cache empty.
             "CUDA_COMPILER_WORKS": "TRUE",
         }

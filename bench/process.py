@@ -78,8 +78,8 @@ def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> list[
 @contextmanager
 def server(
     command: Arguments, variables: Mapping[str, str], is_ready: Callable[[], bool]
-) -> Iterator[None]:
-    """Keeps a server running, as a child of this process, for the length of the block."""
+) -> Iterator[int]:
+    """Keeps a server running as a child of this process during the block, and gives its id."""
     quiet = subprocess.DEVNULL
     child = subprocess.Popen(command, env=variables, stdin=quiet, stdout=quiet, stderr=quiet)
     try:
@@ -88,10 +88,16 @@ def server(
             if child.poll() is not None or time.monotonic() > deadline:
                 raise BenchError(f"the server {command[0]} did not start")
             time.sleep(0.02)
-        yield
+        yield child.pid
     finally:
         child.kill()
         child.wait()
+
+
+def cpu_seconds(process: int) -> float:
+    """The processor time of a running process, and of the children that it has waited for."""
+    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def cores() -> int:

@@ -3,6 +3,7 @@
 import json
 import platform
 import statistics
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -115,6 +116,7 @@ class Results:
         self._folder = folder
         self._machine = machine
         self._sections: dict[str, Section] = {}
+        self._saving = threading.Lock()
         folder.mkdir(parents=True, exist_ok=True)
 
     def section(self, name: str, title: str) -> Section:
@@ -128,6 +130,10 @@ class Results:
         return paragraphs([machine, *(each.markdown() for each in self._sections.values())])
 
     def _save(self) -> None:
+        with self._saving:
+            self._write()
+
+    def _write(self) -> None:
         suites = {name: section.data() for name, section in self._sections.items()}
         data = {"version": FORMAT_VERSION, "machine": self._machine, "suites": suites}
         for name, text in ("json", json.dumps(data, indent=1)), ("md", self.markdown()):

@@ -9,7 +9,7 @@ from typing import Any
 
 from bench import fetch
 from bench.cmake import Build
-from bench.process import run, server
+from bench.process import cpu_seconds, run, server
 from bench.suite import Context
 
 SERIAL, NVCC, CCACHE, SCCACHE, GPUMAKE = "serial", "nvcc", "ccache", "sccache", "gpumake"
@@ -31,6 +31,8 @@ class Tool:
     build: Build
     # What the tool has counted since the last call.
     take_counters: Callable[[], dict[str, Any]] = dict
+    # The processor time so far of the server that compiles for it.
+    server_cpu_seconds: Callable[[], float] = float
 
     @property
     def label(self) -> str:
@@ -100,5 +102,6 @@ def sccache(context: Context, source: Path, folder: Path) -> Iterator[Tool]:
         return {"hits": stats["cache_hits"]["counts"], "misses": stats["cache_misses"]["counts"]}
 
     in_foreground = variables | {"SCCACHE_START_SERVER": "1", "SCCACHE_NO_DAEMON": "1"}
-    with server([program], in_foreground, socket.exists):
-        yield Tool(SCCACHE, Build(source, folder, variables, program, THREADS), take_counters)
+    with server([program], in_foreground, socket.exists) as process:
+        build = Build(source, folder, variables, program, THREADS)
+        yield Tool(SCCACHE, build, take_counters, lambda: cpu_seconds(process))

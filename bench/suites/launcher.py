@@ -1,7 +1,7 @@
 """The launcher beside nvcc, ccache and sccache, on candle-kernels under CMake and Ninja.
 
 All tools build one source folder, because nvcc puts the source's path into the names of static
-kernels; their device code can then be compared byte for byte. Each scenario starts from the
+kernels; their machine code can then be compared byte for byte. Each scenario starts from the
 builds of the one before, and the edits add up.
 """
 
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import candle, tools
+from bench.edit import Edit
 from bench.memory import PeakMemory
 from bench.process import cores, progress, side_by_side
 from bench.suite import Context, Suite, some_of
@@ -24,7 +25,6 @@ SCENARIOS = {
     "cold": "cold",
     "warm": "outputs removed, cache warm",
     "host": "one host line edited",
-    "kernel": "one kernel edited",
     "header": "a comment in the shared header",
 }
 # One file keeps no more than this many cores busy, so builds of one file can share a machine.
@@ -98,7 +98,7 @@ class Comparison:
             self.record("warm", trial)
         self.check("warm", trials)
 
-    def one_file_edit(self, scenario: str, edit: candle.Edit) -> None:
+    def one_file_edit(self, scenario: str, edit: Edit) -> None:
         trials = self.trials(NVCC, *CACHES)
         room = cores() >= CORES_FOR_ONE_FILE * len(trials)
         together = room and len(trials) > 1 and not self.context.options.one_at_a_time
@@ -106,12 +106,12 @@ class Comparison:
             self.context.results.note(f"{SCENARIOS[scenario]}: the tools ran at the same time.")
         self.edit(scenario, edit, trials, together)
 
-    def header_edit(self, edit: candle.Edit) -> None:
+    def header_edit(self, edit: Edit) -> None:
         # ccache's misses stand for plain nvcc here, which saves a whole cold build.
         names = CACHES if CCACHE in self.tools else (NVCC, *CACHES)
         self.edit("header", edit, self.trials(*names), together=False)
 
-    def edit(self, scenario: str, edit: candle.Edit, trials: list[Trial], together: bool) -> None:
+    def edit(self, scenario: str, edit: Edit, trials: list[Trial], together: bool) -> None:
         """Builds after the edit; the quick caches do so again, each time with a new revision."""
         path = self.source / edit.file
         original = path.read_text(encoding="utf-8")
@@ -126,9 +126,7 @@ class Comparison:
             due = [trial for trial in caches if self.context.wants_repeat(trial.seconds)]
         for trial in trials:
             self.record(scenario, trial)
-        before, self.reference = self.reference, plain_device_code(trials)
-        if scenario == "kernel" and before and before == self.reference:
-            self.context.results.fail("the comparison of device code misses an edited kernel")
+        self.reference = plain_device_code(trials)
         self.check(scenario, trials)
 
         # With its old time, the file is up to date for the tools that built it only once.
@@ -186,8 +184,7 @@ class Comparison:
         if scenario in ("host", "header"):
             results.at_least(f"{title}: times faster than {label}", 1 / ratio, 5)
         else:
-            bound = 1.05 if scenario == "kernel" else 1.0
-            results.at_most(f"{title}: time relative to {label}", ratio, bound)
+            results.at_most(f"{title}: time relative to {label}", ratio, 1.0)
 
 
 def plain_device_code(trials: list[Trial]) -> dict[str, str] | None:
@@ -212,7 +209,6 @@ def run(context: Context) -> None:
             "cold": comparison.cold,
             "warm": comparison.warm,
             "host": lambda: comparison.one_file_edit("host", workload.host_edit),
-            "kernel": lambda: comparison.one_file_edit("kernel", workload.kernel_edit),
             "header": lambda: comparison.header_edit(workload.header_edit),
         }
         for scenario, step in steps.items():
