@@ -2,7 +2,8 @@
 """Checks the cut-off on real code: generated edits, each built with GPUMAKE_VERIFY=1.
 
 Under verification gpumake also runs whatever it would have skipped, and fails if that gives other
-bytes. The sources are those of candle-kernels, and two files of our own on Thrust and CUB.
+bytes. The sources are those of candle-kernels, and two files of our own on Thrust and CUB. Every
+other round of those files has -lineinfo.
 """
 
 import argparse
@@ -53,6 +54,31 @@ __global__ void scan(int* x) {
 void launch(int* x) { scan<<<1, 128>>>(x); }
 """,
 }
+# Added to every file, so that each has types, enums and lambdas on both sides.
+TAIL = """
+enum DeviceSoak { add_soak, multiply_soak, end_of_device };
+enum HostSoak { quiet_soak, loud_soak, end_of_host };
+struct ArgumentsSoak {
+    float* values;
+    DeviceSoak operation;
+};
+struct OptionsSoak {
+    HostSoak level;
+};
+template <class F> __device__ void each_soak(int count, const F& body) {
+    for (int i = 0; i < count; i++) body(i);
+}
+template <class F> int call_soak(const F& body) { return body(); }
+int level_soak(const OptionsSoak* options) {
+    call_soak([&] { return options[1].level == loud_soak; });
+    return options->level;
+}
+__global__ void kernel_soak(const ArgumentsSoak* all, int count) {
+    each_soak(count, [&] __device__(int i) {
+        all[i].values[i] = all[i].operation == multiply_soak ? i * 2.0f : i + 1.0f;
+    });
+}
+"""
 Edit = Callable[[str, random.Random, int], str]
 
 
@@ -111,7 +137,42 @@ def kernel_body(text: str, chance: random.Random, step: int) -> str:
     return at_one_of(r"__global__ void[^{;]*\{", text, chance, lambda old: f"{old} {statement}")
 
 
-EDITS: list[Edit] = [comment, host_code, unused_code, constant, attribute, kernel_body]
+def field(text: str, chance: random.Random, step: int) -> str:
+    added = chance.choice(["char", "int", "double", "alignas(16) short"])
+    return at_one_of(
+        r"^struct \w+ \{$", text, chance, lambda old: f"{old}\n    {added} added_{step};"
+    )
+
+
+def enumerator(text: str, chance: random.Random, step: int) -> str:
+    """A member at the start of an enum, which renumbers the others, or at its end."""
+    if chance.random() < 1 / 2:
+        return at_one_of(r"^enum \w+ \{", text, chance, lambda old: f"{old} first_{step},")
+    value = chance.choice(["", " = 1L << 40"])
+    return at_one_of(r"end_of_\w+", text, chance, lambda old: f"last_{step}{value}, {old}")
+
+
+def lambda_expression(text: str, chance: random.Random, step: int) -> str:
+    """A lambda before the others in a kernel or in host code, or a change to what one captures."""
+    if chance.random() < 1 / 3:
+        return at_one_of(r"\[[&=]\]", text, chance, lambda old: "[=]" if old == "[&]" else "[&]")
+    code = (
+        f"auto added_{step} = [] {{\n        return {step};\n    }};\n    (void)added_{step};\n    "
+    )
+    return at_one_of(r"(?<=^    )(?=\w+_soak\b)", text, chance, lambda _: code)
+
+
+EDITS: list[Edit] = [
+    comment,
+    host_code,
+    unused_code,
+    constant,
+    attribute,
+    kernel_body,
+    field,
+    enumerator,
+    lambda_expression,
+]
 
 
 def walk(options: argparse.Namespace, number: int) -> Counter[tuple[str, str]]:
@@ -124,10 +185,11 @@ def walk(options: argparse.Namespace, number: int) -> Counter[tuple[str, str]]:
         source = Path(shutil.copytree(options.candle, Path(root, "src"))) / name
         variables = {**os.environ, "GPUMAKE_CACHE_DIR": f"{root}/cache"}
         variables |= {"GPUMAKE_VERIFY": "1", "GPUMAKE_CUTOFF": "always"}
-        mode = "-c" if number // len(names) % 2 == 0 else "-cubin"
+        mode = "-c" if number // len(names) // 2 % 2 == 0 else "-cubin"
         # candle's top folder is only ever built as device code, and its host pass does not compile.
         mode = mode if "/" in name or name in OWN else {"-c": "-ptx"}.get(mode, mode)
-        flags = [mode, "-arch=sm_90", "-O3", "--expt-relaxed-constexpr", "-o", f"{root}/out"]
+        flags = [mode, "-arch=sm_90", "-O3", "--expt-relaxed-constexpr", "--extended-lambda"]
+        flags += ["-o", f"{root}/out", *(["-lineinfo"] if number // len(names) % 2 else [])]
 
         def build(text: str) -> str:
             source.write_text(text)
@@ -142,7 +204,7 @@ def walk(options: argparse.Namespace, number: int) -> Counter[tuple[str, str]]:
                 return "invalid"
             return "cut off" if stages["cicc"]["cut_off"] else "optimised"
 
-        text = OWN.get(name) or source.read_text()
+        text = (OWN.get(name) or source.read_text()) + TAIL
         if build(text) != "optimised":
             raise RuntimeError(f"{name} does not build")
         # A build of Thrust or CUB takes several times as long as the others.

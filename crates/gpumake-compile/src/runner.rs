@@ -28,6 +28,7 @@ pub(crate) fn run(job: &Job<'_>, driver: &dyn Driver, directory: &Path) -> Resul
         values: &Values::default(),
         search_path: &search_path,
         scratch: plan.outputs.scratch.path(),
+        is_in_vain: &|| false,
     };
     let results = run_steps(context, plan.steps, plan.is_split)?;
 
@@ -69,12 +70,18 @@ fn run_steps<'a>(
     let ended = || results.lock().expect("no holder of this lock panics");
     let graph = graph_of(context.job, steps, &[]);
     context.job.run_graph(graph, |job, (rank, step)| {
-        if (ended().iter()).any(|(other, result)| *other < rank && has_failed(result)) {
+        let is_in_vain =
+            &|| (ended().iter()).any(|(other, result)| *other < rank && has_failed(result));
+        if is_in_vain() {
             return Flow::Continue;
         }
         let (stage, mut added) = (step.action.stage, Graph::default());
         let result = step
-            .run(&Context { job, ..context })
+            .run(&Context {
+                job,
+                is_in_vain,
+                ..context
+            })
             .and_then(|mut result| {
                 let output = &result.product.output;
                 // Only the real compiler knows what it says when one of its stages crashes.

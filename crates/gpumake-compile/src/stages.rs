@@ -24,9 +24,9 @@ pub(crate) const HOST: Stage = Stage::new("host", 2000, 768);
 pub(crate) const ASSEMBLE: Stage = Stage::new("assemble", 100, 256);
 
 /// cicc without the optimiser, for the cut-off's C fingerprint.
-pub(crate) const FRONT_END: Stage = Stage::new("front end", 1000, 512);
+pub(crate) const FRONT_END: Stage = Stage::new("front end", 1000, 512).as_attempt();
 /// cicc without the optimiser, for the cut-off's IR fingerprint.
-pub(crate) const FINGERPRINT: Stage = Stage::new("fingerprint", 1000, 768);
+pub(crate) const FINGERPRINT: Stage = Stage::new("fingerprint", 1000, 768).as_attempt();
 
 /// A question that a compile begins with. It goes ahead of all other work: it is quick, and until
 /// it is answered the scheduler cannot see the stages that follow.

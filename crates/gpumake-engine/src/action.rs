@@ -27,6 +27,8 @@ pub struct Stage {
     pub name: &'static str,
     /// What is assumed of a run with no record. The memory errs on the high side.
     pub guess: Cost,
+    /// Whether it only serves to skip other work, so that its time counts against the time saved.
+    pub is_attempt: bool,
 }
 
 impl Stage {
@@ -36,8 +38,29 @@ impl Stage {
             duration: Duration::from_millis(milliseconds),
             memory: mebibytes << 20,
         };
-        Self { name, guess }
+        Self {
+            name,
+            guess,
+            is_attempt: false,
+        }
     }
+
+    /// The same stage as an attempt to skip other work.
+    pub const fn as_attempt(mut self) -> Self {
+        self.is_attempt = true;
+        self
+    }
+}
+
+/// How a program is told to use several threads. Its result must not depend on their number.
+#[derive(Clone, Copy, Debug)]
+pub struct Threads {
+    /// The option that takes the number. The action's command has it, with `most`.
+    pub option: &'static str,
+    /// What it gets even where the budget has one core for it.
+    pub fewest: usize,
+    /// What it gets where that many cores are idle.
+    pub most: usize,
 }
 
 /// A command to run within the budget, and what its result depends on.
@@ -63,6 +86,8 @@ pub struct Action {
     pub is_whole: Option<fn(&Path) -> io::Result<bool>>,
     /// Set if the action may run on another machine.
     pub portable: Option<Portable>,
+    /// Set if it can use cores that would be idle.
+    pub threads: Option<Threads>,
     /// Whether it is quick, and goes ahead of all work that is not urgent.
     pub is_urgent: bool,
     /// Whether its result is stored even if it has messages, which may depend on more than its key.
@@ -83,6 +108,7 @@ impl Action {
             scrubbed: Vec::new(),
             is_whole: None,
             portable: None,
+            threads: None,
             is_urgent: false,
             stores_messages: true,
         }
@@ -133,6 +159,21 @@ impl Action {
             Some(scratch) => OsString::from_vec(without(scratch, text.as_bytes())),
             None => text.to_owned(),
         }
+    }
+
+    /// Its command, for a run that has this many cores.
+    pub(crate) fn command_for(&self, cores: usize) -> Command {
+        let mut command = self.command.clone();
+        if let Some(Threads { option, fewest, .. }) = self.threads
+            && let Some(count) = command
+                .args
+                .iter_mut()
+                .skip_while(|arg| *arg != option)
+                .nth(1)
+        {
+            *count = cores.max(fewest).to_string().into();
+        }
+        command
     }
 
     /// Fails if the program left only a part of an output.

@@ -99,4 +99,9 @@ impl Engine {
     pub(crate) fn acquire(&self, request: Request) -> Share<'_> {
         self.budget.acquire(request, &self.cache)
     }
+
+    /// One more core for a program that has its room, if no other program wants it now.
+    pub(crate) fn acquire_idle_core(&self) -> Option<Share<'_>> {
+        self.budget.acquire_idle_core(&self.cache)
+    }
 }

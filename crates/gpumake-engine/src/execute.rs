@@ -1,6 +1,6 @@
 //! Really runs an action: on a remote worker, or here within the budget.
 
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use bytesize::ByteSize;
 
@@ -10,7 +10,10 @@ use crate::out_of_memory::ran_out_of_memory;
 use crate::priority::Priority;
 use crate::remote::{Executed, Portable, RemoteExecutor};
 use crate::sys::process;
-use crate::{Action, Job, Output, Result};
+use crate::{Action, Job, Output, Result, Stage};
+
+/// Looks at a program that has run for so long, and says whether it should go on.
+type Watch<'a> = &'a mut dyn FnMut(Duration) -> bool;
 
 impl Job<'_> {
     /// Runs an action without asking the cache.
@@ -19,11 +22,30 @@ impl Job<'_> {
             Some((executor, portable)) => self.execute_anywhere(action, executor, portable)?,
             None => self.execute_locally(action)?,
         };
-        if output.status.success() {
-            action.check_outputs()?;
-            action.scrub()?;
+        finish(action, output)
+    }
+
+    /// Whether [`Self::execute`] would try a remote worker.
+    pub fn would_send(&self, action: &Action) -> bool {
+        self.engine.executor().is_some() && action.portable.is_some()
+    }
+
+    /// Runs an action here, and asks `goes_on` some twenty times a second. `None` if that has
+    /// stopped the program, whose run then counts as one of the stage `stopped_as`.
+    pub fn execute_watched(
+        &self,
+        action: &Action,
+        stopped_as: Stage,
+        mut goes_on: impl FnMut(Duration) -> bool,
+    ) -> Result<Option<Output>> {
+        match self.execute_here(action, &mut goes_on)? {
+            Ending::Exited(output, _) => finish(action, output).map(Some),
+            Ending::Stopped(record) => {
+                let stage = stopped_as.name.to_owned();
+                self.note(stopped_as, StageRecord { stage, ..record });
+                Ok(None)
+            }
         }
-        Ok(output)
     }
 
     fn execute_anywhere(
@@ -45,11 +67,14 @@ impl Job<'_> {
                 let record =
                     StageRecord::new(action, Outcome::Remote, started + (waited - elapsed));
                 let saved = duration.unwrap_or_default().saturating_sub(waited);
-                self.note(StageRecord {
-                    elapsed,
-                    saved,
-                    ..record
-                });
+                self.note(
+                    action.stage,
+                    StageRecord {
+                        elapsed,
+                        saved,
+                        ..record
+                    },
+                );
                 Ok(output)
             }
             // A remote failure is not believed: the local run gives the true message and status.
@@ -65,6 +90,14 @@ impl Job<'_> {
     }
 
     fn execute_locally(&self, action: &Action) -> Result<Output> {
+        match self.execute_here(action, &mut |_| true)? {
+            Ending::Exited(output, _) => Ok(output),
+            Ending::Stopped(_) => unreachable!("nothing stops it"),
+        }
+    }
+
+    /// Runs the program, and once more alone if it runs out of memory.
+    fn execute_here(&self, action: &Action, goes_on: Watch<'_>) -> Result<Ending> {
         let recorded = self.recorded_cost(action);
         let mut request = Request {
             // An edit can make a stage somewhat larger than it was.
@@ -75,12 +108,14 @@ impl Job<'_> {
             },
             alone: false,
         };
-        let (output, _) = self.attempt(action, request)?;
-        if !ran_out_of_memory(&output) {
-            return Ok(output);
+        match self.run_program(action, request, goes_on)? {
+            Ending::Exited(output, _) if ran_out_of_memory(&output) => request.alone = true,
+            ending => return Ok(ending),
         }
-        request.alone = true;
-        let (mut output, peak_memory) = self.attempt(action, request)?;
+        let (mut output, peak_memory) = match self.run_program(action, request, goes_on)? {
+            Ending::Exited(output, peak_memory) => (output, peak_memory),
+            stopped => return Ok(stopped),
+        };
         output.is_out_of_memory = ran_out_of_memory(&output);
         if output.is_out_of_memory {
             let explanation = format!(
@@ -93,27 +128,49 @@ impl Job<'_> {
             );
             output.stderr.extend(explanation.into_bytes());
         }
-        Ok(output)
+        Ok(Ending::Exited(output, peak_memory))
     }
 
-    fn attempt(&self, action: &Action, request: Request) -> Result<(Output, u64)> {
+    fn run_program(&self, action: &Action, request: Request, goes_on: Watch<'_>) -> Result<Ending> {
         self.turn.set_waiting(true);
         let _share = self.engine.acquire(request);
+        let wanted = (action.threads.filter(|_| !request.alone)).map_or(0, |it| it.most - 1);
+        let idle_cores = std::iter::from_fn(|| self.engine.acquire_idle_core()).take(wanted);
+        let idle_cores = Vec::from_iter(idle_cores);
         self.turn.set_waiting(false);
-        log::debug!("running {}", action.command);
+        let command = action.command_for(1 + idle_cores.len());
+        log::debug!("running {command}");
         let started = SystemTime::now();
-        let (output, usage) = process::run(&action.command)?;
-        let outcome = if output.status.success() {
-            Outcome::Ran
-        } else {
-            Outcome::Failed
+        let (output, usage) = process::run(&command, goes_on)?;
+        let outcome = match &output {
+            Some(output) if !output.status.success() => Outcome::Failed,
+            _ => Outcome::Ran,
         };
-        self.note(StageRecord {
+        let record = StageRecord {
             elapsed: usage.elapsed,
             cpu: usage.cpu,
             peak_memory: usage.peak_memory,
             ..StageRecord::new(action, outcome, started)
-        });
-        Ok((output, usage.peak_memory))
+        };
+        let Some(output) = output else {
+            return Ok(Ending::Stopped(record));
+        };
+        self.note(action.stage, record);
+        Ok(Ending::Exited(output, usage.peak_memory))
     }
+}
+
+enum Ending {
+    /// With the most memory that it used.
+    Exited(Output, u64),
+    /// With its record, which has not been noted.
+    Stopped(StageRecord),
+}
+
+fn finish(action: &Action, output: Output) -> Result<Output> {
+    if output.status.success() {
+        action.check_outputs()?;
+        action.scrub()?;
+    }
+    Ok(output)
 }

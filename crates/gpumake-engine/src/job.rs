@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use crate::exact_match::ExactMatch;
 use crate::history::{History, LastResult};
-use crate::journal::{self, Entry, Outcome, StageRecord, Verdict};
+use crate::journal::{self, Entry, Outcome, Remark, StageRecord, Verdict};
 use crate::pool::Turn;
 use crate::reuse::{Finished, Validator};
 use crate::{Action, Cost, Engine, Error, Flow, Graph, Key, Output, Product, Reach, Result, Stage};
@@ -138,7 +138,8 @@ impl<'a> Job<'a> {
                 let causes = self.shared.remembered.explain(key, self.engine.cache());
                 log::info!("{}: {causes:?}", self.subject().display());
                 self.progress().entry.causes = causes;
-                Ok((produce()?, self.work(|_| true)))
+                let (product, work) = (produce()?, self.work(|_| true));
+                Ok((product, work - self.progress().entry.attempts))
             })?;
 
         let mut progress = self.progress();
@@ -218,8 +219,21 @@ impl<'a> Job<'a> {
         entry
     }
 
-    pub(crate) fn note(&self, record: StageRecord) {
+    /// Tells users why `action` has to run.
+    pub fn remark(&self, action: &Action, reason: impl ToString) {
+        self.progress().entry.remarks.push(Remark {
+            stage: action.stage.name.to_owned(),
+            variant: action.variant.clone(),
+            reason: reason.to_string(),
+        });
+    }
+
+    pub(crate) fn note(&self, stage: Stage, mut record: StageRecord) {
         let mut progress = self.progress();
+        if stage.is_attempt {
+            progress.entry.attempts += record.elapsed;
+            record.saved = Duration::ZERO;
+        }
         if record.outcome == Outcome::Ran {
             let cost = Cost {
                 duration: record.elapsed,
@@ -247,7 +261,7 @@ impl<'a> Job<'a> {
     fn note_skipped(&self, action: &Action, outcome: Outcome, saved: Duration) {
         log::debug!("{} {}: {outcome:?}", action.stage.name, action.variant);
         let record = StageRecord::new(action, outcome, SystemTime::now());
-        self.note(StageRecord { saved, ..record });
+        self.note(action.stage, StageRecord { saved, ..record });
     }
 
     /// How long the chosen stages take when none is reused.

@@ -38,6 +38,9 @@ pub struct Entry {
     pub elapsed: Duration,
     /// How long the programs that it did not have to run would have taken.
     pub saved: Duration,
+    /// How long the programs ran that only served to skip others.
+    #[serde(default)]
+    pub attempts: Duration,
     /// How it ended.
     pub verdict: Verdict,
     /// Whether a hit came from the remote cache.
@@ -46,6 +49,20 @@ pub struct Entry {
     pub causes: Vec<Cause>,
     /// Its stages, in the order that they ended. A hit has none.
     pub stages: Vec<StageRecord>,
+    /// Why stages ran that might have been skipped.
+    #[serde(default)]
+    pub remarks: Vec<Remark>,
+}
+
+/// Why a stage had to run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remark {
+    /// The name of the stage.
+    pub stage: String,
+    /// What tells it from others of that stage.
+    pub variant: String,
+    /// The reason, in words.
+    pub reason: String,
 }
 
 impl Entry {
@@ -59,10 +76,12 @@ impl Entry {
             started: SystemTime::now(),
             elapsed: Duration::ZERO,
             saved: Duration::ZERO,
+            attempts: Duration::ZERO,
             verdict: Verdict::Failed,
             downloaded: false,
             causes: Vec::new(),
             stages: Vec::new(),
+            remarks: Vec::new(),
         }
     }
 }

@@ -44,7 +44,7 @@ pub mod sys;
 mod temporary;
 mod upkeep;
 
-pub use action::{Action, Cost, Stage};
+pub use action::{Action, Cost, Stage, Threads};
 pub use build_state::{BuildState, StepInputs, StepStatus};
 pub use cache::{Cache, Reach};
 pub use cause::Cause;

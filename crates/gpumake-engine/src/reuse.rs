@@ -30,6 +30,11 @@ pub trait Validator {
     /// Evidence that is changed is stored again.
     fn validate(&mut self, evidence: &mut Self::Evidence) -> Option<Product>;
 
+    /// The blob to use for an `output` of the result that has just been found valid.
+    fn adapt(&mut self, output: Digest) -> Option<Digest> {
+        Some(output)
+    }
+
     /// How to store the work that has just succeeded, if it may be reused.
     fn describe(&mut self, product: &Product) -> Result<Option<Description<Self::Evidence>>>;
 }
@@ -132,6 +137,9 @@ impl Engine {
                 let product = validator.validate(&mut record.evidence)?;
                 if record != stored {
                     cache.replace(key, &stored, &record);
+                }
+                for (blob, _) in &mut record.outputs {
+                    *blob = validator.adapt(*blob)?;
                 }
                 // The main output goes last: a build tool takes it as the sign that all are there.
                 let files = record.outputs.iter().zip(outputs).rev();

@@ -20,7 +20,8 @@ pub struct Stats {
     pub passed_through: BTreeMap<String, u64>,
     /// Times that the cache could not be read or written.
     pub faults: u64,
-    /// How long the programs that did not have to run would have taken.
+    /// How long the programs that did not have to run would have taken, less the time of the
+    /// attempts to skip them.
     pub saved_seconds: f64,
     /// The disk space that the cache's files take.
     pub size_bytes: u64,

@@ -18,7 +18,7 @@ impl Stats {
             }
         } += 1;
         self.calls.downloaded += u64::from(entry.downloaded);
-        self.saved_seconds += entry.saved.as_secs_f64();
+        self.saved_seconds += entry.saved.as_secs_f64() - entry.attempts.as_secs_f64();
         for step in &entry.stages {
             let counts = self.stages.entry(step.stage.clone()).or_default();
             *match step.outcome {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::search;
 use gpumake_engine::sys::paths;
+use gpumake_toolchain::c_syntax::Context;
 
 const BUILTIN: &str = "__builtin_";
 
@@ -20,6 +21,43 @@ pub(crate) fn for_each_line(
         line.clear();
     }
     Ok(())
+}
+
+/// As [`for_each_line`] for preprocessed C++, where the lines that a raw string spans count as one.
+pub(crate) fn for_each_source_line(
+    path: &Path,
+    mut take: impl FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    let (mut joined, mut delimiter) = (Vec::new(), None::<Vec<u8>>);
+    for_each_line(path, |line| {
+        if delimiter.is_none() && !search::contains(line, "R\"") {
+            return take(line);
+        }
+        delimiter = match delimiter
+            .as_deref()
+            .map_or(Context::Code, Context::Raw)
+            .after(line)
+        {
+            Context::Raw(delimiter) => Some(delimiter.to_vec()),
+            _ => None,
+        };
+        joined.extend(line);
+        if delimiter.is_some() {
+            joined.push(b'\n');
+            return Ok(());
+        }
+        take(&std::mem::take(&mut joined))
+    })?;
+    if joined.is_empty() {
+        Ok(())
+    } else {
+        take(&joined)
+    }
+}
+
+/// How many physical lines a line from [`for_each_source_line`] takes.
+pub(crate) fn span(line: &[u8]) -> usize {
+    1 + search::find_all(line, "\n").count()
 }
 
 /// Whether a line of the file has `part` in it.
@@ -51,10 +89,11 @@ pub(crate) fn write_line(writer: &mut dyn Write, line: &[u8]) -> io::Result<()> 
 /// Whether the line can make its own source location part of the compiled code.
 pub(crate) fn uses_source_location(line: &[u8]) -> bool {
     let names_location = |at: usize| {
-        let name = &line[at + BUILTIN.len()..];
-        name.starts_with(b"LINE") || name.starts_with(b"FILE") || name.starts_with(b"COLUMN")
+        let names = ["LINE", "FILE", "COLUMN", "source_location"];
+        (names.iter()).any(|name| line[at + BUILTIN.len()..].starts_with(name.as_bytes()))
     };
-    search::find_all(line, BUILTIN).any(names_location) || search::contains(line, "source_location")
+    search::find_all(line, BUILTIN).any(names_location)
+        || search::contains(line, "source_location::current")
 }
 
 /// A line such as `# 12 "file.h" 1 3`, or `# 12` alone.
@@ -84,6 +123,14 @@ impl<'a> Marker<'a> {
             name,
             flags,
         })
+    }
+
+    /// The number of the line after it.
+    pub(crate) fn line(&self) -> usize {
+        let digits = self.number.iter().map(|digit| u32::from(digit - b'0'));
+        digits.fold(0_u32, |sum, digit| {
+            sum.saturating_mul(10).saturating_add(digit)
+        }) as usize
     }
 
     /// Whether it marks the start of an included file.

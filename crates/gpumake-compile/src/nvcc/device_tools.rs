@@ -5,13 +5,11 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::remote::Portable;
 use gpumake_engine::{Action, Key, Result};
 
-use super::artifacts::Ptx;
 use super::command_line::CommandLine;
 use super::completeness;
 use super::dry_run::DryRun;
 use super::invocation::Fatbinary;
-use crate::formats::text;
-use crate::plan::{Artifact, Context, Step};
+use crate::plan::{Context, Step};
 use crate::{identity, stages};
 
 const LIBDEVICE_VARIABLE: &str = "NVVMIR_LIBRARY_DIR";
@@ -29,18 +27,6 @@ impl DeviceTools {
             libdevice_folder: dry_run.variable(LIBDEVICE_VARIABLE).map(PathBuf::from),
             records_lines,
         }
-    }
-
-    pub(super) fn ptxas_step<'a>(&'a self, action: &Action, ptx: &'a Artifact<Ptx>) -> Step<'a> {
-        let step = Step::new("ptxas", action).reads([ptx]);
-        step.does(|context, action| {
-            let mut action = self.keyed(context, action)?;
-            if self.records_lines {
-                let stamps = source_stamps(ptx.path())?;
-                action.context = action.context.setting("sources' times", stamps);
-            }
-            Ok(context.job.run(&action)?)
-        })
     }
 
     pub(super) fn fatbinary_step(&self, action: &Action, files: &Fatbinary) -> Step<'_> {
@@ -101,20 +87,4 @@ fn files_starting_with(folder: &Path, start: &str) -> Vec<PathBuf> {
     let mut paths = Vec::from_iter(named.map(|entry| entry.path()));
     paths.sort();
     paths
-}
-
-/// The size and time of each source that the PTX names, which ptxas puts into its line table.
-fn source_stamps(ptx: &Path) -> std::io::Result<String> {
-    let mut stamps = Vec::new();
-    text::for_each_line(ptx, |line| {
-        if line.trim_ascii_start().starts_with(b".file")
-            && let Some(name) = line.split(|byte| *byte == b'"').nth(1)
-        {
-            let source = text::unescape_path(name).metadata().ok();
-            let stamp = source.map(|source| (source.len(), source.modified().ok()));
-            stamps.push(format!("{stamp:?}"));
-        }
-        Ok(())
-    })?;
-    Ok(stamps.join(" "))
 }

@@ -20,6 +20,7 @@ mod planner;
 mod preprocess;
 mod preprocessed;
 mod probe;
+mod ptxas;
 #[cfg(test)]
 mod snapshots;
 mod tool_options;

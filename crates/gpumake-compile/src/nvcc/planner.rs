@@ -12,7 +12,7 @@ use super::invocation::{Cudafe, Invocation, Paths, Tool};
 use super::module_id::{LinkedOutput, ModuleIdPolicy};
 use super::options::OutputKind;
 use super::tool_options::{FOR_DEVICE_LINK, MAKES_IR, RECORDS_LINES, SOURCE_PATH};
-use super::{device_link, preprocess};
+use super::{device_link, preprocess, ptxas};
 use crate::cc;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::Step;
@@ -44,6 +44,7 @@ impl Planner {
             policy: CutoffPolicy::of(nvcc)?,
             tools: tools.clone(),
             module_ids: module_ids.clone(),
+            output_name: arguments.output().file_name().unwrap_or_default().into(),
         };
         let mut host = Host::of(&invocations, &paths.scratch, &module_ids)?;
         preprocess::name_passes(&mut invocations);
@@ -51,8 +52,8 @@ impl Planner {
         for Invocation { action, tool } in &mut invocations {
             if let Tool::Cicc(cicc) = tool {
                 Cutoff::ask_for_device_c(action, cicc, &paths.scratch);
-                if let Some((host, speculation)) = host.as_mut().zip(cutoff.speculation(cicc)) {
-                    host.start_early(action, cicc, speculation);
+                if let Some((host, run)) = host.as_mut().zip(cutoff.front_end_run(action, cicc)) {
+                    host.start_early(action, cicc, run);
                 }
             }
         }
@@ -68,13 +69,14 @@ impl Planner {
     pub(super) fn steps<'a>(&'a self, arguments: &'a Arguments) -> Vec<Step<'a>> {
         let (tools, sources) = (&self.tools, &self.module_ids.sources);
         let steps_of = |Invocation { action, tool }: &'a Invocation| match (tool, &self.host) {
-            (Tool::Preprocessor(source), _) => {
-                vec![preprocess::step(action, source, self.cutoff.is_on())]
-            }
+            (Tool::Preprocessor(source), _) => vec![preprocess::step(action, source)],
             (Tool::Depfile(file), _) => vec![preprocess::depfile(action, arguments, sources, file)],
             (Tool::Cudafe(files), _) => vec![self.cudafe_step(action, files)],
             (Tool::Cicc(files), _) => self.cutoff.steps(action, files),
-            (Tool::Ptxas(ptx, cubin), _) => vec![tools.ptxas_step(action, ptx).writes(cubin)],
+            (Tool::Ptxas(ptx, cubin), _) => {
+                let is_surveyed = self.cutoff.support != CiccSupport::FullOnly;
+                vec![ptxas::step(action, ptx, tools, is_surveyed).writes(cubin)]
+            }
             (Tool::Nvlink(cubin, registration), _) => {
                 vec![
                     device_link::step(action, tools)
@@ -106,7 +108,7 @@ impl Planner {
                 let action = self.tools.keyed(context, action)?;
                 Ok(self
                     .module_ids
-                    .run(context, action, id, Some(code.path()))?)
+                    .run_front_end(context, action, id, Some(code.path()))?)
             })
     }
 }
@@ -136,6 +138,7 @@ fn module_id_policy(nvcc: &Command, arguments: &Arguments, all: &[Invocation]) -
     }
     ModuleIdPolicy {
         spans_checkouts: !(is_relocatable || is_seeded || records_lines(all)),
+        is_relocatable,
         linked: is_linked.then(|| LinkedOutput {
             path: nvcc.directory.join(arguments.output()),
             arguments: arguments.canonical.join(" "),

@@ -32,8 +32,7 @@ pub(super) fn name_passes(invocations: &mut [Invocation]) {
 }
 
 /// Preprocesses for one pass. It always runs, since its result is what later steps are keyed by.
-/// For the cut-off, it also writes a device pass's source without its layout.
-pub(super) fn step<'a>(action: &Action, source: &'a Source, has_cutoff: bool) -> Step<'a> {
+pub(super) fn step<'a>(action: &Action, source: &'a Source) -> Step<'a> {
     let step = Step::new("preprocess", action).writes([source]);
     step.does(move |context, action| {
         let output = context.job.execute(&action)?;
@@ -41,7 +40,7 @@ pub(super) fn step<'a>(action: &Action, source: &'a Source, has_cutoff: bool) ->
             return Ok(output.into());
         }
         let (command, text) = (action.command, source.path().to_owned());
-        let read = Preprocessed::read(&text, has_cutoff && action.variant != HOST_PASS)?;
+        let read = Preprocessed::read(&text)?;
         let mut result = StepResult::from(Product::new(output, read.literals.observations()));
         if read.literals.has_time {
             let again = command.clone().without_options(["-o"]);

@@ -1,10 +1,10 @@
 //! Reads a preprocessed source once, for all that later steps need to know of it.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Digest, Hasher, search};
+use gpumake_engine::{Digest, Hasher};
 
 use crate::formats::literals::Literals;
 use crate::formats::text::{self, Marker};
@@ -20,19 +20,8 @@ pub(super) struct MarkedFile {
     pub(super) is_included: bool,
 }
 
-/// A device pass's source without its layout: no blank lines or indentation, and line markers only
-/// where the [`FileKind`] changes.
-#[derive(Debug)]
-pub(super) struct Stripped {
-    pub(super) path: PathBuf,
-    /// A hash of it without the lines that may hold a path. It is only a hint that two sources are
-    /// the same code in two checkouts.
-    pub(super) path_independent_hash: Digest,
-    pub(super) location_use: SourceLocationUse,
-}
-
 /// Whose code uses its own source location, as with `__builtin_LINE()`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum SourceLocationUse {
     None,
     /// Only a system header, which may do so for its caller. Those of Thrust do.
@@ -40,143 +29,58 @@ pub(super) enum SourceLocationUse {
     UserCode,
 }
 
-/// The kinds of file, which differ in the warnings that the compiler gives in them.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum FileKind {
-    #[default]
-    Source,
-    Header,
-    SystemHeader,
-}
-
-impl FileKind {
-    pub(super) fn marker(self) -> &'static [u8] {
-        match self {
-            Self::Source => b"# 1 \"x\"",
-            Self::Header => b"# 1 \"h\"",
-            Self::SystemHeader => b"# 1 \"h\" 3",
-        }
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct Preprocessed {
     /// The files whose first line appears, in order, which is what nvcc lists in a depfile.
     pub(super) files: Vec<MarkedFile>,
-    pub(super) stripped: Option<Stripped>,
-    /// A hash of its lines of code, wherever they stand.
+    pub(super) location_use: SourceLocationUse,
+    /// A hash of its lines of code, and of where they stand if the code can tell.
     pub(super) code_hash: Digest,
     pub(super) literals: Literals,
 }
 
 impl Preprocessed {
-    /// Reads the file at `path`; with `strips`, also writes it without its layout.
-    pub(super) fn read(path: &Path, strips: bool) -> io::Result<Self> {
-        let mut reader = Reader::default();
-        let stripped_path = path.with_extension("stripped");
-        if strips {
-            text::rewrite(path, &stripped_path, |line, stripped| {
-                match reader.take_line(line) {
-                    true => Ok(()),
-                    false => reader.take_code(line.trim_ascii(), stripped),
+    pub(super) fn read(path: &Path) -> io::Result<Self> {
+        let (mut files, mut seen) = (Vec::new(), HashSet::new());
+        let (mut code, mut literals) = (Hasher::default(), Literals::default());
+        let (mut location_use, mut author) = (SourceLocationUse::None, SourceLocationUse::UserCode);
+        text::for_each_line(path, |line| {
+            literals.take(line);
+            if let Some(marker) = Marker::read(line) {
+                author = match marker.name {
+                    None => author,
+                    Some(_) if marker.is_system() => SourceLocationUse::SystemHeader,
+                    Some(_) => SourceLocationUse::UserCode,
+                };
+                files.extend(MarkedFile::of(&marker).filter(|file| seen.insert(file.clone())));
+            } else if !line.trim_ascii().is_empty() {
+                code.add(line.trim_ascii());
+                if text::uses_source_location(line) {
+                    location_use = location_use.max(author);
                 }
-            })?;
-        } else {
-            text::for_each_line(path, |line| {
-                reader.take_line(line);
-                Ok(())
-            })?;
+            }
+            Ok(())
+        })?;
+        if location_use != SourceLocationUse::None {
+            code.add(Digest::of_file(path)?.as_bytes());
         }
-        let location_use = reader.location_use();
         Ok(Self {
-            files: reader.files,
-            code_hash: reader.code.finish(),
-            literals: reader.literals,
-            stripped: strips.then(|| Stripped {
-                path: stripped_path,
-                path_independent_hash: reader.path_independent_hash.finish(),
-                location_use,
-            }),
+            files,
+            location_use,
+            code_hash: code.finish(),
+            literals,
         })
     }
 }
 
-#[derive(Default)]
-struct Reader {
-    files: Vec<MarkedFile>,
-    seen: HashSet<MarkedFile>,
-    /// The source's name, which the first marker has.
-    source: Option<Vec<u8>>,
-    kind: FileKind,
-    /// The kind of file of the stripped source's last line.
-    written_kind: FileKind,
-    path_independent_hash: Hasher,
-    is_location_used: bool,
-    is_location_used_by_system: bool,
-    code: Hasher,
-    literals: Literals,
-}
-
-impl Reader {
-    fn location_use(&self) -> SourceLocationUse {
-        if self.is_location_used {
-            SourceLocationUse::UserCode
-        } else if self.is_location_used_by_system {
-            SourceLocationUse::SystemHeader
-        } else {
-            SourceLocationUse::None
-        }
-    }
-
-    /// Notes a line, and says whether it is a line marker.
-    fn take_line(&mut self, line: &[u8]) -> bool {
-        self.literals.take(line);
-        let Some(marker) = Marker::read(line) else {
-            if !line.trim_ascii().is_empty() {
-                self.code.add(line.trim_ascii());
-            }
-            return false;
-        };
-        if let Some(name) = marker.name {
-            self.kind = match self.source.get_or_insert_with(|| name.to_vec()) {
-                _ if marker.is_system() => FileKind::SystemHeader,
-                source if source == name => FileKind::Source,
-                _ => FileKind::Header,
-            };
-        }
-        if marker.number == b"1"
-            && let Some(name) = marker.file()
-        {
-            let file = MarkedFile {
-                name,
-                spelled: marker.name.unwrap_or_default().to_vec(),
-                is_system: marker.is_system(),
-                is_included: marker.enters(),
-            };
-            if self.seen.insert(file.clone()) {
-                self.files.push(file);
-            }
-        }
-        true
-    }
-
-    fn take_code(&mut self, code: &[u8], stripped: &mut dyn Write) -> io::Result<()> {
-        if code.is_empty() {
-            return Ok(());
-        }
-        if self.written_kind != self.kind {
-            self.written_kind = self.kind;
-            text::write_line(stripped, self.kind.marker())?;
-        }
-        match self.kind {
-            FileKind::SystemHeader => {
-                self.is_location_used_by_system |= text::uses_source_location(code)
-            }
-            _ => self.is_location_used |= text::uses_source_location(code),
-        }
-        if !(code.contains(&b'"') && (code.contains(&b'/') || search::contains(code, ".c"))) {
-            self.path_independent_hash.add(code);
-        }
-        text::write_line(stripped, code)
+impl MarkedFile {
+    /// The file whose first line `marker` marks.
+    fn of(marker: &Marker<'_>) -> Option<Self> {
+        Some(Self {
+            name: (marker.number == b"1").then(|| marker.file())??,
+            spelled: marker.name?.to_vec(),
+            is_system: marker.is_system(),
+            is_included: marker.enters(),
+        })
     }
 }

@@ -20,9 +20,11 @@ pub(super) const WRAPPER: &str = "--embedded-fatbin";
 
 /// With these, cicc writes IR, which is binary, for an optimiser that runs later.
 pub(super) const MAKES_IR: [&str; 3] = ["-lto", LTO_OUTPUT, "--emit-optix-ir"];
+/// With these, device code has full debug information.
+pub(super) const DEBUGS: [&str; 2] = ["-g", "--debug_mode"];
 /// With these, device code records the files and lines that it came from.
 pub(super) const RECORDS_LINES: [&str; 4] =
-    ["-g", "--debug_mode", "-generate-line-info", QUOTES_SOURCE];
+    [DEBUGS[0], DEBUGS[1], "-generate-line-info", QUOTES_SOURCE];
 /// cicc copies lines from the sources into its PTX, comments and all.
 pub(super) const QUOTES_SOURCE: &str = "-show-src";
 /// With these, cudafe++ and cicc write code for a device link.

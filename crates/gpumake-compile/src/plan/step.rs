@@ -105,6 +105,8 @@ pub(crate) struct Context<'a> {
     pub(crate) values: &'a Values,
     pub(crate) search_path: &'a SearchPath,
     pub(crate) scratch: &'a Path,
+    /// Whether an earlier step has failed, so that this one's result will not be used.
+    pub(crate) is_in_vain: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl Context<'_> {
@@ -124,15 +126,6 @@ pub(crate) struct StepResult<'a> {
     pub(crate) headers: Option<HeadersRead>,
     /// Steps that it has found to be needed. They take its place in the plan's order.
     pub(crate) added_steps: Vec<Step<'a>>,
-}
-
-impl<'a> StepResult<'a> {
-    pub(crate) fn adding(steps: Vec<Step<'a>>) -> Self {
-        Self {
-            added_steps: steps,
-            ..().into()
-        }
-    }
 }
 
 /// The files that a run of the preprocessor read.

@@ -11,7 +11,7 @@ use super::limits::{Limits, Scope};
 use crate::priority::Priority;
 
 /// What a program needs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Request {
     pub(crate) memory: u64,
     /// The length of the longest chain of work that starts with it. Longer chains go first.

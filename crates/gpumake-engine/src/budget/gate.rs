@@ -15,6 +15,7 @@ static GATES: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
 
 pub(super) struct Gate {
     limit: usize,
+    jobserver: Option<Client>,
     shared: Arc<Shared>,
 }
 
@@ -92,7 +93,7 @@ impl Gate {
     pub(super) fn new(limit: NonZeroUsize, jobserver: Option<Client>) -> Self {
         let shared = Arc::<Shared>::default();
         let receiver = Arc::clone(&shared);
-        let token_reader = jobserver
+        let token_reader = (jobserver.clone())
             .map(|client| client.into_helper_thread(move |token| receiver.receive(token.ok())));
         // Without the thread no token can be had, which leaves the one program that needs none.
         let limit = match token_reader {
@@ -101,7 +102,11 @@ impl Gate {
         };
         shared.lock().token_reader = token_reader.and_then(Result::ok);
         gates().push(Arc::downgrade(&shared));
-        Self { limit, shared }
+        Self {
+            limit,
+            jobserver,
+            shared,
+        }
     }
 
     pub(super) fn enter(&self, priority: Priority) -> Slot<'_> {
@@ -126,6 +131,19 @@ impl Gate {
         state.running += 1;
         self.shared.changed.notify_all();
         Slot(self)
+    }
+
+    /// A slot, if one is free now and nobody waits for it.
+    pub(super) fn try_enter(&self) -> Option<Slot<'_>> {
+        let mut state = self.shared.lock();
+        if state.is_closed || !state.waiting.is_empty() || state.running >= self.limit {
+            return None;
+        }
+        if let Some(jobserver) = &self.jobserver {
+            state.tokens.push(jobserver.try_acquire().ok()??);
+        }
+        state.running += 1;
+        Some(Slot(self))
     }
 }
 

@@ -47,26 +47,39 @@ impl Reservation {
             }
         }
     }
+
+    /// A reservation, if `claim` is admitted at once.
+    pub(super) fn if_free(folder: &Path, claim: Claim) -> io::Result<Option<Self>> {
+        let (file, [_, running]) = enqueue(folder, claim)?;
+        let (folder, file) = (folder.to_owned(), Some(file));
+        Ok(running.exists().then_some(Self { folder, file }))
+    }
 }
 
-/// Waits until `claim` is admitted. Returns `None` if its file is removed instead, as a trim of the
-/// cache does once a process has long been suspended.
-fn wait_in_queue(folder: &Path, mut claim: Claim) -> io::Result<Option<HeldFile>> {
+/// Adds `claim` to the ledger, and admits what fits. Gives the paths of its file while it waits and
+/// once it runs.
+fn enqueue(folder: &Path, mut claim: Claim) -> io::Result<(HeldFile, [PathBuf; 2])> {
     let mut ledger = Ledger::open(folder)?;
     for other in &ledger.claims {
         claim.limits.inherit_memory(&other.claim.limits);
     }
     // Process ids repeat between containers, so the name is random.
     let name = RandomState::new().hash_one(claim.arrived);
-    let [waiting, running] = [WAITING, RUNNING].map(|end| folder.join(format!("{name:x}.{end}")));
-    let file = HeldFile::create(vec![waiting.clone(), running.clone()], &encode(&claim)?)?;
+    let paths = [WAITING, RUNNING].map(|end| folder.join(format!("{name:x}.{end}")));
+    let file = HeldFile::create(paths.to_vec(), &encode(&claim)?)?;
     ledger.claims.push(ClaimFile {
         claim,
         state: State::Waiting,
-        path: waiting.clone(),
+        path: paths[0].clone(),
     });
     ledger.admit()?;
+    Ok((file, paths))
+}
 
+/// Waits until `claim` is admitted. Returns `None` if its file is removed instead, as a trim of the
+/// cache does once a process has long been suspended.
+fn wait_in_queue(folder: &Path, claim: Claim) -> io::Result<Option<HeldFile>> {
+    let (file, [waiting, running]) = enqueue(folder, claim)?;
     let (began, mut swept) = (Instant::now(), Instant::now());
     while fs_err::exists(&waiting)? {
         back_off(began, LONGEST_PAUSE);

@@ -10,7 +10,9 @@ mod gate;
 mod ledger;
 mod limits;
 
+use std::io;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use admission::Claim;
@@ -53,15 +55,8 @@ impl Budget {
     }
 
     pub(crate) fn acquire(&self, request: Request, cache: &Cache) -> Share<'_> {
-        let gate =
-            (self.gate).get_or_init(|| Gate::new(self.parallelism(), self.jobserver.clone()));
-        let slot = gate.enter(request.priority);
-        let join_ledger = || {
-            let name = format!("{BUDGET}/{}-v{}", machine::boot_id()?, ledger::VERSION);
-            let folder = cache.store.folder(name)?;
-            let limits = self.limits.get_or_init(|| Limits::current(&self.config));
-            Reservation::wait_for(&folder, &Claim::new(request, limits.clone()))
-        };
+        let slot = self.gate().enter(request.priority);
+        let join_ledger = || Reservation::wait_for(&ledger_folder(cache)?, &self.claim(request));
         Share {
             _reservation: (!self.config.nested)
                 .then(|| cache.tolerate(join_ledger()))
@@ -69,4 +64,29 @@ impl Budget {
             _slot: slot,
         }
     }
+
+    /// A core that no program is waiting for. It never waits.
+    pub(crate) fn acquire_idle_core(&self, cache: &Cache) -> Option<Share<'_>> {
+        let slot = self.gate().try_enter().filter(|_| !self.config.nested)?;
+        let claim = self.claim(Request::default());
+        let reservation = ledger_folder(cache).and_then(|at| Reservation::if_free(&at, claim));
+        Some(Share {
+            _reservation: Some(cache.tolerate(reservation)??),
+            _slot: slot,
+        })
+    }
+
+    fn gate(&self) -> &Gate {
+        (self.gate).get_or_init(|| Gate::new(self.parallelism(), self.jobserver.clone()))
+    }
+
+    fn claim(&self, request: Request) -> Claim {
+        let limits = self.limits.get_or_init(|| Limits::current(&self.config));
+        Claim::new(request, limits.clone())
+    }
+}
+
+fn ledger_folder(cache: &Cache) -> io::Result<PathBuf> {
+    let name = format!("{BUDGET}/{}-v{}", machine::boot_id()?, ledger::VERSION);
+    cache.store.folder(name)
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use gpumake_engine::Cause;
-use gpumake_engine::journal::{Entry, Outcome, Verdict};
+use gpumake_engine::journal::{Entry, Outcome, Remark, Verdict};
 use gpumake_engine::json_path;
 use serde::Serialize;
 use serde_json::json;
@@ -56,6 +56,8 @@ pub struct ExplainedJob {
     pub ran: Vec<StageRun>,
     /// The stages that did not have to run.
     pub skipped: Vec<StageRun>,
+    /// Why stages ran that might have been skipped.
+    pub remarks: Vec<Remark>,
 }
 
 /// One stage of a job.
@@ -118,6 +120,7 @@ impl ExplainedJob {
             work: work_of(entry),
             ran,
             skipped,
+            remarks: entry.remarks.clone(),
         }
     }
 }

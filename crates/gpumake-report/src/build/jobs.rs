@@ -27,7 +27,13 @@ pub struct Summary {
     /// The time of all the programs that ran, added up.
     #[serde(rename = "work_seconds", serialize_with = "seconds")]
     pub work: Duration,
-    /// The time of all the programs whose results were reused.
+    /// The time of the programs that only served to skip others.
+    #[serde(rename = "attempts_seconds", serialize_with = "seconds")]
+    pub attempts: Duration,
+    /// By how much the attempts took longer than all that was skipped.
+    #[serde(rename = "lost_seconds", serialize_with = "seconds")]
+    pub lost: Duration,
+    /// The time of all the programs whose results were reused, less that of the attempts.
     #[serde(rename = "saved_seconds", serialize_with = "seconds")]
     pub saved: Duration,
     /// Jobs whose outputs came from the cache.
@@ -53,11 +59,15 @@ impl Build {
         };
         let steps = self.entries.iter().flat_map(|entry| &entry.stages);
         let end = self.entries.iter().map(end_of).max();
+        let skipped: Duration = self.entries.iter().map(|entry| entry.saved).sum();
+        let attempts = self.entries.iter().map(|entry| entry.attempts).sum();
         Summary {
             started: self.started(),
             elapsed: end.map_or(Duration::ZERO, |end| self.offset(end)),
             work: self.entries.iter().map(work_of).sum(),
-            saved: self.entries.iter().map(|entry| entry.saved).sum(),
+            attempts,
+            lost: attempts.saturating_sub(skipped),
+            saved: skipped.saturating_sub(attempts),
             hit: count(|verdict| *verdict == Verdict::Hit),
             downloaded: self.entries.iter().filter(|it| is_download(it)).count(),
             built: count(|verdict| *verdict == Verdict::Built),

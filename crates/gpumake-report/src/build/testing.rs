@@ -19,6 +19,8 @@ pub(super) fn entry(name: &str, start: u64, end: u64) -> Entry {
         started: at(start),
         elapsed: Duration::from_secs(end - start),
         saved: Duration::ZERO,
+        attempts: Duration::ZERO,
+        remarks: Vec::new(),
         verdict: Verdict::Built,
         downloaded: false,
         causes: Vec::new(),

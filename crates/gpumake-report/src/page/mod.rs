@@ -62,7 +62,7 @@ impl Report {
             causes: build.causes_of(entry).into_iter().map(|it| it.0).collect(),
             elapsed: entry.elapsed,
             work: work_of(entry),
-            saved: entry.saved,
+            saved: entry.saved.saturating_sub(entry.attempts),
             peak_memory_bytes: (entry.stages.iter().map(|step| step.peak_memory).max())
                 .unwrap_or(0),
         });

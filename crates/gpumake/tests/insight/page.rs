@@ -37,6 +37,8 @@ fn job(name: &str, start: u64) -> Entry {
         started: at(start),
         elapsed: Duration::from_secs(5),
         saved: Duration::ZERO,
+        attempts: Duration::ZERO,
+        remarks: Vec::new(),
         verdict: Verdict::Built,
         downloaded: false,
         causes: vec![Cause::FirstBuild],

@@ -2,9 +2,13 @@
 //!
 //! The compiler here is gcc with a hook, which can be made to wait or die on demand.
 
+use std::fs;
+use std::path::Path;
 use std::process::Child;
 
-use crate::harness::{Counts, KERNEL, TWO_ARCHS, call, eventually, gcc_with, nvcc, signal, text};
+use crate::harness::{
+    Call, Counts, KERNEL, TWO_ARCHS, call, eventually, files_in, gcc_with, nvcc, signal, text,
+};
 use crate::support::Sandbox;
 
 /// Starts eight launchers with a setting, and asserts that exactly `expected` compilers run together.
@@ -67,6 +71,43 @@ fn more_may_wait_than_a_process_can_open_files() {
         .stderr("");
     assert_eq!(Counts::take(&sandbox).calls("built"), 40);
     assert_eq!(most_in_log(&sandbox), 1);
+}
+
+#[test]
+fn a_launcher_that_waits_has_four_threads_at_most() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", KERNEL);
+    let archs =
+        ["75", "80", "86", "90"].map(|it| format!("-gencode arch=compute_{it},code=sm_{it}"));
+    let gcc = gcc_with(
+        &sandbox,
+        "touch held; timeout 300 sh -c 'until [ -e go ]; do sleep 0.05; done'",
+    );
+    sandbox.write("a.c", "int x;\n");
+    // Beside that compile there is memory for the preprocessor, but for no later stage.
+    let start = |call: Call<'_>| {
+        let call = call
+            .env("GPUMAKE_JOBS", "16")
+            .env("GPUMAKE_MEMORY", "1200MiB");
+        call.launcher().spawn().unwrap()
+    };
+    let holder = start(call(&sandbox, &gcc, "-c a.c"));
+    eventually(|| sandbox.path("held").exists());
+    let waiter = start(nvcc(&sandbox, &format!("-c k.cu {}", archs.join(" "))));
+    let temporary = sandbox.home().with_file_name("tmp");
+    let has_file = |folder: &Path, extension: &str| {
+        (files_in(folder).iter()).any(|file| file.extension().is_some_and(|end| end == extension))
+    };
+    // Threads whose steps are over take a moment to end.
+    let threads = || {
+        fs::read_dir(format!("/proc/{}/task", waiter.id()))
+            .unwrap()
+            .count()
+    };
+    eventually(|| has_file(&temporary, "ii"));
+    eventually(|| has_file(&sandbox.cache(), "waiting") && threads() <= 4);
+    sandbox.write("go", "");
+    succeed(vec![holder, waiter]);
 }
 
 #[test]

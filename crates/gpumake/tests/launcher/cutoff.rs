@@ -16,12 +16,19 @@ const EDITS: &[Edit] = &[
     ("@KERNEL { float t = x[1]; *x = t; }", "", "static __device__ inline int u(int a) { int b = a; return b; }\n", true),
     ("@KERNEL { float t = x[1]; *x = t; }", "", "template <class T> __device__ T u(T a) { return a + 1; }\n", true),
     ("@template <class... A> __device__ float f(A... a) { return (a + ...); } KERNEL { *x = f(x[1], n); }", "", "\n\n", true),
-    // What the C view is blind to.
+    ("struct H { int a; @ }; int host(H h) { return h.a; }\nKERNEL { *x = 1; }", "", "int b;", true),
+    ("enum E { A, B @ };\ntemplate <E e> __device__ int f() { return e; } KERNEL { *x = f<B>() + (n == A); }", "", ", C", true),
+    ("@CALLER KERNEL { call([&] { *x = n; }); }", "", "int added(int a) {\nreturn [a] {\nreturn a; }();\n}\n", true),
+    ("struct H { int a; @ };\nconstexpr int get(H* h) { return h[1].a; } int host(H* h) { return get(h); }\nKERNEL { *x = 1; }", "", "int b;", true),
+    // What the C fingerprint is blind to.
+    ("enum E { A @ }; __global__ void k(E* x) { x[1] = A; }", "", ", B = 1L << 40", false),
+    ("#pragma pack(@)\nstruct S { char a; int b; }; __global__ void k(S* x) { x[1] = x[0]; }", "1", "2", false),
+    ("__maxnreg__(8 * sizeof(R\"(ab\n@c)\")) KERNEL { *x = 1; }", "", " ", false),
     ("__maxnreg__(@) KERNEL { *x = 1; }", "32", "64", false),
     ("__cluster_dims__(@) KERNEL { *x = 1; }", "2", "4", false),
     ("struct S { int a[8]; }; __global__ void k(const @ S s, long* x) { *x = s.a[x[1]] + (long)&s; }", "", "__grid_constant__", false),
     ("#include <cuda_runtime.h>\nKERNEL { if (n > 0) [[@]] { *x = sinf(x[3]); } else { x[1] = x[2] / x[4]; } }", "likely", "unlikely", false),
-    // What the IR view is blind to.
+    // What the IR fingerprint is blind to.
     ("@KERNEL { *x = __builtin_LINE(); }", "", "\n", false),
     // What only the two together would miss.
     ("@__maxnreg__(32 + 8 * __builtin_LINE()) KERNEL { *x = 1; }", "", "\n", false),
@@ -64,22 +71,34 @@ const ASKER: &str = "# 1 \"s.h\" 1 3\n\
     __host__ __device__ constexpr int line(int n = __builtin_LINE()) { return n; }\n\
     # 2 \"k.cu\" 2\n";
 
-fn check_edits(cuda: Cuda, edits: &[Edit]) {
+/// A template that a lambda is given to, whose name in the IR then holds the lambda's physical line.
+const CALLER: &str = "template <class F> __device__ void call(const F& f) { f(); }\n";
+
+fn check_edits(cuda: Cuda, flags: &str, edits: &[Edit]) {
     let is_known = |(source, ..): &&Edit| cuda >= Cuda::V13_0 || !source.contains("nv_abi");
     let sandbox = Sandbox::with(cuda);
     shorten_prelude(&sandbox);
     for (row, (source, before, after, is_same)) in edits.iter().filter(is_known).enumerate() {
         let source = source.replace("KERNEL", "__global__ void k(float* x, int n)") + "\n";
-        let call = nvcc(&sandbox, "-ptx -arch=sm_90 -std=c++20 -w k.cu");
+        let call = nvcc(
+            &sandbox,
+            &format!("-ptx -arch=sm_90 -std=c++20 -w --expt-relaxed-constexpr k.cu {flags}"),
+        );
         // The rows share a cache, and the variable keeps each from reusing another's code.
         let end = format!("void exported() {{}}\n__device__ int row_{row};\n");
-        let text = |part| source.replace('@', part).replace("ASKER", ASKER) + &end;
+        let text = |part| {
+            source
+                .replace('@', part)
+                .replace("ASKER", ASKER)
+                .replace("CALLER ", CALLER)
+                + &end
+        };
         sandbox.write("k.cu", text(before));
         call.run();
         sandbox.write("k.cu", text(after));
         let counts = call.env("GPUMAKE_CUTOFF", "always").check(&["k.ptx"]);
         let runs = (counts.stage("cicc", "cut_off"), counts.ran("cicc"));
-        // CUDA 12 has no IR view, so it only sees that a text is the same but for its layout.
+        // CUDA 12 has no IR fingerprint, so it only sees that a text is the same but for its layout.
         let is_layout = after
             .lines()
             .all(|line| line.is_empty() || line.starts_with("//"));
@@ -93,19 +112,25 @@ fn check_edits(cuda: Cuda, edits: &[Edit]) {
 }
 
 fn each_edit_gives_a_cold_builds_code(cuda: Cuda) {
-    check_edits(cuda, EDITS);
+    check_edits(cuda, "", EDITS);
 }
 
 on_toolkits!(each_edit_gives_a_cold_builds_code, quick: [V13_0], full: [V13_5]);
 
 /// The rows of [`EDITS`] that test what the fingerprints are blind to.
-const BLIND_SPOTS: &[Edit] = EDITS.split_at(18).0;
+const BLIND_SPOTS: &[Edit] = EDITS.split_at(25).0;
 
-fn the_views_cover_each_other(cuda: Cuda) {
-    check_edits(cuda, BLIND_SPOTS);
+fn the_fingerprints_cover_each_other(cuda: Cuda) {
+    check_edits(cuda, "", BLIND_SPOTS);
 }
 
-on_toolkits!(the_views_cover_each_other, quick: [], full: [V12_6, V12_8, V12_9, V13_1, V13_2, V13_3, V13_4]);
+fn they_do_so_with_line_tables_too(cuda: Cuda) {
+    check_edits(cuda, "-lineinfo", BLIND_SPOTS);
+}
+
+on_toolkits!(they_do_so_with_line_tables_too, quick: [], full: [V12_6, V13_0, V13_5]);
+
+on_toolkits!(the_fingerprints_cover_each_other, quick: [], full: [V12_6, V12_8, V12_9, V13_1, V13_2, V13_3, V13_4]);
 
 #[test]
 fn the_optimiser_always_runs_on_a_release_that_is_not_tested() {
@@ -206,14 +231,41 @@ on_toolkits!(a_comment_needs_no_setting_and_reuses_the_host_compile, quick: [V13
 
 #[test]
 fn a_kernel_edit_reuses_the_host_compile() {
-    let sandbox = Sandbox::new();
-    let call = nvcc(&sandbox, "-c k.cu -arch=sm_90");
-    sandbox.write("k.cu", KERNEL);
-    call.run();
-    sandbox.write("k.cu", KERNEL.replace("2.0f", "3.0f"));
-    let counts = call.check(&["k.o"]);
-    assert_eq!(counts.device_runs(), (1, 1));
-    assert_eq!((counts.ran("front end"), counts.ran("host")), (0, 0));
+    for (flags, host) in [
+        ("", ""),
+        ("-g", "int host() { return 1; }"),
+        ("", "struct Error { int source_location; };"),
+        (
+            "",
+            "template <class T> auto text() { return R\"(\n#if 0\n)\"; }",
+        ),
+        (
+            "",
+            "int line(int n = __builtin_LINE()) { return n; }\nint host() { return line(); }",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        let call = nvcc(&sandbox, &format!("-c k.cu -arch=sm_90 {flags}"));
+        sandbox.write("k.cu", format!("{KERNEL}{host}\n"));
+        call.run();
+        sandbox.write(
+            "k.cu",
+            format!("{}{host}\n", KERNEL.replace("2.0f", "3.0f")),
+        );
+        let counts = call.run();
+        assert_eq!(
+            (counts.device_runs(), counts.ran("host")),
+            ((1, 1), 0),
+            "{host}"
+        );
+
+        // A longer kernel moves the host code, which verification notices if the assembly is stale.
+        sandbox.write(
+            "k.cu",
+            format!("{}{host}\n", KERNEL.replace("2.0f", "\n4.0f")),
+        );
+        call.env("GPUMAKE_VERIFY", "1").run().assert_built();
+    }
 }
 
 fn without_the_cut_off_equal_ptx_still_skips_ptxas(cuda: Cuda) {
@@ -230,8 +282,8 @@ fn without_the_cut_off_equal_ptx_still_skips_ptxas(cuda: Cuda) {
 on_toolkits!(without_the_cut_off_equal_ptx_still_skips_ptxas, quick: [V13_0], full: [V12_6]);
 
 #[test]
-fn with_line_information_moved_lines_are_a_change() {
-    for flags in ["-lineinfo", "-G", "-lineinfo --source-in-ptx"] {
+fn with_debug_information_or_quoted_lines_moved_lines_are_a_change() {
+    for flags in ["-G", "-lineinfo --source-in-ptx"] {
         let sandbox = Sandbox::new();
         let call = nvcc(&sandbox, &format!("-ptx k.cu {flags}")).env("GPUMAKE_CUTOFF", "always");
         for source in [

@@ -5,6 +5,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod attempts;
 mod budget;
 mod cache_faults;
 mod cache_upkeep;
@@ -22,10 +23,13 @@ mod harness;
 mod host_compilers;
 mod interruptions;
 mod limits;
+mod line_tables;
 mod messages;
 mod modes;
 mod module_ids;
 mod other_checkouts;
+mod overlap;
+mod ptxas_threads;
 mod several_users;
 mod staleness;
 mod tool_changes;

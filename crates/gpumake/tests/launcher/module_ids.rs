@@ -81,6 +81,55 @@ fn two_generations_of_an_object_never_share_an_id() {
     assert_eq!(nvcc(&sandbox, "-c k.cu").run().device_runs(), (0, 0));
 }
 
+#[test]
+fn generations_that_differ_only_in_a_line_that_they_ask_for_keep_their_own() {
+    let sandbox = Sandbox::new();
+    let source = "extern \"C\" int printf(const char*, ...);\n\
+        namespace { struct T { int line(int n = __builtin_LINE()) { return n; } int own() { return line(); } }; }\n\
+        static int printed = printf(\"%d \", T().own());\n";
+    sandbox.write("main.cpp", "int main() {}");
+    let [ours, theirs] = [true, false].map(|is_launched| {
+        for (object, above) in [("1.o", ""), ("2.o", "\n\n\n")] {
+            sandbox.write("k.cu", format!("{above}{source}"));
+            let call = nvcc(&sandbox, "-c k.cu");
+            let output = if is_launched {
+                call.launch().0
+            } else {
+                call.plain()
+            };
+            assert!(output.status.success());
+            sandbox.write(object, sandbox.read("k.o"));
+        }
+        let line = format!("main.cpp 1.o 2.o -o main {}", libraries(&sandbox));
+        assert!(nvcc(&sandbox, &line).plain().status.success());
+        text(
+            &sandbox
+                .process(sandbox.path("main"))
+                .output()
+                .unwrap()
+                .stdout,
+        )
+    });
+    assert_eq!(ours, theirs);
+}
+
+#[test]
+fn a_host_edit_keeps_the_device_code_of_a_file_with_no_external_symbol() {
+    let sandbox = Sandbox::new();
+    let call = nvcc(&sandbox, "-c k.cu").env("GPUMAKE_CUTOFF", "always");
+    let runs = [1, 2].map(|value| {
+        sandbox.write(
+            "k.cu",
+            format!("{PRIVATE}static int used = (k<<<1, 1>>>(), {value});\n"),
+        );
+        let runs = call.run().device_runs();
+        sandbox.write(format!("{value}.o"), sandbox.read("k.o"));
+        runs
+    });
+    assert_eq!(runs, [(1, 1), (0, 0)]);
+    assert_link(&sandbox, &["1.o", "2.o"]);
+}
+
 fn an_object_that_took_an_id_has_the_host_symbols_of_nvccs(cuda: Cuda) {
     let source = format!("{PRIVATE}void launch_the_kernel() {{ k<<<1, 1>>>(); }}\n");
     let sandbox = Sandbox::with(cuda);

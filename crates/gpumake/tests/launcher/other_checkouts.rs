@@ -12,7 +12,13 @@ fn second_checkout(sandbox: &Sandbox, source: &str, flags: &str) -> (u64, u64) {
         sandbox.write(format!("{folder}/k.cu"), source);
         let path = sandbox.path(folder).join("k.cu");
         let call = nvcc(sandbox, &format!("'{}' {flags}", path.display())).within(folder);
-        runs = call.run().device_runs();
+        // A path in the host code takes a proof, which would not pay for so small a file.
+        let policy = if source.contains("__FILE__") {
+            "always"
+        } else {
+            "auto"
+        };
+        runs = call.env("GPUMAKE_CUTOFF", policy).run().device_runs();
     }
     runs
 }
@@ -156,4 +162,16 @@ fn one_more_architecture_optimises_only_that_one() {
     nvcc(&sandbox, "-c k.cu -gencode arch=compute_80,code=sm_80").run();
     let counts = nvcc(&sandbox, &format!("-c k.cu {TWO_ARCHS}")).check(&["k.o"]);
     assert_eq!(counts.device_runs(), (1, 1));
+}
+
+#[test]
+fn a_prefix_map_reaches_host_code_that_asks_for_its_file() {
+    let sandbox = Sandbox::new();
+    let asks = "const char* file(const char* name = __builtin_FILE()) { return name; }\n\
+                const char* own() { return file(); }\n";
+    sandbox.write("k.cu", format!("{}{asks}", crate::harness::KERNEL));
+    for mapped in ["first", "second"] {
+        let line = format!("-c k.cu -Xcompiler -fmacro-prefix-map=k={mapped}");
+        nvcc(&sandbox, &line).check(&["k.o"]).assert_built();
+    }
 }

@@ -1,20 +1,24 @@
-//! One pass of cicc while it runs: its front end, its keys, and what earlier builds say of it.
+//! One pass of cicc while it runs: its actions, its keys and its files.
 
+use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::OnceLock;
 
-use gpumake_engine::{Action, Cache, Digest, Key, Output, Reach, Result};
-use serde::{Deserialize, Serialize};
+use gpumake_engine::{Action, Cache, Digest, Key, Output, Result, search};
 
-use super::fingerprints;
+use super::commands;
+use super::layout::Layout;
+use super::outline::Outline;
 use super::policy::{CiccSupport, CutoffPolicy};
+use crate::formats::text;
 use crate::nvcc::command_line::CommandLine;
 use crate::nvcc::device_tools::DeviceTools;
 use crate::nvcc::invocation::Cicc;
 use crate::nvcc::module_id::{ModuleId, ModuleIdPolicy};
-use crate::nvcc::preprocessed::{Preprocessed, Stripped};
+use crate::nvcc::preprocessed::SourceLocationUse;
 use crate::nvcc::tool_options::{
-    DEVICE_C, GENERATED_C, LTO_OUTPUT, MAKES_MODULE_ID, MODULE_ID, QUOTES_SOURCE, SOURCE_NAME,
+    DEBUGS, DEVICE_C, GENERATED_C, LTO_OUTPUT, MAKES_IR, MAKES_MODULE_ID, MODULE_ID, SOURCE_NAME,
     SOURCE_PATH, STUB, WRAPPER_NAME,
 };
 use crate::plan::Context;
@@ -26,33 +30,28 @@ pub(crate) struct Cutoff {
     pub(crate) policy: CutoffPolicy,
     pub(crate) tools: DeviceTools,
     pub(crate) module_ids: ModuleIdPolicy,
+    /// The file name of the call's output, which tells apart the variants of one source.
+    pub(crate) output_name: OsString,
 }
 
-/// A run of cicc's front end alone.
-pub(crate) struct FrontEndRun {
+/// A finished run of cicc, or of its front end alone, under a module id that may not be the right one.
+#[derive(Clone)]
+pub(crate) struct Run {
     pub(crate) module_id: ModuleId,
     /// The text of its stub, if it succeeded.
     pub(crate) stub: Option<Vec<u8>>,
     pub(super) output: Output,
 }
 
-/// What happened when this source last missed the cache. It guides the next attempt, and never
-/// decides a result.
-#[derive(Serialize, Deserialize)]
-struct LastMiss {
-    source: Digest,
-    module_id: ModuleId,
-    /// Whether the optimiser took longer than the fingerprints would.
-    pays: bool,
-}
-
 pub(super) struct Pass<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) cutoff: &'a Cutoff,
     pub(super) files: &'a Cicc,
-    /// The full run.
+    /// The full run, without its module id or its outputs.
     pub(super) action: Action,
-    source: Option<Arc<Preprocessed>>,
+    pub(super) layout: Layout,
+    pub(super) location_use: SourceLocationUse,
+    code: OnceLock<Digest>,
 }
 
 impl<'a> Pass<'a> {
@@ -62,97 +61,146 @@ impl<'a> Pass<'a> {
         files: &'a Cicc,
         action: &Action,
     ) -> Result<Self> {
-        let mut action = cutoff.tools.keyed(context, action.clone())?;
+        let mut action =
+            action.with_command(action.command.clone().without_switch(MAKES_MODULE_ID));
+        action.inputs = vec![files.source.path().to_owned()];
+        action.outputs = Vec::from_iter(
+            [&files.ptx]
+                .into_iter()
+                .chain(&files.lto_ir)
+                .map(|it| it.path().to_owned()),
+        );
         action.scrubbed = Vec::from_iter(files.stub.iter().map(|stub| stub.path().to_owned()));
         let source = context.values.get(&files.source);
+        let location_use = source.map_or(SourceLocationUse::UserCode, |it| it.location_use);
+        let layout = if location_use == SourceLocationUse::UserCode
+            || action.command.has_any(&MAKES_IR)
+            || action.command.has_any(&DEBUGS)
+        {
+            Layout::Kept
+        } else if cutoff.tools.records_lines {
+            Layout::Renumbered
+        } else {
+            Layout::Dropped
+        };
         Ok(Self {
             context,
             cutoff,
             files,
-            action,
-            source,
+            action: cutoff.tools.keyed(context, action)?,
+            layout,
+            location_use,
+            code: OnceLock::new(),
         })
     }
 
-    /// The source without its layout. `None` if the cut-off is off.
-    pub(super) fn stripped(&self) -> Option<&Stripped> {
-        self.source.as_ref()?.stripped.as_ref()
-    }
-
-    /// Whether there is reason to expect an earlier result that is worth looking for.
-    pub(super) fn is_promising(&self) -> bool {
-        if self.stripped().is_none() || self.action.command.has(QUOTES_SOURCE) {
-            return false;
+    /// The full run as the cache stores it. With no `id`, cicc makes its own.
+    pub(super) fn full_run(&self, id: Option<&ModuleId>) -> io::Result<Action> {
+        let (mut action, id_file) = (self.action.clone(), self.id_file());
+        action.command = action.command.with(MODULE_ID, &id_file);
+        action.outputs.extend(self.action.scrubbed.iter().cloned());
+        if let Some(id) = id {
+            id.write(&id_file)?;
+            action.inputs.push(id_file);
+        } else {
+            action.command = action.command.arg(MAKES_MODULE_ID);
+            action.outputs.push(id_file);
         }
-        let pays = || {
-            self.cutoff.policy == CutoffPolicy::Always
-                || self.last_miss().is_some_and(|last| last.pays)
-        };
-        (self.cutoff.support == CiccSupport::SyntaxOnlyAndIr && pays())
-            || self.id_of_similar_source().is_some()
+        Ok(action)
     }
 
-    /// The id of this source's last miss, or else that of a copy in another checkout. `None` if the
-    /// source is unchanged since that miss, as the pass will then be a plain hit.
-    pub(super) fn likeliest_module_id(&self) -> Result<Option<ModuleId>> {
-        Ok(match self.last_miss() {
-            Some(last) => (last.source != Digest::of_file(self.files.source.path())?)
-                .then_some(last.module_id),
-            None if self.cutoff.module_ids.spans_checkouts => self.id_of_similar_source(),
-            None => None,
-        })
+    /// `action` as it is executed. The device code as C is an output too, but too large to store.
+    pub(super) fn with_device_c(&self, action: &Action) -> Action {
+        let mut action = action.clone();
+        action.outputs.push(self.device_c().into());
+        action
     }
 
-    /// cicc's front end alone, with the module id in `id_file`.
-    pub(super) fn front_end(&self, id_file: &Path) -> Action {
-        let command = fingerprints::front_end(&self.action.command, &self.own_file("discarded"));
-        Action {
-            stage: stages::FRONT_END,
-            command: command.with(MODULE_ID, id_file),
-            outputs: Vec::new(),
-            scrubbed: Vec::new(),
-            portable: None,
-            ..self.action.clone()
-        }
-    }
-
-    /// Writes the stub and the device code as C, as a full run with this id would.
-    pub(super) fn run_front_end(&self, module_id: ModuleId) -> Result<FrontEndRun> {
-        let id_file = self.own_file("module_id");
-        module_id.write(&id_file)?;
-        let mut action = self.front_end(&id_file);
-        action.scrubbed.clone_from(&self.action.scrubbed);
-        action.outputs = [&action.scrubbed[..], &[self.device_c().into()]].concat();
+    /// Writes the stub and the device code as C, as a full run would.
+    pub(super) fn run_front_end(&self, id: Option<&ModuleId>) -> Result<Run> {
+        let mut action = self.with_device_c(&self.full_run(id)?);
+        action.command = commands::front_end(&action.command, &self.own_file("discarded"));
+        action
+            .outputs
+            .retain(|output| !self.action.outputs.contains(output));
+        (action.stage, action.portable) = (stages::FRONT_END, None);
         let output = self.context.job.execute(&action)?;
+        Ok(self.finished(output)?)
+    }
+
+    /// The run that has just left its files.
+    pub(super) fn finished(&self, output: Output) -> io::Result<Run> {
         let stub = (self.files.stub.as_ref()).filter(|_| output.status.success());
-        let stub = stub.map(|stub| fs_err::read(stub.path())).transpose()?;
-        Ok(FrontEndRun {
+        let module_id = match ModuleId::read(&self.id_file()) {
+            Err(_) if !output.status.success() => ModuleId::neutral(),
+            id => id?,
+        };
+        Ok(Run {
             module_id,
-            stub,
+            stub: stub.map(|stub| fs_err::read(stub.path())).transpose()?,
             output,
         })
     }
 
-    pub(super) fn remember_miss(&self, module_id: ModuleId, pays: bool) -> Result<()> {
-        let source = Digest::of_file(self.files.source.path())?;
-        let miss = LastMiss {
-            source,
-            module_id,
-            pays,
-        };
-        self.cache().set(&self.last_miss_key(), &miss);
-        Ok(())
+    /// Changes the files that `run` left to what the module id `real` gives, and says whether it
+    /// could; if not, they must be made again. `has_code` is set if they include the optimiser's result.
+    pub(super) fn adopt(&self, run: &Run, real: &ModuleId, has_code: bool) -> io::Result<bool> {
+        let (own, stub) = (&run.module_id, self.files.stub.as_ref());
+        if own == real {
+            return Ok(true);
+        } else if ModuleId::may_show_in(&run.output.stderr) {
+            return Ok(false);
+        } else if !run.output.status.success() {
+            return Ok(true);
+        }
+        let is_in_code = has_code && self.code_holds(own)?;
+        let is_in_stub = (run.stub.as_ref()).is_some_and(|it| search::contains(it, own.as_str()));
+        let ptx = is_in_code.then(|| self.files.ptx.path());
+        let holders = ptx
+            .into_iter()
+            .chain(stub.filter(|_| is_in_stub).map(|it| it.path()));
+        let is_opaque = is_in_code && self.cutoff.tools.records_lines;
+        for file in holders {
+            if !(self.cutoff.module_ids.can_rename(own, real, is_opaque)
+                && real.substitute(own, file)?)
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
-    /// Tells builds of this code in any folder that it has been optimised, and under which id.
-    pub(super) fn remember_source(&self, stripped: &Stripped, id: &ModuleId) {
-        self.cache()
-            .add(&self.similar_source_key(stripped), Reach::Shared, id, &[]);
+    /// Whether the optimiser's result holds `id`. It errs towards yes.
+    pub(super) fn code_holds(&self, id: &ModuleId) -> io::Result<bool> {
+        // IR is compressed and line tables spell names as numbers, but the C has all of their names.
+        match self.cutoff.tools.records_lines {
+            true => Ok(!self.device_c().exists() || text::contains(self.device_c(), id.as_str())?),
+            false => text::contains(self.files.ptx.path(), id.as_str()),
+        }
+    }
+
+    /// The device code that the pass's latest run, under `module_id`, has written.
+    pub(super) fn outline<'b>(&'b self, module_id: &'b ModuleId) -> Outline<'b> {
+        Outline {
+            device_c: self.device_c(),
+            module_id,
+            keeps_lines: self.layout == Layout::Kept,
+            keeps_unused_functions: self.location_use != SourceLocationUse::None,
+        }
+    }
+
+    /// The [`Layout::hash`] of the source.
+    pub(super) fn code(&self) -> io::Result<Digest> {
+        if let Some(code) = self.code.get() {
+            return Ok(*code);
+        }
+        let code = self.layout.hash(self.files.source.path())?;
+        Ok(*self.code.get_or_init(|| code))
     }
 
     /// All that decides the pass besides its source and module id, with no file's name.
     pub(super) fn flags_key(&self, purpose: &str) -> Key {
-        let mut flags = (self.action.command.clone().without_switch(MAKES_MODULE_ID))
+        let mut flags = (self.action.command.clone())
             .replacing(self.files.source.path(), "")
             .without_options([MODULE_ID, GENERATED_C, STUB, DEVICE_C, WRAPPER_NAME]);
         let paths = [SOURCE_NAME, SOURCE_PATH]
@@ -163,13 +211,18 @@ impl<'a> Pass<'a> {
                 flags = flags.with(option, "");
             }
         }
-        let key = self.action.context.clone();
-        key.setting("cut-off", purpose).arguments(flags.args)
+        let key = self.action.context.clone().setting("cut-off", purpose);
+        (key.setting("layout", format!("{:?}", self.layout))).arguments(flags.args)
     }
 
     pub(super) fn device_c(&self) -> &Path {
         let file = self.files.device_c.as_ref();
         file.expect("the cut-off has asked for it").path()
+    }
+
+    /// The module id of the pass's latest run.
+    pub(super) fn id_file(&self) -> PathBuf {
+        self.own_file("module_id")
     }
 
     pub(super) fn own_file(&self, extension: &str) -> PathBuf {
@@ -179,24 +232,5 @@ impl<'a> Pass<'a> {
 
     pub(super) fn cache(&self) -> &Cache {
         self.context.cache()
-    }
-
-    fn last_miss(&self) -> Option<LastMiss> {
-        self.cache().get(&self.last_miss_key(), Reach::Local)
-    }
-
-    fn last_miss_key(&self) -> Key {
-        self.flags_key("last miss")
-            .setting("source", self.context.job.subject())
-    }
-
-    fn id_of_similar_source(&self) -> Option<ModuleId> {
-        self.cache()
-            .get(&self.similar_source_key(self.stripped()?), Reach::Shared)
-    }
-
-    fn similar_source_key(&self, stripped: &Stripped) -> Key {
-        self.flags_key("similar source")
-            .file("source", stripped.path_independent_hash)
     }
 }

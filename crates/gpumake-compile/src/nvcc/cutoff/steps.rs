@@ -1,24 +1,45 @@
 //! Plans the steps that stand for one run of cicc.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use gpumake_engine::{Action, Output, Product, Result};
 
-use super::pass::{Cutoff, FrontEndRun, Pass};
+use super::commands;
+use super::history::History;
+use super::lead::{self, Lead};
+use super::pass::{Cutoff, Pass, Run};
 use super::policy::{CiccSupport, CutoffPolicy};
-use super::validator::reuse_or_run;
+use super::proof;
+use super::refusal::Refusal;
+use super::validator::{Attempt, Comparison};
 use crate::nvcc::command_line::CommandLine;
 use crate::nvcc::invocation::Cicc;
-use crate::nvcc::tool_options::{DEVICE_C, GENERATED_C, MAKES_MODULE_ID, QUOTES_SOURCE, STUB};
-use crate::plan::{Artifact, Context, Step, StepResult};
-use crate::stages::FRONT_END;
+use crate::nvcc::module_id::ModuleId;
+use crate::nvcc::tool_options::{DEVICE_C, GENERATED_C, QUOTES_SOURCE, STUB};
+use crate::plan::{Artifact, Context, Step};
+use crate::stages::{CICC, FINGERPRINT, FRONT_END};
+
+/// The values that pass between the steps of one pass.
+#[derive(Clone)]
+struct Findings {
+    lead: Artifact<Lead>,
+    front_end: Artifact<Run>,
+    comparison: Artifact<Comparison>,
+}
+
+impl Findings {
+    fn of(cicc: &Cicc) -> Self {
+        let name = |extension| cicc.source.path().with_extension(extension);
+        Self {
+            lead: Artifact::at(name("lead")),
+            front_end: Artifact::at(name("front-end")),
+            comparison: Artifact::at(name("comparison")),
+        }
+    }
+}
 
 impl Cutoff {
-    /// Whether passes need their source without its layout.
-    pub(crate) fn is_on(&self) -> bool {
-        self.support != CiccSupport::FullOnly && self.policy != CutoffPolicy::Off
-    }
-
     /// Has cicc write the device code as C, as it does of its own accord in a `-c` compile. Only
     /// then does it write the module id that it makes.
     pub(crate) fn ask_for_device_c(action: &mut Action, cicc: &mut Cicc, scratch: &Path) {
@@ -30,90 +51,218 @@ impl Cutoff {
         action.command = (command.with(STUB, stub.path())).with(DEVICE_C, device_c.path());
     }
 
-    /// The run of the front end that starts before the module id is known, if this pass has one.
-    pub(crate) fn speculation(&self, cicc: &Cicc) -> Option<Artifact<FrontEndRun>> {
-        (self.support != CiccSupport::FullOnly && !cicc.module_id.is_made_here)
-            .then(|| Artifact::at(cicc.source.path().with_extension("speculation")))
+    /// The run of the front end that gives the stub early, if the pass may have one.
+    pub(crate) fn front_end_run(&self, action: &Action, cicc: &Cicc) -> Option<Artifact<Run>> {
+        (self.objection(action).is_none()).then(|| Findings::of(cicc).front_end)
     }
 
     pub(crate) fn steps<'a>(&'a self, action: &'a Action, cicc: &'a Cicc) -> Vec<Step<'a>> {
-        let full = || self.cicc_step(action, cicc.clone());
-        match self.speculation(cicc) {
-            Some(run) => vec![
-                self.speculate(action, cicc, run.clone()),
-                full().after([&run]),
-            ],
-            None if self.support == CiccSupport::FullOnly => vec![full()],
-            None if self.module_ids.is_needed_early() => self.with_module_id_first(action, cicc),
-            // A lone pass makes its own module id. An attempt at the cut-off needs the id first,
-            // which costs a run of the front end, so that is added only if an attempt is promising.
-            None => vec![full().does(move |context, declared| {
-                let is_verified = context.job.engine().config().verify;
-                if is_verified || Pass::new(context, self, cicc, action)?.is_promising() {
-                    return Ok(StepResult::adding(self.with_module_id_first(action, cicc)));
-                }
-                Ok(self.run_cicc(context, &declared, cicc)?.into())
-            })],
+        let step = |name, stage| Step::new(name, &action.as_stage(stage)).reads([&cicc.source]);
+        let last = (step("cicc", CICC).writes([&cicc.ptx]).writes(&cicc.lto_ir)).writes(&cicc.stub);
+        if let Some(refusal) = self.objection(action) {
+            let last = self.module_ids.declare(last, &cicc.module_id);
+            return vec![
+                last.does(
+                    move |context, action| Ok(self.compile(context, action, cicc, &refusal)?),
+                ),
+            ];
+        }
+        let found = Findings::of(cicc);
+        let with_pass = |step: Step<'a>, work: fn(&Pass<'_>, &Findings) -> Result<Output>| {
+            let found = found.clone();
+            step.does(move |context, _| Ok(work(&Pass::new(context, self, cicc, action)?, &found)?))
+        };
+        let after_lead = |name, stage| step(name, stage).after([&found.lead]);
+        let mut steps = vec![
+            with_pass(step("lead", CICC).gives(&found.lead), find_lead),
+            with_pass(
+                after_lead("front end", FRONT_END).gives(&found.front_end),
+                run_front_end,
+            ),
+            with_pass(
+                after_lead("proof", FINGERPRINT).gives(&found.comparison),
+                compare,
+            ),
+        ];
+        if cicc.module_id.is_made_here {
+            let mut maker = self
+                .module_ids
+                .declare(step("module id", FRONT_END), &cicc.module_id);
+            if !self.module_ids.is_needed_early() {
+                maker = maker.after([&found.lead]).after([&found.front_end]);
+            }
+            let found = found.clone();
+            steps.push(maker.does(move |context, maker| {
+                Ok(make_module_id(
+                    &Pass::new(context, self, cicc, action)?,
+                    &found,
+                    maker,
+                )?)
+            }));
+        }
+        let last = last.after([&cicc.module_id.artifact]).after([&found.lead]);
+        steps.push(with_pass(
+            last.after([&found.front_end]).after([&found.comparison]),
+            finish,
+        ));
+        steps
+    }
+
+    /// Why a pass can have no cut-off, whatever its source.
+    fn objection(&self, action: &Action) -> Option<Refusal> {
+        match self.support {
+            CiccSupport::FullOnly => Some(Refusal::UntestedRelease),
+            _ => action
+                .command
+                .has(QUOTES_SOURCE)
+                .then_some(Refusal::QuotesSource),
         }
     }
 
-    fn cicc_step(&self, action: &Action, cicc: Cicc) -> Step<'_> {
-        let step = Step::new("cicc", action).reads([&cicc.source]);
-        let step = step.writes([&cicc.ptx]).writes(&cicc.lto_ir);
-        let step = step.writes(&cicc.stub).writes(&cicc.device_c);
-        let step = self.module_ids.declare(step, &cicc.module_id);
-        step.does(move |context, action| Ok(self.run_cicc(context, &action, &cicc)?))
-    }
-
-    /// Runs the front end with the likeliest module id, while cudafe++ works out the real one.
-    fn speculate<'a>(
-        &'a self,
-        full: &'a Action,
-        cicc: &'a Cicc,
-        run: Artifact<FrontEndRun>,
-    ) -> Step<'a> {
-        let step = Step::new("speculate", &full.as_stage(FRONT_END));
-        step.reads([&cicc.source])
-            .gives(&run)
-            .does(move |context, _| {
-                let pass = Pass::new(context, self, cicc, full)?;
-                if let Some(id) = pass.likeliest_module_id()?.filter(|_| pass.is_promising()) {
-                    context.values.set(&run, pass.run_front_end(id)?);
-                }
-                Ok(())
-            })
-    }
-
-    /// Has the front end make the module id, and cicc read it.
-    fn with_module_id_first<'a>(&'a self, full: &'a Action, cicc: &'a Cicc) -> Vec<Step<'a>> {
-        let id = &cicc.module_id;
-        let maker = Step::new("module id", &full.as_stage(FRONT_END)).reads([&cicc.source]);
-        let maker = (self.module_ids.declare(maker, id)).does(move |context, declared| {
-            let mut action = Pass::new(context, self, cicc, full)?.front_end(id.artifact.path());
-            (action.inputs, action.outputs) = (declared.inputs, declared.outputs);
-            let mut product = self.module_ids.run(context, action, id, None)?;
-            // cicc gives the same warnings again.
-            if product.output.status.success() {
-                product.output = Output::default();
-            }
-            Ok(product)
-        });
-        let mut reader = cicc.clone();
-        reader.module_id.is_made_here = false;
-        let command = full.command.clone().without_switch(MAKES_MODULE_ID);
-        vec![maker, self.cicc_step(&full.with_command(command), reader)]
-    }
-
-    /// Gives cicc's outputs by the cheapest way that is sure.
-    fn run_cicc(&self, context: &Context<'_>, action: &Action, cicc: &Cicc) -> Result<Product> {
-        let (job, pass) = (context.job, Pass::new(context, self, cicc, action)?);
-        let speculation = (self.speculation(cicc)).and_then(|run| context.values.get(&run));
-        let run = |action: &Action| match action.command.has(QUOTES_SOURCE) {
-            true => job.execute(action),
-            false => Ok(job
-                .run_with(action, || reuse_or_run(&pass, speculation))?
-                .output),
+    /// Runs cicc just as nvcc does.
+    fn compile(
+        &self,
+        context: &Context<'_>,
+        action: Action,
+        cicc: &Cicc,
+        refusal: &Refusal,
+    ) -> Result<Product> {
+        let (job, mut action) = (context.job, self.tools.keyed(context, action)?);
+        action.scrubbed = Vec::from_iter(cicc.stub.iter().map(|stub| stub.path().to_owned()));
+        let is_stored = !action.command.has(QUOTES_SOURCE);
+        let execute = |action: &Action| {
+            job.remark(action, refusal);
+            job.execute(action)
         };
-        (self.module_ids).run_unchanged(context, pass.action.clone(), &cicc.module_id, run)
+        (self.module_ids).run(context, action, &cicc.module_id, is_stored, execute)
     }
+}
+
+fn find_lead(pass: &Pass<'_>, found: &Findings) -> Result<Output> {
+    if let Some(lead) = lead::find(pass)? {
+        pass.context.values.set(&found.lead, lead);
+    }
+    Ok(Output::default())
+}
+
+fn run_front_end(pass: &Pass<'_>, found: &Findings) -> Result<Output> {
+    let (context, id) = (pass.context, &pass.files.module_id);
+    if let Some(Lead::Likely(earlier) | Lead::Unknown(earlier)) =
+        context.values.get(&found.lead).as_deref()
+    {
+        let known = context.values.get(&id.artifact).as_deref().cloned();
+        let expected = || pass.cutoff.module_ids.expected(context, &earlier.module_id);
+        let makes_id = id.is_made_here && !pass.cutoff.module_ids.is_needed_early();
+        let id = known.or_else(expected).filter(|_| !makes_id);
+        if id.is_some() || makes_id {
+            context
+                .values
+                .set(&found.front_end, pass.run_front_end(id.as_ref())?);
+        }
+    }
+    Ok(Output::default())
+}
+
+fn compare(pass: &Pass<'_>, found: &Findings) -> Result<Output> {
+    if let Some(Lead::Likely(earlier)) = pass.context.values.get(&found.lead).as_deref() {
+        let (proof, earlier) = (proof::prove(pass, earlier)?, earlier.clone());
+        (pass.context.values).set(&found.comparison, Comparison { earlier, proof });
+    }
+    Ok(Output::default())
+}
+
+/// In a call without cudafe++, one pass makes the module id. That takes a run of the front end,
+/// unless an earlier step has made the id or has shown that it does not matter.
+fn make_module_id(pass: &Pass<'_>, found: &Findings, maker: Action) -> Result<Product> {
+    let (context, module_ids, file) =
+        (pass.context, &pass.cutoff.module_ids, &pass.files.module_id);
+    let known = match context.values.get(&found.lead).as_deref() {
+        _ if module_ids.is_needed_early() => None,
+        Some(Lead::Compiled { run, made_its_id }) => {
+            let is_sure =
+                *made_its_id || !run.output.status.success() || !pass.code_holds(&run.module_id)?;
+            is_sure.then(|| run.module_id.clone())
+        }
+        _ => (context.values.get(&found.front_end)).map(|run| run.module_id.clone()),
+    };
+    if let Some(own) = known {
+        return Ok(module_ids
+            .settle(context, file, own)
+            .map(|()| Output::default())?
+            .into());
+    }
+    // The pass's other steps may be writing its own files.
+    let mut command = commands::front_end(&maker.command, &pass.own_file("id.discarded"));
+    for (option, name) in [
+        (GENERATED_C, "id.c"),
+        (STUB, "id.stub.c"),
+        (DEVICE_C, "id.gpu"),
+    ] {
+        command = command.with(option, pass.own_file(name));
+    }
+    let maker = pass
+        .cutoff
+        .tools
+        .keyed(context, maker.with_command(command))?;
+    let mut product = module_ids.run_front_end(context, maker, file, None)?;
+    // cicc gives the same warnings again.
+    if product.output.status.success() {
+        product.output = Output::default();
+    }
+    Ok(product)
+}
+
+/// Gives cicc's outputs for the real module id, by the cheapest way that is sure.
+fn finish(pass: &Pass<'_>, found: &Findings) -> Result<Output> {
+    let (context, job) = (pass.context, pass.context.job);
+    let id = ModuleId::read(pass.files.module_id.artifact.path())?;
+    let output = match context.values.get(&found.lead).as_deref() {
+        Some(Lead::Compiled { run, .. }) if pass.adopt(run, &id, true)? => {
+            if run.module_id != id && run.output.status.success() {
+                let action = pass.full_run(Some(&id))?;
+                (job.engine()).verify(&action.outputs, &run.output, || job.execute(&action))?;
+            }
+            run.output.clone()
+        }
+        _ => {
+            let product = job.run_with(&pass.full_run(Some(&id))?, || {
+                let comparison = context.values.get(&found.comparison);
+                Attempt::new(pass).reuse_or_compile(
+                    &id,
+                    front_end_for(pass, found, &id)?,
+                    comparison,
+                )
+            })?;
+            if product.output.status.success() {
+                History(pass).remember_stored(Some(id.clone()))?;
+            }
+            product.output
+        }
+    };
+    if output.status.success() && pass.code_holds(&id)? {
+        pass.cutoff.module_ids.make_canonical(context, &id);
+    }
+    Ok(output)
+}
+
+/// A run of the front end that has left the stub for `id`, if an earlier result may fit.
+fn front_end_for(pass: &Pass<'_>, found: &Findings, id: &ModuleId) -> Result<Option<Arc<Run>>> {
+    let (history, early) = (History(pass), pass.context.values.get(&found.front_end));
+    if let Some(run) = &early
+        && pass.adopt(run, id, false)?
+    {
+        return Ok(early);
+    }
+    let is_promising = match pass.cutoff.policy {
+        CutoffPolicy::Off => false,
+        CutoffPolicy::Always => true,
+        CutoffPolicy::Auto => {
+            early.is_some()
+                || history.of_same_code()?.is_some()
+                || (history.latest()).is_some_and(|it| history.objection_to_proof(&it).is_none())
+        }
+    };
+    is_promising
+        .then(|| pass.run_front_end(Some(id)).map(Arc::new))
+        .transpose()
 }

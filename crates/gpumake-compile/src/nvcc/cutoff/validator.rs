@@ -1,307 +1,281 @@
-//! Decides whether an earlier result of the optimiser is right for the source as it is now.
+//! Decides whether an earlier result of the optimiser is right for the source as it is now, and
+//! stores a new one.
 
-use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
 use gpumake_engine::journal::Outcome;
-use gpumake_engine::{
-    Action, Description, Digest, Flow, Graph, Job, Key, Output, Product, Reach, Result, Validator,
-    search,
-};
-use serde::{Deserialize, Serialize};
+use gpumake_engine::{Description, Digest, Key, Output, Product, Reach, Result, Validator};
 
-use super::fingerprints::{self, Until};
-use super::messages;
-use super::pass::{FrontEndRun, Pass};
-use super::policy::CiccSupport;
+use super::history::{Evidence, History};
+use super::pass::{Pass, Run};
+use super::policy::CutoffPolicy;
+use super::proof::{self, Proof};
+use super::refusal::Refusal;
+use super::{line_tables, messages, outline};
 use crate::formats::text;
 use crate::nvcc::command_line::CommandLine;
 use crate::nvcc::module_id::ModuleId;
-use crate::nvcc::preprocessed::{SourceLocationUse, Stripped};
 use crate::nvcc::tool_options::MAKES_IR;
 use crate::stages;
 
-/// The fingerprints cost about three runs of the front end, and one of those about twice the
-/// preprocessor. They pay where the optimiser takes longer than that.
-const PAYS_FROM_PREPROCESSOR_RUNS: u32 = 6;
+/// A proof runs the front end once more, and makes two IRs that cost a little more than that each.
+/// It pays where a full run takes this many times as long as its front end.
+const PAYS_FROM_FRONT_END_RUNS: f64 = 3.5;
 
 /// How many earlier results with the same C fingerprint are compared by their IR.
 const MOST_COMPARISONS: usize = 2;
 
-/// Makes the outputs of a pass whose source the cache has never seen.
-pub(super) fn reuse_or_run(
-    pass: &Pass<'_>,
-    speculation: Option<Arc<FrontEndRun>>,
-) -> Result<Product> {
-    let job = pass.context.job;
-    let run = || job.execute(&pass.action).map(Product::from);
-    let Some(stripped) = pass.stripped() else {
-        return run();
-    };
-    let mut attempt = Attempt {
-        pass,
-        stripped,
-        module_id: pass.context.values.get(&pass.files.module_id.artifact),
-        speculation,
-        front_end: None,
-        comparisons: 0..0,
-        pays: false,
-    };
-    // The front end writes the other outputs.
-    let code = [&pass.files.ptx].into_iter().chain(&pass.files.lto_ir);
-    let outputs = code.map(|file| file.path().to_owned()).collect();
-    let optimiser = Action {
-        outputs,
-        ..pass.action.clone()
-    };
-    let product = job.reuse(&optimiser, &mut attempt, Outcome::CutOff, run)?;
-    if let Some(id) = attempt
-        .module_id
-        .filter(|_| product.output.status.success())
-    {
-        pass.remember_miss(ModuleId::clone(&id), attempt.pays)?;
-    }
-    Ok(product)
+/// An earlier result, and what became of the comparison with its source.
+pub(super) struct Comparison {
+    pub(super) earlier: Evidence,
+    pub(super) proof: Result<Proof, Refusal>,
 }
 
-/// What is stored with a result of the optimiser.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Evidence {
-    /// The blob of the source, from which its IR fingerprint can be made.
-    source: Digest,
-    /// The module id, if the code holds it.
-    module_id: Option<ModuleId>,
-    /// How many messages the run gave.
-    messages: usize,
-    pays: bool,
-}
-
-struct Attempt<'a> {
+pub(super) struct Attempt<'a> {
     pass: &'a Pass<'a>,
-    stripped: &'a Stripped,
-    /// `None` until the full run, if that is what makes it.
-    module_id: Option<Arc<ModuleId>>,
-    /// The speculative run of the front end, until it has been tried.
-    speculation: Option<Arc<FrontEndRun>>,
-    /// The run whose C fingerprint is being looked up.
-    front_end: Option<Arc<FrontEndRun>>,
-    /// The comparisons of IR that are left for that look-up.
-    comparisons: Range<usize>,
-    pays: bool,
+    /// The run whose C fingerprint is looked up, and the module id that the result must have.
+    front_end: Option<(Arc<Run>, ModuleId)>,
+    has_looked: bool,
+    comparisons: Vec<Arc<Comparison>>,
+    /// That of the result which is being reused.
+    accepted: Option<Arc<Comparison>>,
+    refusal: Option<Refusal>,
+    /// How long the front end takes, if no run of it alone shows that.
+    front_end_time: Option<Duration>,
+}
+
+impl<'a> Attempt<'a> {
+    pub(super) fn new(pass: &'a Pass<'a>) -> Self {
+        Self {
+            pass,
+            front_end: None,
+            has_looked: false,
+            comparisons: Vec::new(),
+            accepted: None,
+            refusal: None,
+            front_end_time: None,
+        }
+    }
+
+    /// Stores the full run that has just given `output`.
+    pub(super) fn store(mut self, output: Output, front_end_time: Duration) -> Result<Product> {
+        self.front_end_time = Some(front_end_time);
+        self.reuse_or(|| Ok(output.into()))
+    }
+
+    /// Makes the outputs for the module id `id`, from an earlier result if the run of the
+    /// `front_end` finds one. A `comparison` that has been made already is not made again.
+    pub(super) fn reuse_or_compile(
+        mut self,
+        id: &ModuleId,
+        front_end: Option<Arc<Run>>,
+        comparison: Option<Arc<Comparison>>,
+    ) -> Result<Product> {
+        let (pass, job) = (self.pass, self.pass.context.job);
+        self.front_end = front_end.map(|run| (run, id.clone()));
+        self.comparisons.extend(comparison);
+        self.reuse_or(|| {
+            Ok(job
+                .execute(&pass.with_device_c(&pass.full_run(Some(id))?))?
+                .into())
+        })
+    }
+
+    fn reuse_or(mut self, compile: impl FnOnce() -> Result<Product>) -> Result<Product> {
+        let pass = self.pass;
+        if pass.cutoff.policy == CutoffPolicy::Off {
+            pass.context.job.remark(&pass.action, Refusal::Off);
+            return compile();
+        }
+        (pass.context.job).reuse(&pass.action, &mut self, Outcome::CutOff, compile)
+    }
+
+    fn key(&self, outline: &[u8]) -> Key {
+        (self.pass.flags_key("optimised")).file("C fingerprint", Digest::of(outline))
+    }
+
+    /// The comparison that shows `earlier` to be right for the source.
+    fn judge(
+        &mut self,
+        earlier: &Evidence,
+        run: &Run,
+        id: &ModuleId,
+    ) -> Result<Arc<Comparison>, Refusal> {
+        let cutoff = self.pass.cutoff;
+        let fits_id =
+            (cutoff.module_ids).can_rename(&earlier.module_id, id, cutoff.tools.records_lines);
+        if earlier.holds_module_id && !fits_id {
+            return Err(Refusal::ModuleId);
+        }
+        let comparison = self.compare(earlier)?;
+        let proof = comparison.proof.as_ref().map_err(Refusal::clone)?;
+        match proof.messages == messages::count(&run.output) {
+            true => Ok(comparison),
+            false => Err(Refusal::LateMessages),
+        }
+    }
+
+    /// The comparison with `earlier`, unless it would cost too much by now.
+    fn compare(&mut self, earlier: &Evidence) -> Result<Arc<Comparison>, Refusal> {
+        if let Some(made) = (self.comparisons.iter()).find(|it| it.earlier.source == earlier.source)
+        {
+            return Ok(Arc::clone(made));
+        }
+        let has_proof = self.comparisons.iter().any(|it| it.proof.is_ok());
+        let is_free = self.pass.code().is_ok_and(|code| code == earlier.code);
+        if !is_free && (has_proof || self.comparisons.len() >= MOST_COMPARISONS) {
+            return Err(self.refusal.clone().unwrap_or(Refusal::IrDiffers));
+        }
+        let comparison = Arc::new(Comparison {
+            proof: proof::prove(self.pass, earlier).unwrap_or(Err(Refusal::NoEarlierResult)),
+            earlier: earlier.clone(),
+        });
+        self.comparisons.push(Arc::clone(&comparison));
+        Ok(comparison)
+    }
+
+    /// The `ptx` of an accepted result, with the lines or the module id that it would have now.
+    fn adapted(
+        &self,
+        accepted: &Comparison,
+        ptx: Digest,
+        id: &ModuleId,
+    ) -> Result<Digest, Refusal> {
+        let (cache, earlier) = (self.pass.cache(), &accepted.earlier);
+        let text = || cache.read(ptx).ok_or(Refusal::NoEarlierResult);
+        let text = match &accepted.proof {
+            Ok(Proof {
+                renumbering: Some(renumbering),
+                ..
+            }) => {
+                let (ptx, directory) = (
+                    String::from_utf8(text()?),
+                    &self.pass.action.command.directory,
+                );
+                let ptx = ptx
+                    .ok()
+                    .and_then(|ptx| line_tables::renumber(&ptx, renumbering, directory));
+                ptx.ok_or(Refusal::Lines)?.into_bytes()
+            }
+            _ if earlier.holds_module_id && earlier.module_id != *id => {
+                (id.renamed(&earlier.module_id, &text()?)).ok_or(Refusal::ModuleId)?
+            }
+            _ => return Ok(ptx),
+        };
+        cache.put(text.as_slice()).ok_or(Refusal::NoEarlierResult)
+    }
+
+    /// Keeps the reason of a failure, for users.
+    fn unless_refused<T>(&mut self, result: Result<T, Refusal>) -> Option<T> {
+        result.map_err(|refusal| self.refusal = Some(refusal)).ok()
+    }
+
+    /// Why the optimiser has run under `id`, and given the code with this outline.
+    fn explain(&self, id: &ModuleId, outline: &[u8]) -> io::Result<Refusal> {
+        let (pass, history) = (self.pass, History(self.pass));
+        let latest = history.latest();
+        let earlier_outline = (latest.as_ref()).and_then(|it| pass.cache().read(it.outline));
+        Ok(match (&self.refusal, latest.zip(earlier_outline)) {
+            (Some(refusal), _) => refusal.clone(),
+            (None, None) => Refusal::NoEarlierResult,
+            (None, Some((_, earlier))) if earlier != outline => {
+                Refusal::of_change(&earlier, pass.outline(id))?
+            }
+            (None, Some((latest, _))) => history
+                .objection_to_proof(&latest)
+                .unwrap_or(Refusal::DoesNotPay),
+        })
+    }
+
+    /// Why the result of the run that gave `output` could be right for no other source.
+    fn objection_to_storing(&self, output: &Output) -> io::Result<Option<Refusal>> {
+        let is_text = !self.pass.action.command.has_any(&MAKES_IR);
+        Ok(if !messages::precede_optimiser(output) {
+            Some(Refusal::LateMessages)
+        } else if is_text && text::contains(self.pass.files.ptx.path(), outline::POSITIONAL_NAME)? {
+            Some(Refusal::NeedsPosition)
+        } else {
+            None
+        })
+    }
+
+    fn pays(&self) -> bool {
+        let (job, variant) = (self.pass.context.job, &self.pass.action.variant);
+        let [full, alone, preprocessor] = [stages::CICC, stages::FRONT_END, stages::PREPROCESS]
+            .map(|it| job.work_of(it, variant));
+        // Nothing shows a remote worker's front end, which takes about twice the preprocessor's time.
+        let estimate = if alone.is_zero() {
+            preprocessor * 2
+        } else {
+            alone
+        };
+        let front_end = self.front_end_time.unwrap_or(estimate);
+        full.as_secs_f64() > front_end.as_secs_f64() * PAYS_FROM_FRONT_END_RUNS
+    }
 }
 
 impl Validator for Attempt<'_> {
     type Evidence = Evidence;
 
-    /// The speculative run is tried first. If that had the wrong module id, a new run follows.
     fn next_key(&mut self) -> Result<Option<(Key, Reach)>> {
-        let Some(id) = self.module_id.clone() else {
-            return Ok(None);
-        };
-        let run = match (self.speculation.take(), &self.front_end) {
-            (Some(run), _) if run.module_id == *id || !shows_module_id(&run) => run,
-            (_, Some(last)) if last.module_id == *id => return Ok(None),
-            _ if self.pass.is_promising() => {
-                Arc::new(self.pass.run_front_end(ModuleId::clone(&id))?)
+        let is_first = !std::mem::replace(&mut self.has_looked, true);
+        match &self.front_end {
+            Some((run, _)) if is_first && run.output.status.success() => {
+                let outline = self.pass.outline(&run.module_id).read()?;
+                Ok(Some((self.key(&outline), Reach::Shared)))
             }
-            _ => return Ok(None),
-        };
-        let key = run
-            .output
-            .status
-            .success()
-            .then(|| self.key(&run.module_id));
-        (self.front_end, self.comparisons) = (Some(run), 0..MOST_COMPARISONS);
-        Ok(key.transpose()?.map(|key| (key, Reach::Shared)))
+            _ => Ok(None),
+        }
     }
 
     fn validate(&mut self, earlier: &mut Evidence) -> Option<Product> {
-        let (run, id) = (self.front_end.clone()?, self.module_id.clone()?);
-        let has_right_id = run.module_id == *id;
-        let messages = messages::count(&run.output);
-        let is_valid = (earlier.module_id.as_ref()).is_none_or(|held| has_right_id && *held == *id)
-            && if earlier.source == Digest::of_file(self.source()).ok()? {
-                earlier.messages == messages && self.needs_no_position()
-            } else {
-                self.comparisons.next().is_some() && self.has_same_ir(earlier.source, messages)
-            }
-            // A run with the wrong module id is reused if that id appears only in the generated C.
-            && (has_right_id || id.substitute(&run.module_id, self.pass.device_c()).ok()?);
-        self.pays = earlier.pays;
-        is_valid.then(|| run.output.clone().into())
+        let (run, id) = self.front_end.clone()?;
+        let judged = self.judge(earlier, &run, &id);
+        self.accepted = Some(self.unless_refused(judged)?);
+        Some(run.output.clone().into())
+    }
+
+    fn adapt(&mut self, output: Digest) -> Option<Digest> {
+        let (accepted, (_, id)) = self.accepted.clone().zip(self.front_end.as_ref())?;
+        let adapted = self.adapted(&accepted, output, id);
+        let adapted = self.unless_refused(adapted)?;
+        History(self.pass).remember(&accepted.earlier).ok()?;
+        Some(adapted)
     }
 
     fn describe(&mut self, product: &Product) -> Result<Option<Description<Evidence>>> {
-        let (pass, job) = (self.pass, self.pass.context.job);
-        let id = self
-            .module_id
-            .insert(ModuleId::read(pass.files.module_id.artifact.path())?.into())
-            .clone();
-        let (holds_id, holds_positions) = self.inspect_code(&id)?;
-        if holds_id {
-            pass.cutoff.module_ids.make_canonical(pass.context, &id);
-        }
-        let is_reusable = !holds_positions && messages::precede_optimiser(&product.output);
-        let [optimiser, preprocessor] = [stages::CICC, stages::PREPROCESS]
-            .map(|stage| job.work_of(stage, &pass.action.variant));
-        self.pays = is_reusable && optimiser > preprocessor * PAYS_FROM_PREPROCESSOR_RUNS;
-        let Some(source) = is_reusable
-            .then(|| pass.cache().put_file(self.source()))
-            .flatten()
-        else {
+        let (pass, cache) = (self.pass, self.pass.cache());
+        let module_id = ModuleId::read(&pass.id_file())?;
+        let outline = pass.outline(&module_id).read()?;
+        let objection = self.objection_to_storing(&product.output)?;
+        let reason = objection
+            .clone()
+            .map_or_else(|| self.explain(&module_id, &outline), Ok)?;
+        pass.context.job.remark(&pass.action, reason);
+        let put = || {
+            cache
+                .put_file(pass.files.source.path())
+                .zip(cache.put(outline.as_slice()))
+        };
+        let Some((source, outline_blob)) = objection.is_none().then(put).flatten() else {
             return Ok(None);
         };
-        pass.remember_source(self.stripped, &id);
+        let evidence = Evidence {
+            source,
+            code: pass.code()?,
+            outline: outline_blob,
+            holds_module_id: pass.code_holds(&module_id)?,
+            module_id,
+            messages: messages::count(&product.output),
+            pays: self.pays(),
+        };
+        History(pass).remember(&evidence)?;
         Ok(Some(Description {
-            key: self.key(&id)?,
-            evidence: Evidence {
-                source,
-                module_id: holds_id.then(|| ModuleId::clone(&id)),
-                messages: messages::count(&product.output),
-                pays: self.pays,
-            },
-            blobs: vec![source],
+            key: self.key(&outline),
+            blobs: evidence.blobs().into(),
+            evidence,
         }))
     }
-}
-
-impl Attempt<'_> {
-    /// The key of the results with the C fingerprint that cicc has just written under `id`.
-    fn key(&self, id: &ModuleId) -> Result<Key> {
-        let fingerprint = fingerprints::of_device_c(self.pass.device_c(), id, self.keeps_lines())?;
-        let layout = if self.keeps_lines() {
-            "kept"
-        } else {
-            "dropped"
-        };
-        Ok(self
-            .pass
-            .flags_key("optimised")
-            .setting("layout", layout)
-            .file("C fingerprint", fingerprint))
-    }
-
-    /// Whether the layout of the source can be part of the result.
-    fn keeps_lines(&self) -> bool {
-        self.pass.cutoff.tools.records_lines
-            || self.stripped.location_use == SourceLocationUse::UserCode
-    }
-
-    /// The source as far as it counts.
-    fn source(&self) -> &Path {
-        match self.keeps_lines() {
-            true => self.pass.files.source.path(),
-            false => &self.stripped.path,
-        }
-    }
-
-    /// Whether the source has the IR of an earlier one, and gives just that many messages.
-    fn has_same_ir(&self, earlier_source: Digest, messages: usize) -> bool {
-        let earlier = self.pass.own_file("earlier");
-        if self.pass.cutoff.support != CiccSupport::SyntaxOnlyAndIr
-            || self
-                .pass
-                .cache()
-                .restore(earlier_source, &earlier, false)
-                .is_none()
-        {
-            return false;
-        }
-        let [old, new] = [(); 2].map(|()| OnceLock::new());
-        let sources = [
-            (earlier.as_path(), "old", &old),
-            (self.source(), "new", &new),
-        ];
-        let graph =
-            Graph::from_iter(sources.map(|task| (task, stages::FINGERPRINT.guess.duration)));
-        self.pass
-            .context
-            .job
-            .run_graph(graph, |job, (source, name, fingerprint)| {
-                if let Ok((output, ir)) = self.run_without_layout(job, source, name, Until::Ir)
-                    && output.status.success()
-                    && let Ok(ir) = Digest::of_file(&ir)
-                {
-                    fingerprint.get_or_init(|| (ir, messages::count(&output)));
-                }
-                Flow::Continue
-            });
-        old.get()
-            .is_some_and(|(ir, _)| new.get() == Some(&(*ir, messages)))
-    }
-
-    /// A system header's `__builtin_LINE()` can feed an attribute such as `__maxnreg__`, which
-    /// neither fingerprint sees. It does not if the source compiles where that call is no constant.
-    fn needs_no_position(&self) -> bool {
-        let compiles = || {
-            self.run_without_layout(
-                self.pass.context.job,
-                self.source(),
-                "pinned",
-                Until::Syntax,
-            )
-        };
-        self.stripped.location_use != SourceLocationUse::SystemHeader
-            || self.keeps_lines()
-            || compiles().is_ok_and(|(output, _)| output.status.success())
-    }
-
-    /// Runs cicc on `source` with every line on line 1, and gives the path of the IR, if any.
-    fn run_without_layout(
-        &self,
-        job: &Job<'_>,
-        source: &Path,
-        name: &str,
-        until: Until,
-    ) -> Result<(Output, PathBuf)> {
-        let pass = self.pass;
-        let [input, id, ir] =
-            ["ii", "module_id", "ltoir"].map(|kind| pass.own_file(&format!("{name}.{kind}")));
-        if self.keeps_lines() {
-            fs_err::copy(source, &input)?;
-        } else {
-            fingerprints::pin_lines(source, &input)?;
-        }
-        ModuleId::neutral().write(&id)?;
-        let command = pass
-            .action
-            .command
-            .clone()
-            .replacing(pass.files.source.path(), &input);
-        let action = Action {
-            stage: stages::FINGERPRINT,
-            command: fingerprints::neutral_command(&command, &id, &ir, until),
-            inputs: vec![input, id],
-            outputs: Vec::from_iter((until == Until::Ir).then(|| ir.clone())),
-            scrubbed: Vec::new(),
-            portable: None,
-            ..pass.action.clone()
-        };
-        Ok((job.run(&action)?, ir))
-    }
-
-    /// Whether the code holds the module id, and whether it holds a name made from a position.
-    fn inspect_code(&self, id: &ModuleId) -> Result<(bool, bool)> {
-        let is_text = !self.pass.action.command.has_any(&MAKES_IR);
-        let (mut holds_id, mut holds_positions) = (false, false);
-        // IR is compressed, but it has no name that the generated C lacks.
-        let file = if is_text {
-            self.pass.files.ptx.path()
-        } else {
-            self.pass.device_c()
-        };
-        text::for_each_line(file, |line| {
-            holds_id |= search::contains(line, id.as_str());
-            holds_positions |= is_text && search::contains(line, fingerprints::POSITIONAL_NAME);
-            Ok(())
-        })?;
-        Ok((holds_id, holds_positions))
-    }
-}
-
-/// Whether a run's stub or messages hold its module id, so that it cannot stand for another.
-fn shows_module_id(run: &FrontEndRun) -> bool {
-    let mut texts = run.stub.iter().chain([&run.output.stderr]);
-    texts.any(|text| search::contains(text, run.module_id.as_str()))
 }

@@ -45,7 +45,7 @@ impl HostCompile {
         // Messages quote the source's lines, comments and all, which the key may leave out.
         action.stores_messages = false;
         if self.arguments.records_lines() {
-            let option = format!("-fdebug-prefix-map={}=.", context.scratch.display());
+            let option = format!("-fdebug-prefix-map={}/=./", context.scratch.display());
             action.command = action.command.arg(option);
         }
         if let Some((renaming, file)) = self.renaming(context).zip(self.code.as_ref())
@@ -56,14 +56,16 @@ impl HostCompile {
         }
         let mut other_checkouts = None;
         // clang names a lambda or an unnamed type by its position, which `__PRETTY_FUNCTION__` shows.
-        if !self.arguments.records_lines()
-            && installation.dialect == Dialect::Gcc
-            && let Some(hash) = hash_code(&action.inputs)?
+        if installation.dialect == Dialect::Gcc
+            && let Some(hash) = hash_code(&action.inputs, self.arguments.records_lines())?
         {
-            code = code.file("code without its layout", hash);
+            code = code.file("code without the kernels", hash.digest);
             action.inputs.clear();
-            other_checkouts =
-                OtherCheckouts::new(context, &command, &self.arguments, code.clone(), &list);
+            // Any prefix map can change a position, and other checkouts have other maps.
+            if !hash.has_positions {
+                other_checkouts =
+                    OtherCheckouts::new(context, &command, &self.arguments, code.clone(), &list);
+            }
         }
         action.context =
             identity::host_facts(code, &command.program, &command, job.engine().cache());
@@ -86,7 +88,8 @@ impl HostCompile {
     }
 
     pub(super) fn renaming(&self, context: &Context<'_>) -> Option<Renaming> {
-        self.module_ids.renaming(&*self.module_id(context)?)
+        self.module_ids
+            .renaming(context, &*self.module_id(context)?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Starts the host compile while cicc still runs.
 //!
-//! A speculative run of cicc's front end gives the stub long before the pass is over. As the pass
+//! A run of cicc's front end gives the stub long before the pass is over. As the pass
 //! may write the stub again meanwhile, the host compiler reads a copy.
 
 use std::io;
@@ -11,14 +11,14 @@ use gpumake_toolchain::program::file_name;
 
 use super::compile::HostCompile;
 use crate::nvcc::artifacts::Stub;
-use crate::nvcc::cutoff::FrontEndRun;
+use crate::nvcc::cutoff::Run;
 use crate::plan::{Artifact, Step};
 
-/// The result of a host compile that started from a speculative stub.
+/// The result of a host compile that started from such a stub.
 struct EarlyCompile(Product);
 
 pub(super) struct EarlyStart {
-    speculation: Artifact<FrontEndRun>,
+    front_end: Artifact<Run>,
     /// Where cicc writes the stub.
     pub(super) stub: Artifact<Stub>,
     /// The copy, which the host code includes.
@@ -27,17 +27,17 @@ pub(super) struct EarlyStart {
 }
 
 impl EarlyStart {
-    pub(super) fn new(included: &Path, speculation: Artifact<FrontEndRun>) -> Self {
+    pub(super) fn new(included: &Path, front_end: Artifact<Run>) -> Self {
         let name = format!("+written+{}", file_name(included));
         Self {
-            speculation,
+            front_end,
             stub: Artifact::at(included.with_file_name(name)),
             included: included.to_owned(),
             result: Artifact::at(included.with_file_name("+host.early")),
         }
     }
 
-    /// `early` compiles if the speculation had the right module id. `last` takes that result if
+    /// `early` compiles if the front end had the right module id. `last` takes that result if
     /// cicc's final stub is the same, and otherwise compiles.
     pub(super) fn steps<'a>(
         &'a self,
@@ -45,9 +45,9 @@ impl EarlyStart {
         last: Step<'a>,
         compile: &'a HostCompile,
     ) -> Vec<Step<'a>> {
-        let early = early.after([&self.speculation]).gives(&self.result);
+        let early = early.after([&self.front_end]).gives(&self.result);
         let early = early.does(|context, mut action| {
-            if let Some(run) = context.values.get(&self.speculation)
+            if let Some(run) = context.values.get(&self.front_end)
                 && compile.module_id(context).as_deref() == Some(&run.module_id)
                 && let Some(text) = &run.stub
             {

@@ -10,7 +10,7 @@ use super::early::EarlyStart;
 use crate::cc::steps::Object;
 use crate::nvcc::artifacts::{Fatbin, FatbinWrapper, Registration, Stub};
 use crate::nvcc::command_line::CommandLine;
-use crate::nvcc::cutoff::FrontEndRun;
+use crate::nvcc::cutoff::Run;
 use crate::nvcc::device_tools::DeviceTools;
 use crate::nvcc::invocation::{Cicc, Fatbinary, Invocation, Tool, host_arguments};
 use crate::nvcc::module_id::ModuleIdPolicy;
@@ -74,16 +74,16 @@ impl Host {
     }
 
     /// If `cicc` writes the stub that the host code includes, lets the host compile start from the
-    /// stub of that pass's `speculation`. cicc then writes to a file of its own.
+    /// stub of that pass's run of the `front_end`. cicc then writes to a file of its own.
     pub(crate) fn start_early(
         &mut self,
         action: &mut Action,
         cicc: &mut Cicc,
-        speculation: Artifact<FrontEndRun>,
+        front_end: Artifact<Run>,
     ) {
         let written = cicc.stub.as_ref().map(Artifact::path);
         if let Some(included) = self.stub.take_if(|stub| Some(stub.path()) == written) {
-            let early = EarlyStart::new(included.path(), speculation);
+            let early = EarlyStart::new(included.path(), front_end);
             action.command = action.command.clone().with(STUB, early.stub.path());
             (cicc.stub, self.early) = (Some(early.stub.clone()), Some(early));
         }

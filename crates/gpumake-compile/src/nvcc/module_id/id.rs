@@ -9,9 +9,10 @@ use std::path::Path;
 use gpumake_engine::search;
 use serde::{Deserialize, Serialize};
 
-use crate::formats::text;
-
 const HASH_LENGTH: usize = 8;
+
+/// Starts of the namespaces that are named by the id: the anonymous one, and that of static names.
+const NAMESPACES: [&str; 2] = ["_GLOBAL__N_", "_INTERNAL"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct ModuleId(pub(super) String);
@@ -34,23 +35,56 @@ impl ModuleId {
         &self.0
     }
 
-    /// Puts this id in the place of `old` in generated text, and says whether it could. Mangled
-    /// names state their length, so the two must be equally long.
-    pub(crate) fn substitute(&self, old: &Self, path: &Path) -> io::Result<bool> {
-        let fits = self.0.len() == old.0.len();
-        if fits {
-            let changed = path.with_added_extension("changed");
-            text::rewrite(path, &changed, |line, writer| {
-                text::write_line(writer, &search::replace(line, &old.0, &self.0))
-            })?;
-            fs_err::rename(changed, path)?;
+    /// Whether a tool's messages may show an id.
+    pub(crate) fn may_show_in(messages: &[u8]) -> bool {
+        (NAMESPACES.iter()).any(|start| search::contains(messages, start))
+    }
+
+    /// Generated `text` with this id wherever it has `old`.
+    pub(crate) fn in_place_of(&self, old: &Self, text: &[u8]) -> Vec<u8> {
+        search::replace(&self.in_namespaces_of(old, text), &old.0, &self.0)
+    }
+
+    /// [`Self::in_place_of`], if that is sure to be what the tool would have written. A name may state
+    /// its length, so an id of another length fits only where the form of the name is known.
+    pub(crate) fn renamed(&self, old: &Self, text: &[u8]) -> Option<Vec<u8>> {
+        if self.0.len() == old.0.len() {
+            return Some(self.in_place_of(old, text));
         }
-        Ok(fits)
+        let unknown = Self("?".to_owned()).in_namespaces_of(old, text);
+        (!search::contains(&unknown, &old.0)).then(|| self.in_namespaces_of(old, text))
+    }
+
+    /// Changes a file to its [`Self::renamed`] text, and says whether it could.
+    pub(crate) fn substitute(&self, old: &Self, path: &Path) -> io::Result<bool> {
+        let renamed = self.renamed(old, &fs_err::read(path)?);
+        Ok(renamed
+            .map(|text| fs_err::write(path, text))
+            .transpose()?
+            .is_some())
+    }
+
+    /// Renames the namespaces, where they are mangled and where they stand alone.
+    fn in_namespaces_of(&self, old: &Self, text: &[u8]) -> Vec<u8> {
+        NAMESPACES.iter().fold(text.to_vec(), |text, start| {
+            let names = [old, self].map(|id| format!("{start}{}", id.0));
+            let [old, new] = names.each_ref().map(|name| format!("{}{name}", name.len()));
+            let text = search::replace(&text, &old, &new);
+            [" ", ":"].iter().fold(text, |text, before| {
+                let [old, new] = names.each_ref().map(|name| format!("{before}{name}"));
+                search::replace(&text, &old, &new)
+            })
+        })
     }
 
     /// The id that the same file has at this absolute path.
     pub(crate) fn at(&self, source: &Path) -> Self {
-        let path = crc32fast::hash(source.as_os_str().as_encoded_bytes());
+        self.with_hash_of(source.as_os_str().as_encoded_bytes())
+    }
+
+    /// The id with a hash of `bytes` in the place of the path's.
+    pub(super) fn with_hash_of(&self, bytes: &[u8]) -> Self {
+        let path = crc32fast::hash(bytes);
         Self(format!(
             "_{path:08x}_{}",
             self.without_path().unwrap_or_default()
@@ -60,6 +94,13 @@ impl ModuleId {
     /// The id without the path's hash.
     pub(crate) fn without_path(&self) -> Option<&str> {
         self.0.get(HASH_LENGTH + 2..)
+    }
+
+    /// What is left of the id without the parts that nvcc takes from the path and the process.
+    pub(super) fn steady_part(&self) -> Option<&str> {
+        self.without_process()
+            .unwrap_or(&self.0)
+            .get(HASH_LENGTH + 2..)
     }
 
     /// The id without the time's hash and the process id, if it has them.

@@ -8,9 +8,10 @@
 //! - any other only once it is seen in device code, so most objects have exactly nvcc's id.
 //!
 //! Names with the same id must not meet in a link. Device code that is not relocatable is never
-//! linked, so checkouts share its id, and each object's host code [gets its own id
-//! back](super::renaming). An id with a process id belongs to one output, its arguments and its
-//! code, so that two generations of an object can be linked together.
+//! linked, so checkouts and edits share its id, and each object's host code [gets its own id
+//! back](super::renaming). In the place of an id with a process id, that is one for its output, its
+//! arguments and its code, so that two generations of an object can be linked together. Relocatable
+//! code has such an id throughout.
 
 use std::path::{Path, PathBuf};
 
@@ -43,6 +44,7 @@ pub(crate) struct LinkedOutput {
 pub(crate) struct ModuleIdPolicy {
     /// Whether copies of the source in other folders may have its id.
     pub(crate) spans_checkouts: bool,
+    pub(crate) is_relocatable: bool,
     pub(crate) linked: Option<LinkedOutput>,
     /// Whether more than one stage takes the id.
     pub(crate) has_several_users: bool,
@@ -69,43 +71,77 @@ impl ModuleIdPolicy {
 
     /// Runs a front end through the cache. If it makes the id, the canonical one takes that one's
     /// place, also in the `host_code` that it wrote.
-    pub(crate) fn run(
+    pub(crate) fn run_front_end(
         &self,
         context: &Context<'_>,
         action: Action,
         file: &ModuleIdFile,
         host_code: Option<&Path>,
     ) -> Result<Product> {
-        let make = |action: &Action| {
-            let mut output = context.job.execute(action)?;
-            if file.is_made_here && output.status.success() {
-                let files = (file.artifact.path(), host_code);
-                output = self.take_canonical(context, action, output, files)?;
+        self.run(context, action, file, true, |action| {
+            let output = context.job.execute(action)?;
+            match file.is_made_here && output.status.success() {
+                true => {
+                    self.take_canonical(context, action, output, (file.artifact.path(), host_code))
+                }
+                false => Ok(output),
             }
-            Ok(output.into())
-        };
-        let run = |action: &Action| Ok(context.job.run_with(action, || make(action))?.output);
-        self.run_unchanged(context, action, file, run)
+        })
     }
 
-    /// Has `run` run a stage. If that makes the id, the id stands as it is.
-    pub(crate) fn run_unchanged(
+    /// Has `execute` run a stage, through the cache if it `is_stored`, and passes on the id if the
+    /// stage makes it.
+    pub(crate) fn run(
         &self,
         context: &Context<'_>,
         mut action: Action,
         file: &ModuleIdFile,
-        run: impl FnOnce(&Action) -> Result<Output>,
+        is_stored: bool,
+        execute: impl FnOnce(&Action) -> Result<Output>,
     ) -> Result<Product> {
-        if file.is_made_here {
+        if file.is_made_here && self.is_relocatable {
             action.context = self.linked_facts(action.context, context.values);
         }
-        let mut product = Product::from(run(&action)?);
+        let mut product = Product::from(match is_stored {
+            true => {
+                (context
+                    .job
+                    .run_with(&action, || Ok(execute(&action)?.into()))?)
+                .output
+            }
+            false => execute(&action)?,
+        });
         if file.is_made_here && product.output.status.success() {
             let id = ModuleId::read(file.artifact.path())?;
-            product.is_tied_to_outputs = self.is_exclusive(&id);
+            product.is_tied_to_outputs = id.without_process().is_some() && self.linked.is_some();
             context.values.set(&file.artifact, id);
         }
         Ok(product)
+    }
+
+    /// Gives the build its id, where its `own` is known without running a stage.
+    pub(crate) fn settle(
+        &self,
+        context: &Context<'_>,
+        file: &ModuleIdFile,
+        own: ModuleId,
+    ) -> Result<()> {
+        let id = self.canonical(context, own);
+        id.write(file.artifact.path())?;
+        context.values.set(&file.artifact, id);
+        Ok(())
+    }
+
+    /// The id that the build will have if its first symbol is still that of the `earlier` id.
+    pub(crate) fn expected(&self, context: &Context<'_>, earlier: &ModuleId) -> Option<ModuleId> {
+        let own = earlier.at(self.source_path.as_ref()?);
+        (!self.is_exclusive(&own)).then(|| self.canonical(context, own))
+    }
+
+    /// Whether generated code with the id `old` becomes that for `new` by a change of names. It does
+    /// if nvcc itself could have given either. Code that `is_opaque` spells names as numbers.
+    pub(crate) fn can_rename(&self, old: &ModuleId, new: &ModuleId, is_opaque: bool) -> bool {
+        old == new || (!is_opaque && !self.is_relocatable && old.steady_part() == new.steady_part())
     }
 
     /// Makes `id` canonical, unless another is already.
@@ -116,12 +152,32 @@ impl ModuleIdPolicy {
         }
     }
 
-    /// What the host's names need, if this is an object that took another checkout's id.
-    pub(crate) fn renaming(&self, taken: &ModuleId) -> Option<Renaming> {
-        let own = taken.at(self.source_path.as_ref()?);
+    /// What the host's names need, if this is an object that shares its id with others.
+    pub(crate) fn renaming(&self, context: &Context<'_>, taken: &ModuleId) -> Option<Renaming> {
+        let path = self
+            .source_path
+            .as_ref()
+            .filter(|_| self.linked.is_some() && !self.is_relocatable)?;
+        let own = if taken.without_process().is_some() {
+            let facts =
+                self.linked_facts(Key::new("own id").setting("source", path), context.values);
+            taken.with_hash_of(facts.digest().to_string().as_bytes())
+        } else {
+            self.spans_checkouts.then(|| taken.at(path))?
+        };
         let taken = taken.clone();
-        (self.spans_checkouts && self.linked.is_some() && own != taken)
-            .then_some(Renaming { taken, own })
+        (own != taken).then_some(Renaming { taken, own })
+    }
+
+    /// The id that a build takes whose own is `own`.
+    fn canonical(&self, context: &Context<'_>, own: ModuleId) -> ModuleId {
+        let canonical = context
+            .cache()
+            .get(&self.cache_key(&own, context.values), Reach::Shared);
+        if canonical.is_none() && own.without_process().is_some() {
+            self.make_canonical(context, &own);
+        }
+        canonical.unwrap_or(own)
     }
 
     /// Changes the files that `maker` has just written to what the canonical id would have given.
@@ -133,14 +189,10 @@ impl ModuleIdPolicy {
         (id_file, host_code): (&Path, Option<&Path>),
     ) -> Result<Output> {
         let (job, own) = (context.job, ModuleId::read(id_file)?);
-        let key = self.cache_key(&own, context.values);
-        let canonical: Option<ModuleId> = job.engine().cache().get(&key, Reach::Shared);
-        if canonical.is_none() && own.without_process().is_some() {
-            self.make_canonical(context, &own);
-        }
-        let Some(canonical) = canonical.filter(|canonical| *canonical != own) else {
+        let canonical = self.canonical(context, own.clone());
+        if canonical == own {
             return Ok(messages);
-        };
+        }
         canonical.write(id_file)?;
         let Some(host_code) = host_code else {
             return Ok(messages);
@@ -158,7 +210,7 @@ impl ModuleIdPolicy {
 
     /// Whether `id` belongs to this output alone.
     fn is_exclusive(&self, id: &ModuleId) -> bool {
-        id.without_process().is_some() && self.linked.is_some()
+        id.without_process().is_some() && self.is_relocatable
     }
 
     /// Adds the output, its arguments and the code of all its passes, if it will be linked.
@@ -177,14 +229,14 @@ impl ModuleIdPolicy {
 
     /// The key of the canonical id for a build whose own is `id`.
     fn cache_key(&self, id: &ModuleId, values: &Values) -> Key {
-        let steady = ModuleId(id.without_process().unwrap_or(id.as_str()).to_owned());
-        let key = Key::new("module id");
-        match steady.without_path() {
-            _ if self.is_exclusive(id) => {
-                self.linked_facts(key.setting("id", steady.as_str()), values)
-            }
+        let (key, whole) = (
+            Key::new("module id"),
+            id.without_process().unwrap_or(id.as_str()),
+        );
+        match id.steady_part() {
+            _ if self.is_exclusive(id) => self.linked_facts(key.setting("id", whole), values),
             Some(name) if self.spans_checkouts => key.setting("name", name),
-            _ => key.setting("id", steady.as_str()),
+            _ => key.setting("id", whole),
         }
     }
 }
@@ -206,7 +258,8 @@ mod tests {
             key(one) == key(other)
         };
         let timed = "_c2de202b_4_a_cu_e2995811_1";
-        assert!(!same(true, timed, "_ad63c04f_4_a_cu_e2995811_1"));
+        let elsewhere = "_ad63c04f_4_a_cu_e2995811_1";
+        assert!(same(true, timed, elsewhere) && !same(false, timed, elsewhere));
         assert!(same(false, timed, "_c2de202b_4_a_cu_00000001_17385"));
         let [here, there] = ["_c2de202b_4_a_cu__Z1kPfi", "_ad63c04f_4_a_cu__Z1kPfi"];
         assert!(same(true, here, there) && !same(false, here, there));

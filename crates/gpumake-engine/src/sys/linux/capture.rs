@@ -26,7 +26,7 @@ impl Capture {
     }
 
     /// Reads both pipes until they are closed, or the program `has_ended`.
-    pub(super) fn collect(self, has_ended: impl Fn() -> bool) -> io::Result<[Vec<u8>; 2]> {
+    pub(super) fn collect(self, mut has_ended: impl FnMut() -> bool) -> io::Result<[Vec<u8>; 2]> {
         let mut texts = [Vec::new(), Vec::new()];
         let mut open = Vec::from_iter(self.0.iter().zip(&mut texts));
         while !open.is_empty() {

@@ -62,8 +62,12 @@ impl Drop for Child {
     }
 }
 
-/// Runs `command` to its end, and captures what it prints.
-pub(crate) fn run(command: &Command) -> Result<(Output, Usage)> {
+/// Runs `command`, and captures what it prints. There is no output if it was killed because
+/// `goes_on`, which is told how long it has run, said no.
+pub(crate) fn run(
+    command: &Command,
+    goes_on: &mut dyn FnMut(Duration) -> bool,
+) -> Result<(Option<Output>, Usage)> {
     let started = Instant::now();
     let (capture, [stdout, stderr]) = Capture::new()?;
     let mut process = command.to_process();
@@ -75,7 +79,15 @@ pub(crate) fn run(command: &Command) -> Result<(Output, Usage)> {
         program: command.program.clone(),
         source,
     })?;
-    let printed = capture.collect(|| has_ended(child.pid));
+    let mut is_stopped = false;
+    let printed = capture.collect(|| {
+        let has_ended = has_ended(child.pid);
+        is_stopped = !has_ended && !goes_on(started.elapsed());
+        has_ended || is_stopped
+    });
+    if is_stopped {
+        kill_tree(child.pid);
+    }
     let (status, resources) = wait(child.pid)?;
     let [stdout, stderr] = printed?;
     let output = Output {
@@ -89,7 +101,7 @@ pub(crate) fn run(command: &Command) -> Result<(Output, Usage)> {
         cpu: duration(resources.ru_utime) + duration(resources.ru_stime),
         peak_memory: u64::try_from(resources.ru_maxrss).unwrap_or(0) * 1024,
     };
-    Ok((output, usage))
+    Ok(((!is_stopped).then_some(output), usage))
 }
 
 /// Runs `command` with no input, and then kills whatever it left running. Its output goes to `log`,

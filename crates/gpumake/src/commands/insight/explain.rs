@@ -1,5 +1,6 @@
 //! `gpumake explain`.
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -61,11 +62,14 @@ fn headline(summary: &Summary) -> String {
     if counts.is_empty() {
         return format!("The last build, {age} ago, found everything up to date.");
     }
+    let balance = match summary.lost {
+        Duration::ZERO => format!("{} of work saved", time(summary.saved)),
+        lost => format!("{} lost on attempts to save work", time(lost)),
+    };
     format!(
-        "The last build, {age} ago, took {}: {}; {} of work saved.",
+        "The last build, {age} ago, took {}: {}; {balance}.",
         time(summary.elapsed),
         counts.join(", "),
-        time(summary.saved)
     )
 }
 
@@ -93,6 +97,10 @@ fn job(job: &ExplainedJob) -> Vec<String> {
             lines.push(format!("    {label}: {}", stage_list(stages)));
         }
     }
+    // The passes of one file nearly always have the same reason.
+    let remarks = job.remarks.iter();
+    let reasons = remarks.map(|it| format!("    why {}: {}", it.stage, it.reason));
+    lines.extend(BTreeSet::from_iter(reasons));
     lines
 }
 

@@ -1,0 +1,113 @@
+//! What earlier runs of the optimiser say about a pass. It guides the attempt at a cut-off, and
+//! decides no result.
+
+use std::io;
+
+use gpumake_engine::{Digest, Key, Reach};
+use serde::{Deserialize, Serialize};
+
+use super::pass::Pass;
+use super::policy::{CiccSupport, CutoffPolicy};
+use super::refusal::Refusal;
+use crate::nvcc::module_id::ModuleId;
+
+/// What is stored with a result of the optimiser.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Evidence {
+    /// The blob of the preprocessed source.
+    pub(super) source: Digest,
+    /// Its [`Layout::hash`](super::layout::Layout::hash).
+    pub(super) code: Digest,
+    /// The blob of the [outline](super::outline), whose hash is the C fingerprint.
+    pub(super) outline: Digest,
+    pub(super) module_id: ModuleId,
+    pub(super) holds_module_id: bool,
+    /// How many messages the run gave.
+    pub(super) messages: usize,
+    /// Whether the optimiser took longer than a proof would.
+    pub(super) pays: bool,
+}
+
+impl Evidence {
+    pub(super) fn blobs(&self) -> [Digest; 2] {
+        [self.source, self.outline]
+    }
+}
+
+/// What a run needs to have the key of an earlier run on the same source.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Stored {
+    /// `None` if cicc made its own module id.
+    pub(super) given_id: Option<ModuleId>,
+}
+
+pub(super) struct History<'a>(pub(super) &'a Pass<'a>);
+
+impl History<'_> {
+    /// The result that the same code has had, in any file.
+    pub(super) fn of_same_code(&self) -> io::Result<Option<Evidence>> {
+        Ok(self.0.cache().get(&self.same_code_key()?, Reach::Shared))
+    }
+
+    /// The last result of a file with these names, in any checkout.
+    pub(super) fn latest(&self) -> Option<Evidence> {
+        self.0.cache().get(&self.recent_key(), Reach::Shared)
+    }
+
+    /// A recent result that is worth a proof and whose outline begins with `start`, with the length
+    /// of that outline.
+    pub(super) fn with_outline(&self, start: &[u8]) -> Option<(Evidence, usize)> {
+        let cache = self.0.cache();
+        cache.find(&self.recent_key(), Reach::Local, |earlier: Evidence| {
+            let is_worthwhile = self.objection_to_proof(&earlier).is_none();
+            let outline = is_worthwhile.then(|| cache.read(earlier.outline))??;
+            outline
+                .starts_with(start)
+                .then_some((earlier, outline.len()))
+        })
+    }
+
+    /// Why other code should not be compared with that of `earlier`, if there is a reason.
+    pub(super) fn objection_to_proof(&self, earlier: &Evidence) -> Option<Refusal> {
+        let cutoff = self.0.cutoff;
+        if cutoff.support != CiccSupport::SyntaxOnlyAndIr {
+            Some(Refusal::NoIr)
+        } else {
+            (!earlier.pays && cutoff.policy != CutoffPolicy::Always).then_some(Refusal::DoesNotPay)
+        }
+    }
+
+    /// Notes that the pass's code has the result with this evidence.
+    pub(super) fn remember(&self, evidence: &Evidence) -> io::Result<()> {
+        for key in [self.same_code_key()?, self.recent_key()] {
+            (self.0.cache()).add(&key, Reach::Shared, evidence, &evidence.blobs());
+        }
+        Ok(())
+    }
+
+    /// How the result of this very source was stored, if it was.
+    pub(super) fn stored(&self) -> io::Result<Option<Stored>> {
+        Ok(self.0.cache().get(&self.source_key()?, Reach::Local))
+    }
+
+    pub(super) fn remember_stored(&self, given_id: Option<ModuleId>) -> io::Result<()> {
+        self.0
+            .cache()
+            .set(&self.source_key()?, &Stored { given_id });
+        Ok(())
+    }
+
+    fn same_code_key(&self) -> io::Result<Key> {
+        Ok(self.0.flags_key("same code").file("code", self.0.code()?))
+    }
+
+    fn recent_key(&self) -> Key {
+        let source = self.0.context.job.subject().file_name().unwrap_or_default();
+        (self.0.flags_key("recent").setting("source", source))
+            .setting("output", &self.0.cutoff.output_name)
+    }
+
+    fn source_key(&self) -> io::Result<Key> {
+        Ok(self.0.full_run(None)?.key()?.setting("cut-off", "stored"))
+    }
+}
