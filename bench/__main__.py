@@ -39,6 +39,7 @@ def parse(suites: dict[str, Suite]) -> argparse.Namespace:
     add("--nvcc", default="nvcc", help="the compiler (default: the one on PATH)")
     add("--repeats", type=int, default=9, help="the most runs of a short scenario (default: 9)")
     add("--repeat-seconds", type=float, default=10, help="the time that they may take together")
+    add("--verify", action="store_true", help="set GPUMAKE_VERIFY, to check reuse and not speed")
     add("--keep", action="store_true", help="leave the builds and caches, to look at them")
     for each in suites.values():
         each.add_options(parser)

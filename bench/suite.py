@@ -52,6 +52,7 @@ class Context:
         return kept | {
             "GPUMAKE_CACHE_DIR": str(self.work / cache),
             "GPUMAKE_CUDA": str(self.nvcc.resolve().parent.parent),
+            "GPUMAKE_VERIFY": str(int(self.options.verify)),
             "XDG_CONFIG_HOME": str(self.work / "config"),
         }
 

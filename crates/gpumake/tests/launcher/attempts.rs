@@ -51,10 +51,16 @@ fn a_slow_optimiser_is_stopped_only_if_no_kernel_has_changed(cuda: Cuda) {
     let summary = &sandbox.json(&["explain", "--json"])["summary"];
     assert!(summary["attempts_seconds"].as_f64().unwrap() > 0.0);
 
-    sandbox.write("k.cu", source(3, 2));
-    let counts = with_slow_optimiser(&call, "sleep 1").run();
-    let attempts = counts.ran("front end") + counts.ran("fingerprint");
-    assert_eq!((counts.device_runs(), attempts), ((1, 1), 0));
+    // After a cut-off, the front end may go first. After an edit to a kernel, it does not.
+    for (factor, most_attempts) in [(3, 1), (4, 0)] {
+        sandbox.write("k.cu", source(factor, 2));
+        let counts = with_slow_optimiser(&call, "sleep 8").run();
+        assert_eq!(
+            (counts.device_runs(), counts.ran("fingerprint")),
+            ((1, 1), 0)
+        );
+        assert!(counts.ran("front end") <= most_attempts);
+    }
     assert_eq!(
         reasons(&sandbox),
         "the device code changed: `scale(float*)`"

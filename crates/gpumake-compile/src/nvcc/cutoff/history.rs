@@ -6,17 +6,28 @@ use std::io;
 use gpumake_engine::{Digest, Key, Reach};
 use serde::{Deserialize, Serialize};
 
+use super::layout::Layout;
 use super::pass::Pass;
 use super::policy::{CiccSupport, CutoffPolicy};
 use super::refusal::Refusal;
 use crate::nvcc::module_id::ModuleId;
+
+/// A proof runs the front end once more, and makes two IRs that cost a little more than that each.
+/// It pays where a full run takes this many times as long as its front end.
+const PROOF_PAYS_FROM: f32 = 3.5;
+
+/// Renumbering lines takes a run of the front end, and pairing the lines of two sources.
+const RENUMBERING_PAYS_FROM: f32 = 1.5;
+
+/// From here on, a run of the front end is less than a tenth of the whole compile.
+const FRONT_END_IS_CHEAP_FROM: f32 = 7.0;
 
 /// What is stored with a result of the optimiser.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Evidence {
     /// The blob of the preprocessed source.
     pub(super) source: Digest,
-    /// Its [`Layout::hash`](super::layout::Layout::hash).
+    /// Its [`Layout::hash`].
     pub(super) code: Digest,
     /// The blob of the [outline](super::outline), whose hash is the C fingerprint.
     pub(super) outline: Digest,
@@ -24,8 +35,8 @@ pub(super) struct Evidence {
     pub(super) holds_module_id: bool,
     /// How many messages the run gave.
     pub(super) messages: usize,
-    /// Whether the optimiser took longer than a proof would.
-    pub(super) pays: bool,
+    /// How many times as long as its front end the run took.
+    pub(super) front_end_runs: f32,
 }
 
 impl Evidence {
@@ -44,9 +55,11 @@ pub(super) struct Stored {
 pub(super) struct History<'a>(pub(super) &'a Pass<'a>);
 
 impl History<'_> {
-    /// The result that the same code has had, in any file.
+    /// The result that the same code has had in any file, if it is worth reusing.
     pub(super) fn of_same_code(&self) -> io::Result<Option<Evidence>> {
-        Ok(self.0.cache().get(&self.same_code_key()?, Reach::Shared))
+        let earlier = self.0.cache().get(&self.same_code_key()?, Reach::Shared);
+        let is_free = self.0.layout != Layout::Renumbered;
+        Ok(earlier.filter(|it| is_free || self.pays(it, RENUMBERING_PAYS_FROM)))
     }
 
     /// The last result of a file with these names, in any checkout.
@@ -69,12 +82,21 @@ impl History<'_> {
 
     /// Why other code should not be compared with that of `earlier`, if there is a reason.
     pub(super) fn objection_to_proof(&self, earlier: &Evidence) -> Option<Refusal> {
-        let cutoff = self.0.cutoff;
-        if cutoff.support != CiccSupport::SyntaxOnlyAndIr {
+        if self.0.cutoff.support != CiccSupport::SyntaxOnlyAndIr {
             Some(Refusal::NoIr)
         } else {
-            (!earlier.pays && cutoff.policy != CutoffPolicy::Always).then_some(Refusal::DoesNotPay)
+            (!self.pays(earlier, PROOF_PAYS_FROM)).then_some(Refusal::DoesNotPay)
         }
+    }
+
+    /// Whether the front end should go first: the last edit was cut off, and a wrong guess is cheap.
+    pub(super) fn expects_cutoff(&self, latest: &Evidence) -> bool {
+        latest.front_end_runs > FRONT_END_IS_CHEAP_FROM
+            && self.0.cache().get(&self.outcome_key(), Reach::Local) == Some(true)
+    }
+
+    pub(super) fn remember_outcome(&self, is_cut_off: bool) {
+        self.0.cache().set(&self.outcome_key(), &is_cut_off);
     }
 
     /// Notes that the pass's code has the result with this evidence.
@@ -97,6 +119,10 @@ impl History<'_> {
         Ok(())
     }
 
+    fn pays(&self, earlier: &Evidence, from: f32) -> bool {
+        earlier.front_end_runs > from || self.0.cutoff.policy == CutoffPolicy::Always
+    }
+
     fn same_code_key(&self) -> io::Result<Key> {
         Ok(self.0.flags_key("same code").file("code", self.0.code()?))
     }
@@ -105,6 +131,10 @@ impl History<'_> {
         let source = self.0.context.job.subject().file_name().unwrap_or_default();
         (self.0.flags_key("recent").setting("source", source))
             .setting("output", &self.0.cutoff.output_name)
+    }
+
+    fn outcome_key(&self) -> Key {
+        self.recent_key().setting("cut-off", "outcome")
     }
 
     fn source_key(&self) -> io::Result<Key> {

@@ -27,9 +27,10 @@ pub(super) fn find(pass: &Pass<'_>) -> Result<Option<Lead>> {
             return Ok(Some(Lead::Likely(earlier)));
         }
         let is_always = pass.cutoff.policy == CutoffPolicy::Always;
-        if is_always || job.would_send(&pass.action) {
-            let is_worthwhile = |it: &Evidence| history.objection_to_proof(it).is_none();
-            return Ok(latest.filter(is_worthwhile).map(Lead::Unknown));
+        let worthwhile = (latest.clone()).filter(|it| history.objection_to_proof(it).is_none());
+        let is_expected = (worthwhile.as_ref()).is_some_and(|it| history.expects_cutoff(it));
+        if is_always || is_expected || job.would_send(&pass.action) {
+            return Ok(worthwhile.map(Lead::Unknown));
         }
     }
     let id = match (stored, &latest) {

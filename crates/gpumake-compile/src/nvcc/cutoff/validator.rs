@@ -20,10 +20,6 @@ use crate::nvcc::module_id::ModuleId;
 use crate::nvcc::tool_options::MAKES_IR;
 use crate::stages;
 
-/// A proof runs the front end once more, and makes two IRs that cost a little more than that each.
-/// It pays where a full run takes this many times as long as its front end.
-const PAYS_FROM_FRONT_END_RUNS: f64 = 3.5;
-
 /// How many earlier results with the same C fingerprint are compared by their IR.
 const MOST_COMPARISONS: usize = 2;
 
@@ -201,7 +197,7 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    fn pays(&self) -> bool {
+    fn front_end_runs(&self) -> f32 {
         let (job, variant) = (self.pass.context.job, &self.pass.action.variant);
         let [full, alone, preprocessor] = [stages::CICC, stages::FRONT_END, stages::PREPROCESS]
             .map(|it| job.work_of(it, variant));
@@ -212,7 +208,7 @@ impl<'a> Attempt<'a> {
             alone
         };
         let front_end = self.front_end_time.unwrap_or(estimate);
-        full.as_secs_f64() > front_end.as_secs_f64() * PAYS_FROM_FRONT_END_RUNS
+        full.div_duration_f32(front_end.max(Duration::from_millis(1)))
     }
 }
 
@@ -242,6 +238,7 @@ impl Validator for Attempt<'_> {
         let adapted = self.adapted(&accepted, output, id);
         let adapted = self.unless_refused(adapted)?;
         History(self.pass).remember(&accepted.earlier).ok()?;
+        History(self.pass).remember_outcome(true);
         Some(adapted)
     }
 
@@ -254,6 +251,7 @@ impl Validator for Attempt<'_> {
             .clone()
             .map_or_else(|| self.explain(&module_id, &outline), Ok)?;
         pass.context.job.remark(&pass.action, reason);
+        History(pass).remember_outcome(false);
         let put = || {
             cache
                 .put_file(pass.files.source.path())
@@ -269,7 +267,7 @@ impl Validator for Attempt<'_> {
             holds_module_id: pass.code_holds(&module_id)?,
             module_id,
             messages: messages::count(&product.output),
-            pays: self.pays(),
+            front_end_runs: self.front_end_runs(),
         };
         History(pass).remember(&evidence)?;
         Ok(Some(Description {
