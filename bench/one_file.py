@@ -42,13 +42,13 @@ def compile_file(tool: Tool, nvcc: Path, file: str, flags: Sequence[str]) -> Com
     cpu_seconds = finished.cpu_seconds + tool.server_cpu_seconds() - before
     job = last_job(Path(build.variables["GPUMAKE_CACHE_DIR"])) if tool.name == GPUMAKE else {}
     ran = [stage for stage in job.get("stages", []) if stage["outcome"] == "ran"]
-    optimiser = (stage["elapsed"] for stage in ran if stage["stage"] == "cicc")
+    optimiser = (stage["cpu"] for stage in ran if stage["stage"] == "cicc")
     return Compile(
         finished.seconds,
         cpu_seconds,
         device_code.digest(output),
         dict(Counter(stage["stage"] for stage in ran)),
-        sum(elapsed["secs"] + elapsed["nanos"] / 1e9 for elapsed in optimiser),
+        sum(cpu["secs"] + cpu["nanos"] / 1e9 for cpu in optimiser),
         sorted({remark["reason"] for remark in job.get("remarks", [])}),
     )
 

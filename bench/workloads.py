@@ -45,7 +45,7 @@ CANDLE = Workload(
     "-O3 -std=c++17 --expt-relaxed-constexpr -arch=sm_90",
     {
         "comment": Edit(MMQ_COMMON, "", "{lines}"),
-        "field": Edit(MMQ, "struct mmq_args {", "{old}\n    int added;"),
+        "field": Edit(MMQ, "bool use_stream_k; int64_t ncols_max;", "{old}\n    int added;"),
         "enum": Edit(MMQ_COMMON, "enum ggml_type {", "{old}\n    GGML_TYPE_ADDED = 39,"),
         "helper": Edit(MMQ_COMMON, "enum ggml_type {", HELPER),
         "kernel": Edit(MMQ, "bool any_fixup = false;", "bool any_fixup = ncols_max < 0;"),

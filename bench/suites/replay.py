@@ -23,7 +23,7 @@ from bench.tools import GPUMAKE, SCCACHE, Tool
 
 Step = dict[str, Compile]
 
-# A file is heavy if its optimiser takes longer than this.
+# A file is heavy if its cicc takes more CPU time than this.
 HEAVY_SECONDS = 5
 
 
@@ -39,7 +39,8 @@ def replay(context: Context, file: str, commits: list[str], deadline: float) -> 
     flags, steps = shlex.split(options.flags), list[Step]()
 
     def build(tool: Tool) -> tuple[str, Compile]:
-        return tool.name, one_file.compile_file(tool, context.nvcc, file, flags)
+        # sccache makes the path absolute, which shows in `__FILE__`.
+        return tool.name, one_file.compile_file(tool, context.nvcc, str(source / file), flags)
 
     with ExitStack() as stack:
         names = options.replay_tools
@@ -54,14 +55,17 @@ def replay(context: Context, file: str, commits: list[str], deadline: float) -> 
                 steps.append(dict(side_by_side(build, started)))
                 listed = one_file.depfile(started[0]).read_text("utf-8").replace("\\\n", " ")
                 inputs = {(source / name).resolve() for name in shlex.split(listed)}
-                report(f"{file} at {commit[:8]}", steps[-1])
+                report(context, f"{file} at {commit[:8]}", steps[-1])
     return steps
 
 
-def report(title: str, step: Step) -> None:
+def report(context: Context, title: str, step: Step) -> None:
     times = ", ".join(f"{name} {result.seconds:.1f} s" for name, result in step.items())
     remarks = (remark for result in step.values() for remark in result.remarks)
     progress(f"{title}: {times}; {'; '.join(remarks)}")
+    if len({result.device_code for result in step.values()}) > 1:
+        codes = ", ".join(f"{name} {result.device_code[:8]}" for name, result in step.items())
+        context.results.fail(f"{title}: the machine code differs: {codes}")
 
 
 def judge(context: Context, replayed: dict[str, list[Step]]) -> None:
@@ -77,8 +81,6 @@ def judge(context: Context, replayed: dict[str, list[Step]]) -> None:
         return
     if SCCACHE in names:
         results.at_least("times faster than sccache", totals[SCCACHE] / totals[GPUMAKE], 2.5)
-    if any(len({it.device_code for it in step.values()}) > 1 for step in everything):
-        results.fail("the tools' machine code differs")
     stages = sum((Counter(step[GPUMAKE].stages) for step in everything), Counter[str]())
     results.note(f"gpumake ran {dict(stages)}.")
     pairs = (pair for steps in replayed.values() for pair in pairwise(it[GPUMAKE] for it in steps))

@@ -21,6 +21,7 @@ mod preprocess;
 mod preprocessed;
 mod probe;
 mod ptxas;
+mod release;
 #[cfg(test)]
 mod snapshots;
 mod tool_options;

@@ -11,6 +11,7 @@ use super::host::Host;
 use super::invocation::{Cudafe, Invocation, Paths, Tool};
 use super::module_id::{LinkedOutput, ModuleIdPolicy};
 use super::options::OutputKind;
+use super::release::{self, Release};
 use super::tool_options::{FOR_DEVICE_LINK, MAKES_IR, RECORDS_LINES, SOURCE_PATH};
 use super::{device_link, preprocess, ptxas};
 use crate::cc;
@@ -21,6 +22,7 @@ pub(super) struct Planner {
     /// nvcc's own, with the changes that running them side by side needs.
     pub(super) invocations: Vec<Invocation>,
     pub(super) tools: DeviceTools,
+    release: Option<Release>,
     module_ids: ModuleIdPolicy,
     cutoff: Cutoff,
     host: Option<Host>,
@@ -39,8 +41,9 @@ impl Planner {
         }
         let tools = DeviceTools::new(dry_run, records_lines(&invocations));
         let module_ids = module_id_policy(nvcc, arguments, &invocations);
+        let release = release::of(&invocations);
         let cutoff = Cutoff {
-            support: CiccSupport::of(&invocations),
+            support: CiccSupport::of(release),
             policy: CutoffPolicy::of(nvcc)?,
             tools: tools.clone(),
             module_ids: module_ids.clone(),
@@ -60,6 +63,7 @@ impl Planner {
         Ok(Self {
             invocations,
             tools,
+            release,
             module_ids,
             cutoff,
             host,
@@ -74,8 +78,7 @@ impl Planner {
             (Tool::Cudafe(files), _) => vec![self.cudafe_step(action, files)],
             (Tool::Cicc(files), _) => self.cutoff.steps(action, files),
             (Tool::Ptxas(ptx, cubin), _) => {
-                let is_surveyed = self.cutoff.support != CiccSupport::FullOnly;
-                vec![ptxas::step(action, ptx, tools, is_surveyed).writes(cubin)]
+                vec![ptxas::step(action, ptx, tools, self.release).writes(cubin)]
             }
             (Tool::Nvlink(cubin, registration), _) => {
                 vec![

@@ -14,6 +14,7 @@ use object::{Endianness, Object, ObjectSection};
 use super::artifacts::Ptx;
 use super::command_line::CommandLine;
 use super::device_tools::DeviceTools;
+use super::release::Release;
 use crate::formats::text;
 use crate::plan::{Artifact, Step};
 
@@ -25,6 +26,10 @@ const THREADS: Threads = Threads {
 
 /// Below this size, ptxas takes a second or two.
 const LARGE_PTX: u64 = 1 << 20;
+
+/// The releases on which the benchmark's suite `ptxas` has shown that threads change nothing.
+/// CUDA 12.6 has no such option.
+const SURVEYED_RELEASES: [Release; 4] = [(12, 8), (13, 0), (13, 4), (13, 5)];
 
 /// The options with which threads are known to change nothing.
 const SURVEYED_OPTIONS: [&str; 10] = [
@@ -43,13 +48,13 @@ const SURVEYED_OPTIONS: [&str; 10] = [
 /// The section in which ptxas records its command line.
 const TOOL_NOTE: &str = ".note.nv.tkinfo";
 
-/// `is_surveyed` says whether threads are known to change nothing in this release.
 pub(super) fn step<'a>(
     action: &Action,
     ptx: &'a Artifact<Ptx>,
     tools: &'a DeviceTools,
-    is_surveyed: bool,
+    release: Option<Release>,
 ) -> Step<'a> {
+    let is_surveyed = release.is_some_and(|it| SURVEYED_RELEASES.contains(&it));
     let step = Step::new("ptxas", action).reads([ptx]);
     step.does(move |context, action| {
         let (job, mut action) = (context.job, tools.keyed(context, action)?);

@@ -66,7 +66,8 @@ fn a_first_symbol_that_only_the_host_has_gives_nvccs_names() {
         "k.cu",
         format!("{host_only}{PRIVATE}void launch() {{ k<<<1, 1>>>(); }}\n"),
     );
-    nvcc(&sandbox, "-c k.cu").check(&["k.o"]).assert_built();
+    let counts = nvcc(&sandbox, "-c k.cu").check(&["k.o"]);
+    assert_eq!((counts.ran("cicc"), counts.ran("front end")), (1, 0));
 }
 
 #[test]

@@ -64,7 +64,16 @@ fn the_budget_decides_the_threads_and_nothing_else(cuda: Cuda) {
     assert_eq!(kernels(&cubins[0]), kernels(&sandbox.read("k.cubin")));
 }
 
-on_toolkits!(the_budget_decides_the_threads_and_nothing_else);
+on_toolkits!(the_budget_decides_the_threads_and_nothing_else, quick: [V13_0], full: [V12_8, V13_4, V13_5]);
+
+fn a_release_that_was_not_surveyed_keeps_one_thread(cuda: Cuda) {
+    let sandbox = Sandbox::with(cuda);
+    sandbox.write("k.cu", large_source());
+    let (_, options) = build(&sandbox, 4, "");
+    assert!(!options.contains("-split-compile"), "{options}");
+}
+
+on_toolkits!(a_release_that_was_not_surveyed_keeps_one_thread, quick: [], full: [V12_6]);
 
 #[test]
 fn the_users_own_choice_and_untested_options_are_left_alone() {

@@ -80,6 +80,11 @@ impl History<'_> {
         })
     }
 
+    /// Whether the result of `earlier` can be given the module id `id`.
+    pub(super) fn fits(&self, earlier: &Evidence, id: &ModuleId) -> bool {
+        !earlier.holds_module_id || self.0.can_rename(&earlier.module_id, id)
+    }
+
     /// Why other code should not be compared with that of `earlier`, if there is a reason.
     pub(super) fn objection_to_proof(&self, earlier: &Evidence) -> Option<Refusal> {
         if self.0.cutoff.support != CiccSupport::SyntaxOnlyAndIr {

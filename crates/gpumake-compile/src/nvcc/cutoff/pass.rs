@@ -170,6 +170,11 @@ impl<'a> Pass<'a> {
         Ok(true)
     }
 
+    /// Whether a result with the id `own` can be given the id `real`, if it holds one.
+    pub(super) fn can_rename(&self, own: &ModuleId, real: &ModuleId) -> bool {
+        (self.cutoff.module_ids).can_rename(own, real, self.cutoff.tools.records_lines)
+    }
+
     /// Whether the optimiser's result holds `id`. It errs towards yes.
     pub(super) fn code_holds(&self, id: &ModuleId) -> io::Result<bool> {
         // IR is compressed and line tables spell names as numbers, but the C has all of their names.

@@ -2,8 +2,7 @@
 
 use gpumake_engine::{Command, Result};
 
-use crate::nvcc::command_line::CommandLine;
-use crate::nvcc::invocation::Invocation;
+use crate::nvcc::release::Release;
 
 /// The variable that says when the cut-off is tried.
 pub const CUTOFF_VARIABLE: &str = "GPUMAKE_CUTOFF";
@@ -41,11 +40,8 @@ pub(crate) enum CiccSupport {
 impl CiccSupport {
     /// What the fingerprints are blind to is known only by experiment, so these are the releases on
     /// which the tests run the cut-off. On any other, the optimiser runs.
-    pub(crate) fn of(invocations: &[Invocation]) -> Self {
-        let part = |name| {
-            (invocations.iter()).find_map(|it| it.action.command.value(name)?.parse::<u32>().ok())
-        };
-        match part("-D__CUDACC_VER_MAJOR__").zip(part("-D__CUDACC_VER_MINOR__")) {
+    pub(in crate::nvcc) fn of(release: Option<Release>) -> Self {
+        match release {
             Some((12, 6 | 8 | 9)) => Self::SyntaxOnly,
             Some((13, 0..=5)) => Self::SyntaxOnlyAndIr,
             _ => Self::FullOnly,

@@ -257,9 +257,9 @@ fn front_end_for(pass: &Pass<'_>, found: &Findings, id: &ModuleId) -> Result<Opt
         CutoffPolicy::Off => false,
         CutoffPolicy::Always => true,
         CutoffPolicy::Auto => {
-            early.is_some()
-                || history.of_same_code()?.is_some()
-                || (history.latest()).is_some_and(|it| history.objection_to_proof(&it).is_none())
+            let latest = (history.latest()).filter(|it| history.objection_to_proof(it).is_none());
+            let mut candidates = history.of_same_code()?.into_iter().chain(latest);
+            early.is_some() || candidates.any(|it| history.fits(&it, id))
         }
     };
     is_promising

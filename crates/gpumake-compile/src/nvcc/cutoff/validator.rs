@@ -99,10 +99,7 @@ impl<'a> Attempt<'a> {
         run: &Run,
         id: &ModuleId,
     ) -> Result<Arc<Comparison>, Refusal> {
-        let cutoff = self.pass.cutoff;
-        let fits_id =
-            (cutoff.module_ids).can_rename(&earlier.module_id, id, cutoff.tools.records_lines);
-        if earlier.holds_module_id && !fits_id {
+        if !History(self.pass).fits(earlier, id) {
             return Err(Refusal::ModuleId);
         }
         let comparison = self.compare(earlier)?;

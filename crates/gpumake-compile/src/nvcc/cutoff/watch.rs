@@ -88,9 +88,8 @@ impl Watch<'_> {
             }
         }
         let real = pass.context.values.get(&pass.files.module_id.artifact)?;
-        let is_opaque = pass.cutoff.tools.records_lines;
         let is_useless = !std::mem::replace(&mut self.is_id_checked, true)
-            && !pass.cutoff.module_ids.can_rename(&id, &real, is_opaque)
+            && !pass.can_rename(&id, &real)
             && text::contains(pass.device_c(), id.as_str()).ok()?;
         is_useless.then_some(Watched::Useless)
     }

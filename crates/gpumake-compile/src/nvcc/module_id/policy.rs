@@ -138,10 +138,11 @@ impl ModuleIdPolicy {
         (!self.is_exclusive(&own)).then(|| self.canonical(context, own))
     }
 
-    /// Whether generated code with the id `old` becomes that for `new` by a change of names. It does
-    /// if nvcc itself could have given either. Code that `is_opaque` spells names as numbers.
+    /// Whether generated code with the id `old` becomes that for `new` by a change of names. cicc
+    /// uses an id only in names, whose characters and length vary in nvcc's own runs. Code that
+    /// `is_opaque` spells names as numbers.
     pub(crate) fn can_rename(&self, old: &ModuleId, new: &ModuleId, is_opaque: bool) -> bool {
-        old == new || (!is_opaque && !self.is_relocatable && old.steady_part() == new.steady_part())
+        old == new || !(is_opaque || self.is_relocatable)
     }
 
     /// Makes `id` canonical, unless another is already.
