@@ -48,7 +48,7 @@ CANDLE = Workload(
         "field": Edit(MMQ, "bool use_stream_k; int64_t ncols_max;", "{old}\n    int added;"),
         "enum": Edit(MMQ_COMMON, "enum ggml_type {", "{old}\n    GGML_TYPE_ADDED = 39,"),
         "helper": Edit(MMQ_COMMON, "enum ggml_type {", HELPER),
-        "kernel": Edit(MMQ, "bool any_fixup = false;", "bool any_fixup = ncols_max < 0;"),
+        "kernel": Edit(MMQ, "bool any_fixup = false;", "bool any_fixup = true;"),
         "template": Edit(
             MMQ, "stride + i] = sum[(j0/tile_C::J", "stride + i] += sum[(j0/tile_C::J"
         ),

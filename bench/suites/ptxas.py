@@ -11,8 +11,8 @@ from bench.process import BenchError, cores, progress
 from bench.suite import Context, Suite
 
 THREADS = ["-split-compile", "4"]
-# The oldest that a tested ptxas knows, so that all can read the same PTX.
-PTX_VERSION = "8.5"
+# That of CUDA 12.8, whose ptxas is the first with threads, so that all can read the same PTX.
+PTX_VERSION = "8.7"
 FEWEST_KERNELS = 5000
 
 

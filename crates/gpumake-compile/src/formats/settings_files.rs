@@ -9,10 +9,7 @@ use gpumake_engine::sys::paths;
 /// How a driver reports reading each kind of file, with the constructs by which such a file depends
 /// on a variable or on a file that the driver does not report.
 const KINDS: [(&str, &[&str]); 2] = [
-    (
-        "Reading specs from ",
-        &["%:getenv", "%:if-exists", "%include_noerr"],
-    ),
+    ("Reading specs from ", &["%:getenv", "%:if-exists"]),
     ("Configuration file: ", &["@", "--config"]),
 ];
 
@@ -35,4 +32,12 @@ pub fn reported(answer: &[u8], directory: &Path) -> io::Result<Vec<PathBuf>> {
         }
     }
     Ok(files)
+}
+
+/// The names of the optional specs files that gcc says it has not found among its library folders.
+/// conda's gcc has one.
+pub fn missing(answer: &[u8]) -> impl Iterator<Item = &Path> {
+    let lines = answer.split(|byte| *byte == b'\n');
+    (lines.filter_map(|line| line.strip_prefix(b"could not find specs file ")))
+        .map(paths::from_bytes)
 }

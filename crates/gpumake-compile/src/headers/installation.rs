@@ -87,6 +87,12 @@ impl Installation {
         for file in settings.map_err(|why| Reason::SideFiles.of(why))? {
             observer.read(&command.directory.join(file));
         }
+        for name in settings_files::missing(&answer.stderr) {
+            for folder in specs_folders(job, command, setup)? {
+                let path = command.directory.join(folder).join(name);
+                observer.probe(Path::new("/"), path.strip_prefix("/").unwrap_or(&path));
+            }
+        }
         observe_replacements(&mut observer, command, setup);
         if installation.dialect == Dialect::Clang {
             observe_missing_settings(&mut observer, command, &text);
@@ -208,6 +214,22 @@ fn observe_missing_settings(observer: &mut Observer<'_>, command: &Command, answ
         .flat_map(|driver| [format!("{triple}-{driver}"), (*driver).to_owned()]);
     let names = Vec::from_iter(stems.chain([triple.to_owned()]).map(|stem| stem + ".cfg"));
     observer.search(&folders, &Vec::from_iter(names.iter().map(Path::new)));
+}
+
+/// Where gcc looks for specs files, whether or not the folders exist.
+fn specs_folders(
+    job: &Job<'_>,
+    command: &Command,
+    setup: &SetupFlags,
+) -> Result<Vec<PathBuf>, Stop> {
+    let question = (command.without_args().args(&setup.flags))
+        .arg("-print-search-dirs")
+        .with_variable("LC_ALL", "C");
+    let answer = job.execute(&stages::query(question))?.stdout;
+    let mut lines = answer.split(|byte| *byte == b'\n');
+    let list = lines.find_map(|line| line.strip_prefix(b"libraries: ="));
+    let list = list.ok_or_else(|| Reason::SideFiles.of("gcc does not list its folders"))?;
+    Ok(std::env::split_paths(paths::from_bytes(list)).collect())
 }
 
 /// Notes where a part of the compiler could appear, which its answer does not say.

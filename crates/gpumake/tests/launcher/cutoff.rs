@@ -40,6 +40,9 @@ const EDITS: &[Edit] = &[
     ("ASKER@__launch_bounds__(128, 1, line() > 2 ? 2 : 0) KERNEL { *x = 1; }", "", "\n", false),
     // A header that asks costs nothing by itself.
     ("ASKER@__launch_bounds__(128, 1) KERNEL { *x = 1; }", "", "\n", true),
+    // `assert` asks, since glibc 2.38.
+    ("ASSERT KERNEL { assert(n); *x = 1; }\nint host() { return @; }", "1", "2", true),
+    ("ASSERT @KERNEL { assert(n); *x = 1; }", "", "\n", false),
     // Attributes and qualifiers.
     ("__launch_bounds__(@) KERNEL { *x = 1; }", "128", "256", false),
     ("__launch_bounds__(128, @) KERNEL { *x = 1; }", "1", "2", false),
@@ -71,6 +74,12 @@ const ASKER: &str = "# 1 \"s.h\" 1 3\n\
     __host__ __device__ constexpr int line(int n = __builtin_LINE()) { return n; }\n\
     # 2 \"k.cu\" 2\n";
 
+const ASSERT: &str = "# 1 \"a.h\" 1 3\n\
+    __device__ void fail(const char*, unsigned n) { asm volatile(\"// %0\" :: \"r\"(n)); }\n\
+    #undef assert\n\
+    #define assert(e) ((e) ? void (0) : fail (__builtin_FILE (), __builtin_LINE ()))\n\
+    # 2 \"k.cu\" 2\n";
+
 /// A template that a lambda is given to, whose name in the IR then holds the lambda's physical line.
 const CALLER: &str = "template <class F> __device__ void call(const F& f) { f(); }\n";
 
@@ -90,6 +99,7 @@ fn check_edits(cuda: Cuda, flags: &str, edits: &[Edit]) {
             source
                 .replace('@', part)
                 .replace("ASKER", ASKER)
+                .replace("ASSERT ", ASSERT)
                 .replace("CALLER ", CALLER)
                 + &end
         };

@@ -66,7 +66,7 @@ on_toolkits!(moved_lines_give_nvccs_line_tables, quick: [V13_0], full: [V12_6, V
 #[test]
 fn a_comment_gives_nvccs_object_without_the_optimiser_or_a_proof() {
     let sandbox = Sandbox::with_all_headers(Cuda::V13_0);
-    let call = nvcc(&sandbox, "-c -lineinfo -arch=sm_90 k.cu");
+    let call = nvcc(&sandbox, "-c -lineinfo -arch=sm_90 k.cu").env("GPUMAKE_CUTOFF", "always");
     // The toolkit's own headers are in the line tables too.
     let source = "__global__ void k(int* x) {\n  atomicAdd(x, __shfl_sync(~0u, *x, 0));\n}\n";
     sandbox.write("k.cu", source);

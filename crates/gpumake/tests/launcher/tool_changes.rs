@@ -148,6 +148,20 @@ fn specs_that_read_a_variable() {
 }
 
 #[test]
+fn optional_specs_that_appear() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "#ifdef SITE\nint value;\n#endif\n");
+    sandbox.write("own.specs", "%include_noerr <site.specs>\n");
+    let specs = shell(&sandbox, "gcc -dumpspecs");
+    let specs = specs.replacen("*self_spec:\n", "*self_spec:\n%:include(own.specs)", 1);
+    sandbox.write("lib/specs", specs + "\n\n");
+    let call = call(&sandbox, "gcc", "-Blib/ -Blater/ -c k.c");
+    rebuilds_after(&call, "k.o", || {
+        sandbox.write("later/site.specs", "*cpp:\n+ -DSITE\n\n");
+    });
+}
+
+#[test]
 fn another_kind_of_processor_or_gpu() {
     let sandbox = Sandbox::new();
     sandbox.write("k.c", "int bits(int x) { return __builtin_popcount(x); }\n");

@@ -119,11 +119,10 @@ fn specs_count_with_those_that_they_include() {
         "%include <inner.specs>\n%include_noerr <{}>\n",
         optional.display()
     );
-    // gcc does not report a file that it looks for in vain, so this link runs every time.
     sandbox.write("outer.specs", outer);
-    assert_eq!(sandbox.ok("run").stdout, "2");
+    sandbox.settles_on("2");
     sandbox.write(optional, "*link:\n+ --defsym=value=one\n");
-    assert_eq!(sandbox.ok("run").stdout, "1");
+    sandbox.settles_on("1");
 }
 
 #[test]

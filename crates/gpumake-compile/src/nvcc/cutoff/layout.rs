@@ -17,13 +17,10 @@ const SLOT_LINES: usize = 16;
 
 /// The calls that give a source position, each with an expression of its type that is no constant.
 const POSITIONS: [(&str, &str); 4] = [
-    ("__builtin_LINE()", "(+*(volatile unsigned*)8)"),
-    ("__builtin_COLUMN()", "(+*(volatile unsigned*)8)"),
-    ("__builtin_FILE()", "(+*(const char* volatile*)8)"),
-    (
-        "__builtin_source_location()",
-        "(+*(const void* volatile*)8)",
-    ),
+    ("__builtin_LINE", "(+*(volatile unsigned*)8)"),
+    ("__builtin_COLUMN", "(+*(volatile unsigned*)8)"),
+    ("__builtin_FILE", "(+*(const char* volatile*)8)"),
+    ("__builtin_source_location", "(+*(const void* volatile*)8)"),
 ];
 
 /// What becomes of the files, lines and indentation of the code.
@@ -168,10 +165,12 @@ impl Layout {
     }
 }
 
-/// A call that is spelled in any other way is left to fail, under a name that nothing declares.
+/// glibc's `assert` has a space before the parentheses. A call that is spelled in any other way is
+/// left to fail, under a name that nothing declares.
 fn without_positions(line: &[u8]) -> Vec<u8> {
-    (POSITIONS.iter()).fold(line.to_vec(), |line, (call, variable)| {
-        let line = search::replace(&line, call, variable);
-        search::replace(&line, call.trim_end_matches("()"), "__gpumake_position")
+    (POSITIONS.iter()).fold(line.to_vec(), |line, (name, variable)| {
+        let line = search::replace(&line, &format!("{name}()"), variable);
+        let line = search::replace(&line, &format!("{name} ()"), variable);
+        search::replace(&line, name, "__gpumake_position")
     })
 }

@@ -25,6 +25,9 @@ use crate::nvcc::module_id::ModuleId;
 const NUMBERED_NAMES: [&str; 4] = [POSITIONAL_NAME, "__T", "__C", "__"];
 pub(super) const POSITIONAL_NAME: &str = "__cuda_local_var_";
 
+/// The first words of a static function, and of the alignment that stands before a member function.
+const PRIVATE_STARTS: [&[u8]; 2] = [b"___device__ static ", b"__asm__ "];
+
 /// What a declaration's first word makes it, unless it turns out to have a value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -142,7 +145,8 @@ impl<F: FnMut(Digest, &[u8])> Reader<F> {
             has_body,
             ..
         } = std::mem::take(&mut self.current);
-        let is_private = words.starts_with(b"___device__ static ") || name.starts_with(b"__T");
+        let is_private =
+            PRIVATE_STARTS.iter().any(|it| words.starts_with(it)) || name.starts_with(b"__T");
         let is_root = match kind {
             Some(Kind::FunctionOrVariable) => self.keeps_unused_functions || !is_private,
             Some(Kind::Struct | Kind::Enum) if !has_body && !has_value => return,

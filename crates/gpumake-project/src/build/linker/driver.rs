@@ -91,6 +91,9 @@ impl Invocation {
         paths.push(program);
 
         let mut library_folders = folders.list("libraries: =", root);
+        for name in settings_files::missing(&dry_run.0) {
+            paths.extend(library_folders.iter().map(|folder| folder.join(name)));
+        }
         library_folders.extend(built_in_folders(&linker, &linker_args, root)?);
         Ok(Self {
             settings: settings_files::reported(&dry_run.0, root)?,
