@@ -150,6 +150,13 @@ impl Build {
         self
     }
 
+    /// Recompiles only the kernels that an edit has changed, apart from their neighbours.
+    /// `GPUMAKE_INCREMENTAL` overrides it.
+    pub fn incremental(&mut self, is_on: bool) -> &mut Self {
+        self.switches.incremental = is_on;
+        self
+    }
+
     /// Builds debuggable, unoptimised code.
     pub fn debug(&mut self, is_on: bool) -> &mut Self {
         self.switches.device_debug = is_on;

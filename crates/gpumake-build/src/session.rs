@@ -7,7 +7,7 @@ use std::time::Duration;
 use gpumake_compile as compile;
 use gpumake_engine::{Command, Engine, Flow, Graph, Output};
 use gpumake_toolchain::arch::{ArchList, Archs};
-use gpumake_toolchain::commands::{CompileOptions, Nvcc};
+use gpumake_toolchain::commands::{CompileOptions, INCREMENTAL_VARIABLE, Nvcc};
 use gpumake_toolchain::gpu::Driver;
 use gpumake_toolchain::host::{HostCompiler, HostRequest};
 use gpumake_toolchain::toolkit::Toolkit;
@@ -166,7 +166,7 @@ impl<'a> Session<'a> {
         let variables = compile::VARIABLES
             .into_iter()
             .flatten()
-            .chain(&[compile::CUTOFF_VARIABLE]);
+            .chain(&[compile::CUTOFF_VARIABLE, INCREMENTAL_VARIABLE]);
         variables.for_each(|name| self.cargo.environment.note(name));
         // Cargo can watch neither a GPU nor all the variables and files that a wrapper may read.
         match compiled.inputs.filter(|_| compiled.probed_key.is_none()) {

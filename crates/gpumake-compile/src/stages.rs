@@ -28,6 +28,9 @@ pub(crate) const FRONT_END: Stage = Stage::new("front end", 1000, 512).as_attemp
 /// cicc without the optimiser, for the cut-off's IR fingerprint.
 pub(crate) const FINGERPRINT: Stage = Stage::new("fingerprint", 1000, 768).as_attempt();
 
+/// cicc on a source whose kernels are all empty, for an incremental compile.
+pub(crate) const SKELETON: Stage = Stage::new("skeleton", 1000, 512).as_attempt();
+
 /// A question that a compile begins with. It goes ahead of all other work: it is quick, and until
 /// it is answered the scheduler cannot see the stages that follow.
 pub(crate) fn query(question: Command) -> Action {

@@ -87,6 +87,11 @@ impl Command {
         crate::config::parse_variable(name, self.variable(name), expected, parse)
     }
 
+    /// The value of a variable that turns something on or off.
+    pub fn switch(&self, name: &'static str) -> crate::Result<Option<bool>> {
+        self.setting(name, "1 or 0", crate::config::switch)
+    }
+
     /// The same command for the standard library to start.
     pub fn to_process(&self) -> std::process::Command {
         let mut process = std::process::Command::new(&self.program);

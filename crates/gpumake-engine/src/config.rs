@@ -120,7 +120,7 @@ fn size(text: &str) -> Option<u64> {
     (bytes > 0).then_some(bytes)
 }
 
-fn switch(text: &str) -> Option<bool> {
+pub(crate) fn switch(text: &str) -> Option<bool> {
     match text.to_ascii_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Some(true),
         "0" | "false" | "no" | "off" => Some(false),

@@ -100,6 +100,11 @@ impl Engine {
         self.budget.acquire(request, &self.cache)
     }
 
+    /// How many programs could start now without waiting, up to `most`.
+    pub fn idle_cores(&self, most: usize) -> usize {
+        Vec::from_iter(std::iter::from_fn(|| self.acquire_idle_core()).take(most)).len()
+    }
+
     /// One more core for a program that has its room, if no other program wants it now.
     pub(crate) fn acquire_idle_core(&self) -> Option<Share<'_>> {
         self.budget.acquire_idle_core(&self.cache)

@@ -258,7 +258,7 @@ impl<'a> Job<'a> {
     }
 
     /// Notes that an action, which takes `saved` to run, did not have to.
-    fn note_skipped(&self, action: &Action, outcome: Outcome, saved: Duration) {
+    pub fn note_skipped(&self, action: &Action, outcome: Outcome, saved: Duration) {
         log::debug!("{} {}: {outcome:?}", action.stage.name, action.variant);
         let record = StageRecord::new(action, outcome, SystemTime::now());
         self.note(action.stage, StageRecord { saved, ..record });

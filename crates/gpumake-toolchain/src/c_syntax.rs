@@ -31,7 +31,7 @@ impl<'a> Context<'a> {
 
     /// Consumes a word, an escape, a delimiter or else one byte. Returns the new context and the
     /// rest.
-    pub(crate) fn step(self, text: &'a [u8]) -> (Self, &'a [u8]) {
+    pub fn step(self, text: &'a [u8]) -> (Self, &'a [u8]) {
         use Context::{BlockComment, Code, LineComment, Quoted, Raw};
         match (self, text) {
             (Code, [quote @ (b'"' | b'\''), rest @ ..]) => (Quoted(*quote), rest),

@@ -9,6 +9,7 @@ use std::thread;
 use gpumake_compile::CUTOFF_VARIABLE;
 use gpumake_engine::{Action, Command, Engine, Output, Scratch, Stage, search};
 use gpumake_project::tuning::{Configuration, Kernel, Problem, Tunable, Values};
+use gpumake_toolchain::commands::INCREMENTAL_VARIABLE;
 
 use crate::device::Program;
 use crate::prelude::Prelude;
@@ -134,6 +135,7 @@ impl Compiler<'_> {
             .args([source.as_path(), Path::new("-o"), cubin]);
         // Candidates always differ in their device code, so the cut-off would only cost time.
         let command = command.with_variable(CUTOFF_VARIABLE, "off");
+        let command = command.with_variable(INCREMENTAL_VARIABLE, "0");
         Ok(gpumake_compile::compile(self.engine, &command, std::time::Duration::ZERO)?.output)
     }
 

@@ -28,6 +28,7 @@ pub(crate) const OWN: Group = Group {
         ("GPUMAKE_ARCHS", "A list of GPU architectures, such as `80,90`"),
         ("GPUMAKE_JOBS", "How many programs all users of the cache run at once; by default one a core"),
         ("GPUMAKE_MEMORY", "How much memory they use together; by default all that is available"),
+        ("GPUMAKE_INCREMENTAL", "`1` compiles only the kernels that changed, apart from their neighbours; `0` never does"),
         ("GPUMAKE_CUTOFF", "When to try to skip the optimiser: `auto` (default), `always` or `off`"),
         ("GPUMAKE_DEVICE", "The device to tune on, as for `--device`"),
         ("GPUMAKE_DISABLE", "`1` runs the real compiler, without the cache"),

@@ -8,6 +8,7 @@ use gpumake_toolchain::program;
 
 use super::arguments::Arguments;
 use super::cutoff::CutoffPolicy;
+use super::incremental;
 use super::options::OutputKind;
 use super::probe::Probe;
 use crate::driver::{Driver, source_fact, text_args};
@@ -31,6 +32,7 @@ impl NvccDriver {
     pub(crate) fn read(engine: &Engine, typed: &Command) -> Result<Self, Stop> {
         // A mistyped variable is an error on a hit too.
         CutoffPolicy::of(typed)?;
+        incremental::is_requested(typed)?;
         let mut call = Self {
             command: typed.clone(),
             arguments: Arguments::default(),
@@ -112,6 +114,9 @@ impl Driver for NvccDriver {
         if arguments.output_kind() == OutputKind::DeviceLink {
             key = key.setting("output", arguments.output());
         }
+        if incremental::is_requested(command)? {
+            key = key.setting("incremental mode", "on");
+        }
         if self.is_probed() {
             key = self.probe(job)?.facts(key, cache);
         }
@@ -146,6 +151,10 @@ impl Driver for NvccDriver {
         probe.confirm_wrappers(job.engine())?;
         if probe.has_wrapper() && !self.is_probed() {
             observer.mark_uncacheable("nvcc's profile leads to a wrapper of the host compiler");
+        }
+        // A module that was joined and one that was compiled whole differ in their order.
+        if job.engine().config().verify && incremental::is_requested(&self.command)? {
+            observer.mark_uncacheable("in incremental mode, kernels are verified one by one");
         }
         self.options_files.observe(observer);
         probe.observe(observer, &self.command);

@@ -8,22 +8,27 @@ mod artifacts;
 mod command_line;
 mod completeness;
 mod cutoff;
+mod device_c;
 mod device_link;
 mod device_tools;
 mod driver;
 pub(crate) mod dry_run;
 mod host;
+mod incremental;
 mod invocation;
+mod messages;
 mod module_id;
 pub(crate) mod options;
 mod planner;
 mod preprocess;
 mod preprocessed;
 mod probe;
+mod ptx_lines;
 mod ptxas;
 mod release;
 #[cfg(test)]
 mod snapshots;
+mod symbol_list;
 mod tool_options;
 
 pub use cutoff::CUTOFF_VARIABLE;

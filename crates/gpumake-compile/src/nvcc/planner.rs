@@ -13,7 +13,7 @@ use super::module_id::{LinkedOutput, ModuleIdPolicy};
 use super::options::OutputKind;
 use super::release::{self, Release};
 use super::tool_options::{FOR_DEVICE_LINK, MAKES_IR, RECORDS_LINES, SOURCE_PATH};
-use super::{device_link, preprocess, ptxas};
+use super::{device_link, incremental, preprocess, ptxas};
 use crate::cc;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::Step;
@@ -45,6 +45,7 @@ impl Planner {
         let cutoff = Cutoff {
             support: CiccSupport::of(release),
             policy: CutoffPolicy::of(nvcc)?,
+            is_incremental: incremental::is_requested(nvcc)?,
             tools: tools.clone(),
             module_ids: module_ids.clone(),
             output_name: arguments.output().file_name().unwrap_or_default().into(),

@@ -88,9 +88,10 @@ fn gains_from_threads(action: &Action, ptx: &Path) -> io::Result<bool> {
         .text_args()
         .filter(|arg| arg.starts_with('-'));
     let is_known = options.all(|it| it.starts_with("-arch=") || SURVEYED_OPTIONS.contains(&it));
-    if !is_known || ptx.metadata()?.len() < LARGE_PTX {
-        return Ok(false);
-    }
+    Ok(is_known && ptx.metadata()?.len() >= LARGE_PTX && has_several_kernels(ptx)?)
+}
+
+pub(super) fn has_several_kernels(ptx: &Path) -> io::Result<bool> {
     let mut kernels = 0;
     text::for_each_line(ptx, |line| {
         kernels += usize::from(search::contains(line, ".entry "));

@@ -9,4 +9,4 @@ mod options;
 
 pub use host::HostTools;
 pub use nvcc::{DeviceCode, Nvcc};
-pub use options::{CompileOptions, Switches, as_argument};
+pub use options::{CompileOptions, INCREMENTAL_VARIABLE, Switches, as_argument};

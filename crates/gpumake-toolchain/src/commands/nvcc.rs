@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
 
-use super::{CompileOptions, Switches};
+use super::{CompileOptions, INCREMENTAL_VARIABLE, Switches};
 use crate::arch::Archs;
 use crate::flags::{self, FlagError};
 use crate::host::HostCompiler;
@@ -59,6 +59,12 @@ impl Nvcc {
     /// This nvcc with all of a compile's options.
     pub fn with_options(&self, options: &CompileOptions) -> Result<Self, FlagError> {
         let mut nvcc = self.with_switches(options.switches);
+        // A mistyped value stays, for the compile to report.
+        if let Ok(chosen) = nvcc.command.switch(INCREMENTAL_VARIABLE)
+            && chosen.unwrap_or(options.switches.incremental)
+        {
+            nvcc.command = nvcc.command.with_variable(INCREMENTAL_VARIABLE, "1");
+        }
         if let Some(folder) = &options.keep_intermediates {
             let folder = text::require("the folder for intermediate files", folder)?;
             nvcc.command = (nvcc.command).args(["--keep", &format!("--keep-dir={folder}")]);

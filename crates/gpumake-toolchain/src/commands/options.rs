@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+/// The variable that has gpumake compile kernels one by one.
+pub const INCREMENTAL_VARIABLE: &str = "GPUMAKE_INCREMENTAL";
+
 /// The options of one compile. A host compiler ignores those that are for nvcc.
 #[derive(Clone, Debug, Default)]
 pub struct CompileOptions {
@@ -39,6 +42,8 @@ pub struct Switches {
     pub ptxas_statistics: bool,
     /// A host compiler that is newer than the toolkit knows.
     pub allow_unsupported_compiler: bool,
+    /// Kernels compiled one by one, unless [`INCREMENTAL_VARIABLE`] says otherwise.
+    pub incremental: bool,
 }
 
 impl Switches {

@@ -62,8 +62,8 @@ fn a_slow_optimiser_is_stopped_only_if_no_kernel_has_changed(cuda: Cuda) {
         assert!(counts.ran("front end") <= most_attempts);
     }
     assert_eq!(
-        reasons(&sandbox),
-        "the device code changed: `scale(float*)`"
+        reasons(&sandbox).split("with GPUMAKE_INCREMENTAL=1").next(),
+        Some("the device code changed: `scale(float*)`")
     );
 }
 

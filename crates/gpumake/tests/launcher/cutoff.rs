@@ -7,10 +7,10 @@ use crate::support::{Cuda, Sandbox};
 
 /// A source with `@` where it is edited, the text there before and after, and whether the
 /// device code stays the same.
-type Edit = (&'static str, &'static str, &'static str, bool);
+pub(crate) type Edit = (&'static str, &'static str, &'static str, bool);
 
 #[rustfmt::skip]
-const EDITS: &[Edit] = &[
+pub(crate) const EDITS: &[Edit] = &[
     ("KERNEL { *x = 1; }\nint host() { return @; }", "1", "2", true),
     ("@KERNEL { float t = x[1]; *x = t; }", "", "// A comment.\n\n", true),
     ("@KERNEL { float t = x[1]; *x = t; }", "", "static __device__ inline int u(int a) { int b = a; return b; }\n", true),
@@ -83,26 +83,28 @@ const ASSERT: &str = "# 1 \"a.h\" 1 3\n\
 /// A template that a lambda is given to, whose name in the IR then holds the lambda's physical line.
 const CALLER: &str = "template <class F> __device__ void call(const F& f) { f(); }\n";
 
+/// The source of a row of [`EDITS`], with `part` in the place of its `@`.
+pub(crate) fn edited(source: &str, part: &str, row: usize) -> String {
+    let source = source
+        .replace("KERNEL", "__global__ void k(float* x, int n)")
+        .replace('@', part)
+        .replace("ASKER", ASKER)
+        .replace("ASSERT ", ASSERT)
+        .replace("CALLER ", CALLER);
+    // The rows share a cache, and the variable keeps each from reusing another's code.
+    format!("{source}\nvoid exported() {{}}\n__device__ int row_{row};\n")
+}
+
 fn check_edits(cuda: Cuda, flags: &str, edits: &[Edit]) {
     let is_known = |(source, ..): &&Edit| cuda >= Cuda::V13_0 || !source.contains("nv_abi");
     let sandbox = Sandbox::with(cuda);
     shorten_prelude(&sandbox);
     for (row, (source, before, after, is_same)) in edits.iter().filter(is_known).enumerate() {
-        let source = source.replace("KERNEL", "__global__ void k(float* x, int n)") + "\n";
         let call = nvcc(
             &sandbox,
             &format!("-ptx -arch=sm_90 -std=c++20 -w --expt-relaxed-constexpr k.cu {flags}"),
         );
-        // The rows share a cache, and the variable keeps each from reusing another's code.
-        let end = format!("void exported() {{}}\n__device__ int row_{row};\n");
-        let text = |part| {
-            source
-                .replace('@', part)
-                .replace("ASKER", ASKER)
-                .replace("ASSERT ", ASSERT)
-                .replace("CALLER ", CALLER)
-                + &end
-        };
+        let text = |part| edited(source, part, row);
         sandbox.write("k.cu", text(before));
         call.run();
         sandbox.write("k.cu", text(after));

@@ -21,6 +21,7 @@ mod file_systems;
 mod full_disks;
 mod harness;
 mod host_compilers;
+mod incremental;
 mod interruptions;
 mod limits;
 mod line_tables;

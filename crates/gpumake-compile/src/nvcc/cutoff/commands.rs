@@ -11,7 +11,7 @@ use crate::nvcc::tool_options::{
 };
 
 /// cicc as `--fdevice-syntax-only` runs it. It writes the stub and the generated C just as the full run
-/// does, and the first of its [messages](super::messages).
+/// does, and the first of its [messages](crate::nvcc::messages).
 pub(super) fn front_end(cicc: &Command, discarded: &Path) -> Command {
     device_code_to(cicc, discarded).arg("--device-syntax-only")
 }

@@ -14,7 +14,7 @@ use crate::nvcc::module_id::ModuleId;
 
 /// A proof runs the front end once more, and makes two IRs that cost a little more than that each.
 /// It pays where a full run takes this many times as long as its front end.
-const PROOF_PAYS_FROM: f32 = 3.5;
+pub(super) const PROOF_PAYS_FROM: f32 = 3.5;
 
 /// Renumbering lines takes a run of the front end, and pairing the lines of two sources.
 const RENUMBERING_PAYS_FROM: f32 = 1.5;
@@ -94,6 +94,11 @@ impl History<'_> {
         }
     }
 
+    /// Whether compiling kernel by kernel would save more than its runs of the front end cost.
+    pub(super) fn is_worth_splitting(&self, latest: &Evidence) -> bool {
+        self.pays(latest, PROOF_PAYS_FROM)
+    }
+
     /// Whether the front end should go first: the last edit was cut off, and a wrong guess is cheap.
     pub(super) fn expects_cutoff(&self, latest: &Evidence) -> bool {
         latest.front_end_runs > FRONT_END_IS_CHEAP_FROM
@@ -132,7 +137,7 @@ impl History<'_> {
         Ok(self.0.flags_key("same code").file("code", self.0.code()?))
     }
 
-    fn recent_key(&self) -> Key {
+    pub(super) fn recent_key(&self) -> Key {
         let source = self.0.context.job.subject().file_name().unwrap_or_default();
         (self.0.flags_key("recent").setting("source", source))
             .setting("output", &self.0.cutoff.output_name)

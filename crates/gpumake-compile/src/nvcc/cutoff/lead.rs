@@ -3,6 +3,7 @@
 
 use gpumake_engine::Result;
 
+use super::by_kernel::ByKernel;
 use super::history::{Evidence, History};
 use super::pass::{Pass, Run};
 use super::policy::CutoffPolicy;
@@ -22,6 +23,9 @@ pub(super) fn find(pass: &Pass<'_>) -> Result<Option<Lead>> {
     let (history, job, module_ids) = (History(pass), pass.context.job, &pass.cutoff.module_ids);
     let is_on = pass.cutoff.policy != CutoffPolicy::Off;
     let (stored, latest) = (history.stored()?, history.latest());
+    if ByKernel::new(pass).is_some_and(|it| it.is_ready()) {
+        return Ok(latest.map(Lead::Unknown));
+    }
     if is_on && stored.is_none() {
         if let Some(earlier) = history.of_same_code()? {
             return Ok(Some(Lead::Likely(earlier)));

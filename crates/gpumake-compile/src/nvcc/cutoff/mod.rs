@@ -16,12 +16,12 @@
 //! 4. The [`validator`] reuses that result, or compiles.
 
 mod alignment;
+mod by_kernel;
 mod commands;
 mod history;
 mod layout;
 mod lead;
 mod line_tables;
-mod messages;
 mod outline;
 mod pass;
 mod policy;

@@ -12,36 +12,19 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::path::Path;
 
-use gpumake_engine::{Digest, search};
-use gpumake_toolchain::identifier::is_word_byte;
+use gpumake_engine::Digest;
 
-use crate::formats::text::{self, Marker};
+use crate::nvcc::device_c::{Declaration, DeviceC, Kind, TEMPORARY};
 use crate::nvcc::module_id::ModuleId;
-
-/// Starts of the names that the front end numbers: locals and the members of a parameter pack by
-/// their position, temporaries and unnamed types by count.
-const NUMBERED_NAMES: [&str; 4] = [POSITIONAL_NAME, "__T", "__C", "__"];
-pub(super) const POSITIONAL_NAME: &str = "__cuda_local_var_";
 
 /// The first words of a static function, and of the alignment that stands before a member function.
 const PRIVATE_STARTS: [&[u8]; 2] = [b"___device__ static ", b"__asm__ "];
 
-/// What a declaration's first word makes it, unless it turns out to have a value.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Struct,
-    Enum,
-    Typedef,
-    FunctionOrVariable,
-}
-
 /// How to read the device code that one run of cicc wrote.
 #[derive(Clone, Copy)]
 pub(super) struct Outline<'a> {
-    pub(super) device_c: &'a Path,
-    pub(super) module_id: &'a ModuleId,
+    pub(super) device_c: DeviceC<'a>,
     pub(super) keeps_lines: bool,
     pub(super) keeps_unused_functions: bool,
 }
@@ -52,7 +35,7 @@ impl Outline<'_> {
     pub(super) fn read(self) -> io::Result<Vec<u8>> {
         let mut outline = Vec::new();
         if !self.for_each_declaration(|hash, _| outline.extend(hash.as_bytes()))? {
-            outline.extend(Digest::of_file(self.device_c)?.as_bytes());
+            outline.extend(Digest::of_file(self.device_c.path)?.as_bytes());
         }
         Ok(outline)
     }
@@ -72,23 +55,9 @@ impl Outline<'_> {
             keeps_unused_functions: self.keeps_unused_functions,
             unreached: HashMap::new(),
             reached: HashSet::new(),
-            current: Declaration::default(),
         };
-        text::for_each_line(self.device_c, |line| {
-            if line.starts_with(b"#") {
-                // Between declarations, a directive may be the host's.
-                let is_inside = reader.current.kind.is_some();
-                if Marker::read(line).map_or(is_inside, |_| self.keeps_lines) {
-                    reader.current.text.extend(line);
-                }
-            } else if search::contains(line, self.module_id.as_str()) {
-                reader.take_code(&ModuleId::neutral().in_place_of(self.module_id, line));
-            } else {
-                reader.take_code(line);
-            }
-            Ok(())
-        })?;
-        Ok(reader.current.kind.is_none())
+        let neutral = ModuleId::neutral();
+        (self.device_c).for_each_declaration(&neutral, self.keeps_lines, |it| reader.add(it))
     }
 }
 
@@ -98,7 +67,6 @@ struct Reader<F> {
     /// By name, the declarations that count only once something uses them.
     unreached: HashMap<Vec<u8>, Vec<Finished>>,
     reached: HashSet<Vec<u8>>,
-    current: Declaration,
 }
 
 struct Finished {
@@ -107,54 +75,19 @@ struct Finished {
     words: Vec<u8>,
 }
 
-/// A declaration at the top level, while it is being read.
-#[derive(Default)]
-struct Declaration {
-    /// With generated names numbered from its own start.
-    text: Vec<u8>,
-    numbers: HashMap<Vec<u8>, usize>,
-    words: Vec<u8>,
-    kind: Option<Kind>,
-    name: Vec<u8>,
-    /// Whether its name is over, and a size, a value or a body has begun.
-    is_named: bool,
-    has_value: bool,
-    has_body: bool,
-    braces: usize,
-    parentheses: usize,
-}
-
 impl<F: FnMut(Digest, &[u8])> Reader<F> {
-    fn take_code(&mut self, mut line: &[u8]) {
-        while !line.is_empty() {
-            let (token, rest) = line.split_at(token_length(line));
-            if self.current.take(token, rest) {
-                self.finish_declaration();
-            }
-            line = rest;
-        }
-    }
-
-    fn finish_declaration(&mut self) {
-        let Declaration {
-            text,
-            words,
-            kind,
-            name,
-            has_value,
-            has_body,
-            ..
-        } = std::mem::take(&mut self.current);
-        let is_private =
-            PRIVATE_STARTS.iter().any(|it| words.starts_with(it)) || name.starts_with(b"__T");
-        let is_root = match kind {
+    fn add(&mut self, declaration: Declaration) {
+        let is_private = (PRIVATE_STARTS.iter()).any(|it| declaration.words.starts_with(it))
+            || declaration.name.starts_with(TEMPORARY.as_bytes());
+        let is_root = match declaration.kind {
+            _ if declaration.is_incomplete_type() => return,
             Some(Kind::FunctionOrVariable) => self.keeps_unused_functions || !is_private,
-            Some(Kind::Struct | Kind::Enum) if !has_body && !has_value => return,
-            _ => has_value,
+            _ => declaration.has_value,
         };
+        let name = declaration.name;
         let finished = Finished {
-            hash: Digest::of(text),
-            words,
+            hash: Digest::of(declaration.text),
+            words: declaration.words,
         };
         if !is_root && !self.reached.contains(&name) {
             return self.unreached.entry(name).or_default().push(finished);
@@ -173,77 +106,6 @@ impl<F: FnMut(Digest, &[u8])> Reader<F> {
                 self.reached.insert(name);
             }
         }
-    }
-}
-
-impl Declaration {
-    /// Adds a token, which `rest` follows in its line, and says whether it is the last.
-    fn take(&mut self, token: &[u8], rest: &[u8]) -> bool {
-        let is_enumerator = self.braces > 0 && self.kind == Some(Kind::Enum);
-        let is_outermost = self.braces == 0 && self.parentheses == 0;
-        match token {
-            [first, ..] if is_word_byte(*first) && !is_enumerator => {
-                self.take_word(token, is_outermost);
-                return false;
-            }
-            b"{" => (self.braces, self.has_body) = (self.braces + 1, true),
-            b"}" => self.braces = self.braces.saturating_sub(1),
-            // A pointer to a function has its name in parentheses.
-            b"(" if !(is_outermost && rest.starts_with(b"*")) => self.parentheses += 1,
-            b")" => self.parentheses = self.parentheses.saturating_sub(1),
-            b"=" => self.has_value |= is_outermost,
-            _ => {}
-        }
-        self.is_named |= is_outermost && matches!(token, b"{" | b"=" | b"[");
-        if !is_enumerator && (self.kind.is_some() || token != b" ") {
-            self.text.extend(token);
-        }
-        let is_function = self.kind == Some(Kind::FunctionOrVariable) && !self.has_value;
-        self.braces == 0 && (token == b";" || (token == b"}" && is_function))
-    }
-
-    fn take_word(&mut self, word: &[u8], is_outermost: bool) {
-        self.kind.get_or_insert(match word {
-            b"struct" | b"union" => Kind::Struct,
-            b"enum" => Kind::Enum,
-            b"typedef" => Kind::Typedef,
-            _ => Kind::FunctionOrVariable,
-        });
-        if is_outermost && !self.is_named && word != b"__attribute__" {
-            word.clone_into(&mut self.name);
-        }
-        self.words.extend(word);
-        self.words.push(b' ');
-        let Some(tail) = after_number(word) else {
-            return self.text.extend(word);
-        };
-        // Numbering them anew, rather than dropping the numbers, keeps distinct names distinct.
-        let next = self.numbers.len();
-        let number = self.numbers.entry(word.to_vec()).or_insert(next);
-        self.text.extend(format!("<{number}>").bytes());
-        self.text.extend(tail);
-    }
-}
-
-/// What follows the numbers in a name that the front end has numbered.
-fn after_number(word: &[u8]) -> Option<&[u8]> {
-    let mut rests = (NUMBERED_NAMES.iter()).filter_map(|start| word.strip_prefix(start.as_bytes()));
-    let rest = rests.find(|rest| rest.first().is_some_and(u8::is_ascii_digit))?;
-    let is_numeral = |byte: &&u8| byte.is_ascii_digit() || **byte == b'_';
-    Some(&rest[rest.iter().take_while(is_numeral).count()..])
-}
-
-/// The length of the word, the literal or the single character that `code` starts with.
-fn token_length(code: &[u8]) -> usize {
-    match code[0] {
-        quote @ (b'"' | b'\'') => {
-            let mut end = 1;
-            while let Some(byte) = code.get(end).filter(|byte| **byte != quote) {
-                end += if *byte == b'\\' { 2 } else { 1 };
-            }
-            code.len().min(end + 1)
-        }
-        _ => (code.iter().take_while(|byte| is_word_byte(**byte)).count()).max(1),
     }
 }
 
@@ -281,8 +143,10 @@ ___device__(static  __no_sc__) __inline__ void helper(const char *text){{ text =
         let mut all = Vec::new();
         let take = |hash, name: &[u8]| all.push((hash, String::from_utf8_lossy(name).into()));
         let outline = Outline {
-            device_c: file.path(),
-            module_id: &ModuleId::neutral(),
+            device_c: DeviceC {
+                path: file.path(),
+                module_id: &ModuleId::neutral(),
+            },
             keeps_lines: false,
             keeps_unused_functions: false,
         };

@@ -13,6 +13,7 @@ use super::outline::Outline;
 use super::policy::{CiccSupport, CutoffPolicy};
 use crate::formats::text;
 use crate::nvcc::command_line::CommandLine;
+use crate::nvcc::device_c::DeviceC;
 use crate::nvcc::device_tools::DeviceTools;
 use crate::nvcc::invocation::Cicc;
 use crate::nvcc::module_id::{ModuleId, ModuleIdPolicy};
@@ -28,6 +29,7 @@ use crate::stages;
 pub(crate) struct Cutoff {
     pub(crate) support: CiccSupport,
     pub(crate) policy: CutoffPolicy,
+    pub(crate) is_incremental: bool,
     pub(crate) tools: DeviceTools,
     pub(crate) module_ids: ModuleIdPolicy,
     /// The file name of the call's output, which tells apart the variants of one source.
@@ -187,8 +189,10 @@ impl<'a> Pass<'a> {
     /// The device code that the pass's latest run, under `module_id`, has written.
     pub(super) fn outline<'b>(&'b self, module_id: &'b ModuleId) -> Outline<'b> {
         Outline {
-            device_c: self.device_c(),
-            module_id,
+            device_c: DeviceC {
+                path: self.device_c(),
+                module_id,
+            },
             keeps_lines: self.layout == Layout::Kept,
             keeps_unused_functions: self.location_use != SourceLocationUse::None,
         }

@@ -4,13 +4,9 @@ use std::collections::HashSet;
 use std::io;
 
 use gpumake_engine::Digest;
-use gpumake_toolchain::binary::demangle;
 
 use super::outline::Outline;
-
-/// How many changed declarations are named, and how much of each name is shown.
-const NAMES_SHOWN: usize = 3;
-const NAME_LENGTH: usize = 120;
+use crate::nvcc::symbol_list;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(super) enum Refusal {
@@ -56,22 +52,9 @@ impl Refusal {
                 symbols.push(String::from_utf8_lossy(symbol).into_owned());
             }
         })?;
-        let mut names = Vec::from_iter(symbols.iter().take(NAMES_SHOWN).map(|it| name(it)));
-        if symbols.len() > NAMES_SHOWN {
-            names.push(format!("and {} more", symbols.len() - NAMES_SHOWN));
-        }
-        Ok(match names.is_empty() {
+        Ok(match symbols.is_empty() {
             true => Self::Removed,
-            false => Self::Changed(names.join(", ")),
+            false => Self::Changed(symbol_list::describe(&symbols)),
         })
-    }
-}
-
-fn name(symbol: &str) -> String {
-    let name = demangle(symbol);
-    match name.char_indices().nth(NAME_LENGTH) {
-        _ if symbol.starts_with("__T") => "a literal".to_owned(),
-        Some((end, _)) => format!("`{}…`", &name[..end]),
-        None => format!("`{name}`"),
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use gpumake_engine::{Action, Output, Product, Result};
 
+use super::by_kernel::{self, ByKernel};
 use super::commands;
 use super::history::History;
 use super::lead::{self, Lead};
@@ -14,11 +15,12 @@ use super::proof;
 use super::refusal::Refusal;
 use super::validator::{Attempt, Comparison};
 use crate::nvcc::command_line::CommandLine;
+use crate::nvcc::incremental;
 use crate::nvcc::invocation::Cicc;
 use crate::nvcc::module_id::ModuleId;
 use crate::nvcc::tool_options::{DEVICE_C, GENERATED_C, QUOTES_SOURCE, STUB};
 use crate::plan::{Artifact, Context, Step};
-use crate::stages::{CICC, FINGERPRINT, FRONT_END};
+use crate::stages::{CICC, FINGERPRINT, FRONT_END, SKELETON};
 
 /// The values that pass between the steps of one pass.
 #[derive(Clone)]
@@ -26,6 +28,8 @@ struct Findings {
     lead: Artifact<Lead>,
     front_end: Artifact<Run>,
     comparison: Artifact<Comparison>,
+    /// That the skeleton has been tried.
+    skeleton: Artifact<()>,
 }
 
 impl Findings {
@@ -35,6 +39,7 @@ impl Findings {
             lead: Artifact::at(name("lead")),
             front_end: Artifact::at(name("front-end")),
             comparison: Artifact::at(name("comparison")),
+            skeleton: Artifact::at(name("skeleton")),
         }
     }
 }
@@ -84,6 +89,10 @@ impl Cutoff {
                 compare,
             ),
         ];
+        if self.is_incremental {
+            let skeleton = after_lead("skeleton", SKELETON).gives(&found.skeleton);
+            steps.push(with_pass(skeleton, start_skeleton));
+        }
         if cicc.module_id.is_made_here {
             let mut maker = self
                 .module_ids
@@ -101,6 +110,7 @@ impl Cutoff {
             }));
         }
         let last = last.after([&cicc.module_id.artifact]).after([&found.lead]);
+        let last = last.after(self.is_incremental.then_some(&found.skeleton));
         steps.push(with_pass(
             last.after([&found.front_end]).after([&found.comparison]),
             finish,
@@ -163,6 +173,17 @@ fn run_front_end(pass: &Pass<'_>, found: &Findings) -> Result<Output> {
     Ok(Output::default())
 }
 
+fn start_skeleton(pass: &Pass<'_>, found: &Findings) -> Result<Output> {
+    let context = pass.context;
+    if let Some(by_kernel) = ByKernel::new(pass).filter(ByKernel::is_ready)
+        && let Some(Lead::Unknown(earlier)) = context.values.get(&found.lead).as_deref()
+        && let Some(id) = pass.cutoff.module_ids.expected(context, &earlier.module_id)
+    {
+        by_kernel.start(&id);
+    }
+    Ok(Output::default())
+}
+
 fn compare(pass: &Pass<'_>, found: &Findings) -> Result<Output> {
     if let Some(Lead::Likely(earlier)) = pass.context.values.get(&found.lead).as_deref() {
         let (proof, earlier) = (proof::prove(pass, earlier)?, earlier.clone());
@@ -214,44 +235,88 @@ fn make_module_id(pass: &Pass<'_>, found: &Findings, maker: Action) -> Result<Pr
 
 /// Gives cicc's outputs for the real module id, by the cheapest way that is sure.
 fn finish(pass: &Pass<'_>, found: &Findings) -> Result<Output> {
-    let (context, job) = (pass.context, pass.context.job);
     let id = ModuleId::read(pass.files.module_id.artifact.path())?;
-    let output = match context.values.get(&found.lead).as_deref() {
-        Some(Lead::Compiled { run, .. }) if pass.adopt(run, &id, true)? => {
-            if run.module_id != id && run.output.status.success() {
-                let action = pass.full_run(Some(&id))?;
-                (job.engine()).verify(&action.outputs, &run.output, || job.execute(&action))?;
-            }
-            run.output.clone()
-        }
-        _ => {
-            let product = job.run_with(&pass.full_run(Some(&id))?, || {
-                let comparison = context.values.get(&found.comparison);
-                Attempt::new(pass).reuse_or_compile(
-                    &id,
-                    front_end_for(pass, found, &id)?,
-                    comparison,
-                )
-            })?;
-            if product.output.status.success() {
-                History(pass).remember_stored(Some(id.clone()))?;
-            }
-            product.output
-        }
+    let output = match ByKernel::new(pass) {
+        Some(by_kernel) => finish_by_kernel(pass, found, &id, &by_kernel)?,
+        None => finish_whole(pass, found, &id)?,
     };
+    if pass.cutoff.is_incremental {
+        incremental::objection(&pass.action.command)
+            .inspect(|it| by_kernel::remark_whole(pass, it));
+    }
     if output.status.success() && pass.code_holds(&id)? {
-        pass.cutoff.module_ids.make_canonical(context, &id);
+        pass.cutoff.module_ids.make_canonical(pass.context, &id);
     }
     Ok(output)
+}
+
+fn finish_by_kernel(
+    pass: &Pass<'_>,
+    found: &Findings,
+    id: &ModuleId,
+    by_kernel: &ByKernel<'_>,
+) -> Result<Output> {
+    let lead = pass.context.values.get(&found.lead);
+    if by_kernel.is_ready() && !matches!(lead.as_deref(), Some(Lead::Compiled { .. })) {
+        let front_end = match adopted_front_end(pass, found, id)? {
+            Some(run) => run,
+            None => Arc::new(pass.run_front_end(Some(id))?),
+        };
+        if by_kernel.compile(&front_end, id)? {
+            return Ok(front_end.output.clone());
+        }
+        pass.context
+            .values
+            .set(&found.front_end, Run::clone(&front_end));
+    }
+    let output = finish_whole(pass, found, id)?;
+    if output.status.success() {
+        // A result from the cache comes without the C, and one with a wrong id has been made again.
+        let whole = match lead.as_deref() {
+            Some(Lead::Compiled { run, .. }) if pass.device_c().exists() => Some(run),
+            _ => None,
+        };
+        let is_last =
+            |run: &&Run| ModuleId::read(&pass.id_file()).is_ok_and(|it| it == run.module_id);
+        by_kernel.store(whole.filter(is_last), &output, id)?;
+    }
+    Ok(output)
+}
+
+fn finish_whole(pass: &Pass<'_>, found: &Findings, id: &ModuleId) -> Result<Output> {
+    let (context, job) = (pass.context, pass.context.job);
+    if let Some(Lead::Compiled { run, .. }) = context.values.get(&found.lead).as_deref()
+        && pass.adopt(run, id, true)?
+    {
+        if run.module_id != *id && run.output.status.success() {
+            let action = pass.full_run(Some(id))?;
+            (job.engine()).verify(&action.outputs, &run.output, || job.execute(&action))?;
+        }
+        return Ok(run.output.clone());
+    }
+    let product = job.run_with(&pass.full_run(Some(id))?, || {
+        let comparison = context.values.get(&found.comparison);
+        Attempt::new(pass).reuse_or_compile(id, front_end_for(pass, found, id)?, comparison)
+    })?;
+    if product.output.status.success() {
+        History(pass).remember_stored(Some(id.clone()))?;
+    }
+    Ok(product.output)
+}
+
+/// The early run of the front end, if its stub could be changed to that for `id`.
+fn adopted_front_end(pass: &Pass<'_>, found: &Findings, id: &ModuleId) -> Result<Option<Arc<Run>>> {
+    Ok(match pass.context.values.get(&found.front_end) {
+        Some(run) if pass.adopt(&run, id, false)? => Some(run),
+        _ => None,
+    })
 }
 
 /// A run of the front end that has left the stub for `id`, if an earlier result may fit.
 fn front_end_for(pass: &Pass<'_>, found: &Findings, id: &ModuleId) -> Result<Option<Arc<Run>>> {
     let (history, early) = (History(pass), pass.context.values.get(&found.front_end));
-    if let Some(run) = &early
-        && pass.adopt(run, id, false)?
-    {
-        return Ok(early);
+    if let Some(run) = adopted_front_end(pass, found, id)? {
+        return Ok(Some(run));
     }
     let is_promising = match pass.cutoff.policy {
         CutoffPolicy::Off => false,

@@ -8,17 +8,22 @@ use std::time::Duration;
 use gpumake_engine::journal::Outcome;
 use gpumake_engine::{Description, Digest, Key, Output, Product, Reach, Result, Validator};
 
-use super::history::{Evidence, History};
+use super::history::{Evidence, History, PROOF_PAYS_FROM};
+use super::line_tables;
 use super::pass::{Pass, Run};
 use super::policy::CutoffPolicy;
 use super::proof::{self, Proof};
 use super::refusal::Refusal;
-use super::{line_tables, messages, outline};
 use crate::formats::text;
 use crate::nvcc::command_line::CommandLine;
+use crate::nvcc::device_c::POSITIONAL_NAME;
 use crate::nvcc::module_id::ModuleId;
 use crate::nvcc::tool_options::MAKES_IR;
+use crate::nvcc::{incremental, messages, ptxas};
 use crate::stages;
+
+/// From here on, `explain` tells of incremental mode.
+const SLOW_OPTIMISER: Duration = Duration::from_secs(5);
 
 /// How many earlier results with the same C fingerprint are compared by their IR.
 const MOST_COMPARISONS: usize = 2;
@@ -187,11 +192,25 @@ impl<'a> Attempt<'a> {
         let is_text = !self.pass.action.command.has_any(&MAKES_IR);
         Ok(if !messages::precede_optimiser(output) {
             Some(Refusal::LateMessages)
-        } else if is_text && text::contains(self.pass.files.ptx.path(), outline::POSITIONAL_NAME)? {
+        } else if is_text && text::contains(self.pass.files.ptx.path(), POSITIONAL_NAME)? {
             Some(Refusal::NeedsPosition)
         } else {
             None
         })
+    }
+
+    fn suggest_incremental_mode(&self) -> io::Result<()> {
+        let (pass, job) = (self.pass, self.pass.context.job);
+        if !pass.cutoff.is_incremental
+            && incremental::objection(&pass.action.command).is_none()
+            && job.work_of(stages::CICC, &pass.action.variant) > SLOW_OPTIMISER
+            && self.front_end_runs() > PROOF_PAYS_FROM
+            && ptxas::has_several_kernels(pass.files.ptx.path())?
+        {
+            let hint = "with GPUMAKE_INCREMENTAL=1, only the kernels that changed are optimised, side by side";
+            job.remark(&pass.action, hint);
+        }
+        Ok(())
     }
 
     fn front_end_runs(&self) -> f32 {
@@ -247,7 +266,11 @@ impl Validator for Attempt<'_> {
         let reason = objection
             .clone()
             .map_or_else(|| self.explain(&module_id, &outline), Ok)?;
+        let is_changed = matches!(reason, Refusal::Changed(_));
         pass.context.job.remark(&pass.action, reason);
+        if is_changed {
+            self.suggest_incremental_mode()?;
+        }
         History(pass).remember_outcome(false);
         let put = || {
             cache

@@ -10,6 +10,8 @@
 //! not stored for it if the optimiser had any. Messages from making IR look like the front end's;
 //! they show as a higher [`count`] than the front end alone has on the same source.
 
+use std::collections::HashSet;
+
 use gpumake_engine::Output;
 
 /// Whether the optimiser had nothing to say.
@@ -23,6 +25,13 @@ pub(super) fn precede_optimiser(run: &Output) -> bool {
 
 pub(super) fn count(run: &Output) -> usize {
     heads(&String::from_utf8_lossy(&run.stderr)).count()
+}
+
+/// Whether `run` says nothing that the `front_end` has not said.
+pub(super) fn are_among(run: &Output, front_end: &Output) -> bool {
+    let [run, front_end] = [run, front_end].map(|it| String::from_utf8_lossy(&it.stderr));
+    let said = HashSet::<&str>::from_iter(heads(&front_end));
+    heads(&run).all(|head| said.contains(head))
 }
 
 /// The first line of each message.

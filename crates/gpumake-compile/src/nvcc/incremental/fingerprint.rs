@@ -1,0 +1,207 @@
+//! What each kernel reaches in the device code as C, and the hash of that.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
+
+use gpumake_engine::{Digest, Hasher};
+use serde::{Deserialize, Serialize};
+
+use super::obstacle::{Obstacle, Result};
+use super::skeleton::Skeleton;
+use crate::nvcc::device_c::{Declaration, DeviceC, Kind, TEMPORARY};
+
+/// The lines of one file that a function came from.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Span {
+    pub(super) file: PathBuf,
+    pub(super) first: usize,
+    pub(super) last: usize,
+}
+
+/// All declarations of one name.
+#[derive(Default)]
+pub(super) struct Entity {
+    pub(super) name: String,
+    /// Its hash, which leaves out what it uses.
+    pub(super) hash: Option<Digest>,
+    /// In the order in which it names them.
+    uses: Vec<usize>,
+    /// Those whose text is in the hash.
+    spans: Vec<Span>,
+    role: Role,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Role {
+    Kernel,
+    /// One that outlasts a launch.
+    Variable {
+        is_const: bool,
+    },
+    #[default]
+    Other,
+}
+
+pub(super) struct Fingerprint<'a> {
+    pub(super) kernel: &'a str,
+    pub(super) hash: Digest,
+    /// The kernel and all that it reaches.
+    pub(super) entities: Vec<&'a Entity>,
+}
+
+/// The device code as a graph.
+pub(super) struct DeviceCode(pub(super) Vec<Entity>);
+
+impl DeviceCode {
+    pub(super) fn read(device_c: DeviceC<'_>, skeleton: &Skeleton) -> Result<Self> {
+        let (mut entities, mut places, mut words) = (Vec::new(), HashMap::new(), Vec::new());
+        let is_whole =
+            device_c.for_each_declaration(&skeleton.module_id, false, |declaration| {
+                let place = *places.entry(declaration.name.clone()).or_insert_with(|| {
+                    entities.push(Entity::default());
+                    entities.len() - 1
+                });
+                if !declaration.is_incomplete_type() {
+                    entities[place].add(&declaration, skeleton);
+                    words.push((place, declaration.words));
+                }
+            })?;
+        for (place, words) in words {
+            let mut seen = HashSet::new();
+            for word in words.split(|byte| *byte == b' ') {
+                match places.get(word) {
+                    Some(used) if !word.is_empty() && seen.insert(used) => {
+                        entities[place].uses.push(*used)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        is_whole.then_some(Self(entities)).ok_or(Obstacle::Bodies)
+    }
+
+    /// The names of the device variables, in order.
+    pub(super) fn variables(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(Entity::as_variable)
+    }
+
+    /// The fingerprint of each kernel, in the skeleton's order.
+    pub(super) fn fingerprints(&self, skeleton: &Skeleton) -> Result<Vec<Fingerprint<'_>>> {
+        let kernels = (self.0.iter().enumerate()).filter(|(_, it)| it.role == Role::Kernel);
+        let mut places = HashMap::<&str, _>::from_iter(kernels.map(|(at, it)| (&*it.name, at)));
+        let mut fingerprints = Vec::new();
+        for kernel in &skeleton.kernels {
+            let place = places.remove(&*kernel.name).ok_or(Obstacle::Bodies)?;
+            let mut hasher = Hasher::default();
+            hasher.add(&kernel.header);
+            hasher.add(skeleton.attributes.hash.as_bytes());
+            fingerprints.push(Fingerprint {
+                kernel: &self.0[place].name,
+                entities: self.reach(vec![place], &mut hasher),
+                hash: hasher.finish(),
+            });
+        }
+        self.check_variables(&fingerprints, skeleton)?;
+        places
+            .is_empty()
+            .then_some(fingerprints)
+            .ok_or(Obstacle::Bodies)
+    }
+
+    /// All that the `reached` entities reach. The hash has each, and which of the others it uses, so
+    /// the names that the front end numbers do not matter.
+    fn reach(&self, mut reached: Vec<usize>, hasher: &mut Hasher) -> Vec<&Entity> {
+        let mut order = HashMap::<usize, usize>::from_iter(reached.iter().copied().zip(0..));
+        let mut next = 0;
+        while let Some(entity) = reached.get(next).map(|place| &self.0[*place]) {
+            hasher.add(entity.hash.as_ref().map_or(&[][..], |hash| hash.as_bytes()));
+            for &used in &entity.uses {
+                let position = order.entry(used).or_insert_with(|| {
+                    reached.push(used);
+                    reached.len() - 1
+                });
+                hasher.add(position.to_le_bytes());
+            }
+            next += 1;
+        }
+        Vec::from_iter(reached.into_iter().map(|place| &self.0[place]))
+    }
+
+    /// A variable that the skeleton lacks, such as a function's static one, may be private to the
+    /// device code. In a part that only reads it, the optimiser would take it for a constant.
+    fn check_variables(&self, kernels: &[Fingerprint<'_>], skeleton: &Skeleton) -> Result<()> {
+        let is_public = |entity: &Entity| skeleton.module.has(&entity.name);
+        let public = (0..self.0.len()).filter(|at| self.0[*at].as_variable().is_some());
+        let public = public.filter(|at| is_public(&self.0[*at])).collect();
+        let behind_pointers = self.reach(public, &mut Hasher::default());
+        let mut used = HashSet::new();
+        let uses = kernels.iter().flat_map(|kernel| &kernel.entities);
+        for entity in uses.chain(&behind_pointers) {
+            // Parts know a temporary only by its value, so two of those would become one.
+            if entity.role == (Role::Variable { is_const: false })
+                && !is_public(entity)
+                && (!used.insert(&entity.name) || entity.name.starts_with(TEMPORARY))
+            {
+                return Err(Obstacle::PrivateVariable(entity.name.clone()));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Entity {
+    fn add(&mut self, declaration: &Declaration, skeleton: &Skeleton) {
+        let has = |word: &str| declaration.each_word().any(|it| it == word.as_bytes());
+        self.name = String::from_utf8_lossy(&declaration.name).into_owned();
+        if declaration.is_function && has("__global__") {
+            self.role = Role::Kernel;
+        } else if declaration.kind == Some(Kind::FunctionOrVariable)
+            && !declaration.is_function
+            && (has("__device__") || has("__constant__"))
+            && !has("__shared__")
+        {
+            let is_const = declaration.is_const;
+            self.role = Role::Variable { is_const };
+        }
+        let mut hasher = Hasher::default();
+        self.hash.inspect(|earlier| hasher.add(earlier.as_bytes()));
+        hasher.add(&declaration.text);
+        hasher.add(&declaration.details);
+        if declaration.is_function && declaration.has_body {
+            self.add_spans(declaration, skeleton, &mut hasher);
+        }
+        self.hash = Some(hasher.finish());
+    }
+
+    /// Adds a function's source text, and which of its lines were compiled, where those matter: for
+    /// line tables, which have columns, and for a statement's hidden attribute.
+    fn add_spans(&mut self, function: &Declaration, skeleton: &Skeleton, hasher: &mut Hasher) {
+        let mut files = BTreeMap::<_, Vec<_>>::new();
+        for (position, (file, line)) in function.lines.iter().enumerate() {
+            files.entry(file).or_default().push((position, *line));
+        }
+        for (file, lines) in files {
+            let (file, numbers) = (skeleton.source.path_of(file), lines.iter().map(|it| it.1));
+            let (first, last) = numbers.clone().min().zip(numbers.max()).unwrap_or_default();
+            if skeleton.records_lines || skeleton.attributes.is_any_in(&file, first..=last) {
+                hasher.add(file.as_os_str().as_encoded_bytes());
+                hasher.add(skeleton.source.hash_of(&file, first..=last).as_bytes());
+                for (position, line) in lines {
+                    hasher.add([position.to_le_bytes(), (line - first).to_le_bytes()].concat());
+                }
+                self.spans.push(Span { file, first, last });
+            }
+        }
+    }
+
+    pub(super) fn as_variable(&self) -> Option<&str> {
+        matches!(self.role, Role::Variable { .. }).then_some(&self.name)
+    }
+}
+
+impl Fingerprint<'_> {
+    /// Two kernels with one hash have spans of the same text, in the same order.
+    pub(super) fn spans(&self) -> impl Iterator<Item = &Span> {
+        self.entities.iter().flat_map(|entity| &entity.spans)
+    }
+}
