@@ -104,6 +104,11 @@ impl BuildState {
         (self.steps.iter().flat_map(|step| &step.outputs)).map(|output| &*output.0)
     }
 
+    /// What all the steps that it knows found in the file system, their outputs included.
+    pub fn observations(&self) -> &[Observation] {
+        &self.observations
+    }
+
     /// Keeps exactly the steps with these lists of outputs, and writes the file.
     pub fn set_steps<'a>(&mut self, steps: impl Iterator<Item = Vec<&'a Path>>) -> io::Result<()> {
         let known = self

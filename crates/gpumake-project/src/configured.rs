@@ -55,8 +55,9 @@ impl<'a> Configured<'a> {
         let (profile, settings) = (request.profile(), &request.settings);
         let mut names = Names::new(manifest, profile, settings, tools.clone())?;
         let archs = resolve::archs(&names.scope(), manifest.cuda.archs.as_ref())?;
-        let (mut targets, profile) =
+        let (mut targets, mut profile) =
             resolve::resolve(manifest, layout, profile, &mut names, &*tools)?;
+        (profile.flags.switches.incremental).get_or_insert(request.is_watched);
         let toolset = Toolset::gather(&tools, &targets, &profile, archs.as_ref())?;
         let plan = plan::plan(Inputs {
             project: &manifest.project.name,

@@ -58,6 +58,11 @@ impl Layout {
         command.with_variable(variable, [own, others].join(":".as_ref()))
     }
 
+    /// The file of the [`BuildState`](gpumake_engine::BuildState).
+    pub fn state_file(&self) -> PathBuf {
+        self.folder().join(".gpumake-state")
+    }
+
     pub(crate) fn programs(&self) -> PathBuf {
         self.profile.join("bin")
     }

@@ -31,6 +31,10 @@ pub struct Request {
     pub target: Option<String>,
     /// The root of the target's headers and libraries.
     pub sysroot: Option<PathBuf>,
+    /// Whether to compile kernel by kernel, whatever the manifest says.
+    pub incremental: bool,
+    /// Whether `gpumake watch` asks, which is incremental unless the manifest says otherwise.
+    pub is_watched: bool,
 }
 
 impl Request {

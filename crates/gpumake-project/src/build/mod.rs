@@ -23,7 +23,6 @@ use crate::plan::BuildStepId;
 use crate::{Error, output_folder};
 
 const LOCK_FILE: &str = ".gpumake-building";
-const STATE_FILE: &str = ".gpumake-state";
 
 impl Build<'_> {
     /// Keeps other builds out of the profile's folder for as long as the lock lives.
@@ -64,7 +63,7 @@ impl Build<'_> {
     }
 
     fn load_state(self) -> BuildState {
-        BuildState::load(self.layout.folder().join(STATE_FILE))
+        BuildState::load(self.layout.state_file())
     }
 
     /// The `needed` steps that are out of date, or wait for one that is.

@@ -23,6 +23,7 @@ pub(crate) struct SwitchKeys {
     pub allow_unsupported_compiler: Option<bool>,
     pub relocatable_device_code: Option<bool>,
     pub device_lto: Option<bool>,
+    pub incremental: Option<bool>,
 }
 
 impl SwitchKeys {
@@ -42,6 +43,7 @@ impl SwitchKeys {
             relocatable_device_code: (later.relocatable_device_code)
                 .or(self.relocatable_device_code),
             device_lto: later.device_lto.or(self.device_lto),
+            incremental: later.incremental.or(self.incremental),
         }
     }
 
@@ -55,6 +57,7 @@ impl SwitchKeys {
             relaxed_constexpr: is_on(self.relaxed_constexpr),
             ptxas_statistics: is_on(self.ptxas_statistics),
             allow_unsupported_compiler: is_on(self.allow_unsupported_compiler),
+            incremental: is_on(self.incremental),
         }
     }
 
@@ -154,6 +157,8 @@ macro_rules! with_switches {
             relocatable_device_code: Option<bool>,
             /// Optimises device code across files as it is linked. Makes the code relocatable.
             device_lto: Option<bool>,
+            /// Recompiles only the kernels that an edit has changed. On in `debug` and under `watch`.
+            incremental: Option<bool>,
         }
 
         impl $table {
@@ -170,6 +175,7 @@ macro_rules! with_switches {
                     allow_unsupported_compiler: self.allow_unsupported_compiler,
                     relocatable_device_code: self.relocatable_device_code,
                     device_lto: self.device_lto,
+                    incremental: self.incremental,
                 }
             }
         }

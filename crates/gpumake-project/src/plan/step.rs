@@ -92,6 +92,12 @@ pub(crate) struct Compiler {
 impl Compiler {
     pub(super) fn new(language: Language, command: Command, for_editor: Command) -> Self {
         let mut fields = FieldHasher::default();
+        fields.each(
+            command
+                .variables
+                .iter()
+                .flat_map(|(name, value)| [name, value]),
+        );
         Self {
             language,
             digest: fields.command(&command).command(&for_editor).digest(),

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use gpumake_toolchain::arch::Archs;
-use gpumake_toolchain::commands::{HostTools, Nvcc};
+use gpumake_toolchain::commands::{HostTools, INCREMENTAL_VARIABLE, Nvcc};
 use gpumake_toolchain::toolkit::Library;
 use gpumake_toolchain::{Dialect, Language, flags};
 
@@ -93,7 +93,14 @@ impl CudaToolset {
         };
         let mut cuda = Self {
             root: toolkit.root().to_owned(),
-            nvcc: Nvcc::new(toolkit, &host, |program| tools.command(program)),
+            nvcc: Nvcc::new(toolkit, &host, |program| {
+                match tools.project.request.incremental {
+                    true => tools
+                        .command(program)
+                        .with_variable(INCREMENTAL_VARIABLE, "1"),
+                    false => tools.command(program),
+                }
+            }),
             lto_nvcc: asks_for_lto(targets, profile)
                 .then(|| tools.lto_nvcc())
                 .transpose()?,

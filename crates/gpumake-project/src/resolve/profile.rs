@@ -50,6 +50,7 @@ impl Profile {
         let is_debug = base == "debug";
         let defaults = SwitchKeys {
             line_info: Some(is_debug),
+            incremental: is_debug.then_some(true),
             extended_lambda: Some(true),
             relaxed_constexpr: Some(true),
             ..SwitchKeys::default()

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use gpumake_engine::Digest;
 use gpumake_toolchain::arch::Arch;
 use gpumake_toolchain::binary::{self, Cubin, Kernel};
 use serde::{Deserialize, Serialize};
@@ -54,6 +55,8 @@ pub struct Row {
     /// The `__constant__` variables that it shares with its module's other kernels.
     pub module_constant_bytes: u64,
     pub code_bytes: u64,
+    #[serde(skip)]
+    pub code_hash: Option<Digest>,
     pub barriers: u32,
     pub launch_bound: Option<u32>,
     /// The block size that occupancy is for.
@@ -90,6 +93,7 @@ impl Row {
             constant_bytes: kernel.constant_bytes,
             module_constant_bytes: cubin.constant_bytes,
             code_bytes: kernel.code_bytes,
+            code_hash: kernel.code_hash,
             barriers: kernel.barriers,
             launch_bound: kernel.launch_bound(),
             block_size: block.threads,

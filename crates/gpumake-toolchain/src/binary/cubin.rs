@@ -6,6 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use gpumake_engine::Digest;
 use object::elf::{self, FileHeader64, Sym64};
 use object::read::elf::{SectionHeader, Sym, SymbolTable};
 use object::{LittleEndian as LE, SectionIndex, SymbolIndex};
@@ -62,6 +63,8 @@ pub struct Kernel {
     pub constant_bytes: u64,
     /// Bytes of instructions.
     pub code_bytes: u64,
+    /// A hash of them.
+    pub code_hash: Option<Digest>,
     /// Named barriers.
     pub barriers: u32,
     /// The largest block dimensions that it allows, from `__launch_bounds__`.
@@ -183,6 +186,7 @@ impl<'a> Reader<'a> {
             reserved_shared_bytes: reserved,
             constant_bytes: function.constant_bytes,
             code_bytes: code.sh_size(LE),
+            code_hash: code.data(LE, self.elf.bytes).ok().map(Digest::of),
             barriers: info.number(attributes::BARRIERS)?.unwrap_or(old_barriers),
             maximum_threads: info.dimensions(attributes::MAXIMUM_THREADS)?,
             required_threads: info.dimensions(attributes::REQUIRED_THREADS)?,

@@ -10,7 +10,8 @@ use crate::support::{Cuda, Sandbox};
 const PROGRAMS: [&str; 6] = ["gpumake", "cc", "cmake", "g++", "nvcc", "source"];
 
 /// A line that holds one of these is not run, for the reason beside it.
-const NOT_RUN: [(&str, &str); 4] = [
+const NOT_RUN: [(&str, &str); 5] = [
+    ("gpumake watch", "it never ends"),
     ("sudo ", "it changes the machine"),
     ("toolkit install", "it downloads a toolkit"),
     ("grpc", "it needs a server"),

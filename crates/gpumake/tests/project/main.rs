@@ -22,5 +22,6 @@ mod reinstalling;
 mod running;
 mod sudo;
 mod uses;
+mod watching;
 mod whole_library;
 mod wrappers;

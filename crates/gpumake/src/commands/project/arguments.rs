@@ -40,6 +40,14 @@ pub(crate) struct ProjectArgs {
     #[arg(short, long)]
     pub(crate) keep_going: bool,
 
+    /// Recompile only the kernels that changed, whatever the manifest says
+    #[arg(long)]
+    incremental: bool,
+
+    /// Set by `gpumake watch` for the command that it runs
+    #[arg(long, hide = true)]
+    pub(super) watched: bool,
+
     /// Download no toolkit and no library
     #[arg(long)]
     offline: bool,
@@ -68,13 +76,20 @@ impl ProjectArgs {
             offline: self.offline,
             target: self.target.clone(),
             sysroot: self.sysroot.clone(),
+            incremental: self.incremental,
+            is_watched: self.watched,
         }
     }
 
     /// If this process is root, makes it the user who owns the output folder. Call it before
     /// [`Self::open`].
     pub(crate) fn become_owner(&self) -> anyhow::Result<Owner> {
-        Owner::become_if_root(&self.request().layout()?.output_folder())
+        let owner = Owner::become_if_root(&self.request().layout()?.output_folder())?;
+        if self.watched {
+            // However `gpumake watch` ends, its command does too.
+            nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGTERM)?;
+        }
+        Ok(owner)
     }
 
     /// The project, and an engine whose jobs count as one build.

@@ -9,6 +9,7 @@ use gpumake_engine::sys::process::replace_process;
 use gpumake_project::{Configured, Goals};
 
 use super::arguments::ProjectArgs;
+use super::kernel_changes::BuiltKernels;
 use super::progress::Display;
 use crate::exit::Outcome;
 use crate::output::{print, show, warn};
@@ -24,7 +25,7 @@ pub(crate) struct BuildArguments {
     dry_run: bool,
 
     #[command(flatten)]
-    project: ProjectArgs,
+    pub(super) project: ProjectArgs,
 }
 
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ pub(crate) struct RunArguments {
     args: Vec<OsString>,
 
     #[command(flatten)]
-    project: ProjectArgs,
+    pub(super) project: ProjectArgs,
 }
 
 impl BuildArguments {
@@ -82,6 +83,17 @@ pub(super) fn build(
     project: &ProjectArgs,
 ) -> anyhow::Result<()> {
     let display = Display::new(project.verbose);
+    let before = project
+        .watched
+        .then(|| BuiltKernels::read(project))
+        .transpose()?;
     let summary = configured.build(goals, project.keep_going, &display)?;
-    display.finish(&summary)
+    let finished = display.finish(&summary);
+    if let Some(before) = before {
+        let changes = BuiltKernels::read(project)?.changes_since(&before);
+        changes
+            .iter()
+            .for_each(|line| anstream::eprintln!("{line}"));
+    }
+    finished
 }

@@ -4,10 +4,13 @@ mod arguments;
 mod build;
 mod housekeeping;
 mod install;
+mod kernel_changes;
 mod owner;
 mod progress;
 mod runs;
+mod saves;
 mod targets;
+mod watch;
 
 pub(crate) use arguments::ProjectArgs;
 use gpumake_project::Role;
@@ -36,6 +39,10 @@ pub(crate) enum Command {
     /// Build what the tasks run, then run them one at a time
     #[command(after_help = examples(["gpumake task 'tune_*_32'"]))]
     Task(runs::Arguments),
+
+    /// Build, run, test or benchmark again at each save, and show the kernels that changed
+    #[command(after_help = examples(["gpumake watch", "gpumake watch test gemm"]))]
+    Watch(Box<watch::Arguments>),
 
     /// Build, then install libraries, headers, programs, pkg-config files and a CMake package
     #[command(after_help = examples(["gpumake install --prefix ~/.local", "DESTDIR=stage gpumake install --prefix /usr --libdir lib64"]))]
@@ -66,6 +73,7 @@ impl Command {
             Self::Test(arguments) => arguments.run(Role::Test),
             Self::Bench(arguments) => arguments.run(Role::Bench),
             Self::Task(arguments) => arguments.run(Role::Task),
+            Self::Watch(arguments) => arguments.run(),
             Self::Install(arguments) => arguments.run(),
             Self::Targets(arguments) => arguments.run(),
             Self::Init(arguments) => arguments.run(),

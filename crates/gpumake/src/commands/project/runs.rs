@@ -42,7 +42,7 @@ pub(crate) struct Arguments {
     json: bool,
 
     #[command(flatten)]
-    project: ProjectArgs,
+    pub(super) project: ProjectArgs,
 }
 
 impl Arguments {

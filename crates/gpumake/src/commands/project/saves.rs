@@ -1,0 +1,120 @@
+//! Notices when a file that a project is built from is saved.
+//!
+//! A program under test may write files into the project too. So a file counts only if a build has
+//! read it or looked for it, or if its name is that of a source, which a pattern may match.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use anyhow::Context;
+use gpumake_engine::{BuildState, Stamp, State};
+use gpumake_project::Layout;
+use notify::event::{AccessKind, AccessMode};
+use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
+
+/// What a build may need before any has succeeded.
+const SOURCE_EXTENSIONS: [&str; 16] = [
+    "cu", "cuh", "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "hxx", "inc", "inl", "tpp", "cl", "in",
+    "toml",
+];
+
+/// An editor saves in several steps, and often several files. They are one change until this pause.
+const PAUSE: Duration = Duration::from_millis(50);
+
+pub(super) struct Saves {
+    layout: Layout,
+    watcher: RecommendedWatcher,
+    events: Receiver<notify::Result<Event>>,
+    /// Those of all builds so far, since one that fails records none.
+    inputs: HashSet<PathBuf>,
+    /// The folders of the inputs outside the project.
+    other_folders: HashSet<PathBuf>,
+    state_stamp: Option<Stamp>,
+}
+
+impl Saves {
+    pub(super) fn watch(layout: Layout) -> anyhow::Result<Self> {
+        let (sender, events) = mpsc::channel();
+        let mut watcher = notify::recommended_watcher(sender)?;
+        (watcher.watch(layout.root(), RecursiveMode::Recursive))
+            .with_context(|| format!("cannot watch {}", layout.root().display()))?;
+        let mut saves = Self {
+            layout,
+            watcher,
+            events,
+            inputs: HashSet::new(),
+            other_folders: HashSet::new(),
+            state_stamp: None,
+        };
+        saves.learn_inputs();
+        Ok(saves)
+    }
+
+    /// The files that are saved within about `timeout`, from the project's folder.
+    pub(super) fn wait(&mut self, timeout: Duration) -> anyhow::Result<BTreeSet<PathBuf>> {
+        self.learn_inputs();
+        let (mut saved, mut until) = (BTreeSet::new(), std::time::Instant::now() + timeout);
+        while let Some(left) = until.checked_duration_since(std::time::Instant::now())
+            && let Ok(event) = self.events.recv_timeout(left)
+        {
+            let event = event?;
+            let is_write = match event.kind {
+                EventKind::Access(kind) => kind == AccessKind::Close(AccessMode::Write),
+                _ => true,
+            };
+            // Events were lost, so anything may have changed.
+            let lost = event.need_rescan().then(|| PathBuf::from("."));
+            let paths = event.paths.iter().filter(|it| is_write && self.counts(it));
+            let relative =
+                |path: &PathBuf| path.strip_prefix(self.layout.root()).unwrap_or(path).into();
+            for path in paths.map(relative).chain(lost) {
+                saved.insert(path);
+                until = std::time::Instant::now() + PAUSE;
+            }
+        }
+        Ok(saved)
+    }
+
+    /// Adds the inputs that the build's state lists, if that has changed.
+    pub(super) fn learn_inputs(&mut self) {
+        let stamp = Stamp::at(&self.layout.state_file()).ok();
+        if std::mem::replace(&mut self.state_stamp, stamp) == stamp {
+            return;
+        }
+        let state = BuildState::load(self.layout.state_file());
+        for observation in state.observations() {
+            let path = observation.path();
+            let real = match observation.state {
+                State::Folder => continue,
+                State::Absent => path.to_owned(),
+                _ => path.canonicalize().unwrap_or(path.to_owned()),
+            };
+            if let Some(folder) = real
+                .parent()
+                .filter(|it| !it.starts_with(self.layout.root()))
+                && observation.state != State::Absent
+                && self.other_folders.insert(folder.to_owned())
+            {
+                // A system folder that cannot be watched is no reason to stop.
+                _ = self.watcher.watch(folder, RecursiveMode::NonRecursive);
+            }
+            self.inputs.insert(real);
+        }
+    }
+
+    fn counts(&self, path: &Path) -> bool {
+        let is_source = |relative: &Path| {
+            let is_hidden = relative
+                .iter()
+                .any(|part| part.as_encoded_bytes().starts_with(b"."));
+            !is_hidden
+                && (relative.extension())
+                    .is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|known| it == *known))
+        };
+        !path.starts_with(self.layout.output_folder())
+            && (self.inputs.contains(path)
+                || path.strip_prefix(self.layout.root()).is_ok_and(is_source))
+    }
+}

@@ -1,0 +1,139 @@
+//! `gpumake watch` runs its command again at each save, and incremental mode is on where it should be.
+
+use std::fs::File;
+use std::process::Child;
+
+use crate::projects::*;
+use crate::support::{Sandbox, eventually, gpumake};
+
+const KERNELS: &str = "#include \"factor.data\"\n\
+    __global__ void scale(float* x) { *x *= FACTOR; }\n\
+    __global__ void clear(float* x) { *x = 0; }\n";
+const LIBRARY: &str = "cuda.archs = [90]\n[[library]]\nname = 'kernels'\nsources = ['*.cu']\n";
+
+struct Watching<'a>(&'a Sandbox, Child);
+
+impl<'a> Watching<'a> {
+    fn start(sandbox: &'a Sandbox, args: &[&str]) -> Self {
+        let log = File::create(sandbox.home().join("log")).unwrap();
+        let mut command = sandbox.process(gpumake());
+        command.arg("watch").args(args);
+        Self(
+            sandbox,
+            command
+                .stdout(log.try_clone().unwrap())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
+        )
+    }
+
+    /// All that it has printed by the time that `part` has come this often.
+    fn after(&self, count: usize, part: &str) -> String {
+        let printed = || self.0.read_text(self.0.home().join("log"));
+        eventually(|| printed().matches(part).count() >= count);
+        printed()
+    }
+}
+
+impl Drop for Watching<'_> {
+    fn drop(&mut self) {
+        self.1.kill().unwrap();
+        self.1.wait().unwrap();
+    }
+}
+
+#[test]
+fn each_save_rebuilds_and_shows_the_kernels_that_changed() {
+    let files = [
+        ("kernel.cu", KERNELS),
+        ("factor.data", "#define FACTOR 3\n"),
+    ];
+    let sandbox = project(LIBRARY, &files);
+    let watching = Watching::start(&sandbox, &[]);
+    watching.after(1, "Done.");
+
+    sandbox.write("factor.data", "#define FACTOR x[1] / x[2]\n");
+    let printed = watching.after(2, "Done.");
+    assert_has(&printed, "factor.data changed");
+    assert_has(&printed, "1 kernel changed:");
+    assert_has(&printed, " -> ");
+    assert_has(&printed, "scale(float*)");
+    assert_lacks(&printed, "clear(float*)");
+
+    sandbox.write(
+        "added.cu",
+        "__global__ void added(int* x) { *x = mistake; }\n",
+    );
+    assert_has(&watching.after(1, "Failed."), "mistake");
+    sandbox.replace("added.cu", "mistake", "1");
+    assert_has(&watching.after(3, "Done."), "added(int*)");
+}
+
+#[test]
+fn a_save_ends_the_program_and_the_programs_own_files_are_no_saves() {
+    let main = "#include <stdio.h>\n#include <unistd.h>\n#include <value.h>\n\
+        int main(int n, char** args) { fclose(fopen(\"result.txt\", \"w\"));\n\
+        printf(\"%s %d\\n\", args[1], VALUE); fflush(stdout); pause(); }\n";
+    let sandbox = project("", &[("main.c", main)]);
+    let header = sandbox.home().join("outside/value.h");
+    sandbox.write(&header, "#define VALUE 1\n");
+    let folder = header.parent().unwrap().display();
+    sandbox.manifest(&format!(
+        "[[executable]]\nname = 'app'\nsources = ['main.c']\ninclude = ['{folder}']\n"
+    ));
+    sandbox.ok("build");
+    let watching = Watching::start(&sandbox, &["run", "--", "value"]);
+    watching.after(1, "value 1");
+    sandbox.write(&header, "#define VALUE 2\n");
+    let printed = watching.after(1, "value 2");
+    assert_has(&printed, "value.h changed, so that is cancelled");
+    assert_lacks(&printed, "result.txt");
+}
+
+#[test]
+fn the_flag_then_the_variable_then_the_manifest_choose_incremental_mode() {
+    let files = [
+        ("kernel.cu", KERNELS),
+        ("factor.data", "#define FACTOR 3\n"),
+    ];
+    let sandbox = project(LIBRARY, &files);
+    for (manifest, line, variable, is_on) in [
+        ("", "build", "", false),
+        ("", "build --profile debug", "", true),
+        ("", "build --profile debug", "0", false),
+        ("", "build --watched", "", true),
+        ("", "build", "", false),
+        ("", "build", "1", true),
+        ("cuda.incremental = false\n", "build --watched", "", false),
+        (
+            "cuda.incremental = false\n",
+            "build --incremental",
+            "0",
+            true,
+        ),
+        ("cuda.incremental = true\n", "build", "", true),
+    ] {
+        sandbox.manifest(&format!("{manifest}{LIBRARY}"));
+        sandbox.write(
+            "kernel.cu",
+            format!("{}//\n", sandbox.read_text("kernel.cu")),
+        );
+        let mut command = sandbox.line(line);
+        ends_with(
+            0,
+            command
+                .env("GPUMAKE_INCREMENTAL", variable)
+                .env("GPUMAKE_CUTOFF", "always"),
+        );
+        let stages = &sandbox.json(&["cache", "stats", "--zero", "--json"])["stages"];
+        assert_eq!(
+            stages["skeleton"]["ran"] == 1,
+            is_on,
+            "{manifest} {line} {variable}"
+        );
+    }
+    // An object that was built incrementally is out of date for a build that is not.
+    sandbox.manifest(LIBRARY);
+    assert_has(&sandbox.ok("build").steps().join(" "), "kernel.cu");
+}
