@@ -43,8 +43,7 @@ pub(super) struct Declaration {
     pub(super) text: Vec<u8>,
     /// What `text` leaves out: an enum's members, and the pragmas before it.
     pub(super) details: Vec<u8>,
-    /// The words in it, with a space after each.
-    pub(super) words: Vec<u8>,
+    pub(super) words: Words,
     /// For each of its lines, the source's file as a line marker spells it, and the line there.
     pub(super) lines: Vec<(Rc<[u8]>, usize)>,
     pub(super) kind: Option<Kind>,
@@ -60,6 +59,23 @@ pub(super) struct Declaration {
     is_named: bool,
     braces: usize,
     parentheses: usize,
+}
+
+/// The words of a declaration, each with a `(` after it if it is called, and otherwise a space.
+#[derive(Default)]
+pub(super) struct Words(Vec<u8>);
+
+impl Words {
+    /// Each word, and whether it is called.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&[u8], bool)> {
+        let words = self.0.split_inclusive(|byte| b" (".contains(byte));
+        words.map(|word| (&word[..word.len() - 1], word.ends_with(b"(")))
+    }
+
+    pub(super) fn start_with(&self, first: &[&str]) -> bool {
+        let own = self.iter().take(first.len()).map(|(word, _)| word);
+        own.eq(first.iter().map(|word| word.as_bytes()))
+    }
 }
 
 impl DeviceC<'_> {
@@ -110,10 +126,6 @@ impl DeviceC<'_> {
 }
 
 impl Declaration {
-    pub(super) fn each_word(&self) -> impl Iterator<Item = &[u8]> {
-        self.words.split(|byte| *byte == b' ')
-    }
-
     /// Whether it only names a type, as `struct S;` does.
     pub(super) fn is_incomplete_type(&self) -> bool {
         matches!(self.kind, Some(Kind::Struct | Kind::Enum)) && !self.has_body && !self.has_value
@@ -159,8 +171,10 @@ impl Declaration {
             self.is_const |= word == b"const";
             self.is_function = rest.starts_with(b"(");
         }
-        self.words.extend(word);
-        self.words.push(b' ');
+        self.words.0.extend(word);
+        self.words
+            .0
+            .push(if rest.starts_with(b"(") { b'(' } else { b' ' });
         let Some(tail) = after_number(word) else {
             return self.text.extend(word);
         };

@@ -53,6 +53,9 @@ pub(crate) const EDITS: &[Edit] = &[
     ("#include <cuda_runtime.h>\n@ KERNEL { *x = 1; } void host() { k<<<1, 1>>>(0, 0); }", "", "static", false),
     ("KERNEL { __builtin_assume(n > @); *x = n / 4; }", "0", "-9", false),
     // Constants.
+    ("KERNEL { constexpr float v = __builtin_bit_cast(float, @); *x = v; }", "0x7fc00000", "0x7fffffff", false),
+    ("KERNEL { constexpr float v = @__builtin_nanf(\"\"); *x = v; }", "", "-", false),
+    ("KERNEL { constexpr float v = @__builtin_huge_valf(); *x = v; }", "", "-", false),
     ("KERNEL { *x = @f; }", "1.00000012", "1.00000024", false),
     ("__global__ void k(double* x) { *x = 0x1.000000000000@p0; }", "1", "2", false),
     ("KERNEL { *x = @0.0f; }", "", "-", false),

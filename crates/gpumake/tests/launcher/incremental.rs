@@ -207,6 +207,36 @@ fn kernels_that_move_keep_their_code_and_get_their_new_lines() {
 }
 
 #[test]
+fn a_recompiled_kernel_keeps_its_restricted_pointers_and_its_columns() {
+    let sandbox = Sandbox::new();
+    let call = incremental(&sandbox, "-ptx -lineinfo k.cu");
+    let body = "{ S s; const float* __restrict__ a = p.a; float* __restrict__ b = p.b; b[0] = a[0]; b[1] = a[1];";
+    for (plain, instance) in [(1, 1), (2, 1), (2, 2)] {
+        let source = format!(
+            "struct P {{ const float* a; float* b; }};\n\
+             struct S {{ __device__ S() {{}} __device__ ~S() {{}} }};\n\
+             __global__ void plain(P p) {body} b[2] = {plain}; }}\n\
+             template <int N> __global__ void generic(P p) {body} b[2] = N; }}\n\
+             template __global__ void generic<0>(P);\ntemplate __global__ void generic<{instance}>(P);\n"
+        );
+        sandbox.write("k.cu", source);
+        let lines = || {
+            let ptx = sandbox.read_text("k.ptx");
+            let chosen = ptx
+                .lines()
+                .filter(|it| it.contains("ld.global") || it.contains(".loc\t"));
+            Vec::from_iter(chosen.map(|it| it.split(", function_name").next().unwrap().to_owned()))
+        };
+        call.run();
+        assert_eq!(remarks(&sandbox).contains("recompiled 1 of 3"), plain == 2);
+        let ours = lines();
+        call.plain();
+        assert_eq!(ours, lines());
+        assert!(ours.iter().any(|line| line.contains("ld.global.nc")));
+    }
+}
+
+#[test]
 fn warnings_come_once_and_errors_are_nvccs() {
     let sandbox = Sandbox::new();
     let call = incremental(&sandbox, "-cubin -arch=sm_90 k.cu");
@@ -233,7 +263,7 @@ fn warnings_come_once_and_errors_are_nvccs() {
 
 #[test]
 fn what_cannot_be_split_safely_is_compiled_whole_and_explained() {
-    let pointer = "__device__ __noinline__ int f(int a) { __shared__ int s[2]; s[a] = 1; return *s; }\n\
+    let pointer = "__shared__ int bias; __device__ int f(int a) { return a + bias; }\n\
                    __device__ int (*pointer)(int) = f;";
     for (flags, above, value, reason) in [
         (
@@ -242,13 +272,24 @@ fn what_cannot_be_split_safely_is_compiled_whole_and_explained() {
             "n()++",
             "the variable `n()::n`",
         ),
-        ("", pointer, "pointer(*x)", "takes the address"),
+        (
+            "",
+            pointer,
+            "(bias = x[3], pointer(*x))",
+            "takes the address",
+        ),
         ("", "", "atomicAdd(&local, 1)", "messages"),
         (
             "",
             "constexpr int N = 16; __device__ __attribute__((assume_aligned(N))) int* p(int* a) { return a; }",
             "*p(x)",
             "`assume_aligned` takes an expression",
+        ),
+        (
+            "",
+            "extern \"C\" { __device__ int g; }\n__device__ int get() { int v; asm(\"ld.global.u32 %0, [g];\" : \"=r\"(v)); return v; }",
+            "get()",
+            "which kernels use `g`",
         ),
         ("-G", "", "1", "-G"),
         ("-rdc=true", "", "1", "relocatable"),

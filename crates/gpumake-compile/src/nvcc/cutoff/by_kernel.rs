@@ -46,10 +46,17 @@ impl<'a> ByKernel<'a> {
     /// Writes the PTX for the module id `id`, and says whether it could.
     pub(super) fn compile(&self, front_end: &Run, id: &ModuleId) -> Result<bool> {
         let ptx = self.pass.files.ptx.path();
-        let is_wanted = front_end.output.status.success();
-        match is_wanted.then(|| self.with_kernels(front_end, id, |kernels| kernels.compile(ptx))) {
-            Some(Err(Obstacle::Error(error))) => Err(error),
-            compiled => Ok(matches!(compiled, Some(Ok(())))),
+        if !front_end.output.status.success() {
+            return Ok(false);
+        }
+        self.explained(self.with_kernels(front_end, id, |kernels| kernels.compile(ptx)))
+    }
+
+    /// Whether the work was done. If not, users are told why.
+    fn explained(&self, result: Result<(), Obstacle>) -> Result<bool> {
+        match result {
+            Err(Obstacle::Error(error)) => Err(error),
+            result => Ok(result.inspect_err(|it| remark_whole(self.pass, it)).is_ok()),
         }
     }
 
@@ -68,12 +75,8 @@ impl<'a> ByKernel<'a> {
             pass.cache().set(&self.key("is ready"), &false);
             return Ok(());
         };
-        pass.cache().set(&self.key("is ready"), &stored.is_ok());
-        match stored {
-            Err(Obstacle::Error(error)) => return Err(error),
-            Err(obstacle) => remark_whole(pass, &obstacle),
-            Ok(()) => {}
-        }
+        pass.cache()
+            .set(&self.key("is ready"), &self.explained(stored)?);
         Ok(())
     }
 

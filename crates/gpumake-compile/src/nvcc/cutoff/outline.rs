@@ -15,11 +15,11 @@ use std::io;
 
 use gpumake_engine::Digest;
 
-use crate::nvcc::device_c::{Declaration, DeviceC, Kind, TEMPORARY};
+use crate::nvcc::device_c::{Declaration, DeviceC, Kind, TEMPORARY, Words};
 use crate::nvcc::module_id::ModuleId;
 
 /// The first words of a static function, and of the alignment that stands before a member function.
-const PRIVATE_STARTS: [&[u8]; 2] = [b"___device__ static ", b"__asm__ "];
+const PRIVATE_STARTS: [&[&str]; 2] = [&["___device__", "static"], &["__asm__"]];
 
 /// How to read the device code that one run of cicc wrote.
 #[derive(Clone, Copy)]
@@ -71,13 +71,12 @@ struct Reader<F> {
 
 struct Finished {
     hash: Digest,
-    /// The words in it, with a space after each.
-    words: Vec<u8>,
+    words: Words,
 }
 
 impl<F: FnMut(Digest, &[u8])> Reader<F> {
     fn add(&mut self, declaration: Declaration) {
-        let is_private = (PRIVATE_STARTS.iter()).any(|it| declaration.words.starts_with(it))
+        let is_private = (PRIVATE_STARTS.iter()).any(|it| declaration.words.start_with(it))
             || declaration.name.starts_with(TEMPORARY.as_bytes());
         let is_root = match declaration.kind {
             _ if declaration.is_incomplete_type() => return,
@@ -95,7 +94,7 @@ impl<F: FnMut(Digest, &[u8])> Reader<F> {
         (self.take)(finished.hash, &name);
         let mut pending = vec![finished.words];
         while let Some(words) = pending.pop() {
-            for word in words.split(|byte| *byte == b' ') {
+            for (word, _) in words.iter() {
                 let Some((name, declarations)) = self.unreached.remove_entry(word) else {
                     continue;
                 };

@@ -8,7 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::obstacle::{Obstacle, Result};
 use super::skeleton::Skeleton;
-use crate::nvcc::device_c::{Declaration, DeviceC, Kind, TEMPORARY};
+use crate::nvcc::device_c::{Declaration, DeviceC, TEMPORARY};
+
+/// How a mangled name starts if it is declared inside a function.
+const LOCAL_NAME: &str = "_ZZ";
+
+/// The C writes every constant NaN as such a call, without its sign or its payload.
+const NOT_A_NUMBER: &str = "__builtin_nan";
 
 /// The lines of one file that a function came from.
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,11 +35,15 @@ pub(super) struct Entity {
     /// Those whose text is in the hash.
     spans: Vec<Span>,
     role: Role,
+    /// Whether anything names it without calling it.
+    is_named_apart: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Role {
     Kernel,
+    Function,
+    SharedVariable,
     /// One that outlasts a launch.
     Variable {
         is_const: bool,
@@ -68,16 +78,19 @@ impl DeviceCode {
             })?;
         for (place, words) in words {
             let mut seen = HashSet::new();
-            for word in words.split(|byte| *byte == b' ') {
-                match places.get(word) {
-                    Some(used) if !word.is_empty() && seen.insert(used) => {
-                        entities[place].uses.push(*used)
-                    }
-                    _ => {}
+            for (word, is_called) in words.iter() {
+                let Some(&used) = places.get(word) else {
+                    continue;
+                };
+                entities[used].is_named_apart |= !is_called;
+                if seen.insert(used) {
+                    entities[place].uses.push(used);
                 }
             }
         }
-        is_whole.then_some(Self(entities)).ok_or(Obstacle::Bodies)
+        is_whole
+            .then_some(Self(entities))
+            .ok_or(Obstacle::UnknownCode)
     }
 
     /// The names of the device variables, in order.
@@ -91,7 +104,7 @@ impl DeviceCode {
         let mut places = HashMap::<&str, _>::from_iter(kernels.map(|(at, it)| (&*it.name, at)));
         let mut fingerprints = Vec::new();
         for kernel in &skeleton.kernels {
-            let place = places.remove(&*kernel.name).ok_or(Obstacle::Bodies)?;
+            let place = places.remove(&*kernel.name).ok_or(Obstacle::UnknownCode)?;
             let mut hasher = Hasher::default();
             hasher.add(&kernel.header);
             hasher.add(skeleton.attributes.hash.as_bytes());
@@ -102,10 +115,11 @@ impl DeviceCode {
             });
         }
         self.check_variables(&fingerprints, skeleton)?;
+        self.check_pointers()?;
         places
             .is_empty()
             .then_some(fingerprints)
-            .ok_or(Obstacle::Bodies)
+            .ok_or(Obstacle::UnknownCode)
     }
 
     /// All that the `reached` entities reach. The hash has each, and which of the others it uses, so
@@ -130,7 +144,8 @@ impl DeviceCode {
     /// A variable that the skeleton lacks, such as a function's static one, may be private to the
     /// device code. In a part that only reads it, the optimiser would take it for a constant.
     fn check_variables(&self, kernels: &[Fingerprint<'_>], skeleton: &Skeleton) -> Result<()> {
-        let is_public = |entity: &Entity| skeleton.module.has(&entity.name);
+        let is_public =
+            |it: &Entity| skeleton.module.has(&it.name) && !it.name.starts_with(LOCAL_NAME);
         let public = (0..self.0.len()).filter(|at| self.0[*at].as_variable().is_some());
         let public = public.filter(|at| is_public(&self.0[*at])).collect();
         let behind_pointers = self.reach(public, &mut Hasher::default());
@@ -147,26 +162,41 @@ impl DeviceCode {
         }
         Ok(())
     }
+
+    /// Through a pointer, a kernel can call a function of another part. The optimiser, which takes
+    /// shared variables for private, would see only the function's uses of them or only the kernel's.
+    fn check_pointers(&self) -> Result<()> {
+        let is_pointed_to = |it: &Entity| it.role == Role::Function && it.is_named_apart;
+        let functions = (0..self.0.len()).filter(|at| is_pointed_to(&self.0[*at]));
+        let reached = self.reach(functions.collect(), &mut Hasher::default());
+        match reached.iter().any(|it| it.role == Role::SharedVariable) {
+            true => Err(Obstacle::Addresses),
+            false => Ok(()),
+        }
+    }
 }
 
 impl Entity {
     fn add(&mut self, declaration: &Declaration, skeleton: &Skeleton) {
-        let has = |word: &str| declaration.each_word().any(|it| it == word.as_bytes());
+        let words = || declaration.words.iter().map(|(word, _)| word);
+        let has = |word: &str| words().any(|it| it == word.as_bytes());
         self.name = String::from_utf8_lossy(&declaration.name).into_owned();
-        if declaration.is_function && has("__global__") {
-            self.role = Role::Kernel;
-        } else if declaration.kind == Some(Kind::FunctionOrVariable)
-            && !declaration.is_function
-            && (has("__device__") || has("__constant__"))
-            && !has("__shared__")
-        {
-            let is_const = declaration.is_const;
-            self.role = Role::Variable { is_const };
-        }
+        self.role = match declaration.is_function {
+            true if has("__global__") => Role::Kernel,
+            true => Role::Function,
+            false if has("__shared__") => Role::SharedVariable,
+            false if has("__device__") || has("__constant__") => Role::Variable {
+                is_const: declaration.is_const,
+            },
+            false => self.role,
+        };
         let mut hasher = Hasher::default();
         self.hash.inspect(|earlier| hasher.add(earlier.as_bytes()));
         hasher.add(&declaration.text);
         hasher.add(&declaration.details);
+        if words().any(|word| word.starts_with(NOT_A_NUMBER.as_bytes())) {
+            hasher.add(skeleton.source.hash().as_bytes());
+        }
         if declaration.is_function && declaration.has_body {
             self.add_spans(declaration, skeleton, &mut hasher);
         }

@@ -14,6 +14,13 @@ use super::ptx::{self, Kind, STRING, Symbol, UNNAMED};
 
 const ALIGNMENT: &str = ".align ";
 
+/// Whether a symbol has a variable's place, or comes after that variable.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Own,
+    After,
+}
+
 #[derive(Default)]
 struct Joined {
     symbols: Vec<Symbol>,
@@ -47,13 +54,12 @@ pub(super) fn join<'a>(
     // cicc's own order decides the offsets by which machine code finds the variables. It has the
     // unnamed ones among the others, and then the strings.
     let places = HashMap::<&str, usize>::from_iter(variables.iter().copied().zip(1..));
-    let place = |symbol: &&Symbol| match symbol.follows.as_deref() {
-        _ if !symbol.name.starts_with(UNNAMED) => (places.get(&*symbol.name).copied(), false),
-        None => (Some(0), true),
-        Some(name) => (places.get(name).copied(), true),
-    };
+    let place = |name: &str| places.get(name).copied().unwrap_or(usize::MAX);
     let mut all = Vec::from_iter(&joined.symbols);
-    all.sort_by_key(|symbol| (place(symbol).0.is_none(), place(symbol)));
+    all.sort_by_key(|symbol| match symbol.name.starts_with(UNNAMED) {
+        false => (place(&symbol.name), Rank::Own),
+        true => (symbol.follows.as_deref().map_or(0, place), Rank::After),
+    });
     let names = all.iter().map(|symbol| &*symbol.name);
     let ordered = ptx::reach(names, |name| by_name.get(name).copied());
     Ok(write(preamble, &ordered, &joined.files).expect("writing to a string does not fail"))
@@ -89,12 +95,14 @@ impl Joined {
                 }
             }
             let new = &self.symbols[place].name;
-            names.extend((old != *new).then(|| (old, new.clone())));
+            if old != *new {
+                names.insert(old, new.clone());
+            }
         }
-        for symbol in self.symbols[first_new..]
-            .iter_mut()
-            .filter(|_| !names.is_empty())
-        {
+        if names.is_empty() {
+            return Ok(());
+        }
+        for symbol in &mut self.symbols[first_new..] {
             let renamed = |word| names.get(word).map_or(word, String::as_str);
             symbol.text = ptx::tokens(&symbol.text).map(renamed).collect();
             for used in &mut symbol.uses {
@@ -106,36 +114,36 @@ impl Joined {
 
     fn file_number(&mut self, name: &str) -> usize {
         let known = self.files.iter().position(|file| file == name);
-        self.files.extend(known.is_none().then(|| name.to_owned()));
-        known.map_or(self.files.len(), |position| position + 1)
+        1 + known.unwrap_or_else(|| {
+            self.files.push(name.to_owned());
+            self.files.len() - 1
+        })
     }
 
     fn new_name(&mut self, symbol: &Symbol) -> Result<String> {
         let stem = symbol.family().unwrap_or(&symbol.name);
         let count = self.counts.entry(stem.to_owned()).or_default();
         let earlier = std::mem::replace(count, *count + 1);
-        // A name that is not mangled could be an instruction's too.
-        let can_copy = symbol.kind == Kind::Function && stem.starts_with('_');
-        match earlier {
-            _ if symbol.family().is_some_and(|it| it != STRING) => Ok(format!("{stem}{count}")),
-            0 => Ok(stem.to_owned()),
-            _ if symbol.family().is_some() || can_copy => {
-                self.copied = self.copied.take().or(can_copy.then(|| stem.to_owned()));
+        match symbol.family() {
+            Some(STRING) | None if earlier == 0 => Ok(stem.to_owned()),
+            Some(STRING) => Ok(format!("{stem}${earlier}")),
+            Some(_) => Ok(format!("{stem}{count}")),
+            // A name that is not mangled could be an instruction's too.
+            None if symbol.kind == Kind::Function && stem.starts_with('_') => {
+                self.copied = Some(stem.to_owned());
                 Ok(format!("{stem}${earlier}"))
             }
-            _ => Err(Obstacle::Conflict(stem.to_owned())),
+            None => Err(Obstacle::Conflict(stem.to_owned())),
         }
     }
 
-    /// Through a pointer, a kernel can call another piece's function. The two must then agree on each
-    /// function's address, and on the shared variables, which the optimiser moves into their one user.
+    /// Where code can compare the addresses of functions, each must have one.
     fn check_addresses(&self) -> Result<()> {
-        let uses_shared = |it: &Symbol| it.kind == Kind::Function && it.text.contains(".shared");
         match &self.copied {
-            _ if !self.symbols.iter().any(|symbol| symbol.takes_address) => Ok(()),
-            Some(name) => Err(Obstacle::Conflict(name.clone())),
-            None if self.symbols.iter().any(uses_shared) => Err(Obstacle::Addresses),
-            None => Ok(()),
+            Some(name) if self.symbols.iter().any(|symbol| symbol.takes_address) => {
+                Err(Obstacle::Conflict(name.clone()))
+            }
+            _ => Ok(()),
         }
     }
 }

@@ -22,12 +22,14 @@ pub(crate) enum Obstacle {
     PrivateVariable(String),
     #[error("its kernels need different versions of {}", name(.0))]
     Conflict(String),
-    #[error("it takes the address of a kernel, or of a function while functions use shared memory")]
+    #[error("it takes the address of a kernel, or of a function that uses shared memory")]
     Addresses,
-    #[error("{} belongs to no kernel", name(.0))]
+    #[error("it is not known which kernels use {}", name(.0))]
     Unplaced(String),
     #[error("its PTX has assembly outside functions, or something else that is not understood")]
     UnknownPtx,
+    #[error("what its front end writes is not understood")]
+    UnknownCode,
     /// A failure that a whole compile would meet too.
     #[error(transparent)]
     Error(#[from] gpumake_engine::Error),

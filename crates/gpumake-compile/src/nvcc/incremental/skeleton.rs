@@ -3,16 +3,16 @@
 //! It has the variables that the host can reach, and each kernel's tag and header. The header shows
 //! the attributes that the device code as C does not, such as `__maxnreg__`.
 
+use gpumake_engine::Output;
+
 use super::attributes::HiddenAttributes;
 use super::bodies::{self, Bodies, Tag};
 use super::obstacle::{Obstacle, Result};
 use super::parts::Compiler;
-use super::piece::Piece;
 use super::ptx::{Kind, Module};
 use super::source::Source;
 use crate::nvcc::module_id::ModuleId;
 use crate::stages;
-use gpumake_engine::Output;
 
 pub(crate) struct Skeleton {
     pub(crate) module_id: ModuleId,
@@ -37,7 +37,7 @@ impl Skeleton {
         let (bodies, attributes) = (Bodies::find(&source), HiddenAttributes::of(&source)?);
         let mut action = compiler.action(stages::SKELETON, "skeleton", id)?;
         action.portable = None;
-        bodies.write(&source, &[], &action.inputs[0])?;
+        bodies.write(&source, (&[], &[]), &action.inputs[0])?;
         let output = compiler.context.job.execute(&action)?;
         if !output.status.success() {
             return Err(Obstacle::Bodies);
@@ -64,15 +64,5 @@ impl Skeleton {
             records_lines: compiler.records_lines,
             output,
         })
-    }
-
-    /// All but the kernels.
-    pub(super) fn frame(&self) -> Piece {
-        let others = self
-            .module
-            .symbols
-            .iter()
-            .filter(|it| it.kind != Kind::Kernel);
-        Piece::cut(&self.module, others.map(|symbol| &*symbol.name))
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use gpumake_engine::{Digest, Hasher, search};
 use gpumake_toolchain::c_syntax::Context;
@@ -20,6 +21,7 @@ pub(super) struct Source {
     origins: Vec<Origin>,
     /// By absolute path, each line's number and its position in `lines`, sorted.
     files: HashMap<PathBuf, Vec<(usize, usize)>>,
+    hash: OnceLock<Digest>,
 }
 
 struct Line {
@@ -48,6 +50,7 @@ impl Source {
             lines: Vec::new(),
             origins: Vec::new(),
             files: HashMap::new(),
+            hash: OnceLock::new(),
         };
         let mut number = 1;
         text::for_each_source_line(path, |line| {
@@ -142,6 +145,10 @@ impl Source {
         // A column is a character, however many bytes that takes.
         text.extend(String::from_utf8_lossy(row).chars().map(|_| b' '));
         text
+    }
+
+    pub(super) fn hash(&self) -> Digest {
+        *self.hash.get_or_init(|| Digest::of(&self.text))
     }
 
     /// A hash of these lines of a file, with their indentation and their distances from the first.
