@@ -9,7 +9,7 @@ from typing import Any
 
 from bench import device_code
 from bench.process import run
-from bench.tools import GPUMAKE, Tool
+from bench.tools import OWN, Tool
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def compile_file(tool: Tool, nvcc: Path, file: str, flags: Sequence[str]) -> Com
         build.variables,
     )
     cpu_seconds = finished.cpu_seconds + tool.server_cpu_seconds() - before
-    job = last_job(Path(build.variables["GPUMAKE_CACHE_DIR"])) if tool.name == GPUMAKE else {}
+    job = last_job(Path(build.variables["GPUMAKE_CACHE_DIR"])) if tool.name in OWN else {}
     ran = [stage for stage in job.get("stages", []) if stage["outcome"] == "ran"]
     optimiser = (stage["cpu"] for stage in ran if stage["stage"] == "cicc")
     return Compile(

@@ -13,13 +13,16 @@ from bench.process import cpu_seconds, run, server
 from bench.suite import Context
 
 SERIAL, NVCC, CCACHE, SCCACHE, GPUMAKE = "serial", "nvcc", "ccache", "sccache", "gpumake"
+INCREMENTAL = "incremental"
 LABELS = {
     SERIAL: "nvcc",
     NVCC: "nvcc --threads 2",
     CCACHE: "ccache 4.14.2",
     SCCACHE: "sccache 0.16.0",
     GPUMAKE: "gpumake",
+    INCREMENTAL: "gpumake, incremental",
 }
+OWN = (GPUMAKE, INCREMENTAL)
 CACHES = (CCACHE, SCCACHE, GPUMAKE)
 # One thread for each of the workload's architectures; more would be idle.
 THREADS = ["--threads", "2"]
@@ -49,7 +52,9 @@ def start(name: str, context: Context, source: Path) -> Iterator[Tool]:
     """The tool called `name`, ready to build `source`."""
     folder = context.work / f"build-{name}"
     variables = context.variables()
-    if name == GPUMAKE:
+    if name == INCREMENTAL:
+        variables = context.variables("incremental-cache") | {"GPUMAKE_INCREMENTAL": "1"}
+    if name in OWN:
         build = Build(source, folder, variables, context.gpumake)
         yield Tool(name, build, lambda: gpumake_counters(context.gpumake, variables))
     elif name == CCACHE:

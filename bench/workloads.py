@@ -11,6 +11,7 @@ from bench.edit import Edit
 # In the order in which they are made.
 EDITS = {
     "comment": "a comment above the kernels",
+    "lines": "a comment above kernels that use __LINE__",
     "field": "a field in a host struct",
     "enum": "a member of an enum",
     "helper": "a helper in a shared header",
@@ -45,12 +46,27 @@ CANDLE = Workload(
     "-O3 -std=c++17 --expt-relaxed-constexpr -arch=sm_90",
     {
         "comment": Edit(MMQ_COMMON, "", "{lines}"),
+        "lines": Edit(MMQ, "", "{lines}"),
         "field": Edit(MMQ, "bool use_stream_k; int64_t ncols_max;", "{old}\n    int added;"),
         "enum": Edit(MMQ_COMMON, "enum ggml_type {", "{old}\n    GGML_TYPE_ADDED = 39,"),
         "helper": Edit(MMQ_COMMON, "enum ggml_type {", HELPER),
         "kernel": Edit(MMQ, "bool any_fixup = false;", "bool any_fixup = true;"),
         "template": Edit(
             MMQ, "stride + i] = sum[(j0/tile_C::J", "stride + i] += sum[(j0/tile_C::J"
+        ),
+    },
+)
+
+QUANTIZED = Workload(
+    "candle's quantized.cu",
+    CANDLE.folder,
+    "quantized.cu",
+    CANDLE.flags,
+    {
+        "comment": Edit("quantized.cu", "", "{lines}"),
+        # It is in `mul_mat_q4_K`, one of the file's largest kernels.
+        "kernel": Edit(
+            "quantized.cu", "(v[j] >> (4*i)) & 0x0F0F0F0F", "(v[j] >> (4*i)) & 0x0F0F0F07"
         ),
     },
 )
@@ -63,7 +79,7 @@ GGML = Workload(
     "-O3 -DNDEBUG -std=c++17 -use_fast_math -extended-lambda -arch=sm_90"
     " -Iinclude -Isrc -I{prepared}/cublas",
     {
-        "comment": Edit(FATTN, "", "{lines}"),
+        "lines": Edit(FATTN, "", "{lines}"),
         "field": Edit(GGML_COMMON, "struct ggml_backend_cuda_context {", "{old}\n    int added;"),
         "enum": Edit("include/ggml.h", "        GGML_OP_COUNT,", "        GGML_OP_ADDED,\n{old}"),
         "helper": Edit(GGML_COMMON, "struct ggml_backend_cuda_context {", HELPER),
@@ -117,7 +133,14 @@ SMALL = Workload(
     },
 )
 
-WORKLOADS = {"candle": CANDLE, "ggml": GGML, "flash": FLASH, "torch": TORCH, "small": SMALL}
+WORKLOADS = {
+    "candle": CANDLE,
+    "quantized": QUANTIZED,
+    "ggml": GGML,
+    "flash": FLASH,
+    "torch": TORCH,
+    "small": SMALL,
+}
 
 
 def prepare(folder: Path) -> None:

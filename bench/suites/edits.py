@@ -14,7 +14,7 @@ from bench import tools, workloads
 from bench.one_file import Compile, compile_file
 from bench.process import BenchError, progress, side_by_side
 from bench.suite import Context, Suite, some_of
-from bench.tools import GPUMAKE, SCCACHE, SERIAL, Tool
+from bench.tools import GPUMAKE, INCREMENTAL, SCCACHE, SERIAL, Tool
 from bench.workloads import EDITS, WORKLOADS
 
 COLD = "cold"
@@ -30,6 +30,13 @@ TARGETS = {
     ("torch", "plain", "kernel"): 2.2,
     ("candle", "plain", COLD): 1.3,
     ("ggml", "plain", COLD): 1.3,
+}
+INCREMENTAL_TARGETS = {
+    ("quantized", "plain", "kernel"): 10.0,
+    ("candle", "plain", "lines"): 8.0,
+    ("ggml", "plain", "lines"): 8.0,
+    ("candle", "plain", "template"): 4.0,
+    ("flash", "plain", "template"): 2.0,
 }
 
 
@@ -68,23 +75,27 @@ class Case:
         compiles = {tool.name: result for tool, result in zip(started, done, strict=True)}
         for name, result in compiles.items():
             results.record(title, tools.LABELS[name], [result.seconds], "s", **result.details())
-            if name in (GPUMAKE, SERIAL):
+            if name in (*tools.OWN, SERIAL):
                 results.record(title, f"{tools.LABELS[name]}, CPU", [result.cpu_seconds])
         code = compiles[started[0].name].device_code
-        if own := compiles.pop(GPUMAKE, None):
-            progress(f"    ran {own.stages}; {'; '.join(own.remarks)}")
-            self.judge(scenario, title, own, compiles)
+        peers = {name: result for name, result in compiles.items() if name not in tools.OWN}
+        for name in filter(compiles.__contains__, tools.OWN):
+            progress(f"    {name} ran {compiles[name].stages}; {'; '.join(compiles[name].remarks)}")
+            self.judge(name, scenario, f"{title}, {tools.LABELS[name]}", compiles[name], peers)
         return code
 
-    def judge(self, scenario: str, title: str, own: Compile, peers: dict[str, Compile]) -> None:
-        results = self.context.results
+    def judge(
+        self, name: str, scenario: str, title: str, own: Compile, peers: dict[str, Compile]
+    ) -> None:
+        results, targets = self.context.results, TARGETS if name == GPUMAKE else INCREMENTAL_TARGETS
         if plain := peers.get(SERIAL):
             if own.device_code != plain.device_code:
-                results.fail(f"{title}: the machine code is not nvcc's")
-            if scenario != COLD:
+                report = results.fail if name == GPUMAKE else results.note
+                report(f"{title}: the machine code is not nvcc's")
+            if scenario != COLD and name == GPUMAKE:
                 cpu = own.cpu_seconds / plain.cpu_seconds
                 results.at_most(f"{title}: CPU time relative to nvcc", cpu, MOST_CPU)
-        if peers and (target := TARGETS.get((self.name, self.lines, scenario))):
+        if peers and (target := targets.get((self.name, self.lines, scenario))):
             best = min(peer.seconds for peer in peers.values())
             results.at_least(
                 f"{title}: times faster than the best peer", best / own.seconds, target
@@ -118,7 +129,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--edit-tools",
         type=some_of(tools.LABELS),
-        default=[GPUMAKE, SERIAL, SCCACHE],
+        default=[GPUMAKE, INCREMENTAL, SERIAL, SCCACHE],
         help="default: %(default)s; ccache runs nvcc in full after each of these edits",
     )
     add("--together", action="store_true", help="let the tools build at the same time")

@@ -19,12 +19,14 @@ from bench.one_file import Compile
 from bench.process import BenchError, progress, side_by_side
 from bench.process import run as run_program
 from bench.suite import Context, Suite, some_of
-from bench.tools import GPUMAKE, SCCACHE, Tool
+from bench.tools import GPUMAKE, INCREMENTAL, SCCACHE, Tool
 
 Step = dict[str, Compile]
 
 # A file is heavy if its cicc takes more CPU time than this.
 HEAVY_SECONDS = 5
+# How many times faster than sccache each mode should be.
+TARGETS = {GPUMAKE: 2.5, INCREMENTAL: 3.5}
 
 
 def git(repository: Path, *arguments: str | Path) -> list[str]:
@@ -63,9 +65,11 @@ def report(context: Context, title: str, step: Step) -> None:
     times = ", ".join(f"{name} {result.seconds:.1f} s" for name, result in step.items())
     remarks = (remark for result in step.values() for remark in result.remarks)
     progress(f"{title}: {times}; {'; '.join(remarks)}")
-    if len({result.device_code for result in step.values()}) > 1:
-        codes = ", ".join(f"{name} {result.device_code[:8]}" for name, result in step.items())
-        context.results.fail(f"{title}: the machine code differs: {codes}")
+    codes = {name: result.device_code[:8] for name, result in step.items()}
+    if len(set(codes.values())) > 1:
+        is_allowed = len({code for name, code in codes.items() if name != INCREMENTAL}) == 1
+        tell = context.results.note if is_allowed else context.results.fail
+        tell(f"{title}: the machine code differs: {codes}")
 
 
 def judge(context: Context, replayed: dict[str, list[Step]]) -> None:
@@ -77,10 +81,12 @@ def judge(context: Context, replayed: dict[str, list[Step]]) -> None:
             row, label = f"{title} ({len(steps)} compiles)", tools.LABELS[name]
             totals[name] = results.record(row, label, [sum(it[name].seconds for it in steps)])
             results.record(row, f"{label}, CPU", [sum(it[name].cpu_seconds for it in steps)])
+    for name, target in TARGETS.items():
+        if everything and name in names and SCCACHE in names:
+            ratio = totals[SCCACHE] / totals[name]
+            results.at_least(f"{tools.LABELS[name]}: times faster than sccache", ratio, target)
     if not everything or GPUMAKE not in names:
         return
-    if SCCACHE in names:
-        results.at_least("times faster than sccache", totals[SCCACHE] / totals[GPUMAKE], 2.5)
     stages = sum((Counter(step[GPUMAKE].stages) for step in everything), Counter[str]())
     results.note(f"gpumake ran {dict(stages)}.")
     pairs = (pair for steps in replayed.values() for pair in pairwise(it[GPUMAKE] for it in steps))

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the cut-off on real code: generated edits, each built with GPUMAKE_VERIFY=1.
+"""Checks the cut-off or incremental mode on generated edits to real code, with GPUMAKE_VERIFY=1.
 
 Under verification gpumake also runs whatever it would have skipped, and fails if that gives other
 bytes. The sources are those of candle-kernels, and two files of our own on Thrust and CUB. Every
@@ -79,6 +79,8 @@ __global__ void kernel_soak(const ArgumentsSoak* all, int count) {
     });
 }
 """
+# Each has another layout of the cubin.
+ARCHITECTURES = [80, 90, 120]
 Edit = Callable[[str, random.Random, int], str]
 
 
@@ -175,6 +177,17 @@ EDITS: list[Edit] = [
 ]
 
 
+def reuse_by_kernel(cache: Path) -> str:
+    """How much the last build reused, in incremental mode."""
+    journal = max(cache.glob("*/journal/*.jsonl")).read_text("utf-8")
+    stages = json.loads(journal.splitlines()[-1])["stages"]
+    found = {(it["stage"], it["variant"].partition(" ")[2], it["outcome"]) for it in stages}
+    if ("cicc", "part 1", "ran") in found and ("cicc", "", "reused") in found:
+        return "spliced" if ("ptxas", "", "reused") in found else "some kernels"
+    ran = any(stage == "cicc" and outcome == "ran" for stage, _, outcome in found)
+    return "optimised" if ran and ("cicc", "", "reused") not in found else "no kernel"
+
+
 def walk(options: argparse.Namespace, number: int) -> Counter[tuple[str, str]]:
     """Edits one file again and again, and counts each kind of edit by what became of it."""
     names = [*OWN, *CANDLE]
@@ -185,10 +198,18 @@ def walk(options: argparse.Namespace, number: int) -> Counter[tuple[str, str]]:
         source = Path(shutil.copytree(options.candle, Path(root, "src"))) / name
         variables = {**os.environ, "GPUMAKE_CACHE_DIR": f"{root}/cache"}
         variables |= {"GPUMAKE_VERIFY": "1", "GPUMAKE_CUTOFF": "always"}
+        variables["GPUMAKE_INCREMENTAL"] = str(int(options.incremental))
         mode = "-c" if number // len(names) // 2 % 2 == 0 else "-cubin"
         # candle's top folder is only ever built as device code, and its host pass does not compile.
         mode = mode if "/" in name or name in OWN else {"-c": "-ptx"}.get(mode, mode)
-        flags = [mode, "-arch=sm_90", "-O3", "--expt-relaxed-constexpr", "--extended-lambda"]
+        architecture = ARCHITECTURES[number % len(ARCHITECTURES)] if options.incremental else 90
+        flags = [
+            mode,
+            f"-arch=sm_{architecture}",
+            "-O3",
+            "--expt-relaxed-constexpr",
+            "--extended-lambda",
+        ]
         flags += ["-o", f"{root}/out", *(["-lineinfo"] if number // len(names) % 2 else [])]
 
         def build(text: str) -> str:
@@ -202,6 +223,8 @@ def walk(options: argparse.Namespace, number: int) -> Counter[tuple[str, str]]:
                 return "wrong"
             if done.returncode != 0:
                 return "invalid"
+            if options.incremental:
+                return reuse_by_kernel(Path(root, "cache"))
             return "cut off" if stages["cicc"]["cut_off"] else "optimised"
 
         text = (OWN.get(name) or source.read_text()) + TAIL
@@ -227,13 +250,18 @@ def main() -> int:
     parser.add_argument("candle", type=Path, help="the src folder of candle-kernels")
     parser.add_argument("--walks", type=int, default=16, help="files edited, side by side")
     parser.add_argument("--edits", type=int, default=15, help="edits of each candle file")
+    parser.add_argument("--first-walk", type=int, default=0, help="to go on with an earlier run")
+    parser.add_argument("--incremental", action="store_true", help="compile kernel by kernel")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        walks = pool.map(lambda number: walk(options, number), range(options.walks))
+        walks = pool.map(
+            lambda number: walk(options, number), range(options.first_walk, options.walks)
+        )
         counts = sum(walks, Counter[tuple[str, str]]())
-    outcomes = ["cut off", "optimised", "wrong", "invalid"]
+    reuses = ["no kernel", "some kernels", "spliced"] if options.incremental else ["cut off"]
+    outcomes = [*reuses, "optimised", "wrong", "invalid"]
     print("| edit |", " | ".join(outcomes), "|")
     for edit in EDITS:
         print(
