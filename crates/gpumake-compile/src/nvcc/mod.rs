@@ -28,6 +28,7 @@ mod ptxas;
 mod release;
 #[cfg(test)]
 mod snapshots;
+mod splice;
 mod symbol_list;
 mod tool_options;
 

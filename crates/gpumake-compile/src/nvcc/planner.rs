@@ -79,7 +79,8 @@ impl Planner {
             (Tool::Cudafe(files), _) => vec![self.cudafe_step(action, files)],
             (Tool::Cicc(files), _) => self.cutoff.steps(action, files),
             (Tool::Ptxas(ptx, cubin), _) => {
-                vec![ptxas::step(action, ptx, tools, self.release).writes(cubin)]
+                let is_incremental = self.cutoff.is_incremental;
+                vec![ptxas::step(action, ptx, tools, self.release, is_incremental).writes(cubin)]
             }
             (Tool::Nvlink(cubin, registration), _) => {
                 vec![

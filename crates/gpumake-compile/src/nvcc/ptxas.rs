@@ -1,4 +1,5 @@
-//! The step that runs ptxas, on several threads if the PTX is large.
+//! The step that runs ptxas, on several threads if the PTX is large, and in incremental mode only on
+//! the kernels that changed.
 //!
 //! `-split-compile` gives each kernel the machine code that it has without it. Symbols may come in
 //! another order, which is the same for any number of threads above one. So whether it is used
@@ -7,7 +8,7 @@
 use std::io;
 use std::path::Path;
 
-use gpumake_engine::{Action, Threads, search};
+use gpumake_engine::{Action, Job, Output, Result, Threads, search};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection};
 
@@ -15,6 +16,7 @@ use super::artifacts::Ptx;
 use super::command_line::CommandLine;
 use super::device_tools::DeviceTools;
 use super::release::Release;
+use super::splice::Splicer;
 use crate::formats::text;
 use crate::plan::{Artifact, Step};
 
@@ -53,6 +55,7 @@ pub(super) fn step<'a>(
     ptx: &'a Artifact<Ptx>,
     tools: &'a DeviceTools,
     release: Option<Release>,
+    is_incremental: bool,
 ) -> Step<'a> {
     let is_surveyed = release.is_some_and(|it| SURVEYED_RELEASES.contains(&it));
     let step = Step::new("ptxas", action).reads([ptx]);
@@ -63,32 +66,42 @@ pub(super) fn step<'a>(
                 .context
                 .setting("sources' times", source_stamps(ptx.path())?);
         }
-        if is_surveyed && gains_from_threads(&action, ptx.path())? {
+        let is_surveyed = is_surveyed && has_only_surveyed_options(&action);
+        let is_large = ptx.path().metadata()?.len() >= LARGE_PTX;
+        if is_surveyed && is_large && has_several_kernels(ptx.path())? {
             action.command = action
                 .command
                 .with(THREADS.option, THREADS.most.to_string());
             action.threads = Some(THREADS);
         }
-        Ok(job.run_with(&action, || {
-            let output = job.execute(&action)?;
-            if action.threads.is_some() && output.status.success() {
-                action
-                    .outputs
-                    .iter()
-                    .try_for_each(|cubin| record_most_threads(cubin))?;
-            }
-            Ok(output.into())
-        })?)
+        // Line tables hold the PTX itself, so an edit to one kernel changes those of all.
+        if !(is_incremental && is_surveyed) || tools.records_lines || action.outputs.is_empty() {
+            return Ok(job.run_with(&action, || Ok(run(job, &action)?.into()))?);
+        }
+        action.context = action.context.setting("incremental", "may be spliced");
+        let splicer = Splicer {
+            job,
+            action: &action,
+            scratch: context.scratch,
+            run_ptxas: run,
+        };
+        let product = job.run_with(&action, || Ok(splicer.assemble()?.into()))?;
+        splicer.remember(&product.output)?;
+        Ok(product)
     })
 }
 
-fn gains_from_threads(action: &Action, ptx: &Path) -> io::Result<bool> {
-    let mut options = action
-        .command
-        .text_args()
-        .filter(|arg| arg.starts_with('-'));
-    let is_known = options.all(|it| it.starts_with("-arch=") || SURVEYED_OPTIONS.contains(&it));
-    Ok(is_known && ptx.metadata()?.len() >= LARGE_PTX && has_several_kernels(ptx)?)
+fn run(job: &Job<'_>, action: &Action) -> Result<Output> {
+    let output = job.execute(action)?;
+    if action.threads.is_some() && output.status.success() {
+        (action.outputs.iter()).try_for_each(|cubin| record_most_threads(cubin))?;
+    }
+    Ok(output)
+}
+
+fn has_only_surveyed_options(action: &Action) -> bool {
+    let mut options = (action.command.text_args()).filter(|arg| arg.starts_with('-'));
+    options.all(|it| it.starts_with("-arch=") || SURVEYED_OPTIONS.contains(&it))
 }
 
 pub(super) fn has_several_kernels(ptx: &Path) -> io::Result<bool> {

@@ -45,13 +45,13 @@ fn write(sandbox: &Sandbox, letters: &str) {
 }
 
 /// However quick the optimiser is, the file is split.
-fn incremental<'a>(sandbox: &'a Sandbox, line: &str) -> Call<'a> {
+pub(crate) fn incremental<'a>(sandbox: &'a Sandbox, line: &str) -> Call<'a> {
     let call = nvcc(sandbox, line).env("GPUMAKE_INCREMENTAL", "1");
     call.env("GPUMAKE_CUTOFF", "always")
 }
 
-/// What the last call has to say of cicc.
-fn remarks(sandbox: &Sandbox) -> String {
+/// What the last call has to say of its stages.
+pub(crate) fn remarks(sandbox: &Sandbox) -> String {
     let journal = walkdir::WalkDir::new(sandbox.cache())
         .sort_by_file_name()
         .into_iter()

@@ -32,6 +32,7 @@ mod other_checkouts;
 mod overlap;
 mod ptxas_threads;
 mod several_users;
+mod splicing;
 mod staleness;
 mod tool_changes;
 mod verification;

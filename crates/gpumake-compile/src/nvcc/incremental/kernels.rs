@@ -57,14 +57,16 @@ struct Build<'a> {
 }
 
 impl Kernels<'_> {
-    /// Stores each kernel of the `ptx` that a whole compile has made in the time `work`.
+    /// Stores each kernel of the `ptx` that a whole compile has made in the time `work`, and
+    /// writes it again as later builds will, so that they can reuse its machine code.
     pub(crate) fn store_whole(&self, ptx: &Path, work: Duration) -> Result<()> {
         let code = DeviceCode::read(self.device_c, self.skeleton)?;
         let build = Build::new(self, &code)?;
         let all = Vec::from_iter(0..build.kernels.len());
         let compiled = build.cut(&Module::read(ptx)?, &all, work)?;
-        build.join(&compiled)?;
+        let joined = build.join(&compiled)?;
         build.store(&compiled)?;
+        fs_err::write(ptx, joined)?;
         build.remember(&compiled);
         Ok(())
     }

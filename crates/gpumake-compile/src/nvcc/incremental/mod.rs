@@ -22,7 +22,7 @@ mod obstacle;
 mod parts;
 mod piece;
 mod policy;
-mod ptx;
+pub(super) mod ptx;
 mod skeleton;
 mod source;
 

@@ -28,7 +28,7 @@ const LOCAL: [&str; 6] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     /// A function that the GPU's driver has, such as `vprintf`.
     External,
     Variable,
@@ -39,11 +39,11 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Symbol {
-    pub(super) name: String,
-    pub(super) kind: Kind,
-    pub(super) text: String,
-    pub(super) uses: Vec<String>,
+pub(crate) struct Symbol {
+    pub(crate) name: String,
+    pub(crate) kind: Kind,
+    pub(crate) text: String,
+    pub(crate) uses: Vec<String>,
     /// Whether it uses a function in another way than by calling it.
     pub(super) takes_address: bool,
     /// The last variable with a name of its own that stands before it.
@@ -62,17 +62,13 @@ pub(super) struct Module {
 impl Module {
     pub(super) fn read(path: &Path) -> Result<Self> {
         let ptx = String::from_utf8(fs_err::read(path)?).map_err(|_| Obstacle::UnknownPtx)?;
-        let ptx = ptx.as_str();
-        let split = ptx.split_inclusive('\n');
-        let before = split.take_while(|line| !line.starts_with(".address_size"));
-        let start = before.map(str::len).sum::<usize>();
-        let start = start + ptx[start..].find('\n').ok_or(Obstacle::UnknownPtx)? + 1;
-        let files = ptx_lines::files(ptx).ok_or(Obstacle::UnknownPtx)?;
-        let mut symbols = split_symbols(&ptx[start..]).ok_or(Obstacle::UnknownPtx)?;
+        let files = ptx_lines::files(&ptx).ok_or(Obstacle::UnknownPtx)?;
+        let (preamble, mut symbols) = split(&ptx).ok_or(Obstacle::UnknownPtx)?;
+        symbols.retain(|it| it.has_body() || !matches!(it.kind, Kind::Function | Kind::Kernel));
         normalise(&mut symbols)?;
         let names = symbols.iter().map(|symbol| symbol.name.clone());
         Ok(Self {
-            preamble: ptx[..start].to_owned(),
+            preamble: preamble.to_owned(),
             places: names.zip(0..).collect(),
             files: (files
                 .into_iter()
@@ -94,7 +90,7 @@ impl Module {
 }
 
 /// The symbols that `roots` reach, each after those that it uses, unless they use it in turn.
-pub(super) fn reach<'a, 'b>(
+pub(crate) fn reach<'a, 'b>(
     roots: impl Iterator<Item = &'b str>,
     find: impl Fn(&str) -> Option<&'a Symbol>,
 ) -> Vec<&'a Symbol> {
@@ -119,7 +115,7 @@ pub(super) fn reach<'a, 'b>(
 
 /// Cuts `text` into comments, strings, words and single characters. A word has its dots, as
 /// `ld.global.u32` does, so no part of an instruction looks like a symbol.
-pub(super) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$%.".contains(byte);
     std::iter::from_fn(move || {
         let end_of = |skipped: usize, end: &str| {
@@ -140,14 +136,21 @@ pub(super) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The definitions in the module's text after its preamble. Prototypes are left out, but for those
-/// of external functions.
-fn split_symbols(mut text: &str) -> Option<Vec<Symbol>> {
+pub(crate) fn is_name(token: &str) -> bool {
+    token.starts_with(|it: char| it.is_alphabetic() || "_$".contains(it))
+}
+
+/// A module's preamble, and its definitions and prototypes as they are written.
+pub(crate) fn split(ptx: &str) -> Option<(&str, Vec<Symbol>)> {
+    let lines = ptx.split_inclusive('\n');
+    let before = lines.take_while(|line| !line.starts_with(".address_size"));
+    let start = before.map(str::len).sum::<usize>();
+    let (preamble, mut text) = ptx.split_at(start + ptx[start..].find('\n')? + 1);
     let mut symbols = Vec::new();
     loop {
         text = text.trim_start();
         let length = match tokens(text).next() {
-            None => return Some(symbols),
+            None => return Some((preamble, symbols)),
             Some(comment) if comment.contains("file scope inline assembly") => return None,
             Some(comment) if comment.starts_with("//") => comment.len(),
             Some(".file") => text.find('\n').unwrap_or(text.len()),
@@ -159,9 +162,7 @@ fn split_symbols(mut text: &str) -> Option<Vec<Symbol>> {
             Some(_) => {
                 let symbol = first_symbol(text)?;
                 let length = symbol.text.len();
-                let is_prototype = symbol.text.ends_with(';')
-                    && matches!(symbol.kind, Kind::Function | Kind::Kernel);
-                symbols.extend((!is_prototype).then_some(symbol));
+                symbols.push(symbol);
                 length
             }
         };
@@ -193,9 +194,7 @@ fn first_symbol(text: &str) -> Option<Symbol> {
             ".func" if text.starts_with(".extern") => kind = Some(Kind::External),
             ".func" => kind = Some(Kind::Function),
             ".global" | ".const" | ".shared" => kind = Some(Kind::Variable),
-            _ if token.starts_with(|it: char| it.is_alphabetic() || "_$".contains(it)) => {
-                name = Some(token);
-            }
+            _ if is_name(token) => name = Some(token),
             _ => {}
         }
         if depth == 0 && (token == ";" || (token == "}" && kind != Some(Kind::Variable))) {
@@ -217,8 +216,12 @@ impl Symbol {
         }
     }
 
+    pub(crate) fn has_body(&self) -> bool {
+        matches!(self.kind, Kind::Function | Kind::Kernel) && !self.text.ends_with(';')
+    }
+
     /// A function's or kernel's text before its body.
-    pub(super) fn header(&self) -> &str {
+    pub(crate) fn header(&self) -> &str {
         (self.text.split_once('{')).map_or(&self.text, |(header, _)| header)
     }
 
@@ -237,7 +240,7 @@ impl Symbol {
             is_call = token == "call" || token.starts_with("call.") || (is_call && token != ";");
             if token.starts_with("// callseq") {
                 text.push('\n');
-            } else if !token.starts_with(|it: char| it.is_alphabetic() || "_$".contains(it)) {
+            } else if !is_name(token) {
                 text += token;
             } else if let Some((name, kind)) = new.get(token) {
                 text += name;
