@@ -30,7 +30,7 @@ template <int N> __global__ void ballast(float* x) {
 #pragma unroll
     for (int i = 0; i < 60; i++) x[i] += x[x[i] > N ? i : 0] + counter;
 }
-void* all[] = {(void*)ballast<1>, (void*)ballast<2>, (void*)ballast<3>, (void*)ballast<4>,
+void* use[] = {(void*)ballast<1>, (void*)ballast<2>, (void*)ballast<3>, (void*)ballast<4>,
                (void*)ballast<5>, (void*)ballast<6>, (void*)ballast<7>, (void*)ballast<8>};
 "#;
 
@@ -99,9 +99,9 @@ fn for_blackwell(cuda: Cuda) {
     each_cubin_is_that_of_the_whole_module(cuda, "sm_120");
 }
 
-on_toolkits!(for_ampere, quick: [], full: [V13_0, V13_4, V13_5]);
-on_toolkits!(for_hopper, quick: [], full: [V13_0, V13_4, V13_5]);
-on_toolkits!(for_blackwell, quick: [V13_0], full: [V13_4, V13_5]);
+on_toolkits!(for_ampere, quick: [], full: [V12_8, V13_0, V13_4, V13_5]);
+on_toolkits!(for_hopper, quick: [], full: [V12_8, V13_0, V13_4, V13_5]);
+on_toolkits!(for_blackwell, quick: [V13_0], full: [V12_8, V13_4, V13_5]);
 
 #[test]
 fn a_function_that_all_its_callers_share_is_not_spliced() {
