@@ -180,12 +180,13 @@ EDITS: list[Edit] = [
 def reuse_by_kernel(cache: Path) -> str:
     """How much the last build reused, in incremental mode."""
     journal = max(cache.glob("*/journal/*.jsonl")).read_text("utf-8")
-    stages = json.loads(journal.splitlines()[-1])["stages"]
-    found = {(it["stage"], it["variant"].partition(" ")[2], it["outcome"]) for it in stages}
-    if ("cicc", "part 1", "ran") in found and ("cicc", "", "reused") in found:
-        return "spliced" if ("ptxas", "", "reused") in found else "some kernels"
-    ran = any(stage == "cicc" and outcome == "ran" for stage, _, outcome in found)
-    return "optimised" if ran and ("cicc", "", "reused") not in found else "no kernel"
+    job = json.loads(journal.splitlines()[-1])
+    reused = {it["stage"] for it in job["stages"] if it["outcome"] == "reused"}
+    if any(it["reason"].startswith("recompiled") for it in job.get("remarks", [])):
+        some = "spliced" if "ptxas" in reused else "some kernels"
+        return some if "cicc" in reused else "optimised"
+    ran = any(it["stage"] == "cicc" and it["outcome"] == "ran" for it in job["stages"])
+    return "optimised" if ran and "cicc" not in reused else "no kernel"
 
 
 def walk(options: argparse.Namespace, number: int) -> Counter[tuple[str, str]]:

@@ -43,9 +43,9 @@ const EDITS: [(&str, &str, Option<&str>); 10] = [
         "x[0] / y + x[7] * x[9] + x[20] * x[30] * x[41] + x[50] * x[60] * x[71]",
         None,
     ),
-    ("1.2345678", "8.7654321 * x[5] * x[6]", None),
+    ("1.2345678", "8.7654321", None),
     ("+ table[2]", "- table[3] * x[8]", None),
-    ("table[1] + 1", "table[1] * x + 2", None),
+    ("table[1] + 1", "table[1] + 2", None),
     ("*x = 5;", "*x = 5 / x[1];", Some("other sections, helpers")),
     ("s[64]", "s[128]", Some("other sections, helpers")),
     (r#""%f\n""#, r#""%g\n""#, Some("strings")),
@@ -114,6 +114,21 @@ fn a_function_that_all_its_callers_share_is_not_spliced() {
     let remark = build(&sandbox, "sm_90", &source.replace("*x = 4;", "*x = 5;"));
     assert!(remark.unwrap().contains("not independent"));
 }
+
+/// The first makes a kernel's unwinding tables longer, and the second reorders its relocations.
+fn an_edit_that_changes_the_shape_of_a_table_is_not_spliced(cuda: Cuda) {
+    let sandbox = Sandbox::with_all_headers(cuda);
+    for (architecture, old, new) in [
+        ("sm_80", "1.2345678", "8.7654321 * x[5] * x[6]"),
+        ("sm_120", "table[1] + 1", "table[1] * x + 2"),
+    ] {
+        build(&sandbox, architecture, KERNELS);
+        let remark = build(&sandbox, architecture, &KERNELS.replace(old, new));
+        assert!(remark.unwrap().contains("attributes or relocations"));
+    }
+}
+
+on_toolkits!(an_edit_that_changes_the_shape_of_a_table_is_not_spliced, quick: [], full: [V13_0]);
 
 #[test]
 fn the_messages_of_unchanged_kernels_come_again() {

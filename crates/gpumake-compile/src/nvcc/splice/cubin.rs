@@ -56,8 +56,8 @@ impl<'a> Cubin<'a> {
         })
     }
 
-    /// The file as ptxas would lay it out after the `edits`. `None` if something has to move that was
-    /// not at the first aligned offset.
+    /// The file as ptxas would lay it out after the `edits`. `None` if something needs other padding
+    /// and was not at the first aligned offset, as CUDA 13.5's tables are not.
     pub(super) fn edited(&self, edits: Vec<Edit>) -> Option<Vec<u8>> {
         let edits = BTreeMap::from_iter(edits.into_iter().map(|it| (it.0.start, it)));
         let (mut bytes, mut moves, mut copied) = (Vec::new(), Moves::default(), 0);
@@ -67,10 +67,10 @@ impl<'a> Cubin<'a> {
                 moves.0.contains_key(&(old.start, old.end)).then_some(())?;
                 continue;
             }
-            if old.start == copied.next_multiple_of(alignment) {
-                bytes.resize(bytes.len().next_multiple_of(alignment), 0);
-            } else if bytes.len() == copied {
+            if bytes.len() % alignment == copied % alignment {
                 bytes.extend(&self.bytes[copied..old.start]);
+            } else if old.start == copied.next_multiple_of(alignment) {
+                bytes.resize(bytes.len().next_multiple_of(alignment), 0);
             } else {
                 return None;
             }

@@ -52,6 +52,8 @@ fn apply(
         for (range, (before, after)) in ranges.iter().zip(before[place].iter().zip(&after[place])) {
             let own = &target.bytes[range.clone()];
             let (before, after) = (&old.bytes[before.clone()], &new.bytes[after.clone()]);
+            // An index that is new in the excerpt could mean something else in the target.
+            (place.subject(before) == place.subject(after)).then_some(())?;
             let merged = match own == before {
                 true => after.to_vec(),
                 false if place.is_code() => return None,

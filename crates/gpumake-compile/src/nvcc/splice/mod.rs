@@ -26,7 +26,7 @@ enum Refusal {
     Messages,
     #[error("the kernels are not independent of each other")]
     Dependent,
-    #[error("a kernel has other sections, helpers or attributes than before")]
+    #[error("a kernel has other sections, helpers, attributes or relocations than before")]
     Shape,
     #[error("the PTX or the cubin is not understood")]
     Unknown,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::mem::offset_of;
 use std::ops::Range;
 
-use object::elf::{self, SectionHeader64, Sym64};
+use object::elf::{self, Rel64, SectionHeader64, Sym64};
 use object::read::elf::SectionHeader;
 use object::{LittleEndian as LE, pod};
 
@@ -27,12 +27,13 @@ pub(super) type Records<'a> = BTreeMap<Place<'a>, Vec<Range<usize>>>;
 pub(super) struct Place<'a> {
     kernel: &'a str,
     section: &'a str,
-    /// Whether the records are fields of the section's header.
-    is_header: bool,
+    format: Format,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Format {
+    /// A field of the section's header.
+    Header,
     Attributes,
     Symbols,
     Relocations,
@@ -50,7 +51,17 @@ impl Place<'_> {
     }
 
     pub(super) fn is_code(&self) -> bool {
-        self.section.starts_with(".text.") && !self.is_header
+        self.section.starts_with(".text.") && self.format != Format::Header
+    }
+
+    /// The bytes that say what a record is about, as opposed to its values.
+    pub(super) fn subject<'b>(&self, record: &'b [u8]) -> Option<&'b [u8]> {
+        record.get(match self.format {
+            Format::Attributes => 0..2,
+            Format::Symbols => 0..offset_of!(Sym64<LE>, st_value),
+            Format::Relocations => offset_of!(Rel64<LE>, r_info)..size_of::<Rel64<LE>>(),
+            Format::Header | Format::Frames | Format::MercCode | Format::Bytes => 0..0,
+        })
     }
 }
 
@@ -62,23 +73,23 @@ pub(super) fn owner(section: &str) -> &str {
 impl<'a> Cubin<'a> {
     pub(super) fn records_of(&self, kernels: &HashSet<&str>) -> Option<Records<'a>> {
         let mut records = Records::new();
-        let mut add = |kernel: &'a str, section: &Section<'a>, is_header, range| {
+        let mut add = |kernel: &'a str, section: &Section<'a>, format, range| {
             let place = Place {
                 kernel,
                 section: section.name,
-                is_header,
+                format,
             };
             if kernels.contains(kernel) {
                 records.entry(place).or_default().push(range);
             }
         };
         for (index, section) in self.sections.iter().enumerate() {
-            let kernel = owner(section.name);
+            let (kernel, format) = (owner(section.name), format(section));
             if kernels.contains(kernel) {
-                add(kernel, section, true, register_count(section));
-                (self.split(section)?.into_iter()).for_each(|it| add(kernel, section, false, it));
+                add(kernel, section, Format::Header, register_count(section));
+                (self.split(section)?.into_iter()).for_each(|it| add(kernel, section, format, it));
             } else if let Some(owners) = self.owners_in_table(index) {
-                (owners.into_iter()).for_each(|(kernel, it)| add(kernel, section, false, it));
+                (owners.into_iter()).for_each(|(kernel, it)| add(kernel, section, format, it));
             }
         }
         Some(records)
@@ -153,7 +164,7 @@ impl<'a> Cubin<'a> {
                 Format::Symbols | Format::Relocations => section.header.sh_entsize(LE) as usize,
                 Format::Frames => 12 + self.word(rest.start + 4)? as usize,
                 Format::MercCode if records.is_empty() => 4,
-                Format::MercCode | Format::Bytes => rest.len(),
+                Format::Header | Format::MercCode | Format::Bytes => rest.len(),
             };
             (1..=rest.len()).contains(&size).then_some(())?;
             records.push(rest.start..rest.start + size);
@@ -197,4 +208,24 @@ fn format(section: &Section<'_>) -> Format {
 fn register_count(section: &Section<'_>) -> Range<usize> {
     let offset = section.header_offset + offset_of!(SectionHeader64<LE>, sh_info) + 3;
     offset..offset + 1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_relocation_keeps_its_subject_when_it_moves_but_not_with_another_symbol() {
+        let place = Place {
+            kernel: "k",
+            section: ".rela.text.k",
+            format: Format::Relocations,
+        };
+        let subject = |offset: u64, symbol: u64, addend: u64| {
+            let record = [offset, symbol << 32 | 8, addend].map(u64::to_le_bytes);
+            place.subject(record.as_flattened()).unwrap().to_vec()
+        };
+        assert_eq!(subject(0x5c, 7, 0), subject(0xdc, 7, 0x130));
+        assert_ne!(subject(0x5c, 7, 0), subject(0x5c, 27, 0));
+    }
 }
