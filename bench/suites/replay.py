@@ -85,7 +85,8 @@ def judge(context: Context, replayed: dict[str, list[Step]]) -> None:
         if everything and name in names and SCCACHE in names:
             ratio = totals[SCCACHE] / totals[name]
             results.at_least(f"{tools.LABELS[name]}: times faster than sccache", ratio, target)
-    if not everything or GPUMAKE not in names:
+    # Verification runs every stage.
+    if not everything or GPUMAKE not in names or context.options.verify:
         return
     stages = sum((Counter(step[GPUMAKE].stages) for step in everything), Counter[str]())
     results.note(f"gpumake ran {dict(stages)}.")
