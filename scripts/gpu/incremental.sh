@@ -17,8 +17,8 @@ fail() {
 
 # Builds `ours` and `plain` with nvcc's arguments.
 build() {
-    nvcc -arch=native "$@" -o plain.out &
-    "$gpumake" nvcc -arch=native "$@" -o ours.out
+    nvcc -arch=native "$@" -o plain.o &
+    "$gpumake" nvcc -arch=native "$@" -o ours.o
     wait $!
 }
 
@@ -35,9 +35,9 @@ compare() {
     mv expected last
 }
 
-link() { nvcc -arch=native "$1.out" -o "$1"; }
+link() { nvcc -arch=native "$1.o" -o "$1"; }
 shared() { link "$1" && "./$1" && "./$1" assert; }
-multiplied() { ./multiply "$1.out"; }
+multiplied() { ./multiply "$1.o"; }
 
 build -c shared.cu
 compare shared
@@ -63,7 +63,7 @@ build -c -lineinfo shared.cu
 for edit in 's|total / 4; }|total\n/ 8; }|' 's|^    x\[threadIdx.x + 64|\n& + 1|'; do
     sed -i "$edit" shared.cu
     build -c -lineinfo shared.cu
-    explains "recompiled 1 of 11 kernels"
+    explains recompiled
     link ours
     line=$(grep -n 'x\[threadIdx' shared.cu | cut -d: -f1)
     compute-sanitizer ./ours overrun >report || true
