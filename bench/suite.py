@@ -18,7 +18,16 @@ from bench.process import progress
 from bench.results import Section
 
 # A user's settings for any tool under measurement would change what is measured.
-TOOL_VARIABLES = ("GPUMAKE_", "CCACHE_", "SCCACHE_", "NVCC_", "CMAKE_", "MAKEFLAGS", "CUDAARCHS")
+TOOL_VARIABLES = (
+    "GPUMAKE_",
+    "CCACHE_",
+    "KACHE_",
+    "SCCACHE_",
+    "NVCC_",
+    "CMAKE_",
+    "MAKEFLAGS",
+    "CUDAARCHS",
+)
 
 
 class Size(StrEnum):

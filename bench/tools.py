@@ -1,6 +1,7 @@
 """The tools that the launcher is measured beside, each set up with an empty cache."""
 
 import json
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,16 +10,17 @@ from typing import Any
 
 from bench import fetch
 from bench.cmake import Build
-from bench.process import cpu_seconds, run, server
+from bench.process import BenchError, cpu_seconds, run, server
 from bench.suite import Context
 
 SERIAL, NVCC, CCACHE, SCCACHE, GPUMAKE = "serial", "nvcc", "ccache", "sccache", "gpumake"
-INCREMENTAL = "incremental"
+KACHE, INCREMENTAL = "kache", "incremental"
 LABELS = {
     SERIAL: "nvcc",
     NVCC: "nvcc --threads 2",
     CCACHE: "ccache 4.14.2",
     SCCACHE: "sccache 0.16.0",
+    KACHE: "kache",
     GPUMAKE: "gpumake",
     INCREMENTAL: "gpumake, incremental",
 }
@@ -59,6 +61,9 @@ def start(name: str, context: Context, source: Path) -> Iterator[Tool]:
         yield Tool(name, build, lambda: gpumake_counters(context.gpumake, variables))
     elif name == CCACHE:
         yield ccache(context, source, folder)
+    elif name == KACHE:
+        with kache(context, source, folder) as tool:
+            yield tool
     elif name == SCCACHE:
         with sccache(context, source, folder) as tool:
             yield tool
@@ -88,6 +93,21 @@ def ccache(context: Context, source: Path, folder: Path) -> Tool:
         return {"hits": hits, "misses": int(counters["cache_miss"])}
 
     return Tool(CCACHE, Build(source, folder, variables, program, THREADS), take_counters)
+
+
+@contextmanager
+def kache(context: Context, source: Path, folder: Path) -> Iterator[Tool]:
+    """It takes minutes to build, so `prepare` leaves that to those who ask for it."""
+    if not (program := shutil.which(KACHE)):
+        raise BenchError("kache is not on PATH\nhint: cargo install kache")
+    runtime = context.work / "kache-runtime"
+    variables = context.variables() | {
+        "KACHE_CACHE_DIR": str(context.work / KACHE),
+        "KACHE_RUNTIME_DIR": str(runtime),
+        "KACHE_LOCAL_ONLY": "1",
+    }
+    with server([program, "daemon", "run"], variables, lambda: any(runtime.glob("*.sock"))):
+        yield Tool(KACHE, Build(source, folder, variables, Path(program)))
 
 
 @contextmanager

@@ -130,7 +130,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--edit-tools",
         type=some_of(tools.LABELS),
         default=[GPUMAKE, INCREMENTAL, SERIAL, SCCACHE],
-        help="default: %(default)s; ccache runs nvcc in full after each of these edits",
+        help="default: %(default)s; ccache and kache run all of nvcc after these edits",
     )
     add("--together", action="store_true", help="let the tools build at the same time")
     add("--cases-at-once", type=int, default=1, help="workloads to run side by side (default: 1)")
