@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -39,7 +40,7 @@ pub(super) struct DeviceC<'a> {
 /// A declaration at the top level.
 #[derive(Default)]
 pub(super) struct Declaration {
-    /// With generated names numbered from its own start.
+    /// With generated names numbered from its own start, and without the numbers in a [`DeadBlock`].
     pub(super) text: Vec<u8>,
     /// What `text` leaves out: an enum's members, and the pragmas before it.
     pub(super) details: Vec<u8>,
@@ -59,6 +60,16 @@ pub(super) struct Declaration {
     is_named: bool,
     braces: usize,
     parentheses: usize,
+    dead_block: Option<DeadBlock>,
+}
+
+/// The body of an `if (0)` that has no label, and so never runs. Templates reject the arguments that
+/// they do not support in such a block, with a message that has `__LINE__`.
+struct DeadBlock {
+    /// How many braces are open around it.
+    depth: usize,
+    /// Where its numbers are in the text.
+    numbers: Vec<Range<usize>>,
 }
 
 /// The words of a declaration, each with a `(` after it if it is called, and otherwise a space.
@@ -135,6 +146,7 @@ impl Declaration {
     fn take(&mut self, token: &[u8], rest: &[u8]) -> bool {
         let is_enumerator = self.braces > 0 && self.kind == Some(Kind::Enum);
         let is_outermost = self.braces == 0 && self.parentheses == 0;
+        self.follow_dead_block(token);
         match token {
             [first, ..] if is_word_byte(*first) && !is_enumerator => {
                 self.take_word(token, is_outermost, rest);
@@ -157,6 +169,25 @@ impl Declaration {
         }
         let is_function = self.kind == Some(Kind::FunctionOrVariable) && !self.has_value;
         self.braces == 0 && (token == b";" || (token == b"}" && is_function))
+    }
+
+    fn follow_dead_block(&mut self, token: &[u8]) {
+        let (end, depth) = (self.text.len(), self.braces);
+        match (&mut self.dead_block, token) {
+            (None, b"{") if ends_with_false_condition(&self.text) => {
+                let numbers = Vec::new();
+                self.dead_block = Some(DeadBlock { depth, numbers });
+            }
+            (Some(block), [b'0'..=b'9', ..]) => block.numbers.push(end..end + token.len()),
+            (Some(_), b":") => self.dead_block = None,
+            (Some(block), b"}") if depth == block.depth + 1 => {
+                for number in block.numbers.drain(..).rev() {
+                    self.text.drain(number);
+                }
+                self.dead_block = None;
+            }
+            _ => {}
+        }
     }
 
     fn take_word(&mut self, word: &[u8], is_outermost: bool, rest: &[u8]) {
@@ -184,6 +215,11 @@ impl Declaration {
         self.text.extend(format!("<{number}>").bytes());
         self.text.extend(tail);
     }
+}
+
+fn ends_with_false_condition(text: &[u8]) -> bool {
+    let before = text.trim_ascii_end().strip_suffix(b"if (0)");
+    before.is_some_and(|it| !it.last().is_some_and(|byte| is_word_byte(*byte)))
 }
 
 /// What follows the numbers in a name that the front end has numbered.

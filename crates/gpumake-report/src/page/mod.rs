@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use gpumake_engine::journal::Verdict;
+use gpumake_engine::journal::{Remark, Verdict};
 use serde::Serialize;
 
 use crate::build::{Build, Explanation, Summary, Timeline, seconds, work_of};
@@ -36,6 +36,7 @@ struct Job {
     subject: String,
     verdict: Verdict,
     causes: Vec<String>,
+    remarks: Vec<Remark>,
     #[serde(rename = "seconds", serialize_with = "seconds")]
     elapsed: Duration,
     #[serde(rename = "work_seconds", serialize_with = "seconds")]
@@ -60,6 +61,7 @@ impl Report {
             subject: build.relative_path(&entry.subject).display().to_string(),
             verdict: entry.verdict.clone(),
             causes: build.causes_of(entry).into_iter().map(|it| it.0).collect(),
+            remarks: entry.remarks.clone(),
             elapsed: entry.elapsed,
             work: work_of(entry),
             saved: entry.saved.saturating_sub(entry.attempts),

@@ -92,10 +92,18 @@ function showCauses({ causes }) {
   ], { shown: 12, sortBy: "Work", empty: "Nothing ran." });
 }
 
+function showRemarks({ jobs }) {
+  const rows = jobs.flatMap(({ subject, remarks }) => remarks.map((it) => ({ subject, ...it })));
+  new Table(document.querySelector("#remarks"), rows, [
+    { title: "File", value: (row) => row.subject },
+    { title: "Stage", value: stageName },
+    { title: "Reason", value: (row) => row.reason, wide: true, wraps: true },
+  ], { shown: 12, empty: "None was." });
+}
+
 const report = JSON.parse(document.querySelector("#data").textContent);
 const timeline = new Timeline(document.querySelector("#timeline"), report.timeline, report.jobs);
-for (const show of [showHeader, showFigures, showSlowest, showCriticalPath, showKernels, showCauses]) {
-  show(report, timeline);
-}
+const parts = [showHeader, showFigures, showSlowest, showCriticalPath, showKernels, showCauses, showRemarks];
+parts.forEach((show) => show(report, timeline));
 // The tables may have brought a scroll bar, which narrows the canvas.
 timeline.draw();

@@ -4,7 +4,7 @@ const ROWS_ADDED = 200;
 
 /**
  * A column has a `title` and a `value` for each row, and may have: `format`, which makes it a
- * column of numbers; `wide`, to take the spare width; `bad`, to mark some rows.
+ * column of numbers; `wide`, to take the spare width; `wraps`, for sentences; `bad`, to mark some rows.
  */
 class Table {
   constructor(section, rows, columns, { shown, sortBy = null, empty }) {
@@ -57,6 +57,7 @@ class Table {
     const cell = element("td", column.wide ? { title: text } : {}, text);
     cell.classList.toggle("number", Boolean(column.format));
     cell.classList.toggle("wide", Boolean(column.wide));
+    cell.classList.toggle("wraps", Boolean(column.wraps));
     cell.classList.toggle("bad", Boolean(column.bad?.(row)));
     return cell;
   }

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use gpumake_engine::Cause;
-use gpumake_engine::journal::{Entry, Outcome, StageRecord, Verdict};
+use gpumake_engine::journal::{Entry, Outcome, Remark, StageRecord, Verdict};
 use gpumake_report::build::Build;
 use gpumake_report::kernels::{Launch, Survey};
 use gpumake_report::page::Report;
@@ -95,6 +95,28 @@ fn a_real_build_fills_the_page_and_the_trace() {
 }
 
 #[test]
+fn the_page_names_the_kernels_that_were_recompiled() {
+    let sandbox = Sandbox::new();
+    for value in [1, 2] {
+        let kernel = |name, value| format!("__global__ void {name}(int* x) {{ *x = {value}; }}\n");
+        sandbox.write("k.cu", kernel("kept", 0) + &kernel("edited", value));
+        let mut call = sandbox.gpumake(&["nvcc", "-ptx", "-arch=sm_90", "k.cu"]);
+        call.envs([("GPUMAKE_INCREMENTAL", "1"), ("GPUMAKE_CUTOFF", "always")]);
+        call.assert().success();
+    }
+    printed(&sandbox, &["report"], 0);
+    let page = sandbox.read_text("gpumake-report.html");
+    assert_eq!(
+        ask(&sandbox, &page, "return texts('#remarks td')"),
+        json!([
+            "k.cu",
+            "cicc compute_90",
+            "recompiled 1 of 2 kernels: `edited(int*)`"
+        ])
+    );
+}
+
+#[test]
 fn names_stay_text() {
     let name = r#"a<b>&"c"</script><!--<img src=x>/*SCRIPT*/&amp;"#;
     let sandbox = resources_cubin();
@@ -107,6 +129,11 @@ fn names_stay_text() {
     entry.stages.truncate(1);
     entry.stages[0].stage = name.to_owned();
     entry.causes = vec![Cause::Variable { name: name.into() }];
+    entry.remarks = vec![Remark {
+        stage: "cicc".into(),
+        variant: String::new(),
+        reason: name.into(),
+    }];
     let build = Build {
         folder: "/a<b>&\"c\"".into(),
         entries: vec![entry],
@@ -114,11 +141,13 @@ fn names_stay_text() {
     let script = "return {
         cells: ['#slowest', '#critical', '#kernels'].map((table) => texts(`${table} td`)[0]),
         others: [texts('h1')[0], texts('#legend li')[0], texts('#causes td')[0]],
+        remark: texts('#remarks td')[2],
         elements: texts('b, img').length,
     }";
     let expected = json!({
         "cells": [name, name, name],
         "others": ["Build of a<b>&\"c\"", format!("{name} 1.0 s"), format!("the variable {name} changed")],
+        "remark": name,
         "elements": 0,
     });
     let page = Report::new(&build, kernels).html().unwrap();

@@ -62,7 +62,10 @@ fn a_slow_optimiser_is_stopped_only_if_no_kernel_has_changed(cuda: Cuda) {
         assert!(counts.ran("front end") <= most_attempts);
     }
     assert_eq!(
-        reasons(&sandbox).split("with GPUMAKE_INCREMENTAL=1").next(),
+        reasons(&sandbox)
+            .split_once("with GPUMAKE_INCREMENTAL=1")
+            .unzip()
+            .0,
         Some("the device code changed: `scale(float*)`")
     );
 }

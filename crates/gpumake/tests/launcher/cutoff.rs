@@ -43,6 +43,13 @@ pub(crate) const EDITS: &[Edit] = &[
     // `assert` asks, since glibc 2.38.
     ("ASSERT KERNEL { assert(n); *x = 1; }\nint host() { return @; }", "1", "2", true),
     ("ASSERT @KERNEL { assert(n); *x = 1; }", "", "\n", false),
+    // Code that seems dead.
+    ("KERNEL { if (n) goto in; if (0) { in: *x = @; } }", "1", "2", false),
+    ("KERNEL { if (n) goto in; if (0) { do { *x += @; in: n--; } while (n); } }", "1", "2", false),
+    ("KERNEL { switch (n) { case 0: if (0) { case 1: *x = @; } } }", "1", "2", false),
+    ("KERNEL { if (0) { *x = 5; } else { *x = @; } }", "1", "2", false),
+    ("KERNEL { if (0) *x = 5; { x[1] = @; } }", "1", "2", false),
+    ("KERNEL { if (0) { if (n) { *x = 5; } } x[1] = @; }", "1", "2", false),
     // Attributes and qualifiers.
     ("__launch_bounds__(@) KERNEL { *x = 1; }", "128", "256", false),
     ("__launch_bounds__(128, @) KERNEL { *x = 1; }", "1", "2", false),

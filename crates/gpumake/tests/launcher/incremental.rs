@@ -162,6 +162,22 @@ fn one_instance_of_a_template_is_compiled_alone_and_each_function_keeps_its_call
     );
 }
 
+#[test]
+fn a_line_number_changes_only_the_instances_in_which_it_can_be_reached() {
+    let sandbox = Sandbox::new();
+    let call = incremental(&sandbox, "-cubin -arch=sm_90 k.cu");
+    for comment in ["", "// A comment.\n"] {
+        let source = format!(
+            "{comment}template <int N> __global__ void k(int* x) {{\n\
+             if (N > 2) {{ *x = __LINE__; return; }}\n*x = N; }}\n\
+             void launch() {{ k<1><<<1, 1>>>(0); k<2><<<1, 1>>>(0); k<3><<<1, 1>>>(0); }}\n"
+        );
+        sandbox.write("k.cu", source);
+        check(&sandbox, &call, comment);
+    }
+    assert!(remarks(&sandbox).starts_with("recompiled 1 of 3 kernels: `k<3>"));
+}
+
 /// Each edit that the cut-off is tested with, beside another kernel.
 fn no_edit_leaves_a_stale_kernel_with(cuda: Cuda, flags: &str) {
     let sandbox = Sandbox::with(cuda);

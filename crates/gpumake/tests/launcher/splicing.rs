@@ -104,6 +104,17 @@ on_toolkits!(for_hopper, quick: [], full: [V12_8, V13_0, V13_4, V13_5]);
 on_toolkits!(for_blackwell, quick: [V13_0], full: [V12_8, V13_4, V13_5]);
 
 #[test]
+fn a_kernel_that_prints_is_spliced_though_the_last_kernels_use_no_variable() {
+    let sandbox = Sandbox::with_all_headers(Cuda::V13_0);
+    let source = KERNELS.replace(" + counter;", ";");
+    build(&sandbox, "sm_90", &source);
+    assert_eq!(
+        build(&sandbox, "sm_90", &source.replace("1.2345678", "8.7654321")),
+        None
+    );
+}
+
+#[test]
 fn a_function_that_all_its_callers_share_is_not_spliced() {
     let sandbox = Sandbox::with_all_headers(Cuda::V13_0);
     let through_pointer = "__device__ float twice(float x) { return 2 * x; }
@@ -112,7 +123,8 @@ fn a_function_that_all_its_callers_share_is_not_spliced() {
     let source = format!("{KERNELS}{through_pointer}");
     build(&sandbox, "sm_90", &source);
     let remark = build(&sandbox, "sm_90", &source.replace("*x = 4;", "*x = 5;"));
-    assert!(remark.unwrap().contains("not independent"));
+    let remark = remark.unwrap();
+    assert!(remark.contains("not independent"), "{remark}");
 }
 
 /// The first makes a kernel's unwinding tables longer, and the second reorders its relocations.

@@ -62,6 +62,49 @@ fn launchers_that_start_together_upload_each_tool_once() {
     assert_eq!(names.filter(|name| name.ends_with(&size)).count(), 1);
 }
 
+/// Builds `k.ptx` incrementally, with four heavy kernels that all multiply by `factor`.
+fn compile_in_parts(client: &Client, factor: u32) -> Vec<u8> {
+    let kernel = |number| {
+        let name = format!("wave{number}");
+        let text = KERNEL
+            .replace("wave", &name)
+            .replace("launch", &format!("launch{number}"));
+        text.replace("sinf(value)", &format!("sinf(value * {factor})"))
+    };
+    (client.sandbox).write("k.cu", String::from_iter((0..4).map(kernel)));
+    let mut call = client.gpumake(&["nvcc", "-ptx", "-arch=sm_90", "k.cu"]);
+    call.envs([("GPUMAKE_INCREMENTAL", "1"), ("GPUMAKE_CUTOFF", "always")]);
+    call.assert().success().stderr("");
+    client.sandbox.read("k.ptx")
+}
+
+#[test]
+fn changed_kernels_compile_on_workers_and_no_plain_build_receives_them() {
+    let server = BuildBox::start();
+    let mut client = Client::new(&server.address(), "execute");
+    let [_, remote] = [2, 3].map(|factor| compile_in_parts(&client, factor));
+    let explained = client.gpumake(&["explain"]).output().unwrap().stdout;
+    assert!(
+        String::from_utf8(explained)
+            .unwrap()
+            .contains("recompiled 4 of 4 kernels")
+    );
+    assert!(client.device_stages("remote")[0] > 1);
+    assert_eq!(client.device_stages("ran")[0], 0);
+
+    client.empty_cache();
+    let nvcc = client.sandbox.nvcc();
+    client.compile(nvcc.to_str().unwrap(), &["-ptx", "-arch=sm_90", "k.cu"]);
+    assert_eq!(
+        (client.downloads(), client.device_stages("remote")[0]),
+        (0, 1)
+    );
+
+    client.set("", "off").empty_cache();
+    let [_, local] = [2, 3].map(|factor| compile_in_parts(&client, factor));
+    assert!(local == remote);
+}
+
 #[test]
 fn cheap_stages_stay_here() {
     let server = BuildBox::start();

@@ -66,6 +66,11 @@ impl<'a> Excerpt<'a> {
         // A definition follows its prototype, and so replaces it here.
         let by_name = HashMap::<&str, _>::from_iter(new.symbols.iter().map(|it| (&*it.name, it)));
         let find = |name: &str| by_name.get(name).copied();
+        let variables = new.symbols.iter().filter(|it| it.kind == Kind::Variable);
+        let mut pointed_to = variables.flat_map(|it| &it.uses).filter_map(|it| find(it));
+        if pointed_to.any(Symbol::has_body) {
+            return Err(Refusal::Dependent);
+        }
         let reach = |kernel: &'a Symbol| Kernel {
             name: &kernel.name,
             reached: ptx::reach([&*kernel.name].into_iter(), find),
@@ -101,22 +106,47 @@ fn with_context<'a, 'b>(
     module: &Module<'_>,
 ) -> Vec<&'a Kernel<'b>> {
     let mut chosen = changed.to_vec();
-    for symbol in (module.symbols.iter()).filter(|it| it.text.starts_with(".extern")) {
-        let is_user = |kernel: &&Kernel<'_>| kernel.reaches(|it| it.name == symbol.name);
-        if symbol.kind == Kind::External {
-            // Going from the last kernel to the first, ptxas gives an external function the next slot
-            // for addresses when it is first used, and all variables theirs when any is.
-            let is_global = |it: &Symbol| it.kind == Kind::Variable && it.text.contains(".global ");
-            chosen.extend(all.iter().rfind(is_user));
-            chosen.extend(all.iter().rfind(|kernel| kernel.reaches(is_global)));
-        } else if !chosen.iter().any(is_user) {
-            // If any kernel has dynamic shared memory, all have a section for it.
-            chosen.extend(all.iter().filter(is_user).min_by_key(|it| it.size()));
-        }
+    let declared = (module.symbols.iter()).filter(|it| it.text.starts_with(".extern"));
+    let (functions, shared): (Vec<_>, Vec<_>) = declared.partition(|it| it.kind == Kind::External);
+    // Going from the last kernel to the first, ptxas gives an external function the next slot for
+    // addresses when it is first used. After the last kernel, all variables get theirs if any is used.
+    for function in &functions {
+        chosen.extend(
+            all.iter()
+                .rfind(|it| it.reaches(|it| it.name == function.name)),
+        );
+    }
+    if !functions.is_empty() {
+        let is_last = |kernel: &&Kernel<'_>| !kernel.reaches(|it| it.kind == Kind::External);
+        chosen.extend(
+            all.iter()
+                .rev()
+                .take_while(is_last)
+                .min_by_key(|it| it.size()),
+        );
+        add_user(&mut chosen, all, |it| {
+            it.kind == Kind::Variable && it.text.contains(".global ")
+        });
+    }
+    // If any kernel has dynamic shared memory, all have a section for it.
+    for variable in shared {
+        add_user(&mut chosen, all, |it| it.name == variable.name);
     }
     chosen.sort_by_key(|kernel| kernel.name);
     chosen.dedup_by_key(|kernel| kernel.name);
     chosen
+}
+
+/// Adds the smallest kernel that reaches a symbol that `is_sought`, unless a chosen one does.
+fn add_user<'a, 'b>(
+    chosen: &mut Vec<&'a Kernel<'b>>,
+    all: &'a [Kernel<'b>],
+    is_sought: impl Fn(&Symbol) -> bool,
+) {
+    if !chosen.iter().any(|kernel| kernel.reaches(&is_sought)) {
+        let users = all.iter().filter(|kernel| kernel.reaches(&is_sought));
+        chosen.extend(users.min_by_key(|it| it.size()));
+    }
 }
 
 impl Kernel<'_> {
