@@ -26,7 +26,6 @@ STAND_IN = "__global__ void first() {}\n__global__ void second() {}\n"
 class Survey:
     kernels: int = 0
     different: int = 0
-    parts: int = 0
     # Why the file was compiled whole, if it was.
     obstacle: str = ""
 
@@ -55,15 +54,15 @@ def survey(context: Context, workload: Workload, file: Path) -> Survey:
     remarks = [remark["reason"] for remark in job.get("remarks", [])]
     if obstacles := [remark for remark in remarks if "kernel by kernel" in remark]:
         result = Survey(obstacle=obstacles[0])
+    elif sum(" part " in stage["variant"] for stage in job["stages"]) < 2:
+        result = Survey(obstacle="it is compiled in one part")
     else:
         run_program(nvcc, work, variables)
         plain = machine_code(work / "file.cubin")
         if own.keys() != plain.keys():
             raise BenchError(f"{file} has other kernels than with nvcc")
         different = sum(own[name] != code for name, code in plain.items())
-        result = Survey(
-            len(plain), different, sum(" part " in it["variant"] for it in job["stages"])
-        )
+        result = Survey(len(plain), different)
     progress(f"{work.name}: {result}")
     shutil.rmtree(work)
     return result

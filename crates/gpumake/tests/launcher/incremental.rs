@@ -178,6 +178,22 @@ fn a_line_number_changes_only_the_instances_in_which_it_can_be_reached() {
     assert!(remarks(&sandbox).starts_with("recompiled 1 of 3 kernels: `k<3>"));
 }
 
+#[test]
+fn an_empty_parameter_pack_is_no_shared_variable() {
+    let sandbox = Sandbox::new();
+    let call = incremental(&sandbox, "-cubin -arch=sm_90 k.cu");
+    for value in ["1", "2"] {
+        let source = format!(
+            "template <class... A> __device__ int sum(A... a) {{ return (0 + ... + a); }}\n\
+             __global__ void kept(int* x) {{ *x = sum() + sum(x[1]); }}\n\
+             __global__ void edited(int* x) {{ *x = sum() + sum(x[1], {value}); }}\n"
+        );
+        sandbox.write("k.cu", source);
+        check(&sandbox, &call, value);
+    }
+    assert!(remarks(&sandbox).starts_with("recompiled 1 of 2"));
+}
+
 /// Each edit that the cut-off is tested with, beside another kernel.
 fn no_edit_leaves_a_stale_kernel_with(cuda: Cuda, flags: &str) {
     let sandbox = Sandbox::with(cuda);

@@ -67,6 +67,9 @@ impl DeviceCode {
         let (mut entities, mut places, mut words) = (Vec::new(), HashMap::new(), Vec::new());
         let is_whole =
             device_c.for_each_declaration(&skeleton.module_id, false, |declaration| {
+                if is_empty_pack(&declaration, &places) {
+                    return;
+                }
                 let place = *places.entry(declaration.name.clone()).or_insert_with(|| {
                     entities.push(Entity::default());
                     entities.len() - 1
@@ -174,6 +177,16 @@ impl DeviceCode {
             false => Ok(()),
         }
     }
+}
+
+/// The front end writes some empty parameter packs as variables, of a type that it never declares.
+/// They have no storage, and their plain names would be taken for those of other parameters.
+fn is_empty_pack(declaration: &Declaration, declared: &HashMap<Vec<u8>, usize>) -> bool {
+    let mut words = declaration.words.iter().map(|(word, _)| word);
+    (declaration.words).start_with(&["static", "__device__", "__var_used__"])
+        && (words.nth(3)).is_some_and(|kind| {
+            kind.starts_with(TEMPORARY.as_bytes()) && !declared.contains_key(kind)
+        })
 }
 
 impl Entity {
