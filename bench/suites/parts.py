@@ -5,6 +5,7 @@ Every kernel of a file is compiled in parts, as after an edit to something that 
 
 import argparse
 import random
+import re
 import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +26,8 @@ STAND_IN = "__global__ void first() {}\n__global__ void second() {}\n"
 @dataclass(frozen=True)
 class Survey:
     kernels: int = 0
-    different: int = 0
+    with_other_bytes: int = 0
+    with_other_instructions: int = 0
     # Why the file was compiled whole, if it was.
     obstacle: str = ""
 
@@ -33,6 +35,15 @@ class Survey:
 def machine_code(cubin: Path) -> dict[bytes, bytes]:
     sections = device_code.sections(cubin.read_bytes())
     return {name: code for name, code in sections if name.startswith(b".text.")}
+
+
+def instructions(cubin: Path, kernel: str) -> list[str]:
+    """A kernel's code without its offsets into the table of addresses, which the module decides."""
+    listing = run_program(["cuobjdump", "-sass", "-fun", kernel, cubin]).stdout
+    lines = re.findall(r"/\*[0-9a-f]{4,}\*/(.*;)", listing)
+    if not lines:
+        raise BenchError(f"cuobjdump shows no code of {kernel}")
+    return [re.sub(r"c\[0x4\]\[\w+\]", "address", line) for line in lines]
 
 
 def survey(context: Context, workload: Workload, file: Path) -> Survey:
@@ -57,12 +68,17 @@ def survey(context: Context, workload: Workload, file: Path) -> Survey:
     elif sum(" part " in stage["variant"] for stage in job["stages"]) < 2:
         result = Survey(obstacle="it is compiled in one part")
     else:
+        cubins = (work / "file.cubin").rename(work / "own.cubin"), work / "file.cubin"
         run_program(nvcc, work, variables)
-        plain = machine_code(work / "file.cubin")
+        plain = machine_code(cubins[1])
         if own.keys() != plain.keys():
             raise BenchError(f"{file} has other kernels than with nvcc")
-        different = sum(own[name] != code for name, code in plain.items())
-        result = Survey(len(plain), different)
+        others = [name.removeprefix(b".text.").decode() for name in own if own[name] != plain[name]]
+        different = [
+            it for it in others if instructions(cubins[0], it) != instructions(cubins[1], it)
+        ]
+        progress(f"{work.name}: these differ: {different}")
+        result = Survey(len(plain), len(others), len(different))
     progress(f"{work.name}: {result}")
     shutil.rmtree(work)
     return result
@@ -89,12 +105,13 @@ def run(context: Context) -> None:
     with ThreadPoolExecutor(max(cores() // 2, 1)) as pool:
         list(pool.map(add, files))
     split = [it for it in surveys if not it.obstacle]
-    for row, counts in [
-        ("files", (len(split), sum(it.different > 0 for it in split))),
-        ("kernels", (sum(it.kernels for it in split), sum(it.different for it in split))),
+    for column, counts in [
+        ("compiled in parts", [it.kernels for it in split]),
+        ("have other bytes", [it.with_other_bytes for it in split]),
+        ("have other instructions", [it.with_other_instructions for it in split]),
     ]:
-        for column, count in zip(("compiled in parts", "differ"), counts, strict=True):
-            context.results.record(row, column, [count], "")
+        context.results.record("files", column, [sum(map(bool, counts))], "")
+        context.results.record("kernels", column, [sum(counts)], "")
     for obstacle, count in Counter(it.obstacle for it in surveys if it.obstacle).most_common():
         context.results.note(f"{count} more: {obstacle}")
 

@@ -194,6 +194,27 @@ fn an_empty_parameter_pack_is_no_shared_variable() {
     assert!(remarks(&sandbox).starts_with("recompiled 1 of 2"));
 }
 
+#[test]
+fn an_assumption_concerns_only_the_kernels_that_reach_it() {
+    let sandbox = Sandbox::new();
+    let call = incremental(&sandbox, "-cubin -arch=sm_90 -w k.cu");
+    for least in ["-9", "0"] {
+        let source = format!(
+            "constexpr int LEAST = {least};\n\
+             void host(int* p) {{ __attribute__((__assume__(p != nullptr))); }}\n\
+             __global__ void kept(int* x) {{ *x = 1; }}\n\
+             __global__ void assumes(int* x, int n) {{\n[[assume(n > LEAST)]];\n*x = n / 4; }}\n"
+        );
+        sandbox.write("k.cu", source);
+        check(&sandbox, &call, least);
+    }
+    let remarks = remarks(&sandbox);
+    assert!(
+        remarks.starts_with("recompiled 1 of 2 kernels: `assumes"),
+        "{remarks}"
+    );
+}
+
 /// Each edit that the cut-off is tested with, beside another kernel.
 fn no_edit_leaves_a_stale_kernel_with(cuda: Cuda, flags: &str) {
     let sandbox = Sandbox::with(cuda);

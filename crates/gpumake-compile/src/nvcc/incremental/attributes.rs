@@ -28,6 +28,10 @@ const SHOWN: &[&str] = &[
 /// The hidden attributes whose arguments are names, and not expressions with a value.
 const TAKE_NAMES: [&str; 4] = ["access", "malloc", "mode", "cleanup"];
 
+/// The attribute that is a statement of its own, and so matters only to the function that it is in.
+/// The C++ library of gcc 13 has some.
+const ASSUMPTION: &str = "assume";
+
 /// Starts of the pragmas that the C has, or that only the host compiler reads.
 const SHOWN_PRAGMAS: [&str; 5] = ["unroll", "pack", "omp", "GCC diagnostic", "GCC visibility"];
 
@@ -36,12 +40,18 @@ const ABI_PRAGMA: &str = "nv_abi";
 
 pub(super) struct HiddenAttributes {
     pub(super) hash: Digest,
-    lines: HashMap<PathBuf, BTreeSet<usize>>,
+    /// Where they are.
+    pub(super) all: Lines,
+    /// Where an assumption is, whose value may depend on any part of the source.
+    pub(super) assumptions: Lines,
 }
+
+#[derive(Default)]
+pub(super) struct Lines(HashMap<PathBuf, BTreeSet<usize>>);
 
 impl HiddenAttributes {
     pub(super) fn of(source: &Source) -> Result<Self> {
-        let (mut hasher, mut lines) = (Hasher::default(), HashMap::<_, BTreeSet<_>>::new());
+        let (mut hasher, [mut all, mut assumptions]) = (Hasher::default(), <[Lines; 2]>::default());
         // What stands before each open brace, and what has come since the last brace or semicolon.
         let (mut scopes, mut statement) = (Vec::<Vec<Token<'_>>>::new(), Vec::new());
         let mut is_after_hidden = false;
@@ -58,8 +68,12 @@ impl HiddenAttributes {
             }
             let count = |text: &[u8]| statement.iter().filter(|it| it.text == text).count();
             is_after_hidden = !hidden.is_empty() && count(b"(") > count(b")");
-            for (file, line) in hidden.into_iter().map(|start| source.position(start)) {
-                lines.entry(file.to_owned()).or_default().insert(line);
+            let is_assumption = |it: &Token<'_>| name_of(it) == ASSUMPTION;
+            for position in hidden.into_iter().map(|start| source.position(start)) {
+                all.add(position);
+                if statement.iter().any(is_assumption) {
+                    assumptions.add(position);
+                }
             }
             match token.text {
                 b"{" => scopes.push(std::mem::take(&mut statement)),
@@ -70,13 +84,26 @@ impl HiddenAttributes {
         }
         Ok(Self {
             hash: hasher.finish(),
-            lines,
+            all,
+            assumptions,
         })
+    }
+}
+
+impl Lines {
+    fn add(&mut self, (file, line): (&Path, usize)) {
+        self.0.entry(file.to_owned()).or_default().insert(line);
     }
 
     pub(super) fn is_any_in(&self, file: &Path, lines: RangeInclusive<usize>) -> bool {
-        (self.lines.get(file)).is_some_and(|hidden| hidden.range(lines).next().is_some())
+        (self.0.get(file)).is_some_and(|own| own.range(lines).next().is_some())
     }
+}
+
+fn name_of<'a>(token: &Token<'a>) -> &'a str {
+    str::from_utf8(token.text)
+        .unwrap_or_default()
+        .trim_matches('_')
 }
 
 /// Where the hidden attributes and pragmas among these tokens start.
@@ -113,12 +140,12 @@ fn has_hidden(list: &[Token<'_>]) -> Result<bool> {
             b")" | b"]" if depth == 0 => break,
             b")" | b"]" => depth -= 1,
             _ if !is_name => {}
-            text if depth == 0 => {
+            _ if depth == 0 => {
                 let is_namespace = list.get(at + 1).is_some_and(|next| next.text == b":");
-                name = str::from_utf8(text).unwrap_or_default().trim_matches('_');
+                name = name_of(token);
                 is_hidden |= !is_namespace && !SHOWN.contains(&name);
             }
-            _ if SHOWN.contains(&name) || TAKE_NAMES.contains(&name) => {}
+            _ if SHOWN.contains(&name) || TAKE_NAMES.contains(&name) || name == ASSUMPTION => {}
             _ => return Err(Obstacle::Attribute(name.to_owned())),
         }
     }

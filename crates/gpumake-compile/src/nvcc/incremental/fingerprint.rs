@@ -226,7 +226,11 @@ impl Entity {
         for (file, lines) in files {
             let (file, numbers) = (skeleton.source.path_of(file), lines.iter().map(|it| it.1));
             let (first, last) = numbers.clone().min().zip(numbers.max()).unwrap_or_default();
-            if skeleton.records_lines || skeleton.attributes.is_any_in(&file, first..=last) {
+            let attributes = &skeleton.attributes;
+            if attributes.assumptions.is_any_in(&file, first..=last) {
+                hasher.add(skeleton.source.hash().as_bytes());
+            }
+            if skeleton.records_lines || attributes.all.is_any_in(&file, first..=last) {
                 hasher.add(file.as_os_str().as_encoded_bytes());
                 hasher.add(skeleton.source.hash_of(&file, first..=last).as_bytes());
                 for (position, line) in lines {
