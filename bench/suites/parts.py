@@ -32,9 +32,11 @@ class Survey:
     obstacle: str = ""
 
 
-def machine_code(cubin: Path) -> dict[bytes, bytes]:
-    sections = device_code.sections(cubin.read_bytes())
-    return {name: code for name, code in sections if name.startswith(b".text.")}
+def machine_code(cubin: Path) -> dict[str, bytes]:
+    sections = ((name.decode(), code) for name, code in device_code.sections(cubin.read_bytes()))
+    return {
+        name.removeprefix(".text."): code for name, code in sections if name.startswith(".text.")
+    }
 
 
 def instructions(cubin: Path, kernel: str) -> list[str]:
@@ -71,11 +73,12 @@ def survey(context: Context, workload: Workload, file: Path) -> Survey:
         cubins = (work / "file.cubin").rename(work / "own.cubin"), work / "file.cubin"
         run_program(nvcc, work, variables)
         plain = machine_code(cubins[1])
-        if own.keys() != plain.keys():
+        if len(own) != len(plain):
             raise BenchError(f"{file} has other kernels than with nvcc")
-        others = [name.removeprefix(b".text.").decode() for name in own if own[name] != plain[name]]
+        # They pair by position, since a name can hold nvcc's process id.
+        others = [(a, b) for a, b in zip(own, plain, strict=True) if own[a] != plain[b]]
         different = [
-            it for it in others if instructions(cubins[0], it) != instructions(cubins[1], it)
+            a for a, b in others if instructions(cubins[0], a) != instructions(cubins[1], b)
         ]
         progress(f"{work.name}: these differ: {different}")
         result = Survey(len(plain), len(others), len(different))
