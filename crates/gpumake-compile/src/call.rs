@@ -1,25 +1,27 @@
 //! The way of one call: from a command line to the compiler's outputs, messages and status.
 //!
 //! A [`Driver`] reads the call into a key. If a stored result has that key and all its observations
-//! still hold, its outputs are restored. Otherwise the [`runner`] runs the driver's plan. Whatever
+//! still hold, its outputs are restored. Otherwise the [`runner`](crate::runner) runs the driver's plan. Whatever
 //! is not understood runs unchanged, with a [`Reason`]. A [`wrapper`] runs on every call, and its
 //! own call of a compiler takes this same way.
 
 use std::fs::Metadata;
+use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Duration;
 
 use gpumake_engine::{
-    Action, ActionKey, Command, Engine, Job, Observations, Output, Product, Stamp, Verdict, journal,
+    Action, ActionKey, Command, Engine, Job, Observations, Output, Product, Stamp, Verdict,
+    journal, parallel,
 };
 use gpumake_toolchain::{CompilerKind, Language, program};
 
-use crate::cc::CcDriver;
+use crate::cc::{self, CcDriver};
 use crate::driver::Driver;
 use crate::error::CompileError;
-use crate::nvcc::{NvccDriver, options};
+use crate::nvcc::{NvccDriver, Separation, options};
 use crate::pass_through::{Reason, Stop};
-use crate::{identity, runner, stages, wrapper};
+use crate::{identity, relocation, stages, wrapper};
 
 /// The result of a call.
 #[derive(Clone, Debug)]
@@ -58,10 +60,16 @@ pub fn compile(
     let caller = Caller {
         engine,
         followed_by,
+        has_terminal: false,
     };
     match is_wrapper(engine, &command) {
         true => caller.run_wrapper(&identity::entering(&command)),
-        false => Ok(caller.run(&command, choose_driver(engine, &command))?.0),
+        false => Ok(caller
+            .run(
+                &command,
+                choose_driver(engine, &command, caller.has_terminal),
+            )?
+            .0),
     }
 }
 
@@ -74,11 +82,19 @@ pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError
     let caller = Caller {
         engine,
         followed_by: Duration::ZERO,
+        has_terminal: std::io::stderr().is_terminal(),
     };
-    let mut command = identity::with_located_program(engine, command)?;
+    let (typed, mut command) = (command, identity::with_located_program(engine, command)?);
     let driver = match is_wrapper(engine, &command) {
         true if may_compile(&command) => {
-            let compiled = caller.run_wrapper(&identity::entering(&command))?;
+            let mut wrapper = identity::entering(&command);
+            // A script's messages name it as it was typed.
+            if command.program == command.directory.join(&typed.program)
+                && typed.program.components().count() > 1
+            {
+                wrapper.program.clone_from(&typed.program);
+            }
+            let compiled = caller.run_wrapper(&wrapper)?;
             return Ok(Launch::Done(Box::new(compiled)));
         }
         true if CompilerKind::of(&command.program).is_some() => {
@@ -86,7 +102,7 @@ pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError
             Err(Reason::NotACompile.of("no -c"))
         }
         true => Err(Reason::UnknownCompiler.of(command.program.display())),
-        false => choose_driver(engine, &command),
+        false => choose_driver(engine, &command, caller.has_terminal),
     };
     match driver {
         Err(Stop::PassThrough(pass)) if pass.reason.needs_the_process() => {
@@ -103,7 +119,7 @@ pub fn present_key(engine: &Engine, command: &Command) -> Option<ActionKey> {
     if is_wrapper(engine, &command) {
         command = wrapper::ask(engine, &identity::entering(&command))?;
     }
-    let driver = choose_driver(engine, &command).ok()?;
+    let driver = choose_driver(engine, &command, false).ok()?;
     let job = engine.job(driver.source(), &command.directory, &driver.outputs());
     Some(driver.key(&job).ok()?.digest())
 }
@@ -113,11 +129,15 @@ fn is_wrapper(engine: &Engine, command: &Command) -> bool {
 }
 
 /// Reads the call of a program that is no wrapper.
-fn choose_driver(engine: &Engine, command: &Command) -> Result<Box<dyn Driver>, Stop> {
+fn choose_driver(
+    engine: &Engine,
+    command: &Command,
+    has_terminal: bool,
+) -> Result<Box<dyn Driver>, Stop> {
     let driver: Box<dyn Driver> = match CompilerKind::of(&command.program) {
         _ if engine.config().disabled => return Err(Reason::Disabled.of("GPUMAKE_DISABLE")),
         Some(CompilerKind::Nvcc) => Box::new(NvccDriver::read(engine, command)?),
-        _ => Box::new(CcDriver::read(command)?),
+        _ => Box::new(CcDriver::read(command, has_terminal)?),
     };
     identity::check_variables(command)?;
     check_files(driver.as_ref(), &command.directory)?;
@@ -128,6 +148,8 @@ fn choose_driver(engine: &Engine, command: &Command) -> Result<Box<dyn Driver>, 
 struct Caller<'a> {
     engine: &'a Engine,
     followed_by: Duration,
+    /// Whether its messages will be shown on a terminal.
+    has_terminal: bool,
 }
 
 impl Caller<'_> {
@@ -137,13 +159,20 @@ impl Caller<'_> {
         command: &Command,
         driver: Result<Box<dyn Driver>, Stop>,
     ) -> Result<(Compiled, Option<ActionKey>), CompileError> {
+        if let Err(Stop::PassThrough(pass)) = &driver
+            && matches!(pass.reason, Reason::CompileAndLink | Reason::SeveralSources)
+            && CompilerKind::of(&command.program) == Some(CompilerKind::Nvcc)
+            && let Some(separation) = Separation::of(command)
+        {
+            return Ok((self.run_separately(&separation)?, None));
+        }
         let job = match &driver {
             Ok(driver) => (self.engine).job(driver.source(), &command.directory, &driver.outputs()),
             Err(_) => job_of_unread_call(self.engine, command),
         };
         let job = job.followed_by(self.followed_by);
         let is_probed = driver.as_ref().is_ok_and(|driver| driver.is_probed());
-        let built = driver.and_then(|driver| build(&job, driver.as_ref(), &command.directory));
+        let built = driver.and_then(|driver| build(&job, driver.as_ref(), command));
         let (product, key, entry) = match built {
             Ok((product, key)) => (product, Some(key), job.finish()),
             Err(Stop::PassThrough(pass)) => {
@@ -167,11 +196,38 @@ impl Caller<'_> {
         Ok((compiled, key))
     }
 
+    /// Compiles the sources side by side. Like nvcc, it reports nothing after the first that fails.
+    fn run_separately(self, separation: &Separation) -> Result<Compiled, CompileError> {
+        let run = |command: &Command| {
+            let (compiled, _) = self.run(command, choose_driver(self.engine, command, false))?;
+            Ok::<_, CompileError>(compiled)
+        };
+        let compiles = parallel::map(
+            separation.compiles.iter(),
+            self.engine.parallelism().get(),
+            run,
+        );
+        let mut calls = compiles.into_iter().collect::<Result<Vec<_>, _>>()?;
+        match calls.iter().position(|call| !call.output.status.success()) {
+            Some(failed) => calls.truncate(failed + 1),
+            None => calls.extend(separation.link.as_ref().map(run).transpose()?),
+        }
+        Ok(Compiled {
+            verdict: calls
+                .last()
+                .map_or(Verdict::Built, |last| last.verdict.clone()),
+            inputs: None,
+            probed_key: None,
+            stages: calls.iter().flat_map(|call| call.stages.clone()).collect(),
+            output: Separation::join(calls.into_iter().map(|call| call.output)),
+        })
+    }
+
     /// Runs a wrapper, with the compilers that it starts going through the cache.
     fn run_wrapper(self, command: &Command) -> Result<Compiled, CompileError> {
         let mut refusal = wrapper::ran_no_compiler(command);
         let wrapped = wrapper::run(self.engine, command, |real| {
-            match choose_driver(self.engine, real) {
+            match choose_driver(self.engine, real, self.has_terminal) {
                 Err(Stop::PassThrough(pass)) if pass.reason.needs_the_process() => {
                     refusal = Stop::PassThrough(pass);
                     None
@@ -212,15 +268,19 @@ impl Caller<'_> {
 fn build(
     job: &Job<'_>,
     driver: &dyn Driver,
-    directory: &Path,
+    command: &Command,
 ) -> Result<(Product, ActionKey), Stop> {
     let key = driver.key(job)?;
-    match job.build(&key, || runner::run(job, driver, directory)) {
+    match job.build(&key, || relocation::run(job, driver, command)) {
         // If a stage cannot start, the compiler has its own way around that, or its own message.
         Err(Stop::Error(CompileError::Engine(error @ gpumake_engine::Error::Start { .. }))) => {
             Err(Reason::Refused.of(error))
         }
-        product => Ok((product?, key.digest())),
+        product => {
+            let mut product = product?;
+            driver.present(&mut product.output);
+            Ok((product, key.digest()))
+        }
     }
 }
 
@@ -249,9 +309,12 @@ fn check_files(driver: &dyn Driver, directory: &Path) -> Result<(), Stop> {
 /// terminal, and is not slowed down by tracing.
 fn may_compile(command: &Command) -> bool {
     let args = || command.args.iter().filter_map(|arg| arg.to_str());
+    let names_source =
+        |arg: &str| arg.starts_with("-x") || arg.ends_with(".ptx") || cc::is_source(arg.as_ref());
     args().any(|arg| arg.starts_with('@') || options::may_compile_alone(arg))
-        || (args().any(options::is_mode)
-            && args().any(|arg| arg == "-x" || is_source(arg.as_ref())))
+        || args().any(|arg| Language::of(arg.as_ref()) == Some(Language::Cuda))
+        || (args().any(|arg| ["-S", "-fsyntax-only"].contains(&arg) || options::is_mode(arg))
+            && args().any(names_source))
 }
 
 fn is_source(path: &Path) -> bool {

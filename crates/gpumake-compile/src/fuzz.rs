@@ -19,7 +19,7 @@ pub fn arguments(data: &[u8]) {
     let directory = Path::new("/dev/null");
     let _ = cc::Arguments::check_mode(&words);
     if let Ok(read) = cc::Arguments::read(&words, directory) {
-        assert!(read.kept.iter().any(|word| Path::new(word) == read.source));
+        assert!(read.kept().any(|word| Path::new(word) == read.source));
         let _ = (read.setup_flags().is_native(), read.records_lines());
     }
     let relative = Vec::from_iter(words.iter().map(|word| word.replace('/', "_")));

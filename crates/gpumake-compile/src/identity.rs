@@ -176,28 +176,49 @@ pub(crate) fn check_variables(command: &Command) -> Result<(), Stop> {
 /// Adds what decides a run of the host compiler `compiler`, besides its arguments and the files
 /// that it is seen to use.
 pub(crate) fn host_facts(key: Key, compiler: &Path, command: &Command, cache: &Cache) -> Key {
+    folder_facts(host_program_facts(key, compiler, command, cache), command)
+}
+
+/// [`host_facts`] without the working folder.
+pub(crate) fn host_program_facts(
+    key: Key,
+    compiler: &Path,
+    command: &Command,
+    cache: &Cache,
+) -> Key {
     host_environment(program_facts(key, compiler, cache), command, cache)
+}
+
+pub(crate) fn folder_facts(key: Key, command: &Command) -> Key {
+    (key.setting("working folder", &command.directory)).variable("PWD", spelled_folder(command))
+}
+
+/// The working folder as the shell names it, if that is through a link. Debug information has this name.
+pub(crate) fn spelled_folder(command: &Command) -> Option<OsString> {
+    command.variable("PWD").filter(|spelled| {
+        *spelled != command.directory
+            && (Path::new(spelled).canonicalize()).is_ok_and(|real| real == command.directory)
+    })
 }
 
 /// What any compile in the folder and with the variables of `command` depends on, besides its own
 /// command line and the files that it is seen to use.
 pub fn environment_key(command: &Command, cache: &Cache) -> Key {
-    let key = host_environment(Key::new("environment"), command, cache);
+    let key = host_environment(
+        folder_facts(Key::new("environment"), command),
+        command,
+        cache,
+    );
     with_variables(key, &VARIABLES.concat(), command)
 }
 
 fn host_environment(key: Key, command: &Command, cache: &Cache) -> Key {
-    // Debug information names the folder as the shell does, links unresolved.
-    let spelled = command.variable("PWD").filter(|spelled| {
-        *spelled != command.directory
-            && (Path::new(spelled).canonicalize()).is_ok_and(|real| real == command.directory)
-    });
     let assembler = locate(cache, command, Path::new("as")).unwrap_or_default();
-    let key = key
-        .setting("working folder", &command.directory)
-        .setting("assembler", assembler)
-        .variable("PWD", spelled);
-    with_variables(key, &HOST_VARIABLES, command)
+    with_variables(
+        key.setting("assembler", assembler),
+        &HOST_VARIABLES,
+        command,
+    )
 }
 
 /// Adds what decides nvcc's plan, besides its arguments and its profile.

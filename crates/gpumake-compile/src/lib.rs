@@ -8,6 +8,7 @@
 //! | `nvcc`, `cc` | the drivers of nvcc, and of gcc and clang |
 //! | `plan` | steps, and the artifacts between them |
 //! | `runner` | runs any plan, and joins its messages and observations |
+//! | `relocation` | reuses a result that was made in other folders |
 //! | `headers` | finds all that a run of the preprocessor depends on |
 //! | `formats` | reads and writes the files that compilers exchange |
 //!
@@ -25,6 +26,7 @@ mod identity;
 mod nvcc;
 mod pass_through;
 mod plan;
+mod relocation;
 mod runner;
 mod scratch;
 mod stages;

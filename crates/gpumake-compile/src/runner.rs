@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use gpumake_engine::{Flow, Graph, Job, Observer, Output, Product, search};
+use gpumake_engine::{Flow, Graph, Job, Observations, Observer, Output, Product, search};
 
 use crate::driver::Driver;
 use crate::formats::text::{self, Marker};
-use crate::headers::SearchPath;
+use crate::headers::{Installation, SearchPath};
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{Context, HeadersRead, Step, StepResult, Values, check_edges, prerequisites};
 
@@ -17,46 +17,81 @@ use crate::plan::{Context, HeadersRead, Step, StepResult, Values, check_edges, p
 /// added it, and so sorts right after that one.
 type Rank = Vec<usize>;
 
+/// What a run shows of the part that folders play in its result.
+pub(crate) struct Trace {
+    pub(crate) installation: Installation,
+    /// Those of the plan's that exist, for as long as the product does.
+    pub(crate) preprocessed: Vec<PathBuf>,
+    /// What was observed of anything but headers.
+    pub(crate) tools: Observations,
+}
+
 /// Makes the outputs of a call in `directory`.
-pub(crate) fn run(job: &Job<'_>, driver: &dyn Driver, directory: &Path) -> Result<Product, Stop> {
+pub(crate) fn run(
+    job: &Job<'_>,
+    driver: &dyn Driver,
+    directory: &Path,
+) -> Result<(Product, Trace), Stop> {
     let plan = driver.plan(job)?;
-    let main_output = plan.outputs.files[0].clone();
-    check_edges(&plan.steps, &main_output)?;
+    let main_output = plan.outputs.files.first().cloned();
+    (main_output.iter()).try_for_each(|output| check_edges(&plan.steps, output))?;
     let search_path = SearchPath::new(plan.installation, directory, job.subject());
     let context = Context {
         job,
         values: &Values::default(),
         search_path: &search_path,
         scratch: plan.outputs.scratch.path(),
+        started: plan.started,
         is_in_vain: &|| false,
     };
     let results = run_steps(context, plan.steps, plan.is_split)?;
 
     let mut output = join_messages(plan.warnings, &results);
-    let named = &driver.outputs()[0];
-    let [staged, named] = [&main_output, named].map(|path| path.as_os_str().as_encoded_bytes());
-    let names_output = search::contains(&output.stderr, staged);
-    output.stderr = search::replace_bytes(&output.stderr, staged, named);
-    if !output.status.success() && main_output.exists() {
-        fs_err::remove_file(&main_output)?;
+    let mut names_output = false;
+    if let Some(staged) = main_output {
+        let named = &driver.outputs()[0];
+        let [old, new] = [&staged, named].map(|path| path.as_os_str().as_encoded_bytes());
+        names_output = search::contains(&output.stderr, old);
+        output.stderr = search::replace_bytes(&output.stderr, old, new);
+        if !output.status.success() && staged.exists() {
+            fs_err::remove_file(staged)?;
+        }
     }
 
     let mut observer = Observer::since(job.engine().cache(), plan.started);
     // Headers go first, since a file is searched for directives only when it is first noted.
     let headers = Vec::from_iter(results.iter().filter_map(|result| result.headers.as_ref()));
     observe_headers(&mut observer, &search_path, &headers, &output)?;
-    driver.observe(job, &mut observer)?;
-    for result in &results {
-        match &result.product.observations {
+    driver.options_files().observe(&mut observer);
+    let mut tools = Observer::since(job.engine().cache(), plan.started);
+    tools.include(&search_path.installation.observations);
+    driver.observe(job, &mut tools)?;
+    let tools = tools.finish();
+    for observations in results
+        .iter()
+        .map(|it| &it.product.observations)
+        .chain([&tools])
+    {
+        match observations {
             Ok(observations) => observer.include(observations),
             Err(reason) => observer.mark_uncacheable(reason),
         }
     }
-    Ok(Product {
+    let product = Product {
         is_tied_to_outputs: names_output || results.iter().any(|it| it.product.is_tied_to_outputs),
         staged: Some(plan.outputs),
         ..Product::new(output, observer.finish())
-    })
+    };
+    let trace = Trace {
+        installation: search_path.installation,
+        preprocessed: plan
+            .preprocessed
+            .into_iter()
+            .filter(|it| it.exists())
+            .collect(),
+        tools: tools.unwrap_or_default(),
+    };
+    Ok((product, trace))
 }
 
 /// The steps' results in order, up to the first failure. The compiler would finish all that comes

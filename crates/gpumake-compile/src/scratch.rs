@@ -1,5 +1,7 @@
 //! Where a call keeps its intermediate files.
 
+use std::path::PathBuf;
+
 use gpumake_engine::{Command, Scratch};
 
 use crate::pass_through::{Reason, Stop};
@@ -7,7 +9,10 @@ use crate::pass_through::{Reason, Stop};
 /// A new folder, where `command` would put its own temporary files. If there is no such place the
 /// call passes through, since a compiler has ways to do without one.
 pub(crate) fn for_command(command: &Command) -> Result<Scratch, Stop> {
+    Scratch::within(&parent(command)).map_err(|error| Reason::NoScratch.of(error))
+}
+
+pub(crate) fn parent(command: &Command) -> PathBuf {
     let named = command.variable("TMPDIR").filter(|name| !name.is_empty());
-    let parent = (command.directory).join(named.unwrap_or_else(|| "/tmp".into()));
-    Scratch::within(&parent).map_err(|error| Reason::NoScratch.of(error))
+    (command.directory).join(named.unwrap_or_else(|| "/tmp".into()))
 }

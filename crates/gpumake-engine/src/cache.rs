@@ -1,6 +1,6 @@
 //! Typed values and blobs over the store and its remote, where every fault is a miss.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -35,6 +35,8 @@ pub struct Cache {
     pub(crate) remote: Option<Box<dyn RemoteStore>>,
     faults: AtomicU64,
     digests: Mutex<HashMap<PathBuf, (Stamp, Digest)>>,
+    /// The files that this process has stored, often under several keys.
+    stored: Mutex<HashSet<Digest>>,
 }
 
 impl Cache {
@@ -44,6 +46,7 @@ impl Cache {
             remote: None,
             faults: AtomicU64::new(0),
             digests: Mutex::default(),
+            stored: Mutex::default(),
         }
     }
 
@@ -81,7 +84,8 @@ impl Cache {
         self.prepend(key, &value);
         let remote = self.remote.as_ref();
         if let Some(remote) = remote.filter(|to| reach == Reach::Shared && to.is_writable()) {
-            let frames = (blobs.iter()).map(|blob| fs_err::read(self.store.blob_path(*blob)));
+            let frames =
+                (blobs.iter()).map(|blob| Ok((*blob, fs_err::read(self.store.blob_path(*blob))?)));
             if let Some(blobs) = self.tolerate(frames.collect()) {
                 remote.publish(key, Bundle { value, blobs });
             }
@@ -95,11 +99,19 @@ impl Cache {
 
     /// Stores a file's contents as a blob.
     pub fn put_file(&self, path: &Path) -> Option<Digest> {
-        self.put(self.tolerate(fs_err::File::open(path))?)
+        let stored = || self.stored.lock().expect("no holder of this lock panics");
+        let digest = self.tolerate(Digest::of_file(path))?;
+        if stored().contains(&digest) && self.store.blob_path(digest).exists() {
+            return Some(digest);
+        }
+        let digest = self.put(self.tolerate(fs_err::File::open(path))?)?;
+        stored().insert(digest);
+        Some(digest)
     }
 
     /// A blob's contents.
     pub fn read(&self, blob: Digest) -> Option<Vec<u8>> {
+        self.download_if_missing(blob);
         let mut contents = Vec::new();
         self.unless_evicted(self.store.copy_blob(blob, &mut contents))?;
         Some(contents)
@@ -107,6 +119,7 @@ impl Cache {
 
     /// Writes a blob to `path`, whole or not at all.
     pub fn restore(&self, blob: Digest, path: &Path, executable: bool) -> Option<()> {
+        self.download_if_missing(blob);
         let fill = |file: &mut std::fs::File| self.store.copy_blob(blob, file);
         self.unless_evicted(crate::temporary::replace_with(path, executable, fill))
     }
@@ -162,17 +175,25 @@ impl Cache {
             .find_map(accept)
     }
 
+    /// A value's blobs are downloaded as `accept` reads them, so one that it refuses for its evidence
+    /// costs no more than that.
     pub(crate) fn find_remote<T: DeserializeOwned, R>(
         &self,
         key: ActionKey,
-        accept: impl FnOnce(T) -> Option<R>,
+        mut accept: impl FnMut(T) -> Option<R>,
     ) -> Option<R> {
-        let bundle = self.remote.as_ref()?.fetch(key)?;
-        for frame in &bundle.blobs {
-            self.put(self.tolerate(zstd::Decoder::new(frame.as_slice()))?)?;
-        }
-        self.prepend(key, &bundle.value);
-        accept(postcard::from_bytes(&bundle.value).ok()?)
+        self.remote.as_ref()?.offers(key).iter().find_map(|offer| {
+            let accepted = accept(postcard::from_bytes(&offer.value).ok()?)?;
+            (offer.blobs.iter()).for_each(|blob| _ = self.download_if_missing(*blob));
+            self.prepend(key, &offer.value);
+            Some(accepted)
+        })
+    }
+
+    fn download_if_missing(&self, blob: Digest) -> Option<Digest> {
+        let remote = self.remote.as_ref();
+        let frame = (remote.filter(|_| !self.store.blob_path(blob).exists()))?.fetch(blob)?;
+        self.put(self.tolerate(zstd::Decoder::new(frame.as_slice()))?)
     }
 
     /// Puts `new` in the place of `old` among the values of `key`, on this machine.

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::cache::encode;
 use crate::observation::WORTH_RESTAMPING;
 use crate::reuse::{Description, Validator};
 use crate::sys::paths::Bytes;
-use crate::{Cache, Digest, Engine, Key, Lock, Observations, Output, Product, Reach, Result};
+use crate::{Digest, Engine, Key, Lock, Observations, Output, Product, Reach, Result};
 
 /// Validates the results of one key.
 pub(crate) struct ExactMatch<'a> {
@@ -67,12 +66,12 @@ impl Validator for ExactMatch<'_> {
             |tied: &Vec<Bytes>| tied.iter().map(|it| Path::new(&it.0)).ne(self.outputs);
         let mut observations = match evidence.observed {
             _ if evidence.tied_to.as_ref().is_some_and(are_others) => return None,
-            Some(blob) => load_observations(cache, blob)?,
+            Some(blob) => Observations::load(cache, blob)?,
             None => Observations::default(),
         };
         // After a fresh checkout every file has to be read, which the next hit is then spared.
         if observations.renew(cache)? >= WORTH_RESTAMPING {
-            evidence.observed = store_observations(cache, &observations).or(evidence.observed);
+            evidence.observed = observations.store(cache).or(evidence.observed);
         }
         self.observed = evidence.observed;
         let output = Output {
@@ -92,7 +91,7 @@ impl Validator for ExactMatch<'_> {
             _ => return Ok(None),
         };
         if !observations.is_empty() {
-            let Some(blob) = store_observations(self.engine.cache(), observations) else {
+            let Some(blob) = observations.store(self.engine.cache()) else {
                 return Ok(None);
             };
             self.observed = Some(blob);
@@ -109,12 +108,4 @@ impl Validator for ExactMatch<'_> {
             blobs: Vec::from_iter(self.observed),
         }))
     }
-}
-
-pub(crate) fn load_observations(cache: &Cache, blob: Digest) -> Option<Observations> {
-    postcard::from_bytes(&cache.read(blob)?).ok()
-}
-
-fn store_observations(cache: &Cache, observations: &Observations) -> Option<Digest> {
-    cache.put(cache.tolerate(encode(observations))?.as_slice())
 }

@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::exact_match::load_observations;
-use crate::{Cache, Cause, Cost, Digest, Key, cause};
+use crate::{Cache, Cause, Cost, Digest, Key, Observations, cause};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct History {
@@ -45,7 +44,7 @@ impl History {
         let mut causes = cause::between(&last.key, key);
         match &last.observed {
             Ok(blob) => {
-                let observations = blob.and_then(|blob| load_observations(cache, blob));
+                let observations = blob.and_then(|blob| Observations::load(cache, blob));
                 causes.extend(observations.unwrap_or_default().changes(cache));
             }
             Err(reason) if causes.is_empty() => causes.push(Cause::NotStored {

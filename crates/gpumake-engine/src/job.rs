@@ -9,7 +9,10 @@ use crate::history::{History, LastResult};
 use crate::journal::{self, Entry, Outcome, Remark, StageRecord, Verdict};
 use crate::pool::Turn;
 use crate::reuse::{Finished, Validator};
-use crate::{Action, Cost, Engine, Error, Flow, Graph, Key, Output, Product, Reach, Result, Stage};
+use crate::{
+    Action, Cost, Engine, Error, Flow, Graph, Key, Lock, Output, Product, Reach, Result, Stage,
+    Staged,
+};
 
 /// A job in progress. Each task that works for it has a `Job` of its own, with that task's priority.
 pub struct Job<'a> {
@@ -31,6 +34,8 @@ struct Shared {
 struct Progress {
     entry: Entry,
     history: History,
+    /// Set once a result is reused that spares the job all of its compiling.
+    hit: Option<(Outcome, Duration)>,
 }
 
 impl Engine {
@@ -52,6 +57,7 @@ impl Engine {
         let progress = Mutex::new(Progress {
             entry: Entry::begin(subject.clone(), directory.to_owned(), outputs),
             history: remembered.clone(),
+            hit: None,
         });
         let shared = Shared {
             subject,
@@ -138,11 +144,11 @@ impl<'a> Job<'a> {
                 let causes = self.shared.remembered.explain(key, self.engine.cache());
                 log::info!("{}: {causes:?}", self.subject().display());
                 self.progress().entry.causes = causes;
-                let (product, work) = (produce()?, self.work(|_| true));
-                Ok((product, work - self.progress().entry.attempts))
+                Ok((produce()?, self.whole_work()))
             })?;
 
         let mut progress = self.progress();
+        let found = found.or(progress.hit.filter(|_| product.output.status.success()));
         if let Some((outcome, saved)) = found.filter(|_| !self.engine.config().verify) {
             progress.entry.verdict = Verdict::Hit;
             progress.entry.saved = saved;
@@ -158,6 +164,40 @@ impl<'a> Job<'a> {
             observed: observed.map(|_| exact.observed).map_err(String::clone),
         });
         Ok(product)
+    }
+
+    /// Within [`Self::build`], a second way to a hit: restores the job's outputs into `staging` from
+    /// a result that `validator` accepts, or else has `produce` stage them.
+    pub fn build_from<E: From<Error>>(
+        &self,
+        validator: &mut impl Validator,
+        staging: Staged,
+        produce: impl FnOnce() -> Result<Product, E>,
+    ) -> Result<Product, E> {
+        let outputs = self.progress().entry.outputs.clone();
+        let produce = || Ok::<_, E>((produce()?, self.whole_work()));
+        let Finished { mut product, found } =
+            (self.engine).reuse_staged(validator, (&staging.files, &outputs), produce)?;
+        product.staged.get_or_insert(staging);
+        found.inspect(|found| self.progress().hit = Some(*found));
+        Ok(product)
+    }
+
+    /// Counts the job as a hit if `action`, which does all of its compiling, has been reused.
+    pub fn count_as_hit_if_reused(&self, action: &Action) {
+        let mut progress = self.progress();
+        let mut stages = progress.entry.stages.iter();
+        let reused = stages.find(|it| {
+            it.stage == action.stage.name
+                && matches!(it.outcome, Outcome::Reused | Outcome::Downloaded)
+        });
+        progress.hit = reused.map(|it| (it.outcome, it.saved));
+    }
+
+    /// Keeps other jobs from writing `path` in place until the lock is dropped.
+    pub fn lock_output(&self, path: &Path) -> Option<Lock> {
+        let key = Key::new("output").setting("path", path);
+        self.engine.cache().lock(key.digest())
     }
 
     /// Runs an action, unless its result is stored.
@@ -204,7 +244,9 @@ impl<'a> Job<'a> {
 
     /// Ends the job, and writes it to the journal and the statistics.
     pub fn finish_as(self, verdict: Verdict) -> Entry {
-        let Progress { mut entry, history } = self.progress().clone();
+        let Progress {
+            mut entry, history, ..
+        } = self.progress().clone();
         entry.verdict = verdict;
         entry.build.clone_from(&self.engine.build);
         entry.elapsed = self.shared.began.elapsed();
@@ -262,6 +304,12 @@ impl<'a> Job<'a> {
         log::debug!("{} {}: {outcome:?}", action.stage.name, action.variant);
         let record = StageRecord::new(action, outcome, SystemTime::now());
         self.note(action.stage, StageRecord { saved, ..record });
+    }
+
+    fn whole_work(&self) -> Duration {
+        let (work, progress) = (self.work(|_| true), self.progress());
+        let spared = progress.hit.map_or(Duration::ZERO, |(_, saved)| saved);
+        (work - progress.entry.attempts).max(spared)
     }
 
     /// How long the chosen stages take when none is reused.

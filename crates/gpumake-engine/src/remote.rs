@@ -6,21 +6,34 @@
 use std::time::Duration;
 
 pub use crate::portable::Portable;
-use crate::{Action, ActionKey, Output};
+use crate::{Action, ActionKey, Digest, Output};
 
 /// A value of the cache with the blobs that it names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bundle {
     /// The encoded value.
     pub value: Vec<u8>,
-    /// Each blob as a zstd frame. The receiver computes each blob's digest itself.
-    pub blobs: Vec<Vec<u8>>,
+    /// Each blob, with its zstd frame.
+    pub blobs: Vec<(Digest, Vec<u8>)>,
 }
 
-/// A cache behind the local one. It holds the latest value of each key.
+/// A value that a remote has, with the blobs that it names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Offer {
+    /// The encoded value.
+    pub value: Vec<u8>,
+    /// They stay on the remote until they are needed.
+    pub blobs: Vec<Digest>,
+}
+
+/// A cache behind the local one. It holds the latest few values of each key.
 pub trait RemoteStore: Send + Sync {
-    /// The value of `key`, if the store has it and it arrives whole.
-    fn fetch(&self, key: ActionKey) -> Option<Bundle>;
+    /// The values of `key`, the newest first.
+    fn offers(&self, key: ActionKey) -> Vec<Offer>;
+
+    /// The zstd frame of a blob that has been offered, if it arrives whole. The receiver computes the
+    /// blob's digest itself.
+    fn fetch(&self, blob: Digest) -> Option<Vec<u8>>;
 
     /// Whether [`Self::publish`] does anything.
     fn is_writable(&self) -> bool;

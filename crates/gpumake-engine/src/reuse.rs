@@ -80,28 +80,39 @@ impl Engine {
         outputs: &[PathBuf],
         produce: impl FnOnce() -> Result<(Product, Duration), E>,
     ) -> Result<Finished, E> {
+        let mut finished = self.reuse_staged(validator, (outputs, outputs), produce)?;
+        if let Some(staged) = finished.product.staged.take() {
+            staged.deliver(outputs).map_err(Error::from)?;
+        }
+        Ok(finished)
+    }
+
+    /// As [`Self::reuse`], but outputs that `produce` has staged stay where they are. An error
+    /// calls the `outputs` by their `names`.
+    pub(crate) fn reuse_staged<V: Validator, E: From<Error>>(
+        &self,
+        validator: &mut V,
+        (outputs, names): (&[PathBuf], &[PathBuf]),
+        produce: impl FnOnce() -> Result<(Product, Duration), E>,
+    ) -> Result<Finished, E> {
         let is_enabled = !self.config().disabled;
         let found = match is_enabled.then(|| self.look_up(validator, outputs)) {
             Some(Ok(Some(found))) if !self.config().verify => return Ok(found.finished),
             looked_up => looked_up.transpose()?.flatten(),
         };
 
-        let (mut product, work) = produce()?;
-        let staged = product.staged.take();
-        let made = staged.as_ref().map_or(outputs, |staged| &staged.files);
+        let (product, work) = produce()?;
+        let made = (product.staged.as_ref()).map_or(outputs, |staged| &staged.files);
         // A product that cannot be relied on, such as one made during an edit, proves nothing.
         let found = found.filter(|_| product.observations.is_ok());
         if let Some(Found { finished, contents }) = &found {
             let messages = V::HAS_EXACT_MESSAGES.then_some(&finished.product.output);
-            compare((contents, messages), (made, &product.output), outputs)?;
+            compare((contents, messages), (made, &product.output), names)?;
         } else if is_enabled
             && product.output.status.success()
             && let Some(description) = validator.describe(&product)?
         {
             store(self.cache(), description, made, work);
-        }
-        if let Some(staged) = staged {
-            staged.deliver(outputs).map_err(Error::from)?;
         }
         let found = found.and_then(|found| found.finished.found);
         Ok(Finished { product, found })

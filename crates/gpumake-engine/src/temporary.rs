@@ -7,6 +7,8 @@ use std::sync::{Mutex, MutexGuard};
 
 use crate::sys::files;
 
+const PREFIX: &str = "gpumake-";
+
 static LIVE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// Removes all temporary files, for a process that is about to exit. The list stays locked, so a
@@ -60,7 +62,16 @@ impl Scratch {
 
     /// Creates one in `parent`.
     pub fn within(parent: &Path) -> io::Result<Self> {
-        let make = || tempfile::TempDir::with_prefix_in("gpumake-", parent);
+        Self::create(|| tempfile::TempDir::with_prefix_in(PREFIX, parent))
+    }
+
+    /// Creates one in `parent` whose path is the same for the same `name`. It fails if that is taken.
+    pub fn named(parent: &Path, name: &str) -> io::Result<Self> {
+        let name = format!("{PREFIX}{name}");
+        Self::create(|| (tempfile::Builder::new().prefix(&name).rand_bytes(0)).tempdir_in(parent))
+    }
+
+    fn create(make: impl FnOnce() -> io::Result<tempfile::TempDir>) -> io::Result<Self> {
         let (folder, _registration) = Registration::create(make)?;
         Ok(Self {
             folder,

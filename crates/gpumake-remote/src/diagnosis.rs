@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gpumake_engine::remote::Bundle;
 use serde::Serialize;
 use uuid::Uuid;
 
@@ -14,7 +13,7 @@ use crate::executor::system_root;
 use crate::health::Health;
 use crate::protocol::{ActionSpec, Connection, Lookup};
 use crate::settings::{Mode, Settings};
-use crate::store;
+use crate::store::{Backend, Bucket};
 
 /// Shorter than a build's limit, since a user is waiting for `doctor`.
 const LONGEST_WAIT_FOR_WORKER: Duration = Duration::from_secs(30);
@@ -93,34 +92,47 @@ impl Diagnosis {
             },
             working,
             hint: error.as_ref().map(Error::hint),
-            exposes_headers: !settings.headers.is_empty() && !settings.address.encrypted,
+            exposes_headers: !settings.headers.is_empty() && !settings.address.is_encrypted(),
         }
     }
 }
 
 fn try_all(settings: &Settings, working: &mut Vec<String>) -> Result<(), Error> {
-    let connection = Connection::new(Arc::new(Settings {
+    let shorter = Arc::new(Settings {
         queue_timeout: settings.queue_timeout.min(LONGEST_WAIT_FOR_WORKER),
         execution_timeout: settings.execution_timeout.min(2 * LONGEST_WAIT_FOR_WORKER),
         ..settings.clone()
-    }))?;
-    // The key is unique, so that the result of an earlier check cannot answer this one.
-    let probe = format!("probe-{}", Uuid::new_v4());
-    connection.capabilities()?;
-    let started = Instant::now();
-    store::look_up(&connection, &probe)?;
-    working.push(format!("a lookup took {:.0?}", started.elapsed()));
-
-    if settings.mode >= Mode::Write {
-        store::publish(&connection, &probe, Bundle::default())?;
-        let result = store::look_up(&connection, &probe)?;
-        store::download(&connection, &probe, result)?
-            .ok_or(Error::Unsupported("keep what it is given"))?;
-        working.push("it stores results".into());
+    });
+    if settings.address.is_object_store() {
+        return try_cache(&Bucket::connect(shorter)?, settings, working);
     }
+    let connection = Connection::connect(shorter)?;
+    connection.capabilities()?;
+    try_cache(&connection, settings, working)?;
     if settings.mode >= Mode::Execute {
         try_worker(&connection, settings)?;
         working.push("a worker ran a command".into());
+    }
+    Ok(())
+}
+
+fn try_cache(
+    cache: &impl Backend,
+    settings: &Settings,
+    working: &mut Vec<String>,
+) -> Result<(), Error> {
+    // The key is unique, so that the result of an earlier check cannot answer this one.
+    let probe = format!("probe-{}", Uuid::new_v4());
+    let started = Instant::now();
+    cache.get_entry(&probe)?;
+    working.push(format!("a lookup took {:.0?}", started.elapsed()));
+    if settings.mode >= Mode::Write {
+        cache.put_entry(&probe, probe.as_bytes(), &[], Vec::new())?;
+        (cache
+            .get_entry(&probe)?
+            .filter(|entry| entry == probe.as_bytes()))
+        .ok_or(Error::Unsupported("keep what it is given"))?;
+        working.push("it stores results".into());
     }
     Ok(())
 }

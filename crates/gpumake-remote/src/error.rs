@@ -100,10 +100,10 @@ impl Error {
     pub(crate) fn hint(&self) -> &'static str {
         match (self, self.code()) {
             (_, Some(Code::Unauthenticated | Code::PermissionDenied)) => {
-                "check the credentials in `headers` or GPUMAKE_REMOTE_HEADERS, and what they may do"
+                "check the credentials, in `headers` or the cloud's variables, and what they may do"
             }
             (Self::Connection(_), _) => {
-                "check the address, whether it is grpc:// or grpcs://, and the certificates"
+                "check the address, whether it needs TLS, and the certificates; without credentials, set `anonymous`"
             }
             (Self::TimedOut(_) | Self::TooSlow, _) => {
                 "check the network, or raise `timeout` or GPUMAKE_REMOTE_TIMEOUT"
@@ -125,8 +125,8 @@ impl Error {
             | Self::TooSlow
             | Self::Unsupported(_)
             | Self::NoWorker(_)
-            | Self::ExecutionTimedOut(_)
             | Self::Worker { .. } => Impact::Service,
+            Self::ExecutionTimedOut(_) => Impact::Request,
             // Each further attempt would upload the tools, or wait for a run, and fail again.
             Self::Invalid(_) | Self::TooLarge if service == Service::Execution => Impact::Service,
             Self::Invalid(_) | Self::TooLarge | Self::Local(_) => Impact::Request,

@@ -1,4 +1,4 @@
-//! The Remote Execution API, as one more store and executor for the engine.
+//! The Remote Execution API and object stores, as one more store and executor for the engine.
 //!
 //! [`attach`] reads the user's settings and gives the engine its remote. Nothing here can fail a
 //! build: trouble is reported once, and the work is done on this machine.
@@ -10,6 +10,7 @@ mod error;
 mod executor;
 mod health;
 mod protocol;
+mod runtime;
 mod server;
 mod settings;
 mod store;
@@ -25,7 +26,7 @@ pub use settings::{Mode, Settings, SettingsError};
 use executor::Executor;
 use health::Health;
 use server::Server;
-use store::Store;
+use store::{Bucket, Store};
 
 /// Gives `engine` the remote that the user has set, if any. Of all the processes of a build, only
 /// the first to meet trouble calls `warn`.
@@ -47,11 +48,18 @@ pub fn attach(engine: Engine, warn: fn(&str)) -> Engine {
             return engine;
         }
     };
+    if settings.address.is_object_store() {
+        let server = Server::<Bucket>::new(settings, &config.cache_directory, warn);
+        return engine.with_remote(Remote {
+            executor: None,
+            store: Some(Box::new(Store::new(server.into()))),
+        });
+    }
     let server = Arc::new(Server::new(settings, &config.cache_directory, warn));
     let executes = server.settings.mode == Mode::Execute;
     let executor = executes.then(|| Executor::new(server.clone(), config.verify));
     engine.with_remote(Remote {
         executor: executor.map(|executor| Box::new(executor) as _),
-        store: Some(Box::new(Store { server })),
+        store: Some(Box::new(Store::new(server))),
     })
 }

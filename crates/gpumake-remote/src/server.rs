@@ -8,16 +8,17 @@ use crate::error::{Error, Impact, Service};
 use crate::health::Health;
 use crate::protocol::Connection;
 use crate::settings::Settings;
+use crate::store::Backend;
 
 /// What the store and the executor share.
-pub(crate) struct Server {
+pub(crate) struct Server<C = Connection> {
     pub(crate) settings: Arc<Settings>,
-    connection: OnceLock<Option<Connection>>,
+    connection: OnceLock<Option<C>>,
     pub(crate) health: Health,
     warn: fn(&str),
 }
 
-impl Server {
+impl<C: Backend> Server<C> {
     pub(crate) fn new(settings: Settings, cache_directory: &Path, warn: fn(&str)) -> Self {
         Self {
             health: Health::new(cache_directory, &settings.name()),
@@ -31,13 +32,13 @@ impl Server {
     pub(crate) fn attempt<T>(
         &self,
         service: Service,
-        work: impl FnOnce(&Connection) -> Result<T, Error>,
+        work: impl FnOnce(&C) -> Result<T, Error>,
     ) -> Option<T> {
         if self.health.is_paused(service) {
             return None;
         }
         let connect = || {
-            let connection = Connection::new(self.settings.clone());
+            let connection = C::connect(self.settings.clone());
             connection
                 .map_err(|error| self.report(Service::Lookups, &error))
                 .ok()

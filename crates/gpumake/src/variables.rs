@@ -34,7 +34,7 @@ pub(crate) const OWN: Group = Group {
         ("GPUMAKE_DISABLE", "`1` runs the real compiler, without the cache"),
         ("GPUMAKE_VERIFY", "`1` runs all that would be reused, and fails on a difference"),
         ("GPUMAKE_LOG", "A log filter: `warn` shows faults of the cache, `debug` each command"),
-        ("GPUMAKE_REMOTE", "A remote cache: `grpc://HOST:PORT`, `grpcs://HOST:PORT` or `off`"),
+        ("GPUMAKE_REMOTE", "A remote cache: `grpc://HOST:PORT`, `grpcs://HOST:PORT`, `s3://BUCKET/PREFIX`, `gs://…`, `az://…`, `http://…`, `https://…` or `off`"),
         ("GPUMAKE_REMOTE_MODE", "What to do there: `read` (default), `write` or `execute`"),
     ],
 };
@@ -46,6 +46,7 @@ const REMOTE: Group = Group {
     variables: &[
         ("GPUMAKE_REMOTE_INSTANCE", "The instance's name"),
         ("GPUMAKE_REMOTE_HEADERS", "Headers for every request: `NAME=VALUE` between commas"),
+        ("GPUMAKE_REMOTE_ANONYMOUS", "`1` reads a cloud's bucket without credentials"),
         ("GPUMAKE_REMOTE_CA_CERTIFICATE", "A PEM file to trust instead of the system's authorities"),
         ("GPUMAKE_REMOTE_CLIENT_CERTIFICATE", "A PEM file that identifies the client"),
         ("GPUMAKE_REMOTE_CLIENT_KEY", "The PEM file of its key"),

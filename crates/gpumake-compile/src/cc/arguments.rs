@@ -4,87 +4,68 @@ use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Language;
 
-use super::options::{
-    HARMLESS_FORWARDS, NOT_COMPILING, PLAIN, RECORDS_LINES, SIDE_FILES, WITH_VALUE,
-};
+use super::depfile_options::{DepfileOptions, DepfileScope};
+use super::options::{self, Inner, NOT_COMPILING, RECORDS_LINES, Role, SEES_WHOLE_SOURCE};
+use super::source_kind::SourceKind;
 use crate::headers::SetupFlags;
 use crate::pass_through::{Reason, Stop};
-
-/// Which headers a depfile lists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum DepfileScope {
-    AllHeaders,
-    UserHeaders,
-}
 
 /// A command line with one source.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Arguments {
     /// Every argument but the output and those about the depfile, in order.
-    pub(crate) kept: Vec<String>,
-    /// The arguments about the depfile, but for its path.
-    pub(crate) depfile_flags: Vec<String>,
-    pub(crate) depfile_scope: Option<DepfileScope>,
-    pub(crate) depfile: Option<PathBuf>,
+    pub(super) all: Vec<Argument>,
+    pub(crate) depfile: DepfileOptions,
     pub(crate) source: PathBuf,
-    pub(crate) output: Option<PathBuf>,
-    /// The folders of `-B`.
-    tool_folders: Vec<PathBuf>,
-    language: Option<String>,
-    setup: Vec<String>,
+    pub(super) kind: SourceKind,
+    output: Option<PathBuf>,
+}
+
+/// An option with its value, or the source.
+#[derive(Clone, Debug)]
+pub(super) struct Argument {
+    /// `None` for the source.
+    pub(super) role: Option<Role>,
+    pub(super) name: &'static str,
+    pub(super) value: String,
+    pub(super) typed: Vec<String>,
 }
 
 impl Arguments {
     /// Reads a call that compiles one file, or with `-E` preprocesses one.
     pub(crate) fn read(args: &[String], directory: &Path) -> Result<Self, Stop> {
-        let mut read = Self::default();
-        let mut sources = Vec::new();
-        let mut language = None;
-        let mut args = args.iter();
-        while let Some(arg) = args.next() {
-            let starts = |prefixes: &[&str]| prefixes.iter().any(|start| arg.starts_with(start));
-            if starts(&SIDE_FILES) && !forwards_harmlessly(arg) {
-                return Err(Reason::SideFiles.of(arg));
-            } else if let Some(&(flag, sets_up)) =
-                WITH_VALUE.iter().find(|(flag, _)| starts(&[flag]))
-            {
-                let next = if arg == flag { args.next() } else { None };
-                let typed = std::iter::once(arg).chain(next).cloned();
-                let value = next.map_or(&arg[flag.len()..], String::as_str);
-                match flag {
-                    _ if value.is_empty() || arg == "-I-" => {
-                        return Err(Reason::UnknownOption.of(arg));
-                    }
-                    "-o" => read.output = Some(value.into()),
-                    "-MF" => read.depfile = Some(value.into()),
-                    "-MT" | "-MQ" => read.depfile_flags.extend(typed),
-                    _ => {
-                        if flag == "-x" {
-                            language = Some(value.to_owned());
-                        } else if flag == "-B" {
-                            read.tool_folders.push(value.into());
-                        }
-                        read.setup.extend(typed.clone().filter(|_| sets_up));
-                        read.kept.extend(typed);
-                    }
-                }
-            } else if arg.starts_with('-') {
-                read.take_switch(arg, starts(&PLAIN), directory)?;
-            } else {
-                sources.push(arg);
-                read.language.clone_from(&language);
-                read.kept.push(arg.clone());
+        let (mut read, mut args) = (Self::default(), args.iter());
+        let (mut sources, mut language) = (Vec::new(), None);
+        while let Some(argument) = Argument::read(&mut args)? {
+            match argument.role {
+                None => sources.push((argument.value.clone(), language.clone())),
+                Some(Role::Language) => language = Some(argument.value.clone()),
+                _ => {}
             }
+            read.take(argument, directory)?;
         }
-        match sources[..] {
-            [source] => read.source = source.into(),
+        let (source, language) = match &sources[..] {
+            [only] => only,
             [] => return Err(Reason::NotACompile.of("no source")),
-            _ => return Err(Reason::SeveralSources.of(sources[1])),
+            [_, (second, _), ..] => return Err(Reason::SeveralSources.of(second)),
+        };
+        read.source = source.into();
+        read.kind = SourceKind::of(&read.source, language.as_deref())
+            .ok_or_else(|| Reason::UnknownLanguage.of(source))?;
+        read.depfile.settle()?;
+        if read.discards_output()
+            && (read.option_with_files().is_some() || read.depfile.scope.is_some())
+        {
+            return Err(Reason::SideFiles.of("side files without an object"));
         }
-        read.check()
+        // Such a depfile would not name the file if that is a system header, and nothing else does.
+        if read.depfile.scope == Some(DepfileScope::UserHeaders) && read.has("-imacros") {
+            return Err(Reason::SideFiles.of("-imacros with -MMD"));
+        }
+        Ok(read)
     }
 
-    /// Whether `args` ask for an object at all.
+    /// Whether `args` ask for compiled code at all.
     pub(crate) fn check_mode(args: &[String]) -> Result<(), Stop> {
         let has = |flag: &str| args.iter().any(|arg| arg == flag);
         let is_source = |arg: &&String| Language::of(Path::new(arg)).is_some_and(Language::is_host);
@@ -92,93 +73,230 @@ impl Arguments {
             return Err(Reason::NotACompile.of(flag));
         }
         match args.iter().find(is_source) {
-            _ if has("-S") => Err(Reason::UnknownOption.of("-S")),
-            _ if has("-c") => Ok(()),
+            _ if has("-c") || has("-S") || has("-fsyntax-only") => Ok(()),
             Some(source) => Err(Reason::CompileAndLink.of(source)),
             None => Err(Reason::NotACompile.of("no -c")),
         }
     }
 
-    /// The flags that decide the search path, the target and the programs, for an empty file.
-    pub(crate) fn setup_flags(&self) -> SetupFlags {
-        // The driver's name decides the language of a `.c` file, and C++ has the longer path.
-        let language = match (&self.language, Language::of(&self.source)) {
-            (Some(stated), _) => stated,
-            (None, Some(Language::C)) => "c",
-            (None, _) => "c++",
-        };
-        let mut flags = self.setup.clone();
-        flags.extend(["-w", "-x", language].map(String::from));
-        let tool_folders = self.tool_folders.clone();
-        SetupFlags {
-            flags,
-            tool_folders,
-        }
-    }
-
     /// Has a `.c` file taken for C++, as `g++` and `clang++` do.
     pub(crate) fn run_by(mut self, driver: &Path) -> Self {
-        if gpumake_toolchain::program::file_name(driver).contains("++") {
-            self.language.get_or_insert_with(|| "c++".to_owned());
+        let is_stated = self.with_role(Role::Language).any(|it| it.value != "none");
+        if gpumake_toolchain::program::file_name(driver).contains("++") && !is_stated {
+            self.kind = self.kind.as_cxx();
         }
         self
     }
 
+    /// The arguments as they were typed, without the output and those about the depfile.
+    pub(crate) fn kept(&self) -> impl Iterator<Item = &String> {
+        self.all.iter().flat_map(|it| &it.typed)
+    }
+
+    /// The options that matter even if the preprocessed source is the same.
+    pub(super) fn code_options(&self) -> impl Iterator<Item = &String> {
+        let matters = |it: &&Argument| {
+            !matches!(
+                it.role,
+                None | Some(Role::Macro | Role::Folder | Role::Colour)
+            )
+        };
+        self.all.iter().filter(matters).flat_map(|it| &it.typed)
+    }
+
+    /// The flags that decide the search path, the target and the programs, for an empty file.
+    pub(crate) fn setup_flags(&self) -> SetupFlags {
+        let sets_up = |it: &&Argument| {
+            let is_split = it.role == Some(Role::Writes("dwo"));
+            // gcc refuses clang's spelling of it.
+            is_split
+                || it.name.ends_with("color-diagnostics")
+                || matches!(it.role, Some(Role::Setup | Role::Folder))
+        };
+        let typed = self.all.iter().filter(sets_up).flat_map(|it| &it.typed);
+        let mut flags = Vec::from_iter(typed.cloned());
+        flags.extend(["-w", "-x", self.kind.language()].map(String::from));
+        SetupFlags {
+            flags,
+            tool_folders: self.values("-B").map(PathBuf::from).collect(),
+        }
+    }
+
+    /// The object, the files beside it, and last the depfile.
+    pub(super) fn outputs(&self) -> Vec<PathBuf> {
+        let mut outputs = self.compiled_files();
+        outputs.extend(self.depfile_path());
+        outputs
+    }
+
+    /// The object, and the files beside it.
+    pub(super) fn compiled_files(&self) -> Vec<PathBuf> {
+        if self.discards_output() {
+            return Vec::new();
+        }
+        let mut files = vec![self.output()];
+        // These two are written only with machine code.
+        let lto = self
+            .kept()
+            .filter(|it| it.contains("-lto") || it.starts_with("-flto"));
+        let has_code =
+            lto.last().is_none_or(|it| !it.starts_with("-flto")) || self.has("-ffat-lto");
+        for argument in &self.all {
+            if let Some(Role::Writes(extension)) = argument.role
+                && (has_code || !["su", "ci"].contains(&extension))
+                && !files.contains(&files[0].with_extension(extension))
+            {
+                files.push(files[0].with_extension(extension));
+            }
+        }
+        files.extend(
+            self.listings()
+                .filter_map(|it| Some(it.split_once('=')?.1.into()))
+                .last(),
+        );
+        files
+    }
+
+    /// Whether it writes no object.
+    pub(super) fn discards_output(&self) -> bool {
+        self.has("-fsyntax-only") || self.output() == Path::new("/dev/null")
+    }
+
+    /// The options that have the assembler print or write a listing.
+    fn listings(&self) -> impl Iterator<Item = &str> {
+        let forwarded = self.values("-Wa,").flat_map(|it| it.split(','));
+        forwarded
+            .chain(self.values("-Xassembler"))
+            .filter(|it| it.starts_with("-a"))
+    }
+
+    pub(super) fn depfile_path(&self) -> Option<PathBuf> {
+        (self.depfile.path(&self.output())).filter(|_| self.kind.is_preprocessed_here())
+    }
+
+    pub(super) fn output(&self) -> PathBuf {
+        let name = Path::new(self.source.file_name().unwrap_or_default());
+        self.output.clone().unwrap_or_else(|| match self.kind {
+            SourceKind::Header(_) => self.source.with_added_extension("gch"),
+            _ => name.with_extension(if self.has("-S") { "s" } else { "o" }),
+        })
+    }
+
+    /// Whether the object depends on its own path.
+    pub(crate) fn is_compiled_in_place(&self) -> bool {
+        (self.all.iter()).any(|it| matches!(it.role, Some(Role::InPlace | Role::Writes(_))))
+            || self.listings().next().is_some()
+    }
+
+    /// The first option that reads or writes a file of its own.
+    pub(crate) fn option_with_files(&self) -> Option<&str> {
+        let has_files =
+            |it: &&Argument| matches!(it.role, Some(Role::InPlace | Role::Writes(_) | Role::Reads));
+        let option = self.all.iter().find(has_files).map(|it| &*it.typed[0]);
+        option.or_else(|| self.listings().next())
+    }
+
     /// Whether the object records, or depends on, where in the source its code came from.
     pub(crate) fn records_lines(&self) -> bool {
-        let records = |flag: &String| {
-            flag != "-g0" && RECORDS_LINES.iter().any(|start| flag.starts_with(start))
-        };
-        self.kept.iter().any(records)
+        let debug = self
+            .kept()
+            .filter(|it| it.starts_with("-g") && !it.starts_with("-gz"));
+        debug.last().is_some_and(|it| it != "-g0")
+            || self.option_with_files().is_some()
+            || RECORDS_LINES.iter().any(|start| self.has(start))
     }
 
-    fn take_switch(&mut self, arg: &str, plain: bool, directory: &Path) -> Result<(), Stop> {
-        match arg {
-            "-MD" | "-MMD" | "-MP" => {
-                self.depfile_scope = match arg {
-                    "-MD" => Some(DepfileScope::AllHeaders),
-                    "-MMD" => Some(DepfileScope::UserHeaders),
-                    _ => self.depfile_scope,
-                };
-                self.depfile_flags.push(arg.to_owned());
+    /// Whether the result can depend on more of the source than the preprocessor leaves.
+    pub(super) fn sees_whole_source(&self) -> bool {
+        !matches!(self.kind, SourceKind::Code(_))
+            || self.listings().next().is_some()
+            || SEES_WHOLE_SOURCE.iter().any(|start| self.has(start))
+    }
+
+    /// Whether an argument starts with `start`.
+    pub(super) fn has(&self, start: &str) -> bool {
+        self.kept().any(|it| it.starts_with(start))
+    }
+
+    /// The values of the option `name`, without any `=` before them.
+    pub(super) fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+        let given = self.all.iter().filter(move |it| it.name == name);
+        given.map(|it| it.value.strip_prefix('=').unwrap_or(&it.value))
+    }
+
+    pub(super) fn with_role(&self, role: Role) -> impl Iterator<Item = &Argument> {
+        self.all.iter().filter(move |it| it.role == Some(role))
+    }
+
+    fn take(&mut self, mut argument: Argument, directory: &Path) -> Result<(), Stop> {
+        let (name, value) = (argument.name, &argument.value);
+        let is_tracked = match argument.role {
+            Some(Role::Output) => {
+                self.output = Some(value.into());
                 return Ok(());
             }
-            "-c" | "-E" | "-w" => {}
-            "-" => return Err(Reason::SpecialInput.of(arg)),
-            _ if !plain => return Err(Reason::UnknownOption.of(arg)),
-            // A list for a sanitiser, a linker script or the like.
-            _ if arg.starts_with("-f") && names_a_file(arg, directory) => {
-                return Err(Reason::SideFiles.of(arg));
+            Some(Role::Depfile) => {
+                self.depfile.take(name, value);
+                return Ok(());
             }
-            _ if arg.starts_with("-W") || arg.starts_with("-fdiagnostics") => {}
-            _ => self.setup.push(arg.to_owned()),
-        }
-        self.kept.push(arg.to_owned());
-        Ok(())
-    }
-
-    fn check(self) -> Result<Self, Stop> {
-        let known = match &self.language {
-            Some(stated) => matches!(stated.as_str(), "c" | "c++"),
-            None => Language::of(&self.source).is_some_and(Language::is_host),
+            _ if name == "-Wp," && self.depfile.take_forwarded(value) => return Ok(()),
+            Some(Role::Forward(inner)) => {
+                let mut parts = value.split(|it| it == ',' && name.ends_with(','));
+                let is_macro = inner == Inner::Preprocessor && !value.contains("-f");
+                argument.role = Some(if is_macro { Role::Macro } else { Role::Plain });
+                let is_listing = |part: &str| inner == Inner::Assembler && part.starts_with("-a");
+                parts.all(|part| {
+                    is_listing(part) || (inner.is_harmless(part) && !names_a_file(part, directory))
+                })
+            }
+            Some(Role::Setup) => name != "-f" || !names_a_file(&argument.typed[0], directory),
+            role => role != Some(Role::Untracked),
         };
-        let about_depfile = self.depfile.is_some() || !self.depfile_flags.is_empty();
-        if !known {
-            Err(Reason::UnknownLanguage.of(self.source.display()))
-        } else if about_depfile && self.depfile_scope.is_none() {
-            Err(Reason::Refused.of("depfile options without -MD"))
-        } else {
-            Ok(self)
+        if !is_tracked {
+            return Err(Reason::SideFiles.of(argument.typed.join(" ")));
         }
+        self.all.push(argument);
+        Ok(())
     }
 }
 
-fn forwards_harmlessly(arg: &str) -> bool {
-    HARMLESS_FORWARDS.iter().any(|(start, harmless)| {
-        let is_harmless = |part: &str| harmless.iter().any(|start| part.starts_with(start));
-        arg.strip_prefix(start)
-            .is_some_and(|parts| parts.split(',').all(is_harmless))
-    })
+impl Argument {
+    fn read<'a>(args: &mut impl Iterator<Item = &'a String>) -> Result<Option<Self>, Stop> {
+        let Some(arg) = args.next() else {
+            return Ok(None);
+        };
+        let mut typed = vec![arg.clone()];
+        let (mut name, mut role, takes_value) = match options::find(arg) {
+            Some((name, role, takes_value)) if arg != "-I-" => (name, Some(role), takes_value),
+            _ if arg == "-" => return Err(Reason::SpecialInput.of(arg)),
+            _ if arg.starts_with('-') => return Err(Reason::UnknownOption.of(arg)),
+            _ => ("", None, false),
+        };
+        let mut value = arg[name.len()..].to_owned();
+        let mut next = || {
+            let next = args.next().filter(|it| !it.is_empty());
+            let next = next.ok_or_else(|| Reason::UnknownOption.of(arg))?;
+            typed.push(next.clone());
+            Ok::<_, Stop>(next.clone())
+        };
+        if takes_value && value.is_empty() {
+            value = next()?;
+        }
+        // CMake spells these two so for clang, as `-Xclang -include-pch -Xclang FILE`.
+        if name == "-Xclang"
+            && let Some((inner @ ("-include" | "-include-pch"), own, _)) = options::find(&value)
+            && inner == value
+            && next()? == name
+        {
+            (name, role, value) = (inner, Some(own), next()?);
+        }
+        Ok(Some(Self {
+            role,
+            name,
+            value,
+            typed,
+        }))
+    }
 }
 
 /// Whether `arg`, unless it is an option, or what follows any `=` in it is the name of a file.
@@ -201,16 +319,23 @@ mod tests {
     #[test]
     fn separates_the_output_and_the_depfile_from_the_rest() {
         let read = read("-D A -Ii -O2 -Wall -MD -MT t -MF k.d -ok.o -c k.cpp").unwrap();
-        assert_eq!(read.kept, ["-D", "A", "-Ii", "-O2", "-Wall", "-c", "k.cpp"]);
-        assert_eq!(read.depfile_flags, ["-MD", "-MT", "t"]);
+        assert_eq!(
+            Vec::from_iter(read.kept()),
+            ["-D", "A", "-Ii", "-O2", "-Wall", "-c", "k.cpp"]
+        );
+        assert_eq!(Vec::from_iter(read.code_options()), ["-O2", "-Wall", "-c"]);
         assert_eq!(read.setup_flags().flags, ["-Ii", "-O2", "-w", "-x", "c++"]);
-        assert_eq!(read.output, Some("k.o".into()));
-        assert_eq!(read.depfile, Some("k.d".into()));
+        assert_eq!(read.outputs(), ["k.o", "k.d"].map(PathBuf::from));
     }
 
     #[test]
     fn knows_which_objects_record_lines() {
-        for (flag, records) in [("-g1", true), ("-flto=auto", true), ("-g0", false)] {
+        for (flag, records) in [
+            ("-g1", true),
+            ("-flto=auto", true),
+            ("-g -g0", false),
+            ("-g0 -g", true),
+        ] {
             assert_eq!(
                 read(&format!("-c k.c {flag}")).unwrap().records_lines(),
                 records
@@ -229,9 +354,9 @@ mod tests {
             ("a.o -o a", Reason::NotACompile),
             ("a.c -o a", Reason::CompileAndLink),
             ("-c a.c b.c", Reason::SeveralSources),
-            ("-c a.S", Reason::UnknownLanguage),
+            ("-c a.f90", Reason::UnknownLanguage),
             ("-c a.c --novel", Reason::UnknownOption),
-            ("-c a.c -gsplit-dwarf", Reason::SideFiles),
+            ("-c a.c -ftime-trace", Reason::SideFiles),
             ("-c a.c -Wp,-DX,-MD,a.d", Reason::SideFiles),
             ("-c -x c -", Reason::SpecialInput),
             ("-c a.c -fuse-line-directives", Reason::SideFiles),
@@ -239,7 +364,8 @@ mod tests {
                 "-c a.c -fbasic-block-sections=list=etc/passwd",
                 Reason::SideFiles,
             ),
-            ("-c a.c -fsanitize-ignorelist=etc/passwd", Reason::SideFiles),
+            ("-c a.c -Xclang -load -Xclang a.so", Reason::SideFiles),
+            ("-c a.c -Wa,--MD,a.d", Reason::SideFiles),
         ] {
             assert_eq!(read(line).unwrap_err().reason(), reason, "{line}");
         }

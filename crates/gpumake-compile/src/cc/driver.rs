@@ -2,55 +2,65 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Command, Job, Key, Moment, Observer, Staged};
+use gpumake_engine::{Command, Job, Key, Moment, Observer, Output, Staged};
+use gpumake_toolchain::Dialect;
 
 use super::arguments::Arguments;
-use super::steps;
-use crate::driver::{Driver, source_fact, text_args};
+use super::options::{PREFIX_MAPS, Role};
+use super::source_kind::SourceKind;
+use super::steps::Compile;
+use super::{colour, inputs};
+use crate::driver::{Driver, source_digest, text_args};
 use crate::formats::options_file::OptionsFiles;
 use crate::headers::Installation;
-use crate::pass_through::Stop;
+use crate::pass_through::{Reason, Stop};
 use crate::plan::{Artifact, Plan};
+use crate::relocation::{Folders, Relocatable};
 use crate::{identity, scratch};
 
 pub(crate) struct CcDriver {
     command: Command,
     arguments: Arguments,
     options_files: OptionsFiles,
+    wants_colour: bool,
 }
 
 impl CcDriver {
-    pub(crate) fn read(command: &Command) -> Result<Self, Stop> {
+    /// Its messages are shown on a terminal if it `has_terminal`.
+    pub(crate) fn read(command: &Command, has_terminal: bool) -> Result<Self, Stop> {
         let mut options_files = OptionsFiles::new(&command.directory);
         let mut expanded = Vec::new();
         expand(text_args(command)?, &mut options_files, &mut expanded)?;
         Arguments::check_mode(&expanded)?;
+        let arguments = Arguments::read(&expanded, &command.directory)?.run_by(&command.program);
         Ok(Self {
             command: command.clone(),
-            arguments: Arguments::read(&expanded, &command.directory)?.run_by(&command.program),
+            wants_colour: colour::is_wanted(&arguments, command, has_terminal),
+            arguments,
             options_files,
         })
     }
 
-    fn object(&self) -> PathBuf {
-        let default =
-            || Path::new(self.source().file_name().unwrap_or_default()).with_extension("o");
-        self.arguments.output.clone().unwrap_or_else(default)
-    }
-
-    /// The user's depfile flags, with the target that the compiler would derive from the output.
-    fn depfile_flags(&self) -> Vec<String> {
-        let mut flags = self.arguments.depfile_flags.clone();
-        let has_target =
-            (flags.iter()).any(|flag| flag.starts_with("-MT") || flag.starts_with("-MQ"));
-        if self.arguments.depfile_scope.is_some() && !has_target {
-            flags.extend(["-MQ".to_owned(), self.object().display().to_string()]);
-        }
-        flags
-    }
-
     fn installation(&self, job: &Job<'_>) -> Result<Installation, Stop> {
         Installation::of(job, &self.command, &self.arguments.setup_flags())
+    }
+
+    /// The facts that hold no folder of the call's, and its depfile's target if that can be changed.
+    fn common_facts(&self, key: Key, job: &Job<'_>) -> Result<(Key, Option<String>), Stop> {
+        let (command, arguments, cache) = (&self.command, &self.arguments, job.engine().cache());
+        let mut key = identity::host_program_facts(key, &command.program, command, cache);
+        if self.is_probed() {
+            key = key.setting("processor", self.installation(job)?.processor.join(" "));
+        }
+        if arguments.depfile_path().is_none() {
+            return Ok((key, None));
+        }
+        let (target, form) = arguments.depfile.facts(&arguments.output());
+        Ok((key.setting("depfile's form", form), target))
+    }
+
+    fn is_header(&self) -> bool {
+        matches!(self.arguments.kind, SourceKind::Header(_))
     }
 }
 
@@ -60,22 +70,52 @@ impl Driver for CcDriver {
     }
 
     fn outputs(&self) -> Vec<PathBuf> {
-        let beside_object = || self.object().with_extension("d");
-        let depfile = (self.arguments.depfile_scope)
-            .map(|_| self.arguments.depfile.clone().unwrap_or_else(beside_object));
-        [self.object()].into_iter().chain(depfile).collect()
+        self.arguments.outputs()
+    }
+
+    fn options_files(&self) -> &OptionsFiles {
+        &self.options_files
     }
 
     fn key(&self, job: &Job<'_>) -> Result<Key, Stop> {
-        let (command, cache) = (&self.command, job.engine().cache());
-        let key = identity::host_facts(Key::new("cc call"), &command.program, command, cache)
-            .arguments(&self.arguments.kept)
-            .arguments(self.depfile_flags());
-        let key = source_fact(key, job)?;
-        Ok(match self.is_probed() {
-            true => key.setting("processor", self.installation(job)?.processor.join(" ")),
+        let (key, target) = self.common_facts(Key::new("cc call"), job)?;
+        let mut key = identity::folder_facts(key, &self.command)
+            .arguments(self.arguments.kept())
+            .file(job.subject(), source_digest(job)?);
+        if let Some(target) = target {
+            key = key.setting("depfile's target", target);
+        }
+        Ok(match self.arguments.is_compiled_in_place() {
+            true => key.setting("output", self.arguments.output()),
             false => key,
         })
+    }
+
+    fn relocatable(&self, job: &Job<'_>) -> Result<Option<Relocatable>, Stop> {
+        if self.arguments.option_with_files().is_some()
+            || self.is_header()
+            || self.arguments.discards_output()
+        {
+            return Ok(None);
+        }
+        let (mut key, target) = self.common_facts(Key::new("cc call anywhere"), job)?;
+        let mut folders = Folders::of(&self.command);
+        for argument in &self.arguments.all {
+            let (name, value) = (argument.name, &argument.value);
+            match argument.role {
+                None => key = key.file(folders.file(value), source_digest(job)?),
+                Some(Role::Folder) => key = key.setting(name, folders.folder(value)),
+                // gcc refuses clang's spelling of it.
+                Some(Role::Colour) if !name.ends_with("color-diagnostics") => {}
+                _ if PREFIX_MAPS.contains(&name) => key = key.setting(name, folders.map(value)),
+                _ => key = key.arguments(&argument.typed),
+            }
+        }
+        Ok(Some(Relocatable {
+            key,
+            folders,
+            target,
+        }))
     }
 
     fn is_probed(&self) -> bool {
@@ -84,20 +124,43 @@ impl Driver for CcDriver {
 
     fn plan(&self, job: &Job<'_>) -> Result<Plan<'_>, Stop> {
         let (started, installation) = (Moment::after_all_writes(), self.installation(job)?);
-        let scratch = scratch::for_command(&self.command)?;
-        let [object, depfile] = ["object.o", "user.d"].map(|name| scratch.path().join(name));
-        let source = self.command.without_args().args(&self.arguments.kept);
-        let mut compile = source.clone().args(self.depfile_flags());
-        let mut files = vec![object.clone()];
-        if self.arguments.depfile_scope.is_some() {
-            compile = compile.arg("-MF").arg(&depfile);
-            files.push(depfile);
+        let (arguments, dialect) = (&self.arguments, installation.dialect);
+        // clang refuses a precompiled header once the times that it has recorded are out of date.
+        if self.is_header() && dialect == Dialect::Clang && !arguments.has("-fno-pch-timestamp") {
+            return Err(Reason::SideFiles.of("a precompiled header without -fno-pch-timestamp"));
         }
-        let compile = compile.arg("-o").arg(&object);
-        let scratch = scratch.into();
+        let scratch = scratch::for_command(&self.command)?;
+        let staged = |number| scratch.path().join(format!("output-{number}.o"));
+        let mut files = Vec::from_iter((0..arguments.compiled_files().len()).map(staged));
+        let compile = Compile::new(
+            &self.command,
+            arguments.clone(),
+            files.iter().map(Artifact::at).collect(),
+        );
+        let compile = match arguments.has("-fdiagnostics-plain-output") {
+            true => compile,
+            false => compile.in_colour(),
+        };
+        let depfile = arguments
+            .depfile_path()
+            .map(|_| scratch.path().join("user.d"));
+        files.extend(depfile.clone());
+        let options = |path: &Path| {
+            arguments
+                .depfile
+                .options(path, &arguments.output(), dialect)
+        };
         Ok(Plan {
-            steps: steps::compile(compile, source, &Artifact::at(object)),
-            outputs: Staged { scratch, files },
+            steps: vec![
+                compile
+                    .with_depfile(depfile.map(|it| (options(&it), it)))
+                    .step(),
+            ],
+            preprocessed: vec![scratch.path().join(inputs::TEXT)],
+            outputs: Staged {
+                scratch: scratch.into(),
+                files,
+            },
             warnings: String::new(),
             is_split: false,
             installation,
@@ -105,8 +168,13 @@ impl Driver for CcDriver {
         })
     }
 
-    fn observe(&self, _: &Job<'_>, observer: &mut Observer<'_>) -> Result<(), Stop> {
-        self.options_files.observe(observer);
+    fn present(&self, output: &mut Output) {
+        if !self.wants_colour {
+            output.stderr = colour::removed(&output.stderr);
+        }
+    }
+
+    fn observe(&self, _: &Job<'_>, _: &mut Observer<'_>) -> Result<(), Stop> {
         Ok(())
     }
 }

@@ -1,9 +1,23 @@
 //! The driver of gcc and clang, for a C or C++ file.
+//!
+//! On a miss, the preprocessor shows the compile's [`inputs`]. If they amount to the [`same_code`] as
+//! an earlier compile's, that object is reused.
 
 mod arguments;
+mod colour;
+mod depfile_options;
 mod driver;
+mod inputs;
+mod named_files;
 mod options;
+mod same_code;
+mod source_kind;
 pub(crate) mod steps;
+mod summary;
 
-pub(crate) use arguments::{Arguments, DepfileScope, names_a_file};
+pub(crate) use arguments::{Arguments, names_a_file};
+pub(crate) use depfile_options::DepfileScope;
 pub(crate) use driver::CcDriver;
+pub(crate) use inputs::TEXT;
+pub(crate) use options::PREFIX_MAPS;
+pub(crate) use source_kind::is_source;

@@ -1,130 +1,221 @@
 //! What is known of the options of gcc and clang.
 
-/// Options whose value may be the next argument, with whether it sets up the search path or the
-/// target, and so belongs in a question to the compiler.
-pub(super) const WITH_VALUE: [(&str, bool); 20] = [
-    ("-D", false),
-    ("-U", false),
-    ("-include", false),
-    ("-MF", false),
-    ("-MT", false),
-    ("-MQ", false),
-    ("-o", false),
-    ("-x", false),
-    ("-L", false),
-    ("-l", false),
-    ("-Xlinker", false),
-    ("-I", true),
-    ("-isystem", true),
-    ("-iquote", true),
-    ("-idirafter", true),
-    ("-isysroot", true),
-    ("--sysroot", true),
-    ("-target", true),
-    ("--param", true),
-    ("-B", true),
+use Role::{
+    Colour, Folder, Forward, InPlace, Macro, Plain, Reads, Setup, Silent, Untracked, Writes,
+};
+
+/// What an option means to gpumake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// It changes the code, or may change the search path or the programs that run.
+    Setup,
+    /// It changes only the code or the messages.
+    Plain,
+    /// It changes only the preprocessed source.
+    Macro,
+    /// Likewise, and its value is a folder of the search path.
+    Folder,
+    /// It changes only how messages look.
+    Colour,
+    /// It changes nothing in a compile, but would change what the preprocessor prints.
+    Silent,
+    /// Its value is a file that the compiler reads.
+    Reads,
+    /// The object depends on its own path, so it is compiled at that path.
+    InPlace,
+    /// Likewise, and a file with this extension is written beside it.
+    Writes(&'static str),
+    /// It hands its value to an inner program.
+    Forward(Inner),
+    /// It reads or writes files that are not tracked, or prints what cannot be replayed.
+    Untracked,
+    Output,
+    Language,
+    Depfile,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Inner {
+    Preprocessor,
+    Assembler,
+    Clang,
+    Llvm,
+}
+
+/// The options whose value is the next argument, unless it is joined to them.
+const WITH_VALUE: &[(&str, Role)] = &[
+    ("-o", Role::Output),
+    ("-x", Role::Language),
+    ("-MF", Role::Depfile),
+    ("-MT", Role::Depfile),
+    ("-MQ", Role::Depfile),
+    ("-include-pch", Reads),
+    ("-D", Macro),
+    ("-U", Macro),
+    ("-include", Macro),
+    ("-imacros", Macro),
+    ("-I", Folder),
+    ("-isystem", Folder),
+    ("-iquote", Folder),
+    ("-idirafter", Folder),
+    ("-iprefix", Setup),
+    ("-iwithprefixbefore", Setup),
+    ("-iwithprefix", Setup),
+    ("-isysroot", Setup),
+    ("--sysroot", Setup),
+    ("-target", Setup),
+    ("--param", Setup),
+    ("-specs", Setup),
+    ("--specs", Setup),
+    ("-B", Setup),
+    ("-L", Plain),
+    ("-l", Plain),
+    ("-Xlinker", Plain),
+    ("-Xpreprocessor", Forward(Inner::Preprocessor)),
+    ("-Xassembler", Forward(Inner::Assembler)),
+    ("-Xclang", Forward(Inner::Clang)),
+    ("-mllvm", Forward(Inner::Llvm)),
 ];
 
-/// Starts of options that change only the object and the messages.
-pub(super) const PLAIN: [&str; 25] = [
-    "-O",
-    "-W",
-    "-f",
-    "-g",
-    "-m",
-    "-std=",
-    "--std=",
-    "-stdlib=",
-    "-ansi",
-    "-pedantic",
-    "-pthread",
-    "-pipe",
-    "-pg",
-    "-nostdinc",
-    "-nostdlib",
-    "-shared",
-    "-static",
-    "-rdynamic",
-    "-pie",
-    "-no-pie",
-    "-no-canonical-prefixes",
-    "-Qunused-arguments",
-    "--target=",
-    "--gcc-toolchain=",
-    "--system-header-prefix=",
+/// The options that are known only by their whole names.
+const SWITCHES: &[(&str, Role)] = &[
+    ("-c", Plain),
+    ("-S", Plain),
+    ("-E", Plain),
+    ("-w", Plain),
+    ("-P", Silent),
+    ("-Wp,-P", Silent),
+    ("-fsyntax-only", Plain),
+    ("-MD", Role::Depfile),
+    ("-MMD", Role::Depfile),
+    ("-MP", Role::Depfile),
+    ("--coverage", Writes("gcno")),
+    ("-coverage", Writes("gcno")),
+    ("-ftest-coverage", Writes("gcno")),
+    ("-gsplit-dwarf", Writes("dwo")),
+    ("-gsplit-dwarf=split", Writes("dwo")),
+    ("-fstack-usage", Writes("su")),
+    ("-fpch-instantiate-templates", Plain),
+    ("-fpch-preprocess", Silent),
+    ("-fcolor-diagnostics", Colour),
+    ("-fno-color-diagnostics", Colour),
+    ("-fdiagnostics-color", Colour),
+    ("-fdiagnostics-color=always", Colour),
+    ("-fdiagnostics-color=auto", Colour),
+    ("-fdiagnostics-color=never", Colour),
+    ("-fno-diagnostics-color", Colour),
+    ("-fdiagnostics-format=json", Plain),
+    ("-fdiagnostics-format=text", Plain),
+    ("-fdiagnostics-format=clang", Plain),
 ];
 
-/// Starts of the options that `-Wp,` and `-Wa,` may pass on.
-pub(super) const HARMLESS_FORWARDS: [(&str, &[&str]); 2] = [
-    ("-Wp,", &["-D", "-U"]),
-    (
-        "-Wa,",
-        &[
-            "--noexecstack",
-            "-m",
-            "--compress-debug-sections",
-            "--gdwarf",
-        ],
-    ),
-];
-
-/// Starts of options that read or write files which are not tracked.
-pub(super) const SIDE_FILES: [&str; 41] = [
-    // Profiles and coverage.
-    "--coverage",
-    "-fauto-profile",
-    "-fbranch-probabilities",
-    "-fcoverage",
-    "-fcs-profile",
-    "-fmemory-profile",
-    "-fprofile",
-    "-ftest-coverage",
+/// The starts of all other options. The first that fits counts.
+const STARTS: &[(&str, Role)] = &[
+    // Profiles and coverage. `named_files` knows where a profile is looked for.
+    ("-fprofile-arcs", InPlace),
+    ("-fprofile-generate", InPlace),
+    ("-fprofile-use", InPlace),
+    ("-fprofile-dir=", InPlace),
+    ("-fprofile-abs-path", InPlace),
+    ("-fprofile-instr-use", InPlace),
+    ("-fprofile-instr-generate", InPlace),
+    ("-fprofile-prefix-path=", InPlace),
+    ("-fbranch-probabilities", InPlace),
+    ("-fcoverage-mapping", InPlace),
+    ("-fcoverage-prefix-map=", InPlace),
+    ("-fcoverage-compilation-dir=", InPlace),
+    ("-fprofile-sample-use=", Reads),
+    ("-fprofile-list=", Reads),
+    ("-fauto-profile=", Reads),
+    ("-fprofile-correction", Setup),
+    ("-fprofile-partial-training", Setup),
+    ("-fprofile-update=", Setup),
+    ("-fprofile-values", Setup),
+    ("-fauto-profile", Untracked),
+    ("-fcoverage", Untracked),
+    ("-fcs-profile", Untracked),
+    ("-fmemory-profile", Untracked),
+    ("-fprofile", Untracked),
+    // Lists for sanitisers.
+    ("-fsanitize-blacklist=", Reads),
+    ("-fsanitize-ignorelist=", Reads),
+    ("-fsanitize-coverage-allowlist=", Reads),
+    ("-fsanitize-coverage-ignorelist=", Reads),
     // Reports and dumps.
-    "-fcallgraph-info",
-    "-fcompare-debug",
-    "-fdiagnostics-add-output",
-    "-fdiagnostics-format",
-    "-fdiagnostics-set-output",
-    "-fdump",
-    "-fmem-report",
-    "-fopt-info",
-    "-foptimization-record",
-    "-fproc-stat-report",
-    "-fsave-optimization-record",
-    "-fstack-usage",
-    "-fthin-link-bitcode",
-    "-ftime-",
-    "-gen-",
-    "-gsplit-dwarf",
-    "-save-temps",
-    // Modules, precompiled headers and plugins.
-    "-fcxx-modules",
-    "-fdeps",
-    "-fmodule",
-    "-fpass-plugin",
-    "-fpch",
-    "-fplugin",
-    "-fprebuilt-module",
-    "-include-pch",
-    // Modes with no object, or with no list of headers.
-    "-fdirectives-only",
-    "-fpreprocessed",
-    "-fsyntax-only",
-    "-fuse-line-directives",
-    // Options for another program, which could be any of these.
-    "-Wa,",
-    "-Wp,",
-    "-Xclang",
-    "-mllvm",
+    ("-fcallgraph-info", Writes("ci")),
+    ("-fcompare-debug", Untracked),
+    ("-fdiagnostics-add-output", Untracked),
+    ("-fdiagnostics-format", Untracked),
+    ("-fdiagnostics-set-output", Untracked),
+    ("-fdump", Untracked),
+    ("-fmem-report", Untracked),
+    ("-fopt-info", Untracked),
+    ("-foptimization-record", Untracked),
+    ("-fproc-stat-report", Untracked),
+    ("-fsave-optimization-record", Untracked),
+    ("-fthin-link-bitcode", Untracked),
+    ("-ftime-", Untracked),
+    ("-gen-", Untracked),
+    ("-gsplit-dwarf", Untracked),
+    ("-save-temps", Untracked),
+    // Modules and plugins.
+    ("-fcxx-modules", Untracked),
+    ("-fdeps", Untracked),
+    ("-fmodule", Untracked),
+    ("-fpass-plugin", Untracked),
+    ("-fpch", Untracked),
+    ("-fplugin", Untracked),
+    ("-fprebuilt-module", Untracked),
+    // Modes with no list of headers.
+    ("-fdirectives-only", Untracked),
+    ("-fpreprocessed", Untracked),
+    ("-fuse-line-directives", Untracked),
+    // All the rest of these families change only the object and the messages.
+    ("-Wp,", Forward(Inner::Preprocessor)),
+    ("-Wa,", Forward(Inner::Assembler)),
+    ("-fdiagnostics", Plain),
+    ("-fdebug-prefix-map=", Plain),
+    ("-ffile-prefix-map=", Plain),
+    ("-fmacro-prefix-map=", Plain),
+    ("-W", Plain),
+    ("-O", Setup),
+    ("-f", Setup),
+    ("-g", Setup),
+    ("-m", Setup),
+    ("-std=", Setup),
+    ("--std=", Setup),
+    ("-stdlib=", Setup),
+    ("-ansi", Setup),
+    ("-pedantic", Setup),
+    ("-pthread", Setup),
+    ("-pipe", Setup),
+    ("-pg", Setup),
+    ("-nostdinc", Setup),
+    ("-nostdlib", Setup),
+    ("-nostartfiles", Setup),
+    ("-nodefaultlibs", Setup),
+    ("-shared", Setup),
+    ("-static", Setup),
+    ("-rdynamic", Setup),
+    ("-pie", Setup),
+    ("-no-pie", Setup),
+    ("-trigraphs", Setup),
+    ("-undef", Setup),
+    ("-no-canonical-prefixes", Setup),
+    ("-Qunused-arguments", Setup),
+    ("--target=", Setup),
+    ("--gcc-toolchain=", Setup),
+    ("--gcc-install-dir=", Setup),
+    ("--system-header-prefix=", Setup),
 ];
 
-/// Options that ask for something other than an object.
+/// Options that ask for something other than compiled code.
 pub(super) const NOT_COMPILING: [&str; 4] = ["-E", "-M", "-MM", "-###"];
 
-/// Starts of the options under which a file's name or a line's number can reach the object.
-pub(super) const RECORDS_LINES: [&str; 8] = [
-    // Debug information, and IR, which always has some.
-    "-g",
+/// Starts of the options, besides those of debug information, under which a file's name or a line's
+/// number can reach the object.
+pub(super) const RECORDS_LINES: [&str; 7] = [
+    // IR always has some debug information.
     "-flto",
     // Checks that report their place.
     "-fcontract",
@@ -136,3 +227,74 @@ pub(super) const RECORDS_LINES: [&str; 8] = [
     // Functions chosen by their file.
     "-finstrument-functions-exclude-file",
 ];
+
+/// Starts of the options under which the result depends on comments, macros or `-D` options that
+/// leave no trace in the preprocessed source.
+pub(super) const SEES_WHOLE_SOURCE: [&str; 14] = [
+    "-S",
+    "-fdiagnostics-format=json",
+    "-g3",
+    "-ggdb3",
+    "-fdebug-macro",
+    "-frecord-",
+    "-grecord-",
+    "-fcoverage-mapping",
+    "-fembed-",
+    "-Wdocumentation",
+    "-Weverything",
+    "-Xclang",
+    // A specs file can add any of them.
+    "-specs",
+    "--specs",
+];
+
+/// The options that change the start of paths, as `OPTION=OLD=NEW`.
+pub(crate) const PREFIX_MAPS: [&str; 3] = [
+    "-fdebug-prefix-map=",
+    "-ffile-prefix-map=",
+    "-fmacro-prefix-map=",
+];
+
+/// The option that `arg` is or starts with, and whether it may take the next argument.
+pub(super) fn find(arg: &str) -> Option<(&'static str, Role, bool)> {
+    let starting = |table: &'static [_]| {
+        let starts = |(name, _): &&(&str, Role)| arg.starts_with(name);
+        table.iter().find(starts)
+    };
+    let switch = SWITCHES.iter().find(|(name, _)| arg == *name);
+    let valued = starting(WITH_VALUE).filter(|_| switch.is_none());
+    let (name, role) = switch.or(valued).or_else(|| starting(STARTS))?;
+    Some((name, *role, valued.is_some()))
+}
+
+impl Inner {
+    /// Whether the program changes only the object and the messages when it is given `arg`.
+    pub(super) fn is_harmless(self, arg: &str) -> bool {
+        let starts = |starts: &[&str]| starts.iter().any(|start| arg.starts_with(start));
+        match self {
+            Self::Preprocessor => arg.len() > 2 && starts(&["-D", "-U", "-fopenmp"]),
+            Self::Assembler => starts(&[
+                "--32",
+                "--64",
+                "--compress-debug-sections",
+                "--fatal-warnings",
+                "--gdwarf",
+                "--no",
+                "-L",
+                "-W",
+                "-g",
+                "-m",
+            ]),
+            Self::Clang => {
+                let is_plain = matches!(find(arg), Some((_, Setup | Plain | Colour, false)));
+                is_plain || starts(&["-disable-", "-emit-pch", "-target-feature", "+"])
+            }
+            Self::Llvm => {
+                let words = [
+                    "debug", "dir", "dump", "file", "output", "print", "stats", "time",
+                ];
+                !words.iter().any(|word| arg.contains(word))
+            }
+        }
+    }
+}

@@ -1,33 +1,146 @@
 //! The steps that compile C or C++. nvcc's driver uses them too.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use gpumake_engine::{Action, Command, Output, Product};
-use gpumake_toolchain::Dialect;
+use gpumake_engine::journal::Outcome;
+use gpumake_engine::{Action, Command, Output, Product, Stamp};
 
-use crate::formats::literals::{self, Literals};
-use crate::formats::{depfile, response_file};
+use super::arguments::Arguments;
+use super::colour;
+use super::inputs::{Inputs, Source, mark_clock};
+use super::same_code::SameCode;
+use crate::formats::literals::Literals;
+use crate::formats::response_file;
 use crate::pass_through::Stop;
-use crate::plan::{Artifact, Context, HeadersRead, Step, StepResult};
+use crate::plan::{Artifact, Context, Step};
 use crate::stages;
 
-/// An object file.
+/// An object file, or a file that the compiler writes beside it.
 pub(crate) struct Object;
 
-/// Runs the command `compile`, and beside it the preprocessor on `source`, which is the same
-/// command without its outputs. A depfile alone would not show what macros expand to.
-pub(crate) fn compile<'a>(
-    compile: Command,
-    source: Command,
-    object: &Artifact<Object>,
-) -> Vec<Step<'a>> {
-    let compile = Step::new("compile", &Action::new(stages::CC, compile)).writes([object]);
-    let compile = compile.does(|context, mut action| {
-        action.command = response_file::shorten(action.command, &context.scratch.join("+cc"))?;
-        Ok(context.job.execute(&action)?)
-    });
-    let inputs = Step::new("find inputs", &Action::new(stages::PREPROCESS, source));
-    vec![compile, inputs.does(find_inputs)]
+/// One compile, with its files in the scratch folder.
+pub(crate) struct Compile {
+    /// It has the [kept](Arguments::kept) arguments.
+    command: Command,
+    arguments: Arguments,
+    /// One for each of the arguments' compiled files.
+    files: Vec<Artifact<Object>>,
+    /// The options that ask for the user's depfile, and its path.
+    depfile: Option<(Vec<String>, PathBuf)>,
+}
+
+impl Compile {
+    pub(crate) fn new(
+        compiler: &Command,
+        arguments: Arguments,
+        files: Vec<Artifact<Object>>,
+    ) -> Self {
+        Self {
+            command: compiler.without_args().args(arguments.kept()),
+            arguments,
+            files,
+            depfile: None,
+        }
+    }
+
+    pub(super) fn with_depfile(self, depfile: Option<(Vec<String>, PathBuf)>) -> Self {
+        Self { depfile, ..self }
+    }
+
+    /// Has it colour its messages.
+    pub(super) fn in_colour(mut self) -> Self {
+        self.command = self.command.arg(colour::ALWAYS);
+        self
+    }
+
+    /// Preprocesses, and compiles unless the same code has been compiled before.
+    pub(crate) fn step<'a>(self) -> Step<'a> {
+        let step = Step::new("compile", &Action::new(stages::CC, self.command.clone()));
+        (step.writes(&self.files)).does(move |context, action| self.run(context, &action))
+    }
+
+    fn run(&self, context: &Context<'_>, action: &Action) -> Result<Product, Stop> {
+        let (job, command, arguments) = (context.job, &self.command, &self.arguments);
+        let source = Source {
+            context,
+            command,
+            arguments,
+        };
+        let depfile = (self.depfile.as_ref()).map(|(options, path)| (&**options, &**path));
+        let mut inputs = match source.inputs(depfile)? {
+            Ok(inputs) => inputs,
+            Err(reason) => return Ok(Product::new(self.compile(context, action)?, Err(reason))),
+        };
+        let mut observations = std::mem::take(&mut inputs.observations);
+        let mut is_changed = Ok(());
+        let mut compile = || {
+            let output = self.compile(context, action)?;
+            is_changed = observations.check_untouched();
+            Ok(Product::new(
+                output,
+                is_changed.clone().map(|()| Default::default()),
+            ))
+        };
+        let product = match self.same_code(context, &inputs) {
+            Some(mut validator) => job.reuse(action, &mut validator, Outcome::Reused, compile)?,
+            None => compile()?,
+        };
+        job.count_as_hit_if_reused(action);
+        Ok(Product::new(
+            product.output,
+            is_changed.map(|()| observations),
+        ))
+    }
+
+    fn same_code<'a>(
+        &'a self,
+        context: &'a Context<'a>,
+        inputs: &'a Inputs,
+    ) -> Option<SameCode<'a>> {
+        let validator = || SameCode::new(context, (&self.command, &self.arguments), inputs).ok();
+        inputs.is_faithful.then(validator)?
+    }
+
+    fn compile(&self, context: &Context<'_>, action: &Action) -> gpumake_engine::Result<Output> {
+        let depfile = self.depfile.iter().flat_map(|(options, _)| options);
+        let execute = |object: PathBuf| {
+            let command = self.command.clone().args(depfile).arg("-o").arg(object);
+            let command = response_file::shorten(command, &context.scratch.join("+cc"))?;
+            context.job.execute(&Action::new(action.stage, command))
+        };
+        if !self.arguments.is_compiled_in_place() {
+            let object = self.files.first().map(Artifact::path);
+            return execute(object.unwrap_or("/dev/null".as_ref()).to_owned());
+        }
+        let files = self.arguments.compiled_files().into_iter();
+        let files = Vec::from_iter(files.map(|file| self.command.directory.join(file)));
+        in_place(context, &files, &action.outputs, || {
+            execute(self.arguments.output())
+        })
+    }
+}
+
+/// Has `execute` write `files` at their own paths, and copies those that it wrote to `copies`.
+pub(crate) fn in_place(
+    context: &Context<'_>,
+    files: &[PathBuf],
+    copies: &[PathBuf],
+    execute: impl FnOnce() -> gpumake_engine::Result<Output>,
+) -> gpumake_engine::Result<Output> {
+    // Two objects whose names differ only in their extensions have the same files beside them.
+    let stems = files
+        .iter()
+        .map(|it| it.with_file_name(it.file_prefix().unwrap_or_default()));
+    let stems = std::collections::BTreeSet::from_iter(stems);
+    let _locks = Vec::from_iter(stems.iter().map(|stem| context.job.lock_output(stem)));
+    let before = Vec::from_iter(files.iter().map(|file| Stamp::at(file).ok()));
+    let output = execute()?;
+    for ((file, before), copy) in files.iter().zip(before).zip(copies) {
+        if output.status.success() && Stamp::at(file).is_ok_and(|now| Some(now) != before) {
+            fs_err::copy(file, copy)?;
+        }
+    }
+    Ok(output)
 }
 
 /// Finds out whether the time or date that a preprocessed source holds came from a macro, by
@@ -35,45 +148,11 @@ pub(crate) fn compile<'a>(
 pub(crate) fn check_clock<'a>(source: Command, text: PathBuf) -> Step<'a> {
     let action = Action::new(stages::PREPROCESS, source);
     Step::new("check the clock", &action).does(move |context, action| {
-        let observations = match mark_clock(context, action.command, &text)? {
-            Some(literals) => literals.observations(),
-            None => Err("the code may use the time".to_owned()),
+        let output = mark_clock(context, action.command.arg("-w"), &text)?;
+        let observations = match output.status.success() {
+            true => Literals::of_file(&text)?.observations(),
+            false => Err("the code may use the time".to_owned()),
         };
         Ok(Product::new(Output::default(), observations))
     })
-}
-
-fn find_inputs<'a>(context: &Context<'_>, action: Action) -> Result<StepResult<'a>, Stop> {
-    let [text, list] = ["+marked.i", "+marked.d"].map(|name| context.scratch.join(name));
-    let command = action.command;
-    let listing = command.clone().args(["-MD", "-MF"]).arg(&list);
-    let literals = mark_clock(context, listing, &text)?;
-    let files = depfile::headers(&list, &command.directory, context.scratch);
-    let Some((literals, files)) = literals.zip(files) else {
-        return Ok(Product::new(Output::default(), Err(depfile::UNREADABLE.into())).into());
-    };
-    let mut result = StepResult::from(Product::new(Output::default(), literals.observations()));
-    result.headers = Some(HeadersRead {
-        command,
-        files,
-        text,
-    });
-    Ok(result)
-}
-
-/// Preprocesses `source` into `text` with each use of the time marked, and reads its literals.
-/// `None` if the preprocessor fails.
-fn mark_clock(
-    context: &Context<'_>,
-    source: Command,
-    text: &Path,
-) -> Result<Option<Literals>, Stop> {
-    // clang before 16 ignores the variable.
-    let is_fixed =
-        context.host_dialect() == Dialect::Gcc && source.variable("SOURCE_DATE_EPOCH").is_some();
-    let marked = (source.args(literals::clock_options(is_fixed))).args(["-E", "-w", "-o"]);
-    let marked = response_file::shorten(marked.arg(text), &text.with_added_extension("args"))?;
-    let action = Action::new(stages::PREPROCESS, marked);
-    let has_text = context.job.execute(&action)?.status.success();
-    Ok(has_text.then(|| Literals::of_file(text)).transpose()?)
 }

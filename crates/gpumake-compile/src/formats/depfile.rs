@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::search;
 use gpumake_engine::sys::paths;
+use gpumake_toolchain::Dialect;
 
 /// Why a result is not stored if [`headers`] gives nothing.
 pub(crate) const UNREADABLE: &str = "the compiler gave no readable list of its headers";
@@ -66,6 +67,60 @@ pub(crate) fn nvcc_text(target: &str, files: &[&[u8]], phony: bool) -> Vec<u8> {
         text.extend([b"\n", &file[..], b":\n"].concat());
     }
     text
+}
+
+/// Whether every compiler writes this name in a depfile as it is.
+pub(crate) fn needs_no_escapes(name: &str) -> bool {
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "/._+-@~".contains(it);
+    !name.is_empty() && !name.starts_with("./") && name.chars().all(is_plain)
+}
+
+/// `text`, which has one target, with the `target` and with each file as `rename` gives it. Its lines
+/// are broken where its compiler would break them.
+pub(crate) fn rewritten(
+    text: &[u8],
+    target: &str,
+    dialect: Dialect,
+    rename: impl Fn(&str) -> Option<String>,
+) -> Option<Vec<u8>> {
+    let (old_target, rest) = str::from_utf8(text).ok()?.split_once(':')?;
+    let rest = rest.replace("\\\n", "");
+    let (files, phony) = rest.split_once('\n').filter(|_| !rest.contains('\\'))?;
+    let files = files
+        .split_whitespace()
+        .map(&rename)
+        .collect::<Option<Vec<_>>>()?;
+    let mut text = match old_target.ends_with(' ') {
+        true => nvcc_text(
+            target,
+            &Vec::from_iter(files.iter().map(String::as_bytes)),
+            false,
+        ),
+        false => wrapped(target, &files, dialect).into_bytes(),
+    };
+    for line in phony.lines() {
+        let file = line.strip_suffix(':').map(|file| Some(rename(file)? + ":"));
+        text.extend((file.unwrap_or(Some(line.to_owned()))? + "\n").bytes());
+    }
+    Some(text)
+}
+
+fn wrapped(target: &str, files: &[String], dialect: Dialect) -> String {
+    const WIDTH: usize = 72;
+    let (indent, first_column) = match dialect {
+        Dialect::Clang => (" ", 2),
+        _ => ("", 0),
+    };
+    let (mut text, mut column) = (format!("{target}:"), target.len() + 1);
+    for file in files {
+        if column + file.len() > WIDTH {
+            text += &format!(" \\\n{indent}");
+            column = first_column;
+        }
+        text += &format!(" {file}");
+        column += 1 + file.len();
+    }
+    text + "\n"
 }
 
 #[cfg(test)]

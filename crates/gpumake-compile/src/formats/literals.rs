@@ -2,6 +2,7 @@
 //! compile, and assembly that reads other files. Macros can paste either together from pieces, so
 //! the source itself does not show them.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use gpumake_engine::{Observations, search};
@@ -24,12 +25,26 @@ const READS_FILES: [&str; 2] = [".incbin", ".include"];
 /// Its directives that can put another together from pieces.
 const PASTES: [&str; 2] = [".macro", ".irp"];
 
-/// The options with which the preprocessor marks each use of a macro whose value would vary.
-pub(crate) fn clock_options(is_time_fixed: bool) -> impl Iterator<Item = String> {
+/// The options with which the preprocessor marks each use of a macro whose value would vary. One that
+/// the call's `args` define has that value.
+pub(crate) fn clock_options(is_time_fixed: bool, args: &[OsString]) -> Vec<String> {
+    let is_defined = |name: &str| {
+        let args = args.iter().filter_map(|arg| arg.to_str());
+        let mut definitions = args
+            .flat_map(|arg| arg.split(','))
+            .map(|it| it.trim_start_matches("-D"));
+        definitions.any(|it| {
+            it.strip_prefix(name)
+                .is_some_and(|rest| rest.starts_with('='))
+        })
+    };
     let varying = CLOCK_MACROS
         .into_iter()
         .skip(if is_time_fixed { 2 } else { 0 });
-    varying.map(|name| format!("-D{name}=\"{CLOCK_MARK}{name}\""))
+    let marks = varying.filter(|name| !is_defined(name));
+    marks
+        .map(|name| format!("-D{name}=\"{CLOCK_MARK}{name}\""))
+        .collect()
 }
 
 /// What the literals of one preprocessed file show. It takes the file a line at a time.
@@ -61,6 +76,12 @@ impl Literals {
             Some(volatile) => Err(format!("the code uses {volatile}")),
             None => Ok(Observations::default()),
         }
+    }
+
+    /// Takes a whole file of assembly, as if it were one literal.
+    pub(crate) fn take_assembly(&mut self, text: &[u8]) {
+        self.joined.extend(text);
+        self.judge();
     }
 
     pub(crate) fn take(&mut self, mut line: &[u8]) {

@@ -71,8 +71,17 @@ impl OptionsFiles {
         Ok(())
     }
 
+    /// Whether the arguments that are being taken come from a file.
+    pub(crate) fn is_open(&self) -> bool {
+        !self.open.is_empty()
+    }
+
     pub(crate) fn facts(&self, key: Key) -> Key {
         (self.read.iter()).fold(key, |key, (path, digest)| key.file(path, *digest))
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.read.iter().map(|(path, _)| path.as_path())
     }
 
     pub(crate) fn observe(&self, observer: &mut Observer<'_>) {

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::sys::paths;
-use gpumake_engine::{Cache, Command, Job, Key, Observations, Observer, Reach, search};
+use gpumake_engine::{
+    Cache, Command, Digest, Hasher, Job, Key, Observations, Observer, Reach, State, search,
+};
 use gpumake_toolchain::Dialect;
 use serde::{Deserialize, Serialize};
 
@@ -17,8 +19,22 @@ const LAST_GCC: u32 = 30;
 /// What a driver takes from a folder of `-B` or `COMPILER_PATH`, before its own.
 const REPLACEABLE: [&str; 5] = ["cc1", "cc1plus", "as", "specs", "include"];
 
-/// Starts of the options with which a settings file has the compiler proper load a plugin.
-const PLUGINS: [&str; 3] = ["-fplugin", "-fpass-plugin", "-load"];
+/// Starts of the options with which a settings file has the compiler proper load a plugin, or read or
+/// write files of its own.
+const SIDE_FILES: [&str; 9] = [
+    "-fplugin",
+    "-fpass-plugin",
+    "-load",
+    "-fcallgraph-info",
+    "-fdump",
+    "-fprofile-arcs",
+    "-fprofile-use",
+    "-fstack-usage",
+    "-ftest-coverage",
+];
+
+/// The plugin of Fedora's and RHEL's package builds, which only notes the options in the object.
+const ANNOBIN: &str = "-fplugin=annobin";
 
 /// The flags of a call that decide its search path, target and programs.
 pub(crate) struct SetupFlags {
@@ -78,7 +94,10 @@ impl Installation {
         let answer = job.execute(&stages::query(question))?;
         let text = String::from_utf8_lossy(&answer.stderr);
         if !answer.status.success() || !text.contains("End of search list.") {
-            return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
+            return Err(Reason::Refused.of(text
+                .lines()
+                .find(|it| it.contains("error: "))
+                .unwrap_or("its set-up")));
         }
         let mut installation = Self::read(cache, &answer.stderr, command, &mut observer);
         (installation.tools.iter())
@@ -100,6 +119,18 @@ impl Installation {
         installation.observations = observer.finish().map_err(|why| Reason::SideFiles.of(why))?;
         cache.set(&key, &installation);
         Ok(installation)
+    }
+
+    /// A hash of its programs, their libraries, its settings and its processor, wherever they are.
+    pub(crate) fn digest(&self) -> Digest {
+        let mut hasher = Hasher::default();
+        for seen in self.observations.iter() {
+            if let State::Read(digest, _) = seen.state {
+                hasher.add(digest.as_bytes());
+            }
+        }
+        self.processor.iter().for_each(|it| hasher.add(it));
+        hasher.finish()
     }
 
     /// Whether both have the same programs, search path and processor.
@@ -178,11 +209,13 @@ impl Installation {
                 observer.probe(folder, Path::new(name));
             }
         }
-        if let Some(plugin) = words
-            .iter()
-            .find(|word| PLUGINS.iter().any(|start| word.starts_with(start)))
-        {
-            observer.mark_uncacheable(format!("the compiler's settings add {plugin}"));
+        let plugins = words.iter().find_map(|it| it.strip_prefix("-iplugindir="));
+        for word in &words {
+            if let Some(folder) = plugins.filter(|_| word == ANNOBIN) {
+                observer.read(&Path::new(folder).join("annobin.so"));
+            } else if SIDE_FILES.iter().any(|start| word.starts_with(start)) {
+                observer.mark_uncacheable(format!("the compiler's settings add {word}"));
+            }
         }
         self.tools.push(program);
         let describes = |pair: &&[String]| {

@@ -7,4 +7,4 @@ pub(crate) mod scan;
 mod search_path;
 
 pub(crate) use installation::{Installation, SetupFlags};
-pub(crate) use search_path::SearchPath;
+pub(crate) use search_path::{PRECOMPILED, SearchPath};

@@ -84,7 +84,10 @@ impl IncludeScan {
     /// What `-D` and `-include` say, as the directives that they stand for.
     pub(crate) fn of_arguments(args: &[OsString]) -> Self {
         let mut text = String::new();
-        let mut args = args.iter().flat_map(|arg| {
+        let args = args
+            .iter()
+            .filter(|arg| *arg != "-Xclang" && *arg != "-Xpreprocessor");
+        let mut args = args.flat_map(|arg| {
             let arg = arg.to_string_lossy();
             match arg.strip_prefix("-Wp,") {
                 Some(forwarded) => forwarded.split(',').map(String::from).collect(),
@@ -98,7 +101,7 @@ impl IncludeScan {
             };
             if let Some(definition) = value("-D") {
                 text += &format!("#define {}\n", definition.replacen('=', " ", 1));
-            } else if let Some(file) = value("-include") {
+            } else if let Some(file) = value("-include").or_else(|| value("-imacros")) {
                 text += &format!("#include \"{file}\"\n");
             }
         }

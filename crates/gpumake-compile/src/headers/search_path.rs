@@ -19,6 +19,9 @@ use super::has_include;
 use super::installation::Installation;
 use super::scan::{HeaderName, IncludeScan};
 
+/// The extensions of a precompiled header: gcc's, and the one that clang also takes.
+pub(crate) const PRECOMPILED: [&str; 2] = ["gch", "pch"];
+
 /// Where one call's runs of the preprocessor look for headers.
 pub(crate) struct SearchPath {
     pub(crate) installation: Installation,
@@ -226,7 +229,7 @@ impl HeaderSearch<'_, '_> {
     /// `count` scans include: those of the commands and of the source.
     fn look_for_precompiled(&mut self, count: usize) {
         let installation = &self.path.installation;
-        let extensions = ["gch", "pch"]
+        let extensions = PRECOMPILED
             .into_iter()
             .take(1 + usize::from(installation.dialect == Dialect::Clang));
         let mut folders = Vec::from_iter(installation.include_folders.iter().map(PathBuf::as_path));
@@ -243,9 +246,8 @@ impl HeaderSearch<'_, '_> {
             }
         }
         let names = Vec::from_iter(names.iter().map(PathBuf::as_path));
-        if let Some(found) = self.observer.search(&folders, &names).first() {
-            self.observer
-                .mark_uncacheable(format!("{} is precompiled", found.display()));
+        for found in self.observer.search(&folders, &names) {
+            self.observer.read(&found);
         }
     }
 }

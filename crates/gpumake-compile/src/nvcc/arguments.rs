@@ -23,13 +23,15 @@ pub(crate) struct Arguments {
     output_folder: Option<String>,
     depfile: Option<String>,
     depfile_target: Option<String>,
+    keeps_files: bool,
+    keep_folder: Option<String>,
     forwards_unknown: bool,
     /// The first of each kind of option that keeps the call from being cached.
     obstacles: Vec<(Reason, String)>,
 }
 
 impl Arguments {
-    /// Takes in `args`, and gives them back without the options that only schedule.
+    /// Takes in `args`, and gives them back without the options that would garble a dry run.
     pub(crate) fn take(
         &mut self,
         args: Vec<String>,
@@ -49,7 +51,7 @@ impl Arguments {
             }
             let next = next.flatten();
             self.take_option(spec, joined.or(next.as_deref()), files)?;
-            if spec.role != Role::Scheduling {
+            if !matches!(spec.role, Role::Scheduling | Role::Keep | Role::KeepFolder) {
                 kept.extend([arg].into_iter().chain(next));
             }
         }
@@ -72,6 +74,7 @@ impl Arguments {
             ([_], _) if !self.inputs.is_empty() => {}
             _ => return Err(Reason::Refused.of("no input, or several kinds of output")),
         }
+        obstacle(Reason::CompileAndLink)?;
         obstacle(Reason::SideFiles)?;
         obstacle(Reason::Refused)?;
         if !self.forwards_unknown {
@@ -79,6 +82,10 @@ impl Arguments {
         }
         if self.output_kind() != OutputKind::DeviceLink && self.inputs.len() > 1 {
             return Err(Reason::SeveralSources.of(self.inputs[1].display()));
+        }
+        if self.keeps_files && (self.output_kind() == OutputKind::DeviceLink || self.compiles_ptx())
+        {
+            return Err(Reason::SideFiles.of("--keep"));
         }
         // nvcc puts the folder before some names and not before others.
         if self.output_folder.is_some() && (self.output.is_some() || self.depfile_scope.is_some()) {
@@ -94,6 +101,16 @@ impl Arguments {
     /// The file that it compiles, or the first that it links.
     pub(super) fn source(&self) -> &Path {
         &self.inputs[0]
+    }
+
+    pub(super) fn compiles_ptx(&self) -> bool {
+        self.source().extension().is_some_and(|it| it == "ptx")
+            && self.output_kind() != OutputKind::DeviceLink
+    }
+
+    /// Where it keeps its intermediate files, if it does.
+    pub(super) fn keep_folder(&self) -> Option<&Path> {
+        (self.keeps_files).then(|| self.keep_folder.as_deref().unwrap_or_default().as_ref())
     }
 
     /// The output, spelled as the plan spells it.
@@ -161,6 +178,7 @@ impl Arguments {
             Role::OutputFolder => Some(&mut self.output_folder),
             Role::DepfilePath => Some(&mut self.depfile),
             Role::DepfileTarget => Some(&mut self.depfile_target),
+            Role::KeepFolder => Some(&mut self.keep_folder),
             Role::HostCompiler => Some(&mut self.host_compiler),
             _ => None,
         };
@@ -173,6 +191,14 @@ impl Arguments {
             Role::Scheduling => return Ok(()),
             Role::Mode(kind) if !self.output_kinds.contains(&kind) => self.output_kinds.push(kind),
             Role::NotCompiling => self.obstacles.push((Reason::NotACompile, spelled.clone())),
+            Role::Keep => self.keeps_files = true,
+            // The dry run would read it there too, and warn that gpumake names another folder.
+            Role::KeepFolder if files.is_open() => {
+                self.obstacles.push((Reason::SideFiles, spelled.clone()))
+            }
+            Role::Links => self
+                .obstacles
+                .push((Reason::CompileAndLink, spelled.clone())),
             Role::SideFiles => self.obstacles.push((Reason::SideFiles, spelled.clone())),
             Role::Depfile | Role::UserDepfile => {
                 let scope = if spec.role == Role::Depfile {

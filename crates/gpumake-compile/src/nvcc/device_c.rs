@@ -70,7 +70,13 @@ struct DeadBlock {
     depth: usize,
     /// Where its numbers are in the text.
     numbers: Vec<Range<usize>>,
+    /// How many `?` still wait for their `:`, which is then no label's.
+    conditions: usize,
 }
+
+/// The members that have numbered names, each with its number within its struct. One that several
+/// structs have gets none.
+type Members = HashMap<Vec<u8>, Option<usize>>;
 
 /// The words of a declaration, each with a `(` after it if it is called, and otherwise a space.
 #[derive(Default)]
@@ -99,6 +105,7 @@ impl DeviceC<'_> {
         mut take: impl FnMut(Declaration),
     ) -> io::Result<bool> {
         let (mut current, mut file, mut next_number) = (Declaration::default(), Rc::default(), 1);
+        let mut members = Members::new();
         text::for_each_line(self.path, |line| {
             if let Some(marker) = Marker::read(line) {
                 next_number = marker.line();
@@ -124,7 +131,8 @@ impl DeviceC<'_> {
                 if token != b" " && !std::mem::replace(&mut is_noted, true) {
                     current.lines.push((Rc::clone(&file), number));
                 }
-                if current.take(token, rest) {
+                if current.take(token, rest, &members) {
+                    current.add_members(&mut members);
                     take(std::mem::take(&mut current));
                     is_noted = false;
                 }
@@ -143,13 +151,14 @@ impl Declaration {
     }
 
     /// Adds a token, which `rest` follows in its line, and says whether it is the last.
-    fn take(&mut self, token: &[u8], rest: &[u8]) -> bool {
+    fn take(&mut self, token: &[u8], rest: &[u8], members: &Members) -> bool {
         let is_enumerator = self.braces > 0 && self.kind == Some(Kind::Enum);
         let is_outermost = self.braces == 0 && self.parentheses == 0;
         self.follow_dead_block(token);
         match token {
             [first, ..] if is_word_byte(*first) && !is_enumerator => {
                 self.take_word(token, is_outermost, rest);
+                self.add_word(token, members);
                 return false;
             }
             b"{" => (self.braces, self.has_body) = (self.braces + 1, true),
@@ -175,10 +184,15 @@ impl Declaration {
         let (end, depth) = (self.text.len(), self.braces);
         match (&mut self.dead_block, token) {
             (None, b"{") if ends_with_false_condition(&self.text) => {
-                let numbers = Vec::new();
-                self.dead_block = Some(DeadBlock { depth, numbers });
+                self.dead_block = Some(DeadBlock {
+                    depth,
+                    numbers: Vec::new(),
+                    conditions: 0,
+                });
             }
             (Some(block), [b'0'..=b'9', ..]) => block.numbers.push(end..end + token.len()),
+            (Some(block), b"?") => block.conditions += 1,
+            (Some(block), b":") if block.conditions > 0 => block.conditions -= 1,
             (Some(_), b":") => self.dead_block = None,
             (Some(block), b"}") if depth == block.depth + 1 => {
                 for number in block.numbers.drain(..).rev() {
@@ -206,9 +220,29 @@ impl Declaration {
         self.words
             .0
             .push(if rest.starts_with(b"(") { b'(' } else { b' ' });
+    }
+
+    fn add_members(&self, members: &mut Members) {
+        for (name, number) in self
+            .numbers
+            .iter()
+            .filter(|_| self.kind == Some(Kind::Struct))
+        {
+            let known = members.entry(name.clone());
+            known.and_modify(|it| *it = None).or_insert(Some(*number));
+        }
+    }
+
+    fn add_word(&mut self, word: &[u8], members: &Members) {
         let Some(tail) = after_number(word) else {
             return self.text.extend(word);
         };
+        if self.text.ends_with(b".") || self.text.ends_with(b"->") {
+            return match members.get(word) {
+                Some(Some(number)) => self.text.extend(format!("<member {number}>").bytes()),
+                _ => self.text.extend(word),
+            };
+        }
         // Numbering them anew, rather than dropping the numbers, keeps distinct names distinct.
         let next = self.numbers.len();
         let number = self.numbers.entry(word.to_vec()).or_insert(next);

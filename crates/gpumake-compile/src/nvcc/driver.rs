@@ -1,6 +1,7 @@
 //! A call of nvcc: its key, and the way to its plan.
 
 use std::cell::OnceCell;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Command, Engine, Job, Key, Observer, Staged};
@@ -8,14 +9,17 @@ use gpumake_toolchain::program;
 
 use super::arguments::Arguments;
 use super::cutoff::CutoffPolicy;
-use super::incremental;
+use super::kept_files::KeptFiles;
 use super::options::OutputKind;
 use super::probe::Probe;
-use crate::driver::{Driver, source_fact, text_args};
+use super::{incremental, module_id};
+use crate::driver::{Driver, source_digest, text_args};
+use crate::formats::depfile;
 use crate::formats::options_file::{self, OptionsFiles};
-use crate::identity;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::Plan;
+use crate::relocation::{Folders, Relocatable};
+use crate::{cc, identity};
 
 pub(crate) struct NvccDriver {
     /// The call without the options that only schedule, which would garble its dry run.
@@ -26,6 +30,7 @@ pub(crate) struct NvccDriver {
     /// If so, only the probe shows what the host compiler is.
     is_host_wrapped: bool,
     probe: OnceCell<Probe>,
+    kept: Option<KeptFiles>,
 }
 
 impl NvccDriver {
@@ -40,6 +45,7 @@ impl NvccDriver {
             host_compiler: PathBuf::new(),
             is_host_wrapped: false,
             probe: OnceCell::new(),
+            kept: None,
         };
         call.take_variable("NVCC_PREPEND_FLAGS")?;
         let kept = (call.arguments).take(text_args(typed)?, &mut call.options_files)?;
@@ -48,6 +54,10 @@ impl NvccDriver {
         call.arguments.check()?;
         call.host_compiler = call.find_host_compiler(engine);
         call.is_host_wrapped = !program::is_plain(engine, &call.host_compiler);
+        if let Some(folder) = call.arguments.keep_folder() {
+            let job = engine.job(call.source(), &typed.directory, &[]);
+            call.kept = Some(KeptFiles::new(typed, folder, call.probe(&job)?));
+        }
         Ok(call)
     }
 
@@ -78,12 +88,23 @@ impl NvccDriver {
         identity::locate(engine.cache(), &self.command, own.unwrap_or(&named)).unwrap_or(named)
     }
 
+    /// The facts that hold none of the call's folders.
+    fn common_facts(&self, key: Key, job: &Job<'_>) -> Result<Key, Stop> {
+        let (command, cache) = (&self.command, job.engine().cache());
+        let key = identity::nvcc_facts(key, command, cache);
+        let key = identity::host_program_facts(key, &self.host_compiler, command, cache);
+        Ok(match incremental::is_requested(command)? {
+            true => key.setting("incremental mode", "on"),
+            false => key,
+        })
+    }
+
     /// nvcc's answers, for which it is asked once.
     fn probe(&self, job: &Job<'_>) -> Result<&Probe, Stop> {
         if let Some(probe) = self.probe.get() {
             return Ok(probe);
         }
-        let probe = Probe::run(job, &self.command, &self.arguments)?;
+        let probe = Probe::run(job, &self.command, &self.arguments, &self.host_compiler)?;
         Ok(self.probe.get_or_init(|| probe))
     }
 }
@@ -97,30 +118,83 @@ impl Driver for NvccDriver {
         [self.arguments.output()]
             .into_iter()
             .chain(self.arguments.depfile())
+            .chain(self.kept.iter().flat_map(KeptFiles::paths))
             .collect()
     }
 
+    fn options_files(&self) -> &OptionsFiles {
+        &self.options_files
+    }
+
     fn key(&self, job: &Job<'_>) -> Result<Key, Stop> {
-        let (command, arguments, cache) = (&self.command, &self.arguments, job.engine().cache());
-        let key = identity::nvcc_facts(Key::new("nvcc call"), command, cache);
-        let key = identity::host_facts(key, &self.host_compiler, command, cache);
-        let mut key = (self.options_files.facts(source_fact(key, job)?))
+        let arguments = &self.arguments;
+        let key = self.common_facts(Key::new("nvcc call"), job)?;
+        let key =
+            identity::folder_facts(key, &self.command).file(job.subject(), source_digest(job)?);
+        let mut key = (self.options_files.facts(key))
             .arguments(&arguments.canonical)
             // The module id comes from the path with its links resolved.
             .setting("source's real path", job.subject().canonicalize()?);
         if arguments.depfile_scope.is_some() {
             key = key.setting("depfile's target", arguments.depfile_target());
         }
-        if arguments.output_kind() == OutputKind::DeviceLink {
+        if arguments.output_kind() == OutputKind::DeviceLink || self.kept.is_some() {
             key = key.setting("output", arguments.output());
         }
-        if incremental::is_requested(command)? {
-            key = key.setting("incremental mode", "on");
-        }
         if self.is_probed() {
-            key = self.probe(job)?.facts(key, cache);
+            key = self.probe(job)?.facts(key, job.engine().cache());
         }
         Ok(key)
+    }
+
+    fn relocatable(&self, job: &Job<'_>) -> Result<Option<Relocatable>, Stop> {
+        let arguments = &self.arguments;
+        let target = arguments.depfile_scope.map(|_| arguments.depfile_target());
+        // A probe's answer holds the call's folders.
+        if self.is_probed()
+            || self.kept.is_some()
+            || arguments.compiles_ptx()
+            || arguments.output_kind() == OutputKind::DeviceLink
+            || !target.as_deref().is_none_or(depfile::needs_no_escapes)
+        {
+            return Ok(None);
+        }
+        let mut key = self.common_facts(Key::new("nvcc call anywhere"), job)?;
+        let mut folders = Folders::of(&self.command);
+        for argument in &arguments.canonical {
+            key = match argument.split_once('=').unwrap_or((argument, "")) {
+                (name @ ("--include-path" | "--system-include"), value) => {
+                    key.setting(name, folders.folder(value))
+                }
+                ("--options-file" | "--dependency-target-name", _) => key,
+                _ if Path::new(argument) == arguments.source() => {
+                    key.file(folders.file(argument), source_digest(job)?)
+                }
+                _ => key.arguments([folders.within_option(argument)]),
+            };
+        }
+        Ok(Some(Relocatable {
+            key,
+            folders,
+            target,
+        }))
+    }
+
+    fn hides(&self, folder: &Path) -> io::Result<bool> {
+        let planner = &self.probe.get().expect("the plan has run").planner;
+        planner.hides(folder)
+    }
+
+    fn relocate(&self, output: &mut [u8], earlier: &Path, job: &Job<'_>) -> bool {
+        let object = self.command.directory.join(self.arguments.output());
+        self.arguments.output_kind() != OutputKind::Object
+            || module_id::relocate(
+                output,
+                earlier,
+                (job.subject(), &object),
+                job.engine().config().verify,
+            )
+            .is_some()
     }
 
     fn is_probed(&self) -> bool {
@@ -135,12 +209,23 @@ impl Driver for NvccDriver {
                 .depfile()
                 .map(|_| probe.paths.staged_depfile.clone()),
         );
-        let scratch = probe.scratch.clone();
+        let kept = (files.len()..self.outputs().len()).map(|at| format!("+kept.{at}"));
+        files.extend(kept.map(|name| probe.scratch.path().join(name)));
+        let (steps, warnings) = match &self.kept {
+            Some(kept) => (kept.steps(probe, &self.outputs(), &files), String::new()),
+            None => (
+                probe.planner.steps(&self.arguments),
+                probe.dry_run.warnings.clone(),
+            ),
+        };
+        let (scratch, sources) = (probe.scratch.clone(), &probe.planner.module_ids.sources);
+        let sources = sources.iter().map(|source| source.path().to_owned());
         Ok(Plan {
-            steps: probe.planner.steps(&self.arguments),
+            steps,
+            preprocessed: sources.chain([scratch.path().join(cc::TEXT)]).collect(),
             outputs: Staged { scratch, files },
-            warnings: probe.dry_run.warnings.clone(),
-            is_split: true,
+            warnings,
+            is_split: self.kept.is_none(),
             installation: probe.installation.clone(),
             started: probe.started,
         })
@@ -156,7 +241,9 @@ impl Driver for NvccDriver {
         if job.engine().config().verify && incremental::is_requested(&self.command)? {
             observer.mark_uncacheable("in incremental mode, kernels are verified one by one");
         }
-        self.options_files.observe(observer);
+        if self.arguments.compiles_ptx() {
+            observer.read(job.subject());
+        }
         probe.observe(observer, &self.command);
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Reads what `nvcc --dryrun` prints: shell text, with variables and remarks between the commands.
 
+use std::path::Path;
+
 use crate::pass_through::{Reason, Stop};
 
 /// One line of the dry run.
@@ -53,6 +55,24 @@ impl DryRun {
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         let set = self.variables.iter().rfind(|(set, _)| set == name);
         set.map(|(_, value)| value.as_str())
+    }
+
+    /// Has the commands take the file `new` wherever they take `old`.
+    pub(super) fn rename(&mut self, old: &Path, new: &Path) {
+        let [old, new] = [old, new].map(|path| path.display().to_string());
+        for line in &mut self.lines {
+            let Line::Command(_, args) = line else {
+                continue;
+            };
+            for arg in args {
+                if let Some(start) = arg
+                    .strip_suffix(&old)
+                    .filter(|it| it.is_empty() || it.ends_with(",file="))
+                {
+                    *arg = format!("{start}{new}");
+                }
+            }
+        }
     }
 
     /// A command, if a shell would do nothing to it but split it and remove quotes.

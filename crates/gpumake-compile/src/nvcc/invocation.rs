@@ -186,9 +186,10 @@ impl Tool {
 /// The arguments of a stage that runs the host compiler, if they are all understood.
 pub(super) fn host_arguments(command: &Command) -> Result<Arguments, Stop> {
     let arguments = Arguments::read(&text_args(command)?, &command.directory)?;
-    match arguments.depfile_scope {
-        // It would write a depfile of its own for each pass.
-        Some(_) => Err(Reason::SideFiles.of("-Xcompiler -MD")),
+    // It would write a depfile of its own for each pass.
+    let depfile = arguments.depfile.scope.map(|_| "-MD");
+    match depfile.or(arguments.option_with_files()) {
+        Some(option) => Err(Reason::SideFiles.of(format!("-Xcompiler {option}"))),
         None => Ok(arguments),
     }
 }

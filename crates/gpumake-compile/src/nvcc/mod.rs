@@ -16,6 +16,7 @@ pub(crate) mod dry_run;
 mod host;
 mod incremental;
 mod invocation;
+mod kept_files;
 mod messages;
 mod module_id;
 pub(crate) mod options;
@@ -24,8 +25,10 @@ mod preprocess;
 mod preprocessed;
 mod probe;
 mod ptx_lines;
+mod ptx_source;
 mod ptxas;
 mod release;
+mod separation;
 #[cfg(test)]
 mod snapshots;
 mod splice;
@@ -34,3 +37,4 @@ mod tool_options;
 
 pub use cutoff::CUTOFF_VARIABLE;
 pub(crate) use driver::NvccDriver;
+pub(crate) use separation::Separation;

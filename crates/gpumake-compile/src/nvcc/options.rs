@@ -41,8 +41,13 @@ pub(super) enum Role {
     HostCompiler,
     /// It lets unknown options through, to the host compiler.
     Forwarding,
-    /// It says how nvcc schedules its stages, which is gpumake's job.
+    /// It says how nvcc schedules its stages or where it puts their files, which is gpumake's job.
     Scheduling,
+    /// It keeps the intermediate files.
+    Keep,
+    KeepFolder,
+    /// It asks for a program or a library.
+    Links,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -95,6 +100,12 @@ pub(super) const OPTIONS: &[Spec] = &[
     switch("forward-unknown-opts", "forward-unknown-opts", Role::Forwarding),
     valued("threads", "t", Role::Scheduling),
     switch("jobserver", "jobserver", Role::Scheduling),
+    switch("objdir-as-tempdir", "objtemp", Role::Scheduling),
+    switch("keep", "keep", Role::Keep),
+    switch("save-temps", "save-temps", Role::Keep),
+    valued("keep-dir", "keep-dir", Role::KeepFolder),
+    switch("lib", "lib", Role::Links),
+    switch("link", "link", Role::Links),
 
     switch("preprocess", "E", NotCompiling),
     switch("generate-dependencies", "M", NotCompiling),
@@ -107,21 +118,14 @@ pub(super) const OPTIONS: &[Spec] = &[
     switch("help", "h", NotCompiling),
     switch("version", "V", NotCompiling),
 
-    switch("keep", "keep", SideFiles),
-    switch("save-temps", "save-temps", SideFiles),
     switch("verbose", "v", SideFiles),
     switch("verbose2", "v2", SideFiles),
     switch("cuda", "cuda", SideFiles),
-    switch("lib", "lib", SideFiles),
-    switch("link", "link", SideFiles),
-    switch("objdir-as-tempdir", "objtemp", SideFiles),
     switch("fdevice-syntax-only", "fdevice-syntax-only", SideFiles),
     switch("dont-use-profile", "noprof", SideFiles),
     valued("time", "time", SideFiles),
     valued("fdevice-time-trace", "fdevice-time-trace", SideFiles),
-    valued("keep-dir", "keep-dir", SideFiles),
     valued("apply-controls", "apply-controls", SideFiles),
-    valued("libdevice-directory", "ldir", SideFiles),
     valued("host-linker-script", "hls", SideFiles),
 
     valued("pre-include", "include", Neutral),
@@ -131,6 +135,7 @@ pub(super) const OPTIONS: &[Spec] = &[
     valued("include-path", "I", Neutral),
     valued("system-include", "isystem", Neutral),
     valued("library-path", "L", Neutral),
+    valued("libdevice-directory", "ldir", Neutral),
     valued("archiver-binary", "arbin", Neutral),
     valued("cudart", "cudart", Neutral),
     valued("cudadevrt", "cudadevrt", Neutral),

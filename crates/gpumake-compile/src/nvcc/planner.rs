@@ -1,5 +1,8 @@
 //! Turns the invocations of nvcc's dry run into steps. It starts nothing and reads no file.
 
+use std::io;
+use std::path::Path;
+
 use gpumake_engine::{Action, Command};
 
 use super::arguments::Arguments;
@@ -8,13 +11,14 @@ use super::cutoff::{CiccSupport, Cutoff, CutoffPolicy};
 use super::device_tools::DeviceTools;
 use super::dry_run::DryRun;
 use super::host::Host;
-use super::invocation::{Cudafe, Invocation, Paths, Tool};
+use super::invocation::{Cudafe, Invocation, Paths, Tool, host_arguments};
 use super::module_id::{LinkedOutput, ModuleIdPolicy};
 use super::options::OutputKind;
 use super::release::{self, Release};
 use super::tool_options::{FOR_DEVICE_LINK, MAKES_IR, RECORDS_LINES, SOURCE_PATH};
-use super::{device_link, incremental, preprocess, ptxas};
-use crate::cc;
+use super::{device_link, incremental, preprocess, ptx_source, ptxas};
+use crate::cc::steps::Compile;
+use crate::formats::text;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::Step;
 
@@ -23,7 +27,7 @@ pub(super) struct Planner {
     pub(super) invocations: Vec<Invocation>,
     pub(super) tools: DeviceTools,
     release: Option<Release>,
-    module_ids: ModuleIdPolicy,
+    pub(super) module_ids: ModuleIdPolicy,
     cutoff: Cutoff,
     host: Option<Host>,
 }
@@ -95,11 +99,33 @@ impl Planner {
             }
             (Tool::HostCompiler(_, object), Some(host)) => host.steps(action, object),
             (Tool::HostCompiler(_, object), None) => {
-                let source = action.command.clone().without_options(["-o"]);
-                cc::steps::compile(action.command.clone(), source, object)
+                let arguments = host_arguments(&action.command).expect("the probe has read them");
+                vec![Compile::new(&action.command, arguments, vec![object.clone()]).step()]
             }
         };
-        self.invocations.iter().flat_map(steps_of).collect()
+        let first = self
+            .invocations
+            .first()
+            .filter(|_| arguments.compiles_ptx());
+        let copy = first.and_then(|first| ptx_source::step(&first.action, arguments));
+        copy.into_iter()
+            .chain(self.invocations.iter().flat_map(steps_of))
+            .collect()
+    }
+
+    /// Whether the device code, which a fatbin may compress, depends on the path of `folder`.
+    pub(super) fn hides(&self, folder: &Path) -> io::Result<bool> {
+        let bytes = folder.as_os_str().as_encoded_bytes().iter();
+        let as_in_ptx = Vec::from_iter(bytes.map(u8::to_string)).join(", ");
+        for Invocation { tool, .. } in &self.invocations {
+            if let Tool::Cicc(cicc) = tool
+                && (!self.module_ids.spans_checkouts
+                    || text::contains(cicc.ptx.path(), &as_in_ptx)?)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn cudafe_step<'a>(&'a self, action: &Action, files: &'a Cudafe) -> Step<'a> {

@@ -12,9 +12,10 @@ use super::command_line::CommandLine;
 use super::dry_run::DryRun;
 use super::invocation::{Invocation, Paths, host_arguments};
 use super::planner::Planner;
+use super::ptx_source;
 use crate::headers::Installation;
 use crate::pass_through::{Reason, Stop};
-use crate::{identity, scratch, stages, wrapper};
+use crate::{cc, identity, scratch, stages, wrapper};
 
 /// The answers. Wherever nvcc would run a wrapper, the invocation has the compiler behind it.
 pub(super) struct Probe {
@@ -30,7 +31,12 @@ pub(super) struct Probe {
 }
 
 impl Probe {
-    pub(super) fn run(job: &Job<'_>, nvcc: &Command, arguments: &Arguments) -> Result<Self, Stop> {
+    pub(super) fn run(
+        job: &Job<'_>,
+        nvcc: &Command,
+        arguments: &Arguments,
+        host_compiler: &Path,
+    ) -> Result<Self, Stop> {
         let (started, scratch) = (Moment::after_all_writes(), scratch::for_command(nvcc)?);
         let question = nvcc.clone().args(["--dryrun", "--keep", "--keep-dir"]);
         let answer = job.execute(&stages::query(question.arg(scratch.path())))?;
@@ -38,7 +44,13 @@ impl Probe {
         if !answer.status.success() || !answer.stdout.is_empty() {
             return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
         }
-        let dry_run = DryRun::read(&text)?;
+        let mut dry_run = DryRun::read(&text)?;
+        if arguments.compiles_ptx() {
+            dry_run.rename(
+                arguments.source(),
+                &ptx_source::copy_in(scratch.path(), arguments),
+            );
+        }
         let paths = Paths::new(
             scratch.path(),
             arguments.output(),
@@ -51,7 +63,17 @@ impl Probe {
         Ok(Self {
             started,
             scratch: scratch.into(),
-            installation: installation(job, &invocations, !unwrapped.is_empty())?,
+            installation: match invocations.iter().any(|it| it.tool.is_host_compiler()) {
+                true => installation(job, &invocations, !unwrapped.is_empty())?,
+                // nvcc asks it for its properties even so.
+                false => {
+                    let command = Command {
+                        program: host_compiler.into(),
+                        ..nvcc.without_args()
+                    };
+                    Installation::of(job, &command, &cc::Arguments::default().setup_flags())?
+                }
+            },
             planner: Planner::new((nvcc, arguments), &dry_run, invocations, &paths)?,
             paths,
             dry_run,

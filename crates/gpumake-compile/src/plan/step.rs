@@ -15,6 +15,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) steps: Vec<Step<'a>>,
     /// Where the steps leave the outputs.
     pub(crate) outputs: Staged,
+    /// Where they may leave preprocessed source.
+    pub(crate) preprocessed: Vec<PathBuf>,
     /// What the compiler prints before its first stage.
     pub(crate) warnings: String,
     /// Whether the steps are the compiler's stages, rather than the compiler itself.
@@ -54,6 +56,17 @@ impl<'a> Step<'a> {
         work: impl FnOnce(&Context<'_>, Action) -> Result<R, Stop> + Send + 'a,
     ) -> Self {
         self.work = Box::new(|context, action| work(context, action).map(R::into));
+        self
+    }
+
+    /// Leaves out its messages, which another step gives too.
+    pub(crate) fn quietly(mut self) -> Self {
+        let work = self.work;
+        self.work = Box::new(|context, action| {
+            let mut result = work(context, action)?;
+            result.product.output.stderr.clear();
+            Ok(result)
+        });
         self
     }
 
@@ -105,6 +118,8 @@ pub(crate) struct Context<'a> {
     pub(crate) values: &'a Values,
     pub(crate) search_path: &'a SearchPath,
     pub(crate) scratch: &'a Path,
+    /// That of the plan.
+    pub(crate) started: Moment,
     /// Whether an earlier step has failed, so that this one's result will not be used.
     pub(crate) is_in_vain: &'a (dyn Fn() -> bool + Sync),
 }

@@ -1,15 +1,16 @@
 //! Everything that one run depended on in the file system.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::path::{Observation, State};
 use super::search::Search;
+use crate::cache::encode;
 use crate::sys::loader;
 use crate::sys::paths::Bytes;
-use crate::{Digest, Stamp};
+use crate::{Cache, Digest, Stamp};
 
 /// A result is valid for as long as all its observations hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +19,8 @@ pub struct Observations {
     /// Names that were looked for in many folders. Those that were found are also in `paths`.
     pub(super) searches: Vec<Search>,
     pub(super) loads: Vec<LibraryLoad>,
+    /// The folders that a searched name leads through, as `sys/types.h` does through `sys`.
+    pub(super) entered: Vec<Bytes>,
 }
 
 /// Which shared libraries one program loaded. The libraries themselves are observed as paths.
@@ -50,6 +53,37 @@ impl Observations {
         self.iter()
             .filter(|seen| matches!(seen.state, State::Read(..)))
             .map(Observation::path)
+    }
+
+    /// Whether a name that was looked for leads through `folder`, from a folder above it.
+    pub fn enters(&self, folder: &Path) -> bool {
+        self.entered.iter().any(|it| Path::new(&it.0) == folder)
+    }
+
+    /// The same observations of other paths: `images` gives those for each, which may be none.
+    pub fn moved(&self, images: impl Fn(&Path, State) -> Vec<PathBuf>) -> Self {
+        let paths = self.paths.iter().flat_map(|seen| {
+            let images = images(seen.path(), seen.state).into_iter();
+            images.map(|path| Observation::new(path, seen.state))
+        });
+        let folders = |folder: &Path| images(folder, State::Absent);
+        let entered = self.entered.iter().flat_map(|it| folders(it.0.as_ref()));
+        Self {
+            paths: paths.collect(),
+            searches: self.searches.iter().map(|it| it.moved(folders)).collect(),
+            loads: self.loads.clone(),
+            entered: entered.map(|folder| Bytes(folder.into())).collect(),
+        }
+    }
+
+    /// Stores them as a blob.
+    pub fn store(&self, cache: &Cache) -> Option<Digest> {
+        cache.put(cache.tolerate(encode(self))?.as_slice())
+    }
+
+    /// Those that were stored as `blob`.
+    pub fn load(cache: &Cache, blob: Digest) -> Option<Self> {
+        postcard::from_bytes(&cache.read(blob)?).ok()
     }
 
     /// Single paths whose stamps prove that all these observations hold, or `None` if a search

@@ -8,6 +8,7 @@ use super::observations::{LibraryLoad, Observations};
 use super::path::{Observation, State};
 use super::search::Search;
 use super::snapshot::Snapshot;
+use crate::sys::paths::Bytes;
 use crate::{Cache, Digest, Moment, Stamp};
 
 /// With fewer names than this, each path is observed on its own rather than through a [`Search`].
@@ -20,6 +21,7 @@ pub struct Observer<'a> {
     seen: BTreeMap<OsString, State>,
     searches: Vec<Search>,
     loads: Vec<LibraryLoad>,
+    entered: BTreeSet<OsString>,
     /// The observed files whose last path component is a symbolic link.
     links: Vec<PathBuf>,
     uncacheable: Option<String>,
@@ -50,6 +52,7 @@ impl<'a> Observer<'a> {
             seen: BTreeMap::new(),
             searches: Vec::new(),
             loads: Vec::new(),
+            entered: BTreeSet::new(),
             links: Vec::new(),
             uncacheable: None,
         }
@@ -160,6 +163,7 @@ impl<'a> Observer<'a> {
         }
         extend_with_new(&mut self.searches, &observations.searches);
         extend_with_new(&mut self.loads, &observations.loads);
+        (self.entered).extend(observations.entered.iter().map(|it| it.0.clone()));
     }
 
     /// Notes that the result must not be reused, for a reason that a user would understand.
@@ -176,8 +180,17 @@ impl<'a> Observer<'a> {
                 paths: self.seen.into_iter().map(observation).collect(),
                 searches: self.searches,
                 loads: self.loads,
+                entered: self.entered.into_iter().map(Bytes).collect(),
             }),
         }
+    }
+
+    /// The files that have been noted as read.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.seen
+            .keys()
+            .map(Path::new)
+            .filter(|it| self.has_read(it))
     }
 
     /// Whether the file has been noted as read.
@@ -230,6 +243,7 @@ impl<'a> Observer<'a> {
         }
         for branch in branches.values().filter(|it| !it.folders.is_empty()) {
             let folders = Vec::from_iter(branch.folders.iter().map(PathBuf::as_path));
+            self.entered.extend(folders.iter().map(OsString::from));
             found.extend(self.search_level(&folders, &branch.rests, before));
         }
         found

@@ -49,6 +49,21 @@ impl Search {
         &self.folders[position].found
     }
 
+    /// The same search in the `images` of each folder. A stamp fits no folder but its own.
+    pub(super) fn moved(&self, images: impl Fn(&Path) -> Vec<PathBuf>) -> Self {
+        let folders = self.folders.iter().flat_map(|folder| {
+            let images = images(folder.path.0.as_ref()).into_iter();
+            images.map(|path| SearchedFolder {
+                path: Bytes(path.into()),
+                ..folder.clone()
+            })
+        });
+        Self {
+            names: self.names.clone(),
+            folders: folders.collect(),
+        }
+    }
+
     /// The same as single paths, which the steps of a build can share. A very large search gives
     /// its folders' stamps instead, or `None` if one of them changed too recently to be trusted.
     pub(super) fn to_paths(&self) -> Option<Vec<Observation>> {

@@ -29,6 +29,18 @@ impl Observations {
         Some(saved)
     }
 
+    /// Fails if anything has been touched since it was observed, even if it is now as it was.
+    pub fn check_untouched(&mut self) -> Result<(), String> {
+        let touched = self.paths.iter().find(|seen| !seen.holds_by_stamp());
+        let touched = touched.map(|seen| seen.path().to_owned()).or_else(|| {
+            let cause = self.searches.iter_mut().find_map(|it| it.renew().err())?;
+            cause.path().map(Into::into)
+        });
+        touched.map_or(Ok(()), |it| {
+            Err(format!("{} changed during the compile", it.display()))
+        })
+    }
+
     /// Every observation that no longer holds.
     pub(crate) fn changes(mut self, cache: &Cache) -> Vec<Cause> {
         let now = Moment::now();

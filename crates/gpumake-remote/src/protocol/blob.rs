@@ -7,11 +7,16 @@ use std::sync::Arc;
 
 use ring::digest::{Context, SHA256, SHA256_OUTPUT_LEN};
 
+use serde::{Deserialize, Serialize};
+
 use super::wire;
 use crate::error::Error;
 
+/// A server that has several cannot tell SHA-256 from BLAKE3 by the length of a hash.
+pub(super) const DIGEST_FUNCTION: i32 = wire::digest_function::Value::Sha256 as i32;
+
 /// A hash in lower-case hexadecimal, and a size.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Digest {
     pub(crate) hash: String,
     pub(crate) size: u64,
@@ -26,7 +31,7 @@ impl Digest {
     }
 
     /// Validates a digest that a server sent, since it becomes part of a resource name.
-    pub(super) fn received(digest: Option<wire::Digest>) -> Result<Self, Error> {
+    pub(crate) fn received(digest: Option<wire::Digest>) -> Result<Self, Error> {
         let wire::Digest { hash, size_bytes } = digest.unwrap_or_default();
         let is_hash = hash.len() == 2 * SHA256_OUTPUT_LEN
             && hash
@@ -38,7 +43,7 @@ impl Digest {
         }
     }
 
-    pub(super) fn to_wire(&self) -> wire::Digest {
+    pub(crate) fn to_wire(&self) -> wire::Digest {
         wire::Digest {
             hash: self.hash.clone(),
             size_bytes: self.size.cast_signed(),
@@ -46,7 +51,7 @@ impl Digest {
     }
 
     /// Fails unless what arrived, whose digest is `received`, is what was asked for.
-    pub(super) fn verify(&self, received: &Self) -> Result<(), Error> {
+    pub(crate) fn verify(&self, received: &Self) -> Result<(), Error> {
         if self == received {
             Ok(())
         } else {

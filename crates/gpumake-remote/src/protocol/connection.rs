@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use prost::Message;
-use tokio::runtime::Runtime;
 use tonic::metadata::{BinaryMetadataValue, MetadataMap};
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
@@ -16,6 +15,7 @@ use super::capabilities::Capabilities;
 use super::retry::Backoff;
 use super::wire::{self, capabilities_client::CapabilitiesClient};
 use crate::error::Error;
+use crate::runtime::Runtime;
 use crate::settings::Settings;
 
 /// NAT routers drop an idle connection without telling either end.
@@ -32,16 +32,13 @@ pub(crate) struct Connection {
     /// A second channel for executions. They hold their streams for minutes, and a server limits
     /// the streams of a connection, so on one channel they would block all other requests.
     pub(super) operations: Transport,
-    runtime: Option<Runtime>,
+    runtime: Runtime,
 }
 
 impl Connection {
     /// Prepares the connection. The first request opens it.
     pub(crate) fn new(settings: Arc<Settings>) -> Result<Self, Error> {
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()?;
+        let runtime = Runtime::new()?;
         let (endpoint, headers) = (endpoint(&settings)?, Headers::new(&settings));
         let transport = || {
             let _inside = runtime.enter();
@@ -52,7 +49,7 @@ impl Connection {
             operations: transport(),
             settings,
             capabilities: OnceLock::new(),
-            runtime: Some(runtime),
+            runtime,
         })
     }
 
@@ -66,8 +63,7 @@ impl Connection {
         limit: Duration,
         future: impl Future<Output = T>,
     ) -> Option<T> {
-        let limited = async { tokio::time::timeout(limit, future).await };
-        self.runtime.as_ref()?.block_on(limited).ok()
+        self.runtime.block_on_for(limit, future)
     }
 
     /// Waits for the server's next message, for the time-out plus the time to transfer `bytes`.
@@ -76,7 +72,7 @@ impl Connection {
         bytes: u64,
         future: impl Future<Output = Result<T, Status>>,
     ) -> Result<T, Error> {
-        let limit = self.transfer_timeout(bytes);
+        let limit = self.settings.transfer_timeout(bytes);
         Ok(self
             .block_on_for(limit, future)
             .ok_or(Error::TimedOut(limit))??)
@@ -94,12 +90,6 @@ impl Connection {
             let response = self.block_on_for(left, request(self.transport.clone()));
             Ok(response.ok_or(Error::TimedOut(limit))??.into_inner())
         })
-    }
-
-    /// The time-out for a request that transfers `bytes`.
-    pub(super) fn transfer_timeout(&self, bytes: u64) -> Duration {
-        const SLOWEST_BYTES_PER_SECOND: u64 = 256 * 1024;
-        self.settings.timeout + Duration::from_secs(bytes / SLOWEST_BYTES_PER_SECOND)
     }
 
     pub(super) fn backoff(&self) -> Backoff {
@@ -135,15 +125,6 @@ impl Connection {
     }
 }
 
-/// Dropping a runtime would wait for a name lookup that hangs.
-impl Drop for Connection {
-    fn drop(&mut self) {
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
-    }
-}
-
 fn endpoint(settings: &Settings) -> Result<Endpoint, Error> {
     let endpoint = Endpoint::from_shared(settings.address.url())
         .map_err(|error| Error::connection(&error))?
@@ -151,7 +132,7 @@ fn endpoint(settings: &Settings) -> Result<Endpoint, Error> {
         .tcp_keepalive(Some(KEEP_ALIVE))
         .tcp_keepalive_interval(Some(KEEP_ALIVE))
         .tcp_keepalive_retries(Some(2));
-    if !settings.address.encrypted {
+    if !settings.address.is_encrypted() {
         return Ok(endpoint);
     }
     let read =

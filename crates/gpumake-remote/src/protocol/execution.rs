@@ -8,6 +8,7 @@ use tonic::{Code, Status, Streaming};
 use tonic_types::StatusExt;
 
 use super::action::EncodedAction;
+use super::blob::DIGEST_FUNCTION;
 use super::connection::Connection;
 use super::results::CheckedResult;
 use super::retry::{Backoff, check};
@@ -90,7 +91,10 @@ impl Execution<'_> {
     fn attempt(&mut self) -> Result<ExecutionResult, Error> {
         let response = self.follow()?;
         self.operation = None;
-        check(response.status)?;
+        check(response.status).map_err(|error| match error.code() {
+            Some(Code::DeadlineExceeded) => Error::ExecutionTimedOut(self.started.elapsed()),
+            _ => error,
+        })?;
         let result = response
             .result
             .ok_or(Error::Invalid("an execution without a result"))?;
@@ -166,6 +170,7 @@ impl Execution<'_> {
         let response = match self.operation.clone() {
             Some(name) => self.wait(client.wait_execution(wire::WaitExecutionRequest { name })),
             None => self.wait(client.execute(wire::ExecuteRequest {
+                digest_function: DIGEST_FUNCTION,
                 instance_name: self.connection.instance(),
                 action_digest: Some(self.action.digest.to_wire()),
                 skip_cache_lookup: self.lookup == Lookup::Skipped,

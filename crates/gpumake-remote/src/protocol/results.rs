@@ -7,7 +7,7 @@ use bazel_remote_apis::google::protobuf::Timestamp;
 use tonic::Code;
 
 use super::action::EncodedAction;
-use super::blob::{Blob, Digest};
+use super::blob::{Blob, DIGEST_FUNCTION, Digest};
 use super::connection::Connection;
 use super::wire::action_cache_client::ActionCacheClient as Client;
 use super::wire::{self, ActionResult};
@@ -79,6 +79,7 @@ impl Connection {
     ) -> Result<Option<CheckedResult>, Error> {
         self.capabilities()?;
         let request = wire::GetActionResultRequest {
+            digest_function: DIGEST_FUNCTION,
             instance_name: self.instance(),
             action_digest: Some(action.digest.to_wire()),
             ..Default::default()
@@ -94,23 +95,25 @@ impl Connection {
         }
     }
 
-    /// Stores `files` as the result of `action`. They are uploaded first, so that no reader finds a
-    /// result with missing files.
+    /// Stores `files` as the result of `action`. The `new` ones are uploaded first, so that no reader
+    /// finds a result with missing files.
     pub(crate) fn store_result(
         &self,
         action: &EncodedAction,
-        files: &BTreeMap<String, Blob>,
+        files: &BTreeMap<String, Digest>,
+        new: &[Blob],
     ) -> Result<(), Error> {
         if !self.capabilities()?.accepts_results {
             return Err(Error::Unsupported("accept results from this client"));
         }
-        self.upload(action.blobs.iter().chain(files.values()))?;
-        let output_files = files.iter().map(|(path, blob)| wire::OutputFile {
+        self.upload(action.blobs.iter().chain(new))?;
+        let output_files = files.iter().map(|(path, digest)| wire::OutputFile {
             path: path.clone(),
-            digest: Some(blob.digest.to_wire()),
+            digest: Some(digest.to_wire()),
             ..Default::default()
         });
         let request = wire::UpdateActionResultRequest {
+            digest_function: DIGEST_FUNCTION,
             instance_name: self.instance(),
             action_digest: Some(action.digest.to_wire()),
             action_result: Some(ActionResult {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::Write;
 
-use super::blob::{Blob, Digest};
+use super::blob::{Blob, DIGEST_FUNCTION, Digest};
 use super::connection::Connection;
 use super::retry::check;
 use super::wire::content_addressable_storage_client::ContentAddressableStorageClient as Client;
@@ -27,9 +27,9 @@ impl Connection {
         for batch in batches(&blobs, self.capabilities()?.largest_batch, |_| 0) {
             let response = self.call(async |transport| {
                 let request = wire::FindMissingBlobsRequest {
+                    digest_function: DIGEST_FUNCTION,
                     instance_name: self.instance(),
                     blob_digests: batch.iter().map(|blob| blob.digest.to_wire()).collect(),
-                    ..Default::default()
                 };
                 Client::new(transport).find_missing_blobs(request).await
             })?;
@@ -91,6 +91,7 @@ impl Connection {
 
     fn send_batch(&self, batch: &[&Blob]) -> Result<(), Error> {
         let mut request = wire::BatchUpdateBlobsRequest {
+            digest_function: DIGEST_FUNCTION,
             instance_name: self.instance(),
             ..Default::default()
         };
@@ -117,6 +118,7 @@ impl Connection {
     /// The blobs' contents, in the order of `digests`; a server may answer in any order.
     fn read_batch(&self, digests: &[&Digest]) -> Result<Vec<Vec<u8>>, Error> {
         let request = wire::BatchReadBlobsRequest {
+            digest_function: DIGEST_FUNCTION,
             instance_name: self.instance(),
             digests: digests.iter().map(|digest| digest.to_wire()).collect(),
             ..Default::default()

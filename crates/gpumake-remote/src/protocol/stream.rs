@@ -41,7 +41,7 @@ impl Connection {
                 if received.size > digest.size {
                     return Err(Error::Invalid("more bytes than a file has"));
                 }
-                if started.elapsed() > self.transfer_timeout(received.size + IN_FLIGHT) {
+                if started.elapsed() > self.settings.transfer_timeout(received.size + IN_FLIGHT) {
                     return Err(Error::TooSlow);
                 }
             }
@@ -109,10 +109,10 @@ impl Connection {
 
     /// Fails if an upload has stalled, however fast it was before, or if it is too slow overall.
     fn check_progress(&self, sent: u64, started: Instant, moved: Instant) -> Result<(), Error> {
-        let longest_stop = self.transfer_timeout(sent.min(IN_FLIGHT));
+        let longest_stop = self.settings.transfer_timeout(sent.min(IN_FLIGHT));
         if moved.elapsed() > longest_stop {
             Err(Error::TimedOut(longest_stop))
-        } else if started.elapsed() > self.transfer_timeout(sent) {
+        } else if started.elapsed() > self.settings.transfer_timeout(sent) {
             Err(Error::TooSlow)
         } else {
             Ok(())

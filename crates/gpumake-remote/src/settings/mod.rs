@@ -14,7 +14,7 @@ use std::time::Duration;
 use serde::Serialize;
 use tonic::metadata::{AsciiMetadataKey, AsciiMetadataValue};
 
-pub(crate) use address::Address;
+pub(crate) use address::{Address, Scheme};
 pub use source::SettingsError;
 use source::Source;
 
@@ -77,6 +77,8 @@ pub struct Settings {
     pub(crate) mode: Mode,
     pub(crate) instance: String,
     pub(crate) headers: Vec<Header>,
+    /// Whether requests to a cloud's store go unsigned.
+    pub(crate) is_anonymous: bool,
     pub(crate) ca_certificate: Option<PathBuf>,
     pub(crate) identity: Option<ClientIdentity>,
     pub(crate) platform: BTreeMap<String, String>,
@@ -113,6 +115,7 @@ impl Settings {
                 .value("instance", parse_instance)?
                 .unwrap_or_default(),
             headers: source.pairs("headers", parse_header)?,
+            is_anonymous: source.value("anonymous", parse_switch)?.unwrap_or_default(),
             ca_certificate: source.path("ca-certificate")?,
             identity: read_identity(source)?,
             platform: source
@@ -125,10 +128,26 @@ impl Settings {
             execution_timeout: seconds("execution-timeout", 3600)?,
         };
         let has_certificates = settings.ca_certificate.is_some() || settings.identity.is_some();
-        if has_certificates && !settings.address.encrypted {
-            return Err(source.error("address", "certificates are set, so it must be grpcs://"));
+        if has_certificates && !settings.address.is_encrypted() {
+            return Err(source.error(
+                "address",
+                "certificates are set, so it must be grpcs:// or https://",
+            ));
+        } else if settings.address.is_object_store() && settings.mode == Mode::Execute {
+            return Err(source.error(
+                "mode",
+                "an object store has no workers, so it must be `read` or `write`",
+            ));
+        } else if settings.address.is_object_store() && settings.identity.is_some() {
+            return Err(source.error("client-certificate", "it works only with grpcs://"));
         }
         Ok(Some(settings))
+    }
+
+    /// The time-out for a request that transfers `bytes`.
+    pub(crate) fn transfer_timeout(&self, bytes: u64) -> Duration {
+        const SLOWEST_BYTES_PER_SECOND: u64 = 256 * 1024;
+        self.timeout + Duration::from_secs(bytes / SLOWEST_BYTES_PER_SECOND)
     }
 
     /// Identifies this remote, without including any secret.
@@ -181,6 +200,14 @@ fn parse_seconds(text: &str) -> Result<Duration, String> {
         _ => Err(format!(
             "it must be a number of seconds, above 0 and at most {ONE_DAY}"
         )),
+    }
+}
+
+fn parse_switch(text: &str) -> Result<bool, String> {
+    match text {
+        "1" | "true" => Ok(true),
+        "0" | "false" => Ok(false),
+        _ => Err("it must be 1, 0, true or false".into()),
     }
 }
 

@@ -10,8 +10,9 @@ use toml::{Table, Value};
 
 use super::Address;
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "address",
+    "anonymous",
     "ca-certificate",
     "client-certificate",
     "client-key",

@@ -50,6 +50,8 @@ fn addresses_are_read_as_typed() {
         ("grpc://a.test:9092", "http://a.test:9092"),
         (" GRPCS://A.test/ \n", "https://a.test:443"),
         ("grpc://[::1]:80", "http://[::1]:80"),
+        ("HTTP://A.test/Cache/", "http://a.test:80/Cache"),
+        ("s3://grpc/Team/grpc", "s3://grpc/Team/grpc"),
     ] {
         assert_eq!(
             settings("", &[("GPUMAKE_REMOTE", typed)]).address.url(),
@@ -58,7 +60,9 @@ fn addresses_are_read_as_typed() {
     }
     for typed in [
         "a.test:1",
-        "https://a.test",
+        "ftp://a.test",
+        "https://a.test/cache?token=x",
+        "s3://bucket:1",
         "grpc://",
         "grpc://a.test:99999",
         "grpc://a/b",

@@ -192,7 +192,7 @@ impl Diagnosis {
         if found.exposes_headers {
             let problem = "the remote's headers travel unencrypted";
             self.notes
-                .push(Problem::new(problem, "use a grpcs:// address"));
+                .push(Problem::new(problem, "use a grpcs:// or https:// address"));
         }
         Some(found)
     }

@@ -7,12 +7,8 @@ use crate::support::Sandbox;
 #[track_caller]
 fn is_noticed(sandbox: &Sandbox, source: &str, change: &str) {
     sandbox.write("k.c", source);
-    // The preprocessor that runs beside the compile must have seen the old files too.
-    let listed = "until [ -s $TMPDIR/*/+marked.d ]; do sleep 0.01; done";
     let call = call(sandbox, "gcc", "-Iinclude -c k.c");
-    call.clone()
-        .after("gcc", &format!("{listed}; {change}"))
-        .run();
+    call.clone().after("gcc", change).run();
     let call = call.after("gcc", "true");
     call.check(&["k.o"]).assert_built();
     call.run().assert_hit();

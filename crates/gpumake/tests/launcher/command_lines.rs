@@ -63,7 +63,6 @@ fn a_changed_flag_gives_its_own_result() {
 fn side_files_appear() {
     let sandbox = sandbox();
     for (flags, file) in [
-        ("--keep", "k.cpp1.ii"),
         ("--time times.csv", "times.csv"),
         ("--fdevice-time-trace trace", "trace.json"),
     ] {

@@ -71,6 +71,8 @@ pub(crate) const EDITS: &[Edit] = &[
     ("#include <cuda_runtime.h>\n#include <cstdio>\nKERNEL { printf(R\"(a\n@b)\"); }", "# 1\n", "# 2\n", false),
     ("#include <cuda_runtime.h>\n#include <cstdio>\nKERNEL { printf(\"__T@\"); }", "1", "2", false),
     // Layouts.
+    ("struct S { int __0, __1; }; __global__ void k(int* x, S s) { *x = s.__@; }", "0", "1", false),
+    ("struct S { int __T1, __T2; }; struct R { int __T2, __T1; }; __global__ void k(S* s, R r) { s->__T@ = r.__T1; }", "1", "2", false),
     ("struct alignas(@) S { float a, b, c, d; }; __global__ void k(S* x) { x[0] = x[1]; }", "4", "16", false),
     ("struct S { int a : @, b : 5; }; __global__ void k(S* x) { x->b = 1; }", "3", "4", false),
     ("enum class E : @ { A = 1 }; __global__ void k(E* x) { x[1] = E::A; }", "char", "short", false),

@@ -41,13 +41,13 @@ fn everything_else_runs_unchanged() {
             "compiles and links in one call",
         ),
         ("-E k.c -o k.i", "k.i", "not a compile"),
-        ("-c k.c -fstack-usage", "k.su", "option with side files"),
+        ("-c k.c -save-temps", "k.s", "option with side files"),
     ] {
         call(&sandbox, "gcc", line)
             .check(&[file])
             .assert_passed_through(reason);
     }
-    call(&sandbox, "gcc", "-c k.c -o /dev/null")
+    call(&sandbox, "gcc", "-c k.c -o /dev/zero")
         .check(&[])
         .assert_passed_through("output is not a plain file");
     call(&sandbox, "gcc", "-c none.c")

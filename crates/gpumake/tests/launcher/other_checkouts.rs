@@ -98,7 +98,7 @@ fn another_folder_parses_each_pass_once_wherever_the_id_appears() {
     for source in [KERNEL, in_c_view, in_code] {
         let sandbox = Sandbox::new();
         let call = |folder: &str| {
-            sandbox.write(format!("{folder}/k.cu"), source);
+            sandbox.write(format!("{folder}/k.cu"), format!("// {folder}\n{source}"));
             nvcc(&sandbox, &format!("-c k.cu {TWO_ARCHS}")).within(folder)
         };
         call("first").run();

@@ -30,7 +30,9 @@ fn an_assembler_that_appears_in_a_folder_of_tools() {
         ),
     ] {
         rebuilds_after(&call, "k.o", || {
-            shell(&sandbox, &format!("install -D /usr/bin/as {folder}/as"));
+            let install =
+                format!("install -D /usr/bin/as {folder}/as && echo {folder} >> {folder}/as");
+            shell(&sandbox, &install);
         });
     }
 }

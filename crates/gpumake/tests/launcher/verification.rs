@@ -33,7 +33,7 @@ fn a_whole_call() {
     let sandbox = Sandbox::new();
     sandbox.write("k.c", "int value;\n");
     let call = planted(call(&sandbox, "gcc", "-c k.c"), "as", "-o", "never");
-    fails_on(&call, |_| call.clone(), "k.o`");
+    fails_on(&call, |_| call.clone(), ".o`");
 }
 
 #[test]

@@ -81,7 +81,7 @@ impl Drop for BuildBox {
 
 /// A socket of loopback that no other test takes, before its server starts or after it is killed.
 /// The address holds this process's id, and the port is below those that the system hands out.
-fn reserved_socket() -> SocketAddr {
+pub(crate) fn reserved_socket() -> SocketAddr {
     static NEXT_PORT: AtomicU16 = AtomicU16::new(20_000);
     let address = Ipv4Addr::from_bits(Ipv4Addr::new(127, 64, 0, 0).to_bits() | std::process::id());
     let next = || SocketAddr::from((address, NEXT_PORT.fetch_add(1, Ordering::Relaxed)));

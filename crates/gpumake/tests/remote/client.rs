@@ -75,6 +75,12 @@ impl Client {
         self
     }
 
+    /// Sets any other variable.
+    pub(crate) fn env(&mut self, name: &str, value: &str) -> &mut Self {
+        self.variables.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
     pub(crate) fn command(&self, program: &Path) -> Command {
         let mut command = self.sandbox.command(program);
         command.envs(self.variables.iter().cloned());

@@ -1,4 +1,4 @@
-//! The remote cache and remote execution, against a real BuildBox server on loopback.
+//! The remote cache and remote execution, against real servers on loopback.
 
 #[macro_use]
 #[path = "../support/mod.rs"]
@@ -6,12 +6,14 @@ mod support;
 
 mod buildbox;
 mod client;
+mod object_servers;
 mod proxy;
 
 mod build_script;
 mod credentials;
 mod diagnosis;
 mod execution;
+mod object_stores;
 mod operations;
 mod outages;
 mod sharing;

@@ -230,6 +230,29 @@ fn an_action_that_keeps_failing_is_started_three_times() {
 }
 
 #[test]
+fn a_stage_that_takes_too_long_leaves_the_workers_to_the_others() {
+    let server = BuildBox::start();
+    let is_first = std::sync::atomic::AtomicBool::new(true);
+    let proxy = Proxy::start(&server, move |call, _| {
+        match call.method() == "Execute"
+            && is_first.swap(false, std::sync::atomic::Ordering::Relaxed)
+        {
+            true => done(&wire::ExecuteResponse {
+                status: Some(rpc::Status {
+                    code: Code::DeadlineExceeded.into(),
+                    ..Default::default()
+                }),
+                ..Default::default()
+            }),
+            false => call.forward(),
+        }
+    });
+    let client = Client::new(&proxy.address(), "execute");
+    assert_one_warning(&client.compile_kernel(), "a stage did not finish");
+    assert_eq!(client.device_stages("remote"), [0, 1]);
+}
+
+#[test]
 fn a_stage_that_no_worker_takes_runs_here() {
     let server = BuildBox::start();
     let proxy = Proxy::start(&server, |call, _| match call.method() {

@@ -12,7 +12,7 @@ use gpumake_engine::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::cc::Arguments;
+use crate::cc::{Arguments, PREFIX_MAPS};
 use crate::formats::{depfile, stored_paths};
 use crate::identity;
 use crate::plan::Context;
@@ -21,11 +21,6 @@ use crate::plan::Context;
 pub(super) const LINK_DEFINES: [&str; 2] = ["-DFATBINFILE=", "-DREGISTERLINKBINARYFILE="];
 
 const FOLDER_OPTIONS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
-const MAP_OPTIONS: [&str; 3] = [
-    "-fmacro-prefix-map=",
-    "-ffile-prefix-map=",
-    "-fdebug-prefix-map=",
-];
 
 /// The headers that a compile read, and a hash of how it found them.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -93,9 +88,9 @@ impl<'a> OtherCheckouts<'a> {
         depfile: &'a Path,
     ) -> Option<Self> {
         let (mut folder_options, mut others) = (Vec::new(), Vec::new());
-        let mut args = arguments.kept.iter();
+        let mut args = arguments.kept();
         while let Some(arg) = args.next() {
-            let mut options = FOLDER_OPTIONS.into_iter().chain(MAP_OPTIONS);
+            let mut options = FOLDER_OPTIONS.into_iter().chain(PREFIX_MAPS);
             match options.find_map(|option| Some((option, arg.strip_prefix(option)?))) {
                 Some((option, "")) => folder_options.push((option, args.next()?.as_str())),
                 Some(joined) => folder_options.push(joined),
@@ -105,11 +100,7 @@ impl<'a> OtherCheckouts<'a> {
                 None => others.push(arg),
             }
         }
-        let anywhere = Command {
-            directory: "/".into(),
-            ..command.clone()
-        };
-        let key = identity::host_facts(code, &command.program, &anywhere, context.cache());
+        let key = identity::host_program_facts(code, &command.program, command, context.cache());
         Some(Self {
             context,
             command,
@@ -146,7 +137,7 @@ impl<'a> OtherCheckouts<'a> {
             hasher.add(folder.as_os_str().as_encoded_bytes());
         }
         for (option, value) in &self.folder_options {
-            let matters = if MAP_OPTIONS.contains(option) {
+            let matters = if PREFIX_MAPS.contains(option) {
                 let from = value.split('=').next().unwrap_or_default();
                 found
                     .iter()

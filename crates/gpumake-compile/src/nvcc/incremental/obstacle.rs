@@ -8,7 +8,7 @@ use crate::nvcc::symbol_list::name;
 pub(crate) enum Obstacle {
     #[error("it is built with -G, as relocatable code or as IR")]
     KindOfCode,
-    #[error("it is built as C++14 or older")]
+    #[error("it is built as C++14 or older, and would need -std=c++17")]
     Dialect,
     #[error("it has no two kernels")]
     FewKernels,

@@ -5,8 +5,10 @@
 
 mod id;
 mod policy;
+mod relocation;
 mod renaming;
 
 pub(super) use id::ModuleId;
 pub(super) use policy::{LinkedOutput, ModuleIdFile, ModuleIdPolicy};
+pub(super) use relocation::relocate;
 pub(super) use renaming::Renaming;

@@ -44,7 +44,7 @@ impl Renaming {
 }
 
 /// Where an object has the names of its symbols and sections.
-fn string_tables(bytes: &[u8]) -> object::Result<Vec<Range<usize>>> {
+pub(super) fn string_tables(bytes: &[u8]) -> object::Result<Vec<Range<usize>>> {
     let object = ElfFile64::<Endianness>::parse(bytes)?;
     Ok((object.sections())
         .filter(|section| section.elf_section_header().sh_type(object.endian()) == SHT_STRTAB)

@@ -1,0 +1,184 @@
+//! Runs the preprocessor on a C or C++ file, to find all that its compile depends on. A depfile
+//! alone would not show what macros expand to.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Action, Command, Observations, Observer, Output};
+use gpumake_toolchain::Dialect;
+
+use super::arguments::Arguments;
+use super::named_files;
+use super::options::Role;
+use super::source_kind::SourceKind;
+use super::summary::Summary;
+use crate::formats::{depfile, literals, response_file};
+use crate::headers::PRECOMPILED;
+use crate::pass_through::Stop;
+use crate::plan::Context;
+use crate::stages;
+
+/// The name of the preprocessed source in the scratch folder.
+pub(crate) const TEXT: &str = "+preprocessed.i";
+
+pub(super) struct Inputs {
+    pub(super) summary: Summary,
+    /// The source and its headers, by absolute path.
+    pub(super) headers: Vec<PathBuf>,
+    /// The files that options or `#line` name, by absolute path.
+    pub(super) named: Vec<PathBuf>,
+    pub(super) observations: Observations,
+    /// Whether the text is all that the compiler will read of the headers, and the preprocessor had
+    /// nothing to say.
+    pub(super) is_faithful: bool,
+}
+
+/// A compile without its outputs.
+pub(super) struct Source<'a> {
+    pub(super) context: &'a Context<'a>,
+    pub(super) command: &'a Command,
+    pub(super) arguments: &'a Arguments,
+}
+
+/// What one run of the preprocessor gave.
+struct Run {
+    summary: Summary,
+    headers: Vec<PathBuf>,
+    is_silent: bool,
+}
+
+impl Source<'_> {
+    /// The inputs, or the reason that the result must not be stored. The user's `depfile` is written
+    /// too, given its options and its path.
+    pub(super) fn inputs(
+        &self,
+        depfile: Option<(&[String], &Path)>,
+    ) -> Result<Result<Inputs, String>, Stop> {
+        let (context, text) = (self.context, self.context.scratch.join(TEXT));
+        let Some(mut run) = self.preprocess(&text, depfile, None)? else {
+            return Ok(Err(depfile::UNREADABLE.into()));
+        };
+        let mut observer = Observer::since(context.cache(), context.started);
+        (context.search_path).observe(&mut observer, &[self.command], &run.headers);
+        let is_precompiled = |it: &Path| {
+            PRECOMPILED
+                .iter()
+                .any(|end| it.extension() == Some(end.as_ref()))
+        };
+        let has_precompiled = observer.files().any(is_precompiled);
+        // gcc takes a precompiled header that is out of date, after which it may include other files.
+        if has_precompiled && context.host_dialect() == Dialect::Gcc {
+            let text = text.with_extension("precompiled");
+            let Some(other) = self.preprocess(&text, None, Some("-fpch-preprocess"))? else {
+                return Ok(Err(depfile::UNREADABLE.into()));
+            };
+            (context.search_path).observe(&mut observer, &[self.command], &other.headers);
+            run.summary.literals.volatile = run
+                .summary
+                .literals
+                .volatile
+                .or(other.summary.literals.volatile);
+        }
+        let named = self.observe_named(&run.summary, &mut observer);
+        let assembly = matches!(self.arguments.kind, SourceKind::Assembly { .. });
+        if assembly {
+            run.summary.literals.take_assembly(&fs_err::read(text)?);
+        }
+        let is_header = matches!(self.arguments.kind, SourceKind::Header(_));
+        let observations = run.summary.literals.observations().and(observer.finish());
+        Ok(observations.map(|observations| Inputs {
+            is_faithful: run.is_silent
+                && !has_precompiled
+                && !is_header
+                && !self.arguments.has("-include-pch"),
+            summary: run.summary,
+            headers: run.headers,
+            named,
+            observations,
+        }))
+    }
+
+    /// `None` if the preprocessor fails.
+    fn preprocess(
+        &self,
+        text: &Path,
+        depfile: Option<(&[String], &Path)>,
+        option: Option<&str>,
+    ) -> Result<Option<Run>, Stop> {
+        let (context, directory) = (self.context, &self.command.directory);
+        let mut headers = vec![directory.join(&self.arguments.source)];
+        let mut is_silent = true;
+        if self.arguments.kind.is_preprocessed_here() {
+            let own_list = text.with_extension("d");
+            let own = [OsString::from("-MD"), "-MF".into(), own_list.clone().into()];
+            let (options, list) = match depfile {
+                Some((options, list)) => (options.iter().map(OsString::from).collect(), list),
+                None => (own.to_vec(), &*own_list),
+            };
+            let kept = self
+                .arguments
+                .all
+                .iter()
+                .filter(|it| it.role != Some(Role::Silent));
+            let command = self
+                .command
+                .without_args()
+                .args(kept.flat_map(|it| &it.typed));
+            let output = mark_clock(context, command.args(options).args(option), text)?;
+            let listed = depfile::headers(list, directory, context.scratch);
+            let Some(listed) = listed.filter(|_| output.status.success()) else {
+                return Ok(None);
+            };
+            headers.extend(listed);
+            is_silent = output == Output::default();
+        } else {
+            fs_err::copy(&headers[0], text)?;
+        }
+        let summary = Summary::read(text, directory)?;
+        // `-MMD` lists no system header.
+        let included = summary
+            .included
+            .iter()
+            .filter(|_| self.arguments.kind.is_preprocessed_here());
+        headers.extend(included.map(|file| directory.join(file)));
+        let mut seen = HashSet::new();
+        headers.retain(|file| seen.insert(file.as_os_str().to_owned()));
+        Ok(Some(Run {
+            summary,
+            headers,
+            is_silent,
+        }))
+    }
+
+    fn observe_named(&self, summary: &Summary, observer: &mut Observer<'_>) -> Vec<PathBuf> {
+        let directory = &self.command.directory;
+        let mut named = named_files::candidates(self.arguments, directory);
+        // Messages quote the lines of a file that `#line` names.
+        let is_new = |name: &&PathBuf| !observer.has_read(&directory.join(name));
+        named.extend(summary.named.iter().filter(is_new).cloned());
+        named.retain(|name| observer.probe(directory, name) && directory.join(name).is_file());
+        let named = Vec::from_iter(named.iter().map(|name| directory.join(name)));
+        named.iter().for_each(|file| observer.read(file));
+        named
+    }
+}
+
+/// Preprocesses `source` into `text`, with each use of the time marked.
+pub(super) fn mark_clock(
+    context: &Context<'_>,
+    source: Command,
+    text: &Path,
+) -> Result<Output, Stop> {
+    let is_gcc = context.host_dialect() == Dialect::Gcc;
+    // clang before 16 ignores the variable.
+    let is_fixed = is_gcc && source.variable("SOURCE_DATE_EPOCH").is_some();
+    let marks = literals::clock_options(is_fixed, &source.args);
+    let marked = (source.args(marks).arg("-Wno-builtin-macro-redefined"))
+        .args((!is_gcc).then_some("-Qunused-arguments"))
+        .args(["-E", "-o"]);
+    let marked = response_file::shorten(marked.arg(text), &text.with_added_extension("args"))?;
+    Ok(context
+        .job
+        .execute(&Action::new(stages::PREPROCESS, marked))?)
+}

@@ -1,0 +1,157 @@
+//! The second chance of a C or C++ file: an earlier object is right if the preprocessor has given the
+//! same code, whatever has happened to comments, unused macros and include folders.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{
+    Command, Description, Digest, Hasher, Key, Output, Product, Reach, Result, Validator, search,
+};
+use gpumake_toolchain::Dialect;
+use serde::{Deserialize, Serialize};
+
+use super::arguments::Arguments;
+use super::inputs::Inputs;
+use crate::formats::stored_paths;
+use crate::identity;
+use crate::plan::Context;
+
+/// A result's messages, which quote whole lines, and tell how their files were included.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Evidence {
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+    /// The files that they name, as they spell them.
+    #[serde(with = "stored_paths")]
+    quoted: Vec<PathBuf>,
+    /// The hash of those files, and of the names of all others.
+    sources: Option<Digest>,
+}
+
+pub(super) struct SameCode<'a> {
+    context: &'a Context<'a>,
+    directory: &'a Path,
+    /// The source and its headers, as the compiler spells them.
+    files: Vec<&'a PathBuf>,
+    key: Key,
+    is_looked_up: bool,
+}
+
+impl<'a> SameCode<'a> {
+    pub(super) fn new(
+        context: &'a Context<'a>,
+        (command, arguments): (&'a Command, &'a Arguments),
+        inputs: &'a Inputs,
+    ) -> io::Result<Self> {
+        let (cache, installation) = (context.cache(), &context.search_path.installation);
+        let summary = &inputs.summary;
+        let (records_lines, is_clang) = (
+            arguments.records_lines(),
+            installation.dialect == Dialect::Clang,
+        );
+        // The preprocessed source has all that this variable changes.
+        let timeless = command
+            .without_args()
+            .with_variable("SOURCE_DATE_EPOCH", "");
+        let mut key =
+            identity::host_program_facts(Key::new("cc code"), &command.program, &timeless, cache)
+                .file("installation", installation.digest())
+                .arguments(arguments.code_options())
+                .file(
+                    arguments.source.file_name().unwrap_or_default(),
+                    summary.code,
+                );
+        // clang's debug information has a checksum of each file.
+        let is_whole =
+            summary.is_partial || arguments.sees_whole_source() || (is_clang && records_lines);
+        if is_whole {
+            key = key.arguments(arguments.kept());
+        }
+        for file in inputs
+            .named
+            .iter()
+            .chain(inputs.headers.iter().filter(|_| is_whole))
+        {
+            key = key.file(file, cache.digest(file)?);
+        }
+        // clang names a lambda or an unnamed type by its position.
+        if records_lines || is_clang || summary.uses_positions {
+            key = key.file(&arguments.source, summary.positions);
+        }
+        if records_lines || is_whole {
+            key = identity::folder_facts(key, command);
+        }
+        if arguments.is_compiled_in_place() {
+            key = key.setting("output", arguments.output());
+        }
+        Ok(Self {
+            context,
+            directory: &command.directory,
+            files: [&arguments.source]
+                .into_iter()
+                .chain(&summary.included)
+                .collect(),
+            key,
+            is_looked_up: false,
+        })
+    }
+
+    fn hash_sources(&self, quoted: &[PathBuf]) -> Option<Digest> {
+        let mut hasher = Hasher::default();
+        (self.files.iter()).for_each(|file| hasher.add(file.as_os_str().as_encoded_bytes()));
+        for file in quoted {
+            let digest = self.context.cache().digest(&self.directory.join(file));
+            hasher.add(digest.ok()?.as_bytes());
+        }
+        Some(hasher.finish())
+    }
+}
+
+impl Validator for SameCode<'_> {
+    type Evidence = Evidence;
+
+    fn next_key(&mut self) -> Result<Option<(Key, Reach)>> {
+        let is_first = !std::mem::replace(&mut self.is_looked_up, true);
+        Ok(is_first.then(|| (self.key.clone(), Reach::Shared)))
+    }
+
+    fn validate(&mut self, evidence: &mut Evidence) -> Option<Product> {
+        let is_current = |earlier| self.hash_sources(&evidence.quoted) == Some(earlier);
+        let output = Output {
+            stdout: evidence.stdout.clone(),
+            stderr: evidence.stderr.clone(),
+            ..Output::default()
+        };
+        evidence
+            .sources
+            .is_none_or(is_current)
+            .then(|| output.into())
+    }
+
+    fn describe(&mut self, product: &Product) -> Result<Option<Description<Evidence>>> {
+        let (Output { stdout, stderr, .. }, mut evidence) = (&product.output, Evidence::default());
+        // A note on a macro from the command line quotes an option that the key may lack.
+        if product.observations.is_err() || search::contains(stderr, "<command") {
+            return Ok(None);
+        } else if product.output != Output::default() {
+            let is_quoted =
+                |it: &&&PathBuf| search::contains(stderr, it.as_os_str().as_encoded_bytes());
+            let quoted =
+                Vec::from_iter(self.files.iter().filter(is_quoted).map(|it| (*it).clone()));
+            let Some(sources) = self.hash_sources(&quoted) else {
+                return Ok(None);
+            };
+            evidence = Evidence {
+                stdout: stdout.clone(),
+                stderr: stderr.clone(),
+                quoted,
+                sources: Some(sources),
+            };
+        }
+        Ok(Some(Description {
+            key: self.key.clone(),
+            evidence,
+            blobs: Vec::new(),
+        }))
+    }
+}

@@ -1,0 +1,190 @@
+//! Reads preprocessed C or C++ once, for all that the compile depends on.
+//!
+//! The text alone is not all: columns reach debug information, indentation and `fall through`
+//! comments decide warnings, and some warnings spare code that comes from a macro. So each line of
+//! the user's code also counts as its file has it, without a comment at its end.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{Digest, Hasher, search};
+
+use crate::formats::literals::Literals;
+use crate::formats::text::{self, Marker};
+
+/// Starts of the pragmas in which no compiler expands a macro later than its preprocessor.
+const PLAIN_PRAGMAS: [&str; 7] = [
+    "GCC diagnostic",
+    "GCC pop_options",
+    "GCC push_options",
+    "GCC system_header",
+    "GCC target",
+    "GCC visibility",
+    "clang diagnostic",
+];
+
+pub(super) struct Summary {
+    /// A hash of the code, wherever it is.
+    pub(super) code: Digest,
+    /// A hash of its files' names and its lines' numbers.
+    pub(super) positions: Digest,
+    /// The files that were included, in order, as the compiler spells them.
+    pub(super) included: Vec<PathBuf>,
+    /// The user's files that line markers name, which `#line` can do without including them.
+    pub(super) named: BTreeSet<PathBuf>,
+    /// Whether the code can ask for its own position.
+    pub(super) uses_positions: bool,
+    /// Whether `code` may miss something: a macro in a pragma, or lines that `#line` has moved.
+    pub(super) is_partial: bool,
+    pub(super) literals: Literals,
+}
+
+/// A file of the user's, and how far its code has come.
+struct UserFile {
+    text: Vec<u8>,
+    lines: Vec<Range<usize>>,
+    /// The position of the line after the last one that had code.
+    next: usize,
+}
+
+impl Summary {
+    /// Reads the `text` that a preprocessor in `directory` has written.
+    pub(super) fn read(text: &Path, directory: &Path) -> io::Result<Self> {
+        let ([mut code, mut positions], mut literals) =
+            (<[Hasher; 2]>::default(), Literals::default());
+        let (mut included, mut uses_positions, mut is_partial) = (Vec::new(), false, false);
+        let mut files = HashMap::<Vec<u8>, Option<UserFile>>::new();
+        let (mut name, mut number, mut is_system) = (Vec::new(), 0, false);
+        text::for_each_source_line(text, |line| {
+            if let Some(marker) = Marker::read(line) {
+                positions.add(line);
+                number = marker.line();
+                if let Some(named) = marker.name {
+                    (name, is_system) = (named.to_vec(), marker.is_system());
+                    included.extend(marker.file().filter(|_| marker.enters()));
+                }
+                if !is_system
+                    && !files.contains_key(&name)
+                    && let Some(path) = marker.file()
+                {
+                    let file = UserFile::read(&directory.join(path));
+                    is_partial |= file.is_none();
+                    files.insert(name.clone(), file);
+                }
+                return Ok(());
+            }
+            let span = text::span(line);
+            if !line.trim_ascii().is_empty() {
+                literals.take(line);
+                uses_positions |= text::uses_source_location(line);
+                is_partial |= may_hide_a_macro(line);
+                positions.add(number.to_le_bytes());
+                code.add([u8::from(is_system)]);
+                code.add(line);
+                if !is_system && let Some(Some(file)) = files.get_mut(&name) {
+                    is_partial |= file.hash(number, span, line, &mut code).is_none();
+                }
+            }
+            number += span;
+            Ok(())
+        })?;
+        Ok(Self {
+            code: code.finish(),
+            positions: positions.finish(),
+            included,
+            named: files
+                .into_keys()
+                .map(|name| text::unescape_path(&name))
+                .collect(),
+            uses_positions,
+            is_partial,
+            literals,
+        })
+    }
+}
+
+impl UserFile {
+    /// `None` unless the compiler's line numbers are those of the file.
+    fn read(path: &Path) -> Option<Self> {
+        let text = path.is_file().then(|| std::fs::read(path).ok())??;
+        let ends = search::find_all(&text, "\n").chain([text.len()]);
+        let lines = ends.scan(0, |start, end| Some(std::mem::replace(start, end + 1)..end));
+        let lines = Vec::from_iter(lines);
+        let is_renumbered = lines.iter().any(|it| sets_line(&text[it.clone()]));
+        let has_lone_return =
+            search::find_all(&text, "\r").any(|at| text.get(at + 1) != Some(&b'\n'));
+        (!is_renumbered && !has_lone_return).then_some(Self {
+            text,
+            lines,
+            next: 0,
+        })
+    }
+
+    /// Adds the `span` lines from the line `number` on, which have become the line `output`.
+    fn hash(&mut self, number: usize, span: usize, output: &[u8], to: &mut Hasher) -> Option<()> {
+        let line = |at: usize| Some(&self.text[self.lines.get(at)?.clone()]);
+        let (first, mut end) = (number.checked_sub(1)?, number - 1 + span);
+        while line(end - 1)?.trim_ascii_end().ends_with(b"\\") {
+            end += 1;
+        }
+        let gap = self.next.min(first)..first;
+        // gcc looks for a `fall through` comment between the last code and a label.
+        if search::find_all(output, ":").count() > 2 * search::find_all(output, "::").count() {
+            for at in gap.start.saturating_sub(1)..first {
+                to.add(line(at)?);
+            }
+        }
+        // An indentation is not misleading after a line with less.
+        let indentations = (gap.start..=first).filter_map(|at| indentation(line(at)?));
+        to.add(indentations.min().unwrap_or_default().to_le_bytes());
+        for at in first..end {
+            to.add(without_comment(line(at)?, output));
+        }
+        self.next = end;
+        Some(())
+    }
+}
+
+fn indentation(line: &[u8]) -> Option<usize> {
+    line.iter().position(|byte| !byte.is_ascii_whitespace())
+}
+
+/// A line without the comment that ends it. A string with a comment's start is also in the `output`.
+fn without_comment<'a>(line: &'a [u8], output: &[u8]) -> &'a [u8] {
+    let ends_line = |at: &usize| {
+        let rest = line[at + 2..].trim_ascii_end();
+        search::find(rest, "*/").is_none_or(|end| end + 2 == rest.len())
+    };
+    let starts = [
+        search::find(line, "//").filter(|at| !search::contains(&line[*at..], "*/")),
+        search::find(line, "/*").filter(ends_line),
+    ];
+    let start = starts.into_iter().flatten().min();
+    let start = start.filter(|at| !search::contains(output, &line[*at..at + 2]));
+    line[..start.unwrap_or(line.len())].trim_ascii_end()
+}
+
+fn sets_line(line: &[u8]) -> bool {
+    let directive = line.trim_ascii_start().strip_prefix(b"#");
+    let directive = directive.unwrap_or_default().trim_ascii_start();
+    directive.starts_with(b"line") || directive.first().is_some_and(u8::is_ascii_digit)
+}
+
+/// Whether the line is a pragma with a word that could be a macro, as in `#pragma unroll COUNT`.
+fn may_hide_a_macro(line: &[u8]) -> bool {
+    let Some(pragma) = line.trim_ascii_start().strip_prefix(b"#pragma ") else {
+        return false;
+    };
+    let mut words = pragma.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    let is_name = |word: &[u8]| word.first().is_some_and(|first| !first.is_ascii_digit());
+    let is_keyword = |word: &[u8]| {
+        let keywords = ["GCC", "pack", "pop", "push", "unroll"];
+        keywords.iter().any(|it| it.as_bytes() == word)
+    };
+    !PLAIN_PRAGMAS
+        .iter()
+        .any(|it| pragma.starts_with(it.as_bytes()))
+        && words.any(|word| is_name(word) && !is_keyword(word))
+}

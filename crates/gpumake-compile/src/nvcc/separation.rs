@@ -1,0 +1,139 @@
+//! Takes apart a call of nvcc that has several sources, or that compiles and links, into calls that
+//! can be cached: one for each source, and then the link.
+
+use std::path::Path;
+
+use gpumake_engine::{Command, Digest, Output, Scratch};
+use gpumake_toolchain::Language;
+
+use super::options::{self, OutputKind, Role};
+use crate::driver::text_args;
+use crate::formats::options_file;
+use crate::scratch;
+
+const OWN_WARNING: &[u8] = b"nvcc warning ";
+
+pub(crate) struct Separation {
+    pub(crate) compiles: Vec<Command>,
+    pub(crate) link: Option<Command>,
+    /// Holds the objects of a link.
+    _objects: Option<Scratch>,
+}
+
+/// An option with its value, or an input.
+struct Argument {
+    typed: Vec<String>,
+    /// `None` for an input.
+    role: Option<Role>,
+    is_language: bool,
+}
+
+impl Separation {
+    /// `None` unless each argument is sure to mean the same in the separate calls.
+    pub(crate) fn of(nvcc: &Command) -> Option<Self> {
+        let arguments = read(text_args(nvcc).ok()?)?;
+        for name in ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"] {
+            let added = options_file::split(nvcc.variable(name).unwrap_or_default().to_str()?);
+            let is_neutral = |it: &Argument| it.is_for_both() && !it.is_language;
+            read(added)?.iter().all(is_neutral).then_some(())?;
+        }
+        let has_language = arguments.iter().any(|it| it.is_language);
+        let is_source = |it: &Argument| {
+            let language = Language::of_object_source(it.typed[0].as_ref());
+            it.role.is_none() && (has_language || language.is_some())
+        };
+        let links = !(arguments.iter()).any(|it| matches!(it.role, Some(Role::Mode(_))));
+        let fits = |it: &Argument| match it.role {
+            None => links || is_source(it),
+            Some(Role::Output | Role::Links) => links,
+            Some(Role::Mode(kind)) => kind != OutputKind::DeviceLink,
+            Some(Role::Depfile | Role::UserDepfile | Role::PhonyTargets | Role::OutputFolder) => {
+                !links
+            }
+            _ => it.is_for_both(),
+        };
+        arguments.iter().all(fits).then_some(())?;
+
+        let objects = links.then(|| objects_folder(nvcc));
+        let objects = objects.map_or(Some(None), |made| made.map(Some))?;
+        let is_shared =
+            |it: &&Argument| !matches!(it.role, None | Some(Role::Output | Role::Links));
+        let shared = arguments.iter().filter(is_shared).flat_map(|it| &it.typed);
+        let (mut compiles, mut link) = (Vec::new(), nvcc.without_args());
+        for argument in arguments.iter().filter(|it| !it.is_language) {
+            if !is_source(argument) {
+                link = link.args(&argument.typed);
+                continue;
+            }
+            let mut compile = nvcc
+                .without_args()
+                .args(shared.clone())
+                .args(&argument.typed);
+            if let Some(folder) = &objects {
+                let stem = Path::new(&argument.typed[0]).file_stem()?.display();
+                let object = folder.path().join(format!("{}_{stem}.o", compiles.len()));
+                compile = compile.args(["-c", "-o"]).arg(&object);
+                link = link.arg(object);
+            }
+            compiles.push(compile);
+        }
+        Some(Self {
+            compiles,
+            link: links.then_some(link),
+            _objects: objects,
+        })
+    }
+
+    /// The messages of the calls in order, with the status of the last. nvcc warns of its own
+    /// options only once.
+    pub(crate) fn join(outputs: impl IntoIterator<Item = Output>) -> Output {
+        let (mut joined, mut warnings) = (Output::default(), Vec::new());
+        for output in outputs {
+            for line in output.stderr.split_inclusive(|byte| *byte == b'\n') {
+                if !warnings.iter().any(|it: &Vec<u8>| it == line) {
+                    joined.stderr.extend(line);
+                    warnings.extend(line.starts_with(OWN_WARNING).then(|| line.to_vec()));
+                }
+            }
+            joined.stdout.extend(output.stdout);
+            joined.status = output.status;
+        }
+        joined
+    }
+}
+
+impl Argument {
+    fn is_for_both(&self) -> bool {
+        use Role::{Forwarding, HostCompiler, Neutral, Scheduling};
+        matches!(
+            self.role,
+            Some(Neutral | HostCompiler | Forwarding | Scheduling)
+        )
+    }
+}
+
+/// `None` if an option is unknown, so that its value could be taken for an input.
+fn read(args: Vec<String>) -> Option<Vec<Argument>> {
+    let (mut args, mut arguments) = (args.into_iter(), Vec::new());
+    while let Some(arg) = args.next() {
+        let found = options::find(&arg).map(|(spec, joined)| (spec, joined.is_some()));
+        (found.is_some() || !arg.starts_with('-')).then_some(())?;
+        let mut typed = vec![arg];
+        if found.is_some_and(|(spec, is_joined)| spec.takes_value && !is_joined) {
+            typed.push(args.next()?);
+        }
+        arguments.push(Argument {
+            typed,
+            role: found.map(|(spec, _)| spec.role),
+            is_language: found.is_some_and(|(spec, _)| spec.long == "x"),
+        });
+    }
+    Some(arguments)
+}
+
+/// A result can be tied to its object's path, so the same call has the same folder if that is free.
+fn objects_folder(nvcc: &Command) -> Option<Scratch> {
+    let name = Digest::of(format!("{:?} {:?}", nvcc.directory, nvcc.args)).to_string();
+    let named = Scratch::named(&scratch::parent(nvcc), &name[..16]);
+    named.ok().or_else(|| scratch::for_command(nvcc).ok())
+}

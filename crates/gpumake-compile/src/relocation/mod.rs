@@ -1,0 +1,52 @@
+//! Reuses a whole result in other folders, or under another name, without starting a program.
+//!
+//! A result is stored a second time, under a key in which the call's [`folders`] count only by their
+//! positions. Another call may take it if all that was observed holds in its own folders, and if
+//! none that has moved [shows](shown) in the result. The depfile is written anew.
+
+mod folders;
+mod shown;
+mod validator;
+
+use std::cell::OnceCell;
+
+use gpumake_engine::{Command, Job, Key, Product, Staged};
+
+pub(crate) use folders::Folders;
+use validator::Relocation;
+
+use crate::driver::Driver;
+use crate::pass_through::Stop;
+use crate::{runner, scratch};
+
+/// A call, apart from what may differ between two calls with one result.
+pub(crate) struct Relocatable {
+    pub(crate) key: Key,
+    pub(crate) folders: Folders,
+    /// The depfile's only target. Without it, a call has no depfile, or its targets are in the key.
+    pub(crate) target: Option<String>,
+}
+
+/// Stages the outputs of a call, from another's result or by running its plan.
+pub(crate) fn run(job: &Job<'_>, driver: &dyn Driver, command: &Command) -> Result<Product, Stop> {
+    let trace = OnceCell::new();
+    let run_plan = || {
+        let (product, traced) = runner::run(job, driver, &command.directory)?;
+        trace.get_or_init(|| traced);
+        Ok(product)
+    };
+    let Some(call) = driver.relocatable(job)? else {
+        return run_plan();
+    };
+    let scratch = scratch::for_command(command)?;
+    let files = (0..driver.outputs().len()).map(|number| scratch.path().join(number.to_string()));
+    let staging = Staged {
+        files: files.collect(),
+        scratch: scratch.into(),
+    };
+    job.build_from(
+        &mut Relocation::new(job, driver, call, &trace),
+        staging,
+        run_plan,
+    )
+}

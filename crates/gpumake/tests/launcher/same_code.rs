@@ -1,0 +1,82 @@
+//! A C or C++ file is not compiled again if the preprocessor gives the same code, and only then.
+
+use crate::harness::call;
+use crate::support::Sandbox;
+
+/// Flags, a header with an `@`, what that is before and after, and whether gcc and clang may skip the
+/// compile.
+#[rustfmt::skip]
+const EDITS: &[(&str, &str, &str, &str, [bool; 2])] = &[
+    ("", "// @\nint f() { return 1; }", "one", "two", [true, true]),
+    ("-g", "int f() { return 1; } // @", "one", "two", [true, false]),
+    ("", "@int f() { return 1; }", "", "/* A new line. */\n", [true, false]),
+    ("", "#define UNUSED @\nint f() { return 1; }", "1", "2", [true, true]),
+    // Positions.
+    ("-g", "@int f() { return 1; }", "", "\n", [false, false]),
+    ("-g", "int f(int a) { return @a + 1; }", "", "   ", [false, false]),
+    ("-g", "int f(int a) { return /* @ */ a + 1; }", "a", "longer", [false, false]),
+    ("-g", "int f(int a) { const char* s = \"//\"; return @a + *s; }", "", "  ", [false, false]),
+    ("", "@int f() { return __builtin_LINE(); }", "", "\n", [false, false]),
+    ("-g3", "#define UNUSED @\nint f() { return 1; }", "1", "2", [false, false]),
+    ("-g", "#line 5\nint f(int a) { return @a; }\n\n\n\n\n", "", "  ", [false, false]),
+    // What decides a warning.
+    ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: a++;\n// @\ncase 1: a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
+    ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: a++; // @\ncase 1: a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
+    ("-Wall", "int f(int a) {\n  if (a)\n    a++;\n@    a++;\n  return a; }", "// c\n", "    // c\n", [false, false]),
+    ("-Wall", "#define SAME(a) a == a\nint f(int a) { return @; }", "SAME(a)", "a == a", [false, false]),
+    ("-Wall", "@\nint f() { return 1; }", "// Fine.", "/* /* */", [false, false]),
+    ("", "@\nint f() { return 1; }", "", "#warning new", [false, false]),
+    ("-Wall", "int f() { int unused; return 1; } // @", "one", "two", [false, false]),
+    // A macro that the preprocessor leaves to the compiler.
+    ("", "#define N @\n#pragma pack(N)\nstruct S { char a; int b; };\nint f() { return sizeof(S); }", "1", "2", [false, false]),
+];
+
+fn edits_are_skipped_only_if_nothing_shows_them(compiler: &str, column: usize) {
+    let sandbox = Sandbox::new();
+    for (row, (flags, header, before, after, is_skipped)) in EDITS.iter().enumerate() {
+        sandbox.write("a.cpp", format!("#include \"a.h\"\nint row = {row};\n"));
+        let call = call(&sandbox, compiler, &format!("-c a.cpp -MD {flags}"));
+        sandbox.write("a.h", header.replace('@', before) + "\n");
+        call.run();
+        sandbox.write("a.h", header.replace('@', after) + "\n");
+        let counts = call.check(&["a.o", "a.d"]);
+        assert_eq!(counts.ran("cc") == 0, is_skipped[column], "{header}");
+    }
+}
+
+#[test]
+fn with_gcc() {
+    edits_are_skipped_only_if_nothing_shows_them("g++", 0);
+}
+
+#[test]
+fn with_clang() {
+    edits_are_skipped_only_if_nothing_shows_them("clang++", 1);
+}
+
+#[test]
+fn unused_options_keep_the_object_and_its_warnings_and_get_their_own_depfile() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "a.c",
+        "#include <x.h>\nint f(void) { int unused; return X; }\n",
+    );
+    sandbox.write("one/x.h", "#define X 1\n");
+    sandbox.write("two/x.h", "#include <stddef.h>\n#define X 1\n");
+    let build =
+        |flags| call(&sandbox, "gcc", &format!("-c a.c -Wall -MMD {flags}")).check(&["a.o", "a.d"]);
+    build("-Ione").assert_built();
+    build("-Ione -DUNUSED -Inone").assert_hit();
+    build("-Itwo").assert_built();
+}
+
+#[test]
+fn an_edit_between_the_preprocessor_and_the_compiler_stores_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.c", "#include \"x.h\"\n");
+    sandbox.write("x.h", "int old;\n");
+    let call = call(&sandbox, "gcc", "-c a.c");
+    let edited = call.clone().after("gcc", "echo 'int old;' > x.h");
+    edited.env("BEFORE", "echo 'int new;' > x.h").run();
+    call.after("gcc", "").check(&["a.o"]).assert_built();
+}
