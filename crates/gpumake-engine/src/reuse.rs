@@ -59,8 +59,8 @@ pub(crate) struct Finished {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Record<E> {
-    /// Each output's contents, and whether it is executable.
-    outputs: Vec<(Digest, bool)>,
+    /// Each output's contents, and whether it is executable. A compiler may leave a side file unwritten.
+    outputs: Vec<Option<(Digest, bool)>>,
     work: Duration,
     evidence: E,
 }
@@ -68,7 +68,7 @@ struct Record<E> {
 /// A record that has been validated.
 struct Found {
     finished: Finished,
-    contents: Vec<Digest>,
+    contents: Vec<Option<Digest>>,
 }
 
 impl Engine {
@@ -112,7 +112,13 @@ impl Engine {
             && product.output.status.success()
             && let Some(description) = validator.describe(&product)?
         {
-            store(self.cache(), description, made, work);
+            // Only a whole call has side files, and those follow its main output.
+            let required = if product.staged.is_some() {
+                1
+            } else {
+                made.len()
+            };
+            store(self.cache(), description, (made, required), work);
         }
         let found = found.and_then(|found| found.finished.found);
         Ok(Finished { product, found })
@@ -129,7 +135,10 @@ impl Engine {
         if !self.config().verify {
             return Ok(());
         }
-        let contents: Result<Vec<_>, _> = outputs.iter().map(Digest::of_file).collect();
+        let contents: Result<Vec<_>, _> = outputs
+            .iter()
+            .map(|it| Digest::of_file(it).map(Some))
+            .collect();
         compare((&contents?, Some(messages)), (outputs, &run()?), outputs)
     }
 
@@ -149,18 +158,19 @@ impl Engine {
                 if record != stored {
                     cache.replace(key, &stored, &record);
                 }
-                for (blob, _) in &mut record.outputs {
+                for (blob, _) in record.outputs.iter_mut().flatten() {
                     *blob = validator.adapt(*blob)?;
                 }
                 // The main output goes last: a build tool takes it as the sign that all are there.
                 let files = record.outputs.iter().zip(outputs).rev();
-                for (&(blob, executable), path) in files.filter(|_| !self.config().verify) {
+                let files = files.filter_map(|(output, path)| Some(((*output)?, path)));
+                for ((blob, executable), path) in files.filter(|_| !self.config().verify) {
                     cache.restore(blob, path, executable)?;
                 }
                 let found = Some((outcome, record.work));
                 Some(Found {
                     finished: Finished { product, found },
-                    contents: record.outputs.iter().map(|(blob, _)| *blob).collect(),
+                    contents: record.outputs.iter().map(|it| it.unzip().0).collect(),
                 })
             };
             let mut found = cache.find_local(key, |record| accept(record, Outcome::Reused));
@@ -177,13 +187,13 @@ impl Engine {
 
 /// Fails unless a fresh run, which wrote the files `made` for `outputs`, gave what was expected.
 fn compare(
-    (contents, messages): (&[Digest], Option<&Output>),
+    (contents, messages): (&[Option<Digest>], Option<&Output>),
     (made, fresh): (&[PathBuf], &Output),
     outputs: &[PathBuf],
 ) -> Result<()> {
     let ended_alike = fresh.status.success() && messages.is_none_or(|expected| expected == fresh);
     for ((expected, file), output) in contents.iter().zip(made).zip(outputs) {
-        if !ended_alike || Digest::of_file(file)? != *expected {
+        if !ended_alike || Digest::of_file(file).ok() != *expected {
             let output = output.clone();
             return Err(Error::Mismatch { output });
         }
@@ -194,16 +204,20 @@ fn compare(
 fn store<E: Serialize>(
     cache: &Cache,
     description: Description<E>,
-    files: &[PathBuf],
+    (files, required): (&[PathBuf], usize),
     work: Duration,
 ) -> Option<()> {
     let put = |path: &PathBuf| Some((cache.put_file(path)?, is_executable(&path.metadata().ok()?)));
+    let put = |(at, path): (usize, &PathBuf)| match at < required || path.exists() {
+        true => put(path).map(Some),
+        false => Some(None),
+    };
     let record = Record {
-        outputs: files.iter().map(put).collect::<Option<_>>()?,
+        outputs: files.iter().enumerate().map(put).collect::<Option<_>>()?,
         work,
         evidence: description.evidence,
     };
-    let contents = record.outputs.iter().map(|(blob, _)| *blob);
+    let contents = record.outputs.iter().flatten().map(|(blob, _)| *blob);
     let blobs = Vec::from_iter(contents.chain(description.blobs));
     cache.add(&description.key, Reach::Shared, &record, &blobs);
     Some(())

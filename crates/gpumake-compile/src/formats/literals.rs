@@ -80,7 +80,7 @@ impl Literals {
 
     /// Takes a whole file of assembly, as if it were one literal.
     pub(crate) fn take_assembly(&mut self, text: &[u8]) {
-        self.joined.extend(text);
+        self.joined = text.to_vec();
         self.judge();
     }
 

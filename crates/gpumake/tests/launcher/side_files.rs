@@ -75,18 +75,18 @@ fn a_changed_list_or_specs_file_is_a_miss() {
             call(
                 &sandbox,
                 "clang",
-                "-c a.c -o a.o -fsanitize=address -fsanitize-ignorelist=file",
+                "-c a.c -o a.o -fsanitize=address -fsanitize-ignorelist=named",
             ),
             ["fun:other\n", "fun:main\n"],
         ),
-        (call(&sandbox, "gcc", "-c a.c -o a.o -specs=file"), specs),
+        (call(&sandbox, "gcc", "-c a.c -o a.o -specs=named"), specs),
         (
-            nvcc(&sandbox, "-c -x c++ k.cu -o a.o -Xcompiler -specs=file"),
+            nvcc(&sandbox, "-c -x c++ k.cu -o a.o -Xcompiler -specs=named"),
             specs,
         ),
     ] {
         for text in versions {
-            sandbox.write("file", text);
+            sandbox.write("named", text);
             call.check(&["a.o"]).assert_built();
             call.check(&["a.o"]).assert_hit();
         }

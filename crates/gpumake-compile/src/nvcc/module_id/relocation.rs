@@ -1,8 +1,11 @@
 //! Gives a finished object the module id of a source at another path.
 
+use std::ops::Range;
 use std::path::Path;
 
 use gpumake_engine::search;
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectSection};
 
 use super::renaming::string_tables;
 
@@ -27,10 +30,11 @@ pub(crate) fn relocate(
     let in_id = name.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
     let after_hash = format!("_{}_{in_id}_", name.len());
     let tables = string_tables(object).ok()?;
+    let fatbin = fatbin_of(object).unwrap_or_default();
     let hashes = search::find_all(object, &after_hash).filter_map(|at| at.checked_sub(HASH_LENGTH));
     for at in Vec::from_iter(hashes) {
         let hash = at..at + HASH_LENGTH;
-        if !object[hash.clone()].iter().all(u8::is_ascii_hexdigit) {
+        if fatbin.contains(&at) || !object[hash.clone()].iter().all(u8::is_ascii_hexdigit) {
             continue;
         } else if !tables.iter().any(|table| table.contains(&at)) {
             is_device_name(&object[..at]).then_some(())?;
@@ -47,6 +51,12 @@ pub(crate) fn relocate(
         object[hash].copy_from_slice(own.as_bytes());
     }
     Some(())
+}
+
+fn fatbin_of(object: &[u8]) -> Option<Range<usize>> {
+    let file = ElfFile64::<Endianness>::parse(object).ok()?;
+    let (start, size) = file.section_by_name(".nv_fatbin")?.file_range()?;
+    Some(start as usize..(start + size) as usize)
 }
 
 fn hex_hash(bytes: &[u8]) -> String {
