@@ -8,8 +8,8 @@ import importlib
 import os
 import pkgutil
 import tempfile
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
@@ -48,6 +48,7 @@ class Context:
     nvcc: Path
     options: argparse.Namespace
     results: Section
+    settings: Mapping[str, str] = field(default_factory=dict)  # Variables for every tool.
 
     @property
     def size(self) -> Size:
@@ -63,6 +64,7 @@ class Context:
             "GPUMAKE_CUDA": str(self.nvcc.resolve().parent.parent),
             "GPUMAKE_VERIFY": str(int(self.options.verify)),
             "XDG_CONFIG_HOME": str(self.work / "config"),
+            **self.settings,
         }
 
     def wants_repeat(self, seconds: Collection[float]) -> bool:

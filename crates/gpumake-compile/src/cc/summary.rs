@@ -54,7 +54,7 @@ impl Summary {
     pub(super) fn read(text: &Path, directory: &Path) -> io::Result<Self> {
         let ([mut code, mut positions], mut literals) =
             (<[Hasher; 2]>::default(), Literals::default());
-        let (mut included, mut uses_positions, mut is_partial) = (Vec::new(), false, false);
+        let (mut included, mut is_partial) = (Vec::new(), false);
         let mut files = HashMap::<Vec<u8>, Option<UserFile>>::new();
         let (mut name, mut number, mut is_system) = (Vec::new(), 0, false);
         text::for_each_source_line(text, |line| {
@@ -62,8 +62,9 @@ impl Summary {
                 positions.add(line);
                 number = marker.line();
                 if let Some(named) = marker.name {
-                    (name, is_system) = (named.to_vec(), marker.is_system());
-                    included.extend(marker.file().filter(|_| marker.enters()));
+                    named.clone_into(&mut name);
+                    is_system = marker.is_system();
+                    included.extend(marker.enters().then(|| marker.file()).flatten());
                 }
                 if !is_system
                     && !files.contains_key(&name)
@@ -78,7 +79,6 @@ impl Summary {
             let span = text::span(line);
             if !line.trim_ascii().is_empty() {
                 literals.take(line);
-                uses_positions |= text::uses_source_location(line);
                 is_partial |= may_hide_a_macro(line);
                 positions.add(number.to_le_bytes());
                 code.add([u8::from(is_system)]);
@@ -98,7 +98,7 @@ impl Summary {
                 .into_keys()
                 .map(|name| text::unescape_path(&name))
                 .collect(),
-            uses_positions,
+            uses_positions: text::uses_source_location(&fs_err::read(text)?),
             is_partial,
             literals,
         })

@@ -106,10 +106,12 @@ impl<'a> Relocation<'a> {
         let mut paths = observed.files().chain(old.all.iter().map(PathBuf::as_path));
         (old.mapped.is_empty() || paths.all(is_mapped_alike)).then_some(())?;
         let mut observer = Observer::start(cache);
+        let has_moved = self.moved(earlier).next().is_some();
         let mut moved = observed.moved(|path, state| {
             let is_among = |paths: &[PathBuf]| paths.iter().any(|it| it == path);
             match state {
                 _ if is_among(&earlier.options_files) => Vec::new(),
+                _ if !has_moved => vec![path.to_owned()],
                 // Whether its path was absolute or relative is not known.
                 State::Folder if is_among(&earlier.tools) => Vec::new(),
                 _ if is_among(&earlier.tools) => way.all_images(path).map(|it| it.1).collect(),

@@ -57,7 +57,7 @@ impl Observations {
 
     /// Whether a name that was looked for leads through `folder`, from a folder above it.
     pub fn enters(&self, folder: &Path) -> bool {
-        self.entered.iter().any(|it| Path::new(&it.0) == folder)
+        self.entered.iter().any(|it| it.0 == folder.as_os_str())
     }
 
     /// The same observations of other paths: `images` gives those for each, which may be none.

@@ -74,9 +74,9 @@ fn each_launcher_build_has_its_own_causes() {
 
 #[test]
 fn a_call_that_was_passed_through_names_the_option() {
-    let cause = only_cause(&project(), "a.ptx FLAGS=--keep");
+    let cause = only_cause(&project(), "a.ptx FLAGS=--time=times.csv");
     assert!(cause.starts_with("passed through: "), "{cause}");
-    assert_contains(&cause, "keep");
+    assert_contains(&cause, "--time");
 }
 
 #[test]

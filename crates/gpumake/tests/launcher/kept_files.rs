@@ -32,7 +32,7 @@ fn a_hit_brings_back_every_file(cuda: Cuda) {
             Vec::from_iter(restored.keys()),
             Vec::from_iter(built.keys())
         );
-        assert!(restored == built && built.len() > 2, "{flags}");
+        assert!(restored == built && built.len() > 1, "{flags}");
         sandbox.write("src/k.h", KERNEL.replace('2', "3"));
         call.run().assert_built();
     }

@@ -168,6 +168,17 @@ fn a_header_that_is_reached_through_the_old_folder_is_still_read_from_there() {
 }
 
 #[test]
+fn the_old_folders_need_not_exist() {
+    let sandbox = Sandbox::new();
+    let header = "#if 0\n#include \"./other.h\"\n#endif\n";
+    checkout(&sandbox, ("one", header), "g++", "").run();
+    std::fs::remove_dir_all(sandbox.path("one")).unwrap();
+    assert!(starts_nothing(
+        &checkout(&sandbox, ("two", header), "g++", "").check(&OUTPUTS)
+    ));
+}
+
+#[test]
 fn a_prefix_map_must_leave_the_same_of_each_path() {
     let sandbox = Sandbox::new();
     sandbox.write("one/shared/y.h", "const char* file = __FILE__;\n");
