@@ -53,6 +53,13 @@ impl Arguments {
         read.kind = SourceKind::of(&read.source, language.as_deref())
             .ok_or_else(|| Reason::UnknownLanguage.of(source))?;
         read.depfile.settle()?;
+        if !read.can_remove_colours() {
+            let choices = read
+                .all
+                .iter_mut()
+                .filter(|it| it.role == Some(Role::Colour));
+            choices.for_each(|it| it.role = Some(Role::Plain));
+        }
         if read.discards_output()
             && (read.option_with_files().is_some() || read.depfile.scope.is_some())
         {
@@ -101,7 +108,8 @@ impl Arguments {
                 None | Some(Role::Macro | Role::Folder | Role::Colour)
             )
         };
-        self.all.iter().filter(matters).flat_map(|it| &it.typed)
+        let options = self.all.iter().filter(matters).filter(|it| it.name != "-c");
+        options.flat_map(|it| &it.typed)
     }
 
     /// The flags that decide the search path, the target and the programs, for an empty file.
@@ -180,6 +188,12 @@ impl Arguments {
             SourceKind::Header(_) => self.source.with_added_extension("gch"),
             _ => name.with_extension(if self.has("-S") { "s" } else { "o" }),
         })
+    }
+
+    /// Whether its messages are those in colour, less the colours. Wrapped lines break elsewhere.
+    pub(super) fn can_remove_colours(&self) -> bool {
+        let wraps = |it: &String| it.starts_with("-fmessage-length=") && !it.ends_with("=0");
+        !self.has("-fdiagnostics-plain-output") && !self.kept().any(wraps)
     }
 
     /// Whether the object depends on its own path.
@@ -323,7 +337,7 @@ mod tests {
             Vec::from_iter(read.kept()),
             ["-D", "A", "-Ii", "-O2", "-Wall", "-c", "k.cpp"]
         );
-        assert_eq!(Vec::from_iter(read.code_options()), ["-O2", "-Wall", "-c"]);
+        assert_eq!(Vec::from_iter(read.code_options()), ["-O2", "-Wall"]);
         assert_eq!(read.setup_flags().flags, ["-Ii", "-O2", "-w", "-x", "c++"]);
         assert_eq!(read.outputs(), ["k.o", "k.d"].map(PathBuf::from));
     }

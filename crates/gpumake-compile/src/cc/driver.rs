@@ -94,6 +94,8 @@ impl Driver for CcDriver {
     fn relocatable(&self, job: &Job<'_>) -> Result<Option<Relocatable>, Stop> {
         if self.arguments.option_with_files().is_some()
             || self.is_header()
+            // It puts a hash of the path into names.
+            || self.arguments.has("-funique-internal-linkage-names")
             || self.arguments.discards_output()
         {
             return Ok(None);
@@ -137,9 +139,9 @@ impl Driver for CcDriver {
             arguments.clone(),
             files.iter().map(Artifact::at).collect(),
         );
-        let compile = match arguments.has("-fdiagnostics-plain-output") {
-            true => compile,
-            false => compile.in_colour(),
+        let compile = match arguments.can_remove_colours() {
+            true => compile.in_colour(),
+            false => compile,
         };
         let depfile = arguments
             .depfile_path()
@@ -169,7 +171,7 @@ impl Driver for CcDriver {
     }
 
     fn present(&self, output: &mut Output) {
-        if !self.wants_colour {
+        if !self.wants_colour && self.arguments.can_remove_colours() {
             output.stderr = colour::removed(&output.stderr);
         }
     }

@@ -59,6 +59,12 @@ impl Source<'_> {
         let Some(mut run) = self.preprocess(&text, depfile, None)? else {
             return Ok(Err(depfile::UNREADABLE.into()));
         };
+        let is_gcc = context.host_dialect() == Dialect::Gcc;
+        if run.summary.changes_target && is_gcc && self.arguments.kind.language() == "c" {
+            return Ok(Err(
+                "the preprocessor does not show what follows `#pragma GCC target`".into(),
+            ));
+        }
         let mut observer = Observer::since(context.cache(), context.started);
         (context.search_path).observe(&mut observer, &[self.command], &run.headers);
         let is_precompiled = |it: &Path| {
@@ -68,7 +74,7 @@ impl Source<'_> {
         };
         let has_precompiled = observer.files().any(is_precompiled);
         // gcc takes a precompiled header that is out of date, after which it may include other files.
-        if has_precompiled && context.host_dialect() == Dialect::Gcc {
+        if has_precompiled && is_gcc {
             let text = text.with_extension("precompiled");
             let Some(other) = self.preprocess(&text, None, Some("-fpch-preprocess"))? else {
                 return Ok(Err(depfile::UNREADABLE.into()));

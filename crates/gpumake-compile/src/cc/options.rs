@@ -230,8 +230,9 @@ pub(super) const RECORDS_LINES: [&str; 7] = [
 
 /// Starts of the options under which the result depends on comments, macros or `-D` options that
 /// leave no trace in the preprocessed source.
-pub(super) const SEES_WHOLE_SOURCE: [&str; 14] = [
+pub(super) const SEES_WHOLE_SOURCE: [&str; 15] = [
     "-S",
+    "-fdiagnostics-absolute-paths",
     "-fdiagnostics-format=json",
     "-g3",
     "-ggdb3",

@@ -74,6 +74,11 @@ impl<'a> SameCode<'a> {
         {
             key = key.file(file, cache.digest(file)?);
         }
+        // The summary has the columns of the user's files alone.
+        let is_system = |it: &&PathBuf| !summary.named.contains(*it);
+        for file in (summary.included.iter().filter(is_system)).filter(|_| records_lines) {
+            key = key.file("", cache.digest(&command.directory.join(file))?);
+        }
         // clang names a lambda or an unnamed type by its position.
         if records_lines || is_clang || summary.uses_positions {
             key = key.file(&arguments.source, summary.positions);

@@ -14,9 +14,11 @@ use gpumake_engine::{Digest, Hasher, search};
 use crate::formats::literals::Literals;
 use crate::formats::text::{self, Marker};
 
-/// Starts of the pragmas in which no compiler expands a macro later than its preprocessor.
-const PLAIN_PRAGMAS: [&str; 7] = [
-    "GCC diagnostic",
+/// Starts of the pragmas that take no macro, and that turn on no warning which only the compile would give.
+const PLAIN_PRAGMAS: [&str; 9] = [
+    "GCC diagnostic ignored",
+    "GCC diagnostic pop",
+    "GCC diagnostic push",
     "GCC pop_options",
     "GCC push_options",
     "GCC system_header",
@@ -24,6 +26,9 @@ const PLAIN_PRAGMAS: [&str; 7] = [
     "GCC visibility",
     "clang diagnostic",
 ];
+
+/// The pragmas after which gcc's C compiler defines macros that its `-E` does not.
+const DEFINING_PRAGMAS: [&[u8]; 2] = [b"#pragma GCC target", b"#pragma GCC optimize"];
 
 pub(super) struct Summary {
     /// A hash of the code, wherever it is.
@@ -38,6 +43,8 @@ pub(super) struct Summary {
     pub(super) uses_positions: bool,
     /// Whether `code` may miss something: a macro in a pragma, or lines that `#line` has moved.
     pub(super) is_partial: bool,
+    /// Whether the user's code has one of the [`DEFINING_PRAGMAS`].
+    pub(super) changes_target: bool,
     pub(super) literals: Literals,
 }
 
@@ -47,6 +54,8 @@ struct UserFile {
     lines: Vec<Range<usize>>,
     /// The position of the line after the last one that had code.
     next: usize,
+    /// What that was before the last line, which the preprocessor may print in several pieces.
+    previous: usize,
 }
 
 impl Summary {
@@ -54,7 +63,7 @@ impl Summary {
     pub(super) fn read(text: &Path, directory: &Path) -> io::Result<Self> {
         let ([mut code, mut positions], mut literals) =
             (<[Hasher; 2]>::default(), Literals::default());
-        let (mut included, mut is_partial) = (Vec::new(), false);
+        let (mut included, mut is_partial, mut changes_target) = (Vec::new(), false, false);
         let mut files = HashMap::<Vec<u8>, Option<UserFile>>::new();
         let (mut name, mut number, mut is_system) = (Vec::new(), 0, false);
         text::for_each_source_line(text, |line| {
@@ -80,6 +89,8 @@ impl Summary {
             if !line.trim_ascii().is_empty() {
                 literals.take(line);
                 is_partial |= may_hide_a_macro(line);
+                changes_target |=
+                    !is_system && DEFINING_PRAGMAS.iter().any(|it| line.starts_with(it));
                 positions.add(number.to_le_bytes());
                 code.add([u8::from(is_system)]);
                 code.add(line);
@@ -100,6 +111,7 @@ impl Summary {
                 .collect(),
             uses_positions: text::uses_source_location(&fs_err::read(text)?),
             is_partial,
+            changes_target,
             literals,
         })
     }
@@ -119,6 +131,7 @@ impl UserFile {
             text,
             lines,
             next: 0,
+            previous: 0,
         })
     }
 
@@ -129,7 +142,10 @@ impl UserFile {
         while line(end - 1)?.trim_ascii_end().ends_with(b"\\") {
             end += 1;
         }
-        let gap = self.next.min(first)..first;
+        if end != self.next {
+            self.previous = std::mem::replace(&mut self.next, end);
+        }
+        let gap = self.previous.min(first)..first;
         // gcc looks for a `fall through` comment between the last code and a label.
         if search::find_all(output, ":").count() > 2 * search::find_all(output, "::").count() {
             for at in gap.start.saturating_sub(1)..first {
@@ -142,7 +158,6 @@ impl UserFile {
         for at in first..end {
             to.add(without_comment(line(at)?, output));
         }
-        self.next = end;
         Some(())
     }
 }

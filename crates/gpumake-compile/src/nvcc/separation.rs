@@ -1,6 +1,7 @@
 //! Takes apart a call of nvcc that has several sources, or that compiles and links, into calls that
 //! can be cached: one for each source, and then the link.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use gpumake_engine::{Command, Digest, Output, Scratch};
@@ -52,7 +53,14 @@ impl Separation {
             }
             _ => it.is_for_both(),
         };
-        arguments.iter().all(fits).then_some(())?;
+        // Sources with one name would write one output.
+        let (mut stems, mut inputs) = (
+            HashSet::new(),
+            arguments.iter().filter(|it| it.role.is_none()),
+        );
+        let are_distinct =
+            links || inputs.all(|it| stems.insert(Path::new(&it.typed[0]).file_stem()));
+        (are_distinct && arguments.iter().all(fits)).then_some(())?;
 
         let objects = links.then(|| objects_folder(nvcc));
         let objects = objects.map_or(Some(None), |made| made.map(Some))?;

@@ -3,10 +3,12 @@
 //! Code can compute anything from `__FILE__`, so a path in the preprocessed source counts, even if no
 //! output has it. Debug information and messages have paths as text.
 
+use std::collections::HashMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use gpumake_engine::search;
+use gpumake_engine::{Observations, State, search};
+use gpumake_toolchain::Dialect;
 use object::elf::SHF_COMPRESSED;
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{Endianness, Object, ObjectSection};
@@ -29,9 +31,12 @@ const LONGEST_STATEMENT: usize = 4096;
 const PIECE: usize = 8;
 
 /// Which of the `folders` the preprocessed source in `file` can compute with.
-pub(super) fn in_source(file: &Path, folders: &[impl AsRef<Path>]) -> io::Result<Vec<bool>> {
+pub(super) fn in_source(
+    file: &Path,
+    folders: &[impl AsRef<Path>],
+    dialect: Dialect,
+) -> io::Result<Vec<bool>> {
     let code = fs_err::read(file)?;
-    let asks = asks_for_its_file(&code);
     let is_used = |at: usize| {
         let before = &code[at.saturating_sub(LONGEST_STATEMENT)..at];
         let line = before
@@ -44,6 +49,9 @@ pub(super) fn in_source(file: &Path, folders: &[impl AsRef<Path>]) -> io::Result
             .unwrap_or_default();
         !line.starts_with(b"# ") && !REPORTERS.iter().any(|it| search::contains(statement, it))
     };
+    // clang names a lambda or an unnamed type by its file.
+    let names_types = || search::find_all(&code, "__PRETTY_FUNCTION__").any(is_used);
+    let asks = asks_for_its_file(&code) || (dialect == Dialect::Clang && names_types());
     let is_shown = |folder: &Path| {
         let path = folder.as_os_str().as_encoded_bytes();
         // A literal spells any other path with escapes.
@@ -69,6 +77,20 @@ fn asks_for_its_file(code: &[u8]) -> bool {
         let marker = lines.find_map(|line| Marker::read(line).filter(|it| it.name.is_some()));
         text::uses_source_location(line) && marker.is_none_or(|it| !it.is_system())
     })
+}
+
+/// The files that were read under two names, each with its real path. gcc lists a system header by that.
+pub(super) fn resolved(observed: &Observations) -> Vec<(&Path, PathBuf)> {
+    let mut names = HashMap::<_, Vec<_>>::new();
+    for seen in observed.iter() {
+        if let State::Read(digest, _) = seen.state {
+            names.entry(digest).or_default().push(seen.path());
+        }
+    }
+    let twice = names.into_values().filter(|it| it.len() > 1).flatten();
+    twice
+        .filter_map(|path| Some((path, path.canonicalize().ok()?)))
+        .collect()
 }
 
 /// Whether `bytes` have the path `old`, or a piece of it that the path `new` lacks.

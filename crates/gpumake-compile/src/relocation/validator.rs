@@ -143,23 +143,39 @@ impl<'a> Relocation<'a> {
         }
     }
 
+    /// For each of the call's folders, whether the result depends on its path in a way that a search of
+    /// the outputs could miss.
+    fn shown_folders(&self, product: &Product, trace: &Trace) -> Option<Vec<bool>> {
+        let (folders, dialect) = (&self.call.folders, trace.installation.dialect);
+        let object = fs_err::read(&product.staged.as_ref()?.files[0]).ok()?;
+        // clang's debug information has only the part of a path that the working folder lacks.
+        let has_parts = dialect == Dialect::Clang && search::contains(&object, ".debug_");
+        let (is_opaque, mut is_shown) = (shown::is_opaque(&object), Vec::new());
+        let resolved = shown::resolved(product.observations.as_ref().ok()?);
+        for folder in &folders.all {
+            let leaves = |(path, real): &(&Path, PathBuf)| {
+                path.starts_with(folder) && !real.starts_with(folder)
+            };
+            is_shown.push(
+                is_opaque
+                    || folder.parent().is_none()
+                    || (has_parts && folders.remains(folder).all(|it| it.is_none()))
+                    || resolved.iter().any(leaves)
+                    || self.driver.hides(folder).ok()?,
+            );
+        }
+        for source in &trace.preprocessed {
+            let in_source = shown::in_source(source, &folders.all, dialect).ok()?;
+            (is_shown.iter_mut().zip(in_source)).for_each(|(all, this)| *all |= this);
+        }
+        Some(is_shown)
+    }
+
     fn evidence(&self, product: &Product, trace: &Trace) -> Option<Evidence> {
         let (folders, Output { stdout, stderr, .. }) = (&self.call.folders, &product.output);
         let outputs = self.driver.outputs();
         let is_named = |it: &PathBuf| search::contains(stderr, it.as_os_str().as_encoded_bytes());
-        let object = fs_err::read(&product.staged.as_ref()?.files[0]).ok()?;
-        let (is_opaque, mut is_shown) = (shown::is_opaque(&object), Vec::new());
-        for folder in &folders.all {
-            is_shown
-                .push(is_opaque || folder.parent().is_none() || self.driver.hides(folder).ok()?);
-        }
-        for source in &trace.preprocessed {
-            let in_source = shown::in_source(source, &folders.all).ok()?;
-            is_shown
-                .iter_mut()
-                .zip(in_source)
-                .for_each(|(all, this)| *all |= this);
-        }
+        let is_shown = self.shown_folders(product, trace)?;
         if outputs.iter().any(is_named)
             || (product.is_tied_to_outputs && !is_shown.contains(&false))
         {

@@ -93,6 +93,48 @@ fn with_gcc_and_clang() {
 }
 
 #[test]
+fn with_the_ways_in_which_only_clang_shows_a_folder() {
+    let named = "template <class T> constexpr int size(T) { return sizeof __PRETTY_FUNCTION__; }\n\
+                 int x = size([] {});";
+    let cases = [
+        (named, "", false),
+        (
+            "static int f() { return 1; } auto p = f;",
+            "-funique-internal-linkage-names",
+            false,
+        ),
+        ("#warning here", "-fdiagnostics-absolute-paths", false),
+    ];
+    is_reused_only_if_it_shows_no_folder("clang++", &cases);
+
+    let sandbox = Sandbox::new();
+    sandbox.write("build/a.c", "#include <x.h>\n");
+    for folder in ["1", "2"] {
+        sandbox.write(format!("{folder}/x.h"), "int value;\n");
+        let line = format!("-g -c a.c -I{}", sandbox.path(folder).display());
+        call(&sandbox, "clang", &line)
+            .within("build")
+            .check(&["a.o"]);
+    }
+}
+
+#[test]
+fn a_system_header_that_gcc_lists_by_its_real_path_is_listed_in_its_own_checkout() {
+    let sandbox = Sandbox::new();
+    for name in ["one", "two"] {
+        sandbox.write(format!("{name}/dep/include/y.h"), "#include \"../z.h\"\n");
+        sandbox.write(format!("{name}/dep/z.h"), "int value;\n");
+        checkout(
+            &sandbox,
+            (name, "#include <y.h>\n"),
+            "g++",
+            "-isystem @/dep/include",
+        )
+        .check(&OUTPUTS);
+    }
+}
+
+#[test]
 fn with_nvcc() {
     let cases = [
         (KERNEL, "", true),

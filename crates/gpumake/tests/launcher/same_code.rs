@@ -22,6 +22,8 @@ const EDITS: &[(&str, &str, &str, &str, [bool; 2])] = &[
     // What decides a warning.
     ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: a++;\n// @\ncase 1: a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
     ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: a++; // @\ncase 1: a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
+    ("-Wextra", "#include <errno.h>\nint f(int a) {\nswitch (a) {\ncase 0: a++;\n// @\n\ncase EINTR: a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
+    ("-Wall -fmessage-length=30", "int f() { int not_used_anywhere_at_all; return @; }", "1", "2", [false, false]),
     ("-Wall", "int f(int a) {\n  if (a)\n    a++;\n@    a++;\n  return a; }", "// c\n", "    // c\n", [false, false]),
     ("-Wall", "#define SAME(a) a == a\nint f(int a) { return @; }", "SAME(a)", "a == a", [false, false]),
     ("-Wall", "@\nint f() { return 1; }", "// Fine.", "/* /* */", [false, false]),
@@ -68,6 +70,42 @@ fn unused_options_keep_the_object_and_its_warnings_and_get_their_own_depfile() {
     build("-Ione").assert_built();
     build("-Ione -DUNUSED -Inone").assert_hit();
     build("-Itwo").assert_built();
+}
+
+#[test]
+fn what_gccs_preprocessor_ignores_in_c_still_counts() {
+    let sandbox = Sandbox::new();
+    for (flags, header, before, after) in [
+        (
+            "",
+            "#pragma GCC optimize(\"O2\")\n#ifdef __OPTIMIZE__\nint value = @;\n#endif",
+            "1",
+            "2",
+        ),
+        (
+            "",
+            "#pragma GCC diagnostic error \"-Wundef\"\n#define @ 0\n#if FOO\n#endif",
+            "FOO",
+            "BAR",
+        ),
+        (
+            "-g",
+            "static int f(int a) { return @a; } void* p = f;",
+            "",
+            "  ",
+        ),
+    ] {
+        let folder = if flags.is_empty() {
+            "-I."
+        } else {
+            "-isystem ."
+        };
+        sandbox.write("a.c", "#include <x.h>\n");
+        for part in [before, after] {
+            sandbox.write("x.h", header.replace('@', part) + "\n");
+            call(&sandbox, "gcc", &format!("-c a.c {folder} {flags}")).check(&["a.o"]);
+        }
+    }
 }
 
 #[test]

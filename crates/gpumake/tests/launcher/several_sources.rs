@@ -51,6 +51,12 @@ fn each_source_gets_its_own_outputs() {
 }
 
 #[test]
+fn sources_that_would_write_one_output_are_left_to_nvcc() {
+    let counts = nvcc(&sandbox(), "-ptx -w a.cu other/a.cu").check(&["a.ptx"]);
+    counts.assert_passed_through("several sources in one call");
+}
+
+#[test]
 fn nvccs_warnings_come_once_and_the_first_error_ends_the_call() {
     let sandbox = sandbox();
     sandbox.write("b.cpp", "#error first\n");
