@@ -4,6 +4,7 @@
 //! hold, whether it is stored in the cache or is an output listed in a
 //! [`BuildState`](crate::BuildState).
 
+mod copies;
 mod loader;
 mod observations;
 mod observer;

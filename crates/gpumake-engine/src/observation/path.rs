@@ -100,7 +100,7 @@ impl Observation {
     }
 }
 
-/// If all the observations hold, updates their stamps and returns how many were new.
+/// If all the observations hold, updates their stamps and returns how many files were touched.
 pub(super) fn renew_all(observations: &mut [Observation], cache: &Cache) -> Option<usize> {
     let (now, mut stamper) = (Moment::now(), Stamper::default());
     let mut restamped = Vec::new();
@@ -108,7 +108,7 @@ pub(super) fn renew_all(observations: &mut [Observation], cache: &Cache) -> Opti
         let is_read = matches!(seen.state, State::Read(..));
         if !(is_read && seen.state.is_proven_by(stamper.stamp(&seen.path.0))) {
             let state = seen.renewed(cache, now).ok()?;
-            restamped.extend((state != seen.state).then_some((index, state)));
+            restamped.extend((is_read || state != seen.state).then_some((index, state)));
         }
     }
     for &(index, state) in &restamped {

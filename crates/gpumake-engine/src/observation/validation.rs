@@ -1,5 +1,6 @@
 //! Checks whether the observations of a stored result still hold.
 
+use super::copies::Copies;
 use super::observations::Observations;
 use super::path::renew_all;
 use crate::{Cache, Cause, Moment, parallel};
@@ -16,10 +17,17 @@ impl Observations {
     /// If they all still hold, updates their stamps. Returns the work that the new stamps save the
     /// next check, counted in files to hash.
     pub fn renew(&mut self, cache: &Cache) -> Option<usize> {
+        let earlier = Vec::from_iter(self.paths.iter().map(|seen| seen.state));
         let share = self.paths.len().div_ceil(MAX_THREADS).max(PATHS_PER_THREAD);
         let parts = self.paths.chunks_mut(share);
         let restamped = parallel::map(parts, MAX_THREADS, |part| renew_all(part, cache));
         let mut saved = restamped.into_iter().sum::<Option<usize>>()?;
+        if saved > 0 {
+            for copies in Copies::among(earlier) {
+                copies.regrouped(&self.paths).is_none().then_some(())?;
+                copies.keep_stamps_together(&mut self.paths);
+            }
+        }
         for search in &mut self.searches {
             saved += search.renew().ok()?;
         }
@@ -47,7 +55,13 @@ impl Observations {
         let paths = self.paths.iter().map(|seen| seen.renewed(cache, now).err());
         let searches = self.searches.iter_mut().map(|search| search.renew().err());
         let loads = self.loads.iter_mut().map(|load| load.renew(cache).err());
-        paths.chain(searches).chain(loads).flatten().collect()
+        let mut causes = Vec::from_iter(paths.chain(searches).chain(loads).flatten());
+        if causes.is_empty() {
+            let copies = Copies::among(self.paths.iter().map(|seen| seen.state));
+            let regrouped = copies.filter_map(|it| it.regrouped(&self.paths));
+            causes.extend(regrouped.map(|path| Cause::FileChanged { path: path.into() }));
+        }
+        causes
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::harness::{Call, KERNEL, call, nvcc, shorten_prelude, text};
 use crate::support::Sandbox;
@@ -139,6 +139,30 @@ fn a_copy_that_pragma_once_skipped() {
         fs::remove_file(sandbox.path("b.h")).unwrap();
         sandbox.write("b.h", "int b = 2;\n");
     });
+}
+
+#[test]
+fn copies_that_pragma_once_tells_apart_by_their_times() {
+    for (before, after) in [(1, 2), (2, 1)] {
+        let sandbox = Sandbox::new();
+        sandbox.write("k.c", "#include \"a/x.h\"\n#include \"b/x.h\"\n");
+        for folder in ["a", "b"] {
+            sandbox.write(format!("{folder}/x.h"), "#pragma once\n#include \"y.h\"\n");
+            sandbox.write(format!("{folder}/y.h"), format!("int {folder} = 1;\n"));
+        }
+        let date = |name: &str, minutes: u64| {
+            let time = SystemTime::UNIX_EPOCH + Duration::from_secs(60 * minutes);
+            let file = fs::File::open(sandbox.path(name)).unwrap();
+            file.set_modified(time).unwrap();
+        };
+        date("a/x.h", 1);
+        date("b/x.h", before);
+        let call = call(&sandbox, "gcc", "-c k.c");
+        rebuilds_after(&call, "k.o", || date("b/x.h", after));
+        date("a/x.h", 11);
+        date("b/x.h", 10 + after);
+        call.check(&["k.o"]).assert_hit();
+    }
 }
 
 #[test]

@@ -141,6 +141,11 @@ impl Stamp {
         self.size
     }
 
+    /// The modification time, in whole seconds.
+    pub(crate) fn second(self) -> i64 {
+        self.modified.div_euclid(SECOND)
+    }
+
     /// The device and inode, which stay the same whatever is written to the file.
     pub(crate) fn identity(&self) -> (u64, u64) {
         (self.device, self.inode)

@@ -1,0 +1,51 @@
+//! The one case in which file times decide a result: under `#pragma once`, gcc takes two files with
+//! the same contents for one if they were modified in the same second.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::path::{Observation, State};
+use crate::{Digest, Stamp, search};
+
+/// Files with the same contents: each one's position among the observations, and its earlier stamp.
+pub(super) struct Copies(Vec<(usize, Stamp)>);
+
+impl Copies {
+    /// Every such group among the `states` of some observations.
+    pub(super) fn among(states: impl IntoIterator<Item = State>) -> impl Iterator<Item = Self> {
+        let mut groups = HashMap::<Digest, Vec<_>>::new();
+        for (index, state) in states.into_iter().enumerate() {
+            if let State::Read(digest, stamp) = state {
+                groups.entry(digest).or_default().push((index, stamp));
+            }
+        }
+        groups.into_values().filter(|it| it.len() > 1).map(Self)
+    }
+
+    /// A copy that gcc would now take for another, or no longer would.
+    pub(super) fn regrouped<'a>(&self, paths: &'a [Observation]) -> Option<&'a Path> {
+        // For each second, then and now, the first copy that has it.
+        let (mut earlier, mut present) = (HashMap::new(), HashMap::new());
+        let (index, _) = self.0.iter().find(|&&(index, stamp)| {
+            let now = Stamp::at(paths[index].path()).ok();
+            let first = *present.entry(now.map(Stamp::second)).or_insert(index);
+            first != *earlier.entry(stamp.second()).or_insert(index)
+        })?;
+        let path = paths[*index].path();
+        let lacks_pragma = |text: Vec<u8>| !search::contains(&text, "once");
+        (!std::fs::read(path).is_ok_and(lacks_pragma)).then_some(path)
+    }
+
+    /// Gives all the copies their earlier stamps unless all have their present ones. A mixture would
+    /// misstate which had the same time.
+    pub(super) fn keep_stamps_together(&self, paths: &mut [Observation]) {
+        if (self.0.iter()).all(|&(index, _)| paths[index].holds_by_stamp()) {
+            return;
+        }
+        for &(index, earlier) in &self.0 {
+            if let State::Read(_, stamp) = &mut paths[index].state {
+                *stamp = earlier;
+            }
+        }
+    }
+}
