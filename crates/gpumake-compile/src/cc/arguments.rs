@@ -108,8 +108,14 @@ impl Arguments {
                 None | Some(Role::Macro | Role::Folder | Role::Colour)
             )
         };
-        let options = self.all.iter().filter(matters).filter(|it| it.name != "-c");
-        options.flat_map(|it| &it.typed)
+        self.all.iter().filter(matters).flat_map(|it| &it.typed)
+    }
+
+    /// The same, less the option `name`.
+    pub(super) fn without(&self, name: &str) -> Self {
+        let mut rest = self.clone();
+        rest.all.retain(|it| it.name != name);
+        rest
     }
 
     /// The flags that decide the search path, the target and the programs, for an empty file.
@@ -337,7 +343,7 @@ mod tests {
             Vec::from_iter(read.kept()),
             ["-D", "A", "-Ii", "-O2", "-Wall", "-c", "k.cpp"]
         );
-        assert_eq!(Vec::from_iter(read.code_options()), ["-O2", "-Wall"]);
+        assert_eq!(Vec::from_iter(read.code_options()), ["-O2", "-Wall", "-c"]);
         assert_eq!(read.setup_flags().flags, ["-Ii", "-O2", "-w", "-x", "c++"]);
         assert_eq!(read.outputs(), ["k.o", "k.d"].map(PathBuf::from));
     }

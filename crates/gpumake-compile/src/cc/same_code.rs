@@ -49,6 +49,12 @@ impl<'a> SameCode<'a> {
             arguments.records_lines(),
             installation.dialect == Dialect::Clang,
         );
+        // gcc ignores `-c` beside `-S` or `-fsyntax-only`. clang may warn of it.
+        let effective = if is_clang {
+            arguments
+        } else {
+            &arguments.without("-c")
+        };
         // The preprocessed source has all that this variable changes.
         let timeless = command
             .without_args()
@@ -56,7 +62,7 @@ impl<'a> SameCode<'a> {
         let mut key =
             identity::host_program_facts(Key::new("cc code"), &command.program, &timeless, cache)
                 .file("installation", installation.digest())
-                .arguments(arguments.code_options())
+                .arguments(effective.code_options())
                 .file(
                     arguments.source.file_name().unwrap_or_default(),
                     summary.code,
@@ -65,7 +71,7 @@ impl<'a> SameCode<'a> {
         let is_whole =
             summary.is_partial || arguments.sees_whole_source() || (is_clang && records_lines);
         if is_whole {
-            key = key.arguments(arguments.kept());
+            key = key.arguments(effective.kept());
         }
         for file in inputs
             .named

@@ -147,3 +147,14 @@ fn a_call_without_an_object_keeps_its_messages() {
     }
     assert!(!sandbox.path("a.o").exists());
 }
+
+#[test]
+fn a_needless_dash_c_counts_only_for_clang_which_may_warn_of_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.c", "int a;\n");
+    for (compiler, compiles) in [("gcc", 0), ("clang", 1)] {
+        call(&sandbox, compiler, "-fsyntax-only a.c").run();
+        let counts = call(&sandbox, compiler, "-c -fsyntax-only a.c").check(&[]);
+        assert_eq!(counts.ran("cc"), compiles, "{compiler}");
+    }
+}
