@@ -4,28 +4,22 @@
 //! positions. Another call may take it if all that was observed holds in its own folders, and if
 //! none that has moved [shows](shown) in the result. The depfile is written anew.
 
+mod call;
 mod folders;
 mod shown;
 mod validator;
 
 use std::cell::OnceCell;
 
-use gpumake_engine::{Command, Job, Key, Product, Staged};
+use gpumake_engine::{Command, Job, Product, Staged};
 
+pub(crate) use call::Relocatable;
 pub(crate) use folders::Folders;
 use validator::Relocation;
 
 use crate::driver::Driver;
 use crate::pass_through::Stop;
 use crate::{runner, scratch};
-
-/// A call, apart from what may differ between two calls with one result.
-pub(crate) struct Relocatable {
-    pub(crate) key: Key,
-    pub(crate) folders: Folders,
-    /// The depfile's only target. Without it, a call has no depfile, or its targets are in the key.
-    pub(crate) target: Option<String>,
-}
 
 /// Stages the outputs of a call, from another's result or by running its plan.
 pub(crate) fn run(job: &Job<'_>, driver: &dyn Driver, command: &Command) -> Result<Product, Stop> {

@@ -2,6 +2,7 @@
 //! their blobs are stored apart, by their contents.
 
 mod action_cache;
+mod backend;
 mod bucket;
 mod clouds;
 mod entry;
@@ -12,36 +13,17 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use gpumake_engine::ActionKey;
 use gpumake_engine::remote::{Bundle, Offer, RemoteStore};
 
+pub(crate) use backend::Backend;
 pub(crate) use bucket::Bucket;
 use entry::{Entry, MAX_BYTES};
 
 use crate::error::{Error, Service};
 use crate::protocol::Digest;
 use crate::server::Server;
-use crate::settings::{Mode, Settings};
+use crate::settings::Mode;
 
 /// Versions of gpumake share a server, but not their values, whose encoding may differ.
 const FORMAT: &str = concat!("gpumake-cache-v2-", env!("CARGO_PKG_VERSION"));
-
-/// A server that keeps entries by their keys, and blobs by their digests.
-pub(crate) trait Backend: Sized + Send + Sync {
-    /// Prepares a connection. The first request opens it.
-    fn connect(settings: Arc<Settings>) -> Result<Self, Error>;
-
-    fn get_entry(&self, key: &str) -> Result<Option<Vec<u8>>, Error>;
-
-    /// A blob that has been checked against its digest.
-    fn get_blob(&self, digest: &Digest) -> Result<Option<Vec<u8>>, Error>;
-
-    /// Stores the `new` blobs, and then an entry, which names the `listed` ones.
-    fn put_entry(
-        &self,
-        key: &str,
-        entry: &[u8],
-        listed: &[&Digest],
-        new: Vec<Vec<u8>>,
-    ) -> Result<(), Error>;
-}
 
 pub(crate) struct Store<B> {
     server: Arc<Server<B>>,
