@@ -1,6 +1,5 @@
 //! A project that has been resolved and planned, and so can be built.
 
-use std::path::Path;
 use std::rc::Rc;
 
 use gpumake_engine::{Command, Engine};
@@ -8,11 +7,10 @@ use gpumake_toolchain::gpu::Driver;
 use gpumake_toolchain::{Notice, Notify, text};
 
 use crate::build::{Build, Progress, Summary, database};
-use crate::left_out::{self, leave_out_unbuilt};
+use crate::left_out;
 use crate::manifest::Mistake;
-use crate::plan::{self, BuildStepId, Inputs, Plan, Toolset};
-use crate::resolve;
-use crate::scope::Names;
+use crate::plan::{BuildStepId, Plan, Purpose, Toolset};
+use crate::resolved::Resolved;
 use crate::target::{Kind, Targets};
 use crate::tools::Tools;
 use crate::{Error, Project};
@@ -23,7 +21,6 @@ pub struct Configured<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) notify: Notify<'a>,
     pub(crate) tools: Rc<Tools<'a>>,
-    pub(crate) names: Names<'a>,
     pub(crate) targets: Targets,
     pub(crate) toolset: Toolset,
     pub(crate) plan: Plan,
@@ -33,13 +30,14 @@ pub struct Configured<'a> {
 pub struct Goals(pub(crate) Vec<BuildStepId>);
 
 impl Project {
-    /// Resolves the manifest on this machine and plans its build. Nothing is built.
+    /// Resolves the manifest on this machine, downloads what it needs, and plans its build. Nothing
+    /// is built.
     pub fn configure<'a>(
         &'a self,
         engine: &'a Engine,
         notify: Notify<'a>,
     ) -> Result<Configured<'a>, Error> {
-        Configured::new(self, engine, notify, None).map_err(|mistake| self.locate(mistake))
+        Configured::new(self, engine, notify, Purpose::InPlace).map_err(|mistake| self.locate(mistake))
     }
 }
 
@@ -48,26 +46,11 @@ impl<'a> Configured<'a> {
         project: &'a Project,
         engine: &'a Engine,
         notify: Notify<'a>,
-        install_libraries: Option<&Path>,
+        purpose: Purpose<'_>,
     ) -> Result<Self, Mistake> {
-        let (manifest, request, layout) = (&project.manifest, &project.request, &project.layout);
-        let tools = Rc::new(Tools::new(project, engine, notify)?);
-        let (profile, settings) = (request.profile(), &request.settings);
-        let mut names = Names::new(manifest, profile, settings, tools.clone())?;
-        let archs = resolve::archs(&names.scope(), manifest.cuda.archs.as_ref())?;
-        let (mut targets, mut profile) =
-            resolve::resolve(manifest, layout, profile, &mut names, &*tools)?;
-        (profile.flags.switches.incremental).get_or_insert(request.is_watched);
-        let toolset = Toolset::gather(&tools, &targets, &profile, archs.as_ref())?;
-        let plan = plan::plan(Inputs {
-            project: &manifest.project.name,
-            targets: &targets,
-            profile: &profile,
-            toolset: &toolset,
-            layout,
-            install_libraries,
-        })?;
-        leave_out_unbuilt(&mut targets, &plan);
+        let mut resolved = Resolved::with_downloads(project, engine, notify)?;
+        let (toolset, plan) = resolved.plan(purpose)?;
+        let Resolved { tools, targets, .. } = resolved;
         check_paths_are_text(&targets, &toolset).map_err(Mistake::unlocated)?;
         // Without this warning, a kernel would become slower for no visible reason.
         for target in &targets.all {
@@ -80,7 +63,6 @@ impl<'a> Configured<'a> {
             engine,
             notify,
             tools,
-            names,
             targets,
             toolset,
             plan,
@@ -111,7 +93,7 @@ impl<'a> Configured<'a> {
 
     /// One sentence for each reason that targets or sources are left out of the build.
     pub fn left_out(&self) -> Vec<String> {
-        left_out::report(&self.targets, &self.plan)
+        left_out::report(&self.targets, &self.plan.unbuilt)
     }
 
     /// A warning for each GPU of this machine that cannot run the goals' device code.
@@ -142,6 +124,9 @@ fn check_paths_are_text(targets: &Targets, toolset: &Toolset) -> Result<(), text
         text::require("the CUDA toolkit's folder", &cuda.root)?;
     }
     for target in &targets.all {
+        for folder in (target.settings.public_include.iter()).filter(|_| target.owner.is_some()) {
+            text::require(&format!("a folder of `{}`", target.name), folder)?;
+        }
         if let Kind::Dependency(found) = &target.kind
             && let Some(path) = &found.not_text
         {

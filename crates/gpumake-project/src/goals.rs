@@ -12,16 +12,25 @@ impl Configured<'_> {
     /// The goals that build the named targets, or with no names, all.
     pub fn goals(&self, names: &[String]) -> Result<Goals, Error> {
         if names.is_empty() {
-            return self.goals_of(self.targets.iter().map(|(id, _)| id));
+            let own = self.targets.iter().filter(|(_, it)| it.owner.is_none());
+            return self.goals_of(own.map(|(id, _)| id));
         }
-        let named = names.iter().map(|name| self.target(name));
-        self.goals_of(named.collect::<Result<Vec<_>, _>>()?)
+        let mut chosen = Vec::new();
+        for name in names {
+            let run = self.targets.runs.iter().find(|run| *run.name == *name);
+            match (self.target(name), run) {
+                (Err(_), Some(run)) => chosen.extend(run.needs()),
+                (target, _) => chosen.push(target?),
+            }
+        }
+        self.goals_of(chosen)
     }
 
     /// The named program, or the project's only one: its goals and its absolute path.
     pub fn program(&self, name: Option<&str>) -> Result<(Goals, PathBuf), Error> {
         let is_program = |id: &TargetId| matches!(self.targets[*id].kind, Kind::Program);
-        let candidates = self.targets.apart_from_runs().map(|(id, _)| id);
+        let candidates = self.targets.apart_from_runs();
+        let candidates = candidates.filter(|(_, it)| it.owner.is_none()).map(|(id, _)| id);
         let programs = Vec::from_iter(candidates.filter(is_program));
         let refuse = |message: String| {
             let names = programs.iter().map(|&id| self.targets[id].name.as_str());
@@ -67,9 +76,7 @@ impl Configured<'_> {
 
     /// The absolute path of a program.
     pub(crate) fn file_of(&self, program: TargetId) -> PathBuf {
-        let layout = &self.project.layout;
-        let folder = layout.root().join(layout.programs());
-        folder.join(&*self.targets[program].name)
+        (self.project.layout.bin()).join(self.targets[program].file_stem())
     }
 
     fn target(&self, name: &str) -> Result<TargetId, Error> {
@@ -78,8 +85,9 @@ impl Configured<'_> {
         if let Some(id) = named.map(|(id, _)| id).filter(is_built) {
             return Ok(id);
         }
-        if let Some(run) = self.targets.runs.iter().find(|run| *run.name == name) {
-            return Ok(run.program);
+        let run = self.targets.runs.iter().find(|run| *run.name == name);
+        if let Some(program) = run.and_then(|run| run.program) {
+            return Ok(program);
         }
         let absent = (self.targets.left_out.iter()).find(|absent| absent.name == name);
         let mistake = match absent.map(|absent| &absent.absence) {

@@ -45,13 +45,12 @@ impl Layout {
         self.root.join(&self.output)
     }
 
-    /// Makes a program of this build load the build's shared libraries. `LD_LIBRARY_PATH` overrides
+    /// Makes the programs of this build that `command` runs load the build's shared libraries. `LD_LIBRARY_PATH` overrides
     /// the program's run path, and may lead to an installed copy of them.
     pub fn with_own_libraries(&self, command: Command) -> Command {
-        let is_own = Path::new(&command.program).starts_with(self.folder());
         let variable = Platform::NATIVE.library_path_variable();
         let inherited = command.variable(variable);
-        let Some(others) = inherited.filter(|folders| is_own && !folders.is_empty()) else {
+        let Some(others) = inherited.filter(|folders| !folders.is_empty()) else {
             return command;
         };
         let own = self.root.join(self.libraries()).into_os_string();
@@ -63,6 +62,11 @@ impl Layout {
         self.folder().join(".gpumake-state")
     }
 
+    /// The absolute folder of the programs.
+    pub(crate) fn bin(&self) -> PathBuf {
+        self.root.join(self.programs())
+    }
+
     pub(crate) fn programs(&self) -> PathBuf {
         self.profile.join("bin")
     }
@@ -71,8 +75,23 @@ impl Layout {
         self.profile.join("lib")
     }
 
-    pub(crate) fn headers(&self) -> PathBuf {
-        self.profile.join("include")
+    /// The folder of the headers to install. Each dependency has one of its own.
+    pub(crate) fn headers(&self, dependency: Option<&str>) -> PathBuf {
+        match dependency {
+            None => self.profile.join("include"),
+            Some(name) => self.staging().join("include").join(name),
+        }
+    }
+
+    /// The folder of the Python modules, each below the folders of its packages.
+    pub(crate) fn python(&self) -> PathBuf {
+        self.profile.join("python")
+    }
+
+    /// The folder of the symbolic links through which commands reach fetched dependencies and
+    /// Python's packages. Commands and `__FILE__` then hold no path of this machine.
+    pub(crate) fn external(&self) -> PathBuf {
+        self.profile.join("external")
     }
 
     /// The folder for files that are linked again in order to be installed.

@@ -1,5 +1,7 @@
 //! The targets that a build leaves out for lack of a dependency or an architecture.
 
+use std::path::PathBuf;
+
 use indexmap::{IndexMap, IndexSet};
 
 use crate::plan::Plan;
@@ -11,7 +13,7 @@ const MOST_NAMED: usize = 5;
 const NO_ARCHITECTURE: &str = "the build has none of the architectures asked for";
 
 /// One sentence for each reason that targets or sources are left out of the build.
-pub(crate) fn report(targets: &Targets, plan: &Plan) -> Vec<String> {
+pub(crate) fn report(targets: &Targets, unbuilt: &[PathBuf]) -> Vec<String> {
     let mut by_reason = IndexMap::<&str, IndexSet<String>>::new();
     let mut add = |reason, name| by_reason.entry(reason).or_default().insert(name);
     for absent in &targets.left_out {
@@ -19,7 +21,7 @@ pub(crate) fn report(targets: &Targets, plan: &Plan) -> Vec<String> {
             add(reason.as_str(), absent.name.clone());
         }
     }
-    for source in &plan.unbuilt {
+    for source in unbuilt {
         add(NO_ARCHITECTURE, source.display().to_string());
     }
     let sentence = |(reason, names): (&str, IndexSet<String>)| {
@@ -41,7 +43,7 @@ pub(crate) fn is_unbuilt(id: TargetId, targets: &Targets, plan: &Plan) -> bool {
 /// after planning, since only the plan knows the architectures.
 pub(crate) fn leave_out_unbuilt(targets: &mut Targets, plan: &Plan) {
     let runs = std::mem::take(&mut targets.runs).into_iter();
-    let (unbuilt, runs): (Vec<_>, _) = runs.partition(|run| is_unbuilt(run.program, targets, plan));
+    let (unbuilt, runs): (Vec<_>, _) = runs.partition(|run| run.needs().any(|id| is_unbuilt(id, targets, plan)));
     let absent = |name: &str, role| LeftOut {
         name: name.to_owned(),
         role,

@@ -1,11 +1,14 @@
 //! Everything that resolving a manifest asks about the machine. Tests supply a fake one.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
+use gpumake_fetch::Source;
 use gpumake_toolchain::{Dialect, Version};
 
 use crate::dependencies::{Found, Search};
-use crate::manifest::Mistake;
+use crate::manifest::{Manifest, Mistake, Text};
+use crate::python::{Interpreter, Torch};
 
 /// What a manifest can ask about the machine that it is built on.
 pub(crate) trait Machine {
@@ -20,4 +23,17 @@ pub(crate) trait Machine {
 
     /// Looks for a library from outside the project.
     fn find(&self, search: &Search) -> Result<Option<Found>, Mistake>;
+
+    /// The folder with the files of the dependency `name`, or `None` if fetching them is postponed.
+    /// `base` is the folder of the manifest that declares it.
+    fn fetch(&self, name: &Text, source: &Source, base: &Path) -> Result<Option<PathBuf>, Mistake>;
+
+    /// The manifest of the dependency in `folder`.
+    fn manifest(&self, folder: &Path) -> Result<Manifest, Mistake>;
+
+    /// The Python that modules are built for, or `None` in a build for another platform.
+    fn python(&self) -> Result<Option<&Interpreter>, Mistake>;
+
+    /// The PyTorch in `folder`, which belongs to that Python.
+    fn torch(&self, python: &Interpreter, folder: &Path) -> Result<Torch, Mistake>;
 }

@@ -6,7 +6,7 @@ use gpumake_toolchain::arch::ArchList;
 use gpumake_toolchain::text;
 
 use crate::layout::{DEFAULT_FOLDER, Layout};
-use crate::manifest::{FILE_NAME, Manifest, ManifestFile, Mistake};
+use crate::manifest::{FILE_NAME, Manifest, ManifestFiles, Mistake};
 use crate::{Error, Setting, output_folder};
 
 /// The profile that is built unless another is asked for.
@@ -27,6 +27,8 @@ pub struct Request {
     pub settings: Vec<Setting>,
     /// Whether to download nothing.
     pub offline: bool,
+    /// The dependencies to pin anew: those named, or with no names, all.
+    pub update: Option<Vec<String>>,
     /// The triple to build for, if not this machine's.
     pub target: Option<String>,
     /// The root of the target's headers and libraries.
@@ -102,7 +104,7 @@ pub struct Project {
     pub(crate) request: Request,
     /// The project's root and its output folders.
     pub layout: Layout,
-    file: ManifestFile,
+    files: ManifestFiles,
     /// The manifest, as it is written.
     pub(crate) manifest: Manifest,
 }
@@ -111,16 +113,14 @@ impl Project {
     /// Finds and parses the manifest.
     pub fn load(mut request: Request) -> Result<Self, Error> {
         let layout = request.layout()?;
-        let path = layout.root().join(FILE_NAME);
+        let (path, files) = (layout.root().join(FILE_NAME), ManifestFiles::default());
         let text = fs_err::read_to_string(&path).map_err(Error::Unreadable)?;
-        let current = std::env::current_dir()?;
-        let file = ManifestFile::new(path.strip_prefix(current).unwrap_or(&path), &text);
-        let manifest = Manifest::parse(&file).map_err(|mistake| file.locate(mistake))?;
-        let not_text = |error| file.locate(Mistake::unlocated(error));
+        let manifest = parse(&files, &path, &text).map_err(|mistake| files.locate(mistake))?;
+        let not_text = |error| files.locate(Mistake::unlocated(error));
         if let Some(sysroot) = &mut request.sysroot {
             if !sysroot.is_dir() {
                 let message = format!("the sysroot `{}` is not a folder", sysroot.display());
-                return Err(file.locate(Mistake::unlocated(message)).into());
+                return Err(files.locate(Mistake::unlocated(message)).into());
             }
             *sysroot = std::path::absolute(&sysroot)?;
             text::require("the sysroot", sysroot).map_err(not_text)?;
@@ -129,13 +129,26 @@ impl Project {
         Ok(Self {
             request,
             layout,
-            file,
+            files,
             manifest,
         })
     }
 
     /// Gives a mistake its file, line and column.
     pub fn locate(&self, mistake: Mistake) -> Error {
-        self.file.locate(mistake).into()
+        self.files.locate(mistake).into()
     }
+
+    /// Parses the manifest of the dependency in `folder`.
+    pub(crate) fn manifest_in(&self, folder: &Path) -> Result<Manifest, Mistake> {
+        let path = folder.join(FILE_NAME);
+        let text = fs_err::read_to_string(&path).map_err(Mistake::unlocated)?;
+        parse(&self.files, &path, &text)
+    }
+}
+
+/// Messages name a manifest below the current folder by its path from there.
+fn parse(files: &ManifestFiles, path: &Path, text: &str) -> Result<Manifest, Mistake> {
+    let current = std::env::current_dir().unwrap_or_default();
+    Manifest::parse(&files.add(path.strip_prefix(current).unwrap_or(path), text))
 }

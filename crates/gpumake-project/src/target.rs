@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gpumake_toolchain::embed::Format;
-use gpumake_toolchain::{Language, Platform};
+use gpumake_toolchain::{Language, Platform, Version};
+use indexmap::IndexMap;
 
 use crate::dependencies::Found;
 use crate::manifest::{ArchText, Located, Mistake, SwitchKeys, Text};
+use crate::standard::Standard;
 use crate::tuning::Tunable;
 
 /// A target's position in [`Targets`]. What a target uses comes before it.
@@ -22,6 +24,23 @@ pub(crate) struct Targets {
     pub(crate) all: Vec<Target>,
     pub(crate) runs: Vec<Run>,
     pub(crate) left_out: Vec<LeftOut>,
+    /// Each link of the [external folder](crate::Layout::external), with the folder that it leads to.
+    pub(crate) links: IndexMap<PathBuf, PathBuf>,
+    /// Set if the project has Python modules.
+    pub(crate) python: Option<PythonProject>,
+    /// Whether a dependency was passed over, so that what it would fetch is not known.
+    pub(crate) skips_dependencies: bool,
+}
+
+/// What all of a project's Python modules have in common.
+#[derive(Debug)]
+pub(crate) struct PythonProject {
+    /// The interpreter that they are built for.
+    pub(crate) interpreter: PathBuf,
+    /// The oldest Python that can load them, if they keep to the stable ABI.
+    pub(crate) stable_abi: Option<Version>,
+    /// The project's Python packages and single modules, from its root.
+    pub(crate) packages: Vec<PathBuf>,
 }
 
 impl Targets {
@@ -49,11 +68,40 @@ impl Index<TargetId> for Targets {
 /// Something that can be built or used. `U` is how it refers to the targets that it uses.
 #[derive(Debug)]
 pub(crate) struct Target<U = Use> {
+    /// For a target of a dependency's manifest, `DEPENDENCY/NAME`.
     pub(crate) name: Text,
+    /// The dependency that it is or belongs to, unless it is the project's own.
+    pub(crate) owner: Option<String>,
+    pub(crate) output_name: Option<Text>,
     pub(crate) kind: Kind,
     pub(crate) settings: Settings,
     pub(crate) uses: Vec<U>,
     pub(crate) installed: bool,
+}
+
+impl<U> Target<U> {
+    /// A target of the project's own that is not installed.
+    pub(crate) fn new(name: Text, kind: Kind, settings: Settings, uses: Vec<U>) -> Self {
+        Self {
+            name,
+            owner: None,
+            output_name: None,
+            kind,
+            settings,
+            uses,
+            installed: false,
+        }
+    }
+
+    /// Its name in its own manifest.
+    pub(crate) fn short_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The name of its program, or the name in its library's files.
+    pub(crate) fn file_stem(&self) -> &str {
+        (self.output_name.as_ref()).map_or(self.short_name(), |name| name)
+    }
 }
 
 impl Target {
@@ -73,6 +121,8 @@ impl Target {
 pub(crate) enum Kind {
     Library(Library),
     Program,
+    /// Its file, below the folder that Python searches.
+    PythonModule(PathBuf),
     Embed(Embed),
     Generate(Generate),
     Tune(Box<Tune>),
@@ -90,6 +140,17 @@ pub(crate) struct Library {
 }
 
 impl Library {
+    /// A static library that publishes no headers.
+    pub(crate) fn archive() -> Self {
+        Self {
+            linkage: Linkage::Static,
+            headers: Vec::new(),
+            export_macro: None,
+            hidden: false,
+            versions: None,
+        }
+    }
+
     /// Its file, and for a shared library then the links to it: its SONAME and the linker's name.
     pub(crate) fn file_names(&self, name: &str, platform: Platform) -> Vec<String> {
         if self.linkage != Linkage::Shared {
@@ -167,10 +228,12 @@ impl Generate {
 
 #[derive(Debug)]
 pub(crate) enum Generator {
-    /// A command whose program, if the target uses one, is that program of the project.
+    /// A command. If the target uses a program by the same name, that is the one to run.
     Command {
         program: Text,
         args: Vec<String>,
+        /// The folder of its manifest, from the project's root.
+        directory: PathBuf,
         inputs: Vec<PathBuf>,
     },
     /// A template, already filled in.
@@ -200,8 +263,19 @@ pub(crate) struct Settings {
     pub(crate) include: Vec<PathBuf>,
     pub(crate) public_include: Vec<PathBuf>,
     pub(crate) public_defines: Vec<Text>,
+    /// The oldest standard of C++ in which its headers compile.
+    pub(crate) minimum_standard: Option<Standard>,
     pub(crate) link_flags: Vec<Text>,
     pub(crate) flags: Flags,
+    pub(crate) data: Vec<DataFile>,
+}
+
+/// A file that is copied beside a program.
+#[derive(Debug)]
+pub(crate) struct DataFile {
+    pub(crate) source: PathBuf,
+    /// Its path from the program's folder.
+    pub(crate) destination: PathBuf,
 }
 
 /// The flags of a compile command.
@@ -211,6 +285,8 @@ pub(crate) struct Flags {
     pub(crate) c: Vec<Text>,
     pub(crate) cxx: Vec<Text>,
     pub(crate) cuda: Vec<Text>,
+    pub(crate) c_standard: Option<Located<Standard>>,
+    pub(crate) cxx_standard: Option<Located<Standard>>,
     pub(crate) switches: SwitchKeys,
 }
 
@@ -221,6 +297,8 @@ impl Flags {
         self.c.extend_from_slice(&later.c);
         self.cxx.extend_from_slice(&later.cxx);
         self.cuda.extend_from_slice(&later.cuda);
+        self.c_standard = later.c_standard.clone().or(self.c_standard.take());
+        self.cxx_standard = later.cxx_standard.clone().or(self.cxx_standard.take());
         self.switches = self.switches.then(later.switches);
     }
 }
@@ -281,17 +359,29 @@ impl Role {
 
 /// A test, a benchmark or a task.
 #[derive(Debug)]
-pub(crate) struct Run<Program = TargetId> {
+pub(crate) struct Run<Program = TargetId, Used = TargetId> {
     pub(crate) name: Text,
     pub(crate) role: Role,
-    pub(crate) program: Program,
+    /// The program of the project that it runs, by itself or through its command.
+    pub(crate) program: Option<Program>,
+    /// What else is built before it.
+    pub(crate) uses: Vec<Used>,
     /// An unset environment variable is reported only if this run is asked for.
     pub(crate) invocation: Result<Invocation, Mistake>,
+}
+
+impl Run {
+    /// The targets that are built before it.
+    pub(crate) fn needs(&self) -> impl Iterator<Item = TargetId> {
+        self.program.iter().chain(&self.uses).copied()
+    }
 }
 
 /// How a program is run.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Invocation {
+    /// A program and its first arguments. Without any, the run's own program starts.
+    pub(crate) command: Vec<String>,
     pub(crate) args: Vec<String>,
     pub(crate) variables: Vec<(String, String)>,
     pub(crate) directory: PathBuf,
@@ -317,6 +407,14 @@ pub(crate) enum Absence {
 }
 
 impl Absence {
+    /// What the users of the target `name` give as the reason that they are left out too.
+    pub(crate) fn for_users(&self, name: &str) -> String {
+        match self {
+            Self::Unavailable(reason) => reason.clone(),
+            Self::Disabled(reason) => format!("`{name}` is left out, as {reason}"),
+        }
+    }
+
     pub(crate) fn reason(&self) -> &str {
         match self {
             Self::Disabled(reason) | Self::Unavailable(reason) => reason,

@@ -1,20 +1,23 @@
 //! The real machine: its compilers, toolkit and libraries, each looked for only when it is needed.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Command, Engine};
+use gpumake_fetch::{Checkouts, Source};
 use gpumake_toolchain::arch::{ArchList, Archs};
 use gpumake_toolchain::host::{HostCompiler, HostError, HostRequest};
-use gpumake_toolchain::toolkit::{Library, LinkRequest, Toolkit};
+use gpumake_toolchain::toolkit::{Layout, Library, LinkRequest, Toolkit, ToolkitError};
 use gpumake_toolchain::{Dialect, Environment, Notify, Version};
 
 use crate::Project;
-use crate::dependencies::{Finder, Folders, Found, Search};
+use crate::dependencies::{Cmake, Finder, Folders, Found, Informant, Search, find_mpi};
+use crate::downloads::{Downloads, Policy};
 use crate::error::with_causes;
 use crate::machine::Machine;
-use crate::manifest::{ArchText, Located, Mistake, Text};
+use crate::manifest::{ArchText, Located, Manifest, Mistake, Text};
+use crate::python::{Interpreter, Torch};
 
 /// The tools that build one project.
 pub(crate) struct Tools<'a> {
@@ -25,7 +28,11 @@ pub(crate) struct Tools<'a> {
     required: RequiredVersions,
     host: OnceCell<Result<HostCompiler, Mistake>>,
     toolkit: OnceCell<Result<Toolkit, Mistake>>,
+    /// Whether the toolkit is missing only because its download is postponed.
+    awaits_toolkit: Cell<bool>,
+    python: OnceCell<Result<Interpreter, Mistake>>,
     finder: Finder<'a>,
+    pub(crate) downloads: Downloads<'a>,
 }
 
 /// The versions that the manifest asks for.
@@ -41,6 +48,7 @@ impl<'a> Tools<'a> {
         project: &'a Project,
         engine: &'a Engine,
         notify: Notify<'a>,
+        policy: Policy,
     ) -> Result<Self, Mistake> {
         let manifest = &project.manifest;
         let minimum = &manifest.project.minimum_compiler;
@@ -50,6 +58,7 @@ impl<'a> Tools<'a> {
             clang: version(minimum.clang.as_ref())?,
             nvcc: version(minimum.nvcc.as_ref())?,
         };
+        let checkouts = Checkouts::new(engine.cache_folder());
         Ok(Self {
             project,
             engine,
@@ -58,7 +67,10 @@ impl<'a> Tools<'a> {
             required,
             host: OnceCell::new(),
             toolkit: OnceCell::new(),
+            awaits_toolkit: Cell::new(false),
+            python: OnceCell::new(),
             finder: Finder::new(engine.cache(), project.layout.root()),
+            downloads: Downloads::new(project, checkouts, notify, policy),
         })
     }
 
@@ -122,7 +134,7 @@ impl<'a> Tools<'a> {
             libraries: &[library],
             host: self.host()?,
             scratch: &self.engine.cache_folder().personal("stubs"),
-            may_download: may_download && !self.project.request.offline,
+            may_download: may_download && self.downloads.policy() == Policy::Download,
         };
         let inputs = toolkit.link(request, &self.environment, self.notify);
         let inputs = inputs.map_err(|error| Mistake::of_machine(with_causes(&error)))?;
@@ -151,9 +163,12 @@ impl<'a> Tools<'a> {
     fn find_toolkit(&self) -> Result<Toolkit, Mistake> {
         let written = self.required.toolkit.as_ref();
         let (wanted, offset) = written.map(|it| (it.value, it.offset)).unzip();
-        let fallback = wanted.filter(|_| self.may_install());
-        let toolkit = Toolkit::find_or_install(wanted, fallback, &self.environment, self.notify)
-            .map_err(|error| Mistake::of_machine(with_causes(&error)).at(offset))?;
+        let fallback = wanted.filter(|_| self.downloads.policy() == Policy::Download);
+        let toolkit = Toolkit::find_or_install(wanted, fallback, &self.environment, self.notify);
+        if let Err(ToolkitError::NotFound | ToolkitError::NoneFits { .. }) = &toolkit {
+            (self.awaits_toolkit).set(wanted.is_some() && self.downloads.postpone());
+        }
+        let toolkit = toolkit.map_err(|error| Mistake::of_machine(with_causes(&error)).at(offset))?;
         match (&self.required.nvcc, toolkit.version()) {
             (Some(minimum), found) if found < minimum.value => {
                 let message = format!("the project needs CUDA {minimum} or later, not {found}");
@@ -164,8 +179,17 @@ impl<'a> Tools<'a> {
         }
     }
 
-    fn may_install(&self) -> bool {
-        self.required.toolkit.is_some() && !self.project.request.offline
+    /// A library of the toolkit. One whose download is postponed has no flags.
+    fn find_in_toolkit(&self, library: Library, optional: bool) -> Result<Option<Found>, Mistake> {
+        let can_grow = || (self.toolkit()).is_ok_and(|it| it.layout() == Layout::Gpumake);
+        match self.toolkit_library(library, !optional) {
+            Ok(found) => Ok(Some(found)),
+            Err(_) if optional => Ok(None),
+            Err(_) if self.awaits_toolkit.get() || (can_grow() && self.downloads.postpone()) => {
+                Ok(Some(Found::default()))
+            }
+            Err(mistake) => Err(mistake),
+        }
     }
 
     fn choose_host(
@@ -218,22 +242,61 @@ impl Machine for Tools<'_> {
     }
 
     fn cuda_version(&self) -> Result<Option<Version>, Mistake> {
+        let wanted = self.required.toolkit.as_ref().map(|wanted| wanted.value);
         match self.toolkit() {
+            Err(_) if self.awaits_toolkit.get() => Ok(wanted),
             // A missing toolkit is an error only if gpumake has failed to install it.
-            Err(_) if !self.may_install() => Ok(None),
+            Err(_) if wanted.is_none() || self.project.request.offline => Ok(None),
             toolkit => Ok(Some(toolkit?.version())),
         }
     }
 
     fn find(&self, search: &Search) -> Result<Option<Found>, Mistake> {
         if let Some(library) = search.toolkit {
-            return match self.toolkit_library(library, !search.optional) {
-                Err(_) if search.optional => Ok(None),
-                outcome => outcome.map(Some),
-            };
+            return self.find_in_toolkit(library, search.optional);
         }
-        let found = self.finder.find(search, &self.folders()?);
-        found.map_err(|error| Mistake::of_machine(format!("cannot run pkg-config: {error}")))
+        let (cache, folders) = (self.engine.cache(), self.folders()?);
+        match &search.informant {
+            Some(Informant::Cmake(package)) => {
+                let toolkit = self.toolkit().ok().map(Toolkit::root);
+                // The package may need the toolkit that is yet to be installed.
+                if self.awaits_toolkit.get() {
+                    return Ok(Some(Found::default()));
+                }
+                let cmake = Cmake {
+                    cache,
+                    folders,
+                    host: self.host()?,
+                    toolkit,
+                };
+                cmake.find(package, &search.prefixes)
+            }
+            Some(Informant::Mpi) => find_mpi(search, &folders, cache, self.project.layout.root())
+                .map_err(Mistake::of_machine),
+            None => (self.finder.find(search, &folders))
+                .map_err(|error| Mistake::of_machine(format!("cannot run pkg-config: {error}"))),
+        }
+    }
+
+    fn fetch(&self, name: &Text, source: &Source, base: &Path) -> Result<Option<PathBuf>, Mistake> {
+        self.downloads.fetch(name, source, base)
+    }
+
+    fn manifest(&self, folder: &Path) -> Result<Manifest, Mistake> {
+        self.project.manifest_in(folder)
+    }
+
+    fn python(&self) -> Result<Option<&Interpreter>, Mistake> {
+        if self.host()?.processor() != std::env::consts::ARCH {
+            return Ok(None);
+        }
+        let ask = || Interpreter::active(&self.environment, self.project.layout.root());
+        let python = self.python.get_or_init(ask).as_ref();
+        python.map(Some).map_err(Mistake::clone)
+    }
+
+    fn torch(&self, python: &Interpreter, folder: &Path) -> Result<Torch, Mistake> {
+        python.torch(folder, self.engine.cache(), self.project.layout.root())
     }
 }
 

@@ -54,6 +54,36 @@ impl Targets {
         all.filter(|&used| self[used].linkage() == Some(Linkage::Shared))
     }
 
+    /// Has the dependencies' libraries installed too that an installed target is linked with.
+    pub(crate) fn install_needed_dependencies(&mut self) {
+        if self.all.iter().all(|target| target.owner.is_none()) {
+            return;
+        }
+        for id in (0..self.all.len()).rev().map(TargetId) {
+            if !self[id].installed {
+                continue;
+            }
+            let needed = Vec::from_iter(self.loaded_with(id).chain(self.linked_after(id)));
+            for used in needed {
+                let used = &mut self.all[used.0];
+                let has_file = used.linkage().is_some_and(|it| it != Linkage::Object);
+                used.installed |= used.owner.is_some() && has_file;
+            }
+        }
+    }
+
+    /// The program among `used` that a command's first word names.
+    pub(crate) fn program_called(
+        &self,
+        word: &str,
+        used: impl IntoIterator<Item = TargetId>,
+    ) -> Option<TargetId> {
+        used.into_iter().find(|&id| {
+            let target = &self[id];
+            matches!(target.kind, Kind::Program) && [&*target.name, target.short_name()].contains(&word)
+        })
+    }
+
     /// The `link-flags` that `libraries` leave to their users. A shared library has used its own.
     pub(crate) fn passed_link_flags(
         &self,

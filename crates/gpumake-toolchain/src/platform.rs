@@ -67,6 +67,17 @@ impl Platform {
         ["-shared".to_owned(), format!("-Wl,-soname,{soname}")]
     }
 
+    /// The link flags that make a module, which a program loads by its path. It exports nothing of
+    /// the static libraries in it, and holds only the parts of them that it calls.
+    pub fn module_flags(self) -> [String; 3] {
+        ["-shared", "-Wl,--exclude-libs,ALL", "-Wl,--gc-sections"].map(str::to_owned)
+    }
+
+    /// The link flag that leaves the symbol table out.
+    pub fn strip_flag(self) -> &'static str {
+        "-s"
+    }
+
     /// The link flag for the library with this name.
     pub fn library_flag(self, name: &str) -> String {
         format!("-l{name}")

@@ -26,6 +26,7 @@ pub(crate) const OWN: Group = Group {
         ("GPUMAKE_CACHE_SIZE", "The bound on the cache; by default `10GiB`"),
         ("GPUMAKE_CUDA", "The root of the CUDA toolkit to use"),
         ("GPUMAKE_ARCHS", "A list of GPU architectures, such as `80,90`"),
+        ("GPUMAKE_PYTHON", "The interpreter to build Python modules for; by default `python3` on `PATH`"),
         ("GPUMAKE_JOBS", "How many programs all users of the cache run at once; by default one a core"),
         ("GPUMAKE_MEMORY", "How much memory they use together; by default all that is available"),
         ("GPUMAKE_INCREMENTAL", "`1` compiles only the kernels that changed, apart from their neighbours; `0` never does"),
@@ -102,7 +103,8 @@ const PROJECTS: Group = Group {
         ("PKG_CONFIG", "The pkg-config program, which reads its own variables too"),
         ("CPATH", "Folders to search for a dependency's header"),
         ("LIBRARY_PATH", "Folders to search for a dependency's library"),
-        ("CMAKE_PREFIX_PATH", "Prefixes to search for both"),
+        ("CMAKE_PREFIX_PATH", "Prefixes to search for both, and for CMake packages"),
+        ("MPICC", "The compiler wrapper of the MPI to use; by default `mpicc` on `PATH`"),
         ("DESTDIR", "Goes before each path that `gpumake install` writes"),
     ],
 };

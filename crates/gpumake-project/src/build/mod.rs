@@ -4,6 +4,7 @@ mod context;
 pub(crate) mod database;
 mod generate;
 pub(crate) mod linker;
+mod links;
 mod perform;
 mod performer;
 mod progress;
@@ -43,6 +44,7 @@ impl Build<'_> {
         keep_going: bool,
         progress: &dyn Progress,
     ) -> Result<Summary, Error> {
+        self.update_links()?;
         let mut state = self.load_state();
         stale_outputs::remove(self.plan, self.layout, &mut state)?;
         let pending = self.pending(&state, needed);
@@ -58,6 +60,9 @@ impl Build<'_> {
 
     /// The `needed` steps that a build would run now, if every step changed its outputs.
     pub(crate) fn out_of_date(self, needed: &[BuildStepId]) -> Vec<BuildStepId> {
+        if !self.links_are_current() {
+            return needed.to_owned();
+        }
         let pending = self.pending(&self.load_state(), needed);
         pending.iter().map(|pending| pending.id).collect()
     }

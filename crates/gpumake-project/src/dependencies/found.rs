@@ -3,7 +3,9 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::toolkit::{Library, LinkInputs, LinkKind, Toolkit};
+use gpumake_toolchain::toolkit::{Library, LinkInputs, LinkKind, RuntimeWheel, Toolkit};
+
+use crate::standard::Standard;
 
 /// How to compile and link against a library.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,6 +16,10 @@ pub(crate) struct Found {
     /// Folders in which a program must look for it when it starts.
     pub(crate) run_paths: Vec<PathBuf>,
     pub(crate) origin: Origin,
+    /// The oldest standard of C++ in which its headers compile.
+    pub(crate) minimum_standard: Option<Standard>,
+    /// The Python wheels that hold its shared libraries.
+    pub(crate) wheels: Vec<RuntimeWheel>,
     /// A path that the flags cannot hold because it is not UTF-8. It is reported before the build
     /// starts.
     pub(crate) not_text: Option<OsString>,
@@ -26,6 +32,8 @@ pub(crate) enum Origin {
     Folders,
     /// This pkg-config module.
     Module(String),
+    /// PyTorch.
+    Torch,
     /// The CUDA runtime, static or shared.
     Runtime,
     /// The driver's stub library, which may exist only on this machine.
@@ -53,6 +61,27 @@ impl Found {
         }
     }
 
+    /// A library with the flags that another tool has given. Run paths are taken out of the link
+    /// flags, since a wheel must not hold them.
+    pub(super) fn told(compile_flags: Vec<String>, link_flags: Vec<String>) -> Self {
+        let mut found = Self {
+            compile_flags,
+            ..Self::default()
+        };
+        let mut flags = link_flags.into_iter();
+        while let Some(flag) = flags.next() {
+            let folders = match flag.strip_prefix("-Wl,-rpath") {
+                Some("") => flags.next().map(|next| next.replacen("-Wl,", "", 1)),
+                rest => rest.and_then(|rest| Some(rest.strip_prefix([',', '='])?.to_owned())),
+            };
+            match folders {
+                Some(folders) => found.run_paths.extend(std::env::split_paths(&folders)),
+                None => found.link_flags.push(flag),
+            }
+        }
+        found
+    }
+
     pub(crate) fn in_toolkit(toolkit: &Toolkit, library: Library, inputs: &LinkInputs) -> Self {
         let paths = inputs.files.iter().map(|file| file.path.as_path());
         let files = paths.clone().map(|path| path.display().to_string());
@@ -64,6 +93,8 @@ impl Found {
             link_flags: files.chain(system).collect(),
             not_text: first_not_text(paths.chain([toolkit.root()])),
             run_paths: inputs.run_paths().into_iter().map(Path::to_owned).collect(),
+            minimum_standard: None,
+            wheels: Vec::from_iter(library.runtime_wheel(toolkit.version())),
             origin: if inputs.files.iter().any(|file| file.kind == LinkKind::Stub) {
                 Origin::DriverStub
             } else if [Library::CUDART, Library::CUDART_SHARED].contains(&library) {

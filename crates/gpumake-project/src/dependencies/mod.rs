@@ -1,12 +1,18 @@
 //! Libraries from outside the project: what to look for, and what was found.
 
+mod cmake;
 mod finder;
 mod folders;
 mod found;
+mod mpi;
 mod pkg_config;
 mod search;
+mod stamp;
 
+pub(crate) use cmake::Cmake;
 pub(crate) use finder::Finder;
 pub(crate) use folders::Folders;
 pub(crate) use found::{Found, Origin};
-pub(crate) use search::Search;
+pub(crate) use mpi::find_mpi;
+pub(crate) use search::{CmakePackage, Informant, Search};
+pub(crate) use stamp::with_stamp;

@@ -6,9 +6,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::sys::paths;
-use gpumake_engine::{Cache, Command, Key, Reach, Stamp};
+use gpumake_engine::{Cache, Command, Key, Reach};
 
 use super::found::first_not_text;
+use super::stamp::{with_stamp, with_variables};
 use super::{Folders, Found, Origin};
 
 /// pkg-config, set up for the platform that is built for.
@@ -34,13 +35,8 @@ impl<'a> PkgConfig<'a> {
         };
         let command = for_platform(Command::new(&program, root), folders);
         let command = with_prefixes(command, folders, first);
-        let mut variables: Vec<_> = std::env::vars_os().collect();
-        variables.retain(|(name, _)| is_read_by_pkg_config(&name.to_string_lossy()));
-        variables.sort();
-        let mut context = with_stamp(Key::new("pkg-config-2"), &program);
-        for (name, value) in variables.into_iter().chain(command.variables.clone()) {
-            context = context.variable(&name.to_string_lossy(), Some(value));
-        }
+        let context = with_stamp(Key::new("pkg-config-2"), &program);
+        let context = with_variables(context, &command, is_read_by_pkg_config);
         let is_native = folders.is_native();
         let mut tool = Self {
             cache,
@@ -152,12 +148,4 @@ fn is_read_by_pkg_config(variable: &str) -> bool {
         "DESTDIR",
     ];
     variable.starts_with("PKG_CONFIG") || OTHERS.contains(&variable)
-}
-
-fn with_stamp(key: Key, file: &Path) -> Key {
-    let stamp = std::fs::metadata(file)
-        .ok()
-        .map(|metadata| Stamp::of(&metadata));
-    key.setting("file", file)
-        .setting("stamp", format!("{stamp:?}"))
 }

@@ -15,8 +15,27 @@ pub(crate) struct Search {
     pub(crate) prefixes: Vec<PathBuf>,
     /// A library of the CUDA toolkit, in place of all the above.
     pub(crate) toolkit: Option<Library>,
+    /// A tool to ask, in place of all the above but `prefixes`.
+    pub(crate) informant: Option<Informant>,
     /// Whether the build can do without it, and so downloads nothing for it.
     pub(crate) optional: bool,
+}
+
+/// A tool that knows how to use a library.
+#[derive(Clone, Debug)]
+pub(crate) enum Informant {
+    Cmake(CmakePackage),
+    /// MPI's compiler wrapper.
+    Mpi,
+}
+
+/// What to ask of CMake's `find_package`.
+#[derive(Clone, Debug)]
+pub(crate) struct CmakePackage {
+    pub(crate) name: String,
+    pub(crate) version: Option<String>,
+    pub(crate) components: Vec<String>,
+    pub(crate) targets: Vec<String>,
 }
 
 impl Search {
@@ -27,6 +46,13 @@ impl Search {
         all.extend((self.header.iter()).map(|header| format!("the header `{header}`")));
         all.extend(self.libraries.iter().map(|name| format!("`lib{name}`")));
         all.extend((self.toolkit).map(|name| format!("the CUDA toolkit's `{name}`")));
+        all.extend(self.informant.iter().map(|informant| match informant {
+            Informant::Cmake(CmakePackage { name, version, .. }) => {
+                let version = version.iter().map(|version| format!(" {version}"));
+                format!("the CMake package `{name}{}`", String::from_iter(version))
+            }
+            Informant::Mpi => "MPI's `mpicc`".to_owned(),
+        }));
         all.join(", ")
     }
 }

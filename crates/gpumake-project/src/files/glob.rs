@@ -20,7 +20,6 @@ pub(crate) struct GlobCache(RefCell<HashMap<FolderWalk, Vec<PathBuf>>>);
 /// Where a glob has to look.
 #[derive(PartialEq, Eq, Hash)]
 struct FolderWalk {
-    /// The glob's folders before the first wildcard.
     base: PathBuf,
     depth: usize,
     wants_hidden: bool,
@@ -28,6 +27,15 @@ struct FolderWalk {
 
 pub(super) fn is_glob(text: &str) -> bool {
     text.contains(['*', '?', '[', '{'])
+}
+
+/// A glob's folders before its first wildcard.
+pub(super) fn fixed_folders(glob: &Path) -> PathBuf {
+    glob.components().take_while(is_plain).collect()
+}
+
+fn is_plain(part: &Component<'_>) -> bool {
+    !is_glob(&part.as_os_str().to_string_lossy())
 }
 
 impl GlobCache {
@@ -67,11 +75,10 @@ impl GlobCache {
 
 impl FolderWalk {
     fn of(glob: &Path) -> Self {
-        let is_plain = |part: &Component<'_>| !is_glob(&part.as_os_str().to_string_lossy());
         let wild: Vec<_> = glob.components().skip_while(is_plain).collect();
         let is_deep = glob.to_string_lossy().contains("**");
         Self {
-            base: glob.components().take_while(is_plain).collect(),
+            base: fixed_folders(glob),
             depth: if is_deep { usize::MAX } else { wild.len() },
             wants_hidden: wild.iter().any(|part| is_hidden(part.as_os_str())),
         }

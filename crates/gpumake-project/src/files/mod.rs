@@ -10,10 +10,14 @@ pub(crate) use glob::GlobCache;
 use crate::manifest::{Located, Mistake, Text};
 use crate::scope::Scope;
 
-/// The files below, or named from, a project's root.
+/// The files that one manifest names. The paths that it gives start at the project's root.
 #[derive(Clone, Copy)]
 pub(crate) struct Files<'a> {
-    pub(crate) root: &'a Path,
+    /// The manifest's folder.
+    pub(crate) folder: &'a Path,
+    /// That folder as commands name it, which is empty for the project's own manifest. It may lead
+    /// through a link that is made only when the build starts.
+    pub(crate) base: &'a Path,
     pub(crate) globs: &'a GlobCache,
 }
 
@@ -25,6 +29,30 @@ pub(crate) enum Selection {
 }
 
 impl Files<'_> {
+    /// The path from the project's root for one from the manifest's folder.
+    pub(crate) fn for_commands(self, path: PathBuf) -> PathBuf {
+        match self.base.as_os_str().is_empty() {
+            true => path,
+            false => normalize(self.base.join(path)),
+        }
+    }
+
+    /// Where a path that [`Self::for_commands`] gave can be read now.
+    pub(crate) fn on_disk(self, path: &Path) -> PathBuf {
+        self.folder.join(path.strip_prefix(self.base).unwrap_or(path))
+    }
+
+    /// The files that a path or a glob gives, each with its path below the glob's fixed folders.
+    pub(crate) fn with_names(self, entry: &Text) -> Result<Vec<(PathBuf, PathBuf)>, Mistake> {
+        let fixed = self.for_commands(glob::fixed_folders(&normalize(&entry.value)));
+        let name = |file: &Path| match file.strip_prefix(&fixed) {
+            Ok(below) if !below.as_os_str().is_empty() => below.to_owned(),
+            _ => file.file_name().unwrap_or_default().into(),
+        };
+        let files = self.matching(entry)?.into_iter();
+        Ok(files.map(|file| (file.clone(), name(&file))).collect())
+    }
+
     /// The files that a list of paths, globs and exclusions gives, each once.
     pub(crate) fn list(
         self,
@@ -56,33 +84,33 @@ impl Files<'_> {
 
     /// The files that a path or a glob gives: at least one.
     fn matching(self, entry: &Text) -> Result<Vec<PathBuf>, Mistake> {
-        let path = normalize(entry);
-        if self.root.join(&path).is_file() {
-            return Ok(vec![path]);
+        let path = normalize(&entry.value);
+        if self.folder.join(&path).is_file() {
+            return Ok(vec![self.for_commands(path)]);
         }
         if !glob::is_glob(entry) {
             return Err(self.missing(entry, "file"));
         }
-        let found = self.globs.matching(self.root, &path, entry)?;
+        let found = self.globs.matching(self.folder, &path, entry)?;
         if found.is_empty() {
             return Err(entry
                 .mistake(format!("`{entry}` matches no file"))
                 .hint("`*` stays in one folder, and `**/` goes below it"));
         }
-        Ok(found)
+        Ok(found.into_iter().map(|it| self.for_commands(it)).collect())
     }
 
     /// One file, which must exist.
     pub(crate) fn file(self, entry: &Text) -> Result<PathBuf, Mistake> {
-        let path = normalize(entry);
-        let found = self.root.join(&path).is_file().then_some(path);
+        let path = normalize(&entry.value);
+        let found = self.folder.join(&path).is_file().then(|| self.for_commands(path));
         found.ok_or_else(|| self.missing(entry, "file"))
     }
 
     /// One folder, which must exist.
     pub(crate) fn folder(self, entry: &Text) -> Result<PathBuf, Mistake> {
-        let path = normalize(entry);
-        let found = self.root.join(&path).is_dir().then_some(path);
+        let path = normalize(&entry.value);
+        let found = self.folder.join(&path).is_dir().then(|| self.for_commands(path));
         found.ok_or_else(|| self.missing(entry, "folder"))
     }
 
@@ -98,8 +126,8 @@ impl Files<'_> {
     }
 
     fn missing(self, entry: &Text, noun: &str) -> Mistake {
-        let path = normalize(entry);
-        let absolute = self.root.join(&path);
+        let path = normalize(&entry.value);
+        let absolute = self.folder.join(&path);
         if entry.is_empty() {
             return entry.mistake(format!("an empty entry names no {noun}"));
         }
@@ -116,7 +144,7 @@ impl Files<'_> {
             return mistake.hint("separate folders with `/`");
         }
         let folder = path.parent().unwrap_or(&path);
-        let listed = std::fs::read_dir(self.root.join(folder));
+        let listed = std::fs::read_dir(self.folder.join(folder));
         let siblings = listed.into_iter().flatten().flatten();
         let siblings = siblings.map(|sibling| sibling.file_name().to_string_lossy().into_owned());
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -132,11 +160,18 @@ impl Files<'_> {
 }
 
 /// A path without `.` parts, so that one file has one spelling.
-pub(crate) fn normalize(written: &str) -> PathBuf {
-    let parts = Path::new(written).components();
+pub(crate) fn normalize(written: impl AsRef<Path>) -> PathBuf {
+    let parts = written.as_ref().components();
     let path: PathBuf = parts.filter(|part| *part != Component::CurDir).collect();
     match path.components().next() {
         Some(_) => path,
         None => ".".into(),
     }
+}
+
+/// A path that the manifest gives for a place inside one of the build's folders, if it stays there.
+pub(crate) fn inside(written: &str) -> Option<PathBuf> {
+    let path = normalize(written);
+    let is_below = |part| matches!(part, Component::Normal(_));
+    path.components().all(is_below).then_some(path)
 }

@@ -3,11 +3,11 @@
 use super::interface::{Interface, Package};
 
 /// The names and texts of the package's files. With lower-case names, `find_package` finds them
-/// however the package is spelled.
+/// however the package is spelled. Each program comes with its file's name.
 pub(super) fn files(
     package: &Package<'_>,
     libraries: &[Interface],
-    programs: &[&str],
+    programs: &[(&str, &str)],
 ) -> [(String, String); 2] {
     let stem = package.name.to_lowercase();
     let mut config = format!(
@@ -20,8 +20,8 @@ pub(super) fn files(
     for library in libraries {
         config += &library_target(package, library);
     }
-    for program in programs {
-        let location = format!("${{_gpumake_prefix}}/bin/{program}");
+    for (program, file) in programs {
+        let location = format!("${{_gpumake_prefix}}/bin/{file}");
         let properties = [("IMPORTED_LOCATION", vec![location])];
         config += &target(package, program, "add_executable", "IMPORTED", &properties);
     }
@@ -54,8 +54,8 @@ fn library_target(package: &Package<'_>, library: &Interface) -> String {
     }
     let in_prefix = |file: &String| format!("${{_gpumake_prefix}}/{}/{file}", package.libraries);
     (properties.link_libraries).extend(library.device_linked.iter().map(in_prefix));
-    for (other, _) in &library.libraries {
-        (properties.link_libraries).push(format!("{}::{other}", package.name));
+    for other in &library.libraries {
+        (properties.link_libraries).push(format!("{}::{}", package.name, other.name));
     }
     for define in &library.defines {
         properties.add_define(define);

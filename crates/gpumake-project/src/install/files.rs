@@ -10,7 +10,7 @@ use super::{cmake, pkg_config};
 use crate::Configured;
 use crate::build::linker;
 use crate::manifest::Mistake;
-use crate::plan::BuildStepId;
+use crate::plan::{BuildStepId, Work};
 use crate::scope::DEFAULT_VERSION;
 use crate::target::{Linkage, TargetId};
 
@@ -23,6 +23,13 @@ pub(super) enum Contents {
     /// Written after the library's files, because it records their hashes.
     PkgConfig(String, LibraryFiles),
     Link(String),
+}
+
+impl Contents {
+    fn plain(step: BuildStepId) -> Self {
+        let executable = false;
+        Self::Built { step, executable }
+    }
 }
 
 impl Configured<'_> {
@@ -41,17 +48,26 @@ impl Configured<'_> {
         let (mut files, mut interfaces, mut programs) = (IndexMap::new(), Vec::new(), Vec::new());
         for (id, target) in self.targets.iter().filter(|(_, target)| target.installed) {
             self.check_needs_are_installed(id)?;
+            let mut own = Vec::new();
             if target.library().is_some() {
                 self.check_link_flags(id)?;
-                files.extend(self.library_files(id, libraries));
-                for (path, step) in self.header_files(id) {
-                    let executable = false;
-                    files.insert(path, Contents::Built { step, executable });
+                // A dependency of headers alone has nothing that its users must link.
+                if target.owner.is_some() && self.file_names(id).is_empty() {
+                    continue;
                 }
+                own.extend(self.library_files(id, libraries));
+                own.extend(self.header_files(id).map(|(path, step)| (path, Contents::plain(step))));
                 interfaces.push(self.interface(id)?);
-            } else if let Some((path, contents)) = self.program_file(id) {
+            } else if let Some(program) = self.program_file(id) {
+                own.extend([program].into_iter().chain(self.data_files(id)));
+                programs.push((target.name.as_str(), target.file_stem()));
+            }
+            for (path, contents) in own {
+                if files.get(&path).is_some_and(|other| !self.is_same(other, &contents)) {
+                    let message = format!("two different files would be installed as `{}`", path.display());
+                    return Err(target.name.mistake(message));
+                }
                 files.insert(path, contents);
-                programs.push(target.name.as_str());
             }
         }
         for interface in &interfaces {
@@ -59,7 +75,7 @@ impl Configured<'_> {
             let names = interface.files.iter().chain(&interface.device_linked);
             let own = LibraryFiles {
                 platform: package.platform,
-                library: interface.name.clone(),
+                library: interface.file_stem.clone(),
                 names: names.cloned().collect(),
             };
             let text = pkg_config::file(&package, interface);
@@ -79,7 +95,26 @@ impl Configured<'_> {
             step: product.staged.or(product.file)?,
             executable: true,
         };
-        Some((Path::new("bin").join(&*self.targets[id].name), contents))
+        Some((Path::new("bin").join(self.targets[id].file_stem()), contents))
+    }
+
+    /// A program looks for its data beside itself, wherever it is.
+    fn data_files(&self, id: TargetId) -> impl Iterator<Item = (PathBuf, Contents)> {
+        let files = self.targets[id].settings.data.iter();
+        let paths = files.map(|file| Path::new("bin").join(&file.destination));
+        paths.zip(self.plan.product(id).data.iter().copied().map(Contents::plain))
+    }
+
+    /// Whether both are one built file, or copies of one file.
+    fn is_same(&self, one: &Contents, other: &Contents) -> bool {
+        let origin = |contents: &Contents| match contents {
+            Contents::Built { step, .. } => Some(match &self.plan.step(*step).work {
+                Work::Copy(source) => source.as_path(),
+                _ => self.plan.step(*step).output(),
+            }),
+            _ => None,
+        };
+        origin(one).is_some_and(|one| Some(one) == origin(other))
     }
 
     fn library_files(&self, id: TargetId, folder: &Path) -> Vec<(PathBuf, Contents)> {

@@ -30,7 +30,10 @@ impl Package<'_> {
 
 /// One installed library, as its users see it.
 pub(super) struct Interface {
+    /// The name of its CMake target and of its pkg-config module.
     pub(super) name: String,
+    /// The name for `-l`.
+    pub(super) file_stem: String,
     /// Set for a shared library.
     pub(super) soname: Option<String>,
     /// Its file and then its links, or nothing for a library of headers.
@@ -41,24 +44,36 @@ pub(super) struct Interface {
     pub(super) included: Vec<Found>,
     /// The archive that follows it for users without a device link, if it needs one.
     pub(super) device_linked: Option<String>,
-    /// The project's other libraries to link after it, in order, each with such an archive.
-    pub(super) libraries: Vec<(String, Option<String>)>,
+    /// The project's other libraries to link after it, in order.
+    pub(super) libraries: Vec<Linked>,
     /// Everything else to link after those, in order.
     pub(super) linked: Vec<Found>,
 }
 
+/// Another installed library, with the fields of the same names as in its [`Interface`].
+pub(super) struct Linked {
+    pub(super) name: String,
+    pub(super) file_stem: String,
+    pub(super) device_linked: Option<String>,
+}
+
 impl Configured<'_> {
     pub(super) fn interface(&self, id: TargetId) -> Result<Interface, Mistake> {
-        let (targets, name) = (&self.targets, &self.targets[id].name);
+        let (targets, name) = (&self.targets, self.targets[id].file_stem());
         let public = Vec::from_iter(std::iter::once(id).chain(targets.public_uses(id)));
         let defines = (public.iter()).flat_map(|&used| &targets[used].settings.public_defines);
         let shared = (targets[id].library()).filter(|library| library.linkage == Linkage::Shared);
         let mut libraries = targets.linked_after(id);
         libraries.retain(|&used| !self.file_names(used).is_empty());
-        let name_of = |used: TargetId| targets[used].name.value.clone();
-        let names = |used| (name_of(used), self.device_linked_name(used));
+        let name_of = |id: TargetId| targets[id].name.replace('/', "-");
+        let names = |used: TargetId| Linked {
+            name: name_of(used),
+            file_stem: targets[used].file_stem().to_owned(),
+            device_linked: self.device_linked_name(used),
+        };
         Ok(Interface {
-            name: name.value.clone(),
+            name: name_of(id),
+            file_stem: name.to_owned(),
             soname: shared.map(|library| library.soname(name, self.toolset.host.platform)),
             files: self.file_names(id),
             has_headers: self.header_files(id).next().is_some(),
@@ -74,12 +89,12 @@ impl Configured<'_> {
     pub(super) fn file_names(&self, id: TargetId) -> Vec<String> {
         let (target, platform) = (&self.targets[id], self.toolset.host.platform);
         let built = self.plan.product(id).file.and(target.library());
-        built.map_or_else(Vec::new, |built| built.file_names(&target.name, platform))
+        built.map_or_else(Vec::new, |built| built.file_names(target.file_stem(), platform))
     }
 
     /// The second archive of a static library with relocatable device code.
     pub(super) fn device_linked_name(&self, id: TargetId) -> Option<String> {
-        let (name, platform) = (&self.targets[id].name, self.toolset.host.platform);
+        let (name, platform) = (self.targets[id].file_stem(), self.toolset.host.platform);
         (self.plan.product(id).staged).map(|_| platform.device_linked_library(name))
     }
 
@@ -89,9 +104,12 @@ impl Configured<'_> {
         id: TargetId,
     ) -> impl Iterator<Item = (PathBuf, BuildStepId)> {
         let owners = std::iter::once(id).chain(self.targets.public_uses(id));
-        let folder = self.project.layout.headers();
-        let steps = owners.flat_map(|owner| &self.plan.product(owner).headers);
-        steps.filter_map(move |&step| {
+        let steps = owners.flat_map(|owner| {
+            let steps = self.plan.product(owner).headers.iter();
+            steps.map(move |&step| (self.targets[owner].owner.as_deref(), step))
+        });
+        steps.filter_map(move |(dependency, step)| {
+            let folder = self.project.layout.headers(dependency);
             let name = self.plan.step(step).output().strip_prefix(&folder).ok()?;
             Some((Path::new("include").join(name), step))
         })

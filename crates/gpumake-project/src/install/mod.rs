@@ -18,6 +18,7 @@ use indexmap::IndexMap;
 use files::Contents;
 
 use crate::manifest::Mistake;
+use crate::plan::Purpose;
 use crate::project::folder_to_make;
 use crate::{Configured, Error, Goals, Progress, Project, Summary};
 
@@ -62,7 +63,8 @@ impl Project {
         let locate = |mistake| self.locate(mistake);
         let prefix = folder_to_make(&destination.prefix)?;
         let libraries = library_folder(&destination.libraries, &prefix).map_err(locate)?;
-        let configured = Configured::new(self, engine, notify, Some(&libraries)).map_err(locate)?;
+        let configured = Configured::new(self, engine, notify, Purpose::Install(&libraries));
+        let configured = configured.map_err(locate)?;
         let files = configured.installed_files(&libraries).map_err(locate)?;
         let goals = configured.goals_for(files.values().filter_map(|contents| match contents {
             Contents::Built { step, .. } => Some(*step),
@@ -128,7 +130,8 @@ impl Installation<'_> {
             Contents::PkgConfig(text, files) => {
                 files.remove_superseded(&self.libraries, &path)?;
                 write_text(&(text.clone() + &files.record(&self.libraries)?))?;
-                if let Some(conflicting_file) = files.conflicting_file(&self.libraries) {
+                let is_foreign = |file: &PathBuf| !self.files.keys().any(|it| self.root.join(it) == *file);
+                if let Some(conflicting_file) = files.conflicting_file(&self.libraries).filter(is_foreign) {
                     (self.configured.notify)(Notice::Warning(format!(
                         "`-l{}` can link {}, which gpumake has no record of installing\n\
                          hint: remove it if it is left from an earlier installation",

@@ -56,10 +56,10 @@ fn compile_flags(library: &Interface) -> Vec<String> {
 }
 
 fn link_flags(library: &Interface, platform: Platform) -> Vec<String> {
-    let own = (library.name.clone(), library.device_linked.clone());
-    let own = (!library.files.is_empty()).then_some(&own);
+    let own = (!library.files.is_empty()).then_some((&library.file_stem, &library.device_linked));
+    let others = (library.libraries.iter()).map(|it| (&it.file_stem, &it.device_linked));
     let mut flags = Vec::new();
-    for (name, device_linked) in own.into_iter().chain(&library.libraries) {
+    for (name, device_linked) in own.into_iter().chain(others) {
         flags.push(platform.library_flag(name));
         // A name that starts with a colon is the whole name of a file.
         flags.extend((device_linked.iter()).map(|file| platform.library_flag(&format!(":{file}"))));

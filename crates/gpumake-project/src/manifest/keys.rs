@@ -77,6 +77,8 @@ pub(crate) struct FlagKeys<'a> {
     pub c_flags: &'a [Text],
     pub cxx_flags: &'a [Text],
     pub cuda_flags: &'a [Text],
+    pub c_standard: Option<&'a Located<u32>>,
+    pub cxx_standard: Option<&'a Located<u32>>,
     pub switches: SwitchKeys,
 }
 
@@ -200,6 +202,10 @@ macro_rules! with_flags {
                 /// Flags for nvcc.
                 #[serde(default)]
                 cuda_flags: Vec<$crate::manifest::Text>,
+                /// The standard for C sources, in place of the project's.
+                c_standard: Option<$crate::manifest::Located<u32>>,
+                /// The standard for C++ and CUDA sources, in place of the project's.
+                cxx_standard: Option<$crate::manifest::Located<u32>>,
             }
         }
 
@@ -211,6 +217,8 @@ macro_rules! with_flags {
                     c_flags: &self.c_flags,
                     cxx_flags: &self.cxx_flags,
                     cuda_flags: &self.cuda_flags,
+                    c_standard: self.c_standard.as_ref(),
+                    cxx_standard: self.cxx_standard.as_ref(),
                     switches: self.switches(),
                 }
             }

@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// A position in the manifest, in bytes from its start.
+/// A position in a manifest, in bytes. Each manifest of a build has its own range of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Offset(pub usize);
 
-/// Why a project cannot be planned. `ManifestFile::locate` adds the file, line and column.
+/// Why a project cannot be planned. `ManifestFiles::locate` adds the file, line and column.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mistake {
     offset: Option<Offset>,
@@ -43,6 +44,10 @@ impl Mistake {
             blames_machine: true,
             ..Self::unlocated(message)
         }
+    }
+
+    pub(crate) fn blames_machine(&self) -> bool {
+        self.blames_machine
     }
 
     /// Sets the location.
@@ -104,42 +109,60 @@ fn similarity(left: &str, right: &str) -> f64 {
     strsim::jaro_winkler(left, right).max(strsim::normalized_damerau_levenshtein(left, right))
 }
 
-/// The manifest's path and text.
-#[derive(Clone, Debug)]
+/// A manifest's path and text.
+#[derive(Debug)]
 pub(crate) struct ManifestFile {
     path: PathBuf,
+    /// The offset of the file's first byte.
+    pub(super) start: usize,
+    /// The file's text after `start` spaces, so that the parser's positions are offsets.
     pub(super) text: String,
 }
 
 impl ManifestFile {
-    /// A byte-order mark is dropped, and every kind of line ending is accepted.
-    pub(crate) fn new(path: impl Into<PathBuf>, text: &str) -> Self {
-        Self {
-            path: path.into(),
-            text: text
-                .trim_start_matches('\u{feff}')
-                .replace("\r\n", "\n")
-                .replace('\r', "\n"),
-        }
-    }
-
     /// The line and the column of an offset, counted from 1.
     fn position(&self, offset: Offset) -> (usize, usize) {
-        let before = self.text.get(..offset.0).unwrap_or(&self.text);
+        let before = self.text.get(self.start..offset.0).unwrap_or(&self.text);
         let line = before.rsplit('\n').next().unwrap_or_default();
         (before.matches('\n').count() + 1, line.chars().count() + 1)
+    }
+}
+
+/// The manifests that have been read: the project's, and those of its dependencies.
+#[derive(Debug, Default)]
+pub(crate) struct ManifestFiles(Mutex<Vec<Arc<ManifestFile>>>);
+
+impl ManifestFiles {
+    /// A byte-order mark is dropped, and every kind of line ending is accepted.
+    pub(crate) fn add(&self, path: impl Into<PathBuf>, text: &str) -> Arc<ManifestFile> {
+        let mut files = self.files();
+        let start = files.last().map_or(0, |last| last.text.len() + 1);
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let file = Arc::new(ManifestFile {
+            path: path.into(),
+            start,
+            text: " ".repeat(start) + &text.replace('\r', "\n"),
+        });
+        files.push(file.clone());
+        file
     }
 
     /// Gives a mistake its file, line and column.
     pub(crate) fn locate(&self, mistake: Mistake) -> ManifestError {
         let mut text = mistake.message;
-        if let Some(offset) = mistake.offset {
-            let (line, column) = self.position(offset);
-            text += &format!("\n  --> {}:{line}:{column}", self.path.display());
+        if let Some(offset) = mistake.offset
+            && let Some(file) = self.files().iter().rfind(|file| file.start <= offset.0)
+        {
+            let (line, column) = file.position(offset);
+            text += &format!("\n  --> {}:{line}:{column}", file.path.display());
         }
         text.extend(mistake.hint.map(|hint| format!("\nhint: {hint}")));
         let is_usage = !mistake.blames_machine;
         ManifestError { text, is_usage }
+    }
+
+    fn files(&self) -> MutexGuard<'_, Vec<Arc<ManifestFile>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -9,6 +9,7 @@ mod located;
 mod mistake;
 mod parse;
 mod project;
+mod python;
 mod root;
 mod schema;
 mod targets;
@@ -19,14 +20,14 @@ pub(crate) use dependencies::DependencyTable;
 pub(crate) use keys::{FlagKeys, SettingKeys, SourceTable, SwitchKeys, UseTable};
 pub(crate) use located::strings;
 pub use located::{Located, Text};
-pub(crate) use mistake::ManifestFile;
+pub(crate) use mistake::{ManifestFile, ManifestFiles};
 pub use mistake::{ManifestError, Mistake, Offset};
 pub(crate) use parse::version_parts;
 pub(crate) use project::{CudaRuntime, OptionTable, ProfileTable};
 pub(crate) use root::{FILE_NAME, Manifest};
 pub use schema::schema;
 pub(crate) use targets::{
-    EmbedTable, ForEach, GenerateTable, LibraryTable, RunKeys, TestTable, Visibility, WhenTable,
+    DataTable, EmbedTable, ForEach, GenerateTable, LibraryTable, ProgramKeys, RunKeys, TestTable, Visibility, WhenTable,
 };
 pub use values::Scalar;
 pub(crate) use values::{ArchText, Number, TextOrList, TextOrTable};

@@ -23,7 +23,7 @@ impl Manifest {
             Err(_) => minimum_version(&file.text),
         };
         minimum.as_ref().map(check_minimum_version).transpose()?;
-        parsed.map_err(|error| reword(&error, &file.text))
+        parsed.map_err(|error| reword(&error, file))
     }
 }
 
@@ -62,9 +62,9 @@ pub(crate) fn version_parts(version: &Text) -> Result<[u32; 3], Mistake> {
     }
 }
 
-fn reword(error: &toml::de::Error, text: &str) -> Mistake {
-    let span = error.span().unwrap_or_default();
-    let offset = Offset(span.start);
+fn reword(error: &toml::de::Error, file: &ManifestFile) -> Mistake {
+    let (span, text) = (error.span().unwrap_or_default(), &file.text);
+    let offset = Offset(span.start.max(file.start));
     let written = text.get(span).unwrap_or_default();
     let message = error.message();
     let unknown = [("unknown field `", "key"), ("unknown variant `", "value")];

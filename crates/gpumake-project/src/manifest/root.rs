@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::project::{CudaTable, ProjectTable};
+use super::python::{PythonModuleTable, PythonTable};
 use super::targets::{DefaultsTable, ExecutableTable, TaskTable};
 use super::{
     DependencyTable, EmbedTable, GenerateTable, LibraryTable, Located, OptionTable, ProfileTable,
@@ -24,6 +25,9 @@ pub(crate) struct Manifest {
     /// The CUDA toolkit, the architectures, and switches for all CUDA code.
     #[serde(default)]
     pub cuda: CudaTable,
+    /// The stable ABI, and the packages that go into a wheel.
+    #[serde(default)]
+    pub python: PythonTable,
     /// Profiles of the project's own, and changes to `release` and `debug`.
     #[serde(default)]
     pub profile: IndexMap<Text, ProfileTable>,
@@ -51,13 +55,16 @@ pub(crate) struct Manifest {
     /// Programs.
     #[serde(default)]
     pub executable: Vec<ExecutableTable>,
-    /// Programs that `gpumake test` runs, in parallel.
+    /// Extension modules for Python.
+    #[serde(default)]
+    pub python_module: Vec<PythonModuleTable>,
+    /// Programs or commands that `gpumake test` runs, in parallel.
     #[serde(default)]
     pub test: Vec<TestTable>,
-    /// Programs that `gpumake bench` runs, one at a time.
+    /// Programs or commands that `gpumake bench` runs, one at a time.
     #[serde(default)]
     pub bench: Vec<TestTable>,
-    /// Runs of built programs, for `gpumake task`. They are never cached.
+    /// Runs of built programs or other commands, for `gpumake task`. They are never cached.
     #[serde(default)]
     pub task: Vec<TaskTable>,
     /// Kernels whose parameters `gpumake tune` searches.

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::keys::{with_flags, with_settings};
-use super::{ArchText, Located, Scalar, SourceTable, Text, TextOrList, TextOrTable, UseTable};
+use super::{ArchText, Located, Scalar, SettingKeys, SourceTable, Text, TextOrList, TextOrTable, UseTable};
 
 /// Each variable of a repeated target, with a list's name or a list of values.
 pub(crate) type ForEach = IndexMap<Text, Located<TextOrList<Scalar>>>;
@@ -48,6 +48,8 @@ with_settings! {
     pub(crate) struct LibraryTable {
         /// The target's name. The file is `libNAME.so` or `libNAME.a`.
         pub name: Text,
+        /// What stands for `NAME` in the file's name, if not the target's name.
+        pub output_name: Option<Text>,
         /// `"static"` (the default), `"shared"` or `"object"`; or an option, `"${option.kind}"`.
         pub kind: Option<Text>,
         /// Headers to install. Each keeps its path below the `public-include` folder it is in.
@@ -90,6 +92,11 @@ with_settings! {
     pub(crate) struct ExecutableTable {
         /// The name of the target and of its file.
         pub name: Text,
+        /// The name of the program's file, if not the target's name.
+        pub output_name: Option<Text>,
+        /// Files to copy beside the program: paths, globs, or tables that name a folder there.
+        #[serde(default)]
+        pub data: Vec<Located<TextOrTable<DataTable>>>,
         /// Whether `gpumake install` installs it. The default is true.
         pub install: Option<bool>,
         /// Leaves the target out unless the condition holds.
@@ -104,6 +111,44 @@ with_settings! {
     }
 }
 
+/// Files to copy into a folder beside a program.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "data")]
+pub(crate) struct DataTable {
+    /// A path or a glob.
+    pub path: Text,
+    /// The folder, from the program's own.
+    pub to: Text,
+}
+
+/// The keys of an executable, a test or a benchmark that say what its program is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ProgramKeys<'a> {
+    pub settings: SettingKeys<'a>,
+    pub when: &'a [WhenTable],
+    pub output_name: &'a Option<Text>,
+    pub data: &'a [Located<TextOrTable<DataTable>>],
+}
+
+macro_rules! has_program_keys {
+    ($($table:ty),*) => {$(
+        impl $table {
+            /// The table's keys that say what its program is.
+            pub(crate) fn program_keys(&self) -> ProgramKeys<'_> {
+                ProgramKeys {
+                    settings: self.settings(),
+                    when: &self.when,
+                    output_name: &self.output_name,
+                    data: &self.data,
+                }
+            }
+        }
+    )*};
+}
+
+has_program_keys!(ExecutableTable, TestTable);
+
 with_settings! {
     /// A test or a benchmark: a program, and how to run it. Exit status 0 is a pass.
     #[schemars(rename = "test")]
@@ -112,6 +157,14 @@ with_settings! {
         pub name: Text,
         /// Runs this program of the project, in place of one built from `sources`.
         pub run: Option<Text>,
+        /// Any program and its arguments. `${program}` is the one built from `sources`, or named by
+        /// `run`; without either, `uses` lists what to build first.
+        pub command: Option<Located<Vec<Text>>>,
+        /// The name of the program's file, if not the target's name.
+        pub output_name: Option<Text>,
+        /// Files to copy beside the program: paths, globs, or tables that name a folder there.
+        #[serde(default)]
+        pub data: Vec<Located<TextOrTable<DataTable>>>,
         /// The arguments. `${env.NAME}` is read at run time.
         #[serde(default)]
         pub args: Vec<Located<Scalar>>,
@@ -141,7 +194,7 @@ with_settings! {
     }
 }
 
-/// A run of a built program. It is never cached.
+/// A run of a built program, or of any command. It is never cached.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "task")]
@@ -149,7 +202,12 @@ pub(crate) struct TaskTable {
     /// The task's name.
     pub name: Text,
     /// The program of the project to run.
-    pub run: Text,
+    pub run: Option<Text>,
+    /// Any program and its arguments. `${program}` is the one that `run` names.
+    pub command: Option<Located<Vec<Text>>>,
+    /// Targets to build first.
+    #[serde(default)]
+    pub uses: Vec<Located<TextOrTable<UseTable>>>,
     /// The arguments. `${env.NAME}` is read at run time.
     #[serde(default)]
     pub args: Vec<Located<Scalar>>,
@@ -195,6 +253,7 @@ pub(crate) struct TaskWhenTable {
 /// The keys of a test, a benchmark or a task that say how it runs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RunKeys<'a> {
+    pub command: Option<&'a Located<Vec<Text>>>,
     pub args: &'a [Located<Scalar>],
     pub env: &'a IndexMap<Text, Located<Scalar>>,
     pub working_directory: Option<&'a Text>,
@@ -209,6 +268,7 @@ macro_rules! has_run_keys {
             /// The table's keys that say how it runs.
             pub(crate) fn run_keys(&self) -> RunKeys<'_> {
                 RunKeys {
+                    command: self.command.as_ref(),
                     args: &self.args,
                     env: &self.env,
                     working_directory: self.working_directory.as_ref(),
@@ -267,6 +327,10 @@ pub(crate) struct GenerateTable {
     /// Every file that the command reads: paths or globs.
     #[serde(default)]
     pub inputs: Vec<Text>,
+    /// Other generated files that the command reads, each in `${out.NAME}`, and programs that it
+    /// starts, in `${bin}`.
+    #[serde(default)]
+    pub uses: Vec<Text>,
     /// A file to copy with each `@name@` replaced, in place of a command.
     pub template: Option<Text>,
     /// More names for the template.

@@ -3,29 +3,35 @@
 //! Flags go from the general to the particular, so that later ones win: the built-in profile, the
 //! environment, the manifest's profile, the target, the source.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::Language;
+use gpumake_toolchain::{Dialect, Language};
 use gpumake_toolchain::commands::CompileOptions;
 use indexmap::IndexSet;
 
 use super::planner::Planner;
-use super::step::BuildStepId;
-use crate::dependencies::Found;
+use super::step::{BuildStepId, KEEP_HEADER_PATHS};
+use crate::dependencies::{Found, Origin};
 use crate::manifest::{Text, strings};
-use crate::target::{Flags, SourceSettings, TargetId};
+use crate::standard::Standard;
+use crate::target::{Flags, Kind, SourceSettings, TargetId};
 
 /// A target's own settings, together with those that it gets from the targets that it uses.
 #[derive(Default)]
 pub(super) struct CompileContext<'a> {
     pub(super) flags: Flags,
     pub(super) include: IndexSet<PathBuf>,
+    /// The folders of other projects, whose warnings are not this target's concern.
+    pub(super) system_include: IndexSet<PathBuf>,
     /// The steps that make headers which the sources may include.
     pub(super) after: Vec<BuildStepId>,
     /// The target's own and those of what it uses. The compiler reports any that conflict.
     public_defines: Vec<&'a Text>,
     dependencies: Vec<&'a Found>,
-    library_flags: Vec<&'static str>,
+    /// The flags that go with the target's kind.
+    kind_flags: Vec<String>,
+    /// The oldest standard of C++ in which all the headers that it sees compile.
+    minimum_standard: Option<Standard>,
 }
 
 impl CompileContext<'_> {
@@ -50,14 +56,26 @@ impl<'a> Planner<'a> {
         for seen in std::iter::once(id).chain(visible) {
             let (settings, product) = (&targets[seen].settings, self.plan.product(seen));
             let folders = settings.public_include.iter().chain(&product.generated);
-            context.include.extend(folders.cloned());
+            match targets[seen].owner == target.owner {
+                true => context.include.extend(folders.cloned()),
+                false => context.system_include.extend(folders.cloned()),
+            }
+            context.minimum_standard = context.minimum_standard.max(settings.minimum_standard);
             context.public_defines.extend(&settings.public_defines);
             context.after.extend(&product.ready);
         }
-        if let Some(library) = target.library() {
-            let flags = &mut context.library_flags;
-            flags.push(self.platform.position_independent_flag());
-            flags.extend((library.hidden).then(|| self.platform.hidden_visibility_flag()));
+        let is_hidden = match &target.kind {
+            Kind::Library(library) => library.hidden,
+            Kind::PythonModule(_) => true,
+            _ => return context,
+        };
+        let flags = &mut context.kind_flags;
+        flags.push(self.platform.position_independent_flag().to_owned());
+        flags.extend(is_hidden.then(|| self.platform.hidden_visibility_flag().to_owned()));
+        let uses_torch = (context.dependencies.iter()).any(|found| found.origin == Origin::Torch);
+        if uses_torch && matches!(target.kind, Kind::PythonModule(_)) {
+            let name = target.name.rsplit('.').next().unwrap_or_default();
+            flags.push(format!("-DTORCH_EXTENSION_NAME={name}"));
         }
         context
     }
@@ -76,15 +94,9 @@ impl<'a> Planner<'a> {
         language: Language,
         flags: &Flags,
     ) -> CompileOptions {
-        let mut host_flags = Vec::new();
-        for found in &context.dependencies {
-            // nvcc finds the toolkit's headers by itself.
-            if language.is_host() || !found.is_from_toolkit() {
-                host_flags.extend_from_slice(&found.compile_flags);
-            }
-        }
-        host_flags.extend(context.library_flags.iter().map(ToString::to_string));
-        host_flags.extend(self.host_flags(language, flags));
+        let mut host_flags = self.foreign_flags(context, language);
+        host_flags.extend_from_slice(&context.kind_flags);
+        host_flags.extend(self.host_flags(language, flags, context.minimum_standard));
         let defines = context.public_defines.iter().copied().chain(&flags.defines);
         CompileOptions {
             include: context.include.iter().cloned().collect(),
@@ -94,20 +106,63 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The profile's, the environment's and the manifest's flags for gcc or clang.
-    pub(super) fn host_flags(&self, language: Language, flags: &Flags) -> Vec<String> {
+    /// The flags for the headers of other projects.
+    fn foreign_flags(&self, context: &CompileContext<'_>, language: Language) -> Vec<String> {
+        let toolset = self.inputs.toolset;
+        let system = context.system_include.iter();
+        let mut flags = Vec::from_iter(system.map(|it| format!("-isystem{}", it.display())));
+        for found in &context.dependencies {
+            // nvcc finds the toolkit's headers by itself.
+            if language.is_host() || !found.is_from_toolkit() {
+                flags.extend_from_slice(&found.compile_flags);
+            }
+        }
+        let cuda = toolset.cuda.as_ref().filter(|_| !language.is_host());
+        for flag in &mut flags {
+            if let Some(folder) = flag.strip_prefix("-isystem")
+                && cuda.is_some_and(|cuda| cuda.overridden_by.contains(Path::new(folder)))
+            {
+                *flag = format!("-I{folder}");
+            }
+        }
+        let external = self.inputs.layout.external();
+        if cuda.map_or(toolset.dialect, |cuda| cuda.dialect) == Dialect::Gcc
+            && (context.system_include.iter()).any(|folder| folder.starts_with(&external))
+        {
+            flags.push(KEEP_HEADER_PATHS.to_owned());
+        }
+        // `__FILE__` in the toolkit's headers would put a path of this machine into a wheel.
+        if let Some(cuda) = (toolset.cuda.as_ref()).filter(|_| self.inputs.targets.python.is_some()) {
+            flags.push(format!("-fmacro-prefix-map={}=cuda", cuda.root.display()));
+        }
+        flags
+    }
+
+    /// The profile's, the environment's and the manifest's flags for gcc or clang. The standard of
+    /// C++ is at least `minimum`.
+    pub(super) fn host_flags(
+        &self,
+        language: Language,
+        flags: &Flags,
+        minimum: Option<Standard>,
+    ) -> Vec<String> {
         let (profile, toolset) = (self.inputs.profile, self.inputs.toolset);
-        let (from_environment, standard, own) = match language {
-            Language::C => (&toolset.c_flags, &profile.c_standard, &flags.c),
-            _ => (&toolset.cxx_flags, &profile.cxx_standard, &flags.cxx),
+        let (from_environment, stated, minimum, own) = match language {
+            Language::C => (&toolset.c_flags, &flags.c_standard, None, &flags.c),
+            _ => (&toolset.cxx_flags, &flags.cxx_standard, minimum, &flags.cxx),
         };
+        let stated = stated.as_ref().and_then(|it| minimum.max(Some(it.value)));
+        // If the manifest states no standard, the environment may choose a later one.
+        let needed = minimum.filter(|it| stated.is_none() && *it >= Standard::DEFAULT_CXX);
         let default_level = Some(profile.default_level).filter(|_| profile.level.is_none());
         let mut all = Vec::from_iter(default_level.map(|level| format!("-O{level}")));
         all.extend(profile.debug_info.then(|| "-g".to_owned()));
         all.extend((!profile.assertions).then(|| "-DNDEBUG".to_owned()));
+        all.extend(needed.map(|standard| standard.flag(language)));
         all.extend_from_slice(from_environment);
         all.extend(profile.level.iter().map(|level| format!("-O{level}")));
-        all.extend(strings(standard.iter().chain(own)));
+        all.extend(stated.map(|standard| standard.flag(language)));
+        all.extend(strings(own));
         all
     }
 }

@@ -51,7 +51,8 @@ impl<'a> Planner<'a> {
         }
         let nvcc = cuda.nvcc.with_options(&options).map_err(|error| {
             // A flag that is not in the manifest came from the environment, and has no location.
-            let mut written = flags.cxx.iter().chain(&profile.cxx_standard);
+            let standard = (flags.cxx_standard.iter()).map(|it| it.with(it.flag(Language::Cxx)));
+            let mut written = flags.cxx.iter().cloned().chain(standard);
             let at_fault = written.find(|flag| error.flag() == Some(flag));
             Mistake::unlocated(error).at(at_fault.map(|flag| flag.offset))
         })?;

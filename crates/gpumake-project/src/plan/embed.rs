@@ -24,7 +24,7 @@ impl Planner<'_> {
         let target = &self.inputs.targets[id];
         let context = self.compile_context(id);
         let folder = self.inputs.layout.generated(&target.name);
-        let header = folder.join(format!("{}.h", target.name));
+        let header = folder.join(format!("{}.h", target.short_name()));
         let mut sources = Vec::new();
         for source in &target.settings.sources {
             if embed.is_compiled() && self.source_archs(source.own.as_deref()).is_none() {
@@ -77,7 +77,7 @@ impl Planner<'_> {
         let work = if format == Format::Source {
             Work::Inline {
                 source: path,
-                folders: context.include.iter().cloned().collect(),
+                folders: Vec::from_iter(context.include.union(&context.system_include).cloned()),
             }
         } else {
             let (own, cuda) = (source.own.as_deref(), self.cuda());
@@ -111,10 +111,10 @@ impl Planner<'_> {
                 text += &format!("\t.hidden {0}\n\t.hidden {0}_size\n", array.symbol(owner));
             }
         }
-        let name = &targets[id].name;
-        let folder = self.inputs.layout.objects(name);
+        let name = targets[id].short_name();
+        let folder = self.inputs.layout.objects(&targets[id].name);
         let assembly = folder.join(format!("{name}.s"));
-        let object = folder.join(self.platform.object(&name.value));
+        let object = folder.join(self.platform.object(name));
         let command = toolset.host.driver(Language::C).arg("-c").arg(&assembly);
         let mut inputs = vec![assembly.clone()];
         inputs.extend(data.iter().map(|(_, (file, _))| file.clone()));

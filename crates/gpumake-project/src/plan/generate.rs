@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use gpumake_engine::Command;
+use indexmap::IndexSet;
 
 use super::planner::Planner;
 use super::step::{BuildStepId, ToolCall, Work};
@@ -17,11 +18,16 @@ impl Planner<'_> {
             Generator::Command {
                 program,
                 args,
+                directory,
                 inputs,
             } => match self.generator_program(id, program) {
-                Ok((program, after)) => {
-                    let command = Command::new(&program, self.inputs.layout.root()).args(args);
-                    let inputs = [&inputs[..], &self.outputs(&after), &[program]].concat();
+                Ok(program) => {
+                    let root = self.inputs.layout.root();
+                    let directory = root.components().chain(directory.components());
+                    let command = Command::new(&program, PathBuf::from_iter(directory)).args(args);
+                    let after = self.used_by_generator(id);
+                    let made = (after.iter()).flat_map(|&step| &self.plan.step(step).outputs);
+                    let inputs = inputs.iter().chain(made).cloned().chain([program]).collect();
                     let call = ToolCall::new(command, inputs);
                     (Work::Generate { call, folder }, after)
                 }
@@ -37,24 +43,30 @@ impl Planner<'_> {
         product.goals.push(step);
     }
 
-    /// A command's program, by absolute path. If it is the project's own, it comes with the steps
-    /// that make it and the libraries that it loads.
-    fn generator_program(
-        &self,
-        id: TargetId,
-        name: &Text,
-    ) -> Result<(PathBuf, Vec<BuildStepId>), Mistake> {
-        let Some(own) = self.inputs.targets[id].uses.first() else {
+    /// A command's program, by absolute path.
+    fn generator_program(&self, id: TargetId, name: &Text) -> Result<PathBuf, Mistake> {
+        let targets = self.inputs.targets;
+        let Some(own) = targets.program_called(name, targets[id].uses.iter().map(|it| it.target))
+        else {
             let found = self.inputs.toolset.generators.get(name.as_str());
-            return Ok((found.ok_or_else(|| not_found(name))?.clone(), Vec::new()));
+            return found.cloned().ok_or_else(|| not_found(name));
         };
-        let Some(file) = self.plan.product(own.target).file else {
-            let message = format!("`{name}` has no source for the build's architectures");
-            return Err(name.mistake(message));
-        };
-        let after = std::iter::once(file).chain(self.shared_libraries(own.target));
-        let program = self.inputs.layout.root().join(self.output(file));
-        Ok((program, after.collect()))
+        let file = self.plan.product(own).file.ok_or_else(|| {
+            name.mistake(format!("`{name}` has no source for the build's architectures"))
+        })?;
+        Ok(self.inputs.layout.root().join(self.output(file)))
+    }
+
+    /// The steps that make what a command reads: other generated files, and programs with the
+    /// libraries that they load and their data files.
+    fn used_by_generator(&self, id: TargetId) -> Vec<BuildStepId> {
+        let mut steps = IndexSet::new();
+        for used in &self.inputs.targets[id].uses {
+            let product = self.plan.product(used.target);
+            steps.extend(product.file.iter().chain(&product.ready).chain(&product.data));
+            steps.extend(product.file.map(|_| self.shared_libraries(used.target)).unwrap_or_default());
+        }
+        steps.into_iter().collect()
     }
 }
 

@@ -7,7 +7,8 @@ use gpumake_toolchain::commands::DeviceCode;
 use indexmap::IndexSet;
 
 use super::link_needs::LinkNeeds;
-use super::planner::Planner;
+use super::planner::{Planner, Purpose};
+use super::run_paths::{Site, bundled_libraries, to_top};
 use super::step::{BuildStepId, Tool, ToolCall, Work};
 use crate::dependencies::{Found, Origin};
 use crate::manifest::{Mistake, Text, strings};
@@ -50,27 +51,28 @@ impl<'a> Planner<'a> {
         }
         let device_link = self.device_link(id);
         let link_to = |planner: &mut Self, folder: PathBuf, libraries: &Path| {
-            let run_path = format!("{}/../{}", planner.platform.origin(), libraries.display());
-            planner.link(id, device_link, folder.join(&*target.name), &[], &run_path)
+            let site = Site::Machine(Path::new("..").join(libraries));
+            planner.link(id, device_link, folder.join(target.file_stem()), &[], &site)
         };
         let file = link_to(self, layout.programs(), Path::new(LIBRARY_FOLDER));
-        if let Some(folder) = self.inputs.install_libraries
+        if let Purpose::Install(folder) = self.inputs.purpose
             && target.installed
             && folder != LIBRARY_FOLDER
         {
             self.product(id).staged = Some(link_to(self, layout.staging().join("bin"), folder));
         }
+        self.data_files(id);
         self.complete(id, Some(file));
         Ok(())
     }
 
     /// Records the goals of a target: its own steps, and the goals of all that it uses.
-    fn complete(&mut self, id: TargetId, file: Option<BuildStepId>) {
+    pub(super) fn complete(&mut self, id: TargetId, file: Option<BuildStepId>) {
         let uses = self.inputs.targets[id].uses.iter();
         let used = uses.flat_map(|used| &self.plan.product(used.target).goals);
         let mut goals: IndexSet<BuildStepId> = used.copied().collect();
         let product = self.product(id);
-        goals.extend(&product.headers);
+        goals.extend(product.headers.iter().chain(&product.data));
         match file {
             Some(file) => goals.extend([file]),
             None => goals.extend(product.objects.iter().map(|object| object.step)),
@@ -83,15 +85,18 @@ impl<'a> Planner<'a> {
     /// archive that also holds a device link. The first cannot hold one, or nvlink would skip it.
     fn static_library(&mut self, id: TargetId) -> BuildStepId {
         let (target, layout) = (&self.inputs.targets[id], self.inputs.layout);
-        let name = self.platform.static_library(&target.name);
+        let name = self.platform.static_library(target.file_stem());
         let mut objects = self.plan.product(id).objects.iter();
         let is_relocatable = objects.any(|object| object.device != DeviceCode::Whole);
-        if self.inputs.install_libraries.is_some() && target.installed && is_relocatable {
+        let is_installed = matches!(self.inputs.purpose, Purpose::Install(_)) && target.installed;
+        if is_installed && is_relocatable {
             let output = layout.staging().join("lib").join(&name);
             let device_link = self.device_link(id);
             self.product(id).staged = Some(self.archive(id, device_link, output));
         }
-        self.archive(id, None, layout.libraries().join(name))
+        // Each dependency has a folder, since two of them may well name a library alike.
+        let folder = layout.libraries().join(Path::new(&*target.name).with_file_name(""));
+        self.archive(id, None, folder.join(name))
     }
 
     fn archive(
@@ -107,24 +112,31 @@ impl<'a> Planner<'a> {
     }
 
     fn shared_library(&mut self, id: TargetId, library: &Library) -> BuildStepId {
-        let (name, platform) = (&self.inputs.targets[id].name, self.platform);
+        let (name, platform) = (self.inputs.targets[id].file_stem(), self.platform);
         let names = library.file_names(name, platform).into_iter();
         let files = Vec::from_iter(names.map(|name| self.inputs.layout.libraries().join(name)));
         let flags = platform.shared_library_flags(&library.soname(name, platform));
         let device_link = self.device_link(id);
-        let step = self.link(id, device_link, files[0].clone(), &flags, platform.origin());
+        let site = Site::Machine(PathBuf::new());
+        let step = self.link(id, device_link, files[0].clone(), &flags, &site);
         self.plan.steps[step.0].outputs = files;
+        if self.inputs.purpose == Purpose::Wheel {
+            // A wheel cannot hold links, so the file has the name by which it is loaded.
+            let file = bundled_libraries(self.inputs.project).join(library.soname(name, platform));
+            let output = self.inputs.layout.staging().join("python").join(&file);
+            let staged = self.link(id, device_link, output, &flags, &Site::Wheel(to_top(&file)));
+            self.product(id).staged = Some(staged);
+        }
         step
     }
 
-    /// `own_run_path` leads from the output to the project's shared libraries.
-    fn link(
+    pub(super) fn link(
         &mut self,
         id: TargetId,
         device_link: Option<BuildStepId>,
         output: PathBuf,
         mode: &[String],
-        own_run_path: &str,
+        site: &Site,
     ) -> BuildStepId {
         let (targets, toolset) = (self.inputs.targets, self.inputs.toolset);
         let needs = LinkNeeds::of(id, targets, &self.plan);
@@ -151,7 +163,7 @@ impl<'a> Planner<'a> {
             false => Language::C,
         };
         let mut command = (toolset.host.driver(language))
-            .args(self.host_flags(language, &self.flags_of(id)))
+            .args(self.host_flags(language, &self.flags_of(id), None))
             .args(&toolset.link_flags)
             .args(strings(&self.inputs.profile.link_flags))
             .args(mode)
@@ -162,14 +174,15 @@ impl<'a> Planner<'a> {
             .args(found.iter().flat_map(|found| &found.link_flags));
 
         let shared = self.shared_libraries(id);
+        for folder in self.run_paths(site, !shared.is_empty(), &found) {
+            command = command.args(self.platform.run_path_flags(folder));
+        }
         if !shared.is_empty() {
             let folder = self.inputs.layout.libraries();
-            command = command.args(self.platform.run_path_flags(own_run_path));
             command = command.args(self.platform.indirect_library_flags(&folder));
         }
-        let run_paths: IndexSet<_> = found.iter().flat_map(|found| &found.run_paths).collect();
-        for folder in run_paths {
-            command = command.args(self.platform.run_path_flags(folder));
+        if matches!(site, Site::Wheel(_)) && !self.inputs.profile.debug_info {
+            command = command.arg(self.platform.strip_flag());
         }
         after.extend(shared);
         self.add(Work::Link(ToolCall::new(command, inputs)), output, after)
@@ -196,7 +209,7 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn no_sources(name: &Text) -> Mistake {
+pub(super) fn no_sources(name: &Text) -> Mistake {
     name.mistake(format!("`{name}` has no sources to build"))
         .hint("list its files in `sources`")
 }

@@ -6,6 +6,7 @@
 mod compile;
 mod context;
 mod cuda;
+mod data;
 mod editor;
 mod embed;
 mod generate;
@@ -14,6 +15,8 @@ mod link;
 mod link_needs;
 mod planner;
 mod products;
+mod python;
+mod run_paths;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -21,8 +24,9 @@ mod toolset;
 mod tune;
 
 pub(crate) use link_needs::LinkNeeds;
-pub(crate) use planner::Inputs;
+pub(crate) use planner::{Inputs, Purpose};
 pub(crate) use products::Plan;
+pub(crate) use run_paths::bundled_libraries;
 pub(crate) use step::{BuildStep, BuildStepId, Tool, ToolCall, Work};
 pub(crate) use toolset::Toolset;
 
@@ -32,22 +36,29 @@ use crate::target::Kind;
 /// Plans every target of a project.
 pub(crate) fn plan(inputs: Inputs<'_>) -> Result<Plan, Mistake> {
     let mut plan = Plan::default();
+    plan.links = inputs.targets.links.clone();
     (plan.products).resize_with(inputs.targets.all.len(), Default::default);
     let mut planner = planner::Planner {
         inputs,
         platform: inputs.toolset.host.platform,
         plan,
         published: Default::default(),
+        copies: Default::default(),
+        makers: Default::default(),
+        import_hook: None,
     };
     for (id, target) in inputs.targets.iter() {
+        let first_step = planner.plan.steps.len();
         match &target.kind {
             Kind::Library(library) => planner.library(id, library)?,
             Kind::Program => planner.program(id)?,
+            Kind::PythonModule(file) => planner.python_module(id, file)?,
             Kind::Embed(embed) => planner.embed(id, embed)?,
             Kind::Generate(generate) => planner.generate(id, generate),
             Kind::Tune(tune) => planner.tune(id, tune)?,
             Kind::Dependency(_) => {}
         }
+        planner.claim_outputs(id, first_step)?;
     }
     planner.compilation_database();
     Ok(planner.plan)

@@ -9,6 +9,7 @@ use super::products::{Plan, Product};
 use super::step::{BuildStep, BuildStepId, Work};
 use super::toolset::Toolset;
 use crate::layout::Layout;
+use crate::manifest::Mistake;
 use crate::resolve::Profile;
 use crate::target::{TargetId, Targets};
 
@@ -21,8 +22,18 @@ pub(crate) struct Inputs<'a> {
     pub(crate) profile: &'a Profile,
     pub(crate) toolset: &'a Toolset,
     pub(crate) layout: &'a Layout,
-    /// The library folder's path below the prefix, if the build is to be installed.
-    pub(crate) install_libraries: Option<&'a Path>,
+    pub(crate) purpose: Purpose<'a>,
+}
+
+/// Where a build's files are going, which decides how they find shared libraries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose<'a> {
+    /// They are used in the output folder.
+    InPlace,
+    /// They are installed, with the library folder at this path below the prefix.
+    Install(&'a Path),
+    /// They go into a Python wheel.
+    Wheel,
 }
 
 /// A plan while it is being made. The other files of this folder add a method for each job.
@@ -32,6 +43,12 @@ pub(super) struct Planner<'a> {
     pub(super) plan: Plan,
     /// The step that makes each file of the output's `include` folder.
     pub(super) published: HashMap<PathBuf, BuildStepId>,
+    /// The step that copies a data file, by its source and its destination.
+    pub(super) copies: HashMap<(PathBuf, PathBuf), BuildStepId>,
+    /// The target that makes each file whose name the manifest chooses.
+    pub(super) makers: HashMap<PathBuf, TargetId>,
+    /// The step that writes the file by which Python finds the modules, once there is a module.
+    pub(super) import_hook: Option<BuildStepId>,
 }
 
 impl Planner<'_> {
@@ -54,6 +71,25 @@ impl Planner<'_> {
     /// Adds a step that writes `text` into a file.
     pub(super) fn write(&mut self, file: PathBuf, text: String) -> BuildStepId {
         self.add(Work::Write(text), file, Vec::new())
+    }
+
+    /// Refuses a target whose steps, from `first_step` on, would overwrite a file of the build.
+    pub(super) fn claim_outputs(&mut self, id: TargetId, first_step: usize) -> Result<(), Mistake> {
+        let targets = self.inputs.targets;
+        let steps = self.plan.steps[first_step..].iter();
+        let named = steps.filter(|step| !matches!(step.work, Work::Compile { .. }));
+        for output in named.flat_map(|step| &step.outputs) {
+            if let Some(earlier) = self.makers.insert(output.clone(), id) {
+                let (first, second) = (&targets[earlier].name, &targets[id].name);
+                let message = match earlier == id {
+                    true => format!("`{second}` would make `{}` twice", output.display()),
+                    false => format!("`{first}` and `{second}` would both make `{}`", output.display()),
+                };
+                let hint = "give one an `output-name`, or its data files a folder with `to`";
+                return Err(second.mistake(message).hint(hint));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn output(&self, step: BuildStepId) -> &Path {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use gpumake_engine::Command;
 use gpumake_toolchain::Language;
 use gpumake_toolchain::commands::DeviceCode;
+use indexmap::IndexMap;
 
 use super::step::{BuildStep, BuildStepId};
 use crate::target::TargetId;
@@ -19,6 +20,8 @@ pub(crate) struct Plan {
     pub(crate) always: Vec<BuildStepId>,
     /// Sources that have none of the build's architectures.
     pub(crate) unbuilt: Vec<PathBuf>,
+    /// The symbolic links that the steps read through, each with the folder that it leads to.
+    pub(crate) links: IndexMap<PathBuf, PathBuf>,
 }
 
 /// The steps and files that belong to one target.
@@ -36,11 +39,13 @@ pub(crate) struct Product {
     pub(crate) lacks_architectures: bool,
     /// The step that makes its program or library.
     pub(crate) file: Option<BuildStepId>,
-    /// A step that runs only for an install: a program linked for another library folder, or a
-    /// static library with its device code linked.
+    /// A step that runs only for an install or a wheel: a link with other run paths, or a static
+    /// library with its device code linked.
     pub(crate) staged: Option<BuildStepId>,
     /// The steps that put its headers into the output's `include` folder.
     pub(crate) headers: Vec<BuildStepId>,
+    /// The steps that copy its data files.
+    pub(crate) data: Vec<BuildStepId>,
     /// For a CUDA kernel to tune: nvcc with its flags, and with no mode or architecture.
     pub(crate) tuning_compiler: Option<Command>,
 }

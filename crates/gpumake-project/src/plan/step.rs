@@ -10,6 +10,10 @@ use gpumake_toolchain::arch::Target;
 
 use crate::manifest::Mistake;
 
+/// Keeps gcc from replacing the path of a system header with its real one where that is shorter,
+/// which would undo the links of the [external folder](crate::Layout::external).
+pub(super) const KEEP_HEADER_PATHS: &str = "-fno-canonical-system-headers";
+
 /// A step's position in its plan. A step only waits for earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct BuildStepId(pub(crate) usize);
@@ -90,7 +94,8 @@ pub(crate) struct Compiler {
 }
 
 impl Compiler {
-    pub(super) fn new(language: Language, command: Command, for_editor: Command) -> Self {
+    pub(super) fn new(language: Language, command: Command, mut for_editor: Command) -> Self {
+        for_editor.args.retain(|arg| arg != KEEP_HEADER_PATHS);
         let mut fields = FieldHasher::default();
         fields.each(
             command

@@ -1,17 +1,19 @@
 //! Plans a manifest for a machine that has no compiler, and compares the steps with a snapshot.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use gpumake_engine::Command;
+use gpumake_fetch::Source;
 use gpumake_toolchain::commands::HostTools;
 use gpumake_toolchain::{Dialect, Platform, Version};
 
-use super::{BuildStep, Inputs, Plan, Toolset, Work};
+use super::{BuildStep, Inputs, Plan, Purpose, Toolset, Work};
 use crate::dependencies::{Found, Search};
 use crate::layout::Layout;
 use crate::machine::Machine;
-use crate::manifest::{Manifest, ManifestFile, Mistake};
+use crate::manifest::{Manifest, ManifestFiles, Mistake, Text};
+use crate::python::{Interpreter, Torch};
 use crate::resolve::resolve;
 use crate::scope::Names;
 
@@ -56,13 +58,29 @@ impl Machine for FakeMachine {
     fn find(&self, _: &Search) -> Result<Option<Found>, Mistake> {
         Ok(Some(Found::by_flags(&["-I/opt/cblas"], &["-lcblas"])))
     }
+
+    fn fetch(&self, _: &Text, _: &Source, _: &Path) -> Result<Option<PathBuf>, Mistake> {
+        Ok(None)
+    }
+
+    fn manifest(&self, _: &Path) -> Result<Manifest, Mistake> {
+        unreachable!("nothing is fetched")
+    }
+
+    fn python(&self) -> Result<Option<&Interpreter>, Mistake> {
+        Ok(None)
+    }
+
+    fn torch(&self, _: &Interpreter, _: &Path) -> Result<Torch, Mistake> {
+        unreachable!("there is no Python")
+    }
 }
 
 fn plan(root: &Path) -> Result<Plan, Mistake> {
-    let manifest = Manifest::parse(&ManifestFile::new("gpumake.toml", MANIFEST))?;
+    let manifest = Manifest::parse(&ManifestFiles::default().add("gpumake.toml", MANIFEST))?;
     let layout = Layout::new(root, &root.join("out"), None, "release");
-    let mut names = Names::new(&manifest, "release", &[], Rc::new(FakeMachine))?;
-    let (targets, profile) = resolve(&manifest, &layout, "release", &mut names, &FakeMachine)?;
+    let mut names = Names::new(&manifest, "release", Path::new("."), &[], Rc::new(FakeMachine))?;
+    let (targets, profile) = resolve(&manifest, &layout, "release", &mut names, Rc::new(FakeMachine))?;
     let command = |program: &str| Command::new(program, root);
     let toolset = Toolset {
         host: HostTools {
@@ -71,6 +89,7 @@ fn plan(root: &Path) -> Result<Plan, Mistake> {
             cxx: command("c++"),
             archiver: command("ar"),
         },
+        dialect: Dialect::Gcc,
         c_flags: Vec::new(),
         cxx_flags: Vec::new(),
         link_flags: Vec::new(),
@@ -83,7 +102,7 @@ fn plan(root: &Path) -> Result<Plan, Mistake> {
         profile: &profile,
         toolset: &toolset,
         layout: &layout,
-        install_libraries: None,
+        purpose: Purpose::InPlace,
     })
 }
 

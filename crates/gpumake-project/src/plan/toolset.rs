@@ -1,7 +1,7 @@
 //! All that planning needs to know of the machine, as plain data.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::arch::Archs;
 use gpumake_toolchain::commands::{HostTools, INCREMENTAL_VARIABLE, Nvcc};
@@ -18,6 +18,7 @@ use crate::tools::Tools;
 #[derive(Debug)]
 pub(crate) struct Toolset {
     pub(crate) host: HostTools,
+    pub(crate) dialect: Dialect,
     /// `CPPFLAGS` and `CFLAGS`.
     pub(crate) c_flags: Vec<String>,
     /// `CPPFLAGS` and `CXXFLAGS`.
@@ -34,10 +35,15 @@ pub(crate) struct Toolset {
 pub(crate) struct CudaToolset {
     pub(crate) root: PathBuf,
     pub(crate) nvcc: Nvcc,
+    /// That of nvcc's host compiler.
+    pub(crate) dialect: Dialect,
     /// The nvcc for device links with LTO, if the project has any.
     pub(crate) lto_nvcc: Option<PathBuf>,
     /// The toolkit's include folders.
     pub(crate) includes: Vec<PathBuf>,
+    /// The folders of dependencies that bring their own copy of something in the toolkit, such as
+    /// Thrust. As system folders they would lose, since nvcc names the toolkit's with `-I`.
+    pub(crate) overridden_by: HashSet<PathBuf>,
     /// `CUDAFLAGS`.
     pub(crate) flags: Vec<String>,
     pub(crate) archs: Archs,
@@ -63,6 +69,7 @@ impl Toolset {
         let cuda = has_cuda.then(|| CudaToolset::gather(tools, targets, profile, archs));
         Ok(Self {
             host: HostTools::new(host, &tools.environment, |program| tools.command(program)),
+            dialect: host.dialect(),
             c_flags: flags_in(tools, &["CPPFLAGS", "CFLAGS"])?,
             cxx_flags: flags_in(tools, &["CPPFLAGS", "CXXFLAGS"])?,
             link_flags: flags_in(tools, &["LDFLAGS"])?,
@@ -104,7 +111,9 @@ impl CudaToolset {
             lto_nvcc: asks_for_lto(targets, profile)
                 .then(|| tools.lto_nvcc())
                 .transpose()?,
+            dialect: host.dialect(),
             includes: toolkit.includes(),
+            overridden_by: overriding(toolkit.include(), targets, tools.project.layout.root()),
             flags: flags_in(tools, &["CUDAFLAGS"])?,
             archs: tools.archs(archs)?,
             embed_archs: HashMap::new(),
@@ -134,6 +143,23 @@ impl CudaToolset {
         }
         Ok(())
     }
+}
+
+/// The system folders of dependencies that have an entry of the same name as one in `toolkit`.
+fn overriding(toolkit: &Path, targets: &Targets, root: &Path) -> HashSet<PathBuf> {
+    let foreign = targets.all.iter().filter(|target| target.owner.is_some());
+    let folders = foreign.flat_map(|target| &target.settings.public_include);
+    let found = targets.dependencies(targets.iter().map(|(id, _)| id));
+    let found = found.filter(|found| !found.is_from_toolkit());
+    let flags = found.flat_map(|found| &found.compile_flags);
+    let named = flags.filter_map(|flag| flag.strip_prefix("-isystem").map(PathBuf::from));
+    let has_copy = |folder: &PathBuf| {
+        let mut links = targets.links.iter();
+        let linked = links.find_map(|(link, real)| Some(real.join(folder.strip_prefix(link).ok()?)));
+        let entries = std::fs::read_dir(linked.unwrap_or_else(|| root.join(folder)));
+        (entries.into_iter().flatten().flatten()).any(|it| toolkit.join(it.file_name()).exists())
+    };
+    folders.cloned().chain(named).filter(has_copy).collect()
 }
 
 fn generators(tools: &Tools<'_>, targets: &Targets) -> HashMap<String, PathBuf> {

@@ -6,7 +6,7 @@ use crate::target::{TargetId, Tune};
 
 impl Planner<'_> {
     pub(super) fn tune(&mut self, id: TargetId, tune: &Tune) -> Result<(), Mistake> {
-        let folder = self.inputs.layout.generated(&tune.tunable.name);
+        let folder = self.inputs.layout.generated(&self.inputs.targets[id].name);
         for (name, text) in &tune.headers {
             let step = self.write(folder.join(name), text.clone());
             let product = self.product(id);

@@ -3,11 +3,14 @@
 use gpumake_toolchain::identifier::is_identifier;
 
 use super::declarations::{Declarations, common_keys};
-use super::settings::{SettingsBuilder, check_names};
-use super::values::choice;
-use crate::manifest::{LibraryTable, Mistake, SettingKeys, Text, Visibility, WhenTable};
+use super::settings::{SettingsBuilder, check_names, refuse_library_keys, refuse_run_keys};
+use super::values::{check_name, choice};
+use crate::files::inside;
+use crate::manifest::{
+    DataTable, LibraryTable, Located, Mistake, ProgramKeys, Text, TextOrTable, Visibility, WhenTable,
+};
 use crate::scope::Scope;
-use crate::target::{Kind, Library, Linkage};
+use crate::target::{DataFile, Kind, Library, Linkage};
 
 const LINKAGES: [(&str, Linkage); 3] = [
     ("static", Linkage::Static),
@@ -15,7 +18,7 @@ const LINKAGES: [(&str, Linkage); 3] = [
     ("object", Linkage::Object),
 ];
 
-impl<'a> Declarations<'a> {
+impl<'a> Declarations<'a, '_, '_> {
     pub(super) fn libraries(&mut self, outer: &Scope<'_>) -> Result<(), Mistake> {
         for table in &self.manifest.library {
             table.when.iter().try_for_each(refuse_run_keys)?;
@@ -27,6 +30,7 @@ impl<'a> Declarations<'a> {
                 let installed = library.linkage != Linkage::Object && table.install != Some(false);
                 let target = self.declare(name, Kind::Library(library), builder.finish()?);
                 target.installed = installed;
+                target.output_name = output_name(&scope, &table.output_name)?;
             }
         }
         Ok(())
@@ -39,12 +43,13 @@ impl<'a> Declarations<'a> {
             let check = |scope: &Scope<'_>| check_names(scope, table.settings());
             for (name, scope) in self.instances(outer, &common_keys!(table, None), check)? {
                 let installed = table.install != Some(false);
-                self.program(name, &scope, table.settings(), &table.when, installed)?;
+                self.program(name, &scope, table.program_keys(), installed)?;
             }
         }
-        let absent = self.left_out[earlier..].iter();
-        self.programs
-            .extend(absent.map(|absent| absent.name.clone()));
+        for absent in &self.left_out[earlier..] {
+            let name = self.full_name(&absent.name);
+            self.workspace.programs.insert(name, absent.name.clone());
+        }
         Ok(())
     }
 
@@ -52,22 +57,55 @@ impl<'a> Declarations<'a> {
         &mut self,
         name: Text,
         scope: &Scope<'_>,
-        keys: SettingKeys<'_>,
-        when: &[WhenTable],
+        keys: ProgramKeys<'_>,
         installed: bool,
     ) -> Result<(), Mistake> {
-        when.iter().try_for_each(refuse_library_keys)?;
+        keys.when.iter().try_for_each(refuse_library_keys)?;
         let mut builder = self.with_defaults(scope, &name)?;
-        builder.add_with(keys, when)?;
-        self.programs.insert(name.value.clone());
-        let target = self.declare(name, Kind::Program, builder.finish()?);
+        builder.add_with(keys.settings, keys.when)?;
+        let (mut settings, uses) = builder.finish()?;
+        for entry in keys.data {
+            settings.data.extend(self.data_files(scope, entry)?);
+        }
+        let full_name = self.full_name(&name);
+        let target = self.declare(name, Kind::Program, (settings, uses));
         target.installed = installed;
+        target.output_name = output_name(scope, keys.output_name)?;
+        let file = target.file_stem().to_owned();
+        self.workspace.programs.insert(full_name, file);
         Ok(())
+    }
+
+    fn data_files(
+        &self,
+        scope: &Scope<'_>,
+        entry: &Located<TextOrTable<DataTable>>,
+    ) -> Result<Vec<DataFile>, Mistake> {
+        let (pattern, folder) = match &entry.value {
+            TextOrTable::Text(text) => (entry.with(text.clone()), None),
+            TextOrTable::Table(table) => (table.path.clone(), Some(scope.one(&table.to)?)),
+        };
+        let folder = match folder.filter(|folder| !["", "."].contains(&folder.as_str())) {
+            Some(folder) => inside(&folder).ok_or_else(|| {
+                folder.mistake(format!("`{folder}` is not a folder below the program's"))
+            })?,
+            None => Default::default(),
+        };
+        let mut files = Vec::new();
+        for pattern in scope.expand(&pattern)? {
+            let found = self.files.with_names(&pattern)?;
+            scope.count_files(found.len(), &pattern)?;
+            files.extend(found.into_iter().map(|(source, name)| DataFile {
+                source,
+                destination: folder.join(name),
+            }));
+        }
+        Ok(files)
     }
 
     /// Starts a target's settings with `[defaults]`. A library that `[defaults]` uses does not use
     /// itself.
-    fn with_defaults<'s>(
+    pub(super) fn with_defaults<'s>(
         &self,
         scope: &'s Scope<'s>,
         name: &Text,
@@ -124,6 +162,12 @@ impl<'a> Declarations<'a> {
     }
 }
 
+fn output_name(scope: &Scope<'_>, written: &Option<Text>) -> Result<Option<Text>, Mistake> {
+    let name = scope.optional(written)?;
+    name.iter().try_for_each(|name| check_name(name, "file"))?;
+    Ok(name)
+}
+
 fn check_macro(name: &Text) -> Result<(), Mistake> {
     if is_identifier(name) {
         return Ok(());
@@ -131,18 +175,4 @@ fn check_macro(name: &Text) -> Result<(), Mistake> {
     Err(name
         .mistake(format!("`{name}` cannot be a macro's name"))
         .hint("write a C identifier, such as \"BLAS_API\""))
-}
-
-fn refuse_run_keys(when: &WhenTable) -> Result<(), Mistake> {
-    let first = when.args.first().map(|arg| arg.offset);
-    let first = first.or(when.env.keys().next().map(|name| name.offset));
-    let message = "`args` and `env` are for tests, benchmarks and tasks";
-    first.map_or(Ok(()), |offset| Err(Mistake::new(offset, message)))
-}
-
-fn refuse_library_keys(when: &WhenTable) -> Result<(), Mistake> {
-    match when.kind.as_ref().or(when.headers.first()) {
-        Some(key) => Err(key.mistake("`kind` and `headers` are for libraries")),
-        None => Ok(()),
-    }
 }

@@ -1,52 +1,31 @@
-//! What the manifest's tables declare, before each `uses` is tied to a target.
+//! What one manifest's tables declare, before each `uses` is tied to a target.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::values::check_name;
+use super::workspace::{Declared, DeclaredRun, NamedUse, Workspace, first_part};
 use crate::files::Files;
-use crate::layout::Layout;
 use crate::manifest::{ForEach, Manifest, Mistake, Text};
 use crate::scope::{Condition, Scope};
-use crate::target::{Absence, Kind, LeftOut, Role, Run, Settings, Target};
+use crate::target::{Absence, Kind, LeftOut, Role, Settings};
 
-/// A target whose `uses` are still names.
-pub(super) type Declared = Target<NamedUse>;
-
-/// A test, a benchmark or a task whose program is still a name.
-pub(super) type DeclaredRun = Run<Text>;
-
-/// An entry of `uses`, by name.
-#[derive(Debug)]
-pub(super) struct NamedUse {
-    /// The first of these that the build has is used.
-    pub(super) names: Vec<Text>,
-    /// Whether the target is left out if the build has none of them.
-    pub(super) needed: bool,
-    pub(super) public: bool,
-}
-
-impl NamedUse {
-    pub(super) fn needed(name: Text) -> Self {
-        Self {
-            names: vec![name],
-            needed: true,
-            public: false,
-        }
-    }
-}
-
-/// What the manifest's tables have declared so far.
-pub(super) struct Declarations<'a> {
+/// What a manifest's tables have declared so far, by the names that it uses. The other files of
+/// this folder add a method for each kind of table.
+pub(super) struct Declarations<'a, 'w, 'm> {
+    pub(super) workspace: &'a mut Workspace<'w, 'm>,
     pub(super) manifest: &'a Manifest,
     pub(super) files: Files<'a>,
-    pub(super) layout: &'a Layout,
+    /// The dependency whose manifest this is, unless it is the project's own.
+    pub(super) owner: Option<&'a str>,
     pub(super) targets: Vec<Declared>,
     pub(super) runs: Vec<DeclaredRun>,
     pub(super) left_out: Vec<LeftOut>,
-    /// The names of the programs, with the executables that are left out.
-    pub(super) programs: HashSet<String>,
     /// For each dependency that is missing, the reason.
     pub(super) missing: HashMap<String, String>,
+    /// The workspace's name for each dependency with files.
+    pub(super) shared: HashMap<String, String>,
+    /// The dependencies that are looked for only if a target uses them.
+    pub(super) deferred: Vec<&'a Text>,
 }
 
 /// The keys by which any table is named, repeated and left out.
@@ -70,7 +49,89 @@ macro_rules! common_keys {
 }
 pub(super) use common_keys;
 
-impl Declarations<'_> {
+impl<'a, 'w, 'm> Declarations<'a, 'w, 'm> {
+    pub(super) fn new(
+        workspace: &'a mut Workspace<'w, 'm>,
+        manifest: &'a Manifest,
+        files: Files<'a>,
+        owner: Option<&'a str>,
+    ) -> Self {
+        Self {
+            workspace,
+            manifest,
+            files,
+            owner,
+            targets: Vec::new(),
+            runs: Vec::new(),
+            left_out: Vec::new(),
+            missing: HashMap::new(),
+            shared: HashMap::new(),
+            deferred: Vec::new(),
+        }
+    }
+
+    /// Declares all that another project can use.
+    pub(super) fn buildables(&mut self, scope: &Scope<'_>) -> Result<(), Mistake> {
+        self.embeds(scope)?;
+        self.generators(scope)?;
+        self.tunables(scope)?;
+        self.libraries(scope)?;
+        self.executables(scope)
+    }
+
+    /// Declares what the targets use without a declaration, and adds all to the workspace.
+    pub(super) fn finish(mut self, scope: &Scope<'_>) -> Result<(), Mistake> {
+        self.use_own_generators();
+        self.deferred_dependencies(scope)?;
+        self.built_in_dependencies()?;
+        for mut target in std::mem::take(&mut self.targets) {
+            target.name.value = self.full_name(&target.name);
+            target.owner = target.owner.or(self.owner.map(str::to_owned));
+            self.complete_names(&mut target.uses);
+            (self.workspace.own).extend(self.owner.is_none().then(|| target.name.clone()));
+            self.workspace.targets.push(target);
+        }
+        for mut run in std::mem::take(&mut self.runs) {
+            run.program = run.program.map(|name| name.with(self.full_name(&name)));
+            self.complete_names(&mut run.uses);
+            self.workspace.runs.push(run);
+        }
+        for absent in std::mem::take(&mut self.left_out) {
+            if absent.role != Some(Role::Task) {
+                let reason = absent.absence.for_users(&self.full_name(&absent.name));
+                self.missing.insert(absent.name.clone(), reason);
+            }
+            (self.workspace.left_out).extend(self.owner.is_none().then_some(absent));
+        }
+        for (name, reason) in std::mem::take(&mut self.missing) {
+            let name = self.full_name(&name);
+            self.workspace.missing.insert(name, reason);
+        }
+        Ok(())
+    }
+
+    /// The workspace's name for one of this manifest.
+    pub(super) fn full_name(&self, name: &str) -> String {
+        let first = first_part(name);
+        match (self.shared.get(first), self.owner) {
+            (Some(shared), _) => format!("{shared}{}", &name[first.len()..]),
+            (None, Some(owner)) => format!("{owner}/{name}"),
+            (None, None) => name.to_owned(),
+        }
+    }
+
+    fn complete_names(&self, uses: &mut [NamedUse]) {
+        for name in uses.iter_mut().flat_map(|named| &mut named.names) {
+            name.value = self.full_name(name);
+        }
+    }
+
+    /// Every entry of `uses` so far.
+    pub(super) fn all_uses(&self) -> impl Iterator<Item = &NamedUse> {
+        let of_runs = self.runs.iter().flat_map(|run| &run.uses);
+        (self.targets.iter().flat_map(|target| &target.uses)).chain(of_runs)
+    }
+
     /// Adds a target that is not installed, and returns it.
     pub(super) fn declare(
         &mut self,
@@ -78,14 +139,8 @@ impl Declarations<'_> {
         kind: Kind,
         (settings, uses): (Settings, Vec<NamedUse>),
     ) -> &mut Declared {
-        let (index, installed) = (self.targets.len(), false);
-        self.targets.push(Declared {
-            name,
-            kind,
-            settings,
-            uses,
-            installed,
-        });
+        let index = self.targets.len();
+        self.targets.push(Declared::new(name, kind, settings, uses));
         &mut self.targets[index]
     }
 

@@ -1,235 +1,80 @@
-//! Declares libraries from outside the project: those of `[dependencies]`, and those built in.
-
-use std::collections::HashSet;
-
-use gpumake_toolchain::identifier::is_word;
-use gpumake_toolchain::toolkit::Library;
+//! Declares the entries of `[dependencies]`, each by its kind.
 
 use super::declarations::Declarations;
-use super::values::{check_name, defines};
-use crate::dependencies::{Found, Search};
-use crate::machine::Machine;
-use crate::manifest::{CudaRuntime, DependencyTable, Located, Mistake, Text, TextOrList};
+use super::values::check_name;
+use super::workspace::first_part;
+use crate::manifest::{DependencyTable, Mistake, Text};
 use crate::scope::{Names, Scope};
-use crate::target::Kind;
 
-/// Names that `uses` knows without a declaration, with their compile and link flags.
-const BY_FLAGS: [(&str, &[&str], &[&str]); 4] = [
-    ("threads", &["-pthread"], &["-pthread"]),
-    ("openmp", &["-fopenmp"], &["-fopenmp"]),
-    ("m", &[], &["-lm"]),
-    ("dl", &[], &["-ldl"]),
+/// The keys that choose a kind of dependency, each with the other keys that go with it.
+const KINDS: [(&[&str], &[&str]); 6] = [
+    (&["git"], &["tag", "branch", "rev", "include", "sources", "uses", "options", "targets"]),
+    (&["url"], &["sha256", "include", "sources", "uses", "options", "targets"]),
+    (&["path"], &["include", "sources", "uses", "options", "targets"]),
+    (&["cmake"], &["version", "components", "targets", "prefixes"]),
+    (&["toolkit"], &["prefixes"]),
+    (&["pkg-config", "header", "library"], &["prefixes"]),
 ];
 
-const OPENCL: &str = "opencl";
-
-/// Debian's packages for pkg-config modules and libraries that GPU projects often need.
-const PACKAGES: [(&str, &str); 8] = [
-    ("opencl", "ocl-icd-opencl-dev"),
-    ("openblas", "libopenblas-dev"),
-    ("cblas", "libopenblas-dev"),
-    ("blas", "libblas-dev"),
-    ("lapack", "liblapack-dev"),
-    ("zlib", "zlib1g-dev"),
-    ("fftw3", "libfftw3-dev"),
-    ("eigen3", "libeigen3-dev"),
-];
-
-/// Every name that `uses` knows without a declaration.
-pub(super) fn built_in_names() -> impl Iterator<Item = &'static str> {
-    let by_flags = BY_FLAGS.iter().map(|(name, ..)| *name);
-    by_flags.chain([OPENCL]).chain(Library::names())
-}
-
-impl Declarations<'_> {
-    pub(super) fn dependencies(
-        &mut self,
-        names: &mut Names<'_>,
-        machine: &dyn Machine,
-    ) -> Result<(), Mistake> {
+impl Declarations<'_, '_, '_> {
+    pub(super) fn dependencies(&mut self, names: &mut Names<'_>) -> Result<(), Mistake> {
         for (name, table) in &self.manifest.dependencies {
             check_name(name, "dependency")?;
+            check_keys(name, table)?;
             let scope = names.scope();
-            let search = self.search(name, table, &scope)?;
-            let defines = defines(&scope, &table.defines)?;
-            let outcome = match &table.condition {
-                Some(condition) if !scope.holds(condition)? => Err(format!(
-                    "`{name}` is not searched for, as `{condition}` is false"
-                )),
-                _ => find(name, &search, table.package.as_ref(), machine)?,
-            };
-            names.set_found(name, outcome.is_ok());
-            self.add_dependency(name, outcome, defines);
+            match &table.condition {
+                Some(condition) if !scope.holds(condition)? => {
+                    let reason = format!("`{name}` is not searched for, as `{condition}` is false");
+                    self.missing.insert(name.value.clone(), reason);
+                    self.workspace.skips_dependencies |= table.has_files();
+                }
+                // Another project's tests are not built, so what only they use is not needed.
+                _ if self.owner.is_some() && !table.optional => self.deferred.push(name),
+                _ => self.dependency(name, &scope)?,
+            }
+            names.set_found(name, !self.missing.contains_key(name.as_str()));
         }
         Ok(())
     }
 
-    /// Declares each built-in dependency that a target names, unless the manifest has the name.
-    pub(super) fn built_in_dependencies(&mut self, machine: &dyn Machine) -> Result<(), Mistake> {
-        let declared = self.targets.iter().map(|target| target.name.as_str());
-        let left_out = self.left_out.iter().map(|absent| &absent.name);
-        let absent = left_out.chain(self.missing.keys());
-        let declared: HashSet<&str> = declared.chain(absent.map(String::as_str)).collect();
-        let mut wanted = indexmap::IndexMap::<Text, bool>::new();
-        for named in self.targets.iter().flat_map(|target| &target.uses) {
-            let names = named.names.iter();
-            for name in names.filter(|name| !declared.contains(name.as_str())) {
-                *wanted.entry(name.clone()).or_default() |= named.needed && named.names.len() == 1;
-            }
-        }
-        for (name, needed) in wanted {
-            if let Some((_, compile, link)) = BY_FLAGS.iter().find(|(known, ..)| *known == *name) {
-                self.add_dependency(&name, Ok(Found::by_flags(compile, link)), Vec::new());
-            } else if let Some(mut search) = self.built_in_search(&name) {
-                search.optional = !needed;
-                self.add_dependency(&name, find(&name, &search, None, machine)?, Vec::new());
-            }
+    /// Declares the deferred dependencies that a target uses, and those that they use in turn.
+    pub(super) fn deferred_dependencies(&mut self, scope: &Scope<'_>) -> Result<(), Mistake> {
+        let is_used = |this: &Self, name: &Text| {
+            let mut used = this.all_uses().flat_map(|named| &named.names);
+            used.any(|used| first_part(used) == name.as_str())
+        };
+        while let Some(index) = self.deferred.iter().position(|name| is_used(self, name)) {
+            let name = self.deferred.remove(index);
+            self.dependency(name, scope)?;
         }
         Ok(())
     }
 
-    fn built_in_search(&self, name: &str) -> Option<Search> {
-        if name == OPENCL {
-            return Some(Search {
-                modules: vec!["OpenCL".to_owned()],
-                header: Some("CL/cl.h".to_owned()),
-                libraries: vec!["OpenCL".to_owned()],
-                ..Search::default()
-            });
-        }
-        let library = match (name, self.manifest.cuda.runtime) {
-            ("cudart", Some(CudaRuntime::Shared)) => Library::CUDART_SHARED,
-            _ => name.parse().ok()?,
-        };
-        Some(Search {
-            toolkit: Some(library),
-            ..Search::default()
-        })
-    }
-
-    fn search(
-        &self,
-        name: &Text,
-        table: &DependencyTable,
-        scope: &Scope<'_>,
-    ) -> Result<Search, Mistake> {
-        let library = |written: &Text| {
-            let library = scope.one(written)?;
-            library
-                .parse::<Library>()
-                .map_err(|error| library.mistake(error.to_string()))
-        };
-        let prefixes = scope.all(&table.prefixes)?;
-        let prefixes = prefixes.iter().filter(|prefix| !prefix.is_empty());
-        let mut search = Search {
-            modules: alternatives(scope, table.pkg_config.as_ref(), "-+. <>=!")?,
-            header: scope.optional(&table.header)?.map(|header| header.value),
-            libraries: alternatives(scope, table.library.as_ref(), "-+.")?,
-            prefixes: prefixes
-                .map(|prefix| self.files.root.join(&prefix.value))
-                .collect(),
-            toolkit: table.toolkit.as_ref().map(library).transpose()?,
-            optional: table.optional,
-        };
-        let is_outside =
-            !search.modules.is_empty() || search.header.is_some() || !search.libraries.is_empty();
-        match (is_outside, &table.toolkit) {
-            (true, Some(toolkit)) => {
-                return Err(toolkit.mistake(
-                    "a library of the toolkit takes no `pkg-config`, `header` or `library`",
-                ));
-            }
-            (false, None) => {
-                let built_in = self.built_in_search(name).ok_or_else(|| {
-                    let message = format!("the dependency `{name}` does not say how to find it");
-                    name.mistake(message)
-                        .hint("give `pkg-config`, or `header` and `library`, or `toolkit`")
-                })?;
-                search = Search {
-                    prefixes: search.prefixes,
-                    optional: search.optional,
-                    ..built_in
-                };
-            }
-            _ => {}
-        }
-        Ok(search)
-    }
-
-    fn add_dependency(
-        &mut self,
-        name: &Text,
-        outcome: Result<Found, String>,
-        public_defines: Vec<Text>,
-    ) {
-        match outcome {
-            Ok(found) => {
-                let target =
-                    self.declare(name.clone(), Kind::Dependency(found), Default::default());
-                target.settings.public_defines = public_defines;
-            }
-            Err(reason) => {
-                self.missing.insert(name.value.clone(), reason);
-            }
+    fn dependency(&mut self, name: &Text, scope: &Scope<'_>) -> Result<(), Mistake> {
+        let table = &self.manifest.dependencies[name];
+        match table.has_files() {
+            true => self.dependency_with_files(name, table, scope),
+            false => self.installed_dependency(name, table, scope),
         }
     }
 }
 
-/// Looks for a dependency. The inner error says why an optional one is not there.
-fn find(
-    name: &Text,
-    search: &Search,
-    package: Option<&Text>,
-    machine: &dyn Machine,
-) -> Result<Result<Found, String>, Mistake> {
-    let found = machine.find(search);
-    if let Some(found) = found.map_err(|mistake| mistake.or_at(name.offset))? {
-        return Ok(Ok(found));
-    }
-    let package = (package.map(|package| package.as_str())).or_else(|| usual_package(search));
-    if search.optional {
-        let advice = package.map_or_else(String::new, |package| format!(" (install {package})"));
-        return Ok(Err(format!("`{name}` was not found{advice}")));
-    }
-    let sought = search.describe();
-    let message = format!("the dependency `{name}` was not found; gpumake looked for {sought}");
-    let package = match package {
-        Some(package) => format!("the package {package}"),
-        None => format!(
-            "its development package, usually lib{}-dev",
-            name.trim_start_matches("lib").to_lowercase()
-        ),
+/// Refuses a key that means nothing for the kind of dependency that the table's first key chooses.
+fn check_keys(name: &Text, table: &DependencyTable) -> Result<(), Mistake> {
+    let first = table.particular_keys().next().map_or("", |(key, _)| key);
+    let kind = KINDS.iter().find(|(choosers, _)| choosers.contains(&first));
+    let fits = |key: &str| match kind {
+        Some((choosers, others)) => choosers.contains(&key) || others.contains(&key),
+        None => key == "prefixes",
     };
-    let hint =
-        format!("install {package}, or add its place to PKG_CONFIG_PATH or CMAKE_PREFIX_PATH");
-    Err(Mistake::of_machine(message).at(name.offset).hint(hint))
-}
-
-fn usual_package(search: &Search) -> Option<&'static str> {
-    let mut names = search.modules.iter().chain(&search.libraries);
-    names.find_map(|wanted| {
-        let name = wanted.split(' ').next()?.to_ascii_lowercase();
-        Some(PACKAGES.iter().find(|(known, _)| *known == name)?.1)
-    })
-}
-
-/// Names of modules or libraries, which may hold letters, digits, `_` and `others`.
-fn alternatives(
-    scope: &Scope<'_>,
-    written: Option<&Located<TextOrList<String>>>,
-    others: &str,
-) -> Result<Vec<String>, Mistake> {
-    let Some(written) = written else {
-        return Ok(Vec::new());
+    let Some((key, offset)) = table.particular_keys().find(|(key, _)| !fits(key)) else {
+        return Ok(());
     };
-    let check = |name: Text| {
-        if name.starts_with(is_word) && name.chars().all(|c| is_word(c) || others.contains(c)) {
-            return Ok(name.value);
-        }
-        Err(name
-            .mistake(format!("`{name}` is not the name of a module or a library"))
-            .hint("write a plain name, such as \"openblas\"; folders go in `prefixes`"))
+    let needed = KINDS.iter().filter(|(_, others)| others.contains(&key));
+    let needed = Vec::from_iter(needed.map(|(choosers, _)| choosers[0])).join("` or `");
+    let message = match kind {
+        Some(_) => format!("`{name}` has `{first}`, so it takes no `{key}`"),
+        None => format!("`{name}` has `{key}`, which needs `{needed}`"),
     };
-    let names = scope.all(&written.members())?;
-    names.into_iter().map(check).collect()
+    Err(Mistake::new(offset, message))
 }

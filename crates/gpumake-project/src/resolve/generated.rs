@@ -1,16 +1,17 @@
 //! Declares embeds and generated files.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Language;
 use gpumake_toolchain::embed::Format;
 use indexmap::IndexSet;
 
-use super::declarations::{Declarations, NamedUse, common_keys};
+use super::declarations::{Declarations, common_keys};
 use super::settings::{SettingsBuilder, check_names};
 use super::template;
 use super::values::{archs, choice};
-use crate::files::normalize;
+use super::workspace::{NamedUse, first_part};
+use crate::files::{inside, normalize};
 use crate::layout::paths_in;
 use crate::manifest::{EmbedTable, GenerateTable, Located, Mistake, Scalar, SettingKeys, Text};
 use crate::scope::Scope;
@@ -25,7 +26,7 @@ const FORMATS: [(&str, Option<Format>); 6] = [
     ("bytes", None),
 ];
 
-impl Declarations<'_> {
+impl Declarations<'_, '_, '_> {
     pub(super) fn embeds(&mut self, outer: &Scope<'_>) -> Result<(), Mistake> {
         for table in &self.manifest.embed {
             let check = |scope: &Scope<'_>| check_names(scope, embed_keys(table));
@@ -52,8 +53,10 @@ impl Declarations<'_> {
                 paths.try_for_each(|text| scope.check(text))
             };
             for (name, scope) in self.instances(outer, &common_keys!(table, None), check)? {
-                let generate = self.generate(&name, &scope, table)?;
-                self.declare(name, Kind::Generate(generate), Default::default());
+                let used = scope.all(&table.uses)?;
+                let generate = self.generate(&name, &scope, table, &used)?;
+                let uses = used.into_iter().map(NamedUse::needed).collect();
+                self.declare(name, Kind::Generate(generate), (Settings::default(), uses));
             }
         }
         Ok(())
@@ -62,14 +65,34 @@ impl Declarations<'_> {
     /// Makes a generator use its program, if that is one of the project's own. If the program is
     /// left out, the generator is too, and does not fall back to a program on `PATH`.
     pub(super) fn use_own_generators(&mut self) {
-        for target in &mut self.targets {
-            if let Kind::Generate(generate) = &target.kind
+        for index in 0..self.targets.len() {
+            if let Kind::Generate(generate) = &self.targets[index].kind
                 && let Some(program) = generate.generator.program()
-                && self.programs.contains(program.as_str())
+                && self.is_own_program(program)
             {
-                target.uses.push(NamedUse::needed(program.clone()));
+                let used = NamedUse::needed(program.clone());
+                self.targets[index].uses.insert(0, used);
             }
         }
+    }
+
+    /// Whether a command's first word is a program of the build, as far as they are declared.
+    pub(super) fn is_own_program(&self, word: &str) -> bool {
+        self.workspace.programs.contains_key(&self.full_name(word))
+            || (word.contains('/') && self.is_of_dependency(word))
+    }
+
+    /// Whether a word such as `common/tool` names a dependency's target, and not a file.
+    fn is_of_dependency(&self, word: &str) -> bool {
+        let table = self.manifest.dependencies.get(first_part(word));
+        table.is_some_and(|table| table.has_files()) && !self.files.folder.join(word).exists()
+    }
+
+    /// A folder of the build, as a command of this manifest names it.
+    fn for_command(&self, folder: &Path) -> Scalar {
+        let root = self.owner.map(|_| self.workspace.layout.root());
+        let folder = root.map_or(folder.to_owned(), |root| root.join(folder));
+        Scalar::Text(folder.to_string_lossy().into_owned())
     }
 
     fn generate(
@@ -77,8 +100,11 @@ impl Declarations<'_> {
         name: &Text,
         scope: &Scope<'_>,
         table: &GenerateTable,
+        used: &[Text],
     ) -> Result<Generate, Mistake> {
-        let folder = self.layout.generated(name);
+        let layout = self.workspace.layout;
+        let folder_of = |name: &str| layout.generated(&self.full_name(name));
+        let folder = folder_of(name);
         let written = scope.all(&table.outputs)?;
         let mut outputs = written.iter().map(output).collect::<Result<Vec<_>, _>>()?;
         let generator = match (&table.command, &table.template) {
@@ -86,8 +112,12 @@ impl Declarations<'_> {
                 if let Some(name) = table.values.keys().next() {
                     return Err(name.mistake("`values` are for a template, not for a command"));
                 }
-                let out = Scalar::Text(folder.to_string_lossy().into_owned());
-                self.command(&scope.with("out", out), command, &table.inputs)?
+                let scope = scope.with("out", self.for_command(&folder));
+                let scope = scope.with_default("bin", self.for_command(&layout.programs()));
+                let scope = used.iter().fold(scope, |scope, used| {
+                    scope.with(&format!("out.{used}"), self.for_command(&folder_of(used)))
+                });
+                self.command(&scope, command, &table.inputs)?
             }
             (None, Some(template)) => self.template(scope, table, template, &mut outputs)?,
             _ => {
@@ -118,6 +148,9 @@ impl Declarations<'_> {
         if let Some(input) = table.inputs.first() {
             return Err(input.mistake("`inputs` are for a command, not for a template"));
         }
+        if let Some(used) = table.uses.first() {
+            return Err(used.mistake("`uses` is for a command, not for a template"));
+        }
         if let Some(second) = outputs.get(1) {
             return Err(second.mistake("a template gives one file"));
         }
@@ -125,7 +158,7 @@ impl Declarations<'_> {
         if outputs.is_empty() {
             outputs.push(path.with(without_in(&path)));
         }
-        template::fill(self.files.root, &path, &outputs[0], scope, &table.values)
+        template::fill(self.files, &path, &outputs[0], scope, &table.values)
             .map(Generator::Contents)
     }
 
@@ -139,23 +172,29 @@ impl Declarations<'_> {
         let program = words
             .next()
             .ok_or_else(|| command.mistake("the command is empty"))?;
-        if program.contains('/') {
-            self.files.file(&program)?;
+        let mut path = None;
+        if program.contains('/') && !self.is_of_dependency(&program) {
+            path = Some(self.files.on_disk(&self.files.file(&program)?));
         }
         let args: Vec<String> = words.map(|word| word.value).collect();
         let listed = self.files.list(scope, inputs)?.into_iter();
         let mut inputs: IndexSet<_> = listed.map(|input| input.value).collect();
         // A file that the command names is an input, even if `inputs` omits it.
-        let output_folder = self.layout.output_folder();
+        let output_folder = self.workspace.layout.output_folder();
         for path in args.iter().flat_map(|arg| paths_in(arg)).map(normalize) {
-            let absolute = self.files.root.join(&path);
+            let absolute = self.files.folder.join(&path);
             if absolute.is_file() && !absolute.starts_with(&output_folder) {
-                inputs.insert(path);
+                inputs.insert(self.files.for_commands(path));
             }
         }
         Ok(Generator::Command {
-            program,
+            // A dependency's script is looked for from the project's root.
+            program: match path.filter(|_| self.owner.is_some()) {
+                Some(path) => program.with(path.display().to_string()),
+                None => program,
+            },
             args,
+            directory: self.files.base.to_owned(),
             inputs: inputs.into_iter().collect(),
         })
     }
@@ -191,13 +230,11 @@ fn check_embedded(name: &Text, embed: &Embed, settings: &Settings) -> Result<(),
 }
 
 fn output(written: &Text) -> Result<Located<PathBuf>, Mistake> {
-    let path = normalize(written);
-    if (path.components()).all(|part| matches!(part, Component::Normal(_))) {
-        return Ok(written.with(path));
-    }
-    Err(written
-        .mistake(format!("the output `{written}` is not below `${{out}}`"))
-        .hint("write its path from that folder, such as \"tables.cu\""))
+    inside(written).map(|path| written.with(path)).ok_or_else(|| {
+        written
+            .mistake(format!("the output `{written}` is not below `${{out}}`"))
+            .hint("write its path from that folder, such as \"tables.cu\"")
+    })
 }
 
 fn without_in(template: &Path) -> PathBuf {

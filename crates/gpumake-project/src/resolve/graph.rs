@@ -1,10 +1,10 @@
-//! Ties each `uses` to a target, puts the targets in order, and leaves out those that missing
+//! Ties each `uses` to a target, puts the targets in order, and leaves out those that are missing
 //! something.
 
 use std::collections::{HashMap, HashSet};
 
-use super::declarations::{Declarations, Declared, DeclaredRun, NamedUse};
-use super::dependencies::built_in_names;
+use super::installed::built_in_names;
+use super::workspace::{Declared, DeclaredRun, NamedUse, Workspace, first_part};
 use crate::manifest::{Mistake, Text};
 use crate::target::{Absence, Kind, LeftOut, Role, Run, Target, TargetId, Targets, Use};
 
@@ -23,6 +23,8 @@ enum Node {
 #[derive(Default)]
 struct Sorter {
     nodes: HashMap<String, Node>,
+    /// The dependencies that may have any target.
+    unfetched: HashSet<String>,
     /// The targets being visited, each used by the one before.
     path: Vec<String>,
     /// For each sorted target, the length of the longest chain of `uses` that starts at it.
@@ -30,29 +32,25 @@ struct Sorter {
     targets: Targets,
 }
 
-pub(super) fn connect(declarations: Declarations<'_>) -> Result<Targets, Mistake> {
-    let (targets, runs) = (declarations.targets, declarations.runs);
+pub(super) fn connect(workspace: Workspace<'_, '_>) -> Result<Targets, Mistake> {
+    let (targets, runs) = (workspace.targets, workspace.runs);
     refuse_duplicates(targets.iter().map(|target| (None, &target.name)))?;
     refuse_duplicates(runs.iter().map(|run| (Some(run.role), &run.name)))?;
 
-    let order: Vec<Text> = targets.iter().map(|target| target.name.clone()).collect();
-    let mut sorter = Sorter::default();
-    for absent in &declarations.left_out {
-        let reason = match &absent.absence {
-            _ if absent.role == Some(Role::Task) => continue,
-            Absence::Unavailable(reason) => reason.clone(),
-            Absence::Disabled(reason) => format!("`{}` is left out, as {reason}", absent.name),
-        };
-        (sorter.nodes).insert(absent.name.clone(), Node::Absent(reason));
-    }
-    for (name, reason) in declarations.missing {
+    let mut sorter = Sorter {
+        unfetched: workspace.unfetched,
+        ..Sorter::default()
+    };
+    for (name, reason) in workspace.missing {
         sorter.nodes.insert(name, Node::Absent(reason));
     }
     for target in targets {
         (sorter.nodes).insert(target.name.value.clone(), Node::Waiting(Box::new(target)));
     }
-    sorter.targets.left_out = declarations.left_out;
-    for name in &order {
+    sorter.targets.left_out = workspace.left_out;
+    sorter.targets.links = workspace.links;
+    sorter.targets.skips_dependencies = workspace.skips_dependencies;
+    for name in &workspace.own {
         // A target that turns out to be absent has already been recorded as left out.
         let _ = sorter.visit(name)?;
     }
@@ -83,7 +81,10 @@ impl Sorter {
     /// is absent.
     fn visit(&mut self, name: &Text) -> Result<Result<TargetId, String>, Mistake> {
         let Some(node) = self.nodes.get_mut(name.as_str()) else {
-            return Err(self.unknown(name));
+            return match self.unfetched.get(first_part(name)) {
+                Some(dependency) => Ok(Err(format!("`{dependency}` is not fetched yet"))),
+                None => Err(self.unknown(name)),
+            };
         };
         let outcome = match std::mem::replace(node, Node::Visiting) {
             Node::Visiting => return Err(self.cycle(name)),
@@ -100,28 +101,23 @@ impl Sorter {
         let (name, kind) = (declared.name, declared.kind);
         check_depth(self.path.len(), &name)?;
         self.path.push(name.value.clone());
-        let (mut uses, mut missing) = (Vec::new(), None);
-        for named in &declared.uses {
-            match self.resolve_use(named, &kind)? {
-                Ok(target) => uses.push(Use {
-                    target,
-                    public: named.public,
-                }),
-                Err(reason) if named.needed => missing = missing.or(Some(reason)),
-                Err(_) => {}
-            }
-        }
+        let uses = self.resolve_uses(&declared.uses, Some(&kind))?;
         self.path.pop();
-        if let Some(reason) = missing {
-            self.leave_out(name, None, &reason);
-            return Ok(Err(reason));
-        }
+        let uses = match uses {
+            Ok(uses) => uses,
+            Err(reason) => {
+                self.leave_out(name, None, &reason);
+                return Ok(Err(reason));
+            }
+        };
         let depths = uses.iter().map(|used| self.depths[used.target.0] + 1);
         let depth = depths.max().unwrap_or(0);
         check_depth(depth, &name)?;
         self.depths.push(depth);
         self.targets.all.push(Target {
             name,
+            owner: declared.owner,
+            output_name: declared.output_name,
             kind,
             settings: declared.settings,
             uses,
@@ -130,24 +126,40 @@ impl Sorter {
         Ok(Ok(TargetId(self.targets.all.len() - 1)))
     }
 
+    /// The targets that a target of the kind `user` uses, or without one, a run. The inner error
+    /// says why one that it needs is absent.
+    fn resolve_uses(
+        &mut self,
+        named: &[NamedUse],
+        user: Option<&Kind>,
+    ) -> Result<Result<Vec<Use>, String>, Mistake> {
+        let (mut uses, mut missing) = (Vec::new(), None);
+        for named in named {
+            match self.resolve_use(named, user)? {
+                Ok(target) => uses.push(Use {
+                    target,
+                    public: named.public,
+                }),
+                Err(reason) if named.needed => missing = missing.or(Some(reason)),
+                Err(_) => {}
+            }
+        }
+        Ok(missing.map_or(Ok(uses), Err))
+    }
+
     /// The first of the named targets that the build has, or why it has none.
     fn resolve_use(
         &mut self,
         named: &NamedUse,
-        user: &Kind,
+        user: Option<&Kind>,
     ) -> Result<Result<TargetId, String>, Mistake> {
         let (mut first, mut reasons) = (None, Vec::new());
         for name in &named.names {
             match self.visit(name)? {
-                Ok(id)
-                    if matches!(self.targets[id].kind, Kind::Program)
-                        && !matches!(user, Kind::Generate(_)) =>
-                {
-                    return Err(name
-                        .mistake(format!("`{name}` is a program, so no target can use it"))
-                        .hint("move the shared code into a [[library]]"));
+                Ok(id) => {
+                    check_use(user, &self.targets[id].kind, name)?;
+                    first = first.or(Some(id));
                 }
-                Ok(id) => first = first.or(Some(id)),
                 Err(reason) => reasons.push(reason),
             }
         }
@@ -155,23 +167,28 @@ impl Sorter {
     }
 
     fn add_run(&mut self, run: DeclaredRun) -> Result<(), Mistake> {
-        let (name, role, program) = (run.name, run.role, run.program);
-        match self.visit(&program)? {
-            Ok(id) if matches!(self.targets[id].kind, Kind::Program) => {
-                self.targets.runs.push(Run {
-                    name,
-                    role,
-                    program: id,
-                    invocation: run.invocation,
-                });
-            }
-            Ok(_) => {
-                let message = format!("`{program}` is not a program, so it cannot be run");
-                return Err(program.mistake(message));
-            }
-            Err(reason) => self.leave_out(name, Some(role), &reason),
+        let program = run.program.as_ref().map(|name| self.program(name));
+        let program = program.transpose()?.transpose();
+        match (program, self.resolve_uses(&run.uses, None)?) {
+            (Ok(program), Ok(uses)) => self.targets.runs.push(Run {
+                name: run.name,
+                role: run.role,
+                program,
+                uses: uses.iter().map(|used| used.target).collect(),
+                invocation: run.invocation,
+            }),
+            (Err(reason), _) | (_, Err(reason)) => self.leave_out(run.name, Some(run.role), &reason),
         }
         Ok(())
+    }
+
+    fn program(&mut self, name: &Text) -> Result<Result<TargetId, String>, Mistake> {
+        match self.visit(name)? {
+            Ok(id) if !matches!(self.targets[id].kind, Kind::Program) => {
+                Err(name.mistake(format!("`{name}` is not a program, so it cannot be run")))
+            }
+            outcome => Ok(outcome),
+        }
     }
 
     fn leave_out(&mut self, name: Text, role: Option<Role>, reason: &str) {
@@ -197,6 +214,24 @@ impl Sorter {
         let cycle = self.path[start.unwrap_or(0)..].join(" -> ");
         name.mistake(format!("the targets form a cycle: {cycle} -> {name}"))
             .hint("move what they need from each other into a library of its own")
+    }
+}
+
+/// Refuses a target that one of the kind `user` can do nothing with. A run can use any.
+fn check_use(user: Option<&Kind>, used: &Kind, name: &Text) -> Result<(), Mistake> {
+    let refuse = |noun| {
+        Err(name
+            .mistake(format!("`{name}` is a {noun}, so no target can use it"))
+            .hint("move the shared code into a [[library]]"))
+    };
+    match (user, used) {
+        (None, _) | (Some(Kind::Generate(_)), Kind::Generate(_) | Kind::Program) => Ok(()),
+        (Some(Kind::Generate(_)), _) => Err(name.mistake(format!(
+            "`{name}` is neither a [[generate]] nor a program, so a [[generate]] cannot use it"
+        ))),
+        (_, Kind::Program) => refuse("program"),
+        (_, Kind::PythonModule(_)) => refuse("Python module"),
+        _ => Ok(()),
     }
 }
 

@@ -3,23 +3,30 @@
 //! anything is built.
 
 mod binaries;
+mod binding_libraries;
 mod c_text;
 mod declarations;
 mod dependencies;
 mod generated;
 mod graph;
+mod installed;
 mod profile;
+mod python;
 mod runs;
 mod settings;
+mod sources;
 mod template;
 mod tunables;
 mod values;
+mod workspace;
 
-use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::rc::Rc;
 
 use declarations::Declarations;
 pub(crate) use profile::Profile;
 pub(crate) use values::archs;
+use workspace::Workspace;
 
 use crate::files::{Files, GlobCache};
 use crate::layout::Layout;
@@ -28,42 +35,34 @@ use crate::manifest::{Manifest, Mistake};
 use crate::scope::Names;
 use crate::target::{Role, Targets};
 
-/// Resolves `manifest`, and gives `names` each `found.NAME`.
-pub(crate) fn resolve(
+/// Resolves `manifest` with those of its dependencies, and gives `names` each `found.NAME`.
+pub(crate) fn resolve<'m>(
     manifest: &Manifest,
     layout: &Layout,
     profile: &str,
-    names: &mut Names<'_>,
-    machine: &dyn Machine,
+    names: &mut Names<'m>,
+    machine: Rc<dyn Machine + 'm>,
 ) -> Result<(Targets, Profile), Mistake> {
     values::check_name(&manifest.project.name, "project")?;
     let files = Files {
-        root: layout.root(),
+        folder: layout.root(),
+        base: Path::new(""),
         globs: &GlobCache::default(),
     };
-    let mut declarations = Declarations {
-        manifest,
-        files,
-        layout,
-        targets: Vec::new(),
-        runs: Vec::new(),
-        left_out: Vec::new(),
-        programs: HashSet::new(),
-        missing: HashMap::new(),
-    };
-    declarations.dependencies(names, machine)?;
+    let base = Profile::base_of(manifest, profile)?;
+    let mut workspace = Workspace::new(manifest, layout, [profile, base], machine);
+    let mut declarations = Declarations::new(&mut workspace, manifest, files, None);
+    declarations.dependencies(names)?;
     let scope = names.scope();
-    let profile = Profile::resolve(manifest, profile, &scope, files)?;
-    declarations.embeds(&scope)?;
-    declarations.generators(&scope)?;
-    declarations.tunables(&scope)?;
-    declarations.libraries(&scope)?;
-    declarations.executables(&scope)?;
+    let profile = Profile::resolve(manifest, profile, &scope, files)?.with_default_switches();
+    declarations.buildables(&scope)?;
+    let python = declarations.python_modules(&scope)?;
     declarations.tests(&scope, &manifest.test, Role::Test)?;
     declarations.tests(&scope, &manifest.bench, Role::Bench)?;
     declarations.tasks(&scope)?;
-    declarations.use_own_generators();
-    declarations.built_in_dependencies(machine)?;
-    let targets = graph::connect(declarations)?;
-    Ok((tunables::apply_parameters(targets, layout.root())?, profile))
+    declarations.finish(&scope)?;
+    let mut targets = tunables::apply_parameters(graph::connect(workspace)?, layout.root())?;
+    targets.python = python;
+    targets.install_needed_dependencies();
+    Ok((targets, profile))
 }

@@ -6,31 +6,37 @@ use super::values::{arguments, check_name, flags};
 use crate::files::Files;
 use crate::manifest::{Located, Manifest, Mistake, ProfileTable, Scalar, SwitchKeys, Text};
 use crate::scope::Scope;
+use crate::standard::Standard;
 use crate::target::Flags;
 
 const BUILT_IN: [&str; 2] = ["release", "debug"];
 const LEVELS: [&str; 6] = ["0", "1", "2", "3", "s", "g"];
-const CXX_STANDARDS: [u32; 7] = [98, 11, 14, 17, 20, 23, 26];
-const C_STANDARDS: [u32; 6] = [89, 90, 99, 11, 17, 23];
 
 /// The settings of every compile and link of a build.
 #[derive(Debug)]
 pub(crate) struct Profile {
+    is_debug: bool,
     /// The optimisation level of the built-in profile. `CXXFLAGS` may override it.
     pub(crate) default_level: &'static str,
     /// The level that the manifest states, which nothing overrides.
     pub(crate) level: Option<String>,
     pub(crate) debug_info: bool,
     pub(crate) assertions: bool,
-    /// The `-std` flags.
-    pub(crate) cxx_standard: Option<Text>,
-    pub(crate) c_standard: Option<Text>,
     pub(crate) cuda_include: Vec<std::path::PathBuf>,
     pub(crate) flags: Flags,
     pub(crate) link_flags: Vec<Text>,
 }
 
 impl Profile {
+    /// The built-in profile that `name` is, or inherits from.
+    pub(super) fn base_of<'a>(manifest: &'a Manifest, name: &'a str) -> Result<&'a str, Mistake> {
+        if !BUILT_IN.contains(&name) && !manifest.profile.contains_key(name) {
+            return Err(Mistake::unlocated(format!("unknown profile `{name}`"))
+                .suggest(name, known(manifest)));
+        }
+        Ok(inheritance(manifest, name)?.0)
+    }
+
     pub(super) fn resolve(
         manifest: &Manifest,
         name: &str,
@@ -42,29 +48,20 @@ impl Profile {
             check_name(declared, "profile")?;
             inheritance(manifest, declared)?;
         }
-        if !BUILT_IN.contains(&name) && !manifest.profile.contains_key(name) {
-            return Err(Mistake::unlocated(format!("unknown profile `{name}`"))
-                .suggest(name, known(manifest)));
-        }
         let (base, tables) = inheritance(manifest, name)?;
         let is_debug = base == "debug";
-        let defaults = SwitchKeys {
-            line_info: Some(is_debug),
-            incremental: is_debug.then_some(true),
-            extended_lambda: Some(true),
-            relaxed_constexpr: Some(true),
-            ..SwitchKeys::default()
-        };
+        let project = &manifest.project;
         let mut profile = Self {
+            is_debug,
             default_level: if is_debug { "0" } else { "3" },
             level: None,
             debug_info: is_debug,
             assertions: is_debug,
-            cxx_standard: standard_flag(&manifest.project.cxx_standard, Language::Cxx)?,
-            c_standard: standard_flag(&manifest.project.c_standard, Language::C)?,
             cuda_include: files.folders(scope, &manifest.cuda.include)?,
             flags: Flags {
-                switches: defaults.then(manifest.cuda.switches()),
+                c_standard: Standard::read(project.c_standard.as_ref(), Language::C)?,
+                cxx_standard: Standard::read(project.cxx_standard.as_ref(), Language::Cxx)?,
+                switches: manifest.cuda.switches(),
                 ..Flags::default()
             },
             link_flags: Vec::new(),
@@ -73,6 +70,20 @@ impl Profile {
             profile.apply(table, scope)?;
         }
         Ok(profile)
+    }
+
+    /// Gives the switches that the manifest leaves open the values of the built-in profile.
+    pub(super) fn with_default_switches(mut self) -> Self {
+        let is_debug = self.is_debug;
+        let defaults = SwitchKeys {
+            line_info: Some(is_debug),
+            incremental: is_debug.then_some(true),
+            extended_lambda: Some(true),
+            relaxed_constexpr: Some(true),
+            ..SwitchKeys::default()
+        };
+        self.flags.switches = defaults.then(self.flags.switches);
+        self
     }
 
     fn apply(&mut self, table: &ProfileTable, scope: &Scope<'_>) -> Result<(), Mistake> {
@@ -146,22 +157,4 @@ fn level(written: &Located<Scalar>, scope: &Scope<'_>) -> Result<String, Mistake
     Err(level
         .mistake(format!("`{level}` is not an optimisation level"))
         .hint("write 0, 1, 2, 3, \"s\" or \"g\""))
-}
-
-fn standard_flag(year: &Option<Located<u32>>, language: Language) -> Result<Option<Text>, Mistake> {
-    let (known, prefix) = match language {
-        Language::C => (&C_STANDARDS[..], "c"),
-        _ => (&CXX_STANDARDS[..], "c++"),
-    };
-    let flag = |year: &Located<u32>| match year.value {
-        // Compilers from before C23's publication know it only as `c2x`, and later ones still do.
-        23 if language == Language::C => Ok(year.with("-std=c2x".to_owned())),
-        _ if known.contains(year) => Ok(year.with(format!("-std={prefix}{year}"))),
-        _ => {
-            let known = Vec::from_iter(known.iter().map(u32::to_string)).join(", ");
-            let mistake = year.mistake(format!("{year} is not a {language} standard"));
-            Err(mistake.hint(format!("the standards are {known}")))
-        }
-    };
-    year.as_ref().map(flag).transpose()
 }

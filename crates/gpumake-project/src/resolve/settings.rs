@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use gpumake_toolchain::Language;
 use indexmap::IndexMap;
 
-use super::declarations::NamedUse;
 use super::values::{archs, arguments, defines, flags};
+use super::workspace::NamedUse;
 use crate::files::{Files, Selection};
 use crate::manifest::{
     Located, Mistake, SettingKeys, SourceTable, TextOrTable, UseTable, WhenTable,
@@ -70,7 +70,7 @@ impl<'a> SettingsBuilder<'a> {
         (keys.uses.iter()).try_for_each(|entry| self.add_uses(entry, false))
     }
 
-    fn add_sources(&mut self, entry: &Located<TextOrTable<SourceTable>>) -> Result<(), Mistake> {
+    pub(super) fn add_sources(&mut self, entry: &Located<TextOrTable<SourceTable>>) -> Result<(), Mistake> {
         let (pattern, table) = match &entry.value {
             TextOrTable::Text(text) => (entry.with(text.clone()), None),
             TextOrTable::Table(table) if self.scope.holds(table.condition.as_ref())? => {
@@ -102,7 +102,7 @@ impl<'a> SettingsBuilder<'a> {
         Ok(())
     }
 
-    fn add_uses(
+    pub(super) fn add_uses(
         &mut self,
         entry: &Located<TextOrTable<UseTable>>,
         public: bool,
@@ -171,4 +171,18 @@ impl<'a> SettingsBuilder<'a> {
 /// options are set.
 pub(super) fn check_names(scope: &Scope<'_>, keys: SettingKeys<'_>) -> Result<(), Mistake> {
     keys.texts().try_for_each(|text| scope.check(&text))
+}
+
+pub(super) fn refuse_run_keys(when: &WhenTable) -> Result<(), Mistake> {
+    let first = when.args.first().map(|arg| arg.offset);
+    let first = first.or(when.env.keys().next().map(|name| name.offset));
+    let message = "`args` and `env` are for tests, benchmarks and tasks";
+    first.map_or(Ok(()), |offset| Err(Mistake::new(offset, message)))
+}
+
+pub(super) fn refuse_library_keys(when: &WhenTable) -> Result<(), Mistake> {
+    match when.kind.as_ref().or(when.headers.first()) {
+        Some(key) => Err(key.mistake("`kind` and `headers` are for libraries")),
+        None => Ok(()),
+    }
 }

@@ -10,18 +10,19 @@ use gpumake_toolchain::c_syntax::Context;
 use indexmap::IndexMap;
 
 use super::c_text;
+use crate::files::Files;
 use crate::manifest::{Located, Mistake, Scalar, Text};
 use crate::scope::Scope;
 use crate::target::is_header;
 
 pub(super) fn fill(
-    root: &Path,
+    files: Files<'_>,
     template: &Located<PathBuf>,
     output: &Path,
     scope: &Scope<'_>,
     values: &IndexMap<Text, Located<Scalar>>,
 ) -> Result<String, Mistake> {
-    let text = fs_err::read_to_string(root.join(&template.value))
+    let text = fs_err::read_to_string(files.on_disk(template))
         .map_err(|error| template.mistake(error.to_string()))?;
     let mut inner = scope.clone();
     for (name, value) in values {

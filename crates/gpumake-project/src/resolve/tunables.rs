@@ -11,7 +11,7 @@ use crate::scope::Scope;
 use crate::target::{Kind, Source, Target, TargetId, Targets, Tune};
 use crate::tuning::{self, Results, Tunable};
 
-impl Declarations<'_> {
+impl Declarations<'_, '_, '_> {
     pub(super) fn tunables(&mut self, outer: &Scope<'_>) -> Result<(), Mistake> {
         let mut tunables = IndexMap::<Text, Tunable>::new();
         for table in &self.manifest.tune {
@@ -25,7 +25,7 @@ impl Declarations<'_> {
             }
         }
         if !tunables.is_empty() {
-            let results = Results::of_project(self.files.root).map_err(Mistake::unlocated)?;
+            let results = Results::of_project(self.files.folder).map_err(Mistake::unlocated)?;
             for tunable in tunables.into_values() {
                 self.declare_tunable(tunable, &results);
             }

@@ -1,9 +1,11 @@
 //! Expands and checks the values of single keys: names, choices, flags, macros and architectures.
 
+use gpumake_toolchain::Language;
 use gpumake_toolchain::identifier::is_identifier;
 
 use crate::manifest::{ArchText, FlagKeys, Located, Mistake, Text};
 use crate::scope::Scope;
+use crate::standard::Standard;
 use crate::target::{Flags, macro_name};
 
 /// The longest name of a target; with a suffix it must still fit in a file's name.
@@ -64,6 +66,8 @@ pub(super) fn flags(scope: &Scope<'_>, keys: FlagKeys<'_>) -> Result<Flags, Mist
         c: arguments(scope, keys.c_flags)?,
         cxx: arguments(scope, keys.cxx_flags)?,
         cuda: arguments(scope, keys.cuda_flags)?,
+        c_standard: Standard::read(keys.c_standard, Language::C)?,
+        cxx_standard: Standard::read(keys.cxx_standard, Language::Cxx)?,
         switches: keys.switches,
     })
 }
@@ -104,4 +108,11 @@ pub(super) fn defines(scope: &Scope<'_>, entries: &[Text]) -> Result<Vec<Text>, 
         }
     }
     Ok(defines)
+}
+
+/// Nobody here can mend the warnings of fetched code, and `-Werror` would make them failures.
+pub(super) fn silence(flags: &mut Flags, dependency: &Text) {
+    for flags in [&mut flags.c, &mut flags.cxx, &mut flags.cuda] {
+        flags.push(dependency.with("-w".to_owned()));
+    }
 }

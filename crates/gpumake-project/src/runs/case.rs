@@ -17,7 +17,7 @@ const OUTPUT_LIMIT: u64 = 1 << 20;
 /// One test, benchmark or task that is ready to run.
 pub(super) struct Case {
     pub(super) name: String,
-    /// The program in its folder, with its arguments.
+    /// The program in its folder, with its arguments and variables.
     pub(super) program: Command,
     pub(super) invocation: Invocation,
 }
@@ -52,9 +52,8 @@ impl Case {
     fn command(&self, gpu: Option<&str>) -> Command {
         let mut command = self.program.clone();
         let visible = gpu.map(|gpu| ("CUDA_VISIBLE_DEVICES".into(), gpu.into()));
-        let own =
-            (self.invocation.variables.iter()).map(|(name, value)| (name.into(), value.into()));
-        command.variables.extend(visible.into_iter().chain(own));
+        // The table's own variables come later, and so win.
+        command.variables.splice(..0, visible);
         command
     }
 

@@ -1,39 +1,27 @@
 //! Runs tests, benchmarks and tasks. A failure of one does not stop the others.
 
 mod case;
+mod command;
 mod junit;
 mod outcome;
 mod queue;
+mod selection;
+mod under;
 
-use std::collections::HashSet;
-use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::time::Duration;
 
-use gpumake_engine::{Command, parallel};
+use gpumake_engine::parallel;
 use gpumake_toolchain::gpu::Driver;
 
 use case::Case;
 pub use junit::JunitFile;
 pub use outcome::{Listener, Outcome, Status};
 use queue::Queue;
+pub use selection::Selection;
+pub use under::Under;
 
-use crate::manifest::Mistake;
 use crate::target::{Role, Run};
 use crate::{Configured, Error, Goals};
-
-/// Which tests, benchmarks or tasks to run, and what to add to each.
-#[derive(Clone, Debug)]
-pub struct Selection {
-    /// Tests, benchmarks or tasks.
-    pub role: Role,
-    /// Whole names, parts of names, or globs. With none, all are chosen.
-    pub filters: Vec<String>,
-    /// Arguments after the manifest's.
-    pub args: Vec<OsString>,
-    /// A time limit in place of the manifest's.
-    pub timeout: Option<Duration>,
-}
 
 /// Tests, benchmarks or tasks that can run once their programs are built.
 pub struct Suite {
@@ -47,66 +35,23 @@ impl Configured<'_> {
     /// The chosen runs, and the goals that build their programs.
     pub fn suite(&self, selection: &Selection) -> Result<(Goals, Suite), Error> {
         let locate = |mistake| self.project.locate(mistake);
-        let runs = self.choose_runs(selection).map_err(locate)?;
+        let runs = selection.choose(&self.targets).map_err(locate)?;
         let case = |run: &&Run| {
             let mut invocation = run.invocation.clone().map_err(locate)?;
-            let layout = &self.project.layout;
-            let directory = layout.root().join(&invocation.directory);
             invocation.timeout = selection.timeout.or(invocation.timeout);
-            let command = Command::new(self.file_of(run.program), directory);
-            let command = command.args(&invocation.args).args(&selection.args);
+            let command = self.command_of(run, &invocation).args(&selection.args);
             Ok(Case {
                 name: run.name.value.clone(),
-                program: layout.with_own_libraries(command),
+                program: self.run_under(selection.under.as_ref(), command)?,
                 invocation,
             })
         };
         let cases = runs.iter().map(case).collect::<Result<Vec<_>, Error>>()?;
         let wants_gpus = cases.iter().any(|case| case.invocation.needs_gpu);
         let gpus = if wants_gpus { self.gpus() } else { Vec::new() };
-        let goals = self.goals_of(runs.iter().map(|run| run.program))?;
+        let goals = self.goals_of(runs.iter().flat_map(|run| run.needs()))?;
         let role = selection.role;
         Ok((goals, Suite { role, cases, gpus }))
-    }
-
-    fn choose_runs(&self, selection: &Selection) -> Result<Vec<&Run>, Mistake> {
-        let runs = self.targets.runs.iter();
-        let mut all = Vec::from_iter(runs.filter(|run| run.role == selection.role));
-        let mut chosen = HashSet::new();
-        for filter in &selection.filters {
-            let is_whole_name = all.iter().any(|run| *run.name == *filter);
-            let glob = globset::Glob::new(filter)
-                .map_err(Mistake::unlocated)?
-                .compile_matcher();
-            let matches = |run: &Run| {
-                glob.is_match(&*run.name) || (!is_whole_name && run.name.contains(filter))
-            };
-            if !all.iter().any(|run| matches(run)) {
-                return Err(self.no_match(filter, selection.role, &all));
-            }
-            chosen.extend(all.iter().filter(|run| matches(run)).map(|&run| &run.name));
-        }
-        all.retain(|run| selection.filters.is_empty() || chosen.contains(&run.name));
-        Ok(all)
-    }
-
-    fn no_match(&self, filter: &str, role: Role, all: &[&Run]) -> Mistake {
-        let mistake = Mistake::unlocated(format!("no {} matches `{filter}`", role.noun()));
-        let mut absent = self
-            .targets
-            .left_out
-            .iter()
-            .filter(|absent| absent.role == Some(role));
-        match absent.find(|absent| absent.name.contains(filter)) {
-            Some(absent) => mistake.hint(format!(
-                "`{}` is left out: {}",
-                absent.name,
-                absent.absence.reason()
-            )),
-            None => mistake
-                .hint("`gpumake targets` lists them")
-                .suggest(filter, all.iter().map(|run| run.name.as_str())),
-        }
     }
 
     fn gpus(&self) -> Vec<String> {
@@ -124,15 +69,10 @@ impl Configured<'_> {
 }
 
 impl Suite {
-    /// The names of the runs, in the manifest's order.
-    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.cases.iter().map(|case| case.name.as_str())
-    }
-
     /// Sets `HOME` for every run whose table does not.
     pub fn set_home(&mut self, home: &std::path::Path) {
         for case in &mut self.cases {
-            case.program = case.program.clone().with_variable("HOME", home);
+            (case.program.variables).insert(0, ("HOME".into(), home.into()));
         }
     }
 

@@ -8,6 +8,7 @@ mod options;
 mod pattern;
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::rc::Rc;
 
 pub(crate) use condition::Condition;
@@ -22,10 +23,12 @@ use crate::manifest::{Manifest, Mistake, Scalar, version_parts};
 pub(crate) const DEFAULT_VERSION: &str = "0.0.0";
 
 impl<'a> Names<'a> {
-    /// The built-in names, the options with their `settings`, and the manifest's lists.
+    /// The built-in names, the options with their `settings`, and the manifest's lists. `folder` is
+    /// the manifest's, from the project's root.
     pub(crate) fn new(
         manifest: &Manifest,
         profile: &str,
+        folder: &Path,
         settings: &[Setting],
         machine: Rc<dyn Machine + 'a>,
     ) -> Result<Self, Mistake> {
@@ -38,6 +41,7 @@ impl<'a> Names<'a> {
         let constants = [
             ("profile", text(profile)),
             ("os", text(std::env::consts::OS)),
+            ("project.folder", text(&folder.to_string_lossy())),
             ("project.name", text(&project.name)),
             ("project.version", text(version_text)),
             ("project.version-major", major),

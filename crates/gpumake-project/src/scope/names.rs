@@ -97,6 +97,14 @@ impl Scope<'_> {
             })
     }
 
+    /// [`Self::with`], unless the manifest has a variable, an option or a list of this name.
+    pub(crate) fn with_default(&self, name: &str, value: Scalar) -> Self {
+        match self.value(name).is_some() || self.names.lists.contains_key(name) {
+            true => self.clone(),
+            false => self.with(name, value),
+        }
+    }
+
     /// The names that [`Self::value`] knows.
     pub(crate) fn value_names(&self) -> impl Iterator<Item = &str> {
         let variables = self.variables.iter().map(|(name, _)| name.as_str());

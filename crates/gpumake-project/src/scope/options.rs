@@ -7,11 +7,18 @@ use indexmap::IndexMap;
 use super::names::check_new_name;
 use crate::manifest::{Mistake, OptionTable, Scalar, Text};
 
-/// One `--set NAME=VALUE`.
+/// A value for an option: one `--set NAME=VALUE`, or one of a dependency's `options`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Setting {
     name: String,
     value: String,
+}
+
+impl Setting {
+    pub(crate) fn new(name: &str, value: String) -> Self {
+        let name = name.to_owned();
+        Self { name, value }
+    }
 }
 
 impl FromStr for Setting {

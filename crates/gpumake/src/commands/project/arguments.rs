@@ -48,7 +48,7 @@ pub(crate) struct ProjectArgs {
     #[arg(long, hide = true)]
     pub(super) watched: bool,
 
-    /// Download no toolkit and no library
+    /// Download no toolkit, library or dependency
     #[arg(long)]
     offline: bool,
 
@@ -74,6 +74,7 @@ impl ProjectArgs {
             out_dir: self.out_dir.clone(),
             settings: self.settings.clone(),
             offline: self.offline,
+            update: None,
             target: self.target.clone(),
             sysroot: self.sysroot.clone(),
             incremental: self.incremental,
@@ -94,7 +95,12 @@ impl ProjectArgs {
 
     /// The project, and an engine whose jobs count as one build.
     pub(crate) fn open(&self) -> anyhow::Result<(Project, Engine)> {
-        let project = Project::load(self.request())?;
+        self.open_for(self.request())
+    }
+
+    /// [`Self::open`], with changes to the [request](Self::request).
+    pub(crate) fn open_for(&self, request: Request) -> anyhow::Result<(Project, Engine)> {
+        let project = Project::load(request)?;
         Ok((project, crate::session::engine(self.jobs)?.as_one_build()))
     }
 }

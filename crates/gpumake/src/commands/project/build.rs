@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use gpumake_engine::Command;
 use gpumake_engine::sys::process::replace_process;
+use gpumake_project::runs::Under;
 use gpumake_project::{Configured, Goals};
 
 use super::arguments::ProjectArgs;
@@ -20,7 +21,7 @@ pub(crate) struct BuildArguments {
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
 
-    /// Print the commands that are due, and run none
+    /// Print the commands that are due, run none, and download nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
 
@@ -37,6 +38,10 @@ pub(crate) struct RunArguments {
     #[arg(last = true)]
     args: Vec<OsString>,
 
+    /// Run under a tool with its arguments, such as compute-sanitizer or 'ncu --set full'
+    #[arg(long, value_name = "COMMAND")]
+    under: Option<Under>,
+
     #[command(flatten)]
     pub(super) project: ProjectArgs,
 }
@@ -44,7 +49,9 @@ pub(crate) struct RunArguments {
 impl BuildArguments {
     pub(super) fn run(self) -> Outcome {
         self.project.become_owner()?;
-        let (project, engine) = self.project.open()?;
+        let mut request = self.project.request();
+        request.offline |= self.dry_run;
+        let (project, engine) = self.project.open_for(request)?;
         let configured = project.configure(&engine, &show)?;
         let goals = configured.goals(&self.targets)?;
         if self.targets.is_empty() {
@@ -65,10 +72,11 @@ impl RunArguments {
         let (project, engine) = self.project.open()?;
         let configured = project.configure(&engine, &show)?;
         let (goals, program) = configured.program(self.name.as_deref())?;
+        let command = Command::new(&program, std::env::current_dir()?).args(&self.args);
+        let command = project.layout.with_own_libraries(command);
+        let mut command = configured.run_under(self.under.as_ref(), command)?.to_process();
         build(&configured, &goals, &self.project)?;
         configured.problems_on_gpus(&goals).iter().for_each(warn);
-        let command = Command::new(&program, std::env::current_dir()?).args(&self.args);
-        let mut command = project.layout.with_own_libraries(command).to_process();
         command.envs(owner.roots_home.iter().map(|home| ("HOME", home)));
         owner.return_to_root()?;
         let error = replace_process(&mut command);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use gpumake_project::manifest;
+use gpumake_project::{Template, manifest};
 use gpumake_toolchain::Environment;
 
 use super::arguments::ProjectArgs;
@@ -19,16 +19,24 @@ pub(crate) struct InitArguments {
     /// The same as DIR
     #[arg(short = 'C', value_name = "DIR", conflicts_with = "folder")]
     directory: Option<PathBuf>,
+
+    /// Start a Python package with an extension module
+    #[arg(long)]
+    python: bool,
 }
 
 impl InitArguments {
     pub(super) fn run(self) -> Outcome {
         let folder = self.folder.or(self.directory).unwrap_or_else(|| ".".into());
         let engine = crate::session::engine_for_probes();
-        for file in gpumake_project::init(&folder, &Environment::new(&engine))? {
+        let (template, first_step) = match self.python {
+            true => (Template::Python, "pip install ."),
+            false => (Template::Cxx, "gpumake run"),
+        };
+        for file in gpumake_project::init(&folder, template, &Environment::new(&engine))? {
             anstream::eprintln!("Wrote {}", file.display());
         }
-        anstream::eprintln!("In that folder, try `gpumake run` and `gpumake test`.");
+        anstream::eprintln!("In that folder, try `{first_step}` and `gpumake test`.");
         Ok(ExitCode::SUCCESS)
     }
 }

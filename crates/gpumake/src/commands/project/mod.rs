@@ -2,6 +2,7 @@
 
 mod arguments;
 mod build;
+mod fetch;
 mod housekeeping;
 mod install;
 mod kernel_changes;
@@ -11,6 +12,7 @@ mod runs;
 mod saves;
 mod targets;
 mod watch;
+mod wheel_contents;
 
 pub(crate) use arguments::ProjectArgs;
 use gpumake_project::Role;
@@ -48,12 +50,19 @@ pub(crate) enum Command {
     #[command(after_help = examples(["gpumake install --prefix ~/.local", "DESTDIR=stage gpumake install --prefix /usr --libdir lib64"]))]
     Install(install::Arguments),
 
+    /// Download the project's dependencies, toolkit and libraries, and build nothing
+    #[command(after_help = examples(["gpumake fetch && gpumake build --offline", "gpumake fetch --update"]))]
+    Fetch(fetch::Arguments),
+
+    #[command(hide = true)]
+    WheelContents(wheel_contents::Arguments),
+
     /// List the project's options and targets, and those that are left out
     #[command(after_help = examples(["gpumake targets --set verbose=true"]))]
     Targets(targets::Arguments),
 
     /// Start a new project
-    #[command(after_help = examples(["gpumake init my-kernels"]))]
+    #[command(after_help = examples(["gpumake init my-kernels", "gpumake init --python my-ops"]))]
     Init(housekeeping::InitArguments),
 
     /// Remove the output folder, or one profile's or platform's part of it. The cache stays
@@ -75,6 +84,8 @@ impl Command {
             Self::Task(arguments) => arguments.run(Role::Task),
             Self::Watch(arguments) => arguments.run(),
             Self::Install(arguments) => arguments.run(),
+            Self::Fetch(arguments) => arguments.run(),
+            Self::WheelContents(arguments) => arguments.run(),
             Self::Targets(arguments) => arguments.run(),
             Self::Init(arguments) => arguments.run(),
             Self::Clean(project) => housekeeping::clean(&project),

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anstyle::AnsiColor;
 use gpumake_project::Role;
-use gpumake_project::runs::{JunitFile, Listener, Outcome, Selection, Status};
+use gpumake_project::runs::{JunitFile, Listener, Outcome, Selection, Status, Under};
 use serde_json::json;
 
 use super::arguments::ProjectArgs;
@@ -29,11 +29,15 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     timeout: Option<u32>,
 
+    /// Run under a tool with its arguments, such as compute-sanitizer or 'ncu --set full'
+    #[arg(long, value_name = "COMMAND")]
+    under: Option<Under>,
+
     /// Write a JUnit XML report
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 
-    /// Print the chosen names, and build nothing
+    /// Print the chosen names, and build and download nothing
     #[arg(long, conflicts_with_all = ["junit", "json"])]
     list: bool,
 
@@ -49,13 +53,16 @@ impl Arguments {
     pub(super) fn run(self, role: Role) -> exit::Outcome {
         let owner = self.project.become_owner()?;
         let (project, engine) = self.project.open()?;
+        if self.list {
+            let listing = project.listing(&engine, &show)?;
+            let names = listing.runs(&self.selection(role))?;
+            listing.left_out().into_iter().for_each(warn);
+            print(names)?;
+            return Ok(ExitCode::SUCCESS);
+        }
         let configured = project.configure(&engine, &show)?;
         let (goals, mut suite) = configured.suite(&self.selection(role))?;
         configured.left_out().into_iter().for_each(warn);
-        if self.list {
-            print(suite.names())?;
-            return Ok(ExitCode::SUCCESS);
-        }
         // The report's folder may be a new part of the output folder, or one that only root can
         // write.
         let prepare = |path| {
@@ -91,6 +98,7 @@ impl Arguments {
             role,
             filters: self.filters.clone(),
             args: self.args.clone(),
+            under: self.under.clone(),
             timeout: self
                 .timeout
                 .map(|seconds| Duration::from_secs(seconds.into())),

@@ -22,7 +22,7 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
         let (project, engine) = self.project.open()?;
-        let overview = project.configure(&engine, &show)?.overview();
+        let overview = project.listing(&engine, &show)?.overview();
         if self.json {
             print_json(&overview)?;
         } else {

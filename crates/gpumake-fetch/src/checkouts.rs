@@ -1,0 +1,80 @@
+//! The user's fetched sources: one folder for each pin, shared by all projects.
+//!
+//! A folder is filled under a temporary name and then renamed, so it is either whole or absent.
+
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{CacheFolder, Lock};
+use walkdir::WalkDir;
+
+use crate::{Error, Pin, Source, archive, download, git};
+
+/// The folder's name in the cache, with the version of its layout.
+const FOLDER: &str = "sources-v1";
+
+/// The fetched sources of one user.
+#[derive(Debug)]
+pub struct Checkouts(PathBuf);
+
+impl Checkouts {
+    /// Those in this cache.
+    pub fn new(cache: &CacheFolder) -> Self {
+        Self(cache.personal(FOLDER))
+    }
+
+    /// The folder with the files of `pin`, if they have been fetched.
+    pub fn folder(&self, pin: &Pin) -> Option<PathBuf> {
+        Some(self.0.join(pin.as_str())).filter(|folder| folder.is_dir())
+    }
+
+    /// Fetches `source` at `pin`, or without one, as it is now. A repository that is named by a
+    /// relative path starts at `base`.
+    pub fn fetch(
+        &self,
+        source: &Source,
+        pin: Option<&Pin>,
+        base: &Path,
+    ) -> Result<(Pin, PathBuf), Error> {
+        fs_err::create_dir_all(&self.0)?;
+        let _only_fetch = Lock::exclusive(&self.0.join(".fetching"), || ())?;
+        if let Some((pin, folder)) = pin.and_then(|pin| Some((pin, self.folder(pin)?))) {
+            return Ok((pin.clone(), folder));
+        }
+        // An interrupted fetch leaves this folder, and the next one removes it.
+        let partial = self.0.join(".partial");
+        if partial.exists() {
+            fs_err::remove_dir_all(&partial)?;
+        }
+        fs_err::create_dir(&partial)?;
+        let (pin, top) = match source {
+            Source::Git(address, reference) => {
+                let commit = git::check_out(address, base, reference, pin, &partial)?;
+                (commit, partial.clone())
+            }
+            Source::Archive(address, digest) => {
+                let file = download::verified(address, digest, &self.0)?;
+                (digest.clone(), archive::unpack(file, &partial)?)
+            }
+        };
+        let folder = self.0.join(pin.as_str());
+        if !folder.exists() {
+            protect(&top)?;
+            fs_err::rename(&top, &folder)?;
+        }
+        Ok((pin, folder))
+    }
+}
+
+/// Makes the files read-only. An editor opens them to show a definition, and a change saved there
+/// would reach every project that has the same pin.
+fn protect(folder: &Path) -> std::io::Result<()> {
+    for entry in WalkDir::new(folder) {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            let mut permissions = entry.metadata()?.permissions();
+            permissions.set_readonly(true);
+            fs_err::set_permissions(entry.path(), permissions)?;
+        }
+    }
+    Ok(())
+}

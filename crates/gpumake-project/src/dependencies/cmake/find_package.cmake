@@ -1,0 +1,31 @@
+# Links a program against a package, so that CMake works out its flags. All input is in variables.
+cmake_minimum_required(VERSION 3.21...3.31)
+project(probe LANGUAGES C CXX)
+
+if(PROBE_COMPONENTS)
+  list(PREPEND PROBE_COMPONENTS COMPONENTS)
+endif()
+find_package(${PROBE_PACKAGE} ${PROBE_VERSION} QUIET ${PROBE_COMPONENTS})
+if(NOT ${PROBE_PACKAGE}_FOUND)
+  return()
+endif()
+
+get_directory_property(imported IMPORTED_TARGETS)
+list(JOIN imported "\n" imported)
+file(WRITE "${CMAKE_BINARY_DIR}/imported.txt" "${imported}")
+foreach(target IN LISTS PROBE_TARGETS)
+  if(NOT TARGET ${target})
+    return()
+  endif()
+endforeach()
+
+# The program's commands must have no flags but the package's.
+foreach(flags CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS)
+  set(${flags} "")
+  set(${flags}_RELEASE "")
+endforeach()
+file(TOUCH "${CMAKE_BINARY_DIR}/probe.cpp")
+add_executable(probe "${CMAKE_BINARY_DIR}/probe.cpp")
+target_link_libraries(probe PRIVATE ${PROBE_TARGETS})
+# CMake raises this to the standard that the package needs.
+set_target_properties(probe PROPERTIES CXX_STANDARD 98 LINK_DEPENDS_NO_SHARED ON)

@@ -1,0 +1,144 @@
+//! Asks CMake for a package: it configures a project that links the package's targets.
+//!
+//! That takes about a second, so the answer is kept while the files that CMake read are unchanged,
+//! and so are the folders into which another copy of the package would be installed.
+
+mod reply;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::{ActionKey, Cache, Command, Key, Reach, Scratch};
+use gpumake_toolchain::host::HostCompiler;
+
+use super::stamp::{with_stamp, with_variables};
+use super::{CmakePackage, Folders, Found};
+use crate::manifest::Mistake;
+use crate::standard::Standard;
+use reply::{Answer, Reply};
+
+const PROJECT: &str = include_str!("find_package.cmake");
+
+/// Where packages put their files, below a prefix or a library folder.
+const PACKAGE_FOLDERS: [&str; 4] = ["", "cmake", "share", "share/cmake"];
+
+/// CMake, set up with the build's compilers.
+pub(crate) struct Cmake<'a> {
+    pub(crate) cache: &'a Cache,
+    pub(crate) folders: Folders<'a>,
+    pub(crate) host: &'a HostCompiler,
+    /// The build's CUDA toolkit, for packages that look for one.
+    pub(crate) toolkit: Option<&'a Path>,
+}
+
+impl Cmake<'_> {
+    /// Looks in `prefixes`, and then wherever CMake does.
+    pub(crate) fn find(
+        &self,
+        package: &CmakePackage,
+        prefixes: &[PathBuf],
+    ) -> Result<Option<Found>, Mistake> {
+        let program = which::which("cmake").map_err(|_| {
+            Mistake::of_machine("cannot find the program `cmake`, which this dependency needs")
+                .hint("install it, as with `apt install cmake` or `pip install cmake`")
+        })?;
+        let command = Command::new(program, "/").args(self.variables(package, prefixes));
+        let answer = self.answer(&command, package, prefixes).map_err(|error| {
+            Mistake::of_machine(format!("CMake cannot look for `{}`:\n{error}", package.name))
+        })?;
+        match answer {
+            Answer::NoPackage => Ok(None),
+            Answer::NoTarget(known) => {
+                let mut targets = package.targets.iter();
+                let missing = targets.find(|target| !known.contains(target));
+                let (name, missing) = (&package.name, missing.map_or("", String::as_str));
+                let message = format!("the CMake package `{name}` has no target `{missing}`");
+                let choices = format!("list those to use in `targets`: `{}`", known.join("`, `"));
+                Err(Mistake::unlocated(message).hint(choices))
+            }
+            Answer::Flags(flags) => Ok(Some(Found {
+                minimum_standard: flags.standard.map(Standard::of),
+                ..Found::told(flags.compile, flags.link)
+            })),
+        }
+    }
+
+    fn variables(&self, package: &CmakePackage, prefixes: &[PathBuf]) -> Vec<OsString> {
+        fn list(members: impl IntoIterator<Item = impl Into<OsString>>) -> OsString {
+            Vec::from_iter(members.into_iter().map(Into::into)).join(";".as_ref())
+        }
+        let compiler = |program: &Path, args: &[String]| {
+            list(std::iter::once(program).chain(args.iter().map(Path::new)))
+        };
+        let mut variables = vec![
+            ("PROBE_PACKAGE", list([&package.name])),
+            ("PROBE_VERSION", list(&package.version)),
+            ("PROBE_COMPONENTS", list(&package.components)),
+            ("PROBE_TARGETS", list(&package.targets)),
+            ("CMAKE_PREFIX_PATH", list(prefixes)),
+            ("CMAKE_BUILD_TYPE", "Release".into()),
+            ("CMAKE_C_COMPILER", compiler(self.host.cc(), self.host.cc_args())),
+            ("CMAKE_CXX_COMPILER", compiler(self.host.cxx(), self.host.args())),
+        ];
+        variables.extend(self.toolkit.map(|root| ("CUDAToolkit_ROOT", root.into())));
+        variables.extend((self.folders.sysroot).map(|root| ("CMAKE_SYSROOT", root.into())));
+        if !self.folders.is_native() {
+            variables.push(("CMAKE_SYSTEM_NAME", "Linux".into()));
+            variables.push(("CMAKE_SYSTEM_PROCESSOR", self.folders.processor.into()));
+        }
+        let define = |(name, value)| [format!("-D{name}").into(), value].join("=".as_ref());
+        variables.into_iter().map(define).collect()
+    }
+
+    fn answer(
+        &self,
+        command: &Command,
+        package: &CmakePackage,
+        prefixes: &[PathBuf],
+    ) -> io::Result<Answer> {
+        let key = Key::new("find_package").arguments([PROJECT]);
+        let key = with_variables(key.arguments(&command.args), command, is_read_by_cmake);
+        let own_variables = ["_ROOT", "_DIR"].map(|suffix| package.name.clone() + suffix);
+        let prefixes = self.folders.install_folders(prefixes, &own_variables);
+        let watched = (prefixes.iter()).flat_map(|it| PACKAGE_FOLDERS.map(|below| it.join(below)));
+        let watched = watched.chain([command.program.clone()]);
+        let key = watched.fold(key, |key, path| with_stamp(key, &path));
+
+        let stamps = |files: &[PathBuf]| {
+            let key = (files.iter()).fold(Key::new("stamps"), |key, file| with_stamp(key, file));
+            key.digest()
+        };
+        let if_current = |(reply, seen): (Reply, ActionKey)| {
+            (stamps(&reply.inputs) == seen).then_some(reply.answer)
+        };
+        if let Some(answer) = self.cache.find(&key, Reach::Local, if_current) {
+            return Ok(answer);
+        }
+        let reply = configure(command)?;
+        self.cache.set(&key, &(&reply, stamps(&reply.inputs)));
+        Ok(reply.answer)
+    }
+}
+
+fn configure(command: &Command) -> io::Result<Reply> {
+    let scratch = Scratch::new()?;
+    let (source, build) = (scratch.path(), scratch.path().join("build"));
+    fs_err::write(source.join("CMakeLists.txt"), PROJECT)?;
+    Reply::request(&build)?;
+    let mut cmake = command.to_process();
+    cmake.args(["-Wno-dev", "--no-warn-unused-cli", "-S"]).arg(source);
+    // A generator of several configurations would answer for another than `Release`.
+    let output = cmake.arg("-B").arg(&build).env_remove("CMAKE_GENERATOR").output()?;
+    if !output.status.success() {
+        let message = String::from_utf8_lossy(&output.stderr);
+        return Err(io::Error::other(message.trim().to_owned()));
+    }
+    Reply::read(&build)
+}
+
+fn is_read_by_cmake(variable: &str) -> bool {
+    let (prefixes, suffixes) = (["CMAKE_", "PKG_CONFIG"], ["PATH", "ROOT", "_DIR", "_HOME", "_PREFIX"]);
+    prefixes.iter().any(|prefix| variable.starts_with(prefix))
+        || suffixes.iter().any(|suffix| variable.ends_with(suffix))
+}

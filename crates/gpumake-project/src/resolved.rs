@@ -1,0 +1,91 @@
+//! A project whose manifest has been resolved on this machine, but not yet planned.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use gpumake_engine::Engine;
+use gpumake_toolchain::Notify;
+
+use crate::Project;
+use crate::downloads::Policy;
+use crate::left_out::leave_out_unbuilt;
+use crate::manifest::{ArchText, Located, Mistake};
+use crate::plan::{self, Inputs, Plan, Purpose, Toolset};
+use crate::resolve::{self, Profile};
+use crate::scope::Names;
+use crate::target::Targets;
+use crate::tools::Tools;
+
+pub(crate) struct Resolved<'a> {
+    pub(crate) tools: Rc<Tools<'a>>,
+    pub(crate) names: Names<'a>,
+    pub(crate) targets: Targets,
+    profile: Profile,
+    archs: Option<Located<ArchText>>,
+}
+
+impl<'a> Resolved<'a> {
+    /// Resolves the manifest without any download. What is missing is taken to be there.
+    pub(crate) fn without_downloads(
+        project: &'a Project,
+        engine: &'a Engine,
+        notify: Notify<'a>,
+    ) -> Result<Self, Mistake> {
+        let policy = match project.request.offline {
+            true => Policy::Refuse,
+            false => Policy::Postpone,
+        };
+        Self::new(Tools::new(project, engine, notify, policy)?)
+    }
+
+    /// Resolves the manifest, and downloads what it needs only once it has shown no mistake.
+    pub(crate) fn with_downloads(
+        project: &'a Project,
+        engine: &'a Engine,
+        notify: Notify<'a>,
+    ) -> Result<Self, Mistake> {
+        let mut resolved = Self::without_downloads(project, engine, notify)?;
+        if resolved.tools.downloads.has_postponed() {
+            resolved = Self::new(Tools::new(project, engine, notify, Policy::Download)?)?;
+        } else if !project.request.offline {
+            resolved.tools.downloads.set_policy(Policy::Download);
+        }
+        let is_complete = !resolved.targets.skips_dependencies;
+        resolved.tools.downloads.save_pins(is_complete)?;
+        Ok(resolved)
+    }
+
+    fn new(tools: Tools<'a>) -> Result<Self, Mistake> {
+        let (project, tools) = (tools.project, Rc::new(tools));
+        let (manifest, request) = (&project.manifest, &project.request);
+        let (profile, settings) = (request.profile(), &request.settings);
+        let mut names = Names::new(manifest, profile, Path::new("."), settings, tools.clone())?;
+        let archs = resolve::archs(&names.scope(), manifest.cuda.archs.as_ref())?;
+        let (targets, mut profile) =
+            resolve::resolve(manifest, &project.layout, profile, &mut names, tools.clone())?;
+        (profile.flags.switches.incremental).get_or_insert(request.is_watched);
+        Ok(Self {
+            tools,
+            names,
+            targets,
+            profile,
+            archs,
+        })
+    }
+
+    /// Finds the compilers, plans the build, and leaves out what has none of its architectures.
+    pub(crate) fn plan(&mut self, purpose: Purpose<'_>) -> Result<(Toolset, Plan), Mistake> {
+        let (project, profile) = (self.tools.project, &self.profile);
+        let toolset = Toolset::gather(&self.tools, &self.targets, profile, self.archs.as_ref())?;
+        let plan = plan::plan(Inputs {
+            project: &project.manifest.project.name,
+            targets: &self.targets,
+            profile,
+            toolset: &toolset,
+            layout: &project.layout,
+            purpose,
+        })?;
+        leave_out_unbuilt(&mut self.targets, &plan);
+        Ok((toolset, plan))
+    }
+}

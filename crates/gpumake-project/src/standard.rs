@@ -1,0 +1,54 @@
+//! The standards of C and C++, which a manifest names by their years.
+
+use gpumake_toolchain::Language;
+
+use crate::manifest::{Located, Mistake};
+
+const CXX_YEARS: [u32; 7] = [98, 11, 14, 17, 20, 23, 26];
+const C_YEARS: [u32; 6] = [89, 90, 99, 11, 17, 23];
+
+/// A standard of C or of C++. A later one is greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Standard {
+    year: u32,
+}
+
+impl Standard {
+    /// What every supported nvcc takes when it is told nothing.
+    pub(crate) const DEFAULT_CXX: Self = Self::of(17);
+
+    /// The standard whose year ends in these two digits.
+    pub(crate) const fn of(digits: u32) -> Self {
+        let century = if digits < 89 { 2000 } else { 1900 };
+        Self {
+            year: century + digits,
+        }
+    }
+
+    pub(crate) fn read(
+        written: Option<&Located<u32>>,
+        language: Language,
+    ) -> Result<Option<Located<Self>>, Mistake> {
+        let known: &[u32] = match language {
+            Language::C => &C_YEARS,
+            _ => &CXX_YEARS,
+        };
+        match written {
+            Some(year) if !known.contains(year) => {
+                let known = Vec::from_iter(known.iter().map(u32::to_string)).join(", ");
+                let mistake = year.mistake(format!("{year} is not a {language} standard"));
+                Err(mistake.hint(format!("the standards are {known}")))
+            }
+            _ => Ok(written.map(|year| year.with(Self::of(year.value)))),
+        }
+    }
+
+    pub(crate) fn flag(self, language: Language) -> String {
+        match (language, self.year % 100) {
+            // Compilers from before C23's publication know it only as `c2x`, and later ones still do.
+            (Language::C, 23) => "-std=c2x".to_owned(),
+            (Language::C, digits) => format!("-std=c{digits}"),
+            (_, digits) => format!("-std=c++{digits}"),
+        }
+    }
+}
