@@ -198,8 +198,9 @@ impl Build {
         self
     }
 
-    /// Links one of the toolkit's libraries with a [`library`](Self::library), such as `"cublas"`
-    /// or `"driver"`. The static runtime is linked unless `"cudart-shared"` is.
+    /// Links one of NVIDIA's libraries, and all that it needs, with a [`library`](Self::library):
+    /// `"cublas"`, `"cufft-static"`, `"nccl"` or `"driver"`, for example. The static runtime is
+    /// linked unless `"cudart-shared"` is.
     pub fn link(&mut self, library: &str) -> &mut Self {
         self.libraries.push(library.to_owned());
         self

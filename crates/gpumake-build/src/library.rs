@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use gpumake_engine::{Digest, Output};
 use gpumake_toolchain::commands::{DeviceCode, HostTools};
-use gpumake_toolchain::toolkit::{Library, LinkKind, LinkRequest};
+use gpumake_toolchain::toolkit::{Library, LinkInputs, LinkKind, LinkRequest};
 use gpumake_toolchain::{Language, embed, text};
 
 use crate::cargo::{self, Cargo, instruct};
@@ -34,13 +34,15 @@ fn build(build: &Build, name: &str, cargo: &Cargo) -> Fallible<()> {
     });
     let folder = cargo.out.join(format!("{name}.objects"));
     fs_err::create_dir_all(&folder)?;
-    let objects = objects(&session, &tools, &sources, &folder)?;
+    // The sources need the libraries' headers, which may have to be installed first.
+    let inputs = find_libraries(&session)?;
+    let objects = objects(&session, &tools, &sources, &inputs.includes, &folder)?;
     let library = cargo.out.join(tools.platform.static_library(name));
     archive(&tools, &library, &objects)?;
     session.warn_if_unloadable(&session.archs);
     add_link_search(&cargo.out)?;
     instruct("rustc-link-lib", format!("static={name}"));
-    link_toolkit(&session)
+    link_libraries(&inputs, cargo)
 }
 
 /// Compiles the sources into `folder`, and device-links them if they need it.
@@ -48,15 +50,20 @@ fn objects(
     session: &Session<'_>,
     tools: &HostTools,
     sources: &[Source],
+    includes: &[PathBuf],
     folder: &Path,
 ) -> Fallible<Vec<PathBuf>> {
     let (platform, device) = (tools.platform, session.build.device_code());
     let is_debug = session.build.switches.device_debug;
     // Rust links position-independent programs, and may link a shared library.
-    let flags = [
+    let mut flags = vec![
         platform.position_independent_flag(),
         if is_debug { "-g" } else { "-O3" },
     ];
+    let includes =
+        (includes.iter()).map(|it| Ok(format!("-I{}", text::require("a folder of headers", it)?)));
+    let includes = includes.collect::<Fallible<Vec<_>>>()?;
+    flags.extend(includes.iter().map(String::as_str));
     let nvcc = session.nvcc(&flags)?;
     let (mut compiles, mut targets) = (Vec::new(), Vec::new());
     for source in sources {
@@ -126,7 +133,7 @@ fn toolkit_libraries(build: &Build) -> Fallible<Vec<Library>> {
     Ok(libraries)
 }
 
-fn link_toolkit(session: &Session<'_>) -> Fallible<()> {
+fn find_libraries(session: &Session<'_>) -> Fallible<LinkInputs> {
     let (cargo, toolkit) = (session.cargo, &session.toolkit);
     let request = LinkRequest {
         libraries: &toolkit_libraries(session.build)?,
@@ -136,7 +143,10 @@ fn link_toolkit(session: &Session<'_>) -> Fallible<()> {
         scratch: &session.engine.cache_folder().personal("stubs"),
         may_download: session.build.may_download && !cargo.is_offline(),
     };
-    let inputs = toolkit.link(request, &cargo.environment, &cargo::show)?;
+    Ok(toolkit.link(request, &cargo.environment, &cargo::show)?)
+}
+
+fn link_libraries(inputs: &LinkInputs, cargo: &Cargo) -> Fallible<()> {
     for file in &inputs.files {
         // `-bundle` lets two crates share one runtime. `+verbatim` allows the wheels' versioned
         // names.

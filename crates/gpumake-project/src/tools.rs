@@ -14,7 +14,7 @@ use crate::Project;
 use crate::dependencies::{Finder, Folders, Found, Search};
 use crate::error::with_causes;
 use crate::machine::Machine;
-use crate::manifest::{ArchText, Located, Mistake, Text};
+use crate::manifest::{ArchText, CudaRuntime, Located, Mistake, Text};
 
 /// The tools that build one project.
 pub(crate) struct Tools<'a> {
@@ -126,7 +126,21 @@ impl<'a> Tools<'a> {
         };
         let inputs = toolkit.link(request, &self.environment, self.notify);
         let inputs = inputs.map_err(|error| Mistake::of_machine(with_causes(&error)))?;
-        Ok(Found::in_toolkit(toolkit, library, &inputs))
+        let mut found = Found::in_toolkit(toolkit, library, &inputs);
+        if library.needs_runtime() {
+            found.runtime = self.runtime().transpose()?.map(Box::new);
+        }
+        Ok(found)
+    }
+
+    /// The runtime that `[cuda] runtime` chooses.
+    pub(crate) fn runtime(&self) -> Option<Result<Found, Mistake>> {
+        let library = match self.project.manifest.cuda.runtime.unwrap_or_default() {
+            CudaRuntime::Static => Library::CUDART,
+            CudaRuntime::Shared => Library::CUDART_SHARED,
+            CudaRuntime::None => return None,
+        };
+        Some(self.toolkit_library(library, true))
     }
 
     /// A command that runs in the project's root.

@@ -102,3 +102,23 @@ fn each_of_two_libraries_finds_the_runtime() {
         assert_eq!(succeeds(&mut package.cargo(&["run"])).out, "13000");
     }
 }
+
+#[test]
+fn a_library_outside_the_toolkit_gives_its_header_and_its_file() {
+    let script = r#"Build::new().file("k.cu").link("nccl").library("gpu")"#;
+    let package = Package::new("outside", WHEELS, script);
+    package.write("nccl/include/nccl.h", "extern \"C\" int stand_in();");
+    package.write("nccl/lib/nccl.c", "int stand_in(void) { return 7; }");
+    let args = "-shared -fPIC -Wl,-soname,libnccl.so.2 nccl/lib/nccl.c -o nccl/lib/libnccl.so.2";
+    succeeds(package.command("gcc").args(args.split(' ')));
+    package.write(
+        "k.cu",
+        "#include <nccl.h>\nextern \"C\" int answer() { return stand_in(); }",
+    );
+    package.write("src/main.rs", MAIN);
+    let mut cargo = package.cargo(&["run"]);
+    assert_eq!(
+        succeeds(cargo.env("NCCL_ROOT", package.path("nccl"))).out,
+        "7"
+    );
+}

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::toolkit::{Library, LinkInputs, LinkKind, Toolkit};
+use gpumake_toolchain::toolkit::{Library, LinkInputs, Toolkit};
 
 /// How to compile and link against a library.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,6 +14,8 @@ pub(crate) struct Found {
     /// Folders in which a program must look for it when it starts.
     pub(crate) run_paths: Vec<PathBuf>,
     pub(crate) origin: Origin,
+    /// The CUDA runtime that its users need, unless they name one themselves.
+    pub(crate) runtime: Option<Box<Found>>,
     /// A path that the flags cannot hold because it is not UTF-8. It is reported before the build
     /// starts.
     pub(crate) not_text: Option<OsString>,
@@ -28,8 +30,8 @@ pub(crate) enum Origin {
     Module(String),
     /// The CUDA runtime, static or shared.
     Runtime,
-    /// The driver's stub library, which may exist only on this machine.
-    DriverStub,
+    /// A stub, which may exist only on this machine, for the driver's library of this name.
+    DriverStub(&'static str),
     /// Another library of the CUDA toolkit.
     Toolkit,
 }
@@ -59,13 +61,23 @@ impl Found {
         let system = inputs.system_libraries().iter();
         let system = system.map(|name| inputs.platform.library_flag(name));
         let include = |folder: &PathBuf| format!("-isystem{}", folder.display());
+        // `-I` puts a library from elsewhere before a copy of it in the toolkit.
+        let outside = inputs
+            .includes
+            .iter()
+            .map(|it| format!("-I{}", it.display()));
         Self {
-            compile_flags: toolkit.includes().iter().map(include).collect(),
+            compile_flags: outside
+                .chain(toolkit.includes().iter().map(include))
+                .collect(),
+            runtime: None,
             link_flags: files.chain(system).collect(),
             not_text: first_not_text(paths.chain([toolkit.root()])),
             run_paths: inputs.run_paths().into_iter().map(Path::to_owned).collect(),
-            origin: if inputs.files.iter().any(|file| file.kind == LinkKind::Stub) {
-                Origin::DriverStub
+            origin: if let Some(name) = library.name_in_driver() {
+                Origin::DriverStub(name)
+            } else if !inputs.includes.is_empty() {
+                Origin::Folders
             } else if [Library::CUDART, Library::CUDART_SHARED].contains(&library) {
                 Origin::Runtime
             } else {
@@ -78,7 +90,7 @@ impl Found {
     pub(crate) fn is_from_toolkit(&self) -> bool {
         matches!(
             self.origin,
-            Origin::Runtime | Origin::DriverStub | Origin::Toolkit
+            Origin::Runtime | Origin::DriverStub(_) | Origin::Toolkit
         )
     }
 }

@@ -74,6 +74,7 @@ impl<'a> PkgConfig<'a> {
             link_flags,
             not_text,
             origin: Origin::Module(module.to_owned()),
+            runtime: None,
         }))
     }
 

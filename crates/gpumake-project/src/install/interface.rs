@@ -105,7 +105,9 @@ impl Configured<'_> {
         let owners = std::iter::once(id).chain(linked);
         let archives = owners.filter(|&owner| targets[owner].linkage() == Some(Linkage::Static));
         let needs = Vec::from_iter(archives.map(|id| LinkNeeds::of(id, targets, &self.plan)));
-        if let Some(most) = (needs.iter()).max_by_key(|needs| (needs.has_cuda, needs.device)) {
+        let amount = |it: &&LinkNeeds| (it.has_cuda, it.device, it.brought_runtime.is_some());
+        // Of equals the first is taken, since it sees every `uses` that names a runtime.
+        if let Some(most) = needs.iter().rev().max_by_key(amount) {
             all.extend(most.runtimes(&self.toolset)?.into_iter().cloned());
         }
         if needs.iter().any(|needs| needs.has_cxx) {
@@ -127,8 +129,8 @@ impl Configured<'_> {
     /// own.
     fn exported(&self, ids: Vec<TargetId>) -> impl Iterator<Item = Found> {
         self.targets.dependencies(ids).cloned().map(|mut found| {
-            if found.origin == Origin::DriverStub {
-                found.link_flags = vec![self.toolset.host.platform.library_flag("cuda")];
+            if let Origin::DriverStub(name) = found.origin {
+                found.link_flags = vec![self.toolset.host.platform.library_flag(name)];
             }
             found
         })

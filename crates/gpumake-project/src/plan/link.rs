@@ -142,7 +142,7 @@ impl<'a> Planner<'a> {
         after.extend(linked.iter().filter_map(library_file));
         let inputs = self.outputs(&after);
         let mut found = Vec::from_iter(targets.dependencies(linked.iter().copied()));
-        found.extend(self.driver_stub(id, &found).into_iter().chain(runtimes));
+        found.extend(self.driver_stubs(id, &found).into_iter().chain(runtimes));
 
         // The compiler that links gets the compile flags too, because `-fsanitize` and `-flto` need
         // it.
@@ -175,13 +175,13 @@ impl<'a> Planner<'a> {
         self.add(Work::Link(ToolCall::new(command, inputs)), output, after)
     }
 
-    /// The driver's stub library, if a shared library calls the driver and it is not `linked` yet.
+    /// The stubs of the driver's libraries that shared libraries call and are not `linked` yet.
     /// The linker checks what shared libraries call, and the real driver may not be installed.
-    fn driver_stub(&self, id: TargetId, linked: &[&Found]) -> Option<&'a Found> {
+    fn driver_stubs(&self, id: TargetId, linked: &[&Found]) -> Vec<&'a Found> {
         let targets = self.inputs.targets;
-        let is_stub = |found: &&Found| found.origin == Origin::DriverStub;
-        let mut all = targets.dependencies(targets.transitive_uses(id));
-        all.find(is_stub).filter(|_| !linked.iter().any(is_stub))
+        let is_stub = |found: &&Found| matches!(found.origin, Origin::DriverStub(_));
+        let all = targets.dependencies(targets.transitive_uses(id));
+        Vec::from_iter(all.filter(|found| is_stub(found) && !linked.contains(found)))
     }
 
     /// The steps of all the project's shared libraries that are loaded with this target.

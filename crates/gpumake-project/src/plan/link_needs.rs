@@ -16,6 +16,8 @@ pub(crate) struct LinkNeeds {
     pub(crate) device: DeviceCode,
     /// Whether the manifest chooses the CUDA runtime itself, through `uses`.
     names_runtime: bool,
+    /// The runtime that one of NVIDIA's libraries on the link line needs.
+    pub(crate) brought_runtime: Option<Found>,
 }
 
 impl LinkNeeds {
@@ -23,19 +25,21 @@ impl LinkNeeds {
         let objects = linked_objects(id, targets, plan);
         let languages = || objects.iter().map(|object| object.language);
         let device = objects.iter().map(|object| object.device).max();
-        let mut dependencies = targets.dependencies(targets.linked_into(id));
+        let dependencies = || targets.dependencies(targets.linked_into(id));
         Self {
             has_cxx: languages().any(|language| language != Language::C),
             has_cuda: languages().any(|language| language == Language::Cuda),
             device: device.unwrap_or_default(),
-            names_runtime: dependencies.any(|found| found.origin == Origin::Runtime),
+            names_runtime: dependencies().any(|found| found.origin == Origin::Runtime),
+            brought_runtime: dependencies().find_map(|found| found.runtime.as_deref().cloned()),
         }
     }
 
     /// The toolkit's runtimes that the link needs.
-    pub(crate) fn runtimes<'t>(&self, toolset: &'t Toolset) -> Result<Vec<&'t Found>, Mistake> {
+    pub(crate) fn runtimes<'t>(&'t self, toolset: &'t Toolset) -> Result<Vec<&'t Found>, Mistake> {
         let Some(cuda) = toolset.cuda.as_ref().filter(|_| self.has_cuda) else {
-            return Ok(Vec::new());
+            let brought = self.brought_runtime.as_ref();
+            return Ok(Vec::from_iter(brought.filter(|_| !self.names_runtime)));
         };
         let device = Some(&cuda.device_runtime).filter(|_| self.device != DeviceCode::Whole);
         let host = cuda.runtime.as_ref().filter(|_| !self.names_runtime);

@@ -9,7 +9,7 @@ use gpumake_toolchain::toolkit::Library;
 use gpumake_toolchain::{Dialect, Language, flags};
 
 use crate::dependencies::Found;
-use crate::manifest::{ArchText, CudaRuntime, Located, Mistake};
+use crate::manifest::{ArchText, Located, Mistake};
 use crate::resolve::Profile;
 use crate::target::{Kind, Target, Targets};
 use crate::tools::Tools;
@@ -86,11 +86,6 @@ impl CudaToolset {
         };
         let mut cuda_targets = targets.all.iter().filter(|target| compiles_cuda(target));
         let host = tools.cuda_host(cuda_targets.all(allows))?;
-        let runtime = match tools.project.manifest.cuda.runtime.unwrap_or_default() {
-            CudaRuntime::Static => Some(Library::CUDART),
-            CudaRuntime::Shared => Some(Library::CUDART_SHARED),
-            CudaRuntime::None => None,
-        };
         let mut cuda = Self {
             root: toolkit.root().to_owned(),
             nvcc: Nvcc::new(toolkit, &host, |program| {
@@ -109,7 +104,7 @@ impl CudaToolset {
             archs: tools.archs(archs)?,
             embed_archs: HashMap::new(),
             source_archs: HashMap::new(),
-            runtime: runtime.map(|library| tools.toolkit_library(library, true)),
+            runtime: tools.runtime(),
             device_runtime: tools.toolkit_library(Library::DEVICE_RUNTIME, false),
         };
         for target in &targets.all {

@@ -96,6 +96,12 @@ impl HostCompiler {
         &self.cc_args
     }
 
+    /// The folder that stands for the target's `/`, if it is not this machine's.
+    pub(crate) fn sysroot(&self) -> Option<&Path> {
+        let mut latest_first = self.args.iter().rev();
+        latest_first.find_map(|arg| arg.strip_prefix("--sysroot=").map(Path::new))
+    }
+
     /// A program of the binutils for this compiler's target, such as `ar`.
     pub(crate) fn tool(&self, name: &str, environment: &Environment) -> PathBuf {
         let prefixed = format!("{}-{name}", self.triple);

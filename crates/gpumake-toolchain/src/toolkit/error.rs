@@ -9,6 +9,10 @@ use crate::host::HostError;
 /// The first major version whose wheels hold a whole compiler.
 pub(super) const FIRST_WITH_WHEELS: u32 = 13;
 
+/// What to do about a static library with a toolkit from wheels.
+pub(super) const NO_ARCHIVES: &str = "the wheels leave out most static libraries; link the shared \
+                                      one, or use a toolkit from NVIDIA's installer or conda-forge";
+
 /// A toolkit, or a part of one, that is missing or unusable.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each variant's message documents it")]
@@ -46,7 +50,9 @@ pub enum ToolkitError {
         "pip cannot install {requirement}\n{output}\nhint: check the version, and that pip can reach its index"
     )]
     Pip { requirement: String, output: String },
-    #[error("CUDA has no library called `{name}`\nhint: the libraries are {known}")]
+    #[error(
+        "CUDA has no library called `{name}`\nhint: the libraries are {known}; most have an archive too, as in cublas-static"
+    )]
     UnknownLibrary { name: String, known: String },
     #[error("the toolkit at {root} has no {library} for {triple}\nhint: {hint}")]
     MissingLibrary {
@@ -55,6 +61,10 @@ pub enum ToolkitError {
         triple: String,
         hint: String,
     },
+    #[error("NVIDIA's wheels do not hold {0}\nhint: {NO_ARCHIVES}")]
+    NotInWheels(&'static str),
+    #[error("CUDA {version} has no wheel {wheel}\nhint: use a later release")]
+    NotInRelease { wheel: String, version: Version },
     #[error("cannot build a stand-in for the driver's library\n{0}")]
     Stub(String),
     #[error(transparent)]

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 
+use super::layout::python_folders;
 use super::{Toolkit, ToolkitError};
 use crate::folder::entries;
 use crate::gpu::Driver;
@@ -173,9 +174,9 @@ fn usual_places(environment: &Environment) -> Vec<PathBuf> {
     let mut roots = Vec::new();
     for variable in ["VIRTUAL_ENV", "CONDA_PREFIX"] {
         if let Some(prefix) = environment.get(variable).map(PathBuf::from) {
-            let pythons = entries(&prefix.join("lib"), "python3");
+            let pythons = python_folders(&prefix);
             roots.push(prefix);
-            roots.extend(pythons.iter().map(|python| python.join("site-packages")));
+            roots.extend(pythons);
         }
     }
     for parent in ["/usr/local", "/opt"].map(PathBuf::from) {

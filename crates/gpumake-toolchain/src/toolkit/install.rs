@@ -3,30 +3,21 @@
 //! An installation is a folder `cuda-VERSION`, named after the version of the `cuda-toolkit` wheel.
 //! It is made under a temporary name and then renamed, so it is either complete or absent.
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
 
-use gpumake_engine::Lock;
 use gpumake_engine::sys::files::symlink;
-use tempfile::TempDir;
 
 use super::error::FIRST_WITH_WHEELS;
 use super::find::{Source, nvcc_under};
 use super::layout::installation_of;
-use super::{Toolkit, ToolkitError, lto, stub};
+use super::pip::{self, LICENCE, TOOLKIT_RECORD};
+use super::{Library, Toolkit, ToolkitError, lto, stub};
 use crate::folder::entries;
 use crate::gpu::Driver;
 use crate::host::{HostCompiler, HostRequest};
-use crate::{Environment, Notice, Notify, Platform, Version, program};
-
-/// The terms under which NVIDIA's wheels are installed.
-const LICENCE: &str =
-    "NVIDIA's CUDA Toolkit End User License Agreement, https://docs.nvidia.com/cuda/eula/";
+use crate::{Environment, Notice, Notify, Version, program};
 
 const COMPILER_WHEELS: &str = "nvcc,cudart,cccl,crt,nvvm";
-
-/// How many of pip's last lines an error shows.
-const PIP_LINES: usize = 6;
 
 impl Toolkit {
     /// [`Self::find`], which installs the release `fallback` if it finds none that fits.
@@ -56,7 +47,7 @@ impl Toolkit {
             return Err(ToolkitError::NoWheels(wanted));
         }
         let home = (environment.toolkits_directory()).ok_or(ToolkitError::NoHome)?;
-        let _lock = lock(&home, notify)?;
+        let _lock = pip::lock(&home, notify)?;
         if let Some(toolkit) = installed(wanted, environment) {
             return Ok(toolkit);
         }
@@ -66,50 +57,19 @@ impl Toolkit {
             home.display()
         )));
         let requirement = requirement(wanted, Driver::version().ok());
-        let staging = download(&requirement, &home, environment)?;
+        let staging = pip::download(&[], &[requirement], &home, environment)?;
         let toolkit = in_folder(staging.path(), environment)?;
-        add_unversioned_links(&toolkit.root.join("lib"))?;
+        pip::add_unversioned_links(&toolkit.root.join("lib"))?;
         // nvcc 13.0 and CMake look in `lib64`.
         symlink("lib", toolkit.root.join("lib64"))?;
         lto::place_library(&toolkit.root)?;
-        stub::build(&toolkit, &host, &toolkit.root.join("lib/stubs"))?;
+        let stubs = toolkit.root.join("lib/stubs");
+        stub::build(Library::DRIVER, &toolkit.include, &host, &stubs)?;
 
         let version = wheel_version(staging.path()).unwrap_or(toolkit.version.release());
         let folder = home.join(format!("cuda-{version}"));
         fs_err::rename(staging.path(), &folder)?;
         in_folder(&folder, environment)
-    }
-
-    /// Adds one of `cuda-toolkit`'s extras to a toolkit that gpumake installed.
-    pub(super) fn add_wheel(
-        &self,
-        extra: &str,
-        library: &str,
-        environment: &Environment,
-        notify: Notify<'_>,
-    ) -> Result<(), ToolkitError> {
-        let (home, version) =
-            installation_of(&self.root, environment).ok_or(ToolkitError::NoHome)?;
-        let _lock = lock(&home, notify)?;
-        let file_name = Platform::NATIVE.shared_library(library);
-        if !entries(&self.root.join("lib"), &file_name).is_empty() {
-            return Ok(());
-        }
-        notify(Notice::Progress(format!(
-            "Installing {extra} for CUDA {version}, under {LICENCE}"
-        )));
-        let requirement = format!("cuda-toolkit[{extra}]=={version}.*");
-        let staging = download(&requirement, &home, environment)?;
-        let added = (staging.path().join("nvidia")).join(program::file_name(&self.root));
-        add_unversioned_links(&added.join("lib"))?;
-        let mut moves = Vec::new();
-        plan_merge(&added, &self.root, &mut moves);
-        // The library moves last, because its presence marks the wheel as installed.
-        moves.sort_by_key(|(from, _)| program::file_name(from).starts_with(&file_name));
-        for (from, to) in moves {
-            fs_err::rename(from, to)?;
-        }
-        Ok(())
     }
 }
 
@@ -130,19 +90,6 @@ fn in_folder(folder: &Path, environment: &Environment) -> Result<Toolkit, Toolki
     Toolkit::of_nvcc(&nvcc, environment)
 }
 
-/// Waits for other installs, then removes the partial folders that killed ones have left.
-fn lock(home: &Path, notify: Notify<'_>) -> Result<Lock, ToolkitError> {
-    fs_err::create_dir_all(home)?;
-    let lock = Lock::exclusive(&home.join(".installing"), || {
-        let message = format!("waiting for another install in {}", home.display());
-        notify(Notice::Progress(message));
-    })?;
-    entries(home, ".partial")
-        .iter()
-        .try_for_each(fs_err::remove_dir_all)?;
-    Ok(lock)
-}
-
 /// pip's requirement is a range, so that pip can fall back from a release that does not resolve.
 fn requirement(wanted: Version, driver: Option<Version>) -> String {
     let ceiling = driver.filter(|driver| wanted.minor.is_none() && driver.major == wanted.major);
@@ -154,69 +101,9 @@ fn requirement(wanted: Version, driver: Option<Version>) -> String {
     )
 }
 
-fn download(
-    requirement: &str,
-    home: &Path,
-    environment: &Environment,
-) -> Result<TempDir, ToolkitError> {
-    let python = program::find_all(environment, "python3".as_ref()).next();
-    let staging = tempfile::Builder::new()
-        .prefix(".partial")
-        .tempdir_in(home)?;
-    let output = Command::new(python.ok_or(ToolkitError::NoPip)?)
-        // `-m` imports from the working folder, which must not be the user's project.
-        .current_dir(staging.path())
-        .args(["-m", "pip", "install", "--quiet", "--no-input"])
-        .args(["--disable-pip-version-check", "--only-binary=:all:"])
-        .args(["--no-compile", "--no-user", "--target"])
-        .arg(staging.path())
-        .arg(requirement)
-        .stdin(Stdio::null())
-        .output()?;
-    if output.status.success() {
-        return Ok(staging);
-    }
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    if stderr.contains("No module named pip") {
-        return Err(ToolkitError::NoPip);
-    }
-    let lines: Vec<_> = stderr.lines().map(|line| format!("  {line}")).collect();
-    Err(ToolkitError::Pip {
-        requirement: requirement.to_owned(),
-        output: lines[lines.len().saturating_sub(PIP_LINES)..].join("\n"),
-    })
-}
-
 fn wheel_version(folder: &Path) -> Option<Version> {
-    const PREFIX: &str = "cuda_toolkit-";
-    let record = entries(folder, PREFIX).pop()?;
-    Version::leading(program::file_name(&record).strip_prefix(PREFIX)?)
-}
-
-/// Links `libx.so` to `libx.so.N`: wheels cannot hold links, and `-lx` needs one.
-fn add_unversioned_links(folder: &Path) -> Result<(), ToolkitError> {
-    for library in entries(folder, "lib") {
-        let name = program::file_name(&library);
-        if let Some(stem) = Platform::NATIVE.versioned_library_name(name) {
-            let plain = folder.join(Platform::NATIVE.shared_library(stem));
-            if !plain.exists() {
-                symlink(name, plain)?;
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Lists the renames that move into `to` every file of `from` that `to` lacks.
-fn plan_merge(from: &Path, to: &Path, moves: &mut Vec<(PathBuf, PathBuf)>) {
-    for entry in entries(from, "") {
-        let target = to.join(program::file_name(&entry));
-        if target.is_dir() {
-            plan_merge(&entry, &target, moves);
-        } else if !target.exists() {
-            moves.push((entry, target));
-        }
-    }
+    let record = entries(folder, TOOLKIT_RECORD).pop()?;
+    Version::leading(program::file_name(&record).strip_prefix(TOOLKIT_RECORD)?)
 }
 
 #[cfg(test)]

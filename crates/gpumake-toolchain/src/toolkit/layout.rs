@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::ToolkitError;
+use crate::folder::entries;
 use crate::{Environment, Version, program};
 
 /// How a toolkit was packaged.
@@ -27,7 +28,7 @@ pub enum Layout {
 
 impl Layout {
     pub(super) fn of(root: &Path, environment: &Environment) -> Self {
-        if root.parent().and_then(Path::file_name) == Some("nvidia".as_ref()) {
+        if wheels_folder(root).is_some() {
             let is_own = installation_of(root, environment).is_some();
             if is_own { Self::Gpumake } else { Self::Pip }
         } else if root.join("conda-meta").is_dir() {
@@ -62,6 +63,17 @@ impl Layout {
         }
         folders
     }
+}
+
+/// The folder that pip installed into, if the toolkit at `root` is from wheels.
+pub(super) fn wheels_folder(root: &Path) -> Option<&Path> {
+    root.parent().filter(|it| it.ends_with("nvidia"))?.parent()
+}
+
+/// The `site-packages` folders of a Python or conda environment.
+pub(super) fn python_folders(prefix: &Path) -> Vec<PathBuf> {
+    let pythons = entries(&prefix.join("lib"), "python3");
+    Vec::from_iter(pythons.iter().map(|python| python.join("site-packages")))
 }
 
 /// The folder of all installations, and this one's version, if gpumake installed `root`.

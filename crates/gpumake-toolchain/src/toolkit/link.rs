@@ -1,17 +1,14 @@
-//! What a host linker needs in order to use the toolkit's libraries, in every layout.
+//! What a host linker needs in order to use NVIDIA's libraries, in every layout.
 
 use std::env::consts::ARCH;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::layout::target_folders;
+use super::places::{Held, Place};
 use super::{Layout, Library, LinkKind, Toolkit, ToolkitError, stub};
-use crate::folder::entries;
 use crate::host::HostCompiler;
 use crate::{Environment, Notify, Platform, flags};
-
-/// The system libraries that the static runtime calls.
-const STATIC_RUNTIME_NEEDS: [&str; 3] = ["rt", "pthread", "dl"];
 
 /// A library's file. Wheels have no plain `.so` names, so libraries are linked by path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,23 +22,27 @@ pub struct LinkFile {
 /// Libraries to link, and how to obtain those that the toolkit lacks.
 #[derive(Clone, Copy)]
 pub struct LinkRequest<'a> {
-    /// The libraries, in link order.
+    /// The libraries, in link order. Those that they need are added, except for the runtime.
     pub libraries: &'a [Library],
     /// The compiler that links, which decides the processor.
     pub host: &'a HostCompiler,
-    /// A folder in which to build the driver's stub library, if the toolkit has none.
+    /// A folder in which to build stubs for the driver's libraries, if the toolkit has none.
     pub scratch: &'a Path,
     /// Whether a toolkit that gpumake installed may get further wheels.
     pub may_download: bool,
 }
 
-/// The files for a link.
+/// What it takes to use some libraries.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LinkInputs {
-    /// The toolkit's libraries, in link order.
+    /// The libraries, in link order.
     pub files: Vec<LinkFile>,
+    /// The folders of their headers that neither nvcc nor the host compiler searches by itself.
+    pub includes: Vec<PathBuf>,
     /// The platform that they are for.
     pub platform: Platform,
+    system_libraries: Vec<&'static str>,
+    run_paths: Vec<PathBuf>,
 }
 
 impl Toolkit {
@@ -52,30 +53,25 @@ impl Toolkit {
         environment: &Environment,
         notify: Notify<'_>,
     ) -> Result<LinkInputs, ToolkitError> {
-        let mut files = Vec::new();
-        for &library in request.libraries {
-            let path = match self.library(library, request.host) {
-                Some(path) => path,
-                None => self.obtain(library, request, environment, notify)?,
-            };
-            let kind = library.kind;
-            files.push(LinkFile { path, kind });
+        let standard = Place::standard(request.host);
+        let mut inputs = LinkInputs {
+            files: Vec::new(),
+            includes: Vec::new(),
+            platform: request.host.platform(),
+            system_libraries: Vec::new(),
+            run_paths: Vec::new(),
+        };
+        for library in Library::with_needs(request.libraries) {
+            let mut held = self.obtain(library, request, environment, notify)?;
+            held.include.take_if(|folder| *folder == self.include);
+            inputs.add(library, held, &standard);
         }
-        let platform = request.host.platform();
-        Ok(LinkInputs { files, platform })
+        Ok(inputs)
     }
 
     /// The library's file for the processor that `host` builds for, if the toolkit has it now.
     pub fn library(&self, library: Library, host: &HostCompiler) -> Option<PathBuf> {
-        let folders = self.layout.library_folders(&self.root, host.processor());
-        let (platform, stem) = (host.platform(), library.stem);
-        let versioned = |folder| entries(folder, &platform.versioned_library(stem, "")).into_iter();
-        folders.iter().find_map(|folder| match library.kind {
-            LinkKind::Static => existing(folder.join(platform.static_library(stem))),
-            LinkKind::Stub => existing(folder.join("stubs").join(platform.shared_library(stem))),
-            LinkKind::Shared => existing(folder.join(platform.shared_library(stem)))
-                .or_else(|| versioned(folder).next()),
-        })
+        (self.own_place(host.processor())).file(library, host.platform())
     }
 
     /// The arguments that make nvcc use `host`, for a compile or a device link.
@@ -105,56 +101,37 @@ impl Toolkit {
         request: LinkRequest<'_>,
         environment: &Environment,
         notify: Notify<'_>,
-    ) -> Result<PathBuf, ToolkitError> {
+    ) -> Result<Held, ToolkitError> {
         let host = request.host;
-        if library.kind == LinkKind::Stub {
+        let wheel_serves =
+            library.is_in_wheel && (host.processor() == ARCH || library.is_portable());
+        let mut held = self.search(library, host, environment);
+        if held.is_none() && self.layout == Layout::Gpumake && request.may_download && wheel_serves
+        {
+            self.add_libraries(&[library], environment, notify)?;
+            held = self.search(library, host, environment);
+        }
+        let mut held = held.ok_or_else(|| self.missing(library, host))?;
+        if library.kind == LinkKind::Stub && held.files.is_empty() {
             let folder = format!("cuda-{}-{}", self.version, host.processor());
-            return stub::build(self, host, &request.scratch.join(folder).join("stubs"));
+            let folder = request.scratch.join(folder).join("stubs");
+            let include = held.include.as_ref().unwrap_or(&self.include);
+            held.files
+                .push(stub::build(library, include, host, &folder)?);
         }
-        if self.layout == Layout::Gpumake && request.may_download && host.processor() == ARCH {
-            self.add_wheel(library.wheel, library.stem, environment, notify)?;
-        }
-        self.library(library, host)
-            .ok_or_else(|| ToolkitError::MissingLibrary {
-                root: self.root.clone(),
-                library: library.name,
-                triple: host.triple.clone(),
-                hint: self.how_to_add(library, host),
-            })
-    }
-
-    fn how_to_add(&self, library: Library, host: &HostCompiler) -> String {
-        let release = self.version.release();
-        match self.layout {
-            _ if host.processor() != ARCH => "objects and static libraries need none; to link programs, \
-                                              install NVIDIA's cross packages, such as cuda-cross-sbsa".to_owned(),
-            Layout::Gpumake => "allow downloads, and gpumake installs it".to_owned(),
-            Layout::Pip => format!("add it with `pip install 'cuda-toolkit[{}]=={release}.*'`", library.wheel),
-            Layout::Conda => format!("add it with `conda install -c conda-forge {} cuda-version={release}`", library.conda),
-            Layout::Debian => "add it with `apt install nvidia-cuda-dev`".to_owned(),
-            Layout::System => format!("add NVIDIA's package {}-{}", library.conda, release.to_string().replace('.', "-")),
-        }
+        Ok(held)
     }
 }
 
 impl LinkInputs {
     /// The names for `-l` of the system libraries that the files need.
-    pub fn system_libraries(&self) -> &'static [&'static str] {
-        let has_archive = self.files.iter().any(|file| file.kind == LinkKind::Static);
-        if has_archive {
-            &STATIC_RUNTIME_NEEDS
-        } else {
-            &[]
-        }
+    pub fn system_libraries(&self) -> &[&'static str] {
+        &self.system_libraries
     }
 
     /// The folders in which the program must look for libraries when it starts.
     pub fn run_paths(&self) -> Vec<&Path> {
-        let files = self.files.iter();
-        let shared = files.filter(|file| file.kind == LinkKind::Shared);
-        let mut folders: Vec<_> = shared.filter_map(|file| file.path.parent()).collect();
-        folders.dedup();
-        folders
+        self.run_paths.iter().map(PathBuf::as_path).collect()
     }
 
     /// The arguments for gcc or clang, after the objects: files, system libraries and run paths.
@@ -168,8 +145,26 @@ impl LinkInputs {
         }
         args
     }
+
+    /// The `standard` folders get no flags, since naming them would put them before all others.
+    fn add(&mut self, library: Library, held: Held, standard: &Place) {
+        let include = held.include.filter(|folder| !standard.has_folder(folder));
+        add_new(&mut self.includes, include);
+        add_new(&mut self.system_libraries, library.system.iter().copied());
+        let kind = library.kind;
+        if kind == LinkKind::Shared {
+            let folders = held.files.iter().filter_map(|file| file.parent());
+            let own = folders.filter(|folder| !standard.has_folder(folder));
+            add_new(&mut self.run_paths, own.map(Path::to_owned));
+        }
+        (self.files).extend(held.files.into_iter().map(|path| LinkFile { path, kind }));
+    }
 }
 
-fn existing(path: PathBuf) -> Option<PathBuf> {
-    path.is_file().then_some(path)
+fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    for item in items {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
 }

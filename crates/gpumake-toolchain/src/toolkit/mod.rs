@@ -2,6 +2,7 @@
 //!
 //! An nvcc is run to identify it only the first time that it is seen, unless it is a wrapper.
 
+mod additions;
 mod error;
 mod find;
 mod install;
@@ -9,7 +10,11 @@ mod layout;
 mod libraries;
 mod link;
 mod lto;
+mod packages;
+mod pip;
+mod places;
 mod probe;
+mod remedy;
 mod stub;
 
 pub use error::ToolkitError;
@@ -17,4 +22,5 @@ pub use find::{FoundToolkit, Source};
 pub use layout::Layout;
 pub use libraries::{Library, LinkKind};
 pub use link::{LinkFile, LinkInputs, LinkRequest};
+pub use packages::RuntimeWheel;
 pub use probe::Toolkit;

@@ -82,3 +82,19 @@ pub(crate) fn environment() -> Environment<'static> {
 pub(crate) fn toolkit(cuda: Cuda) -> Toolkit {
     Toolkit::of_nvcc(&cuda.nvcc(), &environment()).unwrap()
 }
+
+/// gpumake with a data folder of its own, and the developer's settings for pip.
+pub(crate) fn with_pip(sandbox: &Sandbox, args: &[&str]) -> Command {
+    let is_for_pip = |name: &str| {
+        name == "HOME"
+            || ["PIP_", "SSL_", "_PROXY"]
+                .iter()
+                .any(|part| name.to_uppercase().contains(part))
+    };
+    let mut command = sandbox.gpumake(args);
+    command.envs(std::env::vars().filter(|(name, _)| is_for_pip(name)));
+    command
+        .env("XDG_DATA_HOME", sandbox.path("data"))
+        .env_remove("GPUMAKE_CUDA");
+    command
+}

@@ -3,7 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
-use gpumake_toolchain::toolkit::{FoundToolkit, Toolkit, ToolkitError};
+use gpumake_toolchain::toolkit::{FoundToolkit, Library, Toolkit, ToolkitError};
 use gpumake_toolchain::{Environment, Version};
 
 use crate::exit::Outcome;
@@ -21,10 +21,16 @@ pub(crate) enum Command {
     },
 
     /// Install NVIDIA's wheels with pip into your data folder, and print the toolkit's root
-    #[command(after_help = examples(["export CUDACXX=$(gpumake toolkit install 13.0)/bin/nvcc"]))]
+    #[command(after_help = examples([
+        "export CUDACXX=$(gpumake toolkit install 13.0)/bin/nvcc",
+        "gpumake toolkit install 13.0 --with cufft,nvtx",
+    ]))]
     Install {
         /// A release such as 13.0, or 13 for the newest that this machine's driver can run
         version: Version,
+        /// Also install these libraries, and all that they need; the toolkit may be there already
+        #[arg(long, value_name = "LIBRARIES", value_delimiter = ',')]
+        with: Vec<Library>,
     },
 }
 
@@ -34,8 +40,10 @@ impl Command {
         let environment = Environment::new(&engine);
         match self {
             Self::List { json } => list(json, &environment)?,
-            Self::Install { version } => {
+            Self::Install { version, with } => {
+                with.iter().try_for_each(Library::require_wheel)?;
                 let toolkit = Toolkit::install(version, &environment, &show)?;
+                toolkit.add_libraries(&with, &environment, &show)?;
                 print_paths([toolkit.root()])?;
             }
         }
