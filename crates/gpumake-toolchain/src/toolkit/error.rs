@@ -65,6 +65,8 @@ pub enum ToolkitError {
     NotInWheels(&'static str),
     #[error("CUDA {version} has no wheel {wheel}\nhint: use a later release")]
     NotInRelease { wheel: String, version: Version },
+    #[error("cannot link the device code of {archive}\n{output}")]
+    DeviceLink { archive: PathBuf, output: String },
     #[error("cannot build a stand-in for the driver's library\n{0}")]
     Stub(String),
     #[error(transparent)]

@@ -1,11 +1,12 @@
 //! NVIDIA's libraries, and what each needs of the others.
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 
 use super::ToolkitError;
 use super::packages::{Package, RuntimeWheel};
-use crate::Version;
+use crate::{Platform, Version};
 
 /// How a library is linked, and found when the program starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,8 +33,8 @@ pub struct Library {
     needs: &'static [&'static str],
     /// The libraries that it loads by itself, which are installed with it but not linked.
     loads: &'static [&'static str],
-    /// The stem of an archive that is linked in place of its own, in releases that have one.
-    pub(super) preferred: Option<&'static str>,
+    /// Set if its archive needs a device link: the stem of one that does not, which some releases have.
+    pub(super) without_device_link: Option<&'static str>,
     /// The stems of further archives of its package, of which each release has some.
     pub(super) parts: &'static [&'static str],
     /// The system's libraries that it calls.
@@ -54,7 +55,7 @@ const fn shared(name: &'static str, package: &'static Package) -> Library {
         is_in_wheel: true,
         needs: &[],
         loads: &[],
-        preferred: None,
+        without_device_link: None,
         parts: &[],
         system: &[],
     }
@@ -128,8 +129,8 @@ const LIBRARIES: &[Library] = &[
     archive("nvptxcompiler", "nvptxcompiler_static", &Package::NVPTXCOMPILER).in_wheel(),
     archive("cublas-static", "cublas_static", &Package::CUBLAS).needs(&["cublasLt-static"]),
     archive("cublasLt-static", "cublasLt_static", &Package::CUBLAS).needs(&["culibos"]),
-    // Where there are two archives, the one with callbacks needs a device link.
-    archive("cufft-static", "cufft_static", &Package::CUFFT).prefers("cufft_static_nocallback").needs(&["culibos"]),
+    // cuFFT's callbacks are relocatable device code. CUDA 13 has no archive without them.
+    archive("cufft-static", "cufft_static", &Package::CUFFT).relocatable_unless("cufft_static_nocallback").needs(&["culibos"]),
     archive("cufftw-static", "cufftw_static", &Package::CUFFT).needs(&["cufft-static"]),
     archive("cufile-static", "cufile_static", &Package::CUFILE).needs(&["culibos"]),
     archive("cupti-static", "cupti_static", &Package::CUPTI),
@@ -214,6 +215,12 @@ impl Library {
         self.kind == LinkKind::Stub || self.stem.is_none() && self.needs.is_empty()
     }
 
+    /// Whether `file`, which is this library's, holds relocatable device code.
+    pub(super) fn needs_device_link(&self, file: &Path, platform: Platform) -> bool {
+        (self.without_device_link)
+            .is_some_and(|stem| !file.ends_with(platform.static_library(stem)))
+    }
+
     fn named(name: &str) -> Option<Self> {
         let mut all = LIBRARIES.iter().copied();
         all.find(|library| library.name.eq_ignore_ascii_case(name))
@@ -247,8 +254,8 @@ impl Library {
         Self { loads, ..self }
     }
 
-    const fn prefers(mut self, stem: &'static str) -> Self {
-        self.preferred = Some(stem);
+    const fn relocatable_unless(mut self, stem: &'static str) -> Self {
+        self.without_device_link = Some(stem);
         self
     }
 

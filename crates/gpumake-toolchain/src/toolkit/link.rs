@@ -4,11 +4,10 @@ use std::env::consts::ARCH;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::layout::target_folders;
 use super::places::{Held, Place};
 use super::{Layout, Library, LinkKind, Toolkit, ToolkitError, stub};
 use crate::host::HostCompiler;
-use crate::{Environment, Notify, Platform, flags};
+use crate::{Environment, Notify, Platform};
 
 /// A library's file. Wheels have no plain `.so` names, so libraries are linked by path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +25,7 @@ pub struct LinkRequest<'a> {
     pub libraries: &'a [Library],
     /// The compiler that links, which decides the processor.
     pub host: &'a HostCompiler,
-    /// A folder in which to build stubs for the driver's libraries, if the toolkit has none.
+    /// A folder in which to build what the toolkit lacks, such as stubs for the driver's libraries.
     pub scratch: &'a Path,
     /// Whether a toolkit that gpumake installed may get further wheels.
     pub may_download: bool,
@@ -74,27 +73,6 @@ impl Toolkit {
         (self.own_place(host.processor())).file(library, host.platform())
     }
 
-    /// The arguments that make nvcc use `host`, for a compile or a device link.
-    pub fn host_args(&self, host: &HostCompiler) -> Vec<OsString> {
-        let mut args = Vec::new();
-        if !host.is_in_nvcc_flags {
-            args.extend(["-ccbin".into(), host.cxx().into()]);
-        }
-        args.extend(host.args().iter().map(|arg| flags::for_host(arg).into()));
-        let has_target = |processor| {
-            target_folders(&self.root, processor)
-                .into_iter()
-                .find(|folder| folder.is_dir())
-        };
-        // nvcc finds no headers if the toolkit has no folder for the target. The headers for this
-        // machine are the same, so it is given those.
-        if let (None, Some(own)) = (has_target(host.processor()), has_target(ARCH)) {
-            let name = own.file_name().unwrap_or_default();
-            args.extend(["--target-directory".into(), name.into()]);
-        }
-        args
-    }
-
     fn obtain(
         &self,
         library: Library,
@@ -112,13 +90,19 @@ impl Toolkit {
             held = self.search(library, host, environment);
         }
         let mut held = held.ok_or_else(|| self.missing(library, host))?;
-        if library.kind == LinkKind::Stub && held.files.is_empty() {
-            let folder = format!("cuda-{}-{}", self.version, host.processor());
-            let folder = request.scratch.join(folder).join("stubs");
-            let include = held.include.as_ref().unwrap_or(&self.include);
-            held.files
-                .push(stub::build(library, include, host, &folder)?);
-        }
+        let folder = format!("cuda-{}-{}", self.version, host.processor());
+        let folder = request.scratch.join(folder);
+        let made = match held.files.first() {
+            None if library.kind == LinkKind::Stub => {
+                let include = held.include.as_ref().unwrap_or(&self.include);
+                stub::build(library, include, host, &folder.join("stubs"))?
+            }
+            Some(file) if library.needs_device_link(file, host.platform()) => {
+                self.device_link_of(file, &folder, host, environment)?
+            }
+            _ => return Ok(held),
+        };
+        held.files.push(made);
         Ok(held)
     }
 }

@@ -3,8 +3,10 @@
 //! An nvcc is run to identify it only the first time that it is seen, unless it is a wrapper.
 
 mod additions;
+mod device_link;
 mod error;
 mod find;
+mod host_args;
 mod install;
 mod layout;
 mod libraries;

@@ -45,7 +45,7 @@ impl Place {
     }
 
     pub(super) fn file(&self, library: Library, platform: Platform) -> Option<PathBuf> {
-        let mut stems = library.preferred.into_iter().chain(library.stem);
+        let mut stems = library.without_device_link.into_iter().chain(library.stem);
         stems.find_map(|stem| self.find(stem, library.kind, platform))
     }
 

@@ -80,6 +80,10 @@ fn cmake_builds_with(sandbox: &Sandbox, nvcc: &Path) {
         sandbox
             .command("cmake")
             .args(["-GNinja", "-Bbuild", "."])
+            .arg(format!(
+                "-DCMAKE_BUILD_RPATH={}",
+                nvcc.with_file_name("../lib").display()
+            ))
             .env("CUDACXX", nvcc),
         0,
     );

@@ -124,6 +124,37 @@ fn an_archive_is_followed_by_the_archives_that_it_needs() {
 }
 
 #[test]
+fn cuffts_archive_gets_a_device_link_unless_there_is_one_without_callbacks() {
+    let sandbox = Sandbox::new();
+    wheels_in(&sandbox, "site");
+    library(&sandbox, ROOT, "cufft.h", "libculibos.a", "0");
+    sandbox.write(format!("{ROOT}/include/cufft.h"), "int transform(void);");
+    sandbox.write(
+        "callbacks.cu",
+        "__global__ void k() {}\nextern \"C\" int transform() { return 1; }",
+    );
+    let archive = format!("{ROOT}/lib/libcufft_static.a");
+    let mut nvcc = sandbox.command(sandbox.nvcc());
+    run(
+        nvcc.args(["-lib", "-rdc=true", "callbacks.cu", "-o", &archive]),
+        0,
+    );
+    project(
+        &sandbox,
+        "main.c",
+        &["cufft-static"],
+        &["cufft.h"],
+        "transform()",
+    );
+    assert_eq!(run(&mut gpumake(&sandbox, &["run", "app"]), 0).out, "1");
+
+    library(&sandbox, "plain", "cufft.h", "libtransform.a", "2");
+    let without = sandbox.path(format!("{ROOT}/lib/libcufft_static_nocallback.a"));
+    std::fs::rename(sandbox.path("plain/lib/libtransform.a"), without).unwrap();
+    assert_eq!(run(&mut gpumake(&sandbox, &["run", "app"]), 0).out, "2");
+}
+
+#[test]
 fn nccl_is_found_beside_the_wheels_and_a_variable_comes_first() {
     let sandbox = Sandbox::new();
     wheels_in(&sandbox, "site");
