@@ -8,10 +8,9 @@ use gpumake_toolchain::{Notice, Notify, Version};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use crate::dependencies::Found;
 use crate::manifest::Mistake;
 use crate::plan::{BuildStepId, LinkNeeds, Purpose, bundled_libraries};
-use crate::target::{Kind, TargetId};
+use crate::target::Kind;
 use crate::{Configured, Error, Progress, Project, Summary};
 
 /// A project that has been planned for a wheel.
@@ -81,7 +80,9 @@ impl<'a> WheelBuild<'a> {
         }
         let mut requirements = BTreeSet::new();
         for id in linked {
-            let found = configured.linked_from_outside_by(id)?;
+            let needs = LinkNeeds::of(id, targets, &configured.plan);
+            let mut found = Vec::from_iter(targets.dependencies(targets.linked_into(id)));
+            found.extend(needs.runtimes(&configured.toolset)?);
             let wheels = found.iter().flat_map(|found| &found.wheels);
             requirements.extend(wheels.map(|wheel| wheel.requirement.clone()));
             let local = found.iter().filter(|it| it.wheels.is_empty() && destination.is_some());
@@ -128,14 +129,5 @@ impl<'a> WheelBuild<'a> {
             }
         }
         Ok(summary)
-    }
-}
-
-impl Configured<'_> {
-    /// The libraries from outside the project that are on the link line of `id`.
-    fn linked_from_outside_by(&self, id: TargetId) -> Result<Vec<&Found>, Mistake> {
-        let mut found = Vec::from_iter(self.targets.dependencies(self.targets.linked_into(id)));
-        found.extend(LinkNeeds::of(id, &self.targets, &self.plan).runtimes(&self.toolset)?);
-        Ok(found)
     }
 }

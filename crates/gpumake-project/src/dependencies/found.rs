@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::toolkit::{Library, LinkInputs, LinkKind, RuntimeWheel, Toolkit};
+use gpumake_toolchain::toolkit::{Library, LinkInputs, RuntimeWheel, Toolkit};
 
 use crate::standard::Standard;
 
@@ -20,6 +20,8 @@ pub(crate) struct Found {
     pub(crate) minimum_standard: Option<Standard>,
     /// The Python wheels that hold its shared libraries.
     pub(crate) wheels: Vec<RuntimeWheel>,
+    /// The CUDA runtime that its users need, unless they name one themselves.
+    pub(crate) runtime: Option<Box<Found>>,
     /// A path that the flags cannot hold because it is not UTF-8. It is reported before the build
     /// starts.
     pub(crate) not_text: Option<OsString>,
@@ -36,8 +38,8 @@ pub(crate) enum Origin {
     Torch,
     /// The CUDA runtime, static or shared.
     Runtime,
-    /// The driver's stub library, which may exist only on this machine.
-    DriverStub,
+    /// A stub, which may exist only on this machine, for the driver's library of this name.
+    DriverStub(&'static str),
     /// Another library of the CUDA toolkit.
     Toolkit,
 }
@@ -88,15 +90,27 @@ impl Found {
         let system = inputs.system_libraries().iter();
         let system = system.map(|name| inputs.platform.library_flag(name));
         let include = |folder: &PathBuf| format!("-isystem{}", folder.display());
+        // `-I` puts a library from elsewhere before a copy of it in the toolkit.
+        let outside = inputs
+            .includes
+            .iter()
+            .map(|it| format!("-I{}", it.display()));
         Self {
-            compile_flags: toolkit.includes().iter().map(include).collect(),
+            compile_flags: outside
+                .chain(toolkit.includes().iter().map(include))
+                .collect(),
+            runtime: None,
             link_flags: files.chain(system).collect(),
             not_text: first_not_text(paths.chain([toolkit.root()])),
             run_paths: inputs.run_paths().into_iter().map(Path::to_owned).collect(),
             minimum_standard: None,
-            wheels: Vec::from_iter(library.runtime_wheel(toolkit.version())),
-            origin: if inputs.files.iter().any(|file| file.kind == LinkKind::Stub) {
-                Origin::DriverStub
+            wheels: (Library::with_needs(&[library]).iter())
+                .filter_map(|linked| linked.runtime_wheel(toolkit.version()))
+                .collect(),
+            origin: if let Some(name) = library.name_in_driver() {
+                Origin::DriverStub(name)
+            } else if !inputs.includes.is_empty() {
+                Origin::Folders
             } else if [Library::CUDART, Library::CUDART_SHARED].contains(&library) {
                 Origin::Runtime
             } else {
@@ -109,7 +123,7 @@ impl Found {
     pub(crate) fn is_from_toolkit(&self) -> bool {
         matches!(
             self.origin,
-            Origin::Runtime | Origin::DriverStub | Origin::Toolkit
+            Origin::Runtime | Origin::DriverStub(_) | Origin::Toolkit
         )
     }
 }

@@ -70,6 +70,7 @@ impl<'a> PkgConfig<'a> {
             link_flags,
             not_text,
             origin: Origin::Module(module.to_owned()),
+            ..Found::default()
         }))
     }
 

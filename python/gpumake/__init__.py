@@ -1,0 +1,1 @@
+"""gpumake's build back end for Python packages is `gpumake.backend`."""

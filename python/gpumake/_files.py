@@ -1,0 +1,94 @@
+"""Chooses the files of a project that are distributed."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pathspec import GitIgnoreSpec
+
+from ._errors import BuildError
+
+# A folder with one of these holds an environment, or the outputs of a build.
+MARKERS = ("pyvenv.cfg", "conda-meta", ".gpumake-output", "CACHEDIR.TAG", "CMakeCache.txt")
+
+# Hidden files are left out, since that is where credentials are kept.
+NEVER = GitIgnoreSpec.from_lines([".*", "__pycache__/", "*.py[co]", "/dist/", "/PKG-INFO"])
+
+# Patterns in the form of a .gitignore, and the folder at which they start.
+Rules = list[tuple[Path, GitIgnoreSpec]]
+
+
+class Files:
+    """All files but those that a .gitignore names, with the changes of `[tool.gpumake]`."""
+
+    def __init__(self, root: Path, settings: dict[str, Any]) -> None:
+        self.root = root
+        if unknown := settings.keys() - {"include", "exclude"}:
+            hint = "its keys are `include` and `exclude`"
+            raise BuildError(f"unknown key `{min(unknown)}` in [tool.gpumake]", hint)
+        self.included = self._matching("include", settings)
+        self.excluded = self._matching("exclude", settings)
+
+    def below(self, top: Path) -> list[Path]:
+        """Those in the folder `top`, or that file itself, in order."""
+        rules = [(self.root, NEVER)]
+        for folder in reversed(top.parents):
+            if folder.is_relative_to(self.root):
+                rules += _rules_of(folder)
+        found = _walk(top, rules) if top.is_dir() else [top]
+        included = (file for file in self.included if file.is_relative_to(top))
+        return sorted({*found, *included} - self.excluded)
+
+    def _matching(self, key: str, settings: dict[str, Any]) -> set[Path]:
+        globs = settings.get(key, [])
+        if not isinstance(globs, list) or not all(map(_stays_inside, globs)):
+            raise BuildError(f"`{key}` of [tool.gpumake] is a list of globs inside the project")
+        files: set[Path] = set()
+        for glob in globs:
+            matches = list(self.root.glob(glob))
+            # A source distribution no longer has what was excluded from it.
+            if not matches and key == "include":
+                raise BuildError(f"`{glob}` in [tool.gpumake] matches no file")
+            files.update(matches, *(match.rglob("*") for match in matches))
+        return set(filter(Path.is_file, files))
+
+
+def _stays_inside(glob: object) -> bool:
+    if not isinstance(glob, str):
+        return False
+    path = Path(glob)
+    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts
+
+
+def _rules_of(folder: Path) -> Rules:
+    file = folder / ".gitignore"
+    if not file.is_file():
+        return []
+    return [(folder, GitIgnoreSpec.from_lines(os.fsdecode(file.read_bytes()).splitlines()))]
+
+
+def _is_ignored(path: Path, rules: Rules) -> bool:
+    suffix = "/" if path.is_dir() else ""
+    # As in git, the rules nearest to the file decide. The first ones cannot be overruled.
+    for folder, spec in [rules[0], *reversed(rules[1:])]:
+        if path.is_relative_to(folder):
+            verdict = spec.check_file(path.relative_to(folder).as_posix() + suffix).include
+            if verdict is not None:
+                return verdict
+    return False
+
+
+def _walk(folder: Path, rules: Rules) -> Iterator[Path]:
+    rules = rules + _rules_of(folder)
+    for path in folder.iterdir():
+        if _is_ignored(path, rules):
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not _loops(path) and not any((path / it).exists() for it in MARKERS):
+            yield from _walk(path, rules)
+
+
+def _loops(folder: Path) -> bool:
+    return folder.is_symlink() and any(map(folder.samefile, folder.parents))

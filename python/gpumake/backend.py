@@ -1,0 +1,84 @@
+"""Builds wheels, editable wheels and source distributions of a project with a gpumake.toml.
+
+These are the hooks of PEP 517 and PEP 660. There is none that prepares metadata alone, since the
+libraries that a wheel requires are known only once its modules have been planned.
+"""
+
+import functools
+import importlib.resources
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import ParamSpec
+
+from . import _program, _sdist
+from ._errors import BuildError
+from ._program import Settings
+from ._project import Project
+from ._wheel import Wheel
+
+__all__ = ["build_editable", "build_sdist", "build_wheel"]
+
+_Parameters = ParamSpec("_Parameters")
+
+
+def _hook(function: Callable[_Parameters, str]) -> Callable[_Parameters, str]:
+    """Reports a mistake in the project as a message, and not as a traceback."""
+
+    @functools.wraps(function)
+    def reporting(*args: _Parameters.args, **keywords: _Parameters.kwargs) -> str:
+        try:
+            return function(*args, **keywords)
+        except (BuildError, OSError) as error:
+            sys.exit(f"error: {error}")
+
+    return reporting
+
+
+@_hook
+def build_wheel(
+    wheel_directory: str,
+    config_settings: Settings | None = None,
+    metadata_directory: str | None = None,
+) -> str:
+    project = Project(Path.cwd())
+    flags = _program.flags(config_settings)
+    with tempfile.TemporaryDirectory() as temporary:
+        built = Path(temporary)
+        contents = _program.build(project.root, [*flags, "--into", temporary])
+        project.require(contents.requirements)
+        wheel = Wheel(project, contents.stable_abi)
+        for package in contents.packages:
+            for file in project.files.below(package):
+                wheel.add_file(file.relative_to(package.parent), file)
+        for file in sorted(filter(Path.is_file, built.rglob("*"))):
+            wheel.add_file(file.relative_to(built), file)
+        return wheel.write(Path(wheel_directory))
+
+
+@_hook
+def build_editable(
+    wheel_directory: str,
+    config_settings: Settings | None = None,
+    metadata_directory: str | None = None,
+) -> str:
+    project = Project(Path.cwd())
+    flags = _program.flags(config_settings)
+    contents = _program.build(project.root, flags)
+    # The modules are built again when they are imported, long after the build's environment is gone.
+    project.metadata.dependencies += project.build_requirements
+    wheel = Wheel(project, contents.stable_abi)
+
+    name = f"_{project.file_name}_editable"
+    state = ascii((str(project.root), flags, list(contents.modules)))
+    finder = (importlib.resources.files("gpumake") / "_editable.py").read_text(encoding="utf-8")
+    wheel.add_text(Path(f"{name}.py"), f"{finder}\n\ninstall{state}\n")
+    folders = dict.fromkeys(str(package.parent) for package in contents.packages)
+    wheel.add_text(Path(f"{name}.pth"), "\n".join([*folders, f"import {name}\n"]))
+    return wheel.write(Path(wheel_directory))
+
+
+@_hook
+def build_sdist(sdist_directory: str, config_settings: Settings | None = None) -> str:
+    return _sdist.write(Project(Path.cwd()), Path(sdist_directory))
