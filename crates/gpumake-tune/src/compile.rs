@@ -60,10 +60,9 @@ impl Compiler<'_> {
         }
         let scratch = Scratch::new()?;
         let binary = scratch.path().join("kernel.bin");
-        let parameters = self.parameters_in_source(&space.describe(configuration));
         let output = match self.tool {
-            Tool::Nvcc(nvcc) => self.run_nvcc(nvcc, prelude, &parameters, &binary)?,
-            Tool::OpenCl(worker) => self.run_opencl(worker, &parameters, &scratch, &binary)?,
+            Tool::Nvcc(nvcc) => self.run_nvcc(nvcc, prelude, configuration, &binary)?,
+            Tool::OpenCl(worker) => self.run_opencl(worker, configuration, &scratch, &binary)?,
         };
         if !output.status.success() {
             return Ok(Err(TrialResult::failure(
@@ -106,31 +105,35 @@ impl Compiler<'_> {
         Ok(same.map_or(Prelude::Full, |(prelude, _)| prelude))
     }
 
-    /// The parameters to pass to the compiler. An OpenCL binary may record its options, so leaving
-    /// out the parameters that the source never mentions lets equal candidates share one binary.
-    fn parameters_in_source(&self, parameters: &Values) -> Values {
-        let options = self.tunable.recipe.options(&Values::default()).join(" ");
+    /// An OpenCL binary may record its options, so leaving out the macros that the source never
+    /// mentions lets equal candidates share one binary.
+    fn opencl_options(&self, configuration: &Configuration) -> String {
+        let (recipe, macros) = (
+            &self.tunable.recipe,
+            self.problem.space.macros(configuration),
+        );
+        let mut others = recipe.options(&Values::default());
+        others.extend(macros.words().map(str::to_owned));
+        let others = others.join(" ");
         let mentions = |word: &str| {
-            let mut texts = [&self.text[..], options.as_bytes()].into_iter();
+            let mut texts = [&self.text[..], others.as_bytes()].into_iter();
             texts.any(|text| search::contains(text, word))
         };
-        let sees_all = matches!(self.tool, Tool::Nvcc(_)) || mentions("##") || mentions("#include");
-        let pairs = parameters.0.clone().into_iter();
-        pairs
-            .filter(|(name, _)| sees_all || mentions(name))
-            .collect()
+        let sees_all = mentions("##") || mentions("#include");
+        let seen = (macros.0.into_iter()).filter(|(name, _)| sees_all || mentions(name));
+        recipe.options(&seen.collect()).join(" ")
     }
 
     fn run_nvcc(
         &self,
         nvcc: &Command,
         prelude: Prelude,
-        parameters: &Values,
+        configuration: &Configuration,
         cubin: &Path,
     ) -> Result<Output, Error> {
         let source = Path::new(".").join(&self.kernel.source);
         let command = (nvcc.clone().args(prelude.flags()))
-            .args(self.tunable.candidate_flags(parameters))
+            .args(self.tunable.candidate_flags(configuration))
             .args(["-x", "cu", "-cubin"])
             .args([source.as_path(), Path::new("-o"), cubin]);
         // Candidates always differ in their device code, so the cut-off would only cost time.
@@ -142,7 +145,7 @@ impl Compiler<'_> {
     fn run_opencl(
         &self,
         worker: &Command,
-        parameters: &Values,
+        configuration: &Configuration,
         scratch: &Scratch,
         binary: &Path,
     ) -> Result<Output, Error> {
@@ -150,7 +153,7 @@ impl Compiler<'_> {
         fs_err::write(&source, &self.text)?;
         let command = (worker.clone().arg(self.device.selector.to_string()))
             .args([source.as_path(), binary])
-            .arg(self.tunable.recipe.options(parameters).join(" "));
+            .arg(self.opencl_options(configuration));
         let mut action = Action::new(OPENCL_STAGE, command);
         action.context = self.device.add_to_key(action.context);
         action.inputs.push(source);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use gpumake_project::tuning::{Timing, Values};
+use gpumake_project::tuning::{Size, Timing};
 use serde::Serialize;
 
 use crate::{Device, Status, Trial};
@@ -48,7 +48,7 @@ pub struct ProblemSummary {
     /// The kernel's name in the manifest.
     pub name: String,
     /// The problem's dimensions.
-    pub size: Values,
+    pub size: Size,
     /// How it ended.
     #[serde(flatten)]
     pub outcome: Outcome,
@@ -102,7 +102,7 @@ impl ProblemSummary {
     }
 }
 
-pub(crate) fn title(name: &str, size: &Values) -> String {
+pub(crate) fn title(name: &str, size: &Size) -> String {
     if size.0.is_empty() {
         name.to_owned()
     } else {

@@ -24,6 +24,7 @@ mod parse;
 mod tests;
 mod token;
 mod value;
+mod words;
 
 pub(crate) use error::Error;
 pub(crate) use name::Name;

@@ -28,14 +28,14 @@ pub(crate) struct TuneTable {
     /// The problem's dimensions, which formulas can name.
     #[serde(default)]
     pub size: IndexMap<Text, FormulaText>,
-    /// The whole numbers that each parameter may take.
-    pub parameters: IndexMap<Text, Vec<Located<i64>>>,
+    /// The values that each parameter may take: whole numbers, or words such as `"float"`.
+    pub parameters: IndexMap<Text, Vec<Located<Scalar>>>,
     /// Formulas that a configuration must make true.
     #[serde(default)]
     pub constraints: Vec<Text>,
     /// Configurations with names, which are tried first. `default` serves where there is no result.
     #[serde(default)]
-    pub configurations: IndexMap<Text, IndexMap<Text, Located<i64>>>,
+    pub configurations: IndexMap<Text, IndexMap<Text, Located<Scalar>>>,
     /// The threads of a block or work-group, in up to three dimensions.
     pub block: Located<Vec<FormulaText>>,
     /// The number of blocks or work-groups, in up to three dimensions.

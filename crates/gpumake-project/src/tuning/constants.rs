@@ -1,15 +1,13 @@
 //! The constants that the formulas of one problem can use, and the search space built with them.
 
+use gpumake_toolchain::Language;
 use gpumake_toolchain::identifier::is_identifier;
 
 use super::formula::{Bindings, Formula};
-use super::{Element, Parameter, Space, Values};
+use super::{Element, Size, Space, parameter_list};
 use crate::manifest::tune::{FormulaText, TuneTable};
-use crate::manifest::{Located, Mistake, Text};
+use crate::manifest::{Mistake, Text};
 use crate::scope::Scope;
-
-const PARAMETER_LIMIT: usize = 64;
-const VALUE_LIMIT: usize = 1024;
 
 /// The names whose values hold throughout one problem: its size, and facts of its precision.
 pub(super) struct Constants<'a> {
@@ -36,7 +34,7 @@ impl<'a> Constants<'a> {
     }
 
     /// Defines each dimension, which those after it may name.
-    pub(super) fn define_size(&mut self, table: &TuneTable) -> Result<Values, Mistake> {
+    pub(super) fn define_size(&mut self, table: &TuneTable) -> Result<Size, Mistake> {
         let define = |(name, written): (&Text, &FormulaText)| {
             self.check_new_name(name)?;
             let value = self.integer(written)?;
@@ -68,41 +66,24 @@ impl<'a> Constants<'a> {
     }
 
     fn formula(&self, written: &FormulaText) -> Result<Formula, Mistake> {
-        Formula::parse(&self.scope.one_as_text(written)?, &self.names)
+        Formula::parse(&self.scope.one_as_text(written)?, &self.names, &[])
     }
 
     fn bindings(&self) -> Bindings<'_> {
         Bindings {
             names: &self.names,
             values: &self.values,
+            parameters: &[],
         }
     }
 
-    pub(super) fn space(&self, table: &TuneTable) -> Result<Space, Mistake> {
-        if !(1..=PARAMETER_LIMIT).contains(&table.parameters.len()) {
-            let message = format!("a kernel takes 1 to {PARAMETER_LIMIT} parameters");
-            return Err(table.name.mistake(message));
-        }
-        let parameters =
-            (table.parameters.iter()).map(|(name, values)| self.parameter(name, values));
+    pub(super) fn space(&self, table: &TuneTable, language: Language) -> Result<Space, Mistake> {
+        table
+            .parameters
+            .keys()
+            .try_for_each(|name| self.check_new_name(name))?;
+        let parameters = parameter_list::read(table, self.scope, language)?;
         let constants = std::iter::zip(self.names.clone(), self.values.clone()).collect();
-        let constraints = self.scope.all(&table.constraints)?;
-        let parameters = parameters.collect::<Result<_, _>>()?;
-        Space::new(parameters, &constants, &constraints)
-    }
-
-    fn parameter(&self, name: &Text, written: &[Located<i64>]) -> Result<Parameter, Mistake> {
-        self.check_new_name(name)?;
-        if written.is_empty() {
-            return Err(name.mistake(format!("the search space is empty: `{name}` has no values")));
-        }
-        if written.len() > VALUE_LIMIT {
-            return Err(name.mistake(format!("`{name}` has more than {VALUE_LIMIT} values")));
-        }
-        let values: indexmap::IndexSet<_> = written.iter().map(|value| value.value).collect();
-        Ok(Parameter {
-            name: name.value.clone(),
-            values: values.into_iter().collect(),
-        })
+        Space::new(parameters, &constants, &self.scope.all(&table.constraints)?)
     }
 }

@@ -10,9 +10,19 @@ const RESULT: &str = "result";
 const MEASURED: [&str; 3] = ["driver", "evaluations", "finalists"];
 
 /// Replaces the records in `text` with `new`. `old` holds the records that `text` has now, in
-/// order.
-pub(super) fn edit(text: &str, old: &[Record], new: &[Record]) -> Result<String, TomlError> {
+/// order. A `version` takes the place of the file's.
+pub(super) fn edit(
+    text: &str,
+    old: &[Record],
+    new: &[Record],
+    version: Option<u32>,
+) -> Result<String, TomlError> {
     let mut document: DocumentMut = text.parse()?;
+    if let (Some(version), Some(value)) = (version, document["version"].as_value_mut()) {
+        let decor = value.decor().clone();
+        *value = i64::from(version).into();
+        *value.decor_mut() = decor;
+    }
     let written = take_tables(&mut document);
     let mut tables = ArrayOfTables::new();
     for (position, record) in (1..).zip(new) {

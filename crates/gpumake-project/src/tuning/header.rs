@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use gpumake_toolchain::Language;
 
-use super::formula::Formula;
+use super::formula::{BYTES, Formula};
 use super::macros::NOTICE;
-use super::{Configuration, Problem, Results, Tunable};
+use super::{Configuration, Parameter, Problem, Results, Tunable, Value};
 
 impl Tunable {
     /// The name and the text of the header for host code, and of the one with the macros.
@@ -53,7 +53,14 @@ impl Writer<'_> {
     fn structure(&self) -> String {
         let prefix = &self.prefix;
         let fields: String = (self.problem.space.parameters.iter())
-            .map(|parameter| format!("    long long {};\n", field(&parameter.name)))
+            .map(|parameter| {
+                let kind = if parameter.has_words() {
+                    "const char *"
+                } else {
+                    "long long "
+                };
+                format!("    {kind}{};\n", field(&parameter.name))
+            })
             .collect();
         format!(
             "typedef struct {{
@@ -117,10 +124,14 @@ static inline const {prefix}_parameters *{prefix}_lookup(const gpumake_device *d
     }
 
     fn initializer(&self, configuration: &Configuration) -> String {
-        let numbers = String::from_iter(configuration.0.iter().map(|value| format!("{value}, ")));
-        let values = self.problem.space.describe(configuration);
-        let options = self.tunable.recipe.options(&values).join(" ");
-        format!("{{{numbers}{}}}", string(&options))
+        let space = &self.problem.space;
+        let member = |value| match value {
+            Value::Integer(number) => format!("{number}, "),
+            Value::Word(word) => format!("{}, ", string(&word)),
+        };
+        let members = String::from_iter(space.describe(configuration).0.into_values().map(member));
+        let options = self.tunable.recipe.options(&space.macros(configuration));
+        format!("{{{members}{}}}", string(&options.join(" ")))
     }
 
     fn built(&self) -> String {
@@ -178,10 +189,17 @@ static inline gpumake_launch {prefix}_launch(const {prefix}_parameters *paramete
     fn formula(&self, formula: &Formula) -> String {
         let (space, default) = (&self.problem.space, &self.problem.default);
         let values = space.values(default);
-        let spell = |name: &str| match space.names.iter().position(|known| known == name) {
-            _ if self.problem.size.0.contains_key(name) => dimension(name),
-            Some(index) if index >= default.0.len() => format!("{}LL", values[index]),
-            _ => format!("parameters->{}", field(name)),
+        let spell = |used: &str| {
+            let name = used.strip_suffix(BYTES).unwrap_or(used);
+            let index = space.names.iter().position(|known| known == name);
+            let index = index.expect("a formula's names are checked");
+            match space.parameters.get(index) {
+                None if self.problem.size.0.contains_key(name) => dimension(name),
+                None => format!("{}LL", values[index]),
+                Some(parameter) if name != used => by_word(parameter, |code| parameter.bytes(code)),
+                Some(parameter) if parameter.has_words() => by_word(parameter, Some),
+                Some(_) => format!("parameters->{}", field(name)),
+            }
         };
         formula.to_c(spell).expect("a formula has only integers")
     }
@@ -197,6 +215,22 @@ static inline gpumake_launch {prefix}_launch(const {prefix}_parameters *paramete
 /// A parameter's member of the structure. The suffix keeps it from being a macro or a keyword.
 fn field(parameter: &str) -> String {
     format!("{parameter}_")
+}
+
+/// A C expression that gives `number` of the code of the word that `parameter` has.
+fn by_word(parameter: &Parameter, number: impl Fn(i64) -> Option<i64>) -> String {
+    let member = field(&parameter.name);
+    let case = |(word, code)| {
+        Some(format!(
+            "!strcmp(parameters->{member}, {}) ? {}LL : ",
+            string(word),
+            number(code)?
+        ))
+    };
+    format!(
+        "({}-1LL)",
+        String::from_iter(parameter.coded_words().filter_map(case))
+    )
 }
 
 fn dimension(name: &str) -> String {

@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 
 use super::constants::Constants;
 use super::formula::Formula;
-use super::{Configuration, Element, Kernel, Problem, Space};
+use super::{Configuration, Kernel, Problem, Recipe, Space, parameter_list};
 use crate::files::Files;
 use crate::manifest::tune::{FormulaText, TuneTable};
-use crate::manifest::{Located, Mistake, Text, TextOrTable};
+use crate::manifest::{Located, Mistake, Scalar, Text, TextOrTable};
 use crate::scope::Scope;
 
 const DEFAULT_CONFIGURATION: &str = "default";
@@ -20,14 +20,14 @@ pub(super) fn resolve(
     table: &TuneTable,
     scope: &Scope<'_>,
     files: Files<'_>,
-    precision: Option<Element>,
+    recipe: &Recipe,
 ) -> Result<(Kernel, Problem), Mistake> {
-    let mut constants = Constants::new(scope, precision);
+    let mut constants = Constants::new(scope, recipe.precision);
     let size = constants.define_size(table)?;
-    let space = constants.space(table)?;
+    let space = constants.space(table, recipe.language)?;
     let mut named = IndexMap::new();
     for (name, values) in &table.configurations {
-        named.insert(name.as_str(), configuration(name, values, &space)?);
+        named.insert(name.as_str(), configuration(name, values, &space, scope)?);
     }
     if !named.contains_key(DEFAULT_CONFIGURATION) {
         named.insert(DEFAULT_CONFIGURATION, space.first()?);
@@ -67,8 +67,9 @@ fn timeout(written: Option<&Located<u32>>) -> Result<Duration, Mistake> {
 /// A named configuration. A parameter that it leaves out takes its first value.
 fn configuration(
     name: &Text,
-    written: &IndexMap<Text, Located<i64>>,
+    written: &IndexMap<Text, Located<Scalar>>,
     space: &Space,
+    scope: &Scope<'_>,
 ) -> Result<Configuration, Mistake> {
     let parameters = &space.parameters;
     let mut configuration = Configuration(parameters.iter().map(|each| each.values[0]).collect());
@@ -78,10 +79,13 @@ fn configuration(
             let mistake = key.mistake(format!("unknown parameter `{key}`"));
             return Err(mistake.suggest(key, names()));
         };
-        if !parameters[index].values.contains(value) {
-            return Err(value.mistake(format!("{value} is not among the values of `{key}`")));
-        }
-        configuration.0[index] = value.value;
+        let (parameter, value) = (&parameters[index], scope.one_as_text(value)?);
+        configuration.0[index] = parameter
+            .encode(&parameter_list::value(&value))
+            .ok_or_else(|| {
+                let mistake = value.mistake(format!("{value} is not among the values of `{key}`"));
+                mistake.suggest(&value, parameter.words.iter().map(String::as_str))
+            })?;
     }
     let Some(constraint) = space.broken_constraint(&configuration)? else {
         return Ok(configuration);
@@ -157,6 +161,7 @@ impl KernelReader<'_> {
     }
 
     fn formula(&self, written: &FormulaText) -> Result<Formula, Mistake> {
-        Formula::parse(&self.scope.one_as_text(written)?, &self.space.names)
+        let text = self.scope.one_as_text(written)?;
+        Formula::parse(&text, &self.space.names, &self.space.parameters)
     }
 }

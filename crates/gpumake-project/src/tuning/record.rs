@@ -4,7 +4,7 @@ use gpumake_toolchain::identifier::is_identifier;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Values;
+use super::{Size, Values};
 
 /// The resolution of times in the file. Times are divided by each other, so a shorter one is
 /// rounded up to this.
@@ -25,7 +25,7 @@ pub struct Record {
     /// The driver's version.
     pub driver: String,
     /// The problem's dimensions.
-    pub size: Values,
+    pub size: Size,
     /// How many configurations were tried.
     pub evaluations: usize,
     /// The fastest configurations and the default, the winner first.
@@ -53,6 +53,12 @@ impl Record {
     pub(super) fn fastest(&self) -> f64 {
         self.winner()
             .map_or(f64::INFINITY, |timing| timing.microseconds)
+    }
+
+    pub(super) fn has_words(&self) -> bool {
+        self.finalists
+            .iter()
+            .any(|timing| timing.parameters.words().next().is_some())
     }
 
     pub(super) fn key(&self) -> ([&str; 4], Vec<(&String, &i64)>) {
@@ -94,7 +100,7 @@ fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
     }
 }
 
-fn sorted(values: &Values) -> Vec<(&String, &i64)> {
+fn sorted<T: Ord>(values: &Values<T>) -> Vec<(&String, &T)> {
     let mut pairs: Vec<_> = values.0.iter().collect();
     pairs.sort();
     pairs
@@ -104,8 +110,9 @@ fn quoted(text: &str) -> String {
     toml::Value::from(text).to_string()
 }
 
-fn inline_table(values: &Values) -> String {
-    let pair = |(name, value): (&String, &i64)| {
+fn inline_table<T: Ord + Serialize>(values: &Values<T>) -> String {
+    let pair = |(name, value): (&String, &T)| {
+        let value = toml::Value::try_from(value).expect("TOML has integers and strings");
         if is_identifier(name) {
             format!(" {name} = {value}")
         } else {

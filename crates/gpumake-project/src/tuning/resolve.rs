@@ -21,7 +21,7 @@ pub(crate) fn resolve(
         return Err(mistake.hint("use letters, digits, `_` and `-`, and start with a letter"));
     }
     let recipe = recipe(table, scope, files)?;
-    let (kernel, problem) = problem::resolve(table, scope, files, recipe.precision)?;
+    let (kernel, problem) = problem::resolve(table, scope, files, &recipe)?;
     Ok(Tunable {
         name,
         recipe,

@@ -17,7 +17,10 @@ use crate::manifest::{ManifestError, ManifestFile, Mistake, Offset};
 /// The name of the results file, beside the manifest.
 pub const RESULTS_FILE: &str = "tuning.toml";
 
-const VERSION: u32 = 1;
+/// A file has the lowest version that can hold it, so that earlier releases go on reading it.
+const FIRST_VERSION: u32 = 1;
+/// A parameter's value may be a word.
+const WORDS_VERSION: u32 = 2;
 
 /// The contents of a results file.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,7 +34,7 @@ pub enum ResultsError {
     Malformed(#[from] ManifestError),
     /// The file is of another version of the format.
     #[error(
-        "{} has version {version} of the format, and this gpumake reads {VERSION}\n\
+        "{} has version {version} of the format, and this gpumake reads up to {WORDS_VERSION}\n\
          hint: update gpumake", path.display()
     )]
     Version {
@@ -67,7 +70,7 @@ impl Results {
         }
         let locate = |error| ManifestFile::new(path, text).locate(mistake(&error, text));
         let Outline { version } = toml::from_str(text).map_err(locate)?;
-        if version != VERSION {
+        if !(FIRST_VERSION..=WORDS_VERSION).contains(&version) {
             let path = path.to_owned();
             return Err(ResultsError::Version { path, version });
         }
@@ -101,7 +104,7 @@ impl Results {
         let text = match read_text(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 format!(
-                    "# Written by `gpumake tune`, read by `gpumake build`.\nversion = {VERSION}\n"
+                    "# Written by `gpumake tune`, read by `gpumake build`.\nversion = {FIRST_VERSION}\n"
                 )
             }
             text => text?,
@@ -109,7 +112,8 @@ impl Results {
         let written = Self::parse(&path, &text)?;
         let mut results = Self::sorted(written.clone());
         let outcome = change(&mut results);
-        let text = editing::edit(&text, &written, &results.0).map_err(io::Error::other)?;
+        let version = (results.0.iter().any(Record::has_words)).then_some(WORDS_VERSION);
+        let text = editing::edit(&text, &written, &results.0, version).map_err(io::Error::other)?;
         user_file::rewrite(&path, text)?;
         Ok(outcome)
     }

@@ -1,17 +1,8 @@
 //! The configurations that a kernel's parameters and constraints allow.
 
-use super::Values;
 use super::formula::{Bindings, Formula};
+use super::{Parameter, Size, Values};
 use crate::manifest::{Mistake, Text};
-
-/// A macro of the kernel, and the values to try for it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Parameter {
-    /// The macro's name.
-    pub name: String,
-    /// Never empty, and no value twice.
-    pub values: Vec<i64>,
-}
 
 /// A value for each parameter of a [`Space`], in its order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,12 +24,14 @@ impl Space {
     /// A space whose `constraints` may name its `parameters` and the `constants`.
     pub fn new(
         parameters: Vec<Parameter>,
-        constants: &Values,
+        constants: &Size,
         constraints: &[Text],
     ) -> Result<Self, Mistake> {
         let names = parameters.iter().map(|parameter| &parameter.name);
         let names: Vec<_> = names.chain(constants.0.keys()).cloned().collect();
-        let constraints = constraints.iter().map(|text| Formula::parse(text, &names));
+        let constraints = constraints
+            .iter()
+            .map(|text| Formula::parse(text, &names, &parameters));
         Ok(Self {
             constraints: constraints.collect::<Result<_, _>>()?,
             constants: constants.0.values().copied().collect(),
@@ -54,15 +47,23 @@ impl Space {
 
     /// `configuration` with its parameters' names.
     pub fn describe(&self, configuration: &Configuration) -> Values {
-        std::iter::zip(self.names.iter().cloned(), configuration.0.iter().copied()).collect()
+        let pairs = std::iter::zip(&self.parameters, &configuration.0);
+        pairs
+            .map(|(parameter, number)| (parameter.name.clone(), parameter.decode(*number)))
+            .collect()
+    }
+
+    /// The macros that give a kernel `configuration`.
+    pub fn macros(&self, configuration: &Configuration) -> Values {
+        let pairs = std::iter::zip(&self.parameters, &configuration.0);
+        pairs
+            .flat_map(|(parameter, number)| parameter.macros(*number))
+            .collect()
     }
 
     /// The configuration that `values` describes, if this space has it.
     pub fn find(&self, values: &Values) -> Option<Configuration> {
-        let value = |parameter: &Parameter| {
-            let value = values.0.get(&parameter.name).copied();
-            value.filter(|value| parameter.values.contains(value))
-        };
+        let value = |parameter: &Parameter| parameter.encode(values.0.get(&parameter.name)?);
         let found = Configuration(self.parameters.iter().map(value).collect::<Option<_>>()?);
         let is_whole = values.0.len() == found.0.len();
         (is_whole && self.allows(&found) == Ok(true)).then_some(found)
@@ -89,7 +90,10 @@ impl Space {
     }
 
     pub(super) fn bind<'a>(&'a self, values: &'a [i64]) -> Bindings<'a> {
-        let names = &self.names;
-        Bindings { names, values }
+        Bindings {
+            names: &self.names,
+            values,
+            parameters: &self.parameters,
+        }
     }
 }

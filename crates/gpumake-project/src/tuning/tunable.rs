@@ -7,7 +7,7 @@ use gpumake_toolchain::Language;
 use serde::{Deserialize, Serialize};
 
 use super::formula::Formula;
-use super::{Argument, Configuration, Element, Space, Values};
+use super::{Argument, Configuration, Element, Size, Space, Values};
 use crate::manifest::{Mistake, Text};
 
 /// A kernel to tune, at one or more sizes.
@@ -65,7 +65,7 @@ pub struct Launch {
 #[derive(Clone, Debug)]
 pub struct Problem {
     /// The dimensions.
-    pub size: Values,
+    pub size: Size,
     /// The configurations to choose from.
     pub space: Space,
     /// The configuration that serves where there is no result.
@@ -81,9 +81,9 @@ pub struct Problem {
 }
 
 impl Recipe {
-    /// The compiler's options for a configuration, apart from the include folders.
-    pub fn options(&self, parameters: &Values) -> Vec<String> {
-        let defines = self.defines.iter().cloned().chain(parameters.assignments());
+    /// The compiler's options for a configuration's `macros`, apart from the include folders.
+    pub fn options(&self, macros: &Values) -> Vec<String> {
+        let defines = self.defines.iter().cloned().chain(macros.assignments());
         let defines = defines.map(|define| format!("-D{define}"));
         self.flags.iter().cloned().chain(defines).collect()
     }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use gpumake_project::tuning::Value;
+
 use crate::Trial;
 use crate::statistics::{mean, variance};
 
@@ -11,7 +13,7 @@ pub(super) struct Effect<'a> {
     /// The fraction of the variance in log(time) that this parameter explains by itself.
     pub(super) share: f64,
     /// The best time with each of its values.
-    pub(super) best: BTreeMap<i64, f64>,
+    pub(super) best: BTreeMap<&'a Value, f64>,
 }
 
 /// Each parameter's effect, the greatest first.
@@ -25,12 +27,12 @@ pub(super) fn effects(trials: &[Trial]) -> Vec<Effect<'_>> {
     effects
 }
 
-fn effect<'a>(name: &'a str, trials: &[Trial]) -> Effect<'a> {
-    let mut groups = BTreeMap::<i64, Vec<f64>>::new();
+fn effect<'a>(name: &'a str, trials: &'a [Trial]) -> Effect<'a> {
+    let mut groups = BTreeMap::<&Value, Vec<f64>>::new();
     for trial in trials {
         if let Some(time) = trial.result.time().filter(|time| *time > 0.0) {
             groups
-                .entry(trial.parameters.0[name])
+                .entry(&trial.parameters.0[name])
                 .or_default()
                 .push(time.ln());
         }
@@ -39,7 +41,7 @@ fn effect<'a>(name: &'a str, trials: &[Trial]) -> Effect<'a> {
     let weighted = |group: &Vec<f64>| group.len() as f64 * (mean(group) - mean(&all)).powi(2);
     let share = groups.values().map(weighted).sum::<f64>() / (all.len() as f64 * variance(&all));
     let fastest = |group: &Vec<f64>| group.iter().copied().fold(f64::INFINITY, f64::min).exp();
-    let best = |(value, group): (&i64, _)| (*value, fastest(group));
+    let best = |(value, group): (&&'a Value, _)| (*value, fastest(group));
     Effect {
         name,
         share: if share.is_finite() { share } else { 0.0 },

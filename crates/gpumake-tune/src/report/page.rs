@@ -1,5 +1,6 @@
 //! One self-contained HTML page about a search.
 
+use gpumake_project::tuning::Value;
 use html_escape::encode_text as escape;
 
 use super::importance::{Effect, effects};
@@ -84,9 +85,10 @@ fn finalists(tuned: &Tuned) -> String {
 
 fn parameters(tuned: &Tuned) -> String {
     let row = |Effect { name, share, best }| {
-        let value = |(value, time): (i64, f64)| {
+        let value = |(value, time): (&Value, f64)| {
             format!(
-                r#"<span class="value"><b>{value}</b>: {}</span>"#,
+                r#"<span class="value"><b>{}</b>: {}</span>"#,
+                escape(&value.to_string()),
                 Microseconds(time)
             )
         };

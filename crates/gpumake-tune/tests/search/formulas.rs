@@ -14,6 +14,7 @@ fn digits(count: usize, constraints: &[&str]) -> Space {
     let parameter = |number| Parameter {
         name: format!("P{number}"),
         values: (0..10).collect(),
+        words: Vec::new(),
     };
     space((0..count).map(parameter).collect(), constraints)
 }

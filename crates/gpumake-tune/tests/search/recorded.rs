@@ -32,6 +32,7 @@ fn recording() -> (Space, HashMap<Configuration, f64>) {
     let parameter = |(index, name): (usize, &str)| Parameter {
         name: name.to_owned(),
         values: Vec::from_iter(BTreeSet::from_iter(times.keys().map(|each| each.0[index]))),
+        words: Vec::new(),
     };
     let space = space(
         names.split(',').enumerate().map(parameter).collect(),

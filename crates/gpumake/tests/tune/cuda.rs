@@ -12,13 +12,14 @@ const KERNEL: &str = "__global__ void add(int n, float* x, float* y) {
     if (i < n) y[i] += 2 * x[i];
 }";
 
-fn cuda_project(keys: &str) -> Sandbox {
+pub(crate) fn cuda_project(keys: &str) -> Sandbox {
     let sandbox = project(&table(keys).replace("add.cl", "add.cu"), "");
     sandbox.write("add.cu", KERNEL);
     sandbox
 }
 
-fn tune_on_stand_in(sandbox: &Sandbox) -> Value {
+/// `gpumake tune` with `args`, on the stand-in.
+pub(crate) fn on_stand_in(sandbox: &Sandbox, args: &[&str]) -> assert_cmd::Command {
     sandbox.write("driver.c", include_str!("driver.c"));
     let mut compiler = sandbox.command("gcc");
     compiler.args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1", "-I"]);
@@ -26,11 +27,13 @@ fn tune_on_stand_in(sandbox: &Sandbox) -> Value {
         .arg(Cuda::V13_0.root().join("include"))
         .assert()
         .success();
-    let mut command = sandbox.gpumake(&["tune", "--json", "--strategy", "exhaustive"]);
-    let output = command
-        .env("LD_LIBRARY_PATH", sandbox.path(""))
-        .output()
-        .unwrap();
+    let mut command = sandbox.gpumake(&["tune", "--strategy", "exhaustive"]);
+    command.args(args).env("LD_LIBRARY_PATH", sandbox.path(""));
+    command
+}
+
+pub(crate) fn tune_on_stand_in(sandbox: &Sandbox) -> Value {
+    let output = on_stand_in(sandbox, &["--json"]).output().unwrap();
     let report = serde_json::from_slice::<Value>(&output.stdout);
     report.unwrap_or_else(|_| panic!("{output:?}"))["entries"][0].clone()
 }

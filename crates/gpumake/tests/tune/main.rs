@@ -15,3 +15,4 @@ mod project;
 mod results;
 mod resuming;
 mod searching;
+mod words;

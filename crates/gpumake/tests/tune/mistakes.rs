@@ -46,6 +46,43 @@ fn a_bad_constraint_is_refused() {
 }
 
 #[test]
+fn a_word_is_only_compared_with_its_parameter_s_values() {
+    for (constraint, message) in [
+        ("SUM == 'flaot'", "hint: they are 'float', 'Pair'"),
+        ("SUN == 'float'", "did you mean `SUM`?"),
+        ("SUM == float", "as in `SUM == 'float'`"),
+        ("SUM == 0", "`SUM` is a word, and not a number"),
+        ("SUM < 'Pair'", "`SUM` is a word, and not a number"),
+        (
+            "BLOCK == 'float'",
+            "is not compared with a parameter that has words",
+        ),
+        ("SUM.bytes == 4", "not known for `Pair`"),
+        ("8 / (SUM == 'Pair')", "with SUM=float"),
+    ] {
+        let keys = format!(
+            "parameters = {{ BLOCK = [8], SUM = [\"float\", \"Pair\"] }}\nconstraints = [\"{constraint}\"] # here"
+        );
+        assert_refused(&table(&keys), message);
+    }
+}
+
+#[test]
+fn a_value_that_is_not_a_word_is_refused() {
+    for (values, message) in [
+        (r#"["float\n#error"]"#, "cannot be a parameter's value"),
+        (r#"["unsigned int"]"#, "for OpenCL, write one name"),
+        (r#"["float", 4]"#, "has both numbers and words"),
+        (r#"[4, "float"]"#, "has both numbers and words"),
+        ("[false, true]", "write 0 and 1"),
+        (r#"["a"], SUM_IS_a = [1]"#, "already has a meaning"),
+    ] {
+        let keys = format!("parameters = {{ BLOCK = [8], SUM = {values} }} # here");
+        assert_refused(&table(&keys), message);
+    }
+}
+
+#[test]
 fn an_empty_space_of_a_billion_points_is_refused() {
     let parameters: String = (1..=9)
         .map(|number| format!("P{number} = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]\n"))

@@ -56,7 +56,7 @@ fn a_file_that_cannot_be_read_is_reported_and_left_alone() {
     let sandbox = project(&table("parameters = { BLOCK = [8] }"), &kernel(None));
     let timed = |time| HEADER.to_owned() + &result(["V", "gpu", "A"], 1000, &[(time, 8)]);
     for (text, message) in [
-        ("version = 2\n[[finding]]\n", "has version 2 of the format"),
+        ("version = 3\n[[finding]]\n", "has version 3 of the format"),
         ("version = 1\n<<<<<<< ours\n", "merge conflict"),
         ("version = 1\n[[result]]\nname = 3\n", "tuning.toml:3:"),
         (&timed(f64::INFINITY), "a time is a finite number"),
