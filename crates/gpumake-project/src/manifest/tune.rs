@@ -23,7 +23,8 @@ pub(crate) struct TuneTable {
     /// `"cuda"` or `"opencl"`. The default follows the source's extension.
     pub language: Option<Text>,
     /// `"half"`, `"single"`, `"double"`, `"complex-single"` or `"complex-double"`. It defines
-    /// `PRECISION` as 16, 32, 64, 3232 or 6464.
+    /// `PRECISION` as 16, 32, 64, 3232 or 6464; and `"bfloat16"`, `"fp8-e4m3"` or `"fp8-e5m2"` as
+    /// 1687, 843 or 852.
     pub precision: Option<Located<Scalar>>,
     /// The problem's dimensions, which formulas can name.
     #[serde(default)]
@@ -78,7 +79,7 @@ pub(crate) struct TuneTable {
 pub(crate) struct ArgumentTable {
     /// What messages call it.
     pub name: Text,
-    /// A precision, or `"uint8"`, `"int32"`, `"uint32"`, `"int64"` or `"uint64"`.
+    /// A precision, or an integer type from `"int8"` and `"uint8"` to `"int64"` and `"uint64"`.
     #[serde(rename = "type")]
     pub element: Text,
     /// For a scalar: a number, a formula, or `[REAL, IMAGINARY]`.
@@ -86,11 +87,13 @@ pub(crate) struct ArgumentTable {
     /// For a buffer: how many elements it has.
     pub length: Option<FormulaText>,
     /// For a buffer: a number for every element, or `[LOW, HIGH]` for seeded random ones. The
-    /// default is `[-1, 1]`, or `[0, 100]` for integers.
+    /// default is `[-1, 1]`; for `int8` and `int16`, `[-100, 100]`; for other integers, `[0, 100]`.
     pub fill: Option<Located<Number>>,
     /// For a buffer: whether the kernel writes it. Any other buffer must stay as it is.
     #[serde(default)]
     pub output: bool,
+    /// For an output: its own tolerance, in place of the table's. It holds for integers too.
+    pub tolerance: Option<Located<ToleranceTable>>,
 }
 
 /// A kernel that takes the same arguments as the tuned one, and gives the right answer.
@@ -108,12 +111,14 @@ pub(crate) struct ReferenceTable {
     pub grid: Located<Vec<FormulaText>>,
 }
 
-/// An element is right if it is within `absolute + relative * |expected|`. Integers must be equal.
+/// An element is right if it is within `absolute + relative * |expected|`. Integers must be equal,
+/// unless their argument has a tolerance of its own.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[schemars(rename = "tune.tolerance")]
 pub(crate) struct ToleranceTable {
-    /// The default is 1e-2 for half, 1e-4 for single and 1e-10 for double precision.
+    /// The default is 0.125 for fp8-e4m3, 0.25 for fp8-e5m2, 2e-2 for bfloat16, 1e-2 for half, 1e-4
+    /// for single and 1e-10 for double precision.
     pub relative: Option<f64>,
     /// The default is `relative` times the median magnitude of the expected elements.
     pub absolute: Option<f64>,

@@ -65,6 +65,17 @@ impl Constants<'_> {
         let tolerance = table.tolerance.as_ref().map(check_tolerance).transpose()?;
         let resolve = |argument| self.argument(argument, tolerance.unwrap_or_default());
         let written = &table.arguments;
+        let mut types = written.iter().map(|argument| &argument.element);
+        if let Some(name) = types.find(|name| {
+            table.parameters.contains_key(name.as_str()) && Element::parse(name).is_err()
+        }) {
+            let mistake = name.mistake(format!(
+                "the parameter `{name}` cannot be an argument's type, since every candidate gets the same data"
+            ));
+            return Err(
+                mistake.hint("to tune the kernel for each of several types, use `for-each`")
+            );
+        }
         let arguments = written.iter().map(resolve).collect::<Result<_, _>>()?;
         if !written.iter().any(|argument| argument.output) {
             let mistake = written.mistake("no argument is an output, so no answer can be checked");
@@ -80,6 +91,11 @@ impl Constants<'_> {
     ) -> Result<Argument, Mistake> {
         let name = self.scope.one(&table.name)?;
         let element = Element::parse(&self.scope.one(&table.element)?)?;
+        let own = table.tolerance.as_ref();
+        if let Some(own) = own.filter(|_| !table.output) {
+            return Err(own.mistake(format!("`{name}` is not an output, so it has no tolerance")));
+        }
+        let own = own.map(check_tolerance).transpose()?;
         let contents = match (&table.value, &table.length) {
             (Some(value), None) if !table.output && table.fill.is_none() => {
                 Contents::Scalar(self.scalar(value, element)?)
@@ -89,7 +105,7 @@ impl Constants<'_> {
                 range: self.range(table.fill.as_ref(), element.component)?,
                 output: table
                     .output
-                    .then(|| tolerance_for(element.component, tolerance)),
+                    .then(|| tolerance_for(element.component, own, tolerance)),
             }),
             _ => {
                 let mistake = name.mistake(format!("`{name}` must be either a scalar or a buffer"));
@@ -132,12 +148,7 @@ impl Constants<'_> {
         component: Component,
     ) -> Result<[f64; 2], Mistake> {
         let Some(fill) = fill else {
-            let is_integer = component.is_integer();
-            return Ok(if is_integer {
-                [0.0, 100.0]
-            } else {
-                [-1.0, 1.0]
-            });
+            return Ok(component.default_range());
         };
         match self.numbers(fill, component)?[..] {
             [only] => Ok([only, only]),
@@ -186,15 +197,16 @@ fn check_tolerance(table: &Located<ToleranceTable>) -> Result<ToleranceTable, Mi
     }
 }
 
-fn tolerance_for(component: Component, table: ToleranceTable) -> Tolerance {
-    match component.tolerance() {
-        Some(default) => Tolerance {
-            relative: table.relative.unwrap_or(default),
-            absolute: table.absolute,
-        },
-        None => Tolerance {
-            relative: 0.0,
-            absolute: Some(0.0),
-        },
+/// An output's `own` tolerance takes the place of the table's, which integers do not share.
+fn tolerance_for(
+    component: Component,
+    own: Option<ToleranceTable>,
+    shared: ToleranceTable,
+) -> Tolerance {
+    let written = own.or((!component.is_integer()).then_some(shared));
+    let ToleranceTable { relative, absolute } = written.unwrap_or_default();
+    Tolerance {
+        relative: relative.or(component.tolerance()).unwrap_or(0.0),
+        absolute,
     }
 }

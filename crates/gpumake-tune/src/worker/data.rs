@@ -1,7 +1,8 @@
 //! Generates the data of kernel arguments, and compares outputs within a tolerance.
 
+use float8::{F8E4M3, F8E5M2};
 use gpumake_project::tuning::{Component, Element, Tolerance};
-use half::f16;
+use half::{bf16, f16};
 
 /// Bytes that are compared at once before any is decoded. A multiple of every element's size.
 const BLOCK: usize = 4096;
@@ -11,11 +12,17 @@ const SAMPLE: usize = 4099;
 
 pub(super) fn encode(component: Component, number: f64, bytes: &mut Vec<u8>) {
     match component {
+        Component::Int8 => bytes.push((number as i8).cast_unsigned()),
         Component::Uint8 => bytes.push(number as u8),
+        Component::Int16 => bytes.extend_from_slice(&(number as i16).to_ne_bytes()),
+        Component::Uint16 => bytes.extend_from_slice(&(number as u16).to_ne_bytes()),
         Component::Int32 => bytes.extend_from_slice(&(number as i32).to_ne_bytes()),
         Component::Uint32 => bytes.extend_from_slice(&(number as u32).to_ne_bytes()),
         Component::Int64 => bytes.extend_from_slice(&(number as i64).to_ne_bytes()),
         Component::Uint64 => bytes.extend_from_slice(&(number as u64).to_ne_bytes()),
+        Component::Fp8E4m3 => bytes.push(F8E4M3::from_f64(number).to_bits()),
+        Component::Fp8E5m2 => bytes.push(F8E5M2::from_f64(number).to_bits()),
+        Component::Bfloat16 => bytes.extend_from_slice(&bf16::from_f64(number).to_ne_bytes()),
         Component::Half => bytes.extend_from_slice(&f16::from_f64(number).to_ne_bytes()),
         Component::Single => bytes.extend_from_slice(&(number as f32).to_ne_bytes()),
         Component::Double => bytes.extend_from_slice(&number.to_ne_bytes()),
@@ -28,11 +35,17 @@ fn decode(component: Component, bytes: &[u8]) -> f64 {
         *bytes.first_chunk().expect("buffers hold whole elements")
     }
     match component {
+        Component::Int8 => bytes[0].cast_signed().into(),
         Component::Uint8 => bytes[0].into(),
+        Component::Int16 => i16::from_ne_bytes(array(bytes)).into(),
+        Component::Uint16 => u16::from_ne_bytes(array(bytes)).into(),
         Component::Int32 => i32::from_ne_bytes(array(bytes)).into(),
         Component::Uint32 => u32::from_ne_bytes(array(bytes)).into(),
         Component::Int64 => i64::from_ne_bytes(array(bytes)) as f64,
         Component::Uint64 => u64::from_ne_bytes(array(bytes)) as f64,
+        Component::Fp8E4m3 => F8E4M3::from_bits(bytes[0]).to_f64(),
+        Component::Fp8E5m2 => F8E5M2::from_bits(bytes[0]).to_f64(),
+        Component::Bfloat16 => bf16::from_ne_bytes(array(bytes)).into(),
         Component::Half => f16::from_ne_bytes(array(bytes)).into(),
         Component::Single => f32::from_ne_bytes(array(bytes)).into(),
         Component::Double => f64::from_ne_bytes(array(bytes)),
@@ -103,15 +116,18 @@ impl Expected {
         let [expected, found] =
             [&self.bytes[..], found].map(|bytes| decode(component, &bytes[offset..]));
         let index = offset / self.element.bytes();
-        Some(format!(
-            "[{index}] is {found:.7e}, and should be {expected:.7e}"
-        ))
+        Some(if component.is_integer() || component.bytes() == 1 {
+            format!("[{index}] is {found}, and should be {expected}")
+        } else {
+            format!("[{index}] is {found:.7e}, and should be {expected:.7e}")
+        })
     }
 
     #[inline]
     fn accepts(&self, expected: &[u8], found: &[u8]) -> bool {
         let component = self.element.component;
-        if component.is_integer() {
+        // Decoding rounds the largest integers, so two that differ could seem equal.
+        if component.is_integer() && self.absolute + self.relative == 0.0 {
             return expected == found;
         }
         let (expected, found) = (decode(component, expected), decode(component, found));
@@ -131,7 +147,13 @@ fn typical_magnitude(component: Component, bytes: &[u8]) -> f64 {
         .step_by(stride)
         .map(|bytes| decode(component, bytes).abs());
     let finite: Vec<f64> = sample.filter(|number| number.is_finite()).collect();
-    crate::statistics::median(&finite).unwrap_or(0.0)
+    // Ordinary data reaches below fp8's least normal number, where its steps shrink no further.
+    let least = match component {
+        Component::Fp8E4m3 => 2_f64.powi(-6),
+        Component::Fp8E5m2 => 2_f64.powi(-14),
+        _ => 0.0,
+    };
+    crate::statistics::median(&finite).unwrap_or(0.0).max(least)
 }
 
 #[cfg(test)]
@@ -163,12 +185,33 @@ mod tests {
             Component::Half,
             Component::Single,
             Component::Double,
-            Component::Int64,
+            Component::Bfloat16,
         ] {
             let mut found = vec![8.0; 10_000];
             found[9_000] = 9.0;
             let message = mismatch(component, &[8.0; 10_000], &found).unwrap();
             assert_eq!(message, "[9000] is 9.0000000e0, and should be 8.0000000e0");
+        }
+    }
+
+    #[test]
+    fn integers_must_be_equal_and_keep_their_sign() {
+        for component in [Component::Int8, Component::Int16, Component::Int64] {
+            let message = mismatch(component, &[5.0, -128.0], &[5.0, -127.0]).unwrap();
+            assert_eq!(message, "[1] is -127, and should be -128");
+        }
+    }
+
+    #[test]
+    fn each_fp8_value_passes_for_its_neighbours_but_not_for_a_value_twice_as_large() {
+        for (component, largest) in [(Component::Fp8E4m3, 0x7e), (Component::Fp8E5m2, 0x7b)] {
+            let values = Vec::from_iter((0..=largest).map(|bits| decode(component, &[bits])));
+            for pair in values.windows(2) {
+                assert_eq!(mismatch(component, &pair[..1], &pair[1..]), None);
+                assert_eq!(mismatch(component, &pair[1..], &pair[..1]), None);
+            }
+            let message = mismatch(component, &[-1.5], &[-3.0]).unwrap();
+            assert_eq!(message, "[0] is -3, and should be -1.5");
         }
     }
 

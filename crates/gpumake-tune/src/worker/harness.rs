@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use gpumake_project::tuning::{Argument, Buffer, Contents, Element, Tolerance};
+use gpumake_project::tuning::{Argument, Buffer, Component, Contents, Element, Tolerance};
 
 use super::data::{self, Expected};
 use crate::device::{Backend, Binding, BufferId, DeviceError, Program};
@@ -13,6 +13,8 @@ use crate::device::{Backend, Binding, BufferId, DeviceError, Program};
 /// A multiple of every device's alignment.
 const GUARD_BYTES: usize = 64 << 10;
 const GUARD_RANGE: [f64; 2] = [1.0, 100.0];
+/// Adding 1 to a larger fp8 number can round back to that number.
+const FP8_GUARD_RANGE: [f64; 2] = [1.0, 4.0];
 
 /// A device with one problem's data.
 pub(super) struct Harness {
@@ -98,11 +100,11 @@ impl Harness {
         let id = self.backend.allocate(total, exposed)?;
         let mut random = fastrand::Rng::with_seed(seed);
         let mut initial = Vec::with_capacity(total);
-        for (range, length) in [
-            (GUARD_RANGE, GUARD_BYTES),
-            (buffer.range, bytes),
-            (GUARD_RANGE, GUARD_BYTES),
-        ] {
+        let guard = match element.component {
+            Component::Fp8E4m3 | Component::Fp8E5m2 => (FP8_GUARD_RANGE, GUARD_BYTES),
+            _ => (GUARD_RANGE, GUARD_BYTES),
+        };
+        for (range, length) in [guard, (buffer.range, bytes), guard] {
             data::fill(element.component, range, length, &mut random, &mut initial);
         }
         self.backend.write(id, &initial)?;

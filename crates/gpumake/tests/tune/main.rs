@@ -10,6 +10,7 @@ mod example;
 mod faults;
 mod lookup;
 mod mistakes;
+mod narrow_types;
 mod precisions;
 mod project;
 mod results;

@@ -147,6 +147,21 @@ fn other_keys_are_checked_too() {
             "length = \"n * n * n * n\" }, # here",
             "exceed a buffer's limit",
         ),
+        (
+            "\"single\", length = \"n\" },",
+            "\"e4m3\", length = \"n\", fill = [0, 449] }, # here",
+            "449 is not a value of the type fp8-e4m3",
+        ),
+        (
+            "length = \"n\" },",
+            "length = \"n\", tolerance = { absolute = 1 } }, # here",
+            "`x` is not an output",
+        ),
+        (
+            "\"single\", length = \"n\" },",
+            "\"BLOCK\", length = \"n\" }, # here",
+            "use `for-each`",
+        ),
         ("\"add.cl\"", "\"gone.cl\" # here", "gone.cl"),
         (
             "\"add\"",
