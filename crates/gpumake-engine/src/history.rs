@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::temporary::name_in_series;
 use crate::{Cache, Cause, Cost, Digest, Key, Observations, cause};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +28,7 @@ impl History {
     pub(crate) fn key(subject: &Path, outputs: &[PathBuf]) -> Key {
         Key::new("history")
             .setting("subject", subject)
-            .arguments(outputs)
+            .arguments(outputs.iter().map(|it| name_in_series(it).unwrap_or(it)))
     }
 
     /// How long the job's programs take when all of them run.

@@ -15,6 +15,7 @@ mod cache;
 mod cause;
 mod command;
 mod config;
+mod delegate;
 mod digest;
 mod engine;
 mod error;

@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 use crate::sys::files;
 
 const PREFIX: &str = "gpumake-";
+const SERIES_PREFIX: &str = "gpumake-series-";
 
 static LIVE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -60,6 +61,12 @@ impl Scratch {
         Self::within(&std::env::temp_dir())
     }
 
+    /// Creates one for the outputs of a job that is one of many alike, such as a tuner's candidates.
+    /// Jobs with the same subject and the same file names in such folders share their history.
+    pub fn for_series() -> io::Result<Self> {
+        Self::create(|| tempfile::TempDir::with_prefix(SERIES_PREFIX))
+    }
+
     /// Creates one in `parent`.
     pub fn within(parent: &Path) -> io::Result<Self> {
         Self::create(|| tempfile::TempDir::with_prefix_in(PREFIX, parent))
@@ -83,6 +90,12 @@ impl Scratch {
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
+}
+
+/// `output` without its folder, if that is from [`Scratch::for_series`].
+pub(crate) fn name_in_series(output: &Path) -> Option<&Path> {
+    let folder = output.parent()?.file_name()?.to_str()?;
+    (folder.starts_with(SERIES_PREFIX)).then_some(Path::new(output.file_name()?))
 }
 
 /// Replaces `path` with what `fill` writes. On any failure the old file stays as it was.

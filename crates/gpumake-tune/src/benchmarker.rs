@@ -2,6 +2,7 @@
 //! may have corrupted its memory.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use gpumake_engine::{CacheFolder, Command, Lock};
@@ -10,7 +11,7 @@ use gpumake_toolchain::Language;
 
 use crate::device::Program;
 use crate::trial::TrialResult;
-use crate::worker::{Request, Worker};
+use crate::worker::{ContextCompiler, Occupant, Request, Worker, WorkerSlot};
 use crate::{Device, Error, Status};
 
 /// How long a driver may take to start, and a worker to make the data or run the reference.
@@ -37,13 +38,11 @@ pub(crate) enum Repeats {
 }
 
 /// Measures programs on one device, which is locked against other tuners.
-pub(crate) struct Benchmarker<'a> {
+pub(crate) struct Benchmarker {
     pub(crate) device: Device,
-    command: &'a Command,
-    /// A worker that has the data of `workload` and its reference outputs.
-    ready: Option<Worker>,
-    /// A reusable worker that has another problem's data, or none.
-    spare: Option<Worker>,
+    /// Set for an OpenCL device that is not the processor.
+    pub(crate) context_compiler: Option<ContextCompiler>,
+    slot: Arc<WorkerSlot>,
     workload: Option<Workload>,
     _lock: Lock,
 }
@@ -65,22 +64,25 @@ pub(crate) fn discover_devices(
         .map_err(|failure| failure.message))
 }
 
-impl<'a> Benchmarker<'a> {
+impl Benchmarker {
     /// Locks `device`. Calls `waiting` first if another tuner that shares `cache` holds the lock.
     pub(crate) fn claim(
         device: Device,
         worker: Worker,
-        command: &'a Command,
+        command: &Command,
         cache: &CacheFolder,
         waiting: impl FnOnce(&Device),
     ) -> io::Result<Self> {
         let path = (cache.subfolder("devices")?).join(format!("{}.in-use", device.hardware_id()));
         let lock = Lock::exclusive(&path, || waiting(&device))?;
+        let slot = Arc::new(WorkerSlot::new(worker, command));
+        let compiles_here = device.selector.language() == Language::OpenCl && !device.is_cpu();
+        let context_compiler =
+            compiles_here.then(|| ContextCompiler::start(device.selector, &slot));
         Ok(Self {
+            context_compiler: context_compiler.transpose()?,
             device,
-            command,
-            ready: None,
-            spare: Some(worker),
+            slot,
             workload: None,
             _lock: lock,
         })
@@ -90,13 +92,12 @@ impl<'a> Benchmarker<'a> {
     pub(crate) fn set_workload(&mut self, problem: &Problem, reference: Program) {
         let problem = problem.clone();
         self.workload = Some(Workload { problem, reference });
-        self.spare = self.ready.take().or(self.spare.take());
+        self.slot.lock().has_workload = false;
     }
 
     /// Puts the data on the device and runs the reference, unless that is done.
     pub(crate) fn make_ready(&mut self) -> Result<(), Error> {
-        self.ready = Some(self.take_ready()?);
-        Ok(())
+        self.ready(&mut self.slot.lock()).map(drop)
     }
 
     pub(crate) fn measure(
@@ -104,9 +105,9 @@ impl<'a> Benchmarker<'a> {
         program: Program,
         repeats: Repeats,
     ) -> Result<TrialResult, Error> {
-        let mut worker = self.take_ready()?;
+        let mut occupant = self.slot.lock();
         let measurement = Measurement {
-            worker: &mut worker,
+            worker: self.ready(&mut occupant)?,
             deadline: self.workload().problem.timeout,
         };
         let (Ok(result) | Err(result)) = measurement.run(program, repeats);
@@ -115,7 +116,9 @@ impl<'a> Benchmarker<'a> {
             result.status,
             Status::Crashed | Status::TimedOut | Status::OutOfBounds
         );
-        self.ready = (!may_be_corrupt).then_some(worker);
+        if may_be_corrupt {
+            occupant.discard();
+        }
         Ok(result)
     }
 
@@ -125,15 +128,16 @@ impl<'a> Benchmarker<'a> {
             .expect("a problem is set up before it is measured")
     }
 
-    fn take_ready(&mut self) -> Result<Worker, Error> {
-        match (self.ready.take(), self.spare.take()) {
-            (Some(ready), _) => Ok(ready),
-            (None, Some(spare)) => self.prepare(spare),
-            (None, None) => self.prepare(Worker::start(self.command)?),
+    fn ready<'a>(&self, occupant: &'a mut Occupant) -> Result<&'a mut Worker, Error> {
+        if !occupant.has_workload {
+            let prepared = self.prepare(occupant.worker()?);
+            prepared.inspect_err(|_| occupant.discard())?;
+            occupant.has_workload = true;
         }
+        Ok(occupant.worker()?)
     }
 
-    fn prepare(&self, mut worker: Worker) -> Result<Worker, Error> {
+    fn prepare(&self, worker: &mut Worker) -> Result<(), Error> {
         let Workload { problem, reference } = self.workload();
         let request = Request::Prepare(self.device.selector, problem.arguments.clone());
         let no_data = |TrialResult { message, .. }| {
@@ -150,7 +154,7 @@ impl<'a> Benchmarker<'a> {
             problem.timeout * 10,
         )?;
         match check(Request::CheckGuards, SETUP_DEADLINE)?.or(bad_outputs) {
-            None => Ok(worker),
+            None => Ok(()),
             Some(failure) => Err(Error::Problem(format!(
                 "the reference {failure}\nhint: check each buffer's `length`, `fill` and `output`"
             ))),

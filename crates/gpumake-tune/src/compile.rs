@@ -1,13 +1,14 @@
 //! Compiles one kernel's candidates through the engine, cached and within its budget.
 //!
 //! CUDA goes through nvcc with the build's own flags, so the code that is timed is the code that
-//! the build will make. OpenCL's compiler is part of the driver, and runs in a worker.
+//! the build will make. OpenCL's compiler is part of the driver, and runs in a worker: for a GPU
+//! the one that measures, and for a processor a new one each time.
 
 use std::path::Path;
 use std::thread;
 
 use gpumake_compile::CUTOFF_VARIABLE;
-use gpumake_engine::{Action, Command, Engine, Output, Scratch, Stage, search};
+use gpumake_engine::{Action, Command, Engine, Output, Product, Scratch, Stage, search};
 use gpumake_project::tuning::{Configuration, Kernel, Problem, Tunable, Values};
 use gpumake_toolchain::commands::INCREMENTAL_VARIABLE;
 
@@ -15,6 +16,7 @@ use crate::device::Program;
 use crate::prelude::Prelude;
 use crate::threads::join;
 use crate::trial::TrialResult;
+use crate::worker::{ContextCompiler, Source};
 use crate::{Device, Error, Status, symbol};
 
 const OPENCL_STAGE: Stage = Stage::new("opencl", 1000, 512);
@@ -30,8 +32,8 @@ pub(crate) type Candidate = Result<Program, TrialResult>;
 pub(crate) enum Tool<'a> {
     /// nvcc with the project's flags, the recipe's, and the device's architecture.
     Nvcc(&'a Command),
-    /// The command that starts a worker.
-    OpenCl(&'a Command),
+    /// The command that starts a worker, and for a GPU the compiler that takes its place.
+    OpenCl(&'a Command, Option<&'a ContextCompiler>),
 }
 
 /// Everything that the candidates of one kernel share.
@@ -58,11 +60,13 @@ impl Compiler<'_> {
         if let Some(reason) = self.device.exceeded_limit(&launch) {
             return Ok(Err(TrialResult::failure(Status::CannotLaunch, reason)));
         }
-        let scratch = Scratch::new()?;
-        let binary = scratch.path().join("kernel.bin");
+        let scratch = Scratch::for_series()?;
+        let binary = scratch.path().join(self.binary_name(prelude));
         let output = match self.tool {
             Tool::Nvcc(nvcc) => self.run_nvcc(nvcc, prelude, configuration, &binary)?,
-            Tool::OpenCl(worker) => self.run_opencl(worker, configuration, &scratch, &binary)?,
+            Tool::OpenCl(worker, shared) => {
+                self.run_opencl(worker, shared, configuration, &scratch, &binary)?
+            }
         };
         if !output.status.success() {
             return Ok(Err(TrialResult::failure(
@@ -73,7 +77,7 @@ impl Compiler<'_> {
         let code = fs_err::read(&binary)?;
         let function = match self.tool {
             Tool::Nvcc(_) => symbol::find(&code, &self.kernel.function, &self.problem.arguments),
-            Tool::OpenCl(_) => Ok(self.kernel.function.to_string()),
+            Tool::OpenCl(..) => Ok(self.kernel.function.to_string()),
         };
         Ok(match function {
             Ok(function) => Ok(Program {
@@ -83,6 +87,18 @@ impl Compiler<'_> {
             }),
             Err(reason) => Err(TrialResult::failure(Status::CannotLaunch, reason)),
         })
+    }
+
+    /// Whether the device must not be timed while a candidate compiles.
+    pub(crate) fn disturbs_timing(&self) -> bool {
+        matches!(self.tool, Tool::OpenCl(..))
+    }
+
+    /// Compiles of one source that share this name cost much the same, so the engine expects of
+    /// each the time and memory of the last.
+    fn binary_name(&self, prelude: Prelude) -> String {
+        let (name, architecture) = (&self.tunable.name, &self.device.architecture);
+        format!("{name}.{architecture}.{prelude:?}.bin").to_lowercase()
     }
 
     /// The shortest prelude with which the default configuration compiles to the same code.
@@ -145,22 +161,49 @@ impl Compiler<'_> {
     fn run_opencl(
         &self,
         worker: &Command,
+        shared: Option<&ContextCompiler>,
         configuration: &Configuration,
         scratch: &Scratch,
         binary: &Path,
     ) -> Result<Output, Error> {
         let source = scratch.path().join("kernel.cl");
         fs_err::write(&source, &self.text)?;
+        let options = self.opencl_options(configuration);
         let command = (worker.clone().arg(self.device.selector.to_string()))
             .args([source.as_path(), binary])
-            .arg(self.opencl_options(configuration));
+            .arg(&options);
         let mut action = Action::new(OPENCL_STAGE, command);
         action.context = self.device.add_to_key(action.context);
         action.inputs.push(source);
         action.outputs.push(binary.to_owned());
         action.scratch = Some(scratch.path().to_owned());
-        let job = self.engine.job(&self.kernel.source, &worker.directory, &[]);
-        Ok(job.run(&action)?)
+        let job = self
+            .engine
+            .job(&self.kernel.source, &worker.directory, &action.outputs);
+        let execute = || match shared {
+            Some(compiler) => job.execute_with(&action, || {
+                let text = self.text.clone();
+                Ok(as_program_output(
+                    compiler.compile(Source { text, options }),
+                    binary,
+                )?)
+            }),
+            None => job.execute(&action),
+        };
+        let product = job.build(&action.key()?, || execute().map(Product::from));
+        job.finish();
+        Ok(product?.output)
+    }
+}
+
+/// Does with a binary or with messages what a compiler in a process of its own does.
+fn as_program_output(binary: Result<Vec<u8>, String>, path: &Path) -> std::io::Result<Output> {
+    match binary {
+        Ok(code) => fs_err::write(path, code).map(|()| Output::default()),
+        Err(messages) => Ok(Output {
+            stderr: messages.into_bytes(),
+            ..Output::failure()
+        }),
     }
 }
 

@@ -33,7 +33,7 @@ struct Finalist {
     times: Vec<f64>,
 }
 
-impl Session<'_, '_> {
+impl Session<'_> {
     /// The new times of the finalists and the default configuration, fastest first. If a finalist
     /// fails, the timing starts again without it.
     pub(crate) fn retime_finalists(&mut self) -> Result<Vec<Timing>, Error> {

@@ -18,10 +18,10 @@ use crate::prelude::Prelude;
 use crate::threads::join;
 use crate::{Error, Event, Progress, Search, Trial};
 
-pub(crate) struct Session<'a, 'worker> {
+pub(crate) struct Session<'a> {
     pub(crate) problem: &'a Problem,
     pub(crate) compiler: &'a Compiler<'a>,
-    pub(crate) benchmarker: &'a mut Benchmarker<'worker>,
+    pub(crate) benchmarker: &'a mut Benchmarker,
     pub(crate) journal: Journal,
     notify: &'a dyn Fn(Event<'_>),
     /// In the order that they were proposed.
@@ -63,10 +63,10 @@ impl Compiled {
     }
 }
 
-impl<'a, 'worker> Session<'a, 'worker> {
+impl<'a> Session<'a> {
     pub(crate) fn new(
         compiler: &'a Compiler<'a>,
-        benchmarker: &'a mut Benchmarker<'worker>,
+        benchmarker: &'a mut Benchmarker,
         journal: Journal,
         notify: &'a dyn Fn(Event<'_>),
     ) -> Self {
@@ -119,8 +119,7 @@ impl<'a, 'worker> Session<'a, 'worker> {
                 // The device starts while the first candidates compile, since both take about as
                 // long.
                 self.benchmarker.make_ready()?;
-                // A CPU device is timed only while no compiler is running.
-                let awaited = if compiler.device.is_cpu() {
+                let awaited = if compiler.disturbs_timing() {
                     pending.len()
                 } else {
                     1

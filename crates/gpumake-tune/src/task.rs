@@ -35,7 +35,7 @@ pub(crate) struct Task<'a> {
 }
 
 impl Task<'_> {
-    pub(crate) fn run(&self, benchmarker: &mut Benchmarker<'_>) -> Result<Tuned, Error> {
+    pub(crate) fn run(&self, benchmarker: &mut Benchmarker) -> Result<Tuned, Error> {
         let (problem, device, settings) = (self.problem, self.device, self.settings);
         let (began, notify) = (Instant::now(), self.notify);
         let results = Results::of_project(self.tuning.root())?;
@@ -85,7 +85,7 @@ impl Task<'_> {
             kernel,
             text: match self.tool {
                 Tool::Nvcc(_) => fs_err::read(source)?,
-                Tool::OpenCl(_) => inline_includes(&source, &folders)?.text,
+                Tool::OpenCl(..) => inline_includes(&source, &folders)?.text,
             },
         })
     }

@@ -38,7 +38,7 @@ pub fn list_devices(worker: &Command) -> Result<Vec<(Language, Devices)>, Error>
     LANGUAGES.into_iter().map(list).collect()
 }
 
-impl<'a> Tuner<'a> {
+impl Tuner<'_> {
     /// Tunes every problem. One that fails does not stop the others.
     pub fn run(&self) -> Result<Vec<ProblemSummary>, Error> {
         let mut entries = Vec::new();
@@ -72,7 +72,7 @@ impl<'a> Tuner<'a> {
     }
 
     /// The device for `language`, or the reason to skip its kernels.
-    fn claim_device(&self, language: Language) -> Result<Result<Benchmarker<'a>, String>, Error> {
+    fn claim_device(&self, language: Language) -> Result<Result<Benchmarker, String>, Error> {
         let wanted = self.settings.device;
         if let Some(other) = wanted.filter(|wanted| wanted.language() != language) {
             return Ok(Err(format!("it is {language}, and the device is {other}")));
@@ -100,7 +100,7 @@ impl<'a> Tuner<'a> {
         &self,
         tunable: &Tunable,
         problem: &Problem,
-        benchmarker: &mut Benchmarker<'_>,
+        benchmarker: &mut Benchmarker,
     ) -> Result<Outcome, Error> {
         let device = benchmarker.device.clone();
         if let Some(reason) = reason_to_skip(tunable, problem, &device) {
@@ -108,8 +108,9 @@ impl<'a> Tuner<'a> {
         }
         let gpu = device.architecture.parse().ok();
         let nvcc = gpu.and_then(|gpu| self.tuning.nvcc(tunable, gpu));
+        let context_compiler = benchmarker.context_compiler.clone();
         let tool = match (tunable.recipe.language, &nvcc) {
-            (Language::OpenCl, _) => Tool::OpenCl(self.worker),
+            (Language::OpenCl, _) => Tool::OpenCl(self.worker, context_compiler.as_ref()),
             (_, Some(nvcc)) => Tool::Nvcc(nvcc),
             (_, None) => {
                 let reason = format!("the project cannot be built for {}", device.architecture);

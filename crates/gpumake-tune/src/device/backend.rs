@@ -51,8 +51,16 @@ pub(crate) enum Binding {
     Buffer(BufferId),
 }
 
+/// Makes a binary from a source and options, on any thread. A refusal holds the compiler's messages.
+pub(crate) type Compile = Box<dyn FnOnce(&[u8], &str) -> Result<Vec<u8>, DeviceError> + Send>;
+
 /// An open device.
 pub(crate) trait Backend {
+    /// The driver's own compiler, working in this device's context, if it has one.
+    fn compiler(&self) -> Option<Compile> {
+        None
+    }
+
     /// Allocates a buffer of `bytes`. Kernels receive only the range `exposed` of it.
     fn allocate(&mut self, bytes: usize, exposed: Range<usize>) -> Result<BufferId, DeviceError>;
 

@@ -10,8 +10,7 @@ mod selector;
 
 use gpumake_toolchain::Language;
 
-pub(crate) use backend::{Backend, Binding, BufferId, DeviceError, Program};
-pub(crate) use opencl::compile as compile_opencl;
+pub(crate) use backend::{Backend, Binding, BufferId, Compile, DeviceError, Program};
 pub use properties::Device;
 pub use selector::Selector;
 

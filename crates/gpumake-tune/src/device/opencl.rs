@@ -5,6 +5,7 @@
 use std::ffi::CString;
 use std::ops::Range;
 use std::ptr::{null, null_mut};
+use std::sync::Arc;
 
 use gpumake_project::tuning::Launch;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
@@ -17,7 +18,7 @@ use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::program::{Program as ClProgram, build_program};
 use opencl3::types::CL_BLOCKING;
 
-use super::{Backend, Binding, BufferId, Device, DeviceError, Program, Selector};
+use super::{Backend, Binding, BufferId, Compile, Device, DeviceError, Program, Selector};
 
 /// Names the OpenCL function that an error came from.
 fn failed(function: &str) -> impl Fn(ClError) -> DeviceError {
@@ -73,19 +74,27 @@ fn describe((selector, device): (Selector, ClDevice)) -> Result<Device, ClError>
     })
 }
 
-/// Compiles `source` to a binary for the device. A refusal holds the compiler's messages.
-pub(crate) fn compile(
-    device: Selector,
-    source: &[u8],
-    options: &str,
-) -> Result<Vec<u8>, DeviceError> {
-    let opencl = OpenCl::open(device)?;
+fn compile(context: &Context, source: &[u8], options: &str) -> Result<Vec<u8>, DeviceError> {
     // Bytes that are not UTF-8, such as Latin-1 in a comment, are replaced.
-    let program = ClProgram::create_from_source(&opencl.context, &String::from_utf8_lossy(source));
+    let program = ClProgram::create_from_source(context, &String::from_utf8_lossy(source));
     let program = program.map_err(failed("clCreateProgramWithSource"))?;
-    opencl.build(&program, options)?;
+    build(context, &program, options)?;
     let binaries = program.get_binaries().map_err(failed("clGetProgramInfo"))?;
     Ok(binaries.into_iter().next().unwrap_or_default())
+}
+
+/// `Program::build` is avoided, since it also makes a query that OpenCL 1.1 lacks.
+fn build(context: &Context, program: &ClProgram, options: &str) -> Result<(), DeviceError> {
+    let (device, options) = (
+        context.default_device(),
+        CString::new(options).unwrap_or_default(),
+    );
+    let Err(code) = build_program(program.get(), &[device], &options, None, null_mut()) else {
+        return Ok(());
+    };
+    let error = failed("clBuildProgram")(code.into());
+    let log = (program.get_build_log(device)).map_err(failed("clGetProgramBuildInfo"))?;
+    Err(DeviceError::Refused(format!("{}\n{error}", log.trim_end())))
 }
 
 /// A context and a queue on one device. The fields are in the order in which they are released.
@@ -94,7 +103,7 @@ pub(super) struct OpenCl {
     /// The sub-buffer that kernels receive, and its parent.
     buffers: Vec<(Buffer<u8>, Buffer<u8>)>,
     queue: CommandQueue,
-    context: Context,
+    context: Arc<Context>,
     device: ClDevice,
 }
 
@@ -108,20 +117,9 @@ impl OpenCl {
             loaded: None,
             buffers: Vec::new(),
             queue: queue.map_err(failed("clCreateCommandQueue"))?,
-            context,
+            context: Arc::new(context),
             device,
         })
-    }
-
-    /// `Program::build` is avoided, since it also makes a query that OpenCL 1.1 lacks.
-    fn build(&self, program: &ClProgram, options: &str) -> Result<(), DeviceError> {
-        let (device, options) = (self.device.id(), CString::new(options).unwrap_or_default());
-        let Err(code) = build_program(program.get(), &[device], &options, None, null_mut()) else {
-            return Ok(());
-        };
-        let error = failed("clBuildProgram")(code.into());
-        let log = (program.get_build_log(device)).map_err(failed("clGetProgramBuildInfo"))?;
-        Err(DeviceError::Refused(format!("{}\n{error}", log.trim_end())))
     }
 
     /// The kernel keeps its program alive.
@@ -130,7 +128,7 @@ impl OpenCl {
         let program =
             unsafe { ClProgram::create_from_binary(&self.context, &[self.device.id()], &[code]) };
         let program = program.map_err(failed("clCreateProgramWithBinary"))?;
-        self.build(&program, "")?;
+        build(&self.context, &program, "")?;
         let kernel = Kernel::create(&program, function).map_err(failed("clCreateKernel"));
         kernel.map_err(|error| {
             DeviceError::Refused(format!("cannot find the kernel `{function}`: {error}"))
@@ -196,6 +194,13 @@ impl OpenCl {
 }
 
 impl Backend for OpenCl {
+    fn compiler(&self) -> Option<Compile> {
+        let context = Arc::clone(&self.context);
+        Some(Box::new(move |source, options| {
+            compile(&context, source, options)
+        }))
+    }
+
     fn allocate(&mut self, bytes: usize, exposed: Range<usize>) -> Result<BufferId, DeviceError> {
         // SAFETY: there is no host pointer.
         let whole = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, bytes, null_mut()) };

@@ -18,7 +18,7 @@ const FP8_GUARD_RANGE: [f64; 2] = [1.0, 4.0];
 
 /// A device with one problem's data.
 pub(super) struct Harness {
-    backend: Box<dyn Backend>,
+    pub(super) backend: Box<dyn Backend>,
     bindings: Vec<Binding>,
     buffers: Vec<GuardedBuffer>,
     /// Receives the data that is read back. It is reused, so that its pages are mapped only once.

@@ -3,6 +3,7 @@
 //! Both ends are the same binary, so the format needs no version.
 
 use std::io::{self, Read, Write};
+use std::time::Duration;
 
 use gpumake_project::tuning::Argument;
 use gpumake_toolchain::Language;
@@ -11,10 +12,26 @@ use serde::{Deserialize, Serialize};
 
 use crate::device::{Device, Program, Selector};
 
+/// How long an OpenCL compiler may take before it counts as hanging.
+pub(super) const COMPILE_DEADLINE: Duration = Duration::from_secs(300);
+
+/// What an OpenCL compiler is given.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Source {
+    pub(crate) text: Vec<u8>,
+    pub(crate) options: String,
+}
+
+/// A binary, or the compiler's messages.
+pub(crate) type Binary = Result<Vec<u8>, String>;
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     /// Lists the devices.
     List(Language),
+    /// Opens the device, and starts to compile these numbered sources. The reply comes soon, with
+    /// the binaries that have been finished since the last one.
+    Compile(Selector, Vec<(usize, Source)>),
     /// Opens the device, and fills its buffers.
     Prepare(Selector, Vec<Argument>),
     /// Runs the reference, and keeps its outputs as the right answer.
@@ -30,6 +47,8 @@ pub(crate) enum Request {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Reply {
     pub(crate) devices: Vec<Device>,
+    /// Each with the number of its source.
+    pub(crate) binaries: Vec<(usize, Binary)>,
     /// The time of each launch.
     pub(crate) microseconds: Vec<f64>,
     /// What a check found wrong.

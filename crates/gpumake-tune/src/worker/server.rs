@@ -3,16 +3,13 @@
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::time::Duration;
 
 use gpumake_engine::sys::worker;
 
+use super::builds::Builds;
 use super::harness::Harness;
-use super::protocol::{self, Reply, Request};
-use crate::device::{self, DeviceError};
-
-/// How long an OpenCL compiler may take before it counts as hanging.
-const COMPILE_DEADLINE: Duration = Duration::from_secs(300);
+use super::protocol::{self, COMPILE_DEADLINE, Reply, Request};
+use crate::device::{self, Backend, Compile, DeviceError, Selector};
 
 /// The main function of a worker. With no `arguments` it answers requests on its standard input;
 /// with a device, a source, an output and options, it compiles.
@@ -38,30 +35,41 @@ fn compile(selector: &str, source: &Path, output: &Path, options: &str) -> io::R
         std::process::abort();
     });
     let selector = selector.parse().map_err(io::Error::other)?;
-    let binary = device::compile_opencl(selector, &fs_err::read(source)?, options);
+    let source = fs_err::read(source)?;
+    let binary = device::open(selector).and_then(|backend| compiler(&*backend)?(&source, options));
     fs_err::write(output, binary.map_err(io::Error::other)?)
 }
 
 fn serve() -> io::Result<()> {
     let channel = worker::channel_to_parent()?;
-    let mut harness = None;
+    let (mut harness, builds) = (None, Builds::new());
     loop {
         match protocol::receive(&channel) {
-            Ok(request) => protocol::send(&channel, &answer(request, &mut harness))?,
+            Ok(request) => protocol::send(&channel, &answer(request, &mut harness, &builds))?,
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
             Err(error) => return Err(error),
         }
     }
 }
 
-fn answer(request: Request, slot: &mut Option<Harness>) -> Result<Reply, DeviceError> {
+fn answer(
+    request: Request,
+    slot: &mut Option<Harness>,
+    builds: &Builds,
+) -> Result<Reply, DeviceError> {
     let mut reply = Reply::default();
     match (request, slot) {
         (Request::List(language), _) => reply.devices = device::list(language)?,
-        (Request::Prepare(_, arguments), Some(harness)) => harness.prepare(&arguments)?,
+        (Request::Compile(selector, sources), slot) => {
+            let backend = &*open(selector, slot)?.backend;
+            for (number, source) in sources {
+                let started = builds.start(number, source, compiler(backend)?);
+                started.map_err(|error| DeviceError::Failed(error.to_string()))?;
+            }
+            reply.binaries = builds.take_finished();
+        }
         (Request::Prepare(selector, arguments), slot) => {
-            slot.insert(Harness::new(device::open(selector)?))
-                .prepare(&arguments)?;
+            open(selector, slot)?.prepare(&arguments)?
         }
         (Request::RunReference(program), Some(harness)) => {
             harness.run_on_fresh_outputs(&program)?;
@@ -76,4 +84,16 @@ fn answer(request: Request, slot: &mut Option<Harness>) -> Result<Reply, DeviceE
         (_, None) => return Err(DeviceError::Refused("no device is open".into())),
     }
     Ok(reply)
+}
+
+/// A worker opens its device once, and so has one context on it.
+fn open(selector: Selector, slot: &mut Option<Harness>) -> Result<&mut Harness, DeviceError> {
+    match slot {
+        Some(harness) => Ok(harness),
+        None => Ok(slot.insert(Harness::new(device::open(selector)?))),
+    }
+}
+
+fn compiler(backend: &dyn Backend) -> Result<Compile, DeviceError> {
+    (backend.compiler()).ok_or_else(|| DeviceError::Refused("the driver has no compiler".into()))
 }

@@ -4,6 +4,7 @@
 mod support;
 
 mod cache;
+mod costs;
 mod cuda;
 mod devices;
 mod example;
@@ -11,6 +12,7 @@ mod faults;
 mod lookup;
 mod mistakes;
 mod narrow_types;
+mod one_context;
 mod precisions;
 mod project;
 mod results;
