@@ -18,6 +18,8 @@ pub struct Settings {
     pub seed: u64,
     /// Whether to forget the trials of earlier runs.
     pub afresh: bool,
+    /// Whether a result replaces the one on record even if it is not convincingly faster.
+    pub force: bool,
 }
 
 impl Settings {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use gpumake_project::tuning::{Size, Timing};
+use gpumake_project::tuning::{Size, Timing, Values};
 use serde::Serialize;
 
 use crate::{Device, Status, Trial};
@@ -58,7 +58,7 @@ pub struct ProblemSummary {
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "outcome", rename_all = "snake_case")]
 pub enum Outcome {
-    /// It has a winner, which is now in the results.
+    /// It has a winner, and the results have that one or one as good.
     Tuned(Box<Tuned>),
     /// This machine has no device that can run it.
     Skipped {
@@ -79,6 +79,8 @@ pub struct Tuned {
     pub device: String,
     /// The fastest first; never empty.
     pub finalists: Vec<Timing>,
+    /// What became of the results file.
+    pub record: RecordChange,
     /// The default configuration's time, if it gave the right answer.
     pub default_microseconds: Option<f64>,
     /// How many trials are from an earlier run.
@@ -93,6 +95,32 @@ pub struct Tuned {
     pub t4: PathBuf,
     /// Every evaluation, in order.
     pub trials: Vec<Trial>,
+}
+
+/// What a search did to the results file, and why.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct RecordChange {
+    /// What it did.
+    pub action: RecordAction,
+    /// Why, as a clause.
+    pub reason: String,
+    /// The winner that the file has now.
+    pub parameters: Values,
+    /// What else the user should know of the earlier record.
+    pub warnings: Vec<String>,
+}
+
+/// What became of the record for one kernel, device and size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RecordAction {
+    /// There was none, and now there is.
+    #[default]
+    Added,
+    /// This search's took its place.
+    Replaced,
+    /// It still has its winner and its times.
+    Kept,
 }
 
 impl ProblemSummary {

@@ -15,10 +15,11 @@ use crate::compile::{Compiler, Tool};
 use crate::device::Program;
 use crate::journal::Journal;
 use crate::prelude::Prelude;
+use crate::saving::Contest;
 use crate::session::Session;
 use crate::summary::title;
 use crate::threads::join;
-use crate::{Device, Error, Event, Search, Settings, Strategy, Trial, Tuned, report};
+use crate::{Device, Error, Event, RecordChange, Search, Settings, Strategy, Trial, Tuned, report};
 
 /// The most winners of other devices and sizes that a search starts from.
 const MAX_OTHER_WINNERS: usize = 4;
@@ -52,9 +53,15 @@ impl Task<'_> {
         let key = self.journal_key(&compiler, &reference);
         benchmarker.set_workload(problem, reference);
         let journal = Journal::open(&self.file("jsonl")?, &key, settings.afresh)?;
-        let required = search.begin_with(self.required(&journal, &results));
+        let recorded = results.counterpart(&self.record(Vec::new(), 0));
+        let winner = recorded.and_then(Record::winner);
+        let incumbent = winner.and_then(|timing| problem.space.find(&timing.parameters));
+        let required = search.begin_with(self.required(&journal, incumbent.as_ref()));
         if settings.strategy == Strategy::Guided {
             search.begin_with(self.other_winners(&results));
+            let runners_up = recorded.iter().flat_map(|record| &record.finalists);
+            let runners_up = runners_up.filter_map(|timing| problem.space.find(&timing.parameters));
+            search.begin_with(runners_up.collect());
         }
         let mut session = Session::new(&compiler, benchmarker, journal, notify);
         session.search(
@@ -63,9 +70,18 @@ impl Task<'_> {
             prelude,
         )?;
         notify(Event::Retiming);
-        let finalists = session.retime_finalists()?;
+        let ranking = session.retime_finalists(incumbent.as_ref().filter(|_| !settings.force))?;
         let trials = session.trials.into_iter().map(|(_, trial)| trial).collect();
-        self.conclude(finalists, trials, session.resumed, began)
+        let mut tuned = self.report(ranking.finalists, trials, session.resumed, began)?;
+        let contest = Contest {
+            old: recorded,
+            new: self.record(tuned.finalists.clone(), tuned.trials.len()),
+            trials: &tuned.trials,
+            duel: ranking.duel,
+            is_forced: settings.force,
+        };
+        tuned.record = contest.save(self.tuning.root())?;
+        Ok(tuned)
     }
 
     fn title(&self) -> String {
@@ -114,16 +130,11 @@ impl Task<'_> {
     /// The configurations that are evaluated whatever the budget: the default, to compare with; the
     /// trials of earlier runs; and the recorded winner, so that a short run cannot replace it with
     /// a worse one.
-    fn required(&self, journal: &Journal, results: &Results) -> Vec<Configuration> {
+    fn required(&self, journal: &Journal, incumbent: Option<&Configuration>) -> Vec<Configuration> {
         let problem = self.problem;
-        let records = results.of_kernel(&self.tunable.name);
-        let own = records.filter(|record| record.size == problem.size && self.is_of_device(record));
-        let on_record = own
-            .filter_map(Record::winner)
-            .map(|timing| &timing.parameters);
         let mut required = vec![problem.default.clone()];
-        let known = journal.earlier.iter().chain(on_record);
-        required.extend(known.filter_map(|values| problem.space.find(values)));
+        required.extend((journal.earlier.iter()).filter_map(|values| problem.space.find(values)));
+        required.extend(incumbent.cloned());
         required.extend_from_slice(&problem.named);
         required
     }
@@ -154,7 +165,8 @@ impl Task<'_> {
         Ok(folder.join(format!("{}{size}.{extension}", self.tunable.name)))
     }
 
-    fn conclude(
+    /// Writes the reports, and fails if no configuration worked.
+    fn report(
         &self,
         finalists: Vec<Timing>,
         trials: Vec<Trial>,
@@ -169,6 +181,7 @@ impl Task<'_> {
             seconds: began.elapsed().as_secs_f64(),
             page: self.file("html")?,
             t4: self.file("t4.json")?,
+            record: RecordChange::default(),
             finalists,
             resumed,
             trials,
@@ -181,13 +194,10 @@ impl Task<'_> {
                 "no configuration worked: {tally}\nhint: {page} has each message"
             )));
         }
-        Results::update(self.tuning.root(), |results| {
-            results.insert(self.record(&tuned))
-        })?;
         Ok(tuned)
     }
 
-    fn record(&self, tuned: &Tuned) -> Record {
+    fn record(&self, finalists: Vec<Timing>, evaluations: usize) -> Record {
         Record {
             name: self.tunable.name.to_string(),
             vendor: self.device.vendor.clone(),
@@ -195,8 +205,8 @@ impl Task<'_> {
             device: self.device.name.clone(),
             driver: self.device.driver.clone(),
             size: self.problem.size.clone(),
-            evaluations: tuned.trials.len(),
-            finalists: tuned.finalists.clone(),
+            evaluations,
+            finalists,
         }
     }
 }

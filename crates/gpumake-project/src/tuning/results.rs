@@ -131,6 +131,11 @@ impl Results {
         self.0.iter().filter(move |record| record.name == kernel)
     }
 
+    /// The record for the same kernel, device and size as `record`.
+    pub fn counterpart(&self, record: &Record) -> Option<&Record> {
+        Some(&self.0[self.position(record).ok()?])
+    }
+
     /// Adds `record`, in place of one for the same kernel, device and size.
     pub fn insert(&mut self, record: Record) {
         match self.position(&record) {

@@ -2,6 +2,7 @@
  *
  * It runs no device code. Every launch computes y += 2 x, is logged, and takes a time that the
  * block size decides. A block of 96 faults, and one of 128 turns wrong after 8 launches.
+ * One of 80 is lucky in its first four turns, and after them is disturbed in every third.
  * It is compiled against the real header, so each signature is NVIDIA's. */
 #include <cuda.h>
 #include <stdio.h>
@@ -14,6 +15,7 @@ struct CUevent_st { float milliseconds; };
 
 static float now;
 static CUresult sticky;
+static int is_new_turn;
 
 CUresult cuInit(unsigned flags) { return CUDA_SUCCESS; }
 CUresult cuGetErrorName(CUresult error, const char **name) { *name = "CUDA_ERROR_ILLEGAL_ADDRESS"; return CUDA_SUCCESS; }
@@ -51,6 +53,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute name, CUdevice devi
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    is_new_turn = 1;
     return memcmp(image, "\177ELF", 4) ? CUDA_ERROR_INVALID_IMAGE : sticky;
 }
 
@@ -70,7 +73,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute name, int 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned grid_y, unsigned grid_z, unsigned block,
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream,
                         void **arguments, void **extra) {
-    static int launches_of_128;
+    static int launches_of_128, turns_of_80;
     const int n = *(int *)arguments[0];
     float *x = *(float **)arguments[1], *y = *(float **)arguments[2];
     FILE *log = fopen("launches.log", "a");
@@ -79,6 +82,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned grid_y, uns
     if (block == 96) sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
     if (block == 128 && ++launches_of_128 > 8) y[0] = 100;
     for (int i = 0; i < n && i < grid * block; i++) y[i] += 2 * x[i];
-    now += 64.0f / block;
+    if (block == 80) turns_of_80 += is_new_turn;
+    is_new_turn = 0;
+    now += block == 80 && turns_of_80 > 4 && turns_of_80 % 3 == 0 ? 2 : 64.0f / block;
     return CUDA_SUCCESS;
 }

@@ -9,6 +9,7 @@ mod cuda;
 mod devices;
 mod example;
 mod faults;
+mod incumbent;
 mod lookup;
 mod mistakes;
 mod narrow_types;

@@ -2,10 +2,12 @@
 
 use anstyle::AnsiColor;
 use gpumake_project::tuning::RESULTS_FILE;
-use gpumake_tune::{Event, Microseconds, Outcome, ProblemSummary, Progress, Trial};
+use gpumake_tune::{
+    Event, Microseconds, Outcome, ProblemSummary, Progress, RecordAction, RecordChange, Trial,
+};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::output::{counted, some_of};
+use crate::output::{counted, some_of, warn};
 
 const TEMPLATE: &str = "{prefix} {elapsed} {wide_msg}";
 
@@ -70,7 +72,7 @@ impl Display {
     fn end(&self, entry: &ProblemSummary) {
         self.bar.finish_and_clear();
         let (word, colour, reason) = match &entry.outcome {
-            Outcome::Tuned(_) => return,
+            Outcome::Tuned(tuned) => return self.record(&entry.title(), &tuned.record),
             Outcome::Skipped { reason } => ("skipped", AnsiColor::Yellow, reason),
             Outcome::Failed { reason } => ("failed", AnsiColor::Red, reason),
         };
@@ -79,6 +81,19 @@ impl Display {
             "{style}{word} {}{style:#}: {reason}",
             entry.title()
         ));
+    }
+
+    fn record(&self, title: &str, change: &RecordChange) {
+        let word = match change.action {
+            RecordAction::Added => return,
+            RecordAction::Replaced => "Replaced",
+            RecordAction::Kept => "Kept",
+        };
+        let (style, reason) = (AnsiColor::Green.on_default().bold(), &change.reason);
+        self.say(&format!(
+            "{style}{word}{style:#} the result of {title}: {reason}"
+        ));
+        self.bar.suspend(|| change.warnings.iter().for_each(warn));
     }
 
     fn say(&self, line: &str) {
@@ -103,10 +118,19 @@ impl Display {
         );
         anyhow::ensure!(tuned > 0, "nothing was tuned: every kernel was skipped");
         let style = AnsiColor::Green.on_default().bold();
-        anstream::eprintln!(
-            "{style}Saved{style:#} {} in {RESULTS_FILE}, for the next build",
-            counted(tuned, "result")
-        );
+        let kept = titles(|outcome| matches!(outcome, Outcome::Tuned(tuned) if tuned.record.action == RecordAction::Kept)).len();
+        if tuned > kept {
+            let saved = counted(tuned - kept, "result");
+            anstream::eprintln!(
+                "{style}Saved{style:#} {saved} in {RESULTS_FILE}, for the next build"
+            );
+        }
+        if kept > 0 {
+            let kept = counted(kept, "earlier result");
+            anstream::eprintln!(
+                "{style}Kept{style:#} {kept} in {RESULTS_FILE}; with --force, a run saves its own instead"
+            );
+        }
         Ok(())
     }
 }
@@ -139,7 +163,14 @@ pub(super) fn summary(entry: &ProblemSummary) -> Vec<String> {
             entry.title(),
             Microseconds(best.microseconds)
         ),
-        format!("  {}", best.parameters),
+        if tuned.record.parameters == best.parameters {
+            format!("  {}", best.parameters)
+        } else {
+            format!(
+                "  {}, but {RESULTS_FILE} keeps {}",
+                best.parameters, tuned.record.parameters
+            )
+        },
         format!(
             "  {evaluations} in {:.1} s{resumed}: {}",
             tuned.seconds,

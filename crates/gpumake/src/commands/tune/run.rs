@@ -17,7 +17,7 @@ use crate::output::{counted, print, print_json, print_json_field, show};
 pub(super) const WORKER: &str = "tune-worker";
 
 /// The arguments that mean something only to a search.
-const SEARCHING: [&str; 5] = ["names", "budget", "strategy", "seed", "afresh"];
+const SEARCHING: [&str; 6] = ["names", "budget", "strategy", "seed", "afresh", "force"];
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -44,6 +44,10 @@ pub(crate) struct Arguments {
     /// Measure everything again, in place of resuming
     #[arg(long)]
     afresh: bool,
+
+    /// Replace a result in tuning.toml even if the new winner is not convincingly faster
+    #[arg(long)]
+    force: bool,
 
     /// Add other machines' results to the project's, and tune nothing
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = SEARCHING, conflicts_with_all = ["list_devices", "json"])]
@@ -88,6 +92,7 @@ impl Arguments {
                 strategy: self.strategy,
                 seed: self.seed,
                 afresh: self.afresh,
+                force: self.force,
             },
             notify: &|event| display.show(event),
         };
