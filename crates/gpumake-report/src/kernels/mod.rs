@@ -2,6 +2,7 @@
 
 mod baseline;
 mod comparison;
+mod foreign;
 mod metric;
 mod multiprocessor;
 mod occupancy;

@@ -13,6 +13,7 @@ use gpumake_toolchain::arch::Arch;
 use gpumake_toolchain::binary::{self, Error, Format, Image, Search};
 use walkdir::{DirEntry, WalkDir};
 
+use super::foreign::{is_cmake_probe_folder, is_device_runtime_kernel};
 use super::{Launch, Row};
 use crate::inspect::named_images;
 
@@ -122,7 +123,9 @@ impl Collector {
             if let Some(member) = &image.member {
                 file.as_mut_os_string().push(format!("({member})"));
             }
-            rows.extend(cubin.kernels.iter().map(|kernel| Row {
+            let own =
+                (cubin.kernels.iter()).filter(|kernel| !is_device_runtime_kernel(&kernel.symbol));
+            rows.extend(own.map(|kernel| Row {
                 arch: image.arch,
                 file: file.clone(),
                 relocatable: image.relocatable,
@@ -134,14 +137,16 @@ impl Collector {
     }
 }
 
-/// The files below a folder, in order, except those in hidden folders and Python environments.
+/// The files below a folder, in order, except those in hidden folders, Python environments and
+/// CMake's probes.
 fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let is_skipped = |entry: &DirEntry| {
         entry.depth() > 0
             && entry.file_type().is_dir()
             && (entry.file_name().as_encoded_bytes().starts_with(b".")
                 && entry.file_name() != ".libs"
-                || entry.path().join("pyvenv.cfg").exists())
+                || entry.path().join("pyvenv.cfg").exists()
+                || is_cmake_probe_folder(entry.path()))
     };
     let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
     walk.filter_entry(move |entry| !is_skipped(entry))

@@ -40,7 +40,7 @@ function spillLoads(kernel) {
 
 function showSlowest({ jobs }) {
   new Table(document.querySelector("#slowest"), jobs, [
-    { title: "File", value: (job) => job.subject, wide: true },
+    { title: "File", value: (job) => job.subject, wide: true, path: true },
     {
       title: "Result",
       value: (job) => job.verdict.kind.replace("_", " "),
@@ -54,7 +54,7 @@ function showSlowest({ jobs }) {
 
 function showCriticalPath({ jobs }, timeline) {
   new Table(document.querySelector("#critical"), [...timeline.critical], [
-    { title: "File", value: (span) => jobs[span.job].subject, wide: true },
+    { title: "File", value: (span) => jobs[span.job].subject, wide: true, path: true },
     { title: "Stage", value: stageName },
     { title: "Start", value: (span) => span.start, format: duration },
     { title: "Time", value: (span) => span.end - span.start, format: duration },
@@ -86,7 +86,7 @@ function showKernels({ kernels }) {
 
 function showCauses({ causes }) {
   new Table(document.querySelector("#causes"), causes, [
-    { title: "Cause", value: (group) => group.cause, wide: true },
+    { title: "Cause", value: (group) => group.cause, wide: true, wraps: true },
     { title: "Files", value: (group) => group.jobs, format: String },
     { title: "Work", value: (group) => group.work_seconds, format: duration },
   ], { shown: 12, sortBy: "Work", empty: "Nothing ran." });

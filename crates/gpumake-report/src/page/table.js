@@ -4,7 +4,8 @@ const ROWS_ADDED = 200;
 
 /**
  * A column has a `title` and a `value` for each row, and may have: `format`, which makes it a
- * column of numbers; `wide`, to take the spare width; `wraps`, for sentences; `bad`, to mark some rows.
+ * column of numbers; `wide`, to take the spare width; `path`, to lose its start and not its end where
+ * it does not fit; `wraps`, for sentences; `bad`, to mark some rows.
  */
 class Table {
   constructor(section, rows, columns, { shown, sortBy = null, empty }) {
@@ -54,9 +55,12 @@ class Table {
 
   cell(column, row) {
     const text = (column.format ?? String)(column.value(row));
-    const cell = element("td", column.wide ? { title: text } : {}, text);
+    // A path's cell runs from right to left, which must not reorder the path's own characters.
+    const content = column.path ? element("bdi", { dir: "ltr" }, text) : text;
+    const cell = element("td", column.wide ? { title: text } : {}, content);
     cell.classList.toggle("number", Boolean(column.format));
     cell.classList.toggle("wide", Boolean(column.wide));
+    cell.classList.toggle("path", Boolean(column.path));
     cell.classList.toggle("wraps", Boolean(column.wraps));
     cell.classList.toggle("bad", Boolean(column.bad?.(row)));
     return cell;

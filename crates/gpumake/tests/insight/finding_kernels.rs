@@ -22,6 +22,53 @@ fn a_kernel_that_is_linked_into_several_files_is_listed_once() {
 }
 
 #[test]
+fn the_device_runtime_s_kernels_are_left_out() {
+    let sandbox = Sandbox::with_all_headers(Cuda::V13_0);
+    let source = "template <int> static __global__ void memset_3d_device(int* x) { *x = 1; }
+        __global__ void parent(int* x) { memset_3d_device<0><<<1, 1>>>(x); }";
+    sandbox.write("k.cu", source);
+    let libraries = Cuda::V13_0.root().join("lib");
+    let args = format!(
+        "-dlink -rdc=true -arch=sm_90 k.cu -L{} -lcudadevrt -o link.o",
+        libraries.display()
+    );
+    run(&sandbox, sandbox.nvcc(), &args);
+    assert_contains(
+        &run(&sandbox, "cuobjdump", "-res-usage link.o"),
+        "memcpy_3d_device",
+    );
+    assert_eq!(
+        column(&kernels(&sandbox, &[]), "name"),
+        ["memset_3d_device<0>(int*)", "parent(int*)"]
+    );
+}
+
+#[test]
+fn cmake_s_probes_are_left_out_of_its_build_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.write("small.cu", SMALL);
+    sandbox.write("probe.cu", "__global__ void probe() {} int main() {}");
+    sandbox.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.25)\nproject(small CUDA)\nadd_library(small OBJECT small.cu)\n\
+         try_compile(works SOURCES ${CMAKE_SOURCE_DIR}/probe.cu)",
+    );
+    let (nvcc, libraries) = (sandbox.nvcc(), Cuda::V13_0.root().join("lib"));
+    let args = format!(
+        "-B build --debug-trycompile -DCMAKE_CUDA_ARCHITECTURES=90 -DCMAKE_CUDA_COMPILER={} -DCMAKE_CUDA_FLAGS=-L{}",
+        nvcc.display(),
+        libraries.display()
+    );
+    run(&sandbox, "cmake", &args);
+    run(&sandbox, "cmake", "--build build");
+    assert_eq!(column(&kernels(&sandbox, &["build"]), "name"), ["fill"]);
+    let text = printed(&sandbox, &["kernels", "build"], 0);
+    assert!(!text.contains("warning"), "{text}");
+    let named = kernels(&sandbox, &["build/CMakeFiles/CMakeScratch"]);
+    assert_eq!(column(&named, "name"), ["probe()"]);
+}
+
+#[test]
 fn the_table_is_complete_after_a_cache_hit() {
     let sandbox = Sandbox::new();
     sandbox.write("small.cu", SMALL);

@@ -155,6 +155,30 @@ fn names_stay_text() {
 }
 
 #[test]
+fn a_long_path_shows_its_end() {
+    let name = format!("/{}kernel.cu", "folder/".repeat(60));
+    let build = Build {
+        folder: "/project".into(),
+        entries: vec![job(&name, 0)],
+    };
+    let script = "return ['#slowest td', '#critical td'].map(one).map((cell) => {
+        const text = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT).nextNode();
+        const { left, right } = cell.getBoundingClientRect();
+        const isShown = (index) => {
+            const range = new Range();
+            range.setStart(text, index);
+            range.setEnd(text, index + 1);
+            const box = range.getBoundingClientRect();
+            return left <= box.left && box.right <= right;
+        };
+        return { start: isShown(0), end: isShown(text.length - 1), title: cell.title };
+    })";
+    let page = Report::new(&build, Vec::new()).html().unwrap();
+    let cell = json!({ "start": false, "end": true, "title": name });
+    assert_eq!(ask(&Sandbox::new(), &page, script), json!([cell, cell]));
+}
+
+#[test]
 fn ten_thousand_stages_can_be_zoomed_pointed_at_filtered_and_sorted() {
     let jobs = (0..2000).map(|index| job(&format!("file{index:04}.cu"), index / 16 * 5));
     let build = Build {
