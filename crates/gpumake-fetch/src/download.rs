@@ -31,10 +31,14 @@ fn open(address: &Address) -> Result<Box<dyn Read>, Error> {
     #[expect(deprecated, reason = "the other provider takes minutes to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let agent = concat!("gpumake/", env!("CARGO_PKG_VERSION"));
-    let client = reqwest::blocking::Client::builder().user_agent(agent).build();
+    let client = reqwest::blocking::Client::builder()
+        .user_agent(agent)
+        .build();
     let response = client.and_then(|client| client.get(url).send()?.error_for_status());
     // The URL may hold a token.
-    Ok(Box::new(response.map_err(|error| Error::Http(error.without_url()))?))
+    Ok(Box::new(
+        response.map_err(|error| Error::Http(error.without_url()))?,
+    ))
 }
 
 struct HashedFile(File, Context);

@@ -29,7 +29,9 @@ pub enum Error {
     Escape(PathBuf),
     #[error("it is not a zip or tar archive, or it is damaged")]
     BadArchive(#[source] io::Error),
-    #[error("cannot read {path}: {reason}\nhint: restore it, or remove it to pin every dependency anew")]
+    #[error(
+        "cannot read {path}: {reason}\nhint: restore it, or remove it to pin every dependency anew"
+    )]
     BadLockFile { path: PathBuf, reason: String },
     #[error("{path} has version {version}, which a newer gpumake wrote\nhint: update gpumake")]
     NewerLockFile { path: PathBuf, version: u32 },

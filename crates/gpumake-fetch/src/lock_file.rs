@@ -104,7 +104,8 @@ impl LockFile {
 
     /// Pins a dependency.
     pub fn set(&mut self, name: &str, source: &Source, pin: &Pin) {
-        self.entries.insert(name.to_owned(), Entry::new(source, pin));
+        self.entries
+            .insert(name.to_owned(), Entry::new(source, pin));
     }
 
     /// Keeps the pins of only the dependencies that `keep` chooses by name.

@@ -37,7 +37,8 @@ impl Project {
         engine: &'a Engine,
         notify: Notify<'a>,
     ) -> Result<Configured<'a>, Error> {
-        Configured::new(self, engine, notify, Purpose::InPlace).map_err(|mistake| self.locate(mistake))
+        Configured::new(self, engine, notify, Purpose::InPlace)
+            .map_err(|mistake| self.locate(mistake))
     }
 }
 

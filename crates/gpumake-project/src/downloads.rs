@@ -94,15 +94,22 @@ impl<'a> Downloads<'a> {
             return Ok(None);
         }
         if self.policy() == Policy::Refuse {
-            let message = format!("`{name}` has not been fetched, and this command downloads nothing");
+            let message =
+                format!("`{name}` has not been fetched, and this command downloads nothing");
             let hint = "run `gpumake fetch` where the network can be reached";
             return Err(Mistake::of_machine(message).at(name.offset).hint(hint));
         }
         (self.notify)(Notice::Progress(format!("Fetching {name} from {source}")));
-        let (pin, folder) = self.checkouts.fetch(source, pin.as_ref(), base).map_err(|error| {
-            let message = format!("cannot fetch `{name}` from {source}: {}", with_causes(&error));
-            Mistake::of_machine(message).at(name.offset)
-        })?;
+        let (pin, folder) = self
+            .checkouts
+            .fetch(source, pin.as_ref(), base)
+            .map_err(|error| {
+                let message = format!(
+                    "cannot fetch `{name}` from {source}: {}",
+                    with_causes(&error)
+                );
+                Mistake::of_machine(message).at(name.offset)
+            })?;
         // Saved at once, so that a mistake further on does not cost this download again.
         lock_file.set(name, source, &pin);
         lock_file.save().map_err(Mistake::of_machine)?;

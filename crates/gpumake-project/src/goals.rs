@@ -30,7 +30,9 @@ impl Configured<'_> {
     pub fn program(&self, name: Option<&str>) -> Result<(Goals, PathBuf), Error> {
         let is_program = |id: &TargetId| matches!(self.targets[*id].kind, Kind::Program);
         let candidates = self.targets.apart_from_runs();
-        let candidates = candidates.filter(|(_, it)| it.owner.is_none()).map(|(id, _)| id);
+        let candidates = candidates
+            .filter(|(_, it)| it.owner.is_none())
+            .map(|(id, _)| id);
         let programs = Vec::from_iter(candidates.filter(is_program));
         let refuse = |message: String| {
             let names = programs.iter().map(|&id| self.targets[id].name.as_str());

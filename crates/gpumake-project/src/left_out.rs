@@ -43,7 +43,8 @@ pub(crate) fn is_unbuilt(id: TargetId, targets: &Targets, plan: &Plan) -> bool {
 /// after planning, since only the plan knows the architectures.
 pub(crate) fn leave_out_unbuilt(targets: &mut Targets, plan: &Plan) {
     let runs = std::mem::take(&mut targets.runs).into_iter();
-    let (unbuilt, runs): (Vec<_>, _) = runs.partition(|run| run.needs().any(|id| is_unbuilt(id, targets, plan)));
+    let (unbuilt, runs): (Vec<_>, _) =
+        runs.partition(|run| run.needs().any(|id| is_unbuilt(id, targets, plan)));
     let absent = |name: &str, role| LeftOut {
         name: name.to_owned(),
         role,

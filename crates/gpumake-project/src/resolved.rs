@@ -61,8 +61,13 @@ impl<'a> Resolved<'a> {
         let (profile, settings) = (request.profile(), &request.settings);
         let mut names = Names::new(manifest, profile, Path::new("."), settings, tools.clone())?;
         let archs = resolve::archs(&names.scope(), manifest.cuda.archs.as_ref())?;
-        let (targets, mut profile) =
-            resolve::resolve(manifest, &project.layout, profile, &mut names, tools.clone())?;
+        let (targets, mut profile) = resolve::resolve(
+            manifest,
+            &project.layout,
+            profile,
+            &mut names,
+            tools.clone(),
+        )?;
         (profile.flags.switches.incremental).get_or_insert(request.is_watched);
         Ok(Self {
             tools,

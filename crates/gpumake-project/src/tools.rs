@@ -182,7 +182,8 @@ impl<'a> Tools<'a> {
         if let Err(ToolkitError::NotFound | ToolkitError::NoneFits { .. }) = &toolkit {
             (self.awaits_toolkit).set(wanted.is_some() && self.downloads.postpone());
         }
-        let toolkit = toolkit.map_err(|error| Mistake::of_machine(with_causes(&error)).at(offset))?;
+        let toolkit =
+            toolkit.map_err(|error| Mistake::of_machine(with_causes(&error)).at(offset))?;
         match (&self.required.nvcc, toolkit.version()) {
             (Some(minimum), found) if found < minimum.value => {
                 let message = format!("the project needs CUDA {minimum} or later, not {found}");

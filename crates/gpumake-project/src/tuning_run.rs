@@ -26,7 +26,7 @@ impl Configured<'_> {
     pub fn tuning(&self, patterns: &[String]) -> Result<Tuning<'_>, Error> {
         let mut all: Vec<_> = (self.targets.iter())
             .filter_map(|(id, target)| match &target.kind {
-                Kind::Tune(tune) => Some((id, &tune.tunable)),
+                Kind::Tune(tune) if target.owner.is_none() => Some((id, &tune.tunable)),
                 _ => None,
             })
             .collect();

@@ -80,7 +80,8 @@ impl Targets {
     ) -> Option<TargetId> {
         used.into_iter().find(|&id| {
             let target = &self[id];
-            matches!(target.kind, Kind::Program) && [&*target.name, target.short_name()].contains(&word)
+            matches!(target.kind, Kind::Program)
+                && [&*target.name, target.short_name()].contains(&word)
         })
     }
 

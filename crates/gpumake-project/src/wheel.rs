@@ -59,7 +59,8 @@ impl<'a> WheelBuild<'a> {
             Mistake::unlocated("the project has no Python module to make a wheel of")
                 .hint("declare one with [[python-module]]")
         })?;
-        let (mut files, mut modules, mut linked) = (IndexMap::new(), IndexMap::new(), IndexSet::new());
+        let (mut files, mut modules, mut linked) =
+            (IndexMap::new(), IndexMap::new(), IndexSet::new());
         let step = |id| {
             let product = configured.plan.product(id);
             product.staged.or(product.file)
@@ -69,7 +70,10 @@ impl<'a> WheelBuild<'a> {
                 continue;
             };
             let built = project.layout.root().join(project.layout.python());
-            modules.insert(target.name.value.clone(), destination.unwrap_or(&built).join(file));
+            modules.insert(
+                target.name.value.clone(),
+                destination.unwrap_or(&built).join(file),
+            );
             files.extend(step(id).map(|step| (file.clone(), step)));
             for library in targets.loaded_with(id) {
                 let folder = bundled_libraries(&project.manifest.project.name);
@@ -85,7 +89,9 @@ impl<'a> WheelBuild<'a> {
             found.extend(needs.runtimes(&configured.toolset)?);
             let wheels = found.iter().flat_map(|found| &found.wheels);
             requirements.extend(wheels.map(|wheel| wheel.requirement.clone()));
-            let local = found.iter().filter(|it| it.wheels.is_empty() && destination.is_some());
+            let local = found
+                .iter()
+                .filter(|it| it.wheels.is_empty() && destination.is_some());
             for folder in local.flat_map(|found| &found.run_paths) {
                 (configured.notify)(Notice::Warning(format!(
                     "`{}` loads a library from {}, where a wheel does not look\n\

@@ -17,7 +17,10 @@ impl Build<'_> {
 
     pub(super) fn update_links(self) -> io::Result<()> {
         let external = self.layout.external();
-        for entry in std::fs::read_dir(self.absolute(&external)).into_iter().flatten() {
+        for entry in std::fs::read_dir(self.absolute(&external))
+            .into_iter()
+            .flatten()
+        {
             let link = external.join(entry?.file_name());
             if !self.plan.links.contains_key(&link) {
                 remove(&self.absolute(&link))?;

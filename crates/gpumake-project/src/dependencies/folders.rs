@@ -94,7 +94,10 @@ impl Folders<'_> {
     /// The prefixes into which a package could be installed, and their folders of libraries and
     /// headers: those given, those that `variables` or `CMAKE_PREFIX_PATH` list, and the system's.
     pub(super) fn install_folders(&self, given: &[PathBuf], variables: &[String]) -> Vec<PathBuf> {
-        let variables = variables.iter().map(String::as_str).chain([PREFIX_VARIABLE]);
+        let variables = variables
+            .iter()
+            .map(String::as_str)
+            .chain([PREFIX_VARIABLE]);
         let mut prefixes = given.to_owned();
         prefixes.extend(variables.flat_map(|variable| self.listed(variable)));
         let beside_programs = self.listed("PATH").into_iter();

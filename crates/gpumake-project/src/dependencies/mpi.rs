@@ -22,7 +22,10 @@ pub(crate) fn find_mpi(
     root: &Path,
 ) -> io::Result<Option<Found>> {
     let named = folders.environment.get("MPICC").map(Into::into);
-    let own = search.prefixes.iter().map(|it| it.join("bin").join(WRAPPER));
+    let own = search
+        .prefixes
+        .iter()
+        .map(|it| it.join("bin").join(WRAPPER));
     // This machine's MPI does not serve a build for another platform.
     let usual = folders.is_native().then(|| WRAPPER.into());
     let mut candidates = own.chain(named).chain(usual);

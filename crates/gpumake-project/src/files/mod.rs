@@ -39,7 +39,8 @@ impl Files<'_> {
 
     /// Where a path that [`Self::for_commands`] gave can be read now.
     pub(crate) fn on_disk(self, path: &Path) -> PathBuf {
-        self.folder.join(path.strip_prefix(self.base).unwrap_or(path))
+        self.folder
+            .join(path.strip_prefix(self.base).unwrap_or(path))
     }
 
     /// The files that a path or a glob gives, each with its path below the glob's fixed folders.
@@ -103,14 +104,22 @@ impl Files<'_> {
     /// One file, which must exist.
     pub(crate) fn file(self, entry: &Text) -> Result<PathBuf, Mistake> {
         let path = normalize(&entry.value);
-        let found = self.folder.join(&path).is_file().then(|| self.for_commands(path));
+        let found = self
+            .folder
+            .join(&path)
+            .is_file()
+            .then(|| self.for_commands(path));
         found.ok_or_else(|| self.missing(entry, "file"))
     }
 
     /// One folder, which must exist.
     pub(crate) fn folder(self, entry: &Text) -> Result<PathBuf, Mistake> {
         let path = normalize(&entry.value);
-        let found = self.folder.join(&path).is_dir().then(|| self.for_commands(path));
+        let found = self
+            .folder
+            .join(&path)
+            .is_dir()
+            .then(|| self.for_commands(path));
         found.ok_or_else(|| self.missing(entry, "folder"))
     }
 

@@ -30,8 +30,14 @@ const PYTHON: [(&str, &str); 5] = [
     ("gpumake.toml", include_str!("python/gpumake.toml.in")),
     ("pyproject.toml", include_str!("python/pyproject.toml.in")),
     ("src/bind.cpp", include_str!("python/bind.cpp")),
-    ("src/@package@/__init__.py", include_str!("python/__init__.py.in")),
-    ("tests/test_saxpy.py", include_str!("python/test_saxpy.py.in")),
+    (
+        "src/@package@/__init__.py",
+        include_str!("python/__init__.py.in"),
+    ),
+    (
+        "tests/test_saxpy.py",
+        include_str!("python/test_saxpy.py.in"),
+    ),
 ];
 
 /// The kind of project to start.
@@ -76,7 +82,11 @@ pub fn init(
 
 /// A name that Python can import.
 fn package_name(project: &str) -> String {
-    let prefix = if project.starts_with(char::is_alphabetic) { "" } else { "_" };
+    let prefix = if project.starts_with(char::is_alphabetic) {
+        ""
+    } else {
+        "_"
+    };
     format!("{prefix}{}", project.to_lowercase().replace('-', "_"))
 }
 

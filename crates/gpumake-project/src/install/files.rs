@@ -56,15 +56,24 @@ impl Configured<'_> {
                     continue;
                 }
                 own.extend(self.library_files(id, libraries));
-                own.extend(self.header_files(id).map(|(path, step)| (path, Contents::plain(step))));
+                own.extend(
+                    self.header_files(id)
+                        .map(|(path, step)| (path, Contents::plain(step))),
+                );
                 interfaces.push(self.interface(id)?);
             } else if let Some(program) = self.program_file(id) {
                 own.extend([program].into_iter().chain(self.data_files(id)));
                 programs.push((target.name.as_str(), target.file_stem()));
             }
             for (path, contents) in own {
-                if files.get(&path).is_some_and(|other| !self.is_same(other, &contents)) {
-                    let message = format!("two different files would be installed as `{}`", path.display());
+                if files
+                    .get(&path)
+                    .is_some_and(|other| !self.is_same(other, &contents))
+                {
+                    let message = format!(
+                        "two different files would be installed as `{}`",
+                        path.display()
+                    );
                     return Err(target.name.mistake(message));
                 }
                 files.insert(path, contents);
@@ -95,14 +104,24 @@ impl Configured<'_> {
             step: product.staged.or(product.file)?,
             executable: true,
         };
-        Some((Path::new("bin").join(self.targets[id].file_stem()), contents))
+        Some((
+            Path::new("bin").join(self.targets[id].file_stem()),
+            contents,
+        ))
     }
 
     /// A program looks for its data beside itself, wherever it is.
     fn data_files(&self, id: TargetId) -> impl Iterator<Item = (PathBuf, Contents)> {
         let files = self.targets[id].settings.data.iter();
         let paths = files.map(|file| Path::new("bin").join(&file.destination));
-        paths.zip(self.plan.product(id).data.iter().copied().map(Contents::plain))
+        paths.zip(
+            self.plan
+                .product(id)
+                .data
+                .iter()
+                .copied()
+                .map(Contents::plain),
+        )
     }
 
     /// Whether both are one built file, or copies of one file.

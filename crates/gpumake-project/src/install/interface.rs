@@ -89,7 +89,9 @@ impl Configured<'_> {
     pub(super) fn file_names(&self, id: TargetId) -> Vec<String> {
         let (target, platform) = (&self.targets[id], self.toolset.host.platform);
         let built = self.plan.product(id).file.and(target.library());
-        built.map_or_else(Vec::new, |built| built.file_names(target.file_stem(), platform))
+        built.map_or_else(Vec::new, |built| {
+            built.file_names(target.file_stem(), platform)
+        })
     }
 
     /// The second archive of a static library with relocatable device code.
@@ -104,9 +106,10 @@ impl Configured<'_> {
         id: TargetId,
     ) -> impl Iterator<Item = (PathBuf, BuildStepId)> {
         let owners = std::iter::once(id).chain(self.targets.public_uses(id));
-        let steps = owners.flat_map(|owner| {
+        let steps = owners.flat_map(move |owner| {
             let steps = self.plan.product(owner).headers.iter();
-            steps.map(move |&step| (self.targets[owner].owner.as_deref(), step))
+            let dependency = self.targets[owner].owner.as_deref();
+            steps.map(move |&step| (dependency, step))
         });
         steps.filter_map(move |(dependency, step)| {
             let folder = self.project.layout.headers(dependency);

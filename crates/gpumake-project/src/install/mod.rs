@@ -130,8 +130,11 @@ impl Installation<'_> {
             Contents::PkgConfig(text, files) => {
                 files.remove_superseded(&self.libraries, &path)?;
                 write_text(&(text.clone() + &files.record(&self.libraries)?))?;
-                let is_foreign = |file: &PathBuf| !self.files.keys().any(|it| self.root.join(it) == *file);
-                if let Some(conflicting_file) = files.conflicting_file(&self.libraries).filter(is_foreign) {
+                let is_foreign =
+                    |file: &PathBuf| !self.files.keys().any(|it| self.root.join(it) == *file);
+                if let Some(conflicting_file) =
+                    files.conflicting_file(&self.libraries).filter(is_foreign)
+                {
                     (self.configured.notify)(Notice::Warning(format!(
                         "`-l{}` can link {}, which gpumake has no record of installing\n\
                          hint: remove it if it is left from an earlier installation",

@@ -20,14 +20,15 @@ pub(crate) use dependencies::DependencyTable;
 pub(crate) use keys::{FlagKeys, SettingKeys, SourceTable, SwitchKeys, UseTable};
 pub(crate) use located::strings;
 pub use located::{Located, Text};
-pub(crate) use mistake::{ManifestFile, ManifestFiles};
 pub use mistake::{ManifestError, Mistake, Offset};
+pub(crate) use mistake::{ManifestFile, ManifestFiles};
 pub(crate) use parse::version_parts;
 pub(crate) use project::{CudaRuntime, OptionTable, ProfileTable};
 pub(crate) use root::{FILE_NAME, Manifest};
 pub use schema::schema;
 pub(crate) use targets::{
-    DataTable, EmbedTable, ForEach, GenerateTable, LibraryTable, ProgramKeys, RunKeys, TestTable, Visibility, WhenTable,
+    DataTable, EmbedTable, ForEach, GenerateTable, LibraryTable, ProgramKeys, RunKeys, TestTable,
+    Visibility, WhenTable,
 };
 pub use values::Scalar;
 pub(crate) use values::{ArchText, Number, TextOrList, TextOrTable};

@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::keys::{with_flags, with_settings};
-use super::{ArchText, Located, Scalar, SettingKeys, SourceTable, Text, TextOrList, TextOrTable, UseTable};
+use super::{
+    ArchText, Located, Scalar, SettingKeys, SourceTable, Text, TextOrList, TextOrTable, UseTable,
+};
 
 /// Each variable of a repeated target, with a list's name or a list of values.
 pub(crate) type ForEach = IndexMap<Text, Located<TextOrList<Scalar>>>;

@@ -5,8 +5,8 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::{Dialect, Language};
 use gpumake_toolchain::commands::CompileOptions;
+use gpumake_toolchain::{Dialect, Language};
 use indexmap::IndexSet;
 
 use super::planner::Planner;
@@ -132,7 +132,8 @@ impl<'a> Planner<'a> {
             flags.push(KEEP_HEADER_PATHS.to_owned());
         }
         // `__FILE__` in the toolkit's headers would put a path of this machine into a wheel.
-        if let Some(cuda) = (toolset.cuda.as_ref()).filter(|_| self.inputs.targets.python.is_some()) {
+        if let Some(cuda) = (toolset.cuda.as_ref()).filter(|_| self.inputs.targets.python.is_some())
+        {
             flags.push(format!("-fmacro-prefix-map={}=cuda", cuda.root.display()));
         }
         flags

@@ -27,7 +27,12 @@ impl Planner<'_> {
                     let command = Command::new(&program, PathBuf::from_iter(directory)).args(args);
                     let after = self.used_by_generator(id);
                     let made = (after.iter()).flat_map(|&step| &self.plan.step(step).outputs);
-                    let inputs = inputs.iter().chain(made).cloned().chain([program]).collect();
+                    let inputs = inputs
+                        .iter()
+                        .chain(made)
+                        .cloned()
+                        .chain([program])
+                        .collect();
                     let call = ToolCall::new(command, inputs);
                     (Work::Generate { call, folder }, after)
                 }
@@ -52,7 +57,9 @@ impl Planner<'_> {
             return found.cloned().ok_or_else(|| not_found(name));
         };
         let file = self.plan.product(own).file.ok_or_else(|| {
-            name.mistake(format!("`{name}` has no source for the build's architectures"))
+            name.mistake(format!(
+                "`{name}` has no source for the build's architectures"
+            ))
         })?;
         Ok(self.inputs.layout.root().join(self.output(file)))
     }
@@ -63,8 +70,19 @@ impl Planner<'_> {
         let mut steps = IndexSet::new();
         for used in &self.inputs.targets[id].uses {
             let product = self.plan.product(used.target);
-            steps.extend(product.file.iter().chain(&product.ready).chain(&product.data));
-            steps.extend(product.file.map(|_| self.shared_libraries(used.target)).unwrap_or_default());
+            steps.extend(
+                product
+                    .file
+                    .iter()
+                    .chain(&product.ready)
+                    .chain(&product.data),
+            );
+            steps.extend(
+                product
+                    .file
+                    .map(|_| self.shared_libraries(used.target))
+                    .unwrap_or_default(),
+            );
         }
         steps.into_iter().collect()
     }

@@ -23,7 +23,10 @@ impl Planner<'_> {
         );
         let target = &self.inputs.targets[id];
         let folder = self.inputs.layout.generated(&target.name);
-        let step = self.write(folder.join(format!("{}_export.h", target.short_name())), text);
+        let step = self.write(
+            folder.join(format!("{}_export.h", target.short_name())),
+            text,
+        );
         let product = self.product(id);
         product.generated = Some(folder);
         product.ready.push(step);

@@ -95,7 +95,9 @@ impl<'a> Planner<'a> {
             self.product(id).staged = Some(self.archive(id, device_link, output));
         }
         // Each dependency has a folder, since two of them may well name a library alike.
-        let folder = layout.libraries().join(Path::new(&*target.name).with_file_name(""));
+        let folder = layout
+            .libraries()
+            .join(Path::new(&*target.name).with_file_name(""));
         self.archive(id, None, folder.join(name))
     }
 

@@ -35,8 +35,10 @@ use crate::target::Kind;
 
 /// Plans every target of a project.
 pub(crate) fn plan(inputs: Inputs<'_>) -> Result<Plan, Mistake> {
-    let mut plan = Plan::default();
-    plan.links = inputs.targets.links.clone();
+    let mut plan = Plan {
+        links: inputs.targets.links.clone(),
+        ..Plan::default()
+    };
     (plan.products).resize_with(inputs.targets.all.len(), Default::default);
     let mut planner = planner::Planner {
         inputs,

@@ -83,7 +83,10 @@ impl Planner<'_> {
                 let (first, second) = (&targets[earlier].name, &targets[id].name);
                 let message = match earlier == id {
                     true => format!("`{second}` would make `{}` twice", output.display()),
-                    false => format!("`{first}` and `{second}` would both make `{}`", output.display()),
+                    false => format!(
+                        "`{first}` and `{second}` would both make `{}`",
+                        output.display()
+                    ),
                 };
                 let hint = "give one an `output-name`, or its data files a folder with `to`";
                 return Err(second.mistake(message).hint(hint));

@@ -79,8 +79,20 @@ impl Machine for FakeMachine {
 fn plan(root: &Path) -> Result<Plan, Mistake> {
     let manifest = Manifest::parse(&ManifestFiles::default().add("gpumake.toml", MANIFEST))?;
     let layout = Layout::new(root, &root.join("out"), None, "release");
-    let mut names = Names::new(&manifest, "release", Path::new("."), &[], Rc::new(FakeMachine))?;
-    let (targets, profile) = resolve(&manifest, &layout, "release", &mut names, Rc::new(FakeMachine))?;
+    let mut names = Names::new(
+        &manifest,
+        "release",
+        Path::new("."),
+        &[],
+        Rc::new(FakeMachine),
+    )?;
+    let (targets, profile) = resolve(
+        &manifest,
+        &layout,
+        "release",
+        &mut names,
+        Rc::new(FakeMachine),
+    )?;
     let command = |program: &str| Command::new(program, root);
     let toolset = Toolset {
         host: HostTools {

@@ -150,7 +150,8 @@ fn overriding(toolkit: &Path, targets: &Targets, root: &Path) -> HashSet<PathBuf
     let named = flags.filter_map(|flag| flag.strip_prefix("-isystem").map(PathBuf::from));
     let has_copy = |folder: &PathBuf| {
         let mut links = targets.links.iter();
-        let linked = links.find_map(|(link, real)| Some(real.join(folder.strip_prefix(link).ok()?)));
+        let linked =
+            links.find_map(|(link, real)| Some(real.join(folder.strip_prefix(link).ok()?)));
         let entries = std::fs::read_dir(linked.unwrap_or_else(|| root.join(folder)));
         (entries.into_iter().flatten().flatten()).any(|it| toolkit.join(it.file_name()).exists())
     };

@@ -52,8 +52,9 @@ impl Interpreter {
     pub(crate) fn active(environment: &Environment<'_>, root: &Path) -> Result<Self, Mistake> {
         let name = environment.get(VARIABLE).unwrap_or("python3".into());
         let program = which::which(&name).map_err(|_| {
-            Mistake::of_machine(format!("cannot find the Python `{}`", name.display()))
-                .hint(format!("activate an environment, or name one in {VARIABLE}"))
+            Mistake::of_machine(format!("cannot find the Python `{}`", name.display())).hint(
+                format!("activate an environment, or name one in {VARIABLE}"),
+            )
         })?;
         ask(&Command::new(program, root), "interpreter")
     }
@@ -75,7 +76,12 @@ impl Interpreter {
     }
 
     /// Importing PyTorch takes seconds, so its answer is kept until it is installed again.
-    pub(crate) fn torch(&self, folder: &Path, cache: &Cache, root: &Path) -> Result<Torch, Mistake> {
+    pub(crate) fn torch(
+        &self,
+        folder: &Path,
+        cache: &Cache,
+        root: &Path,
+    ) -> Result<Torch, Mistake> {
         let key = Key::new("torch").arguments([PROBE]);
         let key = with_stamp(key, &folder.join("lib/libc10.so"));
         if let Some(known) = cache.get(&key, Reach::Local) {
@@ -88,10 +94,16 @@ impl Interpreter {
 fn ask<T: DeserializeOwned>(python: &Command, subject: &str) -> Result<T, Mistake> {
     let failure = |reason: &dyn std::fmt::Display| {
         let program = python.program.display();
-        Mistake::of_machine(format!("cannot ask {program} about its {subject}: {reason}"))
+        Mistake::of_machine(format!(
+            "cannot ask {program} about its {subject}: {reason}"
+        ))
     };
     let script = PRELUDE.to_owned() + PROBE;
-    let output = python.clone().args(["-c", &script, subject]).to_process().output();
+    let output = python
+        .clone()
+        .args(["-c", &script, subject])
+        .to_process()
+        .output();
     let output = output.map_err(|error| failure(&error))?;
     // An environment's own start-up code may print before the probe does.
     let last_line = |bytes| {

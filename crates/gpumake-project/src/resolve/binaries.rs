@@ -7,7 +7,8 @@ use super::settings::{SettingsBuilder, check_names, refuse_library_keys, refuse_
 use super::values::{check_name, choice};
 use crate::files::inside;
 use crate::manifest::{
-    DataTable, LibraryTable, Located, Mistake, ProgramKeys, Text, TextOrTable, Visibility, WhenTable,
+    DataTable, LibraryTable, Located, Mistake, ProgramKeys, Text, TextOrTable, Visibility,
+    WhenTable,
 };
 use crate::scope::Scope;
 use crate::target::{DataFile, Kind, Library, Linkage};

@@ -21,8 +21,14 @@ pub(super) const NAMES: [&str; 4] = [PYTHON, "nanobind", "pybind11", "torch"];
 const NANOBIND_STABLE_ABI: Version = Version::new(3, 12);
 
 /// PyTorch's libraries. A build without CUDA lacks the last two.
-const TORCH_LIBRARIES: [&str; 6] =
-    ["c10", "torch", "torch_cpu", "torch_python", "c10_cuda", "torch_cuda"];
+const TORCH_LIBRARIES: [&str; 6] = [
+    "c10",
+    "torch",
+    "torch_cpu",
+    "torch_python",
+    "c10_cuda",
+    "torch_cuda",
+];
 
 pub(super) fn has(name: &str) -> bool {
     NAMES.contains(&name)
@@ -63,7 +69,9 @@ impl Declarations<'_, '_, '_> {
                 return python.map_or(Ok(()), |it| self.binding_library(&it, optional, Vec::new()));
             }
             Ok(None) => "Python modules are built only for this machine".to_owned(),
-            Err(mistake) if optional && mistake.blames_machine() => format!("`{name}` was not found"),
+            Err(mistake) if optional && mistake.blames_machine() => {
+                format!("`{name}` was not found")
+            }
             Err(mistake) => return Err(mistake.or_at(name.offset)),
         };
         self.missing.insert(name.value.clone(), reason);
@@ -76,7 +84,10 @@ impl Declarations<'_, '_, '_> {
         python: &Interpreter,
     ) -> Result<(Kind, Settings), Mistake> {
         if **name == PYTHON {
-            return Ok((Kind::Dependency(Found::default()), self.headers(name, python)?));
+            return Ok((
+                Kind::Dependency(Found::default()),
+                self.headers(name, python)?,
+            ));
         }
         let folder = python.packages.get(name.as_str()).ok_or_else(|| {
             let executable = python.executable.display();
@@ -98,7 +109,11 @@ impl Declarations<'_, '_, '_> {
     }
 
     fn headers(&mut self, name: &Text, python: &Interpreter) -> Result<Settings, Mistake> {
-        if !python.includes.iter().any(|it| it.join("Python.h").is_file()) {
+        if !python
+            .includes
+            .iter()
+            .any(|it| it.join("Python.h").is_file())
+        {
             let message = format!("{} has no Python.h", python.executable.display());
             let hint = format!("install the package python{}-dev", python.version());
             return Err(Mistake::of_machine(message).hint(hint));
@@ -106,10 +121,15 @@ impl Declarations<'_, '_, '_> {
         let folders = ["+python", "+python-platform"].iter().zip(&python.includes);
         let stable_abi = python.stable_abi(stable_abi(self.workspace.top)?.as_deref());
         let limited_api = stable_abi.map(|Version { major, minor, .. }| {
-            name.with(format!("Py_LIMITED_API=0x{major:02X}{:02X}0000", minor.unwrap_or(0)))
+            name.with(format!(
+                "Py_LIMITED_API=0x{major:02X}{:02X}0000",
+                minor.unwrap_or(0)
+            ))
         });
         Ok(Settings {
-            public_include: folders.map(|(link, it)| self.workspace.link(link, it)).collect(),
+            public_include: folders
+                .map(|(link, it)| self.workspace.link(link, it))
+                .collect(),
             public_defines: Vec::from_iter(limited_api),
             ..Settings::default()
         })
@@ -131,8 +151,13 @@ impl Package<'_> {
 
     /// nanobind comes as sources. They are compiled one by one, so that they compile in parallel.
     fn nanobind(&self, python: &Interpreter) -> Result<(Kind, Settings), Mistake> {
-        if let Some(old) = self.stable_abi.as_ref().filter(|it| it.value < NANOBIND_STABLE_ABI) {
-            let message = format!("nanobind needs the stable ABI of {NANOBIND_STABLE_ABI} or later");
+        if let Some(old) = self
+            .stable_abi
+            .as_ref()
+            .filter(|it| it.value < NANOBIND_STABLE_ABI)
+        {
+            let message =
+                format!("nanobind needs the stable ABI of {NANOBIND_STABLE_ABI} or later");
             return Err(old.mistake(message));
         }
         let list = fs_err::read_to_string(self.folder.join("src/nb_combined.cpp"));
@@ -152,7 +177,11 @@ impl Package<'_> {
             ..self.headers(&["include"], 17)
         };
         settings.flags.defines.extend(self.texts(["NB_BUILD"]));
-        let flags = ["-fno-strict-aliasing", "-ffunction-sections", "-fdata-sections"];
+        let flags = [
+            "-fno-strict-aliasing",
+            "-ffunction-sections",
+            "-fdata-sections",
+        ];
         settings.flags.cxx.extend(self.texts(flags));
         silence(&mut settings.flags, self.name);
         let library = Library {
@@ -167,7 +196,10 @@ impl Package<'_> {
             Some(asked) => Err(asked
                 .mistake("pybind11 cannot keep to the stable ABI")
                 .hint("remove `stable-abi`, or use nanobind")),
-            None => Ok((Kind::Dependency(Found::default()), self.headers(&["include"], 11))),
+            None => Ok((
+                Kind::Dependency(Found::default()),
+                self.headers(&["include"], 11),
+            )),
         }
     }
 

@@ -8,10 +8,24 @@ use crate::scope::{Names, Scope};
 
 /// The keys that choose a kind of dependency, each with the other keys that go with it.
 const KINDS: [(&[&str], &[&str]); 6] = [
-    (&["git"], &["tag", "branch", "rev", "include", "sources", "uses", "options", "targets"]),
-    (&["url"], &["sha256", "include", "sources", "uses", "options", "targets"]),
-    (&["path"], &["include", "sources", "uses", "options", "targets"]),
-    (&["cmake"], &["version", "components", "targets", "prefixes"]),
+    (
+        &["git"],
+        &[
+            "tag", "branch", "rev", "include", "sources", "uses", "options", "targets",
+        ],
+    ),
+    (
+        &["url"],
+        &["sha256", "include", "sources", "uses", "options", "targets"],
+    ),
+    (
+        &["path"],
+        &["include", "sources", "uses", "options", "targets"],
+    ),
+    (
+        &["cmake"],
+        &["version", "components", "targets", "prefixes"],
+    ),
     (&["toolkit"], &["prefixes"]),
     (&["pkg-config", "header", "library"], &["prefixes"]),
 ];

@@ -230,11 +230,13 @@ fn check_embedded(name: &Text, embed: &Embed, settings: &Settings) -> Result<(),
 }
 
 fn output(written: &Text) -> Result<Located<PathBuf>, Mistake> {
-    inside(written).map(|path| written.with(path)).ok_or_else(|| {
-        written
-            .mistake(format!("the output `{written}` is not below `${{out}}`"))
-            .hint("write its path from that folder, such as \"tables.cu\"")
-    })
+    inside(written)
+        .map(|path| written.with(path))
+        .ok_or_else(|| {
+            written
+                .mistake(format!("the output `{written}` is not below `${{out}}`"))
+                .hint("write its path from that folder, such as \"tables.cu\"")
+        })
 }
 
 fn without_in(template: &Path) -> PathBuf {

@@ -177,7 +177,9 @@ impl Sorter {
                 uses: uses.iter().map(|used| used.target).collect(),
                 invocation: run.invocation,
             }),
-            (Err(reason), _) | (_, Err(reason)) => self.leave_out(run.name, Some(run.role), &reason),
+            (Err(reason), _) | (_, Err(reason)) => {
+                self.leave_out(run.name, Some(run.role), &reason)
+            }
         }
         Ok(())
     }

@@ -57,7 +57,12 @@ impl Declarations<'_, '_, '_> {
             return self.binding_library(name, table.optional, defines);
         }
         let search = self.search(name, table, scope)?;
-        let outcome = find(name, &search, table.package.as_ref(), &*self.workspace.machine)?;
+        let outcome = find(
+            name,
+            &search,
+            table.package.as_ref(),
+            &*self.workspace.machine,
+        )?;
         self.add_dependency(name, outcome, defines);
         Ok(())
     }
@@ -66,7 +71,9 @@ impl Declarations<'_, '_, '_> {
     pub(super) fn built_in_dependencies(&mut self) -> Result<(), Mistake> {
         let declared = self.targets.iter().map(|target| target.name.as_str());
         let left_out = self.left_out.iter().map(|absent| &absent.name);
-        let others = left_out.chain(self.missing.keys()).chain(self.shared.keys());
+        let others = left_out
+            .chain(self.missing.keys())
+            .chain(self.shared.keys());
         let declared: HashSet<&str> = declared.chain(others.map(String::as_str)).collect();
         let mut wanted = indexmap::IndexMap::<Text, bool>::new();
         for named in self.all_uses() {

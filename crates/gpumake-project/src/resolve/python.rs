@@ -45,12 +45,22 @@ impl Declarations<'_, '_, '_> {
                 // Without an interpreter, this use leaves the module out.
                 (builder.uses).push(NamedUse::needed(name.with(PYTHON.to_owned())));
                 let file = python.map(|python| python.module_file(&name, stable_abi));
-                self.declare(name, Kind::PythonModule(file.unwrap_or_default()), builder.finish()?);
+                self.declare(
+                    name,
+                    Kind::PythonModule(file.unwrap_or_default()),
+                    builder.finish()?,
+                );
             }
         }
         let packages = match &self.manifest.python.packages {
-            Some(listed) => outer.all(listed)?.iter().map(|it| self.package(it)).collect(),
-            None => Ok(Vec::from_iter(top_names.iter().filter_map(|it| self.usual_package(it)))),
+            Some(listed) => outer
+                .all(listed)?
+                .iter()
+                .map(|it| self.package(it))
+                .collect(),
+            None => Ok(Vec::from_iter(
+                top_names.iter().filter_map(|it| self.usual_package(it)),
+            )),
         }?;
         Ok(python.map(|python| PythonProject {
             interpreter: python.executable.clone(),
@@ -77,7 +87,9 @@ impl Declarations<'_, '_, '_> {
         PACKAGE_FOLDERS.iter().find_map(|parent| {
             let folder = Path::new(parent).join(name);
             let single = Some(folder.with_extension("py")).filter(|file| is_file(file));
-            is_file(&folder.join("__init__.py")).then_some(folder).or(single)
+            is_file(&folder.join("__init__.py"))
+                .then_some(folder)
+                .or(single)
         })
     }
 }
@@ -85,11 +97,17 @@ impl Declarations<'_, '_, '_> {
 /// The stable ABI that a manifest asks for.
 pub(super) fn stable_abi(manifest: &Manifest) -> Result<Option<Located<Version>>, Mistake> {
     let read = |text: &Text| match text.parse::<Version>() {
-        Ok(version) if version == version.release() && version.major == FIRST_STABLE_ABI.major && version >= FIRST_STABLE_ABI => {
+        Ok(version)
+            if version == version.release()
+                && version.major == FIRST_STABLE_ABI.major
+                && version >= FIRST_STABLE_ABI =>
+        {
             Ok(text.with(version))
         }
         _ => Err(text
-            .mistake(format!("`{text}` is not a version of Python with a stable ABI"))
+            .mistake(format!(
+                "`{text}` is not a version of Python with a stable ABI"
+            ))
             .hint("write two numbers, such as \"3.12\"")),
     };
     manifest.python.stable_abi.as_ref().map(read).transpose()

@@ -59,7 +59,8 @@ impl Declarations<'_, '_, '_> {
         table: &TestTable,
         role: Role,
     ) -> Result<Needs, Mistake> {
-        let tables = || std::iter::once(table.settings()).chain(table.when.iter().map(WhenTable::settings));
+        let tables =
+            || std::iter::once(table.settings()).chain(table.when.iter().map(WhenTable::settings));
         let has_sources = tables().any(|keys| !keys.sources.is_empty());
         if table.run.is_none() && (table.command.is_none() || has_sources) {
             let installed = table.install == Some(true);
@@ -74,11 +75,18 @@ impl Declarations<'_, '_, '_> {
         let unused = tables().map(for_a_program).flat_map(SettingKeys::texts);
         if let Some(unused) = unused.chain(table.output_name.clone()).chain(data).next() {
             let (key, hint) = match &table.run {
-                Some(program) => ("run", format!("give this to `{program}`, or list `sources` in place of `run`")),
-                None => ("command", "list `sources` too, and name `${program}` in the command".to_owned()),
+                Some(program) => (
+                    "run",
+                    format!("give this to `{program}`, or list `sources` in place of `run`"),
+                ),
+                None => (
+                    "command",
+                    "list `sources` too, and name `${program}` in the command".to_owned(),
+                ),
             };
             let noun = role.noun();
-            let message = format!("a {noun} with `{key}` builds nothing, so it cannot use `{unused}`");
+            let message =
+                format!("a {noun} with `{key}` builds nothing, so it cannot use `{unused}`");
             return Err(unused.mistake(message).hint(hint));
         }
         let mut uses = self.uses(scope, table.settings().uses)?;
@@ -144,7 +152,9 @@ impl Declarations<'_, '_, '_> {
         let command = keys.command.map_or(&[][..], |command| command);
         command.iter().try_for_each(|word| scope.check(word))?;
         if let Some(written) = keys.command {
-            let first = command.first().ok_or_else(|| written.mistake("the command is empty"))?;
+            let first = command
+                .first()
+                .ok_or_else(|| written.mistake("the command is empty"))?;
             if let Ok(first) = scope.one(first)
                 && self.is_own_program(&first)
             {

@@ -70,7 +70,10 @@ impl<'a> SettingsBuilder<'a> {
         (keys.uses.iter()).try_for_each(|entry| self.add_uses(entry, false))
     }
 
-    pub(super) fn add_sources(&mut self, entry: &Located<TextOrTable<SourceTable>>) -> Result<(), Mistake> {
+    pub(super) fn add_sources(
+        &mut self,
+        entry: &Located<TextOrTable<SourceTable>>,
+    ) -> Result<(), Mistake> {
         let (pattern, table) = match &entry.value {
             TextOrTable::Text(text) => (entry.with(text.clone()), None),
             TextOrTable::Table(table) if self.scope.holds(table.condition.as_ref())? => {

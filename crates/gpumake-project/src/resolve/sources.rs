@@ -38,7 +38,11 @@ impl Declarations<'_, '_, '_> {
             return Ok(());
         }
         let path = scope.optional(&table.path)?;
-        if table.optional && path.as_ref().is_some_and(|it| self.files.folder(it).is_err()) {
+        if table.optional
+            && path
+                .as_ref()
+                .is_some_and(|it| self.files.folder(it).is_err())
+        {
             (self.missing).insert(name.value.clone(), format!("`{name}` was not found"));
             return Ok(());
         }
@@ -47,9 +51,8 @@ impl Declarations<'_, '_, '_> {
             Some(base) => self.folder_location(name, base)?,
             None => Location::Fetched(source(name, table, scope)?),
         };
-        let value = |(option, value): (&Text, _)| {
-            Ok(Setting::new(option, scope.one_as_text(value)?.value))
-        };
+        let value =
+            |(option, value): (&Text, _)| Ok(Setting::new(option, scope.one_as_text(value)?.value));
         let options = table.options.iter().map(value).collect::<Result<_, _>>()?;
         if !self.take(name, Taken { location, options })? {
             return Ok(());
@@ -93,7 +96,8 @@ impl Declarations<'_, '_, '_> {
         };
         // One project's folder under two names must not be built twice.
         let is_same = |(known, other): &(&String, &Taken)| {
-            **known == **name || (other.location == wanted.location && has_manifest(&other.location))
+            **known == **name
+                || (other.location == wanted.location && has_manifest(&other.location))
         };
         let Some((known, other)) = taken.iter().find(is_same) else {
             if taken.len() == DEPENDENCY_LIMIT {
@@ -106,7 +110,8 @@ impl Declarations<'_, '_, '_> {
         };
         if (&other.location, &other.options) != (&wanted.location, &wanted.options) {
             let message = format!("another manifest declares `{known}` differently");
-            let hint = format!("declare `{name}` in the project's own manifest, which then decides");
+            let hint =
+                format!("declare `{name}` in the project's own manifest, which then decides");
             return Err(name.mistake(message).hint(hint));
         }
         self.shared.insert(name.value.clone(), known.clone());
@@ -139,8 +144,15 @@ impl Declarations<'_, '_, '_> {
     ) -> Result<Contents, Mistake> {
         let lists_files = !table.include.is_empty() || !table.sources.is_empty();
         let has_manifest = !lists_files && files.folder.join(FILE_NAME).is_file();
-        let unusable: &[&str] = if has_manifest { &["uses"] } else { &["options", "targets"] };
-        if let Some((key, at)) = table.particular_keys().find(|(key, _)| unusable.contains(key)) {
+        let unusable: &[&str] = if has_manifest {
+            &["uses"]
+        } else {
+            &["options", "targets"]
+        };
+        if let Some((key, at)) = table
+            .particular_keys()
+            .find(|(key, _)| unusable.contains(key))
+        {
             let built = if has_manifest { "from" } else { "without" };
             let message = format!("`{name}` is built {built} a manifest, so it takes no `{key}`");
             return Err(Mistake::new(at, message));
@@ -165,7 +177,11 @@ impl Declarations<'_, '_, '_> {
         let workspace = &mut *self.workspace;
         let manifest = workspace.machine.manifest(files.folder)?;
         let [chosen, base] = workspace.profiles;
-        let profile = if manifest.profile.contains_key(chosen) { chosen } else { base };
+        let profile = if manifest.profile.contains_key(chosen) {
+            chosen
+        } else {
+            base
+        };
         let (options, machine) = (&workspace.taken[name.as_str()].options, &workspace.machine);
         let mut names = Names::new(&manifest, profile, files.base, options, machine.clone())
             .map_err(|mistake| mistake.or_at(name.offset))?;
@@ -195,16 +211,21 @@ impl Declarations<'_, '_, '_> {
 fn source(name: &Text, table: &DependencyTable, scope: &Scope<'_>) -> Result<Source, Mistake> {
     if table.optional {
         let message = format!("`{name}` is fetched, so it cannot be `optional`");
-        return Err(name.mistake(message).hint("give it an `if` that an option decides"));
+        return Err(name
+            .mistake(message)
+            .hint("give it an `if` that an option decides"));
     }
     if let Some(url) = scope.optional(&table.url)? {
         let digest = scope.optional(&table.sha256)?.ok_or_else(|| {
             let hint = "add `sha256`, as `sha256sum` prints it for the archive";
-            url.mistake(format!("the archive of `{name}` has no digest")).hint(hint)
+            url.mistake(format!("the archive of `{name}` has no digest"))
+                .hint(hint)
         })?;
         let pin = Pin::try_from(digest.trim().to_owned()).ok();
         let pin = pin.filter(|pin| pin.as_str().len() == 64).ok_or_else(|| {
-            digest.mistake(format!("`{digest}` is not a SHA-256 digest of 64 hexadecimal digits"))
+            digest.mistake(format!(
+                "`{digest}` is not a SHA-256 digest of 64 hexadecimal digits"
+            ))
         })?;
         return Ok(Source::Archive(Address(url.value), pin));
     }
@@ -242,8 +263,10 @@ fn listed_files(
     if table.include.is_empty() {
         let usual = files.folder(&name.with(USUAL_INCLUDE.to_owned()));
         settings.public_include.push(usual.map_err(|_| {
-            let message = format!("`{name}` has neither a {FILE_NAME} nor a folder `{USUAL_INCLUDE}`");
-            name.mistake(message).hint("list its folders of headers in `include`")
+            let message =
+                format!("`{name}` has neither a {FILE_NAME} nor a folder `{USUAL_INCLUDE}`");
+            name.mistake(message)
+                .hint("list its folders of headers in `include`")
         })?);
     }
     let uses = scope.all(&table.uses)?.into_iter().map(NamedUse::public);
@@ -261,15 +284,20 @@ fn adopt(target: &mut Declared, profile: &Profile, files: Files<'_>) -> Result<(
     // Commands run in the project's root, where such a path would name another file, or none.
     let of_sources = (settings.sources.iter()).filter_map(|it| Some(&it.own.as_ref()?.flags));
     let all = of_sources.chain([&settings.flags]);
-    let flags = all.flat_map(|flags| [&flags.c, &flags.cxx, &flags.cuda]).flatten();
+    let flags = all
+        .flat_map(|flags| [&flags.c, &flags.cxx, &flags.cuda])
+        .flatten();
     for flag in flags.chain(&settings.link_flags) {
         let joined = ["-I", "-L", "-isystem", "-iquote", "-include", "-T"].iter();
         let joined = joined.filter_map(|option| flag.strip_prefix(option));
         let is_relative_file = |path: &&str| {
-            let is_plain = Path::new(path).is_relative() && !Path::new(path).starts_with(files.base);
+            let is_plain =
+                Path::new(path).is_relative() && !Path::new(path).starts_with(files.base);
             is_plain && !path.is_empty() && files.folder.join(path).exists()
         };
-        let mut paths = paths_in(flag).chain(joined).filter(|_| !flag.starts_with("-D"));
+        let mut paths = paths_in(flag)
+            .chain(joined)
+            .filter(|_| !flag.starts_with("-D"));
         if let Some(path) = paths.find(is_relative_file) {
             let message = format!("a dependency's flag cannot name `{path}` by a relative path");
             let hint = format!("write `${{project.folder}}/{path}`");

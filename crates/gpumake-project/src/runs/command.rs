@@ -18,7 +18,8 @@ impl Configured<'_> {
     /// build's libraries and modules.
     pub(super) fn command_of(&self, run: &Run, invocation: &Invocation) -> Command {
         let (layout, targets) = (&self.project.layout, &self.targets);
-        let uses_modules = (run.uses.iter()).any(|&id| matches!(targets[id].kind, Kind::PythonModule(_)));
+        let uses_modules =
+            (run.uses.iter()).any(|&id| matches!(targets[id].kind, Kind::PythonModule(_)));
         let python = targets.python.as_ref().filter(|_| uses_modules);
         let own = |id| self.file_of(id);
         let program = match (invocation.command.first(), python) {
@@ -38,10 +39,17 @@ impl Configured<'_> {
         if run.needs().next().is_some() {
             command = layout.with_own_libraries(command);
         }
-        (command.variables).extend(invocation.variables.iter().map(|(name, value)| (name.into(), value.into())));
+        (command.variables).extend(
+            invocation
+                .variables
+                .iter()
+                .map(|(name, value)| (name.into(), value.into())),
+        );
         if let Some(python) = python {
             let parents = python.packages.iter().filter_map(|it| it.parent());
-            let folders = [layout.python()].into_iter().chain(parents.map(PathBuf::from));
+            let folders = [layout.python()]
+                .into_iter()
+                .chain(parents.map(PathBuf::from));
             let folders = folders.map(|it| OsString::from(layout.root().join(it)));
             let others = command.variable(PYTHON_PATH).filter(|it| !it.is_empty());
             let path = Vec::from_iter(folders.chain(others)).join(":".as_ref());

@@ -26,8 +26,12 @@ impl FromStr for Under {
     type Err = &'static str;
 
     fn from_str(line: &str) -> Result<Self, Self::Err> {
-        let mut words = shlex::split(line).ok_or("a quote is never closed")?.into_iter();
-        let tool = words.next().ok_or("name a program, such as compute-sanitizer")?;
+        let mut words = shlex::split(line)
+            .ok_or("a quote is never closed")?
+            .into_iter();
+        let tool = words
+            .next()
+            .ok_or("name a program, such as compute-sanitizer")?;
         let mut args = Vec::from_iter(words);
         if tool.rsplit('/').next() == Some(SANITIZER) {
             for (option, value) in SANITIZER_OPTIONS {
@@ -55,7 +59,9 @@ impl Configured<'_> {
             let mistake = Mistake::of_machine(format!("cannot find the program `{tool}`"));
             (self.project).locate(mistake.hint("install it, or give its path to --under"))
         })?;
-        let inner = [command.program.clone().into()].into_iter().chain(command.args.clone());
+        let inner = [command.program.clone().into()]
+            .into_iter()
+            .chain(command.args.clone());
         Ok(Command {
             program,
             args: args.iter().map(OsString::from).chain(inner).collect(),

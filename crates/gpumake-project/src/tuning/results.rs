@@ -12,12 +12,15 @@ use gpumake_engine::sys::user_file;
 use serde::Deserialize;
 
 use super::{Record, editing};
-use crate::manifest::{ManifestError, ManifestFile, Mistake, Offset};
+use crate::manifest::{ManifestError, ManifestFiles, Mistake, Offset};
 
 /// The name of the results file, beside the manifest.
 pub const RESULTS_FILE: &str = "tuning.toml";
 
-const VERSION: u32 = 1;
+/// A file has the lowest version that can hold it, so that earlier releases go on reading it.
+const FIRST_VERSION: u32 = 1;
+/// A parameter's value may be a word.
+const WORDS_VERSION: u32 = 2;
 
 /// The contents of a results file.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,7 +34,7 @@ pub enum ResultsError {
     Malformed(#[from] ManifestError),
     /// The file is of another version of the format.
     #[error(
-        "{} has version {version} of the format, and this gpumake reads {VERSION}\n\
+        "{} has version {version} of the format, and this gpumake reads up to {WORDS_VERSION}\n\
          hint: update gpumake", path.display()
     )]
     Version {
@@ -65,9 +68,11 @@ impl Results {
             #[serde(default)]
             result: Vec<Record>,
         }
-        let locate = |error| ManifestFile::new(path, text).locate(mistake(&error, text));
+        let files = ManifestFiles::default();
+        files.add(path, text);
+        let locate = |error| files.locate(mistake(&error, text));
         let Outline { version } = toml::from_str(text).map_err(locate)?;
-        if version != VERSION {
+        if !(FIRST_VERSION..=WORDS_VERSION).contains(&version) {
             let path = path.to_owned();
             return Err(ResultsError::Version { path, version });
         }
@@ -101,7 +106,7 @@ impl Results {
         let text = match read_text(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 format!(
-                    "# Written by `gpumake tune`, read by `gpumake build`.\nversion = {VERSION}\n"
+                    "# Written by `gpumake tune`, read by `gpumake build`.\nversion = {FIRST_VERSION}\n"
                 )
             }
             text => text?,
@@ -109,7 +114,8 @@ impl Results {
         let written = Self::parse(&path, &text)?;
         let mut results = Self::sorted(written.clone());
         let outcome = change(&mut results);
-        let text = editing::edit(&text, &written, &results.0).map_err(io::Error::other)?;
+        let version = (results.0.iter().any(Record::has_words)).then_some(WORDS_VERSION);
+        let text = editing::edit(&text, &written, &results.0, version).map_err(io::Error::other)?;
         user_file::rewrite(&path, text)?;
         Ok(outcome)
     }
@@ -125,6 +131,11 @@ impl Results {
     /// The records of one kernel.
     pub fn of_kernel<'a>(&'a self, kernel: &'a str) -> impl Iterator<Item = &'a Record> {
         self.0.iter().filter(move |record| record.name == kernel)
+    }
+
+    /// The record for the same kernel, device and size as `record`.
+    pub fn counterpart(&self, record: &Record) -> Option<&Record> {
+        Some(&self.0[self.position(record).ok()?])
     }
 
     /// Adds `record`, in place of one for the same kernel, device and size.

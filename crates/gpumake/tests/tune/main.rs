@@ -4,14 +4,19 @@
 mod support;
 
 mod cache;
+mod costs;
 mod cuda;
 mod devices;
 mod example;
 mod faults;
+mod incumbent;
 mod lookup;
 mod mistakes;
+mod narrow_types;
+mod one_context;
 mod precisions;
 mod project;
 mod results;
 mod resuming;
 mod searching;
+mod words;

@@ -45,7 +45,10 @@ impl Cmake<'_> {
         })?;
         let command = Command::new(program, "/").args(self.variables(package, prefixes));
         let answer = self.answer(&command, package, prefixes).map_err(|error| {
-            Mistake::of_machine(format!("CMake cannot look for `{}`:\n{error}", package.name))
+            Mistake::of_machine(format!(
+                "CMake cannot look for `{}`:\n{error}",
+                package.name
+            ))
         })?;
         match answer {
             Answer::NoPackage => Ok(None),
@@ -78,8 +81,14 @@ impl Cmake<'_> {
             ("PROBE_TARGETS", list(&package.targets)),
             ("CMAKE_PREFIX_PATH", list(prefixes)),
             ("CMAKE_BUILD_TYPE", "Release".into()),
-            ("CMAKE_C_COMPILER", compiler(self.host.cc(), self.host.cc_args())),
-            ("CMAKE_CXX_COMPILER", compiler(self.host.cxx(), self.host.args())),
+            (
+                "CMAKE_C_COMPILER",
+                compiler(self.host.cc(), self.host.cc_args()),
+            ),
+            (
+                "CMAKE_CXX_COMPILER",
+                compiler(self.host.cxx(), self.host.args()),
+            ),
         ];
         variables.extend(self.toolkit.map(|root| ("CUDAToolkit_ROOT", root.into())));
         variables.extend((self.folders.sysroot).map(|root| ("CMAKE_SYSROOT", root.into())));
@@ -127,9 +136,15 @@ fn configure(command: &Command) -> io::Result<Reply> {
     fs_err::write(source.join("CMakeLists.txt"), PROJECT)?;
     Reply::request(&build)?;
     let mut cmake = command.to_process();
-    cmake.args(["-Wno-dev", "--no-warn-unused-cli", "-S"]).arg(source);
+    cmake
+        .args(["-Wno-dev", "--no-warn-unused-cli", "-S"])
+        .arg(source);
     // A generator of several configurations would answer for another than `Release`.
-    let output = cmake.arg("-B").arg(&build).env_remove("CMAKE_GENERATOR").output()?;
+    let output = cmake
+        .arg("-B")
+        .arg(&build)
+        .env_remove("CMAKE_GENERATOR")
+        .output()?;
     if !output.status.success() {
         let message = String::from_utf8_lossy(&output.stderr);
         return Err(io::Error::other(message.trim().to_owned()));
@@ -138,7 +153,10 @@ fn configure(command: &Command) -> io::Result<Reply> {
 }
 
 fn is_read_by_cmake(variable: &str) -> bool {
-    let (prefixes, suffixes) = (["CMAKE_", "PKG_CONFIG"], ["PATH", "ROOT", "_DIR", "_HOME", "_PREFIX"]);
+    let (prefixes, suffixes) = (
+        ["CMAKE_", "PKG_CONFIG"],
+        ["PATH", "ROOT", "_DIR", "_HOME", "_PREFIX"],
+    );
     prefixes.iter().any(|prefix| variable.starts_with(prefix))
         || suffixes.iter().any(|suffix| variable.ends_with(suffix))
 }

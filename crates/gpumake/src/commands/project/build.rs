@@ -74,7 +74,9 @@ impl RunArguments {
         let (goals, program) = configured.program(self.name.as_deref())?;
         let command = Command::new(&program, std::env::current_dir()?).args(&self.args);
         let command = project.layout.with_own_libraries(command);
-        let mut command = configured.run_under(self.under.as_ref(), command)?.to_process();
+        let mut command = configured
+            .run_under(self.under.as_ref(), command)?
+            .to_process();
         build(&configured, &goals, &self.project)?;
         configured.problems_on_gpus(&goals).iter().for_each(warn);
         command.envs(owner.roots_home.iter().map(|home| ("HOME", home)));

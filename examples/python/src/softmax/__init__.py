@@ -1,0 +1,3 @@
+from ._core import softmax
+
+__all__ = ["softmax"]

@@ -1,0 +1,3 @@
+from collections.abc import Sequence
+
+def softmax(values: Sequence[float]) -> list[float]: ...

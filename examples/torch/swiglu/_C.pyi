@@ -1,0 +1,3 @@
+from torch import Tensor
+
+def swiglu(gate: Tensor, up: Tensor) -> Tensor: ...
