@@ -155,3 +155,22 @@ fn a_users_text_stays_text_in_a_generated_header() {
     );
     assert_eq!(run.stdout, format!("1 v1.2.3 {motto} {motto}"));
 }
+
+#[test]
+fn one_generator_feeds_another() {
+    let sandbox = project(
+        r#"
+        generate = [
+          { name = "header", command = ["sh", "-c", "sed 's/^/#define VALUE /' ${out.sum}/sum > ${out}/value.h"], uses = ["sum"], outputs = ["value.h"] },
+          { name = "sum", command = ["sh", "-c", "wc -l < lines > ${out}/sum"], inputs = ["lines"], outputs = ["sum"] },
+        ]
+        executable = [{ name = "app", sources = ["main.c"], uses = ["header"] }]
+        "#,
+        &[("main.c", PRINT_HEADER), ("lines", "a\n")],
+    );
+    assert_eq!(sandbox.ok("run").stdout, "1");
+    sandbox.write("lines", "a\nb\n");
+    assert_eq!(sandbox.ok("run").stdout, "2");
+    sandbox.write("lines", "c\nd\n");
+    assert_eq!(sandbox.ok("build").steps(), ["generate sum"]);
+}

@@ -448,3 +448,74 @@ fn a_manifest_that_is_absent_or_not_text_is_named() {
     sandbox.write("gpumake.toml", b"\xff\xfe[\0p\0");
     assert_has(&sandbox.status(2, "build").stderr, "UTF-8");
 }
+
+#[test]
+fn a_dependency_takes_only_the_keys_of_its_kind() {
+    for (keys, message) in [
+        ("git = 'a', path = ^'b'", "has `git`, so it takes no `path`"),
+        ("tag = ^'v1'", "has `tag`, which needs `git`"),
+        (
+            "cmake = 'A', include = [^'b']",
+            "has `cmake`, so it takes no `include`",
+        ),
+        ("cmake = ^'A;B'", "is not a name or a version in CMake"),
+        (
+            "git = 'a', rev = ^'main'",
+            "a name goes into `tag` or `branch`",
+        ),
+        ("url = ^'https://a.invalid/b.tgz'", "add `sha256`"),
+        (
+            "url = 'https://a.invalid/b.tgz', sha256 = ^'abc'",
+            "64 hexadecimal digits",
+        ),
+        ("path = ^'c'", "the folder `c` does not exist"),
+        (
+            "path = 'a', include = ['.'], targets = [^'t']",
+            "is built without a manifest",
+        ),
+    ] {
+        refused(&format!("dependencies.x = {{ {keys} }}"), message, "");
+    }
+    refused(
+        "dependencies.^x.path = 'a'",
+        "has neither a gpumake.toml",
+        "`include`",
+    );
+}
+
+#[test]
+fn commands_data_and_modules_are_checked() {
+    refused("task = [{ name = ^'t' }]", "needs `run` or `command`", "");
+    refused(
+        "task = [{ name = 't', command = ^[] }]",
+        "the command is empty",
+        "",
+    );
+    refused(
+        "task = [{ name = 't', command = [^'${program}'] }]",
+        "`program`",
+        "",
+    );
+    refused(
+        "test = [{ name = 't', command = ['true'], defines = [^'X'] }]",
+        "a test with `command` builds nothing",
+        "`${program}`",
+    );
+    refused_in_a_program(
+        "data = [{ path = 'main.c', to = ^'../x' }]",
+        "not a folder below",
+        "",
+    );
+    refused_in_a_program("output-name = ^'a/b'", "cannot be a file's name", "");
+    refused_in_a_program("cxx-standard = ^18", "18 is not a C++ standard", "");
+    refused(
+        "python-module = [{ name = ^'my-ops' }]",
+        "cannot import a module",
+        "",
+    );
+    refused(
+        "python.stable-abi = ^'3'",
+        "not a version of Python",
+        "\"3.12\"",
+    );
+}

@@ -22,6 +22,10 @@ pub(crate) const PRINT_VALUE: &str =
 pub(crate) const PRINT_CALL: &str =
     "int printf(const char*, ...), value(void);\nint main(void) { printf(\"%d\", value()); }\n";
 
+/// Prints the macro `VALUE` of `value.h`.
+pub(crate) const PRINT_HEADER: &str = "#include <value.h>\n\
+    int printf(const char*, ...);\nint main(void) { printf(\"%d\", VALUE); }\n";
+
 pub(crate) fn project(manifest: &str, files: &[(&str, &str)]) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.manifest(manifest);
@@ -118,6 +122,27 @@ impl Sandbox {
         command
             .unwrap_or_else(|| panic!("no `{part}` in {}", printed.stdout))
             .to_owned()
+    }
+
+    /// Runs git in a folder, and gives what it prints.
+    #[track_caller]
+    pub(crate) fn git(&self, folder: &str, args: &[&str]) -> String {
+        let settings = [
+            "user.name=a",
+            "user.email=a@b",
+            "protocol.file.allow=always",
+        ];
+        let settings = settings.into_iter().flat_map(|setting| ["-c", setting]);
+        let all = Vec::from_iter(settings.chain(["-C", folder]).chain(args.iter().copied()));
+        self.output("git", &all).trim().to_owned()
+    }
+
+    /// Commits all files of a folder to its branch `main`, and gives the commit.
+    pub(crate) fn commit(&self, folder: &str) -> String {
+        self.git(folder, &["init", "--initial-branch=main"]);
+        self.git(folder, &["add", "--all"]);
+        self.git(folder, &["commit", "--message=change"]);
+        self.git(folder, &["rev-parse", "HEAD"])
     }
 
     pub(crate) fn has(&self, path: &str) -> bool {

@@ -1,0 +1,109 @@
+//! CMake is asked for a package, and asked again when its answer may differ.
+
+use crate::projects::*;
+use crate::support::Sandbox;
+
+const CONFIG: &str = r#"
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+get_filename_component(prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+add_library(Outside::core SHARED IMPORTED)
+set_target_properties(Outside::core PROPERTIES IMPORTED_LOCATION "${prefix}/lib/libcore.so"
+  IMPORTED_SONAME libcore.so INTERFACE_INCLUDE_DIRECTORIES "${prefix}/include"
+  INTERFACE_COMPILE_FEATURES cxx_std_20 INTERFACE_LINK_LIBRARIES Threads::Threads)
+add_library(Outside::Outside INTERFACE IMPORTED)
+set_target_properties(Outside::Outside PROPERTIES INTERFACE_LINK_LIBRARIES Outside::core
+  INTERFACE_COMPILE_DEFINITIONS "$<$<CONFIG:Release>:EXTRA=2>;TEXT=\"a b\"")
+"#;
+
+const MAIN: &str = "#include <cstdio>\n#include <core.h>\nstatic_assert(__cplusplus >= 202002);\n\
+    int main() { std::printf(\"%d %s\", core() + EXTRA, TEXT); }";
+
+fn depending(keys: &str) -> Sandbox {
+    let manifest = format!(
+        "dependencies.outside = {{ cmake = 'Outside', prefixes = ['first', 'a prefix'], {keys} }}\n\
+         [[executable]]\nname = 'app'\nsources = ['main.cpp']\nuses = ['outside']\n\
+         cxx-standard = 17\ncxx-flags = ['-Wall', '-Werror']"
+    );
+    project(&manifest, &[("main.cpp", MAIN)])
+}
+
+fn install(sandbox: &Sandbox, prefix: &str, value: u32) {
+    let path = |file| format!("{prefix}/{file}");
+    sandbox.write(path("lib/cmake/Outside/OutsideConfig.cmake"), CONFIG);
+    sandbox.write(
+        path("include/core.h"),
+        "static int unused;\nextern \"C\" int core();",
+    );
+    sandbox.write("core.c", format!("int core(void) {{ return {value}; }}"));
+    let library = path("lib/libcore.so");
+    sandbox.output(
+        "gcc",
+        &[
+            "-shared",
+            "-Wl,-soname,libcore.so",
+            "core.c",
+            "-o",
+            &library,
+        ],
+    );
+}
+
+#[test]
+fn a_package_brings_its_flags_and_its_changes_are_seen() {
+    let sandbox = depending("");
+    assert_has(
+        &sandbox.status(1, "build").stderr,
+        "looked for the CMake package `Outside`",
+    );
+    install(&sandbox, "a prefix", 40);
+    assert_eq!(sandbox.ok("run").stdout, "42 a b");
+    let trace = [
+        "-f",
+        "-e",
+        "trace=execve",
+        "-o",
+        "../started",
+        "gpumake",
+        "build",
+    ];
+    sandbox.output("strace", &trace);
+    assert_lacks(&sandbox.read_text("../started"), "cmake");
+
+    sandbox.replace(
+        "a prefix/lib/cmake/Outside/OutsideConfig.cmake",
+        "EXTRA=2",
+        "EXTRA=3",
+    );
+    assert_eq!(sandbox.ok("run").stdout, "43 a b");
+    install(&sandbox, "first", 10);
+    assert_eq!(sandbox.ok("run").stdout, "12 a b");
+}
+
+#[test]
+fn a_wrong_target_version_or_package_file_is_named() {
+    let sandbox = depending("targets = ['Outside::main']");
+    install(&sandbox, "first", 1);
+    let stderr = sandbox.status(2, "build").stderr;
+    assert_has(
+        &stderr,
+        "has no target `Outside::main`\n  --> gpumake.toml:2:",
+    );
+    assert_has(&stderr, "`Outside::core`");
+
+    sandbox.replace(
+        "gpumake.toml",
+        "targets = ['Outside::main']",
+        "version = '2', optional = true",
+    );
+    assert_has(
+        &sandbox.ok("build").stderr,
+        "left out app: `outside` was not found",
+    );
+    sandbox.replace("gpumake.toml", "version = '2', ", "");
+    sandbox.write(
+        "first/lib/cmake/Outside/OutsideConfig.cmake",
+        "message(FATAL_ERROR damaged)",
+    );
+    assert_has(&sandbox.status(1, "build").stderr, "damaged");
+}

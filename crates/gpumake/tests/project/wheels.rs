@@ -1,0 +1,252 @@
+//! pip and uv build, install and edit a project through `gpumake.backend`.
+
+use std::path::Path;
+
+use assert_cmd::Command;
+
+use crate::projects::*;
+use crate::python_modules::C_MODULE;
+use crate::support::{Sandbox, gpumake, tools};
+
+const PYPROJECT: &str = r#"
+[build-system]
+requires = ["gpumake"]
+build-backend = "gpumake.backend"
+
+[project]
+name = "My.Ops"
+dynamic = ["version"]
+readme = "README.md"
+license-files = ["LICENSE"]
+scripts.show = "ops:show"
+"#;
+
+impl Sandbox {
+    /// Gives the project an empty environment, and the wheel of the gpumake under test.
+    fn with_environment(self) -> Self {
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scripts/pack_wheel.py");
+        ends_with(
+            0,
+            self.command("python3")
+                .arg(script)
+                .arg(gpumake())
+                .arg("../wheels"),
+        );
+        self.output("uv", &["venv", "--quiet", "../env"]);
+        self
+    }
+
+    /// A line for a shell, in which pip and uv use only the local wheels.
+    fn front_end(&self, line: &str) -> Command {
+        let folders = [self.path("../wheels"), tools().join("wheels")];
+        let folders = folders.map(|folder| folder.display().to_string());
+        let mut shell = self.command("sh");
+        shell.args(["-ec", line]);
+        shell.envs([("PIP_NO_INDEX", "1"), ("PIP_PYTHON", "../env/bin/python")]);
+        shell.envs([("UV_OFFLINE", "1"), ("UV_PYTHON", "../env/bin/python")]);
+        shell.envs([
+            ("PIP_FIND_LINKS", folders.join(" ")),
+            ("UV_FIND_LINKS", folders.join(",")),
+        ]);
+        shell
+    }
+
+    #[track_caller]
+    fn shell(&self, line: &str) -> Printed {
+        ends_with(0, &mut self.front_end(line))
+    }
+
+    /// Runs code in the environment, away from the project and with no compiler's settings.
+    #[track_caller]
+    fn python(&self, status: i32, code: &str) -> Printed {
+        let mut python = self.command(self.path("../env/bin/python"));
+        ends_with(status, python.current_dir("/").args(["-c", code]))
+    }
+
+    /// The names in the only wheel of `dist`, which is unpacked into `../unpacked`.
+    fn unpack_wheel(&self) -> String {
+        let list = "rm -rf ../unpacked; python3 -m zipfile -e dist/*.whl ../unpacked; \
+            cd ../unpacked; find * -type f | LC_ALL=C sort";
+        self.shell(list).stdout
+    }
+
+    #[track_caller]
+    fn assert_wheel_has_no_local_path(&self) {
+        let places = [
+            self.path("..").canonicalize().unwrap(),
+            tools(),
+            "/usr/include".into(),
+        ];
+        for place in places {
+            let mut grep = self.command("grep");
+            ends_with(1, grep.arg("-rF").arg(place).arg("../unpacked"));
+        }
+    }
+}
+
+/// A package whose module loads a shared library of the project.
+fn package() -> Sandbox {
+    let manifest = "python.stable-abi = '3.9'\n\
+        library = [{ name = 'value', kind = 'shared', sources = ['value.c'] }]\n\
+        python-module = [{ name = 'ops._core', sources = ['core.c'], uses = ['value'] }]";
+    let files = [
+        ("pyproject.toml", PYPROJECT),
+        ("README.md", "# Caf\u{e9}\n"),
+        ("LICENSE", "terms"),
+        (".gitignore", "*.log\n_version.py\n"),
+        (".env", "TOKEN=secret"),
+        ("core.c", C_MODULE),
+        ("value.c", "int value(void) { return 1; }"),
+        (
+            "src/ops/__init__.py",
+            "from ._core import VALUE\ndef show(): print(VALUE)",
+        ),
+        ("src/ops/_version.py", ""),
+        ("src/ops/data/table.csv", ""),
+        ("src/ops/data/run.log", ""),
+        ("src/ops/__pycache__/old.pyc", ""),
+        ("venv/pyvenv.cfg", ""),
+    ];
+    project(manifest, &files).with_environment()
+}
+
+#[test]
+fn the_example_installs_with_nvidias_wheel_and_a_second_install_compiles_nothing() {
+    let sandbox = example("python").with_environment();
+    assert_has(
+        &sandbox.shell("pip install -v .").stderr,
+        "compile src/softmax.cu",
+    );
+    // With a GPU the call succeeds, and without one the runtime from NVIDIA's wheel says so.
+    let code = "import softmax\ntry: softmax.softmax([1])\nexcept RuntimeError: pass\n\
+        print(open('/proc/self/maps').read())";
+    assert_has(
+        &sandbox.python(0, code).stdout,
+        "site-packages/nvidia/cu13/lib/libcudart.so.13",
+    );
+
+    // uv builds the wheel from the source distribution, in another folder and environment.
+    let stderr = sandbox.shell("uv build").stderr;
+    let compiles = Vec::from_iter(stderr.lines().filter(|line| line.contains("] compile ")));
+    assert!(
+        compiles.len() > 2 && compiles.iter().all(|it| it.ends_with("(cached)")),
+        "{stderr}"
+    );
+    sandbox.shell("twine check --strict dist/*");
+    sandbox.unpack_wheel();
+    sandbox.assert_wheel_has_no_local_path();
+    let metadata = sandbox.read_text("../unpacked/softmax-1.0.0.dist-info/METADATA");
+    assert_has(&metadata, "Requires-Dist: nvidia-cuda-runtime");
+    assert_has(&metadata, "Summary: The softmax function");
+
+    sandbox.replace("pyproject.toml", ", \"dependencies\"]", "]");
+    let stderr = ends_with(1, &mut sandbox.front_end("pip install .")).stderr;
+    assert_has(
+        &stderr,
+        "`nvidia-cuda-runtime`, which the project does not list",
+    );
+}
+
+#[test]
+fn distributions_hold_the_projects_files_and_no_others() {
+    let sandbox = package();
+    let settings = "tool.gpumake = { include = ['src/ops/_version.py'], exclude = ['notes'] }";
+    sandbox.write("pyproject.toml", format!("{settings}{PYPROJECT}"));
+    sandbox.write("notes/a.txt", "");
+    sandbox.ok("build");
+    sandbox.shell("uv build && twine check --strict dist/*");
+    let sources = sandbox
+        .shell("tar -tf dist/my_ops-1.2.3.tar.gz | cut -d/ -f2- | xargs")
+        .stdout;
+    assert_eq!(
+        sources,
+        "PKG-INFO LICENSE README.md core.c gpumake.toml pyproject.toml src/ops/__init__.py \
+         src/ops/_version.py src/ops/data/table.csv value.c\n"
+    );
+    let wheel = format!(
+        "dist/my_ops-1.2.3-cp39-abi3-linux_{}.whl",
+        std::env::consts::ARCH
+    );
+    let first = sandbox.read(&wheel);
+    let names = sandbox
+        .unpack_wheel()
+        .replace("my_ops-1.2.3.dist-info", "INFO");
+    assert_eq!(
+        names.replace('\n', " "),
+        "demo.libs/libvalue.so.1 INFO/METADATA INFO/RECORD INFO/WHEEL INFO/entry_points.txt \
+         INFO/licenses/LICENSE ops/__init__.py ops/_core.abi3.so ops/_version.py ops/data/table.csv "
+    );
+    sandbox.assert_wheel_has_no_local_path();
+
+    sandbox.shell("uv build --wheel");
+    assert!(
+        sandbox.read(&wheel) == first,
+        "the wheel depends on where it is built"
+    );
+    let run = "pip install dist/*.whl >&2; rm -r gpumake-out; ../env/bin/show";
+    assert_eq!(sandbox.shell(run).stdout, "1\n");
+}
+
+#[test]
+fn an_editable_install_follows_edits_to_python_and_to_c() {
+    let sandbox = package();
+    sandbox.shell("pip install --config-settings profile=debug -e .");
+    assert!(sandbox.has("gpumake-out/debug") && !sandbox.has("gpumake-out/release"));
+    let show = |status| sandbox.python(status, "import ops; ops.show()");
+    let printed = show(0);
+    assert_eq!(
+        (printed.stdout.as_str(), printed.stderr.as_str()),
+        ("1\n", "")
+    );
+
+    sandbox.replace("src/ops/__init__.py", "print(VALUE)", "print(-VALUE)");
+    sandbox.write("value.c", "int value(void) { return 2; }");
+    assert_eq!(show(0).stdout, "-2\n");
+    sandbox.write("value.c", "int value(void) { return typo; }");
+    let stderr = show(1).stderr;
+    assert_has(&stderr, "value.c:1:");
+    assert_has(&stderr, "ImportError: gpumake cannot build");
+
+    sandbox.shell("pip uninstall --yes my-ops");
+    assert_has(&show(1).stderr, "No module named 'ops'");
+}
+
+#[test]
+fn a_mistake_in_the_settings_is_a_message() {
+    let sandbox = package();
+    let refused = |flags: &str, message| {
+        let mut build = sandbox.front_end(&format!("! uv build {flags}"));
+        let stderr = ends_with(0, &mut build).stderr;
+        assert_has(&stderr, message);
+        assert_lacks(&stderr, "Traceback");
+    };
+    refused("-C profle=debug", "unknown setting `profle`");
+    for (text, message) in [
+        (format!("{PYPROJECT}dependancies = []"), "dependancies"),
+        (
+            format!("{PYPROJECT}[tool.gpumake]\ninclude = ['absent']"),
+            "`absent` in [tool.gpumake] matches no file",
+        ),
+        (
+            PYPROJECT.replace("[\"version\"]", "['version', 'keywords']"),
+            "dynamic field `keywords`",
+        ),
+    ] {
+        sandbox.write("pyproject.toml", text);
+        refused("", message);
+    }
+    sandbox.write("pyproject.toml", PYPROJECT);
+    sandbox.manifest("dependencies.common.path = '../common'");
+    refused("--sdist", "cannot hold the dependency `common`");
+}
+
+#[test]
+fn a_new_python_project_installs() {
+    let sandbox = Sandbox::new().with_environment();
+    sandbox.ok("init --python My-Ops");
+    sandbox.shell("pip install -C archs=90 -C profile=debug ./My-Ops");
+    let documentation = sandbox
+        .python(0, "import my_ops; print(my_ops.saxpy.__doc__)")
+        .stdout;
+    assert_has(&documentation, "a * x + y");
+}
