@@ -60,7 +60,8 @@ fn without_module_id(symbol: &str) -> String {
 
 fn without_static_prefix(symbol: &str) -> Option<&str> {
     let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
-    rest.get(length.parse().ok()?..)?.strip_prefix('_')
+    let own = rest.get(length.parse().ok()?..)?.strip_prefix('_');
+    own.filter(|own| !own.is_empty())
 }
 
 /// Replaces each identifier, with the length before it, that starts with `marker`.
@@ -99,6 +100,7 @@ mod tests {
     fn names_read_as_in_the_source() {
         for (symbol, name) in [
             ("f", "f"),
+            ("__nv_static_2_id_", "__nv_static_2_id_"),
             ("_Z4tileILi1024EEvPf", "tile<1024>(float*)"),
             (
                 "_ZN33_GLOBAL__N__e6369cb1_4_k_cu_plain4anonEPd",
