@@ -114,7 +114,7 @@ impl<'a> PlannedModule<'a> {
     /// An OpenCL source, with its includes in place.
     fn inline(&self, build: &Build, cargo: &Cargo) -> Fallible<Module> {
         let folders = Vec::from_iter(build.includes.iter().map(|folder| cargo.root.join(folder)));
-        let inlined = inline_includes(&self.source.path, &folders)?;
+        let inlined = inline_includes(&self.source.path, &folders, &cargo.root)?;
         inlined.read.iter().for_each(|file| cargo.watch(file));
         // Rust's strings must be UTF-8. Other bytes are likely to be in comments, so replacing them
         // is harmless.

@@ -85,7 +85,7 @@ impl Task<'_> {
             kernel,
             text: match self.tool {
                 Tool::Nvcc(_) => fs_err::read(source)?,
-                Tool::OpenCl(_) => inline_includes(&source, &folders)?.text,
+                Tool::OpenCl(_) => inline_includes(&source, &folders, root)?.text,
             },
         })
     }

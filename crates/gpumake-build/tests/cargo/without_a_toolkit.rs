@@ -30,8 +30,8 @@ fn opencl_sources_need_none() {
     package.write("cl/k.cl", "kernel void k() {}");
     package.write_main(r#"print!("{}", kernels::k::TEXT)"#);
     assert_eq!(
-        succeeds(&mut package.cargo(&["run"])).out,
-        "kernel void k() {}"
+        succeeds(&mut package.cargo(&["run"])).out.trim_start(),
+        "#line 1 \"cl/k.cl\"\nkernel void k() {}"
     );
 }
 

@@ -62,7 +62,7 @@ impl Performer<'_> {
             Work::Inline { source, folders } => {
                 let started = Moment::after_all_writes();
                 let folders: Vec<_> = folders.iter().map(|folder| root.join(folder)).collect();
-                let inlined = inline_includes(&root.join(source), &folders)?;
+                let inlined = inline_includes(&root.join(source), &folders, root)?;
                 write(&output, &inlined.text)?;
                 let paths = inlined.read.iter().chain(&inlined.absent);
                 Ok(Done::quietly(self.observe(paths, started)))

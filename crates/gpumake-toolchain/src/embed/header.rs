@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Digest, write_atomically};
 
 use super::arrays::ALIGNMENT;
+use super::includes::is_opencl;
 use super::{Arrays, EmbedError, default_prefix, inline_includes};
 
 const BYTES_PER_LINE: usize = 24;
-
-/// The extensions of files whose includes are inlined.
-const OPENCL_EXTENSIONS: [&str; 3] = ["cl", "clcpp", "opencl"];
 
 /// What `sizeof` counts of an array that a header defines. A NUL follows the file's bytes either way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,11 +110,8 @@ pub fn write_header(
     let arrays = Arrays::new(prefix.unwrap_or(&default_prefix(header)), files)?;
     let (mut contents, mut read) = (Vec::new(), Vec::new());
     for file in files {
-        if OPENCL_EXTENSIONS
-            .iter()
-            .any(|&known| file.extension() == Some(known.as_ref()))
-        {
-            let inlined = inline_includes(file, include_folders)?;
+        if is_opencl(file) {
+            let inlined = inline_includes(file, include_folders, Path::new(""))?;
             contents.push(inlined.text);
             read.extend(inlined.read);
         } else {

@@ -4,10 +4,12 @@
 //! serves text and binaries alike.
 
 mod arrays;
+mod directives;
 mod error;
 mod format;
 mod header;
 mod includes;
+mod line_markers;
 
 pub use arrays::{Array, Arrays, default_prefix, identifier};
 pub use error::EmbedError;

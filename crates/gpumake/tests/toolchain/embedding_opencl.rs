@@ -34,7 +34,12 @@ fn project() -> Sandbox {
 #[test]
 fn the_text_preprocesses_as_the_files_do() {
     let sandbox = project();
-    let inlined = inline_includes(&sandbox.path("src/k.cl"), &[sandbox.path("a lib")]).unwrap();
+    let inlined = inline_includes(
+        &sandbox.path("src/k.cl"),
+        &[sandbox.path("a lib")],
+        &sandbox.path(""),
+    )
+    .unwrap();
     sandbox.write("alone/k.cl", &inlined.text);
     let tokens = |args: &[&str]| {
         let printed = run(
@@ -55,6 +60,141 @@ fn the_text_preprocesses_as_the_files_do() {
         assert_eq!(tokens(&[define, "alone/k.cl"]), expected);
     }
     assert!(inlined.absent.contains(&sandbox.path("src/none.h")));
+}
+
+/// Each name that starts with `wrong` is an error.
+fn faulty_project() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "kernels/k.cl",
+        "constant int a = wrong_first;\n\
+         #ifdef NEVER\n#include \"long.h\"\n#else\nconstant int b = wrong_in_else;\n#endif\n\
+         #ifdef NEVER\n#include \"long.h\"\n#endif /* two\nlines */\nconstant int c = wrong_after_endif;\n\
+         #include <deep/outer.h> /* two\nlines */\nconstant int d = wrong_after_include;\n",
+    );
+    sandbox.write("kernels/long.h", "// a line\n".repeat(50));
+    sandbox.write(
+        "common/deep/outer.h",
+        "#pragma once\n#include \"../inner.h\"\nconstant int e = wrong_outer;",
+    );
+    sandbox.write("common/inner.h", "\nconstant int f = wrong_inner;\n");
+    sandbox
+}
+
+const ERRORS: [&str; 6] = [
+    "kernels/k.cl:1",
+    "kernels/k.cl:5",
+    "kernels/k.cl:11",
+    "common/inner.h:2",
+    "common/deep/outer.h:3",
+    "kernels/k.cl:14",
+];
+
+/// Prints the messages of the first OpenCL device's compiler.
+const PRINT_BUILD_LOG: &str = r#"
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <stdio.h>
+#include "kernels.h"
+int main(void) {
+    static char log[1 << 16];
+    const char* text = (const char*)kernels_k;
+    cl_platform_id platform;
+    cl_device_id device;
+    clGetPlatformIDs(1, &platform, 0);
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, 0);
+    cl_program program = clCreateProgramWithSource(clCreateContext(0, 1, &device, 0, 0, 0), 1, &text, 0, 0);
+    clBuildProgram(program, 1, &device, "", 0, 0);
+    clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, 0);
+    puts(log);
+}
+"#;
+
+/// The file and line of each message about a name that starts with `wrong`.
+fn places(log: &str) -> Vec<&str> {
+    let messages = log.lines().filter(|line| line.contains("'wrong"));
+    let places =
+        messages.filter_map(|line| line.split(' ').find(|word| word.matches(':').count() == 3));
+    places
+        .filter_map(|place| place.rsplitn(3, ':').last())
+        .collect()
+}
+
+#[test]
+fn the_drivers_errors_name_the_files_and_lines_of_a_manifest() {
+    let sandbox = faulty_project();
+    sandbox.write("main.c", PRINT_BUILD_LOG);
+    sandbox.write(
+        "gpumake.toml",
+        "project = { name = 'p', version = '1.0.0' }\n\
+         embed = [{ name = 'kernels', sources = ['kernels/k.cl'], format = 'source', include = ['common'] }]\n\
+         executable = [{ name = 'app', sources = ['main.c'], uses = ['kernels', 'opencl'] }]\n",
+    );
+    let log = run(&mut sandbox.gpumake(&["run", "app"]), 0).out;
+    assert_eq!(places(&log), ERRORS, "{log}");
+
+    sandbox.write("common/inner.h", "\n#include \"gone.h\"\n");
+    let failed = run(&mut sandbox.gpumake(&["build"]), 1);
+    assert_mentions(&failed.err, &["--> common/deep/../inner.h:2"]);
+}
+
+/// The text that `gpumake embed` makes of these arguments.
+fn embedded(sandbox: &Sandbox, args: &[&str]) -> String {
+    run(sandbox.gpumake(&["embed", "-o", "kernels.h"]).args(args), 0);
+    sandbox.write(
+        "print.c",
+        "#include <stdio.h>\n#include \"kernels.h\"\nint main(void) { puts((const char*)kernels_k); }",
+    );
+    run(sandbox.command("gcc").args(["print.c", "-o", "print"]), 0);
+    run(&mut sandbox.command(sandbox.path("print")), 0).out
+}
+
+/// The places of clang's errors in `text`, which a program has put after code of its own.
+fn clang_places(sandbox: &Sandbox, text: &str) -> Vec<String> {
+    let mut clang = sandbox.command("clang");
+    clang.args(["-fsyntax-only", "-xcl", "-"]);
+    let log = run(
+        clang.write_stdin(format!("\n\ntypedef float real;{text}")),
+        1,
+    )
+    .err;
+    places(&log).into_iter().map(str::to_owned).collect()
+}
+
+#[test]
+fn embed_names_files_as_they_were_given_but_never_by_an_absolute_path() {
+    let sandbox = faulty_project();
+    let text = embedded(&sandbox, &["./kernels/k.cl", "-Icommon"]);
+    assert_eq!(clang_places(&sandbox, &text), ERRORS);
+
+    let [source, folder] =
+        ["kernels/k.cl", "common"].map(|it| sandbox.path(it).display().to_string());
+    let text = embedded(&sandbox, &[&source, "-I", &folder]);
+    let without_folders = ERRORS.map(|place| place.split_once('/').unwrap().1);
+    assert_eq!(clang_places(&sandbox, &text), without_folders);
+
+    sandbox.write("k.cl", format!("#include \"{folder}/inner.h\"\n"));
+    let text = embedded(&sandbox, &["k.cl"]);
+    assert_eq!(clang_places(&sandbox, &text), ["inner.h:2"]);
+    assert!(!text.contains(&folder), "{text}");
+}
+
+#[test]
+fn a_source_without_includes_is_named_and_its_own_line_directives_hold() {
+    let sandbox = faulty_project();
+    sandbox.write("k.cl", "\nconstant int a = wrong;\n");
+    assert_eq!(
+        clang_places(&sandbox, &embedded(&sandbox, &["k.cl"])),
+        ["k.cl:2"]
+    );
+    sandbox.write(
+        "k.cl",
+        "#line 70 \"k.cl.in\"\n#include \"kernels/long.h\"\nconstant int a = wrong;\n",
+    );
+    assert_eq!(
+        clang_places(&sandbox, &embedded(&sandbox, &["k.cl"])),
+        ["k.cl.in:71"]
+    );
 }
 
 #[test]

@@ -1,0 +1,108 @@
+//! Finds the preprocessor's directives in a source.
+
+use gpumake_engine::search;
+
+use crate::c_syntax::Context;
+use crate::identifier::is_word_byte;
+
+/// A line that starts with `#`, outside comments.
+pub(super) struct Directive {
+    /// Where its `#` is in the text, and where the part that is understood here ends.
+    pub(super) span: std::ops::Range<usize>,
+    pub(super) line: usize,
+    /// Where the text after it starts, and on which line. Comments and `\` can make it span lines.
+    pub(super) line_end: usize,
+    pub(super) next_line: usize,
+    pub(super) keyword: String,
+    pub(super) argument: Vec<u8>,
+}
+
+/// Whether the first condition is only an include guard.
+pub(super) fn has_guard(directives: &[Directive]) -> bool {
+    matches!(directives, [test, define, ..]
+        if test.keyword == "ifndef" && define.keyword == "define" && test.argument == define.argument)
+}
+
+/// The directives of a text. One without the word `include` or `pragma` is not scanned.
+pub(super) fn directives(text: &[u8]) -> Vec<Directive> {
+    let mentions = |word: &str| search::contains(text, word);
+    let mut found = Vec::<Directive>::new();
+    if !mentions("include") && !mentions("pragma") {
+        return found;
+    }
+    let (mut rest, mut context, mut starts_line) = (text, Context::Code, true);
+    let (mut line, mut counted) = (1, 0);
+    while let Some(&first) = rest.first() {
+        if starts_line && context == Context::Code && first == b'#' {
+            let at = text.len() - rest.len();
+            line += search::find_all(&text[counted..at], "\n").count();
+            let directive = read_directive(rest, at, line);
+            (counted, rest, starts_line) = (at, &text[directive.span.end..], false);
+            found.push(directive);
+            continue;
+        }
+        let before = context;
+        (context, rest) = context.step(rest);
+        // A block comment counts as one space, even if it spans lines.
+        if before != Context::BlockComment && context != Context::BlockComment {
+            starts_line = context == Context::Code
+                && (first == b'\n' || starts_line && first.is_ascii_whitespace());
+        }
+        if let Some(last) = found
+            .last_mut()
+            .filter(|it| starts_line && it.line_end == text.len())
+        {
+            last.line_end = text.len() - rest.len();
+            let spanned = search::find_all(&text[last.span.start..last.line_end], "\n");
+            last.next_line = last.line + spanned.count();
+        }
+    }
+    found
+}
+
+fn read_directive(text: &[u8], start: usize, line: usize) -> Directive {
+    let skip = |from: usize, keep: &dyn Fn(u8) -> bool| {
+        from + text[from..].iter().take_while(|&&byte| keep(byte)).count()
+    };
+    let is_space = |byte| byte == b' ' || byte == b'\t';
+    let keyword_start = skip(1, &is_space);
+    let keyword = keyword_start..skip(keyword_start, &is_word_byte);
+    let from = skip(keyword.end, &is_space);
+    let end = match text.get(from) {
+        Some(b'"' | b'<') => {
+            let close = skip(from + 1, &|byte| !b"\">\n".contains(&byte));
+            close + usize::from(text.get(close).is_some_and(|&byte| byte != b'\n'))
+        }
+        _ => skip(from, &is_word_byte),
+    };
+    Directive {
+        span: start..start + end,
+        line,
+        line_end: start + text.len(),
+        next_line: line,
+        keyword: String::from_utf8_lossy(&text[keyword]).into_owned(),
+        argument: text[from..end].to_vec(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_directive_starts_a_logical_line_outside_comments_and_literals() {
+        let text = "/* a\n#include <no>\n*/ #include <three>\n\
+                    // a \\\n#include <no>\n\
+                    x = \\\n#include <no>\n\
+                    s = R\"x()\"\n#include <no>\n)x\";\n\
+                    n = 1'0; /* '\n#include <no> */\n\
+                    #error it's\n  # include \"fourteen\"";
+        let found = directives(text.as_bytes());
+        let found = found.iter().map(|it| (it.line, it.argument.as_slice()));
+        let expected = [(3, "<three>"), (13, "it"), (14, "\"fourteen\"")];
+        assert_eq!(
+            Vec::from_iter(found),
+            expected.map(|(line, text)| (line, text.as_bytes()))
+        );
+    }
+}

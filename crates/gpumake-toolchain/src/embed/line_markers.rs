@@ -1,0 +1,71 @@
+//! The `#line` markers by which a compiler's messages name the user's files.
+//!
+//! They end up in the program, so they hold no path of the build machine.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::directives::Directive;
+use crate::c_syntax::string_literal;
+
+/// What a marker calls a file: its path from `root`, if it is below that. Any other file is known by
+/// how it was `written`, or only by its last part if that is absolute.
+pub(super) fn name_of(file: &Path, root: &Path, written: &Path) -> PathBuf {
+    let from_root = file.strip_prefix(root).ok().map(without_dots);
+    let is_below = |path: &PathBuf| matches!(path.components().next(), Some(Component::Normal(_)));
+    from_root
+        .filter(is_below)
+        .unwrap_or_else(|| match written.is_absolute() {
+            true => file.file_name().unwrap_or_default().into(),
+            false => without_dots(written),
+        })
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+            _ => plain.push(part),
+        }
+    }
+    plain
+}
+
+/// The name and the line numbers that a compiler would give one file.
+pub(super) struct Numbering {
+    /// As a string literal.
+    name: String,
+    /// A line of the file, and its number. They differ after the file's own `#line`.
+    anchor: (usize, usize),
+}
+
+impl Numbering {
+    pub(super) fn new(name: &Path) -> Self {
+        Self {
+            name: string_literal(name.as_os_str().as_encoded_bytes()),
+            anchor: (1, 1),
+        }
+    }
+
+    /// Takes over what a `#line` in the file's `text` says, unless macros spell it.
+    pub(super) fn follow(&mut self, directive: &Directive, text: &[u8]) {
+        let Ok(number) = String::from_utf8_lossy(&directive.argument).parse::<u32>() else {
+            return;
+        };
+        self.anchor = (directive.next_line, number as usize);
+        let rest = String::from_utf8_lossy(&text[directive.span.end..directive.line_end]);
+        let quoted = rest.trim_start().strip_prefix('"');
+        if let Some((name, _)) = quoted.and_then(|it| it.split_once('"'))
+            && !name.ends_with('\\')
+        {
+            self.name = format!("\"{name}\"");
+        }
+    }
+
+    /// The marker to put before a line of the file.
+    pub(super) fn marker(&self, line: usize) -> String {
+        let (anchor, number) = self.anchor;
+        format!("#line {} {}\n", number + (line - anchor), self.name)
+    }
+}
