@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{
-    Command, Description, Digest, Hasher, Key, Output, Product, Reach, Result, Validator, search,
+    Command, Description, Digest, Hasher, Key, Output, Product, Reach, Result, SingleKey,
+    Validator, search,
 };
 use gpumake_toolchain::Dialect;
 use serde::{Deserialize, Serialize};
@@ -33,8 +34,7 @@ pub(super) struct SameCode<'a> {
     directory: &'a Path,
     /// The source and its headers, as the compiler spells them.
     files: Vec<&'a PathBuf>,
-    key: Key,
-    is_looked_up: bool,
+    key: SingleKey,
 }
 
 impl<'a> SameCode<'a> {
@@ -102,8 +102,7 @@ impl<'a> SameCode<'a> {
                 .into_iter()
                 .chain(&summary.included)
                 .collect(),
-            key,
-            is_looked_up: false,
+            key: SingleKey::new(key),
         })
     }
 
@@ -122,8 +121,7 @@ impl Validator for SameCode<'_> {
     type Evidence = Evidence;
 
     fn next_key(&mut self) -> Result<Option<(Key, Reach)>> {
-        let is_first = !std::mem::replace(&mut self.is_looked_up, true);
-        Ok(is_first.then(|| (self.key.clone(), Reach::Shared)))
+        Ok(self.key.next_look_up())
     }
 
     fn validate(&mut self, evidence: &mut Evidence) -> Option<Product> {
@@ -160,7 +158,7 @@ impl Validator for SameCode<'_> {
             };
         }
         Ok(Some(Description {
-            key: self.key.clone(),
+            key: self.key.key(),
             evidence,
             blobs: Vec::new(),
         }))

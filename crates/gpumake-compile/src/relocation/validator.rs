@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{
-    Description, Digest, Job, Key, Observations, Observer, Output, Product, Reach, Result, State,
-    Validator, search,
+    Description, Digest, Job, Key, Observations, Observer, Output, Product, Reach, Result,
+    SingleKey, State, Validator, search,
 };
 use gpumake_toolchain::Dialect;
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,7 @@ pub(super) struct Relocation<'a> {
     call: Relocatable,
     /// Set once the plan has run.
     trace: &'a OnceCell<Trace>,
-    is_looked_up: bool,
+    key: SingleKey,
     /// The result that has just been found valid, with what it observed.
     accepted: Option<(Evidence, Observations)>,
     /// How many of its outputs have been adapted.
@@ -54,16 +54,15 @@ impl<'a> Relocation<'a> {
     pub(super) fn new(
         job: &'a Job<'a>,
         driver: &'a dyn Driver,
-        mut call: Relocatable,
+        call: Relocatable,
         trace: &'a OnceCell<Trace>,
     ) -> Self {
-        call.key = call.folders.facts(call.key);
         Self {
+            key: SingleKey::new(call.folders.facts(call.key.clone())),
             job,
             driver,
             call,
             trace,
-            is_looked_up: false,
             accepted: None,
             adapted: 0,
         }
@@ -211,8 +210,7 @@ impl Validator for Relocation<'_> {
     const HAS_EXACT_MESSAGES: bool = false;
 
     fn next_key(&mut self) -> Result<Option<(Key, Reach)>> {
-        let is_first = !std::mem::replace(&mut self.is_looked_up, true);
-        Ok(is_first.then(|| (self.call.key.clone(), Reach::Shared)))
+        Ok(self.key.next_look_up())
     }
 
     fn validate(&mut self, earlier: &mut Evidence) -> Option<Product> {
@@ -262,7 +260,7 @@ impl Validator for Relocation<'_> {
     fn describe(&mut self, product: &Product) -> Result<Option<Description<Evidence>>> {
         let evidence = (self.trace.get()).and_then(|trace| self.evidence(product, trace));
         Ok(evidence.map(|evidence| Description {
-            key: self.call.key.clone(),
+            key: self.key.key(),
             blobs: vec![evidence.observed],
             evidence,
         }))

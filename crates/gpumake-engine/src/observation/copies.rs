@@ -4,18 +4,42 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::observations::Observations;
 use super::path::{Observation, State};
 use crate::{Digest, Stamp, search};
+
+impl Observations {
+    /// Each file that gcc would take for an earlier one, and that one, in sorted order. A validator
+    /// that compares digests itself, and does not [renew](Self::renew), must compare these too.
+    pub fn taken_for_one(&self) -> Vec<[&Path; 2]> {
+        let (mut firsts, mut pairs) = (HashMap::new(), Vec::new());
+        for seen in self.iter() {
+            if let State::Read(digest, stamp) = seen.state {
+                let first = *firsts
+                    .entry((digest, stamp.second()))
+                    .or_insert(seen.path());
+                if first != seen.path() && may_have_pragma(first) {
+                    pairs.push([seen.path(), first]);
+                }
+            }
+        }
+        pairs
+    }
+}
+
+fn may_have_pragma(path: &Path) -> bool {
+    !std::fs::read(path).is_ok_and(|text| !search::contains(&text, "once"))
+}
 
 /// Files with the same contents: each one's position among the observations, and its earlier stamp.
 pub(super) struct Copies(Vec<(usize, Stamp)>);
 
 impl Copies {
-    /// Every such group among the `states` of some observations.
-    pub(super) fn among(states: impl IntoIterator<Item = State>) -> impl Iterator<Item = Self> {
+    /// Every such group among some observations.
+    pub(super) fn among(paths: &[Observation]) -> impl Iterator<Item = Self> {
         let mut groups = HashMap::<Digest, Vec<_>>::new();
-        for (index, state) in states.into_iter().enumerate() {
-            if let State::Read(digest, stamp) = state {
+        for (index, seen) in paths.iter().enumerate() {
+            if let State::Read(digest, stamp) = seen.state {
                 groups.entry(digest).or_default().push((index, stamp));
             }
         }
@@ -31,9 +55,7 @@ impl Copies {
             let first = *present.entry(now.map(Stamp::second)).or_insert(index);
             first != *earlier.entry(stamp.second()).or_insert(index)
         })?;
-        let path = paths[*index].path();
-        let lacks_pragma = |text: Vec<u8>| !search::contains(&text, "once");
-        (!std::fs::read(path).is_ok_and(lacks_pragma)).then_some(path)
+        Some(paths[*index].path()).filter(|path| may_have_pragma(path))
     }
 
     /// Gives all the copies their earlier stamps unless all have their present ones. A mixture would

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::observations::{LibraryLoad, Observations};
 use super::observer::Observer;
-use super::path::renew_all;
+use super::path::{restamp, touched};
 use crate::sys::loader::{self, INDEX, VARIABLES};
 use crate::sys::paths::Bytes;
 use crate::{Cache, Cause, Command, Digest, Hasher, Key, Reach, Stamp};
@@ -60,7 +60,11 @@ impl Cache {
             .setting("program", &command.program)
             .setting("working folder", directory)
             .setting("variables and index", format!("{variables:?} {index:?}"));
-        let current = |mut known: Observations| renew_all(&mut known.paths, self).map(|_| known);
+        let current = |mut known: Observations| {
+            let states = touched(&known.paths, self)?;
+            restamp(&mut known.paths, states);
+            Some(known)
+        };
         if let Some(known) = self.find(&key, Reach::Local, current) {
             return Ok(known);
         }

@@ -100,8 +100,8 @@ impl Observation {
     }
 }
 
-/// If all the observations hold, updates their stamps and returns how many files were touched.
-pub(super) fn renew_all(observations: &mut [Observation], cache: &Cache) -> Option<usize> {
+/// If all the observations hold, the position and the new state of each whose file was touched.
+pub(super) fn touched(observations: &[Observation], cache: &Cache) -> Option<Vec<(usize, State)>> {
     let (now, mut stamper) = (Moment::now(), Stamper::default());
     let mut restamped = Vec::new();
     for (index, seen) in observations.iter().enumerate() {
@@ -111,8 +111,12 @@ pub(super) fn renew_all(observations: &mut [Observation], cache: &Cache) -> Opti
             restamped.extend((is_read || state != seen.state).then_some((index, state)));
         }
     }
-    for &(index, state) in &restamped {
+    Some(restamped)
+}
+
+/// Gives observations the states that [`touched`] found for them.
+pub(super) fn restamp(observations: &mut [Observation], states: Vec<(usize, State)>) {
+    for (index, state) in states {
         observations[index].state = state;
     }
-    Some(restamped.len())
 }

@@ -2,7 +2,7 @@
 
 use super::copies::Copies;
 use super::observations::Observations;
-use super::path::renew_all;
+use super::path::{restamp, touched};
 use crate::{Cache, Cause, Moment, parallel};
 
 /// If this many files had to be hashed only to be found unchanged, a result is stored again with
@@ -17,13 +17,18 @@ impl Observations {
     /// If they all still hold, updates their stamps. Returns the work that the new stamps save the
     /// next check, counted in files to hash.
     pub fn renew(&mut self, cache: &Cache) -> Option<usize> {
-        let earlier = Vec::from_iter(self.paths.iter().map(|seen| seen.state));
         let share = self.paths.len().div_ceil(MAX_THREADS).max(PATHS_PER_THREAD);
-        let parts = self.paths.chunks_mut(share);
-        let restamped = parallel::map(parts, MAX_THREADS, |part| renew_all(part, cache));
-        let mut saved = restamped.into_iter().sum::<Option<usize>>()?;
+        let parts = parallel::map(self.paths.chunks(share), MAX_THREADS, |it| {
+            touched(it, cache)
+        });
+        let parts = parts.into_iter().collect::<Option<Vec<_>>>()?;
+        let mut saved = parts.iter().map(Vec::len).sum();
         if saved > 0 {
-            for copies in Copies::among(earlier) {
+            let groups = Vec::from_iter(Copies::among(&self.paths));
+            for (part, states) in self.paths.chunks_mut(share).zip(parts) {
+                restamp(part, states);
+            }
+            for copies in groups {
                 copies.regrouped(&self.paths).is_none().then_some(())?;
                 copies.keep_stamps_together(&mut self.paths);
             }
@@ -57,7 +62,7 @@ impl Observations {
         let loads = self.loads.iter_mut().map(|load| load.renew(cache).err());
         let mut causes = Vec::from_iter(paths.chain(searches).chain(loads).flatten());
         if causes.is_empty() {
-            let copies = Copies::among(self.paths.iter().map(|seen| seen.state));
+            let copies = Copies::among(&self.paths);
             let regrouped = copies.filter_map(|it| it.regrouped(&self.paths));
             causes.extend(regrouped.map(|path| Cause::FileChanged { path: path.into() }));
         }

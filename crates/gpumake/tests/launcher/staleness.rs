@@ -141,6 +141,12 @@ fn a_copy_that_pragma_once_skipped() {
     });
 }
 
+fn set_time(sandbox: &Sandbox, name: &str, minutes: u64) {
+    let time = SystemTime::UNIX_EPOCH + Duration::from_secs(60 * minutes);
+    let file = fs::File::open(sandbox.path(name)).unwrap();
+    file.set_modified(time).unwrap();
+}
+
 #[test]
 fn copies_that_pragma_once_tells_apart_by_their_times() {
     for (before, after) in [(1, 2), (2, 1)] {
@@ -150,11 +156,7 @@ fn copies_that_pragma_once_tells_apart_by_their_times() {
             sandbox.write(format!("{folder}/x.h"), "#pragma once\n#include \"y.h\"\n");
             sandbox.write(format!("{folder}/y.h"), format!("int {folder} = 1;\n"));
         }
-        let date = |name: &str, minutes: u64| {
-            let time = SystemTime::UNIX_EPOCH + Duration::from_secs(60 * minutes);
-            let file = fs::File::open(sandbox.path(name)).unwrap();
-            file.set_modified(time).unwrap();
-        };
+        let date = |name, minutes| set_time(&sandbox, name, minutes);
         date("a/x.h", 1);
         date("b/x.h", before);
         let call = call(&sandbox, "gcc", "-c k.c");
@@ -162,6 +164,32 @@ fn copies_that_pragma_once_tells_apart_by_their_times() {
         date("a/x.h", 11);
         date("b/x.h", 10 + after);
         call.check(&["k.o"]).assert_hit();
+    }
+}
+
+#[test]
+fn copies_that_only_the_host_compile_of_nvcc_includes() {
+    for (before, after) in [(1, 2), (2, 1)] {
+        let sandbox = Sandbox::new();
+        sandbox.write("k.cu", KERNEL);
+        sandbox.write(
+            "include/fatbinary_section.h",
+            "#include_next <fatbinary_section.h>\n#include \"a/x.h\"\n#include \"b/x.h\"\n",
+        );
+        for folder in ["a", "b"] {
+            sandbox.write(
+                format!("include/{folder}/x.h"),
+                "#pragma once\n#include \"y.h\"\n",
+            );
+            sandbox.write(
+                format!("include/{folder}/y.h"),
+                format!("int from_{folder} = 1;\n"),
+            );
+        }
+        set_time(&sandbox, "include/a/x.h", 1);
+        set_time(&sandbox, "include/b/x.h", before);
+        let call = nvcc(&sandbox, "-c k.cu -Iinclude");
+        rebuilds_after(&call, "k.o", || set_time(&sandbox, "include/b/x.h", after));
     }
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{
     Command, Description, Digest, Hasher, Key, Observations, Observer, Output, Product, Reach,
-    Result, State, Validator,
+    Result, SingleKey, State, Validator,
 };
 use serde::{Deserialize, Serialize};
 
@@ -34,8 +34,7 @@ pub(super) struct Evidence {
 pub(super) struct OtherCheckouts<'a> {
     context: &'a Context<'a>,
     command: &'a Command,
-    key: Key,
-    is_looked_up: bool,
+    key: SingleKey,
     /// Each option that names a folder, and its value.
     folder_options: Vec<(&'static str, &'a str)>,
     /// Where a compile lists its headers.
@@ -46,8 +45,7 @@ impl Validator for OtherCheckouts<'_> {
     type Evidence = Evidence;
 
     fn next_key(&mut self) -> Result<Option<(Key, Reach)>> {
-        let is_first = !std::mem::replace(&mut self.is_looked_up, true);
-        Ok(is_first.then(|| (self.key.clone(), Reach::Shared)))
+        Ok(self.key.next_look_up())
     }
 
     fn validate(&mut self, evidence: &mut Evidence) -> Option<Product> {
@@ -68,7 +66,7 @@ impl Validator for OtherCheckouts<'_> {
         Ok(headers
             .zip(observations)
             .map(|(headers, observations)| Description {
-                key: self.key.clone(),
+                key: self.key.key(),
                 evidence: Evidence {
                     headers,
                     search: self.hash_search(observations),
@@ -104,15 +102,15 @@ impl<'a> OtherCheckouts<'a> {
         Some(Self {
             context,
             command,
-            key: key.setting("checkout", "any").arguments(others),
-            is_looked_up: false,
+            key: SingleKey::new(key.setting("checkout", "any").arguments(others)),
             folder_options,
             depfile,
         })
     }
 
-    /// A hash of every file that was found, and of the folders and options that lead to one.
-    /// A folder in which nothing was found makes no difference, wherever it is.
+    /// A hash of every file that was found, of the copies that `#pragma once` takes for one, and of
+    /// the folders and options that lead to a file. A folder in which nothing was found makes no
+    /// difference, wherever it is.
     fn hash_search(&self, observations: &Observations) -> Digest {
         let (mut hasher, mut found) = (Hasher::default(), Vec::new());
         for seen in observations.iter() {
@@ -124,6 +122,9 @@ impl<'a> OtherCheckouts<'a> {
             let path = seen.path();
             hasher.add(path.as_os_str().as_encoded_bytes());
             found.push(path);
+        }
+        for copy in observations.taken_for_one().into_iter().flatten() {
+            hasher.add(copy.as_os_str().as_encoded_bytes());
         }
         let leads = |folder: &Path| found.iter().any(|path| path.starts_with(folder));
         for folder in self
