@@ -35,8 +35,8 @@ pub struct Cache {
     pub(crate) remote: Option<Box<dyn RemoteStore>>,
     faults: AtomicU64,
     digests: Mutex<HashMap<PathBuf, (Stamp, Digest)>>,
-    /// The files that this process has stored, often under several keys.
-    stored: Mutex<HashSet<Digest>>,
+    /// The files that this process has stored, often under several keys, by their sizes.
+    stored: Mutex<HashMap<u64, HashSet<Digest>>>,
 }
 
 impl Cache {
@@ -100,12 +100,17 @@ impl Cache {
     /// Stores a file's contents as a blob.
     pub fn put_file(&self, path: &Path) -> Option<Digest> {
         let stored = || self.stored.lock().expect("no holder of this lock panics");
-        let digest = self.tolerate(Digest::of_file(path))?;
-        if stored().contains(&digest) && self.store.blob_path(digest).exists() {
-            return Some(digest);
+        let size = self.tolerate(fs_err::metadata(path))?.len();
+        // Storing hashes the file too, so it is hashed first only if that may spare compressing it.
+        let of_same_size = stored().get(&size).cloned();
+        if let Some(digests) = of_same_size {
+            let digest = self.tolerate(Digest::of_file(path))?;
+            if digests.contains(&digest) && self.store.blob_path(digest).exists() {
+                return Some(digest);
+            }
         }
         let digest = self.put(self.tolerate(fs_err::File::open(path))?)?;
-        stored().insert(digest);
+        stored().entry(size).or_default().insert(digest);
         Some(digest)
     }
 
