@@ -7,11 +7,11 @@
 
 use std::fs::Metadata;
 use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gpumake_engine::{
-    Action, ActionKey, Command, Engine, Job, Observations, Output, Product, Stamp, Verdict,
+    Action, ActionKey, Command, Engine, Job, Observations, Output, Product, Staged, Stamp, Verdict,
     journal, parallel,
 };
 use gpumake_toolchain::{CompilerKind, Language, program};
@@ -21,7 +21,7 @@ use crate::driver::Driver;
 use crate::error::CompileError;
 use crate::nvcc::{NvccDriver, Separation, options};
 use crate::pass_through::{Reason, Stop};
-use crate::{identity, relocation, stages, wrapper};
+use crate::{identity, relocation, scratch, stages, wrapper};
 
 /// The result of a call.
 #[derive(Clone, Debug)]
@@ -144,6 +144,9 @@ fn choose_driver(
     Ok(driver)
 }
 
+/// Outputs that wait in a scratch folder, and their own paths.
+type Held = (Staged, Vec<PathBuf>);
+
 #[derive(Clone, Copy)]
 struct Caller<'a> {
     engine: &'a Engine,
@@ -196,22 +199,43 @@ impl Caller<'_> {
         Ok((compiled, key))
     }
 
-    /// Compiles the sources side by side. Like nvcc, it reports nothing after the first that fails.
+    /// Compiles the sources side by side. Like nvcc, it reports and writes nothing after the first
+    /// that fails.
     fn run_separately(self, separation: &Separation) -> Result<Compiled, CompileError> {
         let run = |command: &Command| {
             let (compiled, _) = self.run(command, choose_driver(self.engine, command, false))?;
             Ok::<_, CompileError>(compiled)
         };
-        let compiles = parallel::map(
-            separation.compiles.iter(),
+        let compiles = separation.compiles.iter().enumerate();
+        let early = parallel::map(
+            compiles,
             self.engine.parallelism().get(),
-            run,
+            |(index, command)| {
+                // No failure comes before the first source, and the objects of a link are temporary.
+                match index == 0 || separation.link.is_some() {
+                    true => Ok((run(command).map_err(Stop::Error)?, None)),
+                    false => self.run_held(command),
+                }
+            },
         );
-        let mut calls = compiles.into_iter().collect::<Result<Vec<_>, _>>()?;
-        match calls.iter().position(|call| !call.output.status.success()) {
-            Some(failed) => calls.truncate(failed + 1),
-            None => calls.extend(separation.link.as_ref().map(run).transpose()?),
+        let (mut calls, mut succeeds) = (Vec::new(), true);
+        for (command, early) in separation.compiles.iter().zip(early) {
+            let (compiled, held) = match early {
+                Ok(done) => done,
+                Err(Stop::PassThrough(_)) => (run(command)?, None),
+                Err(Stop::Error(error)) => return Err(error),
+            };
+            if let Some((staged, outputs)) = held {
+                (staged.deliver(&outputs)).map_err(gpumake_engine::Error::from)?;
+            }
+            succeeds = compiled.output.status.success();
+            calls.push(compiled);
+            if !succeeds {
+                break;
+            }
         }
+        let link = separation.link.as_ref().filter(|_| succeeds);
+        calls.extend(link.map(run).transpose()?);
         Ok(Compiled {
             verdict: calls
                 .last()
@@ -221,6 +245,32 @@ impl Caller<'_> {
             stages: calls.iter().flat_map(|call| call.stages.clone()).collect(),
             output: Separation::join(calls.into_iter().map(|call| call.output)),
         })
+    }
+
+    /// Does a call without writing its outputs. One that passes through would write them, so it is
+    /// left undone.
+    fn run_held(self, command: &Command) -> Result<(Compiled, Option<Held>), Stop> {
+        let driver = choose_driver(self.engine, command, false)?;
+        let staging = scratch::staging(command, &driver.outputs())?;
+        let job = (self.engine).job(driver.source(), &command.directory, &driver.outputs());
+        let job = job.followed_by(self.followed_by).holding_outputs(staging);
+        let (product, entry) = match build(&job, driver.as_ref(), command) {
+            Ok((product, _)) => (product, job.finish()),
+            Err(stop) => {
+                if let Stop::Error(_) = stop {
+                    job.finish_as(Verdict::Failed);
+                }
+                return Err(stop);
+            }
+        };
+        let compiled = Compiled {
+            output: product.output,
+            verdict: entry.verdict,
+            inputs: None,
+            probed_key: None,
+            stages: entry.stages,
+        };
+        Ok((compiled, product.staged.map(|it| (it, entry.outputs))))
     }
 
     /// Runs a wrapper, with the compilers that it starts going through the cache.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gpumake_engine::{Command, Scratch};
+use gpumake_engine::{Command, Scratch, Staged};
 
 use crate::pass_through::{Reason, Stop};
 
@@ -10,6 +10,16 @@ use crate::pass_through::{Reason, Stop};
 /// call passes through, since a compiler has ways to do without one.
 pub(crate) fn for_command(command: &Command) -> Result<Scratch, Stop> {
     Scratch::within(&parent(command)).map_err(|error| Reason::NoScratch.of(error))
+}
+
+/// A new folder with a path for each of a call's `outputs`.
+pub(crate) fn staging(command: &Command, outputs: &[PathBuf]) -> Result<Staged, Stop> {
+    let scratch = for_command(command)?;
+    let files = (0..outputs.len()).map(|number| scratch.path().join(number.to_string()));
+    Ok(Staged {
+        files: files.collect(),
+        scratch: scratch.into(),
+    })
 }
 
 pub(crate) fn parent(command: &Command) -> PathBuf {

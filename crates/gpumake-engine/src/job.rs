@@ -19,6 +19,7 @@ pub struct Job<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) turn: Turn<'a>,
     shared: Arc<Shared>,
+    held_in: Option<Staged>,
 }
 
 struct Shared {
@@ -70,6 +71,7 @@ impl Engine {
             engine: self,
             turn: Turn::default(),
             shared: Arc::new(shared),
+            held_in: None,
         }
     }
 }
@@ -79,6 +81,14 @@ impl<'a> Job<'a> {
     #[must_use]
     pub fn followed_by(mut self, chain: Duration) -> Self {
         self.turn.followed_by = chain;
+        self
+    }
+
+    /// Has [`Self::build`] leave the outputs' own paths alone. Its product is then staged, in
+    /// `staging` if it was stored, for the caller to deliver.
+    #[must_use]
+    pub fn holding_outputs(mut self, staging: Staged) -> Self {
+        self.held_in = Some(staging);
         self
     }
 
@@ -123,6 +133,7 @@ impl<'a> Job<'a> {
                     engine,
                     turn,
                     shared,
+                    held_in: None,
                 },
                 task,
             )
@@ -139,13 +150,19 @@ impl<'a> Job<'a> {
     ) -> Result<Product, E> {
         let outputs = self.progress().entry.outputs.clone();
         let mut exact = ExactMatch::new(self.engine, key, &outputs);
-        let Finished { product, found } =
-            self.engine.reuse::<_, E>(&mut exact, &outputs, || {
-                let causes = self.shared.remembered.explain(key, self.engine.cache());
-                log::info!("{}: {causes:?}", self.subject().display());
-                self.progress().entry.causes = causes;
-                Ok((produce()?, self.whole_work()))
-            })?;
+        let produce = || {
+            let causes = self.shared.remembered.explain(key, self.engine.cache());
+            log::info!("{}: {causes:?}", self.subject().display());
+            self.progress().entry.causes = causes;
+            Ok::<_, E>((produce()?, self.whole_work()))
+        };
+        let Finished { mut product, found } = match &self.held_in {
+            Some(held) => {
+                (self.engine).reuse_staged(&mut exact, (&held.files, &outputs), produce)?
+            }
+            None => self.engine.reuse(&mut exact, &outputs, produce)?,
+        };
+        product.staged = product.staged.or_else(|| self.held_in.clone());
 
         let mut progress = self.progress();
         let found = found.or(progress.hit.filter(|_| product.output.status.success()));

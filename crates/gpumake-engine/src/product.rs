@@ -49,8 +49,9 @@ pub struct Staged {
 }
 
 impl Staged {
-    /// The main output goes last: a build tool takes it as the sign that all are there.
-    pub(crate) fn deliver(&self, outputs: &[PathBuf]) -> io::Result<()> {
+    /// Copies the files to their paths. The main output goes last: a build tool takes it as the
+    /// sign that all are there.
+    pub fn deliver(&self, outputs: &[PathBuf]) -> io::Result<()> {
         let pairs = self.files.iter().zip(outputs).rev();
         (pairs.filter(|(file, _)| file.exists()))
             .try_for_each(|(file, output)| copy_atomically(file, output))

@@ -62,8 +62,10 @@ impl Separation {
             links || inputs.all(|it| stems.insert(Path::new(&it.typed[0]).file_stem()));
         (are_distinct && arguments.iter().all(fits)).then_some(())?;
 
-        let objects = links.then(|| objects_folder(nvcc));
-        let objects = objects.map_or(Some(None), |made| made.map(Some))?;
+        let objects = match links {
+            true => Some(objects_folder(nvcc)?),
+            false => None,
+        };
         let is_shared =
             |it: &&Argument| !matches!(it.role, None | Some(Role::Output | Role::Links));
         let shared = arguments.iter().filter(is_shared).flat_map(|it| &it.typed);

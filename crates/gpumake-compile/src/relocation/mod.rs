@@ -11,7 +11,7 @@ mod validator;
 
 use std::cell::OnceCell;
 
-use gpumake_engine::{Command, Job, Product, Staged};
+use gpumake_engine::{Command, Job, Product};
 
 pub(crate) use call::Relocatable;
 pub(crate) use folders::Folders;
@@ -32,15 +32,9 @@ pub(crate) fn run(job: &Job<'_>, driver: &dyn Driver, command: &Command) -> Resu
     let Some(call) = driver.relocatable(job)? else {
         return run_plan();
     };
-    let scratch = scratch::for_command(command)?;
-    let files = (0..driver.outputs().len()).map(|number| scratch.path().join(number.to_string()));
-    let staging = Staged {
-        files: files.collect(),
-        scratch: scratch.into(),
-    };
     job.build_from(
         &mut Relocation::new(job, driver, call, &trace),
-        staging,
+        scratch::staging(command, &driver.outputs())?,
         run_plan,
     )
 }

@@ -65,3 +65,42 @@ fn nvccs_warnings_come_once_and_the_first_error_ends_the_call() {
     call.check(&["program"]);
     assert!(text(&call.plain().stderr).starts_with("nvcc warning"));
 }
+
+#[test]
+fn no_source_after_one_that_fails_gets_its_outputs() {
+    let sandbox = sandbox();
+    sandbox.write("failing.cpp", "int broken = ;\n");
+    sandbox.write("c.cpp", "int also_broken = ;\n");
+    let call = nvcc(&sandbox, "-c -MD b.cpp failing.cpp a.cu c.cpp");
+    let files = [
+        "b.o",
+        "b.d",
+        "failing.o",
+        "failing.d",
+        "a.o",
+        "a.d",
+        "c.o",
+        "c.d",
+    ];
+    // The later source is first compiled, and then found in the cache.
+    assert_eq!(call.check(&files).calls("built"), 2);
+    assert_eq!(call.check(&files).calls("hit"), 2);
+    sandbox.write("a.o", "an earlier object");
+    assert!(!call.launch().0.status.success());
+    assert_eq!(sandbox.read_text("a.o"), "an earlier object");
+    assert_eq!(sandbox.temporary().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_source_that_passes_through_waits_for_those_before_it() {
+    let sandbox = sandbox();
+    // An output that is a link is written through, by nvcc itself.
+    std::os::unix::fs::symlink("elsewhere.o", sandbox.path("b.o")).unwrap();
+    sandbox.write("first.cpp", "int broken = ;\n");
+    let call = nvcc(&sandbox, "-c first.cpp b.cpp");
+    assert!(!call.launch().0.status.success());
+    assert!(!sandbox.path("elsewhere.o").exists());
+    sandbox.write("first.cpp", "int mended;\n");
+    assert_eq!(call.run().calls("passed_through"), 1);
+    assert!(sandbox.path("elsewhere.o").exists());
+}
