@@ -46,20 +46,31 @@ def flags(settings: Settings | None) -> list[str]:
     return result
 
 
+def has_all_downloads(arguments: list[str]) -> bool:
+    """Whether the project in the current folder can be built as it is, with no download."""
+    others = [argument for argument in arguments if argument != "--offline"]
+    return not _run(Path.cwd(), ["fetch", "--offline", *others], subprocess.DEVNULL).returncode
+
+
 def build(root: Path, arguments: list[str]) -> Contents:
     """Builds the modules for this interpreter. The program's messages go to standard error."""
-    finished = subprocess.run(
-        [_executable(), "wheel-contents", *arguments],
-        cwd=root,
-        env={**os.environ, "GPUMAKE_PYTHON": sys.executable},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        check=False,
-    )
+    finished = _run(root, ["wheel-contents", *arguments], None)
     if finished.returncode:
         raise BuildError(f"gpumake cannot build the modules of {root}")
     report = json.loads(finished.stdout)
     return Contents(**{**report, "packages": [root / path for path in report["packages"]]})
+
+
+def _run(root: Path, words: list[str], stderr: int | None) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(
+        [_executable(), *words, "-C", root],
+        cwd=root,
+        env={**os.environ, "GPUMAKE_PYTHON": sys.executable},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        check=False,
+    )
 
 
 def _executable() -> str:

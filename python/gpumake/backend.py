@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import ParamSpec
+from typing import ParamSpec, TypeVar
 
 from . import _program, _sdist
 from ._errors import BuildError
@@ -18,22 +18,38 @@ from ._program import Settings
 from ._project import Project
 from ._wheel import Wheel
 
-__all__ = ["build_editable", "build_sdist", "build_wheel"]
+__all__ = [
+    "build_editable",
+    "build_sdist",
+    "build_wheel",
+    "get_requires_for_build_editable",
+    "get_requires_for_build_wheel",
+]
 
 _Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
 
 
-def _hook(function: Callable[_Parameters, str]) -> Callable[_Parameters, str]:
+def _hook(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
     """Reports a mistake in the project as a message, and not as a traceback."""
 
     @functools.wraps(function)
-    def reporting(*args: _Parameters.args, **keywords: _Parameters.kwargs) -> str:
+    def reporting(*args: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
         try:
             return function(*args, **keywords)
         except (BuildError, OSError) as error:
             sys.exit(f"error: {error}")
 
     return reporting
+
+
+@_hook
+def get_requires_for_build_wheel(config_settings: Settings | None = None) -> list[str]:
+    """gpumake installs a missing toolkit with pip, which a build's own environment lacks."""
+    return [] if _program.has_all_downloads(_program.flags(config_settings)) else ["pip"]
+
+
+get_requires_for_build_editable = get_requires_for_build_wheel
 
 
 @_hook

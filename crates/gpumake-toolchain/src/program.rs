@@ -1,6 +1,6 @@
 //! Finds compilers by name, and probes them: runs them to learn what they are.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -30,6 +30,18 @@ pub fn find_all<'e>(
         .filter_map(|path| std::path::absolute(path).ok())
         .filter(move |path| !leads_to_gpumake(cache, path))
         .filter(move |path| is_path || !is_link_to_ccache(path))
+}
+
+/// The Python that `GPUMAKE_PYTHON` names, or else `python3`. The error is the name that was not
+/// found.
+pub fn python(environment: &Environment<'_>) -> Result<PathBuf, OsString> {
+    let name = environment
+        .get("GPUMAKE_PYTHON")
+        .unwrap_or("python3".into());
+    let found = which::which_in(&name, environment.get("PATH"), ".").ok();
+    found
+        .and_then(|path| std::path::absolute(path).ok())
+        .ok_or(name)
 }
 
 /// Splits a variable such as `CXX="ccache g++ -m64"` into a program and its own arguments.

@@ -101,7 +101,7 @@ impl Task<'_> {
             kernel,
             text: match self.tool {
                 Tool::Nvcc(_) => fs_err::read(source)?,
-                Tool::OpenCl(..) => inline_includes(&source, &folders)?.text,
+                Tool::OpenCl(..) => inline_includes(&source, &folders, root)?.text,
             },
         })
     }

@@ -73,8 +73,10 @@ pub fn init(
     if let Some(existing) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
         return Err(Error::Exists(existing.clone()));
     }
+    for parent in paths.iter().filter_map(|path| path.parent()) {
+        fs_err::create_dir_all(parent)?;
+    }
     for (path, (_, text)) in paths.iter().zip(files()) {
-        fs_err::create_dir_all(path.parent().unwrap_or(folder))?;
         fs_err::write(path, fill(text))?;
     }
     Ok(paths)

@@ -4,14 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Cache, Command, Key, Reach};
-use gpumake_toolchain::{Environment, Version};
+use gpumake_toolchain::{Environment, Version, program};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::dependencies::with_stamp;
 use crate::manifest::Mistake;
-
-const VARIABLE: &str = "GPUMAKE_PYTHON";
 
 /// `-c` puts the current folder on the search path, where a project's files could hide a module.
 const PRELUDE: &str = "import sys; sys.path[:] = filter(None, sys.path)\n";
@@ -50,11 +48,9 @@ impl Interpreter {
     /// Asks the active interpreter. It is asked in every build, since a version manager's shim or
     /// an installed package may give another answer at any time.
     pub(crate) fn active(environment: &Environment<'_>, root: &Path) -> Result<Self, Mistake> {
-        let name = environment.get(VARIABLE).unwrap_or("python3".into());
-        let program = which::which(&name).map_err(|_| {
-            Mistake::of_machine(format!("cannot find the Python `{}`", name.display())).hint(
-                format!("activate an environment, or name one in {VARIABLE}"),
-            )
+        let program = program::python(environment).map_err(|name| {
+            Mistake::of_machine(format!("cannot find the Python `{}`", name.display()))
+                .hint("activate an environment, or name one in GPUMAKE_PYTHON")
         })?;
         ask(&Command::new(program, root), "interpreter")
     }

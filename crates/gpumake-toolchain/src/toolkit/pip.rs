@@ -41,7 +41,7 @@ pub(super) fn download(
     home: &Path,
     environment: &Environment,
 ) -> Result<TempDir, ToolkitError> {
-    let python = program::find_all(environment, "python3".as_ref()).next();
+    let python = program::python(environment).ok();
     let staging = tempfile::Builder::new()
         .prefix(".partial")
         .tempdir_in(home)?;

@@ -172,5 +172,5 @@ fn one_generator_feeds_another() {
     sandbox.write("lines", "a\nb\n");
     assert_eq!(sandbox.ok("run").stdout, "2");
     sandbox.write("lines", "c\nd\n");
-    assert_eq!(sandbox.ok("build").steps(), ["generate sum"]);
+    assert_has(&sandbox.ok("build").stderr, "generate value.h (cached)");
 }

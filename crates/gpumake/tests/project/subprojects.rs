@@ -181,7 +181,7 @@ fn a_cycle_of_projects_is_refused() {
     );
     assert_has(
         &diamond("right", "left").status(2, "build").stderr,
-        "gpumake.toml:2:",
+        "the targets form a cycle: left -> left/side -> shared",
     );
 }
 

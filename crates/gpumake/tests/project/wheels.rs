@@ -6,7 +6,9 @@ use assert_cmd::Command;
 
 use crate::projects::*;
 use crate::python_modules::C_MODULE;
-use crate::support::{Sandbox, gpumake, tools};
+use crate::support::{Cuda, Sandbox, gpumake, tools};
+
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 const PYPROJECT: &str = r#"
 [build-system]
@@ -24,7 +26,7 @@ scripts.show = "ops:show"
 impl Sandbox {
     /// Gives the project an empty environment, and the wheel of the gpumake under test.
     fn with_environment(self) -> Self {
-        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scripts/pack_wheel.py");
+        let script = Path::new(REPOSITORY).join("scripts/pack_wheel.py");
         ends_with(
             0,
             self.command("python3")
@@ -112,7 +114,8 @@ fn package() -> Sandbox {
 
 #[test]
 fn the_example_installs_with_nvidias_wheel_and_a_second_install_compiles_nothing() {
-    let sandbox = example("python").with_environment();
+    let sandbox = Sandbox::with_all_headers(Cuda::V13_0).with_environment();
+    sandbox.copy(&Path::new(REPOSITORY).join("examples/python"), "");
     assert_has(
         &sandbox.shell("pip install -v .").stderr,
         "compile src/softmax.cu",
@@ -193,6 +196,7 @@ fn an_editable_install_follows_edits_to_python_and_to_c() {
     sandbox.shell("pip install --config-settings profile=debug -e .");
     assert!(sandbox.has("gpumake-out/debug") && !sandbox.has("gpumake-out/release"));
     let show = |status| sandbox.python(status, "import ops; ops.show()");
+    show(0);
     let printed = show(0);
     assert_eq!(
         (printed.stdout.as_str(), printed.stderr.as_str()),
@@ -249,4 +253,23 @@ fn a_new_python_project_installs() {
         .python(0, "import my_ops; print(my_ops.saxpy.__doc__)")
         .stdout;
     assert_has(&documentation, "a * x + y");
+}
+
+#[test]
+fn a_build_that_must_install_a_toolkit_asks_for_pip() {
+    let sandbox = package();
+    sandbox.shell("pip install gpumake");
+    let ask = "../env/bin/python -c 'import gpumake.backend as b; print(b.get_requires_for_build_wheel())'";
+    assert_eq!(sandbox.shell(ask).stdout, "[]\n");
+    sandbox.write("k.cu", "");
+    sandbox.replace("gpumake.toml", "['core.c']", "['core.c', 'k.cu']");
+    sandbox.replace(
+        "gpumake.toml",
+        "python.stable",
+        "cuda.toolkit = '13.99'\npython.stable",
+    );
+    assert_eq!(
+        sandbox.shell(&format!("unset GPUMAKE_CUDA; {ask}")).stdout,
+        "['pip']\n"
+    );
 }
