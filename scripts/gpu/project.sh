@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs on a GPU what manifests build: the hello example, a new project, device links of each kind,
-# embedded kernels of each format, and tests that claim a GPU.
+# embedded kernels of each format, tests that claim a GPU, and runs under compute-sanitizer and ncu.
 # Usage: scripts/gpu/project.sh GPUMAKE
 set -euo pipefail
 
@@ -102,3 +102,23 @@ expect "link-time optimisation" "$(<lto.log)" "2 passed, 0 failed, 0 skipped"
 read -ra libraries < <(sed -n 's/^Libs: -L[^ ]*//p' prefix/lib/pkgconfig/outer_static.pc)
 gcc links/main.c -Lprefix/lib "${libraries[@]}" -o user
 expect "an installed static library, linked without nvcc" "$(./user && echo right)" right
+
+mkdir tools
+cat >tools/gpumake.toml <<'TOML'
+project.name = "tools"
+test = [{ name = "write_${at}", for-each.at = [0, 9], sources = ["write.cu"], defines = ["AT=${at}"] }]
+TOML
+cat >tools/write.cu <<'CUDA'
+__global__ void write_one(int* x) { x[AT] = 1; }
+int main() {
+    int* x;
+    cudaMalloc(&x, sizeof *x);
+    write_one<<<1, 1>>>(x);
+    cudaDeviceSynchronize();
+}
+CUDA
+expect "a wrong write that goes unnoticed" "$("$gpumake" test -C tools 2>&1)" "2 passed"
+sanitized=$("$gpumake" test -C tools --under compute-sanitizer 2>&1 || true)
+expect "the same under compute-sanitizer" "$sanitized" "1 passed, 1 failed"
+expect "its report" "$sanitized" "Invalid __global__ write"
+expect "a run under ncu" "$("$gpumake" run -C tools write_0 --under 'ncu --clock-control none' 2>&1)" write_one

@@ -76,6 +76,8 @@ pub(crate) struct Target<U = Use> {
     pub(crate) kind: Kind,
     pub(crate) settings: Settings,
     pub(crate) uses: Vec<U>,
+    /// The targets whose files are copied beside its program, each with the folder there.
+    pub(crate) built_data: Vec<(U, PathBuf)>,
     pub(crate) installed: bool,
 }
 
@@ -89,6 +91,7 @@ impl<U> Target<U> {
             kind,
             settings,
             uses,
+            built_data: Vec::new(),
             installed: false,
         }
     }
@@ -271,7 +274,7 @@ pub(crate) struct Settings {
 }
 
 /// A file that is copied beside a program.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct DataFile {
     pub(crate) source: PathBuf,
     /// Its path from the program's folder.

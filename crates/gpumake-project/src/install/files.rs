@@ -112,16 +112,11 @@ impl Configured<'_> {
 
     /// A program looks for its data beside itself, wherever it is.
     fn data_files(&self, id: TargetId) -> impl Iterator<Item = (PathBuf, Contents)> {
-        let files = self.targets[id].settings.data.iter();
-        let paths = files.map(|file| Path::new("bin").join(&file.destination));
-        paths.zip(
-            self.plan
-                .product(id)
-                .data
-                .iter()
-                .copied()
-                .map(Contents::plain),
-        )
+        let folder = self.project.layout.programs();
+        self.plan.product(id).data.iter().filter_map(move |&step| {
+            let name = self.plan.step(step).output().strip_prefix(&folder).ok()?;
+            Some((Path::new("bin").join(name), Contents::plain(step)))
+        })
     }
 
     /// Whether both are one built file, or copies of one file.

@@ -96,7 +96,7 @@ with_settings! {
         pub name: Text,
         /// The name of the program's file, if not the target's name.
         pub output_name: Option<Text>,
-        /// Files to copy beside the program: paths, globs, or tables that name a folder there.
+        /// Files to copy beside the program: paths, globs, or tables.
         #[serde(default)]
         pub data: Vec<Located<TextOrTable<DataTable>>>,
         /// Whether `gpumake install` installs it. The default is true.
@@ -113,15 +113,17 @@ with_settings! {
     }
 }
 
-/// Files to copy into a folder beside a program.
+/// Files to copy beside a program. It has either `path` or `target`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "data")]
 pub(crate) struct DataTable {
     /// A path or a glob.
-    pub path: Text,
-    /// The folder, from the program's own.
-    pub to: Text,
+    pub path: Option<Text>,
+    /// A `[[generate]]` whose outputs to copy, or an `[[embed]]` whose images to copy.
+    pub target: Option<Text>,
+    /// The folder to copy into, from the program's own.
+    pub to: Option<Text>,
 }
 
 /// The keys of an executable, a test or a benchmark that say what its program is.
@@ -164,7 +166,7 @@ with_settings! {
         pub command: Option<Located<Vec<Text>>>,
         /// The name of the program's file, if not the target's name.
         pub output_name: Option<Text>,
-        /// Files to copy beside the program: paths, globs, or tables that name a folder there.
+        /// Files to copy beside the program: paths, globs, or tables.
         #[serde(default)]
         pub data: Vec<Located<TextOrTable<DataTable>>>,
         /// The arguments. `${env.NAME}` is read at run time.

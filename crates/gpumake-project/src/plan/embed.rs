@@ -14,7 +14,7 @@ use super::planner::Planner;
 use super::products::Object;
 use super::step::{BuildStepId, Tool, ToolCall, Work};
 use crate::manifest::Mistake;
-use crate::target::{Embed, Source, Target, TargetId};
+use crate::target::{DataFile, Embed, Source, Target, TargetId};
 
 /// The file with an array's bytes, and the step that makes it unless it is the source itself.
 type Data = (PathBuf, Option<BuildStepId>);
@@ -40,7 +40,20 @@ impl Planner<'_> {
         let arrays = Arrays::new(&prefix, &paths).map_err(|error| blame(&error, target, embed))?;
         let mut data = Vec::new();
         for (array, source) in arrays.iter().zip(sources) {
-            data.push((array, self.data(target, embed, &context, source, array)?));
+            let (file, step) = self.data(target, embed, &context, source, array)?;
+            let mut destination = PathBuf::from(source.path.file_name().unwrap_or_default());
+            if let Some(format) = embed.format.filter(|_| embed.is_compiled()) {
+                destination.set_extension(format.extension());
+            }
+            let source = file.clone();
+            (self.product(id).loose_files).push((
+                DataFile {
+                    source,
+                    destination,
+                },
+                step,
+            ));
+            data.push((array, (file, step)));
         }
         let owner = format!("{} {}", self.inputs.project, target.name);
         let object = self.assemble(id, &owner, &data);

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::planner::Planner;
 use super::step::{BuildStepId, ToolCall, Work};
 use crate::manifest::{Mistake, Text};
-use crate::target::{Generate, Generator, TargetId};
+use crate::target::{DataFile, Generate, Generator, TargetId};
 
 impl Planner<'_> {
     pub(super) fn generate(&mut self, id: TargetId, generate: &Generate) {
@@ -44,6 +44,16 @@ impl Planner<'_> {
         self.plan.steps[step.0].outputs = outputs;
         let product = self.product(id);
         product.generated = Some(generate.folder.clone());
+        product.loose_files = Vec::from_iter(generate.outputs.iter().map(|output| {
+            let (source, destination) = (generate.folder.join(&output.value), output.value.clone());
+            (
+                DataFile {
+                    source,
+                    destination,
+                },
+                Some(step),
+            )
+        }));
         product.ready.push(step);
         product.goals.push(step);
     }

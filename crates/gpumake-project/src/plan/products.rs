@@ -8,7 +8,7 @@ use gpumake_toolchain::commands::DeviceCode;
 use indexmap::IndexMap;
 
 use super::step::{BuildStep, BuildStepId};
-use crate::target::TargetId;
+use crate::target::{DataFile, TargetId};
 
 /// Every step of a project.
 #[derive(Debug, Default)]
@@ -44,6 +44,8 @@ pub(crate) struct Product {
     pub(crate) staged: Option<BuildStepId>,
     /// The steps that put its headers into the output's `include` folder.
     pub(crate) headers: Vec<BuildStepId>,
+    /// Its generated files or its images as a program's data, each with any step that makes it.
+    pub(crate) loose_files: Vec<(DataFile, Option<BuildStepId>)>,
     /// The steps that copy its data files.
     pub(crate) data: Vec<BuildStepId>,
     /// For a CUDA kernel to tune: nvcc with its flags, and with no mode or architecture.

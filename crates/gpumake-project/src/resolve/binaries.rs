@@ -2,16 +2,13 @@
 
 use gpumake_toolchain::identifier::is_identifier;
 
+use super::data::Data;
 use super::declarations::{Declarations, common_keys};
 use super::settings::{SettingsBuilder, check_names, refuse_library_keys, refuse_run_keys};
 use super::values::{check_name, choice};
-use crate::files::inside;
-use crate::manifest::{
-    DataTable, LibraryTable, Located, Mistake, ProgramKeys, Text, TextOrTable, Visibility,
-    WhenTable,
-};
+use crate::manifest::{LibraryTable, Mistake, ProgramKeys, Text, Visibility, WhenTable};
 use crate::scope::Scope;
-use crate::target::{DataFile, Kind, Library, Linkage};
+use crate::target::{Kind, Library, Linkage};
 
 const LINKAGES: [(&str, Linkage); 3] = [
     ("static", Linkage::Static),
@@ -65,43 +62,16 @@ impl<'a> Declarations<'a, '_, '_> {
         let mut builder = self.with_defaults(scope, &name)?;
         builder.add_with(keys.settings, keys.when)?;
         let (mut settings, uses) = builder.finish()?;
-        for entry in keys.data {
-            settings.data.extend(self.data_files(scope, entry)?);
-        }
+        let data = Data::resolve(keys.data, scope, self.files)?;
+        settings.data = data.files;
         let full_name = self.full_name(&name);
         let target = self.declare(name, Kind::Program, (settings, uses));
+        target.built_data = data.targets;
         target.installed = installed;
         target.output_name = output_name(scope, keys.output_name)?;
         let file = target.file_stem().to_owned();
         self.workspace.programs.insert(full_name, file);
         Ok(())
-    }
-
-    fn data_files(
-        &self,
-        scope: &Scope<'_>,
-        entry: &Located<TextOrTable<DataTable>>,
-    ) -> Result<Vec<DataFile>, Mistake> {
-        let (pattern, folder) = match &entry.value {
-            TextOrTable::Text(text) => (entry.with(text.clone()), None),
-            TextOrTable::Table(table) => (table.path.clone(), Some(scope.one(&table.to)?)),
-        };
-        let folder = match folder.filter(|folder| !["", "."].contains(&folder.as_str())) {
-            Some(folder) => inside(&folder).ok_or_else(|| {
-                folder.mistake(format!("`{folder}` is not a folder below the program's"))
-            })?,
-            None => Default::default(),
-        };
-        let mut files = Vec::new();
-        for pattern in scope.expand(&pattern)? {
-            let found = self.files.with_names(&pattern)?;
-            scope.count_files(found.len(), &pattern)?;
-            files.extend(found.into_iter().map(|(source, name)| DataFile {
-                source,
-                destination: folder.join(name),
-            }));
-        }
-        Ok(files)
     }
 
     /// Starts a target's settings with `[defaults]`. A library that `[defaults]` uses does not use

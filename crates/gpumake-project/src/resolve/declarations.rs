@@ -88,6 +88,7 @@ impl<'a, 'w, 'm> Declarations<'a, 'w, 'm> {
             target.name.value = self.full_name(&target.name);
             target.owner = target.owner.or(self.owner.map(str::to_owned));
             self.complete_names(&mut target.uses);
+            self.complete_names(target.built_data.iter_mut().map(|(named, _)| named));
             (self.workspace.own).extend(self.owner.is_none().then(|| target.name.clone()));
             self.workspace.targets.push(target);
         }
@@ -120,16 +121,19 @@ impl<'a, 'w, 'm> Declarations<'a, 'w, 'm> {
         }
     }
 
-    fn complete_names(&self, uses: &mut [NamedUse]) {
-        for name in uses.iter_mut().flat_map(|named| &mut named.names) {
+    fn complete_names<'u>(&self, uses: impl IntoIterator<Item = &'u mut NamedUse>) {
+        for name in uses.into_iter().flat_map(|named| &mut named.names) {
             name.value = self.full_name(name);
         }
     }
 
     /// Every entry of `uses` so far.
     pub(super) fn all_uses(&self) -> impl Iterator<Item = &NamedUse> {
-        let of_runs = self.runs.iter().flat_map(|run| &run.uses);
-        (self.targets.iter().flat_map(|target| &target.uses)).chain(of_runs)
+        let of_targets = self.targets.iter().flat_map(|target| {
+            let data = target.built_data.iter().map(|(named, _)| named);
+            target.uses.iter().chain(data)
+        });
+        of_targets.chain(self.runs.iter().flat_map(|run| &run.uses))
     }
 
     /// Adds a target that is not installed, and returns it.

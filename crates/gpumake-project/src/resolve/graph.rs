@@ -19,6 +19,17 @@ enum Node {
     Absent(String),
 }
 
+/// What names a target.
+#[derive(Clone, Copy)]
+enum User<'a> {
+    /// The `uses` of a target of this kind.
+    Target(&'a Kind),
+    /// A program's `data`.
+    Data,
+    /// The `uses` of a test, a benchmark or a task.
+    Run,
+}
+
 /// Sorts the targets depth first, so that each comes after those that it uses.
 #[derive(Default)]
 struct Sorter {
@@ -101,11 +112,13 @@ impl Sorter {
         let (name, kind) = (declared.name, declared.kind);
         check_depth(self.path.len(), &name)?;
         self.path.push(name.value.clone());
-        let uses = self.resolve_uses(&declared.uses, Some(&kind))?;
+        let uses = self.resolve_uses(&declared.uses, User::Target(&kind))?;
+        let (sources, folders): (Vec<_>, Vec<_>) = declared.built_data.into_iter().unzip();
+        let sources = self.resolve_uses(&sources, User::Data)?;
         self.path.pop();
-        let uses = match uses {
-            Ok(uses) => uses,
-            Err(reason) => {
+        let (uses, sources) = match (uses, sources) {
+            (Ok(uses), Ok(sources)) => (uses, sources),
+            (Err(reason), _) | (_, Err(reason)) => {
                 self.leave_out(name, None, &reason);
                 return Ok(Err(reason));
             }
@@ -121,17 +134,17 @@ impl Sorter {
             kind,
             settings: declared.settings,
             uses,
+            built_data: sources.into_iter().zip(folders).collect(),
             installed: declared.installed,
         });
         Ok(Ok(TargetId(self.targets.all.len() - 1)))
     }
 
-    /// The targets that a target of the kind `user` uses, or without one, a run. The inner error
-    /// says why one that it needs is absent.
+    /// The targets that are `named`. The inner error says why one that is needed is absent.
     fn resolve_uses(
         &mut self,
         named: &[NamedUse],
-        user: Option<&Kind>,
+        user: User<'_>,
     ) -> Result<Result<Vec<Use>, String>, Mistake> {
         let (mut uses, mut missing) = (Vec::new(), None);
         for named in named {
@@ -151,7 +164,7 @@ impl Sorter {
     fn resolve_use(
         &mut self,
         named: &NamedUse,
-        user: Option<&Kind>,
+        user: User<'_>,
     ) -> Result<Result<TargetId, String>, Mistake> {
         let (mut first, mut reasons) = (None, Vec::new());
         for name in &named.names {
@@ -169,7 +182,7 @@ impl Sorter {
     fn add_run(&mut self, run: DeclaredRun) -> Result<(), Mistake> {
         let program = run.program.as_ref().map(|name| self.program(name));
         let program = program.transpose()?.transpose();
-        match (program, self.resolve_uses(&run.uses, None)?) {
+        match (program, self.resolve_uses(&run.uses, User::Run)?) {
             (Ok(program), Ok(uses)) => self.targets.runs.push(Run {
                 name: run.name,
                 role: run.role,
@@ -219,16 +232,21 @@ impl Sorter {
     }
 }
 
-/// Refuses a target that one of the kind `user` can do nothing with. A run can use any.
-fn check_use(user: Option<&Kind>, used: &Kind, name: &Text) -> Result<(), Mistake> {
+/// Refuses a target that `user` can do nothing with.
+fn check_use(user: User<'_>, used: &Kind, name: &Text) -> Result<(), Mistake> {
     let refuse = |noun| {
         Err(name
             .mistake(format!("`{name}` is a {noun}, so no target can use it"))
             .hint("move the shared code into a [[library]]"))
     };
     match (user, used) {
-        (None, _) | (Some(Kind::Generate(_)), Kind::Generate(_) | Kind::Program) => Ok(()),
-        (Some(Kind::Generate(_)), _) => Err(name.mistake(format!(
+        (User::Run, _)
+        | (User::Data, Kind::Generate(_) | Kind::Embed(_))
+        | (User::Target(Kind::Generate(_)), Kind::Generate(_) | Kind::Program) => Ok(()),
+        (User::Data, _) => Err(name.mistake(format!(
+            "`{name}` is neither a [[generate]] nor an [[embed]], so it has no files to copy"
+        ))),
+        (User::Target(Kind::Generate(_)), _) => Err(name.mistake(format!(
             "`{name}` is neither a [[generate]] nor a program, so a [[generate]] cannot use it"
         ))),
         (_, Kind::Program) => refuse("program"),

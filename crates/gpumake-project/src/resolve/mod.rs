@@ -5,6 +5,7 @@
 mod binaries;
 mod binding_libraries;
 mod c_text;
+mod data;
 mod declarations;
 mod dependencies;
 mod generated;

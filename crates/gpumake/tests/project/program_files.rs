@@ -84,3 +84,28 @@ fn a_target_or_a_source_has_a_standard_of_its_own() {
     );
     sandbox.ok("build --archs 90");
 }
+
+#[test]
+fn images_and_generated_files_are_data_too() {
+    let sandbox = project(
+        r#"
+        embed = [{ name = "kernels", sources = ["src/k.cu"], format = "ptx" }]
+        generate = [{ name = "shader", template = "jit.cu.in" }]
+
+        [[executable]]
+        name = "app"
+        sources = ["main.c"]
+        data = [{ target = "kernels", to = "ptx" }, { target = "shader" }]
+        "#,
+        &[
+            ("main.c", EMPTY_MAIN),
+            ("src/k.cu", "extern \"C\" __global__ void first() {}"),
+            ("jit.cu.in", "not C: @project.name@"),
+        ],
+    );
+    sandbox.ok("build app --archs 90");
+    assert_eq!(sandbox.read_text(format!("{BIN}/jit.cu")), "not C: demo");
+    sandbox.replace("src/k.cu", "first", "second");
+    sandbox.ok("install --prefix p --archs 90");
+    assert_has(&sandbox.read_text("p/bin/ptx/k.ptx"), ".entry second(");
+}

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.20)
+set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+project(softmax LANGUAGES CXX CUDA)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+nanobind_add_module(_core src/softmax.cu src/bind.cpp)
+install(TARGETS _core LIBRARY DESTINATION softmax)

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.20)
+project(swiglu LANGUAGES CXX CUDA)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import torch; print(torch.__path__[0], end='')"
+  OUTPUT_VARIABLE torch_folder)
+find_package(Torch REQUIRED PATHS ${torch_folder})
+Python_add_library(_C MODULE WITH_SOABI csrc/swiglu.cu csrc/bind.cpp)
+target_compile_definitions(_C PRIVATE TORCH_EXTENSION_NAME=_C)
+target_link_libraries(_C PRIVATE torch ${torch_folder}/lib/libtorch_python.so)
+install(TARGETS _C LIBRARY DESTINATION swiglu)
