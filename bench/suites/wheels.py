@@ -3,6 +3,7 @@
 The interpreter that runs the benchmark must have PyTorch, and CMake and Ninja must be on PATH.
 """
 
+import functools
 import shutil
 import site
 import sys
@@ -18,7 +19,8 @@ PEER_FILES = REPOSITORY / "bench" / "peers" / "wheels"
 WHEELS = ["nanobind==3.1.0", "scikit-build-core==1.2.1", "pyproject-metadata==0.12.1", "setuptools"]
 GPUMAKE, SCIKIT_BUILD, SETUPTOOLS = "gpumake", "scikit-build-core", "setuptools"
 FIRST, SECOND, ELSEWHERE = "first install", "second install", "second, from a new checkout"
-TARGETS = {FIRST: 1.0, SECOND: 10.0, ELSEWHERE: 10.0}
+UNISOLATED = "second, with --no-build-isolation"
+TARGETS = {FIRST: 1.0, SECOND: 10.0, ELSEWHERE: 10.0, UNISOLATED: 10.0}
 
 
 @dataclass(frozen=True)
@@ -54,33 +56,30 @@ class Installer:
         run_program([sys.executable, "-m", "venv", "--without-pip", self.folder / "environment"])
         (own,) = self.folder.glob("environment/lib/*/site-packages")
         (own / "outer.pth").write_text("\n".join(site.getsitepackages()))
-        if not package.is_isolated:
-            self.pip(tool)
+        self.pip(tool, "nanobind")
 
     def pip(self, *arguments: str | Path) -> float:
         command: list[str | Path] = [self.python, "-m", "pip", "install", *arguments]
         return run_program(command, self.folder, self.variables).seconds
 
-    def install(self, checkout: str) -> float:
-        source = self.folder / checkout
+    def install(self, scenario: str) -> float:
+        source = self.folder / ("elsewhere" if scenario == ELSEWHERE else "checkout")
         if not source.exists():
             outputs = shutil.ignore_patterns("gpumake-out")
             shutil.copytree(REPOSITORY / "examples" / self.package.example, source, ignore=outputs)
             if self.tool != GPUMAKE:
                 files = PEER_FILES / f"{self.package.example}-{self.tool}"
                 shutil.copytree(files, source, dirs_exist_ok=True)
-        isolation = [] if self.package.is_isolated else ["--no-build-isolation"]
+        isolation = [] if self.package.is_isolated and scenario != UNISOLATED else ["--no-build-isolation"]
         return self.pip("--no-deps", *isolation, source)
 
 
 def measure(context: Context, package: Package) -> None:
     installers = [Installer(context, package, tool) for tool in (GPUMAKE, *package.peers)]
     for scenario, target in TARGETS.items():
-        checkout = "elsewhere" if scenario == ELSEWHERE else "checkout"
-
-        def install(installer: Installer, checkout: str = checkout) -> float:
-            return installer.install(checkout)
-
+        if scenario == UNISOLATED and not package.is_isolated:
+            continue
+        install = functools.partial(Installer.install, scenario=scenario)
         # An operator has two sources, so all back ends together leave cores idle.
         together = not package.is_isolated
         ours, *theirs = side_by_side(install, installers) if together else map(install, installers)

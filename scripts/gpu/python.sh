@@ -25,7 +25,8 @@ ln -s "$outer"/{nvidia,torch} "$site"
 try() {
     local example=$1-project package=$1
     pip wheel --no-index --no-deps --no-build-isolation --wheel-dir "wheels/$example" "./$example"
-    "$gpumake" test -C "$example" 2>&1 | grep -F '1 passed'
+    "$gpumake" test -C "$example" 2>&1 | tee log
+    grep -qF '1 passed' log
     rm -r "$example/gpumake-out"
     python3 -m zipfile -e "wheels/$example"/*.whl "$site"
     if grep -rlF -e "$work" -e "$outer" -e /usr/local/cuda "$site/$package"; then

@@ -87,10 +87,15 @@ pub(super) fn resolved(observed: &Observations) -> Vec<(&Path, PathBuf)> {
             names.entry(digest).or_default().push(seen.path());
         }
     }
-    let twice = names.into_values().filter(|it| it.len() > 1).flatten();
-    twice
-        .filter_map(|path| Some((path, path.canonicalize().ok()?)))
-        .collect()
+    let mut pairs = Vec::new();
+    for same in names.values().filter(|it| it.len() > 1) {
+        let real = same
+            .iter()
+            .filter_map(|it| Some((*it, it.canonicalize().ok()?)));
+        // Two copies of a header have the same contents too, but neither is the other's real path.
+        pairs.extend(real.filter(|(_, real)| same.contains(&real.as_path())));
+    }
+    pairs
 }
 
 /// Whether `bytes` have the path `old`, or a piece of it that the path `new` lacks.

@@ -49,8 +49,8 @@ impl Toolkit {
             self.add_package(package, &home, version, environment, notify)?;
         }
         for library in &wanted {
-            let held = held(library).ok_or(ToolkitError::NotInWheels(library.name))?;
-            if library.kind == LinkKind::Stub && held.files.is_empty() {
+            held(library).ok_or(ToolkitError::NotInWheels(library.name))?;
+            if library.kind == LinkKind::Stub {
                 let host = HostCompiler::choose(&HostRequest::default(), environment)?;
                 stub::build(*library, &self.include, &host, &self.root.join("lib/stubs"))?;
             }

@@ -90,6 +90,9 @@ impl Toolkit {
             held = self.search(library, host, environment);
         }
         let mut held = held.ok_or_else(|| self.missing(library, host))?;
+        if library.kind == LinkKind::Stub && self.layout == Layout::Gpumake {
+            held.files.retain(|file| stub::is_current(file));
+        }
         let folder = format!("cuda-{}-{}", self.version, host.processor());
         let folder = request.scratch.join(folder);
         let made = match held.files.first() {

@@ -51,6 +51,9 @@ const NVML: Api = Api {
 const STREAM_VARIANTS: [(&str, &str); 2] =
     [("__CUDA_API_PTDS(", "_ptds"), ("__CUDA_API_PTSZ(", "_ptsz")];
 
+/// The extension of an empty file beside each stub. It changes when stubs gain functions.
+const REVISION: &str = "revision-2";
+
 const CUDA_ERROR_STUB_LIBRARY: u32 = 34;
 const NVML_ERROR_DRIVER_NOT_LOADED: u32 = 9;
 
@@ -69,7 +72,7 @@ pub(super) fn build(
     };
     let stem = library.stem.unwrap_or(library.name);
     let stub = folder.join(platform.shared_library(stem));
-    if stub.is_file() {
+    if is_current(&stub) {
         return Ok(stub);
     }
     fs_err::create_dir_all(folder)?;
@@ -87,7 +90,13 @@ pub(super) fn build(
         return Err(ToolkitError::Stub(stderr.into_owned()));
     }
     fs_err::rename(work.path().join("stub"), &stub)?;
+    fs_err::write(stub.with_extension(REVISION), "")?;
     Ok(stub)
+}
+
+/// Whether a stub that gpumake made is there, with all the functions that it would have now.
+pub(super) fn is_current(stub: &Path) -> bool {
+    stub.is_file() && stub.with_extension(REVISION).is_file()
 }
 
 impl Api {
@@ -112,15 +121,8 @@ impl Api {
         let renaming = format!("define {}", self.prefix);
         let mut names = Vec::new();
         for line in header.lines().map(str::trim_start) {
-            if line.starts_with('#') && line.contains(&renaming) || line.contains(self.marker) {
-                let declaration = line
-                    .split_once(self.marker)
-                    .map_or(line, |(_, rest)| rest.split('(').next().unwrap_or(rest));
-                names.extend(
-                    identifiers(declaration)
-                        .filter(is_function)
-                        .map(str::to_owned),
-                );
+            if line.starts_with('#') && line.contains(&renaming) {
+                names.extend(identifiers(line).filter(is_function).map(str::to_owned));
             }
             for (wrapper, suffix) in STREAM_VARIANTS {
                 if let Some((_, rest)) = line.split_once(wrapper) {
@@ -128,6 +130,18 @@ impl Api {
                     names.extend(wrapped.map(|name| format!("{name}{suffix}")));
                 }
             }
+        }
+        // A declaration may break its line anywhere.
+        for after_marker in header.split(self.marker).skip(1) {
+            let declarator = after_marker
+                .split(['(', ';', '#'])
+                .next()
+                .unwrap_or_default();
+            names.extend(
+                identifiers(declarator)
+                    .filter(is_function)
+                    .map(str::to_owned),
+            );
         }
         names
     }
@@ -145,12 +159,14 @@ mod tests {
     fn versioned_and_per_thread_names_are_exported() {
         let header = "#define cuMemcpyHtoD  __CUDA_API_PTDS(cuMemcpyHtoD_v2)\n\
                       CUresult CUDAAPI cuInit(cuuint32_t flags);\n\
+                      CUresult CUDAAPI\ncuLinkDestroy(CUlinkState state);\n\
                       * see cuNothing()\n";
         let expected = [
             "cuMemcpyHtoD",
             "cuMemcpyHtoD_v2",
             "cuMemcpyHtoD_v2_ptds",
             "cuInit",
+            "cuLinkDestroy",
         ];
         assert_eq!(CUDA.functions(header), expected);
     }

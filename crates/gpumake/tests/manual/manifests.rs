@@ -43,7 +43,10 @@ fn check_remote(table: &Table) -> Result<(), String> {
 fn check(text: &str) -> Result<(), String> {
     let table: Table = text.parse().map_err(|error| format!("{error}"))?;
     let has = |key| table.contains_key(key);
-    if ["build-dependencies", "build-system", "tool"].into_iter().any(has) {
+    if ["build-dependencies", "build-system", "tool"]
+        .into_iter()
+        .any(has)
+    {
         Ok(())
     } else if has("address") {
         check_remote(&table)

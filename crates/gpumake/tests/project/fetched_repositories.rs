@@ -190,3 +190,26 @@ fn a_lock_file_is_read_as_editors_save_it_or_refused_unchanged() {
         assert_eq!(sandbox.read_text("gpumake.lock"), text);
     }
 }
+
+#[test]
+fn another_checkout_reuses_whole_objects() {
+    let sandbox = project(
+        "dependencies.lib.git = '../remote'\n\
+         library = [{ name = 'k', sources = ['k.cu'], uses = ['lib'] }]",
+        &[
+            (
+                "k.cu",
+                "#include <a.h>\n#include <b.h>\n__global__ void k() {}",
+            ),
+            ("../remote/include/a.h", "int copied();"),
+            ("../remote/include/b.h", "int copied();"),
+        ],
+    );
+    sandbox.commit(REPOSITORY);
+    sandbox.ok("build --archs 90");
+    sandbox.copy(&sandbox.path(""), "../copy");
+    assert_has(
+        &sandbox.ok("build --archs 90 -C ../copy").stderr,
+        "compile k.cu (cached)",
+    );
+}

@@ -71,6 +71,26 @@ fn the_made_stub_has_the_names_that_cuda_h_substitutes() {
     link(&Sandbox::new(), Cuda::V13_4, Library::DRIVER, source).unwrap();
 }
 
+#[test]
+fn the_made_stub_has_every_function_that_the_compiler_sees_declared() {
+    let (sandbox, cuda) = (Sandbox::new(), Cuda::V13_0);
+    sandbox.write("all.c", "#include <cuda.h>");
+    let mut gcc = sandbox.command("gcc");
+    gcc.args(["-fsyntax-only", "-aux-info", "declared", "all.c", "-I"]);
+    run(gcc.arg(toolkit(cuda).include()), 0);
+    let declared = sandbox.read_text("declared");
+    let names = declared
+        .lines()
+        .filter_map(|line| line.split_once("extern CUresult "));
+    let names = Vec::from_iter(names.filter_map(|(_, rest)| rest.split(' ').next()));
+    assert!(names.len() > 400, "{declared}");
+    let source = format!(
+        "#include <cuda.h>\nvoid* all[] = {{{}}};\nint main(void) {{}}",
+        names.join(",")
+    );
+    link(&sandbox, cuda, Library::DRIVER, &source).unwrap();
+}
+
 fn a_missing_library_names_the_package_for_its_layout(cuda: Cuda) {
     let package = match cuda {
         Cuda::V12_6 => "libcusolver-dev",
