@@ -89,9 +89,10 @@ impl Layout {
     }
 
     /// The folder of the symbolic links through which commands reach fetched dependencies and
-    /// Python's packages. Commands and `__FILE__` then hold no path of this machine.
+    /// Python's packages. Commands and `__FILE__` then hold no path of this machine. The folder
+    /// is hidden, or pytest and its like would follow the links and take those files for the project's.
     pub(crate) fn external(&self) -> PathBuf {
-        self.profile.join("external")
+        self.profile.join(".external")
     }
 
     /// The folder for files that are linked again in order to be installed.

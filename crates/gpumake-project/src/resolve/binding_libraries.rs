@@ -10,6 +10,7 @@ use super::python::{PYTHON, stable_abi};
 use super::values::silence;
 use super::workspace::NamedUse;
 use crate::dependencies::{Found, Origin};
+use crate::files::normalize;
 use crate::manifest::{Located, Mistake, Text};
 use crate::python::{Interpreter, Torch};
 use crate::standard::Standard;
@@ -38,7 +39,7 @@ pub(super) fn has(name: &str) -> bool {
 struct Package<'a> {
     name: &'a Text,
     folder: &'a Path,
-    /// The path by which commands reach the folder.
+    /// The path by which commands reach its headers and sources.
     link: &'a Path,
     stable_abi: Option<Located<Version>>,
 }
@@ -95,10 +96,15 @@ impl Declarations<'_, '_, '_> {
                 "install it with `pip install {name}`, and list it in `requires` of pyproject.toml"
             ))
         })?;
+        // PyTorch is too large to be taken along by whatever copies the output folder.
+        let linked = match name.as_str() {
+            "torch" => folder.join("include"),
+            _ => folder.clone(),
+        };
         let package = Package {
             name,
             folder,
-            link: &self.workspace.link(&format!("+{name}"), folder),
+            link: &self.workspace.link(&format!("+{name}"), &linked),
             stable_abi: stable_abi(self.workspace.top)?,
         };
         match name.as_str() {
@@ -139,7 +145,7 @@ impl Declarations<'_, '_, '_> {
 impl Package<'_> {
     fn headers(&self, folders: &[&str], standard: u32) -> Settings {
         Settings {
-            public_include: folders.iter().map(|it| self.link.join(it)).collect(),
+            public_include: (folders.iter().map(|it| normalize(self.link.join(it)))).collect(),
             minimum_standard: Some(Standard::of(standard)),
             ..Settings::default()
         }
@@ -204,7 +210,7 @@ impl Package<'_> {
     }
 
     fn torch(&self, torch: &Torch) -> (Kind, Settings) {
-        let folders = ["include", "include/torch/csrc/api/include"];
+        let folders = ["", "torch/csrc/api/include"];
         let mut settings = self.headers(&folders, torch.standard);
         let defines = torch.defines.iter().map(|it| self.name.with(it.clone()));
         settings.public_defines.extend(defines);
@@ -230,7 +236,7 @@ impl Package<'_> {
                 requirement: format!("torch=={major}.{minor}.*"),
                 folder: "torch/lib".to_owned(),
             }],
-            ..Found::linked_by(files.map(|file| self.link.join(file).display().to_string()))
+            ..Found::linked_by(files.map(|file| self.folder.join(file).display().to_string()))
         };
         (Kind::Dependency(found), settings)
     }

@@ -49,7 +49,7 @@ fn a_branch_stays_pinned_until_it_is_updated() {
     assert_has(&sandbox.read_text("gpumake.lock"), &second);
     assert_has(
         &sandbox.command_with("build", "main.c"),
-        "-isystemgpumake-out/release/external/lib/",
+        "-isystemgpumake-out/release/.external/lib/",
     );
     assert_eq!(sandbox.ok("run").stdout, "2");
 }
@@ -144,7 +144,7 @@ fn sources_and_submodules_are_built_and_their_warnings_break_nothing() {
     );
     assert_eq!(printed.stdout, "42");
     assert_lacks(
-        &sandbox.read_text("gpumake-out/release/external/lib/root.c"),
+        &sandbox.read_text("gpumake-out/release/.external/lib/root.c"),
         "\r",
     );
 }

@@ -30,6 +30,22 @@ fn with_module(manifest: &str) -> Sandbox {
     project(&format!("{manifest}{MANIFEST}"), &files)
 }
 
+/// Installs a package into the environment beside the project.
+fn install(sandbox: &Sandbox, package: &str) {
+    let wheels = format!("--find-links={}", tools().join("wheels").display());
+    sandbox.output(
+        "uv",
+        &[
+            "pip",
+            "install",
+            "--python=../env",
+            "--no-index",
+            &wheels,
+            package,
+        ],
+    );
+}
+
 fn built(sandbox: &Sandbox) -> String {
     sandbox.output("ls", &["gpumake-out/release/python/ops"])
 }
@@ -97,18 +113,7 @@ fn pybind11_comes_from_the_named_interpreters_environment() {
         &task(1).stderr,
         "has no package `pybind11`\n  --> gpumake.toml:",
     );
-    let wheels = format!("--find-links={}", tools().join("wheels").display());
-    sandbox.output(
-        "uv",
-        &[
-            "pip",
-            "install",
-            "--python=../env",
-            "--no-index",
-            &wheels,
-            "pybind11",
-        ],
-    );
+    install(&sandbox, "pybind11");
     assert_eq!(task(0).stdout, "core.cpp\n");
 
     sandbox.replace(
@@ -127,5 +132,29 @@ fn a_build_for_another_processor_leaves_the_modules_out() {
     assert_has(
         &stderr,
         "left out ops._core, show: Python modules are built only for this machine",
+    );
+}
+
+#[test]
+fn pytest_runs_the_projects_tests_and_not_those_of_a_dependency() {
+    let sandbox = with_module(
+        "dependencies.lib.git = '../remote'\n\
+         test = [{ name = 'py', command = ['python3', '-m', 'pytest'], uses = ['ops._core'] }]",
+    );
+    sandbox.write(
+        "test_own.py",
+        "import ops\ndef test(): assert ops.VALUE == 1",
+    );
+    sandbox.write(
+        "../remote/include/test_theirs.py",
+        "def test(): assert False",
+    );
+    sandbox.commit("../remote");
+    sandbox.output("uv", &["venv", "--quiet", "../env"]);
+    install(&sandbox, "pytest");
+    let mut test = sandbox.line("test -v");
+    assert_has(
+        &ends_with(0, test.env("GPUMAKE_PYTHON", "../env/bin/python")).stderr,
+        "= 1 passed",
     );
 }
