@@ -5,7 +5,6 @@
 //! is not understood runs unchanged, with a [`Reason`]. A [`wrapper`] runs on every call, and its
 //! own call of a compiler takes this same way.
 
-use std::fs::Metadata;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -336,8 +335,8 @@ fn build(
 
 /// Makes sure that the source can be read twice, and that each output can be replaced by a rename.
 fn check_files(driver: &dyn Driver, directory: &Path) -> Result<(), Stop> {
-    let source = directory.join(driver.source()).metadata().ok();
-    let source = (source.filter(Metadata::is_file))
+    let source = Stamp::at(&directory.join(driver.source())).ok();
+    let source = (source.filter(Stamp::is_file))
         .ok_or_else(|| Reason::SpecialInput.of(driver.source().display()))?;
     for output in driver.outputs() {
         // A device, a pipe or a link must be written through, not replaced; and the compiler has
@@ -348,7 +347,7 @@ fn check_files(driver: &dyn Driver, directory: &Path) -> Result<(), Stop> {
         if special || output == Path::new("-") || !path.parent().is_some_and(Path::is_dir) {
             return Err(Reason::SpecialOutput.of(output.display()));
         }
-        if found.is_some_and(|found| Stamp::of(&found) == Stamp::of(&source)) {
+        if found.is_some() && Stamp::at(&path).is_ok_and(|found| found == source) {
             return Err(Reason::Refused.of(format!("{} is the source", output.display())));
         }
     }

@@ -2,13 +2,13 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::portable::Portable;
+use crate::sys::paths;
 use crate::{Command, Digest, Key, search};
 
 /// What a run takes.
@@ -146,9 +146,11 @@ impl Action {
         let temporary = |path: &Path| self.scratch.as_ref().is_some_and(|at| path.starts_with(at));
         let mut declared = self.inputs.iter().chain(&self.outputs).enumerate();
         let named = declared.find_map(|(place, path)| {
-            let before = arg.as_bytes().strip_suffix(path.as_os_str().as_bytes())?;
+            let before = arg
+                .as_encoded_bytes()
+                .strip_suffix(path.as_os_str().as_encoded_bytes())?;
             let name = || [before, format!("<file {place}>").as_bytes()].concat();
-            temporary(path).then(|| OsString::from_vec(name()))
+            temporary(path).then(|| paths::from_vec(name()).into())
         });
         named.unwrap_or_else(|| self.relative(arg))
     }
@@ -156,7 +158,7 @@ impl Action {
     /// `text` with the scratch folder cut from any path in it.
     pub fn relative(&self, text: &OsStr) -> OsString {
         match &self.scratch {
-            Some(scratch) => OsString::from_vec(without(scratch, text.as_bytes())),
+            Some(scratch) => paths::from_vec(without(scratch, text.as_encoded_bytes())).into(),
             None => text.to_owned(),
         }
     }
@@ -208,7 +210,7 @@ impl Action {
 
 /// `text` with `folder` cut from the paths below it.
 fn without(folder: &Path, text: &[u8]) -> Vec<u8> {
-    search::replace_bytes(text, folder.join("").as_os_str().as_bytes(), b"")
+    search::replace_bytes(text, folder.join("").as_os_str().as_encoded_bytes(), b"")
 }
 
 #[cfg(test)]
@@ -216,13 +218,14 @@ mod tests {
     use super::*;
 
     #[test]
+    #[cfg_attr(windows, ignore = "every name is Unicode there")]
     fn a_scratch_folder_that_is_not_utf_8_is_in_neither_the_key_nor_the_output() {
         let root = tempfile::tempdir().unwrap();
         let keys = [&b"plain"[..], b"caf\xe9"].map(|name| {
-            let scratch = root.path().join(OsStr::from_bytes(name));
+            let scratch = root.path().join(paths::from_bytes(name));
             let (output, other) = (scratch.join("out"), scratch.join("other"));
             fs_err::create_dir(&scratch).unwrap();
-            fs_err::write(&output, other.as_os_str().as_bytes()).unwrap();
+            fs_err::write(&output, other.as_os_str().as_encoded_bytes()).unwrap();
             let command = Command::new("tool", "/").args([&output, &other]);
             let action = Action {
                 outputs: vec![output.clone()],

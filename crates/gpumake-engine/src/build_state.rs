@@ -17,7 +17,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::sparse_set::SparseSet;
-use crate::sys::paths::Bytes;
+use crate::sys::encoded::Bytes;
 use crate::{ActionKey, Digest, Engine, Observation, Observations, parallel, write_atomically};
 
 const MAGIC: &[u8] = b"gpumake build state 4\n";

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 
 use crate::sys::exit_status;
+use crate::sys::paths::folded;
 
 /// A program with its arguments, folder and variables.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,7 +72,10 @@ impl Command {
     /// The value of a variable as the program will see it.
     pub fn variable(&self, name: impl AsRef<OsStr>) -> Option<OsString> {
         let name = name.as_ref();
-        let own = self.variables.iter().rfind(|(set, _)| set == name);
+        let own = self
+            .variables
+            .iter()
+            .rfind(|(set, _)| folded(set) == folded(name));
         own.map(|(_, value)| value.clone())
             .or_else(|| std::env::var_os(name).filter(|_| self.inherits_variables))
     }

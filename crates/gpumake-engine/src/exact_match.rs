@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::observation::WORTH_RESTAMPING;
 use crate::reuse::{Description, Validator};
-use crate::sys::paths::Bytes;
+use crate::sys::encoded::Bytes;
 use crate::{Digest, Engine, Key, Lock, Observations, Output, Product, Reach, Result};
 
 /// Validates the results of one key.

@@ -106,14 +106,12 @@ pub(crate) fn replace_with(
 ) -> io::Result<()> {
     let attempt = || {
         let (mut file, _registration) = Registration::create(|| {
-            tempfile::Builder::new()
-                .prefix(".gpumake-")
-                .permissions(files::output_permissions(executable))
-                .tempfile_in(path.parent().unwrap_or(Path::new(".")))
+            let mut builder = tempfile::Builder::new();
+            files::as_output(builder.prefix(".gpumake-"), executable);
+            builder.tempfile_in(path.parent().unwrap_or(Path::new(".")))
         })?;
         fill(file.as_file_mut())?;
-        file.persist(path)?;
-        Ok(())
+        files::persist(file, path)
     };
     attempt().map_err(|error: io::Error| {
         let message = format!("cannot write `{}`: {error}", path.display());

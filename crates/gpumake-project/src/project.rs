@@ -72,7 +72,9 @@ impl Request {
     fn find_root(&self) -> Result<PathBuf, Error> {
         let has_manifest = |folder: &&Path| folder.join(FILE_NAME).is_file();
         match &self.directory {
-            Some(folder) if has_manifest(&folder.as_path()) => Ok(fs_err::canonicalize(folder)?),
+            Some(folder) if has_manifest(&folder.as_path()) => {
+                Ok(gpumake_engine::sys::paths::real(folder)?)
+            }
             Some(folder) => Err(Error::NoManifest(folder.clone())),
             None => {
                 let current = std::env::current_dir()?;

@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use gpumake_engine::sys::files::PROGRAM_SIGNATURE;
+use gpumake_engine::sys::paths;
 use gpumake_engine::{Cache, Engine, Key, Reach, Stamp, trace};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -69,7 +71,7 @@ pub fn is_plain(engine: &Engine, program: &Path) -> bool {
 pub(crate) fn runs_alone(cache: Option<&Cache>, program: &Path) -> bool {
     let kind = CompilerKind::of(program);
     let args: &[&str] = match kind {
-        Some(CompilerKind::Cc) => &["-###", "-E", "-x", "c", "/dev/null"],
+        Some(CompilerKind::Cc) => &["-###", "-E", "-x", "c", paths::NULL_DEVICE],
         _ => &["--version"],
     };
     let args = Vec::from_iter(args.iter().map(OsStr::new));
@@ -88,7 +90,8 @@ pub(crate) fn runs_alone(cache: Option<&Cache>, program: &Path) -> bool {
 /// Whether the file is this program, or a link to another copy of it.
 pub fn is_gpumake(path: &Path) -> bool {
     path.canonicalize().is_ok_and(|real| {
-        file_name(&real) == "gpumake" || std::env::current_exe().is_ok_and(|own| own == real)
+        real.file_stem() == Some("gpumake".as_ref())
+            || std::env::current_exe().is_ok_and(|own| own == real)
     })
 }
 
@@ -113,7 +116,7 @@ fn leads_to_gpumake(cache: Option<&Cache>, path: &Path) -> bool {
 fn is_binary(path: &Path) -> bool {
     let mut magic = [0; 4];
     let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic));
-    read.is_ok() && magic == object::elf::ELFMAG
+    read.is_ok() && magic.starts_with(PROGRAM_SIGNATURE)
 }
 
 /// Runs a program that must succeed, and returns all that it prints, in English.

@@ -64,7 +64,7 @@ impl Limits {
         let count = |jobs: NonZeroUsize| jobs.get() as u64;
         let scoped = |(group, limit)| (Scope::Group(group), limit);
         let all_cores = || (0..core_count().get()).collect();
-        let whole = machine::available_memory().unwrap_or(u64::MAX);
+        let whole = available_memory().unwrap_or(u64::MAX);
         let groups = machine::available_memory_by_group().into_iter().map(scoped);
         Self {
             configured_jobs: config.machine_jobs.map(count),
@@ -89,4 +89,11 @@ impl Limits {
 
 pub(super) fn core_count() -> NonZeroUsize {
     std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
+}
+
+/// The bytes that the machine's programs can still take without swapping.
+fn available_memory() -> Option<u64> {
+    let mut system = sysinfo::System::new().ok()?;
+    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+    Some(system.available_memory())
 }

@@ -37,7 +37,7 @@ impl OpenFile {
     fn remove(&self) {
         for name in &self.names {
             if files::is_named(&self.file, name) {
-                let _ = std::fs::remove_file(name);
+                let _ = files::remove(name);
             }
         }
     }

@@ -178,7 +178,7 @@ mod tests {
         let elsewhere = std::fs::File::create(&path).unwrap();
         elsewhere.set_modified(SystemTime::UNIX_EPOCH).unwrap();
         let mut has_waited = false;
-        let release = || has_waited = std::fs::remove_file(&path).is_ok();
+        let release = || has_waited = crate::sys::files::remove(&path).is_ok();
         Lock::exclusive(&path, release).unwrap();
         assert!(has_waited);
     }
@@ -197,7 +197,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("lock");
         let suspended = Lock::wait_for(path.clone()).unwrap();
-        std::fs::remove_file(&path).unwrap();
+        crate::sys::files::remove(&path).unwrap();
         let _successor = Lock::wait_for(path.clone()).unwrap();
         drop(suspended);
         assert!(path.exists());

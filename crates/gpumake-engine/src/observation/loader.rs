@@ -6,8 +6,8 @@ use std::path::Path;
 use super::observations::{LibraryLoad, Observations};
 use super::observer::Observer;
 use super::path::{restamp, touched};
+use crate::sys::encoded::Bytes;
 use crate::sys::loader::{self, INDEX, VARIABLES};
-use crate::sys::paths::Bytes;
 use crate::{Cache, Cause, Command, Digest, Hasher, Key, Reach, Stamp};
 
 impl Observer<'_> {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::path::{Observation, State};
 use super::search::Search;
 use crate::cache::encode;
+use crate::sys::encoded::Bytes;
 use crate::sys::loader;
-use crate::sys::paths::Bytes;
 use crate::{Cache, Digest, Stamp};
 
 /// A result is valid for as long as all its observations hold.

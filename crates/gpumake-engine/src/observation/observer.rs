@@ -8,7 +8,7 @@ use super::observations::{LibraryLoad, Observations};
 use super::path::{Observation, State};
 use super::search::Search;
 use super::snapshot::Snapshot;
-use crate::sys::paths::Bytes;
+use crate::sys::encoded::Bytes;
 use crate::{Cache, Digest, Moment, Stamp};
 
 /// With fewer names than this, each path is observed on its own rather than through a [`Search`].
@@ -139,8 +139,8 @@ impl<'a> Observer<'a> {
             }
             // A rename gives both a folder and its parent new times. So do new files in both, which
             // the snapshot tells apart.
-            let own = Stamp::of(&own);
-            if self.changed_during_run(own, &path)
+            if let Ok(own) = Stamp::of_entry(&own, &path)
+                && self.changed_during_run(own, &path)
                 && let Ok(parent_stamp) = Stamp::at(parent)
                 && self.changed_during_run(parent_stamp, parent)
                 && !before.had_in_place(own, parent_stamp, name)
@@ -320,7 +320,8 @@ impl<'a> Observer<'a> {
             self.links.push(path.to_owned());
         }
         if (stamp.is_file() && self.changed_during_run(stamp, path))
-            || (entry.is_symlink() && self.changed_during_run(Stamp::of(&entry), path))
+            || (entry.is_symlink()
+                && self.changed_during_run(Stamp::of_entry(&entry, path).ok()?, path))
         {
             self.note_change(path);
         }

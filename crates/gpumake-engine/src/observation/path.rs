@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::sys::paths::Bytes;
-use crate::sys::stamp::Stamper;
+use crate::sys::encoded::Bytes;
+use crate::sys::stamper::Stamper;
 use crate::{Cache, Cause, Digest, Moment, Stamp};
 
 /// What was at a path, with links followed.

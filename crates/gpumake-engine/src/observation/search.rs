@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::path::{Observation, State};
-use crate::sys::paths::Bytes;
+use crate::sys::encoded::Bytes;
 use crate::{Cause, Moment, Stamp};
 
 /// `readdir` returns this many entries in about the time of one `stat`.

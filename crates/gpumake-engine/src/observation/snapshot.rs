@@ -7,10 +7,10 @@
 use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use crate::Stamp;
 use crate::sys::files::identity;
+use crate::sys::paths::folded;
 
 type Identity = (u64, u64);
 
@@ -59,43 +59,41 @@ impl Snapshot {
 
     /// Whether the folder is known to have had no entry called `name`.
     pub(super) fn lacked(&self, folder: Stamp, name: &OsStr) -> bool {
-        (self.entries.get(&folder.identity())).is_some_and(|names| !names.contains(name))
+        (self.entries.get(&folder.identity())).is_some_and(|names| !names.contains(&*folded(name)))
     }
 
     /// Whether the folder is known to have been called `name` in `parent`.
     pub(super) fn had_in_place(&self, folder: Stamp, parent: Stamp, name: &OsStr) -> bool {
         (self.locations.get(&folder.identity())).is_some_and(|location| {
-            (location.0, location.1.as_os_str()) == (parent.identity(), name)
+            (location.0, folded(&location.1)) == (parent.identity(), folded(name))
         })
     }
 
     fn locate(&mut self, folder: &Path) -> Option<()> {
-        let own = Stamp::of(&folder.symlink_metadata().ok()?).identity();
+        let own = Stamp::of_entry(&folder.symlink_metadata().ok()?, folder)
+            .ok()?
+            .identity();
         let location = (identity(folder.parent()?)?, folder.file_name()?.to_owned());
         self.locations.insert(own, location);
         Some(())
     }
 
-    fn list(
-        &mut self,
-        folder: &Path,
-        subfolders: &mut BinaryHeap<(SystemTime, PathBuf)>,
-    ) -> Option<()> {
+    fn list(&mut self, folder: &Path, subfolders: &mut BinaryHeap<(i64, PathBuf)>) -> Option<()> {
         let own = identity(folder).filter(|own| !self.entries.contains_key(own))?;
         let mut names = HashSet::new();
         for entry in folder.read_dir().ok()? {
             let entry = entry.ok()?;
             if entry.file_type().is_ok_and(|kind| kind.is_dir())
-                && let Ok(child) = entry.metadata()
+                && let Ok(child) =
+                    (entry.metadata()).and_then(|it| Stamp::of_entry(&it, &entry.path()))
             {
                 let location = (own, entry.file_name());
-                self.locations
-                    .insert(Stamp::of(&child).identity(), location);
+                self.locations.insert(child.identity(), location);
                 if !entry.file_name().as_encoded_bytes().starts_with(b".") {
-                    subfolders.extend(child.modified().map(|time| (time, entry.path())));
+                    subfolders.push((child.modified(), entry.path()));
                 }
             }
-            names.insert(entry.file_name());
+            names.insert(folded(&entry.file_name()).into_owned());
         }
         self.entries.insert(own, names);
         Some(())

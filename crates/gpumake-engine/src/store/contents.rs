@@ -105,8 +105,7 @@ impl Store {
             let replaced = path.metadata().map_or(0, |old| files::size_on_disk(&old));
             let size = files::size_on_disk(&file.as_file().metadata()?);
             self.reserve(size.saturating_sub(replaced))?;
-            fs_err::rename(file.path(), path)?;
-            file.disable_cleanup(true);
+            files::persist(file, &path)?;
             Ok(name)
         };
         attempt().inspect_err(|error| self.warn_of(error))

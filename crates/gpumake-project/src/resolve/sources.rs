@@ -79,7 +79,7 @@ impl Declarations<'_, '_, '_> {
     }
 
     fn folder_location(&self, name: &Text, base: &Path) -> Result<Location, Mistake> {
-        let folder = fs_err::canonicalize(self.files.on_disk(base));
+        let folder = gpumake_engine::sys::paths::real(self.files.on_disk(base));
         let folder = folder.map_err(|error| name.mistake(error.to_string()))?;
         if folder == self.workspace.layout.root() {
             return Err(name.mistake(format!("the dependency `{name}` is the project itself")));

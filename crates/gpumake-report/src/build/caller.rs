@@ -8,7 +8,7 @@ use gpumake_engine::sys::process_table::ProcessInfo;
 const BUILD_TOOLS: [&str; 6] = ["cmake", "gmake", "make", "meson", "ninja", "samu"];
 
 /// A shell may sit between a build tool and its commands, or between two levels of Make.
-const SHELLS: [&str; 6] = ["ash", "bash", "dash", "ksh", "sh", "zsh"];
+const SHELLS: [&str; 7] = ["ash", "bash", "cmd", "dash", "ksh", "sh", "zsh"];
 
 /// The build id of the outermost build tool that started this process through only shells and other
 /// build tools, if there is one.

@@ -136,6 +136,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
     fn a_folder_that_is_not_utf_8_is_refused() {
         use std::os::unix::ffi::OsStrExt;
         let folder = PathBuf::from(std::ffi::OsStr::from_bytes(b"caf\xe9"));

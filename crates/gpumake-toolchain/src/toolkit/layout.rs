@@ -108,7 +108,7 @@ pub(super) fn locate(
     nvcc: &Path,
     environment: &Environment,
 ) -> Result<(PathBuf, PathBuf), ToolkitError> {
-    let real = fs_err::canonicalize(nvcc)?;
+    let real = gpumake_engine::sys::paths::real(nvcc)?;
     let is_real = real.with_file_name("nvcc.profile").is_file()
         && program::runs_alone(environment.cache, &real);
     let (program, binary) = if is_real {
@@ -130,7 +130,9 @@ fn behind_wrapper(wrapper: &Path) -> Result<PathBuf, ToolkitError> {
     let mut lines = plan.lines();
     let here = lines.find_map(|line| line.strip_prefix("#$ _HERE_="));
     let here = here.ok_or_else(|| ToolkitError::NotNvcc(wrapper.to_owned()))?;
-    Ok(fs_err::canonicalize(Path::new(here).join("nvcc"))?)
+    Ok(gpumake_engine::sys::paths::real(
+        Path::new(here).join("nvcc"),
+    )?)
 }
 
 impl fmt::Display for Layout {

@@ -7,8 +7,15 @@ use std::path::Path;
 
 pub use fs_err::os::unix::fs::symlink;
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW, futimens};
+use tempfile::NamedTempFile;
 
-use super::stamp::Stamp;
+use crate::Stamp;
+
+/// Whether any user can make symbolic links.
+pub const HAS_SYMLINKS: bool = true;
+
+/// How the file of a program starts, unless it is a script.
+pub const PROGRAM_SIGNATURE: &[u8] = b"\x7fELF";
 
 /// Makes a file that must not exist yet. Whoever may enter its folder may read it.
 pub(crate) fn create_readable(path: &Path) -> io::Result<File> {
@@ -66,9 +73,20 @@ pub(crate) fn touch(file: &File) -> io::Result<()> {
     Ok(futimens(file, &times)?)
 }
 
-/// The permissions that a compiler asks for when it makes an output; the umask narrows them.
-pub(crate) fn output_permissions(executable: bool) -> Permissions {
-    Permissions::from_mode(if executable { 0o777 } else { 0o666 })
+/// Has `builder` ask for the permissions that a compiler does for an output; the umask narrows them.
+pub(crate) fn as_output(builder: &mut tempfile::Builder<'_, '_>, executable: bool) {
+    builder.permissions(Permissions::from_mode(if executable {
+        0o777
+    } else {
+        0o666
+    }));
+}
+
+/// Puts a temporary file in the place of `path`, in one step.
+pub(crate) fn persist(mut file: NamedTempFile, path: &Path) -> io::Result<()> {
+    fs_err::rename(file.path(), path)?;
+    file.disable_cleanup(true);
+    Ok(())
 }
 
 pub(crate) fn is_executable(metadata: &Metadata) -> bool {

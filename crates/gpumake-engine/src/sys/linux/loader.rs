@@ -1,24 +1,18 @@
 //! Asks the dynamic loader which shared libraries a program uses, and where it looks for them.
 
 use std::io;
-use std::path::PathBuf;
 use std::process::Stdio;
 
-use super::{paths, search};
+use super::paths;
 use crate::Command;
+use crate::sys::records::Libraries;
+use crate::sys::search;
 
 /// The index of libraries that `ldconfig` writes.
 pub(crate) const INDEX: &str = "/etc/ld.so.cache";
 
 /// The variables that change which libraries are loaded.
 pub(crate) const VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "LD_PRELOAD"];
-
-/// The loader's answer, as absolute paths.
-pub(crate) struct Libraries {
-    pub(crate) loaded: Vec<PathBuf>,
-    /// Every file that the loader tried to open, whether or not it exists.
-    pub(crate) tried: Vec<PathBuf>,
-}
 
 /// Has glibc's loader list the libraries and stop. A static program only prints its version.
 pub(crate) fn libraries_of(command: &Command) -> io::Result<Libraries> {

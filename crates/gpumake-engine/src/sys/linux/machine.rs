@@ -28,13 +28,6 @@ pub(crate) fn allowed_cores() -> Option<Vec<usize>> {
     )
 }
 
-/// The bytes that the machine's programs can still take without swapping.
-pub(crate) fn available_memory() -> Option<u64> {
-    let mut system = sysinfo::System::new().ok()?;
-    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
-    Some(system.available_memory())
-}
-
 /// Each group above this process that limits memory, with the bytes that programs can still take.
 pub(crate) fn available_memory_by_group() -> Vec<(GroupId, u64)> {
     limits("memory", |group| {

@@ -2,7 +2,6 @@
 
 pub(crate) mod cache_folder;
 mod capture;
-pub(crate) mod clock;
 pub(crate) mod exit_status;
 pub mod files;
 pub(crate) mod loader;
@@ -10,9 +9,10 @@ pub(crate) mod machine;
 pub mod paths;
 pub mod process;
 pub mod process_table;
-pub mod search;
 pub(crate) mod signals;
-pub(crate) mod stamp;
+pub(crate) mod stamper;
+pub(super) mod substring;
+pub(super) mod time;
 pub mod trace;
 pub mod user_file;
 pub mod worker;

@@ -1,10 +1,13 @@
-//! Converts between paths and bytes, as compilers print them and the cache stores them.
+//! How paths are spelled, and their bytes as compilers print them.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+/// The file that is empty and discards what is written to it.
+pub const NULL_DEVICE: &str = "/dev/null";
 
 /// The path that `bytes` spell. They need not be UTF-8.
 pub fn from_bytes(bytes: &[u8]) -> &Path {
@@ -16,19 +19,12 @@ pub fn from_vec(bytes: Vec<u8>) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
 
-/// A name or a path that is serialized as one slice. serde's own encoding goes byte by byte, which
-/// is too slow for the thousands of paths that a cache hit reads.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Bytes(pub(crate) OsString);
-
-impl Serialize for Bytes {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_bytes(self.0.as_bytes())
-    }
+/// The absolute path without links, in a spelling that other programs take.
+pub fn real(path: impl AsRef<Path>) -> io::Result<PathBuf> {
+    fs_err::canonicalize(path.as_ref())
 }
 
-impl<'a> Deserialize<'a> for Bytes {
-    fn deserialize<D: Deserializer<'a>>(from: D) -> Result<Self, D::Error> {
-        Ok(Self(from_bytes(Deserialize::deserialize(from)?).into()))
-    }
+/// One spelling for all that the system takes for the same name of a file or of a variable.
+pub fn folded(name: &OsStr) -> Cow<'_, OsStr> {
+    Cow::Borrowed(name)
 }

@@ -17,18 +17,11 @@ use rustix::process::{
 
 use super::capture::{Capture, POLL_INTERVAL};
 use crate::config::NESTED_VARIABLE;
+pub(crate) use crate::sys::records::Usage;
 use crate::{Command, Error, Output, Result};
 
 /// Every child that is running: compilers, their wrappers, tests and tasks.
 static CHILDREN: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
-
-/// What a program and its own children used.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Usage {
-    pub(crate) elapsed: Duration,
-    pub(crate) cpu: Duration,
-    pub(crate) peak_memory: u64,
-}
 
 /// A running program, listed for [`kill_all`] until this is dropped.
 pub(super) struct Child {
@@ -133,6 +126,21 @@ pub fn run_in_group(
 /// Returns only if the program cannot start.
 pub fn replace_process(command: &mut std::process::Command) -> io::Error {
     command.exec()
+}
+
+/// Has this process asked to end when its parent does, however that ends.
+pub fn end_with_parent() -> io::Result<()> {
+    Ok(set_parent_process_death_signal(Some(Signal::TERM))?)
+}
+
+/// Asks another gpumake to end, so that it can clean up.
+pub fn ask_to_end(child: &mut std::process::Child) -> io::Result<()> {
+    Ok(kill_process(Pid::from_child(child), Signal::TERM)?)
+}
+
+/// Whether a program was ended by a fault or a signal, and so gave no status of its own.
+pub fn has_crashed(status: ExitStatus) -> bool {
+    status.code().is_none()
 }
 
 /// Whether the program died of SIGKILL, or is a shell that reports this of its child.

@@ -3,20 +3,7 @@
 use rustix::io::Errno;
 use rustix::process::{Pid, geteuid, test_kill_process};
 
-/// What the system says about one process.
-#[derive(Debug, PartialEq, Eq)]
-pub struct ProcessInfo {
-    /// The process id.
-    pub id: u32,
-    /// The start of its program's name.
-    pub name: String,
-    /// Its parent's process id.
-    pub parent: u32,
-    /// Clock ticks from the boot to its start, which tell apart two processes with the same id.
-    pub started: u64,
-    /// Whether it is a zombie.
-    pub has_exited: bool,
-}
+pub use crate::sys::records::ProcessInfo;
 
 impl ProcessInfo {
     /// This process, unless `/proc` is missing or belongs to another PID namespace.

@@ -23,7 +23,7 @@ pub(super) struct LastBuild {
 impl LastBuild {
     /// The last build, considering only the journal entries that are `wanted`.
     pub(super) fn find(&self, wanted: fn(&Entry) -> bool) -> anyhow::Result<Build> {
-        let folder = fs_err::canonicalize(&self.directory).map_err(exit::usage)?;
+        let folder = gpumake_engine::sys::paths::real(&self.directory).map_err(exit::usage)?;
         let engine = Engine::new(Config::from_env()?);
         Ok(Build::find(
             engine.journal().filter(wanted),

@@ -88,7 +88,7 @@ impl ProjectArgs {
         let owner = Owner::become_if_root(&self.request().layout()?.output_folder())?;
         if self.watched {
             // However `gpumake watch` ends, its command does too.
-            nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGTERM)?;
+            gpumake_engine::sys::process::end_with_parent()?;
         }
         Ok(owner)
     }

@@ -7,8 +7,7 @@ use std::io;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use gpumake_engine::sys::process::ask_to_end;
 
 use super::arguments::ProjectArgs;
 use super::saves::Saves;
@@ -93,7 +92,7 @@ impl Arguments {
 }
 
 fn end(mut child: Child) -> io::Result<()> {
-    kill(Pid::from_raw(child.id().cast_signed()), Signal::SIGTERM)?;
+    ask_to_end(&mut child)?;
     let asked = Instant::now();
     while child.try_wait()?.is_none() {
         if asked.elapsed() > PATIENCE {

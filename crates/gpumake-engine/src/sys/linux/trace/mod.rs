@@ -7,5 +7,7 @@ mod tracee;
 mod tracer;
 mod wrapper_probe;
 
-pub use tracer::{Traced, run};
+pub use tracer::run;
 pub use wrapper_probe::status_unless_wrapper;
+
+pub use crate::sys::records::Traced;

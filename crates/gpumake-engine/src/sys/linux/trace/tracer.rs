@@ -13,6 +13,7 @@ use std::process::ExitStatus;
 use super::super::capture::Capture;
 use super::super::process::{self, Child};
 use super::tracee::{self, Event, Tracee};
+use crate::sys::records::Traced;
 use crate::{Command, Output};
 
 /// The system calls that a wrapper needs to wait for a child, read the rest of its script and exit.
@@ -35,15 +36,6 @@ const WAIT_AND_EXIT_CALLS: [libc::c_long; 16] = [
     libc::SYS_wait4,
     libc::SYS_waitid,
 ];
-
-/// How a traced program ended.
-#[derive(Debug)]
-pub struct Traced {
-    /// Its status and messages, including the messages of intercepted programs.
-    pub output: Output,
-    /// Whether it did anything but wait and exit after a program was intercepted.
-    pub worked_afterwards: bool,
-}
 
 /// Runs `command`, and calls `intercept` for each program that it starts. If `intercept` returns an
 /// output, the program does not run, but appears to have given that output and status.

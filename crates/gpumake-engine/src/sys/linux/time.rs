@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Mutex;
-use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-pub(super) const SECOND: i64 = 1_000_000_000;
+pub(crate) const SECOND: i64 = 1_000_000_000;
 
 /// The magic numbers of the file systems that take their times from a server.
 pub(super) const NETWORKED: [u32; 10] = [
@@ -24,37 +23,23 @@ pub(super) const NETWORKED: [u32; 10] = [
     0xff53_4d42, // CIFS
 ];
 
-/// A reading of the clock that file systems use. Any later write gets this time or a later one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment(pub(super) i64);
+/// No write from now on gets an earlier time than this.
+pub(crate) fn earliest_file_time() -> i64 {
+    read(ClockId::RealtimeCoarse)
+}
 
-impl Moment {
-    /// The present. A file written just before it may also have this time.
-    pub fn now() -> Self {
-        Self::read(ClockId::RealtimeCoarse)
-    }
+/// No write so far has got a later time than this.
+pub(crate) fn exact() -> i64 {
+    read(ClockId::Realtime)
+}
 
-    /// Waits, a few milliseconds at most, for a moment that is after every write made so far.
-    pub fn after_all_writes() -> Self {
-        let latest = Self::read(ClockId::Realtime);
-        // Bounded, in case the clock is set back meanwhile.
-        for _ in 0..40 {
-            if Self::now() > latest {
-                break;
-            }
-            std::thread::sleep(Duration::from_micros(500));
-        }
-        Self::now()
-    }
-
-    fn read(clock: ClockId) -> Self {
-        let time = clock_gettime(clock);
-        Self(nanoseconds(time.tv_sec, time.tv_nsec))
-    }
+fn read(clock: ClockId) -> i64 {
+    let time = clock_gettime(clock);
+    nanoseconds(time.tv_sec, time.tv_nsec)
 }
 
 /// How many nanoseconds at most the clock of `device`, which holds `path`, is behind this machine's.
-pub(super) fn lag(device: u64, path: &Path) -> i64 {
+pub(crate) fn lag(device: u64, path: &Path) -> i64 {
     static MEASURED: Mutex<BTreeMap<u64, i64>> = Mutex::new(BTreeMap::new());
     let mut measured = MEASURED.lock().expect("no holder of this lock panics");
     if let Some(lag) = measured.get(&device) {
@@ -74,7 +59,7 @@ fn measure_lag(device: u64, path: &Path) -> Option<i64> {
     let mut folders = path.ancestors().skip(1).take_while(is_there);
     let file = folders.find_map(|folder| tempfile::tempfile_in(folder).ok())?;
     let made = file.metadata().ok()?;
-    let lag = Moment::read(ClockId::Realtime).0 - nanoseconds(made.ctime(), made.ctime_nsec());
+    let lag = exact() - nanoseconds(made.ctime(), made.ctime_nsec());
     Some(lag.max(0))
 }
 

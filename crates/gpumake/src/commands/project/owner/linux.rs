@@ -23,13 +23,13 @@ pub(crate) struct Owner {
     ids: Option<(Uid, Gid)>,
     roots_groups: Vec<Gid>,
     /// What `HOME` was, if it has changed.
-    pub(super) roots_home: Option<PathBuf>,
+    pub(crate) roots_home: Option<PathBuf>,
 }
 
 impl Owner {
     /// Becomes the owner of `output_folder` if this process is root. No other thread may have
     /// started yet.
-    pub(super) fn become_if_root(output_folder: &Path) -> anyhow::Result<Self> {
+    pub(crate) fn become_if_root(output_folder: &Path) -> anyhow::Result<Self> {
         let Some((uid, folder_group)) = other_owner(output_folder) else {
             return Ok(Self::default());
         };
@@ -58,7 +58,7 @@ impl Owner {
 
     /// Becomes root again, to run what was built. Other threads exist by now, so `HOME` cannot be
     /// set back: each program must be given [`Self::roots_home`].
-    pub(super) fn return_to_root(&self) -> nix::Result<()> {
+    pub(crate) fn return_to_root(&self) -> nix::Result<()> {
         if self.ids.is_some() {
             unistd::setresuid(ROOT.0, ROOT.0, ROOT.0)?;
             unistd::setresgid(ROOT.1, ROOT.1, ROOT.1)?;
@@ -68,7 +68,7 @@ impl Owner {
     }
 
     /// Runs `work` with root's access to files. Other threads stay the user's.
-    pub(super) fn as_root<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub(crate) fn as_root<T>(&self, work: impl FnOnce() -> T) -> T {
         let Some(owner) = self.ids else {
             return work();
         };

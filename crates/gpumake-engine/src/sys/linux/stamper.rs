@@ -1,4 +1,4 @@
-//! Detects that a file is unchanged from its metadata, without reading it.
+//! Takes the stamps of files.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
@@ -10,13 +10,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::{LazyLock, Mutex};
 
-use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, StatxFlags, makedev, open, statx};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, StatxFlags, makedev, open, statx};
 use rustix::fs::{StatVfsMountFlags, statvfs};
 use rustix::io::Errno;
-use serde::{Deserialize, Serialize};
 
-use super::clock::{self, Moment, SECOND, nanoseconds};
-use crate::{Digest, Hasher};
+use super::time::{self, SECOND, nanoseconds};
+use crate::{Digest, Hasher, Moment, Stamp};
 
 /// The magic numbers of file systems that can be prebuilt images. The tool that builds an image
 /// chooses all its file times, the change time included.
@@ -29,28 +28,14 @@ const IMAGE_FILE_SYSTEMS: [u32; 6] = [
     0xe0f5_e1e2, // EROFS
 ];
 
-/// No server's clock is further behind than this, even if it is set to the wrong time zone.
-const MAX_CLOCK_LAG: i64 = 24 * 3600 * SECOND;
-
-/// A file's identity, size and times.
-///
-/// It includes the change time, which no program can set, so a file that was replaced or rewritten
-/// has another stamp even if its modification time was put back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Stamp {
-    device: u64,
-    inode: u64,
-    mode: u32,
-    size: u64,
-    modified: i64,
-    changed: i64,
-    /// Set if the times may have been chosen by a tool: see [`Self::contents_in_image`].
-    contents: Option<Digest>,
-}
-
 impl Stamp {
+    /// The stamp of the entry at `path` itself, whose `metadata` has just been read.
+    pub fn of_entry(metadata: &Metadata, _path: &Path) -> io::Result<Self> {
+        Ok(Self::of(metadata))
+    }
+
     /// The stamp in `metadata`, which a network file system may have taken from its own cache.
-    pub fn of(metadata: &Metadata) -> Self {
+    pub(super) fn of(metadata: &Metadata) -> Self {
         Self {
             device: metadata.dev(),
             inode: metadata.ino(),
@@ -125,59 +110,16 @@ impl Stamp {
         }
         Some(digest)
     }
-
-    /// Whether the file is a folder.
-    pub fn is_folder(&self) -> bool {
-        FileType::from_raw_mode(self.mode).is_dir()
-    }
-
-    /// Whether the file is a regular one, and not a folder, a device or a pipe.
-    pub fn is_file(&self) -> bool {
-        FileType::from_raw_mode(self.mode).is_file()
-    }
-
-    /// The file's size in bytes.
-    pub fn size(&self) -> u64 {
-        self.size
-    }
-
-    /// The modification time, in whole seconds.
-    pub(crate) fn second(self) -> i64 {
-        self.modified.div_euclid(SECOND)
-    }
-
-    /// The device and inode, which stay the same whatever is written to the file.
-    pub(crate) fn identity(&self) -> (u64, u64) {
-        (self.device, self.inode)
-    }
-
-    /// Whether the file may have been written at or after `moment`, by this machine's clock. If
-    /// not, a write after that moment is sure to give it another stamp.
-    pub fn changed_since(&self, moment: Moment) -> bool {
-        // A whole second suggests a file system that rounds times down, by up to two seconds.
-        let rounding = if self.changed % SECOND == 0 {
-            2 * SECOND
-        } else {
-            0
-        };
-        self.changed.saturating_add(rounding) >= moment.0
-    }
-
-    /// [`Self::changed_since`] for the file at `path`, by the clock of the server that holds it.
-    pub fn changed_at_since(&self, path: &Path, moment: Moment) -> bool {
-        self.changed_since(Moment(moment.0 - MAX_CLOCK_LAG))
-            && self.changed_since(Moment(moment.0 - clock::lag(self.device, path)))
-    }
 }
 
 /// The id of the file system on `device`, which holds `path`, or `None` if it may be an image.
 fn ordinary_file_system_id(device: u64, path: &Path) -> Option<Digest> {
     static KNOWN: Mutex<BTreeMap<u64, Option<Digest>>> = Mutex::new(BTreeMap::new());
     let ask = || {
-        let (kind, mount) = (clock::file_system(path)?, statvfs(path).ok()?);
+        let (kind, mount) = (time::file_system(path)?, statvfs(path).ok()?);
         let is_image = IMAGE_FILE_SYSTEMS.contains(&kind)
             || (mount.f_flag.contains(StatVfsMountFlags::RDONLY)
-                && !clock::NETWORKED.contains(&kind));
+                && !time::NETWORKED.contains(&kind));
         (!is_image).then(|| Digest::of(mount.f_fsid.to_le_bytes()))
     };
     let mut known = KNOWN.lock().expect("no holder of this lock panics");

@@ -1,0 +1,20 @@
+//! The services of [`sys`](super) on Windows 10 and later.
+
+pub(crate) mod cache_folder;
+mod capture;
+pub(crate) mod exit_status;
+pub mod files;
+mod handle;
+mod job_object;
+pub(crate) mod loader;
+pub(crate) mod machine;
+pub mod paths;
+pub mod process;
+pub mod process_table;
+pub(crate) mod signals;
+pub(crate) mod stamper;
+pub(super) mod substring;
+pub(super) mod time;
+pub mod trace;
+pub mod user_file;
+pub mod worker;

@@ -1,0 +1,3 @@
+//! Searches bytes for a substring. The C library here has no `memmem`.
+
+pub(crate) use memchr::memmem::find;

@@ -1,0 +1,9 @@
+//! gpumake.exe under wine, with compilers that are Windows programs too.
+//!
+//! `scripts/check --full` builds the program first, with `scripts/windows/cargo build`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod commands;
+mod wine;
