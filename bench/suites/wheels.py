@@ -70,7 +70,9 @@ class Installer:
             if self.tool != GPUMAKE:
                 files = PEER_FILES / f"{self.package.example}-{self.tool}"
                 shutil.copytree(files, source, dirs_exist_ok=True)
-        isolation = [] if self.package.is_isolated and scenario != UNISOLATED else ["--no-build-isolation"]
+        isolation = (
+            [] if self.package.is_isolated and scenario != UNISOLATED else ["--no-build-isolation"]
+        )
         return self.pip("--no-deps", *isolation, source)
 
 

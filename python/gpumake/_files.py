@@ -13,7 +13,7 @@ from ._errors import BuildError
 MARKERS = ("pyvenv.cfg", "conda-meta", ".gpumake-output", "CACHEDIR.TAG", "CMakeCache.txt")
 
 # Hidden files are left out, since that is where credentials are kept.
-NEVER = GitIgnoreSpec.from_lines([".*", "__pycache__/", "*.py[co]", "/dist/", "/PKG-INFO"])
+NEVER = GitIgnoreSpec.from_lines([".*", "__pycache__/", "*.py[co]", "*.whl", "/dist/", "/PKG-INFO"])
 
 # Patterns in the form of a .gitignore, and the folder at which they start.
 Rules = list[tuple[Path, GitIgnoreSpec]]
@@ -27,18 +27,23 @@ class Files:
         if unknown := settings.keys() - {"include", "exclude"}:
             hint = "its keys are `include` and `exclude`"
             raise BuildError(f"unknown key `{min(unknown)}` in [tool.gpumake]", hint)
+        self.repository_rules = _repository_rules(root)
         self.included = self._matching("include", settings)
         self.excluded = self._matching("exclude", settings)
 
     def below(self, top: Path) -> list[Path]:
         """Those in the folder `top`, or that file itself, in order."""
-        rules = [(self.root, NEVER)]
+        rules = list(self.repository_rules)
         for folder in reversed(top.parents):
             if folder.is_relative_to(self.root):
                 rules += _rules_of(folder)
-        found = _walk(top, rules) if top.is_dir() else [top]
+        found = _walk(top, rules, self.root) if top.is_dir() else [top]
         included = (file for file in self.included if file.is_relative_to(top))
-        return sorted({*found, *included} - self.excluded)
+        files = sorted({*found, *included} - self.excluded)
+        for name in (os.fsencode(file.relative_to(top)) for file in files):
+            if name.decode(errors="ignore").encode() != name:
+                raise BuildError(f"a distribution cannot hold {name!r}, whose name is not UTF-8")
+        return files
 
     def _matching(self, key: str, settings: dict[str, Any]) -> set[Path]:
         globs = settings.get(key, [])
@@ -50,7 +55,12 @@ class Files:
             # A source distribution no longer has what was excluded from it.
             if not matches and key == "include":
                 raise BuildError(f"`{glob}` in [tool.gpumake] matches no file")
-            files.update(matches, *(match.rglob("*") for match in matches))
+            # A hidden file is taken only if a glob asks for a hidden name.
+            is_asked_for = any(part.startswith(".") for part in Path(glob).parts)
+            for match in matches:
+                start = match if is_asked_for else self.root
+                below = [match, *match.rglob("*")]
+                files.update(it for it in below if it == start or not _is_never(it, start))
         return set(filter(Path.is_file, files))
 
 
@@ -61,17 +71,31 @@ def _stays_inside(glob: object) -> bool:
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts
 
 
-def _rules_of(folder: Path) -> Rules:
-    file = folder / ".gitignore"
-    if not file.is_file():
+def _is_never(path: Path, start: Path) -> bool:
+    return _is_ignored(path, [(start, NEVER)])
+
+
+def _rules_of(folder: Path, name: str = ".gitignore") -> Rules:
+    if not (folder / name).is_file():
         return []
-    return [(folder, GitIgnoreSpec.from_lines(os.fsdecode(file.read_bytes()).splitlines()))]
+    text = (folder / name).read_text(encoding="utf-8-sig", errors="surrogateescape")
+    return [(folder, GitIgnoreSpec.from_lines(text.splitlines()))]
+
+
+def _repository_rules(root: Path) -> Rules:
+    """The rules from above the project, unless they say that it is no part of their repository."""
+    top = next((it for it in [root, *root.parents] if (it / ".git").exists()), root)
+    rules = _rules_of(top, ".git/info/exclude")
+    for folder in reversed(root.parents):
+        rules += _rules_of(folder) if folder.is_relative_to(top) else []
+    is_ignored = root != top and _is_ignored(root, rules)
+    return [] if is_ignored else rules
 
 
 def _is_ignored(path: Path, rules: Rules) -> bool:
     suffix = "/" if path.is_dir() else ""
-    # As in git, the rules nearest to the file decide. The first ones cannot be overruled.
-    for folder, spec in [rules[0], *reversed(rules[1:])]:
+    # As in git, the rules nearest to the file decide.
+    for folder, spec in reversed(rules):
         if path.is_relative_to(folder):
             verdict = spec.check_file(path.relative_to(folder).as_posix() + suffix).include
             if verdict is not None:
@@ -79,15 +103,15 @@ def _is_ignored(path: Path, rules: Rules) -> bool:
     return False
 
 
-def _walk(folder: Path, rules: Rules) -> Iterator[Path]:
+def _walk(folder: Path, rules: Rules, root: Path) -> Iterator[Path]:
     rules = rules + _rules_of(folder)
     for path in folder.iterdir():
-        if _is_ignored(path, rules):
+        if _is_never(path, root) or _is_ignored(path, rules):
             continue
         if path.is_file():
             yield path
         elif path.is_dir() and not _loops(path) and not any((path / it).exists() for it in MARKERS):
-            yield from _walk(path, rules)
+            yield from _walk(path, rules, root)
 
 
 def _loops(folder: Path) -> bool:

@@ -16,6 +16,7 @@ Settings = Mapping[str, str | list[str]]
 # Each is the flag of `gpumake build` by the same name.
 VALUED_SETTINGS = ("archs", "jobs", "out-dir", "profile", "set")
 SWITCHES = ("incremental", "offline", "verbose")
+STATUS_OF_A_MISTAKE = 2
 TRUTHS = {"": True, "1": True, "true": True, "0": False, "false": False}
 
 
@@ -52,6 +53,13 @@ def has_all_downloads(arguments: list[str]) -> bool:
     return not _run(Path.cwd(), ["fetch", "--offline", *others], subprocess.DEVNULL).returncode
 
 
+def mistake(root: Path) -> str | None:
+    """What is wrong with the manifest in `root`, without its hint."""
+    finished = _run(root, ["targets"], subprocess.PIPE)
+    message = finished.stderr.decode(errors="replace").partition("\nhint: ")[0]
+    return message.strip() if finished.returncode == STATUS_OF_A_MISTAKE else None
+
+
 def build(root: Path, arguments: list[str]) -> Contents:
     """Builds the modules for this interpreter. The program's messages go to standard error."""
     finished = _run(root, ["wheel-contents", *arguments], None)
@@ -74,7 +82,7 @@ def _run(root: Path, words: list[str], stderr: int | None) -> subprocess.Complet
 
 
 def _executable() -> str:
-    """Front ends put a build's scripts in folders of their own, so the package's record is asked."""
+    """Front ends put scripts in folders of their own, so the package's record is asked."""
     files = importlib.metadata.files("gpumake") or []
     for file in files:
         if file.name == "gpumake" and file.parent.name == "bin":

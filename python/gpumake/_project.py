@@ -61,8 +61,10 @@ class Project:
             elif not listed:
                 # Installers read a static list without building, so a build may not add to it.
                 raise BuildError(
-                    f"the modules load a library of `{wheel.name}`, which the project does not list",
-                    f'add "{wheel}" to `dependencies` in pyproject.toml, or "dependencies" to `dynamic`',
+                    f"the modules load a library of `{wheel.name}`, "
+                    "which the project does not list",
+                    f'add "{wheel}" to `dependencies` in pyproject.toml, '
+                    'or "dependencies" to `dynamic`',
                 )
 
     def _fill_dynamic_fields(self) -> None:

@@ -2,25 +2,28 @@
 
 import gzip
 import io
+import shutil
 import tarfile
+import tempfile
 from pathlib import Path
 
-from . import _archive
+from . import _archive, _program
 from ._errors import BuildError
 from ._project import Project
 
 
 def write(project: Project, folder: Path) -> str:
     """Writes it into `folder`, and gives its file's name."""
-    _refuse_outside_dependencies(project)
     metadata = project.metadata
     if "dependencies" in metadata.dynamic:
         metadata.dynamic_metadata.append("Requires-Dist")
     archive_path = folder.absolute() / f"{project.stem}.tar.gz"
     # These are needed even where a .gitignore names them.
     needed = ["pyproject.toml", "gpumake.toml", "gpumake.lock", "tuning.toml"]
-    needed_files = filter(Path.is_file, (project.root / name for name in needed))
+    named = [*(metadata.license_files or []), metadata.readme and metadata.readme.file]
+    needed_files = filter(Path.is_file, (project.root / it for it in [*needed, *named] if it))
     files = sorted({*project.files.below(project.root), *needed_files} - {archive_path})
+    _check_completeness(project.root, files)
 
     folder.mkdir(parents=True, exist_ok=True)
     with (
@@ -40,11 +43,17 @@ def write(project: Project, folder: Path) -> str:
     return archive_path.name
 
 
-def _refuse_outside_dependencies(project: Project) -> None:
-    for name, table in project.manifest.get("dependencies", {}).items():
-        path = table.get("path") if isinstance(table, dict) else None
-        if isinstance(path, str) and Path(path).parts[:1] == ("..",):
-            raise BuildError(
-                f"a source distribution cannot hold the dependency `{name}`, which is at {path}",
-                "link to it from inside the project, or build only a wheel",
-            )
+def _check_completeness(root: Path, files: list[Path]) -> None:
+    """Refuses `files` if the manifest names another, such as one outside the project."""
+    with tempfile.TemporaryDirectory() as temporary:
+        copy = Path(temporary) / "project"
+        for file in files:
+            copied = copy / file.relative_to(root)
+            copied.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copied)
+        mistake = _program.mistake(copy)
+    if mistake and not _program.mistake(root):
+        raise BuildError(
+            f"the source distribution could not be built from its own files:\n{mistake}",
+            "move what it lacks into the project, or list it in `include` of [tool.gpumake]",
+        )

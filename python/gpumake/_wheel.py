@@ -42,7 +42,9 @@ class Wheel:
         folder.mkdir(parents=True, exist_ok=True)
         with zipfile.ZipFile(folder / file_name, "w") as archive:
             for name, entry in self.entries.items():
-                file, data = (entry, entry.read_bytes()) if isinstance(entry, Path) else (None, entry)
+                file, data = (
+                    (entry, entry.read_bytes()) if isinstance(entry, Path) else (None, entry)
+                )
                 archive.writestr(_header(name, file), data)
                 digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
                 rows.writerow([name.as_posix(), f"sha256={digest.decode()}", len(data)])
@@ -77,7 +79,7 @@ class Wheel:
 
 
 def _tag(stable_abi: str | None) -> Tag:
-    """The platform is this machine's. Only auditwheel can tell which manylinux a wheel is fit for."""
+    """The platform is this machine's. Only auditwheel can tell which manylinux a wheel fits."""
     platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
     if stable_abi:
         return Tag("cp" + stable_abi.replace(".", ""), "abi3", platform)

@@ -5,10 +5,11 @@ libraries that a wheel requires are known only once its modules have been planne
 """
 
 import functools
+import hashlib
 import importlib.resources
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
@@ -43,6 +44,11 @@ def _hook(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Re
     return reporting
 
 
+def _is_file_of_module(name: Path, modules: Collection[str]) -> bool:
+    module = ".".join([*name.parent.parts, name.name.partition(".")[0]])
+    return name.suffix in (".so", ".pyd") and module in modules
+
+
 @_hook
 def get_requires_for_build_wheel(config_settings: Settings | None = None) -> list[str]:
     """gpumake installs a missing toolkit with pip, which a build's own environment lacks."""
@@ -67,7 +73,10 @@ def build_wheel(
         wheel = Wheel(project, contents.stable_abi)
         for package in contents.packages:
             for file in project.files.below(package):
-                wheel.add_file(file.relative_to(package.parent), file)
+                name = file.relative_to(package.parent)
+                # Python might prefer a module that another tool has left among the sources.
+                if not _is_file_of_module(name, contents.modules):
+                    wheel.add_file(name, file)
         for file in sorted(filter(Path.is_file, built.rglob("*"))):
             wheel.add_file(file.relative_to(built), file)
         return wheel.write(Path(wheel_directory))
@@ -81,8 +90,11 @@ def build_editable(
 ) -> str:
     project = Project(Path.cwd())
     flags = _program.flags(config_settings)
+    # No other build may change the modules under a process that has imported some of them.
+    digest = hashlib.sha256(ascii(flags).encode()).hexdigest()[:8]
+    flags.append(f"--part=editable-{sys.implementation.cache_tag}-{digest}")
     contents = _program.build(project.root, flags)
-    # The modules are built again when they are imported, long after the build's environment is gone.
+    # An import builds the modules again, long after the build's environment is gone.
     project.metadata.dependencies += project.build_requirements
     wheel = Wheel(project, contents.stable_abi)
 

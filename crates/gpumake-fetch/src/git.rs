@@ -72,7 +72,7 @@ fn run(folder: &Path, args: &[&str], address: &Address) -> Result<String, Error>
     if output.status.success() {
         return Ok(text(&output.stdout));
     }
-    let message = text(&output.stderr).replace(&address.0, &address.to_string());
+    let message = address.without_credentials(&text(&output.stderr));
     let lines = message.lines().filter(|line| !line.is_empty());
     let lines = Vec::from_iter(lines.map(|line| format!("  {line}")));
     Err(Error::Git(lines.join("\n")))

@@ -96,10 +96,11 @@ impl LockFile {
 
     /// The pin of the dependency `name`, if it was made for this `source`.
     pub fn pin(&self, name: &str, source: &Source) -> Option<Pin> {
-        source.own_pin().or_else(|| {
-            let entry = self.entries.get(name)?;
+        let commit = self.entries.get(name).and_then(|entry| {
             (entry.commit.clone()).filter(|commit| *entry == Entry::new(source, commit))
-        })
+        });
+        // The entry comes first, since a whole `rev` may be the hash of a tag and not of its commit.
+        commit.or_else(|| source.own_pin())
     }
 
     /// Pins a dependency.

@@ -56,6 +56,24 @@ pub enum Reference {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address(pub String);
 
+impl Address {
+    /// A message of git's, without the parts of this address that may be secret.
+    pub(crate) fn without_credentials(&self, message: &str) -> String {
+        let (_, rest) = self.0.split_once("://").unwrap_or_default();
+        let authority = rest.split('/').next().unwrap_or_default();
+        let (user_and_password, _) = authority.rsplit_once('@').unwrap_or_default();
+        let user = user_and_password.split(':').next().unwrap_or_default();
+        let query = rest.split_once('?').map(|(_, query)| format!("?{query}"));
+        let secrets = [format!("{user_and_password}@"), format!("{user}@")]
+            .into_iter()
+            .chain(query);
+        let secrets = secrets.filter(|secret| secret.len() > 1);
+        secrets.fold(message.to_owned(), |message, secret| {
+            message.replace(&secret, "")
+        })
+    }
+}
+
 impl fmt::Display for Address {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Ok(mut url) = Url::parse(&self.0) else {

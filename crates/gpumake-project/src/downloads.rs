@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gpumake_fetch::{Checkouts, LockFile, Source};
 use gpumake_toolchain::{Notice, Notify};
@@ -71,12 +71,7 @@ impl<'a> Downloads<'a> {
     }
 
     /// See [`Machine::fetch`](crate::machine::Machine::fetch).
-    pub(crate) fn fetch(
-        &self,
-        name: &Text,
-        source: &Source,
-        base: &Path,
-    ) -> Result<Option<PathBuf>, Mistake> {
+    pub(crate) fn fetch(&self, name: &Text, source: &Source) -> Result<Option<PathBuf>, Mistake> {
         self.asked.borrow_mut().insert(name.value.clone());
         let mut lock_file = self.lock_file()?;
         let update = self.project.request.update.as_ref();
@@ -102,7 +97,7 @@ impl<'a> Downloads<'a> {
         (self.notify)(Notice::Progress(format!("Fetching {name} from {source}")));
         let (pin, folder) = self
             .checkouts
-            .fetch(source, pin.as_ref(), base)
+            .fetch(source, pin.as_ref(), self.project.layout.root())
             .map_err(|error| {
                 let message = format!(
                     "cannot fetch `{name}` from {source}: {}",

@@ -25,8 +25,7 @@ pub(crate) trait Machine {
     fn find(&self, search: &Search) -> Result<Option<Found>, Mistake>;
 
     /// The folder with the files of the dependency `name`, or `None` if fetching them is postponed.
-    /// `base` is the folder of the manifest that declares it.
-    fn fetch(&self, name: &Text, source: &Source, base: &Path) -> Result<Option<PathBuf>, Mistake>;
+    fn fetch(&self, name: &Text, source: &Source) -> Result<Option<PathBuf>, Mistake>;
 
     /// The manifest of the dependency in `folder`.
     fn manifest(&self, folder: &Path) -> Result<Manifest, Mistake>;

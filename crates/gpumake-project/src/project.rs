@@ -23,6 +23,8 @@ pub struct Request {
     pub archs: Option<ArchList>,
     /// The output folder, in place of `gpumake-out` beside the manifest.
     pub out_dir: Option<PathBuf>,
+    /// A part of the output folder for this build alone, in place of the platform's.
+    pub part: Option<String>,
     /// Values for options.
     pub settings: Vec<Setting>,
     /// Whether to download nothing.
@@ -48,7 +50,7 @@ impl Request {
     /// The build's folders. This reads no manifest.
     pub fn layout(&self) -> Result<Layout, Error> {
         let root = self.find_root()?;
-        let mut names = self.profile.iter().chain(&self.target);
+        let mut names = self.profile.iter().chain(&self.target).chain(&self.part);
         if let Some(name) = names.find(|name| !is_folder_name(name)) {
             return Err(Error::NotAName(name.clone()));
         }
@@ -56,7 +58,7 @@ impl Request {
             Some(folder) => folder_to_make(folder)?,
             None => root.join(DEFAULT_FOLDER),
         };
-        let triple = self.target.as_deref();
+        let triple = self.part.as_deref().or(self.target.as_deref());
         Ok(Layout::new(&root, &output, triple, self.profile()))
     }
 

@@ -293,8 +293,8 @@ impl Machine for Tools<'_> {
         }
     }
 
-    fn fetch(&self, name: &Text, source: &Source, base: &Path) -> Result<Option<PathBuf>, Mistake> {
-        self.downloads.fetch(name, source, base)
+    fn fetch(&self, name: &Text, source: &Source) -> Result<Option<PathBuf>, Mistake> {
+        self.downloads.fetch(name, source)
     }
 
     fn manifest(&self, folder: &Path) -> Result<Manifest, Mistake> {

@@ -82,6 +82,14 @@ impl<'a> WheelBuild<'a> {
             }
             linked.extend(targets.loaded_with(id).chain([id]));
         }
+        if modules.is_empty() {
+            let reasons = (targets.left_out.iter())
+                .map(|it| format!("\n  {}: {}", it.name, it.absence.reason()));
+            let reasons = String::from_iter(reasons);
+            return Err(Mistake::of_machine(format!(
+                "every Python module is left out{reasons}"
+            )));
+        }
         let mut requirements = BTreeSet::new();
         for id in linked {
             let needs = LinkNeeds::of(id, targets, &configured.plan);

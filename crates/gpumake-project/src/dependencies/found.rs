@@ -12,6 +12,8 @@ use crate::standard::Standard;
 pub(crate) struct Found {
     /// Flags for gcc or clang.
     pub(crate) compile_flags: Vec<String>,
+    /// The flags for C sources, if those are others.
+    pub(crate) c_flags: Option<Vec<String>>,
     pub(crate) link_flags: Vec<String>,
     /// Folders in which a program must look for it when it starts.
     pub(crate) run_paths: Vec<PathBuf>,
@@ -103,6 +105,7 @@ impl Found {
             link_flags: files.chain(system).collect(),
             not_text: first_not_text(paths.chain([toolkit.root()])),
             run_paths: inputs.run_paths().into_iter().map(Path::to_owned).collect(),
+            c_flags: None,
             minimum_standard: None,
             wheels: (Library::with_needs(&[library]).iter())
                 .filter_map(|linked| linked.runtime_wheel(toolkit.version()))

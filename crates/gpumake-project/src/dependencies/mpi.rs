@@ -21,7 +21,16 @@ pub(crate) fn find_mpi(
     cache: &Cache,
     root: &Path,
 ) -> io::Result<Option<Found>> {
-    let named = folders.environment.get("MPICC").map(Into::into);
+    let named = folders.environment.get("MPICC").map(|name| {
+        let missing = |_| {
+            io::Error::other(format!(
+                "cannot find `{}`, which MPICC names",
+                name.display()
+            ))
+        };
+        which::which(&name).map_err(missing)
+    });
+    let named = named.transpose()?;
     let own = search
         .prefixes
         .iter()
@@ -33,6 +42,7 @@ pub(crate) fn find_mpi(
         return Ok(None);
     };
     let words = shown_command(Command::new(wrapper, root).arg("-show"), cache)?;
+    let words = with_joined_linker_options(words);
     let with = |prefixes: &[&str]| {
         let is_kept = |word: &&String| prefixes.iter().any(|prefix| word.starts_with(prefix));
         Vec::from_iter(words.iter().skip(1).filter(is_kept).cloned())
@@ -44,8 +54,18 @@ pub(crate) fn find_mpi(
     };
     let compile = with(&["-I", "-D", "-pthread"]).into_iter().map(as_system);
     let compile = compile.chain(WITHOUT_CXX_BINDINGS.map(str::to_owned));
-    let link = with(&["-L", "-l", "-Wl,", "-Xlinker", "-pthread", "/"]);
+    let link = with(&["-L", "-l", "-Wl,", "-pthread", "/"]);
     Ok(Some(Found::told(compile.collect(), link)))
+}
+
+/// Spells `-Xlinker OPTION` as the one word `-Wl,OPTION`.
+fn with_joined_linker_options(words: Vec<String>) -> Vec<String> {
+    let mut words = words.into_iter();
+    let next = || match words.next()? {
+        word if word == "-Xlinker" => Some(format!("-Wl,{}", words.next()?)),
+        word => Some(word),
+    };
+    std::iter::from_fn(next).collect()
 }
 
 /// The words of the command that the wrapper would run.

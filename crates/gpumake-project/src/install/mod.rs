@@ -121,10 +121,13 @@ impl Installation<'_> {
             Contents::Built { step, executable } => {
                 let built = self.configured.plan.step(*step).output();
                 let built = self.configured.project.layout.root().join(built);
+                // A script among a program's data stays one.
+                let is_script = below_prefix.starts_with("bin")
+                    && sys::files::is_executable(&fs_err::metadata(&built)?);
                 if present.is_none() || present != Some(Digest::of_file(&built)?) {
                     copy_atomically(built, &path)?;
                 }
-                sys::files::make_public(&path, *executable)?;
+                sys::files::make_public(&path, *executable || is_script)?;
             }
             Contents::Text(text) => write_text(text)?,
             Contents::PkgConfig(text, files) => {

@@ -28,6 +28,8 @@ pub(super) struct CompileContext<'a> {
     /// The target's own and those of what it uses. The compiler reports any that conflict.
     public_defines: Vec<&'a Text>,
     dependencies: Vec<&'a Found>,
+    /// The absolute folders of its sources.
+    source_folders: Vec<&'a Path>,
     /// The flags that go with the target's kind.
     kind_flags: Vec<String>,
     /// The oldest standard of C++ in which all the headers that it sees compile.
@@ -51,6 +53,9 @@ impl<'a> Planner<'a> {
             flags: self.flags_of(id),
             include: target.settings.include.iter().cloned().collect(),
             dependencies: targets.dependencies(visible.iter().copied()).collect(),
+            source_folders: (target.settings.sources.iter())
+                .filter_map(|source| source.path.is_absolute().then(|| source.path.parent())?)
+                .collect(),
             ..CompileContext::default()
         };
         for seen in std::iter::once(id).chain(visible) {
@@ -114,7 +119,8 @@ impl<'a> Planner<'a> {
         for found in &context.dependencies {
             // nvcc finds the toolkit's headers by itself.
             if language.is_host() || !found.is_from_toolkit() {
-                flags.extend_from_slice(&found.compile_flags);
+                let for_c = found.c_flags.as_ref().filter(|_| language == Language::C);
+                flags.extend_from_slice(for_c.unwrap_or(&found.compile_flags));
             }
         }
         let cuda = toolset.cuda.as_ref().filter(|_| !language.is_host());
@@ -131,12 +137,44 @@ impl<'a> Planner<'a> {
         {
             flags.push(KEEP_HEADER_PATHS.to_owned());
         }
-        // `__FILE__` in the toolkit's headers would put a path of this machine into a wheel.
-        if let Some(cuda) = (toolset.cuda.as_ref()).filter(|_| self.inputs.targets.python.is_some())
-        {
-            flags.push(format!("-fmacro-prefix-map={}=cuda", cuda.root.display()));
+        if self.inputs.targets.python.is_some() {
+            flags.extend(self.prefix_maps(context, &flags));
         }
         flags
+    }
+
+    /// The flags that keep `__FILE__` from putting a path of this machine into a wheel.
+    fn prefix_maps(&self, context: &CompileContext<'_>, flags: &[String]) -> Vec<String> {
+        let named = flags
+            .iter()
+            .filter_map(|it| it.strip_prefix("-isystem").or(it.strip_prefix("-I")));
+        let folders = context
+            .include
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(named.map(Path::new));
+        let toolkit = self
+            .inputs
+            .toolset
+            .cuda
+            .as_ref()
+            .map(|cuda| cuda.root.as_path());
+        let all: IndexSet<_> = folders
+            .chain(context.source_folders.iter().copied())
+            .chain(toolkit)
+            .collect();
+        let map = |folder: &Path| {
+            let name = if Some(folder) == toolkit {
+                "cuda"
+            } else {
+                "external"
+            };
+            format!("-fmacro-prefix-map={}={name}", folder.display())
+        };
+        all.into_iter()
+            .filter(|it| it.is_absolute())
+            .map(map)
+            .collect()
     }
 
     /// The profile's, the environment's and the manifest's flags for gcc or clang. The standard of

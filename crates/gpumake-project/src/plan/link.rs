@@ -123,9 +123,12 @@ impl<'a> Planner<'a> {
         let step = self.link(id, device_link, files[0].clone(), &flags, &site);
         self.plan.steps[step.0].outputs = files;
         if self.inputs.purpose == Purpose::Wheel {
-            // A wheel cannot hold links, so the file has the name by which it is loaded.
-            let file = bundled_libraries(self.inputs.project).join(library.soname(name, platform));
+            // A wheel cannot hold links, so the file has the name by which it is loaded. A process
+            // loads one library of each name, and other wheels may have one that is called the same.
+            let soname = library.soname(&format!("{name}-{}", self.inputs.project), platform);
+            let file = bundled_libraries(self.inputs.project).join(&soname);
             let output = self.inputs.layout.staging().join("python").join(&file);
+            let flags = platform.shared_library_flags(&soname);
             let staged = self.link(id, device_link, output, &flags, &Site::Wheel(to_top(&file)));
             self.product(id).staged = Some(staged);
         }
@@ -150,8 +153,11 @@ impl<'a> Planner<'a> {
             }
         };
         let linked = targets.linked_into(id);
-        let library_file =
-            |&used: &TargetId| targets[used].library().and(self.plan.product(used).file);
+        let library_file = |&used: &TargetId| {
+            let product = self.plan.product(used);
+            let bundled = product.staged.filter(|_| matches!(site, Site::Wheel(_)));
+            targets[used].library().and(bundled.or(product.file))
+        };
         let mut after = Vec::from_iter(self.object_steps(id).chain(device_link));
         after.extend(linked.iter().filter_map(library_file));
         let inputs = self.outputs(&after);

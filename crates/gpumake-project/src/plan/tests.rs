@@ -59,7 +59,7 @@ impl Machine for FakeMachine {
         Ok(Some(Found::by_flags(&["-I/opt/cblas"], &["-lcblas"])))
     }
 
-    fn fetch(&self, _: &Text, _: &Source, _: &Path) -> Result<Option<PathBuf>, Mistake> {
+    fn fetch(&self, _: &Text, _: &Source) -> Result<Option<PathBuf>, Mistake> {
         Ok(None)
     }
 

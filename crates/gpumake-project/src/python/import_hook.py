@@ -1,6 +1,6 @@
 """Written by gpumake. With this folder on PYTHONPATH, Python imports the modules below it.
 
-A package has one folder, which holds the project's Python files. So the built modules need a finder.
+A package has one folder, which holds the project's Python files, so built modules need a finder.
 """
 
 import os
@@ -19,6 +19,13 @@ class BuiltModules:
         return next((spec_from_file_location(name, file) for file in files), None)
 
 
+class PackagesWithoutFiles:
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+        holds_module = os.path.isdir(os.path.join(FOLDER, *name.split(".")))
+        return ModuleSpec(name, None, is_package=True) if holds_module else None
+
+
 def run_hidden_sitecustomize() -> None:
     others = [folder for folder in sys.path if os.path.abspath(folder) != FOLDER]
     spec = PathFinder.find_spec("sitecustomize", others)
@@ -27,4 +34,5 @@ def run_hidden_sitecustomize() -> None:
 
 
 sys.meta_path.insert(0, BuiltModules())
+sys.meta_path.append(PackagesWithoutFiles())
 run_hidden_sitecustomize()

@@ -10,7 +10,7 @@ use super::declarations::{Declarations, common_keys};
 use super::settings::{SettingsBuilder, check_names};
 use super::template;
 use super::values::{archs, choice};
-use super::workspace::{NamedUse, first_part};
+use super::workspace::NamedUse;
 use crate::files::{inside, normalize};
 use crate::layout::paths_in;
 use crate::manifest::{EmbedTable, GenerateTable, Located, Mistake, Scalar, SettingKeys, Text};
@@ -66,26 +66,20 @@ impl Declarations<'_, '_, '_> {
     /// left out, the generator is too, and does not fall back to a program on `PATH`.
     pub(super) fn use_own_generators(&mut self) {
         for index in 0..self.targets.len() {
-            if let Kind::Generate(generate) = &self.targets[index].kind
-                && let Some(program) = generate.generator.program()
-                && self.is_own_program(program)
+            let target = &self.targets[index];
+            if let Kind::Generate(generate) = &target.kind
+                && let Generator::Command { program, args, .. } = &generate.generator
             {
-                let used = NamedUse::needed(program.clone());
-                self.targets[index].uses.insert(0, used);
+                let own = self
+                    .is_own_program(program)
+                    .then(|| NamedUse::needed(program.clone()));
+                let words = Vec::from_iter(args.iter().chain([&program.value]));
+                let named = self.programs_in(&words, &target.name);
+                self.targets[index]
+                    .uses
+                    .splice(..0, own.into_iter().chain(named));
             }
         }
-    }
-
-    /// Whether a command's first word is a program of the build, as far as they are declared.
-    pub(super) fn is_own_program(&self, word: &str) -> bool {
-        self.workspace.programs.contains_key(&self.full_name(word))
-            || (word.contains('/') && self.is_of_dependency(word))
-    }
-
-    /// Whether a word such as `common/tool` names a dependency's target, and not a file.
-    fn is_of_dependency(&self, word: &str) -> bool {
-        let table = self.manifest.dependencies.get(first_part(word));
-        table.is_some_and(|table| table.has_files()) && !self.files.folder.join(word).exists()
     }
 
     /// A folder of the build, as a command of this manifest names it.

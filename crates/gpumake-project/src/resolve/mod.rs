@@ -12,6 +12,7 @@ mod generated;
 mod graph;
 mod installed;
 mod profile;
+mod programs_in_commands;
 mod python;
 mod runs;
 mod settings;

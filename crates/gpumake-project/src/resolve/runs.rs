@@ -182,14 +182,47 @@ impl Declarations<'_, '_, '_> {
             skip_status: keys.skip_status.unwrap_or(SKIP_STATUS),
             ..Invocation::default()
         };
+        let invocation = fill(invocation, scope, command, &applicable);
+        if let Ok(invocation) = &invocation {
+            uses.extend(self.programs_needed_by(
+                invocation,
+                &name,
+                program.is_none() && uses.is_empty(),
+            ));
+        }
         self.runs.push(DeclaredRun {
             name,
             role,
             program,
             uses,
-            invocation: fill(invocation, scope, command, &applicable),
+            invocation,
         });
         Ok(())
+    }
+
+    /// The programs whose paths a run has. One that has only their folder, and `names_nothing` else,
+    /// may start any of them.
+    fn programs_needed_by(
+        &self,
+        run: &Invocation,
+        name: &Text,
+        names_nothing: bool,
+    ) -> Vec<NamedUse> {
+        let values = run.variables.iter().map(|(_, value)| value);
+        let words = Vec::from_iter(run.command.iter().chain(&run.args).chain(values));
+        let named = self.programs_in(&words, name);
+        let folder = self.workspace.layout.bin();
+        let has_folder = words
+            .iter()
+            .any(|word| word.contains(&*folder.to_string_lossy()));
+        if !(named.is_empty() && has_folder && names_nothing) {
+            return named;
+        }
+        let if_built = |(program, _): (&str, _)| NamedUse {
+            needed: false,
+            ..NamedUse::needed(name.with(program.to_owned()))
+        };
+        self.programs().map(if_built).collect()
     }
 }
 

@@ -49,12 +49,30 @@ impl Declarations<'_, '_, '_> {
         let base = path.map(|path| self.files.folder(&path)).transpose()?;
         let location = match &base {
             Some(base) => self.folder_location(name, base)?,
-            None => Location::Fetched(source(name, table, scope)?),
+            None => Location::Fetched(source(name, table, scope, self.files)?),
         };
         let value =
             |(option, value): (&Text, _)| Ok(Setting::new(option, scope.one_as_text(value)?.value));
         let options = table.options.iter().map(value).collect::<Result<_, _>>()?;
-        if !self.take(name, Taken { location, options })? {
+        let lists = [
+            &table.include,
+            &table.sources,
+            &table.uses,
+            &table.targets,
+            &table.defines,
+        ];
+        let lists = lists
+            .into_iter()
+            .map(|list| scope.all(list))
+            .collect::<Result<_, _>>()?;
+        if !self.take(
+            name,
+            Taken {
+                location,
+                options,
+                lists,
+            },
+        )? {
             return Ok(());
         }
 
@@ -108,11 +126,19 @@ impl Declarations<'_, '_, '_> {
             self.shared.insert(name.value.clone(), name.value.clone());
             return Ok(true);
         };
-        if (&other.location, &other.options) != (&wanted.location, &wanted.options) {
-            let message = format!("another manifest declares `{known}` differently");
+        if *other != wanted {
             let hint =
                 format!("declare `{name}` in the project's own manifest, which then decides");
-            return Err(name.mistake(message).hint(hint));
+            return Err(match *known == **name {
+                true => name
+                    .mistake(format!("another manifest declares `{known}` differently"))
+                    .hint(hint),
+                false => name
+                    .mistake(format!(
+                        "`{name}` is the same project as `{known}`, with other settings"
+                    ))
+                    .hint("a project is built only once, so give both the same"),
+            });
         }
         self.shared.insert(name.value.clone(), known.clone());
         Ok(false)
@@ -128,7 +154,7 @@ impl Declarations<'_, '_, '_> {
         Ok(match &workspace.taken[name.as_str()].location {
             Location::Folder(folder) => Some(folder.clone()).zip(base),
             Location::Fetched(source) => {
-                let folder = workspace.machine.fetch(name, source, self.files.folder)?;
+                let folder = workspace.machine.fetch(name, source)?;
                 (workspace.unfetched).extend(folder.is_none().then(|| name.value.clone()));
                 folder.map(|folder| (folder.clone(), workspace.link(name, &folder)))
             }
@@ -176,6 +202,10 @@ impl Declarations<'_, '_, '_> {
     ) -> Result<Vec<Text>, Mistake> {
         let workspace = &mut *self.workspace;
         let manifest = workspace.machine.manifest(files.folder)?;
+        let file = (name.value.clone(), files.for_commands(FILE_NAME.into()));
+        workspace
+            .local_manifests
+            .extend((!is_fetched).then_some(file));
         let [chosen, base] = workspace.profiles;
         let profile = if manifest.profile.contains_key(chosen) {
             chosen
@@ -208,7 +238,12 @@ impl Declarations<'_, '_, '_> {
     }
 }
 
-fn source(name: &Text, table: &DependencyTable, scope: &Scope<'_>) -> Result<Source, Mistake> {
+fn source(
+    name: &Text,
+    table: &DependencyTable,
+    scope: &Scope<'_>,
+    files: Files<'_>,
+) -> Result<Source, Mistake> {
     if table.optional {
         let message = format!("`{name}` is fetched, so it cannot be `optional`");
         return Err(name
@@ -244,8 +279,12 @@ fn source(name: &Text, table: &DependencyTable, scope: &Scope<'_>) -> Result<Sou
         }
         _ => return Err(name.mistake("give only one of `tag`, `branch` and `rev`")),
     };
-    let address = scope.optional(&table.git)?.unwrap_or_default();
-    Ok(Source::Git(Address(address.value), reference))
+    let mut address = scope.optional(&table.git)?.unwrap_or_default().value;
+    // Without a colon it is a folder, which the lock file names from the project's root.
+    if !address.contains(':') {
+        address = files.for_commands(address.into()).display().to_string();
+    }
+    Ok(Source::Git(Address(address), reference))
 }
 
 fn listed_files(

@@ -58,9 +58,12 @@ pub(super) enum Location {
 }
 
 /// A dependency with files, as the first manifest to name it has declared it.
+#[derive(PartialEq)]
 pub(super) struct Taken {
     pub(super) location: Location,
     pub(super) options: Vec<Setting>,
+    /// Its `include`, `sources`, `uses`, `targets` and `defines`.
+    pub(super) lists: Vec<Vec<Text>>,
 }
 
 pub(super) struct Workspace<'a, 'm> {
@@ -76,13 +79,14 @@ pub(super) struct Workspace<'a, 'm> {
     pub(super) runs: Vec<DeclaredRun>,
     pub(super) left_out: Vec<LeftOut>,
     /// The file name of each program, with the executables that are left out.
-    pub(super) programs: HashMap<String, String>,
+    pub(super) programs: IndexMap<String, String>,
     /// For each dependency that is missing, and each target left out of one, the reason.
     pub(super) missing: HashMap<String, String>,
     pub(super) taken: IndexMap<String, Taken>,
     /// The dependencies whose download is postponed, and whose targets are therefore not known.
     pub(super) unfetched: HashSet<String>,
     pub(super) links: IndexMap<PathBuf, PathBuf>,
+    pub(super) local_manifests: Vec<(String, PathBuf)>,
     pub(super) skips_dependencies: bool,
 }
 
@@ -102,11 +106,12 @@ impl<'a, 'm> Workspace<'a, 'm> {
             own: Vec::new(),
             runs: Vec::new(),
             left_out: Vec::new(),
-            programs: HashMap::new(),
+            programs: IndexMap::new(),
             missing: HashMap::new(),
             taken: IndexMap::new(),
             unfetched: HashSet::new(),
             links: IndexMap::new(),
+            local_manifests: Vec::new(),
             skips_dependencies: false,
         }
     }

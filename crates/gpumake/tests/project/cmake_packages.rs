@@ -107,3 +107,22 @@ fn a_wrong_target_version_or_package_file_is_named() {
     );
     assert_has(&sandbox.status(1, "build").stderr, "damaged");
 }
+
+#[test]
+fn a_package_that_appears_in_an_existing_folder_is_found() {
+    let sandbox = depending("");
+    sandbox.write("first/lib/cmake/Outside/other", "");
+    sandbox.status(1, "build");
+    install(&sandbox, "first", 1);
+    assert_eq!(sandbox.ok("run").stdout, "3 a b");
+}
+
+#[test]
+fn c_sources_get_the_flags_for_c() {
+    let sandbox = project(
+        "dependencies.omp = { cmake = 'OpenMP', targets = ['OpenMP::OpenMP_C'] }\n\
+         executable = [{ name = 'app', sources = ['main.c'], uses = ['omp'], defines = ['VALUE=_OPENMP>0'] }]",
+        &[("main.c", PRINT_VALUE)],
+    );
+    assert_eq!(sandbox.ok("run").stdout, "1");
+}

@@ -97,3 +97,50 @@ fn a_tool_runs_the_program_and_the_sanitizer_fails_on_its_findings() {
         "cannot find the program `absent`",
     );
 }
+
+#[test]
+fn a_program_that_a_command_reaches_through_its_folder_is_never_stale() {
+    let sandbox = project(
+        r#"
+        executable = [{ name = "app", sources = ["main.c"] }]
+        generate = [{ name = "log", command = ["sh", "-c", "${bin}/app > ${out}/log"], outputs = ["log"] }]
+        task = [
+          { name = "named", command = ["${bin}/app"] },
+          { name = "searched", command = ["sh", "-c", "app"], env.PATH = "${bin}:/bin" },
+        ]
+        "#,
+        &[],
+    );
+    let edit = |value: &str| sandbox.write("main.c", PRINT_VALUE.replace("VALUE", value));
+    for (value, task) in [("1", "named"), ("2", "searched")] {
+        edit(value);
+        assert_eq!(sandbox.ok(&format!("task {task}")).stdout, value);
+    }
+    edit("3");
+    sandbox.ok("build log");
+    assert_eq!(
+        sandbox.read_text("gpumake-out/release/generated/log/log"),
+        "3"
+    );
+}
+
+#[test]
+fn a_wrappers_linker_options_keep_their_values() {
+    let manifest = "executable = [{ name = 'app', sources = ['main.c'], uses = ['mpi'] }]";
+    let sandbox = project(manifest, &[("main.c", EMPTY_MAIN)]);
+    let shown = "echo gcc -Xlinker --enable-new-dtags -Xlinker -rpath -Xlinker /opt/mpi/lib -lm";
+    ends_with(
+        0,
+        sandbox
+            .line("build")
+            .env("MPICC", sandbox.script("mpicc", shown)),
+    );
+    assert_has(
+        &sandbox.dynamic_section(&format!("{BIN}/app")),
+        "[/opt/mpi/lib]",
+    );
+    assert_has(
+        &ends_with(1, sandbox.line("build").env("MPICC", "absent")).stderr,
+        "MPICC",
+    );
+}

@@ -27,6 +27,7 @@ fn serve(listener: &TcpListener, folder: PathBuf) {
         let name = head[0].split(['/', ' ', '?']).nth(2).unwrap();
         let (status, body) = match std::fs::read(folder.join(name)) {
             Ok(body) => ("200 OK", body),
+            Err(_) if name == "401" => ("401 Unauthorized\r\nWWW-Authenticate: Basic", Vec::new()),
             Err(_) => ("404 Not Found", Vec::new()),
         };
         let head = format!(
@@ -111,6 +112,15 @@ fn credentials_reach_neither_the_lock_file_nor_a_message() {
         assert_lacks(&sandbox.status(status, "build").stderr, "secret");
     }
     assert_lacks(&sandbox.read_text("gpumake.lock"), "secret");
+    for url in [
+        format!("secret@{server}/401"),
+        format!("{server}/absent?token=secret"),
+    ] {
+        sandbox.manifest(&format!("dependencies.lib.git = 'http://{url}'"));
+        let stderr = ends_with(1, sandbox.line("build").env("GIT_TERMINAL_PROMPT", "0")).stderr;
+        assert_has(&stderr, "git failed");
+        assert_lacks(&stderr, "secret");
+    }
 }
 
 /// Writes archives whose entries aim at the folder `outside`, each in another way.

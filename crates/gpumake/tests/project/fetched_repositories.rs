@@ -74,6 +74,13 @@ fn a_changed_tag_or_commit_is_pinned_anew() {
         assert_eq!(sandbox.ok("run").stdout, value, "{keys}");
     }
 
+    depend(
+        &sandbox,
+        &format!("rev = '{}'", sandbox.git(REPOSITORY, &["rev-parse", "v1"])),
+    );
+    sandbox.ok("fetch");
+    assert_eq!(sandbox.ok("run --offline").stdout, "1");
+
     depend(&sandbox, "tag = 'v9'");
     assert_has(&sandbox.status(1, "build").stderr, "refs/tags/v9");
     depend(&sandbox, "rev = 'abcdef12'");

@@ -26,6 +26,12 @@ fn data_files_follow_their_sources_and_are_installed() {
     sandbox.ok("install --prefix p");
     assert!(!sandbox.has(&format!("{BIN}/data/v.bin")));
     assert_eq!(sandbox.read_text("p/bin/data/small/w.bin"), "4");
+    sandbox.script("models/script.bin", "echo 5");
+    sandbox.ok("install --prefix p");
+    assert_eq!(
+        sandbox.output(sandbox.path("p/bin/data/script.bin"), &[]),
+        "5\n"
+    );
 
     sandbox.write("other/x.pgm", "5");
     sandbox.replace("gpumake.toml", "data = [", "data = ['other/x.pgm', ");

@@ -158,3 +158,11 @@ fn pytest_runs_the_projects_tests_and_not_those_of_a_dependency() {
         "= 1 passed",
     );
 }
+
+#[test]
+fn a_module_needs_no_python_files_for_its_own_package() {
+    let sandbox = with_module("");
+    sandbox.replace("gpumake.toml", "ops._core", "ops.a.b._core");
+    sandbox.write("ops/__init__.py", "from .a.b._core import *");
+    assert_eq!(sandbox.ok("task").stdout, "1\n");
+}

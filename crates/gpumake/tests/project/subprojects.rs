@@ -174,6 +174,20 @@ fn the_project_decides_between_two_declarations() {
 }
 
 #[test]
+fn two_declarations_must_agree_in_every_key() {
+    let sandbox = diamond("1", "1");
+    sandbox.replace(
+        "left/gpumake.toml",
+        "\nlibrary",
+        "\ndependencies.shared.defines = ['X']\nlibrary",
+    );
+    assert_has(
+        &sandbox.status(2, "build").stderr,
+        "declares `shared` differently",
+    );
+}
+
+#[test]
 fn a_cycle_of_projects_is_refused() {
     assert_has(
         &diamond(".", "1").status(2, "build").stderr,

@@ -92,6 +92,26 @@ fn a_save_ends_the_program_and_the_programs_own_files_are_no_saves() {
 }
 
 #[test]
+fn the_manifest_of_a_dependency_outside_the_project_is_watched() {
+    let main = "#include <stdio.h>\nint main(void) { printf(\"value %d\\n\", VALUE); }\n";
+    let sandbox = project("", &[("main.c", main)]);
+    let manifest = sandbox.home().join("values/gpumake.toml");
+    sandbox.write(
+        &manifest,
+        "[project]\nname = 'values'\n[[library]]\nname = 'values'\npublic.defines = ['VALUE=1']\n",
+    );
+    let folder = manifest.parent().unwrap().display();
+    sandbox.manifest(&format!(
+        "dependencies.values.path = '{folder}'\n\
+         [[executable]]\nname = 'app'\nsources = ['main.c']\nuses = ['values']\n"
+    ));
+    let watching = Watching::start(&sandbox, &["run"]);
+    watching.after(1, "value 1");
+    sandbox.replace(&manifest, "VALUE=1", "VALUE=2");
+    assert_has(&watching.after(1, "value 2"), "gpumake.toml changed");
+}
+
+#[test]
 fn the_flag_then_the_variable_then_the_manifest_choose_incremental_mode() {
     let files = [
         ("kernel.cu", KERNELS),

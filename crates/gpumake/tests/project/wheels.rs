@@ -95,7 +95,7 @@ fn package() -> Sandbox {
         ("pyproject.toml", PYPROJECT),
         ("README.md", "# Caf\u{e9}\n"),
         ("LICENSE", "terms"),
-        (".gitignore", "*.log\n_version.py\n"),
+        (".gitignore", "\u{feff}*.log\r\n_version.py\r\n"),
         (".env", "TOKEN=secret"),
         ("core.c", C_MODULE),
         ("value.c", "int value(void) { return 1; }"),
@@ -108,6 +108,7 @@ fn package() -> Sandbox {
         ("src/ops/data/run.log", ""),
         ("src/ops/__pycache__/old.pyc", ""),
         ("venv/pyvenv.cfg", ""),
+        ("old-1-py3-none-any.whl", ""),
     ];
     project(manifest, &files).with_environment()
 }
@@ -176,7 +177,7 @@ fn distributions_hold_the_projects_files_and_no_others() {
         .replace("my_ops-1.2.3.dist-info", "INFO");
     assert_eq!(
         names.replace('\n', " "),
-        "demo.libs/libvalue.so.1 INFO/METADATA INFO/RECORD INFO/WHEEL INFO/entry_points.txt \
+        "demo.libs/libvalue-demo.so.1 INFO/METADATA INFO/RECORD INFO/WHEEL INFO/entry_points.txt \
          INFO/licenses/LICENSE ops/__init__.py ops/_core.abi3.so ops/_version.py ops/data/table.csv "
     );
     sandbox.assert_wheel_has_no_local_path();
@@ -194,7 +195,7 @@ fn distributions_hold_the_projects_files_and_no_others() {
 fn an_editable_install_follows_edits_to_python_and_to_c() {
     let sandbox = package();
     sandbox.shell("pip install --config-settings profile=debug -e .");
-    assert!(sandbox.has("gpumake-out/debug") && !sandbox.has("gpumake-out/release"));
+    sandbox.shell("ls gpumake-out/editable-*/debug/python && ! ls gpumake-out/debug");
     let show = |status| sandbox.python(status, "import ops; ops.show()");
     show(0);
     let printed = show(0);
@@ -240,8 +241,14 @@ fn a_mistake_in_the_settings_is_a_message() {
         refused("", message);
     }
     sandbox.write("pyproject.toml", PYPROJECT);
-    sandbox.manifest("dependencies.common.path = '../common'");
-    refused("--sdist", "cannot hold the dependency `common`");
+    sandbox.write("../common/include/common.h", "");
+    sandbox.manifest("dependencies.common.path = 'src/../../common'");
+    refused("--sdist", "the folder `src/../../common` does not exist");
+    sandbox.manifest(
+        "dependencies.absent = { header = 'absent.h', optional = true }\n\
+         python-module = [{ name = 'ops._core', sources = ['core.c'], uses = ['absent'] }]",
+    );
+    refused("--wheel", "ops._core: `absent` was not found");
 }
 
 #[test]
@@ -271,5 +278,47 @@ fn a_build_that_must_install_a_toolkit_asks_for_pip() {
     assert_eq!(
         sandbox.shell(&format!("unset GPUMAKE_CUDA; {ask}")).stdout,
         "['pip']\n"
+    );
+}
+
+#[test]
+fn a_wheel_takes_nothing_by_accident() {
+    let sandbox = package();
+    let outside = sandbox.path("../outside");
+    sandbox.write(
+        "../outside/include/place.h",
+        "const char* place = __FILE__;",
+    );
+    sandbox.write("../outside/more.c", "const char* more = __FILE__;");
+    sandbox.write(
+        "value.c",
+        "#include <place.h>\nextern const char* more;\nint value(void) { return *more; }",
+    );
+    let dependency =
+        format!("dependencies.x = {{ path = {outside:?}, sources = ['more.c'] }}\npython.stable");
+    sandbox.replace("gpumake.toml", "python.stable", &dependency);
+    sandbox.replace("gpumake.toml", "['value.c']", "['value.c'], uses = ['x']");
+    sandbox.write(
+        "pyproject.toml",
+        format!("tool.gpumake.include = ['src/ops/data']{PYPROJECT}"),
+    );
+    sandbox.write("../.git/HEAD", "");
+    sandbox.write("../.gitignore", "secret.py");
+    for file in [
+        "secret.py",
+        "data/.env",
+        "_core.cpython-311-x86_64-linux-gnu.so",
+    ] {
+        sandbox.write(format!("src/ops/{file}"), "");
+    }
+    sandbox.shell("uv build --wheel");
+    sandbox.unpack_wheel();
+    sandbox.assert_wheel_has_no_local_path();
+    let files = sandbox
+        .shell("cd ../unpacked/ops; find . -type f | LC_ALL=C sort | xargs")
+        .stdout;
+    assert_eq!(
+        files,
+        "./__init__.py ./_core.abi3.so ./data/run.log ./data/table.csv\n"
     );
 }

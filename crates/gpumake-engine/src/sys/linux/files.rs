@@ -89,7 +89,8 @@ pub(crate) fn persist(mut file: NamedTempFile, path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) fn is_executable(metadata: &Metadata) -> bool {
+/// Whether a file's permissions make it a program.
+pub fn is_executable(metadata: &Metadata) -> bool {
     metadata.mode() & 0o100 != 0
 }
 

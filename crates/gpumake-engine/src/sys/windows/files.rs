@@ -103,7 +103,7 @@ pub(crate) fn persist(file: NamedTempFile, path: &Path) -> io::Result<()> {
 }
 
 /// A file's name alone makes it a program.
-pub(crate) fn is_executable(_metadata: &Metadata) -> bool {
+pub fn is_executable(_metadata: &Metadata) -> bool {
     false
 }
 

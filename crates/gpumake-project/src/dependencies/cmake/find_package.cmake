@@ -20,12 +20,13 @@ foreach(target IN LISTS PROBE_TARGETS)
 endforeach()
 
 # The program's commands must have no flags but the package's.
-foreach(flags CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS)
+foreach(flags CMAKE_C_FLAGS CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS)
   set(${flags} "")
   set(${flags}_RELEASE "")
 endforeach()
-file(TOUCH "${CMAKE_BINARY_DIR}/probe.cpp")
-add_executable(probe "${CMAKE_BINARY_DIR}/probe.cpp")
+set(sources "${CMAKE_BINARY_DIR}/probe.c" "${CMAKE_BINARY_DIR}/probe.cpp")
+file(TOUCH ${sources})
+add_executable(probe ${sources})
 target_link_libraries(probe PRIVATE ${PROBE_TARGETS})
 # CMake raises this to the standard that the package needs.
 set_target_properties(probe PROPERTIES CXX_STANDARD 98 LINK_DEPENDS_NO_SHARED ON)

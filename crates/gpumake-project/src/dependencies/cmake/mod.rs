@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{ActionKey, Cache, Command, Key, Reach, Scratch};
 use gpumake_toolchain::host::HostCompiler;
+use walkdir::{DirEntry, WalkDir};
 
 use super::stamp::{with_stamp, with_variables};
 use super::{CmakePackage, Folders, Found};
@@ -62,7 +63,8 @@ impl Cmake<'_> {
             }
             Answer::Flags(flags) => Ok(Some(Found {
                 minimum_standard: flags.standard.map(Standard::of),
-                ..Found::told(flags.compile, flags.link)
+                c_flags: Some(flags.c),
+                ..Found::told(flags.cxx, flags.link)
             })),
         }
     }
@@ -111,8 +113,9 @@ impl Cmake<'_> {
         let own_variables = ["_ROOT", "_DIR"].map(|suffix| package.name.clone() + suffix);
         let prefixes = self.folders.install_folders(prefixes, &own_variables);
         let watched = (prefixes.iter()).flat_map(|it| PACKAGE_FOLDERS.map(|below| it.join(below)));
-        let watched = watched.chain([command.program.clone()]);
-        let key = watched.fold(key, |key, path| with_stamp(key, &path));
+        let watched = Vec::from_iter(watched);
+        let key =
+            (watched.iter().chain([&command.program])).fold(key, |key, it| with_stamp(key, it));
 
         let stamps = |files: &[PathBuf]| {
             let key = (files.iter()).fold(Key::new("stamps"), |key, file| with_stamp(key, file));
@@ -124,10 +127,34 @@ impl Cmake<'_> {
         if let Some(answer) = self.cache.find(&key, Reach::Local, if_current) {
             return Ok(answer);
         }
-        let reply = configure(command)?;
+        let mut reply = configure(command)?;
+        (reply.inputs).extend(
+            watched
+                .iter()
+                .flat_map(|it| folders_named(&package.name, it)),
+        );
         self.cache.set(&key, &(&reply, stamps(&reply.inputs)));
         Ok(reply.answer)
     }
+}
+
+/// The folders in `parent` whose names start with the package's, and those below them in which CMake
+/// looks for its files.
+fn folders_named(package: &str, parent: &Path) -> impl Iterator<Item = PathBuf> {
+    let package = package.to_lowercase();
+    let is_searched = move |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        let is_usual = ["cmake", "lib", "share"]
+            .iter()
+            .any(|it| name.starts_with(it));
+        entry.file_type().is_dir()
+            && (name.starts_with(&package) || (entry.depth() > 1 && is_usual))
+    };
+    let walk = WalkDir::new(parent)
+        .min_depth(1)
+        .max_depth(4)
+        .follow_links(true);
+    (walk.into_iter().filter_entry(is_searched).flatten()).map(DirEntry::into_path)
 }
 
 fn configure(command: &Command) -> io::Result<Reply> {

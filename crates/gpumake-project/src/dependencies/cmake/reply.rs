@@ -26,7 +26,8 @@ pub(super) enum Answer {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Flags {
-    pub(super) compile: Vec<String>,
+    pub(super) c: Vec<String>,
+    pub(super) cxx: Vec<String>,
     pub(super) link: Vec<String>,
     /// The last two digits of the C++ standard's year.
     pub(super) standard: Option<u32>,
@@ -119,17 +120,24 @@ impl Reply {
 
 impl Flags {
     fn of(program: Program) -> Self {
-        let mut groups = program.compile_groups.into_iter();
-        let group = groups.find(|it| it.language == "CXX").unwrap_or_default();
-        let includes = (group.includes.iter()).map(|it| format!("-isystem{}", it.path));
-        let defines = group.defines.iter().map(|it| format!("-D{}", it.define));
-        let others = words(&group.compile_command_fragments);
-        let others = others.filter(|flag| !flag.starts_with("-std="));
+        let group = |language| (program.compile_groups.iter()).find(|it| it.language == language);
+        let standard = group("CXX").and_then(|group| group.language_standard.as_ref());
         Self {
-            compile: includes.chain(defines).chain(others).collect(),
+            c: group("C").map(CompileGroup::flags).unwrap_or_default(),
+            cxx: group("CXX").map(CompileGroup::flags).unwrap_or_default(),
             link: words(&program.link.command_fragments).collect(),
-            standard: (group.language_standard).and_then(|it| it.standard.parse().ok()),
+            standard: standard.and_then(|it| it.standard.parse().ok()),
         }
+    }
+}
+
+impl CompileGroup {
+    fn flags(&self) -> Vec<String> {
+        let includes = (self.includes.iter()).map(|it| format!("-isystem{}", it.path));
+        let defines = self.defines.iter().map(|it| format!("-D{}", it.define));
+        let others = words(&self.compile_command_fragments);
+        let others = others.filter(|flag| !flag.starts_with("-std="));
+        includes.chain(defines).chain(others).collect()
     }
 }
 

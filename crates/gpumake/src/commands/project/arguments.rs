@@ -75,6 +75,7 @@ impl ProjectArgs {
             settings: self.settings.clone(),
             offline: self.offline,
             update: None,
+            part: None,
             target: self.target.clone(),
             sysroot: self.sysroot.clone(),
             incremental: self.incremental,

@@ -115,6 +115,10 @@ impl Saves {
         };
         !path.starts_with(self.layout.output_folder())
             && (self.inputs.contains(path)
-                || path.strip_prefix(self.layout.root()).is_ok_and(is_source))
+                || path.strip_prefix(self.layout.root()).is_ok_and(is_source)
+                || (path
+                    .parent()
+                    .is_some_and(|it| self.other_folders.contains(it))
+                    && path.file_name().map(Path::new).is_some_and(is_source)))
     }
 }

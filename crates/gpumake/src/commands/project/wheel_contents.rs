@@ -15,18 +15,24 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "DIR")]
     into: Option<PathBuf>,
 
+    /// Build in this part of the output folder, apart from the project's other builds
+    #[arg(long, value_name = "NAME")]
+    part: Option<String>,
+
     #[command(flatten)]
     project: ProjectArgs,
 }
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let (project, engine) = self.project.open()?;
+        let mut request = self.project.request();
+        request.part = self.part;
+        let (project, engine) = self.project.open_for(request)?;
         let wheel = project.wheel(self.into.as_deref(), &engine, &show)?;
         let display = Display::new(self.project.verbose);
         let summary = wheel.build(self.project.keep_going, &display)?;
         // An editable install runs this at each import, which is silent if there is nothing to do.
-        if summary.built + summary.cached + summary.failed.len() > 0 {
+        if self.into.is_some() || summary.built + summary.cached + summary.failed.len() > 0 {
             wheel.left_out().into_iter().for_each(warn);
             display.finish(&summary)?;
         }
