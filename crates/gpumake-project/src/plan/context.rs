@@ -132,12 +132,15 @@ impl<'a> Planner<'a> {
             }
         }
         let external = self.inputs.layout.external();
+        let has_links = (context.system_include.iter()).any(|it| it.starts_with(&external));
+        // A prefix map, like a link, holds only for the path as it is spelled.
+        let maps_paths = self.inputs.targets.python.is_some();
         if cuda.map_or(toolset.dialect, |cuda| cuda.dialect) == Dialect::Gcc
-            && (context.system_include.iter()).any(|folder| folder.starts_with(&external))
+            && (has_links || maps_paths)
         {
             flags.push(KEEP_HEADER_PATHS.to_owned());
         }
-        if self.inputs.targets.python.is_some() {
+        if maps_paths {
             flags.extend(self.prefix_maps(context, &flags));
         }
         flags
