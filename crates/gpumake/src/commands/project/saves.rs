@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Context;
 use gpumake_engine::{BuildState, Stamp, State};
@@ -32,6 +32,10 @@ pub(super) struct Saves {
     /// The folders of the inputs outside the project.
     other_folders: HashSet<PathBuf>,
     state_stamp: Option<Stamp>,
+    /// When the command last started.
+    started: SystemTime,
+    /// The inputs that were saved since then, before their folders were watched.
+    missed: BTreeSet<PathBuf>,
 }
 
 impl Saves {
@@ -47,6 +51,8 @@ impl Saves {
             inputs: HashSet::new(),
             other_folders: HashSet::new(),
             state_stamp: None,
+            started: SystemTime::now(),
+            missed: BTreeSet::new(),
         };
         saves.learn_inputs();
         Ok(saves)
@@ -55,8 +61,9 @@ impl Saves {
     /// The files that are saved within about `timeout`, from the project's folder.
     pub(super) fn wait(&mut self, timeout: Duration) -> anyhow::Result<BTreeSet<PathBuf>> {
         self.learn_inputs();
-        let (mut saved, mut until) = (BTreeSet::new(), std::time::Instant::now() + timeout);
-        while let Some(left) = until.checked_duration_since(std::time::Instant::now())
+        let mut saved = std::mem::take(&mut self.missed);
+        let mut until = Instant::now() + timeout;
+        while let Some(left) = until.checked_duration_since(Instant::now())
             && let Ok(event) = self.events.recv_timeout(left)
         {
             let event = event?;
@@ -71,8 +78,11 @@ impl Saves {
                 |path: &PathBuf| path.strip_prefix(self.layout.root()).unwrap_or(path).into();
             for path in paths.map(relative).chain(lost) {
                 saved.insert(path);
-                until = std::time::Instant::now() + PAUSE;
+                until = Instant::now() + PAUSE;
             }
+        }
+        if !saved.is_empty() {
+            self.started = SystemTime::now();
         }
         Ok(saved)
     }
@@ -95,10 +105,16 @@ impl Saves {
                 .parent()
                 .filter(|it| !it.starts_with(self.layout.root()))
                 && observation.state != State::Absent
-                && self.other_folders.insert(folder.to_owned())
+                && !self.inputs.contains(&real)
             {
-                // A system folder that cannot be watched is no reason to stop.
-                _ = self.watcher.watch(folder, RecursiveMode::NonRecursive);
+                if self.other_folders.insert(folder.to_owned()) {
+                    // A system folder that cannot be watched is no reason to stop.
+                    _ = self.watcher.watch(folder, RecursiveMode::NonRecursive);
+                }
+                let saved = real.metadata().and_then(|it| it.modified());
+                if saved.is_ok_and(|it| (self.started..=SystemTime::now()).contains(&it)) {
+                    self.missed.insert(real.clone());
+                }
             }
             self.inputs.insert(real);
         }
