@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use gpumake_engine::{Command, Config, Engine};
 use gpumake_toolchain::commands::as_argument;
 use gpumake_toolchain::identifier::is_word;
-use gpumake_toolchain::{Environment, Notice, Platform};
+use gpumake_toolchain::{Environment, MsvcRuntime, Notice, Platform};
 
 use crate::error::{Failure, Fallible};
 use crate::{Error, ErrorKind, library_path};
@@ -73,6 +73,15 @@ impl Cargo {
     /// Whether this is docs.rs, which has no toolkit and links nothing.
     pub(crate) fn is_docs_rs(&self) -> bool {
         self.environment.get("DOCS_RS").is_some()
+    }
+
+    /// The runtime that rustc links, with which all of a program's objects must agree.
+    pub(crate) fn msvc_runtime(&self) -> MsvcRuntime {
+        let features = std::env::var("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
+        match features.split(',').any(|feature| feature == "crt-static") {
+            true => MsvcRuntime::Static,
+            false => MsvcRuntime::Shared,
+        }
     }
 
     pub(crate) fn is_offline(&self) -> bool {

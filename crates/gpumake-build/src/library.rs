@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use gpumake_engine::{Digest, Output};
-use gpumake_toolchain::commands::{DeviceCode, HostTools};
+use gpumake_toolchain::commands::{DeviceCode, HostTools, shorten_for_msvc};
 use gpumake_toolchain::toolkit::{Library, LinkInputs, LinkKind, LinkRequest};
-use gpumake_toolchain::{Language, embed, text};
+use gpumake_toolchain::{Dialect, Language, embed, text};
 
 use crate::cargo::{self, Cargo, instruct};
 use crate::error::{Failure, Fallible};
@@ -16,7 +16,7 @@ use crate::sources::{self, Source};
 use crate::{Build, ErrorKind};
 
 impl Build {
-    /// Compiles the sources into `OUT_DIR/lib<name>.a`, and has Cargo link it with all that it
+    /// Compiles the sources into `OUT_DIR/lib<name>.a` or `<name>.lib`, and has Cargo link it with all that it
     /// needs.
     pub fn library(&self, name: &str) -> crate::Result<()> {
         Cargo::run("library", name, |cargo| build(self, name, cargo))
@@ -28,7 +28,7 @@ fn build(build: &Build, name: &str, cargo: &Cargo) -> Fallible<()> {
     if cargo.is_docs_rs() {
         return Ok(());
     }
-    let session = Session::new(build, cargo)?;
+    let session = Session::new(build, cargo, cargo.cross_target.as_deref())?;
     let tools = HostTools::new(&session.host, &cargo.environment, |tool| {
         cargo.command(tool)
     });
@@ -56,10 +56,12 @@ fn objects(
     let (platform, device) = (tools.platform, session.build.device_code());
     let is_debug = session.build.switches.device_debug;
     // Rust links position-independent programs, and may link a shared library.
-    let mut flags = vec![
-        platform.position_independent_flag(),
-        if is_debug { "-g" } else { "-O3" },
-    ];
+    let mut flags = Vec::from_iter(platform.position_independent_flag());
+    let optimization = tools.dialect.optimization_flag("3");
+    flags.push(match is_debug {
+        true => tools.dialect.debug_info_flag(),
+        false => &optimization,
+    });
     let includes =
         (includes.iter()).map(|it| Ok(format!("-I{}", text::require("a folder of headers", it)?)));
     let includes = includes.collect::<Fallible<Vec<_>>>()?;
@@ -106,7 +108,10 @@ fn archive(tools: &HostTools, archive: &Path, objects: &[PathBuf]) -> Fallible<(
     if archive.exists() {
         fs_err::remove_file(archive)?;
     }
-    let command = tools.archive(archive, objects);
+    let mut command = tools.archive(archive, objects);
+    if tools.dialect == Dialect::Msvc {
+        command = shorten_for_msvc(command, &archive.with_extension("rsp"))?;
+    }
     let ran = command.to_process().output().map_err(|error| {
         let message = format!("cannot run `{}`: {error}", command.program.display());
         Failure::new(ErrorKind::Io, message)
@@ -160,10 +165,11 @@ fn link_libraries(inputs: &LinkInputs, cargo: &Cargo) -> Fallible<()> {
         cargo.watch(&file.path);
     }
     for folder in inputs.run_paths() {
-        let flag = inputs.platform.joined_run_path_flag(&for_cargo(folder)?);
-        instruct("rustc-link-arg", flag);
+        if let Some(flag) = inputs.platform.joined_run_path_flag(&for_cargo(folder)?) {
+            instruct("rustc-link-arg", flag);
+        }
     }
-    let cxx_library = [inputs.platform.cxx_library()];
+    let cxx_library = inputs.platform.cxx_library();
     for name in cxx_library.iter().chain(inputs.system_libraries()) {
         instruct("rustc-link-lib", format!("dylib={name}"));
     }

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::write_atomically;
-use gpumake_toolchain::Language;
 use gpumake_toolchain::commands::DeviceCode;
 use gpumake_toolchain::embed::{Format, inline_includes};
+use gpumake_toolchain::{Language, Platform};
 
 use crate::cargo::{self, Cargo};
 use crate::error::{Failure, Fallible};
@@ -54,7 +54,10 @@ fn build(build: &Build, name: &str, cargo: &Cargo) -> Fallible<()> {
             .map(|planned| planned.outline(cargo))
             .collect::<Fallible<_>>()?
     } else {
-        compile(&Session::new(build, cargo)?, &cuda)?
+        // Modules hold no host code, so this machine's compiler serves a target that nvcc refuses.
+        let target = (cargo.cross_target.as_deref())
+            .filter(|target| Platform::of_triple(target).is_none_or(|it| it == Platform::NATIVE));
+        compile(&Session::new(build, cargo, target)?, &cuda)?
     };
     for planned in &opencl {
         modules.push(planned.inline(build, cargo)?);

@@ -11,7 +11,7 @@ use gpumake_toolchain::commands::{CompileOptions, INCREMENTAL_VARIABLE, Nvcc};
 use gpumake_toolchain::gpu::Driver;
 use gpumake_toolchain::host::{HostCompiler, HostRequest};
 use gpumake_toolchain::toolkit::Toolkit;
-use gpumake_toolchain::{Language, Version, flags};
+use gpumake_toolchain::{Dialect, Language, Version, flags};
 
 use crate::cargo::{self, Cargo};
 use crate::error::{Failure, Fallible};
@@ -44,7 +44,8 @@ pub(crate) struct Compile {
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn new(build: &'a Build, cargo: &'a Cargo) -> Fallible<Self> {
+    /// `target` is the triple of the host code, if not this machine's.
+    pub(crate) fn new(build: &'a Build, cargo: &'a Cargo, target: Option<&str>) -> Fallible<Self> {
         let environment = &cargo.environment;
         let own_list = build.archs.as_deref().map(str::parse).transpose()?;
         let list = ArchList::choose(None, own_list, environment)?;
@@ -55,7 +56,7 @@ impl<'a> Session<'a> {
         let request = HostRequest {
             toolkit: Some(&toolkit),
             allow_unsupported: build.switches.allow_unsupported_compiler,
-            target: cargo.cross_target.as_deref(),
+            target,
             ..HostRequest::default()
         };
         let host = HostCompiler::choose(&request, environment)?;
@@ -112,12 +113,14 @@ impl<'a> Session<'a> {
             Language::C => (None, "CFLAGS"),
             _ => (build.standard, "CXXFLAGS"),
         };
-        let mut host_flags = Vec::from_iter(default_flags.iter().map(ToString::to_string));
+        let dialect = self.host.dialect();
+        let mut host_flags = dialect.basic_flags(language, cargo.msvc_runtime());
+        host_flags.extend(default_flags.iter().map(ToString::to_string));
         host_flags.extend_from_slice(&build.defines);
-        host_flags.extend(standard.map(|year| format!("-std=c++{year:02}")));
+        host_flags.extend(standard.map(|year| dialect.standard_flag(language, year)));
         host_flags.extend_from_slice(&build.host_flags);
         let line = cargo.environment.exact_text(variable)?.unwrap_or_default();
-        host_flags.extend(flags::split(&line, self.host.dialect())?);
+        host_flags.extend(flags::split(&line, dialect)?);
         Ok(CompileOptions {
             include: Vec::from_iter(build.includes.iter().map(|folder| cargo.argument(folder))),
             toolkit_include: self.toolkit.includes(),
@@ -136,8 +139,12 @@ impl<'a> Session<'a> {
         read: impl Fn(&Path) -> Fallible<T> + Sync,
     ) -> Fallible<Vec<T>> {
         let perform = |each: &Compile| {
-            let command = each.command.clone().arg(self.cargo.argument(&each.source));
-            let command = command.arg("-o").arg(&each.output);
+            let dialect = match Language::of(&each.source) {
+                Some(language) if language.is_host() => self.host.dialect(),
+                _ => Dialect::Gcc,
+            };
+            let files = dialect.file_args(&self.cargo.argument(&each.source), &each.output);
+            let command = each.command.clone().args(files);
             Ok((self.run(&command, &each.source)?, read(&each.output)?))
         };
         let results: Vec<OnceLock<Fallible<_>>> =

@@ -13,7 +13,8 @@ impl Configured<'_> {
     pub fn goals(&self, names: &[String]) -> Result<Goals, Error> {
         if names.is_empty() {
             let own = self.targets.iter().filter(|(_, it)| it.owner.is_none());
-            return self.goals_of(own.map(|(id, _)| id));
+            let helpers = self.only_for_generators();
+            return self.goals_of(own.map(|(id, _)| id).filter(|id| !helpers.contains(id)));
         }
         let mut chosen = Vec::new();
         for name in names {
@@ -24,6 +25,20 @@ impl Configured<'_> {
             }
         }
         self.goals_of(chosen)
+    }
+
+    /// In a cross build, the programs that generators run and that are not installed. They need not
+    /// compile for the target.
+    fn only_for_generators(&self) -> Vec<TargetId> {
+        if !self.project.layout.is_cross {
+            return Vec::new();
+        }
+        let run = self.targets.run_by_generators();
+        let uninstalled = self
+            .targets
+            .apart_from_runs()
+            .filter(|(_, it)| !it.installed);
+        Vec::from_iter(uninstalled.map(|(id, _)| id).filter(|id| run.contains(id)))
     }
 
     /// The named program, or the project's only one: its goals and its absolute path.
@@ -78,7 +93,8 @@ impl Configured<'_> {
 
     /// The absolute path of a program.
     pub(crate) fn file_of(&self, program: TargetId) -> PathBuf {
-        (self.project.layout.bin()).join(self.targets[program].file_stem())
+        let name = (self.toolset.host.platform).program(self.targets[program].file_stem());
+        self.project.layout.bin().join(name)
     }
 
     fn target(&self, name: &str) -> Result<TargetId, Error> {

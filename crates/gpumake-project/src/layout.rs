@@ -17,17 +17,32 @@ pub struct Layout {
     /// The folder of all profiles, as commands name it.
     pub(crate) output: PathBuf,
     profile: PathBuf,
+    external: PathBuf,
+    /// Whether the build is for a `--target`.
+    pub(crate) is_cross: bool,
 }
 
 impl Layout {
     /// `root` and `output` are absolute.
     pub(crate) fn new(root: &Path, output: &Path, triple: Option<&str>, profile: &str) -> Self {
         let output = as_argument(output.strip_prefix(root).unwrap_or(output));
+        let profile = output.join(triple.unwrap_or_default()).join(profile);
         Self {
             root: root.to_owned(),
-            profile: output.join(triple.unwrap_or_default()).join(profile),
+            external: profile.join(".external"),
+            is_cross: triple.is_some(),
+            profile,
             output,
         }
+    }
+
+    /// The folders of the programs that the build itself runs. A cross build keeps them apart.
+    pub(crate) fn for_build_machine(&self) -> Self {
+        let mut layout = self.clone();
+        if std::mem::take(&mut layout.is_cross) {
+            layout.profile.push("native");
+        }
+        layout
     }
 
     /// The manifest's folder.
@@ -54,7 +69,10 @@ impl Layout {
             return command;
         };
         let own = self.root.join(self.libraries()).into_os_string();
-        command.with_variable(variable, [own, others].join(":".as_ref()))
+        command.with_variable(
+            variable,
+            [own, others].join(Platform::NATIVE.path_separator().as_ref()),
+        )
     }
 
     /// The file of the [`BuildState`](gpumake_engine::BuildState).
@@ -92,7 +110,7 @@ impl Layout {
     /// Python's packages. Commands and `__FILE__` then hold no path of this machine. The folder
     /// is hidden, or pytest and its like would follow the links and take those files for the project's.
     pub(crate) fn external(&self) -> PathBuf {
-        self.profile.join(".external")
+        self.external.clone()
     }
 
     /// The folder for files that are linked again in order to be installed.
@@ -123,7 +141,11 @@ impl Layout {
             match part {
                 Component::Normal(name) => object.push(name),
                 Component::ParentDir => object.push("+parent"),
-                Component::RootDir | Component::Prefix(_) => object.push("+root"),
+                Component::RootDir => object.push("+root"),
+                Component::Prefix(drive) => {
+                    let name = drive.as_os_str().to_string_lossy();
+                    object.push(format!("+{}", name.replace([':', '\\', '/', '?'], "+")));
+                }
                 Component::CurDir => {}
             }
         }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use gpumake_fetch::Source;
-use gpumake_toolchain::{Dialect, Version};
+use gpumake_toolchain::{Dialect, Platform, Version};
 
 use crate::dependencies::{Found, Search};
 use crate::manifest::{Manifest, Mistake, Text};
@@ -14,6 +14,9 @@ use crate::python::{Interpreter, Torch};
 pub(crate) trait Machine {
     /// A variable of the environment.
     fn variable(&self, name: &str) -> Option<OsString>;
+
+    /// What the build is for.
+    fn platform(&self) -> Platform;
 
     /// The C++ compiler's dialect and version.
     fn compiler(&self) -> Result<(Dialect, Version), Mistake>;

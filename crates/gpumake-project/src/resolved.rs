@@ -10,11 +10,11 @@ use crate::Project;
 use crate::downloads::Policy;
 use crate::left_out::leave_out_unbuilt;
 use crate::manifest::{ArchText, Located, Mistake};
-use crate::plan::{self, Inputs, Plan, Purpose, Toolset};
+use crate::plan::{self, Generators, Inputs, Plan, Purpose, Toolset};
 use crate::resolve::{self, Profile};
 use crate::scope::Names;
 use crate::target::Targets;
-use crate::tools::Tools;
+use crate::tools::{Side, Tools};
 
 pub(crate) struct Resolved<'a> {
     pub(crate) tools: Rc<Tools<'a>>,
@@ -35,7 +35,7 @@ impl<'a> Resolved<'a> {
             true => Policy::Refuse,
             false => Policy::Postpone,
         };
-        Self::new(Tools::new(project, engine, notify, policy)?)
+        Self::new(Tools::new(project, engine, notify, Side::Target, policy)?)
     }
 
     /// Resolves the manifest, and downloads what it needs only once it has shown no mistake.
@@ -46,7 +46,13 @@ impl<'a> Resolved<'a> {
     ) -> Result<Self, Mistake> {
         let mut resolved = Self::without_downloads(project, engine, notify)?;
         if resolved.tools.downloads.has_postponed() {
-            resolved = Self::new(Tools::new(project, engine, notify, Policy::Download)?)?;
+            resolved = Self::new(Tools::new(
+                project,
+                engine,
+                notify,
+                Side::Target,
+                Policy::Download,
+            )?)?;
         } else if !project.request.offline {
             resolved.tools.downloads.set_policy(Policy::Download);
         }
@@ -63,7 +69,7 @@ impl<'a> Resolved<'a> {
         let archs = resolve::archs(&names.scope(), manifest.cuda.archs.as_ref())?;
         let (targets, mut profile) = resolve::resolve(
             manifest,
-            &project.layout,
+            &tools.layout(),
             profile,
             &mut names,
             tools.clone(),
@@ -80,17 +86,49 @@ impl<'a> Resolved<'a> {
 
     /// Finds the compilers, plans the build, and leaves out what has none of its architectures.
     pub(crate) fn plan(&mut self, purpose: Purpose<'_>) -> Result<(Toolset, Plan), Mistake> {
+        let generators = self.generators();
         let (project, profile) = (self.tools.project, &self.profile);
         let toolset = Toolset::gather(&self.tools, &self.targets, profile, self.archs.as_ref())?;
-        let plan = plan::plan(Inputs {
+        let inputs = Inputs {
             project: &project.manifest.project.name,
             targets: &self.targets,
             profile,
             toolset: &toolset,
-            layout: &project.layout,
+            layout: &self.tools.layout(),
             purpose,
-        })?;
+        };
+        let plan = plan::plan(inputs, generators)?;
         leave_out_unbuilt(&mut self.targets, &plan);
         Ok((toolset, plan))
+    }
+
+    /// In a cross build, plans the programs that generators run. The manifest is resolved again for
+    /// this machine, since its conditions and dependencies may come out differently.
+    fn generators(&self) -> Generators {
+        let Tools {
+            project,
+            engine,
+            notify,
+            ..
+        } = *self.tools;
+        let programs = (self.tools.layout().is_cross).then(|| self.targets.run_by_generators());
+        let names = Vec::from_iter(
+            programs
+                .into_iter()
+                .flatten()
+                .map(|id| &self.targets[id].name),
+        );
+        if names.is_empty() {
+            return Generators::default();
+        }
+        let policy = self.tools.downloads.policy();
+        let plan = || {
+            let tools = Tools::new(project, engine, notify, Side::BuildMachine, policy)?;
+            let mut native = Self::new(tools)?;
+            native.targets.keep_only(&names);
+            let (_, plan) = native.plan(Purpose::InPlace)?;
+            Ok(Generators::of(&names, &native.targets, plan))
+        };
+        plan().unwrap_or_else(|mistake| Generators::refused(&names, &mistake))
     }
 }

@@ -1,6 +1,6 @@
 //! The standards of C and C++, which a manifest names by their years.
 
-use gpumake_toolchain::Language;
+use gpumake_toolchain::{Dialect, Language};
 
 use crate::manifest::{Located, Mistake};
 
@@ -43,12 +43,7 @@ impl Standard {
         }
     }
 
-    pub(crate) fn flag(self, language: Language) -> String {
-        match (language, self.year % 100) {
-            // Compilers from before C23's publication know it only as `c2x`, and later ones still do.
-            (Language::C, 23) => "-std=c2x".to_owned(),
-            (Language::C, digits) => format!("-std=c{digits}"),
-            (_, digits) => format!("-std=c++{digits}"),
-        }
+    pub(crate) fn flag(self, language: Language, dialect: Dialect) -> String {
+        dialect.standard_flag(language, self.year % 100)
     }
 }

@@ -154,16 +154,27 @@ impl Library {
         }
     }
 
-    /// Its file, and for a shared library then the links to it: its SONAME and the linker's name.
+    /// Its files in the library folder. For a shared library that is its own file and then the
+    /// links to it, its SONAME and the linker's name; or for a DLL, the import library alone.
     pub(crate) fn file_names(&self, name: &str, platform: Platform) -> Vec<String> {
         if self.linkage != Linkage::Shared {
             return vec![platform.static_library(name)];
+        }
+        if platform.has_dlls() {
+            return vec![platform.linked_library(name)];
         }
         let full = (self.versions.as_ref()).map(|(_, full)| platform.versioned_library(name, full));
         let mut names = Vec::from_iter(full);
         names.extend([self.soname(name, platform), platform.shared_library(name)]);
         names.dedup();
         names
+    }
+
+    /// The macro that tells the export header that it is read by the library's own sources, where
+    /// those need another attribute than its users.
+    pub(crate) fn building_macro(&self, platform: Platform) -> Option<String> {
+        let name = self.export_macro.as_ref()?;
+        (self.linkage != Linkage::Static && platform.has_dlls()).then(|| format!("{name}_BUILDING"))
     }
 
     /// The name by which programs load it, if it is a shared library.

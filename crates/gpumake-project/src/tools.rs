@@ -9,10 +9,10 @@ use gpumake_fetch::{Checkouts, Source};
 use gpumake_toolchain::arch::{ArchList, Archs};
 use gpumake_toolchain::host::{HostCompiler, HostError, HostRequest};
 use gpumake_toolchain::toolkit::{Layout, Library, LinkRequest, Toolkit, ToolkitError};
-use gpumake_toolchain::{Dialect, Environment, Notify, Version};
+use gpumake_toolchain::{Dialect, Environment, Notify, Platform, Version};
 
 use crate::Project;
-use crate::dependencies::{Cmake, Finder, Folders, Found, Informant, Search, find_mpi};
+use crate::dependencies::{Cmake, Finder, Folders, Found, Informant, Origin, Search, find_mpi};
 use crate::downloads::{Downloads, Policy};
 use crate::error::with_causes;
 use crate::machine::Machine;
@@ -22,8 +22,9 @@ use crate::python::{Interpreter, Torch};
 /// The tools that build one project.
 pub(crate) struct Tools<'a> {
     pub(crate) project: &'a Project,
-    engine: &'a Engine,
-    notify: Notify<'a>,
+    pub(crate) engine: &'a Engine,
+    pub(crate) notify: Notify<'a>,
+    side: Side,
     pub(crate) environment: Environment<'a>,
     required: RequiredVersions,
     host: OnceCell<Result<HostCompiler, Mistake>>,
@@ -35,11 +36,21 @@ pub(crate) struct Tools<'a> {
     pub(crate) downloads: Downloads<'a>,
 }
 
+/// Which machine the tools build for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Side {
+    /// The one that the user asks for.
+    Target,
+    /// This one, during a cross build.
+    BuildMachine,
+}
+
 /// The versions that the manifest asks for.
 struct RequiredVersions {
     toolkit: Option<Located<Version>>,
     gcc: Option<Located<Version>>,
     clang: Option<Located<Version>>,
+    msvc: Option<Located<Version>>,
     nvcc: Option<Located<Version>>,
 }
 
@@ -48,6 +59,7 @@ impl<'a> Tools<'a> {
         project: &'a Project,
         engine: &'a Engine,
         notify: Notify<'a>,
+        side: Side,
         policy: Policy,
     ) -> Result<Self, Mistake> {
         let manifest = &project.manifest;
@@ -56,6 +68,7 @@ impl<'a> Tools<'a> {
             toolkit: version(manifest.cuda.toolkit.as_ref())?,
             gcc: version(minimum.gcc.as_ref())?,
             clang: version(minimum.clang.as_ref())?,
+            msvc: version(minimum.msvc.as_ref())?,
             nvcc: version(minimum.nvcc.as_ref())?,
         };
         let checkouts = Checkouts::new(engine.cache_folder());
@@ -63,7 +76,11 @@ impl<'a> Tools<'a> {
             project,
             engine,
             notify,
-            environment: Environment::new(engine),
+            side,
+            environment: match side {
+                Side::Target => Environment::new(engine),
+                Side::BuildMachine => Environment::new(engine).for_build_machine(),
+            },
             required,
             host: OnceCell::new(),
             toolkit: OnceCell::new(),
@@ -74,6 +91,23 @@ impl<'a> Tools<'a> {
         })
     }
 
+    /// The folders that these tools build into.
+    pub(crate) fn layout(&self) -> crate::Layout {
+        match self.side {
+            Side::Target => self.project.layout.clone(),
+            Side::BuildMachine => self.project.layout.for_build_machine(),
+        }
+    }
+
+    /// The triple and the sysroot that are asked for.
+    fn target(&self) -> (Option<&str>, Option<&Path>) {
+        let request = &self.project.request;
+        match self.side {
+            Side::Target => (request.target.as_deref(), request.sysroot.as_deref()),
+            Side::BuildMachine => (None, None),
+        }
+    }
+
     /// The compiler of C and C++ sources, which also links.
     pub(crate) fn host(&self) -> Result<&HostCompiler, Mistake> {
         let host = self.host.get_or_init(|| self.choose_host(None, false));
@@ -81,7 +115,8 @@ impl<'a> Tools<'a> {
     }
 
     /// nvcc's host compiler. It differs from [`Self::host`] only if the toolkit refuses that one,
-    /// or a variable names another.
+    /// or a variable names another. For a platform that nvcc refuses it is this machine's, which
+    /// serves to compile device code alone.
     pub(crate) fn cuda_host(&self, allow_unsupported: bool) -> Result<HostCompiler, Mistake> {
         self.choose_host(Some(self.toolkit()?), allow_unsupported)
     }
@@ -212,23 +247,29 @@ impl<'a> Tools<'a> {
         toolkit: Option<&Toolkit>,
         allow_unsupported: bool,
     ) -> Result<HostCompiler, Mistake> {
-        let asked = &self.project.request;
+        let (target, sysroot) = match toolkit {
+            Some(_) if self.platform() != Platform::NATIVE => (None, None),
+            _ => self.target(),
+        };
         let minimum = |dialect| match dialect {
             Dialect::Gcc => self.required.gcc.as_ref(),
             Dialect::Clang => self.required.clang.as_ref(),
-            Dialect::Msvc => None,
+            Dialect::Msvc => self.required.msvc.as_ref(),
         };
         let request = HostRequest {
             toolkit,
             allow_unsupported,
             minimum_gcc: minimum(Dialect::Gcc).map(|minimum| minimum.value),
             minimum_clang: minimum(Dialect::Clang).map(|minimum| minimum.value),
-            target: asked.target.as_deref(),
-            sysroot: asked.sysroot.as_deref(),
+            minimum_msvc: minimum(Dialect::Msvc).map(|minimum| minimum.value),
+            target,
+            sysroot,
         };
         HostCompiler::choose(&request, &self.environment).map_err(|error| {
             let minimum = match error {
-                HostError::BadTarget(_) => return Mistake::unlocated(error),
+                HostError::BadTarget(_) | HostError::MsvcSysroot => {
+                    return Mistake::unlocated(error);
+                }
                 HostError::NoneFits { too_old, .. } => too_old.and_then(minimum),
                 _ => None,
             };
@@ -236,12 +277,37 @@ impl<'a> Tools<'a> {
         })
     }
 
+    fn find_installed(&self, search: &Search) -> Result<Option<Found>, Mistake> {
+        if let Some(library) = search.toolkit {
+            return self.find_in_toolkit(library, search.optional);
+        }
+        let (cache, folders) = (self.engine.cache(), self.folders()?);
+        match &search.informant {
+            Some(Informant::Cmake(package)) => {
+                let toolkit = self.toolkit().ok().map(Toolkit::root);
+                // The package may need the toolkit that is yet to be installed.
+                if self.awaits_toolkit.get() {
+                    return Ok(Some(Found::default()));
+                }
+                let cmake = Cmake {
+                    cache,
+                    folders,
+                    toolkit,
+                };
+                cmake.find(package, &search.prefixes)
+            }
+            Some(Informant::Mpi) => find_mpi(search, &folders, cache, self.project.layout.root())
+                .map_err(Mistake::of_machine),
+            None => (self.finder.find(search, &folders))
+                .map_err(|error| Mistake::of_machine(format!("cannot run pkg-config: {error}"))),
+        }
+    }
+
     fn folders(&self) -> Result<Folders<'_>, Mistake> {
         Ok(Folders {
             environment: &self.environment,
-            platform: self.host()?.platform(),
-            processor: self.host()?.processor(),
-            sysroot: self.project.request.sysroot.as_deref(),
+            host: self.host()?,
+            sysroot: self.target().1,
         })
     }
 }
@@ -249,6 +315,15 @@ impl<'a> Tools<'a> {
 impl Machine for Tools<'_> {
     fn variable(&self, name: &str) -> Option<OsString> {
         std::env::var_os(name)
+    }
+
+    fn platform(&self) -> Platform {
+        match self.target().0 {
+            Some(triple) => Platform::of_triple(triple).unwrap_or(Platform::NATIVE),
+            // Only Windows has two platforms, between which the compiler decides.
+            None if Platform::NATIVE == Platform::Linux => Platform::Linux,
+            None => (self.host()).map_or(Platform::NATIVE, HostCompiler::platform),
+        }
     }
 
     fn compiler(&self) -> Result<(Dialect, Version), Mistake> {
@@ -267,29 +342,15 @@ impl Machine for Tools<'_> {
     }
 
     fn find(&self, search: &Search) -> Result<Option<Found>, Mistake> {
-        if let Some(library) = search.toolkit {
-            return self.find_in_toolkit(library, search.optional);
-        }
-        let (cache, folders) = (self.engine.cache(), self.folders()?);
-        match &search.informant {
-            Some(Informant::Cmake(package)) => {
-                let toolkit = self.toolkit().ok().map(Toolkit::root);
-                // The package may need the toolkit that is yet to be installed.
-                if self.awaits_toolkit.get() {
-                    return Ok(Some(Found::default()));
-                }
-                let cmake = Cmake {
-                    cache,
-                    folders,
-                    host: self.host()?,
-                    toolkit,
-                };
-                cmake.find(package, &search.prefixes)
+        match self.find_installed(search) {
+            // Most dependencies are the target's alone, and no generator needs them.
+            Ok(None) | Err(_) if self.side == Side::BuildMachine && !search.optional => {
+                Ok(Some(Found {
+                    origin: Origin::Absent,
+                    ..Found::default()
+                }))
             }
-            Some(Informant::Mpi) => find_mpi(search, &folders, cache, self.project.layout.root())
-                .map_err(Mistake::of_machine),
-            None => (self.finder.find(search, &folders))
-                .map_err(|error| Mistake::of_machine(format!("cannot run pkg-config: {error}"))),
+            found => found,
         }
     }
 
@@ -302,7 +363,8 @@ impl Machine for Tools<'_> {
     }
 
     fn python(&self) -> Result<Option<&Interpreter>, Mistake> {
-        if self.host()?.processor() != std::env::consts::ARCH {
+        let is_for_target = self.side == Side::Target;
+        if !is_for_target || self.platform() != Platform::Linux || !self.host()?.is_native() {
             return Ok(None);
         }
         let ask = || Interpreter::active(&self.environment, self.project.layout.root());

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use crate::dependencies::Found;
 use crate::manifest::Text;
-use crate::target::{Kind, Linkage, TargetId, Targets, Use};
+use crate::target::{Kind, Linkage, Target, TargetId, Targets, Use};
 
 impl Targets {
     /// The targets whose headers `user` sees: those it uses, and what they use publicly.
@@ -83,6 +83,31 @@ impl Targets {
             matches!(target.kind, Kind::Program)
                 && [&*target.name, target.short_name()].contains(&word)
         })
+    }
+
+    /// The programs that generators run.
+    pub(crate) fn run_by_generators(&self) -> IndexSet<TargetId> {
+        let generators = (self.all.iter()).filter(|it| matches!(it.kind, Kind::Generate(_)));
+        let used = generators.flat_map(|it| &it.uses).map(|used| used.target);
+        used.filter(|&id| matches!(self[id].kind, Kind::Program))
+            .collect()
+    }
+
+    /// Empties every target that the named ones do not need, so that nothing is planned for it.
+    pub(crate) fn keep_only(&mut self, names: &[&Text]) {
+        let is_named = |target: &Target| names.iter().any(|name| ***name == *target.name);
+        let mut is_needed = Vec::from_iter(self.all.iter().map(is_named));
+        for (index, target) in self.all.iter_mut().enumerate().rev() {
+            if is_needed[index] {
+                let data = target.built_data.iter().map(|(used, _)| used);
+                (target.uses.iter().chain(data)).for_each(|used| is_needed[used.target.0] = true);
+            } else {
+                let nothing = Kind::Dependency(Found::default());
+                *target = Target::new(target.name.clone(), nothing, Default::default(), Vec::new());
+            }
+        }
+        self.runs.clear();
+        self.python = None;
     }
 
     /// The `link-flags` that `libraries` leave to their users. A shared library has used its own.

@@ -10,6 +10,19 @@ use gpumake_engine::{Cache, Engine};
 
 use crate::text::{self, NotText};
 
+const OF_THE_TARGET: [&str; 10] = [
+    "AR",
+    "CC",
+    "CFLAGS",
+    "CMAKE_PREFIX_PATH",
+    "CPPFLAGS",
+    "CUDAHOSTCXX",
+    "CXX",
+    "CXXFLAGS",
+    "LDFLAGS",
+    "PKG_CONFIG_PATH",
+];
+
 /// This process's variables, with a record of which ones were read.
 #[derive(Default)]
 pub struct Environment<'e> {
@@ -38,6 +51,16 @@ impl<'e> Environment<'e> {
     pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.overrides.insert(name.to_owned(), value.into());
         self
+    }
+
+    /// The environment of the programs that a cross build runs itself. The variables that choose
+    /// compilers, flags and libraries are the target's, so `NAME_FOR_BUILD` replaces each.
+    #[must_use]
+    pub fn for_build_machine(self) -> Self {
+        OF_THE_TARGET.iter().fold(self, |environment, name| {
+            let value = environment.get(&format!("{name}_FOR_BUILD"));
+            environment.with(name, value.unwrap_or_default())
+        })
     }
 
     /// A variable's value. Scripts clear a variable by emptying it, so an empty one is unset.
@@ -80,6 +103,6 @@ impl<'e> Environment<'e> {
     /// The folder that holds the toolkits that gpumake has installed.
     pub(crate) fn toolkits_directory(&self) -> Option<PathBuf> {
         self.note("XDG_DATA_HOME");
-        Some(dirs::data_dir()?.join("gpumake/toolkits"))
+        Some(dirs::data_local_dir()?.join("gpumake").join("toolkits"))
     }
 }

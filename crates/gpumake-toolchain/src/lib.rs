@@ -24,7 +24,7 @@ pub mod toolkit;
 mod version;
 
 pub use compiler_kind::CompilerKind;
-pub use dialect::Dialect;
+pub use dialect::{Dialect, MsvcRuntime};
 pub use environment::Environment;
 pub use language::Language;
 pub use notice::{Notice, Notify};

@@ -9,7 +9,7 @@ use gpumake_engine::{Cache, Engine, Key, Reach, Stamp, trace};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{CompilerKind, Environment};
+use crate::{CompilerKind, Dialect, Environment, Platform, flags};
 
 /// Programs that users put before a compiler's name in `CXX` or `CUDACXX`.
 const LAUNCHERS: [&str; 5] = ["gpumake", "ccache", "sccache", "distcc", "icecc"];
@@ -37,7 +37,7 @@ pub fn find_all<'e>(
 pub fn python(environment: &Environment<'_>) -> Result<PathBuf, OsString> {
     let name = environment
         .get("GPUMAKE_PYTHON")
-        .unwrap_or("python3".into());
+        .unwrap_or(Platform::NATIVE.python().into());
     let found = which::which_in(&name, environment.get("PATH"), ".").ok();
     found
         .and_then(|path| std::path::absolute(path).ok())
@@ -46,11 +46,11 @@ pub fn python(environment: &Environment<'_>) -> Result<PathBuf, OsString> {
 
 /// Splits a variable such as `CXX="ccache g++ -m64"` into a program and its own arguments.
 pub fn split_variable(value: &str) -> Option<(PathBuf, Vec<String>)> {
-    let words = match shlex::split(value) {
-        Some(words) if !Path::new(value).exists() => words,
+    let words = match flags::split(value, Dialect::OF_SHELL) {
+        Ok(words) if !Path::new(value).exists() => words,
         _ => vec![value.to_owned()],
     };
-    let is_launcher = |word: &String| LAUNCHERS.contains(&file_name(Path::new(word)));
+    let is_launcher = |word: &String| LAUNCHERS.contains(&name(Path::new(word)));
     let mut words = words.into_iter().skip_while(is_launcher);
     Some((words.next()?.into(), words.collect()))
 }
@@ -59,6 +59,15 @@ pub fn split_variable(value: &str) -> Option<(PathBuf, Vec<String>)> {
 pub fn file_name(path: &Path) -> &str {
     let name = path.file_name().and_then(|name| name.to_str());
     name.unwrap_or_default()
+}
+
+/// A program's file name, without the `.exe` that it has on Windows.
+pub fn name(program: &Path) -> &str {
+    let name = file_name(program);
+    match name.rsplit_once('.') {
+        Some((stem, extension)) if extension.eq_ignore_ascii_case("exe") => stem,
+        _ => name,
+    }
 }
 
 /// Whether the program does its own work, without starting another. If not, it is a wrapper.
@@ -88,7 +97,7 @@ pub(crate) fn runs_alone(cache: Option<&Cache>, program: &Path) -> bool {
 /// Whether the file is this program, or a link to another copy of it.
 pub fn is_gpumake(path: &Path) -> bool {
     path.canonicalize().is_ok_and(|real| {
-        file_name(&real) == "gpumake" || std::env::current_exe().is_ok_and(|own| own == real)
+        name(&real) == "gpumake" || std::env::current_exe().is_ok_and(|own| own == real)
     })
 }
 
@@ -113,7 +122,7 @@ fn leads_to_gpumake(cache: Option<&Cache>, path: &Path) -> bool {
 fn is_binary(path: &Path) -> bool {
     let mut magic = [0; 4];
     let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic));
-    read.is_ok() && magic == object::elf::ELFMAG
+    read.is_ok() && magic.starts_with(Platform::NATIVE.program_magic())
 }
 
 /// Runs a program that must succeed, and returns all that it prints, in English.

@@ -1,5 +1,6 @@
 //! `compile_commands.json`, in the format that clangd and other tools read.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde::Serialize;
@@ -11,7 +12,7 @@ struct Entry<'a> {
     directory: &'a str,
     file: String,
     output: &'a str,
-    arguments: Vec<&'a str>,
+    arguments: Vec<Cow<'a, str>>,
 }
 
 pub(super) fn contents(plan: &Plan, root: &Path) -> serde_json::Result<Vec<u8>> {
@@ -44,11 +45,15 @@ fn entry<'a>(step: &'a BuildStep, root: &'a Path) -> Option<Entry<'a>> {
     let command = &compiler.for_editor;
     let args = command.args.iter().map(|arg| arg.to_str());
     let flags = std::iter::once(command.program.to_str()).chain(args);
+    let files = compiler
+        .dialect
+        .file_args(source, step.output())
+        .into_iter();
     Some(Entry {
         directory: root.to_str()?,
         file: root.join(source).into_os_string().into_string().ok()?,
-        arguments: flags
-            .chain([source.to_str(), Some("-o"), Some(output)])
+        arguments: (flags.map(|flag| flag.map(Cow::Borrowed)))
+            .chain(files.map(|file| file.into_string().ok().map(Cow::Owned)))
             .collect::<Option<_>>()?,
         output,
     })

@@ -41,7 +41,8 @@ impl Performer<'_> {
         folder: &Path,
     ) -> gpumake_engine::Result<Product> {
         action.outputs.iter().try_for_each(|path| remove(path))?;
-        let command = self.build.layout.with_own_libraries(action.command.clone());
+        let command =
+            (self.build.layout.for_build_machine()).with_own_libraries(action.command.clone());
         let mut output = job.execute(&Action {
             command,
             ..action.clone()

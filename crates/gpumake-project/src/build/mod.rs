@@ -1,5 +1,6 @@
 //! Carries out a plan: asks the engine which steps are out of date, and runs them in order.
 
+mod coff;
 mod context;
 pub(crate) mod database;
 mod generate;

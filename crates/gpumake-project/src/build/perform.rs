@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use gpumake_compile as compile;
 use gpumake_engine::{ActionKey, Command, Moment, Observations, copy_atomically, write_atomically};
+use gpumake_toolchain::Platform;
 use gpumake_toolchain::embed::inline_includes;
 
 use super::context::Build;
 use super::performer::{Done, Failure, Performer};
 use super::progress::Ending;
-use super::{database, tool};
+use super::{coff, database, tool};
 use crate::error::with_causes;
 use crate::plan::{BuildStep, Tool, Work};
 
@@ -45,13 +46,29 @@ impl Performer<'_> {
                 if let Some(folder) = &compiler.intermediates {
                     fs_err::create_dir_all(root.join(folder))?;
                 }
-                self.compile(compiler.command(source, self.step.output()))
+                let mut done = self.compile(compiler.command(source, self.step.output()))?;
+                if self.step.platform == Platform::Msvc {
+                    remove_echo(&mut done.messages, source);
+                }
+                Ok(done)
             }
             Work::Tool(Tool::DeviceLink, call) => self.compile(call.command.clone()),
             Work::Tool(Tool::Archive, call) => self.archive(call),
             Work::Tool(Tool::Assemble, call) => self.assemble(call),
             Work::Generate { call, folder } => self.generate(call, &root.join(folder)),
+            Work::Link(call) if self.step.platform == Platform::Msvc => self.link_directly(call),
             Work::Link(call) => self.link(call),
+            Work::Coff(data) => {
+                let started = Moment::after_all_writes();
+                write(&output, &coff::arrays(data, self.step.platform, root)?)?;
+                let files = data.arrays.iter().map(|(_, file)| file);
+                Ok(Done::quietly(self.observe(files, started)))
+            }
+            Work::ExportList(objects) => {
+                let started = Moment::after_all_writes();
+                write(&output, &coff::export_list(objects, root)?)?;
+                Ok(Done::quietly(self.observe(objects, started)))
+            }
             Work::Write(text) => write(&output, text.as_bytes()),
             Work::Database(_) => write(&output, &database::contents(self.build.plan, root)?),
             Work::Copy(from) => {
@@ -79,6 +96,14 @@ impl Performer<'_> {
             ..Done::of(compiled.output, &compiled.verdict, compiled.inputs)
         })
     }
+}
+
+/// `cl` starts by printing the name of the source, which the build has shown already.
+fn remove_echo(messages: &mut Vec<u8>, source: &Path) {
+    let name = source.file_name().unwrap_or_default().as_encoded_bytes();
+    let first_line = messages.split_inclusive(|&byte| byte == b'\n').next();
+    let echo = first_line.filter(|line| line.trim_ascii_end() == name);
+    messages.drain(..echo.map_or(0, <[u8]>::len));
 }
 
 /// Leaves a file that already has these contents untouched, so that nothing is built again.

@@ -40,10 +40,14 @@ impl Activity {
             Work::Inline { source, .. } => ("read", source.as_path()),
             Work::Link(_) => ("link", made),
             Work::Tool(Tool::Archive, _) => ("archive", made),
-            Work::Tool(Tool::Assemble, _) => ("embed", owner),
+            Work::Tool(Tool::Assemble, _) | Work::Coff(_) => ("embed", owner),
             Work::Tool(Tool::DeviceLink, _) => ("device-link", owner),
             Work::Generate { .. } => ("generate", made),
-            Work::Write(_) | Work::Copy(_) | Work::Database(_) | Work::Unbuildable(_) => {
+            Work::Write(_)
+            | Work::Copy(_)
+            | Work::ExportList(_)
+            | Work::Database(_)
+            | Work::Unbuildable(_) => {
                 return None;
             }
         };

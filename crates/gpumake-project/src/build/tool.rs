@@ -5,6 +5,8 @@ use std::io;
 
 use gpumake_compile::{response_file, wrapper};
 use gpumake_engine::{ActionKey, Command, Key, Observer, Output, Scratch, Stage, Verdict, sys};
+use gpumake_toolchain::Platform;
+use gpumake_toolchain::commands::shorten_for_msvc;
 
 use super::context::Build;
 use super::linker::{self, LinkTrace};
@@ -42,19 +44,44 @@ impl Performer<'_> {
                 Ok(trace) => self.execute(LINK, trace.attach(driver.clone()))?,
                 Err(_) => self.execute(LINK, driver.clone())?,
             };
-            match trace.and_then(LinkTrace::finish) {
+            match trace.and_then(|trace| trace.finish(self.step.platform)) {
                 Ok(paths) => paths.iter().for_each(|path| observer.stamp(path)),
                 Err(reason) => observer.mark_uncacheable(reason.to_string()),
             }
             Ok(output)
         })?;
-        if done.ending != Ending::Failed {
+        if done.ending != Ending::Failed && !self.step.platform.has_dlls() {
             for pair in self.step.outputs.windows(2) {
                 let target = pair[0].file_name().unwrap_or_default();
                 sys::files::replace_link(&self.build.absolute(&pair[1]), target.as_ref())?;
             }
         }
         Ok(done)
+    }
+
+    /// A link by `link` or `lld-link`, which no compiler driver starts.
+    pub(super) fn link_directly(&self, call: &ToolCall) -> Result<Done, Failure> {
+        let command = self.prepare(call)?;
+        let mut observer = Observer::start(self.build.engine.cache());
+        observer.ran(&command);
+        if !wrapper::is_plain(self.build.engine, &command.program) {
+            observer.mark_uncacheable("the linker is a wrapper");
+        }
+        // `link` writes no import library for a DLL without exports, and would leave the old one.
+        let mut others = self.step.outputs.iter().skip(1);
+        others.try_for_each(|output| remove(&self.build.absolute(output)))?;
+        let output = self.execute(LINK, command.clone())?;
+        let linked = self.step.linked_file();
+        if output.status.success() && !self.build.absolute(linked).exists() {
+            return Err("the DLL exports nothing, so it has no import library\n\
+                        hint: mark its interface with the `export-macro`"
+                .into());
+        }
+        match linker::msvc::inputs(&command, call) {
+            Ok(paths) => paths.iter().for_each(|path| observer.stamp(path)),
+            Err(reason) => observer.mark_uncacheable(reason.to_string()),
+        }
+        Ok(self.done(call, output, observer))
     }
 
     /// Calls `run` with the command of the compiler driver: that of `call`, or the one that it
@@ -128,7 +155,11 @@ impl Performer<'_> {
     /// Runs a command without the cache.
     fn execute(&self, stage: Stage, command: Command) -> Result<Output, Failure> {
         let scratch = Scratch::new()?;
-        let command = response_file::shorten(command, &scratch.path().join("arguments"))?;
+        let file = scratch.path().join("arguments");
+        let command = match self.step.platform {
+            Platform::Linux | Platform::MinGw => response_file::shorten(command, &file)?,
+            Platform::Msvc => shorten_for_msvc(command, &file)?,
+        };
         let job = self.job();
         let output = job.execute(&self.action(stage, command))?;
         job.finish_as(if output.status.success() {
@@ -174,5 +205,8 @@ fn located(build: Build<'_>, call: &ToolCall) -> io::Result<Command> {
         );
         io::Error::new(io::ErrorKind::NotFound, message)
     })?;
-    Ok(build.in_root(Command::new(program, root).args(&call.command.args)))
+    Ok(build.in_root(Command {
+        program,
+        ..call.command.clone()
+    }))
 }

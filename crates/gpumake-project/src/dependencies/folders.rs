@@ -1,8 +1,8 @@
 //! Finds a header and a library by looking into the usual folders. It starts no process.
 
-use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::host::HostCompiler;
 use gpumake_toolchain::{Environment, Platform};
 
 use super::found::first_not_text;
@@ -13,9 +13,8 @@ const PREFIX_VARIABLE: &str = "CMAKE_PREFIX_PATH";
 /// The folders that a build for one platform searches.
 pub(crate) struct Folders<'a> {
     pub(crate) environment: &'a Environment<'a>,
-    pub(crate) platform: Platform,
-    /// The processor that is built for.
-    pub(crate) processor: &'a str,
+    /// The compiler, which decides the platform and the processor.
+    pub(crate) host: &'a HostCompiler,
     pub(crate) sysroot: Option<&'a Path>,
 }
 
@@ -58,11 +57,14 @@ impl Folders<'_> {
 
     /// Whether programs of this build can run on this machine, from the folders that they link to.
     pub(super) fn is_native(&self) -> bool {
-        self.sysroot.is_none() && self.processor == ARCH
+        self.sysroot.is_none() && self.host.is_native()
     }
 
     /// The folders in which the target platform keeps its pkg-config files.
     pub(super) fn pkg_config_folders(&self) -> Vec<PathBuf> {
+        if self.host.platform() != Platform::Linux {
+            return self.modules_under(&self.mingw_prefixes());
+        }
         let multiarch = format!("usr/lib/{}/pkgconfig", self.multiarch());
         let own = ["usr/lib/pkgconfig", "usr/lib64/pkgconfig"];
         let own = own.into_iter().filter(|_| self.sysroot.is_some());
@@ -108,28 +110,28 @@ impl Folders<'_> {
     }
 
     fn link(&self, search: &Search, within: Within, name: &str, found: &mut Found) -> Option<()> {
-        let shared = self.platform.shared_library(name);
-        let archive = self.platform.static_library(name);
+        let platform = self.host.platform();
+        let shared = platform.shared_library(name);
+        let files = Vec::from_iter(platform.library_files(name));
         let multiarch = format!("lib/{}", self.multiarch());
         let below = [&*multiarch, "lib64", "lib"];
-        let files = [&*shared, &archive];
         let candidate = self.folder_with(&files, search, within, "LIBRARY_PATH", &below)?;
         if !candidate.is_standard {
             found.not_text = (found.not_text.take()).or(first_not_text([&candidate.folder]));
-            let flag = self.platform.library_folder_flag(&candidate.folder);
+            let flag = platform.library_folder_flag(&candidate.folder);
             found.link_flags.push(flag);
             if self.is_native() && candidate.folder.join(shared).is_file() {
                 found.run_paths.push(candidate.folder);
             }
         }
-        found.link_flags.push(self.platform.library_flag(name));
+        found.link_flags.push(platform.library_flag(name));
         Some(())
     }
 
     /// The first folder with one of `files`, `below` the manifest's, user's or system's prefixes.
     fn folder_with(
         &self,
-        files: &[&str],
+        files: &[impl AsRef<Path>],
         search: &Search,
         within: Within,
         variable: &str,
@@ -150,7 +152,19 @@ impl Folders<'_> {
     }
 
     fn system_folders(&self, below: &[&str]) -> Vec<PathBuf> {
-        if self.processor == ARCH || self.sysroot.is_some() {
+        match self.host.platform() {
+            Platform::Linux => {}
+            Platform::MinGw => return under(&self.mingw_prefixes(), below),
+            Platform::Msvc => {
+                let variable = if below.contains(&"include") {
+                    "INCLUDE"
+                } else {
+                    "LIB"
+                };
+                return self.host.msvc_folders(variable, self.environment);
+            }
+        }
+        if self.host.is_native() || self.sysroot.is_some() {
             let prefixes = ["usr/local", "usr"].map(|prefix| self.system_root().join(prefix));
             return under(&prefixes, below);
         }
@@ -162,6 +176,24 @@ impl Folders<'_> {
         folders
     }
 
+    /// The prefixes that MinGW searches by itself: in a sysroot, or else as Debian, Fedora and
+    /// MSYS2 lay it out. None may be `/usr`, whose headers are for Linux.
+    fn mingw_prefixes(&self) -> Vec<PathBuf> {
+        let installed = self
+            .host
+            .cxx()
+            .ancestors()
+            .nth(2)
+            .unwrap_or(Path::new("/usr"));
+        let own = installed.join(self.multiarch());
+        match self.sysroot {
+            _ if self.host.platform() != Platform::MinGw => Vec::new(),
+            Some(root) => vec![root.join("mingw"), root.to_owned()],
+            None if self.host.is_native() => vec![own, installed.to_owned()],
+            None => vec![own.join("sys-root/mingw"), own],
+        }
+    }
+
     /// The absolute folders that a variable lists.
     fn listed(&self, variable: &str) -> Vec<PathBuf> {
         let value = self.environment.get(variable).unwrap_or_default();
@@ -170,7 +202,7 @@ impl Folders<'_> {
     }
 
     fn multiarch(&self) -> String {
-        format!("{}-linux-gnu", self.processor)
+        self.host.platform().triple(self.host.processor())
     }
 
     fn system_root(&self) -> &Path {

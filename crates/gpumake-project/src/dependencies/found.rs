@@ -10,7 +10,7 @@ use crate::standard::Standard;
 /// How to compile and link against a library.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Found {
-    /// Flags for gcc or clang.
+    /// Folders and libraries are spelled as gcc takes them, whatever the compiler.
     pub(crate) compile_flags: Vec<String>,
     pub(crate) link_flags: Vec<String>,
     /// Folders in which a program must look for it when it starts.
@@ -34,6 +34,8 @@ pub(crate) enum Origin {
     Folders,
     /// This pkg-config module.
     Module(String),
+    /// Nowhere. The target has it, but the machine that runs a cross build's generators does not.
+    Absent,
     /// PyTorch.
     Torch,
     /// The CUDA runtime, static or shared.
@@ -117,6 +119,20 @@ impl Found {
                 Origin::Toolkit
             },
         }
+    }
+
+    /// The folders that may hold its DLLs: those that it is linked from, and `bin` beside them.
+    pub(crate) fn dll_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let linked_from = self
+            .link_flags
+            .iter()
+            .filter_map(|flag| match flag.strip_prefix("-L") {
+                Some(folder) => Some(Path::new(folder)),
+                None => Path::new(flag).parent().filter(|it| it.is_absolute()),
+            });
+        let folders =
+            linked_from.flat_map(|folder| [folder.with_file_name("bin"), folder.to_owned()]);
+        (self.run_paths.iter().cloned()).chain(folders.filter(|folder| folder.is_dir()))
     }
 
     /// Whether it is part of the CUDA toolkit, whose headers nvcc finds by itself.

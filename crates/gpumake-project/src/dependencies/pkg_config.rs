@@ -130,11 +130,14 @@ fn for_platform(mut command: Command, folders: &Folders<'_>) -> Command {
 
 /// Adds the manifest's folders before `PKG_CONFIG_PATH`, and those of `CMAKE_PREFIX_PATH` after it.
 fn with_prefixes(command: Command, folders: &Folders<'_>, first: &[PathBuf]) -> Command {
-    let own = command.variable("PKG_CONFIG_PATH").unwrap_or_default();
+    let is_inherited = command.variable("PKG_CONFIG_PATH").is_some();
+    let own = (folders.environment.get("PKG_CONFIG_PATH")).unwrap_or_default();
     let own = std::env::split_paths(&own).filter(|folder| !folder.as_os_str().is_empty());
     let all = first.iter().cloned().chain(own);
     match std::env::join_paths(all.chain(folders.modules_from_environment())) {
-        Ok(path) if !path.is_empty() => command.with_variable("PKG_CONFIG_PATH", path),
+        Ok(path) if is_inherited || !path.is_empty() => {
+            command.with_variable("PKG_CONFIG_PATH", path)
+        }
         _ => command,
     }
 }

@@ -1,5 +1,9 @@
 //! The project's CMake package: namespaced imported targets, and a version file.
 
+use std::path::Path;
+
+use gpumake_toolchain::Platform;
+
 use super::interface::{Interface, Package};
 
 /// The names and texts of the package's files. With lower-case names, `find_package` finds them
@@ -7,7 +11,7 @@ use super::interface::{Interface, Package};
 pub(super) fn files(
     package: &Package<'_>,
     libraries: &[Interface],
-    programs: &[(&str, &str)],
+    programs: &[(&str, String)],
 ) -> [(String, String); 2] {
     let stem = package.name.to_lowercase();
     let mut config = format!(
@@ -64,7 +68,10 @@ fn library_target(package: &Package<'_>, library: &Interface) -> String {
         properties.add_compile_flags(&found.compile_flags);
     }
     for found in &library.linked {
-        properties.add_link_flags(&found.link_flags);
+        match package.platform {
+            Platform::Linux | Platform::MinGw => properties.add_link_flags(&found.link_flags),
+            Platform::Msvc => properties.add_msvc_link_flags(&found.link_flags),
+        }
     }
 
     let kind = match library.files.first() {
@@ -72,10 +79,14 @@ fn library_target(package: &Package<'_>, library: &Interface) -> String {
         Some(_) if library.soname.is_some() => "SHARED IMPORTED",
         Some(_) => "STATIC IMPORTED",
     };
-    let location = library.files.first().map(in_prefix);
-    let soname = library.soname.as_ref().filter(|_| location.is_some());
+    let mut location = library.files.first().map(in_prefix);
+    let mut soname = library.soname.as_ref().filter(|_| location.is_some());
+    let dll = soname.take_if(|_| package.platform.has_dlls());
+    let import_library =
+        dll.and_then(|dll| location.replace(format!("${{_gpumake_prefix}}/bin/{dll}")));
     let all = [
         ("IMPORTED_LOCATION", Vec::from_iter(location)),
+        ("IMPORTED_IMPLIB", Vec::from_iter(import_library)),
         ("IMPORTED_SONAME", Vec::from_iter(soname.cloned())),
         ("INTERFACE_INCLUDE_DIRECTORIES", properties.include),
         ("INTERFACE_COMPILE_DEFINITIONS", properties.defines),
@@ -149,16 +160,35 @@ impl Properties {
             let follows_option = others
                 .last()
                 .is_some_and(|last| ["-Xlinker", "-L", "-l"].contains(last));
-            match flag.strip_prefix("-L/") {
+            match flag
+                .strip_prefix("-L")
+                .filter(|it| Path::new(it).is_absolute())
+            {
                 _ if follows_option || flag == "-l" => others.push(flag.as_str()),
-                Some(folder) => self.link_folders.push(literal(&format!("/{folder}"))),
-                None if flag.starts_with('/') || (flag.starts_with("-l") && is_plain(flag)) => {
+                Some(folder) => self.link_folders.push(literal(folder)),
+                None if Path::new(flag).is_absolute()
+                    || (flag.starts_with("-l") && is_plain(flag)) =>
+                {
                     self.link_libraries.push(literal(flag))
                 }
                 None => others.push(flag),
             }
         }
         self.link_options.extend(group(&others));
+    }
+
+    /// Each of `link`'s options is one argument, and a slash may start an option or a path.
+    fn add_msvc_link_flags(&mut self, flags: &[String]) {
+        for flag in flags.iter().map(|flag| Platform::Msvc.link_argument(flag)) {
+            let is_option = flag.starts_with(['-', '/']) && flag.contains(':');
+            match flag.strip_prefix("-libpath:") {
+                Some(folder) => self.link_folders.push(literal(folder)),
+                None if !is_option && flag.to_ascii_lowercase().ends_with(".lib") => {
+                    self.link_libraries.push(literal(&flag));
+                }
+                None => self.link_options.push(literal(&flag)),
+            }
+        }
     }
 }
 

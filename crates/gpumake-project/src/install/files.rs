@@ -19,6 +19,10 @@ pub(super) enum Contents {
         step: BuildStepId,
         executable: bool,
     },
+    /// The import library of the DLL that this step links.
+    ImportLibrary {
+        step: BuildStepId,
+    },
     Text(String),
     /// Written after the library's files, because it records their hashes.
     PkgConfig(String, LibraryFiles),
@@ -43,7 +47,7 @@ impl Configured<'_> {
             name: &project.name,
             version: (project.version.as_ref()).map_or(DEFAULT_VERSION, |version| version),
             description: project.description.as_ref().map(|text| text.as_str()),
-            libraries: libraries.to_string_lossy().into_owned(),
+            libraries: (libraries.to_string_lossy()).replace(std::path::MAIN_SEPARATOR, "/"),
         };
         let (mut files, mut interfaces, mut programs) = (IndexMap::new(), Vec::new(), Vec::new());
         for (id, target) in self.targets.iter().filter(|(_, target)| target.installed) {
@@ -63,7 +67,10 @@ impl Configured<'_> {
                 interfaces.push(self.interface(id)?);
             } else if let Some(program) = self.program_file(id) {
                 own.extend([program].into_iter().chain(self.data_files(id)));
-                programs.push((target.name.as_str(), target.file_stem()));
+                programs.push((
+                    target.name.as_str(),
+                    package.platform.program(target.file_stem()),
+                ));
             }
             for (path, contents) in own {
                 if files
@@ -105,7 +112,7 @@ impl Configured<'_> {
             executable: true,
         };
         Some((
-            Path::new("bin").join(self.targets[id].file_stem()),
+            Path::new("bin").join(self.file_of(id).file_name()?),
             contents,
         ))
     }
@@ -135,6 +142,10 @@ impl Configured<'_> {
         let (names, product) = (self.file_names(id), self.plan.product(id));
         let executable = self.targets[id].linkage() == Some(Linkage::Shared);
         let built = |step| Contents::Built { step, executable };
+        if let Some((dll, step)) = self.dll_name(id).zip(product.file) {
+            let import_library = (folder.join(&names[0]), Contents::ImportLibrary { step });
+            return vec![(Path::new("bin").join(dll), built(step)), import_library];
+        }
         let links = names.iter().map(|name| Contents::Link(name.clone()));
         let contents = product.file.map(built).into_iter().chain(links);
         let files = names.iter().cloned().zip(contents);

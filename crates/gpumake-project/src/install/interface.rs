@@ -36,7 +36,7 @@ pub(super) struct Interface {
     pub(super) file_stem: String,
     /// Set for a shared library.
     pub(super) soname: Option<String>,
-    /// Its file and then its links, or nothing for a library of headers.
+    /// Its files in the library folder, or nothing for a library of headers.
     pub(super) files: Vec<String>,
     pub(super) has_headers: bool,
     pub(super) defines: Vec<String>,
@@ -94,6 +94,13 @@ impl Configured<'_> {
         })
     }
 
+    /// The file of a shared library that is installed among the programs.
+    pub(super) fn dll_name(&self, id: TargetId) -> Option<String> {
+        let (target, platform) = (&self.targets[id], self.toolset.host.platform);
+        (platform.has_dlls() && target.linkage() == Some(Linkage::Shared))
+            .then(|| platform.shared_library(target.file_stem()))
+    }
+
     /// The second archive of a static library with relocatable device code.
     pub(super) fn device_linked_name(&self, id: TargetId) -> Option<String> {
         let (name, platform) = (self.targets[id].file_stem(), self.toolset.host.platform);
@@ -134,7 +141,11 @@ impl Configured<'_> {
         if needs.iter().any(|needs| needs.has_cxx) {
             // The user may link with a C compiler.
             let platform = self.toolset.host.platform;
-            let flags = [platform.cxx_library(), "m"].map(|name| platform.library_flag(name));
+            let names = platform
+                .cxx_library()
+                .into_iter()
+                .flat_map(|name| [name, "m"]);
+            let flags = names.map(|name| platform.library_flag(name));
             all.push(Found::linked_by(flags));
         }
         Ok(all)

@@ -67,11 +67,11 @@ impl Project {
         let configured = configured.map_err(locate)?;
         let files = configured.installed_files(&libraries).map_err(locate)?;
         let goals = configured.goals_for(files.values().filter_map(|contents| match contents {
-            Contents::Built { step, .. } => Some(*step),
+            Contents::Built { step, .. } | Contents::ImportLibrary { step } => Some(*step),
             Contents::Text(_) | Contents::PkgConfig(..) | Contents::Link(_) => None,
         }))?;
         let root = match &destination.staging_root {
-            Some(staging) => staging.join(prefix.components().skip(1).collect::<PathBuf>()),
+            Some(staging) => staging.join(without_root(&prefix)),
             None => prefix,
         };
         Ok(Installation {
@@ -117,15 +117,17 @@ impl Installation<'_> {
             }
             sys::files::make_public(&path, false)
         };
-        match contents {
-            Contents::Built { step, executable } => {
-                let built = self.configured.plan.step(*step).output();
-                let built = self.configured.project.layout.root().join(built);
-                if present.is_none() || present != Some(Digest::of_file(&built)?) {
-                    copy_atomically(built, &path)?;
-                }
-                sys::files::make_public(&path, *executable)?;
+        let copy = |built: &Path, executable: bool| {
+            let built = self.configured.project.layout.root().join(built);
+            if present.is_none() || present != Some(Digest::of_file(&built)?) {
+                copy_atomically(built, &path)?;
             }
+            sys::files::make_public(&path, executable)
+        };
+        let plan = &self.configured.plan;
+        match contents {
+            Contents::Built { step, executable } => copy(plan.step(*step).output(), *executable)?,
+            Contents::ImportLibrary { step } => copy(plan.step(*step).linked_file(), false)?,
             Contents::Text(text) => write_text(text)?,
             Contents::PkgConfig(text, files) => {
                 files.remove_superseded(&self.libraries, &path)?;
@@ -147,6 +149,12 @@ impl Installation<'_> {
         }
         Ok(path)
     }
+}
+
+/// An absolute path without its drive and its first separator.
+fn without_root(path: &Path) -> PathBuf {
+    let is_root = |part: &Component<'_>| matches!(part, Component::Prefix(_) | Component::RootDir);
+    path.components().skip_while(is_root).collect()
 }
 
 /// The name goes unquoted into a run path, a pkg-config file and CMake code, so few characters are

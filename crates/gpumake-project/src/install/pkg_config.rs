@@ -71,7 +71,7 @@ fn link_flags(library: &Interface, platform: Platform) -> Vec<String> {
         flags.extend(found.link_flags.iter().map(|flag| quoted_argument(flag)));
         for folder in &found.run_paths {
             let flag = platform.joined_run_path_flag(&folder.to_string_lossy());
-            flags.push(quoted_argument(&flag));
+            flags.extend(flag.as_deref().map(quoted_argument));
         }
     }
     flags

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::Digest;
 use gpumake_toolchain::Platform;
+use indexmap::IndexSet;
 
 /// One library's files in the library folder.
 pub(super) struct LibraryFiles {
@@ -47,7 +48,7 @@ impl LibraryFiles {
 
     fn linkable_names(&self) -> impl Iterator<Item = String> {
         let (platform, name) = (self.platform, &self.library);
-        [platform.shared_library(name), platform.static_library(name)].into_iter()
+        IndexSet::from([platform.linked_library(name), platform.static_library(name)]).into_iter()
     }
 
     fn other_names(&self) -> impl Iterator<Item = String> {

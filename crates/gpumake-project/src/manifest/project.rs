@@ -23,6 +23,9 @@ pub(crate) struct ProjectTable {
     pub cxx_standard: Option<Located<u32>>,
     /// The standard for C sources: 89, 90, 99, 11, 17 or 23.
     pub c_standard: Option<Located<u32>>,
+    /// Microsoft's runtime, for `cl` and `clang-cl`: `shared` (`/MD`, the default), `static`
+    /// (`/MT`), `shared-debug` or `static-debug`.
+    pub msvc_runtime: Option<Text>,
     /// The oldest compilers that can build the project.
     #[serde(default)]
     pub minimum_compiler: MinimumCompiler,
@@ -37,6 +40,8 @@ pub(crate) struct MinimumCompiler {
     pub gcc: Option<Text>,
     /// The oldest clang, such as `"10.0"`.
     pub clang: Option<Text>,
+    /// The oldest MSVC, by the version that `cl` prints, such as `"19.38"`.
+    pub msvc: Option<Text>,
     /// The oldest CUDA toolkit, such as `"12.4"`.
     pub nvcc: Option<Text>,
 }
@@ -84,6 +89,8 @@ with_flags! {
         pub debug_info: Option<bool>,
         /// Keeps `assert` by leaving `NDEBUG` undefined. On in `debug`.
         pub assertions: Option<bool>,
+        /// Microsoft's runtime, in place of the project's.
+        pub msvc_runtime: Option<Text>,
         /// Flags for every link.
         #[serde(default)]
         pub link_flags: Vec<Text>,

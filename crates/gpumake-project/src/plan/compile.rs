@@ -5,8 +5,9 @@ use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gpumake_toolchain::Language;
 use gpumake_toolchain::commands::{DeviceCode, as_argument};
+use gpumake_toolchain::host::HostError;
+use gpumake_toolchain::{Language, Platform};
 use indexmap::IndexSet;
 
 use super::context::CompileContext;
@@ -34,6 +35,18 @@ impl Planner<'_> {
         let mut objects = IndexSet::with_capacity(sources.len());
         for (source, language, own) in sources {
             let output = self.platform.object(layout.object_stem(&folder, source));
+            if language == Language::Cuda && self.platform != Platform::NATIVE {
+                let triple = self.platform.triple(&self.inputs.toolset.host.processor);
+                let refusal = Mistake::of_machine(HostError::NotForNvcc(triple));
+                let work = Work::Unbuildable(refusal.at(target.name.offset));
+                let (step, device) = (self.add(work, output, Vec::new()), DeviceCode::Whole);
+                objects.insert(Object {
+                    step,
+                    language,
+                    device,
+                });
+                continue;
+            }
             let compiler = || match language {
                 Language::Cuda => self.object_nvcc(&context, own, &output),
                 _ => Ok(Some(self.host_compiler(&context, language, own, has_cuda))),
@@ -115,8 +128,9 @@ impl Planner<'_> {
         if has_cuda {
             options.toolkit_include = self.cuda().includes.clone();
         }
-        let command = self.inputs.toolset.host.compile(language, &options);
-        let compiler = Compiler::new(language, command.clone(), command);
+        let host = &self.inputs.toolset.host;
+        let command = host.compile(language, &options);
+        let compiler = Compiler::new(language, host.dialect, command.clone(), command);
         (Arc::new(compiler), DeviceCode::Whole)
     }
 }

@@ -16,6 +16,9 @@ use crate::manifest::{Text, strings};
 use crate::standard::Standard;
 use crate::target::{Flags, Kind, SourceSettings, TargetId};
 
+/// How the flags of dependencies name a system folder, whatever the compiler.
+const SYSTEM_INCLUDE: &str = "-isystem";
+
 /// A target's own settings, together with those that it gets from the targets that it uses.
 #[derive(Default)]
 pub(super) struct CompileContext<'a> {
@@ -70,8 +73,17 @@ impl<'a> Planner<'a> {
             _ => return context,
         };
         let flags = &mut context.kind_flags;
-        flags.push(self.platform.position_independent_flag().to_owned());
-        flags.extend(is_hidden.then(|| self.platform.hidden_visibility_flag().to_owned()));
+        let hiding = self.platform.hidden_visibility_flag().filter(|_| is_hidden);
+        let of_kind = self
+            .platform
+            .position_independent_flag()
+            .into_iter()
+            .chain(hiding);
+        flags.extend(of_kind.map(str::to_owned));
+        let building = target
+            .library()
+            .and_then(|it| it.building_macro(self.platform));
+        flags.extend(building.map(|name| format!("-D{name}")));
         let uses_torch = (context.dependencies.iter()).any(|found| found.origin == Origin::Torch);
         if uses_torch && matches!(target.kind, Kind::PythonModule(_)) {
             let name = target.name.rsplit('.').next().unwrap_or_default();
@@ -110,7 +122,8 @@ impl<'a> Planner<'a> {
     fn foreign_flags(&self, context: &CompileContext<'_>, language: Language) -> Vec<String> {
         let toolset = self.inputs.toolset;
         let system = context.system_include.iter();
-        let mut flags = Vec::from_iter(system.map(|it| format!("-isystem{}", it.display())));
+        let mut flags =
+            Vec::from_iter(system.map(|it| format!("{SYSTEM_INCLUDE}{}", it.display())));
         for found in &context.dependencies {
             // nvcc finds the toolkit's headers by itself.
             if language.is_host() || !found.is_from_toolkit() {
@@ -119,14 +132,20 @@ impl<'a> Planner<'a> {
         }
         let cuda = toolset.cuda.as_ref().filter(|_| !language.is_host());
         for flag in &mut flags {
-            if let Some(folder) = flag.strip_prefix("-isystem")
+            if let Some(folder) = flag.strip_prefix(SYSTEM_INCLUDE)
                 && cuda.is_some_and(|cuda| cuda.overridden_by.contains(Path::new(folder)))
             {
                 *flag = format!("-I{folder}");
             }
         }
-        let external = self.inputs.layout.external();
-        if cuda.map_or(toolset.dialect, |cuda| cuda.dialect) == Dialect::Gcc
+        let (external, dialect) = (self.inputs.layout.external(), self.dialect_of(language));
+        for flag in flags
+            .iter_mut()
+            .filter(|flag| flag.starts_with(SYSTEM_INCLUDE))
+        {
+            flag.replace_range(..SYSTEM_INCLUDE.len(), dialect.system_include_flag());
+        }
+        if dialect == Dialect::Gcc
             && (context.system_include.iter()).any(|folder| folder.starts_with(&external))
         {
             flags.push(KEEP_HEADER_PATHS.to_owned());
@@ -139,7 +158,14 @@ impl<'a> Planner<'a> {
         flags
     }
 
-    /// The profile's, the environment's and the manifest's flags for gcc or clang. The standard of
+    /// That of the host compiler which a source of this language meets.
+    fn dialect_of(&self, language: Language) -> Dialect {
+        let toolset = self.inputs.toolset;
+        let cuda = toolset.cuda.as_ref().filter(|_| !language.is_host());
+        cuda.map_or(toolset.host.dialect, |cuda| cuda.dialect)
+    }
+
+    /// The profile's, the environment's and the manifest's flags for a host compiler. The standard of
     /// C++ is at least `minimum`.
     pub(super) fn host_flags(
         &self,
@@ -156,14 +182,23 @@ impl<'a> Planner<'a> {
         // If the manifest states no standard, the environment may choose a later one.
         let needed = minimum.filter(|it| stated.is_none() && *it >= Standard::DEFAULT_CXX);
         let default_level = Some(profile.default_level).filter(|_| profile.level.is_none());
-        let mut all = Vec::from_iter(default_level.map(|level| format!("-O{level}")));
-        all.extend(profile.debug_info.then(|| "-g".to_owned()));
+        let dialect = self.dialect_of(language);
+        // Device code for another platform meets this machine's compiler, which may not know them.
+        let takes_users_flags = dialect.spells_like(toolset.host.dialect);
+        let mut all = dialect.basic_flags(language, profile.msvc_runtime);
+        all.extend(default_level.map(|level| dialect.optimization_flag(level)));
+        all.extend((profile.debug_info).then(|| dialect.debug_info_flag().to_owned()));
         all.extend((!profile.assertions).then(|| "-DNDEBUG".to_owned()));
-        all.extend(needed.map(|standard| standard.flag(language)));
-        all.extend_from_slice(from_environment);
-        all.extend(profile.level.iter().map(|level| format!("-O{level}")));
-        all.extend(stated.map(|standard| standard.flag(language)));
-        all.extend(strings(own));
+        all.extend(needed.map(|standard| standard.flag(language, dialect)));
+        all.extend(
+            from_environment
+                .iter()
+                .filter(|_| takes_users_flags)
+                .cloned(),
+        );
+        all.extend((profile.level.iter()).map(|level| dialect.optimization_flag(level)));
+        all.extend(stated.map(|standard| standard.flag(language, dialect)));
+        all.extend(strings(own).filter(|_| takes_users_flags));
         all
     }
 }

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use gpumake_engine::Command;
-use gpumake_toolchain::Language;
 use gpumake_toolchain::arch::Archs;
 use gpumake_toolchain::commands::{DeviceCode, Nvcc, Switches};
+use gpumake_toolchain::{Dialect, Language};
 use indexmap::IndexSet;
 
 use super::context::CompileContext;
@@ -51,13 +51,14 @@ impl<'a> Planner<'a> {
         }
         let nvcc = cuda.nvcc.with_options(&options).map_err(|error| {
             // A flag that is not in the manifest came from the environment, and has no location.
-            let standard = (flags.cxx_standard.iter()).map(|it| it.with(it.flag(Language::Cxx)));
+            let standard =
+                (flags.cxx_standard.iter()).map(|it| it.with(it.flag(Language::Cxx, cuda.dialect)));
             let mut written = flags.cxx.iter().cloned().chain(standard);
             let at_fault = written.find(|flag| error.flag() == Some(flag));
             Mistake::unlocated(error).at(at_fault.map(|flag| flag.offset))
         })?;
         let for_editor = self.editor_command(cuda, &options, &flags.cuda);
-        let mut compiler = Compiler::new(Language::Cuda, mode(&nvcc), for_editor);
+        let mut compiler = Compiler::new(Language::Cuda, Dialect::Gcc, mode(&nvcc), for_editor);
         compiler.warnings = nvcc.warnings;
         compiler.intermediates = options.keep_intermediates;
         Ok(compiler)

@@ -2,8 +2,8 @@
 //! CUDA source in place of nvcc's.
 
 use gpumake_engine::Command;
-use gpumake_toolchain::Language;
 use gpumake_toolchain::commands::{CompileOptions, HostTools};
+use gpumake_toolchain::{Dialect, Language};
 
 use super::planner::Planner;
 use super::step::{FieldHasher, Work};
@@ -27,6 +27,7 @@ const EDITOR_FOLDER: &str = "+editor";
 
 impl Planner<'_> {
     pub(super) fn compilation_database(&mut self) {
+        self.plan.first_for_editors = self.plan.steps.len();
         let mut fields = FieldHasher::default();
         for step in &self.plan.steps {
             if let Work::Compile { compiler, source } = &step.work {
@@ -53,15 +54,20 @@ impl Planner<'_> {
         cuda_flags: &[Text],
     ) -> Command {
         let layout = self.inputs.layout;
-        let cxx = Command::new("clang++", layout.root())
-            .args(EDITOR_FLAGS)
+        let (program, to_clang) = match cuda.dialect {
+            Dialect::Gcc | Dialect::Clang => ("clang++", ""),
+            Dialect::Msvc => ("clang-cl", "-clang:"),
+        };
+        let cxx = Command::new(program, layout.root())
+            .args(EDITOR_FLAGS.map(|flag| format!("{to_clang}{flag}")))
             .arg(format!("--cuda-path={}", cuda.root.display()))
             .arg(format!(
-                "-idirafter{}",
+                "{to_clang}-idirafter{}",
                 layout.generated(EDITOR_FOLDER).display()
             ));
         let clang = HostTools {
             cxx,
+            dialect: cuda.dialect,
             ..self.inputs.toolset.host.clone()
         };
         let is_for_preprocessor =

@@ -12,7 +12,7 @@ use gpumake_toolchain::embed::{Array, Arrays, EmbedError, Format, default_prefix
 use super::context::CompileContext;
 use super::planner::Planner;
 use super::products::Object;
-use super::step::{BuildStepId, Tool, ToolCall, Work};
+use super::step::{BuildStepId, CoffData, Tool, ToolCall, Work};
 use crate::manifest::Mistake;
 use crate::target::{DataFile, Embed, Source, Target, TargetId};
 
@@ -56,8 +56,12 @@ impl Planner<'_> {
             data.push((array, (file, step)));
         }
         let owner = format!("{} {}", self.inputs.project, target.name);
-        let object = self.assemble(id, &owner, &data);
-        let declared = self.write(header, arrays.declarations(&owner));
+        let object = match self.platform.has_dlls() {
+            true => self.coff_object(id, &owner, &data),
+            false => self.assemble(id, &owner, &data),
+        };
+        let dialect = self.inputs.toolset.host.dialect;
+        let declared = self.write(header, arrays.declarations(&owner, dialect));
 
         let product = self.product(id);
         product.generated = Some(folder);
@@ -109,6 +113,25 @@ impl Planner<'_> {
         };
         let step = self.add(work, output.clone(), context.after.clone());
         Ok((output, Some(step)))
+    }
+
+    /// gpumake writes the object itself, since Microsoft's assembler cannot include a file.
+    fn coff_object(&mut self, id: TargetId, owner: &str, data: &[(&Array, Data)]) -> BuildStepId {
+        let target = &self.inputs.targets[id];
+        let arrays = data
+            .iter()
+            .map(|(array, (file, _))| (array.symbol(owner), file.clone()));
+        let work = Work::Coff(CoffData {
+            processor: self.inputs.toolset.host.processor.clone(),
+            arrays: arrays.collect(),
+        });
+        let folder = self.inputs.layout.objects(&target.name);
+        let after = data.iter().filter_map(|(_, (_, step))| *step).collect();
+        self.add(
+            work,
+            folder.join(self.platform.object(target.short_name())),
+            after,
+        )
     }
 
     /// Every program and shared library gets its own copy of the arrays, so they are hidden, unless

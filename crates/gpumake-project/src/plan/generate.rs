@@ -20,12 +20,14 @@ impl Planner<'_> {
                 args,
                 directory,
                 inputs,
-            } => match self.generator_program(id, program) {
-                Ok(program) => {
+            } => match self
+                .generator_program(id, program)
+                .and_then(|it| Ok((it, self.used_by_generator(id)?)))
+            {
+                Ok((program, after)) => {
                     let root = self.inputs.layout.root();
                     let directory = root.components().chain(directory.components());
                     let command = Command::new(&program, PathBuf::from_iter(directory)).args(args);
-                    let after = self.used_by_generator(id);
                     let made = (after.iter()).flat_map(|&step| &self.plan.step(step).outputs);
                     let inputs = inputs
                         .iter()
@@ -66,7 +68,12 @@ impl Planner<'_> {
             let found = self.inputs.toolset.generators.get(name.as_str());
             return found.cloned().ok_or_else(|| not_found(name));
         };
-        let file = self.plan.product(own).file.ok_or_else(|| {
+        let native = self
+            .native_programs
+            .get(targets[own].name.as_str())
+            .cloned();
+        let native = native.transpose()?.map(|steps| steps[0]);
+        let file = native.or(self.plan.product(own).file).ok_or_else(|| {
             name.mistake(format!(
                 "`{name}` has no source for the build's architectures"
             ))
@@ -76,9 +83,14 @@ impl Planner<'_> {
 
     /// The steps that make what a command reads: other generated files, and programs with the
     /// libraries that they load and their data files.
-    fn used_by_generator(&self, id: TargetId) -> Vec<BuildStepId> {
+    fn used_by_generator(&self, id: TargetId) -> Result<Vec<BuildStepId>, Mistake> {
         let mut steps = IndexSet::new();
         for used in &self.inputs.targets[id].uses {
+            let name = self.inputs.targets[used.target].name.as_str();
+            if let Some(native) = self.native_programs.get(name) {
+                steps.extend(native.clone()?);
+                continue;
+            }
             let product = self.plan.product(used.target);
             steps.extend(
                 product
@@ -94,7 +106,7 @@ impl Planner<'_> {
                     .unwrap_or_default(),
             );
         }
-        steps.into_iter().collect()
+        Ok(steps.into_iter().collect())
     }
 }
 

@@ -31,6 +31,7 @@ impl<'a> Planner<'a> {
             _ if product.objects.is_empty() => None,
             Linkage::Object => None,
             Linkage::Static => Some(self.static_library(id)),
+            Linkage::Shared if self.platform.has_dlls() => Some(self.dll(id, library)),
             Linkage::Shared => Some(self.shared_library(id, library)),
         };
         self.complete(id, file);
@@ -52,12 +53,14 @@ impl<'a> Planner<'a> {
         let device_link = self.device_link(id);
         let link_to = |planner: &mut Self, folder: PathBuf, libraries: &Path| {
             let site = Site::Machine(Path::new("..").join(libraries));
-            planner.link(id, device_link, folder.join(target.file_stem()), &[], &site)
+            let file = folder.join(planner.platform.program(target.file_stem()));
+            planner.link(id, device_link, file, &[], &site)
         };
         let file = link_to(self, layout.programs(), Path::new(LIBRARY_FOLDER));
         if let Purpose::Install(folder) = self.inputs.purpose
             && target.installed
             && folder != LIBRARY_FOLDER
+            && !self.platform.has_dlls()
         {
             self.product(id).staged = Some(link_to(self, layout.staging().join("bin"), folder));
         }
@@ -117,7 +120,7 @@ impl<'a> Planner<'a> {
         let (name, platform) = (self.inputs.targets[id].file_stem(), self.platform);
         let names = library.file_names(name, platform).into_iter();
         let files = Vec::from_iter(names.map(|name| self.inputs.layout.libraries().join(name)));
-        let flags = platform.shared_library_flags(&library.soname(name, platform));
+        let flags = platform.shared_library_flags(&library.soname(name, platform), &files[0]);
         let device_link = self.device_link(id);
         let site = Site::Machine(PathBuf::new());
         let step = self.link(id, device_link, files[0].clone(), &flags, &site);
@@ -130,6 +133,31 @@ impl<'a> Planner<'a> {
             self.product(id).staged = Some(staged);
         }
         step
+    }
+
+    /// A DLL goes beside the programs that load it, and its import library among the libraries.
+    fn dll(&mut self, id: TargetId, library: &Library) -> BuildStepId {
+        let (target, layout, platform) =
+            (&self.inputs.targets[id], self.inputs.layout, self.platform);
+        let name = platform.shared_library(target.file_stem());
+        let import_library = layout
+            .libraries()
+            .join(platform.linked_library(target.file_stem()));
+        let mut flags = platform.shared_library_flags(&name, &import_library);
+        let hiding = platform.hidden_symbols_flag().filter(|_| library.hidden);
+        flags.extend(hiding.map(str::to_owned));
+        let export_list = (platform.needs_export_list() && !library.hidden).then(|| {
+            let objects = Vec::from_iter(self.object_steps(id));
+            let file = layout.objects(&target.name).join("+exports.def");
+            flags.push(format!("-def:{}", file.display()));
+            self.add(Work::ExportList(self.outputs(&objects)), file, objects)
+        });
+        let (device_link, site) = (self.device_link(id), Site::Machine(PathBuf::new()));
+        let id = self.link(id, device_link, layout.programs().join(name), &flags, &site);
+        let step = &mut self.plan.steps[id.0];
+        step.outputs.insert(1, import_library);
+        step.after.extend(export_list);
+        id
     }
 
     pub(super) fn link(
@@ -154,26 +182,34 @@ impl<'a> Planner<'a> {
             |&used: &TargetId| targets[used].library().and(self.plan.product(used).file);
         let mut after = Vec::from_iter(self.object_steps(id).chain(device_link));
         after.extend(linked.iter().filter_map(library_file));
-        let inputs = self.outputs(&after);
+        let inputs = Vec::from_iter(
+            after
+                .iter()
+                .map(|&step| self.plan.step(step).linked_file().to_owned()),
+        );
         let mut found = Vec::from_iter(targets.dependencies(linked.iter().copied()));
         found.extend(self.driver_stubs(id, &found).into_iter().chain(runtimes));
 
-        // The compiler that links gets the compile flags too, because `-fsanitize` and `-flto` need
-        // it.
         let language = match needs.has_cxx {
             true => Language::Cxx,
             false => Language::C,
         };
-        let mut command = (toolset.host.driver(language))
-            .args(self.host_flags(language, &self.flags_of(id), None))
-            .args(&toolset.link_flags)
-            .args(strings(&self.inputs.profile.link_flags))
+        let (platform, profile) = (self.platform, self.inputs.profile);
+        let debug_file = platform.debug_file(&output).filter(|_| profile.debug_info);
+        let debug_flags = (debug_file.iter())
+            .flat_map(|it| ["-debug".to_owned(), format!("-pdb:{}", it.display())]);
+        let before = (toolset.link_flags.iter().cloned()).chain(strings(&profile.link_flags));
+        let following = strings(&targets[id].settings.link_flags)
+            .chain(strings(targets.passed_link_flags(linked)))
+            .chain(found.iter().flat_map(|found| found.link_flags.clone()));
+        let compile_flags = self.host_flags(language, &self.flags_of(id), None);
+        let mut command = (toolset.host.link(language, &compile_flags))
+            .args(debug_flags)
+            .args(before.map(|flag| platform.link_argument(&flag)))
             .args(mode)
-            .args([Path::new("-o"), &output])
+            .args(platform.output_flags(&output))
             .args(&inputs)
-            .args(strings(&targets[id].settings.link_flags))
-            .args(strings(targets.passed_link_flags(linked)))
-            .args(found.iter().flat_map(|found| &found.link_flags));
+            .args(following.map(|flag| platform.link_argument(&flag)));
 
         let shared = self.shared_libraries(id);
         for folder in self.run_paths(site, !shared.is_empty(), &found) {
@@ -187,7 +223,9 @@ impl<'a> Planner<'a> {
             command = command.arg(self.platform.strip_flag());
         }
         after.extend(shared);
-        self.add(Work::Link(ToolCall::new(command, inputs)), output, after)
+        let step = self.add(Work::Link(ToolCall::new(command, inputs)), output, after);
+        self.plan.steps[step.0].outputs.extend(debug_file);
+        step
     }
 
     /// The stubs of the driver's libraries that shared libraries call and are not `linked` yet.

@@ -10,6 +10,7 @@ mod data;
 mod editor;
 mod embed;
 mod generate;
+mod generators;
 mod headers;
 mod link;
 mod link_needs;
@@ -23,22 +24,21 @@ mod tests;
 mod toolset;
 mod tune;
 
+pub(crate) use generators::Generators;
 pub(crate) use link_needs::LinkNeeds;
 pub(crate) use planner::{Inputs, Purpose};
 pub(crate) use products::Plan;
 pub(crate) use run_paths::bundled_libraries;
-pub(crate) use step::{BuildStep, BuildStepId, Tool, ToolCall, Work};
+pub(crate) use step::{BuildStep, BuildStepId, CoffData, Tool, ToolCall, Work};
 pub(crate) use toolset::Toolset;
 
 use crate::manifest::Mistake;
 use crate::target::Kind;
 
 /// Plans every target of a project.
-pub(crate) fn plan(inputs: Inputs<'_>) -> Result<Plan, Mistake> {
-    let mut plan = Plan {
-        links: inputs.targets.links.clone(),
-        ..Plan::default()
-    };
+pub(crate) fn plan(inputs: Inputs<'_>, generators: Generators) -> Result<Plan, Mistake> {
+    let mut plan = generators.plan;
+    plan.links.extend(inputs.targets.links.clone());
     (plan.products).resize_with(inputs.targets.all.len(), Default::default);
     let mut planner = planner::Planner {
         inputs,
@@ -48,6 +48,7 @@ pub(crate) fn plan(inputs: Inputs<'_>) -> Result<Plan, Mistake> {
         copies: Default::default(),
         makers: Default::default(),
         import_hook: None,
+        native_programs: generators.programs,
     };
     for (id, target) in inputs.targets.iter() {
         let first_step = planner.plan.steps.len();

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Platform;
 
+use super::generators::Runnable;
 use super::products::{Plan, Product};
 use super::step::{BuildStep, BuildStepId, Work};
 use super::toolset::Toolset;
@@ -49,6 +50,8 @@ pub(super) struct Planner<'a> {
     pub(super) makers: HashMap<PathBuf, TargetId>,
     /// The step that writes the file by which Python finds the modules, once there is a module.
     pub(super) import_hook: Option<BuildStepId>,
+    /// In a cross build, this machine's copy of each program that a generator runs.
+    pub(super) native_programs: HashMap<String, Result<Runnable, Mistake>>,
 }
 
 impl Planner<'_> {
@@ -62,6 +65,7 @@ impl Planner<'_> {
         let outputs = vec![output];
         self.plan.steps.push(BuildStep {
             work,
+            platform: self.platform,
             outputs,
             after,
         });

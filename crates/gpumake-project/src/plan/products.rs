@@ -18,6 +18,8 @@ pub(crate) struct Plan {
     pub(crate) products: Vec<Product>,
     /// Steps that every build runs.
     pub(crate) always: Vec<BuildStepId>,
+    /// The position of the first step that only serves editors.
+    pub(crate) first_for_editors: usize,
     /// Sources that have none of the build's architectures.
     pub(crate) unbuilt: Vec<PathBuf>,
     /// The symbolic links that the steps read through, each with the folder that it leads to.

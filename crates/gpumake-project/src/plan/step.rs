@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gpumake_engine::{Command, Digest};
-use gpumake_toolchain::Language;
 use gpumake_toolchain::arch::Target;
+use gpumake_toolchain::{Dialect, Language, Platform};
 
 use crate::manifest::Mistake;
 
@@ -22,6 +22,8 @@ pub(crate) struct BuildStepId(pub(crate) usize);
 #[derive(Debug)]
 pub(crate) struct BuildStep {
     pub(crate) work: Work,
+    /// What its outputs are for. A cross build also has steps for this machine.
+    pub(crate) platform: Platform,
     /// The main output comes first, and names the step.
     pub(crate) outputs: Vec<PathBuf>,
     pub(crate) after: Vec<BuildStepId>,
@@ -41,8 +43,13 @@ pub(crate) enum Work {
         call: ToolCall,
         folder: PathBuf,
     },
-    /// A link. Any further outputs are symbolic links, each to the output before it.
+    /// A link. Its further outputs are a DLL's import library and debug information, or else
+    /// symbolic links, each to the output before it.
     Link(ToolCall),
+    /// An object for Windows that holds files as arrays.
+    Coff(CoffData),
+    /// A definition file that exports what these objects define.
+    ExportList(Vec<PathBuf>),
     Write(String),
     Copy(PathBuf),
     /// A source with its local includes put in place.
@@ -54,6 +61,13 @@ pub(crate) enum Work {
     Database(Digest),
     /// This machine cannot make the output. That is reported only if the build needs this step.
     Unbuildable(Mistake),
+}
+
+#[derive(Debug)]
+pub(crate) struct CoffData {
+    pub(crate) processor: String,
+    /// Each array's symbol, and the file with its bytes.
+    pub(crate) arrays: Vec<(String, PathBuf)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +95,9 @@ impl ToolCall {
 pub(crate) struct Compiler {
     pub(crate) language: Language,
     pub(super) command: Command,
-    /// The equivalent command for editors, which understand only gcc's and clang's flags.
+    /// How both commands are given the source and the output.
+    pub(crate) dialect: Dialect,
+    /// The equivalent command for editors, which do not understand nvcc's flags.
     pub(crate) for_editor: Command,
     /// Warnings about host flags that were dropped or rewritten for nvcc.
     pub(crate) warnings: Vec<String>,
@@ -94,17 +110,18 @@ pub(crate) struct Compiler {
 }
 
 impl Compiler {
-    pub(super) fn new(language: Language, command: Command, mut for_editor: Command) -> Self {
+    pub(super) fn new(
+        language: Language,
+        dialect: Dialect,
+        command: Command,
+        mut for_editor: Command,
+    ) -> Self {
         for_editor.args.retain(|arg| arg != KEEP_HEADER_PATHS);
         let mut fields = FieldHasher::default();
-        fields.each(
-            command
-                .variables
-                .iter()
-                .flat_map(|(name, value)| [name, value]),
-        );
+        fields.variables(&command);
         Self {
             language,
+            dialect,
             digest: fields.command(&command).command(&for_editor).digest(),
             command,
             for_editor,
@@ -115,13 +132,27 @@ impl Compiler {
     }
 
     pub(crate) fn command(&self, source: &Path, output: &Path) -> Command {
-        self.command.clone().arg(source).arg("-o").arg(output)
+        self.command
+            .clone()
+            .args(self.dialect.file_args(source, output))
     }
 }
 
 impl BuildStep {
     pub(crate) fn output(&self) -> &Path {
         &self.outputs[0]
+    }
+
+    /// The output that a link takes: of a DLL, its import library.
+    pub(crate) fn linked_file(&self) -> &Path {
+        match (&self.work, &self.outputs[..]) {
+            (Work::Link(_), [file, import_library, ..])
+                if file.extension() == Some("dll".as_ref()) =>
+            {
+                import_library
+            }
+            _ => self.output(),
+        }
     }
 
     /// Every file and folder that the step writes.
@@ -162,8 +193,18 @@ impl BuildStep {
                 fields.bytes(compiler.digest.as_bytes()).each([source])
             }
             Work::Tool(_, call) | Work::Link(call) | Work::Generate { call, .. } => {
+                if !call.command.variables.is_empty() {
+                    fields.variables(&call.command);
+                }
                 fields.command(&call.command).each(&call.inputs)
             }
+            Work::Coff(CoffData { processor, arrays }) => {
+                let arrays = arrays
+                    .iter()
+                    .flat_map(|(symbol, file)| [symbol.as_ref(), file.as_os_str()]);
+                fields.each(["coff", processor]).each(arrays)
+            }
+            Work::ExportList(objects) => fields.each(["export"]).each(objects),
             Work::Write(text) => fields.each(["write", text]),
             Work::Copy(from) => fields.each(["copy"]).each([from]),
             Work::Inline { source, folders } => {
@@ -202,6 +243,10 @@ impl FieldHasher {
         }
         self.0.extend(usize::MAX.to_le_bytes());
         self
+    }
+
+    fn variables(&mut self, command: &Command) -> &mut Self {
+        self.each((command.variables.iter()).flat_map(|(name, value)| [name, value]))
     }
 
     fn command(&mut self, command: &Command) -> &mut Self {

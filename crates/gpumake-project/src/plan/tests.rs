@@ -8,7 +8,7 @@ use gpumake_fetch::Source;
 use gpumake_toolchain::commands::HostTools;
 use gpumake_toolchain::{Dialect, Platform, Version};
 
-use super::{BuildStep, Inputs, Plan, Purpose, Toolset, Work};
+use super::{BuildStep, Generators, Inputs, Plan, Purpose, Toolset, Work};
 use crate::dependencies::{Found, Search};
 use crate::layout::Layout;
 use crate::machine::Machine;
@@ -45,6 +45,10 @@ struct FakeMachine;
 impl Machine for FakeMachine {
     fn variable(&self, _: &str) -> Option<std::ffi::OsString> {
         None
+    }
+
+    fn platform(&self) -> Platform {
+        Platform::Linux
     }
 
     fn compiler(&self) -> Result<(Dialect, Version), Mistake> {
@@ -97,25 +101,30 @@ fn plan(root: &Path) -> Result<Plan, Mistake> {
     let toolset = Toolset {
         host: HostTools {
             platform: Platform::Linux,
+            processor: "x86_64".into(),
+            dialect: Dialect::Gcc,
+            linker: None,
             c: command("cc"),
             cxx: command("c++"),
             archiver: command("ar"),
         },
-        dialect: Dialect::Gcc,
         c_flags: Vec::new(),
         cxx_flags: Vec::new(),
         link_flags: Vec::new(),
         generators: [("python3".into(), "python3".into())].into(),
         cuda: None,
     };
-    super::plan(Inputs {
-        project: &manifest.project.name,
-        targets: &targets,
-        profile: &profile,
-        toolset: &toolset,
-        layout: &layout,
-        purpose: Purpose::InPlace,
-    })
+    super::plan(
+        Inputs {
+            project: &manifest.project.name,
+            targets: &targets,
+            profile: &profile,
+            toolset: &toolset,
+            layout: &layout,
+            purpose: Purpose::InPlace,
+        },
+        Generators::default(),
+    )
 }
 
 fn describe((number, step): (usize, &BuildStep)) -> String {

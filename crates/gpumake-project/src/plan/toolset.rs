@@ -18,7 +18,6 @@ use crate::tools::Tools;
 #[derive(Debug)]
 pub(crate) struct Toolset {
     pub(crate) host: HostTools,
-    pub(crate) dialect: Dialect,
     /// `CPPFLAGS` and `CFLAGS`.
     pub(crate) c_flags: Vec<String>,
     /// `CPPFLAGS` and `CXXFLAGS`.
@@ -69,7 +68,6 @@ impl Toolset {
         let cuda = has_cuda.then(|| CudaToolset::gather(tools, targets, profile, archs));
         Ok(Self {
             host: HostTools::new(host, &tools.environment, |program| tools.command(program)),
-            dialect: host.dialect(),
             c_flags: flags_in(tools, &["CPPFLAGS", "CFLAGS"])?,
             cxx_flags: flags_in(tools, &["CPPFLAGS", "CXXFLAGS"])?,
             link_flags: flags_in(tools, &["LDFLAGS"])?,
@@ -192,7 +190,7 @@ fn flags_in(tools: &Tools<'_>, variables: &[&str]) -> Result<Vec<String>, Mistak
     let mut all = Vec::new();
     for variable in variables {
         let line = (tools.environment.exact_text(variable)).map_err(Mistake::unlocated)?;
-        let args = flags::split(&line.unwrap_or_default(), Dialect::Gcc);
+        let args = flags::split(&line.unwrap_or_default(), Dialect::OF_SHELL);
         all.extend(args.map_err(|error| Mistake::unlocated(format!("{variable}: {error}")))?);
     }
     Ok(all)

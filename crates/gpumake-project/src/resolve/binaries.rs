@@ -69,7 +69,8 @@ impl<'a> Declarations<'a, '_, '_> {
         target.built_data = data.targets;
         target.installed = installed;
         target.output_name = output_name(scope, keys.output_name)?;
-        let file = target.file_stem().to_owned();
+        let stem = target.file_stem().to_owned();
+        let file = self.workspace.machine.platform().program(&stem);
         self.workspace.programs.insert(full_name, file);
         Ok(())
     }

@@ -113,7 +113,10 @@ impl Declarations<'_, '_, '_> {
                     return Err(name.mistake("`values` are for a template, not for a command"));
                 }
                 let scope = scope.with("out", self.for_command(&folder));
-                let scope = scope.with_default("bin", self.for_command(&layout.programs()));
+                let scope = scope.with_default(
+                    "bin",
+                    self.for_command(&layout.for_build_machine().programs()),
+                );
                 let scope = used.iter().fold(scope, |scope, used| {
                     scope.with(&format!("out.{used}"), self.for_command(&folder_of(used)))
                 });

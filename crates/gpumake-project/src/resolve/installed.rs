@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use gpumake_toolchain::Platform;
 use gpumake_toolchain::identifier::is_word;
 use gpumake_toolchain::toolkit::Library;
 
@@ -15,12 +16,19 @@ use crate::manifest::{CudaRuntime, DependencyTable, Located, Mistake, Text, Text
 use crate::scope::Scope;
 use crate::target::Kind;
 
-/// Names that `uses` knows without a declaration, with their compile and link flags.
-const BY_FLAGS: [(&str, &[&str], &[&str]); 4] = [
-    ("threads", &["-pthread"], &["-pthread"]),
-    ("openmp", &["-fopenmp"], &["-fopenmp"]),
-    ("m", &[], &["-lm"]),
-    ("dl", &[], &["-ldl"]),
+/// Flags for compiles, and flags for links.
+type BothFlags = (&'static [&'static str], &'static [&'static str]);
+
+const NO_FLAGS: BothFlags = (&[], &[]);
+const PTHREAD: BothFlags = (&["-pthread"], &["-pthread"]);
+const OPENMP: BothFlags = (&["-fopenmp"], &["-fopenmp"]);
+
+/// Names that `uses` knows without a declaration, with their flags on Linux, MinGW and MSVC.
+const BY_FLAGS: [(&str, [BothFlags; 3]); 4] = [
+    ("threads", [PTHREAD, PTHREAD, NO_FLAGS]),
+    ("openmp", [OPENMP, OPENMP, (&["-openmp"], &[])]),
+    ("m", [(&[], &["-lm"]), (&[], &["-lm"]), NO_FLAGS]),
+    ("dl", [(&[], &["-ldl"]), NO_FLAGS, NO_FLAGS]),
 ];
 
 const OPENCL: &str = "opencl";
@@ -83,7 +91,14 @@ impl Declarations<'_, '_, '_> {
             }
         }
         for (name, needed) in wanted {
-            if let Some((_, compile, link)) = BY_FLAGS.iter().find(|(known, ..)| *known == *name) {
+            if let Some((_, [linux, mingw, msvc])) =
+                BY_FLAGS.iter().find(|(known, _)| *known == *name)
+            {
+                let (compile, link) = match self.workspace.machine.platform() {
+                    Platform::Linux => linux,
+                    Platform::MinGw => mingw,
+                    Platform::Msvc => msvc,
+                };
                 self.add_dependency(&name, Ok(Found::by_flags(compile, link)), Vec::new());
             } else if binding_libraries::has(&name) {
                 self.binding_library(&name, !needed, Vec::new())?;

@@ -1,8 +1,8 @@
 //! The chosen profile: `release` or `debug`, with what the manifest builds on top of it.
 
-use gpumake_toolchain::Language;
+use gpumake_toolchain::{Language, MsvcRuntime};
 
-use super::values::{arguments, check_name, flags};
+use super::values::{arguments, check_name, choice, flags};
 use crate::files::Files;
 use crate::manifest::{Located, Manifest, Mistake, ProfileTable, Scalar, SwitchKeys, Text};
 use crate::scope::Scope;
@@ -11,6 +11,12 @@ use crate::target::Flags;
 
 const BUILT_IN: [&str; 2] = ["release", "debug"];
 const LEVELS: [&str; 6] = ["0", "1", "2", "3", "s", "g"];
+const MSVC_RUNTIMES: [(&str, MsvcRuntime); 4] = [
+    ("shared", MsvcRuntime::Shared),
+    ("static", MsvcRuntime::Static),
+    ("shared-debug", MsvcRuntime::SharedDebug),
+    ("static-debug", MsvcRuntime::StaticDebug),
+];
 
 /// The settings of every compile and link of a build.
 #[derive(Debug)]
@@ -22,6 +28,7 @@ pub(crate) struct Profile {
     pub(crate) level: Option<String>,
     pub(crate) debug_info: bool,
     pub(crate) assertions: bool,
+    pub(crate) msvc_runtime: MsvcRuntime,
     pub(crate) cuda_include: Vec<std::path::PathBuf>,
     pub(crate) flags: Flags,
     pub(crate) link_flags: Vec<Text>,
@@ -57,6 +64,7 @@ impl Profile {
             level: None,
             debug_info: is_debug,
             assertions: is_debug,
+            msvc_runtime: msvc_runtime(project.msvc_runtime.as_ref(), scope)?,
             cuda_include: files.folders(scope, &manifest.cuda.include)?,
             flags: Flags {
                 c_standard: Standard::read(project.c_standard.as_ref(), Language::C)?,
@@ -90,6 +98,9 @@ impl Profile {
         if let Some(written) = &table.optimize {
             self.level = Some(level(written, scope)?);
         }
+        if let Some(written) = &table.msvc_runtime {
+            self.msvc_runtime = msvc_runtime(Some(written), scope)?;
+        }
         self.debug_info = table.debug_info.unwrap_or(self.debug_info);
         self.assertions = table.assertions.unwrap_or(self.assertions);
         self.flags.extend(&flags(scope, table.flags())?);
@@ -100,7 +111,8 @@ impl Profile {
 
 /// Checks a profile that may not be the chosen one, so it must read no environment variable.
 fn check(table: &ProfileTable, scope: &Scope<'_>) -> Result<(), Mistake> {
-    let mut texts = table.flags().texts().chain(&table.link_flags);
+    let others = table.link_flags.iter().chain(&table.msvc_runtime);
+    let mut texts = table.flags().texts().chain(others);
     texts.try_for_each(|text| scope.check(text))?;
     match &table.optimize {
         Some(written) if !written.to_string().contains("${") => level(written, scope).map(drop),
@@ -147,6 +159,10 @@ fn inheritance<'a>(
         };
     }
     Ok((name, tables))
+}
+
+fn msvc_runtime(written: Option<&Text>, scope: &Scope<'_>) -> Result<MsvcRuntime, Mistake> {
+    choice(scope, written, MSVC_RUNTIMES, "runtime of MSVC")
 }
 
 fn level(written: &Located<Scalar>, scope: &Scope<'_>) -> Result<String, Mistake> {

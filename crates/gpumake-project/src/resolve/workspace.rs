@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use gpumake_fetch::Source;
+use gpumake_toolchain::Platform;
 use indexmap::IndexMap;
 
 use crate::layout::Layout;
@@ -111,8 +112,12 @@ impl<'a, 'm> Workspace<'a, 'm> {
         }
     }
 
-    /// The path by which commands reach `folder`, which has no stable path of its own.
+    /// The path by which commands reach `folder`, which has no stable path of its own. Without
+    /// symbolic links they name the folder itself.
     pub(super) fn link(&mut self, name: &str, folder: &Path) -> PathBuf {
+        if !Platform::NATIVE.has_symbolic_links() {
+            return folder.to_owned();
+        }
         let link = self.layout.external().join(name);
         self.links.insert(link.clone(), folder.to_owned());
         link

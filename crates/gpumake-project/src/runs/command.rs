@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use gpumake_engine::Command;
+use gpumake_toolchain::Platform;
 
 use crate::Configured;
 use crate::target::{Invocation, Kind, Run};
@@ -52,7 +53,8 @@ impl Configured<'_> {
                 .chain(parents.map(PathBuf::from));
             let folders = folders.map(|it| OsString::from(layout.root().join(it)));
             let others = command.variable(PYTHON_PATH).filter(|it| !it.is_empty());
-            let path = Vec::from_iter(folders.chain(others)).join(":".as_ref());
+            let path = Vec::from_iter(folders.chain(others))
+                .join(Platform::NATIVE.path_separator().as_ref());
             command = command.with_variable(PYTHON_PATH, path);
         }
         command

@@ -5,6 +5,7 @@ mod command;
 mod junit;
 mod outcome;
 mod queue;
+mod runner;
 mod selection;
 mod under;
 

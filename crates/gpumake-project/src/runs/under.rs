@@ -1,10 +1,10 @@
 //! Runs a program under a tool, such as compute-sanitizer or ncu.
 
-use std::ffi::OsString;
 use std::str::FromStr;
 
 use gpumake_engine::Command;
 
+use super::runner::started_by;
 use crate::manifest::Mistake;
 use crate::{Configured, Error};
 
@@ -46,8 +46,9 @@ impl FromStr for Under {
 
 impl Configured<'_> {
     /// `command` as the tool runs it, if there is one. That is looked for on `PATH`, and then in the
-    /// toolkit.
+    /// toolkit. In a cross build the tool runs `GPUMAKE_RUNNER`, and that the program.
     pub fn run_under(&self, under: Option<&Under>, command: Command) -> Result<Command, Error> {
+        let command = (self.for_this_machine(command)).map_err(|it| self.project.locate(it))?;
         let Some(Under { tool, args }) = under else {
             return Ok(command);
         };
@@ -59,13 +60,6 @@ impl Configured<'_> {
             let mistake = Mistake::of_machine(format!("cannot find the program `{tool}`"));
             (self.project).locate(mistake.hint("install it, or give its path to --under"))
         })?;
-        let inner = [command.program.clone().into()]
-            .into_iter()
-            .chain(command.args.clone());
-        Ok(Command {
-            program,
-            args: args.iter().map(OsString::from).chain(inner).collect(),
-            ..command
-        })
+        Ok(started_by(program, args, command))
     }
 }

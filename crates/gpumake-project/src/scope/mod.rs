@@ -40,7 +40,7 @@ impl<'a> Names<'a> {
         let [major, minor, patch] = parts.map(|part| Scalar::Integer(part.into()));
         let constants = [
             ("profile", text(profile)),
-            ("os", text(std::env::consts::OS)),
+            ("os", text(machine.platform().os())),
             ("project.folder", text(&folder.to_string_lossy())),
             ("project.name", text(&project.name)),
             ("project.version", text(version_text)),

@@ -53,12 +53,16 @@ pub(super) fn run(
         may_download: false,
     };
     let libraries = toolkit.link(request, environment, &|_| ())?.args();
-    let link = HostTools::new(host, environment, command).driver(Language::Cxx);
-    let link = link.arg(object).args(["-o", "trial"]).args(libraries);
+    let link = HostTools::new(host, environment, command).link(Language::Cxx, &[]);
+    let program = folder.join(host.platform().program("trial"));
+    let link = link
+        .arg(object)
+        .args(host.platform().output_flags(&program));
+    let link = link.args(libraries);
     let fix = "install the C++ library's development files, or reinstall the toolkit";
     step("link", link, fix)?;
 
-    let program = command(&folder.join("trial")).args(has_gpu.then_some("launch"));
+    let program = command(&program).args(has_gpu.then_some("launch"));
     let fix = "see that nvidia-smi works, and that the driver is as new as the toolkit";
     step("run", program, fix)?;
     Ok(if has_gpu {
@@ -73,8 +77,10 @@ fn step(verb: &str, command: Command, fix: &str) -> Result<(), Problem> {
     if output.status.success() {
         return Ok(());
     }
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    let lines = stderr
+    // Microsoft's tools print their errors on standard output.
+    let printed = [output.stderr, output.stdout].concat();
+    let printed = String::from_utf8_lossy(&printed);
+    let lines = printed
         .lines()
         .take(OUTPUT_LINES)
         .map(|line| format!("\n  {line}"));

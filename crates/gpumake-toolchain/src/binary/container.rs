@@ -8,8 +8,10 @@ use std::sync::Arc;
 
 use object::elf::{self, FileHeader64};
 use object::read::archive::ArchiveFile;
+use object::read::coff::{CoffHeader, SectionTable};
 use object::read::elf::{FileHeader, SectionHeader};
-use object::{Endianness, ReadCache, archive};
+use object::read::pe::PeFile64;
+use object::{Endianness, FileKind, LittleEndian, ReadCache, ReadRef, archive, pe};
 
 use super::fatbin::{self, read, subrange};
 use super::fields::Unclaimed;
@@ -52,6 +54,20 @@ pub fn images_with(path: &Path, search: Search) -> Result<Vec<Image>, Error> {
 
 /// Images, grouped by module.
 type Modules = Vec<Vec<Image>>;
+
+/// A section of a host file that has contents.
+struct Section {
+    holds: Holds,
+    offset: u64,
+    size: u64,
+}
+
+enum Holds {
+    LinkedCode,
+    RelocatableCode,
+    Data,
+    Other,
+}
 
 struct InputFile {
     path: Arc<Path>,
@@ -126,7 +142,9 @@ impl InputFile {
             let bytes = read(&self.data, &range, length)?.0;
             vec![vec![Image::of_cubin(bytes, &self.path, range.start)?]]
         } else if start.starts_with(&elf::ELFMAG) && start.get(4) != Some(&elf::ELFCLASS32) {
-            self.host_modules(&range)?
+            self.modules_in(&range, self.elf_sections(&range)?)?
+        } else if let Some(sections) = self.coff_sections(&range, start)? {
+            self.modules_in(&range, sections)?
         } else if ptx::is_ptx(start) {
             let bytes = read(&self.data, &range, length)?.0;
             vec![vec![Image::of_ptx(bytes, &self.path, range.start)?]]
@@ -135,28 +153,66 @@ impl InputFile {
         }))
     }
 
-    fn host_modules(&self, range: &Range<u64>) -> Result<Modules, Damage> {
+    fn elf_sections(&self, range: &Range<u64>) -> Result<Vec<Section>, Damage> {
         let data = self.data.range(range.start, range.end - range.start);
         let header = FileHeader64::<Endianness>::parse(data)?;
         let endian = header.endian()?;
-        let sections = header.sections(endian, data)?;
+        let table = header.sections(endian, data)?;
+        let filled = (table.iter()).filter(|section| section.sh_type(endian) == elf::SHT_PROGBITS);
+        let sections = filled.map(|section| {
+            let flags = section.sh_flags(endian) as u32;
+            Ok(Section {
+                holds: match table.section_name(endian, section)? {
+                    b".nv_fatbin" => Holds::LinkedCode,
+                    b"__nv_relfatbin" => Holds::RelocatableCode,
+                    _ if flags & (elf::SHF_ALLOC | elf::SHF_EXECINSTR) == elf::SHF_ALLOC => {
+                        Holds::Data
+                    }
+                    _ => Holds::Other,
+                },
+                offset: section.sh_offset(endian),
+                size: section.sh_size(endian),
+            })
+        });
+        sections.collect()
+    }
+
+    /// The sections of an object, a program or a DLL for Windows, if that is what has this `start`.
+    fn coff_sections(
+        &self,
+        range: &Range<u64>,
+        start: &[u8],
+    ) -> Result<Option<Vec<Section>>, Damage> {
+        let data = self.data.range(range.start, range.end - range.start);
+        Ok(Some(match FileKind::parse(start) {
+            Ok(FileKind::Coff) => object_sections::<pe::ImageFileHeader>(data)?,
+            Ok(FileKind::CoffBig) => object_sections::<pe::AnonObjectHeaderBigobj>(data)?,
+            Ok(FileKind::Pe64) => {
+                let table = PeFile64::parse(data)?.section_table();
+                let section = |it: &pe::ImageSectionHeader| {
+                    coff_section(it, it.raw_name(), it.pe_file_range())
+                };
+                table.iter().map(section).collect()
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn modules_in(&self, range: &Range<u64>, sections: Vec<Section>) -> Result<Modules, Damage> {
         let (mut linked, mut relocatable, mut in_data) = (vec![], vec![], vec![]);
         let mut unclaimed = Unclaimed(range.end - range.start);
-        for section in sections.iter() {
-            if section.sh_type(endian) != elf::SHT_PROGBITS {
-                continue;
-            }
-            let extent = subrange(range, section.sh_offset(endian), section.sh_size(endian))?;
-            unclaimed.claim(section.sh_size(endian))?;
-            let flags = section.sh_flags(endian) as u32;
-            let is_data = flags & (elf::SHF_ALLOC | elf::SHF_EXECINSTR) == elf::SHF_ALLOC;
-            match sections.section_name(endian, section)? {
-                b".nv_fatbin" => linked.extend(fatbin::read_all(&self.data, &self.path, extent)?),
-                b"__nv_relfatbin" => relocatable.push(extent),
-                _ if is_data && self.search == Search::Everywhere => {
+        for section in sections {
+            let extent = subrange(range, section.offset, section.size)?;
+            unclaimed.claim(section.size)?;
+            match section.holds {
+                Holds::LinkedCode => {
+                    linked.extend(fatbin::read_all(&self.data, &self.path, extent)?)
+                }
+                Holds::RelocatableCode => relocatable.push(extent),
+                Holds::Data if self.search == Search::Everywhere => {
                     in_data.extend(embedded::find(&self.data, &self.path, &extent)?);
                 }
-                _ => {}
+                Holds::Data | Holds::Other => {}
             }
         }
         if linked.is_empty() {
@@ -169,5 +225,38 @@ impl InputFile {
         }
         linked.extend(in_data);
         Ok(linked)
+    }
+}
+
+fn object_sections<'d, Header: CoffHeader>(data: impl ReadRef<'d>) -> Result<Vec<Section>, Damage> {
+    let mut offset = 0;
+    let header = Header::parse(data, &mut offset)?;
+    let table: SectionTable<'_> = header.sections(data, offset)?;
+    let strings = header.symbols(data)?.strings();
+    let filled = table
+        .iter()
+        .filter_map(|it| Some((it, it.coff_file_range()?)));
+    filled
+        .map(|(section, extent)| Ok(coff_section(section, section.name(strings)?, extent)))
+        .collect()
+}
+
+/// A linker cuts a section's name to eight characters.
+fn coff_section(
+    header: &pe::ImageSectionHeader,
+    name: &[u8],
+    (offset, size): (u32, u32),
+) -> Section {
+    let flags = header.characteristics.get(LittleEndian);
+    let kind = flags & (pe::IMAGE_SCN_CNT_INITIALIZED_DATA | pe::IMAGE_SCN_MEM_DISCARDABLE);
+    Section {
+        holds: match name.get(..8) {
+            Some(b".nv_fatb") => Holds::LinkedCode,
+            Some(b"__nv_rel") => Holds::RelocatableCode,
+            _ if kind == pe::IMAGE_SCN_CNT_INITIALIZED_DATA => Holds::Data,
+            _ => Holds::Other,
+        },
+        offset: offset.into(),
+        size: size.into(),
     }
 }

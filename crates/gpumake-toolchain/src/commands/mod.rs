@@ -6,7 +6,9 @@
 mod host;
 mod nvcc;
 mod options;
+mod response_file;
 
 pub use host::HostTools;
 pub use nvcc::{DeviceCode, Nvcc};
 pub use options::{CompileOptions, INCREMENTAL_VARIABLE, Switches, as_argument};
+pub use response_file::shorten_for_msvc;

@@ -40,7 +40,7 @@ impl Nvcc {
     /// `command` gives a program the folder and the variables that it runs with.
     pub fn new(toolkit: &Toolkit, host: &HostCompiler, command: impl Fn(&Path) -> Command) -> Self {
         Self {
-            command: command(toolkit.nvcc()).args(toolkit.host_args(host)),
+            command: (host.with_variables(command(toolkit.nvcc()))).args(toolkit.host_args(host)),
             warnings: Vec::new(),
             dialect: host.dialect(),
             platform: host.platform(),
@@ -105,8 +105,12 @@ impl Nvcc {
         objects: &[PathBuf],
         output: &Path,
     ) -> Command {
-        let position_independent = flags::for_host(self.platform.position_independent_flag());
-        let mut link = self.command.clone().arg("-dlink").arg(position_independent);
+        let position_independent = (self.platform.position_independent_flag()).map(flags::for_host);
+        let mut link = self
+            .command
+            .clone()
+            .arg("-dlink")
+            .args(position_independent);
         link = link.args(archs.args());
         if let Some(program) = lto_nvcc {
             link.program = program.to_owned();

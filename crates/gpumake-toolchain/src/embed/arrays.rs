@@ -10,7 +10,7 @@ use crate::c_syntax::string_literal;
 use crate::identifier::{is_identifier, is_word};
 
 /// The alignment of every array. Cubins and fatbins need 8.
-pub(super) const ALIGNMENT: usize = 16;
+pub const ALIGNMENT: usize = 16;
 
 const KEYWORDS: &str = "alignas alignof and asm auto bool break case catch char class compl concept const \
     constexpr continue decltype default delete do double else enum explicit export extern false float for \

@@ -8,6 +8,7 @@ use gpumake_engine::{Digest, write_atomically};
 use super::arrays::ALIGNMENT;
 use super::includes::is_opencl;
 use super::{Arrays, EmbedError, default_prefix, inline_includes};
+use crate::Dialect;
 
 const BYTES_PER_LINE: usize = 24;
 
@@ -21,17 +22,24 @@ pub enum Sizeof {
 }
 
 impl Arrays {
-    /// A header that declares `owner`'s arrays, whose bytes come from [`Array::assembly`](super::Array::assembly).
-    pub fn declarations(&self, owner: &str) -> String {
+    /// A header that declares `owner`'s arrays, whose bytes are in an object of their own.
+    pub fn declarations(&self, owner: &str, dialect: Dialect) -> String {
         let mut body = "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n".to_owned();
         for array in self.iter() {
             let (name, symbol) = (array.name(), array.symbol(owner));
+            body += &match dialect {
+                Dialect::Gcc | Dialect::Clang => format!(
+                    "extern const unsigned char {name}[] __asm__(\"{symbol}\");\n\
+                     extern const size_t {name}_size __asm__(\"{symbol}_size\");\n"
+                ),
+                // `cl` cannot give a declaration another symbol.
+                Dialect::Msvc => format!(
+                    "extern const unsigned char {symbol}[];\n#define {name} {symbol}\n\
+                     extern const size_t {symbol}_size;\n#define {name}_size {symbol}_size\n"
+                ),
+            };
             // A file that includes two headers with one name must fail, and gcc would only warn.
-            body += &format!(
-                "extern const unsigned char {name}[] __asm__(\"{symbol}\");\n\
-                 extern const size_t {name}_size __asm__(\"{symbol}_size\");\n\
-                 enum {{ gpumake_embedded_{name} }};\n"
-            );
+            body += &format!("enum {{ gpumake_embedded_{name} }};\n");
         }
         guarded(&(body + "\n#ifdef __cplusplus\n}\n#endif\n"))
     }

@@ -11,7 +11,7 @@ mod header;
 mod includes;
 mod line_markers;
 
-pub use arrays::{Array, Arrays, default_prefix, identifier};
+pub use arrays::{ALIGNMENT, Array, Arrays, default_prefix, identifier};
 pub use error::EmbedError;
 pub use format::Format;
 pub use header::{Sizeof, write_depfile, write_header};

@@ -93,14 +93,14 @@ pub fn join(args: &[String]) -> String {
     words.join(" ")
 }
 
-/// The argument that makes nvcc hand `flag` to gcc or clang as it is.
+/// The argument that makes nvcc hand `flag` to its host compiler as it is.
 pub(crate) fn for_host(flag: &str) -> String {
-    quoting::host_option(&[flag], Dialect::Gcc)
+    quoting::host_option(&[flag], Dialect::OF_SHELL)
 }
 
 /// The argument that defines a macro, given as `NAME` or `NAME=VALUE`, in every pass.
 pub(crate) fn define(definition: &str) -> String {
-    format!("-D{}", quoting::macro_text(definition, Dialect::Gcc))
+    format!("-D{}", quoting::macro_text(definition, Dialect::OF_SHELL))
 }
 
 impl Translation {

@@ -15,7 +15,9 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
-const DRIVER_LIBRARY: &str = "libcuda.so.1";
+use crate::Platform;
+
+const DRIVER_LIBRARY: &str = Platform::NATIVE.driver_library();
 pub(super) const ERROR_NO_DEVICE: c_int = 100;
 
 /// A `CUcontext`, `CUmodule`, `CUfunction`, `CUstream` or `CUevent`.

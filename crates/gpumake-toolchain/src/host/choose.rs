@@ -6,10 +6,11 @@ use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
 use super::compiler::processor;
+use super::msvc::{Driver, VisualStudio};
 use super::{HostCompiler, HostError, Limits};
 use crate::identifier::is_word;
 use crate::toolkit::Toolkit;
-use crate::{Dialect, Environment, Version, folder, program, text};
+use crate::{Dialect, Environment, Platform, Version, folder, program, text};
 
 /// nvcc reads these after its command line, so nothing overrides them.
 const APPENDED_FLAGS: &str = "NVCC_APPEND_FLAGS";
@@ -36,6 +37,8 @@ pub struct HostRequest<'a> {
     pub minimum_gcc: Option<Version>,
     /// The oldest clang that the project accepts.
     pub minimum_clang: Option<Version>,
+    /// The oldest MSVC that the project accepts, by the version that `cl` prints.
+    pub minimum_msvc: Option<Version>,
     /// The triple to build for, if not this machine's.
     pub target: Option<&'a str>,
     /// The root of the target's headers and libraries.
@@ -51,14 +54,15 @@ impl HostCompiler {
             None => chooser.first_installed()?,
         };
         if let Some(target) = request.target
-            && compiler.dialect == Dialect::Clang
+            && compiler.is_retargetable()
         {
             compiler.add_for_c_and_cxx(format!("--target={target}"));
             compiler.triple = target.to_owned();
         }
-        let cc = environment
-            .text("CC")
-            .filter(|_| compiler.processor() == ARCH);
+        if compiler.dialect == Dialect::Msvc {
+            return compiler.with_visual_studio(request, environment);
+        }
+        let cc = environment.text("CC").filter(|_| compiler.is_native());
         if let Some(value) = cc {
             (compiler.cc, compiler.cc_args) = find_named("CC", value, environment)?;
         }
@@ -69,13 +73,23 @@ impl HostCompiler {
         Ok(compiler)
     }
 
-    /// Every gcc and clang on `PATH` or in the toolkit, once each: the default first, then gcc
-    /// before clang and newer before older.
+    /// Every compiler on `PATH`, in the toolkit or in Visual Studio, once each: the default first,
+    /// then gcc before clang and newer before older.
     pub fn installed(
         toolkit: Option<&Toolkit>,
         environment: &Environment,
     ) -> impl Iterator<Item = Self> {
-        let default = program::find_all(environment, "g++".as_ref()).take(1);
+        Self::installed_for(ARCH, toolkit, environment)
+    }
+
+    fn installed_for(
+        processor: &str,
+        toolkit: Option<&Toolkit>,
+        environment: &Environment,
+    ) -> impl Iterator<Item = Self> {
+        let default = program::find_all(environment, default_name().as_ref()).take(1);
+        let studio = std::iter::once_with(move || VisualStudio::find(processor, environment));
+        let default = default.chain(studio.flatten().map(|studio| studio.cl));
         let default = default.flat_map(move |cxx| Self::at(&cxx, environment));
         // Listing folders is slow, so it happens only if the default compiler does not fit.
         let others = std::iter::once_with(move || {
@@ -86,17 +100,38 @@ impl HostCompiler {
             let mut compilers: Vec<_> = programs
                 .flat_map(move |cxx| Self::at(&cxx, environment))
                 .collect();
-            compilers.sort_by_key(|compiler| {
-                (
-                    compiler.dialect == Dialect::Clang,
-                    Reverse(compiler.version),
-                )
-            });
+            compilers
+                .sort_by_key(|compiler| (compiler.is_retargetable(), Reverse(compiler.version)));
             compilers
         });
         let mut seen = HashSet::new();
         (default.chain(others.flatten()))
-            .filter(move |compiler| seen.insert(compiler.cxx.canonicalize().ok()))
+            // clang++ and clang-cl are one file.
+            .filter(move |compiler| {
+                seen.insert((compiler.dialect, compiler.cxx.canonicalize().ok()))
+            })
+    }
+
+    /// Whether it takes `--target`, as clang does.
+    fn is_retargetable(&self) -> bool {
+        self.dialect == Dialect::Clang || self.msvc == Some(Driver::ClangCl)
+    }
+
+    /// Outside a developer prompt, Microsoft's tools must be told where the SDK is.
+    fn with_visual_studio(
+        mut self,
+        request: &HostRequest<'_>,
+        environment: &Environment,
+    ) -> Result<Self, HostError> {
+        if request.sysroot.is_some() {
+            return Err(HostError::MsvcSysroot);
+        }
+        if let Some(studio) = VisualStudio::find(self.processor(), environment)
+            && (studio.cl == self.cxx || environment.get("INCLUDE").is_none())
+        {
+            self.variables = studio.variables;
+        }
+        Ok(self)
     }
 
     fn add_for_c_and_cxx(&mut self, arg: String) {
@@ -109,6 +144,8 @@ struct Chooser<'a> {
     request: &'a HostRequest<'a>,
     environment: &'a Environment<'a>,
     limits: Limits,
+    /// That of the request's target, or else this machine's.
+    platform: Platform,
 }
 
 /// Why a compiler does not fit, and its dialect if it is older than the project's minimum.
@@ -121,11 +158,17 @@ impl<'a> Chooser<'a> {
     ) -> Result<Self, HostError> {
         let is_triple = |target: &str| {
             target.chars().all(|c| is_word(c) || c == '-')
-                && target.contains("-linux")
+                && Platform::of_triple(target).is_some()
                 && !target.starts_with('-')
         };
         if let Some(target) = request.target.filter(|target| !is_triple(target)) {
             return Err(HostError::BadTarget(target.to_owned()));
+        }
+        let platform = request.target.and_then(Platform::of_triple);
+        let platform = platform.unwrap_or(Platform::NATIVE);
+        if request.toolkit.is_some() && platform != Platform::NATIVE {
+            let target = request.target.unwrap_or_default();
+            return Err(HostError::NotForNvcc(target.to_owned()));
         }
         let enforcing = request.toolkit.filter(|_| !request.allow_unsupported);
         let limits = enforcing.map(Limits::of).unwrap_or_default();
@@ -133,6 +176,7 @@ impl<'a> Chooser<'a> {
             request,
             environment,
             limits,
+            platform,
         })
     }
 
@@ -149,10 +193,16 @@ impl<'a> Chooser<'a> {
             };
             let (cxx, args) = find_named(variable, value, self.environment)?;
             let compiler = HostCompiler {
-                args,
                 is_in_nvcc_flags,
-                ..HostCompiler::at(&cxx, self.environment)?
+                ..HostCompiler::with_args(&cxx, args, self.environment)?
             };
+            if self.request.target.is_none() && !self.serves_platform(&compiler) {
+                // nvcc keeps to this machine's compiler while the rest is built with another.
+                if self.request.toolkit.is_some() && variable == "CXX" {
+                    continue;
+                }
+                return Err(self.refuse_platform(variable, &compiler));
+            }
             // `--target` outranks a variable that names the compiler for another machine.
             if let Some(target) = self.request.target
                 && !self.serves_target(&compiler)
@@ -169,6 +219,20 @@ impl<'a> Chooser<'a> {
             };
         }
         Ok(None)
+    }
+
+    fn refuse_platform(&self, variable: &str, compiler: &HostCompiler) -> HostError {
+        let triple = &compiler.triple;
+        let hint = match (compiler.platform(), compiler.dialect) {
+            (Platform::Msvc, Dialect::Clang) => format!("set {variable} to clang-cl"),
+            _ if self.request.toolkit.is_some() => format!("unset {variable}"),
+            _ => format!("add --target {triple}, or unset {variable}"),
+        };
+        HostError::NoneFits {
+            problem: format!("{variable} names {compiler}, which builds for {triple}"),
+            hint,
+            too_old: None,
+        }
     }
 
     fn refuse_named(&self, variable: &str, (problem, too_old): Objection) -> HostError {
@@ -189,7 +253,8 @@ impl<'a> Chooser<'a> {
 
     fn first_installed(&self) -> Result<HostCompiler, HostError> {
         let mut first_objection = None;
-        let installed = HostCompiler::installed(self.request.toolkit, self.environment);
+        let (processor, toolkit) = (self.wanted_processor(), self.request.toolkit);
+        let installed = HostCompiler::installed_for(processor, toolkit, self.environment);
         for compiler in installed.filter(|compiler| self.serves_target(compiler)) {
             match self.objection(&compiler) {
                 None if self.has_target_libraries(&compiler) => return Ok(compiler),
@@ -211,12 +276,27 @@ impl<'a> Chooser<'a> {
     }
 
     fn serves_target(&self, compiler: &HostCompiler) -> bool {
-        compiler.dialect == Dialect::Clang || compiler.processor() == self.wanted_processor()
+        let has_processor = compiler.processor() == self.wanted_processor();
+        self.serves_platform(compiler) && (has_processor || compiler.is_retargetable())
+    }
+
+    /// Only `cl` and `clang-cl` serve Microsoft's ABI. Without a target, MinGW serves Windows too,
+    /// but not nvcc.
+    fn serves_platform(&self, compiler: &HostCompiler) -> bool {
+        let platform = match self.request.target {
+            Some(_) if compiler.dialect == Dialect::Clang => self.platform,
+            _ => compiler.platform(),
+        };
+        let is_open = self.request.target.is_none() && self.request.toolkit.is_none();
+        (platform == Platform::Msvc) == (compiler.dialect == Dialect::Msvc)
+            && (platform == self.platform || (is_open && platform.has_native_os()))
     }
 
     /// clang builds for any processor, but brings no headers or libraries for it.
     fn has_target_libraries(&self, compiler: &HostCompiler) -> bool {
-        compiler.processor() == self.wanted_processor() || self.request.sysroot.is_some()
+        let has_own = compiler.processor() == self.wanted_processor()
+            && compiler.platform().os() == self.platform.os();
+        has_own || compiler.dialect == Dialect::Msvc || self.request.sysroot.is_some()
     }
 
     fn objection(&self, compiler: &HostCompiler) -> Option<Objection> {
@@ -224,7 +304,7 @@ impl<'a> Chooser<'a> {
         let minimum = match dialect {
             Dialect::Gcc => self.request.minimum_gcc,
             Dialect::Clang => self.request.minimum_clang,
-            Dialect::Msvc => None,
+            Dialect::Msvc => self.request.minimum_msvc,
         };
         if let Some(minimum) = minimum.filter(|&minimum| compiler.version < minimum) {
             let problem = format!("the project needs {dialect} {minimum} or later, not {compiler}");
@@ -237,6 +317,17 @@ impl<'a> Chooser<'a> {
     }
 
     fn what_to_install(&self) -> String {
+        let processor = self.wanted_processor().replace('_', "-");
+        let wanted = match self.platform {
+            Platform::Linux => return self.gcc_to_install(&processor),
+            Platform::MinGw => format!("the package g++-mingw-w64-{processor}"),
+            Platform::Msvc if self.request.toolkit.is_some() => "Visual Studio's C++ tools".into(),
+            Platform::Msvc => "Visual Studio's C++ tools or clang-cl".into(),
+        };
+        format!("install {wanted}, or set CXX to a compiler that fits")
+    }
+
+    fn gcc_to_install(&self, processor: &str) -> String {
         let (oldest, newest) = (self.request.minimum_gcc, self.limits.newest(Dialect::Gcc));
         if oldest
             .zip(newest)
@@ -248,10 +339,18 @@ impl<'a> Chooser<'a> {
         let major = newest.or(oldest.map(|oldest| oldest.major));
         let mut package = major.map_or("g++".to_owned(), |major| format!("g++-{major}"));
         if self.wanted_processor() != ARCH {
-            package += &format!("-{}-linux-gnu", self.wanted_processor().replace('_', "-"));
+            package += &format!("-{processor}-linux-gnu");
         }
         let older = newest.map_or("", |_| " or an older one");
         format!("install the package {package}{older}, or set CXX to a compiler that fits")
+    }
+}
+
+/// The C++ compiler that this machine's nvcc runs unless it is told another.
+fn default_name() -> &'static str {
+    match Platform::NATIVE {
+        Platform::Linux | Platform::MinGw => "g++",
+        Platform::Msvc => "cl",
     }
 }
 
@@ -269,7 +368,7 @@ fn ccbin(flags: &str) -> Option<String> {
     last.filter(|value| !value.is_empty()).map(str::to_owned)
 }
 
-/// The program and arguments in a variable such as `CXX`. A folder stands for the g++ in it.
+/// The program and arguments in a variable such as `CXX`. A folder stands for the g++ or cl in it.
 fn find_named(
     variable: &'static str,
     value: String,
@@ -279,19 +378,26 @@ fn find_named(
     environment.exact_text(variable)?;
     let found = program::split_variable(&value).and_then(|(mut name, args)| {
         if name.is_absolute() && name.is_dir() {
-            name.push("g++");
+            name.push(default_name());
         }
-        Some((program::find_all(environment, &name).next()?, args))
+        let in_studio = || {
+            let studio = (program::name(&name) == "cl" && name.components().count() == 1)
+                .then(|| VisualStudio::find(ARCH, environment));
+            Some(studio??.cl)
+        };
+        let found = program::find_all(environment, &name).next();
+        Some((found.or_else(in_studio)?, args))
     });
     found.ok_or(HostError::BadVariable { variable, value })
 }
 
-/// The files named as `g++`, `clang++-15` or `aarch64-linux-gnu-g++-12`, shortest name first.
+/// The files named as `g++`, `clang++-15`, `clang-cl` or `aarch64-linux-gnu-g++-12`, shortest name first.
 fn compilers_in(folder: &Path) -> Vec<PathBuf> {
     let is_compiler = |path: &PathBuf| {
-        let name = program::file_name(path)
-            .trim_end_matches(|c: char| c.is_ascii_digit() || "-.".contains(c));
-        matches!(name, "g++" | "clang++") || (name.ends_with("-g++") && name.contains("-linux"))
+        let name =
+            program::name(path).trim_end_matches(|c: char| c.is_ascii_digit() || "-.".contains(c));
+        matches!(name, "g++" | "clang++" | "clang-cl")
+            || (name.ends_with("-g++") && Platform::of_triple(name).is_some())
     };
     let mut paths = folder::entries(folder, "");
     paths.retain(is_compiler);

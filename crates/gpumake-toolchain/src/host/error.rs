@@ -18,10 +18,18 @@ pub enum HostError {
     },
     #[error("cannot run {program}")]
     Run { program: PathBuf, source: io::Error },
-    #[error("{0} is neither gcc nor clang\nhint: set CXX to g++ or clang++")]
+    #[error("{0} is neither gcc nor clang nor MSVC\nhint: set CXX to g++, clang++, cl or clang-cl")]
     Unknown(PathBuf),
-    #[error("`{0}` is not a Linux target\nhint: write a triple such as aarch64-linux-gnu")]
+    #[error(
+        "`{0}` is not a Linux or Windows target\nhint: write a triple such as aarch64-linux-gnu or x86_64-w64-mingw32"
+    )]
     BadTarget(String),
+    #[error(
+        "this machine's nvcc cannot compile host code for {0}\nhint: embed the kernels, and load them with the driver API; or build on Windows, with cl"
+    )]
+    NotForNvcc(String),
+    #[error("MSVC's tools take no sysroot\nhint: list the target's folders in INCLUDE and LIB")]
+    MsvcSysroot,
     #[error("{problem}\nhint: {hint}")]
     NoneFits {
         problem: String,

@@ -6,6 +6,7 @@ mod choose;
 mod compiler;
 mod error;
 mod limits;
+pub(crate) mod msvc;
 
 pub use choose::HostRequest;
 pub use compiler::HostCompiler;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::layout::{installation_of, wheels_folder};
 use super::packages::{Package, Release};
 use super::pip::{self, LICENCE, TOOLKIT_RECORD};
-use super::{Library, LinkKind, Toolkit, ToolkitError, stub};
+use super::{Library, Toolkit, ToolkitError, stub};
 use crate::folder::entries;
 use crate::host::{HostCompiler, HostRequest};
 use crate::{Environment, Notice, Notify, Platform, Version, program};
@@ -33,10 +33,11 @@ impl Toolkit {
         let (home, version) =
             installation_of(&self.root, environment).ok_or(ToolkitError::NoHome)?;
         let _lock = pip::lock(&home, notify)?;
-        let (place, wanted) = (
+        let (place, mut wanted) = (
             self.own_place(ARCH),
             Library::with_needs_and_loads(libraries),
         );
+        wanted.retain(|library| library.is_used_on(Platform::NATIVE));
         let held = |library: &Library| place.holds(*library, Platform::NATIVE);
         // What a library needs comes first, so a killed install leaves no library that cannot load.
         let mut packages = Vec::new();
@@ -50,7 +51,7 @@ impl Toolkit {
         }
         for library in &wanted {
             held(library).ok_or(ToolkitError::NotInWheels(library.name))?;
-            if library.kind == LinkKind::Stub {
+            if library.is_made_from_headers(Platform::NATIVE) {
                 let host = HostCompiler::choose(&HostRequest::default(), environment)?;
                 stub::build(*library, &self.include, &host, &self.root.join("lib/stubs"))?;
             }
@@ -82,7 +83,7 @@ impl Toolkit {
         let added = staging.path().join(package.wheel_folder(version));
         pip::add_unversioned_links(&added.join("lib"))?;
         let mut moves = Vec::new();
-        for folder in ["lib", "include"] {
+        for folder in ["bin", "lib", "include"] {
             plan_merge(&added.join(folder), &self.root.join(folder), &mut moves);
         }
         // The header, or its folder, moves last, because it marks the wheel as installed.
@@ -102,20 +103,24 @@ impl Toolkit {
             None => String::new(),
         };
         let wheel = package.wheel_name(version);
-        let pin = requirement_in(&metadata, &wheel).map(str::to_owned);
+        let pin = requirement_in(&metadata, &wheel, Platform::NATIVE).map(str::to_owned);
         pin.ok_or(ToolkitError::NotInRelease { wheel, version })
     }
 }
 
-/// What a wheel's metadata requires of the wheel `name` on Linux, without the markers.
-fn requirement_in<'m>(metadata: &'m str, name: &str) -> Option<&'m str> {
+/// What a wheel's metadata requires of the wheel `name` on a platform, without the markers.
+fn requirement_in<'m>(metadata: &'m str, name: &str, platform: Platform) -> Option<&'m str> {
+    let system = match platform {
+        Platform::Linux => "linux",
+        Platform::MinGw | Platform::Msvc => "win32",
+    };
     let lines = metadata.lines();
     let mut required = lines.filter_map(|line| line.strip_prefix("Requires-Dist: "));
     required.find_map(|line| {
         let (requirement, markers) = line.split_once(';').unwrap_or((line, ""));
         let is_named = (requirement.strip_prefix(name)?).starts_with(['=', '<', '>', '~']);
-        let is_for_linux = markers.contains("linux") || !markers.contains("sys_platform");
-        (is_named && is_for_linux).then_some(requirement)
+        let applies = markers.contains(system) || !markers.contains("sys_platform");
+        (is_named && applies).then_some(requirement)
     })
 }
 
@@ -136,14 +141,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_pin_is_that_of_the_whole_name_on_linux() {
+    fn a_pin_is_that_of_the_whole_name_on_the_platform() {
         let metadata = "Requires-Dist: nvidia-nvtx-more==1.*; extra == 'all'\n\
                         Requires-Dist: nvidia-nvtx==2.*; sys_platform == 'win32'\n\
                         Requires-Dist: nvidia-nvtx<4,>=3; (sys_platform == 'linux') and extra == 'all'\n";
         assert_eq!(
-            requirement_in(metadata, "nvidia-nvtx"),
+            requirement_in(metadata, "nvidia-nvtx", Platform::Linux),
             Some("nvidia-nvtx<4,>=3")
         );
-        assert_eq!(requirement_in(metadata, "nvidia-npp"), None);
+        assert_eq!(
+            requirement_in(metadata, "nvidia-nvtx", Platform::Msvc),
+            Some("nvidia-nvtx==2.*")
+        );
+        assert_eq!(
+            requirement_in(metadata, "nvidia-npp", Platform::Linux),
+            None
+        );
     }
 }

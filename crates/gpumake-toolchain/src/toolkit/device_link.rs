@@ -35,11 +35,11 @@ impl Toolkit {
         nvcc.args(self.host_args(host))
             // The host compiler sees only nvcc's own few lines of C.
             .args(["-dlink", "-arch=all", "--allow-unsupported-compiler"])
-            .arg(flags::for_host(platform.position_independent_flag()))
+            .args(platform.position_independent_flag().map(flags::for_host))
             // nvcc looks for the device runtime in `lib64`, a folder that NVIDIA's wheels lack.
             .args([Path::new("-L"), archive.parent().unwrap_or(archive)])
             .args([archive, Path::new("-o"), &object]);
-        let mut archiver = Command::new(host.tool("ar", environment));
+        let mut archiver = Command::new(host.archiver(environment));
         archiver.args(["rcsD", "archive"]).arg(&object);
         for mut command in [nvcc, archiver] {
             let output = command.current_dir(work.path()).output();

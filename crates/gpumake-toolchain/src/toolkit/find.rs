@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 
-use super::layout::python_folders;
+use super::layout::{CONDA_ON_WINDOWS, nvcc_in, python_folders};
 use super::{Toolkit, ToolkitError};
 use crate::folder::entries;
 use crate::gpu::Driver;
-use crate::{Environment, Notice, Notify, Version, program};
+use crate::{Environment, Notice, Notify, Platform, Version, program};
 
 const OVERRIDE: &str = "GPUMAKE_CUDA";
 
@@ -24,7 +24,7 @@ pub enum Source {
     Compiler,
     /// `PATH`.
     SearchPath,
-    /// The active conda or Python environment, `/usr/local` or `/opt`.
+    /// The active conda or Python environment, `/usr/local`, `/opt` or `Program Files`.
     UsualPlace,
     /// gpumake's own folder of toolkits.
     Installed,
@@ -144,7 +144,10 @@ impl Source {
         let roots = match self {
             Self::Root(variable) => Vec::from_iter(environment.get(variable).map(PathBuf::from)),
             Self::UsualPlace => usual_places(environment),
-            Self::Installed => newest_first(environment.toolkits_directory().unwrap_or_default()),
+            Self::Installed => newest_first(
+                environment.toolkits_directory().unwrap_or_default(),
+                "cuda-",
+            ),
             Self::SearchPath => return program::find_all(environment, "nvcc".as_ref()).collect(),
             Self::Compiler => {
                 let named = match environment.exact_text("CUDACXX") {
@@ -166,7 +169,7 @@ impl Source {
 pub(super) fn nvcc_under(root: &Path, environment: &Environment) -> Vec<PathBuf> {
     let mut roots = entries(&root.join("nvidia"), "cu");
     roots.push(root.to_owned());
-    let find = |root: &PathBuf| program::find_all(environment, &root.join("bin/nvcc"));
+    let find = |root: &PathBuf| program::find_all(environment, &nvcc_in(root));
     roots.iter().flat_map(find).collect()
 }
 
@@ -175,21 +178,34 @@ fn usual_places(environment: &Environment) -> Vec<PathBuf> {
     for variable in ["VIRTUAL_ENV", "CONDA_PREFIX"] {
         if let Some(prefix) = environment.get(variable).map(PathBuf::from) {
             let pythons = python_folders(&prefix);
-            roots.push(prefix);
+            roots.push(prefix.clone());
+            roots.extend(
+                (Platform::NATIVE != Platform::Linux).then(|| prefix.join(CONDA_ON_WINDOWS)),
+            );
             roots.extend(pythons);
         }
     }
-    for parent in ["/usr/local", "/opt"].map(PathBuf::from) {
-        roots.push(parent.join("cuda"));
-        roots.extend(newest_first(parent));
+    match Platform::NATIVE {
+        Platform::Linux => {
+            for parent in ["/usr/local", "/opt"].map(PathBuf::from) {
+                roots.push(parent.join("cuda"));
+                roots.extend(newest_first(parent, "cuda-"));
+            }
+        }
+        Platform::MinGw | Platform::Msvc => {
+            if let Some(programs) = environment.get("ProgramFiles").map(PathBuf::from) {
+                let parent = programs.join("NVIDIA GPU Computing Toolkit").join("CUDA");
+                roots.extend(newest_first(parent, "v"));
+            }
+        }
     }
     roots
 }
 
-/// The folders named `cuda-VERSION`: the newest first, but those too new for the driver last.
-fn newest_first(parent: PathBuf) -> Vec<PathBuf> {
-    let version = |root: &Path| Version::leading(program::file_name(root).strip_prefix("cuda-")?);
-    let mut roots = entries(&parent, "cuda-");
+/// The folders named by `prefix` and a version: the newest first, but those too new for the driver last.
+fn newest_first(parent: PathBuf, prefix: &str) -> Vec<PathBuf> {
+    let version = |root: &Path| Version::leading(program::file_name(root).strip_prefix(prefix)?);
+    let mut roots = entries(&parent, prefix);
     let driver = (roots.len() > 1).then(Driver::version).and_then(Result::ok);
     roots.sort_by_key(|root| {
         let release = version(root).map(Version::release);

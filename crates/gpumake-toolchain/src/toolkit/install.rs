@@ -15,7 +15,7 @@ use super::{Library, Toolkit, ToolkitError, lto, stub};
 use crate::folder::entries;
 use crate::gpu::Driver;
 use crate::host::{HostCompiler, HostRequest};
-use crate::{Environment, Notice, Notify, Version, program};
+use crate::{Environment, Notice, Notify, Platform, Version, program};
 
 const COMPILER_WHEELS: &str = "nvcc,cudart,cccl,crt,nvvm";
 
@@ -51,7 +51,10 @@ impl Toolkit {
         if let Some(toolkit) = installed(wanted, environment) {
             return Ok(toolkit);
         }
-        let host = HostCompiler::choose(&HostRequest::default(), environment)?;
+        // The wheels for Windows lack nothing. Those for Linux need links, and a compiled stub.
+        let host = (Library::DRIVER.is_made_from_headers(Platform::NATIVE))
+            .then(|| HostCompiler::choose(&HostRequest::default(), environment))
+            .transpose()?;
         notify(Notice::Progress(format!(
             "Installing CUDA {wanted} into {}, under {LICENCE}",
             home.display()
@@ -59,18 +62,24 @@ impl Toolkit {
         let requirement = requirement(wanted, Driver::version().ok());
         let staging = pip::download(&[], &[requirement], &home, environment)?;
         let toolkit = in_folder(staging.path(), environment)?;
-        pip::add_unversioned_links(&toolkit.root.join("lib"))?;
-        // nvcc 13.0 and CMake look in `lib64`.
-        symlink("lib", toolkit.root.join("lib64"))?;
-        lto::place_library(&toolkit.root)?;
-        let stubs = toolkit.root.join("lib/stubs");
-        stub::build(Library::DRIVER, &toolkit.include, &host, &stubs)?;
+        if let Some(host) = host {
+            complete(&toolkit, &host)?;
+        }
 
         let version = wheel_version(staging.path()).unwrap_or(toolkit.version.release());
         let folder = home.join(format!("cuda-{version}"));
         fs_err::rename(staging.path(), &folder)?;
         in_folder(&folder, environment)
     }
+}
+
+fn complete(toolkit: &Toolkit, host: &HostCompiler) -> Result<(), ToolkitError> {
+    pip::add_unversioned_links(&toolkit.root.join("lib"))?;
+    // nvcc 13.0 and CMake look in `lib64`.
+    symlink("lib", toolkit.root.join("lib64"))?;
+    lto::place_library(&toolkit.root)?;
+    let stubs = toolkit.root.join("lib/stubs");
+    stub::build(Library::DRIVER, &toolkit.include, host, &stubs).map(drop)
 }
 
 fn installed(wanted: Version, environment: &Environment) -> Option<Toolkit> {

@@ -8,7 +8,10 @@ use serde::Serialize;
 
 use super::ToolkitError;
 use crate::folder::entries;
-use crate::{Environment, Version, program};
+use crate::{Environment, Platform, Version, program};
+
+/// The folder of a conda environment that is the prefix of its packages on Windows.
+pub(super) const CONDA_ON_WINDOWS: &str = "Library";
 
 /// How a toolkit was packaged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -31,7 +34,7 @@ impl Layout {
         if wheels_folder(root).is_some() {
             let is_own = installation_of(root, environment).is_some();
             if is_own { Self::Gpumake } else { Self::Pip }
-        } else if root.join("conda-meta").is_dir() {
+        } else if root.join("conda-meta").is_dir() || is_in_conda_on_windows(root) {
             Self::Conda
         } else if root.ends_with("lib/nvidia-cuda-toolkit") {
             Self::Debian
@@ -58,6 +61,7 @@ impl Layout {
         }
         let targets = target_folders(root, processor).into_iter();
         let mut folders: Vec<_> = targets.map(|target| target.join("lib")).collect();
+        folders.extend(windows_libraries(root, processor));
         if processor == ARCH {
             folders.extend([root.join("lib"), root.join("lib64")]);
         }
@@ -65,14 +69,48 @@ impl Layout {
     }
 }
 
+/// The folder below a prefix in which NVIDIA keeps a processor's libraries, on Windows.
+pub(super) fn windows_libraries(prefix: &Path, processor: &str) -> Option<PathBuf> {
+    let name = if processor == "aarch64" {
+        "arm64"
+    } else {
+        "x64"
+    };
+    (Platform::NATIVE.has_dlls()).then(|| prefix.join("lib").join(name))
+}
+
+/// The folders from which a program loads the shared libraries that it links from `folder`.
+pub(super) fn loaded_from(folder: &Path, platform: Platform) -> Vec<PathBuf> {
+    if !platform.has_dlls() {
+        return vec![folder.to_owned()];
+    }
+    let libraries = folder.ancestors().find(|folder| folder.ends_with("lib"));
+    let bin = libraries.unwrap_or(folder).with_file_name("bin");
+    // Those of CUDA 13's wheels, of its installer, and of earlier releases.
+    let folders = [bin.join("x86_64"), bin.join("x64"), bin];
+    folders.into_iter().filter(|it| it.is_dir()).collect()
+}
+
+/// The nvcc of the toolkit at `root`.
+pub(super) fn nvcc_in(root: &Path) -> PathBuf {
+    root.join("bin").join(Platform::NATIVE.program("nvcc"))
+}
+
 /// The folder that pip installed into, if the toolkit at `root` is from wheels.
 pub(super) fn wheels_folder(root: &Path) -> Option<&Path> {
     root.parent().filter(|it| it.ends_with("nvidia"))?.parent()
 }
 
+fn is_in_conda_on_windows(root: &Path) -> bool {
+    root.ends_with(CONDA_ON_WINDOWS) && root.with_file_name("conda-meta").is_dir()
+}
+
 /// The `site-packages` folders of a Python or conda environment.
 pub(super) fn python_folders(prefix: &Path) -> Vec<PathBuf> {
-    let pythons = entries(&prefix.join("lib"), "python3");
+    let pythons = match Platform::NATIVE {
+        Platform::Linux => entries(&prefix.join("lib"), "python3"),
+        Platform::MinGw | Platform::Msvc => vec![prefix.join("Lib")],
+    };
     Vec::from_iter(pythons.iter().map(|python| python.join("site-packages")))
 }
 
@@ -130,7 +168,9 @@ fn behind_wrapper(wrapper: &Path) -> Result<PathBuf, ToolkitError> {
     let mut lines = plan.lines();
     let here = lines.find_map(|line| line.strip_prefix("#$ _HERE_="));
     let here = here.ok_or_else(|| ToolkitError::NotNvcc(wrapper.to_owned()))?;
-    Ok(fs_err::canonicalize(Path::new(here).join("nvcc"))?)
+    Ok(fs_err::canonicalize(
+        Path::new(here).join(Platform::NATIVE.program("nvcc")),
+    )?)
 }
 
 impl fmt::Display for Layout {

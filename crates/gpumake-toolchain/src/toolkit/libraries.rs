@@ -210,6 +210,17 @@ impl Library {
         in_order(libraries, |library| [library.needs, library.loads].concat())
     }
 
+    /// Whether gpumake makes the file itself. On Windows, NVIDIA ships import libraries for the
+    /// driver.
+    pub(super) fn is_made_from_headers(&self, platform: Platform) -> bool {
+        self.kind == LinkKind::Stub && !platform.has_dlls()
+    }
+
+    /// Whether it is linked on a platform. Windows has the code of `culibos` inside the others.
+    pub(super) fn is_used_on(&self, platform: Platform) -> bool {
+        platform == Platform::Linux || self.package != &Package::CULIBOS
+    }
+
     /// Whether its headers are all that it takes, so that one copy serves every processor.
     pub(super) fn is_portable(&self) -> bool {
         self.kind == LinkKind::Stub || self.stem.is_none() && self.needs.is_empty()

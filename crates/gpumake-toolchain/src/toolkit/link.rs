@@ -1,9 +1,9 @@
 //! What a host linker needs in order to use NVIDIA's libraries, in every layout.
 
-use std::env::consts::ARCH;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::layout::loaded_from;
 use super::places::{Held, Place};
 use super::{Layout, Library, LinkKind, Toolkit, ToolkitError, stub};
 use crate::host::HostCompiler;
@@ -60,7 +60,9 @@ impl Toolkit {
             system_libraries: Vec::new(),
             run_paths: Vec::new(),
         };
-        for library in Library::with_needs(request.libraries) {
+        let mut libraries = Library::with_needs(request.libraries);
+        libraries.retain(|library| library.is_used_on(inputs.platform));
+        for library in libraries {
             let mut held = self.obtain(library, request, environment, notify)?;
             held.include.take_if(|folder| *folder == self.include);
             inputs.add(library, held, &standard);
@@ -81,8 +83,7 @@ impl Toolkit {
         notify: Notify<'_>,
     ) -> Result<Held, ToolkitError> {
         let host = request.host;
-        let wheel_serves =
-            library.is_in_wheel && (host.processor() == ARCH || library.is_portable());
+        let wheel_serves = library.is_in_wheel && (host.is_native() || library.is_portable());
         let mut held = self.search(library, host, environment);
         if held.is_none() && self.layout == Layout::Gpumake && request.may_download && wheel_serves
         {
@@ -90,13 +91,14 @@ impl Toolkit {
             held = self.search(library, host, environment);
         }
         let mut held = held.ok_or_else(|| self.missing(library, host))?;
-        if library.kind == LinkKind::Stub && self.layout == Layout::Gpumake {
+        let is_made = library.is_made_from_headers(host.platform());
+        if is_made && self.layout == Layout::Gpumake {
             held.files.retain(|file| stub::is_current(file));
         }
         let folder = format!("cuda-{}-{}", self.version, host.processor());
         let folder = request.scratch.join(folder);
         let made = match held.files.first() {
-            None if library.kind == LinkKind::Stub => {
+            None if is_made => {
                 let include = held.include.as_ref().unwrap_or(&self.include);
                 stub::build(library, include, host, &folder.join("stubs"))?
             }
@@ -121,11 +123,12 @@ impl LinkInputs {
         self.run_paths.iter().map(PathBuf::as_path).collect()
     }
 
-    /// The arguments for gcc or clang, after the objects: files, system libraries and run paths.
+    /// The arguments for the linker, after the objects: files, system libraries and run paths.
     pub fn args(&self) -> Vec<OsString> {
         let mut args = Vec::from_iter(self.files.iter().map(|file| OsString::from(&file.path)));
         for name in self.system_libraries() {
-            args.push(self.platform.library_flag(name).into());
+            let flag = self.platform.library_flag(name);
+            args.push(self.platform.link_argument(&flag).into());
         }
         for folder in self.run_paths() {
             args.extend(self.platform.run_path_flags(folder));
@@ -137,12 +140,20 @@ impl LinkInputs {
     fn add(&mut self, library: Library, held: Held, standard: &Place) {
         let include = held.include.filter(|folder| !standard.has_folder(folder));
         add_new(&mut self.includes, include);
-        add_new(&mut self.system_libraries, library.system.iter().copied());
+        let platform = self.platform;
+        let system = library.system.iter().copied();
+        add_new(
+            &mut self.system_libraries,
+            system.filter(|name| platform.has_system_library(name)),
+        );
         let kind = library.kind;
         if kind == LinkKind::Shared {
             let folders = held.files.iter().filter_map(|file| file.parent());
             let own = folders.filter(|folder| !standard.has_folder(folder));
-            add_new(&mut self.run_paths, own.map(Path::to_owned));
+            add_new(
+                &mut self.run_paths,
+                own.flat_map(|folder| loaded_from(folder, platform)),
+            );
         }
         (self.files).extend(held.files.into_iter().map(|path| LinkFile { path, kind }));
     }

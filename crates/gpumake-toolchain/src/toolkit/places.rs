@@ -1,10 +1,9 @@
 //! Finds a library's header and files: in the toolkit or, if NVIDIA releases it separately, where
 //! users and package managers put it. It starts no process.
 
-use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
-use super::layout::{python_folders, wheels_folder};
+use super::layout::{python_folders, wheels_folder, windows_libraries};
 use super::packages::{Package, Release};
 use super::{Library, LinkKind, Toolkit};
 use crate::folder::entries;
@@ -33,7 +32,7 @@ impl Place {
             None => None,
         };
         let own = self.file(library, platform);
-        if own.is_none() && library.stem.is_some() && library.kind != LinkKind::Stub {
+        if own.is_none() && library.stem.is_some() && !library.is_made_from_headers(platform) {
             return None;
         }
         let parts =
@@ -53,6 +52,11 @@ impl Place {
         let existing = |path: PathBuf| path.is_file().then_some(path);
         let versioned = |folder| entries(folder, &platform.versioned_library(stem, "")).into_iter();
         self.libraries.iter().find_map(|folder| match kind {
+            // NVIDIA builds for Windows with Microsoft's tools, whose archives MinGW reads too.
+            _ if platform.has_dlls() => {
+                let stem = if stem == "nvidia-ml" { "nvml" } else { stem };
+                existing(folder.join(Platform::Msvc.static_library(stem)))
+            }
             LinkKind::Static => existing(folder.join(platform.static_library(stem))),
             LinkKind::Stub => existing(folder.join("stubs").join(platform.shared_library(stem))),
             LinkKind::Shared => existing(folder.join(platform.shared_library(stem)))
@@ -67,6 +71,7 @@ impl Place {
         let mut libraries = vec![prefix.join("lib").join(&multiarch)];
         if is_for_target {
             libraries.extend([prefix.join("lib64"), prefix.join("lib")]);
+            libraries.extend(windows_libraries(prefix, processor));
         }
         let include = prefix.join("include");
         Self {
@@ -82,7 +87,7 @@ impl Place {
 
     fn of_system(prefix: &str, host: &HostCompiler) -> Self {
         let prefix = host.sysroot().unwrap_or("/".as_ref()).join(prefix);
-        let is_for_target = host.sysroot().is_some() || host.processor() == ARCH;
+        let is_for_target = host.sysroot().is_some() || host.is_native();
         Self::below(&prefix, host.processor(), is_for_target)
     }
 
@@ -119,7 +124,7 @@ impl Toolkit {
         host: &HostCompiler,
         environment: &Environment,
     ) -> Vec<Place> {
-        let (processor, is_native) = (host.processor(), host.processor() == ARCH);
+        let (processor, is_native) = (host.processor(), host.is_native());
         let Release::Separate { variables, .. } = package.release else {
             // NVIDIA's installer keeps CUPTI apart.
             let extras = Place::below(&self.root.join("extras/CUPTI"), processor, is_native);

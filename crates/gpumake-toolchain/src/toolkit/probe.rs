@@ -97,7 +97,7 @@ impl Toolkit {
 }
 
 fn probe(root: &Path, option: &str, environment: &Environment) -> Result<String, ToolkitError> {
-    let program = root.join("bin/nvcc");
+    let program = layout::nvcc_in(root);
     program::probe_once(environment, &program, &[option])
         .map_err(|source| ToolkitError::Run { program, source })
 }

@@ -81,8 +81,9 @@ pub(super) fn build(
     let output = Command::new(host.cxx())
         .current_dir(work.path())
         .args(host.args())
-        .args(platform.shared_library_flags(&platform.versioned_library(stem, "1")))
-        .args(["-nostdlib", platform.position_independent_flag()])
+        .args(platform.shared_library_flags(&platform.versioned_library(stem, "1"), &stub))
+        .arg("-nostdlib")
+        .args(platform.position_independent_flag())
         .args(["-x", "c", "stub.c", "-o", "stub"])
         .output()?;
     if !output.status.success() {

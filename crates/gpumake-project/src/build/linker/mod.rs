@@ -7,6 +7,7 @@
 mod arguments;
 mod dependency_file;
 mod driver;
+pub(super) mod msvc;
 mod script;
 mod search;
 
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::sys::paths::from_bytes;
 use gpumake_engine::{Command, Engine, Observer, Scratch};
+use gpumake_toolchain::Platform;
 
 pub(crate) use arguments::first_relative_path;
 use arguments::{files_in, values};
@@ -26,11 +28,26 @@ use search::LibrarySearch;
 use crate::plan::ToolCall;
 
 /// The variables that a link reads, besides those of the compiler driver.
-pub(super) const VARIABLES: [&str; 4] = ["LIBRARY_PATH", "LD_RUN_PATH", "LDEMULATION", "GNUTARGET"];
+pub(super) const VARIABLES: [&str; 7] = [
+    "LIBRARY_PATH",
+    "LD_RUN_PATH",
+    "LDEMULATION",
+    "GNUTARGET",
+    "LIB",
+    "LINK",
+    "_LINK_",
+];
 
 /// The linker's flags that name a file for it to write. If one is missing here, its file looks like
 /// an input that changes during the link, which then runs in every build: slow, but right.
-const OUTPUT_FLAGS: [&str; 4] = ["-o", "-Map", "--Map", DEPENDENCY_FILE];
+const OUTPUT_FLAGS: [&str; 6] = [
+    "-o",
+    "-Map",
+    "--Map",
+    "--out-implib",
+    "--output-def",
+    DEPENDENCY_FILE,
+];
 
 /// Follows one link. Its errors say why the link's inputs cannot be known.
 pub(super) struct LinkTrace<'a> {
@@ -77,7 +94,7 @@ impl<'a> LinkTrace<'a> {
 
     /// The absolute paths, present or absent, that the finished link depended on, besides the
     /// inputs of the call.
-    pub(super) fn finish(self) -> io::Result<Vec<PathBuf>> {
+    pub(super) fn finish(self, platform: Platform) -> io::Result<Vec<PathBuf>> {
         let (root, invocation) = (self.root, &self.invocation);
         let own: HashSet<PathBuf> = (self.call.inputs.iter())
             .map(|input| root.join(input))
@@ -89,7 +106,7 @@ impl<'a> LinkTrace<'a> {
         let mut opened = dependency_file::read(&self.dependency_file())?;
         opened.retain(|spellings| spellings.iter().all(|file| is_foreign(file)));
 
-        let mut search = LibrarySearch::new(root, invocation);
+        let mut search = LibrarySearch::new(root, invocation, platform);
         for file in self.named_files().filter(|file| is_foreign(file)) {
             search.add_file(file)?;
         }

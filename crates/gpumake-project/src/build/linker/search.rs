@@ -7,6 +7,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::sys::paths::from_bytes;
+use gpumake_toolchain::Platform;
 use indexmap::IndexSet;
 use object::archive::{MAGIC, THIN_MAGIC};
 use object::elf::ELFMAG;
@@ -23,6 +24,7 @@ const FOLDER_FLAGS: [&str; 4] = ["-L", "--library-path", "-library-path", "-Y"];
 pub(super) struct LibrarySearch<'a> {
     root: &'a Path,
     invocation: &'a Invocation,
+    platform: Platform,
     /// Absolute.
     folders: IndexSet<PathBuf>,
     /// The files that were found, and the paths that were absent.
@@ -30,10 +32,11 @@ pub(super) struct LibrarySearch<'a> {
 }
 
 impl<'a> LibrarySearch<'a> {
-    pub(super) fn new(root: &'a Path, invocation: &'a Invocation) -> Self {
+    pub(super) fn new(root: &'a Path, invocation: &'a Invocation, platform: Platform) -> Self {
         let mut search = Self {
             root,
             invocation,
+            platform,
             folders: IndexSet::from([root.to_owned()]),
             paths: IndexSet::new(),
         };
@@ -108,13 +111,17 @@ impl<'a> LibrarySearch<'a> {
         let below = (self.folders.iter()).filter_map(|folder| absolute.strip_prefix(folder).ok());
         let names = below.chain(file.file_name().map(Path::new));
         let mut names: IndexSet<PathBuf> = names.map(Path::to_owned).collect();
-        // `-l` takes either kind of library.
-        if file
-            .extension()
-            .is_some_and(|kind| kind == "a" || kind == "so")
-        {
-            let kinds = |name: &PathBuf| ["a", "so"].map(|kind| name.with_extension(kind));
-            names = names.iter().flat_map(kinds).collect();
+        // `-l` takes any kind of library.
+        let own = gpumake_toolchain::program::file_name(file);
+        let patterns = self.platform.library_patterns().iter();
+        let stems = patterns.filter_map(|(start, end)| own.strip_prefix(start)?.strip_suffix(end));
+        let kinds = Vec::from_iter(
+            stems
+                .take(1)
+                .flat_map(|stem| self.platform.library_files(stem)),
+        );
+        for name in names.clone() {
+            names.extend(kinds.iter().map(|kind| name.with_file_name(kind)));
         }
         let places = (self.folders.iter())
             .flat_map(|folder| names.iter().map(move |name| folder.join(name)));

@@ -10,7 +10,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{ActionKey, Cache, Command, Key, Reach, Scratch};
-use gpumake_toolchain::host::HostCompiler;
 
 use super::stamp::{with_stamp, with_variables};
 use super::{CmakePackage, Folders, Found};
@@ -27,7 +26,6 @@ const PACKAGE_FOLDERS: [&str; 4] = ["", "cmake", "share", "share/cmake"];
 pub(crate) struct Cmake<'a> {
     pub(crate) cache: &'a Cache,
     pub(crate) folders: Folders<'a>,
-    pub(crate) host: &'a HostCompiler,
     /// The build's CUDA toolkit, for packages that look for one.
     pub(crate) toolkit: Option<&'a Path>,
 }
@@ -44,6 +42,7 @@ impl Cmake<'_> {
                 .hint("install it, as with `apt install cmake` or `pip install cmake`")
         })?;
         let command = Command::new(program, "/").args(self.variables(package, prefixes));
+        let command = self.folders.host.with_variables(command);
         let answer = self.answer(&command, package, prefixes).map_err(|error| {
             Mistake::of_machine(format!(
                 "CMake cannot look for `{}`:\n{error}",
@@ -74,6 +73,7 @@ impl Cmake<'_> {
         let compiler = |program: &Path, args: &[String]| {
             list(std::iter::once(program).chain(args.iter().map(Path::new)))
         };
+        let host = self.folders.host;
         let mut variables = vec![
             ("PROBE_PACKAGE", list([&package.name])),
             ("PROBE_VERSION", list(&package.version)),
@@ -81,20 +81,14 @@ impl Cmake<'_> {
             ("PROBE_TARGETS", list(&package.targets)),
             ("CMAKE_PREFIX_PATH", list(prefixes)),
             ("CMAKE_BUILD_TYPE", "Release".into()),
-            (
-                "CMAKE_C_COMPILER",
-                compiler(self.host.cc(), self.host.cc_args()),
-            ),
-            (
-                "CMAKE_CXX_COMPILER",
-                compiler(self.host.cxx(), self.host.args()),
-            ),
+            ("CMAKE_C_COMPILER", compiler(host.cc(), host.cc_args())),
+            ("CMAKE_CXX_COMPILER", compiler(host.cxx(), host.args())),
         ];
         variables.extend(self.toolkit.map(|root| ("CUDAToolkit_ROOT", root.into())));
         variables.extend((self.folders.sysroot).map(|root| ("CMAKE_SYSROOT", root.into())));
         if !self.folders.is_native() {
-            variables.push(("CMAKE_SYSTEM_NAME", "Linux".into()));
-            variables.push(("CMAKE_SYSTEM_PROCESSOR", self.folders.processor.into()));
+            variables.push(("CMAKE_SYSTEM_NAME", host.platform().cmake_system().into()));
+            variables.push(("CMAKE_SYSTEM_PROCESSOR", host.processor().into()));
         }
         let define = |(name, value)| [format!("-D{name}").into(), value].join("=".as_ref());
         variables.into_iter().map(define).collect()

@@ -52,7 +52,7 @@ pub(crate) struct ProjectArgs {
     #[arg(long)]
     offline: bool,
 
-    /// Build for another platform, such as aarch64-linux-gnu
+    /// Build for another platform, such as aarch64-linux-gnu or x86_64-w64-mingw32
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
 
