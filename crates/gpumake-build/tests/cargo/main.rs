@@ -8,4 +8,5 @@ mod package;
 mod rebuilds;
 mod released_api;
 mod settings;
+mod windows_target;
 mod without_a_toolkit;

@@ -1,20 +1,25 @@
 //! Tells the user how to get a library that is missing, in the way that the toolkit was installed.
 
-use std::env::consts::ARCH;
-
 use super::error::NO_ARCHIVES;
 use super::packages::{Package, Release};
 use super::{Layout, Library, Toolkit, ToolkitError};
+use crate::Platform;
 use crate::host::HostCompiler;
 
 const CROSS_PACKAGES: &str = "objects and static libraries need none; to link programs, install \
                               NVIDIA's cross packages, such as cuda-cross-sbsa";
 
+const OTHER_SYSTEM: &str = "a toolkit has only its own system's libraries; declare the target's under \
+                            [dependencies], with `header`, `library` and `prefixes`";
+
 impl Toolkit {
     pub(super) fn missing(&self, library: Library, host: &HostCompiler) -> ToolkitError {
-        let mut hint = match host.processor() == ARCH || library.is_portable() {
-            true => self.how_to_add(library),
-            false => CROSS_PACKAGES.to_owned(),
+        let mut hint = if !host.platform().has_native_os() {
+            OTHER_SYSTEM.to_owned()
+        } else if host.is_native() || library.is_portable() {
+            self.how_to_add(library)
+        } else {
+            CROSS_PACKAGES.to_owned()
         };
         if let Release::Separate { variables, .. } = library.package.release {
             hint = format!(
@@ -53,6 +58,7 @@ impl Toolkit {
                 }
                 format!("add it with `conda install -c conda-forge {names} cuda-version={release}`")
             }
+            _ if Platform::NATIVE != Platform::Linux => "add it with NVIDIA's installer".to_owned(),
             (Layout::Debian, Release::WithToolkit { .. }) => {
                 "add it with `apt install nvidia-cuda-dev`".to_owned()
             }
