@@ -73,19 +73,6 @@ impl Platform {
         self != Self::Linux
     }
 
-    /// Whether every user can make symbolic links.
-    pub fn has_symbolic_links(self) -> bool {
-        self == Self::Linux
-    }
-
-    /// The first bytes of a program in machine code.
-    pub fn program_magic(self) -> &'static [u8] {
-        match self {
-            Self::Linux => &object::elf::ELFMAG,
-            Self::MinGw | Self::Msvc => b"MZ",
-        }
-    }
-
     /// The file name of a program.
     pub fn program(self, name: &str) -> String {
         match self {

@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use gpumake_engine::sys::files::PROGRAM_SIGNATURE;
+use gpumake_engine::sys::paths;
 use gpumake_engine::{Cache, Engine, Key, Reach, Stamp, trace};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -78,7 +80,7 @@ pub fn is_plain(engine: &Engine, program: &Path) -> bool {
 pub(crate) fn runs_alone(cache: Option<&Cache>, program: &Path) -> bool {
     let kind = CompilerKind::of(program);
     let args: &[&str] = match kind {
-        Some(CompilerKind::Cc) => &["-###", "-E", "-x", "c", "/dev/null"],
+        Some(CompilerKind::Cc) => &["-###", "-E", "-x", "c", paths::NULL_DEVICE],
         _ => &["--version"],
     };
     let args = Vec::from_iter(args.iter().map(OsStr::new));
@@ -122,7 +124,7 @@ fn leads_to_gpumake(cache: Option<&Cache>, path: &Path) -> bool {
 fn is_binary(path: &Path) -> bool {
     let mut magic = [0; 4];
     let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic));
-    read.is_ok() && magic.starts_with(Platform::NATIVE.program_magic())
+    read.is_ok() && magic.starts_with(PROGRAM_SIGNATURE)
 }
 
 /// Runs a program that must succeed, and returns all that it prints, in English.
@@ -153,6 +155,26 @@ pub(crate) fn probe_once(
         .filter(|&cache| runs_alone(Some(cache), program));
     let key = Key::new("answer").arguments(args);
     cached(cache, key, program, || probe(program, args))
+}
+
+/// [`probe_once`] of `cl` or `clang-cl`, on a C source with this `text`.
+pub(crate) fn probe_with_source(
+    environment: &Environment,
+    program: &Path,
+    args: &[&str],
+    text: &str,
+) -> io::Result<String> {
+    let cache = (environment.cache).filter(|&cache| runs_alone(Some(cache), program));
+    let key = Key::new("answer for source").arguments(args.iter().chain([&text]));
+    cached(cache, key, program, || {
+        let folder = tempfile::tempdir()?;
+        let source = folder.path().join("probe.c");
+        fs_err::write(&source, text)?;
+        probe(
+            program,
+            &[args, &[&*format!("-Tc{}", source.display())]].concat(),
+        )
+    })
 }
 
 /// The result that is cached under `key` for this version of `program`, or else that of `probe`.

@@ -7,8 +7,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use gpumake_engine::sys::files::HAS_SYMLINKS;
 use gpumake_fetch::Source;
-use gpumake_toolchain::Platform;
 use indexmap::IndexMap;
 
 use crate::layout::Layout;
@@ -115,7 +115,7 @@ impl<'a, 'm> Workspace<'a, 'm> {
     /// The path by which commands reach `folder`, which has no stable path of its own. Without
     /// symbolic links they name the folder itself.
     pub(super) fn link(&mut self, name: &str, folder: &Path) -> PathBuf {
-        if !Platform::NATIVE.has_symbolic_links() {
+        if !HAS_SYMLINKS {
             return folder.to_owned();
         }
         let link = self.layout.external().join(name);

@@ -51,20 +51,15 @@ impl HostCompiler {
         environment: &Environment,
     ) -> Result<Self, HostError> {
         let msvc = msvc::Driver::of(cxx);
-        let mut probe_args = msvc.map_or(&["-v"][..], msvc::Driver::probe_args).to_vec();
-        if msvc == Some(msvc::Driver::ClangCl) {
-            probe_args.splice(..0, args.iter().map(String::as_str));
-        }
-        let banner = program::probe_once(environment, cxx, &probe_args);
-        let banner = banner.map_err(|source| HostError::Run {
+        let identity = match msvc {
+            Some(_) => msvc::identify(cxx, &args, environment)
+                .map(|found| found.map(|(version, triple)| (Dialect::Msvc, version, triple))),
+            None => program::probe_once(environment, cxx, &["-v"]).map(|it| read_banner(&it)),
+        };
+        let identity = identity.map_err(|source| HostError::Run {
             program: cxx.to_owned(),
             source,
         })?;
-        let identity = match msvc {
-            Some(driver) => (driver.read_banner(&banner))
-                .map(|(version, triple)| (Dialect::Msvc, version, triple)),
-            None => read_banner(&banner),
-        };
         let (dialect, version, triple) =
             identity.ok_or_else(|| HostError::Unknown(cxx.to_owned()))?;
         // nvcc's own variables usually name the C driver, which links without the C++ library.

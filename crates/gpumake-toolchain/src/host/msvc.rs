@@ -1,12 +1,21 @@
 //! Identifies `cl` and `clang-cl`, and finds the tools and the variables that belong to them.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::{Environment, Platform, Version, program};
 
-/// The processors as `cl` names them, and as a triple does.
-const PROCESSORS: [(&str, &str); 3] = [("x64", "x86_64"), ("ARM64", "aarch64"), ("x86", "i686")];
+/// Preprocessed, this gives the processor and the version. A banner would be in the user's language.
+const PROBE: &str = "\
+#if defined(_M_ARM64)
+gpumake_probe aarch64 _MSC_FULL_VER
+#elif defined(_M_X64)
+gpumake_probe x86_64 _MSC_FULL_VER
+#elif defined(_M_IX86)
+gpumake_probe i686 _MSC_FULL_VER
+#endif
+";
 
 /// A compiler that takes Microsoft's flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,31 +32,6 @@ impl Driver {
             "clang-cl" => Some(Self::ClangCl),
             _ => (name == "cl").then_some(Self::Cl),
         }
-    }
-
-    /// The arguments that have it print what [`Self::read_banner`] reads.
-    pub(super) fn probe_args(self) -> &'static [&'static str] {
-        match self {
-            Self::Cl => &[],
-            Self::ClangCl => &["-###", "-E", "-Tc-"],
-        }
-    }
-
-    /// The version and the triple. For clang-cl that is the version of `cl` that it imitates, which
-    /// is what sources see in `_MSC_VER`.
-    pub(super) fn read_banner(self, banner: &str) -> Option<(Version, String)> {
-        if let Some((_, rest)) = banner.split_once("-fms-compatibility-version=") {
-            let (_, target) = banner.split_once("Target: ")?;
-            let triple = target.split_whitespace().next()?;
-            return Some((Version::leading(rest)?, triple.to_owned()));
-        }
-        // The words around the version and the processor are in the user's language.
-        let line = banner.lines().find(|line| line.contains("Microsoft"))?;
-        let words = || line.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
-        let mut numbers = words().filter(|word| word.contains('.'));
-        let (_, processor) = (PROCESSORS.iter()).find(|(name, _)| words().any(|it| it == *name))?;
-        let version = numbers.find_map(Version::leading)?;
-        Some((version, Platform::Msvc.triple(processor)))
     }
 
     pub(super) fn linker(self, compiler: &Path, environment: &Environment) -> PathBuf {
@@ -74,6 +58,29 @@ impl Driver {
         (found.find_map(|path| program::find_all(environment, &path).next()))
             .unwrap_or_else(|| name.into())
     }
+}
+
+/// The version and the triple of a compiler that is run with `args`. For clang-cl that is the version
+/// of `cl` that it imitates.
+pub(super) fn identify(
+    compiler: &Path,
+    args: &[String],
+    environment: &Environment,
+) -> io::Result<Option<(Version, String)>> {
+    let args = Vec::from_iter(args.iter().map(String::as_str).chain(["-nologo", "-EP"]));
+    let printed = program::probe_with_source(environment, compiler, &args, PROBE)?;
+    Ok(read_answer(&printed))
+}
+
+fn read_answer(printed: &str) -> Option<(Version, String)> {
+    let mut words = printed.split_once("gpumake_probe ")?.1.split_whitespace();
+    let (processor, number) = (words.next()?, words.next()?.parse::<u32>().ok()?);
+    let version = Version {
+        major: number / 10_000_000,
+        minor: Some(number / 100_000 % 100),
+        patch: Some(number % 100_000),
+    };
+    Some((version, Platform::Msvc.triple(processor)))
 }
 
 /// The newest Visual Studio's compiler for one processor.
@@ -104,19 +111,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_version_and_the_processor_are_read_in_any_language() {
-        for (banner, triple) in [
-            (
-                "usage: cl\r\nMicrosoft (R) C/C++ Optimizing Compiler Version 19.44.35207.1 for x64\r\n",
-                "x86_64-pc-windows-msvc",
-            ),
-            (
-                "用于 ARM64 的 Microsoft (R) C/C++ 优化编译器 19.44.35207 版",
-                "aarch64-pc-windows-msvc",
-            ),
-        ] {
-            let (version, found) = Driver::Cl.read_banner(banner).unwrap();
-            assert_eq!((version.release(), &*found), (Version::new(19, 44), triple));
-        }
+    fn the_full_version_has_three_parts() {
+        let (version, triple) =
+            read_answer("\r\ngpumake_probe aarch64 194435207\r\nprobe.c").unwrap();
+        assert_eq!(
+            format!("{version} {triple}"),
+            "19.44.35207 aarch64-pc-windows-msvc"
+        );
     }
 }

@@ -4,6 +4,7 @@ use std::env::consts::ARCH;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use gpumake_engine::sys::paths;
 use serde::Serialize;
 
 use super::ToolkitError;
@@ -124,7 +125,7 @@ pub(super) fn installation_of(
         .strip_prefix("cuda-")?
         .parse()
         .ok()?;
-    let home = environment.toolkits_directory()?.canonicalize().ok()?;
+    let home = paths::real(environment.toolkits_directory()?).ok()?;
     (folder.parent() == Some(&home)).then_some((home, version))
 }
 
@@ -146,7 +147,7 @@ pub(super) fn locate(
     nvcc: &Path,
     environment: &Environment,
 ) -> Result<(PathBuf, PathBuf), ToolkitError> {
-    let real = fs_err::canonicalize(nvcc)?;
+    let real = paths::real(nvcc)?;
     let is_real = real.with_file_name("nvcc.profile").is_file()
         && program::runs_alone(environment.cache, &real);
     let (program, binary) = if is_real {
@@ -160,7 +161,7 @@ pub(super) fn locate(
 }
 
 fn behind_wrapper(wrapper: &Path) -> Result<PathBuf, ToolkitError> {
-    let plan = program::probe(wrapper, &["--dryrun", "-E", "-x", "cu", "/dev/null"]);
+    let plan = program::probe(wrapper, &["--dryrun", "-E", "-x", "cu", paths::NULL_DEVICE]);
     let plan = plan.map_err(|source| ToolkitError::Run {
         program: wrapper.to_owned(),
         source,
@@ -168,7 +169,7 @@ fn behind_wrapper(wrapper: &Path) -> Result<PathBuf, ToolkitError> {
     let mut lines = plan.lines();
     let here = lines.find_map(|line| line.strip_prefix("#$ _HERE_="));
     let here = here.ok_or_else(|| ToolkitError::NotNvcc(wrapper.to_owned()))?;
-    Ok(fs_err::canonicalize(
+    Ok(paths::real(
         Path::new(here).join(Platform::NATIVE.program("nvcc")),
     )?)
 }

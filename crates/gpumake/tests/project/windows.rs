@@ -1,12 +1,9 @@
 //! A project with a DLL, and wine to run what is built for Windows.
 
-use std::path::Path;
-use std::process::Stdio;
-
 use assert_cmd::Command;
 
 use crate::projects::{ends_with, project};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, tools};
 
 /// `app` exits with what it reads from a DLL's function and variable, a static library and an embed.
 pub(crate) const LIBRARIES: &str = r#"
@@ -76,29 +73,12 @@ impl Sandbox {
         Vec::from_iter(names.map(str::to_owned))
     }
 
-    /// Has `command` use the wine prefix that all tests share, since making one takes long. Its
-    /// server ends by itself, soon after the last program.
+    /// Has `command` use the wine prefix that all tests share, since making one takes long.
     pub(crate) fn with_wine<'c>(&self, command: &'c mut Command) -> &'c mut Command {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-        let (prefix, ready) = (
-            folder.join("project-wine"),
-            folder.join("project-wine.ready"),
-        );
-        let lock = std::fs::File::create(folder.join("project-wine.lock")).unwrap();
-        lock.lock().unwrap();
+        command.env("WINEPREFIX", tools().join("wine"));
         // The server's socket is below `TMPDIR`, where every test must find the same one.
-        let variables = [
-            ("WINEPREFIX", prefix.as_os_str()),
-            ("WINEDEBUG", "-all".as_ref()),
-            ("TMPDIR", folder.as_os_str()),
-        ];
-        if !ready.exists() {
-            let mut boot = self.process("wineboot");
-            boot.arg("--init").envs(variables).stderr(Stdio::null());
-            assert!(boot.status().unwrap().success());
-            std::fs::write(ready, "").unwrap();
-        }
-        command.envs(variables).env("GPUMAKE_RUNNER", "wine")
+        command.env_remove("TMPDIR").env("WINEDEBUG", "-all");
+        command.env("GPUMAKE_RUNNER", "wine")
     }
 
     /// Runs a program under wine, with DLLs from these folders. It must end with `status`.

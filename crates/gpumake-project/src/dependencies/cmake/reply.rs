@@ -106,7 +106,10 @@ impl Reply {
         let answer = match (object(build, "target-probe-")?, imported) {
             (Some(program), _) => {
                 let flags = Flags::of(program);
-                let libraries = flags.link.iter().filter(|flag| flag.starts_with('/'));
+                let libraries = flags
+                    .link
+                    .iter()
+                    .filter(|flag| Path::new(flag).is_absolute());
                 inputs.extend(libraries.map(PathBuf::from));
                 Answer::Flags(flags)
             }

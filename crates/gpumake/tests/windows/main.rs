@@ -1,0 +1,11 @@
+//! gpumake.exe under wine, with compilers that are Windows programs too.
+//!
+//! `scripts/check --full` builds the program first, with `scripts/windows/cargo build`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod commands;
+mod projects;
+mod toolkits;
+mod wine;
