@@ -17,6 +17,7 @@ use gpumake_engine::{
 use gpumake_toolchain::{CompilerKind, Language, program};
 
 use crate::cc::{self, CcDriver};
+use crate::cl::ClDriver;
 use crate::driver::Driver;
 use crate::error::CompileError;
 use crate::nvcc::{NvccDriver, Separation, options};
@@ -76,7 +77,10 @@ pub fn compile(
 /// As [`compile`], for a process that stands in for the compiler.
 pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError> {
     if command.variable(program::PROBE_VARIABLE).is_some() {
-        let answer = Command::new("/bin/echo", &command.directory);
+        let answer = match cfg!(windows) {
+            true => Command::new("cmd.exe", &command.directory).args(["/c", "echo"]),
+            false => Command::new("/bin/echo", &command.directory),
+        };
         return Ok(Launch::Replace(answer.arg(program::PROBE_VARIABLE)));
     }
     let caller = Caller {
@@ -137,6 +141,7 @@ fn choose_driver(
     let driver: Box<dyn Driver> = match CompilerKind::of(&command.program) {
         _ if engine.config().disabled => return Err(Reason::Disabled.of("GPUMAKE_DISABLE")),
         Some(CompilerKind::Nvcc) => Box::new(NvccDriver::read(engine, command)?),
+        Some(CompilerKind::Cl) => Box::new(ClDriver::read(command)?),
         _ => Box::new(CcDriver::read(command, has_terminal)?),
     };
     identity::check_variables(command)?;
@@ -165,6 +170,7 @@ impl Caller<'_> {
         if let Err(Stop::PassThrough(pass)) = &driver
             && matches!(pass.reason, Reason::CompileAndLink | Reason::SeveralSources)
             && CompilerKind::of(&command.program) == Some(CompilerKind::Nvcc)
+            && !cfg!(windows)
             && let Some(separation) = Separation::of(command)
         {
             return Ok((self.run_separately(&separation)?, None));
@@ -363,7 +369,7 @@ fn may_compile(command: &Command) -> bool {
         |arg: &str| arg.starts_with("-x") || arg.ends_with(".ptx") || cc::is_source(arg.as_ref());
     args().any(|arg| arg.starts_with('@') || options::may_compile_alone(arg))
         || args().any(|arg| Language::of(arg.as_ref()) == Some(Language::Cuda))
-        || (args().any(|arg| ["-S", "-fsyntax-only"].contains(&arg) || options::is_mode(arg))
+        || (args().any(|arg| ["-S", "-fsyntax-only", "/c"].contains(&arg) || options::is_mode(arg))
             && args().any(names_source))
 }
 

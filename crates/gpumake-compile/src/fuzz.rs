@@ -3,16 +3,19 @@
 
 use std::path::Path;
 
+use gpumake_engine::Command;
+
 use super::formats::depfile;
 use super::formats::literals::Literals;
 use super::formats::options_file::{self, OptionsFiles};
 use super::formats::text::Marker;
+use super::formats::windows_text;
 use super::headers::has_include;
 use super::headers::scan::IncludeScan;
 use super::nvcc::dry_run::DryRun;
-use super::{cc, nvcc};
+use super::{cc, cl, nvcc};
 
-/// An options file, and its words as a command line of gcc and of nvcc.
+/// An options file, and its words as a command line of gcc, of nvcc and of cl.
 pub fn arguments(data: &[u8]) {
     let words = options_file::split(&String::from_utf8_lossy(data));
     // Below a device, no relative name is a file.
@@ -29,12 +32,23 @@ pub fn arguments(data: &[u8]) {
         assert!(!read.inputs.is_empty());
         let _ = (read.output(), read.depfile(), read.depfile_target());
     }
+    let words_of_cl = windows_text::split(&String::from_utf8_lossy(&windows_text::narrowed(data)));
+    let command =
+        Command::new("cl", directory).args(words_of_cl.iter().map(|it| it.replace('/', "-")));
+    for flavour in [cl::Flavour::Microsoft, cl::Flavour::Clang] {
+        let files = &mut OptionsFiles::new(directory);
+        if let Ok(read) = cl::Arguments::of_compile(&command, flavour, files) {
+            assert!(!read.output().as_os_str().is_empty() || read.source().file_name().is_none());
+        }
+    }
     IncludeScan::of_arguments(&Vec::from_iter(words.iter().map(Into::into)));
 }
 
 /// What `nvcc --dryrun` prints.
 pub fn dry_run(data: &[u8]) {
-    if let Ok(dry_run) = DryRun::read(&String::from_utf8_lossy(data)) {
+    let text = String::from_utf8_lossy(data);
+    let on_windows = nvcc::windows::dry_run::read(&text, Path::new("S:/scratch/"));
+    for dry_run in [DryRun::read(&text), on_windows].into_iter().flatten() {
         assert!(dry_run.lines.len() <= data.split(|byte| *byte == b'\n').count());
     }
 }
@@ -61,10 +75,11 @@ pub fn include_scan(data: &[u8]) {
 
 /// Preprocessed source: its line markers and its literals.
 pub fn line_markers(data: &[u8]) {
+    cl::Listing::read(data);
     let mut literals = Literals::default();
     for line in data.split(|byte| *byte == b'\n') {
         literals.take(line);
-        if let Some(marker) = Marker::read(line) {
+        if let Some(marker) = Marker::read_either_form(line) {
             assert!(marker.number.iter().all(u8::is_ascii_digit));
             assert!(
                 marker
@@ -101,13 +116,13 @@ mod tests {
 
     #[test]
     fn arguments() {
-        let pieces = " | | |-c|-o|-x|-MD|-MF|-D|-I|-Wp,|-optf|-dlink|-include|-odir|k.c|k.cu|=|,|\"|'|\\|-|é";
+        let pieces = " | | |-c|-o|-x|-MD|-MF|-D|-I|-Wp,|-optf|-dlink|-include|-odir|/c|/Fo|/Tp|--|k.c|k.cu|=|,|\"|'|\\|-|é";
         survives(super::arguments, pieces);
     }
 
     #[test]
     fn dry_runs() {
-        let pieces = "#$ |\n#$ | |CICC_PATH=|\"$CICC_PATH/cicc\" |rm |nvcc |gcc|\"|'|\\|$|#|=|é";
+        let pieces = "#$ |\n#$ | |CICC_PATH=|\"$CICC_PATH/cicc\" |rm |cl.exe > |cl.exe -Fo|\"\"%CICC_PATH%\\cicc\" |nvcc |gcc|\"|'|\\|$|#|=|é";
         survives(super::dry_run, pieces);
     }
 
@@ -126,7 +141,7 @@ mod tests {
     fn line_markers() {
         survives(
             super::line_markers,
-            "\n# 1 |# |1| 3|\"|\\|x|7|R\"|(|)|'|asm|.inc|bin|\n| ",
+            "\n# 1 |\n#line |import|export |# |1| 3|\"|\\|x|7|R\"|(|)|'|asm|.inc|bin|\n| ",
         );
     }
 }

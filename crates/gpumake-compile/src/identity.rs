@@ -1,5 +1,6 @@
 //! Which compiler a call runs, and what around it can change the result.
 
+use std::env::consts::EXE_SUFFIX;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -42,6 +43,16 @@ const HOST_VARIABLES: [&str; 22] = [
     "LC_MESSAGES",
 ];
 
+/// Variables that `cl` or `clang-cl` reads, and one that tells nvcc.exe that they are set.
+const CL_VARIABLES: [&str; 6] = [
+    "CL",
+    "_CL_",
+    "INCLUDE",
+    "EXTERNAL_INCLUDE",
+    "VSLANG",
+    "VSCMD_VER",
+];
+
 /// Variables that nvcc reads for its plan. `nvcc.profile` adds to most of them.
 const PLAN_VARIABLES: [&str; 16] = [
     "NVCC_PREPEND_FLAGS",
@@ -71,8 +82,10 @@ const TOOL_VARIABLES: [&str; 5] = [
     "LD_PRELOAD",
 ];
 
-/// Variables that make a compiler write other files, or take options that nobody sees.
-const SIDE_EFFECT_VARIABLES: [&str; 7] = [
+/// Variables that make a compiler write other files, send its messages elsewhere, or take options
+/// that nobody sees.
+const SIDE_EFFECT_VARIABLES: [&str; 8] = [
+    "VS_UNICODE_OUTPUT",
     "DEPENDENCIES_OUTPUT",
     "SUNPRO_DEPENDENCIES",
     "GCC_COMPARE_DEBUG",
@@ -83,9 +96,10 @@ const SIDE_EFFECT_VARIABLES: [&str; 7] = [
 ];
 
 /// Every variable that can change what [`compile`](crate::compile) gives, in groups.
-pub const VARIABLES: [&[&str]; 5] = [
+pub const VARIABLES: [&[&str]; 6] = [
     &["PATH"],
     &HOST_VARIABLES,
+    &CL_VARIABLES,
     &PLAN_VARIABLES,
     &TOOL_VARIABLES,
     &SIDE_EFFECT_VARIABLES,
@@ -98,7 +112,10 @@ pub(crate) fn locate(cache: &Cache, command: &Command, name: &Path) -> Option<Pa
 
 fn locate_in(environment: Environment, command: &Command, name: &Path) -> Option<PathBuf> {
     if name.components().count() > 1 {
-        let path = command.directory.join(name);
+        let mut path = command.directory.join(name);
+        if cfg!(windows) && path.extension().is_none() {
+            path.set_extension("exe");
+        }
         if !program::is_gpumake(&path) && !program::is_link_to_ccache(&path) {
             return path.is_file().then_some(path);
         }
@@ -122,7 +139,7 @@ pub(crate) fn with_located_program(
             .variable("GPUMAKE_CUDA")
             .is_some_and(|root| !root.is_empty())
     };
-    if command.program == Path::new("nvcc") && (program.is_none() || is_overridden()) {
+    if is_bare_nvcc(command) && (program.is_none() || is_overridden()) {
         let toolkit = Toolkit::find(None, &Environment::new(engine), &|_| {});
         let toolkit = toolkit.map_err(|error| CompileError::NoToolkit(error.into()))?;
         program = Some(toolkit.nvcc().to_owned());
@@ -133,13 +150,18 @@ pub(crate) fn with_located_program(
     })
 }
 
+fn is_bare_nvcc(command: &Command) -> bool {
+    let name = command.program.to_str().unwrap_or_default();
+    name.strip_suffix(EXE_SUFFIX).unwrap_or(name) == "nvcc"
+}
+
 /// PyTorch takes headers and libraries from `CUDA_HOME`, so its compiler must come from there too.
 fn nvcc_of_pytorch(engine: &Engine, command: &Command) -> Option<PathBuf> {
     let names_extension = |arg: &OsString| {
         arg.as_encoded_bytes()
             .starts_with(b"-DTORCH_EXTENSION_NAME=")
     };
-    if command.program != Path::new("nvcc") || !command.args.iter().any(names_extension) {
+    if !is_bare_nvcc(command) || !command.args.iter().any(names_extension) {
         return None;
     }
     let mut roots = ["CUDA_HOME", "CUDA_PATH"]
@@ -148,7 +170,7 @@ fn nvcc_of_pytorch(engine: &Engine, command: &Command) -> Option<PathBuf> {
     locate_in(
         Environment::new(engine),
         command,
-        &Path::new(&roots.find(|root| !root.is_empty())?).join("bin/nvcc"),
+        &Path::new(&roots.find(|root| !root.is_empty())?).join(format!("bin/nvcc{EXE_SUFFIX}")),
     )
 }
 
@@ -187,6 +209,18 @@ pub(crate) fn host_program_facts(
     cache: &Cache,
 ) -> Key {
     host_environment(program_facts(key, compiler, cache), command, cache)
+}
+
+/// Adds what decides a run of `cl` or `clang-cl`, besides its arguments, its folder and the files that
+/// it is seen to use.
+pub(crate) fn cl_facts(key: Key, compiler: &Path, command: &Command, cache: &Cache) -> Key {
+    let key = with_variables(program_facts(key, compiler, cache), &CL_VARIABLES, command);
+    with_variables(key, &HOST_VARIABLES, command)
+}
+
+/// Whether [`cl_facts`] has this variable.
+pub(crate) fn is_cl_variable(name: &str) -> bool {
+    CL_VARIABLES.contains(&name)
 }
 
 pub(crate) fn folder_facts(key: Key, command: &Command) -> Key {

@@ -5,7 +5,7 @@
 //! |---|---|
 //! | `call` | chooses a driver, looks the whole call up, and passes through what is not understood |
 //! | `driver` | what a compiler must provide: a key, and on a miss a plan |
-//! | `nvcc`, `cc` | the drivers of nvcc, and of gcc and clang |
+//! | `nvcc`, `cc`, `cl` | the drivers of nvcc, of gcc and clang, and of cl and clang-cl |
 //! | `plan` | steps, and the artifacts between them |
 //! | `runner` | runs any plan, and joins its messages and observations |
 //! | `relocation` | reuses a result that was made in other folders |
@@ -16,6 +16,7 @@
 
 mod call;
 mod cc;
+mod cl;
 mod driver;
 mod error;
 mod formats;

@@ -20,6 +20,17 @@ pub(crate) enum Reason {
     UnknownOption,
     /// An option that is known, and that reads or writes files which are not tracked.
     SideFiles,
+    /// The compile adds to a `.pdb` that other objects share.
+    SharedPdb,
+    /// One of Microsoft's dialect, which an object refers to and does not just read.
+    PrecompiledHeader,
+    Modules,
+    /// `#import`, which reads the registry and writes headers.
+    TypeLibrary,
+    /// nvcc.exe would run Visual Studio's batch file, whose effect no dry run shows.
+    SetsUpMsvc,
+    /// No test can run such a call on Windows.
+    NotOnWindows,
     Variable,
     NotText,
     SpecialInput,
@@ -47,6 +58,12 @@ impl Reason {
             Self::UnknownLanguage => "unknown language",
             Self::UnknownOption => "unknown option",
             Self::SideFiles => "option with side files",
+            Self::SharedPdb => "shared .pdb",
+            Self::PrecompiledHeader => "precompiled header",
+            Self::Modules => "C++ modules",
+            Self::TypeLibrary => "#import",
+            Self::SetsUpMsvc => "nvcc sets up Visual Studio",
+            Self::NotOnWindows => "not cached on Windows",
             Self::Variable => "variable with side effects",
             Self::NotText => "argument is not UTF-8",
             Self::SpecialInput => "input is missing or not a plain file",

@@ -11,7 +11,9 @@ use crate::driver::Driver;
 use crate::formats::text::{self, Marker};
 use crate::headers::{Installation, SearchPath};
 use crate::pass_through::{Reason, Stop};
-use crate::plan::{Context, HeadersRead, Step, StepResult, Values, check_edges, prerequisites};
+use crate::plan::{
+    Context, HeadersRead, OwnMessages, Step, StepResult, Values, check_edges, prerequisites,
+};
 
 /// Where a step comes in the compiler's order. An added step extends the rank of the one that
 /// added it, and so sorts right after that one.
@@ -46,7 +48,7 @@ pub(crate) fn run(
     };
     let results = run_steps(context, plan.steps, plan.is_split)?;
 
-    let mut output = join_messages(plan.warnings, &results);
+    let mut output = join_messages(plan.own_messages, &results);
     let mut names_output = false;
     if let Some(staged) = main_output {
         let named = &driver.outputs()[0];
@@ -120,7 +122,8 @@ fn run_steps<'a>(
             .and_then(|mut result| {
                 let output = &result.product.output;
                 // Only the real compiler knows what it says when one of its stages crashes.
-                if is_split && output.status.code().is_none() && !output.is_out_of_memory {
+                let has_crashed = output.status.code().is_none_or(i32::is_negative);
+                if is_split && has_crashed && !output.is_out_of_memory {
                     return Err(Reason::Crashed.of(stage.name));
                 }
                 added = graph_of(job, std::mem::take(&mut result.added_steps), &rank);
@@ -154,16 +157,23 @@ fn graph_of<'a>(job: &Job<'_>, steps: Vec<Step<'a>>, parent: &[usize]) -> Graph<
 }
 
 /// The messages of all the steps, with the status of the last.
-fn join_messages(warnings: String, results: &[StepResult<'_>]) -> Output {
+fn join_messages(mut own: OwnMessages, results: &[StepResult<'_>]) -> Output {
     let mut joined = Output {
-        stderr: warnings.into_bytes(),
+        stderr: own.stderr.into_bytes(),
         ..Output::default()
     };
-    for output in results.iter().map(|result| &result.product.output) {
+    for result in results {
+        if result.follows_own_messages {
+            joined
+                .stdout
+                .extend(std::mem::take(&mut own.stdout).bytes());
+        }
+        let output = &result.product.output;
         joined.status = output.status;
         joined.stdout.extend(&output.stdout);
         joined.stderr.extend(&output.stderr);
     }
+    joined.stdout.extend(own.stdout.bytes());
     joined
 }
 

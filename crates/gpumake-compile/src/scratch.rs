@@ -23,6 +23,14 @@ pub(crate) fn staging(command: &Command, outputs: &[PathBuf]) -> Result<Staged, 
 }
 
 pub(crate) fn parent(command: &Command) -> PathBuf {
-    let named = command.variable("TMPDIR").filter(|name| !name.is_empty());
-    (command.directory).join(named.unwrap_or_else(|| "/tmp".into()))
+    let names: &[&str] = match cfg!(windows) {
+        true => &["TMP", "TEMP"],
+        false => &["TMPDIR"],
+    };
+    let mut values = names.iter().filter_map(|name| command.variable(name));
+    match values.find(|value| !value.is_empty()) {
+        Some(named) => command.directory.join(named),
+        None if cfg!(windows) => std::env::temp_dir(),
+        None => "/tmp".into(),
+    }
 }

@@ -1,4 +1,4 @@
-//! Tells nvcc from gcc and clang by a program's name.
+//! Tells nvcc, gcc and clang, and cl apart by a program's name.
 
 use std::path::Path;
 
@@ -9,13 +9,17 @@ pub enum CompilerKind {
     Nvcc,
     /// gcc or clang.
     Cc,
+    /// Microsoft's `cl`, or `clang-cl`.
+    Cl,
 }
 
 impl CompilerKind {
-    /// The kind of a program such as `nvcc`, `g++-12`, `aarch64-linux-gnu-gcc` or `gcc.real`, by
+    /// The kind of a program such as `nvcc`, `g++-12`, `aarch64-linux-gnu-gcc`, `gcc.real` or `CL.EXE`, by
     /// its name alone. The program may still be a wrapper.
     pub fn of(program: &Path) -> Option<Self> {
         let name = program.file_name()?.to_str()?;
+        let lower = name.to_ascii_lowercase();
+        let name = lower.strip_suffix(".exe").unwrap_or(name);
         let stem = [".real", ".orig"]
             .iter()
             .find_map(|end| name.strip_suffix(end));
@@ -25,6 +29,7 @@ impl CompilerKind {
         match unversioned.rsplit('-').next()? {
             // `cc1` is gcc's internal compiler, not version 1 of `cc`.
             _ if name == "cc1" => None,
+            "cl" if name == "cl" || unversioned.ends_with("clang-cl") => Some(Self::Cl),
             "cc" | "c++" | "gcc" | "g++" | "clang" | "clang++" => Some(Self::Cc),
             _ if name.split(['-', '_', '.']).any(|part| part == "nvcc") => Some(Self::Nvcc),
             _ => None,
@@ -46,6 +51,12 @@ mod tests {
             ("clang++-14", Some(CompilerKind::Cc)),
             ("x86_64-conda-linux-gnu-g++", Some(CompilerKind::Cc)),
             ("g++-12.real", Some(CompilerKind::Cc)),
+            ("g++.exe", Some(CompilerKind::Cc)),
+            ("NVCC.EXE", Some(CompilerKind::Nvcc)),
+            ("CL.exe", Some(CompilerKind::Cl)),
+            ("clang-cl-14", Some(CompilerKind::Cl)),
+            ("tune-cl", None),
+            ("cc1.exe", None),
             ("cc1", None),
             ("clang-tidy", None),
             ("gcc-ar", None),

@@ -14,7 +14,7 @@ use crate::driver::{Driver, source_digest, text_args};
 use crate::formats::options_file::OptionsFiles;
 use crate::headers::Installation;
 use crate::pass_through::{Reason, Stop};
-use crate::plan::{Artifact, Plan};
+use crate::plan::{Artifact, OwnMessages, Plan};
 use crate::relocation::{Folders, Relocatable};
 use crate::{identity, scratch};
 
@@ -163,7 +163,7 @@ impl Driver for CcDriver {
                 scratch: scratch.into(),
                 files,
             },
-            warnings: String::new(),
+            own_messages: OwnMessages::default(),
             is_split: false,
             installation,
             started,

@@ -11,7 +11,7 @@ use super::text::{self, Marker};
 use gpumake_toolchain::identifier::is_word_byte;
 
 /// The macros that give a time. `SOURCE_DATE_EPOCH` fixes the first two.
-const CLOCK_MACROS: [&str; 3] = ["__TIME__", "__DATE__", "__TIMESTAMP__"];
+pub(crate) const CLOCK_MACROS: [&str; 3] = ["__TIME__", "__DATE__", "__TIMESTAMP__"];
 
 /// Starts the value that [`clock_options`] gives each of those macros.
 const CLOCK_MARK: &str = "gpumake-clock:";

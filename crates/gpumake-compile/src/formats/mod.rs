@@ -7,3 +7,4 @@ pub mod response_file;
 pub mod settings_files;
 pub(crate) mod stored_paths;
 pub(crate) mod text;
+pub(crate) mod windows_text;

@@ -37,6 +37,17 @@ impl OptionsFiles {
         name: &str,
         take: impl FnOnce(&mut Self, Vec<String>) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
+        let words = |bytes| Some(split(&String::from_utf8(bytes).ok()?));
+        self.expand_as(name, words, take)
+    }
+
+    /// As [`Self::expand`], for a file whose `words` are not found as gcc finds them.
+    pub(crate) fn expand_as(
+        &mut self,
+        name: &str,
+        words: impl FnOnce(Vec<u8>) -> Option<Vec<String>>,
+        take: impl FnOnce(&mut Self, Vec<String>) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
         let path = self.directory.join(name);
         let refuse = |problem: String| {
             let path = name.into();
@@ -63,10 +74,10 @@ impl OptionsFiles {
         };
         self.bytes_left = left;
         self.read.push((path, Digest::of(&bytes)));
-        let text = String::from_utf8(bytes).map_err(|_| Reason::NotText.of(name))?;
+        let args = words(bytes).ok_or_else(|| Reason::NotText.of(name))?;
 
         self.open.push(real);
-        take(self, split(&text))?;
+        take(self, args)?;
         self.open.pop();
         Ok(())
     }

@@ -107,7 +107,16 @@ pub(crate) struct Marker<'a> {
 
 impl<'a> Marker<'a> {
     pub(crate) fn read(line: &'a [u8]) -> Option<Self> {
-        let rest = line.strip_prefix(b"# ")?;
+        Self::read_operands(line.strip_prefix(b"# ")?)
+    }
+
+    /// As [`Self::read`], and also `#line 12 "file.h"`, which Microsoft's compiler may indent.
+    pub(crate) fn read_either_form(line: &'a [u8]) -> Option<Self> {
+        let directive = line.trim_ascii_start().strip_prefix(b"#line ");
+        directive.map_or_else(|| Self::read(line), Self::read_operands)
+    }
+
+    fn read_operands(rest: &'a [u8]) -> Option<Self> {
         let (number, rest) =
             rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
         let (name, flags) = match rest.trim_ascii() {

@@ -121,6 +121,21 @@ impl Installation {
         Ok(installation)
     }
 
+    /// That of `cl` or `clang-cl`, whose programs `observer` has noted.
+    pub(crate) fn of_msvc(
+        include_folders: Vec<PathBuf>,
+        observer: Observer<'_>,
+    ) -> Result<Self, Stop> {
+        Ok(Self {
+            dialect: Dialect::Msvc,
+            include_folders,
+            library_folders: Vec::new(),
+            processor: Vec::new(),
+            tools: Vec::new(),
+            observations: observer.finish().map_err(|why| Reason::SideFiles.of(why))?,
+        })
+    }
+
     /// A hash of its programs, their libraries, its settings and its processor, wherever they are.
     pub(crate) fn digest(&self) -> Digest {
         let mut hasher = Hasher::default();

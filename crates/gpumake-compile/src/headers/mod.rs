@@ -3,6 +3,7 @@
 
 pub(crate) mod has_include;
 mod installation;
+mod msvc_search;
 pub(crate) mod scan;
 mod search_path;
 

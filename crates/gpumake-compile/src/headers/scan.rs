@@ -56,6 +56,8 @@ pub(crate) struct IncludeScan {
     pub(crate) macro_text: Vec<u8>,
     /// Whether it has `#embed` or `__has_embed`, whose files not every compiler lists.
     pub(crate) embeds: bool,
+    /// Whether it has `#import`, with which Microsoft's compiler reads a type library.
+    pub(crate) imports: bool,
 }
 
 impl IncludeScan {
@@ -125,6 +127,7 @@ impl IncludeScan {
         let (keyword, names) = match keyword {
             b"include" | b"include_next" | b"import" => {
                 let name = HeaderName::read(rest);
+                self.imports |= keyword == b"import";
                 self.has_computed_include |= name.is_none();
                 return self.included.extend(name);
             }

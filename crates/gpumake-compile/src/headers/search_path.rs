@@ -12,12 +12,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-use gpumake_engine::{Command, Observer, Snapshot};
+use gpumake_engine::{Command, Observer, Snapshot, search};
 use gpumake_toolchain::Dialect;
 
 use super::has_include;
 use super::installation::Installation;
+use super::msvc_search::MsvcSearch;
 use super::scan::{HeaderName, IncludeScan};
+use crate::formats::windows_text;
 
 /// The extensions of a precompiled header: gcc's, and the one that clang also takes.
 pub(crate) const PRECOMPILED: [&str; 2] = ["gch", "pch"];
@@ -40,7 +42,7 @@ impl SearchPath {
         }
     }
 
-    /// Notes what `commands` depend on, which are runs of gcc or clang that between them read
+    /// Notes what `commands` depend on, which are runs of the preprocessor that between them read
     /// `files`, the source first.
     pub(crate) fn observe(
         &self,
@@ -60,13 +62,16 @@ impl SearchPath {
             listed_kinds: HashSet::new(),
             scans: Vec::new(),
             suffixes: BTreeSet::new(),
+            has_aliases: false,
         };
         for command in commands {
             let scan = IncludeScan::of_arguments(&command.args);
             search.scans.push((command.directory.clone(), scan.into()));
         }
         files.iter().for_each(|file| search.read(file));
-        search.look_for_precompiled(commands.len() + 1);
+        if !search.is_msvc() {
+            search.look_for_precompiled(commands.len() + 1);
+        }
         search.look_for_all();
         observer.check_folders(&self.before);
         observer.include(&self.installation.observations);
@@ -86,6 +91,8 @@ struct HeaderSearch<'a, 'b> {
     /// The paths of the files from each include folder that holds them. A name that a macro put
     /// together is in no text, but it is one of these.
     suffixes: BTreeSet<PathBuf>,
+    /// Whether a file may have Microsoft's `#pragma include_alias`.
+    has_aliases: bool,
 }
 
 /// Names to look for along the search path, and for some folders, names to look for there first.
@@ -120,10 +127,18 @@ impl<'a> Wanted<'a> {
 }
 
 impl HeaderSearch<'_, '_> {
+    fn is_msvc(&self) -> bool {
+        self.path.installation.dialect == Dialect::Msvc
+    }
+
     fn read(&mut self, file: &Path) {
-        let Some(contents) = self.observer.contents(file) else {
+        let Some(mut contents) = self.observer.contents(file) else {
             return;
         };
+        if self.is_msvc() {
+            contents = windows_text::narrowed(&contents).into_owned();
+            self.has_aliases |= search::contains(&contents, "include_alias");
+        }
         self.listed_kinds
             .extend(file.metadata().ok().as_ref().and_then(size_and_time));
         let holders = file
@@ -151,10 +166,25 @@ impl HeaderSearch<'_, '_> {
         };
         let mut done = 0;
         while done < self.scans.len() {
-            let found = self.look_for_names(done, &in_macros);
+            let found = match self.is_msvc() {
+                true => self.look_as_msvc(&in_macros),
+                false => self.look_for_names(done, &in_macros),
+            };
             done = self.scans.len();
             found.iter().for_each(|path| self.read_if_used(path));
         }
+    }
+
+    fn look_as_msvc(&mut self, in_macros: &[HeaderName]) -> Vec<PathBuf> {
+        let search = MsvcSearch {
+            include_folders: &self.path.installation.include_folders,
+            before: &self.path.before,
+            files: &Vec::from_iter(self.listed.iter().copied()),
+            scans: &self.scans,
+            in_macros,
+            has_aliases: self.has_aliases,
+        };
+        search.run(self.observer)
     }
 
     /// Looks for what the scans from `first` on ask for. Those after the first round repeat earlier

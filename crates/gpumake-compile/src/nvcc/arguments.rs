@@ -18,6 +18,7 @@ pub(crate) struct Arguments {
     pub(crate) depfile_scope: Option<DepfileScope>,
     pub(crate) phony_targets: bool,
     pub(crate) host_compiler: Option<String>,
+    is_for_windows: bool,
     output_kinds: Vec<OutputKind>,
     output: Option<String>,
     output_folder: Option<String>,
@@ -31,6 +32,14 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
+    /// Those of nvcc.exe if `is_for_windows`, before any is taken.
+    pub(crate) fn new(is_for_windows: bool) -> Self {
+        Self {
+            is_for_windows,
+            ..Self::default()
+        }
+    }
+
     /// Takes in `args`, and gives them back without the options that would garble a dry run.
     pub(crate) fn take(
         &mut self,
@@ -87,6 +96,12 @@ impl Arguments {
         {
             return Err(Reason::SideFiles.of("--keep"));
         }
+        // There, nvcc hands nvlink and cl their options in files that its dry run does not show.
+        if self.is_for_windows && self.keeps_files {
+            return Err(Reason::NotOnWindows.of("--keep"));
+        } else if self.is_for_windows && self.output_kind() == OutputKind::DeviceLink {
+            return Err(Reason::NotOnWindows.of("-dlink"));
+        }
         // nvcc puts the folder before some names and not before others.
         if self.output_folder.is_some() && (self.output.is_some() || self.depfile_scope.is_some()) {
             return Err(Reason::UnknownOption.of("-odir with -o or -MD"));
@@ -118,11 +133,16 @@ impl Arguments {
         let default = || {
             let name = match self.output_kind() {
                 OutputKind::DeviceLink => "a_dlink.o".into(),
+                OutputKind::Object => self.default_object(),
                 kind => self.named_after_source(kind.extension()),
             };
             Path::new(self.output_folder.as_deref().unwrap_or_default()).join(name)
         };
-        self.output.as_ref().map_or_else(default, PathBuf::from)
+        let output = self.output.as_ref().map_or_else(default, PathBuf::from);
+        match self.is_for_windows {
+            true => output.to_string_lossy().replace('\\', "/").into(),
+            false => output,
+        }
     }
 
     pub(crate) fn depfile(&self) -> Option<PathBuf> {
@@ -135,10 +155,11 @@ impl Arguments {
     }
 
     pub(crate) fn depfile_target(&self) -> String {
-        let stated = self.depfile_target.as_ref().or(self.output.as_ref());
-        stated
-            .cloned()
-            .unwrap_or_else(|| self.named_after_source("o").display().to_string())
+        match (&self.depfile_target, &self.output) {
+            (Some(stated), _) => stated.clone(),
+            (None, Some(_)) => self.output().display().to_string(),
+            (None, None) => self.default_object().display().to_string(),
+        }
     }
 
     /// Whether the call asks for this machine's GPU or processor.
@@ -146,6 +167,10 @@ impl Arguments {
         let asks =
             |option: &String| option.contains("=native") && !option.starts_with("--define-macro");
         self.canonical.iter().any(asks)
+    }
+
+    fn default_object(&self) -> PathBuf {
+        self.named_after_source(if self.is_for_windows { "obj" } else { "o" })
     }
 
     fn named_after_source(&self, extension: &str) -> PathBuf {
@@ -184,6 +209,12 @@ impl Arguments {
         };
         let earlier = slot.and_then(|slot| std::mem::replace(slot, value.map(String::from)));
         match spec.role {
+            // An options file is read with gcc's escapes, which would spoil a path of Windows.
+            Role::Output | Role::OutputFolder | Role::DepfilePath | Role::DepfileTarget
+                if self.is_for_windows && files.is_open() =>
+            {
+                self.obstacles.push((Reason::SideFiles, spelled.clone()));
+            }
             // These name outputs, and are no part of the key unless nvcc warns of the repeat.
             Role::Output | Role::OutputFolder | Role::DepfilePath if earlier.is_none() => {
                 return Ok(());

@@ -22,6 +22,14 @@ const ENDINGS: [(&str, &str); 4] = [
     (".ptx", "\n"),
 ];
 
+/// On Windows, lines end in two bytes and the stub has no pragmas.
+const WINDOWS_ENDINGS: [(&str, &str); 4] = [
+    (".stub.c", "\n"),
+    (".fatbin.c", "}\r\n#endif\r\n"),
+    (".gpu", "\n"),
+    (".ptx", "\n"),
+];
+
 /// Whether the file at `path` is all there, as far as its format shows.
 pub(super) fn is_whole(path: &Path) -> io::Result<bool> {
     let file = fs_err::File::open(path)?;
@@ -30,12 +38,17 @@ pub(super) fn is_whole(path: &Path) -> io::Result<bool> {
     let bytes = |start: u64, length: u64| data.read_bytes_at(start, length).unwrap_or_default();
     let name = gpumake_toolchain::program::file_name(path);
     let start = bytes(0, size.min(FATBIN_HEADER_BYTES));
+    let endings = if cfg!(windows) {
+        WINDOWS_ENDINGS
+    } else {
+        ENDINGS
+    };
     Ok(if ELFMAG.starts_with(&start[..start.len().min(4)]) {
         has_its_tables(data).unwrap_or(false)
     } else if FATBIN_MAGIC.starts_with(&start[..start.len().min(4)]) {
         let stated = start.get(8..).and_then(|field| field.try_into().ok());
         stated.is_some_and(|field| u64::from_le_bytes(field) <= size - FATBIN_HEADER_BYTES)
-    } else if let Some((_, end)) = ENDINGS.iter().find(|(kind, _)| name.ends_with(kind)) {
+    } else if let Some((_, end)) = endings.iter().find(|(kind, _)| name.ends_with(kind)) {
         bytes(size.saturating_sub(end.len() as u64), end.len() as u64) == end.as_bytes()
     } else if start.starts_with(b"#define NUM_PREL") {
         registers_every_object(bytes(0, size))

@@ -51,6 +51,8 @@ impl DeviceTools {
         } else if [stages::CICC, stages::PTXAS].contains(&action.stage)
             && !identity::has_tool_variable(command)
             && !action.outputs.is_empty()
+            // Workers are asked for Linux's programs.
+            && !cfg!(windows)
         {
             let folder = (self.libdevice_folder.clone()).filter(|_| action.stage == stages::CICC);
             let folder_variables = Vec::from_iter(folder.map(|it| (LIBDEVICE_VARIABLE, it)));

@@ -12,12 +12,12 @@ use super::cutoff::CutoffPolicy;
 use super::kept_files::KeptFiles;
 use super::options::OutputKind;
 use super::probe::Probe;
-use super::{incremental, module_id};
+use super::{incremental, module_id, windows};
 use crate::driver::{Driver, source_digest, text_args};
 use crate::formats::depfile;
 use crate::formats::options_file::{self, OptionsFiles};
 use crate::pass_through::{Reason, Stop};
-use crate::plan::Plan;
+use crate::plan::{OwnMessages, Plan};
 use crate::relocation::{Folders, Relocatable};
 use crate::{cc, identity};
 
@@ -40,7 +40,7 @@ impl NvccDriver {
         incremental::is_requested(typed)?;
         let mut call = Self {
             command: typed.clone(),
-            arguments: Arguments::default(),
+            arguments: Arguments::new(cfg!(windows)),
             options_files: OptionsFiles::new(&typed.directory),
             host_compiler: PathBuf::new(),
             is_host_wrapped: false,
@@ -75,6 +75,10 @@ impl NvccDriver {
 
     /// The host compiler that the call names, or that nvcc takes by default.
     fn find_host_compiler(&self, engine: &Engine) -> PathBuf {
+        if cfg!(windows) {
+            let name = Path::new(windows::dry_run::HOST_COMPILER);
+            return identity::locate(engine.cache(), &self.command, name).unwrap_or(name.into());
+        }
         let option = self.arguments.host_compiler.clone().map(Into::into);
         let named = option.or(self.command.variable("NVCC_CCBIN"));
         let mut named = PathBuf::from(named.unwrap_or_else(|| "gcc".into()));
@@ -92,11 +96,22 @@ impl NvccDriver {
     fn common_facts(&self, key: Key, job: &Job<'_>) -> Result<Key, Stop> {
         let (command, cache) = (&self.command, job.engine().cache());
         let key = identity::nvcc_facts(key, command, cache);
-        let key = identity::host_program_facts(key, &self.host_compiler, command, cache);
+        let key = match cfg!(windows) {
+            true => identity::cl_facts(key, &self.host_compiler, command, cache),
+            false => identity::host_program_facts(key, &self.host_compiler, command, cache),
+        };
         Ok(match incremental::is_requested(command)? {
             true => key.setting("incremental mode", "on"),
             false => key,
         })
+    }
+
+    /// Whether results are being verified, and this one differs each time: Microsoft's compiler records
+    /// the time and its temporary source.
+    fn has_unsteady_object(&self, job: &Job<'_>) -> bool {
+        cfg!(windows)
+            && job.engine().config().verify
+            && self.arguments.output_kind() == OutputKind::Object
     }
 
     /// nvcc's answers, for which it is asked once.
@@ -141,6 +156,9 @@ impl Driver for NvccDriver {
         if arguments.output_kind() == OutputKind::DeviceLink || self.kept.is_some() {
             key = key.setting("output", arguments.output());
         }
+        if self.has_unsteady_object(job) {
+            key = key.setting("objects hold the time", "so none is compared");
+        }
         if self.is_probed() {
             key = self.probe(job)?.facts(key, job.engine().cache());
         }
@@ -152,6 +170,7 @@ impl Driver for NvccDriver {
         let target = arguments.depfile_scope.map(|_| arguments.depfile_target());
         // A probe's answer holds the call's folders.
         if self.is_probed()
+            || cfg!(windows)
             || self.kept.is_some()
             || arguments.compiles_ptx()
             || arguments.output_kind() == OutputKind::DeviceLink
@@ -218,13 +237,18 @@ impl Driver for NvccDriver {
                 probe.dry_run.warnings.clone(),
             ),
         };
+        let mut own_messages = OwnMessages::default();
+        match probe.dry_run.is_for_windows {
+            true => own_messages.stdout = warnings,
+            false => own_messages.stderr = warnings,
+        }
         let (scratch, sources) = (probe.scratch.clone(), &probe.planner.module_ids.sources);
         let sources = sources.iter().map(|source| source.path().to_owned());
         Ok(Plan {
             steps,
             preprocessed: sources.chain([scratch.path().join(cc::TEXT)]).collect(),
             outputs: Staged { scratch, files },
-            warnings,
+            own_messages,
             is_split: self.kept.is_none(),
             installation: probe.installation.clone(),
             started: probe.started,
@@ -243,6 +267,14 @@ impl Driver for NvccDriver {
         }
         if self.arguments.compiles_ptx() {
             observer.read(job.subject());
+        }
+        if self.has_unsteady_object(job) {
+            observer.mark_uncacheable("an object holds the time, so only its stages are verified");
+        }
+        if cfg!(windows) {
+            let stages = probe.commands().map(|command| command.program.as_path());
+            let programs = stages.filter(|program| *program != self.command.program);
+            windows::check_working_folder(observer, &self.command.directory, programs)?;
         }
         probe.observe(observer, &self.command);
         Ok(())

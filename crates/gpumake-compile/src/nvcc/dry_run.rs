@@ -15,7 +15,9 @@ pub(crate) enum Line {
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct DryRun {
-    /// nvcc's own warnings, which it prints before any stage runs.
+    /// Whether it is that of nvcc.exe.
+    pub(crate) is_for_windows: bool,
+    /// nvcc's own warnings, and on Windows the name of its source.
     pub(crate) warnings: String,
     /// The variables that nvcc sets for its stages, in order.
     pub(crate) variables: Vec<(String, String)>,
@@ -35,21 +37,27 @@ impl DryRun {
                 dry_run.warnings += &format!("{line}\n");
                 continue;
             };
-            if line.starts_with("NV_NVVM_VERSION=") {
-                // nvcc only repeats what the stages inherit, and adds quotes.
-                continue;
-            }
-            if let Some((name, value)) = line.split_once('=').filter(|(name, _)| is_name(name)) {
-                dry_run.variables.push((name.to_owned(), value.to_owned()));
-            } else if line.starts_with("-- Filter Dependencies -- > ") {
-                dry_run.lines.push(Line::Dependencies);
-            } else if !line.starts_with("rm ") {
+            if !dry_run.take_remark(line) && !line.starts_with("rm ") {
                 dry_run
                     .lines
                     .push(dry_run.command(line).ok_or_else(unknown)?);
             }
         }
         Ok(dry_run)
+    }
+
+    /// Takes a line that sets a variable or stands for the depfile, and says whether it was one.
+    pub(super) fn take_remark(&mut self, line: &str) -> bool {
+        match line.split_once('=').filter(|(name, _)| is_name(name)) {
+            // nvcc only repeats what the stages inherit, and adds quotes.
+            Some(("NV_NVVM_VERSION", _)) => {}
+            Some((name, value)) => self.variables.push((name.to_owned(), value.to_owned())),
+            None if line.starts_with("-- Filter Dependencies -- > ") => {
+                self.lines.push(Line::Dependencies);
+            }
+            None => return false,
+        }
+        true
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {

@@ -93,7 +93,7 @@ impl Paths {
     fn stage_output(&self, command: Command) -> Command {
         let created = |path: &Path| format!("{FATBIN}={}", path.display());
         let command = command.replacing(created(&self.output), created(&self.staged_output));
-        if file_name(&command.program) == "ptxas" {
+        if tool_name(&command) == "ptxas" {
             command.replacing(&self.output, &self.staged_output)
         } else if command.path("-o").is_some_and(|path| path == self.output) {
             command.with("-o", &self.staged_output)
@@ -140,7 +140,7 @@ impl Invocation {
             scratch,
             found: Vec::new(),
         };
-        let known = match file_name(&command.program) {
+        let known = match tool_name(&command) {
             "cudafe++" => files.cudafe().map(|tool| (stages::CUDAFE, tool)),
             "cicc" => files.cicc().map(|tool| (stages::CICC, tool)),
             "ptxas" => (files.ending_with(".ptx"))
@@ -181,6 +181,11 @@ impl Tool {
     pub(super) fn is_host_compiler(&self) -> bool {
         matches!(self, Self::Preprocessor(_) | Self::HostCompiler(..))
     }
+}
+
+fn tool_name(command: &Command) -> &str {
+    let name = file_name(&command.program);
+    name.strip_suffix(".exe").unwrap_or(name)
 }
 
 /// The arguments of a stage that runs the host compiler, if they are all understood.

@@ -34,6 +34,7 @@ mod snapshots;
 mod splice;
 mod symbol_list;
 mod tool_options;
+pub(crate) mod windows;
 
 pub use cutoff::CUTOFF_VARIABLE;
 pub(crate) use driver::NvccDriver;

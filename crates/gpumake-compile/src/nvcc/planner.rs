@@ -16,6 +16,7 @@ use super::module_id::{LinkedOutput, ModuleIdPolicy};
 use super::options::OutputKind;
 use super::release::{self, Release};
 use super::tool_options::{FOR_DEVICE_LINK, MAKES_IR, RECORDS_LINES, SOURCE_PATH};
+use super::windows::MsvcHost;
 use super::{device_link, incremental, preprocess, ptx_source, ptxas};
 use crate::cc::steps::Compile;
 use crate::formats::text;
@@ -30,6 +31,8 @@ pub(super) struct Planner {
     pub(super) module_ids: ModuleIdPolicy,
     cutoff: Cutoff,
     host: Option<Host>,
+    /// On Windows, this takes the place of `host` and of the usual preprocessor.
+    pub(super) msvc: Option<MsvcHost>,
 }
 
 impl Planner {
@@ -44,17 +47,25 @@ impl Planner {
             return Err(Reason::UnknownPlan.of("a depfile that the arguments do not explain"));
         }
         let tools = DeviceTools::new(dry_run, records_lines(&invocations));
-        let module_ids = module_id_policy(nvcc, arguments, &invocations);
-        let release = release::of(&invocations);
+        let is_windows = dry_run.is_for_windows;
+        let module_ids = ModuleIdPolicy {
+            keeps_own: is_windows,
+            ..module_id_policy(nvcc, arguments, &invocations)
+        };
+        // What is known of a release was found on Linux.
+        let release = release::of(&invocations).filter(|_| !is_windows);
         let cutoff = Cutoff {
             support: CiccSupport::of(release),
             policy: CutoffPolicy::of(nvcc)?,
-            is_incremental: incremental::is_requested(nvcc)?,
+            is_incremental: incremental::is_requested(nvcc)? && !is_windows,
             tools: tools.clone(),
             module_ids: module_ids.clone(),
             output_name: arguments.output().file_name().unwrap_or_default().into(),
         };
-        let mut host = Host::of(&invocations, &paths.scratch, &module_ids)?;
+        let (mut host, msvc) = match is_windows {
+            true => (None, Some(MsvcHost::of(&invocations, arguments, paths)?)),
+            false => (Host::of(&invocations, &paths.scratch, &module_ids)?, None),
+        };
         preprocess::name_passes(&mut invocations);
         device_link::separate_registrations(&mut invocations);
         for Invocation { action, tool } in &mut invocations {
@@ -72,12 +83,13 @@ impl Planner {
             module_ids,
             cutoff,
             host,
+            msvc,
         })
     }
 
     pub(super) fn steps<'a>(&'a self, arguments: &'a Arguments) -> Vec<Step<'a>> {
         let (tools, sources) = (&self.tools, &self.module_ids.sources);
-        let steps_of = |Invocation { action, tool }: &'a Invocation| match (tool, &self.host) {
+        let usual_steps = |Invocation { action, tool }: &'a Invocation| match (tool, &self.host) {
             (Tool::Preprocessor(source), _) => vec![preprocess::step(action, source)],
             (Tool::Depfile(file), _) => vec![preprocess::depfile(action, arguments, sources, file)],
             (Tool::Cudafe(files), _) => vec![self.cudafe_step(action, files)],
@@ -102,6 +114,10 @@ impl Planner {
                 let arguments = host_arguments(&action.command).expect("the probe has read them");
                 vec![Compile::new(&action.command, arguments, vec![object.clone()]).step()]
             }
+        };
+        let steps_of = |invocation: &'a Invocation| {
+            let own = (self.msvc.as_ref()).and_then(|it| it.step(invocation, arguments, sources));
+            own.map_or_else(|| usual_steps(invocation), |step| vec![step])
         };
         let first = self
             .invocations
@@ -170,6 +186,7 @@ fn module_id_policy(nvcc: &Command, arguments: &Arguments, all: &[Invocation]) -
     ModuleIdPolicy {
         spans_checkouts: !(is_relocatable || is_seeded || records_lines(all)),
         is_relocatable,
+        keeps_own: false,
         linked: is_linked.then(|| LinkedOutput {
             path: nvcc.directory.join(arguments.output()),
             arguments: arguments.canonical.join(" "),

@@ -1,6 +1,7 @@
 //! Asks nvcc for a call's stages, and the host compiler how it is set up.
 
 use std::collections::HashSet;
+use std::env::consts::EXE_SUFFIX;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,10 +13,10 @@ use super::command_line::CommandLine;
 use super::dry_run::DryRun;
 use super::invocation::{Invocation, Paths, host_arguments};
 use super::planner::Planner;
-use super::ptx_source;
+use super::{ptx_source, release, windows};
 use crate::headers::Installation;
 use crate::pass_through::{Reason, Stop};
-use crate::{cc, identity, scratch, stages, wrapper};
+use crate::{cc, cl, identity, scratch, stages, wrapper};
 
 /// The answers. Wherever nvcc would run a wrapper, the invocation has the compiler behind it.
 pub(super) struct Probe {
@@ -40,19 +41,28 @@ impl Probe {
         let (started, scratch) = (Moment::after_all_writes(), scratch::for_command(nvcc)?);
         let question = nvcc.clone().args(["--dryrun", "--keep", "--keep-dir"]);
         let answer = job.execute(&stages::query(question.arg(scratch.path())))?;
-        let text = String::from_utf8(answer.stderr).map_err(|_| Reason::NotText.of("the plan"))?;
-        if !answer.status.success() || !answer.stdout.is_empty() {
+        let (text, other, folder) = match cfg!(windows) {
+            // With a separator at its end, the paths that are joined to it are spelled as nvcc's.
+            true => (
+                answer.stdout,
+                answer.stderr,
+                windows::dry_run::slashed(&scratch.path().join("")),
+            ),
+            false => (answer.stderr, answer.stdout, scratch.path().to_owned()),
+        };
+        let text = String::from_utf8(text).map_err(|_| Reason::NotText.of("the plan"))?;
+        if !answer.status.success() || !other.is_empty() {
             return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
         }
-        let mut dry_run = DryRun::read(&text)?;
+        let mut dry_run = match cfg!(windows) {
+            true => windows::dry_run::read(&text, &folder)?,
+            false => DryRun::read(&text)?,
+        };
         if arguments.compiles_ptx() {
-            dry_run.rename(
-                arguments.source(),
-                &ptx_source::copy_in(scratch.path(), arguments),
-            );
+            dry_run.rename(arguments.source(), &ptx_source::copy_in(&folder, arguments));
         }
         let paths = Paths::new(
-            scratch.path(),
+            &folder,
             arguments.output(),
             arguments.output_kind().extension(),
         );
@@ -60,21 +70,37 @@ impl Probe {
         let invocations = Invocation::read_all(&dry_run, nvcc, &paths, |command| {
             resolve(job.engine(), command, &mut unwrapped)
         })?;
+        let mut hosts = invocations.iter().filter(|it| it.tool.is_host_compiler());
+        let first_host = hosts.next().map(|it| it.action.command.without_args());
+        let has_host_stage = first_host.is_some();
+        // nvcc asks it for its properties even if no stage runs it.
+        let host = first_host.unwrap_or_else(|| Command {
+            program: host_compiler.into(),
+            ..nvcc.without_args()
+        });
+        let plan = |all| Planner::new((nvcc, arguments), &dry_run, all, &paths);
+        let (installation, planner) = if cfg!(windows) {
+            windows::check_setup((nvcc, arguments), release::of(&invocations), &host.program)?;
+            let planner = plan(invocations)?;
+            let calls = planner.msvc.iter().flat_map(windows::MsvcHost::arguments);
+            (
+                cl::microsoft_installation(job.engine().cache(), &host, calls)?,
+                planner,
+            )
+        } else if has_host_stage {
+            (
+                installation(job, &invocations, !unwrapped.is_empty())?,
+                plan(invocations)?,
+            )
+        } else {
+            let setup = cc::Arguments::default().setup_flags();
+            (Installation::of(job, &host, &setup)?, plan(invocations)?)
+        };
         Ok(Self {
             started,
             scratch: scratch.into(),
-            installation: match invocations.iter().any(|it| it.tool.is_host_compiler()) {
-                true => installation(job, &invocations, !unwrapped.is_empty())?,
-                // nvcc asks it for its properties even so.
-                false => {
-                    let command = Command {
-                        program: host_compiler.into(),
-                        ..nvcc.without_args()
-                    };
-                    Installation::of(job, &command, &cc::Arguments::default().setup_flags())?
-                }
-            },
-            planner: Planner::new((nvcc, arguments), &dry_run, invocations, &paths)?,
+            installation,
+            planner,
             paths,
             dry_run,
             unwrapped,
@@ -87,7 +113,7 @@ impl Probe {
 
     /// Adds the answers that no file shows: the GPU, the processor, and what each wrapper runs.
     pub(super) fn facts(&self, mut key: Key, cache: &Cache) -> Key {
-        let scratch = self.scratch.path().as_os_str().as_encoded_bytes();
+        let scratch = self.paths.scratch.as_os_str().as_encoded_bytes();
         let mut commands = Hasher::default();
         for arg in self.commands().flat_map(|command| &command.args) {
             commands.add(search::replace_bytes(arg.as_encoded_bytes(), scratch, b""));
@@ -120,7 +146,7 @@ impl Probe {
         observer.include(&self.installation.observations);
         observer.ran(nvcc);
         if let Some(home) = self.dry_run.variable("_HERE_") {
-            for name in ["nvcc", "nvcc.profile"] {
+            for name in [&format!("nvcc{EXE_SUFFIX}"), "nvcc.profile"] {
                 observer.read(&nvcc.directory.join(home).join(name));
             }
         }
@@ -150,7 +176,7 @@ impl Probe {
         }
     }
 
-    fn commands(&self) -> impl Iterator<Item = &Command> {
+    pub(super) fn commands(&self) -> impl Iterator<Item = &Command> {
         self.planner
             .invocations
             .iter()

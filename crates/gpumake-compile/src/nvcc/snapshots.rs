@@ -13,6 +13,7 @@ use super::cutoff::CUTOFF_VARIABLE;
 use super::dry_run::{DryRun, Line};
 use super::invocation::{Invocation, Paths};
 use super::planner::Planner;
+use super::windows;
 use crate::formats::options_file::OptionsFiles;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{Step, check_edges};
@@ -31,19 +32,30 @@ fn recorded(file: &Path) -> Vec<(String, String, String)> {
 }
 
 fn describe_plan(args: &str, dry_run: &str) -> Result<String, Stop> {
-    let nvcc = Command::new("nvcc", "/project").with_variable(CUTOFF_VARIABLE, "auto");
-    let mut arguments = Arguments::default();
+    let mut nvcc = Command::new("nvcc", "/project");
+    nvcc.inherits_variables = false;
+    let nvcc = nvcc.with_variable(CUTOFF_VARIABLE, "auto");
+    let is_windows = dry_run.contains("#$ cl.exe ");
+    let mut arguments = Arguments::new(is_windows);
     let args = args.split(' ').map(String::from).collect();
     arguments.take(args, &mut OptionsFiles::new(&nvcc.directory))?;
-    let dry_run = DryRun::read(dry_run)?;
+    let scratch = Path::new(if is_windows {
+        "S:/scratch/"
+    } else {
+        "/scratch"
+    });
+    let dry_run = match is_windows {
+        true => windows::dry_run::read(dry_run, scratch)?,
+        false => DryRun::read(dry_run)?,
+    };
     let extension = arguments.output_kind().extension();
-    let paths = Paths::new(Path::new("/scratch"), arguments.output(), extension);
+    let paths = Paths::new(scratch, arguments.output(), extension);
     let invocations = Invocation::read_all(&dry_run, &nvcc, &paths, Ok)?;
     let planner = Planner::new((&nvcc, &arguments), &dry_run, invocations, &paths)?;
     let steps = planner.steps(&arguments);
     check_edges(&steps, &paths.staged_output)?;
     let text = String::from_iter(steps.iter().map(|step| describe_step(step, &dry_run)));
-    Ok(text.replace("/scratch/", ""))
+    Ok(text.replace("S:/scratch/", "").replace("/scratch/", ""))
 }
 
 fn describe_step(step: &Step<'_>, dry_run: &DryRun) -> String {
@@ -96,7 +108,7 @@ fn every_mode_of_every_toolkit_has_its_plan() {
             .map(|it| it.unwrap().path()),
     );
     files.sort();
-    assert_eq!(files.len(), 9);
+    assert_eq!(files.len(), 10);
     // For each mode, its different plans, each with the toolkits that have it.
     let mut modes = BTreeMap::<String, Vec<(String, String)>>::new();
     for file in &files {

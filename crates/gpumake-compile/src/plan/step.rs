@@ -17,14 +17,23 @@ pub(crate) struct Plan<'a> {
     pub(crate) outputs: Staged,
     /// Where they may leave preprocessed source.
     pub(crate) preprocessed: Vec<PathBuf>,
-    /// What the compiler prints before its first stage.
-    pub(crate) warnings: String,
+    pub(crate) own_messages: OwnMessages,
     /// Whether the steps are the compiler's stages, rather than the compiler itself.
     pub(crate) is_split: bool,
     /// The compiler that preprocesses.
     pub(crate) installation: Installation,
     /// A moment before any program was asked for this plan.
     pub(crate) started: Moment,
+}
+
+/// What the compiler itself prints, besides its stages.
+#[derive(Default)]
+pub(crate) struct OwnMessages {
+    /// These come before the first stage's.
+    pub(crate) stderr: String,
+    /// These wait in its buffer until it ends, or until a step
+    /// [follows them](StepResult::follows_own_messages).
+    pub(crate) stdout: String,
 }
 
 /// One piece of a plan: an action, the artifacts that it needs and makes, and the code that runs it.
@@ -141,6 +150,8 @@ pub(crate) struct StepResult<'a> {
     pub(crate) headers: Option<HeadersRead>,
     /// Steps that it has found to be needed. They take its place in the plan's order.
     pub(crate) added_steps: Vec<Step<'a>>,
+    /// Whether the compiler has written out its [own messages](OwnMessages) before this step's.
+    pub(crate) follows_own_messages: bool,
 }
 
 /// The files that a run of the preprocessor read.
@@ -158,6 +169,7 @@ impl From<Product> for StepResult<'_> {
             product,
             headers: None,
             added_steps: Vec::new(),
+            follows_own_messages: false,
         }
     }
 }

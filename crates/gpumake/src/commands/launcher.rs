@@ -1,5 +1,6 @@
 //! The launcher: `gpumake COMPILER ARGS…` stands in for `COMPILER ARGS…`.
 
+use std::env::consts::EXE_SUFFIX;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -25,7 +26,7 @@ pub(crate) fn help() -> clap::Command {
         .num_args(0..)
         .allow_hyphen_values(true);
     clap::Command::new("nvcc")
-        .about("Run nvcc through the cache; likewise gcc, clang, or any other compiler")
+        .about("Run nvcc through the cache; likewise gcc, clang, cl, or any other compiler")
         .disable_help_flag(true)
         .arg(args)
         .after_help(examples([
@@ -50,7 +51,7 @@ pub(crate) fn requested(
         return Some((own_name, args.collect()));
     }
     // A build may be given the launcher twice.
-    let first = args.find(|word| Path::new(word).file_name() != Some(OWN_NAME.as_ref()))?;
+    let first = args.find(|word| !is_own_name(Path::new(word)))?;
     if names_command(&first) || first.as_encoded_bytes().starts_with(b"-") {
         return None;
     }
@@ -58,6 +59,11 @@ pub(crate) fn requested(
     let is_program =
         CompilerKind::of(&first).is_some() || first.components().count() > 1 || is_on_path(&first);
     is_program.then(|| (first, args.collect()))
+}
+
+fn is_own_name(path: &Path) -> bool {
+    let name = program::file_name(path);
+    name.strip_suffix(EXE_SUFFIX).unwrap_or(name) == OWN_NAME
 }
 
 /// Whether gpumake was called by the name of another program, as through a link named `mpicxx`.

@@ -10,6 +10,7 @@ mod budget;
 mod cache_faults;
 mod cache_upkeep;
 mod changes_during_a_compile;
+mod clang_cl;
 mod cmake;
 mod command_lines;
 mod control_groups;

@@ -12,6 +12,8 @@ use crate::nvcc::symbol_list;
 pub(super) enum Refusal {
     #[error("the cut-off is not tested on this release of CUDA")]
     UntestedRelease,
+    #[error("the cut-off is not tested on Windows")]
+    Windows,
     #[error("GPUMAKE_CUTOFF is off")]
     Off,
     #[error("--source-in-ptx copies the source's comments into the PTX")]

@@ -121,6 +121,7 @@ impl Cutoff {
     /// Why a pass can have no cut-off, whatever its source.
     fn objection(&self, action: &Action) -> Option<Refusal> {
         match self.support {
+            CiccSupport::FullOnly if cfg!(windows) => Some(Refusal::Windows),
             CiccSupport::FullOnly => Some(Refusal::UntestedRelease),
             _ => action
                 .command

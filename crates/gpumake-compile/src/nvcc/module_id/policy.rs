@@ -45,6 +45,8 @@ pub(crate) struct ModuleIdPolicy {
     /// Whether copies of the source in other folders may have its id.
     pub(crate) spans_checkouts: bool,
     pub(crate) is_relocatable: bool,
+    /// Whether no id is ever canonical, since the host's names could not be changed back.
+    pub(crate) keeps_own: bool,
     pub(crate) linked: Option<LinkedOutput>,
     /// Whether more than one stage takes the id.
     pub(crate) has_several_users: bool,
@@ -99,7 +101,7 @@ impl ModuleIdPolicy {
         is_stored: bool,
         execute: impl FnOnce(&Action) -> Result<Output>,
     ) -> Result<Product> {
-        if file.is_made_here && self.is_relocatable {
+        if file.is_made_here && (self.is_relocatable || self.keeps_own) {
             action.context = self.linked_facts(action.context, context.values);
         }
         let mut product = Product::from(match is_stored {
@@ -172,6 +174,9 @@ impl ModuleIdPolicy {
 
     /// The id that a build takes whose own is `own`.
     fn canonical(&self, context: &Context<'_>, own: ModuleId) -> ModuleId {
+        if self.keeps_own {
+            return own;
+        }
         let canonical = context
             .cache()
             .get(&self.cache_key(&own, context.values), Reach::Shared);
