@@ -80,6 +80,6 @@ pub(crate) fn ran_no_compiler(command: &Command) -> Stop {
         CompilerKind::of(&command.program).map_or(Reason::UnknownCompiler, |_| Reason::Wrapper);
     let name = command.program.display();
     reason.of(format!(
-        "{name} runs no nvcc, gcc or clang, or changes its streams, limits or mounts"
+        "{name} runs no nvcc, gcc, clang or clang-cl, or changes its streams, limits or mounts"
     ))
 }
