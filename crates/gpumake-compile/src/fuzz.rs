@@ -23,7 +23,7 @@ pub fn arguments(data: &[u8]) {
     let _ = cc::Arguments::check_mode(&words);
     if let Ok(read) = cc::Arguments::read(&words, directory) {
         assert!(read.kept().any(|word| Path::new(word) == read.source));
-        let _ = (read.setup_flags().is_native(), read.records_lines());
+        let _ = (read.setup_flags().is_probed(), read.records_lines());
     }
     let relative = Vec::from_iter(words.iter().map(|word| word.replace('/', "_")));
     let mut read = nvcc::arguments::Arguments::default();

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use gpumake_engine::sys::process::has_crashed;
 use gpumake_engine::{Flow, Graph, Job, Observations, Observer, Output, Product, search};
 
 use crate::driver::Driver;
@@ -122,8 +123,7 @@ fn run_steps<'a>(
             .and_then(|mut result| {
                 let output = &result.product.output;
                 // Only the real compiler knows what it says when one of its stages crashes.
-                let has_crashed = output.status.code().is_none_or(i32::is_negative);
-                if is_split && has_crashed && !output.is_out_of_memory {
+                if is_split && has_crashed(output.status) && !output.is_out_of_memory {
                     return Err(Reason::Crashed.of(stage.name));
                 }
                 added = graph_of(job, std::mem::take(&mut result.added_steps), &rank);

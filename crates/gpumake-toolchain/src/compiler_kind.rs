@@ -35,6 +35,14 @@ impl CompilerKind {
             _ => None,
         }
     }
+
+    /// Whether the program is Microsoft's own `cl.exe`, which has its C++ front end beside it. Other
+    /// caches install themselves under that name too.
+    pub fn is_microsofts(program: &Path) -> bool {
+        cfg!(windows)
+            && Self::of(program) == Some(Self::Cl)
+            && program.with_file_name("c1xx.dll").is_file()
+    }
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use gpumake_engine::sys::paths::NULL_DEVICE;
 use gpumake_toolchain::Dialect;
 
 use crate::formats::depfile;
@@ -75,7 +76,7 @@ impl DepfileOptions {
     /// Where it is written, if the object is at `output`.
     pub(super) fn path(&self, output: &Path) -> Option<PathBuf> {
         let path = (self.path.clone()).unwrap_or_else(|| output.with_extension("d"));
-        (self.scope.is_some() && path != Path::new("/dev/null")).then_some(path)
+        (self.scope.is_some() && path != Path::new(NULL_DEVICE)).then_some(path)
     }
 
     /// The options that have it written to `path`, as if the object were at `output`.

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Cache, Command, Job, Observer};
 
 use super::arguments::Arguments;
-use super::flavour::FRONT_END;
 use crate::headers::Installation;
 use crate::pass_through::{Reason, Stop};
 use crate::stages;
@@ -15,7 +14,7 @@ use crate::stages;
 const FOLDER_VARIABLES: [&str; 2] = ["INCLUDE", "EXTERNAL_INCLUDE"];
 
 /// The front ends and the back end, which `cl.exe` loads by name.
-const PASSES: [&str; 3] = ["c1.dll", FRONT_END, "c2.dll"];
+const PASSES: [&str; 3] = ["c1.dll", "c1xx.dll", "c2.dll"];
 
 /// Visual Studio's languages. `cl.exe` has its messages in a folder for each that is installed.
 const LANGUAGES: [u16; 14] = [

@@ -7,7 +7,7 @@ use std::path::Path;
 use gpumake_engine::Command;
 
 /// Arguments longer than this go into a file, well before the system would refuse them.
-const ARGUMENT_BYTES: usize = 100_000;
+const ARGUMENT_BYTES: usize = if cfg!(windows) { 24_000 } else { 100_000 };
 
 /// `command`, or if that is long, the same with its arguments in the file at `path`, in the syntax
 /// that gcc, clang and ar share.

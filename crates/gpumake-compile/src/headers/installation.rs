@@ -36,6 +36,9 @@ const SIDE_FILES: [&str; 9] = [
 /// The plugin of Fedora's and RHEL's package builds, which only notes the options in the object.
 const ANNOBIN: &str = "-fplugin=annobin";
 
+/// Parts of the triples for which clang takes Microsoft's headers.
+const MSVC_TARGETS: [&str; 3] = ["-windows-msvc", "-pc-windows", "-win32"];
+
 /// The flags of a call that decide its search path, target and programs.
 pub(crate) struct SetupFlags {
     /// Enough to compile an empty file.
@@ -45,9 +48,14 @@ pub(crate) struct SetupFlags {
 }
 
 impl SetupFlags {
-    /// Whether they ask for this machine's processor.
-    pub(crate) fn is_native(&self) -> bool {
-        (self.flags.iter()).any(|flag| flag.starts_with("-m") && flag.contains("=native"))
+    /// Whether the answer depends on this machine: on its processor, or on the Visual Studio and the
+    /// SDK that clang finds.
+    pub(crate) fn is_probed(&self) -> bool {
+        let asks = |flag: &String| {
+            (flag.starts_with("-m") && flag.contains("=native"))
+                || (!flag.starts_with("-I") && MSVC_TARGETS.iter().any(|it| flag.contains(it)))
+        };
+        cfg!(windows) || self.flags.iter().any(asks)
     }
 }
 
@@ -62,6 +70,8 @@ pub(crate) struct Installation {
     pub(crate) library_folders: Vec<PathBuf>,
     /// The processor's features, as the driver hands them to the compiler proper.
     pub(crate) processor: Vec<String>,
+    /// The options with which its compiler proper imitates Microsoft's.
+    imitates_msvc: Vec<String>,
     /// The programs that its driver runs.
     #[serde(with = "stored_paths")]
     tools: Vec<PathBuf>,
@@ -76,7 +86,7 @@ impl Installation {
         let key = identity::host_facts(Key::new("installation"), &command.program, command, cache)
             .arguments(&setup.flags);
         let current = |mut known: Self| known.observations.renew(cache).map(|_| known);
-        if !setup.is_native()
+        if !setup.is_probed()
             && let Some(known) = cache.find(&key, Reach::Local, current)
         {
             return Ok(known);
@@ -87,11 +97,12 @@ impl Installation {
         let question = command
             .without_args()
             .args(&setup.flags)
-            .args(["-v", "-c", "/dev/null", "-o"])
+            .args(["-v", "-c", paths::NULL_DEVICE, "-o"])
             .arg(scratch.path().join("empty.o"))
             .with_variable("LC_ALL", "C");
         let question = response_file::shorten(question, &scratch.path().join("arguments"))?;
-        let answer = job.execute(&stages::query(question))?;
+        let mut answer = job.execute(&stages::query(question))?;
+        answer.stderr = search::replace(&answer.stderr, "\r\n", "\n");
         let text = String::from_utf8_lossy(&answer.stderr);
         if !answer.status.success() || !text.contains("End of search list.") {
             return Err(Reason::Refused.of(text
@@ -131,9 +142,26 @@ impl Installation {
             include_folders,
             library_folders: Vec::new(),
             processor: Vec::new(),
+            imitates_msvc: Vec::new(),
             tools: Vec::new(),
             observations: observer.finish().map_err(|why| Reason::SideFiles.of(why))?,
         })
+    }
+
+    /// Adds what no file shows, for a set-up that [is probed](SetupFlags::is_probed).
+    pub(crate) fn facts(&self, key: Key) -> Key {
+        let key = key.setting("processor", self.processor.join(" "));
+        let folders = self
+            .include_folders
+            .iter()
+            .filter(|_| self.searches_as_msvc());
+        let key = folders.fold(key, |key, folder| key.setting("include folder", folder));
+        key.arguments(&self.imitates_msvc)
+    }
+
+    /// Whether a header may be found beside any open file, or under a name that is spelled for Windows.
+    pub(crate) fn searches_as_msvc(&self) -> bool {
+        cfg!(windows) || self.dialect == Dialect::Msvc || !self.imitates_msvc.is_empty()
     }
 
     /// A hash of its programs, their libraries, its settings and its processor, wherever they are.
@@ -144,7 +172,7 @@ impl Installation {
                 hasher.add(digest.as_bytes());
             }
         }
-        self.processor.iter().for_each(|it| hasher.add(it));
+        (self.processor.iter().chain(&self.imitates_msvc)).for_each(|it| hasher.add(it));
         hasher.finish()
     }
 
@@ -165,6 +193,7 @@ impl Installation {
             include_folders: Vec::new(),
             library_folders: Vec::new(),
             processor: Vec::new(),
+            imitates_msvc: Vec::new(),
             tools: Vec::new(),
             observations: Observations::default(),
         };
@@ -180,7 +209,8 @@ impl Installation {
             } else if let Some(folder) = ignored.and_then(|rest| rest.strip_suffix(b"\"")) {
                 found.include_folders.push(absolute(folder));
             } else if let Some(folders) = after("LIBRARY_PATH=") {
-                (found.library_folders).extend(folders.split(|byte| *byte == b':').map(absolute));
+                let folders = std::env::split_paths(paths::from_bytes(folders));
+                (found.library_folders).extend(folders.map(|it| command.directory.join(it)));
             } else if let Some(gcc) = after("Selected GCC installation: ") {
                 let versions = absolute(gcc).with_file_name("");
                 for version in 1..=LAST_GCC {
@@ -233,6 +263,10 @@ impl Installation {
             }
         }
         self.tools.push(program);
+        let imitations = words
+            .iter()
+            .filter(|it| it.starts_with("-fms-compatibility"));
+        self.imitates_msvc.extend(imitations.cloned());
         let describes = |pair: &&[String]| {
             pair[1].starts_with("-m") || pair[0] == "--param" || pair[0].starts_with("-target-")
         };
@@ -255,7 +289,7 @@ fn observe_missing_settings(observer: &mut Observer<'_>, command: &Command, answ
     let drivers = [
         "clang",
         "clang++",
-        gpumake_toolchain::program::file_name(&command.program),
+        gpumake_toolchain::program::file_name(&command.program).trim_end_matches(".exe"),
     ];
     let stems = drivers
         .iter()

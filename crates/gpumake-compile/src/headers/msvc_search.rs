@@ -1,4 +1,4 @@
-//! Where `cl` and `clang-cl` may have looked for headers.
+//! Where `cl`, or a clang that imitates it, may have looked for headers.
 //!
 //! They look for a quoted name beside every file that is open, not only beside the one that asks. So
 //! each quoted name is looked for beside all files that were read.

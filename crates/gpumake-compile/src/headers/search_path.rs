@@ -69,7 +69,7 @@ impl SearchPath {
             search.scans.push((command.directory.clone(), scan.into()));
         }
         files.iter().for_each(|file| search.read(file));
-        if !search.is_msvc() {
+        if self.installation.dialect != Dialect::Msvc {
             search.look_for_precompiled(commands.len() + 1);
         }
         search.look_for_all();
@@ -128,7 +128,7 @@ impl<'a> Wanted<'a> {
 
 impl HeaderSearch<'_, '_> {
     fn is_msvc(&self) -> bool {
-        self.path.installation.dialect == Dialect::Msvc
+        self.path.installation.searches_as_msvc()
     }
 
     fn read(&mut self, file: &Path) {

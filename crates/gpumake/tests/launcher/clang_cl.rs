@@ -111,6 +111,21 @@ fn a_quoted_header_is_shadowed_from_beside_any_file_that_is_open() {
 }
 
 #[test]
+fn clangs_usual_driver_searches_in_the_same_way_for_that_target() {
+    let sandbox = Sandbox::new();
+    sandbox.write("src/k.c", "#include \"../lib/a.h\"\nint value = VALUE;\n");
+    sandbox.write("lib/a.h", "#include \"h.h\"\n");
+    let line = "--target=x86_64-pc-windows-msvc -mno-incremental-linker-compatible -c src/k.c";
+    for (value, (folder, searched)) in [("a", "a"), ("b", "b"), ("src", "b")].iter().enumerate() {
+        sandbox.write(format!("{folder}/h.h"), format!("#define VALUE {value}\n"));
+        check_twice(
+            &call(&sandbox, "clang", line).env("INCLUDE", searched),
+            &["k.o"],
+        );
+    }
+}
+
+#[test]
 fn forced_headers_and_those_that_are_only_tested_for_are_tracked() {
     let sandbox = Sandbox::new();
     sandbox.write(
