@@ -81,6 +81,8 @@ pub(crate) fn runs_alone(cache: Option<&Cache>, program: &Path) -> bool {
     let kind = CompilerKind::of(program);
     let args: &[&str] = match kind {
         Some(CompilerKind::Cc) => &["-###", "-E", "-x", "c", paths::NULL_DEVICE],
+        // It has no `--version`, and may start a program for its telemetry.
+        _ if CompilerKind::is_microsofts(program) => return is_binary(program),
         _ => &["--version"],
     };
     let args = Vec::from_iter(args.iter().map(OsStr::new));

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use gpumake_engine::sys::paths::NULL_DEVICE;
 use gpumake_toolchain::Language;
 
 use super::depfile_options::{DepfileOptions, DepfileScope};
@@ -173,7 +174,7 @@ impl Arguments {
 
     /// Whether it writes no object.
     pub(super) fn discards_output(&self) -> bool {
-        self.has("-fsyntax-only") || self.output() == Path::new("/dev/null")
+        self.has("-fsyntax-only") || self.output() == Path::new(NULL_DEVICE)
     }
 
     /// The options that have the assembler print or write a listing.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Command, Job, Key, Moment, Observer, Output, Staged};
-use gpumake_toolchain::Dialect;
+use gpumake_toolchain::{Dialect, program};
 
 use super::arguments::Arguments;
 use super::options::{PREFIX_MAPS, Role};
@@ -14,7 +14,7 @@ use crate::driver::{Driver, source_digest, text_args};
 use crate::formats::options_file::OptionsFiles;
 use crate::headers::Installation;
 use crate::pass_through::{Reason, Stop};
-use crate::plan::{Artifact, Plan};
+use crate::plan::{Artifact, OwnMessages, Plan};
 use crate::relocation::{Folders, Relocatable};
 use crate::{identity, scratch};
 
@@ -33,6 +33,10 @@ impl CcDriver {
         expand(text_args(command)?, &mut options_files, &mut expanded)?;
         Arguments::check_mode(&expanded)?;
         let arguments = Arguments::read(&expanded, &command.directory)?.run_by(&command.program);
+        let name = program::file_name(&command.program).to_ascii_lowercase();
+        if cfg!(windows) && !name.contains("clang") {
+            return Err(Reason::NotOnWindows.of(name));
+        }
         Ok(Self {
             command: command.clone(),
             wants_colour: colour::is_wanted(&arguments, command, has_terminal),
@@ -50,7 +54,7 @@ impl CcDriver {
         let (command, arguments, cache) = (&self.command, &self.arguments, job.engine().cache());
         let mut key = identity::host_program_facts(key, &command.program, command, cache);
         if self.is_probed() {
-            key = key.setting("processor", self.installation(job)?.processor.join(" "));
+            key = self.installation(job)?.facts(key);
         }
         if arguments.depfile_path().is_none() {
             return Ok((key, None));
@@ -94,6 +98,8 @@ impl Driver for CcDriver {
     fn relocatable(&self, job: &Job<'_>) -> Result<Option<Relocatable>, Stop> {
         if self.arguments.option_with_files().is_some()
             || self.is_header()
+            // Folders are compared by their spelling, of which Windows has many.
+            || cfg!(windows)
             // It puts a hash of the path into names.
             || self.arguments.has("-funique-internal-linkage-names")
             || self.arguments.discards_output()
@@ -121,7 +127,7 @@ impl Driver for CcDriver {
     }
 
     fn is_probed(&self) -> bool {
-        self.arguments.setup_flags().is_native()
+        self.arguments.setup_flags().is_probed()
     }
 
     fn plan(&self, job: &Job<'_>) -> Result<Plan<'_>, Stop> {
@@ -163,7 +169,7 @@ impl Driver for CcDriver {
                 scratch: scratch.into(),
                 files,
             },
-            warnings: String::new(),
+            own_messages: OwnMessages::default(),
             is_split: false,
             installation,
             started,

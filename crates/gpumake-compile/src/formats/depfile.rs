@@ -23,6 +23,7 @@ pub(crate) fn prerequisites(text: &[u8]) -> Vec<Vec<u8>> {
     let mut words = Vec::new();
     let mut word = Vec::new();
     let mut past_targets = false;
+    let text = search::replace(text, "\r\n", "\n");
     let mut bytes = text.iter().copied().chain([b'\n']).peekable();
     while let Some(byte) = bytes.next() {
         let ends_word = match (byte, bytes.peek()) {
@@ -138,6 +139,12 @@ mod tests {
     fn reads_the_escapes_of_gcc_and_stops_at_the_first_rule() {
         let text = "a\\ b.o c:d.o: x.c \\\n /i\\ n/h$$\\#:,é.h y.h\ny.h:\n";
         assert_eq!(prerequisites(text), ["x.c", "/i n/h$#:,é.h", "y.h"]);
+    }
+
+    #[test]
+    fn reads_the_drives_backslashes_and_line_ends_of_windows() {
+        let text = "C:\\k.o: C:\\a\\ b\\k.c \\\r\n D:/h.h\r\nD:/h.h:\r\n";
+        assert_eq!(prerequisites(text), [r"C:\a b\k.c", "D:/h.h"]);
     }
 
     proptest! {
