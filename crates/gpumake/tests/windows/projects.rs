@@ -77,7 +77,7 @@ fn write_sdk(sandbox: &Sandbox) {
         .success();
     let key = r"HKLM\SOFTWARE\Microsoft\Windows Kits\Installed Roots";
     let mut register = sandbox.wine("reg");
-    register.args(["add", key, "/f", "/v", "KitsRoot10", "/d"]);
+    register.args(["add", key, "/reg:32", "/f", "/v", "KitsRoot10", "/d"]);
     register
         .arg(windows_path(&sandbox.path("kits")))
         .assert()

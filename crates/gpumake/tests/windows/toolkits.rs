@@ -3,7 +3,7 @@
 use assert_cmd::Command;
 
 use crate::support::{Sandbox, tools};
-use crate::wine::{gpumake_exe, windows_path};
+use crate::wine::windows_path;
 
 fn toolkit() -> std::path::PathBuf {
     tools().join("cuda-13.0-windows/nvidia/cu13")
@@ -25,21 +25,13 @@ fn gpumake(sandbox: &Sandbox, line: &str) -> Command {
 
 #[test]
 #[ignore = "part of the full check"]
-fn the_newest_toolkit_in_program_files_is_found() {
+fn a_toolkit_in_the_active_python_environment_is_found() {
     let sandbox = Sandbox::new();
-    let folder = sandbox.path("programs/NVIDIA GPU Computing Toolkit/CUDA");
-    std::fs::create_dir_all(folder.join("v9.2")).unwrap();
-    std::os::unix::fs::symlink(toolkit(), folder.join("v13.0")).unwrap();
-    // Wine sets this variable from its registry, so only a Windows program can change it.
-    let (programs, program) = (
-        windows_path(&sandbox.path("programs")),
-        windows_path(&gpumake_exe()),
-    );
-    sandbox.write(
-        "list.bat",
-        format!("@set ProgramFiles={programs}\r\n@{program} toolkit list\r\n"),
-    );
-    let listed = printed(sandbox.wine("cmd").args(["/c", "list.bat"]));
+    std::fs::create_dir_all(sandbox.path("venv/Lib")).unwrap();
+    let wheels = tools().join("cuda-13.0-windows");
+    std::os::unix::fs::symlink(wheels, sandbox.path("venv/Lib/site-packages")).unwrap();
+    let mut list = sandbox.gpumake_exe(&["toolkit", "list"]);
+    let listed = printed(list.env("VIRTUAL_ENV", windows_path(&sandbox.path("venv"))));
     assert!(
         listed.contains("13.0.88") && listed.contains("usual place"),
         "{listed}"
@@ -86,10 +78,7 @@ fn a_manifest_embeds_kernels_and_links_the_toolkits_import_libraries() {
 
     let commands = printed(&mut gpumake(&sandbox, "build --dry-run app"));
     for library in ["cuda.lib", "cudart_static.lib"] {
-        assert!(
-            commands.contains(&format!(r"lib\x64\{library}")),
-            "{commands}"
-        );
+        assert!(commands.contains(&format!(r"x64\\{library}")), "{commands}");
     }
     assert!(!commands.contains("pthread"), "{commands}");
 }
