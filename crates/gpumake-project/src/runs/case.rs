@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 use std::time::Instant;
 
 use gpumake_engine::Command;
-use gpumake_engine::sys::process::run_in_group;
+use gpumake_engine::sys::process::{has_crashed, run_in_group};
 
 use super::outcome::{Listener, Outcome, Status};
 use crate::target::Invocation;
@@ -77,7 +77,7 @@ impl Case {
             let limit = self.invocation.timeout.unwrap_or_default().as_secs_f64();
             return (Status::TimedOut, format!("it ran for more than {limit} s"));
         };
-        let Some(code) = ending.code() else {
+        let Some(code) = ending.code().filter(|_| !has_crashed(ending)) else {
             return (
                 Status::Crashed,
                 ending.to_string().replace("signal:", "signal"),
