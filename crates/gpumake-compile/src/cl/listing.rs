@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Command, Observations, Output, Product, search};
+use gpumake_engine::{Command, Observations, Output, Product, Stamp, search};
 use gpumake_toolchain::identifier::is_word_byte;
 
 use super::arguments::Arguments;
@@ -71,12 +71,9 @@ impl Listing {
         let mut files = vec![context.job.subject().to_owned()];
         let mut seen = HashSet::new();
         for name in self.named.iter().filter(|name| seen.insert(*name)) {
-            let generated = context.scratch.join(name);
-            let is_generated = generated.starts_with(context.scratch) && generated.is_file();
-            let file = match is_generated {
-                true => generated,
-                false => compiler.directory.join(name),
-            };
+            let generated = generated_file(context.scratch, name);
+            let is_generated = generated.is_some();
+            let file = generated.unwrap_or_else(|| compiler.directory.join(name));
             let Some(contents) = file.is_file().then(|| std::fs::read(&file).ok()).flatten() else {
                 observations = missing(name);
                 continue;
@@ -110,6 +107,12 @@ impl Listing {
         });
         Ok(result)
     }
+}
+
+/// The file in `scratch` that `name` means, in whichever of its spellings the compiler has that folder.
+fn generated_file(scratch: &Path, name: &Path) -> Option<PathBuf> {
+    let own = scratch.join(name.file_name()?);
+    (Stamp::at(&own).ok()? == Stamp::at(&scratch.join(name)).ok()?).then_some(own)
 }
 
 /// It may be a header whose name the compiler has spelled in a code page, and not just a `#line`.

@@ -14,8 +14,8 @@ use super::options::OutputKind;
 use super::probe::Probe;
 use super::{incremental, module_id, windows};
 use crate::driver::{Driver, source_digest, text_args};
-use crate::formats::depfile;
 use crate::formats::options_file::{self, OptionsFiles};
+use crate::formats::{depfile, windows_text};
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{OwnMessages, Plan};
 use crate::relocation::{Folders, Relocatable};
@@ -66,7 +66,11 @@ impl NvccDriver {
             return Ok(());
         };
         let text = value.to_str().ok_or_else(|| Reason::NotText.of(name))?;
-        let kept = (self.arguments).take(options_file::split(text), &mut self.options_files)?;
+        let words = match cfg!(windows) {
+            true => windows_text::split(text),
+            false => options_file::split(text),
+        };
+        let kept = (self.arguments).take(words, &mut self.options_files)?;
         if !text.contains(['"', '\'', '\\']) {
             (self.command.variables).push((name.into(), kept.join(" ").into()));
         }

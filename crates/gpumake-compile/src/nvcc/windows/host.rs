@@ -121,6 +121,9 @@ impl MsvcHost {
         let step = step.reads(code).reads(&self.stub).reads(&self.wrapper);
         step.writes([object]).does(move |context, action| {
             let mut result = Compile { command, arguments }.run(context, &action)?;
+            // nvcc reads these messages, and prints them as text of its own.
+            let printed = &mut result.product.output.stdout;
+            *printed = search::replace(&search::replace(printed, "\r\n", "\n"), "\n", "\r\n");
             result.follows_own_messages = true;
             Ok(result)
         })
