@@ -102,6 +102,10 @@ impl Arguments {
         } else if self.is_for_windows && self.output_kind() == OutputKind::DeviceLink {
             return Err(Reason::NotOnWindows.of("-dlink"));
         }
+        // With no preprocessor, no stage shows the release, which decides how nvcc sets itself up.
+        if self.is_for_windows && self.compiles_ptx() {
+            return Err(Reason::NotOnWindows.of("PTX as the source"));
+        }
         // nvcc puts the folder before some names and not before others.
         if self.output_folder.is_some() && (self.output.is_some() || self.depfile_scope.is_some()) {
             return Err(Reason::UnknownOption.of("-odir with -o or -MD"));

@@ -2,6 +2,7 @@
 
 use crate::calls::Call;
 use crate::support::Sandbox;
+use crate::wine::windows_path;
 
 const KERNEL: &str = "#include <factor.h>\n__global__ void scale(float* x) { int unused; x[threadIdx.x] *= FACTOR; }\n";
 
@@ -91,10 +92,21 @@ fn an_object_is_cached_with_the_headers_of_its_host_code() {
     call.check(&["k.obj", "k.d"]).assert("built");
     call.check(&["k.obj", "k.d"]).assert("hit");
     sandbox.write("near/fatbinary_section.h", "#error shadowed\n");
-    call.check(&["k.obj"])
-        .assert("failed")
-        .assert_device_runs([0, 0]);
+    call.launch().1.assert("failed").assert_device_runs([0, 0]);
     std::fs::remove_file(sandbox.path("near/fatbinary_section.h")).unwrap();
+
+    let source = windows_path(&sandbox.path("k.cu"));
+    let of_cmake = format!(
+        r"-forward-unknown-to-host-compiler '-Xcompiler=/EHsc -O2 -w -D__COMMON_FUNCTIONS_H__' -std=c++17
+          --generate-code=arch=compute_80,code=[compute_80,sm_80] -Xcompiler=-MD -MD -MT 'near\k.cu.obj'
+          -MF 'near\k.cu.obj.d' -x cu -rdc=true -c '{source}' -o 'near\k.cu.obj' '-Xcompiler=-Fdnear\,-FS'"
+    );
+    let (call, files) = (
+        nvcc(&sandbox, &of_cmake),
+        ["near/k.cu.obj", "near/k.cu.obj.d"],
+    );
+    call.check(&files).assert("built");
+    call.check(&files).assert("hit");
 
     let with_pdb = nvcc(&sandbox, &format!("{line},-Zi -o other.obj"));
     with_pdb.launch().1.assert("built");
