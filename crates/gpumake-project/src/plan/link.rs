@@ -131,7 +131,7 @@ impl<'a> Planner<'a> {
             let soname = library.soname(&format!("{name}-{}", self.inputs.project), platform);
             let file = bundled_libraries(self.inputs.project).join(&soname);
             let output = self.inputs.layout.staging().join("python").join(&file);
-            let flags = platform.shared_library_flags(&soname);
+            let flags = platform.shared_library_flags(&soname, soname.as_ref());
             let staged = self.link(id, device_link, output, &flags, &Site::Wheel(to_top(&file)));
             self.product(id).staged = Some(staged);
         }

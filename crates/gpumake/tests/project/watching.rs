@@ -107,7 +107,7 @@ fn the_manifest_of_a_dependency_outside_the_project_is_watched() {
     ));
     let watching = Watching::start(&sandbox, &["run"]);
     watching.after(1, "value 1");
-    sandbox.replace(&manifest, "VALUE=1", "VALUE=2");
+    sandbox.replace(manifest.to_str().unwrap(), "VALUE=1", "VALUE=2");
     assert_has(&watching.after(1, "value 2"), "gpumake.toml changed");
 }
 

@@ -1,5 +1,6 @@
 //! Embedded files arrive in C and C++ byte for byte, aligned, and ending in a NUL.
 
+use gpumake_toolchain::Dialect;
 use gpumake_toolchain::embed::Arrays;
 
 use crate::fixtures::{assert_mentions, run};
@@ -103,7 +104,7 @@ fn the_assembled_form_holds_the_same_bytes() {
     sandbox.write(files[0], "");
     sandbox.write(files[1], contents());
     let arrays = Arrays::new("kernels_", &files).unwrap();
-    sandbox.write("kernels.h", arrays.declarations("owner"));
+    sandbox.write("kernels.h", arrays.declarations("owner", Dialect::Gcc));
     sandbox.write(
         "data.s",
         arrays
