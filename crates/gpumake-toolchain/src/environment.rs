@@ -10,17 +10,18 @@ use gpumake_engine::{Cache, Engine};
 
 use crate::text::{self, NotText};
 
-const OF_THE_TARGET: [&str; 10] = [
-    "AR",
-    "CC",
-    "CFLAGS",
-    "CMAKE_PREFIX_PATH",
-    "CPPFLAGS",
-    "CUDAHOSTCXX",
-    "CXX",
-    "CXXFLAGS",
-    "LDFLAGS",
-    "PKG_CONFIG_PATH",
+/// What replaces each variable of the same name without the ending, as with Autoconf.
+const FOR_BUILD: [&str; 10] = [
+    "AR_FOR_BUILD",
+    "CC_FOR_BUILD",
+    "CFLAGS_FOR_BUILD",
+    "CMAKE_PREFIX_PATH_FOR_BUILD",
+    "CPPFLAGS_FOR_BUILD",
+    "CUDAHOSTCXX_FOR_BUILD",
+    "CXX_FOR_BUILD",
+    "CXXFLAGS_FOR_BUILD",
+    "LDFLAGS_FOR_BUILD",
+    "PKG_CONFIG_PATH_FOR_BUILD",
 ];
 
 /// This process's variables, with a record of which ones were read.
@@ -57,9 +58,12 @@ impl<'e> Environment<'e> {
     /// compilers, flags and libraries are the target's, so `NAME_FOR_BUILD` replaces each.
     #[must_use]
     pub fn for_build_machine(self) -> Self {
-        OF_THE_TARGET.iter().fold(self, |environment, name| {
-            let value = environment.get(&format!("{name}_FOR_BUILD"));
-            environment.with(name, value.unwrap_or_default())
+        FOR_BUILD.iter().fold(self, |environment, name| {
+            let value = environment.get(name);
+            environment.with(
+                name.trim_end_matches("_FOR_BUILD"),
+                value.unwrap_or_default(),
+            )
         })
     }
 
