@@ -56,9 +56,12 @@ fn command(line: &str, dry_run: &DryRun) -> Option<Line> {
         let is_name = (program.chars()).all(|it| it.is_ascii_lowercase() || it == '+');
         return Some(Line::Command(format!("{program}.exe"), words(rest)?)).filter(|_| is_name);
     }
-    let mut args = words(rest.strip_prefix("> ").or(rest.strip_prefix("-Fo"))?)?;
-    let output = (!args.is_empty()).then(|| args.remove(0))?;
-    args.extend(["-o".to_owned(), output]);
+    // The output is the first word in quotes. An option such as `/std:c++17` may come before it.
+    let (first, rest) = rest.split_once('"')?;
+    let (output, rest) = rest.split_once("\" ").filter(|it| !it.0.contains('%'))?;
+    let mut args = words(first.strip_suffix("> ").or(first.strip_suffix("-Fo"))?)?;
+    args.extend(words(rest)?);
+    args.extend(["-o", output].map(String::from));
     Some(Line::Command(program.to_owned(), args))
 }
 
@@ -90,7 +93,7 @@ k.cu
 #$ -- Filter Dependencies -- > k.d
 #$ ""%CICC_PATH%\cicc" -ftz=0 -o "T:/s/k.ptx""
 #$ cudafe++ --m64
-#$ cl.exe -Fo"o/k.obj" -c "T:\s\k.cpp" "#;
+#$ cl.exe /std:c++17 -Fo"o/k.obj" -c "T:\s\k.cpp" "#;
         let dry_run = read(&text.replace('\n', "\r\n"), Path::new("T:/s/")).unwrap();
         assert_eq!(dry_run.warnings, "nvcc warning : old\r\nk.cu\r\n");
         let definition = "S=\"a b\"";
@@ -108,7 +111,7 @@ k.cu
             Line::Dependencies,
             command(&[r"C:\a b/cicc.exe", "-ftz=0", "-o", "T:/s/k.ptx"]),
             command(&["cudafe++.exe", "--m64"]),
-            command(&["cl.exe", "-c", "T:/s/k.cpp", "-o", "o/k.obj"]),
+            command(&["cl.exe", "/std:c++17", "-c", "T:/s/k.cpp", "-o", "o/k.obj"]),
         ];
         assert_eq!(dry_run.lines, expected);
     }
