@@ -74,7 +74,8 @@ impl Declarations<'_, '_, '_> {
                     .is_own_program(program)
                     .then(|| NamedUse::needed(program.clone()));
                 let words = Vec::from_iter(args.iter().chain([&program.value]));
-                let named = self.programs_in(&words, &target.name);
+                let layout = self.workspace.layout.for_build_machine();
+                let named = self.programs_in(&layout, &words, &target.name);
                 self.targets[index]
                     .uses
                     .splice(..0, own.into_iter().chain(named));

@@ -2,6 +2,7 @@
 
 use super::declarations::Declarations;
 use super::workspace::{NamedUse, first_part};
+use crate::layout::Layout;
 use crate::manifest::Text;
 
 impl Declarations<'_, '_, '_> {
@@ -17,9 +18,15 @@ impl Declarations<'_, '_, '_> {
         table.is_some_and(|table| table.has_files()) && !self.files.folder.join(word).exists()
     }
 
-    /// This manifest's programs that some `words` of the command of `user` name by their paths.
-    pub(super) fn programs_in(&self, words: &[&String], user: &Text) -> Vec<NamedUse> {
-        let folder = self.workspace.layout.programs().join("");
+    /// This manifest's programs that some `words` of the command of `user` name by their paths
+    /// in `layout`.
+    pub(super) fn programs_in(
+        &self,
+        layout: &Layout,
+        words: &[&String],
+        user: &Text,
+    ) -> Vec<NamedUse> {
+        let folder = layout.programs().join("");
         let folder = folder.to_string_lossy();
         let ends = |c: char| !c.is_ascii_alphanumeric() && !"_-+.".contains(c);
         let paths = words.iter().flat_map(|word| word.split(&*folder).skip(1));

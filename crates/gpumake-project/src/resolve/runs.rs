@@ -210,7 +210,7 @@ impl Declarations<'_, '_, '_> {
     ) -> Vec<NamedUse> {
         let values = run.variables.iter().map(|(_, value)| value);
         let words = Vec::from_iter(run.command.iter().chain(&run.args).chain(values));
-        let named = self.programs_in(&words, name);
+        let named = self.programs_in(self.workspace.layout, &words, name);
         let folder = self.workspace.layout.bin();
         let has_folder = words
             .iter()

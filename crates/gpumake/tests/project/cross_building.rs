@@ -94,3 +94,12 @@ fn tests_for_another_processor_run_under_qemu() {
     test.env("GPUMAKE_RUNNER", "qemu-aarch64 -L /usr/aarch64-linux-gnu");
     assert_has(&ends_with(0, &mut test).stderr, "1 passed");
 }
+
+#[test]
+fn a_program_that_a_generator_names_by_its_path_is_built_for_this_machine_too() {
+    let sandbox = generated("");
+    sandbox.replace("gpumake.toml", r#"["tool", "#, r#"["env", "${bin}/tool", "#);
+    sandbox.ok("build --target x86_64-w64-mingw32");
+    let table = "gpumake-out/x86_64-w64-mingw32/release/generated/table/table.h";
+    assert_eq!(sandbox.read_text(table), "#define NUMBER 7\n");
+}
