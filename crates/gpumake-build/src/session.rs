@@ -7,7 +7,7 @@ use std::time::Duration;
 use gpumake_compile as compile;
 use gpumake_engine::{Command, Engine, Flow, Graph, Output};
 use gpumake_toolchain::arch::{ArchList, Archs};
-use gpumake_toolchain::commands::{CompileOptions, INCREMENTAL_VARIABLE, Nvcc};
+use gpumake_toolchain::commands::{CompileOptions, INCREMENTAL_VARIABLE, Nvcc, remove_echo};
 use gpumake_toolchain::gpu::Driver;
 use gpumake_toolchain::host::{HostCompiler, HostRequest};
 use gpumake_toolchain::toolkit::Toolkit;
@@ -169,7 +169,11 @@ impl<'a> Session<'a> {
     /// Runs a compiler through the cache, has Cargo watch every file that it read, and returns its
     /// warnings.
     pub(crate) fn run(&self, command: &Command, subject: &Path) -> Fallible<String> {
-        let compiled = compile::compile(self.engine, command, Duration::ZERO)?;
+        let mut compiled = compile::compile(self.engine, command, Duration::ZERO)?;
+        if self.host.dialect() == Dialect::Msvc {
+            remove_echo(&mut compiled.output.stdout, subject);
+            remove_echo(&mut compiled.output.stderr, subject);
+        }
         let variables = compile::VARIABLES
             .into_iter()
             .flatten()

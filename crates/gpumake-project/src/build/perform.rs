@@ -6,6 +6,7 @@ use std::time::Duration;
 use gpumake_compile as compile;
 use gpumake_engine::{ActionKey, Command, Moment, Observations, copy_atomically, write_atomically};
 use gpumake_toolchain::Platform;
+use gpumake_toolchain::commands::remove_echo;
 use gpumake_toolchain::embed::inline_includes;
 
 use super::context::Build;
@@ -96,14 +97,6 @@ impl Performer<'_> {
             ..Done::of(compiled.output, &compiled.verdict, compiled.inputs)
         })
     }
-}
-
-/// `cl` starts by printing the name of the source, which the build has shown already.
-fn remove_echo(messages: &mut Vec<u8>, source: &Path) {
-    let name = source.file_name().unwrap_or_default().as_encoded_bytes();
-    let first_line = messages.split_inclusive(|&byte| byte == b'\n').next();
-    let echo = first_line.filter(|line| line.trim_ascii_end() == name);
-    messages.drain(..echo.map_or(0, <[u8]>::len));
 }
 
 /// Leaves a file that already has these contents untouched, so that nothing is built again.

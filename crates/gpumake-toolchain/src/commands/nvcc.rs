@@ -75,7 +75,16 @@ impl Nvcc {
         for folder in &options.include {
             host_flags.extend(["-I".to_owned(), text::require("an include folder", folder)?]);
         }
-        host_flags.extend_from_slice(&options.host_flags);
+        // gpumake spells a project's standard with a colon for `cl`, which deserves no warning.
+        host_flags.extend(
+            options
+                .host_flags
+                .iter()
+                .map(|flag| match flag.strip_prefix("-std:") {
+                    Some(standard) if self.dialect == Dialect::Msvc => format!("-std={standard}"),
+                    _ => flag.clone(),
+                }),
+        );
         let translation = flags::translate(&host_flags, self.dialect)?;
         nvcc.warnings.extend(translation.warnings());
         let defines = options.defines.iter().map(|define| flags::define(define));
