@@ -10,6 +10,20 @@ use gpumake_engine::{Cache, Engine};
 
 use crate::text::{self, NotText};
 
+/// What replaces each variable of the same name without the ending, as with Autoconf.
+const FOR_BUILD: [&str; 10] = [
+    "AR_FOR_BUILD",
+    "CC_FOR_BUILD",
+    "CFLAGS_FOR_BUILD",
+    "CMAKE_PREFIX_PATH_FOR_BUILD",
+    "CPPFLAGS_FOR_BUILD",
+    "CUDAHOSTCXX_FOR_BUILD",
+    "CXX_FOR_BUILD",
+    "CXXFLAGS_FOR_BUILD",
+    "LDFLAGS_FOR_BUILD",
+    "PKG_CONFIG_PATH_FOR_BUILD",
+];
+
 /// This process's variables, with a record of which ones were read.
 #[derive(Default)]
 pub struct Environment<'e> {
@@ -38,6 +52,19 @@ impl<'e> Environment<'e> {
     pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.overrides.insert(name.to_owned(), value.into());
         self
+    }
+
+    /// The environment of the programs that a cross build runs itself. The variables that choose
+    /// compilers, flags and libraries are the target's, so `NAME_FOR_BUILD` replaces each.
+    #[must_use]
+    pub fn for_build_machine(self) -> Self {
+        FOR_BUILD.iter().fold(self, |environment, name| {
+            let value = environment.get(name);
+            environment.with(
+                name.trim_end_matches("_FOR_BUILD"),
+                value.unwrap_or_default(),
+            )
+        })
     }
 
     /// A variable's value. Scripts clear a variable by emptying it, so an empty one is unset.
@@ -80,6 +107,6 @@ impl<'e> Environment<'e> {
     /// The folder that holds the toolkits that gpumake has installed.
     pub(crate) fn toolkits_directory(&self) -> Option<PathBuf> {
         self.note("XDG_DATA_HOME");
-        Some(dirs::data_dir()?.join("gpumake/toolkits"))
+        Some(dirs::data_local_dir()?.join("gpumake").join("toolkits"))
     }
 }

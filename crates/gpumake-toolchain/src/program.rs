@@ -11,7 +11,7 @@ use gpumake_engine::{Cache, Engine, Key, Reach, Stamp, trace};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{CompilerKind, Environment};
+use crate::{CompilerKind, Dialect, Environment, Platform, flags};
 
 /// Programs that users put before a compiler's name in `CXX` or `CUDACXX`.
 const LAUNCHERS: [&str; 5] = ["gpumake", "ccache", "sccache", "distcc", "icecc"];
@@ -39,7 +39,7 @@ pub fn find_all<'e>(
 pub fn python(environment: &Environment<'_>) -> Result<PathBuf, OsString> {
     let name = environment
         .get("GPUMAKE_PYTHON")
-        .unwrap_or("python3".into());
+        .unwrap_or(Platform::NATIVE.python().into());
     let found = which::which_in(&name, environment.get("PATH"), ".").ok();
     found
         .and_then(|path| std::path::absolute(path).ok())
@@ -48,11 +48,11 @@ pub fn python(environment: &Environment<'_>) -> Result<PathBuf, OsString> {
 
 /// Splits a variable such as `CXX="ccache g++ -m64"` into a program and its own arguments.
 pub fn split_variable(value: &str) -> Option<(PathBuf, Vec<String>)> {
-    let words = match shlex::split(value) {
-        Some(words) if !Path::new(value).exists() => words,
+    let words = match flags::split(value, Dialect::OF_SHELL) {
+        Ok(words) if !Path::new(value).exists() => words,
         _ => vec![value.to_owned()],
     };
-    let is_launcher = |word: &String| LAUNCHERS.contains(&file_name(Path::new(word)));
+    let is_launcher = |word: &String| LAUNCHERS.contains(&name(Path::new(word)));
     let mut words = words.into_iter().skip_while(is_launcher);
     Some((words.next()?.into(), words.collect()))
 }
@@ -61,6 +61,15 @@ pub fn split_variable(value: &str) -> Option<(PathBuf, Vec<String>)> {
 pub fn file_name(path: &Path) -> &str {
     let name = path.file_name().and_then(|name| name.to_str());
     name.unwrap_or_default()
+}
+
+/// A program's file name, without the `.exe` that it has on Windows.
+pub fn name(program: &Path) -> &str {
+    let name = file_name(program);
+    match name.rsplit_once('.') {
+        Some((stem, extension)) if extension.eq_ignore_ascii_case("exe") => stem,
+        _ => name,
+    }
 }
 
 /// Whether the program does its own work, without starting another. If not, it is a wrapper.
@@ -72,6 +81,8 @@ pub(crate) fn runs_alone(cache: Option<&Cache>, program: &Path) -> bool {
     let kind = CompilerKind::of(program);
     let args: &[&str] = match kind {
         Some(CompilerKind::Cc) => &["-###", "-E", "-x", "c", paths::NULL_DEVICE],
+        // It has no `--version`, and may start a program for its telemetry.
+        _ if CompilerKind::is_microsofts(program) => return is_binary(program),
         _ => &["--version"],
     };
     let args = Vec::from_iter(args.iter().map(OsStr::new));
@@ -90,8 +101,7 @@ pub(crate) fn runs_alone(cache: Option<&Cache>, program: &Path) -> bool {
 /// Whether the file is this program, or a link to another copy of it.
 pub fn is_gpumake(path: &Path) -> bool {
     path.canonicalize().is_ok_and(|real| {
-        real.file_stem() == Some("gpumake".as_ref())
-            || std::env::current_exe().is_ok_and(|own| own == real)
+        name(&real) == "gpumake" || std::env::current_exe().is_ok_and(|own| own == real)
     })
 }
 
@@ -147,6 +157,26 @@ pub(crate) fn probe_once(
         .filter(|&cache| runs_alone(Some(cache), program));
     let key = Key::new("answer").arguments(args);
     cached(cache, key, program, || probe(program, args))
+}
+
+/// [`probe_once`] of `cl` or `clang-cl`, on a C source with this `text`.
+pub(crate) fn probe_with_source(
+    environment: &Environment,
+    program: &Path,
+    args: &[&str],
+    text: &str,
+) -> io::Result<String> {
+    let cache = (environment.cache).filter(|&cache| runs_alone(Some(cache), program));
+    let key = Key::new("answer for source").arguments(args.iter().chain([&text]));
+    cached(cache, key, program, || {
+        let folder = tempfile::tempdir()?;
+        let source = folder.path().join("probe.c");
+        fs_err::write(&source, text)?;
+        probe(
+            program,
+            &[args, &[&*format!("-Tc{}", source.display())]].concat(),
+        )
+    })
 }
 
 /// The result that is cached under `key` for this version of `program`, or else that of `probe`.

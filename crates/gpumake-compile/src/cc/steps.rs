@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use gpumake_engine::journal::Outcome;
+use gpumake_engine::sys::paths::NULL_DEVICE;
 use gpumake_engine::{Action, Command, Output, Product, Stamp};
 
 use super::arguments::Arguments;
@@ -110,7 +111,7 @@ impl Compile {
         };
         if !self.arguments.is_compiled_in_place() {
             let object = self.files.first().map(Artifact::path);
-            return execute(object.unwrap_or("/dev/null".as_ref()).to_owned());
+            return execute(object.unwrap_or(NULL_DEVICE.as_ref()).to_owned());
         }
         let files = self.arguments.compiled_files().into_iter();
         let files = Vec::from_iter(files.map(|file| self.command.directory.join(file)));

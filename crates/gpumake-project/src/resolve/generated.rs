@@ -74,7 +74,8 @@ impl Declarations<'_, '_, '_> {
                     .is_own_program(program)
                     .then(|| NamedUse::needed(program.clone()));
                 let words = Vec::from_iter(args.iter().chain([&program.value]));
-                let named = self.programs_in(&words, &target.name);
+                let layout = self.workspace.layout.for_build_machine();
+                let named = self.programs_in(&layout, &words, &target.name);
                 self.targets[index]
                     .uses
                     .splice(..0, own.into_iter().chain(named));
@@ -107,7 +108,10 @@ impl Declarations<'_, '_, '_> {
                     return Err(name.mistake("`values` are for a template, not for a command"));
                 }
                 let scope = scope.with("out", self.for_command(&folder));
-                let scope = scope.with_default("bin", self.for_command(&layout.programs()));
+                let scope = scope.with_default(
+                    "bin",
+                    self.for_command(&layout.for_build_machine().programs()),
+                );
                 let scope = used.iter().fold(scope, |scope, used| {
                     scope.with(&format!("out.{used}"), self.for_command(&folder_of(used)))
                 });

@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use gpumake_engine::sys::files::HAS_SYMLINKS;
 use gpumake_fetch::Source;
 use indexmap::IndexMap;
 
@@ -116,8 +117,12 @@ impl<'a, 'm> Workspace<'a, 'm> {
         }
     }
 
-    /// The path by which commands reach `folder`, which has no stable path of its own.
+    /// The path by which commands reach `folder`, which has no stable path of its own. Without
+    /// symbolic links they name the folder itself.
     pub(super) fn link(&mut self, name: &str, folder: &Path) -> PathBuf {
+        if !HAS_SYMLINKS {
+            return folder.to_owned();
+        }
         let link = self.layout.external().join(name);
         self.links.insert(link.clone(), folder.to_owned());
         link

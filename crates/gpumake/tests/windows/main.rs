@@ -5,5 +5,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod calls;
 mod commands;
+mod host_compilers;
+mod nvcc;
+mod projects;
+mod toolkits;
 mod wine;
