@@ -1,7 +1,6 @@
 //! The steps that run Microsoft's compiler for nvcc.exe, and the one that writes the depfile.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Action, Command, search};
@@ -142,68 +141,14 @@ impl MsvcHost {
             let listings = sources.iter().map(listing_of);
             let listings = Vec::from_iter(listings.filter_map(|it| context.values.get(&it)));
             let headers = listings.iter().flat_map(|listing| &listing.entered);
-            // nvcc compares the source as it was typed with names that are still escaped, so a
-            // source with a backslash is listed twice.
-            let source = arguments.source().as_os_str();
-            let is_repeated = source.as_encoded_bytes().contains(&b'\\');
-            let mut seen = HashSet::<&OsStr>::from_iter((!is_repeated).then_some(source));
-            let headers = headers
-                .map(|it| it.as_os_str())
-                .filter(|it| seen.insert(it));
-            let names = std::iter::once(source).chain(headers);
-            let names = Vec::from_iter(names.map(|name| slashed(name.as_ref())));
-            let names = Vec::from_iter(names.iter().map(|it| it.as_os_str().as_encoded_bytes()));
-            let text = std::mem::take(&mut output.stdout);
-            output.stderr = without_echo(&output.stderr, context.job.subject()).to_vec();
-            if !output.status.success() {
-                return Ok(output.into());
-            }
-            fs_err::write(source.path(), &text)?;
-            let listing = Listing::read(&text);
-            let mut result = listing.result(context, (command, arguments), source.path())?;
-            result.product.output = output;
-            (context.values).set(source, Preprocessed::read(source.path())?);
-            context.values.set(&listing_of(source), listing);
-            Ok(result)
-        })
-    }
-
-    /// Compiles the host code with the fatbin's text, as nvcc does.
-    fn compile<'a>(
-        &'a self,
-        action: &Action,
-        code: Option<&Artifact<HostCode>>,
-        object: &'a Artifact<Object>,
-    ) -> Step<'a> {
-        let (command, arguments) = &self.runs[object.path()];
-        let step = Step::new("host", &action.with_command(command.clone()));
-        let step = step.reads(code).reads(&self.stub).reads(&self.wrapper);
-        step.writes([object]).does(move |context, action| {
-            let mut result = Compile { command, arguments }.run(context, &action)?;
-            // nvcc reads these messages, and prints them as text of its own.
-            let printed = &mut result.product.output.stdout;
-            *printed = search::replace(&search::replace(printed, "\r\n", "\n"), "\n", "\r\n");
-            result.follows_own_messages = true;
-            Ok(result)
-        })
-    }
-
-    /// Lists the files whose first lines appear in `sources`, as nvcc.exe does.
-    fn depfile<'a>(
-        action: &Action,
-        arguments: &'a Arguments,
-        sources: &'a [Artifact<Preprocessed>],
-        file: &'a Artifact<Depfile>,
-    ) -> Step<'a> {
-        let step = Step::new("depfile", action).reads(sources).writes([file]);
-        step.does(move |context, _| {
-            let listings = sources.iter().map(listing_of);
-            let listings = Vec::from_iter(listings.filter_map(|it| context.values.get(&it)));
-            let headers = listings.iter().flat_map(|listing| &listing.entered);
             let names = std::iter::once(arguments.source()).chain(headers.map(PathBuf::as_path));
             let (names, mut seen) = (Vec::from_iter(names.map(slashed)), HashSet::new());
             let names = names.iter().map(|name| name.as_os_str().as_encoded_bytes());
-            let names = Vec::from_iter(names.filter(|name| seen.insert(*name)));
+            // nvcc compares the source as it was typed with names that are still escaped, so a
+            // source with a backslash is listed twice.
+            let is_repeated = arguments.source().to_string_lossy().contains('\\');
+            let is_new = |(at, name): &(usize, _)| (is_repeated && *at == 0) || seen.insert(*name);
+            let names = Vec::from_iter(names.enumerate().filter(is_new).map(|(_, name)| name));
             let text =
                 depfile::nvcc_text(&arguments.depfile_target(), &names, arguments.phony_targets);
             Ok(fs_err::write(
