@@ -144,7 +144,11 @@ impl MsvcHost {
             let names = std::iter::once(arguments.source()).chain(headers.map(PathBuf::as_path));
             let (names, mut seen) = (Vec::from_iter(names.map(slashed)), HashSet::new());
             let names = names.iter().map(|name| name.as_os_str().as_encoded_bytes());
-            let names = Vec::from_iter(names.filter(|name| seen.insert(*name)));
+            // nvcc compares the source as it was typed with names that are still escaped, so a
+            // source with a backslash is listed twice.
+            let is_repeated = arguments.source().to_string_lossy().contains('\\');
+            let is_new = |(at, name): &(usize, _)| (is_repeated && *at == 0) || seen.insert(*name);
+            let names = Vec::from_iter(names.enumerate().filter(is_new).map(|(_, name)| name));
             let text =
                 depfile::nvcc_text(&arguments.depfile_target(), &names, arguments.phony_targets);
             Ok(fs_err::write(
