@@ -35,7 +35,7 @@ pub struct HostCompiler {
     pub(crate) msvc: Option<msvc::Driver>,
     /// What Visual Studio's tools need, outside its developer prompt.
     #[serde(skip)]
-    pub(super) variables: Vec<(OsString, OsString)>,
+    pub(crate) variables: Vec<(OsString, OsString)>,
 }
 
 impl HostCompiler {

@@ -16,6 +16,10 @@ impl Toolkit {
             args.extend(["-ccbin".into(), host.cxx().into()]);
         }
         args.extend(host.args().iter().map(|arg| flags::for_host(arg).into()));
+        // nvcc would run Visual Studio's batch file for these again, and no such call is cached.
+        if !host.variables.is_empty() {
+            args.push("--use-local-env".into());
+        }
         let has_target = |processor| {
             target_folders(&self.root, processor)
                 .into_iter()

@@ -132,4 +132,22 @@ fn a_manifest_is_built_run_and_installed() {
     assert!(sandbox.path("prefix/lib/x64/util.lib").is_file());
     gpumake(&sandbox, "clean").assert().success();
     assert!(!sandbox.path("gpumake-out").exists());
+
+    // The registry has one SDK, so this shares the test that sets it.
+    sandbox.write(
+        "gpumake.toml",
+        "project.name = 'demo'\ncuda = { archs = '80', include = ['prelude'] }\n\
+         embed = [{ name = 'kernels', sources = ['fill.cu'], format = 'cubin' }]\n",
+    );
+    sandbox.write("prelude/cuda_runtime.h", "#include <crt/host_defines.h>\n");
+    sandbox.write("fill.cu", "__global__ void fill(int* x) { *x = 1; }\n");
+    let toolkit = windows_path(&tools().join("cuda-13.0-windows/nvidia/cu13"));
+    let build = || {
+        gpumake(&sandbox, "clean").assert().success();
+        let built = (gpumake(&sandbox, "build").env("CUDA_PATH", &toolkit)).assert();
+        String::from_utf8_lossy(&built.success().get_output().stderr).into_owned()
+    };
+    assert!(!build().contains("(cached)"));
+    let printed = build();
+    assert!(printed.contains("(cached)"), "{printed}");
 }
