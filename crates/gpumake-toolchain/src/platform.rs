@@ -73,6 +73,26 @@ impl Platform {
         self != Self::Linux
     }
 
+    /// The spelling of `path` that all names of the same file share.
+    pub fn folded(self, path: &Path) -> PathBuf {
+        match self {
+            Self::Linux => path.to_owned(),
+            Self::MinGw | Self::Msvc => path.to_string_lossy().to_lowercase().into(),
+        }
+    }
+
+    /// Whether a file cannot have this name, since it means a device.
+    pub fn reserves(self, file: &Path) -> bool {
+        let name = file.file_name().unwrap_or_default().to_ascii_lowercase();
+        let stem = name.as_encoded_bytes().split(|byte| *byte == b'.').next();
+        let is_device = match stem.unwrap_or_default() {
+            b"con" | b"prn" | b"aux" | b"nul" => true,
+            [port @ .., b'1'..=b'9'] => port == b"com" || port == b"lpt",
+            _ => false,
+        };
+        is_device && self != Self::Linux
+    }
+
     /// The file name of a program.
     pub fn program(self, name: &str) -> String {
         match self {
@@ -185,9 +205,13 @@ impl Platform {
         (self == Self::Linux).then_some("-fvisibility=hidden")
     }
 
-    /// The link flag that does the same, where the linker would otherwise export every symbol.
-    pub fn hidden_symbols_flag(self) -> Option<&'static str> {
-        (self == Self::MinGw).then_some("-Wl,--exclude-all-symbols")
+    /// The link flag that keeps unmarked symbols out of a DLL's exports, where the linker would take
+    /// them all: those of static libraries, or with `all` also the DLL's own.
+    pub fn hidden_symbols_flag(self, all: bool) -> Option<&'static str> {
+        (self == Self::MinGw).then_some(match all {
+            true => "-Wl,--exclude-all-symbols",
+            false => "-Wl,--exclude-libs,ALL",
+        })
     }
 
     /// Whether the linker exports unmarked symbols only if a definition file lists them.

@@ -147,7 +147,7 @@ impl<'a> Planner<'a> {
             .libraries()
             .join(platform.linked_library(target.file_stem()));
         let mut flags = platform.shared_library_flags(&name, &import_library);
-        let hiding = platform.hidden_symbols_flag().filter(|_| library.hidden);
+        let hiding = platform.hidden_symbols_flag(library.hidden);
         flags.extend(hiding.map(str::to_owned));
         let export_list = (platform.needs_export_list() && !library.hidden).then(|| {
             let objects = Vec::from_iter(self.object_steps(id));

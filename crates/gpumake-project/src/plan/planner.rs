@@ -83,7 +83,12 @@ impl Planner<'_> {
         let steps = self.plan.steps[first_step..].iter();
         let named = steps.filter(|step| !matches!(step.work, Work::Compile { .. }));
         for output in named.flat_map(|step| &step.outputs) {
-            if let Some(earlier) = self.makers.insert(output.clone(), id) {
+            if self.platform.reserves(output) {
+                let name = &targets[id].name;
+                let message = format!("Windows takes `{}` for a device", output.display());
+                return Err(name.mistake(message).hint("choose another `output-name`"));
+            }
+            if let Some(earlier) = self.makers.insert(self.platform.folded(output), id) {
                 let (first, second) = (&targets[earlier].name, &targets[id].name);
                 let message = match earlier == id {
                     true => format!("`{second}` would make `{}` twice", output.display()),

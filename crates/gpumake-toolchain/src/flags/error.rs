@@ -9,7 +9,7 @@ pub enum FlagError {
     #[error("`{0}` needs a value\nhint: write it after the flag, as in `{0} {example}`", example = example_value(.0))]
     MissingValue(String),
     #[error(
-        "`{0}` is not a flag\nhint: flags start with a dash, and a value with spaces needs quotes, as in -DNAME=\"a b\""
+        "`{0}` is not a flag\nhint: the flags of gcc and clang start with a dash, and a value with spaces needs quotes, as in -DNAME=\"a b\""
     )]
     NotAFlag(String),
     #[error("`{0}` is several flags in one argument\nhint: give each its own, as in `-O2` `-Wall`")]

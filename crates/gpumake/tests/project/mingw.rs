@@ -35,6 +35,31 @@ fn a_dll_exports_what_is_marked_and_is_linked_through_its_import_library() {
 }
 
 #[test]
+fn a_dll_without_marks_exports_only_its_own_symbols() {
+    let manifest = "library = [{ name = 'inner', sources = ['inner.c'], visibility = 'hidden' },\n\
+        { name = 'outer', kind = 'shared', sources = ['outer.c'], uses = ['inner'] }]\n";
+    let outer = "int inner(void);\nint outer(void) { return inner(); }\n";
+    let inner = "int inner(void) { return 1; }\n";
+    let sandbox = project(manifest, &[("outer.c", outer), ("inner.c", inner)]);
+    build(&sandbox);
+    let exports = sandbox.exports(&format!("{OUT}/bin/libouter.dll"));
+    assert_eq!(exports, ["outer"]);
+}
+
+#[test]
+fn names_that_windows_cannot_hold_are_refused_only_for_it() {
+    let sandbox = project("", &[("main.c", EMPTY_MAIN)]);
+    for (name, message) in [("App", "would both make"), ("aux", "for a device")] {
+        sandbox.manifest(&format!(
+            "executable = [{{ name = 'app', sources = ['main.c'] }}, {{ name = '{name}', sources = ['main.c'] }}]\n"
+        ));
+        let refused = sandbox.status(2, &format!("build {TARGET}"));
+        assert_has(&refused.stderr, message);
+        sandbox.ok("build");
+    }
+}
+
+#[test]
 fn a_dependency_is_never_one_of_linuxs_and_an_import_library_can_shadow_it() {
     let manifest = "executable = [{ name = 'app', sources = ['main.c'], uses = ['sockets'], link-flags = ['-Lextra'] }]\n\
         [dependencies]\n\

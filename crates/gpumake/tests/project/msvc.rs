@@ -74,6 +74,30 @@ fn libraries_and_programs_have_microsofts_names_and_follow_what_they_link() {
 }
 
 #[test]
+fn a_library_that_only_a_pragma_names_can_be_shadowed() {
+    let manifest = "executable = [{ name = 'app', sources = ['main.c'], link-flags = ['-Lfirst', '-Lsecond'] }]\n";
+    let main =
+        "#pragma comment(lib, \"outer.a\")\nint outer(void);\nint main(void) { return outer(); }\n";
+    let outer =
+        "#pragma comment(lib, \"inner\")\nint inner(void);\nint outer(void) { return inner(); }\n";
+    let inner = "int inner(void) { return 1; }\n";
+    let files = [("main.c", main), ("outer.c", outer), ("inner.c", inner)];
+    let sandbox = with_sdk(project(manifest, &files));
+    let script = "mkdir -p first second && clang --driver-mode=cl -c -Zl outer.c inner.c && \
+        llvm-lib -out:second/outer.a outer.obj && llvm-lib -out:second/inner.lib inner.obj";
+    sandbox.output("sh", &["-c", script]);
+    assert_eq!(links(&sandbox), ["link app.exe"]);
+    for name in ["inner.lib", "outer.a"] {
+        assert_eq!(links(&sandbox), [""; 0]);
+        sandbox.write(
+            format!("first/{name}"),
+            sandbox.read(format!("second/{name}")),
+        );
+        assert_eq!(links(&sandbox), ["link app.exe"], "{name}");
+    }
+}
+
+#[test]
 fn profiles_and_the_runtime_are_spelled_for_cl() {
     let manifest = "library = [{ name = 'a', sources = ['a.cpp'], cxx-standard = 20, uses = ['b'] }]\n\
         dependencies.b = { path = 'b', include = ['.'] }\n\

@@ -1,7 +1,7 @@
 //! Finds every file that a link by `link` or `lld-link` may depend on.
 //!
 //! Neither writes a dependency file, and objects and libraries name further libraries. So every
-//! library in a folder that is searched counts as an input.
+//! library in a folder that is searched counts as an input, and so does its absence from the others.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::Command;
 use gpumake_engine::search::find;
 use indexmap::IndexSet;
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectSection};
 
 use crate::plan::ToolCall;
 
@@ -58,27 +60,38 @@ pub(crate) fn inputs(link: &Command, call: &ToolCall) -> io::Result<IndexSet<Pat
         }
     }
     for input in own {
-        names.extend(default_libraries(&fs_err::read(root.join(input))?));
+        let bytes = fs_err::read(root.join(input))?;
+        names.extend(directives(&bytes).into_iter().flat_map(default_libraries));
     }
-
-    let mut paths = IndexSet::from_iter(folders.iter().cloned());
-    for folder in folders.iter().chain([root]) {
-        paths.extend(names.iter().map(|name| folder.join(name)));
-        for entry in std::fs::read_dir(folder).into_iter().flatten() {
-            let name = PathBuf::from(entry?.file_name());
-            if name
-                .extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("lib"))
-            {
-                // The working folder is searched first. It changes too often to be observed whole.
-                paths.extend([folder.join(&name), root.join(&name)]);
-            }
+    let searched = || folders.iter().chain([root]);
+    for entry in searched().flat_map(std::fs::read_dir).flatten() {
+        let name = PathBuf::from(entry?.file_name());
+        if (name.extension()).is_some_and(|it| it.eq_ignore_ascii_case("lib")) {
+            names.insert(name);
         }
     }
-    Ok(paths)
+    let everywhere = searched().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+    Ok(folders.iter().cloned().chain(everywhere).collect())
 }
 
-/// The libraries that an object, or the objects in a library, ask for.
+/// The text with which an object, or each object in a library, instructs the linker.
+fn directives(bytes: &[u8]) -> Vec<&[u8]> {
+    if let Ok(archive) = ArchiveFile::parse(bytes) {
+        let members = archive.members().flatten();
+        let contents = members.flat_map(|member| member.data(bytes));
+        return contents.flat_map(directives).collect();
+    }
+    match object::File::parse(bytes) {
+        Ok(object) => {
+            let sections = object.sections().filter(|it| it.name() == Ok(".drectve"));
+            sections.flat_map(|it| it.data()).collect()
+        }
+        // An object for link-time optimisation has no sections.
+        Err(_) => vec![bytes],
+    }
+}
+
+/// The libraries that directives ask for.
 fn default_libraries(mut bytes: &[u8]) -> Vec<PathBuf> {
     const DIRECTIVE: &str = "/DEFAULTLIB:";
     let mut names = Vec::new();

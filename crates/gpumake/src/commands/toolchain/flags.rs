@@ -10,8 +10,8 @@ use crate::output::{print_json, print_text, warn};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// The host compiler: gcc, clang or msvc
-    #[arg(long, default_value = "gcc", value_name = "COMPILER")]
+    /// The host compiler: gcc, clang or msvc; on Windows the default is msvc
+    #[arg(long, default_value = if cfg!(windows) { "msvc" } else { "gcc" }, value_name = "COMPILER")]
     host: Dialect,
 
     /// Flags in one string, such as "$CXXFLAGS", to split as a shell would; they go first
