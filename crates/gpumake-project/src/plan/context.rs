@@ -137,19 +137,14 @@ impl<'a> Planner<'a> {
             }
         }
         let cuda = toolset.cuda.as_ref().filter(|_| !language.is_host());
-        for flag in &mut flags {
-            if let Some(folder) = flag.strip_prefix(SYSTEM_INCLUDE)
-                && cuda.is_some_and(|cuda| cuda.overridden_by.contains(Path::new(folder)))
-            {
-                *flag = format!("-I{folder}");
-            }
-        }
         let (external, dialect) = (self.inputs.layout.external(), self.dialect_of(language));
-        for flag in flags
-            .iter_mut()
-            .filter(|flag| flag.starts_with(SYSTEM_INCLUDE))
-        {
-            flag.replace_range(..SYSTEM_INCLUDE.len(), dialect.system_include_flag());
+        for flag in &mut flags {
+            if let Some(folder) = flag.strip_prefix(SYSTEM_INCLUDE) {
+                *flag = match cuda.is_some_and(|it| it.overridden_by.contains(Path::new(folder))) {
+                    true => format!("-I{folder}"),
+                    false => format!("{}{folder}", dialect.system_include_flag()),
+                };
+            }
         }
         let has_links = (context.system_include.iter()).any(|it| it.starts_with(&external));
         // A prefix map, like a link, holds only for the path as it is spelled.
@@ -167,7 +162,7 @@ impl<'a> Planner<'a> {
     fn prefix_maps(&self, context: &CompileContext<'_>, flags: &[String]) -> Vec<String> {
         let named = flags
             .iter()
-            .filter_map(|it| it.strip_prefix("-isystem").or(it.strip_prefix("-I")));
+            .filter_map(|it| it.strip_prefix(SYSTEM_INCLUDE).or(it.strip_prefix("-I")));
         let folders = context
             .include
             .iter()

@@ -239,16 +239,7 @@ fn ninja_learns_the_headers_of_a_cmake_project_from_a_hit() {
          target_include_directories(sample SYSTEM PRIVATE \"in clude\")\n",
     );
     sandbox.write("k.cpp", "#include <x.h>\nint answer() { return ANSWER; }\n");
-    let cmake = |line: &str| {
-        drop(
-            sandbox
-                .command("cmake")
-                .args(line.split(' '))
-                .assert()
-                .success(),
-        )
-    };
-    cmake(&format!(
+    sandbox.cmake(&format!(
         "-B build -G Ninja -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_CXX_COMPILER={CLANG_CL} \
          -DCMAKE_CXX_COMPILER_WORKS=ON -DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY \
          -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_COMPILER_LAUNCHER=gpumake"
@@ -256,7 +247,7 @@ fn ninja_learns_the_headers_of_a_cmake_project_from_a_hit() {
     for (answer, verdict) in [(7, "built"), (8, "built"), (7, "hit"), (9, "built")] {
         Counts::take(&sandbox);
         sandbox.write("in clude/x.h", format!("#define ANSWER {answer}\n"));
-        cmake("--build build");
+        sandbox.cmake("--build build");
         let counts = Counts::take(&sandbox);
         assert_eq!(counts.calls(verdict), 1, "{}", counts.0);
     }
