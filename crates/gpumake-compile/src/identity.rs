@@ -215,6 +215,9 @@ pub(crate) fn host_program_facts(
 /// it is seen to use.
 pub(crate) fn cl_facts(key: Key, compiler: &Path, command: &Command, cache: &Cache) -> Key {
     let key = with_variables(program_facts(key, compiler, cache), &CL_VARIABLES, command);
+    // Ninja knows the lines of `/showIncludes` by their translated start.
+    let locale = gpumake_engine::sys::process::message_locale();
+    let key = key.setting("language of messages", locale.unwrap_or_default());
     with_variables(key, &HOST_VARIABLES, command)
 }
 

@@ -97,6 +97,11 @@ pub(crate) fn run(
     Ok(((!is_stopped).then_some(output), usage))
 }
 
+/// The language of a child's messages, as far as no variable decides it. Here they all do.
+pub fn message_locale() -> Option<String> {
+    None
+}
+
 /// Runs `command` with no input, and then kills whatever it left running. Its output goes to `log`,
 /// or else to this process's own. Returns `None` if it was killed at its time `limit`.
 pub fn run_in_group(

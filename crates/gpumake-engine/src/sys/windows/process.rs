@@ -189,6 +189,15 @@ fn children() -> MutexGuard<'static, Vec<Arc<JobObject>>> {
     CHILDREN.lock().expect("no holder of this lock panics")
 }
 
+/// The language and the code page of a child's messages, as far as no variable decides them.
+pub fn message_locale() -> Option<String> {
+    windows_link::link!("kernel32.dll" "system" fn GetUserDefaultUILanguage() -> u16);
+    windows_link::link!("kernel32.dll" "system" fn GetConsoleOutputCP() -> u32);
+    // SAFETY: neither function takes an argument.
+    let (language, code_page) = unsafe { (GetUserDefaultUILanguage(), GetConsoleOutputCP()) };
+    Some(format!("language {language}, code page {code_page}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
