@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each suite uses a part of this module")]
 
+pub(crate) mod clang;
+
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
