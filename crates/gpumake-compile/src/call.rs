@@ -17,6 +17,7 @@ use gpumake_toolchain::{CompilerKind, Language, program};
 
 use crate::cc::{self, CcDriver};
 use crate::cl::ClDriver;
+use crate::clang::ClangDriver;
 use crate::driver::Driver;
 use crate::error::CompileError;
 use crate::nvcc::{NvccDriver, Separation, options};
@@ -141,7 +142,13 @@ fn choose_driver(
         _ if engine.config().disabled => return Err(Reason::Disabled.of("GPUMAKE_DISABLE")),
         Some(CompilerKind::Nvcc) => Box::new(NvccDriver::read(engine, command)?),
         Some(CompilerKind::Cl) => Box::new(ClDriver::read(command)?),
-        _ => Box::new(CcDriver::read(command, has_terminal)?),
+        _ => {
+            let call = cc::Call::read(command, has_terminal)?;
+            match call.arguments.gpu_language() {
+                Some(language) => Box::new(ClangDriver::new(call, language)?),
+                None => Box::new(CcDriver(call)),
+            }
+        }
     };
     identity::check_variables(command)?;
     check_files(driver.as_ref(), &command.directory)?;
@@ -367,13 +374,13 @@ fn may_compile(command: &Command) -> bool {
     let names_source =
         |arg: &str| arg.starts_with("-x") || arg.ends_with(".ptx") || cc::is_source(arg.as_ref());
     args().any(|arg| arg.starts_with('@') || options::may_compile_alone(arg))
-        || args().any(|arg| Language::of(arg.as_ref()) == Some(Language::Cuda))
+        || args().any(|arg| cc::gpu_language(arg.as_ref()).is_some() || arg == "--genco")
         || (args().any(|arg| ["-S", "-fsyntax-only", "/c"].contains(&arg) || options::is_mode(arg))
             && args().any(names_source))
 }
 
 fn is_source(path: &Path) -> bool {
-    Language::of_object_source(path).is_some()
+    Language::of_object_source(path).is_some() || cc::gpu_language(path).is_some()
 }
 
 /// A job for a call whose files are not known for sure. The guess only names it in reports.

@@ -13,7 +13,7 @@ use super::formats::windows_text;
 use super::headers::has_include;
 use super::headers::scan::IncludeScan;
 use super::nvcc::dry_run::DryRun;
-use super::{cc, cl, nvcc};
+use super::{cc, cl, clang, nvcc};
 
 /// An options file, and its words as a command line of gcc, of nvcc and of cl.
 pub fn arguments(data: &[u8]) {
@@ -44,9 +44,12 @@ pub fn arguments(data: &[u8]) {
     IncludeScan::of_arguments(&Vec::from_iter(words.iter().map(Into::into)));
 }
 
-/// What `nvcc --dryrun` prints.
+/// What `nvcc --dryrun` or `clang -###` prints.
 pub fn dry_run(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
+    if let Ok(dry_run) = clang::dry_run::DryRun::read(&text) {
+        assert!(dry_run.commands.iter().all(|words| !words.is_empty()));
+    }
     let on_windows = nvcc::windows::dry_run::read(&text, Path::new("S:/scratch/"));
     for dry_run in [DryRun::read(&text), on_windows].into_iter().flatten() {
         assert!(dry_run.lines.len() <= data.split(|byte| *byte == b'\n').count());
@@ -122,7 +125,7 @@ mod tests {
 
     #[test]
     fn dry_runs() {
-        let pieces = "#$ |\n#$ | |CICC_PATH=|\"$CICC_PATH/cicc\" |rm |cl.exe > |cl.exe -Fo|\"\"%CICC_PATH%\\cicc\" |nvcc |gcc|\"|'|\\|$|#|=|é";
+        let pieces = "#$ |\n#$ |\n \"| |CICC_PATH=|\"$CICC_PATH/cicc\" |rm |cl.exe > |cl.exe -Fo|\"\"%CICC_PATH%\\cicc\" |nvcc |gcc|\"|'|\\|$|#|=|é";
         survives(super::dry_run, pieces);
     }
 

@@ -82,6 +82,19 @@ const TOOL_VARIABLES: [&str; 5] = [
     "LD_PRELOAD",
 ];
 
+/// Variables that clang and its tools read for HIP and CUDA.
+const OFFLOAD_VARIABLES: [&str; 9] = [
+    "ROCM_PATH",
+    "HIP_PATH",
+    "HIP_DEVICE_LIB_PATH",
+    "OFFLOAD_BUNDLER_COMPRESS",
+    "OFFLOAD_BUNDLER_COMPRESSION_LEVEL",
+    "OFFLOAD_BUNDLER_IGNORE_ENV_VAR",
+    "OFFLOAD_BUNDLER_VERBOSE",
+    "COMPRESSED_BUNDLE_FORMAT_VERSION",
+    "LLVM_OVERRIDE_PRODUCER",
+];
+
 /// Variables that make a compiler write other files, send its messages elsewhere, or take options
 /// that nobody sees.
 const SIDE_EFFECT_VARIABLES: [&str; 8] = [
@@ -96,12 +109,13 @@ const SIDE_EFFECT_VARIABLES: [&str; 8] = [
 ];
 
 /// Every variable that can change what [`compile`](crate::compile) gives, in groups.
-pub const VARIABLES: [&[&str]; 6] = [
+pub const VARIABLES: [&[&str]; 7] = [
     &["PATH"],
     &HOST_VARIABLES,
     &CL_VARIABLES,
     &PLAN_VARIABLES,
     &TOOL_VARIABLES,
+    &OFFLOAD_VARIABLES,
     &SIDE_EFFECT_VARIABLES,
 ];
 
@@ -269,7 +283,12 @@ pub(crate) fn tool_facts(key: Key, command: &Command) -> Key {
     with_variables(key, &TOOL_VARIABLES, command)
 }
 
-/// Whether one of those is set. A worker would not see it.
+/// Adds the variables that clang and its tools read for HIP and CUDA.
+pub(crate) fn offload_facts(key: Key, command: &Command) -> Key {
+    with_variables(tool_facts(key, command), &OFFLOAD_VARIABLES, command)
+}
+
+/// Whether a variable of a device tool is set. A worker would not see it.
 pub(crate) fn has_tool_variable(command: &Command) -> bool {
     (TOOL_VARIABLES.iter()).any(|name| command.variable(name).is_some())
 }
@@ -284,4 +303,13 @@ fn program_facts(key: Key, program: &Path, cache: &Cache) -> Key {
 
 fn with_variables(key: Key, names: &[&str], command: &Command) -> Key {
     (names.iter()).fold(key, |key, name| key.variable(name, command.variable(name)))
+}
+
+/// The entries of `folder` whose names have this start, in order.
+pub(crate) fn entries_starting_with(folder: &Path, start: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let named = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start));
+    let mut paths = Vec::from_iter(named.map(|entry| entry.path()));
+    paths.sort();
+    paths
 }

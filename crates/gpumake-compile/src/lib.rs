@@ -5,7 +5,8 @@
 //! |---|---|
 //! | `call` | chooses a driver, looks the whole call up, and passes through what is not understood |
 //! | `driver` | what a compiler must provide: a key, and on a miss a plan |
-//! | `nvcc`, `cc`, `cl` | the drivers of nvcc, of gcc and clang, and of cl and clang-cl |
+//! | `nvcc`, `clang` | the drivers of GPU code: nvcc's, and clang's for HIP and CUDA |
+//! | `cc`, `cl` | the drivers of C and C++: gcc's and clang's, and cl's and clang-cl's |
 //! | `plan` | steps, and the artifacts between them |
 //! | `runner` | runs any plan, and joins its messages and observations |
 //! | `relocation` | reuses a result that was made in other folders |
@@ -17,6 +18,9 @@
 mod call;
 mod cc;
 mod cl;
+mod clang;
+mod command_line;
+mod cutoff_policy;
 mod driver;
 mod error;
 mod formats;
@@ -34,7 +38,7 @@ mod stages;
 pub mod wrapper;
 
 pub use call::{Compiled, Launch, compile, launch, present_key};
+pub use cutoff_policy::CUTOFF_VARIABLE;
 pub use error::CompileError;
 pub use formats::{response_file, settings_files};
 pub use identity::{VARIABLES, environment_key};
-pub use nvcc::CUTOFF_VARIABLE;

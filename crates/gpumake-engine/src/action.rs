@@ -55,7 +55,8 @@ impl Stage {
 /// How a program is told to use several threads. Its result must not depend on their number.
 #[derive(Clone, Copy, Debug)]
 pub struct Threads {
-    /// The option that takes the number. The action's command has it, with `most`.
+    /// The option that takes the number, as its next argument or after its own `=`. The action's
+    /// command has it, with `most`.
     pub option: &'static str,
     /// What it gets even where the budget has one core for it.
     pub fewest: usize,
@@ -166,14 +167,18 @@ impl Action {
     /// Its command, for a run that has this many cores.
     pub(crate) fn command_for(&self, cores: usize) -> Command {
         let mut command = self.command.clone();
-        if let Some(Threads { option, fewest, .. }) = self.threads
-            && let Some(count) = command
-                .args
-                .iter_mut()
-                .skip_while(|arg| *arg != option)
-                .nth(1)
-        {
-            *count = cores.max(fewest).to_string().into();
+        let Some(Threads { option, fewest, .. }) = self.threads else {
+            return command;
+        };
+        let (count, args) = (cores.max(fewest), command.args.iter_mut());
+        let mut rest =
+            args.skip_while(|arg| !arg.as_encoded_bytes().starts_with(option.as_bytes()));
+        let (place, text) = match option.ends_with('=') {
+            true => (rest.next(), format!("{option}{count}")),
+            false => (rest.nth(1), count.to_string()),
+        };
+        if let Some(place) = place {
+            *place = text.into();
         }
         command
     }

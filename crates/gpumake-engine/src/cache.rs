@@ -69,6 +69,11 @@ impl Cache {
         self.find(key, reach, Some)
     }
 
+    /// Whether `key` has a value, of whatever type.
+    pub fn contains(&self, key: &Key, reach: Reach) -> bool {
+        self.get::<()>(key, reach).is_some()
+    }
+
     /// Makes `value` the only value of `key`, on this machine.
     pub fn set(&self, key: &Key, value: &impl Serialize) {
         let stored = encode(value).and_then(|value| self.store.put_entry(key.digest(), &[value]));

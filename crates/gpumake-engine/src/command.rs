@@ -149,6 +149,15 @@ pub struct Output {
     pub is_out_of_memory: bool,
 }
 
+/// How a watched program ended.
+#[derive(Debug)]
+pub enum Ended {
+    /// By itself.
+    Exited(Output),
+    /// Because its watcher said so. This has what it had printed by then.
+    Stopped(Output),
+}
+
 impl Output {
     /// The status as a shell reports it.
     pub fn exit_code(&self) -> u8 {

@@ -10,7 +10,7 @@ use crate::out_of_memory::ran_out_of_memory;
 use crate::priority::Priority;
 use crate::remote::{Executed, Portable, RemoteExecutor};
 use crate::sys::process;
-use crate::{Action, Job, Output, Result, Stage};
+use crate::{Action, Ended, Job, Output, Result, Stage};
 
 /// Looks at a program that has run for so long, and says whether it should go on.
 type Watch<'a> = &'a mut dyn FnMut(Duration) -> bool;
@@ -30,20 +30,20 @@ impl Job<'_> {
         self.engine.executor().is_some() && action.portable.is_some()
     }
 
-    /// Runs an action here, and asks `goes_on` some twenty times a second. `None` if that has
-    /// stopped the program, whose run then counts as one of the stage `stopped_as`.
+    /// Runs an action here, and asks `goes_on` some twenty times a second. A run that this stops
+    /// counts as one of the stage `stopped_as`.
     pub fn execute_watched(
         &self,
         action: &Action,
         stopped_as: Stage,
         mut goes_on: impl FnMut(Duration) -> bool,
-    ) -> Result<Option<Output>> {
+    ) -> Result<Ended> {
         match self.execute_here(action, &mut goes_on)? {
-            Ending::Exited(output, _) => finish(action, output).map(Some),
-            Ending::Stopped(record) => {
+            Ending::Exited(output, _) => finish(action, output).map(Ended::Exited),
+            Ending::Stopped(output, record) => {
                 let stage = stopped_as.name.to_owned();
                 self.note(stopped_as, StageRecord { stage, ..record });
-                Ok(None)
+                Ok(Ended::Stopped(output))
             }
         }
     }
@@ -92,7 +92,7 @@ impl Job<'_> {
     fn execute_locally(&self, action: &Action) -> Result<Output> {
         match self.execute_here(action, &mut |_| true)? {
             Ending::Exited(output, _) => Ok(output),
-            Ending::Stopped(_) => unreachable!("nothing stops it"),
+            Ending::Stopped(..) => unreachable!("nothing stops it"),
         }
     }
 
@@ -141,9 +141,9 @@ impl Job<'_> {
         let command = action.command_for(1 + idle_cores.len());
         log::debug!("running {command}");
         let started = SystemTime::now();
-        let (output, usage) = process::run(&command, goes_on)?;
-        let outcome = match &output {
-            Some(output) if !output.status.success() => Outcome::Failed,
+        let (ended, usage) = process::run(&command, goes_on)?;
+        let outcome = match &ended {
+            Ended::Exited(output) if !output.status.success() => Outcome::Failed,
             _ => Outcome::Ran,
         };
         let record = StageRecord {
@@ -152,8 +152,9 @@ impl Job<'_> {
             peak_memory: usage.peak_memory,
             ..StageRecord::new(action, outcome, started)
         };
-        let Some(output) = output else {
-            return Ok(Ending::Stopped(record));
+        let output = match ended {
+            Ended::Exited(output) => output,
+            Ended::Stopped(output) => return Ok(Ending::Stopped(output, record)),
         };
         self.note(action.stage, record);
         Ok(Ending::Exited(output, usage.peak_memory))
@@ -164,7 +165,7 @@ enum Ending {
     /// With the most memory that it used.
     Exited(Output, u64),
     /// With its record, which has not been noted.
-    Stopped(StageRecord),
+    Stopped(Output, StageRecord),
 }
 
 fn finish(action: &Action, output: Output) -> Result<Output> {

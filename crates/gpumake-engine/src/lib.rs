@@ -50,7 +50,7 @@ pub use action::{Action, Cost, Stage, Threads};
 pub use build_state::{BuildState, StepInputs, StepStatus};
 pub use cache::{Cache, Reach};
 pub use cause::Cause;
-pub use command::{Command, Output};
+pub use command::{Command, Ended, Output};
 pub use config::Config;
 pub use digest::{Digest, Hasher};
 pub use engine::Engine;

@@ -30,7 +30,9 @@ impl CompilerKind {
             // `cc1` is gcc's internal compiler, not version 1 of `cc`.
             _ if name == "cc1" => None,
             "cl" if name == "cl" || unversioned.ends_with("clang-cl") => Some(Self::Cl),
-            "cc" | "c++" | "gcc" | "g++" | "clang" | "clang++" => Some(Self::Cc),
+            "cc" | "c++" | "gcc" | "g++" | "clang" | "clang++" | "amdclang" | "amdclang++" => {
+                Some(Self::Cc)
+            }
             _ if name.split(['-', '_', '.']).any(|part| part == "nvcc") => Some(Self::Nvcc),
             _ => None,
         }
@@ -57,6 +59,7 @@ mod tests {
             ("nvcc_wrapper.sh", Some(CompilerKind::Nvcc)),
             ("c++", Some(CompilerKind::Cc)),
             ("clang++-14", Some(CompilerKind::Cc)),
+            ("amdclang++", Some(CompilerKind::Cc)),
             ("x86_64-conda-linux-gnu-g++", Some(CompilerKind::Cc)),
             ("g++-12.real", Some(CompilerKind::Cc)),
             ("g++.exe", Some(CompilerKind::Cc)),

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::sys::paths::NULL_DEVICE;
-use gpumake_toolchain::Language;
 
 use super::depfile_options::{DepfileOptions, DepfileScope};
-use super::options::{self, Inner, NOT_COMPILING, RECORDS_LINES, Role, SEES_WHOLE_SOURCE};
-use super::source_kind::SourceKind;
+use super::options::{
+    self, COMPILING, Inner, NOT_COMPILING, RECORDS_LINES, Role, SEES_WHOLE_SOURCE,
+};
+use super::source_kind::{GpuLanguage, SourceKind};
 use crate::headers::SetupFlags;
 use crate::pass_through::{Reason, Stop};
 
@@ -53,6 +54,9 @@ impl Arguments {
         read.source = source.into();
         read.kind = SourceKind::of(&read.source, language.as_deref())
             .ok_or_else(|| Reason::UnknownLanguage.of(source))?;
+        if let (None, Some(option)) = (read.gpu_language(), read.with_role(Role::Gpu).next()) {
+            return Err(Reason::UnknownOption.of(&option.typed[0]));
+        }
         read.depfile.settle()?;
         if !read.can_remove_colours() {
             let choices = read
@@ -76,12 +80,15 @@ impl Arguments {
     /// Whether `args` ask for compiled code at all.
     pub(crate) fn check_mode(args: &[String]) -> Result<(), Stop> {
         let has = |flag: &str| args.iter().any(|arg| arg == flag);
-        let is_source = |arg: &&String| Language::of(Path::new(arg)).is_some_and(Language::is_host);
+        let is_source = |arg: &&String| {
+            let kind = SourceKind::of(Path::new(arg), None);
+            matches!(kind, Some(SourceKind::Code(_) | SourceKind::Gpu(_)))
+        };
         if let Some(flag) = NOT_COMPILING.iter().find(|flag| has(flag)) {
             return Err(Reason::NotACompile.of(flag));
         }
         match args.iter().find(is_source) {
-            _ if has("-c") || has("-S") || has("-fsyntax-only") => Ok(()),
+            _ if COMPILING.into_iter().any(has) => Ok(()),
             Some(source) => Err(Reason::CompileAndLink.of(source)),
             None => Err(Reason::NotACompile.of("no -c")),
         }
@@ -96,9 +103,20 @@ impl Arguments {
         self
     }
 
+    /// The source's language, if that is HIP or CUDA.
+    pub(crate) fn gpu_language(&self) -> Option<GpuLanguage> {
+        self.kind.gpu_language()
+    }
+
     /// The arguments as they were typed, without the output and those about the depfile.
     pub(crate) fn kept(&self) -> impl Iterator<Item = &String> {
         self.all.iter().flat_map(|it| &it.typed)
+    }
+
+    /// The same, less those that would change only what the preprocessor prints.
+    pub(super) fn for_preprocessor(&self) -> impl Iterator<Item = &String> {
+        let kept = self.all.iter().filter(|it| it.role != Some(Role::Silent));
+        kept.flat_map(|it| &it.typed)
     }
 
     /// The options that matter even if the preprocessed source is the same.
@@ -128,7 +146,14 @@ impl Arguments {
                 || it.name.ends_with("color-diagnostics")
                 || matches!(it.role, Some(Role::Setup | Role::Folder))
         };
-        let typed = self.all.iter().filter(sets_up).flat_map(|it| &it.typed);
+        // clang refuses a GPU's options for C++, and the dry run shows their effect.
+        let may_be_for_gpu =
+            |it: &&Argument| self.gpu_language().is_some() && ["-f", "-m"].contains(&it.name);
+        let chosen = self
+            .all
+            .iter()
+            .filter(|it| sets_up(it) && !may_be_for_gpu(it));
+        let typed = chosen.flat_map(|it| &it.typed);
         let mut flags = Vec::from_iter(typed.cloned());
         flags.extend(["-w", "-x", self.kind.language()].map(String::from));
         SetupFlags {
@@ -138,7 +163,7 @@ impl Arguments {
     }
 
     /// The object, the files beside it, and last the depfile.
-    pub(super) fn outputs(&self) -> Vec<PathBuf> {
+    pub(crate) fn outputs(&self) -> Vec<PathBuf> {
         let mut outputs = self.compiled_files();
         outputs.extend(self.depfile_path());
         outputs
@@ -173,7 +198,7 @@ impl Arguments {
     }
 
     /// Whether it writes no object.
-    pub(super) fn discards_output(&self) -> bool {
+    pub(crate) fn discards_output(&self) -> bool {
         self.has("-fsyntax-only") || self.output() == Path::new(NULL_DEVICE)
     }
 
@@ -185,11 +210,11 @@ impl Arguments {
             .filter(|it| it.starts_with("-a"))
     }
 
-    pub(super) fn depfile_path(&self) -> Option<PathBuf> {
+    pub(crate) fn depfile_path(&self) -> Option<PathBuf> {
         (self.depfile.path(&self.output())).filter(|_| self.kind.is_preprocessed_here())
     }
 
-    pub(super) fn output(&self) -> PathBuf {
+    pub(crate) fn output(&self) -> PathBuf {
         let name = Path::new(self.source.file_name().unwrap_or_default());
         self.output.clone().unwrap_or_else(|| match self.kind {
             SourceKind::Header(_) => self.source.with_added_extension("gch"),
@@ -219,28 +244,33 @@ impl Arguments {
 
     /// Whether the object records, or depends on, where in the source its code came from.
     pub(crate) fn records_lines(&self) -> bool {
-        let debug = self
+        let mut debug = self
             .kept()
             .filter(|it| it.starts_with("-g") && !it.starts_with("-gz"));
-        debug.last().is_some_and(|it| it != "-g0")
+        let has_debug = match self.gpu_language() {
+            // Each pass may have options of its own.
+            Some(_) => debug.any(|it| it != "-g0"),
+            None => debug.last().is_some_and(|it| it != "-g0"),
+        };
+        has_debug
             || self.option_with_files().is_some()
             || RECORDS_LINES.iter().any(|start| self.has(start))
     }
 
     /// Whether the result can depend on more of the source than the preprocessor leaves.
     pub(super) fn sees_whole_source(&self) -> bool {
-        !matches!(self.kind, SourceKind::Code(_))
+        !matches!(self.kind, SourceKind::Code(_) | SourceKind::Gpu(_))
             || self.listings().next().is_some()
             || SEES_WHOLE_SOURCE.iter().any(|start| self.has(start))
     }
 
     /// Whether an argument starts with `start`.
-    pub(super) fn has(&self, start: &str) -> bool {
+    pub(crate) fn has(&self, start: &str) -> bool {
         self.kept().any(|it| it.starts_with(start))
     }
 
     /// The values of the option `name`, without any `=` before them.
-    pub(super) fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+    pub(crate) fn values(&self, name: &str) -> impl Iterator<Item = &str> {
         let given = self.all.iter().filter(move |it| it.name == name);
         given.map(|it| it.value.strip_prefix('=').unwrap_or(&it.value))
     }
@@ -264,7 +294,11 @@ impl Arguments {
             Some(Role::Forward(inner)) => {
                 let mut parts = value.split(|it| it == ',' && name.ends_with(','));
                 let is_macro = inner == Inner::Preprocessor && !value.contains("-f");
-                argument.role = Some(if is_macro { Role::Macro } else { Role::Plain });
+                argument.role = Some(match inner {
+                    Inner::CudaTool | Inner::Pass => Role::Gpu,
+                    _ if is_macro => Role::Macro,
+                    _ => Role::Plain,
+                });
                 let is_listing = |part: &str| inner == Inner::Assembler && part.starts_with("-a");
                 parts.all(|part| {
                     is_listing(part) || (inner.is_harmless(part) && !names_a_file(part, directory))
@@ -377,6 +411,9 @@ mod tests {
             ("-c a.c b.c", Reason::SeveralSources),
             ("-c a.f90", Reason::UnknownLanguage),
             ("-c a.c --novel", Reason::UnknownOption),
+            ("-c a.cpp --offload-arch=gfx90a", Reason::UnknownOption),
+            ("-c a.cu -Xcuda-ptxas --options-file=o", Reason::SideFiles),
+            ("-c a.hip -Xarch_device -ftime-trace", Reason::SideFiles),
             ("-c a.c -ftime-trace", Reason::SideFiles),
             ("-c a.c -Wp,-DX,-MD,a.d", Reason::SideFiles),
             ("-c -x c -", Reason::SpecialInput),

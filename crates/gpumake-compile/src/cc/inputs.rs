@@ -10,7 +10,6 @@ use gpumake_toolchain::Dialect;
 
 use super::arguments::Arguments;
 use super::named_files;
-use super::options::Role;
 use super::source_kind::SourceKind;
 use super::summary::Summary;
 use crate::formats::{depfile, literals, response_file};
@@ -22,23 +21,24 @@ use crate::stages;
 /// The name of the preprocessed source in the scratch folder.
 pub(crate) const TEXT: &str = "+preprocessed.i";
 
-pub(super) struct Inputs {
+pub(crate) struct Inputs {
     pub(super) summary: Summary,
     /// The source and its headers, by absolute path.
     pub(super) headers: Vec<PathBuf>,
     /// The files that options or `#line` name, by absolute path.
     pub(super) named: Vec<PathBuf>,
-    pub(super) observations: Observations,
+    pub(crate) observations: Observations,
     /// Whether the text is all that the compiler will read of the headers, and the preprocessor had
     /// nothing to say.
     pub(super) is_faithful: bool,
 }
 
 /// A compile without its outputs.
-pub(super) struct Source<'a> {
-    pub(super) context: &'a Context<'a>,
-    pub(super) command: &'a Command,
-    pub(super) arguments: &'a Arguments,
+pub(crate) struct Source<'a> {
+    pub(crate) context: &'a Context<'a>,
+    /// A driver with the options for its preprocessor, or clang's `-cc1` with no action.
+    pub(crate) command: &'a Command,
+    pub(crate) arguments: &'a Arguments,
 }
 
 /// What one run of the preprocessor gave.
@@ -49,14 +49,15 @@ struct Run {
 }
 
 impl Source<'_> {
-    /// The inputs, or the reason that the result must not be stored. The user's `depfile` is written
-    /// too, given its options and its path.
-    pub(super) fn inputs(
+    /// The inputs, or the reason that the result must not be stored. The source is preprocessed into
+    /// `text`. A `depfile` is written too, given its options and its path.
+    pub(crate) fn inputs(
         &self,
+        text: &Path,
         depfile: Option<(&[String], &Path)>,
     ) -> Result<Result<Inputs, String>, Stop> {
-        let (context, text) = (self.context, self.context.scratch.join(TEXT));
-        let Some(mut run) = self.preprocess(&text, depfile, None)? else {
+        let context = self.context;
+        let Some(mut run) = self.preprocess(text, depfile, None)? else {
             return Ok(Err(depfile::UNREADABLE.into()));
         };
         let is_gcc = context.host_dialect() == Dialect::Gcc;
@@ -122,16 +123,11 @@ impl Source<'_> {
                 Some((options, list)) => (options.iter().map(OsString::from).collect(), list),
                 None => (own.to_vec(), &*own_list),
             };
-            let kept = self
-                .arguments
-                .all
-                .iter()
-                .filter(|it| it.role != Some(Role::Silent));
-            let command = self
-                .command
-                .without_args()
-                .args(kept.flat_map(|it| &it.typed));
-            let output = mark_clock(context, command.args(options).args(option), text)?;
+            let output = mark_clock(
+                context,
+                self.command.clone().args(options).args(option),
+                text,
+            )?;
             let listed = depfile::headers(list, directory, context.scratch);
             let Some(listed) = listed.filter(|_| output.status.success()) else {
                 return Ok(None);
@@ -180,8 +176,9 @@ pub(super) fn mark_clock(
     // clang before 16 ignores the variable.
     let is_fixed = is_gcc && source.variable("SOURCE_DATE_EPOCH").is_some();
     let marks = literals::clock_options(is_fixed, &source.args);
+    let is_clang_driver = !is_gcc && source.args.first().is_none_or(|first| first != "-cc1");
     let marked = (source.args(marks).arg("-Wno-builtin-macro-redefined"))
-        .args((!is_gcc).then_some("-Qunused-arguments"))
+        .args(is_clang_driver.then_some("-Qunused-arguments"))
         .args(["-E", "-o"]);
     let marked = response_file::shorten(marked.arg(text), &text.with_added_extension("args"))?;
     Ok(context

@@ -4,20 +4,22 @@
 //! an earlier compile's, that object is reused.
 
 mod arguments;
+mod call;
 mod colour;
 mod depfile_options;
 mod driver;
 mod inputs;
 mod named_files;
 mod options;
-mod same_code;
+pub(crate) mod same_code;
 mod source_kind;
 pub(crate) mod steps;
 mod summary;
 
 pub(crate) use arguments::{Arguments, names_a_file};
+pub(crate) use call::Call;
 pub(crate) use depfile_options::DepfileScope;
 pub(crate) use driver::CcDriver;
-pub(crate) use inputs::TEXT;
+pub(crate) use inputs::{Inputs, Source, TEXT};
 pub(crate) use options::PREFIX_MAPS;
-pub(crate) use source_kind::is_source;
+pub(crate) use source_kind::{GpuLanguage, gpu_language, is_source};

@@ -1,7 +1,7 @@
 //! What is known of the options of gcc and clang.
 
 use Role::{
-    Colour, Folder, Forward, InPlace, Macro, Plain, Reads, Setup, Silent, Untracked, Writes,
+    Colour, Folder, Forward, Gpu, InPlace, Macro, Plain, Reads, Setup, Silent, Untracked, Writes,
 };
 
 /// What an option means to gpumake.
@@ -27,6 +27,8 @@ pub(super) enum Role {
     Writes(&'static str),
     /// It hands its value to an inner program.
     Forward(Inner),
+    /// It is known only for HIP and CUDA, where clang's dry run shows all that it does.
+    Gpu,
     /// It reads or writes files that are not tracked, or prints what cannot be replayed.
     Untracked,
     Output,
@@ -40,6 +42,10 @@ pub(super) enum Inner {
     Assembler,
     Clang,
     Llvm,
+    /// ptxas or fatbinary.
+    CudaTool,
+    /// clang's driver, for only the host's pass or only the GPUs'.
+    Pass,
 }
 
 /// The options whose value is the next argument, unless it is joined to them.
@@ -75,6 +81,10 @@ const WITH_VALUE: &[(&str, Role)] = &[
     ("-Xassembler", Forward(Inner::Assembler)),
     ("-Xclang", Forward(Inner::Clang)),
     ("-mllvm", Forward(Inner::Llvm)),
+    ("-Xcuda-ptxas", Forward(Inner::CudaTool)),
+    ("-Xcuda-fatbinary", Forward(Inner::CudaTool)),
+    ("-Xarch_host", Forward(Inner::Pass)),
+    ("-Xarch_device", Forward(Inner::Pass)),
 ];
 
 /// The options that are known only by their whole names.
@@ -170,6 +180,26 @@ const STARTS: &[(&str, Role)] = &[
     ("-fdirectives-only", Untracked),
     ("-fpreprocessed", Untracked),
     ("-fuse-line-directives", Untracked),
+    // HIP and CUDA.
+    ("--offload-arch-tool", Untracked),
+    ("--amdgpu-target=", Gpu),
+    ("--cuda-", Gpu),
+    ("--gpu-bundle-output", Gpu),
+    ("--gpu-max-threads-per-block=", Gpu),
+    ("--hip-", Gpu),
+    ("--no-cuda-", Gpu),
+    ("--no-gpu-bundle-output", Gpu),
+    ("--no-offload", Gpu),
+    ("--offload", Gpu),
+    ("--ptxas-path=", Gpu),
+    ("--rocm-", Gpu),
+    ("-R", Gpu),
+    ("-cuid=", Gpu),
+    ("-emit-llvm", Gpu),
+    ("-nocuda", Gpu),
+    ("-nogpu", Gpu),
+    ("-nohipwrapperinc", Gpu),
+    ("-parallel-jobs=", Gpu),
     // All the rest of these families change only the object and the messages.
     ("-Wp,", Forward(Inner::Preprocessor)),
     ("-Wa,", Forward(Inner::Assembler)),
@@ -211,6 +241,15 @@ const STARTS: &[(&str, Role)] = &[
 
 /// Options that ask for something other than compiled code.
 pub(super) const NOT_COMPILING: [&str; 4] = ["-E", "-M", "-MM", "-###"];
+
+/// Options that ask for compiled code and no link. The last two make GPU code alone.
+pub(super) const COMPILING: [&str; 5] = [
+    "-c",
+    "-S",
+    "-fsyntax-only",
+    "--cuda-device-only",
+    "--offload-device-only",
+];
 
 /// Starts of the options, besides those of debug information, under which a file's name or a line's
 /// number can reach the object.
@@ -272,6 +311,7 @@ impl Inner {
     /// Whether the program changes only the object and the messages when it is given `arg`.
     pub(super) fn is_harmless(self, arg: &str) -> bool {
         let starts = |starts: &[&str]| starts.iter().any(|start| arg.starts_with(start));
+        let has_word = |words: &[&str]| words.iter().any(|word| arg.contains(word));
         match self {
             Self::Preprocessor => arg.len() > 2 && starts(&["-D", "-U", "-fopenmp"]),
             Self::Assembler => starts(&[
@@ -290,12 +330,17 @@ impl Inner {
                 let is_plain = matches!(find(arg), Some((_, Setup | Plain | Colour, false)));
                 is_plain || starts(&["-disable-", "-emit-pch", "-target-feature", "+"])
             }
-            Self::Llvm => {
-                let words = [
-                    "debug", "dir", "dump", "file", "output", "print", "stats", "time",
-                ];
-                !words.iter().any(|word| arg.contains(word))
+            Self::Llvm => !has_word(&[
+                "debug", "dir", "dump", "file", "output", "print", "stats", "time",
+            ]),
+            Self::CudaTool => {
+                !starts(&["-o", "--create"])
+                    && !has_word(&["dump", "embed", "file", "output", "time"])
             }
+            Self::Pass => matches!(
+                find(arg),
+                Some((_, Setup | Plain | Macro | Folder | Gpu, _))
+            ),
         }
     }
 }

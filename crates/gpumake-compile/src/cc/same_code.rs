@@ -4,22 +4,22 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use gpumake_engine::journal::Outcome;
 use gpumake_engine::{
-    Command, Description, Digest, Hasher, Key, Output, Product, Reach, Result, SingleKey,
-    Validator, search,
+    Action, Description, Digest, Hasher, Key, Observations, Output, Product, Reach, Result,
+    SingleKey, Validator, search,
 };
 use gpumake_toolchain::Dialect;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::Arguments;
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Source};
 use crate::formats::stored_paths;
 use crate::identity;
 use crate::plan::Context;
 
 /// A result's messages, which quote whole lines, and tell how their files were included.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Evidence {
+struct Evidence {
     stdout: Vec<u8>,
     stderr: Vec<u8>,
     /// The files that they name, as they spell them.
@@ -29,7 +29,37 @@ pub(super) struct Evidence {
     sources: Option<Digest>,
 }
 
-pub(super) struct SameCode<'a> {
+/// Has `compile` do the `action`, unless the same code has been compiled before. `key` holds what the
+/// source's arguments do not show. `compile` may ask whether the inputs are still untouched.
+pub(crate) fn reuse(
+    source: &Source<'_>,
+    (inputs, mut observations): (&Inputs, Observations),
+    (action, key): (&Action, Key),
+    compile: impl FnOnce(&mut dyn FnMut() -> bool) -> Result<Output>,
+) -> Result<Product> {
+    let mut is_changed = Ok(());
+    let compile = || {
+        let output = compile(&mut || observations.check_untouched().is_ok())?;
+        is_changed = observations.check_untouched();
+        Ok(Product::new(
+            output,
+            is_changed.clone().map(|()| Observations::default()),
+        ))
+    };
+    let validator = || SameCode::new(source, inputs, key).ok();
+    let product = match inputs.is_faithful.then(validator).flatten() {
+        Some(mut validator) => {
+            (source.context.job).reuse(action, &mut validator, Outcome::Reused, compile)?
+        }
+        None => compile()?,
+    };
+    Ok(Product::new(
+        product.output,
+        is_changed.map(|()| observations),
+    ))
+}
+
+struct SameCode<'a> {
     context: &'a Context<'a>,
     directory: &'a Path,
     /// The source and its headers, as the compiler spells them.
@@ -38,11 +68,8 @@ pub(super) struct SameCode<'a> {
 }
 
 impl<'a> SameCode<'a> {
-    pub(super) fn new(
-        context: &'a Context<'a>,
-        (command, arguments): (&'a Command, &'a Arguments),
-        inputs: &'a Inputs,
-    ) -> io::Result<Self> {
+    fn new(source: &Source<'a>, inputs: &'a Inputs, key: Key) -> io::Result<Self> {
+        let (context, command, arguments) = (source.context, source.command, source.arguments);
         let (cache, installation) = (context.cache(), &context.search_path.installation);
         let summary = &inputs.summary;
         let (records_lines, is_clang) = (
@@ -59,14 +86,13 @@ impl<'a> SameCode<'a> {
         let timeless = command
             .without_args()
             .with_variable("SOURCE_DATE_EPOCH", "");
-        let mut key =
-            identity::host_program_facts(Key::new("cc code"), &command.program, &timeless, cache)
-                .file("installation", installation.digest())
-                .arguments(effective.code_options())
-                .file(
-                    arguments.source.file_name().unwrap_or_default(),
-                    summary.code,
-                );
+        let mut key = identity::host_program_facts(key, &command.program, &timeless, cache)
+            .file("installation", installation.digest())
+            .arguments(effective.code_options())
+            .file(
+                arguments.source.file_name().unwrap_or_default(),
+                summary.code,
+            );
         // clang's debug information has a checksum of each file.
         let is_whole =
             summary.is_partial || arguments.sees_whole_source() || (is_clang && records_lines);

@@ -7,6 +7,8 @@ use gpumake_toolchain::Language::{self, C, Cxx};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum SourceKind {
     Code(Language),
+    /// It is compiled for the host and for GPUs, which only clang does.
+    Gpu(GpuLanguage),
     /// It is compiled to a precompiled header.
     Header(Language),
     Preprocessed(Language),
@@ -15,11 +17,19 @@ pub(super) enum SourceKind {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum GpuLanguage {
+    Cuda,
+    Hip,
+}
+
 /// Each kind with its name for `-x`, and its extensions where [`Language::of`] lacks them.
 #[rustfmt::skip]
-const KINDS: [(SourceKind, &str, &[&str]); 8] = [
+const KINDS: [(SourceKind, &str, &[&str]); 10] = [
     (SourceKind::Code(C), "c", &[]),
     (SourceKind::Code(Cxx), "c++", &[]),
+    (SourceKind::Gpu(GpuLanguage::Cuda), "cuda", &["cu"]),
+    (SourceKind::Gpu(GpuLanguage::Hip), "hip", &["hip"]),
     (SourceKind::Header(C), "c-header", &["h"]),
     (SourceKind::Header(Cxx), "c++-header", &["hh", "hpp", "hxx"]),
     (SourceKind::Preprocessed(C), "cpp-output", &["i"]),
@@ -31,6 +41,11 @@ const KINDS: [(SourceKind, &str, &[&str]); 8] = [
 /// Whether gcc and clang compile a file with this name.
 pub(crate) fn is_source(path: &Path) -> bool {
     SourceKind::of(path, None).is_some()
+}
+
+/// The language that clang takes a file with this name for, if that has GPU code.
+pub(crate) fn gpu_language(path: &Path) -> Option<GpuLanguage> {
+    SourceKind::of(path, None)?.gpu_language()
 }
 
 impl Default for SourceKind {
@@ -57,7 +72,14 @@ impl SourceKind {
             Self::Code(_) => Self::Code(Cxx),
             Self::Header(_) => Self::Header(Cxx),
             Self::Preprocessed(_) => Self::Preprocessed(Cxx),
-            Self::Assembly { .. } => self,
+            Self::Gpu(_) | Self::Assembly { .. } => self,
+        }
+    }
+
+    pub(super) fn gpu_language(self) -> Option<GpuLanguage> {
+        match self {
+            Self::Gpu(language) => Some(language),
+            _ => None,
         }
     }
 

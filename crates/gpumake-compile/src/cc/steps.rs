@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 
-use gpumake_engine::journal::Outcome;
 use gpumake_engine::sys::paths::NULL_DEVICE;
-use gpumake_engine::{Action, Command, Output, Product, Stamp};
+use gpumake_engine::{Action, Command, Key, Output, Product, Stamp};
 
 use super::arguments::Arguments;
-use super::colour;
-use super::inputs::{Inputs, Source, mark_clock};
-use super::same_code::SameCode;
+use super::inputs::{Source, TEXT, mark_clock};
+use super::same_code;
 use crate::formats::literals::Literals;
 use crate::formats::response_file;
 use crate::pass_through::Stop;
@@ -48,9 +46,9 @@ impl Compile {
         Self { depfile, ..self }
     }
 
-    /// Has it colour its messages.
-    pub(super) fn in_colour(mut self) -> Self {
-        self.command = self.command.arg(colour::ALWAYS);
+    /// Adds any option that has it colour its messages.
+    pub(super) fn in_colour(mut self, option: Option<&str>) -> Self {
+        self.command = self.command.args(option);
         self
     }
 
@@ -61,45 +59,29 @@ impl Compile {
     }
 
     fn run(&self, context: &Context<'_>, action: &Action) -> Result<Product, Stop> {
-        let (job, command, arguments) = (context.job, &self.command, &self.arguments);
+        let (arguments, text) = (&self.arguments, context.scratch.join(TEXT));
         let source = Source {
             context,
-            command,
+            command: &self
+                .command
+                .without_args()
+                .args(arguments.for_preprocessor()),
             arguments,
         };
         let depfile = (self.depfile.as_ref()).map(|(options, path)| (&**options, &**path));
-        let mut inputs = match source.inputs(depfile)? {
+        let mut inputs = match source.inputs(&text, depfile)? {
             Ok(inputs) => inputs,
             Err(reason) => return Ok(Product::new(self.compile(context, action)?, Err(reason))),
         };
-        let mut observations = std::mem::take(&mut inputs.observations);
-        let mut is_changed = Ok(());
-        let mut compile = || {
-            let output = self.compile(context, action)?;
-            is_changed = observations.check_untouched();
-            Ok(Product::new(
-                output,
-                is_changed.clone().map(|()| Default::default()),
-            ))
-        };
-        let product = match self.same_code(context, &inputs) {
-            Some(mut validator) => job.reuse(action, &mut validator, Outcome::Reused, compile)?,
-            None => compile()?,
-        };
-        job.count_as_hit_if_reused(action);
-        Ok(Product::new(
-            product.output,
-            is_changed.map(|()| observations),
-        ))
-    }
-
-    fn same_code<'a>(
-        &'a self,
-        context: &'a Context<'a>,
-        inputs: &'a Inputs,
-    ) -> Option<SameCode<'a>> {
-        let validator = || SameCode::new(context, (&self.command, &self.arguments), inputs).ok();
-        inputs.is_faithful.then(validator)?
+        let observations = std::mem::take(&mut inputs.observations);
+        let product = same_code::reuse(
+            &source,
+            (&inputs, observations),
+            (action, Key::new("cc code")),
+            |_| self.compile(context, action),
+        )?;
+        context.job.count_as_hit_if_reused(action);
+        Ok(product)
     }
 
     fn compile(&self, context: &Context<'_>, action: &Action) -> gpumake_engine::Result<Output> {

@@ -15,7 +15,7 @@ use crate::formats::literals::Literals;
 use crate::formats::text::{self, Marker};
 
 /// Starts of the pragmas that take no macro, and that turn on no warning which only the compile would give.
-const PLAIN_PRAGMAS: [&str; 9] = [
+const PLAIN_PRAGMAS: [&str; 10] = [
     "GCC diagnostic ignored",
     "GCC diagnostic pop",
     "GCC diagnostic push",
@@ -25,6 +25,7 @@ const PLAIN_PRAGMAS: [&str; 9] = [
     "GCC target",
     "GCC visibility",
     "clang diagnostic",
+    "clang force_cuda_host_device",
 ];
 
 /// The pragmas after which gcc's C compiler defines macros that its `-E` does not.

@@ -1,5 +1,6 @@
 //! Readers and writers of the files that compilers exchange.
 
+pub(crate) mod completeness;
 pub(crate) mod depfile;
 pub(crate) mod literals;
 pub(crate) mod options_file;

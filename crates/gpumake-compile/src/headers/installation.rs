@@ -48,6 +48,16 @@ pub(crate) struct SetupFlags {
 }
 
 impl SetupFlags {
+    /// The folders in which `command` looks for its tools before any others, by absolute path.
+    pub(crate) fn folders_of_tools(&self, command: &Command) -> Vec<PathBuf> {
+        let variable = command.variable("COMPILER_PATH");
+        let folders = variable.iter().flat_map(std::env::split_paths);
+        let folders = folders.chain(self.tool_folders.iter().cloned());
+        folders
+            .map(|folder| command.directory.join(folder))
+            .collect()
+    }
+
     /// Whether the answer depends on this machine: on its processor, or on the Visual Studio and the
     /// SDK that clang finds.
     pub(crate) fn is_probed(&self) -> bool {
@@ -316,11 +326,9 @@ fn specs_folders(
 
 /// Notes where a part of the compiler could appear, which its answer does not say.
 fn observe_replacements(observer: &mut Observer<'_>, command: &Command, setup: &SetupFlags) {
-    let variable = command.variable("COMPILER_PATH");
-    let folders = variable.iter().flat_map(std::env::split_paths);
-    for folder in folders.chain(setup.tool_folders.iter().cloned()) {
+    for folder in setup.folders_of_tools(command) {
         for name in REPLACEABLE {
-            observer.probe(&command.directory.join(&folder), Path::new(name));
+            observer.probe(&folder, Path::new(name));
         }
     }
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Action, Command, Observer, Product};
 
-use super::command_line::CommandLine;
 use super::device_tools::DeviceTools;
 use super::invocation::{Invocation, Tool};
 use super::tool_options::REGISTRATION;
 use crate::cc::names_a_file;
+use crate::command_line::CommandLine;
 use crate::plan::{Artifact, Context, Step};
 
 /// nvcc has every link write the same registration file, so all but the last are given one that

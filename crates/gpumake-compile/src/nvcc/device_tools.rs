@@ -1,16 +1,17 @@
 //! Keys the runs of nvcc's own tools, and has the steps of those that need no more than that.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gpumake_engine::remote::Portable;
 use gpumake_engine::{Action, Key, Result};
 
-use super::command_line::CommandLine;
-use super::completeness;
 use super::dry_run::DryRun;
 use super::invocation::Fatbinary;
+use crate::command_line::CommandLine;
+use crate::formats::completeness;
+use crate::identity::{self, entries_starting_with};
 use crate::plan::{Context, Step};
-use crate::{identity, stages};
+use crate::stages;
 
 const LIBDEVICE_VARIABLE: &str = "NVVMIR_LIBRARY_DIR";
 
@@ -73,20 +74,12 @@ impl DeviceTools {
         if let Some(folder) = &self.libdevice_folder
             && (action.stage == stages::CICC || nvvm.is_some())
         {
-            files.extend(files_starting_with(folder, "libdevice"));
+            files.extend(entries_starting_with(folder, "libdevice"));
         }
         if let Some(nvvm) = nvvm {
-            files.extend(files_starting_with(&nvvm.join("lib64"), "libnvvm.so"));
-            files.extend(files_starting_with(&nvvm.join("../lib"), "libnvvm.so"));
+            files.extend(entries_starting_with(&nvvm.join("lib64"), "libnvvm.so"));
+            files.extend(entries_starting_with(&nvvm.join("../lib"), "libnvvm.so"));
         }
         files
     }
-}
-
-fn files_starting_with(folder: &Path, start: &str) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let named = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start));
-    let mut paths = Vec::from_iter(named.map(|entry| entry.path()));
-    paths.sort();
-    paths
 }

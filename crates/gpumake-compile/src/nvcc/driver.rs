@@ -8,11 +8,11 @@ use gpumake_engine::{Command, Engine, Job, Key, Observer, Staged};
 use gpumake_toolchain::program;
 
 use super::arguments::Arguments;
-use super::cutoff::CutoffPolicy;
 use super::kept_files::KeptFiles;
 use super::options::OutputKind;
 use super::probe::Probe;
 use super::{incremental, module_id, windows};
+use crate::cutoff_policy::CutoffPolicy;
 use crate::driver::{Driver, source_digest, text_args};
 use crate::formats::options_file::{self, OptionsFiles};
 use crate::formats::{depfile, windows_text};

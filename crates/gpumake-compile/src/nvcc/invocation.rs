@@ -9,7 +9,6 @@ use gpumake_toolchain::program::file_name;
 use super::artifacts::{
     Cubin, Depfile, DeviceC, Fatbin, FatbinWrapper, HostCode, Image, Ptx, Registration, Stub,
 };
-use super::command_line::CommandLine;
 use super::dry_run::{DryRun, Line};
 use super::module_id::ModuleIdFile;
 use super::preprocessed::Preprocessed;
@@ -19,6 +18,7 @@ use super::tool_options::{
 };
 use crate::cc::steps::Object;
 use crate::cc::{Arguments, names_a_file};
+use crate::command_line::CommandLine;
 use crate::driver::text_args;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::Artifact;

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Action, Command, Output, Product, search};
 
-use super::command_line::CommandLine;
 use super::dry_run::Line;
 use super::invocation::{Invocation, Tool};
 use super::preprocess;
 use super::probe::Probe;
 use crate::cc::steps::{Object, in_place};
+use crate::command_line::CommandLine;
 use crate::formats::depfile;
 use crate::pass_through::Stop;
 use crate::plan::{Artifact, Context, HeadersRead, Step, StepResult};

@@ -5,8 +5,6 @@
 
 pub(crate) mod arguments;
 mod artifacts;
-mod command_line;
-mod completeness;
 mod cutoff;
 mod device_c;
 mod device_link;
@@ -36,6 +34,5 @@ mod symbol_list;
 mod tool_options;
 pub(crate) mod windows;
 
-pub use cutoff::CUTOFF_VARIABLE;
 pub(crate) use driver::NvccDriver;
 pub(crate) use separation::Separation;

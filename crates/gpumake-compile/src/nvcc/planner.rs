@@ -6,8 +6,7 @@ use std::path::Path;
 use gpumake_engine::{Action, Command};
 
 use super::arguments::Arguments;
-use super::command_line::CommandLine;
-use super::cutoff::{CiccSupport, Cutoff, CutoffPolicy};
+use super::cutoff::{CiccSupport, Cutoff};
 use super::device_tools::DeviceTools;
 use super::dry_run::DryRun;
 use super::host::Host;
@@ -19,6 +18,8 @@ use super::tool_options::{FOR_DEVICE_LINK, MAKES_IR, RECORDS_LINES, SOURCE_PATH}
 use super::windows::MsvcHost;
 use super::{device_link, incremental, preprocess, ptx_source, ptxas};
 use crate::cc::steps::Compile;
+use crate::command_line::CommandLine;
+use crate::cutoff_policy::CutoffPolicy;
 use crate::formats::text;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::Step;

@@ -6,10 +6,10 @@ use gpumake_engine::{Action, Product};
 
 use super::arguments::Arguments;
 use super::artifacts::Depfile;
-use super::command_line::CommandLine;
 use super::invocation::{Invocation, Tool};
 use super::preprocessed::Preprocessed;
 use crate::cc::{self, DepfileScope};
+use crate::command_line::CommandLine;
 use crate::formats::depfile;
 use crate::plan::{Artifact, HeadersRead, Step, StepResult};
 

@@ -9,11 +9,11 @@ use gpumake_engine::{Cache, Command, Engine, Hasher, Job, Key, Moment, Observer,
 use gpumake_toolchain::program;
 
 use super::arguments::Arguments;
-use super::command_line::CommandLine;
 use super::dry_run::DryRun;
 use super::invocation::{Invocation, Paths, host_arguments};
 use super::planner::Planner;
 use super::{ptx_source, release, windows};
+use crate::command_line::CommandLine;
 use crate::headers::Installation;
 use crate::pass_through::{Reason, Stop};
 use crate::{cc, cl, identity, scratch, stages, wrapper};

@@ -13,10 +13,10 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection};
 
 use super::artifacts::Ptx;
-use super::command_line::CommandLine;
 use super::device_tools::DeviceTools;
 use super::release::Release;
 use super::splice::Splicer;
+use crate::command_line::CommandLine;
 use crate::formats::text;
 use crate::plan::{Artifact, Step};
 

@@ -1,7 +1,7 @@
 //! Which release of CUDA a dry run is from.
 
-use super::command_line::CommandLine;
 use super::invocation::Invocation;
+use crate::command_line::CommandLine;
 
 /// Its major and minor number.
 pub(super) type Release = (u32, u32);

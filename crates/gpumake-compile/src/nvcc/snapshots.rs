@@ -8,12 +8,12 @@ use std::path::Path;
 use gpumake_engine::Command;
 
 use super::arguments::Arguments;
-use super::command_line::CommandLine;
-use super::cutoff::CUTOFF_VARIABLE;
 use super::dry_run::{DryRun, Line};
 use super::invocation::{Invocation, Paths};
 use super::planner::Planner;
 use super::windows;
+use crate::CUTOFF_VARIABLE;
+use crate::command_line::CommandLine;
 use crate::formats::options_file::OptionsFiles;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{Step, check_edges};

@@ -7,6 +7,7 @@ use std::process::{Child, Command, Output};
 
 use serde_json::Value;
 
+use crate::support::clang::Clang;
 pub(crate) use crate::support::eventually;
 use crate::support::{Sandbox, gpumake};
 
@@ -27,6 +28,33 @@ pub(crate) struct Call<'a> {
 /// A call of the sandbox's nvcc. `line` is split as a shell would.
 pub(crate) fn nvcc<'a>(sandbox: &'a Sandbox, line: &str) -> Call<'a> {
     call(sandbox, sandbox.nvcc(), line)
+}
+
+/// A call of clang on HIP or CUDA, for two architectures.
+pub(crate) fn clang<'a>(sandbox: &'a Sandbox, clang: Clang, line: &str) -> Call<'a> {
+    call(
+        sandbox,
+        clang.program(),
+        &format!("{} {line}", clang.options()),
+    )
+}
+
+/// The same with [`lean_prelude`], and with the id that a plain call has, so that their objects are equal.
+pub(crate) fn lean_clang<'a>(sandbox: &'a Sandbox, which: Clang, line: &str) -> Call<'a> {
+    clang(
+        sandbox,
+        which,
+        &format!("{} -cuid=unit {line}", lean_prelude(sandbox)),
+    )
+}
+
+/// The options that give clang a few declarations in place of the runtime's header, which is slow to read.
+pub(crate) fn lean_prelude(sandbox: &Sandbox) -> String {
+    let prelude = sandbox.home().join("prelude.h");
+    if !prelude.exists() {
+        fs::write(&prelude, include_str!("offload_prelude.h")).unwrap();
+    }
+    format!("-nogpuinc -include {}", prelude.display())
 }
 
 pub(crate) fn call<'a>(sandbox: &'a Sandbox, compiler: impl AsRef<Path>, line: &str) -> Call<'a> {

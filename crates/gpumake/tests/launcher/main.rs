@@ -11,6 +11,8 @@ mod cache_faults;
 mod cache_upkeep;
 mod changes_during_a_compile;
 mod clang_cl;
+mod clang_cutoff;
+mod clang_offload;
 mod cmake;
 mod command_lines;
 mod control_groups;

@@ -4,8 +4,9 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::time::{Duration, SystemTime};
 
-use crate::harness::{Call, KERNEL, call, nvcc, shorten_prelude, text};
+use crate::harness::{Call, KERNEL, call, lean_clang, nvcc, shorten_prelude, text};
 use crate::support::Sandbox;
+use crate::support::clang::Clang;
 
 const USES_VALUE: &str = "__global__ void k(int* x) { *x = VALUE; }\n";
 
@@ -18,15 +19,20 @@ pub(crate) fn rebuilds_after(call: &Call<'_>, output: &str, change: impl FnOnce(
     call.check(&[output]).assert_built();
 }
 
-/// The same source, as CUDA for nvcc and as C for gcc and clang, each in a sandbox of its own.
+/// The same source, as CUDA for nvcc, as HIP for clang and as C for gcc and clang, each in a sandbox of its own.
 fn for_each_compiler(head: &str, flags: &str, test: impl Fn(&Sandbox, &dyn Fn(&dyn Fn()))) {
-    for compiler in ["nvcc", "gcc", "clang"] {
+    for compiler in ["nvcc", "hip", "gcc", "clang"] {
         let sandbox = Sandbox::new();
         shorten_prelude(&sandbox);
         sandbox.write("src/k.cu", format!("{head}\n{USES_VALUE}"));
         sandbox.write("src/k.c", format!("{head}\nint value = VALUE;\n"));
         let call = match compiler {
             "nvcc" => nvcc(&sandbox, &format!("-ptx src/k.cu -o out {flags}")),
+            "hip" => lean_clang(
+                &sandbox,
+                Clang::Hip22,
+                &format!("-c src/k.cu -o out {flags}"),
+            ),
             _ => call(&sandbox, compiler, &format!("-c src/k.c -o out {flags}")),
         };
         test(&sandbox, &|change| rebuilds_after(&call, "out", change));
@@ -45,6 +51,12 @@ fn host_only_code() {
     write(1);
     sandbox.write("k.cu", format!("{KERNEL}#include \"h.h\"\n"));
     rebuilds_after(&nvcc(&sandbox, "-c k.cu"), "k.o", || write(2));
+    sandbox.write("k.cu", "#ifndef __CUDA_ARCH__\n#include \"h.h\"\n#endif\n");
+    rebuilds_after(
+        &lean_clang(&sandbox, Clang::Cuda22, "-c k.cu"),
+        "k.o",
+        || write(3),
+    );
 }
 
 #[test]
@@ -384,6 +396,9 @@ fn a_time_or_an_assembler_s_file_that_macros_paste_together() {
             call.run().assert_built();
             call.run().assert_built();
         }
+        let hip = lean_clang(&sandbox, Clang::Hip22, "-c k.cu");
+        hip.run().assert_built();
+        hip.run().assert_built();
     }
 }
 

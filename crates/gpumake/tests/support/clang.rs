@@ -38,6 +38,16 @@ impl Clang {
         }
     }
 
+    /// Its [`Self::setup`], its two architectures and its language.
+    pub(crate) fn options(self) -> String {
+        let [first, second] = self.archs();
+        let language = if self.is_hip() { "hip" } else { "cuda" };
+        format!(
+            "{} --offload-arch={first} --offload-arch={second} -x {language}",
+            self.setup()
+        )
+    }
+
     /// The options with which it finds ROCm or the toolkit, and chooses its offload driver.
     pub(crate) fn setup(self) -> String {
         let rocm = |libraries: PathBuf| {
@@ -69,4 +79,21 @@ pub(crate) fn device_libraries() -> PathBuf {
 /// CUDA 13.0 with cuRAND, one of whose headers clang includes.
 pub(crate) fn cuda_for_clang() -> PathBuf {
     tools().join("cuda-13.0-curand/nvidia/cu13")
+}
+
+/// Makes a test for each release and language from a function that takes one.
+#[allow(unused_macros, reason = "each suite uses a part of this module")]
+macro_rules! on_clangs {
+    ($test:ident) => {
+        on_clangs!($test, [Hip15, Hip22, Hip22NewDriver, Cuda22, Cuda22OldDriver]);
+    };
+    ($test:ident, [$($clang:ident),*]) => {
+        #[allow(non_snake_case, reason = "each test has its compiler's name")]
+        mod $test {
+            $(#[test]
+            fn $clang() {
+                super::$test($crate::support::clang::Clang::$clang);
+            })*
+        }
+    };
 }

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each suite uses a part of this module")]
 
+#[macro_use]
 pub(crate) mod clang;
 
 use std::ffi::OsStr;

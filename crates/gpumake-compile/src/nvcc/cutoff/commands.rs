@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gpumake_engine::Command;
 
-use crate::nvcc::command_line::CommandLine;
+use crate::command_line::CommandLine;
 use crate::nvcc::tool_options::{
     DEVICE_C, GENERATED_C, LTO_OUTPUT, MAKES_MODULE_ID, MODULE_ID, SOURCE_NAME, SOURCE_PATH, STUB,
     WRAPPER_NAME,

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
 use super::pass::Pass;
-use super::policy::{CiccSupport, CutoffPolicy};
 use super::refusal::Refusal;
+use super::support::CiccSupport;
+use crate::cutoff_policy::CutoffPolicy;
 use crate::nvcc::module_id::ModuleId;
 
 /// A proof runs the front end once more, and makes two IRs that cost a little more than that each.

@@ -6,8 +6,8 @@ use gpumake_engine::Result;
 use super::by_kernel::ByKernel;
 use super::history::{Evidence, History};
 use super::pass::{Pass, Run};
-use super::policy::CutoffPolicy;
 use super::watch::{self, Watched};
+use crate::cutoff_policy::CutoffPolicy;
 
 pub(super) enum Lead {
     /// The pass is compiled or restored, if its module id will do.

@@ -24,13 +24,12 @@ mod lead;
 mod line_tables;
 mod outline;
 mod pass;
-mod policy;
 mod proof;
 mod refusal;
 mod steps;
+mod support;
 mod validator;
 mod watch;
 
 pub(super) use pass::{Cutoff, Run};
-pub use policy::CUTOFF_VARIABLE;
-pub(super) use policy::{CiccSupport, CutoffPolicy};
+pub(super) use support::CiccSupport;

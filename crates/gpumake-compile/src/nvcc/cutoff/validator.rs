@@ -11,11 +11,11 @@ use gpumake_engine::{Description, Digest, Key, Output, Product, Reach, Result, V
 use super::history::{Evidence, History, PROOF_PAYS_FROM};
 use super::line_tables;
 use super::pass::{Pass, Run};
-use super::policy::CutoffPolicy;
 use super::proof::{self, Proof};
 use super::refusal::Refusal;
+use crate::command_line::CommandLine;
+use crate::cutoff_policy::CutoffPolicy;
 use crate::formats::text;
-use crate::nvcc::command_line::CommandLine;
 use crate::nvcc::device_c::POSITIONAL_NAME;
 use crate::nvcc::module_id::ModuleId;
 use crate::nvcc::tool_options::MAKES_IR;

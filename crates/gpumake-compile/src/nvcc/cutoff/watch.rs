@@ -7,13 +7,13 @@
 use std::io;
 use std::time::Duration;
 
-use gpumake_engine::{Action, Output, Product, Result};
+use gpumake_engine::{Action, Ended, Output, Product, Result};
 
 use super::history::{Evidence, History};
 use super::pass::Pass;
 use super::validator::Attempt;
+use crate::command_line::CommandLine;
 use crate::formats::text;
-use crate::nvcc::command_line::CommandLine;
 use crate::nvcc::module_id::ModuleId;
 use crate::nvcc::tool_options::GENERATED_C;
 use crate::stages;
@@ -60,9 +60,10 @@ impl Watch<'_> {
             self.stop = self.reason_to_stop(elapsed);
             self.stop.is_none()
         };
-        let output =
-            job.execute_watched(&pass.with_device_c(action), stages::FRONT_END, goes_on)?;
-        let output = output.ok_or(io::Error::from(io::ErrorKind::Interrupted))?;
+        let ended = job.execute_watched(&pass.with_device_c(action), stages::FRONT_END, goes_on)?;
+        let Ended::Exited(output) = ended else {
+            return Err(io::Error::from(io::ErrorKind::Interrupted).into());
+        };
         // A run that ended before its front end was seen to was all front end.
         Attempt::new(pass).store(output, self.front_end_time.unwrap_or(Duration::MAX))
     }

@@ -10,11 +10,11 @@ use gpumake_toolchain::Dialect;
 use super::code_hash::hash_code;
 use super::other_checkouts::{LINK_DEFINES, OtherCheckouts};
 use crate::cc::Arguments;
+use crate::command_line::CommandLine;
 use crate::formats::depfile;
 use crate::formats::text::{self, Marker};
 use crate::identity;
 use crate::nvcc::artifacts::HostCode;
-use crate::nvcc::command_line::CommandLine;
 use crate::nvcc::module_id::{ModuleId, ModuleIdPolicy, Renaming};
 use crate::plan::{Artifact, Context};
 

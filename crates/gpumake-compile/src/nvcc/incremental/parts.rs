@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use gpumake_engine::{Action, Stage};
 
-use crate::nvcc::command_line::CommandLine;
+use crate::command_line::CommandLine;
 use crate::nvcc::module_id::ModuleId;
 use crate::nvcc::tool_options::{DEVICE_C, GENERATED_C, MODULE_ID, STUB};
 use crate::plan::Context;

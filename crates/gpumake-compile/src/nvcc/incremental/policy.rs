@@ -4,7 +4,7 @@ use gpumake_engine::{Command, Result};
 use gpumake_toolchain::commands::INCREMENTAL_VARIABLE;
 
 use super::obstacle::Obstacle;
-use crate::nvcc::command_line::CommandLine;
+use crate::command_line::CommandLine;
 use crate::nvcc::tool_options::{DEBUGS, FOR_DEVICE_LINK, MAKES_IR};
 
 /// The dialects that have `if constexpr`.

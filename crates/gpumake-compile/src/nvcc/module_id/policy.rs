@@ -19,7 +19,7 @@ use gpumake_engine::{Action, Hasher, Key, Output, Product, Reach, Result};
 
 use super::id::ModuleId;
 use super::renaming::Renaming;
-use crate::nvcc::command_line::CommandLine;
+use crate::command_line::CommandLine;
 use crate::nvcc::preprocessed::Preprocessed;
 use crate::nvcc::tool_options::{FOR_DEVICE_LINK, MAKES_MODULE_ID};
 use crate::plan::{Artifact, Context, Step, Values};

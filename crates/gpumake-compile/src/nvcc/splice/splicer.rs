@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::excerpt::{Excerpt, Module};
 use super::merge::merge;
 use super::{Refusal, Result};
-use crate::nvcc::command_line::CommandLine;
+use crate::command_line::CommandLine;
 
 /// One run of ptxas on a whole module.
 pub(crate) struct Splicer<'a> {

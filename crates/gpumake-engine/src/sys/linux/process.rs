@@ -18,7 +18,7 @@ use rustix::process::{
 use super::capture::{Capture, POLL_INTERVAL};
 use crate::config::NESTED_VARIABLE;
 pub(crate) use crate::sys::records::Usage;
-use crate::{Command, Error, Output, Result};
+use crate::{Command, Ended, Error, Output, Result};
 
 /// Every child that is running: compilers, their wrappers, tests and tasks.
 static CHILDREN: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
@@ -55,12 +55,12 @@ impl Drop for Child {
     }
 }
 
-/// Runs `command`, and captures what it prints. There is no output if it was killed because
-/// `goes_on`, which is told how long it has run, said no.
+/// Runs `command`, and captures what it prints. It is stopped once `goes_on`, which is told how
+/// long it has run, says no.
 pub(crate) fn run(
     command: &Command,
     goes_on: &mut dyn FnMut(Duration) -> bool,
-) -> Result<(Option<Output>, Usage)> {
+) -> Result<(Ended, Usage)> {
     let started = Instant::now();
     let (capture, [stdout, stderr]) = Capture::new()?;
     let mut process = command.to_process();
@@ -94,7 +94,10 @@ pub(crate) fn run(
         cpu: duration(resources.ru_utime) + duration(resources.ru_stime),
         peak_memory: u64::try_from(resources.ru_maxrss).unwrap_or(0) * 1024,
     };
-    Ok(((!is_stopped).then_some(output), usage))
+    Ok(match is_stopped {
+        true => (Ended::Stopped(output), usage),
+        false => (Ended::Exited(output), usage),
+    })
 }
 
 /// The language of a child's messages, as far as no variable decides it. Here they all do.

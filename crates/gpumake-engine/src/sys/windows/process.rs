@@ -21,7 +21,7 @@ use super::process_table::{self, ProcessInfo};
 use super::signals;
 use crate::config::NESTED_VARIABLE;
 pub(crate) use crate::sys::records::Usage;
-use crate::{Command, Error, Output, Result};
+use crate::{Command, Ended, Error, Output, Result};
 
 /// How often a running program's pipes are read.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -51,12 +51,12 @@ impl Drop for Child {
     }
 }
 
-/// Runs `command`, and captures what it prints. There is no output if it was killed because
-/// `goes_on`, which is told how long it has run, said no.
+/// Runs `command`, and captures what it prints. It is stopped once `goes_on`, which is told how
+/// long it has run, says no.
 pub(crate) fn run(
     command: &Command,
     goes_on: &mut dyn FnMut(Duration) -> bool,
-) -> Result<(Option<Output>, Usage)> {
+) -> Result<(Ended, Usage)> {
     let started = Instant::now();
     let ((mut stdout, to_stdout), (mut stderr, to_stderr)) = (Capture::new()?, Capture::new()?);
     let mut process = command.to_process();
@@ -95,7 +95,10 @@ pub(crate) fn run(
         cpu: child.job.cpu_time()?,
         peak_memory: child.job.peak_memory()?,
     };
-    Ok(((!is_stopped).then_some(output), usage))
+    Ok(match is_stopped {
+        true => (Ended::Stopped(output), usage),
+        false => (Ended::Exited(output), usage),
+    })
 }
 
 /// Runs `command` with no input, and then kills whatever it left running. Its output goes to `log`,
@@ -209,7 +212,9 @@ mod tests {
     #[test]
     fn both_streams_and_the_status_are_kept() {
         let (output, _) = run(&shell("echo one& echo two>&2& exit 3"), &mut |_| true).unwrap();
-        let output = output.unwrap();
+        let Ended::Exited(output) = output else {
+            panic!("nothing stops it");
+        };
         assert_eq!(
             (&*output.stdout, &*output.stderr),
             (&b"one\r\n"[..], &b"two\r\n"[..])
@@ -221,7 +226,10 @@ mod tests {
     #[test]
     fn an_endless_program_is_stopped() {
         let endless = shell("for /l %i in (1,1,2000000000) do @rem");
-        assert!(run(&endless, &mut |_| false).unwrap().0.is_none());
+        assert!(matches!(
+            run(&endless, &mut |_| false),
+            Ok((Ended::Stopped(_), _))
+        ));
         let limit = Some(Duration::from_millis(50));
         assert_eq!(run_in_group(&endless, None, limit).unwrap(), None);
     }

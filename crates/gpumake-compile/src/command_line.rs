@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gpumake_engine::Command;
 
-pub(super) trait CommandLine: Sized {
+pub(crate) trait CommandLine: Sized {
     fn text_args(&self) -> impl Iterator<Item = &str>;
 
     /// The same with `value` for `option`, which is added if it is missing.

@@ -31,7 +31,7 @@ const WINDOWS_ENDINGS: [(&str, &str); 4] = [
 ];
 
 /// Whether the file at `path` is all there, as far as its format shows.
-pub(super) fn is_whole(path: &Path) -> io::Result<bool> {
+pub(crate) fn is_whole(path: &Path) -> io::Result<bool> {
     let file = fs_err::File::open(path)?;
     let size = file.metadata()?.len();
     let data = &ReadCache::new(file);

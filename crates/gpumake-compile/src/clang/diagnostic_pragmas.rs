@@ -1,0 +1,56 @@
+//! Finds the code in which a pragma decides whether the optimiser's warnings are shown.
+//!
+//! The IR does not show such a pragma. So a result that was silent is reused only if the code within the
+//! pragma's reach is the same, and with it the functions that the pragma applies to.
+
+use std::io;
+use std::path::Path;
+
+use gpumake_engine::{Digest, Hasher, search};
+
+use crate::formats::text::{self, Marker};
+
+/// The starts of the options, after `-W` or `-R`, for the messages that come after the front end.
+const OPTIONS: [&str; 10] = [
+    "attribute-warning",
+    "backend-plugin",
+    "everything",
+    "frame-larger-than",
+    "inline-asm",
+    "linker-warnings",
+    "misexpect",
+    "pass",
+    "remark-backend-plugin",
+    "source-mgr",
+];
+
+/// Whether `text` has the name of such an option after `before`.
+pub(super) fn names_option(text: &[u8], before: &str) -> bool {
+    search::find_all(text, before).any(|at| {
+        let rest = &text[at + before.len()..];
+        let name = rest.strip_prefix(b"W").or(rest.strip_prefix(b"R"));
+        name.is_some_and(|name| OPTIONS.iter().any(|it| name.starts_with(it.as_bytes())))
+    })
+}
+
+/// A hash of the `preprocessed` source from each such pragma to the `pop` that ends its reach.
+pub(super) fn reach(preprocessed: &Path) -> io::Result<Digest> {
+    let (mut hasher, mut depth, mut since) = (Hasher::default(), 0_usize, None);
+    text::for_each_source_line(preprocessed, |line| {
+        let pragma = line.trim_ascii().strip_prefix(b"#pragma ");
+        match pragma.filter(|it| search::contains(it, " diagnostic ")) {
+            Some(pragma) if pragma.ends_with(b" push") => depth += 1,
+            Some(pragma) if pragma.ends_with(b" pop") && depth > 0 => {
+                since = since.filter(|since| *since < depth);
+                depth -= 1;
+            }
+            Some(pragma) if names_option(pragma, "\"-") => since = since.or(Some(depth)),
+            _ => {}
+        }
+        if since.is_some() && !line.trim_ascii().is_empty() && Marker::read(line).is_none() {
+            hasher.add(line);
+        }
+        Ok(())
+    })?;
+    Ok(hasher.finish())
+}
