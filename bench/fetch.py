@@ -1,4 +1,4 @@
-"""Gets sources with Cargo and programs with pip, and unpacks them where they run."""
+"""Gets sources with Cargo or apt and programs with pip, and unpacks them where they run."""
 
 import gzip
 import json
@@ -50,6 +50,15 @@ def headers(requirement: str, part: str, destination: Path) -> None:
     with wheel(requirement) as archive, tempfile.TemporaryDirectory() as scratch:
         archive.extractall(scratch, [it for it in archive.namelist() if it.startswith(f"{part}/")])
         shutil.move(Path(scratch) / part, destination)
+
+
+def debian_files(package: str, part: str, destination: Path) -> None:
+    """Copies a Debian package's folder `part` to `destination`."""
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        run(["apt-get", "download", package], scratch)
+        run(["dpkg-deb", "--extract", next(scratch.glob("*.deb")), scratch / "files"])
+        shutil.move(scratch / "files" / part, destination)
 
 
 def prepared(path: Path) -> Path:
