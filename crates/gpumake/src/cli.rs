@@ -14,7 +14,7 @@ const FIRST_STEPS: [&str; 3] = [
     "cmake -B build -DCMAKE_CUDA_COMPILER_LAUNCHER=gpumake",
 ];
 
-/// Builds CUDA and OpenCL code, fast and never stale
+/// A build tool and compiler cache for CUDA and OpenCL code
 #[derive(Parser)]
 #[command(
     name = "gpumake",

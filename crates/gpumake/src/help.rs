@@ -1,6 +1,7 @@
 //! The sections of `--help` that follow the flags.
 
 use clap::builder::Styles;
+use gpumake_report::build::STAGES;
 
 use crate::variables::OWN;
 
@@ -11,11 +12,19 @@ pub(crate) fn examples<const N: usize>(lines: [&str; N]) -> String {
 
 /// gpumake's own variables.
 pub(crate) fn variables() -> String {
-    let names = OWN.variables.iter().map(|(name, _)| name.len());
-    let width = names.max().unwrap_or(0);
+    definitions("Variables", OWN.variables)
+}
+
+/// The stages that `explain` names.
+pub(crate) fn stages() -> String {
+    definitions("Stages", &STAGES)
+}
+
+fn definitions(title: &str, terms: &[(&str, &str)]) -> String {
+    let width = terms.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let row =
         |(name, meaning): &(&str, &str)| format!("{name:width$}  {}", meaning.replace('`', ""));
-    section("Variables", OWN.variables.iter().map(row))
+    section(title, terms.iter().map(row))
 }
 
 fn section(title: &str, lines: impl IntoIterator<Item = String>) -> String {

@@ -4,6 +4,7 @@ mod caller;
 mod explanation;
 mod jobs;
 mod selection;
+mod stages;
 #[cfg(test)]
 mod testing;
 mod timeline;
@@ -14,5 +15,6 @@ pub use explanation::{CauseGroup, ExplainedJob, Explanation, StageRun};
 pub use jobs::{Build, Summary, is_up_to_date};
 pub(crate) use jobs::{seconds, work_of};
 pub use selection::NoBuild;
+pub use stages::{STAGES, stage_meaning};
 pub(crate) use timeline::Timeline;
 pub use trace::chrome_trace;

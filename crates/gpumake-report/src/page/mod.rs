@@ -8,7 +8,7 @@ use std::time::Duration;
 use gpumake_engine::journal::{Remark, Verdict};
 use serde::Serialize;
 
-use crate::build::{Build, Explanation, Summary, Timeline, seconds, work_of};
+use crate::build::{Build, Explanation, STAGES, Summary, Timeline, seconds, work_of};
 use crate::kernels::Row;
 
 const TEMPLATE: &str = include_str!("page.html");
@@ -92,10 +92,12 @@ impl Report {
     pub fn html(&self) -> serde_json::Result<String> {
         // Without a `<`, nothing in the data can end its element or open a comment.
         let data = serde_json::to_string(self)?.replace('<', "\\u003c");
+        let stages = serde_json::to_string(&STAGES)?;
         // The data goes in last, so that no text in it is taken for a marker.
         Ok(TEMPLATE
             .replace("/*STYLE*/", STYLE)
             .replace("/*SCRIPT*/", &SCRIPTS.join("\n"))
+            .replace("/*STAGES*/", &stages)
             .replace("/*DATA*/", &data))
     }
 }

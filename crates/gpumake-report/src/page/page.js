@@ -20,8 +20,8 @@ function showFigures({ summary, kernels }, timeline) {
   const critical = [...timeline.critical].reduce((sum, span) => sum + span.end - span.start, 0);
   const figures = [
     ["Wall time", duration(summary.seconds)],
-    ["Work", duration(summary.work_seconds)],
-    ["Time saved", duration(summary.saved_seconds)],
+    ["Compiler time", duration(summary.work_seconds)],
+    ["Compiler time saved", duration(summary.saved_seconds)],
     ["Critical path", duration(critical)],
     ["Memory, at most", size(timeline.peak)],
     ["Kernels that spill", `${kernels.filter(spillStores).length} of ${kernels.length}`],
@@ -46,10 +46,10 @@ function showSlowest({ jobs }) {
       value: (job) => job.verdict.kind.replace("_", " "),
       bad: (job) => job.verdict.kind === "failed",
     },
-    { title: "Work", value: (job) => job.work_seconds, format: duration },
+    { title: "Time", value: (job) => job.work_seconds, format: duration },
     { title: "Saved", value: (job) => job.saved_seconds, format: duration },
     { title: "Memory", value: (job) => job.peak_memory_bytes, format: size },
-  ], { shown: 6, sortBy: "Work" });
+  ], { shown: 6, sortBy: "Time" });
 }
 
 function showCriticalPath({ jobs }, timeline) {
@@ -88,8 +88,8 @@ function showCauses({ causes }) {
   new Table(document.querySelector("#causes"), causes, [
     { title: "Cause", value: (group) => group.cause, wide: true, wraps: true },
     { title: "Files", value: (group) => group.jobs, format: String },
-    { title: "Work", value: (group) => group.work_seconds, format: duration },
-  ], { shown: 12, sortBy: "Work", empty: "Nothing ran." });
+    { title: "Time", value: (group) => group.work_seconds, format: duration },
+  ], { shown: 12, sortBy: "Time", empty: "Nothing ran." });
 }
 
 function showRemarks({ jobs }) {
@@ -98,12 +98,23 @@ function showRemarks({ jobs }) {
     { title: "File", value: (row) => row.subject },
     { title: "Stage", value: stageName },
     { title: "Reason", value: (row) => row.reason, wide: true, wraps: true },
-  ], { shown: 12, empty: "None was." });
+  ], { shown: 12, empty: "No device code had to be compiled." });
+}
+
+function showStages(_, timeline) {
+  const meanings = JSON.parse(document.querySelector("#stage-meanings").textContent);
+  const rows = meanings.filter(([stage]) => timeline.colours.has(stage));
+  new Table(document.querySelector("#stages"), rows, [
+    { title: "Stage", value: ([stage]) => stage },
+    { title: "What it does", value: ([, meaning]) => meaning, wide: true, wraps: true },
+  ], { shown: meanings.length, empty: "No stage ran." });
 }
 
 const report = JSON.parse(document.querySelector("#data").textContent);
 const timeline = new Timeline(document.querySelector("#timeline"), report.timeline, report.jobs);
-const parts = [showHeader, showFigures, showSlowest, showCriticalPath, showKernels, showCauses, showRemarks];
+const parts = [
+  showHeader, showFigures, showSlowest, showCriticalPath, showKernels, showCauses, showRemarks, showStages,
+];
 parts.forEach((show) => show(report, timeline));
 // The tables may have brought a scroll bar, which narrows the canvas.
 timeline.draw();

@@ -8,6 +8,7 @@ use bytesize::ByteSize;
 use gpumake_engine::stats::Stats;
 use gpumake_engine::{Checked, Engine, Removed, WriteProblem};
 use gpumake_remote::Summary;
+use gpumake_report::build::stage_meaning;
 use serde::Serialize;
 
 use crate::exit::{self, Outcome};
@@ -27,10 +28,10 @@ pub(crate) struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Show what ran and what was reused, by stage
+    /// Show hits and misses, and how often each compiler stage ran or was reused
     #[command(after_help = examples(["gpumake cache stats --zero && gpumake build && gpumake cache stats"]))]
     Stats {
-        /// Then set the counters to zero
+        /// Set the counters to zero after printing them
         #[arg(long)]
         zero: bool,
     },
@@ -135,8 +136,13 @@ fn describe_stats(report: &Report<'_>) -> Vec<String> {
         lines.push(String::new());
         lines.extend(stage_table(stats));
     }
+    if stats.stages.values().any(|counts| counts.cut_off > 0) {
+        let note = "cut off: the optimiser was skipped, because the device code had not changed";
+        lines.extend([String::new(), note.to_owned()]);
+    }
     if !stats.passed_through.is_empty() {
-        lines.extend([String::new(), "passed through".to_owned()]);
+        let heading = "passed through to the real compiler, uncached:";
+        lines.extend([String::new(), heading.to_owned()]);
         let reasons = stats.passed_through.iter();
         lines.extend(reasons.map(|(reason, count)| format!("{count:>8}  {reason}")));
     }
@@ -152,6 +158,7 @@ fn stage_table(stats: &Stats) -> Vec<String> {
         Right("failed"),
         Right("remote"),
         Right("downloaded"),
+        Left("what it does"),
     ];
     let rows = stats.stages.iter().map(|(name, counts)| {
         [
@@ -162,6 +169,7 @@ fn stage_table(stats: &Stats) -> Vec<String> {
             counts.failed.to_string(),
             counts.remote.to_string(),
             counts.downloaded.to_string(),
+            stage_meaning(name).unwrap_or_default().to_owned(),
         ]
     });
     table::lines(columns, rows)

@@ -29,7 +29,7 @@ fn reasons(sandbox: &Sandbox) -> String {
     String::from_iter(
         printed
             .lines()
-            .filter_map(|line| line.strip_prefix("    why cicc: ")),
+            .filter_map(|line| line.strip_prefix("    why cicc ran: ")),
     )
 }
 

@@ -18,7 +18,7 @@ fn each_block_builds_its_program() {
     assert!(!blocks.is_empty());
     let reader = Reader::new();
     assert_none(blocks.iter().filter_map(|text| {
-        let project = if text.starts_with("project(") {
+        let project = if text.contains("project(") {
             ""
         } else {
             PROJECT

@@ -5,9 +5,10 @@ use std::fs;
 use std::path::Path;
 
 use gpumake::variables::GROUPS;
+use gpumake_report::build::STAGES;
 use gpumake_toolchain::CompilerKind;
 
-use crate::pages::{Page, assert_none, files};
+use crate::pages::{Page, assert_none, files, repository};
 use crate::shell::commands;
 
 /// Names that look like gpumake's variables, and why the table leaves them out.
@@ -82,6 +83,14 @@ fn each_variable_in_the_manual_exists() {
         let words = code.flat_map(|text| text.split(|letter| !is_in_a_variable(letter)));
         (words.filter(is_unknown_variable)).map(|name| format!("{}: there is no {name}", page.name))
     }));
+}
+
+#[test]
+fn the_glossary_has_each_stage_that_the_help_lists() {
+    let glossary = Page::read(&repository().join("docs/glossary.md"));
+    let names = STAGES.iter().map(|(name, _)| name.to_string());
+    let missing = names.filter(|name| !glossary.spans.contains(name));
+    assert_none(missing.map(|name| format!("the glossary lacks the stage `{name}`")));
 }
 
 /// Whether a word is neither a compiler nor a stand-in such as `COMPILER`.

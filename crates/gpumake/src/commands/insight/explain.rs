@@ -38,9 +38,11 @@ impl Arguments {
             let shown = if self.all { usize::MAX } else { JOBS_SHOWN };
             let mut lines = vec![headline(&explanation.summary)];
             lines.extend(explanation.causes.iter().flat_map(|it| group(it, shown)));
-            if explanation.causes.is_empty() {
-                lines.push("Nothing had to run.".to_owned());
-            }
+            lines.push(if explanation.causes.is_empty() {
+                "Nothing had to run.".to_owned()
+            } else {
+                "\n`gpumake explain --help` says what each stage does.".to_owned()
+            });
             print(lines)?;
         }
         Ok(ExitCode::SUCCESS)
@@ -63,8 +65,8 @@ fn headline(summary: &Summary) -> String {
         return format!("The last build, {age} ago, found everything up to date.");
     }
     let balance = match summary.lost {
-        Duration::ZERO => format!("{} of work saved", time(summary.saved)),
-        lost => format!("{} lost on attempts to save work", time(lost)),
+        Duration::ZERO => format!("{} of compiler time saved", time(summary.saved)),
+        lost => format!("{} lost in attempts to skip stages", time(lost)),
     };
     format!(
         "The last build, {age} ago, took {}: {}; {balance}.",
@@ -99,7 +101,7 @@ fn job(job: &ExplainedJob) -> Vec<String> {
     }
     // The passes of one file nearly always have the same reason.
     let remarks = job.remarks.iter();
-    let reasons = remarks.map(|it| format!("    why {}: {}", it.stage, it.reason));
+    let reasons = remarks.map(|it| format!("    why {} ran: {}", it.stage, it.reason));
     lines.extend(BTreeSet::from_iter(reasons));
     lines
 }
@@ -126,9 +128,9 @@ fn stage(runs: &[&StageRun]) -> String {
         StageOutcome::Ran => total,
         StageOutcome::Remote => format!("{total}, remotely"),
         StageOutcome::Failed => "failed".to_owned(),
-        StageOutcome::Reused => "cached".to_owned(),
+        StageOutcome::Reused => "reused".to_owned(),
         StageOutcome::Downloaded => "downloaded".to_owned(),
-        StageOutcome::CutOff => "same device code".to_owned(),
+        StageOutcome::CutOff => "cut off: same device code".to_owned(),
     };
     match runs {
         [only] if only.variant.is_empty() => format!("{} ({note})", only.stage),

@@ -15,7 +15,7 @@ pub(super) struct LastBuild {
     #[arg(short = 'C', value_name = "DIR", default_value = ".")]
     directory: PathBuf,
 
-    /// Take every job since then, and not the last build: 90s, 10m, 2h, 2030-01-31T09:00:00Z
+    /// Take every compile since this time, in place of the last build: 90s, 10m, 2h, 2030-01-31T09:00:00Z
     #[arg(long, value_name = "TIME", value_parser = moment)]
     since: Option<SystemTime>,
 }

@@ -9,7 +9,9 @@ mod last_build;
 mod report;
 
 use crate::exit::Outcome;
-use crate::help::examples;
+use crate::help::{self, examples};
+
+const EXPLAIN: [&str; 2] = ["gpumake explain", "gpumake explain --since 10m --all"];
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -21,8 +23,8 @@ pub(crate) enum Command {
     #[command(after_help = examples(["gpumake inspect libblur.a", "gpumake inspect libblur.a --gpu A100,H100 --driver 13.0 --check"]))]
     Inspect(inspect::Arguments),
 
-    /// Say why the last build ran what it ran
-    #[command(after_help = examples(["gpumake explain", "gpumake explain --since 10m --all"]))]
+    /// Say why each file of the last build missed the cache, and which stages ran
+    #[command(after_help = examples(EXPLAIN), after_long_help = help::stages() + "\n" + &examples(EXPLAIN))]
     Explain(explain::Arguments),
 
     /// Write the last build's timeline, slowest files and kernels as an HTML page

@@ -1,0 +1,31 @@
+//! What each stage does, for readers of `cache stats`, `explain` and the page.
+
+/// Each stage's name in the journal, and what it does, in the order of a build.
+#[rustfmt::skip]
+pub const STAGES: [(&str, &str); 19] = [
+    ("query", "asks a compiler for its commands or its search path"),
+    ("preprocess", "runs the preprocessor"),
+    ("depfile", "writes the list of headers for make or Ninja"),
+    ("cudafe++", "separates a CUDA file's host code from its device code"),
+    ("cicc", "compiles and optimises device code into PTX"),
+    ("front end", "runs cicc without its optimiser, to see what changed"),
+    ("fingerprint", "makes unoptimised IR, to prove that nothing changed"),
+    ("skeleton", "runs cicc with empty kernels, for incremental mode"),
+    ("ptxas", "turns PTX into machine code for one GPU architecture"),
+    ("fatbinary", "packs the code for all architectures into a fatbin"),
+    ("host", "compiles a CUDA file's host code"),
+    ("assemble", "joins the host code and the fatbin into an object"),
+    ("nvlink", "links relocatable device code"),
+    ("cc", "compiles a C or C++ file"),
+    ("compiler", "runs the real compiler on the whole call"),
+    ("generate", "runs the command of a [[generate]]"),
+    ("embed", "turns embedded files into an object"),
+    ("archive", "makes a static library"),
+    ("link", "links a program or a shared library"),
+];
+
+/// What the stage called `name` does.
+pub fn stage_meaning(name: &str) -> Option<&'static str> {
+    let row = STAGES.iter().find(|(stage, _)| *stage == name);
+    row.map(|(_, meaning)| *meaning)
+}
