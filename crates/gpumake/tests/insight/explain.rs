@@ -59,6 +59,7 @@ fn each_launcher_build_has_its_own_causes() {
     assert_contains(&text, "include/value.h changed (2 files, ");
     assert_contains(&text, "src/a.cu -> build/a.ptx");
     assert_contains(&text, "cicc");
+    assert_contains(&text, "\n\n`gpumake explain --help` says");
 
     run(&sandbox, "make", "-C build");
     let text = printed(&sandbox, &["explain", "-C", "build"], 0);

@@ -114,6 +114,8 @@ fn the_page_names_the_kernels_that_were_recompiled() {
             "recompiled 1 of 2 kernels: `edited(int*)`"
         ])
     );
+    let stages = ask(&sandbox, &page, "return texts('#stages td').join(': ')");
+    assert_contains(stages.as_str().unwrap(), "cicc: compiles and optimises");
 }
 
 #[test]

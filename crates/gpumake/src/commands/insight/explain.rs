@@ -38,11 +38,12 @@ impl Arguments {
             let shown = if self.all { usize::MAX } else { JOBS_SHOWN };
             let mut lines = vec![headline(&explanation.summary)];
             lines.extend(explanation.causes.iter().flat_map(|it| group(it, shown)));
-            lines.push(if explanation.causes.is_empty() {
-                "Nothing had to run.".to_owned()
+            if explanation.causes.is_empty() {
+                lines.push("Nothing had to run.".to_owned());
             } else {
-                "\n`gpumake explain --help` says what each stage does.".to_owned()
-            });
+                let hint = "`gpumake explain --help` says what each stage does.";
+                lines.extend([String::new(), hint.to_owned()]);
+            }
             print(lines)?;
         }
         Ok(ExitCode::SUCCESS)
