@@ -333,7 +333,7 @@ fn build(
     command: &Command,
 ) -> Result<(Product, ActionKey), Stop> {
     let key = driver.key(job)?;
-    match job.build(&key, || relocation::run(job, driver, command)) {
+    match job.build(&key, || relocation::reuse::run(job, driver, command)) {
         // If a stage cannot start, the compiler has its own way around that, or its own message.
         Err(Stop::Error(CompileError::Engine(error @ gpumake_engine::Error::Start { .. }))) => {
             Err(Reason::Refused.of(error))

@@ -8,7 +8,7 @@ use gpumake_engine::{Command, Digest, Job, Key, Observer, Output};
 use crate::formats::options_file::OptionsFiles;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::Plan;
-use crate::relocation::Relocatable;
+use crate::relocation::call::Relocatable;
 
 /// One call of one compiler, whose arguments have been understood.
 ///

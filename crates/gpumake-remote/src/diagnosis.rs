@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use uuid::Uuid;
 
+use crate::backend::Backend;
 use crate::error::Error;
 use crate::executor::system_root;
 use crate::health::Health;
 use crate::protocol::{ActionSpec, Connection, Lookup};
 use crate::settings::{Mode, Settings};
-use crate::store::{Backend, Bucket};
+use crate::store::Bucket;
 
 /// Shorter than a build's limit, since a user is waiting for `doctor`.
 const LONGEST_WAIT_FOR_WORKER: Duration = Duration::from_secs(30);

@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to gpumake: its API may change in any release.
 
+mod backend;
 mod diagnosis;
 mod error;
 mod executor;

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use crate::backend::Backend;
 use crate::error::{Error, Impact, Service};
 use crate::health::Health;
 use crate::protocol::Connection;
 use crate::settings::Settings;
-use crate::store::Backend;
 
 /// What the store and the executor share.
 pub(crate) struct Server<C = Connection> {

@@ -3,6 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use gpumake_engine::sys::letter_case::case_folded;
+
 /// The options of Microsoft's linker that start as `-lNAME` and `-LFOLDER` do.
 const LIKE_LIBRARY_FLAGS: [&str; 3] = ["largeaddressaware", "libpath", "ltcg"];
 
@@ -77,7 +79,7 @@ impl Platform {
     pub fn folded(self, path: &Path) -> PathBuf {
         match self {
             Self::Linux => path.to_owned(),
-            Self::MinGw | Self::Msvc => path.to_string_lossy().to_lowercase().into(),
+            Self::MinGw | Self::Msvc => case_folded(path.as_os_str()).into(),
         }
     }
 

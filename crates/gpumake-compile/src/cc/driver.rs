@@ -15,7 +15,8 @@ use crate::formats::options_file::OptionsFiles;
 use crate::headers::Installation;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{Artifact, OwnMessages, Plan};
-use crate::relocation::{Folders, Relocatable};
+use crate::relocation::call::Relocatable;
+use crate::relocation::folders::Folders;
 use crate::{identity, scratch};
 
 pub(crate) struct CcDriver(pub(crate) Call);

@@ -8,17 +8,19 @@
 //! stopped if the IR is known, so an edit to a kernel costs nothing extra. With an older clang the
 //! front end has to run apart, which it does only if it is a small part of the compile.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use gpumake_engine::journal::Outcome;
 use gpumake_engine::sys::paths::NULL_DEVICE;
 use gpumake_engine::{
-    Action, Description, Digest, Ended, Key, Output, Product, Reach, Result, Validator,
+    Action, Description, Digest, Ended, Key, Observations, Output, Product, Reach, Result,
+    Validator,
 };
 use serde::{Deserialize, Serialize};
 
 use super::cc1::Cc1;
+use super::dump::Dump;
 use super::{diagnostic_pragmas, fingerprint};
 use crate::cutoff_policy::CutoffPolicy;
 use crate::plan::Context;
@@ -29,8 +31,6 @@ const SHARE_OF_FRONT_END: u32 = 4;
 
 /// The front end's share is taken to be small, until it has been measured, if the compile takes this long.
 const LONG_COMPILE: Duration = Duration::from_secs(3);
-
-const HAS_MESSAGES: &str = "the optimiser has messages, whose lines the IR does not show";
 
 /// The pass of one architecture.
 pub(super) struct Cutoff<'a> {
@@ -69,67 +69,70 @@ impl<'a> Cutoff<'a> {
         policy: CutoffPolicy,
         is_untouched: &mut dyn FnMut() -> bool,
     ) -> Result<Output> {
-        let (job, mut attempt) = (self.context.job, Attempt::default());
-        let mut finished = None;
-        if policy == CutoffPolicy::Auto && self.can_dump()? {
-            match self.watch(&mut attempt)? {
-                Ended::Exited(output) => finished = Some(output),
-                Ended::Stopped(output) if (self.context.is_in_vain)() => {
-                    return Ok(Output {
-                        status: Output::failure().status,
-                        ..output
-                    });
-                }
-                Ended::Stopped(output) if output.stderr.is_empty() => {
-                    attempt.messages = Some(Output::default())
-                }
-                // clang has yet to print the number of its warnings.
-                Ended::Stopped(_) => attempt.messages = self.front_end()?.messages,
-            }
-        } else {
-            if policy == CutoffPolicy::Auto && !self.is_front_end_cheap() {
-                finished = Some(job.execute(self.action)?);
-            }
-            if policy == CutoffPolicy::Always || self.is_front_end_cheap() {
-                attempt = self.front_end()?;
-            }
-            attempt.messages.take_if(|_| finished.is_some());
-        }
+        let (mut attempt, finished) = match policy {
+            CutoffPolicy::Off => (Attempt::default(), None),
+            CutoffPolicy::Always => (self.front_end()?, None),
+            CutoffPolicy::Auto if self.can_dump()? => self.watch()?,
+            CutoffPolicy::Auto if self.is_front_end_cheap() => (self.front_end()?, None),
+            CutoffPolicy::Auto => self.compile_first()?,
+        };
+        let (job, has_fingerprint) = (self.context.job, attempt.key.is_some());
         let compile = || {
             let output = finished.map_or_else(|| job.execute(self.action), Ok)?;
-            let reason = match diagnostic_pragmas::names_option(&output.stderr, "[-") {
-                true => Some(HAS_MESSAGES),
-                false => (!is_untouched()).then_some("a file changed during the compile"),
+            let has_messages = diagnostic_pragmas::names_option(&output.stderr, "[-");
+            if output.status.success() && job.recorded_cost(self.action).is_some() {
+                job.remark(
+                    self.action,
+                    why_it_ran(policy, has_fingerprint, has_messages),
+                );
+            }
+            let observations = match has_messages || !is_untouched() {
+                true => Err("the IR alone did not decide the result".to_owned()),
+                false => Ok(Observations::default()),
             };
-            reason.inspect(|reason| job.remark(self.action, reason));
-            let observations =
-                reason.map_or(Ok(Default::default()), |reason| Err(reason.to_owned()));
             Ok(Product::new(output, observations))
         };
-        Ok(job
-            .reuse(self.action, &mut attempt, Outcome::CutOff, compile)?
-            .output)
+        let product = job.reuse(self.action, &mut attempt, Outcome::CutOff, compile)?;
+        Ok(product.output)
     }
 
     /// Compiles, and stops as soon as the IR turns out to have a result.
-    fn watch(&self, attempt: &mut Attempt) -> Result<Ended> {
+    fn watch(&self) -> Result<(Attempt, Option<Output>)> {
+        let Context {
+            job, is_in_vain, ..
+        } = self.context;
         let mut dump = Dump::new(self.action.outputs[0].with_added_extension("dump"));
-        let action = self
-            .action
-            .with_command(self.action.command.clone().args(dump.options()));
-        let goes_on = |_| {
-            let is_known = dump.has_come_to_rest() && {
-                attempt.key = dump.fingerprint().map(|it| self.key_of(it));
-                (attempt.key.iter()).any(|key| self.context.cache().contains(key, Reach::Shared))
-            };
-            !is_known && !(self.context.is_in_vain)()
+        let command = self.action.command.clone().args(dump.options());
+        let has_result = |ir| {
+            self.context
+                .cache()
+                .contains(&self.key_of(ir), Reach::Shared)
         };
-        let ended = self
-            .context
-            .job
-            .execute_watched(&action, stages::FRONT_END, goes_on)?;
-        attempt.key = dump.fingerprint().map(|it| self.key_of(it));
-        Ok(ended)
+        let stops = |dump: &mut Dump| {
+            is_in_vain() || (dump.has_come_to_rest() && dump.fingerprint().is_some_and(has_result))
+        };
+        let action = self.action.with_command(command);
+        let (messages, finished) = match job
+            .execute_watched(&action, stages::FRONT_END, |_| !stops(&mut dump))?
+        {
+            Ended::Exited(output) => (None, Some(output)),
+            Ended::Stopped(_) if is_in_vain() => (None, Some(Output::failure())),
+            Ended::Stopped(output) if output.stderr.is_empty() => (Some(Output::default()), None),
+            // clang has yet to print the number of its warnings.
+            Ended::Stopped(_) => (self.front_end()?.messages, None),
+        };
+        let key = dump.fingerprint().map(|ir| self.key_of(ir));
+        Ok((Attempt::new(key, messages), finished))
+    }
+
+    /// Compiles, and then takes a fingerprint for later edits if that turns out to be cheap.
+    fn compile_first(&self) -> Result<(Attempt, Option<Output>)> {
+        let output = self.context.job.execute(self.action)?;
+        let key = match output.status.success() && self.is_front_end_cheap() {
+            true => self.front_end()?.key,
+            false => None,
+        };
+        Ok((Attempt::new(key, None), Some(output)))
     }
 
     /// Runs the front end alone. If that fails, the compile will say why.
@@ -144,11 +147,7 @@ impl<'a> Cutoff<'a> {
             .with_command(command);
         let output = self.context.job.execute(&action)?;
         Ok(match output.status.success() {
-            true => Attempt {
-                key: Some(self.key_of(fingerprint::of(&ir)?)),
-                messages: Some(output),
-                is_looked_up: false,
-            },
+            true => Attempt::new(Some(self.key_of(fingerprint::of(&ir)?)), Some(output)),
             false => Attempt::default(),
         })
     }
@@ -195,55 +194,13 @@ impl<'a> Cutoff<'a> {
     }
 }
 
-/// The IR that a run writes before the optimiser's first pass.
-struct Dump {
-    folder: PathBuf,
-    /// Its size at the last look.
-    size: u64,
-    /// Its size when it was last hashed, and that hash.
-    hashed: Option<(u64, Digest)>,
-}
-
-impl Dump {
-    fn new(folder: PathBuf) -> Self {
-        Self {
-            folder,
-            size: 0,
-            hashed: None,
-        }
-    }
-
-    fn options(&self) -> [String; 4] {
-        let folder = format!("-ir-dump-directory={}", self.folder.display());
-        [
-            "-mllvm",
-            "-print-before=annotation2metadata",
-            "-mllvm",
-            &folder,
-        ]
-        .map(String::from)
-    }
-
-    fn file(&self) -> Option<(PathBuf, u64)> {
-        let entry = std::fs::read_dir(&self.folder).ok()?.next()?.ok()?;
-        Some((entry.path(), entry.metadata().ok()?.len()))
-    }
-
-    /// Whether it is new, and has not grown since the last look. It may still be unfinished, but then it
-    /// equals no finished one, which defines every node that it uses and no other.
-    fn has_come_to_rest(&mut self) -> bool {
-        let size = self.file().map_or(0, |(_, size)| size);
-        std::mem::replace(&mut self.size, size) == size
-            && size > self.hashed.map_or(0, |(size, _)| size)
-    }
-
-    /// `None` if there is none, as without optimisation.
-    fn fingerprint(&mut self) -> Option<Digest> {
-        let (file, size) = self.file()?;
-        if self.hashed.is_none_or(|(hashed, _)| hashed != size) {
-            self.hashed = Some((size, fingerprint::of(&file).ok()?));
-        }
-        Some(self.hashed?.1)
+/// What `gpumake explain` says of an optimiser that has run again.
+fn why_it_ran(policy: CutoffPolicy, has_fingerprint: bool, has_messages: bool) -> &'static str {
+    match policy {
+        CutoffPolicy::Off => "GPUMAKE_CUTOFF is off",
+        _ if has_messages => "the optimiser has warnings, which only a full run can repeat",
+        _ if has_fingerprint => "the device code or its flags changed",
+        _ => "this compile is too short or too little optimised for a fingerprint to pay",
     }
 }
 
@@ -255,6 +212,16 @@ struct Attempt {
     /// Those of the front end. Set only if the optimiser has yet to run.
     messages: Option<Output>,
     is_looked_up: bool,
+}
+
+impl Attempt {
+    fn new(key: Option<Key>, messages: Option<Output>) -> Self {
+        Self {
+            key,
+            messages,
+            is_looked_up: false,
+        }
+    }
 }
 
 /// The messages of a result without their numbers and spaces, which change when lines move.

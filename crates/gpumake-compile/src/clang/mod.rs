@@ -10,6 +10,7 @@ mod cutoff;
 mod diagnostic_pragmas;
 mod driver;
 pub(crate) mod dry_run;
+mod dump;
 mod fingerprint;
 mod invocation;
 mod pass;

@@ -108,7 +108,7 @@ impl<'a> Pass<'a> {
             (inputs, observations),
             (action, key),
             |is_untouched| {
-                if action.stage != stages::DEVICE || policy == CutoffPolicy::Off {
+                if action.stage != stages::DEVICE {
                     return job.execute(action);
                 }
                 let cutoff =

@@ -18,7 +18,8 @@ use crate::formats::options_file::{self, OptionsFiles};
 use crate::formats::{depfile, windows_text};
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{OwnMessages, Plan};
-use crate::relocation::{Folders, Relocatable};
+use crate::relocation::call::Relocatable;
+use crate::relocation::folders::Folders;
 use crate::{cc, identity};
 
 pub(crate) struct NvccDriver {

@@ -10,8 +10,9 @@ use gpumake_engine::{
 use gpumake_toolchain::Dialect;
 use serde::{Deserialize, Serialize};
 
+use super::call::Relocatable;
 use super::folders::{Folders, Move};
-use super::{Relocatable, shown};
+use super::shown;
 use crate::driver::Driver;
 use crate::formats::{depfile, stored_paths};
 use crate::runner::Trace;

@@ -14,6 +14,7 @@ use windows as platform;
 
 pub(crate) mod clock;
 pub(crate) mod encoded;
+pub mod letter_case;
 mod records;
 pub mod search;
 pub(crate) mod stamp;

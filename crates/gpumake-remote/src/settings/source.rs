@@ -26,6 +26,9 @@ const KEYS: [&str; 13] = [
     "timeout",
 ];
 
+/// The file's format, which is also that of a file that states no `version`.
+const FORMAT: &str = "0.1";
+
 /// A setting that cannot be used.
 #[derive(Debug, thiserror::Error)]
 #[error("{origin} cannot be used: {problem}\nhint: correct it, or set GPUMAKE_REMOTE=off")]
@@ -178,11 +181,16 @@ fn read_table(file: &Path) -> Result<Table, SettingsError> {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(Table::new()),
         Err(error) => return Err(SettingsError::new(file.display(), error)),
     };
-    let table: Table = text.parse().map_err(|error: toml::de::Error| {
+    let mut table: Table = text.parse().map_err(|error: toml::de::Error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = 1 + before.filter(|&byte| byte == b'\n').count();
         SettingsError::new(format!("{}:{line}", file.display()), error.message())
     })?;
+    if (table.remove("version")).is_some_and(|it| text_of(&it).as_deref() != Ok(FORMAT)) {
+        let problem =
+            format!("this gpumake reads only `version = \"{FORMAT}\"`, so it may need an upgrade");
+        return Err(SettingsError::new(file.display(), problem));
+    }
     if let Some(unknown) = table.keys().find(|key| !KEYS.contains(&key.as_str())) {
         let problem = format!("`{unknown}` is not one of {}", KEYS.join(", "));
         return Err(SettingsError::new(file.display(), problem));

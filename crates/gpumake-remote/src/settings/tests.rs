@@ -37,6 +37,18 @@ fn no_address_or_off_means_no_remote() {
 }
 
 #[test]
+fn a_file_may_state_its_format_and_a_later_one_is_refused() {
+    let with = |version| {
+        read(
+            &format!("version = {version}\naddress = 'grpc://a.test:1'"),
+            &[],
+        )
+    };
+    assert!(with("'0.1'").unwrap().is_some() && with("0.1").unwrap().is_some());
+    assert!(with("'0.3'").unwrap_err().contains("may need an upgrade"));
+}
+
+#[test]
 fn the_default_mode_only_reads() {
     assert_eq!(
         settings("address = 'grpc://a.test:1'", &[]).mode,

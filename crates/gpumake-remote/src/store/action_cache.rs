@@ -9,7 +9,8 @@ use std::sync::Arc;
 use tonic::Code;
 
 use super::entry::MAX_BLOBS;
-use super::{Backend, FORMAT, check_size};
+use super::{FORMAT, check_size};
+use crate::backend::Backend;
 use crate::error::Error;
 use crate::protocol::{ActionSpec, Blob, Connection, Digest, EncodedAction};
 use crate::settings::Settings;

@@ -9,7 +9,8 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, RetryError};
 use tonic::{Code, Status};
 
-use super::{Backend, FORMAT, check_size, clouds};
+use super::{FORMAT, check_size, clouds};
+use crate::backend::Backend;
 use crate::error::Error;
 use crate::protocol::Digest;
 use crate::runtime::Runtime;

@@ -2,7 +2,6 @@
 //! their blobs are stored apart, by their contents.
 
 mod action_cache;
-mod backend;
 mod bucket;
 mod clouds;
 mod entry;
@@ -13,10 +12,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use gpumake_engine::ActionKey;
 use gpumake_engine::remote::{Bundle, Offer, RemoteStore};
 
-pub(crate) use backend::Backend;
 pub(crate) use bucket::Bucket;
 use entry::{Entry, MAX_BYTES};
 
+use crate::backend::Backend;
 use crate::error::{Error, Service};
 use crate::protocol::Digest;
 use crate::server::Server;

@@ -20,9 +20,11 @@ pub(super) enum Refusal {
     QuotesSource,
     #[error("the cache has no earlier device code of this file with these flags")]
     NoEarlierResult,
-    #[error("the device code looks the same, but proving that takes longer than optimising it")]
+    #[error("the device code looks the same, but making sure takes longer than optimising it")]
     DoesNotPay,
-    #[error("the device code looks the same, but before CUDA 13 only a change of layout is proved")]
+    #[error(
+        "the device code looks the same, but CUDA 12 can skip cicc only after edits to comments and spacing"
+    )]
     NoIr,
     #[error("the device code changed: {0}")]
     Changed(String),

@@ -6,6 +6,8 @@ use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use crate::sys::letter_case::case_folded;
+
 /// The file that is empty and discards what is written to it.
 pub const NULL_DEVICE: &str = "NUL";
 
@@ -30,7 +32,7 @@ pub fn real(path: impl AsRef<Path>) -> io::Result<PathBuf> {
 
 /// One spelling for all that the system takes for the same name of a file or of a variable.
 pub fn folded(name: &OsStr) -> Cow<'_, OsStr> {
-    Cow::Owned(OsString::from(name.to_string_lossy().to_uppercase()))
+    Cow::Owned(case_folded(name))
 }
 
 /// A path as the system's functions take it.

@@ -37,7 +37,10 @@ impl Arguments {
         } else {
             let shown = if self.all { usize::MAX } else { JOBS_SHOWN };
             let mut lines = vec![headline(&explanation.summary)];
-            lines.extend(explanation.causes.iter().flat_map(|it| group(it, shown)));
+            let mut described = BTreeSet::new();
+            for cause in &explanation.causes {
+                lines.extend(group(cause, shown, &mut described));
+            }
             if explanation.causes.is_empty() {
                 lines.push("Nothing had to run.".to_owned());
             } else {
@@ -76,11 +79,19 @@ fn headline(summary: &Summary) -> String {
     )
 }
 
-fn group(group: &CauseGroup, shown: usize) -> Vec<String> {
+/// A job whose lines are among the `described` gets only its heading.
+fn group(group: &CauseGroup, shown: usize, described: &mut BTreeSet<Vec<String>>) -> Vec<String> {
     let files = counted(group.jobs.len(), "file");
     let heading = format!("{} ({files}, {})", group.cause, time(group.work));
     let mut lines = vec![String::new(), heading];
-    lines.extend(group.jobs.iter().take(shown).flat_map(job));
+    for own in group.jobs.iter().take(shown).map(job) {
+        let count = if described.insert(own.clone()) {
+            own.len()
+        } else {
+            1
+        };
+        lines.extend(own.into_iter().take(count));
+    }
     if group.jobs.len() > shown {
         let more = group.jobs.len() - shown;
         lines.push(format!("  and {more} more; --all lists them"));
