@@ -1,16 +1,21 @@
 //! The GPU code in one file, and whether it runs on a GPU.
 
+mod amd;
+mod amd_topology;
 mod compatibility;
+mod mismatch;
+mod nvidia;
 mod target_gpu;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::Version;
 use gpumake_toolchain::binary::{self, Compression, Error, Format, Image, Search};
 use serde::Serialize;
 
 pub use compatibility::{Compatibility, FailingModules};
-pub use target_gpu::{TargetGpu, capability, driver_version};
+pub use target_gpu::{Model, TargetGpu, driver_version};
 
 /// What a file holds.
 #[derive(Debug, Serialize)]
@@ -26,6 +31,9 @@ pub struct Inspection {
     pub images: Vec<ImageInfo>,
     /// Whether it runs on each GPU that was asked about.
     pub gpus: Vec<Compatibility>,
+    /// Why there was no GPU to ask about, if there was none.
+    #[serde(skip)]
+    pub why_no_gpu: Option<String>,
 }
 
 /// The images of one format and architecture.
@@ -33,7 +41,7 @@ pub struct Inspection {
 pub struct ArchTotal {
     /// The kind of code.
     pub format: Format,
-    /// The architecture, as nvcc names it.
+    /// The architecture, as the compiler names it.
     pub arch: String,
     /// How many there are.
     pub images: usize,
@@ -59,10 +67,20 @@ pub struct ImageInfo {
 }
 
 impl Inspection {
-    /// Inspects a file. If nvcc's sections hold no code, all of its data is searched.
-    pub fn of(path: &Path, search: Search, devices: &[TargetGpu]) -> Result<Self, Error> {
+    /// Inspects a file, for the `named` GPUs or else this machine's. If the compilers' sections
+    /// hold no code, all of its data is searched.
+    pub fn of(
+        path: &Path,
+        search: Search,
+        named: &[Model],
+        driver: Option<Version>,
+    ) -> Result<Self, Error> {
         let images = named_images(path, search)?;
-        let devices = if images.is_empty() { &[] } else { devices };
+        let chosen = TargetGpu::choose(named, driver, &images);
+        let devices = match &chosen {
+            Ok(devices) if !images.is_empty() => devices.as_slice(),
+            _ => &[],
+        };
         let fits = devices
             .iter()
             .map(|device| Compatibility::of(&images, device));
@@ -72,6 +90,7 @@ impl Inspection {
             archs: totals(&images),
             gpus: fits.collect::<Result<_, _>>()?,
             images: images.iter().map(ImageInfo::new).collect(),
+            why_no_gpu: chosen.err(),
         })
     }
 
@@ -97,7 +116,8 @@ impl ImageInfo {
     }
 }
 
-/// The images of a file that the user named. If nvcc's sections hold none, its data is searched.
+/// The images of a file that the user named. If the compilers' sections hold none, its data is
+/// searched.
 pub(crate) fn named_images(path: &Path, search: Search) -> Result<Vec<Image>, Error> {
     let images = binary::images_with(path, search)?;
     if images.is_empty() && search == Search::Registered {

@@ -7,14 +7,15 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::arch::Arch;
-use gpumake_toolchain::binary;
+use gpumake_toolchain::binary::{self, Architecture};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 
 use super::{Launch, Metric, Row};
 
-const VERSION: u32 = 1;
+/// Version 2 adds AMD's kernels. A baseline without any is written as version 1, which every release
+/// reads.
+const VERSION: u32 = 2;
 
 /// The saved metrics of a set of kernels.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -31,8 +32,7 @@ pub struct Record {
     /// The demangled name, free of module ids.
     pub name: String,
     /// The architecture.
-    #[serde(with = "super::sm_name")]
-    pub arch: Arch,
+    pub arch: Architecture,
     /// Its file, if another kernel has the same name and architecture.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
@@ -64,7 +64,7 @@ pub enum BaselineError {
     },
     /// Another release of gpumake wrote it.
     #[error(
-        "{} is a baseline of version {version}, and this gpumake reads version {VERSION}\n\
+        "{} is a baseline of version {version}, and this gpumake reads versions up to {VERSION}\n\
          hint: save it again, or use the gpumake that wrote it",
         path.display()
     )]
@@ -134,7 +134,7 @@ impl Baseline {
         let text = text.trim_start_matches('\u{feff}');
         let path = path.to_owned();
         match serde_json::from_str(text) {
-            Ok(Versioned { version }) if version != VERSION => {
+            Ok(Versioned { version }) if !(1..=VERSION).contains(&version) => {
                 Err(BaselineError::Version { path, version })
             }
             versioned => versioned
@@ -149,8 +149,14 @@ impl Baseline {
             let lines = self.kernels.iter().map(serde_json::to_string);
             let kernels = lines.collect::<Result<Vec<_>, _>>()?.join(",\n    ");
             let launch = json!(self.launch);
+            let is_amd = |record: &Record| matches!(record.arch, Architecture::Amd(_));
+            let version = if self.kernels.iter().any(is_amd) {
+                VERSION
+            } else {
+                1
+            };
             let text = format!(
-                "{{\n  \"version\": {VERSION},\n  \"launch\": {launch},\n  \
+                "{{\n  \"version\": {version},\n  \"launch\": {launch},\n  \
                  \"kernels\": [\n    {kernels}\n  ]\n}}\n"
             );
             gpumake_engine::sys::user_file::rewrite(path, text)

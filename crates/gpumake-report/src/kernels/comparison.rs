@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpumake_toolchain::arch::Arch;
+use gpumake_toolchain::binary::Architecture;
 use serde::Serialize;
 
 use super::{Baseline, BaselineError, Metric, Record, Tolerance};
@@ -28,8 +28,7 @@ pub struct Changed {
     /// The demangled name.
     pub name: String,
     /// The architecture.
-    #[serde(with = "super::sm_name")]
-    pub arch: Arch,
+    pub arch: Architecture,
     /// Its file, if another kernel has the same name.
     pub file: Option<String>,
     /// Each metric that changed.

@@ -14,15 +14,21 @@ const DEFAULT_CODE_MARGIN: Margin = Margin::Percent(10.0);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Metric {
-    /// Registers for each thread.
+    /// Registers for each thread. On AMD's GPUs, VGPRs and AGPRs together.
     Registers,
+    /// Scalar registers, on AMD's GPUs.
+    Sgprs,
     /// Bytes stored by spills, with those of called functions.
     SpillStoreBytes,
     /// Bytes loaded by spills, with those of called functions.
     SpillLoadBytes,
-    /// Stack for each thread.
+    /// Spills of vector registers, on AMD's GPUs.
+    VgprSpills,
+    /// Spills of scalar registers, on AMD's GPUs.
+    SgprSpills,
+    /// Stack or scratch memory for each thread.
     StackBytes,
-    /// Static shared memory.
+    /// Static shared memory or LDS.
     SharedBytes,
     /// Bytes of instructions.
     CodeBytes,
@@ -32,10 +38,13 @@ pub enum Metric {
 }
 
 impl Metric {
-    pub(super) const ALL: [Self; 7] = [
+    pub(super) const ALL: [Self; 10] = [
         Self::Registers,
+        Self::Sgprs,
         Self::SpillStoreBytes,
         Self::SpillLoadBytes,
+        Self::VgprSpills,
+        Self::SgprSpills,
         Self::StackBytes,
         Self::SharedBytes,
         Self::CodeBytes,
@@ -45,8 +54,11 @@ impl Metric {
     pub(super) fn of(self, row: &Row) -> Option<f64> {
         Some(match self {
             Self::Registers => row.registers.into(),
-            Self::SpillStoreBytes => row.all_spill_store_bytes() as f64,
-            Self::SpillLoadBytes => row.all_spill_load_bytes() as f64,
+            Self::Sgprs => row.amd()?.sgprs.into(),
+            Self::SpillStoreBytes => row.nvidia().map(|_| row.all_spill_store_bytes())? as f64,
+            Self::SpillLoadBytes => row.nvidia()?.all_spill_load_bytes() as f64,
+            Self::VgprSpills => row.amd()?.vgpr_spills.into(),
+            Self::SgprSpills => row.amd()?.sgpr_spills.into(),
             Self::StackBytes => row.stack_bytes as f64,
             Self::SharedBytes => row.shared_bytes as f64,
             Self::CodeBytes => row.code_bytes as f64,
@@ -81,6 +93,9 @@ impl fmt::Display for Metric {
             Self::Registers => "registers",
             Self::SpillStoreBytes => "spill store bytes",
             Self::SpillLoadBytes => "spill load bytes",
+            Self::Sgprs => "SGPRs",
+            Self::VgprSpills => "VGPR spills",
+            Self::SgprSpills => "SGPR spills",
             Self::StackBytes => "stack bytes",
             Self::SharedBytes => "shared bytes",
             Self::CodeBytes => "code bytes",
@@ -109,14 +124,20 @@ impl FromStr for Tolerance {
         let (name, amount) = text.split_once('=').unwrap_or(("all", text));
         let figures: &[Metric] = match name.trim() {
             "all" => &Metric::ALL,
-            "registers" => &[Metric::Registers],
-            "spills" => &[Metric::SpillStoreBytes, Metric::SpillLoadBytes],
-            "stack" => &[Metric::StackBytes],
-            "shared" => &[Metric::SharedBytes],
+            "registers" | "vgprs" => &[Metric::Registers],
+            "sgprs" => &[Metric::Sgprs],
+            "spills" => &[
+                Metric::SpillStoreBytes,
+                Metric::SpillLoadBytes,
+                Metric::VgprSpills,
+                Metric::SgprSpills,
+            ],
+            "stack" | "scratch" => &[Metric::StackBytes],
+            "shared" | "lds" => &[Metric::SharedBytes],
             "code" => &[Metric::CodeBytes],
             "occupancy" => &[Metric::Occupancy],
             _ => {
-                let known = "registers, spills, stack, shared, code and occupancy";
+                let known = "registers, sgprs, spills, stack, shared, code and occupancy";
                 return Err(format!("`{name}` is not one of {known}"));
             }
         };
@@ -148,7 +169,10 @@ mod tests {
         let stated = ["5%", "registers = 2", "spills=any"].map(|text| text.parse().unwrap());
         let allowed = Metric::ALL.map(|figure| figure.allowed_loss(200.0, &stated));
         let any = f64::INFINITY;
-        assert_eq!(allowed, [2.0, any, any, 10.0, 10.0, 10.0, 10.0]);
+        assert_eq!(
+            allowed,
+            [2.0, 10.0, any, any, any, any, 10.0, 10.0, 10.0, 10.0]
+        );
     }
 
     #[test]

@@ -34,7 +34,9 @@ pub struct Block {
 pub enum Limit {
     /// The register file.
     Registers,
-    /// Shared memory.
+    /// The file of scalar registers, on AMD's GPUs.
+    Sgprs,
+    /// Shared memory, or LDS.
     SharedMemory,
     /// Named barriers.
     Barriers,
@@ -52,7 +54,11 @@ pub struct Occupancy {
     /// Resident warps.
     pub warps: u32,
     /// Those warps as a percentage of the most that can be resident, to one decimal place.
+    /// On AMD's GPUs, `waves_per_simd` as such a percentage.
     pub percent: f64,
+    /// The compiler's figure for AMD's GPUs, which is not rounded down to whole blocks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waves_per_simd: Option<u32>,
     /// Every resource that allows no further block.
     pub limited_by: Vec<Limit>,
 }
@@ -83,7 +89,8 @@ impl Multiprocessor {
         Occupancy {
             blocks,
             warps,
-            percent: (f64::from(warps) * 1000.0 / f64::from(most_warps)).round() / 10.0,
+            percent: percent(warps, most_warps),
+            waves_per_simd: None,
             limited_by: reached.map(|limit| limit.0).collect(),
         }
     }
@@ -110,10 +117,16 @@ impl Multiprocessor {
     }
 }
 
+/// To one decimal place.
+pub(super) fn percent(part: u32, whole: u32) -> f64 {
+    (f64::from(part) * 1000.0 / f64::from(whole)).round() / 10.0
+}
+
 impl fmt::Display for Limit {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Registers => "registers",
+            Self::Sgprs => "SGPRs",
             Self::SharedMemory => "shared memory",
             Self::Barriers => "barriers",
             Self::Blocks => "blocks",

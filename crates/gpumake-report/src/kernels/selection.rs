@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::str::FromStr;
 
-use gpumake_toolchain::arch::{Arch, Suffix};
+use gpumake_toolchain::arch::Suffix;
+use gpumake_toolchain::binary::Architecture;
 
 use super::{Record, Row};
 
@@ -12,8 +13,9 @@ use super::{Record, Row};
 pub struct Filter {
     /// Text that the name must contain, in either letter case.
     pub text: Option<String>,
-    /// Architectures to keep. One without a suffix also matches its `a` and `f` forms.
-    pub archs: Vec<Arch>,
+    /// Architectures to keep. One without a suffix also matches its `a` and `f` forms, and
+    /// one that leaves a feature open matches each setting of it.
+    pub archs: Vec<Architecture>,
     /// Keep only kernels that spill.
     pub spills: bool,
 }
@@ -34,9 +36,16 @@ impl Filter {
         self.text.as_ref().is_none_or(contains)
     }
 
-    fn has_arch(&self, arch: Arch) -> bool {
-        let covers = |wanted: &Arch| {
-            *wanted == arch || wanted.suffix == Suffix::None && wanted.capability == arch.capability
+    fn has_arch(&self, arch: Architecture) -> bool {
+        let covers = |&wanted: &Architecture| match (wanted, arch) {
+            (Architecture::Nvidia(wanted), Architecture::Nvidia(arch)) => {
+                wanted.capability == arch.capability
+                    && (wanted.suffix == arch.suffix || wanted.suffix == Suffix::None)
+            }
+            (Architecture::Amd(wanted), Architecture::Amd(target)) => {
+                wanted.processor == target.processor && wanted.features_hold_in(target)
+            }
+            _ => false,
         };
         self.archs.is_empty() || self.archs.iter().any(covers)
     }
@@ -49,6 +58,9 @@ pub enum Order {
     Name,
     File,
     Registers,
+    Vgprs,
+    Agprs,
+    Sgprs,
     Spills,
     Stack,
     Shared,
@@ -59,7 +71,7 @@ pub enum Order {
 
 impl Order {
     /// Each order, by the name that users type.
-    pub const NAMES: [(&str, Self); 9] = [
+    pub const NAMES: [(&str, Self); 14] = [
         ("name", Self::Name),
         ("file", Self::File),
         ("registers", Self::Registers),
@@ -69,6 +81,11 @@ impl Order {
         ("constant", Self::Constant),
         ("code", Self::Code),
         ("occupancy", Self::Occupancy),
+        ("vgprs", Self::Vgprs),
+        ("agprs", Self::Agprs),
+        ("sgprs", Self::Sgprs),
+        ("scratch", Self::Stack),
+        ("lds", Self::Shared),
     ];
 
     /// Sorts rows, keeping the order of those that tie.
@@ -77,10 +94,15 @@ impl Order {
             Self::Name => rows.sort_by(|a, b| a.name.cmp(&b.name)),
             Self::File => rows.sort_by(|a, b| a.file.cmp(&b.file)),
             Self::Registers => rows.sort_by_key(|row| Reverse(row.registers)),
+            Self::Vgprs => rows.sort_by_key(|row| Reverse(row.amd().map(|it| it.vgprs))),
+            Self::Agprs => rows.sort_by_key(|row| Reverse(row.amd().map(|it| it.agprs))),
+            Self::Sgprs => rows.sort_by_key(|row| Reverse(row.amd().map(|it| it.sgprs))),
             Self::Spills => rows.sort_by_key(|row| Reverse(row.all_spill_store_bytes())),
             Self::Stack => rows.sort_by_key(|row| Reverse(row.stack_bytes)),
             Self::Shared => rows.sort_by_key(|row| Reverse(row.shared_bytes)),
-            Self::Constant => rows.sort_by_key(|row| Reverse(row.constant_bytes)),
+            Self::Constant => {
+                rows.sort_by_key(|row| Reverse(row.nvidia().map(|it| it.constant_bytes)))
+            }
             Self::Code => rows.sort_by_key(|row| Reverse(row.code_bytes)),
             Self::Occupancy => rows.sort_by_key(|row| {
                 let occupancy = row.occupancy.as_ref();

@@ -6,14 +6,13 @@
 //! resource use.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::arch::Arch;
-use gpumake_toolchain::binary::{self, Error, Format, Image, Search};
+use gpumake_toolchain::binary::{self, Architecture, Error, Format, Image, Search};
 use walkdir::{DirEntry, WalkDir};
 
-use super::foreign::{is_cmake_probe_folder, is_device_runtime_kernel};
+use super::foreign::is_cmake_probe_folder;
 use super::{Launch, Row};
 use crate::inspect::named_images;
 
@@ -22,10 +21,19 @@ use crate::inspect::named_images;
 pub struct Survey {
     /// The kernels, by name, architecture and file.
     pub rows: Vec<Row>,
-    /// Files whose GPU code is not machine code, and so has no figures yet.
-    pub without_machine_code: Vec<PathBuf>,
+    /// The code of files that have no machine code, and so no figures yet, by its format.
+    pub without_machine_code: BTreeMap<Format, Uncounted>,
     /// Why files that were found in a folder could not be read.
     pub unreadable: Vec<Error>,
+}
+
+/// GPU code of one format that has no figures.
+#[derive(Debug, Default)]
+pub struct Uncounted {
+    /// The files that hold it.
+    pub files: BTreeSet<PathBuf>,
+    /// The names of its architectures.
+    pub archs: BTreeSet<String>,
 }
 
 /// The kind of file that a kernel was found in, with the closest to its source first.
@@ -107,30 +115,25 @@ impl Collector {
     }
 
     fn add(&mut self, path: &Path, shown: &Path, images: &[Image]) -> Result<(), Error> {
-        let is_cubin = |image: &&Image| image.format == Format::Cubin;
-        if !images.is_empty() && !images.iter().any(|image| is_cubin(&image)) {
-            self.survey.without_machine_code.push(shown.to_owned());
+        if !images.iter().any(|image| image.format.is_machine_code()) {
+            for image in images {
+                let code = (self.survey.without_machine_code.entry(image.format)).or_default();
+                code.files.insert(shown.to_owned());
+                code.archs.insert(image.arch_name());
+            }
         }
         let origin = match path.extension().and_then(|extension| extension.to_str()) {
             Some("o" | "obj") => Origin::Object,
-            Some("cubin" | "fatbin") => Origin::DeviceCode,
+            Some("cubin" | "fatbin" | "co" | "hsaco" | "hipfb") => Origin::DeviceCode,
             _ => Origin::Linked,
         };
         let mut rows = Vec::new();
-        for image in images.iter().filter(is_cubin) {
-            let cubin = image.cubin()?;
+        for image in images {
             let mut file = shown.to_owned();
             if let Some(member) = &image.member {
                 file.as_mut_os_string().push(format!("({member})"));
             }
-            let own =
-                (cubin.kernels.iter()).filter(|kernel| !is_device_runtime_kernel(&kernel.symbol));
-            rows.extend(own.map(|kernel| Row {
-                arch: image.arch,
-                file: file.clone(),
-                relocatable: image.relocatable,
-                ..Row::new(kernel, &cubin, self.launch)
-            }));
+            rows.extend(Row::all_in(image, &file, self.launch)?);
         }
         self.found.push((origin, rows));
         Ok(())
@@ -188,7 +191,7 @@ fn with_linked_copies(rows: Vec<Row>, files: Vec<(Origin, Vec<Row>)>) -> Vec<Row
 }
 
 fn without_copies(mut files: Vec<(Origin, Vec<Row>)>) -> Vec<Row> {
-    let identity = |row: &Row| -> (String, Arch) { (row.symbol.clone(), row.arch) };
+    let identity = |row: &Row| -> (String, Architecture) { (row.symbol.clone(), row.arch) };
     let rows = files.iter().flat_map(|(_, rows)| rows);
     let linked: HashSet<_> = rows.filter(|row| !row.relocatable).map(identity).collect();
     files.sort_by_key(|&(origin, _)| origin);

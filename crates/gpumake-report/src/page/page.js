@@ -31,11 +31,12 @@ function showFigures({ summary, kernels }, timeline) {
 }
 
 function spillStores(kernel) {
-  return kernel.spill_store_bytes + kernel.callee_spill_store_bytes;
+  return kernel.spill_store_bytes + (kernel.callee_spill_store_bytes ?? 0);
 }
 
+// AMD's code objects record no loads.
 function spillLoads(kernel) {
-  return kernel.spill_load_bytes + kernel.callee_spill_load_bytes;
+  return "spill_load_bytes" in kernel ? kernel.spill_load_bytes + kernel.callee_spill_load_bytes : -1;
 }
 
 function showSlowest({ jobs }) {
@@ -62,14 +63,15 @@ function showCriticalPath({ jobs }, timeline) {
 }
 
 function showKernels({ kernels }) {
-  const figure = (title, name) => ({ title, value: (kernel) => kernel[name], format: String });
+  const ifKnown = (value) => (value < 0 ? "" : String(value));
+  const figure = (title, name) => ({ title, value: (kernel) => kernel[name] ?? -1, format: ifKnown });
   const limits = (kernel) => kernel.occupancy?.limited_by.join(", ").replace("_", " ") ?? "";
   new Table(document.querySelector("#kernels"), kernels, [
     { title: "Kernel", value: (kernel) => kernel.name, wide: true },
     { title: "Arch", value: (kernel) => kernel.arch },
     figure("Registers", "registers"),
     { title: "Spill stores", value: spillStores, format: String, bad: spillStores },
-    { title: "Spill loads", value: spillLoads, format: String, bad: spillLoads },
+    { title: "Spill loads", value: spillLoads, format: ifKnown, bad: (kernel) => spillLoads(kernel) > 0 },
     figure("Stack", "stack_bytes"),
     figure("Shared", "shared_bytes"),
     figure("Constant", "constant_bytes"),

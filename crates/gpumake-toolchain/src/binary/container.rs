@@ -6,16 +6,13 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use object::elf::{self, FileHeader64};
 use object::read::archive::ArchiveFile;
-use object::read::coff::{CoffHeader, SectionTable};
-use object::read::elf::{FileHeader, SectionHeader};
-use object::read::pe::PeFile64;
-use object::{Endianness, FileKind, LittleEndian, ReadCache, ReadRef, archive, pe};
+use object::{ReadCache, archive};
 
-use super::fatbin::{self, read, subrange};
-use super::fields::Unclaimed;
-use super::{Damage, Error, Image, cubin_header, embedded, ptx};
+use super::fields::{Unclaimed, read, subrange};
+use super::host_sections::{self, Holds, Section};
+use super::offload::{binaries, bundle};
+use super::{Damage, Error, Image, amd, cubin_header, embedded, fatbin, ptx};
 
 /// How much of a file's start decides its kind: enough for the comments before PTX's header.
 const SNIFFED_BYTES: u64 = 4096;
@@ -23,13 +20,13 @@ const SNIFFED_BYTES: u64 = 4096;
 /// Where to look in a host object, library or program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Search {
-    /// In the sections that nvcc fills, as `cuobjdump` does.
+    /// In the sections that nvcc and clang fill.
     Registered,
     /// Also in data, for arrays that the program hands to the driver itself. Reads all data.
     Everywhere,
 }
 
-/// The images in a file. A host file gives its linked code, or else its relocatable code.
+/// The images in a file. Of its fatbins, a host file gives the linked, or else the relocatable.
 pub fn images(path: &Path) -> Result<Vec<Image>, Error> {
     images_with(path, Search::Registered)
 }
@@ -54,20 +51,6 @@ pub fn images_with(path: &Path, search: Search) -> Result<Vec<Image>, Error> {
 
 /// Images, grouped by module.
 type Modules = Vec<Vec<Image>>;
-
-/// A section of a host file that has contents.
-struct Section {
-    holds: Holds,
-    offset: u64,
-    size: u64,
-}
-
-enum Holds {
-    LinkedCode,
-    RelocatableCode,
-    Data,
-    Other,
-}
 
 struct InputFile {
     path: Arc<Path>,
@@ -141,9 +124,16 @@ impl InputFile {
         } else if cubin_header::is_cubin(start) {
             let bytes = read(&self.data, &range, length)?.0;
             vec![vec![Image::of_cubin(bytes, &self.path, range.start)?]]
-        } else if start.starts_with(&elf::ELFMAG) && start.get(4) != Some(&elf::ELFCLASS32) {
-            self.modules_in(&range, self.elf_sections(&range)?)?
-        } else if let Some(sections) = self.coff_sections(&range, start)? {
+        } else if amd::is_code_object(start) {
+            let bytes = read(&self.data, &range, length)?.0;
+            vec![vec![Image::of_code_object(bytes, &self.path, range.start)?]]
+        } else if bundle::is_bundle(start) {
+            bundle::read_all(&self.data, &self.path, range)?
+        } else if start.starts_with(binaries::MAGIC) {
+            binaries::read_all(&self.data, &self.path, range)?
+        } else if let Some(sections) =
+            host_sections::read(self.data.range(range.start, length), start)?
+        {
             self.modules_in(&range, sections)?
         } else if ptx::is_ptx(start) {
             let bytes = read(&self.data, &range, length)?.0;
@@ -153,110 +143,39 @@ impl InputFile {
         }))
     }
 
-    fn elf_sections(&self, range: &Range<u64>) -> Result<Vec<Section>, Damage> {
-        let data = self.data.range(range.start, range.end - range.start);
-        let header = FileHeader64::<Endianness>::parse(data)?;
-        let endian = header.endian()?;
-        let table = header.sections(endian, data)?;
-        let filled = (table.iter()).filter(|section| section.sh_type(endian) == elf::SHT_PROGBITS);
-        let sections = filled.map(|section| {
-            let flags = section.sh_flags(endian) as u32;
-            Ok(Section {
-                holds: match table.section_name(endian, section)? {
-                    b".nv_fatbin" => Holds::LinkedCode,
-                    b"__nv_relfatbin" => Holds::RelocatableCode,
-                    _ if flags & (elf::SHF_ALLOC | elf::SHF_EXECINSTR) == elf::SHF_ALLOC => {
-                        Holds::Data
-                    }
-                    _ => Holds::Other,
-                },
-                offset: section.sh_offset(endian),
-                size: section.sh_size(endian),
-            })
-        });
-        sections.collect()
-    }
-
-    /// The sections of an object, a program or a DLL for Windows, if that is what has this `start`.
-    fn coff_sections(
-        &self,
-        range: &Range<u64>,
-        start: &[u8],
-    ) -> Result<Option<Vec<Section>>, Damage> {
-        let data = self.data.range(range.start, range.end - range.start);
-        Ok(Some(match FileKind::parse(start) {
-            Ok(FileKind::Coff) => object_sections::<pe::ImageFileHeader>(data)?,
-            Ok(FileKind::CoffBig) => object_sections::<pe::AnonObjectHeaderBigobj>(data)?,
-            Ok(FileKind::Pe64) => {
-                let table = PeFile64::parse(data)?.section_table();
-                let section = |it: &pe::ImageSectionHeader| {
-                    coff_section(it, it.raw_name(), it.pe_file_range())
-                };
-                table.iter().map(section).collect()
-            }
-            _ => return Ok(None),
-        }))
-    }
-
     fn modules_in(&self, range: &Range<u64>, sections: Vec<Section>) -> Result<Modules, Damage> {
-        let (mut linked, mut relocatable, mut in_data) = (vec![], vec![], vec![]);
+        let (data, path) = (&self.data, &self.path);
+        let (mut fatbins, mut relocatable) = (Modules::new(), Vec::new());
+        let (mut others, mut bundle_entries) = (Modules::new(), Vec::new());
         let mut unclaimed = Unclaimed(range.end - range.start);
         for section in sections {
             let extent = subrange(range, section.offset, section.size)?;
             unclaimed.claim(section.size)?;
             match section.holds {
-                Holds::LinkedCode => {
-                    linked.extend(fatbin::read_all(&self.data, &self.path, extent)?)
+                Holds::LinkedFatbins => fatbins.extend(fatbin::read_all(data, path, extent)?),
+                Holds::RelocatableFatbins => relocatable.push(extent),
+                Holds::Bundles => others.extend(bundle::read_all(data, path, extent)?),
+                Holds::BundleEntry(id) => {
+                    bundle_entries.extend(bundle::read_section(data, path, id, extent)?);
                 }
-                Holds::RelocatableCode => relocatable.push(extent),
+                Holds::OffloadBinaries => others.extend(binaries::read_all(data, path, extent)?),
                 Holds::Data if self.search == Search::Everywhere => {
-                    in_data.extend(embedded::find(&self.data, &self.path, &extent)?);
+                    others.extend(embedded::find(data, path, &extent)?);
                 }
                 Holds::Data | Holds::Other => {}
             }
         }
-        if linked.is_empty() {
+        // A link keeps nvcc's relocatable code beside the linked copy, and drops clang's.
+        if fatbins.is_empty() {
             for extent in relocatable {
-                linked.extend(fatbin::read_all(&self.data, &self.path, extent)?);
+                fatbins.extend(fatbin::read_all(data, path, extent)?);
             }
-            for image in linked.iter_mut().flatten() {
+            for image in fatbins.iter_mut().flatten() {
                 image.relocatable = true;
             }
         }
-        linked.extend(in_data);
-        Ok(linked)
-    }
-}
-
-fn object_sections<'d, Header: CoffHeader>(data: impl ReadRef<'d>) -> Result<Vec<Section>, Damage> {
-    let mut offset = 0;
-    let header = Header::parse(data, &mut offset)?;
-    let table: SectionTable<'_> = header.sections(data, offset)?;
-    let strings = header.symbols(data)?.strings();
-    let filled = table
-        .iter()
-        .filter_map(|it| Some((it, it.coff_file_range()?)));
-    filled
-        .map(|(section, extent)| Ok(coff_section(section, section.name(strings)?, extent)))
-        .collect()
-}
-
-/// A linker cuts a section's name to eight characters.
-fn coff_section(
-    header: &pe::ImageSectionHeader,
-    name: &[u8],
-    (offset, size): (u32, u32),
-) -> Section {
-    let flags = header.characteristics.get(LittleEndian);
-    let kind = flags & (pe::IMAGE_SCN_CNT_INITIALIZED_DATA | pe::IMAGE_SCN_MEM_DISCARDABLE);
-    Section {
-        holds: match name.get(..8) {
-            Some(b".nv_fatb") => Holds::LinkedCode,
-            Some(b"__nv_rel") => Holds::RelocatableCode,
-            _ if kind == pe::IMAGE_SCN_CNT_INITIALIZED_DATA => Holds::Data,
-            _ => Holds::Other,
-        },
-        offset: offset.into(),
-        size: size.into(),
+        fatbins.extend(others);
+        fatbins.push(bundle_entries);
+        Ok(fatbins)
     }
 }

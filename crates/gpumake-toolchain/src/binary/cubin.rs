@@ -12,7 +12,7 @@ use object::read::elf::{SectionHeader, Sym, SymbolTable};
 use object::{LittleEndian as LE, SectionIndex, SymbolIndex};
 
 use super::attributes::{self, Attributes};
-use super::cubin_header::{Elf, Section};
+use super::device_elf::{Elf, Section};
 use super::fields::{Fields, Unclaimed};
 use super::{Damage, Spills, spills};
 use crate::Version;
@@ -93,7 +93,7 @@ impl Kernel {
 impl Cubin {
     /// Reads a cubin.
     pub fn parse(bytes: &[u8]) -> Result<Self, Damage> {
-        let reader = Reader::new(Elf::parse(bytes)?)?;
+        let reader = Reader::new(Elf::parse_cubin(bytes)?)?;
         let entries = reader.symbols.enumerate().filter(|(_, symbol)| {
             symbol.st_type() == elf::STT_FUNC
                 && symbol.st_other() & ENTRY != 0

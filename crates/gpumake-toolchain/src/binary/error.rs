@@ -11,7 +11,8 @@ pub enum Error {
     Io(#[from] io::Error),
     /// The file is of no kind that holds GPU code.
     #[error(
-        "{} is not an ELF object, archive, shared library, program, fatbin, cubin or PTX file",
+        "{} is not an ELF object, archive, shared library, program, fatbin, cubin, PTX file, \
+         offload bundle or code object",
         .0.display()
     )]
     Unrecognised(PathBuf),

@@ -24,9 +24,9 @@ use std::sync::Arc;
 use object::ReadRef;
 
 use super::cubin_header::arch;
-use super::fields::Fields;
+use super::fields::{Fields, read, skip_padding, subrange};
 use super::image::Location;
-use super::{Compression, Damage, Format, Image};
+use super::{Architecture, Compression, Damage, Format, Image};
 
 /// The magic number and the format's only version.
 pub(super) const MAGIC: &[u8] = b"\x50\xed\x55\xba\x01\x00";
@@ -51,20 +51,14 @@ pub(super) fn read_all<'a>(
     mut range: Range<u64>,
 ) -> Result<Vec<Vec<Image>>, Damage> {
     let mut modules = Vec::new();
-    while !range.is_empty() {
-        let word = read(data, &range, (range.end - range.start).min(8))?;
-        if word.0.iter().all(|&byte| byte == 0) {
-            range.start += word.0.len() as u64;
-        } else {
-            let (end, images) = read_one(data, file, range.clone())?;
-            range.start = end;
-            modules.push(images);
-        }
+    while skip_padding(data, &mut range)? {
+        let (end, images) = read_one(data, file, range.clone())?;
+        range.start = end;
+        modules.push(images);
     }
     Ok(modules)
 }
 
-/// Reads the fatbin at the start of `range`. Returns the offset of its end, and its images.
 /// Reads the fatbin at the start of `range`. Returns the offset of its end, and its images.
 pub(super) fn read_one<'a>(
     data: impl ReadRef<'a>,
@@ -101,7 +95,7 @@ fn entry(header: Fields, file: &Arc<Path>, payload: Range<u64>) -> Result<Image,
         _ => Format::Other,
     };
     let (specific, family) = (flags & FLAG_SPECIFIC != 0, flags & FLAG_FAMILY != 0);
-    let arch = arch(header.u32(28)?, specific, family);
+    let arch = Architecture::Nvidia(arch(header.u32(28)?, specific, family));
     let version = (header.u16(26)?, header.u16(24)?);
     let mut image = Image::uncompressed(file, payload.clone(), format, arch, version);
     image.compression = match flags & (FLAG_LZ4 | FLAG_ZSTD) {
@@ -128,42 +122,15 @@ fn bundled(header: Fields, bundle: &Image) -> Result<Vec<Image>, Damage> {
             continue;
         }
         let bytes = subrange(&(0..bundle.bytes), offset, member.u64(8)?)?.end - offset;
-        let share = u128::from(bundle.stored_bytes) * u128::from(bytes);
-        images.push(Image {
-            compression: bundle.compression,
-            stored_bytes: (share / u128::from(bundle.bytes.max(1))) as u64,
-            location: Location {
-                offset,
-                ..bundle.location.clone()
-            },
-            ..entry(member, &bundle.location.file, 0..bytes)?
-        });
+        let location = Location {
+            offset,
+            ..bundle.location.clone()
+        };
+        let image = entry(member, &bundle.location.file, 0..bytes)?;
+        let (compression, stored_bytes) = (bundle.compression, bundle.stored_bytes);
+        images.push(image.compressed_together(compression, location, stored_bytes, bundle.bytes));
         position += ENTRY_HEADER_BYTES;
         offset += bytes;
     }
     Ok(images)
-}
-
-/// The `length` bytes at `offset` in `whole`, which must hold them.
-pub(super) fn subrange(whole: &Range<u64>, offset: u64, length: u64) -> Result<Range<u64>, Damage> {
-    let start = whole.start.saturating_add(offset);
-    let end = start.checked_add(length).filter(|&end| end <= whole.end);
-    end.map(|end| start..end).ok_or_else(|| {
-        let available = whole.end.saturating_sub(start);
-        Damage::new(format!(
-            "{length} bytes are needed at offset {start}, but {available} are there"
-        ))
-    })
-}
-
-/// The first `length` bytes of `range`.
-pub(super) fn read<'a>(
-    data: impl ReadRef<'a>,
-    range: &Range<u64>,
-    length: u64,
-) -> Result<Fields<'a>, Damage> {
-    let start = subrange(range, 0, length)?.start;
-    data.read_bytes_at(start, length)
-        .map(Fields)
-        .map_err(|()| Damage::new(format!("the bytes at offset {start} cannot be read")))
 }

@@ -1,6 +1,13 @@
 //! Bounds-checked access to untrusted bytes.
 
+use std::ops::Range;
+
+use object::ReadRef;
+
 use super::Damage;
+
+/// How much padding is looked at in one read. What is read stays in memory.
+const PADDING_STEP: u64 = 256;
 
 /// The bytes of a file that its sections have not yet accounted for. Sections that add up to more
 /// than the file must overlap, and reading each could take many times the file's size in memory.
@@ -51,4 +58,44 @@ impl<'a> Fields<'a> {
         array.copy_from_slice(self.bytes(offset, N)?);
         Ok(array)
     }
+}
+
+/// The `length` bytes at `offset` in `whole`, which must hold them.
+pub(super) fn subrange(whole: &Range<u64>, offset: u64, length: u64) -> Result<Range<u64>, Damage> {
+    let start = whole.start.saturating_add(offset);
+    let end = start.checked_add(length).filter(|&end| end <= whole.end);
+    end.map(|end| start..end).ok_or_else(|| {
+        let available = whole.end.saturating_sub(start);
+        Damage::new(format!(
+            "{length} bytes are needed at offset {start}, but {available} are there"
+        ))
+    })
+}
+
+/// The first `length` bytes of `range`.
+pub(super) fn read<'a>(
+    data: impl ReadRef<'a>,
+    range: &Range<u64>,
+    length: u64,
+) -> Result<Fields<'a>, Damage> {
+    let start = subrange(range, 0, length)?.start;
+    data.read_bytes_at(start, length)
+        .map(Fields)
+        .map_err(|()| Damage::new(format!("the bytes at offset {start} cannot be read")))
+}
+
+/// Moves the start of `range` past any zeros, and says whether more follows.
+pub(super) fn skip_padding<'a>(
+    data: impl ReadRef<'a>,
+    range: &mut Range<u64>,
+) -> Result<bool, Damage> {
+    while !range.is_empty() {
+        let bytes = read(data, range, PADDING_STEP.min(range.end - range.start))?.0;
+        let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
+        range.start += zeros as u64;
+        if zeros < bytes.len() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -8,6 +8,8 @@
 //! | `_GLOBAL__N__<id>` | an anonymous namespace |
 //! | `_INTERNAL_<id>` | a namespace around static names |
 //! | `__nv_static_<length>__<id>_<symbol>` | a static kernel in relocatable code |
+//!
+//! For such a kernel, clang appends a hash of the source's path and the compiler's arguments.
 
 use std::fmt;
 
@@ -18,6 +20,9 @@ const NESTING_LIMIT: u32 = 256;
 
 /// Back-references let a short symbol stand for a name of any length.
 const LENGTH_LIMIT: usize = 64 * 1024;
+
+/// What clang puts before its hash: for HIP, and for CUDA, since PTX allows no dot in a name.
+const CLANG_MARKERS: [&str; 2] = [".intern.", "__intern__"];
 
 /// The C++ name with its parameters, free of module ids; the symbol itself if it is not mangled.
 pub fn demangle(symbol: &str) -> String {
@@ -54,6 +59,7 @@ impl fmt::Write for BoundedString {
 /// The symbol that a kernel would have in every folder, and after any edit to its file.
 fn without_module_id(symbol: &str) -> String {
     let symbol = without_static_prefix(symbol).unwrap_or(symbol);
+    let symbol = without_clang_suffix(symbol).unwrap_or(symbol);
     let symbol = replace_identifiers(symbol, "_GLOBAL__N_", "12_GLOBAL__N_1");
     replace_identifiers(&symbol, "_INTERNAL_", "9_INTERNAL")
 }
@@ -61,6 +67,12 @@ fn without_module_id(symbol: &str) -> String {
 fn without_static_prefix(symbol: &str) -> Option<&str> {
     let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
     let own = rest.get(length.parse().ok()?..)?.strip_prefix('_');
+    own.filter(|own| !own.is_empty())
+}
+
+fn without_clang_suffix(symbol: &str) -> Option<&str> {
+    let marked = symbol.trim_end_matches(|it: char| it.is_ascii_hexdigit());
+    let own = CLANG_MARKERS.iter().find_map(|it| marked.strip_suffix(it));
     own.filter(|own| !own.is_empty())
 }
 

@@ -4,16 +4,19 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::LazyLock;
 
-use gpumake_report::kernels::{Block, Multiprocessor};
-use gpumake_toolchain::binary::{self, Error, Format, Search};
+use gpumake_report::kernels::{Block, ComputeUnit, Multiprocessor};
+use gpumake_toolchain::arch::Arch;
+use gpumake_toolchain::binary::{self, Architecture, Error, Format, Search};
 use object::LittleEndian as LE;
 use object::elf::FileHeader64;
 use object::read::elf::FileHeader;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
+use crate::amd::samples::{BARE, compile, in_version_1_with_zlib, sources};
 use crate::samples::{assert_contains, fatbin, printed, resources_cubin, run, small_object};
 use crate::support::Cuda;
+use crate::support::clang::Clang;
 
 /// Every sample is under 100 KiB.
 const ALLOCATION_LIMIT: usize = 4 << 20;
@@ -78,10 +81,48 @@ static SAMPLES: LazyLock<Vec<(&str, Vec<u8>)>> = LazyLock::new(|| {
         "archive",
         "sm_80.ptx",
     ];
-    names.map(|name| (name, sandbox.read(name))).into()
+    let nvidia = names.map(|name| (name, sandbox.read(name)));
+    nvidia.into_iter().chain(amd_samples()).collect()
 });
 
-/// Reads all that the commands read, and gives the number of kernels.
+fn amd_samples() -> Vec<(&'static str, Vec<u8>)> {
+    let sandbox = sources();
+    let samples = [
+        ("hip.o", Clang::Hip22, ""),
+        ("code object", Clang::Hip22, BARE),
+        ("hip bundle", Clang::Hip22, "--cuda-device-only"),
+        (
+            "zstd bundle",
+            Clang::Hip22,
+            "--cuda-device-only --offload-compress",
+        ),
+        ("rdc.o", Clang::Hip22, "-fgpu-rdc"),
+        ("offloading.o", Clang::Hip22NewDriver, "-fgpu-rdc"),
+    ];
+    let mut samples = Vec::from(samples.map(|(name, clang, flags)| {
+        compile(
+            &sandbox,
+            clang,
+            "gfx90a",
+            &format!("{flags} one.hip -o out"),
+        );
+        (name, sandbox.read("out"))
+    }));
+    run(
+        &sandbox,
+        "objcopy",
+        "--dump-section .llvm.offloading=binaries out",
+    );
+    samples.push(("offload binaries", sandbox.read("binaries")));
+    samples.push(("zlib bundle", in_version_1_with_zlib(&samples[2].1)));
+    samples
+}
+
+fn sample(name: &str) -> &'static [u8] {
+    &SAMPLES.iter().find(|sample| sample.0 == name).unwrap().1
+}
+
+/// Reads all that the commands read, and gives the number of kernels. Bitcode counts as one.
 fn read_everything(bytes: &[u8]) -> Result<usize, Error> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
@@ -93,9 +134,24 @@ fn read_everything(bytes: &[u8]) -> Result<usize, Error> {
 }
 
 fn count_kernels(image: &binary::Image) -> Result<usize, Error> {
-    if image.format != Format::Cubin {
-        return Ok(image.ptx()?.entries.len());
+    match (image.format, image.arch) {
+        (Format::Cubin, Architecture::Nvidia(arch)) => count_nvidia_kernels(image, arch),
+        (Format::CodeObject, Architecture::Amd(target)) => {
+            let kernels = image.code_object()?.kernels;
+            let units = kernels
+                .iter()
+                .filter_map(|it| ComputeUnit::of(target.processor, it));
+            for unit in units {
+                assert!(unit.occupancy(unit.best_block_size(), 0).percent <= 100.0);
+            }
+            Ok(kernels.len())
+        }
+        (Format::Bitcode, _) => image.contents().map(|_| 1),
+        _ => Ok(image.ptx()?.entries.len()),
     }
+}
+
+fn count_nvidia_kernels(image: &binary::Image, arch: Arch) -> Result<usize, Error> {
     let kernels = image.cubin()?.kernels;
     for kernel in &kernels {
         binary::demangle(&kernel.symbol);
@@ -105,7 +161,7 @@ fn count_kernels(image: &binary::Image) -> Result<usize, Error> {
             shared_bytes: kernel.shared_bytes,
             barriers: kernel.barriers,
         };
-        if let Some(multiprocessor) = Multiprocessor::of(image.arch) {
+        if let Some(multiprocessor) = Multiprocessor::of(arch) {
             assert!(multiprocessor.occupancy(block).percent <= 100.0);
         }
     }
@@ -144,10 +200,12 @@ fn sections_that_all_claim_the_same_bytes_are_refused() {
     for (name, section) in [
         ("small.o", ".nv_fatbin"),
         ("spills", ".nv.info._Z6callerPfi"),
+        ("hip.o", ".hip_fatbin"),
+        ("code object", ".note"),
     ] {
-        let (_, whole) = SAMPLES.iter().find(|sample| sample.0 == name).unwrap();
-        let header = FileHeader64::<LE>::parse(&**whole).unwrap();
-        let table = header.sections(LE, &**whole).unwrap();
+        let whole = sample(name);
+        let header = FileHeader64::<LE>::parse(whole).unwrap();
+        let table = header.sections(LE, whole).unwrap();
         let (_, repeated) = table.section_by_name(LE, section.as_bytes()).unwrap();
         let sections = object::bytes_of_slice(table.iter().as_slice());
         let copies = object::bytes_of(repeated).repeat(COPIES.into());
@@ -156,6 +214,50 @@ fn sections_that_all_claim_the_same_bytes_are_refused() {
         overwrite(&mut bytes, 60, &(header.e_shnum(LE) + COPIES).to_le_bytes());
         let error = read_everything(&bytes).expect_err(name);
         assert_contains(&error.to_string(), "larger than the whole");
+    }
+}
+
+#[test]
+fn a_bundle_whose_entries_share_bytes_is_refused() {
+    let id = b"hipv4-amdgcn-amd-amdhsa--gfx90a";
+    let code = sample("code object");
+    let numbers = [4096, code.len() as u64, id.len() as u64].map(u64::to_le_bytes);
+    let entries = [numbers.as_flattened(), id].concat().repeat(2);
+    let mut bytes = [
+        &b"__CLANG_OFFLOAD_BUNDLE__"[..],
+        &2_u64.to_le_bytes(),
+        &entries,
+    ]
+    .concat();
+    bytes.resize(4096, 0);
+    bytes.extend(code);
+    let error = read_everything(&bytes).unwrap_err();
+    assert_contains(&error.to_string(), "entries of a bundle overlap");
+}
+
+#[test]
+fn a_compressed_bundle_is_expanded_without_being_held_in_memory() {
+    let mut padded = sample("hip bundle").to_vec();
+    padded.resize(2 * ALLOCATION_LIMIT, 0);
+    assert_eq!(
+        read_everything(&in_version_1_with_zlib(&padded)).unwrap(),
+        1
+    );
+    overwrite(&mut padded, 24, &300_000_u64.to_le_bytes());
+    let error = read_everything(&in_version_1_with_zlib(&padded)).unwrap_err();
+    assert_contains(&error.to_string(), "a bundle claims 300000 entries");
+}
+
+#[test]
+fn metadata_that_is_endless_or_nests_without_end_is_refused() {
+    let whole = sample("code object");
+    let start = gpumake_engine::search::find(whole, "amdhsa.kernels").unwrap() - 2;
+    let endless = b"\x81\xaeamdhsa.kernels\xdd\xff\xff\xff\xff".to_vec();
+    let nested = [&b"\x81\xa1x"[..], &[0x91; 200]].concat();
+    for (metadata, problem) in [(endless, "metadata is malformed"), (nested, "depth limit")] {
+        let mut bytes = whole.to_vec();
+        overwrite(&mut bytes, start, &metadata);
+        assert_contains(&read_everything(&bytes).unwrap_err().to_string(), problem);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use gpumake_toolchain::binary::{self, Format};
+use gpumake_toolchain::binary::{self, Architecture, Format};
 
 use crate::samples::{assert_contains, column, fatbin, printed, run, small_object};
 use crate::support::{Cuda, Sandbox, gpumake};
@@ -104,7 +104,8 @@ fn assert_cubins_come_back(cuda: Cuda, flags: &str) {
             assert!(image.contents().unwrap().starts_with(&original), "{flags}");
         } else {
             let ptx = image.ptx().unwrap();
-            assert_eq!((ptx.arch, &*ptx.entries[0].symbol), (image.arch, "empty"));
+            assert_eq!(Architecture::Nvidia(ptx.arch), image.arch);
+            assert_eq!(ptx.entries[0].symbol, "empty");
         }
     }
 }

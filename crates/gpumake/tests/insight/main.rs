@@ -4,8 +4,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod amd;
 mod baseline;
 mod browser;
+mod clang_cuda;
 mod damaged_files;
 mod explain;
 mod figures;

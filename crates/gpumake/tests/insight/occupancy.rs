@@ -15,6 +15,7 @@ fn bit(limit: Limit) -> u32 {
         Limit::SharedMemory => 0x04,
         Limit::Blocks => 0x08,
         Limit::Barriers => 0x10,
+        Limit::Sgprs => unreachable!("only AMD's GPUs have scalar registers"),
     }
 }
 

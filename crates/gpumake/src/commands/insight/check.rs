@@ -1,7 +1,7 @@
 //! The text of `gpumake kernels --check`.
 
 use gpumake_report::kernels::{Changed, Comparison};
-use gpumake_toolchain::arch::Arch;
+use gpumake_toolchain::binary::Architecture;
 
 use crate::output::counted;
 
@@ -33,9 +33,9 @@ pub(super) fn describe(comparison: &Comparison) -> Vec<String> {
     lines
 }
 
-fn heading(verdict: &str, name: &str, arch: Arch, file: Option<&str>) -> String {
+fn heading(verdict: &str, name: &str, arch: Architecture, file: Option<&str>) -> String {
     let place = file.map(|file| format!(" in {file}")).unwrap_or_default();
-    format!("{verdict}: {name} on sm_{arch}{place}")
+    format!("{verdict}: {name} on {}{place}", arch.name())
 }
 
 fn changes(verdict: &str, kernel: &Changed) -> Vec<String> {

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
-use gpumake_report::inspect::{self, Compatibility, FailingModules, Inspection, TargetGpu};
+use gpumake_report::inspect::{self, Compatibility, FailingModules, Inspection, Model};
 use gpumake_toolchain::Version;
-use gpumake_toolchain::arch::Capability;
 use gpumake_toolchain::binary::{Format, Search};
 
 use crate::exit::{self, Outcome};
@@ -17,12 +16,13 @@ const PROBLEMS_SHOWN: usize = 5;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// An object, archive, shared library, program, fatbin, cubin or PTX file
+    /// An object, archive, shared library, program, fatbin, cubin, PTX file, offload bundle or
+    /// code object
     file: PathBuf,
 
-    /// GPUs to hold it against: 8.6, sm_90, A100 [default: this machine's]
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = inspect::capability)]
-    gpu: Vec<Capability>,
+    /// GPUs to hold it against: 8.6, sm_90, A100, gfx90a:xnack-, MI300X [default: this machine's]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    gpu: Vec<Model>,
 
     /// The driver's CUDA version, as nvidia-smi shows it: 12.4 [default: this machine's, or with
     /// --gpu any]
@@ -48,25 +48,24 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let (devices, why_none) = match TargetGpu::choose(&self.gpu, self.driver) {
-            Ok(devices) => (devices, "the driver shows no GPU".to_owned()),
-            Err(error) => (Vec::new(), error.to_string()),
-        };
-        if self.check && devices.is_empty() {
-            bail!("there is no GPU to check against: {why_none}\nhint: name one, as in --gpu 8.6");
-        }
         let search = if self.embedded {
             Search::Everywhere
         } else {
             Search::Registered
         };
-        let inspection = Inspection::of(&self.file, search, &devices)?;
-        let lines = self.describe(&inspection, &why_none);
+        let inspection = Inspection::of(&self.file, search, &self.gpu, self.driver)?;
+        if let Some(why) = inspection.why_no_gpu.as_ref().filter(|_| self.check) {
+            bail!(
+                "there is no GPU to check against: {why}\n\
+                 hint: name one, as in --gpu 8.6 or --gpu gfx90a"
+            );
+        }
+        let lines = self.describe(&inspection);
         print_either(self.json, &inspection, lines)?;
         exit::failure_if(self.check && !inspection.runs())
     }
 
-    fn describe(&self, inspection: &Inspection, why_no_gpu: &str) -> Vec<String> {
+    fn describe(&self, inspection: &Inspection) -> Vec<String> {
         let file = inspection.file.display();
         if inspection.images.is_empty() {
             return vec![format!("{file} holds no GPU code.")];
@@ -84,7 +83,7 @@ impl Arguments {
             lines.push("It has relocatable code, which runs only after a device link.".into());
         }
         lines.extend(inspection.gpus.iter().flat_map(verdict));
-        if inspection.gpus.is_empty() {
+        if let Some(why_no_gpu) = &inspection.why_no_gpu {
             lines.push(format!(
                 "Not checked against a GPU: {why_no_gpu}. Name one with --gpu."
             ));
@@ -95,7 +94,9 @@ impl Arguments {
 
 fn format_name(format: Format) -> String {
     String::from(match format {
-        Format::Cubin => "machine code",
+        Format::Cubin | Format::CodeObject => "machine code",
+        Format::Spirv => "SPIR-V",
+        Format::Bitcode => "bitcode",
         Format::Ptx => "PTX",
         Format::LtoIr => "LTO IR",
         Format::Other => "other",
@@ -145,16 +146,19 @@ fn each_image(inspection: &Inspection) -> Vec<String> {
 }
 
 fn verdict(fit: &Compatibility) -> Vec<String> {
-    let (capability, driver) = (fit.device.capability, fit.device.driver);
-    let gpu = match &fit.device.name {
-        Some(name) => format!("{name} ({capability})"),
-        None => format!("a GPU of compute capability {capability}"),
+    let (model, driver) = (fit.device.model, fit.device.driver);
+    let gpu = match (model, &fit.device.name) {
+        (Model::Nvidia(capability), Some(name)) => format!("{name} ({capability})"),
+        (Model::Nvidia(capability), None) => format!("a GPU of compute capability {capability}"),
+        (Model::Amd(target), _) => target.to_string(),
     };
     let driver = driver.map(|version| format!(" with a driver for CUDA {version}"));
     let device = gpu + &driver.unwrap_or_default();
     let ways = [
         (fit.machine_code_modules, "machine code"),
         (fit.ptx_modules, "PTX, compiled as it loads"),
+        (fit.spirv_modules, "SPIR-V, compiled as it loads"),
+        (fit.bitcode_modules, "bitcode, after a device link"),
     ];
     let ways = ways.into_iter().filter(|way| way.0 > 0);
     let ways = ways.map(|(count, way)| format!("{} from {way}", counted(count, "module")));
@@ -164,8 +168,12 @@ fn verdict(fit: &Compatibility) -> Vec<String> {
         (false, true) => format!("Does not run on {device}."),
         (false, false) => format!("Runs only in part on {device}: {ways}."),
     }];
+    if !fit.only_as.is_empty() {
+        let ids = Vec::from_iter(fit.only_as.iter().map(ToString::to_string)).join(" or ");
+        lines.push(format!("  But only where `rocminfo` shows {ids}."));
+    }
     let problems = fit.problems.iter().take(PROBLEMS_SHOWN);
-    lines.extend(problems.flat_map(|problem| reasons(problem, capability)));
+    lines.extend(problems.flat_map(|problem| reasons(problem, model)));
     if let Some(rest) = fit
         .problems
         .get(PROBLEMS_SHOWN..)
@@ -182,18 +190,21 @@ fn verdict(fit: &Compatibility) -> Vec<String> {
     lines
 }
 
-fn reasons(problem: &FailingModules, gpu: Capability) -> Vec<String> {
+fn reasons(problem: &FailingModules, gpu: Model) -> Vec<String> {
     let mut modules = counted(problem.modules, "module");
     if !problem.members.is_empty() {
         modules = format!("{modules} ({})", some_of(problem.members.iter()));
     }
-    let number = gpu.number();
+    let arch = match gpu {
+        Model::Nvidia(capability) => capability.number().to_string(),
+        Model::Amd(target) => target.processor.to_string(),
+    };
     let hint = match problem.needs_driver {
         Some(version) => format!(
-            "update the driver to one for CUDA {version}, or build for sm_{number} with a toolkit \
+            "update the driver to one for CUDA {version}, or build for sm_{arch} with a toolkit \
              that this driver knows"
         ),
-        None => format!("build it with {number} in the list of architectures"),
+        None => format!("build it with {arch} in the list of architectures"),
     };
     let mut lines = vec![format!("  No kernel image in {modules}:")];
     lines.extend(problem.reasons.iter().map(|reason| format!("    {reason}")));

@@ -1,18 +1,16 @@
 //! `gpumake kernels`.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use gpumake_report::kernels::{Filter, Order, Query, Row, Survey, Tolerance};
-use gpumake_toolchain::arch::Arch;
+use gpumake_report::kernels::{Filter, Order, Query, Survey, Tolerance};
+use gpumake_toolchain::binary::{Architecture, Format};
 
-use super::check;
 use super::inputs::Inputs;
+use super::{check, kernel_table};
 use crate::exit::{self, Outcome};
-use crate::output::table::{self, Column::Left, Column::Right};
 use crate::output::{counted, print, print_either, print_json_field, some_of, warn};
 
 #[derive(clap::Args)]
@@ -21,9 +19,9 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
 
-    /// Keep these architectures
+    /// Keep these architectures: 90, sm_100f, gfx90a
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    archs: Vec<Arch>,
+    archs: Vec<Architecture>,
 
     /// Keep kernels that spill
     #[arg(long, conflicts_with_all = ["save", "check"])]
@@ -34,7 +32,8 @@ pub(crate) struct Arguments {
         PossibleValuesParser::new(Order::NAMES.map(|order| order.0)).try_map(|it| it.parse::<Order>()))]
     sort: Order,
 
-    /// Threads in a block, for occupancy [default: the kernel's launch bound, or else 256]
+    /// Threads in a block, for occupancy [default: the kernel's launch bound, or else 256; for AMD,
+    /// the size that the compiler's figure is for]
     #[arg(long, value_name = "THREADS", value_parser = clap::value_parser!(u32).range(1..=1024))]
     block_size: Option<u32>,
 
@@ -51,7 +50,7 @@ pub(crate) struct Arguments {
     check: Option<PathBuf>,
 
     /// How much worse a figure may get: registers=2, code=25%, stack=any, or 5% for all. The others
-    /// are spills, shared and occupancy [default: 0, and code=10%]
+    /// are sgprs, spills, shared and occupancy [default: 0, and code=10%]
     #[arg(long, value_name = "LIST", value_delimiter = ',', requires = "check")]
     tolerance: Vec<Tolerance>,
 
@@ -82,7 +81,7 @@ impl Arguments {
         if self.json {
             print_json_field("kernels", &survey.rows)?;
         } else if self.save.is_none() {
-            print(describe(&survey.rows))?;
+            print(kernel_table::describe(&survey.rows))?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -110,77 +109,18 @@ impl Arguments {
 
 fn warn_of_gaps(survey: &Survey) {
     survey.unreadable.iter().for_each(warn);
-    if !survey.without_machine_code.is_empty() {
-        let files = some_of(survey.without_machine_code.iter().map(|it| it.display()));
+    for (format, code) in &survey.without_machine_code {
+        let lack = match format {
+            Format::Ptx => "PTX has no figures",
+            Format::Spirv => "SPIR-V has no figures",
+            Format::Bitcode => "bitcode has no figures until a device link",
+            Format::LtoIr => "LTO IR has no figures until a device link",
+            _ => "code of an unknown kind has no figures",
+        };
+        let files = some_of(code.files.iter().map(|it| it.display()));
+        let archs = Vec::from_iter(code.archs.iter().map(String::as_str)).join(", ");
         warn(format!(
-            "PTX has no figures, and there is no machine code in {files}"
+            "{lack}, and there is no machine code in {files} ({archs})"
         ));
     }
-}
-
-fn describe(rows: &[Row]) -> Vec<String> {
-    let Some(first) = rows.first() else {
-        return vec!["No kernels found.".to_owned()];
-    };
-    let mut name_counts = HashMap::<_, usize>::new();
-    for row in rows {
-        *name_counts.entry((&row.name, row.arch)).or_default() += 1;
-    }
-    let columns = [
-        Left("arch"),
-        Right("registers"),
-        Right("spills"),
-        Right("stack"),
-        Right("shared"),
-        Right("constant"),
-        Right("code"),
-        Right("block"),
-        Right("occupancy"),
-        Left("limited by"),
-        Left("kernel"),
-    ];
-    let rows_of_cells =
-        (rows.iter()).map(|row| cells(row, name_counts[&(&row.name, row.arch)] > 1));
-    let mut lines = table::lines(columns, rows_of_cells);
-    let spilling = rows.iter().filter(|row| row.spills()).count();
-    lines.push(format!(
-        "{}, {spilling} with spills (stored/loaded). Sizes are bytes; occupancy is with {} of \
-         dynamic shared memory.",
-        counted(rows.len(), "kernel"),
-        first.dynamic_shared_bytes
-    ));
-    lines
-}
-
-fn cells(row: &Row, is_ambiguous: bool) -> [String; 11] {
-    let (percent, limits) = match &row.occupancy {
-        Some(occupancy) => (
-            format!("{}%", occupancy.percent.round()),
-            Vec::from_iter(occupancy.limited_by.iter().map(ToString::to_string)).join(", "),
-        ),
-        None => ("?".to_owned(), String::new()),
-    };
-    let spills = format!(
-        "{}/{}",
-        row.all_spill_store_bytes(),
-        row.all_spill_load_bytes()
-    );
-    let name_and_file = format!("{}  [{}]", row.name, row.file.display());
-    [
-        format!("sm_{}", row.arch),
-        row.registers.to_string(),
-        if row.spills() { spills } else { "-".into() },
-        row.stack_bytes.to_string(),
-        row.shared_bytes.to_string(),
-        row.constant_bytes.to_string(),
-        row.code_bytes.to_string(),
-        row.block_size.to_string(),
-        percent,
-        limits,
-        if is_ambiguous {
-            name_and_file
-        } else {
-            row.name.clone()
-        },
-    ]
 }

@@ -4,6 +4,7 @@ mod check;
 mod explain;
 mod inputs;
 mod inspect;
+mod kernel_table;
 mod kernels;
 mod last_build;
 mod report;
@@ -18,7 +19,7 @@ pub(crate) enum Command {
     Kernels(kernels::Arguments),
 
     /// Show the GPU code in a file, and whether it runs on a GPU
-    #[command(after_help = examples(["gpumake inspect libblur.a", "gpumake inspect libblur.a --gpu A100,H100 --driver 13.0 --check"]))]
+    #[command(after_help = examples(["gpumake inspect libblur.a", "gpumake inspect libblur.a --gpu A100,H100 --driver 13.0 --check", "gpumake inspect libblur.a --gpu MI300X,gfx90a:xnack-"]))]
     Inspect(inspect::Arguments),
 
     /// Say why the last build ran what it ran
