@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gpumake_toolchain::binary;
 
-use super::samples::{BARE, BUNDLER, compile, in_version_1_with_zlib, sources};
+use super::samples::{BARE, BUNDLER, compile, in_version_1_with_zlib, setup, sources};
 use crate::samples::{assert_contains, column, kernels, printed, run};
 use crate::support::Sandbox;
 use crate::support::clang::Clang;
@@ -35,9 +35,9 @@ fn each_source_is_a_module_of_an_archive_a_library_and_a_program() {
             &sandbox,
             clang,
             "gfx1030 gfx90a:xnack+",
-            &format!("{flags} one.hip"),
+            &format!("{flags} -fPIC one.hip"),
         );
-        compile(&sandbox, clang, "gfx90a", "two.hip");
+        compile(&sandbox, clang, "gfx90a", "-fPIC two.hip");
         sandbox.write("main.c", "int main() {}");
         run(&sandbox, "ar", "rc both.a one.o two.o");
         run(&sandbox, "cc", "-shared -s one.o two.o -o both.so");
@@ -112,7 +112,7 @@ fn relocatable_code_is_bitcode_until_a_link_gives_it_figures() {
             &sandbox,
             clang,
             "gfx1030 gfx90a:xnack-",
-            "-fgpu-rdc one.hip two.hip",
+            "-fgpu-rdc -fPIC one.hip two.hip",
         );
         let found = images(
             &sandbox,
@@ -132,7 +132,7 @@ fn relocatable_code_is_bitcode_until_a_link_gives_it_figures() {
         assert_contains(&verdict, "1 module from bitcode, after a device link");
 
         let link = "--hip-link -fgpu-rdc -nogpulib -no-hip-rt --offload-arch=gfx1030 -shared";
-        let link = format!("{} {link} one.o two.o -o both.so", clang.setup());
+        let link = format!("{} {link} one.o two.o -o both.so", setup(clang));
         run(&sandbox, clang.program(), &link);
         let rows = kernels(&sandbox, &["both.so", "--archs=gfx1030"]);
         assert_eq!(

@@ -98,10 +98,10 @@ fn the_launch_and_the_limiting_resource_are_taken_into_account() {
     compile(&sandbox, Clang::Hip22, "gfx90a", "resources.hip -o k.o");
     let occupancy = |args: &[&str]| kernels(&sandbox, args).remove(0)["occupancy"].clone();
     assert_eq!(
-        occupancy(&["--filter=tile", "--block-size=256"]),
+        occupancy(&["--filter=tile<", "--block-size=256"]),
         json!({"blocks": 1, "warps": 4, "waves_per_simd": 1, "percent": 12.5, "limited_by": ["shared_memory"]})
     );
-    let too_much = occupancy(&["--filter=tile", "--dynamic-shared=32KiB"]);
+    let too_much = occupancy(&["--filter=tile<", "--dynamic-shared=32KiB"]);
     assert_eq!(too_much["percent"], 0.0);
     let by_registers = occupancy(&["--filter=accumulate"]);
     assert_eq!(by_registers["limited_by"], json!(["registers"]));

@@ -25,12 +25,20 @@ pub(crate) fn sources() -> Sandbox {
     sandbox
 }
 
+/// On its own, clang 15 takes the `lld` of Debian's default LLVM, which is too old for its bitcode.
+pub(crate) fn setup(clang: Clang) -> String {
+    match clang {
+        Clang::Hip15 => clang.setup() + " -B/usr/lib/llvm-15/bin",
+        _ => clang.setup(),
+    }
+}
+
 /// Compiles for `archs`, which spaces separate, and gives what the compiler printed.
 #[track_caller]
 pub(crate) fn compile(sandbox: &Sandbox, clang: Clang, archs: &str, args: &str) -> String {
     let archs = archs.split(' ').map(|it| format!(" --offload-arch={it}"));
-    let (setup, archs) = (clang.setup(), String::from_iter(archs));
-    let flags = "-c -O2 -fPIC -nogpuinc -nogpulib -include prelude.h";
+    let (setup, archs) = (setup(clang), String::from_iter(archs));
+    let flags = "-c -O2 -nogpuinc -nogpulib -include prelude.h";
     run(
         sandbox,
         clang.program(),
