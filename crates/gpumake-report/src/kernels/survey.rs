@@ -21,7 +21,7 @@ use crate::inspect::named_images;
 pub struct Survey {
     /// The kernels, by name, architecture and file.
     pub rows: Vec<Row>,
-    /// The code of files that have no machine code, and so no figures yet, by its format.
+    /// By format, the code of files and archive members that have no machine code.
     pub without_machine_code: BTreeMap<Format, Uncounted>,
     /// Why files that were found in a folder could not be read.
     pub unreadable: Vec<Error>,
@@ -115,25 +115,26 @@ impl Collector {
     }
 
     fn add(&mut self, path: &Path, shown: &Path, images: &[Image]) -> Result<(), Error> {
-        if !images.iter().any(|image| image.format.is_machine_code()) {
-            for image in images {
-                let code = (self.survey.without_machine_code.entry(image.format)).or_default();
-                code.files.insert(shown.to_owned());
-                code.archs.insert(image.arch_name());
-            }
-        }
         let origin = match path.extension().and_then(|extension| extension.to_str()) {
             Some("o" | "obj") => Origin::Object,
             Some("cubin" | "fatbin" | "co" | "hsaco" | "hipfb") => Origin::DeviceCode,
             _ => Origin::Linked,
         };
         let mut rows = Vec::new();
-        for image in images {
+        for images in images.chunk_by(|a, b| a.member == b.member) {
             let mut file = shown.to_owned();
-            if let Some(member) = &image.member {
+            if let Some(member) = &images[0].member {
                 file.as_mut_os_string().push(format!("({member})"));
             }
-            rows.extend(Row::all_in(image, &file, self.launch)?);
+            let has_machine_code = images.iter().any(|image| image.format.is_machine_code());
+            for image in images {
+                rows.extend(Row::all_in(image, &file, self.launch)?);
+                if !has_machine_code {
+                    let code = (self.survey.without_machine_code.entry(image.format)).or_default();
+                    code.files.insert(file.clone());
+                    code.archs.insert(image.arch_name());
+                }
+            }
         }
         self.found.push((origin, rows));
         Ok(())

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use object::ReadRef;
 
 use super::cubin_header::arch;
-use super::fields::{Fields, read, skip_padding, subrange};
+use super::fields::{Fields, read, read_padded, subrange};
 use super::image::Location;
 use super::{Architecture, Compression, Damage, Format, Image};
 
@@ -48,15 +48,9 @@ const FLAG_FAMILY: u64 = 0x20_0000;
 pub(super) fn read_all<'a>(
     data: impl ReadRef<'a>,
     file: &Arc<Path>,
-    mut range: Range<u64>,
+    range: Range<u64>,
 ) -> Result<Vec<Vec<Image>>, Damage> {
-    let mut modules = Vec::new();
-    while skip_padding(data, &mut range)? {
-        let (end, images) = read_one(data, file, range.clone())?;
-        range.start = end;
-        modules.push(images);
-    }
-    Ok(modules)
+    read_padded(data, range, |rest| read_one(data, file, rest))
 }
 
 /// Reads the fatbin at the start of `range`. Returns the offset of its end, and its images.

@@ -84,11 +84,24 @@ pub(super) fn read<'a>(
         .map_err(|()| Damage::new(format!("the bytes at offset {start} cannot be read")))
 }
 
-/// Moves the start of `range` past any zeros, and says whether more follows.
-pub(super) fn skip_padding<'a>(
+/// Reads the records that fill `range`, which a linker may have padded apart with zeros. `read_one`
+/// gives the end and the contents of the record at the start of a range.
+pub(super) fn read_padded<'a, T>(
     data: impl ReadRef<'a>,
-    range: &mut Range<u64>,
-) -> Result<bool, Damage> {
+    mut range: Range<u64>,
+    read_one: impl Fn(Range<u64>) -> Result<(u64, T), Damage>,
+) -> Result<Vec<T>, Damage> {
+    let mut records = Vec::new();
+    while skip_padding(data, &mut range)? {
+        let (end, record) = read_one(range.clone())?;
+        range.start = end;
+        records.push(record);
+    }
+    Ok(records)
+}
+
+/// Moves the start of `range` past any zeros, and says whether more follows.
+fn skip_padding<'a>(data: impl ReadRef<'a>, range: &mut Range<u64>) -> Result<bool, Damage> {
     while !range.is_empty() {
         let bytes = read(data, range, PADDING_STEP.min(range.end - range.start))?.0;
         let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();

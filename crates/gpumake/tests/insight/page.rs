@@ -9,9 +9,11 @@ use gpumake_report::kernels::{Launch, Survey};
 use gpumake_report::page::Report;
 use serde_json::{Value, json};
 
+use crate::amd::samples::{compile, sources};
 use crate::browser::ask;
 use crate::samples::{SMALL, assert_contains, printed, resources_cubin};
 use crate::support::Sandbox;
+use crate::support::clang::Clang;
 
 const STAGES: [&str; 5] = ["preprocess", "cicc", "ptxas", "fatbinary", "host"];
 
@@ -152,6 +154,20 @@ fn names_stay_text() {
     });
     let page = Report::new(&build, kernels).html().unwrap();
     assert_eq!(ask(&sandbox, &page, script), expected);
+}
+
+#[test]
+fn figures_that_amd_s_kernels_lack_are_blank() {
+    let sandbox = sources();
+    compile(&sandbox, Clang::Hip22, "gfx90a", "one.hip");
+    let survey = Survey::of(&[sandbox.path("one.o")], Launch::default()).unwrap();
+    let build = Build {
+        folder: sandbox.path(""),
+        entries: vec![job("one.hip", 0)],
+    };
+    let page = Report::new(&build, survey.rows).html().unwrap();
+    let cells = ask(&sandbox, &page, "return texts('#kernels td').slice(3, 8)");
+    assert_eq!(cells, json!(["0", "", "0", "0", ""]));
 }
 
 #[test]

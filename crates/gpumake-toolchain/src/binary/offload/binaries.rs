@@ -17,7 +17,7 @@ use std::sync::Arc;
 use object::ReadRef;
 
 use super::entry::{self, SNIFFED_BYTES};
-use crate::binary::fields::{Fields, Unclaimed, read, skip_padding, subrange};
+use crate::binary::fields::{Fields, Unclaimed, read, read_padded, subrange};
 use crate::binary::{Architecture, Damage, Image};
 
 pub(in crate::binary) const MAGIC: &[u8] = b"\x10\xff\x10\xad";
@@ -33,24 +33,24 @@ const TEXT_LIMIT: u64 = 64;
 pub(in crate::binary) fn read_all<'a>(
     data: impl ReadRef<'a>,
     file: &Arc<Path>,
-    mut range: Range<u64>,
+    range: Range<u64>,
 ) -> Result<Vec<Vec<Image>>, Damage> {
-    let mut modules = Vec::<Vec<Image>>::new();
-    let mut archs = HashSet::new();
-    while skip_padding(data, &mut range)? {
+    let binaries = read_padded(data, range, |range| {
         let header = read(data, &range, HEADER_BYTES)?;
         if !header.0.starts_with(MAGIC) {
             return Err(Damage::new("an offload binary lacks its magic number"));
         }
         let whole = subrange(&range, 0, header.u64(8)?)?;
-        range.start = whole.end;
-        for image in images(data, file, header, &whole)? {
-            match modules.last_mut() {
-                Some(module) if archs.insert(image.arch) => module.push(image),
-                _ => {
-                    archs = HashSet::from([image.arch]);
-                    modules.push(vec![image]);
-                }
+        Ok((whole.end, images(data, file, header, &whole)?))
+    })?;
+    let mut modules = Vec::<Vec<Image>>::new();
+    let mut archs = HashSet::new();
+    for image in binaries.into_iter().flatten() {
+        match modules.last_mut() {
+            Some(module) if archs.insert(image.arch) => module.push(image),
+            _ => {
+                archs = HashSet::from([image.arch]);
+                modules.push(vec![image]);
             }
         }
     }

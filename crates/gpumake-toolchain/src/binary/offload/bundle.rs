@@ -12,7 +12,7 @@ use object::ReadRef;
 
 use super::compressed::{self, Compressed};
 use super::entry::{self, SNIFFED_BYTES};
-use crate::binary::fields::{Fields, read, skip_padding, subrange};
+use crate::binary::fields::{Fields, read, read_padded, subrange};
 use crate::binary::image::Location;
 use crate::binary::{Architecture, Damage, Image};
 
@@ -34,15 +34,9 @@ pub(in crate::binary) fn is_bundle(start: &[u8]) -> bool {
 pub(in crate::binary) fn read_all<'a>(
     data: impl ReadRef<'a>,
     file: &Arc<Path>,
-    mut range: Range<u64>,
+    range: Range<u64>,
 ) -> Result<Vec<Vec<Image>>, Damage> {
-    let mut modules = Vec::new();
-    while skip_padding(data, &mut range)? {
-        let (end, images) = read_one(data, file, range.clone())?;
-        range.start = end;
-        modules.push(images);
-    }
-    Ok(modules)
+    read_padded(data, range, |rest| read_one(data, file, rest))
 }
 
 /// Reads the bundle at the start of `range`. Returns the offset of its end, and its images.

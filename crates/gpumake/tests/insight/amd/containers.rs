@@ -144,6 +144,17 @@ fn relocatable_code_is_bitcode_until_a_link_gives_it_figures() {
 }
 
 #[test]
+fn a_member_without_figures_is_named_beside_those_that_have_them() {
+    let sandbox = sources();
+    compile(&sandbox, Clang::Hip22, "gfx90a", "one.hip");
+    compile(&sandbox, Clang::Hip22, "gfx90a", "-fgpu-rdc two.hip");
+    run(&sandbox, "ar", "rc both.a one.o two.o");
+    let text = printed(&sandbox, &["kernels", "both.a"], 0);
+    assert_contains(&text, "one(int*)");
+    assert_contains(&text, "no machine code in both.a(two.o) (gfx90a)");
+}
+
+#[test]
 fn the_notes_of_all_the_objects_in_a_stripped_code_object_are_read() {
     let sandbox = sources();
     for name in ["one", "two"] {
