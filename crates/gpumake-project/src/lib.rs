@@ -8,6 +8,7 @@
 
 mod build;
 mod configured;
+mod cuda_compiler;
 mod dependencies;
 mod downloads;
 mod error;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use gpumake_fetch::Source;
 use gpumake_toolchain::{Dialect, Platform, Version};
 
+use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::{Found, Search};
 use crate::manifest::{Manifest, Mistake, Text};
 use crate::python::{Interpreter, Torch};
@@ -23,6 +24,12 @@ pub(crate) trait Machine {
 
     /// The CUDA toolkit's version, if there is a toolkit.
     fn cuda_version(&self) -> Result<Option<Version>, Mistake>;
+
+    /// What compiles the build's `.cu` sources.
+    fn cuda_compiler(&self) -> CudaCompiler;
+
+    /// HIP's version, if there is a ROCm.
+    fn hip_version(&self) -> Option<Version>;
 
     /// Looks for a library from outside the project.
     fn find(&self, search: &Search) -> Result<Option<Found>, Mistake>;

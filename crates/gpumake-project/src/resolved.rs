@@ -9,9 +9,9 @@ use gpumake_toolchain::Notify;
 use crate::Project;
 use crate::downloads::Policy;
 use crate::left_out::leave_out_unbuilt;
-use crate::manifest::{ArchText, Located, Mistake};
+use crate::manifest::Mistake;
 use crate::plan::{self, Generators, Inputs, Plan, Purpose, Toolset};
-use crate::resolve::{self, Profile};
+use crate::resolve::{self, Profile, WrittenArchs};
 use crate::scope::Names;
 use crate::target::Targets;
 use crate::tools::{Side, Tools};
@@ -21,7 +21,7 @@ pub(crate) struct Resolved<'a> {
     pub(crate) names: Names<'a>,
     pub(crate) targets: Targets,
     profile: Profile,
-    archs: Option<Located<ArchText>>,
+    archs: WrittenArchs,
 }
 
 impl<'a> Resolved<'a> {
@@ -66,7 +66,8 @@ impl<'a> Resolved<'a> {
         let (manifest, request) = (&project.manifest, &project.request);
         let (profile, settings) = (request.profile(), &request.settings);
         let mut names = Names::new(manifest, profile, Path::new("."), settings, tools.clone())?;
-        let archs = resolve::archs(&names.scope(), manifest.cuda.archs.as_ref())?;
+        (tools.cuda_compiler).set(resolve::cuda_compiler(manifest, &names.scope())?);
+        let archs = WrittenArchs::of(manifest, &names.scope())?;
         let (targets, mut profile) = resolve::resolve(
             manifest,
             &tools.layout(),
@@ -88,7 +89,7 @@ impl<'a> Resolved<'a> {
     pub(crate) fn plan(&mut self, purpose: Purpose<'_>) -> Result<(Toolset, Plan), Mistake> {
         let generators = self.generators();
         let (project, profile) = (self.tools.project, &self.profile);
-        let toolset = Toolset::gather(&self.tools, &self.targets, profile, self.archs.as_ref())?;
+        let toolset = Toolset::gather(&self.tools, &self.targets, profile, &self.archs)?;
         let inputs = Inputs {
             project: &project.manifest.project.name,
             targets: &self.targets,

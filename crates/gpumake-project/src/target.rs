@@ -9,6 +9,7 @@ use gpumake_toolchain::embed::Format;
 use gpumake_toolchain::{Language, Platform, Version};
 use indexmap::IndexMap;
 
+use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::Found;
 use crate::manifest::{ArchText, Located, Mistake, SwitchKeys, Text};
 use crate::standard::Standard;
@@ -119,6 +120,25 @@ impl Target {
 
     pub(crate) fn linkage(&self) -> Option<Linkage> {
         self.library().map(|library| library.linkage)
+    }
+
+    /// Whether it has or makes a source that is compiled as `language`.
+    pub(crate) fn compiles(&self, language: Language, compiler: CudaCompiler) -> bool {
+        let is_in_it = |path: &PathBuf| compiler.language_of(path) == Some(language);
+        match &self.kind {
+            Kind::Embed(embed) if !embed.is_compiled() => false,
+            Kind::Generate(generate) => generate.outputs.iter().any(|output| is_in_it(output)),
+            Kind::Tune(tune) => {
+                tune.is_cuda() && language == Language::Cuda && compiler == CudaCompiler::Nvcc
+            }
+            _ => (self.settings.sources.iter()).any(|source| is_in_it(&source.path)),
+        }
+    }
+
+    /// The architecture lists that its sources have of their own.
+    pub(crate) fn source_archs(&self) -> impl Iterator<Item = &Located<ArchText>> {
+        let sources = self.settings.sources.iter();
+        sources.filter_map(|source| source.own.as_ref()?.archs.as_ref())
     }
 }
 
@@ -301,6 +321,7 @@ pub(crate) struct Flags {
     pub(crate) c: Vec<Text>,
     pub(crate) cxx: Vec<Text>,
     pub(crate) cuda: Vec<Text>,
+    pub(crate) hip: Vec<Text>,
     pub(crate) c_standard: Option<Located<Standard>>,
     pub(crate) cxx_standard: Option<Located<Standard>>,
     pub(crate) switches: SwitchKeys,
@@ -313,6 +334,7 @@ impl Flags {
         self.c.extend_from_slice(&later.c);
         self.cxx.extend_from_slice(&later.cxx);
         self.cuda.extend_from_slice(&later.cuda);
+        self.hip.extend_from_slice(&later.hip);
         self.c_standard = later.c_standard.clone().or(self.c_standard.take());
         self.cxx_standard = later.cxx_standard.clone().or(self.cxx_standard.take());
         self.switches = self.switches.then(later.switches);

@@ -6,17 +6,19 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Command, Engine};
 use gpumake_fetch::{Checkouts, Source};
-use gpumake_toolchain::arch::{ArchList, Archs};
+use gpumake_toolchain::arch::{ArchError, ArchList, Archs};
+use gpumake_toolchain::clang::{ClangError, Rocm};
 use gpumake_toolchain::host::{HostCompiler, HostError, HostRequest};
 use gpumake_toolchain::toolkit::{Layout, Library, LinkRequest, Toolkit, ToolkitError};
-use gpumake_toolchain::{Dialect, Environment, Notify, Platform, Version};
+use gpumake_toolchain::{Dialect, Environment, Notify, Platform, Version, flags};
 
 use crate::Project;
+use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::{Cmake, Finder, Folders, Found, Informant, Origin, Search, find_mpi};
 use crate::downloads::{Downloads, Policy};
 use crate::error::with_causes;
 use crate::machine::Machine;
-use crate::manifest::{ArchText, CudaRuntime, Located, Manifest, Mistake, Text};
+use crate::manifest::{ArchText, CudaRuntime, Located, Manifest, Mistake, Offset, Text};
 use crate::python::{Interpreter, Torch};
 
 /// The tools that build one project.
@@ -29,12 +31,19 @@ pub(crate) struct Tools<'a> {
     required: RequiredVersions,
     host: OnceCell<Result<HostCompiler, Mistake>>,
     toolkit: OnceCell<Result<Toolkit, Mistake>>,
+    rocm: OnceCell<Result<Rocm, Mistake>>,
+    /// It is set as soon as the manifest's options are known.
+    pub(crate) cuda_compiler: Cell<CudaCompiler>,
     /// Whether the toolkit is missing only because its download is postponed.
     awaits_toolkit: Cell<bool>,
     python: OnceCell<Result<Interpreter, Mistake>>,
     finder: Finder<'a>,
     pub(crate) downloads: Downloads<'a>,
 }
+
+/// [`ArchList::choose`], or its like for HIP.
+type ChooseArchs =
+    fn(Option<ArchList>, Option<ArchList>, &Environment<'_>) -> Result<ArchList, ArchError>;
 
 /// Which machine the tools build for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +93,8 @@ impl<'a> Tools<'a> {
             required,
             host: OnceCell::new(),
             toolkit: OnceCell::new(),
+            rocm: OnceCell::new(),
+            cuda_compiler: Cell::default(),
             awaits_toolkit: Cell::new(false),
             python: OnceCell::new(),
             finder: Finder::new(engine.cache(), project.layout.root()),
@@ -123,28 +134,58 @@ impl<'a> Tools<'a> {
 
     /// The toolkit, which is installed if the manifest names one that is not here.
     pub(crate) fn toolkit(&self) -> Result<&Toolkit, Mistake> {
+        if self.cuda_compiler.get() == CudaCompiler::Hip {
+            let message = "this build compiles .cu sources as HIP, so it has no CUDA toolkit";
+            let hint = "put what needs the toolkit under if = \"gpu-platform == 'cuda'\"";
+            return Err(Mistake::unlocated(message).hint(hint));
+        }
         let toolkit = self.toolkit.get_or_init(|| self.find_toolkit());
         toolkit.as_ref().map_err(Mistake::clone)
     }
 
-    /// The build's architectures, given the manifest's list.
-    pub(crate) fn archs(&self, written: Option<&Located<ArchText>>) -> Result<Archs, Mistake> {
+    /// ROCm, which gpumake never installs.
+    pub(crate) fn rocm(&self) -> Result<&Rocm, Mistake> {
+        let find = || {
+            self.require_native_linux("HIP")?;
+            Rocm::find(&self.environment).map_err(blame_for_clang)
+        };
+        self.rocm.get_or_init(find).as_ref().map_err(Mistake::clone)
+    }
+
+    /// A library of ROCm, by its name for `-l`.
+    pub(crate) fn rocm_library(&self, name: &str) -> Result<Found, Mistake> {
+        Found::in_rocm(self.rocm()?, name).map_err(blame_for_clang)
+    }
+
+    /// Refuses a build for another system, for which clang's runtimes are not known.
+    pub(crate) fn require_native_linux(&self, what: &str) -> Result<(), Mistake> {
+        if self.platform() == Platform::Linux && self.host()?.is_native() {
+            return Ok(());
+        }
+        let message = format!("gpumake builds {what} only on Linux, and for the same processor");
+        Err(Mistake::of_machine(message).hint("leave it out of this build with an `if`"))
+    }
+
+    /// The list that `choose` takes for the build, and its location if it is the manifest's.
+    pub(crate) fn chosen_archs(
+        &self,
+        written: Option<&Located<ArchText>>,
+        choose: ChooseArchs,
+    ) -> Result<(ArchList, Option<Offset>), Mistake> {
         let own = written.map(|written| written.parse()).transpose()?;
         let requested = self.project.request.archs.clone();
-        let chosen = ArchList::choose(requested, own.clone(), &self.environment);
+        let chosen = choose(requested, own.clone(), &self.environment);
         let chosen = chosen.map_err(Mistake::unlocated)?;
         let offset = written
             .filter(|_| own.as_ref() == Some(&chosen))
             .map(|written| written.offset);
-        let archs = chosen.resolve(self.toolkit()?, &self.environment, self.notify);
-        archs.map_err(|error| Mistake::unlocated(error).at(offset))
+        Ok((chosen, offset))
     }
 
-    /// The architectures of an embed's own list, which replaces the build's.
-    pub(crate) fn own_archs(&self, written: &Located<ArchText>) -> Result<Archs, Mistake> {
-        let list = written.parse()?;
+    /// What a list that is written at `offset` means for the toolkit.
+    pub(crate) fn archs(&self, list: &ArchList, offset: Option<Offset>) -> Result<Archs, Mistake> {
         let archs = list.resolve(self.toolkit()?, &self.environment, self.notify);
-        archs.map_err(|error| written.mistake(error.to_string()))
+        archs.map_err(|error| Mistake::unlocated(error).at(offset))
     }
 
     /// The part of a source's list that serves the build's architectures.
@@ -193,6 +234,17 @@ impl<'a> Tools<'a> {
     /// A command that runs in the project's root.
     pub(crate) fn command(&self, program: &Path) -> Command {
         Command::new(program, self.project.layout.root())
+    }
+
+    /// The flags in some variables of the environment.
+    pub(crate) fn flags_in(&self, variables: &[&str]) -> Result<Vec<String>, Mistake> {
+        let mut all = Vec::new();
+        for variable in variables {
+            let line = (self.environment.exact_text(variable)).map_err(Mistake::unlocated)?;
+            let args = flags::split(&line.unwrap_or_default(), Dialect::OF_SHELL);
+            all.extend(args.map_err(|error| Mistake::unlocated(format!("{variable}: {error}")))?);
+        }
+        Ok(all)
     }
 
     /// A program on `PATH`, or at a path from the project's root.
@@ -281,6 +333,12 @@ impl<'a> Tools<'a> {
         if let Some(library) = search.toolkit {
             return self.find_in_toolkit(library, search.optional);
         }
+        if let Some(name) = search.rocm {
+            return match self.rocm_library(name) {
+                Err(_) if search.optional => Ok(None),
+                found => found.map(Some),
+            };
+        }
         let (cache, folders) = (self.engine.cache(), self.folders()?);
         match &search.informant {
             Some(Informant::Cmake(package)) => {
@@ -334,11 +392,20 @@ impl Machine for Tools<'_> {
     fn cuda_version(&self) -> Result<Option<Version>, Mistake> {
         let wanted = self.required.toolkit.as_ref().map(|wanted| wanted.value);
         match self.toolkit() {
+            Err(_) if self.cuda_compiler.get() == CudaCompiler::Hip => Ok(None),
             Err(_) if self.awaits_toolkit.get() => Ok(wanted),
             // A missing toolkit is an error only if gpumake has failed to install it.
             Err(_) if wanted.is_none() || self.project.request.offline => Ok(None),
             toolkit => Ok(Some(toolkit?.version())),
         }
+    }
+
+    fn cuda_compiler(&self) -> CudaCompiler {
+        self.cuda_compiler.get()
+    }
+
+    fn hip_version(&self) -> Option<Version> {
+        self.rocm().ok().map(Rocm::version)
     }
 
     fn find(&self, search: &Search) -> Result<Option<Found>, Mistake> {
@@ -374,6 +441,14 @@ impl Machine for Tools<'_> {
 
     fn torch(&self, python: &Interpreter, folder: &Path) -> Result<Torch, Mistake> {
         python.torch(folder, self.engine.cache(), self.project.layout.root())
+    }
+}
+
+/// Blames the machine, unless the build asks for something that clang cannot do.
+pub(crate) fn blame_for_clang(error: ClangError) -> Mistake {
+    match error {
+        ClangError::Unsupported { .. } => Mistake::unlocated(error),
+        _ => Mistake::of_machine(with_causes(&error)),
     }
 }
 

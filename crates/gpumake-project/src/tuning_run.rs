@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
+use gpumake_toolchain::Language;
 use gpumake_toolchain::arch::{Arch, Archs, Target};
 
+use crate::cuda_compiler::CudaCompiler;
 use crate::manifest::Mistake;
 use crate::target::Kind;
-use crate::tuning::Tunable;
+use crate::tuning::{Tunable, not_through_hip};
 use crate::{Configured, Error, Progress, Project};
 
 /// The kernels to tune in one run, and where their files go.
@@ -34,6 +36,11 @@ impl Configured<'_> {
         let names = Vec::from_iter(all.iter().map(|(_, tunable)| tunable.name.as_str()));
         let chosen = choose(&names, patterns).map_err(|mistake| self.project.locate(mistake))?;
         all.retain(|(_, tunable)| chosen.contains(&tunable.name.as_str()));
+        if let Some((_, kernel)) = (all.iter()).find(|(_, it)| it.recipe.language == Language::Cuda)
+        {
+            let refusal = require_nvcc(self.toolset.cuda_compiler);
+            refusal.map_err(|it| self.project.locate(it.at(kernel.name.offset)))?;
+        }
         // Each candidate includes one of the generated headers, and its source may include the
         // others.
         let goals = self.goals_of(all.iter().map(|(id, _)| *id))?;
@@ -50,6 +57,19 @@ impl Configured<'_> {
             nvcc,
             archs: self.toolset.cuda.as_ref().map(|cuda| &cuda.archs),
         })
+    }
+}
+
+/// The winner among nvcc's candidates would say little about another compiler's code.
+fn require_nvcc(compiler: CudaCompiler) -> Result<(), Mistake> {
+    match compiler {
+        CudaCompiler::Nvcc => Ok(()),
+        CudaCompiler::Hip => Err(not_through_hip()),
+        CudaCompiler::Clang => Err(
+            Mistake::unlocated("gpumake tunes CUDA kernels only with nvcc").hint(
+                "tune with compiler = \"nvcc\" under [cuda]; clang's build then uses the results",
+            ),
+        ),
     }
 }
 

@@ -13,8 +13,10 @@ pub enum Language {
     C,
     /// C++, compiled by the host compiler.
     Cxx,
-    /// CUDA C++, compiled by nvcc.
+    /// CUDA C++, compiled by nvcc or clang.
     Cuda,
+    /// HIP, compiled by clang for AMD's GPUs.
+    Hip,
     /// OpenCL C, compiled by the device's driver when the program runs.
     OpenCl,
 }
@@ -26,17 +28,18 @@ impl Language {
             "c" => Some(Self::C),
             "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" => Some(Self::Cxx),
             "cu" => Some(Self::Cuda),
+            "hip" => Some(Self::Hip),
             "cl" => Some(Self::OpenCl),
             _ => None,
         }
     }
 
-    /// [`Self::of`], but only for the sources that compile to an object file: C, C++ and CUDA.
+    /// [`Self::of`], but only for the sources that compile to an object file: all but OpenCL.
     pub fn of_object_source(path: &Path) -> Option<Self> {
         Self::of(path).filter(|&language| language != Self::OpenCl)
     }
 
-    /// Whether gcc or clang compiles it without nvcc.
+    /// Whether it has only host code.
     pub fn is_host(self) -> bool {
         matches!(self, Self::C | Self::Cxx)
     }
@@ -48,6 +51,7 @@ impl fmt::Display for Language {
             Self::C => "C",
             Self::Cxx => "C++",
             Self::Cuda => "CUDA",
+            Self::Hip => "HIP",
             Self::OpenCl => "OpenCL",
         })
     }

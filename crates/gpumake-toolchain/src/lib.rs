@@ -5,6 +5,7 @@
 pub mod arch;
 pub mod binary;
 pub mod c_syntax;
+pub mod clang;
 pub mod commands;
 mod compiler_kind;
 mod dialect;

@@ -159,6 +159,18 @@ pub(crate) fn probe_once(
     cached(cache, key, program, || probe(program, args))
 }
 
+/// [`probe`] of a wrapper whose own file and `variables` decide what it prints.
+pub(crate) fn probe_wrapper(
+    environment: &Environment,
+    program: &Path,
+    args: &[&str],
+    variables: &[&str],
+) -> io::Result<String> {
+    let key = Key::new("answer of wrapper").arguments(args);
+    let key = (variables.iter()).fold(key, |key, name| key.variable(name, environment.get(name)));
+    cached(environment.cache, key, program, || probe(program, args))
+}
+
 /// [`probe_once`] of `cl` or `clang-cl`, on a C source with this `text`.
 pub(crate) fn probe_with_source(
     environment: &Environment,

@@ -32,7 +32,9 @@ pub(super) fn step(build: Build<'_>, step: &BuildStep, followed_by: Duration) ->
 /// The key that a step has now, for one whose key depends on a wrapper or on this machine's hardware.
 pub(super) fn present_key(build: Build<'_>, step: &BuildStep) -> Option<ActionKey> {
     match &step.work {
-        Work::Link(call) | Work::Tool(Tool::Assemble, call) => tool::present_key(build, call),
+        Work::Link(call) | Work::Tool(Tool::Assemble | Tool::HipDeviceLink, call) => {
+            tool::present_key(build, call)
+        }
         _ => compile::present_key(build.engine, &build.in_root(step.command()?)),
     }
 }
@@ -54,6 +56,7 @@ impl Performer<'_> {
                 Ok(done)
             }
             Work::Tool(Tool::DeviceLink, call) => self.compile(call.command.clone()),
+            Work::Tool(Tool::HipDeviceLink, call) => self.link_hip(call),
             Work::Tool(Tool::Archive, call) => self.archive(call),
             Work::Tool(Tool::Assemble, call) => self.assemble(call),
             Work::Generate { call, folder } => self.generate(call, &root.join(folder)),

@@ -94,7 +94,7 @@ fn guess(language: Language, source: &Path) -> Duration {
     let weight = match language {
         Language::C | Language::OpenCl => 1,
         Language::Cxx => 4,
-        Language::Cuda => 16,
+        Language::Cuda | Language::Hip => 16,
     };
     Duration::from_micros(250_000 + 25 * bytes) * weight
 }

@@ -17,6 +17,7 @@ use crate::plan::ToolCall;
 
 const ARCHIVE: Stage = Stage::new("archive", 50, 64);
 const ASSEMBLE: Stage = Stage::new("embed", 100, 256);
+const HIP_DEVICE_LINK: Stage = Stage::new("hip-link", 2000, 1024);
 const LINK: Stage = Stage::new("link", 300, 512);
 
 impl Performer<'_> {
@@ -34,6 +35,12 @@ impl Performer<'_> {
     pub(super) fn assemble(&self, call: &ToolCall) -> Result<Done, Failure> {
         self.through_driver(ASSEMBLE, call, |driver, _| {
             self.execute(ASSEMBLE, driver.clone())
+        })
+    }
+
+    pub(super) fn link_hip(&self, call: &ToolCall) -> Result<Done, Failure> {
+        self.through_driver(HIP_DEVICE_LINK, call, |driver, _| {
+            self.execute(HIP_DEVICE_LINK, driver.clone())
         })
     }
 

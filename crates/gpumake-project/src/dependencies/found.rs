@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::clang::{ClangError, Rocm};
 use gpumake_toolchain::toolkit::{Library, LinkInputs, RuntimeWheel, Toolkit};
 
 use crate::standard::Standard;
@@ -122,6 +123,18 @@ impl Found {
                 Origin::Toolkit
             },
         }
+    }
+
+    /// A library of ROCm, followed by HIP's runtime, whose types and calls its users need too.
+    pub(crate) fn in_rocm(rocm: &Rocm, name: &str) -> Result<Self, ClangError> {
+        let mut files = vec![rocm.library(name)?, rocm.library(Rocm::RUNTIME)?];
+        files.dedup();
+        let folder = files[0].parent().filter(|_| !rocm.is_among_system_files());
+        Ok(Self {
+            compile_flags: rocm.header_flags(),
+            run_paths: Vec::from_iter(folder.map(Path::to_owned)),
+            ..Self::linked_by(files.iter().map(|file| file.display().to_string()))
+        })
     }
 
     /// The folders that may hold its DLLs: those that it is linked from, and `bin` beside them.

@@ -15,6 +15,8 @@ pub(crate) struct Search {
     pub(crate) prefixes: Vec<PathBuf>,
     /// A library of the CUDA toolkit, in place of all the above.
     pub(crate) toolkit: Option<Library>,
+    /// A library of ROCm, by its name for `-l`, in place of all the above.
+    pub(crate) rocm: Option<&'static str>,
     /// A tool to ask, in place of all the above but `prefixes`.
     pub(crate) informant: Option<Informant>,
     /// Whether the build can do without it, and so downloads nothing for it.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Platform;
+use gpumake_toolchain::commands::{DeviceCode, GpuClang};
 
 use crate::Configured;
 use crate::dependencies::{Found, Origin};
@@ -137,6 +138,14 @@ impl Configured<'_> {
         // Of equals the first is taken, since it sees every `uses` that names a runtime.
         if let Some(most) = needs.iter().rev().max_by_key(amount) {
             all.extend(most.runtimes(&self.toolset)?.into_iter().cloned());
+        }
+        if let Some((most, hip)) =
+            (needs.iter().max_by_key(|it| it.hip)).zip(self.toolset.hip.as_ref())
+        {
+            all.extend(most.hip_runtime(&self.toolset)?.cloned());
+            if most.hip > Some(DeviceCode::Whole) {
+                all.push(Found::linked_by(GpuClang::hip_link_flags(&hip.archs)));
+            }
         }
         if needs.iter().any(|needs| needs.has_cxx) {
             // The user may link with a C compiler.

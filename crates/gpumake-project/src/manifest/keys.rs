@@ -77,6 +77,7 @@ pub(crate) struct FlagKeys<'a> {
     pub c_flags: &'a [Text],
     pub cxx_flags: &'a [Text],
     pub cuda_flags: &'a [Text],
+    pub hip_flags: &'a [Text],
     pub c_standard: Option<&'a Located<u32>>,
     pub cxx_standard: Option<&'a Located<u32>>,
     pub switches: SwitchKeys,
@@ -85,7 +86,13 @@ pub(crate) struct FlagKeys<'a> {
 impl<'a> FlagKeys<'a> {
     /// Every string in these keys.
     pub(crate) fn texts(self) -> impl Iterator<Item = &'a Text> {
-        let lists = [self.defines, self.c_flags, self.cxx_flags, self.cuda_flags];
+        let lists = [
+            self.defines,
+            self.c_flags,
+            self.cxx_flags,
+            self.cuda_flags,
+            self.hip_flags,
+        ];
         lists.into_iter().flatten()
     }
 }
@@ -196,12 +203,15 @@ macro_rules! with_flags {
                 /// Flags for C sources, one argument an entry.
                 #[serde(default)]
                 c_flags: Vec<$crate::manifest::Text>,
-                /// Flags for C++ sources. They reach CUDA sources too, translated for nvcc.
+                /// Flags for C++ sources. They reach CUDA and HIP sources too, translated for nvcc.
                 #[serde(default)]
                 cxx_flags: Vec<$crate::manifest::Text>,
-                /// Flags for nvcc.
+                /// Flags for CUDA sources: nvcc's, which are translated for clang.
                 #[serde(default)]
                 cuda_flags: Vec<$crate::manifest::Text>,
+                /// Flags for HIP sources: clang's.
+                #[serde(default)]
+                hip_flags: Vec<$crate::manifest::Text>,
                 /// The standard for C sources, in place of the project's.
                 c_standard: Option<$crate::manifest::Located<u32>>,
                 /// The standard for C++ and CUDA sources, in place of the project's.
@@ -217,6 +227,7 @@ macro_rules! with_flags {
                     c_flags: &self.c_flags,
                     cxx_flags: &self.cxx_flags,
                     cuda_flags: &self.cuda_flags,
+                    hip_flags: &self.hip_flags,
                     c_standard: self.c_standard.as_ref(),
                     cxx_standard: self.cxx_standard.as_ref(),
                     switches: self.switches(),
@@ -232,7 +243,7 @@ macro_rules! with_settings {
             $(#[$meta])*
             pub(crate) struct $table {
                 $($keys)*
-                /// C, C++ and CUDA files: paths, globs, or tables with settings of their own.
+                /// C, C++, CUDA and HIP files: paths, globs, or tables with settings of their own.
                 #[serde(default)]
                 sources: Vec<Located<TextOrTable<SourceTable>>>,
                 /// Folders to search for headers.

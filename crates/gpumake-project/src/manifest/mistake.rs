@@ -64,6 +64,13 @@ impl Mistake {
         self.at(offset)
     }
 
+    /// Adds why the thing that is wrong is needed.
+    #[must_use]
+    pub(crate) fn because(mut self, reason: &str) -> Self {
+        self.message = format!("{reason}, but {}", self.message);
+        self
+    }
+
     /// Says what to do about it.
     #[must_use]
     pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {

@@ -53,6 +53,8 @@ with_switches! {
     pub(crate) struct CudaTable {
         /// The toolkit's version, such as `"13.0"` or `"13"`. It is installed on demand.
         pub toolkit: Option<Text>,
+        /// What compiles CUDA sources: `"nvcc"` (the default) or `"clang"`; or an option.
+        pub compiler: Option<Text>,
         /// The architectures to build for, such as `"80,90"`. The default is `"auto"`.
         pub archs: Option<Located<ArchText>>,
         /// How targets with CUDA sources link the CUDA runtime. The default is `static`.
@@ -61,6 +63,17 @@ with_switches! {
         #[serde(default)]
         pub include: Vec<Text>,
     }
+}
+
+/// HIP, for AMD's GPUs. The switches under `[cuda]` hold for it too.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[schemars(rename = "hip")]
+pub(crate) struct HipTable {
+    /// The architectures to build for, such as `"gfx90a,gfx1100"`. The default is `"auto"`.
+    pub archs: Option<Located<ArchText>>,
+    /// Whether `.cu` sources are compiled as HIP: true, false, or a condition such as `"option.hip"`.
+    pub cuda_sources: Option<Located<Scalar>>,
 }
 
 /// How the CUDA runtime is linked.

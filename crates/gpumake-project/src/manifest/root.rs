@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::project::{CudaTable, ProjectTable};
+use super::project::{CudaTable, HipTable, ProjectTable};
 use super::python::{PythonModuleTable, PythonTable};
 use super::targets::{DefaultsTable, ExecutableTable, TaskTable};
 use super::{
@@ -25,6 +25,9 @@ pub(crate) struct Manifest {
     /// The CUDA toolkit, the architectures, and switches for all CUDA code.
     #[serde(default)]
     pub cuda: CudaTable,
+    /// The architectures of HIP code, and whether `.cu` sources are HIP too.
+    #[serde(default)]
+    pub hip: HipTable,
     /// The stable ABI, and the packages that go into a wheel.
     #[serde(default)]
     pub python: PythonTable,

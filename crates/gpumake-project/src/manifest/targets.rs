@@ -179,7 +179,7 @@ with_settings! {
         pub working_directory: Option<Text>,
         /// Seconds after which the run is killed. 1500 for a test; no limit for a benchmark.
         pub timeout: Option<Located<u32>>,
-        /// Gives the run a CUDA GPU to itself. On a machine without one, it is skipped.
+        /// Gives the run a GPU to itself. On a machine without one, it is skipped.
         #[serde(default)]
         pub gpu: bool,
         /// The exit status that means "skipped". The default is 77.
@@ -222,7 +222,7 @@ pub(crate) struct TaskTable {
     pub working_directory: Option<Text>,
     /// Seconds after which the run is killed. The default is no limit.
     pub timeout: Option<Located<u32>>,
-    /// Gives the run a CUDA GPU to itself. On a machine without one, it is skipped.
+    /// Gives the run a GPU to itself. On a machine without one, it is skipped.
     #[serde(default)]
     pub gpu: bool,
     /// The exit status that means "skipped". The default is 77.
@@ -295,8 +295,8 @@ with_flags! {
         pub name: Text,
         /// Paths, globs, or tables with settings of their own.
         pub sources: Vec<Located<TextOrTable<SourceTable>>>,
-        /// What each source becomes: `"fatbin"` (the default), `"ptx"`, `"cubin"`, `"optix-ir"`,
-        /// `"source"` (its text, with local includes in place) or `"bytes"`.
+        /// What each source becomes: `"fatbin"` (the default), `"ptx"`, `"cubin"` or `"code-object"`,
+        /// `"optix-ir"`, `"source"` (its text, with local includes in place) or `"bytes"`.
         pub format: Option<Text>,
         /// What each array's name has before its file's stem. The default is `NAME_`.
         pub prefix: Option<Text>,

@@ -5,12 +5,13 @@ use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gpumake_toolchain::commands::{DeviceCode, as_argument};
+use gpumake_toolchain::commands::{DeviceCode, Offload, as_argument};
 use gpumake_toolchain::host::HostError;
 use gpumake_toolchain::{Language, Platform};
 use indexmap::IndexSet;
 
 use super::context::CompileContext;
+use super::device::DeviceCompiler;
 use super::planner::Planner;
 use super::products::Object;
 use super::step::{Compiler, Work};
@@ -21,13 +22,14 @@ impl Planner<'_> {
     /// Compiles a target's sources, and adds the objects that it gets from the targets it uses.
     pub(super) fn objects(&mut self, id: TargetId) -> Result<(), Mistake> {
         let (target, layout) = (&self.inputs.targets[id], self.inputs.layout);
+        let cuda_compiler = self.inputs.toolset.cuda_compiler;
         let generated = self.generated_sources(id);
         let listed = target.settings.sources.iter();
         let listed = listed.map(|source| (&*source.path, source.own.as_deref()));
         let sources: Vec<_> = (listed.chain(generated.iter().map(|path| (path, None))))
-            .filter_map(|(path, own)| Some((path, Language::of_object_source(path)?, own)))
+            .filter_map(|(path, own)| Some((path, cuda_compiler.language_of(path)?, own)))
             .collect();
-        let has_cuda = sources.iter().any(|(_, language, _)| !language.is_host());
+        let languages = IndexSet::from_iter(sources.iter().map(|&(_, language, _)| language));
         let context = self.compile_context(id);
 
         let folder = layout.objects(&target.name);
@@ -47,9 +49,11 @@ impl Planner<'_> {
                 });
                 continue;
             }
-            let compiler = || match language {
-                Language::Cuda => self.object_nvcc(&context, own, &output),
-                _ => Ok(Some(self.host_compiler(&context, language, own, has_cuda))),
+            let compiler = || match language.is_host() {
+                true => Ok(Some(
+                    self.host_compiler(&context, language, own, &languages),
+                )),
+                false => self.device_compiler(&context, language, own, &output),
             };
             let can_share =
                 own.is_none() && context.flags.switches.keep_intermediates != Some(true);
@@ -99,33 +103,47 @@ impl Planner<'_> {
     }
 
     /// `None` for a source that has none of the build's architectures.
-    fn object_nvcc(
+    fn device_compiler(
         &self,
         context: &CompileContext<'_>,
+        language: Language,
         own: Option<&SourceSettings>,
         output: &Path,
     ) -> Result<Option<(Arc<Compiler>, DeviceCode)>, Mistake> {
-        let Some(archs) = self.source_archs(own) else {
+        let Some(archs) = self.source_archs(language, own) else {
             return Ok(None);
         };
         let flags = context.flags_with(own);
         let device = flags.switches.device_code();
-        let mut compiler =
-            self.cuda_compiler(context, &flags, output, |nvcc| nvcc.compile(archs, device))?;
-        compiler.machine_code = archs.machine_code();
+        let mut compiler = match self.compiler_for(archs) {
+            DeviceCompiler::Nvcc(archs) => {
+                self.cuda_compiler(context, &flags, output, |nvcc| nvcc.compile(archs, device))?
+            }
+            DeviceCompiler::Clang(clang) => {
+                self.clang_compiler(clang, context, &flags, archs, |it| {
+                    it.compile(archs, device)
+                })?
+            }
+        };
+        if let Offload::Cuda(archs) = archs {
+            compiler.machine_code = archs.machine_code();
+        }
         Ok(Some((Arc::new(compiler), device)))
     }
 
-    /// In a target that `has_cuda` sources, C and C++ sources see the toolkit's headers too.
+    /// C and C++ sources see the toolkit's or ROCm's headers if the target's `languages` need them.
     fn host_compiler(
         &self,
         context: &CompileContext<'_>,
         language: Language,
         own: Option<&SourceSettings>,
-        has_cuda: bool,
+        languages: &IndexSet<Language>,
     ) -> (Arc<Compiler>, DeviceCode) {
         let mut options = self.compile_options(context, language, &context.flags_with(own));
-        if has_cuda {
+        if languages.contains(&Language::Hip) {
+            (options.host_flags).extend_from_slice(&self.hip().header_flags);
+        }
+        if languages.contains(&Language::Cuda) {
             options.toolkit_include = self.cuda().includes.clone();
         }
         let host = &self.inputs.toolset.host;

@@ -12,7 +12,7 @@ use indexmap::IndexSet;
 use super::planner::Planner;
 use super::step::{BuildStepId, KEEP_HEADER_PATHS};
 use crate::dependencies::{Found, Origin};
-use crate::manifest::{Text, strings};
+use crate::manifest::{Offset, Text, strings};
 use crate::standard::Standard;
 use crate::target::{Flags, Kind, SourceSettings, TargetId};
 
@@ -22,6 +22,8 @@ const SYSTEM_INCLUDE: &str = "-isystem";
 /// A target's own settings, together with those that it gets from the targets that it uses.
 #[derive(Default)]
 pub(super) struct CompileContext<'a> {
+    /// Where the target is declared.
+    pub(super) offset: Option<Offset>,
     pub(super) flags: Flags,
     pub(super) include: IndexSet<PathBuf>,
     /// The folders of other projects, whose warnings are not this target's concern.
@@ -53,6 +55,7 @@ impl<'a> Planner<'a> {
         let targets = self.inputs.targets;
         let (target, visible) = (&targets[id], targets.visible_to(id));
         let mut context = CompileContext {
+            offset: Some(target.name.offset),
             flags: self.flags_of(id),
             include: target.settings.include.iter().cloned().collect(),
             dependencies: targets.dependencies(visible.iter().copied()).collect(),
@@ -136,7 +139,7 @@ impl<'a> Planner<'a> {
                 flags.extend_from_slice(for_c.unwrap_or(&found.compile_flags));
             }
         }
-        let cuda = toolset.cuda.as_ref().filter(|_| !language.is_host());
+        let cuda = toolset.cuda.as_ref().filter(|_| language == Language::Cuda);
         let (external, dialect) = (self.inputs.layout.external(), self.dialect_of(language));
         for flag in &mut flags {
             if let Some(folder) = flag.strip_prefix(SYSTEM_INCLUDE) {
@@ -177,6 +180,7 @@ impl<'a> Planner<'a> {
         let all: IndexSet<_> = folders
             .chain(context.source_folders.iter().copied())
             .chain(toolkit)
+            .chain(self.inputs.toolset.hip.iter().map(|hip| hip.root.as_path()))
             .collect();
         let map = |folder: &Path| {
             let name = if Some(folder) == toolkit {
@@ -195,8 +199,11 @@ impl<'a> Planner<'a> {
     /// That of the host compiler which a source of this language meets.
     fn dialect_of(&self, language: Language) -> Dialect {
         let toolset = self.inputs.toolset;
-        let cuda = toolset.cuda.as_ref().filter(|_| !language.is_host());
-        cuda.map_or(toolset.host.dialect, |cuda| cuda.dialect)
+        match (language, &toolset.cuda) {
+            (Language::Hip, _) => Dialect::Clang,
+            (Language::Cuda, Some(cuda)) => cuda.dialect,
+            _ => toolset.host.dialect,
+        }
     }
 
     /// The profile's, the environment's and the manifest's flags for a host compiler. The standard of

@@ -7,7 +7,7 @@ use gpumake_toolchain::{Dialect, Language};
 
 use super::planner::Planner;
 use super::step::{FieldHasher, Work};
-use super::toolset::CudaToolset;
+use super::toolset::{CURAND_HEADER, CudaToolset};
 use crate::manifest::{Text, strings};
 
 /// An editor parses only the host side, and links nothing. The macro skips one of clang's headers,
@@ -22,7 +22,7 @@ const EDITOR_FLAGS: [&str; 5] = [
 
 /// Headers that clang includes in every CUDA source, and that a toolkit may lack. Empty ones are
 /// written into a folder that editors search last.
-const EDITOR_HEADERS: [&str; 2] = ["curand_mtgp32_kernel.h", "texture_fetch_functions.h"];
+const EDITOR_HEADERS: [&str; 2] = [CURAND_HEADER, "texture_fetch_functions.h"];
 const EDITOR_FOLDER: &str = "+editor";
 
 impl Planner<'_> {

@@ -10,6 +10,7 @@ use gpumake_toolchain::commands::{DeviceCode, Nvcc, as_argument};
 use gpumake_toolchain::embed::{Array, Arrays, EmbedError, Format, default_prefix};
 
 use super::context::CompileContext;
+use super::device::DeviceCompiler;
 use super::planner::Planner;
 use super::products::Object;
 use super::step::{BuildStepId, CoffData, Tool, ToolCall, Work};
@@ -27,7 +28,8 @@ impl Planner<'_> {
         let header = folder.join(format!("{}.h", target.short_name()));
         let mut sources = Vec::new();
         for source in &target.settings.sources {
-            if embed.is_compiled() && self.source_archs(source.own.as_deref()).is_none() {
+            let archs = || self.source_archs(self.language_of(source), source.own.as_deref());
+            if embed.is_compiled() && archs().is_none() {
                 self.plan.unbuilt.push(source.path.value.clone());
             } else {
                 sources.push(source);
@@ -43,7 +45,7 @@ impl Planner<'_> {
             let (file, step) = self.data(target, embed, &context, source, array)?;
             let mut destination = PathBuf::from(source.path.file_name().unwrap_or_default());
             if let Some(format) = embed.format.filter(|_| embed.is_compiled()) {
-                destination.set_extension(format.extension());
+                destination.set_extension(self.extension(format, source));
             }
             let source = file.clone();
             (self.product(id).loose_files).push((
@@ -89,7 +91,7 @@ impl Planner<'_> {
         let Some(format) = embed.format else {
             return Ok((path, None));
         };
-        let name = format!("{}.{}", array.name(), format.extension());
+        let name = format!("{}.{}", array.name(), self.extension(format, source));
         let output = self.inputs.layout.objects(&target.name).join(name);
         let work = if format == Format::Source {
             Work::Inline {
@@ -97,15 +99,23 @@ impl Planner<'_> {
                 folders: Vec::from_iter(context.include.union(&context.system_include).cloned()),
             }
         } else {
-            let (own, cuda) = (source.own.as_deref(), self.cuda());
-            let archs = match (own.and_then(|own| own.archs.as_ref()), &embed.archs) {
-                (None, Some(written)) => &cuda.embed_archs[&written.0],
-                _ => self.source_archs(own).unwrap_or(&cuda.archs),
+            let (own, language) = (source.own.as_deref(), self.language_of(source));
+            let archs = self.embedded_archs(embed, language, own);
+            let archs = archs.expect("a source without architectures is left out");
+            let flags = context.flags_with(own);
+            let compiler = match self.compiler_for(archs) {
+                DeviceCompiler::Nvcc(archs) => {
+                    let mode = format.nvcc_args(archs);
+                    let mode = mode.map_err(|error| blame(&error, target, embed))?;
+                    let with_mode = |nvcc: &Nvcc| nvcc.command.clone().args(mode);
+                    self.cuda_compiler(context, &flags, &output, with_mode)?
+                }
+                DeviceCompiler::Clang(clang) => {
+                    self.clang_compiler(clang, context, &flags, archs, |it| {
+                        it.image(archs, format)
+                    })?
+                }
             };
-            let mode = (format.nvcc_args(archs)).map_err(|error| blame(&error, target, embed))?;
-            let with_mode = |nvcc: &Nvcc| nvcc.command.clone().args(mode);
-            let compiler =
-                self.cuda_compiler(context, &context.flags_with(own), &output, with_mode)?;
             Work::Compile {
                 compiler: Arc::new(compiler),
                 source: path,
@@ -113,6 +123,19 @@ impl Planner<'_> {
         };
         let step = self.add(work, output.clone(), context.after.clone());
         Ok((output, Some(step)))
+    }
+
+    /// That of a source which is compiled to embed.
+    fn language_of(&self, source: &Source) -> Language {
+        let language = self.inputs.toolset.cuda_compiler.language_of(&source.path);
+        language.unwrap_or(Language::Cuda)
+    }
+
+    fn extension(&self, format: Format, source: &Source) -> &'static str {
+        match self.language_of(source) {
+            Language::Hip => format.hip_extension(),
+            _ => format.extension(),
+        }
     }
 
     /// gpumake writes the object itself, since Microsoft's assembler cannot include a file.

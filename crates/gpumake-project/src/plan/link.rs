@@ -50,11 +50,11 @@ impl<'a> Planner<'a> {
                 return Err(no_sources(&target.name));
             }
         }
-        let device_link = self.device_link(id);
+        let device_links = self.device_links(id);
         let link_to = |planner: &mut Self, folder: PathBuf, libraries: &Path| {
             let site = Site::Machine(Path::new("..").join(libraries));
             let file = folder.join(planner.platform.program(target.file_stem()));
-            planner.link(id, device_link, file, &[], &site)
+            planner.link(id, &device_links, file, &[], &site)
         };
         let file = link_to(self, layout.programs(), Path::new(LIBRARY_FOLDER));
         if let Purpose::Install(folder) = self.inputs.purpose
@@ -90,11 +90,12 @@ impl<'a> Planner<'a> {
         let (target, layout) = (&self.inputs.targets[id], self.inputs.layout);
         let name = self.platform.static_library(target.file_stem());
         let mut objects = self.plan.product(id).objects.iter();
-        let is_relocatable = objects.any(|object| object.device != DeviceCode::Whole);
+        let is_relocatable =
+            objects.any(|it| it.language == Language::Cuda && it.device != DeviceCode::Whole);
         let is_installed = matches!(self.inputs.purpose, Purpose::Install(_)) && target.installed;
         if is_installed && is_relocatable {
             let output = layout.staging().join("lib").join(&name);
-            let device_link = self.device_link(id);
+            let device_link = self.cuda_device_link(id);
             self.product(id).staged = Some(self.archive(id, device_link, output));
         }
         // Each dependency has a folder, since two of them may well name a library alike.
@@ -121,9 +122,9 @@ impl<'a> Planner<'a> {
         let names = library.file_names(name, platform).into_iter();
         let files = Vec::from_iter(names.map(|name| self.inputs.layout.libraries().join(name)));
         let flags = platform.shared_library_flags(&library.soname(name, platform), &files[0]);
-        let device_link = self.device_link(id);
+        let device_links = self.device_links(id);
         let site = Site::Machine(PathBuf::new());
-        let step = self.link(id, device_link, files[0].clone(), &flags, &site);
+        let step = self.link(id, &device_links, files[0].clone(), &flags, &site);
         self.plan.steps[step.0].outputs = files;
         if self.inputs.purpose == Purpose::Wheel {
             // A wheel cannot hold links, so the file has the name by which it is loaded. A process
@@ -132,7 +133,13 @@ impl<'a> Planner<'a> {
             let file = bundled_libraries(self.inputs.project).join(&soname);
             let output = self.inputs.layout.staging().join("python").join(&file);
             let flags = platform.shared_library_flags(&soname, soname.as_ref());
-            let staged = self.link(id, device_link, output, &flags, &Site::Wheel(to_top(&file)));
+            let staged = self.link(
+                id,
+                &device_links,
+                output,
+                &flags,
+                &Site::Wheel(to_top(&file)),
+            );
             self.product(id).staged = Some(staged);
         }
         step
@@ -155,27 +162,39 @@ impl<'a> Planner<'a> {
             flags.push(format!("-def:{}", file.display()));
             self.add(Work::ExportList(self.outputs(&objects)), file, objects)
         });
-        let (device_link, site) = (self.device_link(id), Site::Machine(PathBuf::new()));
-        let id = self.link(id, device_link, layout.programs().join(name), &flags, &site);
+        let (device_links, site) = (self.device_links(id), Site::Machine(PathBuf::new()));
+        let id = self.link(
+            id,
+            &device_links,
+            layout.programs().join(name),
+            &flags,
+            &site,
+        );
         let step = &mut self.plan.steps[id.0];
         step.outputs.insert(1, import_library);
         step.after.extend(export_list);
         id
     }
 
+    /// The device links that a program or a shared library needs: one for each vendor, at most.
+    pub(super) fn device_links(&mut self, id: TargetId) -> Vec<BuildStepId> {
+        let links = [self.cuda_device_link(id), self.hip_device_link(id)];
+        links.into_iter().flatten().collect()
+    }
+
     pub(super) fn link(
         &mut self,
         id: TargetId,
-        device_link: Option<BuildStepId>,
+        device_links: &[BuildStepId],
         output: PathBuf,
         mode: &[String],
         site: &Site,
     ) -> BuildStepId {
         let (targets, toolset) = (self.inputs.targets, self.inputs.toolset);
         let needs = LinkNeeds::of(id, targets, &self.plan);
-        let runtimes = match needs.runtimes(toolset) {
-            Ok(runtimes) => runtimes,
-            Err(mistake) => {
+        let runtimes = match (needs.runtimes(toolset), needs.hip_runtime(toolset)) {
+            (Ok(cuda), Ok(hip)) => cuda.into_iter().chain(hip),
+            (Err(mistake), _) | (_, Err(mistake)) => {
                 let mistake = mistake.or_at(targets[id].name.offset);
                 return self.add(Work::Unbuildable(mistake), output, Vec::new());
             }
@@ -186,7 +205,13 @@ impl<'a> Planner<'a> {
             let bundled = product.staged.filter(|_| matches!(site, Site::Wheel(_)));
             targets[used].library().and(bundled.or(product.file))
         };
-        let mut after = Vec::from_iter(self.object_steps(id).chain(device_link));
+        // HIP's device link holds its objects' host code too.
+        let replaced = self.relocatable_objects(id, Language::Hip);
+        let objects = self.plan.product(id).objects.iter();
+        let objects = objects
+            .filter(|it| !replaced.contains(*it))
+            .map(|it| it.step);
+        let mut after = Vec::from_iter(objects.chain(device_links.iter().copied()));
         after.extend(linked.iter().filter_map(library_file));
         let inputs = Vec::from_iter(
             after

@@ -1,4 +1,4 @@
-//! What the objects of a link need from it: a C++ linker, a device link, the CUDA runtimes.
+//! What the objects of a link need from it: a C++ linker, a device link, the GPU's runtimes.
 
 use gpumake_toolchain::Language;
 use gpumake_toolchain::commands::DeviceCode;
@@ -13,7 +13,10 @@ use crate::target::{Linkage, TargetId, Targets};
 pub(crate) struct LinkNeeds {
     pub(crate) has_cxx: bool,
     pub(crate) has_cuda: bool,
+    /// Of its CUDA objects.
     pub(crate) device: DeviceCode,
+    /// Of its HIP objects, if it has any.
+    pub(crate) hip: Option<DeviceCode>,
     /// Whether the manifest chooses the CUDA runtime itself, through `uses`.
     names_runtime: bool,
     /// The runtime that one of NVIDIA's libraries on the link line needs.
@@ -24,15 +27,31 @@ impl LinkNeeds {
     pub(crate) fn of(id: TargetId, targets: &Targets, plan: &Plan) -> Self {
         let objects = linked_objects(id, targets, plan);
         let languages = || objects.iter().map(|object| object.language);
-        let device = objects.iter().map(|object| object.device).max();
+        let device = |language| {
+            let objects = objects.iter().filter(|object| object.language == language);
+            objects.map(|object| object.device).max()
+        };
         let dependencies = || targets.dependencies(targets.linked_into(id));
         Self {
             has_cxx: languages().any(|language| language != Language::C),
             has_cuda: languages().any(|language| language == Language::Cuda),
-            device: device.unwrap_or_default(),
+            device: device(Language::Cuda).unwrap_or_default(),
+            hip: device(Language::Hip),
             names_runtime: dependencies().any(|found| found.origin == Origin::Runtime),
             brought_runtime: dependencies().find_map(|found| found.runtime.as_deref().cloned()),
         }
+    }
+
+    /// HIP's runtime, if the link needs it.
+    pub(crate) fn hip_runtime<'t>(
+        &self,
+        toolset: &'t Toolset,
+    ) -> Result<Option<&'t Found>, Mistake> {
+        let runtime = self
+            .hip
+            .and(toolset.hip.as_ref())
+            .map(|hip| hip.runtime.as_ref());
+        runtime.transpose().map_err(Mistake::clone)
     }
 
     /// The toolkit's runtimes that the link needs.

@@ -3,15 +3,18 @@
 //! Targets are planned in order, so each finds the [products](products::Product) of those it uses.
 //! The commands themselves come from `gpumake_toolchain::commands`.
 
+mod clang;
 mod compile;
 mod context;
 mod cuda;
 mod data;
+mod device;
 mod editor;
 mod embed;
 mod generate;
 mod generators;
 mod headers;
+mod hip_toolset;
 mod link;
 mod link_needs;
 mod planner;

@@ -17,12 +17,18 @@ impl Planner<'_> {
         if self.plan.product(id).objects.is_empty() {
             return Err(no_sources(&target.name));
         }
-        let (device_link, flags) = (self.device_link(id), self.platform.module_flags());
+        let (device_links, flags) = (self.device_links(id), self.platform.module_flags());
         let site = Site::Machine(to_top(file).join("../lib"));
-        let step = self.link(id, device_link, layout.python().join(file), &flags, &site);
+        let step = self.link(id, &device_links, layout.python().join(file), &flags, &site);
         if self.inputs.purpose == Purpose::Wheel {
             let output = layout.staging().join("python").join(file);
-            let staged = self.link(id, device_link, output, &flags, &Site::Wheel(to_top(file)));
+            let staged = self.link(
+                id,
+                &device_links,
+                output,
+                &flags,
+                &Site::Wheel(to_top(file)),
+            );
             self.product(id).staged = Some(staged);
         }
         self.complete(id, Some(step));

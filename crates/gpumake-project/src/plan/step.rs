@@ -75,6 +75,7 @@ pub(crate) enum Tool {
     Archive,
     Assemble,
     DeviceLink,
+    HipDeviceLink,
 }
 
 /// A command that runs in the project's root, with the files that it reads.

@@ -9,6 +9,7 @@ use gpumake_toolchain::commands::HostTools;
 use gpumake_toolchain::{Dialect, Platform, Version};
 
 use super::{BuildStep, Generators, Inputs, Plan, Purpose, Toolset, Work};
+use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::{Found, Search};
 use crate::layout::Layout;
 use crate::machine::Machine;
@@ -57,6 +58,14 @@ impl Machine for FakeMachine {
 
     fn cuda_version(&self) -> Result<Option<Version>, Mistake> {
         Ok(None)
+    }
+
+    fn cuda_compiler(&self) -> CudaCompiler {
+        CudaCompiler::Nvcc
+    }
+
+    fn hip_version(&self) -> Option<Version> {
+        None
     }
 
     fn find(&self, _: &Search) -> Result<Option<Found>, Mistake> {
@@ -113,6 +122,8 @@ fn plan(root: &Path) -> Result<Plan, Mistake> {
         link_flags: Vec::new(),
         generators: [("python3".into(), "python3".into())].into(),
         cuda: None,
+        hip: None,
+        cuda_compiler: CudaCompiler::Nvcc,
     };
     super::plan(
         Inputs {

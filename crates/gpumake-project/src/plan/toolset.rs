@@ -3,16 +3,22 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::arch::Archs;
-use gpumake_toolchain::commands::{HostTools, INCREMENTAL_VARIABLE, Nvcc};
+use gpumake_toolchain::arch::{ArchList, Archs};
+use gpumake_toolchain::clang::Clang;
+use gpumake_toolchain::commands::{GpuClang, HostTools, INCREMENTAL_VARIABLE, Nvcc, Offload};
 use gpumake_toolchain::toolkit::Library;
-use gpumake_toolchain::{Dialect, Language, flags};
+use gpumake_toolchain::{Dialect, Language};
 
+use super::hip_toolset::HipToolset;
+use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::Found;
 use crate::manifest::{ArchText, Located, Mistake};
-use crate::resolve::Profile;
+use crate::resolve::{Profile, WrittenArchs};
 use crate::target::{Kind, Target, Targets};
-use crate::tools::Tools;
+use crate::tools::{Tools, blame_for_clang};
+
+/// The header of cuRAND's that clang includes in every CUDA source.
+pub(super) const CURAND_HEADER: &str = "curand_mtgp32_kernel.h";
 
 /// The machine's tools, and the flags that the environment gives them.
 #[derive(Debug)]
@@ -28,13 +34,18 @@ pub(crate) struct Toolset {
     pub(crate) generators: HashMap<String, PathBuf>,
     /// Absent if no source is CUDA.
     pub(crate) cuda: Option<CudaToolset>,
+    /// Absent if no source is HIP.
+    pub(crate) hip: Option<HipToolset>,
+    pub(crate) cuda_compiler: CudaCompiler,
 }
 
 #[derive(Debug)]
 pub(crate) struct CudaToolset {
     pub(crate) root: PathBuf,
     pub(crate) nvcc: Nvcc,
-    /// That of nvcc's host compiler.
+    /// Set if it compiles in place of nvcc, which then only does the device links.
+    pub(crate) clang: Option<GpuClang>,
+    /// That of the compiler of the host code: nvcc's, or else clang.
     pub(crate) dialect: Dialect,
     /// The nvcc for device links with LTO, if the project has any.
     pub(crate) lto_nvcc: Option<PathBuf>,
@@ -46,7 +57,7 @@ pub(crate) struct CudaToolset {
     /// `CUDAFLAGS`.
     pub(crate) flags: Vec<String>,
     pub(crate) archs: Archs,
-    /// What each embed's own list stands for.
+    /// What an embed's own list stands for, if that has any of NVIDIA's architectures.
     pub(crate) embed_archs: HashMap<String, Archs>,
     /// The part of each source's own list that the build has, if any.
     pub(crate) source_archs: HashMap<String, Option<Archs>>,
@@ -61,18 +72,23 @@ impl Toolset {
         tools: &Tools<'_>,
         targets: &Targets,
         profile: &Profile,
-        archs: Option<&Located<ArchText>>,
+        archs: &WrittenArchs,
     ) -> Result<Self, Mistake> {
-        let host = tools.host()?;
-        let has_cuda = targets.all.iter().any(compiles_cuda);
-        let cuda = has_cuda.then(|| CudaToolset::gather(tools, targets, profile, archs));
+        let (host, cuda_compiler) = (tools.host()?, tools.cuda_compiler.get());
+        let has = |language| (targets.all.iter()).any(|it| it.compiles(language, cuda_compiler));
+        let cuda = has(Language::Cuda)
+            .then(|| CudaToolset::gather(tools, targets, profile, archs.cuda.as_ref()));
+        let hip =
+            has(Language::Hip).then(|| HipToolset::gather(tools, targets, archs.hip.as_ref()));
         Ok(Self {
             host: HostTools::new(host, &tools.environment, |program| tools.command(program)),
-            c_flags: flags_in(tools, &["CPPFLAGS", "CFLAGS"])?,
-            cxx_flags: flags_in(tools, &["CPPFLAGS", "CXXFLAGS"])?,
-            link_flags: flags_in(tools, &["LDFLAGS"])?,
+            c_flags: tools.flags_in(&["CPPFLAGS", "CFLAGS"])?,
+            cxx_flags: tools.flags_in(&["CPPFLAGS", "CXXFLAGS"])?,
+            link_flags: tools.flags_in(&["LDFLAGS"])?,
             generators: generators(tools, targets),
             cuda: cuda.transpose()?,
+            hip: hip.transpose()?,
+            cuda_compiler,
         })
     }
 }
@@ -89,8 +105,24 @@ impl CudaToolset {
             let switches = profile.flags.switches.then(target.settings.flags.switches);
             switches.allow_unsupported_compiler == Some(true)
         };
-        let mut cuda_targets = targets.all.iter().filter(|target| compiles_cuda(target));
-        let host = tools.cuda_host(cuda_targets.all(allows))?;
+        let compiler = tools.cuda_compiler.get();
+        let mut cuda_targets =
+            (targets.all.iter()).filter(|it| it.compiles(Language::Cuda, compiler));
+        let allows_any = cuda_targets.all(allows);
+        let clang = (compiler == CudaCompiler::Clang).then(|| cuda_clang(tools, allows_any));
+        let clang = clang.transpose()?;
+        // In a device link, the host compiler sees only nvcc's own few lines of C.
+        let host = tools.cuda_host(allows_any || clang.is_some())?;
+        let resolve = |list: &ArchList, offset| {
+            let archs = tools.archs(list, offset)?;
+            if let Some(clang) = &clang {
+                (Offload::Cuda(&archs).names())
+                    .and_then(|names| clang.check_archs("cuda", &names, &tools.environment))
+                    .map_err(|error| blame_for_clang(error).at(offset))?;
+            }
+            Ok::<_, Mistake>(archs)
+        };
+        let (list, offset) = tools.chosen_archs(archs, ArchList::choose)?;
         let mut cuda = Self {
             root: toolkit.root().to_owned(),
             nvcc: Nvcc::new(toolkit, &host, |program| {
@@ -101,41 +133,51 @@ impl CudaToolset {
                     false => tools.command(program),
                 }
             }),
-            lto_nvcc: asks_for_lto(targets, profile)
+            clang: (clang.as_ref())
+                .map(|it| GpuClang::for_cuda(it, toolkit, |program| tools.command(program))),
+            lto_nvcc: (clang.is_none() && asks_for_lto(targets, profile))
                 .then(|| tools.lto_nvcc())
                 .transpose()?,
-            dialect: host.dialect(),
+            dialect: clang.as_ref().map_or(host.dialect(), |_| Dialect::Clang),
             includes: toolkit.includes(),
             overridden_by: overriding(toolkit.include(), targets, tools.project.layout.root()),
-            flags: flags_in(tools, &["CUDAFLAGS"])?,
-            archs: tools.archs(archs)?,
+            flags: tools.flags_in(&["CUDAFLAGS"])?,
+            archs: resolve(&list, offset)?,
             embed_archs: HashMap::new(),
             source_archs: HashMap::new(),
             runtime: tools.runtime(),
             device_runtime: tools.toolkit_library(Library::DEVICE_RUNTIME, false),
         };
         for target in &targets.all {
-            cuda.resolve_own_archs(tools, target)?;
+            if let Kind::Embed(embed) = &target.kind
+                && let Some(written) = &embed.archs
+                && written.parse()?.serves_nvidia()
+            {
+                let archs = resolve(&written.parse()?, Some(written.offset))?;
+                cuda.embed_archs.insert(written.0.clone(), archs);
+            }
+            for written in target.source_archs() {
+                if !cuda.source_archs.contains_key(&written.0) {
+                    let shared = tools.shared_archs(written, &cuda.archs)?;
+                    cuda.source_archs.insert(written.0.clone(), shared);
+                }
+            }
         }
         Ok(cuda)
     }
+}
 
-    fn resolve_own_archs(&mut self, tools: &Tools<'_>, target: &Target) -> Result<(), Mistake> {
-        if let Kind::Embed(embed) = &target.kind
-            && let Some(written) = &embed.archs
-        {
-            self.embed_archs
-                .insert(written.0.clone(), tools.own_archs(written)?);
-        }
-        let sources = target.settings.sources.iter();
-        for written in sources.filter_map(|source| source.own.as_ref()?.archs.as_ref()) {
-            if !self.source_archs.contains_key(&written.0) {
-                self.source_archs
-                    .insert(written.0.clone(), tools.shared_archs(written, &self.archs)?);
-            }
-        }
-        Ok(())
+/// The clang that compiles CUDA. A toolkit of gpumake's gets cuRAND for it.
+fn cuda_clang(tools: &Tools<'_>, allow_unsupported: bool) -> Result<Clang, Mistake> {
+    tools.require_native_linux("CUDA with clang")?;
+    let toolkit = tools.toolkit()?;
+    let clang = Clang::for_cuda(toolkit, allow_unsupported, &tools.environment);
+    let clang = clang.map_err(blame_for_clang)?;
+    if !toolkit.include().join(CURAND_HEADER).is_file() {
+        let reason = "clang includes a header of cuRAND in every CUDA source";
+        (tools.toolkit_library(Library::CURAND, true)).map_err(|it| it.because(reason))?;
     }
+    Ok(clang)
 }
 
 /// The system folders of dependencies that have an entry of the same name as one in `toolkit`.
@@ -173,25 +215,4 @@ fn asks_for_lto(targets: &Targets, profile: &Profile) -> bool {
     let of_targets = settings().map(|settings| &settings.flags);
     let mut all = of_targets.chain(own).chain([&profile.flags]);
     all.any(|flags| flags.switches.device_lto == Some(true))
-}
-
-fn compiles_cuda(target: &Target) -> bool {
-    let is_cuda = |path: &PathBuf| Language::of(path) == Some(Language::Cuda);
-    match &target.kind {
-        Kind::Embed(embed) => embed.is_compiled(),
-        Kind::Generate(generate) => generate.outputs.iter().any(|output| is_cuda(output)),
-        Kind::Tune(tune) => tune.is_cuda(),
-        _ => (target.settings.sources.iter()).any(|source| is_cuda(&source.path)),
-    }
-}
-
-/// The flags in some variables of the environment.
-fn flags_in(tools: &Tools<'_>, variables: &[&str]) -> Result<Vec<String>, Mistake> {
-    let mut all = Vec::new();
-    for variable in variables {
-        let line = (tools.environment.exact_text(variable)).map_err(Mistake::unlocated)?;
-        let args = flags::split(&line.unwrap_or_default(), Dialect::OF_SHELL);
-        all.extend(args.map_err(|error| Mistake::unlocated(format!("{variable}: {error}")))?);
-    }
-    Ok(all)
 }

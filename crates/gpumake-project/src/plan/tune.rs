@@ -1,5 +1,7 @@
 //! Plans a tuned kernel: its headers, and the nvcc command with which the tuner compiles it.
 
+use gpumake_toolchain::Language;
+
 use super::planner::Planner;
 use crate::manifest::Mistake;
 use crate::target::{TargetId, Tune};
@@ -14,7 +16,7 @@ impl Planner<'_> {
             product.goals.push(step);
         }
         self.product(id).generated = Some(folder.clone());
-        if tune.is_cuda() {
+        if self.inputs.targets[id].compiles(Language::Cuda, self.inputs.toolset.cuda_compiler) {
             let header = folder.join(tune.tunable.candidate_header());
             let step = self.write(header, tune.tunable.candidate_macros());
             self.product(id).goals.push(step);

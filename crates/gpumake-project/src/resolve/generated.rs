@@ -17,10 +17,11 @@ use crate::manifest::{EmbedTable, GenerateTable, Located, Mistake, Scalar, Setti
 use crate::scope::Scope;
 use crate::target::{Embed, Generate, Generator, Kind, Settings};
 
-const FORMATS: [(&str, Option<Format>); 6] = [
+const FORMATS: [(&str, Option<Format>); 7] = [
     ("fatbin", Some(Format::Fatbin)),
     ("ptx", Some(Format::Ptx)),
     ("cubin", Some(Format::Cubin)),
+    ("code-object", Some(Format::Cubin)),
     ("optix-ir", Some(Format::OptixIr)),
     ("source", Some(Format::Source)),
     ("bytes", None),
@@ -216,10 +217,12 @@ fn check_embedded(name: &Text, embed: &Embed, settings: &Settings) -> Result<(),
         return Err(name.mistake(format!("`{name}` has no sources to embed")));
     }
     let mut paths = settings.sources.iter().map(|source| &source.path);
-    match paths.find(|path| embed.is_compiled() && Language::of(path) != Some(Language::Cuda)) {
+    let has_kernels =
+        |path: &Path| matches!(Language::of(path), Some(Language::Cuda | Language::Hip));
+    match paths.find(|path| embed.is_compiled() && !has_kernels(path)) {
         Some(path) => Err(path
             .mistake(format!(
-                "`{}` is not a CUDA source, so it cannot be compiled to embed",
+                "`{}` is not a CUDA or HIP source, so it cannot be compiled to embed",
                 path.display()
             ))
             .hint("to embed it as it is, set format = \"source\" or \"bytes\"")),

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use gpumake_toolchain::Platform;
+use gpumake_toolchain::clang::Rocm;
 use gpumake_toolchain::identifier::is_word;
 use gpumake_toolchain::toolkit::Library;
 
@@ -34,6 +35,25 @@ const BY_FLAGS: [(&str, [BothFlags; 3]); 4] = [
 const OPENCL: &str = "opencl";
 const MPI: &str = "mpi";
 
+/// ROCm's libraries: each one's name in `uses`, and for `-l`.
+const IN_ROCM: [(&str, &str); 15] = [
+    ("hip", Rocm::RUNTIME),
+    ("hipblas", "hipblas"),
+    ("hipblaslt", "hipblaslt"),
+    ("hipfft", "hipfft"),
+    ("hiprand", "hiprand"),
+    ("hiprtc", "hiprtc"),
+    ("hipsolver", "hipsolver"),
+    ("hipsparse", "hipsparse"),
+    ("miopen", "MIOpen"),
+    ("rccl", "rccl"),
+    ("rocblas", "rocblas"),
+    ("rocfft", "rocfft"),
+    ("rocrand", "rocrand"),
+    ("rocsolver", "rocsolver"),
+    ("rocsparse", "rocsparse"),
+];
+
 /// Debian's packages for pkg-config modules and libraries that GPU projects often need.
 const PACKAGES: [(&str, &str); 8] = [
     ("opencl", "ocl-icd-opencl-dev"),
@@ -50,7 +70,8 @@ const PACKAGES: [(&str, &str); 8] = [
 pub(super) fn built_in_names() -> impl Iterator<Item = &'static str> {
     let by_flags = BY_FLAGS.iter().map(|(name, ..)| *name);
     let others = [OPENCL, MPI].into_iter().chain(binding_libraries::NAMES);
-    by_flags.chain(others).chain(Library::names())
+    let in_rocm = IN_ROCM.iter().map(|(name, _)| *name);
+    (by_flags.chain(others).chain(Library::names())).chain(in_rocm)
 }
 
 impl Declarations<'_, '_, '_> {
@@ -126,6 +147,12 @@ impl Declarations<'_, '_, '_> {
                 ..Search::default()
             });
         }
+        if let Some((_, library)) = IN_ROCM.iter().find(|(known, _)| *known == name) {
+            return Some(Search {
+                rocm: Some(library),
+                ..Search::default()
+            });
+        }
         let library = match (name, self.workspace.top.cuda.runtime) {
             ("cudart", Some(CudaRuntime::Shared)) => Library::CUDART_SHARED,
             _ => name.parse().ok()?,
@@ -158,6 +185,7 @@ impl Declarations<'_, '_, '_> {
                 .map(|prefix| self.files.folder.join(&prefix.value))
                 .collect(),
             toolkit: table.toolkit.as_ref().map(library).transpose()?,
+            rocm: None,
             informant: cmake_package(table, scope)?.map(Informant::Cmake),
             optional: table.optional,
         };

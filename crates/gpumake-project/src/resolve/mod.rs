@@ -9,6 +9,7 @@ mod data;
 mod declarations;
 mod dependencies;
 mod generated;
+mod gpu;
 mod graph;
 mod installed;
 mod profile;
@@ -26,8 +27,8 @@ use std::path::Path;
 use std::rc::Rc;
 
 use declarations::Declarations;
+pub(crate) use gpu::{WrittenArchs, cuda_compiler};
 pub(crate) use profile::Profile;
-pub(crate) use values::archs;
 use workspace::Workspace;
 
 use crate::files::{Files, GlobCache};

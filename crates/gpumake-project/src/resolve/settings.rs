@@ -155,12 +155,14 @@ impl<'a> SettingsBuilder<'a> {
             let name = path.display();
             match (Language::of_object_source(path), archs) {
                 (None, _) => {
-                    let message = format!("`{name}` is not a C, C++ or CUDA source");
-                    let hint = "sources end in .c, .cc, .cpp, .cxx or .cu; [[embed]] takes others";
+                    let message = format!("`{name}` is not a C, C++, CUDA or HIP source");
+                    let hint =
+                        "sources end in .c, .cc, .cpp, .cxx, .cu or .hip; [[embed]] takes others";
                     return Err(path.mistake(message).hint(hint));
                 }
                 (Some(language), Some(archs)) if language.is_host() => {
-                    let message = format!("`archs` is for CUDA sources, and `{name}` is none");
+                    let message =
+                        format!("`archs` is for CUDA and HIP sources, and `{name}` is none");
                     return Err(archs.mistake(message));
                 }
                 _ => {}

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use gpumake_fetch::{Address, Pin, Reference, Source};
 
 use super::declarations::Declarations;
+use super::gpu;
 use super::profile::Profile;
 use super::settings::SettingsBuilder;
 use super::values::{defines, silence};
@@ -215,6 +216,7 @@ impl Declarations<'_, '_, '_> {
         let (options, machine) = (&workspace.taken[name.as_str()].options, &workspace.machine);
         let mut names = Names::new(&manifest, profile, files.base, options, machine.clone())
             .map_err(|mistake| mistake.or_at(name.offset))?;
+        gpu::check_dependency(&manifest, &names.scope(), machine.cuda_compiler())?;
 
         let mut declarations = Declarations::new(workspace, &manifest, files, Some(name));
         declarations.dependencies(&mut names)?;
@@ -324,7 +326,7 @@ fn adopt(target: &mut Declared, profile: &Profile, files: Files<'_>) -> Result<(
     let of_sources = (settings.sources.iter()).filter_map(|it| Some(&it.own.as_ref()?.flags));
     let all = of_sources.chain([&settings.flags]);
     let flags = all
-        .flat_map(|flags| [&flags.c, &flags.cxx, &flags.cuda])
+        .flat_map(|flags| [&flags.c, &flags.cxx, &flags.cuda, &flags.hip])
         .flatten();
     for flag in flags.chain(&settings.link_flags) {
         let joined = ["-I", "-L", "-isystem", "-iquote", "-include", "-T"].iter();

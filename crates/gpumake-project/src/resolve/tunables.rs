@@ -84,10 +84,11 @@ fn apply_to_source(
         }
         check_macros(tunable, &applied, user)?;
         applied.push(tunable);
-        let header = format!("-include={}", tunable.parameters_header());
-        let flags = &mut source.own.get_or_insert_default().flags.cuda;
-        flags.push(used.name.with(header));
-        flags.extend_from_slice(&used.settings.flags.cuda);
+        let header = tunable.parameters_header();
+        let flags = &mut source.own.get_or_insert_default().flags;
+        (flags.cuda).push(used.name.with(format!("-include={header}")));
+        flags.cuda.extend_from_slice(&used.settings.flags.cuda);
+        (flags.hip).extend(["-include".to_owned(), header].map(|arg| used.name.with(arg)));
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::target::{Flags, macro_name};
 const NAME_LIMIT: usize = 200;
 
 /// An architecture list with its `${…}` replaced; a list's members are joined.
-pub(crate) fn archs(
+pub(super) fn archs(
     scope: &Scope<'_>,
     archs: Option<&Located<ArchText>>,
 ) -> Result<Option<Located<ArchText>>, Mistake> {
@@ -66,6 +66,7 @@ pub(super) fn flags(scope: &Scope<'_>, keys: FlagKeys<'_>) -> Result<Flags, Mist
         c: arguments(scope, keys.c_flags)?,
         cxx: arguments(scope, keys.cxx_flags)?,
         cuda: arguments(scope, keys.cuda_flags)?,
+        hip: arguments(scope, keys.hip_flags)?,
         c_standard: Standard::read(keys.c_standard, Language::C)?,
         cxx_standard: Standard::read(keys.cxx_standard, Language::Cxx)?,
         switches: keys.switches,
@@ -112,7 +113,12 @@ pub(super) fn defines(scope: &Scope<'_>, entries: &[Text]) -> Result<Vec<Text>, 
 
 /// Nobody here can mend the warnings of fetched code, and `-Werror` would make them failures.
 pub(super) fn silence(flags: &mut Flags, dependency: &Text) {
-    for flags in [&mut flags.c, &mut flags.cxx, &mut flags.cuda] {
+    for flags in [
+        &mut flags.c,
+        &mut flags.cxx,
+        &mut flags.cuda,
+        &mut flags.hip,
+    ] {
         flags.push(dependency.with("-w".to_owned()));
     }
 }

@@ -12,7 +12,7 @@ mod under;
 use std::num::NonZeroUsize;
 
 use gpumake_engine::parallel;
-use gpumake_toolchain::gpu::Driver;
+use gpumake_toolchain::gpu::{Driver, amd};
 
 use case::Case;
 pub use junit::JunitFile;
@@ -57,7 +57,11 @@ impl Configured<'_> {
 
     fn gpus(&self) -> Vec<String> {
         let environment = &self.tools.environment;
-        let count = Driver::probe(environment).map_or(0, |driver| driver.gpus.len());
+        // HIP's runtime reads CUDA's variable too.
+        let count = match (&self.toolset.cuda, &self.toolset.hip) {
+            (None, Some(_)) => amd::gpus().len(),
+            _ => Driver::probe(environment).map_or(0, |driver| driver.gpus.len()),
+        };
         match environment.text("CUDA_VISIBLE_DEVICES") {
             Some(visible) => visible
                 .split(',')

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
-use super::names::{MACHINE_NAMES, Scope};
+use gpumake_toolchain::Version as Release;
+
+use super::names::{GPU_NAMES, MACHINE_NAMES, Scope};
 use crate::expression::{self, Expression, Value, Version};
 use crate::manifest::{Mistake, Offset, Scalar, Text};
 
@@ -52,11 +54,12 @@ impl Scope<'_> {
 
     fn parse(&self, text: &Text) -> Result<Expression, Mistake> {
         let expression = Expression::parse(text).map_err(|error| mistake(text, error))?;
+        let of_machine = [MACHINE_NAMES, GPU_NAMES].concat();
         let is_known = |name: &str| {
-            name.starts_with("env.") || MACHINE_NAMES.contains(&name) || self.value(name).is_some()
+            name.starts_with("env.") || of_machine.contains(&name) || self.value(name).is_some()
         };
         if let Some(name) = expression.names.iter().find(|name| !is_known(&name.text)) {
-            let known = self.value_names().chain(MACHINE_NAMES);
+            let known = self.value_names().chain(of_machine);
             let mut error = expression::Error::unknown_name(name, known);
             if let Some(dependency) = name.text.strip_prefix("found.") {
                 error.hint.get_or_insert_with(|| {
@@ -92,16 +95,18 @@ impl Scope<'_> {
         let version = |text: &str| {
             Version::parse(text).map_or_else(|| Value::String(text.into()), Value::Version)
         };
+        let or_zero =
+            |found: Option<_>| version(&found.map_or("0".into(), |it: Release| it.to_string()));
         Ok(match (self.value(name), name) {
             (Some(Scalar::Text(text)), _) => Value::String(text.clone()),
             (Some(Scalar::Integer(number)), _) => Value::Integer(*number),
             (Some(Scalar::Boolean(truth)), _) => Value::Boolean(*truth),
             (None, "compiler") => Value::String(machine.compiler()?.0.to_string()),
             (None, "compiler-version") => version(&machine.compiler()?.1.to_string()),
-            (None, "cuda-version") => match machine.cuda_version()? {
-                Some(found) => version(&found.to_string()),
-                None => version("0"),
-            },
+            (None, "cuda-version") => or_zero(machine.cuda_version()?),
+            (None, "hip-version") => or_zero(machine.hip_version()),
+            (None, "cuda-compiler") => Value::String(machine.cuda_compiler().name().into()),
+            (None, "gpu-platform") => Value::String(machine.cuda_compiler().platform().into()),
             (None, _) => {
                 let value = machine.variable(name.strip_prefix("env.").unwrap_or(name));
                 Value::String(value.unwrap_or_default().display().to_string())

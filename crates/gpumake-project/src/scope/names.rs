@@ -13,6 +13,9 @@ use crate::manifest::{Mistake, Scalar, Text};
 /// reaches them.
 pub(super) const MACHINE_NAMES: [&str; 3] = ["compiler", "compiler-version", "cuda-version"];
 
+/// More of them. Manifests of release 0.1 may have options of these names, so an option comes first.
+pub(super) const GPU_NAMES: [&str; 3] = ["cuda-compiler", "gpu-platform", "hip-version"];
+
 /// The names that hold everywhere in a manifest.
 pub(crate) struct Names<'a> {
     pub(super) machine: Rc<dyn Machine + 'a>,

@@ -28,7 +28,7 @@ pub use argument::{Argument, Buffer, Contents, Tolerance};
 pub use element::{Component, Element};
 pub use parameter::Parameter;
 pub use record::{Record, Timing};
-pub(crate) use resolve::resolve;
+pub(crate) use resolve::{not_through_hip, resolve};
 pub use results::{RESULTS_FILE, Results, ResultsError};
 pub use space::{Configuration, Space};
 pub use tunable::{Kernel, Launch, Problem, Recipe, Tunable};

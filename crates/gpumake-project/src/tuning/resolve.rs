@@ -62,6 +62,7 @@ fn language(table: &TuneTable, scope: &Scope<'_>) -> Result<Language, Mistake> {
         let source = scope.one(&table.source)?;
         return match source.rsplit('.').next() {
             Some("cu") => Ok(Language::Cuda),
+            Some("hip") => Err(not_through_hip().at(source.offset)),
             Some("cl" | "opencl") => Ok(Language::OpenCl),
             _ => Err(source
                 .mistake(format!("the name `{source}` does not tell its language"))
@@ -72,10 +73,16 @@ fn language(table: &TuneTable, scope: &Scope<'_>) -> Result<Language, Mistake> {
     match name.to_lowercase().as_str() {
         "cuda" => Ok(Language::Cuda),
         "opencl" => Ok(Language::OpenCl),
+        "hip" => Err(not_through_hip().at(name.offset)),
         _ => Err(name
             .mistake(format!("unknown language `{name}`"))
             .suggest(&name, ["cuda", "opencl"])),
     }
+}
+
+pub(crate) fn not_through_hip() -> Mistake {
+    Mistake::unlocated("gpumake cannot tune through HIP")
+        .hint("it tunes CUDA kernels on NVIDIA's GPUs, and OpenCL kernels on any")
 }
 
 /// A macro must mean the same on a command line, in a header and in OpenCL's one string of options.

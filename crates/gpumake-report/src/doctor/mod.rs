@@ -1,5 +1,6 @@
 //! Examines this machine: what is installed, whether it fits together, and how to mend it.
 
+mod hip;
 mod opencl;
 mod problem;
 mod trial;
@@ -7,12 +8,14 @@ mod trial;
 use gpumake_engine::{Config, Engine};
 use gpumake_remote::Settings;
 use gpumake_toolchain::arch::{ArchList, Archs};
-use gpumake_toolchain::gpu::{Driver, DriverError};
+use gpumake_toolchain::clang::{Clang, ClangError, Rocm};
+use gpumake_toolchain::gpu::{Driver, DriverError, amd};
 use gpumake_toolchain::host::{HostCompiler, HostRequest, Limits};
-use gpumake_toolchain::toolkit::{FoundToolkit, Toolkit};
+use gpumake_toolchain::toolkit::{FoundToolkit, Toolkit, ToolkitError};
 use gpumake_toolchain::{Environment, Notice};
 use serde::Serialize;
 
+pub use hip::Hip;
 pub use opencl::Platform;
 pub use problem::Problem;
 pub use trial::Trial;
@@ -26,6 +29,10 @@ pub struct Diagnosis {
     pub compilers: Vec<Compiler>,
     /// NVIDIA's driver and its GPUs.
     pub driver: Option<Driver>,
+    /// The clang that `[cuda] compiler = "clang"` chooses, if one fits the toolkit.
+    pub cuda_clang: Option<Clang>,
+    /// ROCm, if it is installed.
+    pub hip: Option<Hip>,
     /// The OpenCL platforms, if there is an OpenCL library.
     pub opencl: Option<Vec<Platform>>,
     /// The architectures that a build targets by default.
@@ -34,7 +41,7 @@ pub struct Diagnosis {
     pub trial: Option<Trial>,
     /// The remote, if one is set.
     pub remote: Option<gpumake_remote::Diagnosis>,
-    /// What keeps CUDA code from building, or from running on the GPUs here.
+    /// What keeps CUDA or HIP code from building, or from running on the GPUs here.
     pub problems: Vec<Problem>,
     /// What is missing, although building does not need it.
     pub notes: Vec<Problem>,
@@ -60,6 +67,8 @@ impl Diagnosis {
             toolkits,
             compilers: Vec::new(),
             driver: None,
+            cuda_clang: None,
+            hip: None,
             opencl: opencl::platforms(),
             archs: None,
             trial: None,
@@ -69,7 +78,17 @@ impl Diagnosis {
         };
         diagnosis.examine_driver(environment);
         diagnosis.examine_opencl();
-        let toolkit = diagnosis.record(Toolkit::find(None, environment, &|_| ()));
+        diagnosis.examine_hip(environment);
+        let toolkit = match Toolkit::find(None, environment, &|_| ()) {
+            // A machine for AMD's GPUs is sound without CUDA.
+            Err(error @ ToolkitError::NotFound) if has_amd_gpu() => {
+                diagnosis.notes.push(error.into());
+                None
+            }
+            found => diagnosis.record(found),
+        };
+        let clang_for = |toolkit| Clang::for_cuda(toolkit, false, environment).ok();
+        diagnosis.cuda_clang = toolkit.as_ref().and_then(clang_for);
         let host = diagnosis.examine_compilers(toolkit.as_ref(), environment);
         if let Some((toolkit, host)) = toolkit.zip(host) {
             let trial = diagnosis.try_building(&toolkit, &host, environment);
@@ -102,6 +121,23 @@ impl Diagnosis {
                 error,
                 "reboot if the driver was updated, and keep any `stubs` folder off LD_LIBRARY_PATH",
             )),
+        }
+    }
+
+    /// A fault of ROCm's is a problem only where something shows that HIP is wanted.
+    fn examine_hip(&mut self, environment: &Environment) {
+        let fault = match Rocm::find(environment) {
+            Err(ClangError::NoRocm) if !has_amd_gpu() => return,
+            Err(error) => error.into(),
+            Ok(rocm) => match self.hip.insert(Hip::new(rocm)).examine(environment) {
+                Ok(()) => return,
+                Err(problem) => problem,
+            },
+        };
+        let is_named = |name: &&str| environment.get(name).is_some();
+        match has_amd_gpu() || ["ROCM_PATH", "HIP_PATH", "HIPCXX"].iter().any(is_named) {
+            true => self.problems.push(fault),
+            false => self.notes.push(fault),
         }
     }
 
@@ -202,4 +238,8 @@ impl Diagnosis {
             .map_err(|error| self.problems.push(error.into()))
             .ok()
     }
+}
+
+fn has_amd_gpu() -> bool {
+    !amd::gpus().is_empty()
 }

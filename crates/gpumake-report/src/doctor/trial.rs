@@ -72,7 +72,7 @@ pub(super) fn run(
     })
 }
 
-fn step(verb: &str, command: Command, fix: &str) -> Result<(), Problem> {
+pub(super) fn step(verb: &str, command: Command, fix: &str) -> Result<(), Problem> {
     let output = command.to_process().output()?;
     if output.status.success() {
         return Ok(());

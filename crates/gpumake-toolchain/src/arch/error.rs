@@ -29,6 +29,18 @@ pub enum ArchError {
         "nvcc cannot put sm_{0} and sm_{0}f in one binary\nhint: keep one of `{0}` and `{0}f`; both run on the same GPUs"
     )]
     FamilyClash(Arch),
+    #[error(
+        "the list{} has only AMD's architectures, and the sources are CUDA\nhint: add NVIDIA's, as in 80,gfx90a", in_variable(.0)
+    )]
+    OnlyAmd(Option<&'static str>),
+    #[error(
+        "the list{} has none of AMD's architectures, and the sources are HIP\nhint: name them, as in gfx90a,gfx1100", in_variable(.0)
+    )]
+    NoAmd(Option<&'static str>),
+    #[error(
+        "found no AMD GPU to take the architecture from\nhint: name the architectures with --archs, or under [hip], as in archs = \"gfx90a,gfx1100\""
+    )]
+    NoAmdGpu,
     #[error(transparent)]
     Toolkit(#[from] ToolkitError),
 }

@@ -4,16 +4,23 @@ use std::str::FromStr;
 
 use super::entry::{Code, Entry, split, strip_ending};
 use super::families::Family;
-use super::{Arch, ArchError, ParseArchError, Suffix, other_tools};
-use crate::Environment;
+use super::{AmdArch, AmdArchs, Arch, ArchError, ParseArchError, Suffix, other_tools};
+use crate::{Environment, gpu};
+
+const OWN_VARIABLE: &str = "GPUMAKE_ARCHS";
+
+/// The lists of AMD's architectures that CMake, PyTorch and hipcc read.
+const AMD_VARIABLES: [&str; 3] = ["HIPARCHS", "PYTORCH_ROCM_ARCH", "HCC_AMDGPU_TARGET"];
 
 const FORMS: &str = "write a list such as 80,90; entries look like 86, 9.0, sm_90a, 90-real, \
                      compute_90, 9.0+PTX, 8.6(8.0), hopper, auto or all-major";
 
-/// A parsed list that has not yet been resolved against a toolkit or this machine's GPUs.
+/// A parsed list that has not yet been resolved against a toolkit or this machine's GPUs. It may
+/// name both vendors' architectures: CUDA takes NVIDIA's, and HIP takes AMD's.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ArchList {
     pub(super) entries: Vec<Entry>,
+    amd: AmdArchs,
     /// The variable that the list came from, for messages.
     pub(super) variable: Option<&'static str>,
 }
@@ -26,22 +33,68 @@ impl ArchList {
         project: Option<Self>,
         environment: &Environment,
     ) -> Result<Self, ArchError> {
-        const OWN: &str = "GPUMAKE_ARCHS";
-        if let Some(list) = flag {
-            return Ok(list);
-        }
-        if let Some(text) = environment.text(OWN) {
-            return Self::read(&text, Some(OWN));
-        }
-        if let Some(list) = project {
+        if let Some(list) = Self::stated(flag, project, Self::serves_nvidia, environment)? {
             return Ok(list);
         }
         match other_tools::read(environment)? {
-            Some((variable, entries)) => {
-                let variable = Some(variable);
-                Ok(Self { entries, variable })
-            }
+            Some((variable, entries)) => Ok(Self {
+                entries,
+                amd: AmdArchs::default(),
+                variable: Some(variable),
+            }),
             None => Self::read("auto", None),
+        }
+    }
+
+    /// [`Self::choose`], for HIP.
+    pub fn choose_for_hip(
+        flag: Option<Self>,
+        project: Option<Self>,
+        environment: &Environment,
+    ) -> Result<Self, ArchError> {
+        if let Some(list) = Self::stated(flag, project, Self::serves_amd, environment)? {
+            return Ok(list);
+        }
+        let mut variables = AMD_VARIABLES.into_iter();
+        match variables.find_map(|name| Some((name, environment.text(name)?))) {
+            Some((name, text)) => Self::read(&text, Some(name)),
+            None => Self::read("auto", None),
+        }
+    }
+
+    /// The variable outlasts one project, so it counts only if it `serves` the vendor.
+    fn stated(
+        flag: Option<Self>,
+        project: Option<Self>,
+        serves: fn(&Self) -> bool,
+        environment: &Environment,
+    ) -> Result<Option<Self>, ArchError> {
+        if flag.is_some() {
+            return Ok(flag);
+        }
+        let text = environment.text(OWN_VARIABLE);
+        let own = text.map(|text| Self::read(&text, Some(OWN_VARIABLE)));
+        Ok(own.transpose()?.filter(serves).or(project))
+    }
+
+    /// Whether it says what to build CUDA for. `default` does, with no entries.
+    pub fn serves_nvidia(&self) -> bool {
+        !self.entries.is_empty() || self.amd.is_empty()
+    }
+
+    /// Whether it says what to build HIP for.
+    pub fn serves_amd(&self) -> bool {
+        !self.amd.is_empty() || self.probes_gpus()
+    }
+
+    /// AMD's architectures in the list, with those of this machine's GPUs for `auto`.
+    pub fn resolve_for_hip(&self) -> Result<AmdArchs, ArchError> {
+        let detected = self.probes_gpus().then(gpu::amd::gpus).unwrap_or_default();
+        let archs = AmdArchs::from_iter(self.amd.iter().cloned().chain(detected));
+        match (archs.is_empty(), self.probes_gpus()) {
+            (false, _) => Ok(archs),
+            (true, true) => Err(ArchError::NoAmdGpu),
+            (true, false) => Err(ArchError::NoAmd(self.variable)),
         }
     }
 
@@ -51,18 +104,25 @@ impl ArchList {
     }
 
     fn read(text: &str, variable: Option<&'static str>) -> Result<Self, ArchError> {
-        let words = split(text, &[',', ';']);
+        let words = split(text, &[',', ';']).into_iter();
+        let (amd, words): (Vec<_>, Vec<_>) = words.partition(|word| AmdArch::claims(word));
+        let amd = amd.iter().map(|word| AmdArch::read(word, variable));
+        let amd = amd.collect::<Result<AmdArchs, _>>()?;
         let entries = match words
             .iter()
             .find(|word| word.eq_ignore_ascii_case("default"))
         {
-            Some(_) if words.len() == 1 => Vec::new(),
+            Some(_) if words.len() == 1 && amd.is_empty() => Vec::new(),
             Some(word) => return Err(ArchError::DefaultInList((*word).to_owned())),
             None => {
                 (words.iter().map(|word| read_entry(word, variable))).collect::<Result<_, _>>()?
             }
         };
-        Ok(Self { entries, variable })
+        Ok(Self {
+            entries,
+            amd,
+            variable,
+        })
     }
 }
 

@@ -20,6 +20,9 @@ impl ArchList {
         environment: &Environment,
         notify: Notify<'_>,
     ) -> Result<Archs, ArchError> {
+        if !self.serves_nvidia() {
+            return Err(ArchError::OnlyAmd(self.variable));
+        }
         let resolver = Resolver::new(self, toolkit, environment, notify)?;
         resolver.checked(resolver.expand(&self.entries)?)
     }
@@ -35,6 +38,9 @@ impl ArchList {
         environment: &Environment,
         notify: Notify<'_>,
     ) -> Result<Option<Archs>, ArchError> {
+        if !self.serves_nvidia() {
+            return Ok(None);
+        }
         let resolver = Resolver::new(self, toolkit, environment, notify)?;
         let own = resolver.expand(&self.entries)?;
         if own.is_default() || build.is_default() {

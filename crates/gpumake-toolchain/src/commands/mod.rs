@@ -3,12 +3,14 @@
 //! A manifest's planner and `gpumake-build` each decide which options a source gets. Only this
 //! module knows how a compiler is given them. It starts no process.
 
+mod clang;
 mod echo;
 mod host;
 mod nvcc;
 mod options;
 mod response_file;
 
+pub use clang::{GpuClang, Offload};
 pub use echo::remove_echo;
 pub use host::HostTools;
 pub use nvcc::{DeviceCode, Nvcc};

@@ -21,7 +21,7 @@ pub struct CompileOptions {
     /// An existing folder in which nvcc keeps its intermediate files. nvcc names them after the
     /// source's stem, so each object needs a folder of its own.
     pub keep_intermediates: Option<PathBuf>,
-    /// Arguments that nvcc gets unchanged, after all the others.
+    /// The device compiler's own arguments, which come after all the others.
     pub cuda_flags: Vec<String>,
 }
 

@@ -31,6 +31,15 @@ impl Format {
         }
     }
 
+    /// The extension of a file that HIP is compiled to: a bundle of code objects, or one.
+    pub fn hip_extension(self) -> &'static str {
+        match self {
+            Self::Fatbin => "hipfb",
+            Self::Cubin => "hsaco",
+            _ => self.extension(),
+        }
+    }
+
     /// nvcc's mode and architecture arguments. [`Self::Source`] is not compiled, and has none.
     pub fn nvcc_args(self, archs: &Archs) -> Result<Vec<String>, EmbedError> {
         let (mode, targets) = match self {

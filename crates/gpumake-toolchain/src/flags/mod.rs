@@ -6,6 +6,7 @@
 
 mod dropped;
 mod error;
+pub(crate) mod for_clang;
 mod quoting;
 mod reader;
 mod standard;

@@ -1,5 +1,6 @@
-//! The GPUs of this machine, from NVIDIA's driver, which is loaded at run time.
+//! The GPUs of this machine, from NVIDIA's driver, which is loaded at run time, and from AMD's.
 
+pub mod amd;
 pub mod cuda;
 
 use std::sync::OnceLock;

@@ -11,7 +11,7 @@ use super::layout::{CONDA_ON_WINDOWS, nvcc_in, python_folders};
 use super::{Toolkit, ToolkitError};
 use crate::folder::entries;
 use crate::gpu::Driver;
-use crate::{Environment, Notice, Notify, Platform, Version, program};
+use crate::{CompilerKind, Environment, Notice, Notify, Platform, Version, program};
 
 const OVERRIDE: &str = "GPUMAKE_CUDA";
 
@@ -154,6 +154,8 @@ impl Source {
                     Ok(value) => value.and_then(|value| Some(program::split_variable(&value)?.0)),
                     Err(_) => environment.get("CUDACXX").map(PathBuf::from),
                 };
+                // It may name the clang that compiles CUDA, which is no part of a toolkit.
+                let named = named.filter(|name| CompilerKind::of(name) != Some(CompilerKind::Cc));
                 let found = named.and_then(|name| program::find_all(environment, &name).next());
                 return Vec::from_iter(found);
             }

@@ -108,7 +108,7 @@ const LIBRARIES: &[Library] = &[
     shared("cufftw", &Package::CUFFT).needs(&["cufft"]),
     shared("cufile", &Package::CUFILE),
     shared("cupti", &Package::CUPTI),
-    shared("curand", &Package::CURAND),
+    Library::CURAND,
     shared("cusolver", &Package::CUSOLVER).needs(&["cublas", "cusparse"]),
     shared("cusparse", &Package::CUSPARSE).loads(&["nvJitLink"]),
     shared("cusparseLt", &Package::CUSPARSELT).needs(&["cusparse"]).loads(&["nvrtc"]),
@@ -177,6 +177,8 @@ impl Library {
     pub const DEVICE_RUNTIME: Self = Self::of_runtime("cudadevrt", "cudadevrt");
     /// The driver API.
     pub const DRIVER: Self = stub("driver", "cuda", &Package::CUDART);
+    /// cuRAND, one of whose headers clang includes in every CUDA source.
+    pub const CURAND: Self = shared("curand", &Package::CURAND);
 
     /// The names of all libraries.
     pub fn names() -> impl Iterator<Item = &'static str> {

@@ -19,7 +19,7 @@ pub(crate) fn list(language: Language) -> Result<Vec<Device>, DeviceError> {
     match language {
         Language::Cuda => cuda::list(),
         Language::OpenCl => opencl::list(),
-        Language::C | Language::Cxx => Ok(Vec::new()),
+        Language::C | Language::Cxx | Language::Hip => Ok(Vec::new()),
     }
 }
 

@@ -179,7 +179,7 @@ fn missing_files_and_empty_globs() {
     refused_in_a_program("sources = [^'a\\k.cu']", "does not exist", "`/`");
     refused_in_a_program(
         "sources = [^'notes.txt']",
-        "not a C, C++ or CUDA source",
+        "not a C, C++, CUDA or HIP source",
         "",
     );
     refused(
@@ -352,7 +352,7 @@ fn misplaced_settings() {
     );
     refused_in_a_program(
         "sources = [{ path = 'main.c', archs = ^'90' }]",
-        "`archs` is for CUDA sources",
+        "`archs` is for CUDA and HIP sources",
         "",
     );
     refused(

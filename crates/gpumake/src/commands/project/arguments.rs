@@ -20,7 +20,7 @@ pub(crate) struct ProjectArgs {
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
 
-    /// GPU architectures, in place of the manifest's: 80,90 or auto
+    /// GPU architectures, in place of the manifest's: 80,90 or gfx90a or auto
     #[arg(long, value_name = "LIST")]
     archs: Option<ArchList>,
 

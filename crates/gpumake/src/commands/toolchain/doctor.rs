@@ -1,6 +1,6 @@
 //! `gpumake doctor`.
 
-use gpumake_report::doctor::{Compiler, Diagnosis, Platform, Problem, Trial};
+use gpumake_report::doctor::{Compiler, Diagnosis, Hip, Platform, Problem, Trial};
 use gpumake_toolchain::Environment;
 use gpumake_toolchain::gpu::Driver;
 
@@ -36,19 +36,22 @@ fn describe(diagnosis: &Diagnosis) -> String {
             diagnosis.driver.iter().flat_map(driver_rows),
         ),
         section(
+            "clang for CUDA",
+            diagnosis
+                .cuda_clang
+                .iter()
+                .map(|clang| format!("  {clang}")),
+        ),
+        section("HIP", diagnosis.hip.iter().flat_map(hip_rows)),
+        section(
             "OpenCL platforms",
             diagnosis.opencl.iter().flatten().map(platform_row),
         ),
         section("Remote", diagnosis.remote.iter().flat_map(remote_rows)),
     ];
-    if let Some((trial, archs)) = diagnosis.trial.zip(diagnosis.archs.as_ref()) {
-        parts.push(match trial {
-            Trial::Started => format!("A tiny program for {archs} compiles, links and starts."),
-            Trial::RanKernel => {
-                format!("A tiny program for {archs} builds, and its kernel gives the right result.")
-            }
-        });
-    }
+    let of_cuda = diagnosis.trial.zip(diagnosis.archs.as_ref());
+    parts.extend(of_cuda.map(|(trial, archs)| proof(trial, archs)));
+    parts.extend((diagnosis.hip.iter()).filter_map(|hip| Some(proof(hip.trial?, &hip.archs))));
     parts.extend(diagnosis.notes.iter().map(|note| remark("note", note)));
     parts.extend(
         diagnosis
@@ -57,6 +60,15 @@ fn describe(diagnosis: &Diagnosis) -> String {
             .map(|problem| remark("problem", problem)),
     );
     parts.join("\n\n")
+}
+
+fn proof(trial: Trial, archs: &dyn std::fmt::Display) -> String {
+    match trial {
+        Trial::Started => format!("A tiny program for {archs} compiles, links and starts."),
+        Trial::RanKernel => {
+            format!("A tiny program for {archs} builds, and its kernel gives the right result.")
+        }
+    }
 }
 
 fn section(title: &str, rows: impl Iterator<Item = String>) -> String {
@@ -81,6 +93,14 @@ fn driver_rows(driver: &Driver) -> impl Iterator<Item = String> {
     let gpus = (driver.gpus.iter())
         .map(|gpu| format!("  {}, compute capability {}", gpu.name, gpu.capability));
     std::iter::once(format!("  driver for CUDA {}", driver.version)).chain(gpus)
+}
+
+fn hip_rows(hip: &Hip) -> impl Iterator<Item = String> {
+    let libraries = hip.device_libraries.iter();
+    std::iter::once(format!("  {}", hip.rocm))
+        .chain(hip.clang.iter().map(|clang| format!("  {clang}")))
+        .chain(libraries.map(|folder| format!("  device libraries in {folder}")))
+        .chain(hip.gpus.iter().map(|gpu| format!("  a GPU, {gpu}")))
 }
 
 fn platform_row(platform: &Platform) -> String {

@@ -1,0 +1,262 @@
+//! Commands for clang as the compiler of CUDA and HIP.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use gpumake_engine::Command;
+
+use super::{CompileOptions, DeviceCode, Switches};
+use crate::Language;
+use crate::arch::{AmdArchs, Archs, Target};
+use crate::clang::{Clang, ClangError, Rocm};
+use crate::embed::Format;
+use crate::flags::for_clang::{self, DEVICE_DEBUG, FAST_MATH, LINE_INFO, PTXAS_STATISTICS};
+use crate::platform::joined;
+use crate::toolkit::{Layout, Toolkit};
+
+/// Flags that come first, so that any other wins.
+const DEFAULTS: [&str; 3] = [
+    // nvcc's default. That of clang 15 for HIP is C++11.
+    "-std=c++17",
+    // AMD's clang makes code for a fixed address by default, which gcc's default link refuses.
+    "-fPIC",
+    // The project's warnings may have been chosen for gcc.
+    "-Wno-unknown-warning-option",
+];
+
+/// The programs beside clang that a device link of HIP may run.
+const HIP_LINK_TOOLS: [&str; 4] = [
+    "clang-offload-bundler",
+    "clang-linker-wrapper",
+    "lld",
+    "llvm-mc",
+];
+
+/// Where Debian arranges its toolkit's files as NVIDIA's installer does, for clang's sake.
+const DEBIAN_CUDA: &str = "/usr/lib/cuda";
+
+/// The architectures of a compile, which also tell its language.
+#[derive(Clone, Copy, Debug)]
+pub enum Offload<'a> {
+    /// NVIDIA's.
+    Cuda(&'a Archs),
+    /// AMD's.
+    Hip(&'a AmdArchs),
+}
+
+/// clang with its toolkit or ROCm, and with the options that it has been given so far.
+#[derive(Clone, Debug)]
+pub struct GpuClang {
+    /// It has no language, mode, architectures or files.
+    command: Command,
+    language: Language,
+    /// They come after the folders of dependencies, which may have a newer Thrust.
+    header_flags: Vec<String>,
+}
+
+impl GpuClang {
+    /// `command` gives a program the folder and the variables that it runs with.
+    pub fn for_cuda(clang: &Clang, toolkit: &Toolkit, command: impl Fn(&Path) -> Command) -> Self {
+        let root = match toolkit.layout() {
+            Layout::Debian => Path::new(DEBIAN_CUDA),
+            _ => toolkit.root(),
+        };
+        let folders = toolkit.includes().into_iter();
+        let folders = folders.filter(|folder| folder != Path::new("/usr/include"));
+        Self {
+            command: (command(clang.program()).args(clang.args()))
+                .arg(joined("--cuda-path=", root))
+                .arg("-Wno-unknown-cuda-version"),
+            language: Language::Cuda,
+            header_flags: Vec::from_iter(folders.map(|it| format!("-isystem{}", it.display()))),
+        }
+    }
+
+    /// As [`Self::for_cuda`].
+    pub fn for_hip(
+        clang: &Clang,
+        rocm: &Rocm,
+        device_libraries: &Path,
+        command: impl Fn(&Path) -> Command,
+    ) -> Self {
+        Self {
+            command: (command(clang.program()).args(clang.args()))
+                .arg(joined("--rocm-path=", rocm.root()))
+                .arg(joined("--rocm-device-lib-path=", device_libraries))
+                // clang does not find the version in every layout, and then launches kernels as
+                // ROCm 3.5 did.
+                .arg(format!("--hip-version={}", rocm.version())),
+            language: Language::Hip,
+            header_flags: rocm.header_flags(),
+        }
+    }
+
+    /// This clang with all of a compile's options.
+    pub fn with_options(&self, options: &CompileOptions) -> Result<Self, ClangError> {
+        if options.keep_intermediates.is_some() {
+            return Err(ClangError::unsupported(
+                "clang has nothing like `keep-intermediates`",
+                "give it the flag -save-temps=obj, which keeps them beside the object",
+            ));
+        }
+        let own = match self.language {
+            Language::Cuda => for_clang::translate(&options.cuda_flags)?,
+            _ => options.cuda_flags.clone(),
+        };
+        // The compiler that links may not be able to read this clang's IR.
+        let host_flags = (options.host_flags.iter())
+            .filter(|flag| !flag.starts_with("-flto") && *flag != "-ffat-lto-objects");
+        let mut clang = self.clone();
+        clang.command = (clang.command.args(DEFAULTS))
+            .args(options.include.iter().map(|folder| joined("-I", folder)))
+            .args(host_flags)
+            .args(&self.header_flags)
+            .args(self.switch_args(options.switches))
+            .args(options.defines.iter().map(|define| format!("-D{define}")))
+            .args(own);
+        Ok(clang)
+    }
+
+    /// As under nvcc, the host's flags do not decide how device code is optimised or described.
+    fn switch_args(&self, switches: Switches) -> Vec<&'static str> {
+        const OPTIMISED: &[&str] = &["-Xarch_device", "-O3"];
+        let is_hip = self.language == Language::Hip;
+        let mut args = match (switches.device_debug, switches.line_info) {
+            (true, _) => DEVICE_DEBUG.to_vec(),
+            (false, true) => [OPTIMISED, LINE_INFO].concat(),
+            (false, false) => [OPTIMISED, &["-Xarch_device", "-g0"]].concat(),
+        };
+        if switches.fast_math {
+            args.extend(FAST_MATH);
+            args.extend(is_hip.then_some("-fno-hip-fp32-correctly-rounded-divide-sqrt"));
+        }
+        match (switches.ptxas_statistics, is_hip) {
+            (true, true) => args.push("-Rpass-analysis=kernel-resource-usage"),
+            (true, false) => args.extend(PTXAS_STATISTICS),
+            (false, _) => {}
+        }
+        args
+    }
+
+    /// The command that compiles a source to an object, without the source and the output.
+    pub fn compile(&self, archs: Offload<'_>, device: DeviceCode) -> Result<Command, ClangError> {
+        let mode: &[&str] = match (device, archs) {
+            (DeviceCode::Whole, _) => &[],
+            // HIP's relocatable code is IR, so its device link always optimises.
+            (_, Offload::Hip(_)) => &["-fgpu-rdc"],
+            // Only the old driver's objects are such as nvcc's device link reads.
+            (DeviceCode::Relocatable, Offload::Cuda(_)) => {
+                &["-fgpu-rdc", "--no-offload-new-driver"]
+            }
+            (DeviceCode::Lto, Offload::Cuda(_)) => {
+                return Err(ClangError::unsupported(
+                    "`device-lto` needs nvcc, whose device link cannot read clang's IR",
+                    "set relocatable-device-code = true in its place",
+                ));
+            }
+        };
+        Ok(self.in_language().args(archs.args()?).args(mode).arg("-c"))
+    }
+
+    /// The command that compiles only a source's device code, for a program to load.
+    pub fn image(&self, archs: Offload<'_>, format: Format) -> Result<Command, ClangError> {
+        let mode: &[&str] = match (format, archs) {
+            (Format::Fatbin, _) => &["--gpu-bundle-output", "-c"],
+            (Format::Ptx, Offload::Cuda(_)) => &["-S"],
+            (Format::Cubin, Offload::Cuda(_)) => &["-c"],
+            (Format::Cubin, Offload::Hip(_)) => &["--no-gpu-bundle-output", "-c"],
+            _ => {
+                let (language, extension) = (self.language, format.extension());
+                let problem = format!("clang cannot compile {language} to a .{extension} file");
+                return Err(ClangError::unsupported(problem, "embed a fatbin"));
+            }
+        };
+        let targets = match (format, archs) {
+            (Format::Ptx, Offload::Cuda(all)) => {
+                Offload::Cuda(&all.for_ptx().into_iter().collect()).args()?
+            }
+            (Format::Cubin, _) if archs.names()?.len() != 1 => {
+                let names = archs.names()?.join(", ");
+                return Err(ClangError::unsupported(
+                    format!("a code object is for one architecture, and the list gives {names}"),
+                    "name one in the embed's `archs`, or embed a fatbin",
+                ));
+            }
+            _ => archs.args()?,
+        };
+        let command = self.in_language().args(targets);
+        Ok(command.arg("--cuda-device-only").args(mode))
+    }
+
+    /// The command for an editor, which parses only the host's side.
+    pub fn for_editor(&self, archs: Offload<'_>) -> Result<Command, ClangError> {
+        let first = archs.args()?.into_iter().take(1);
+        Ok((self.in_language().args(first)).args(["--cuda-host-only", "-c"]))
+    }
+
+    /// The command that links the relocatable code of HIP `objects`, and the tools that it runs. Its
+    /// output also has their host code, so it replaces them, and any linker can take it.
+    pub fn hip_device_link(
+        &self,
+        archs: &AmdArchs,
+        flags: &[String],
+        objects: &[PathBuf],
+        output: &Path,
+    ) -> (Command, Vec<PathBuf>) {
+        let command = (self.command.clone().args(["-O3", "-Qunused-arguments"]))
+            .args(flags)
+            .args(Self::hip_link_flags(archs))
+            .args(["-r", "-no-hip-rt"])
+            .args(objects);
+        let tools = HIP_LINK_TOOLS.map(|name| self.command.program.with_file_name(name));
+        (command.arg("-o").arg(output), tools.into())
+    }
+
+    /// The flags with which clang links the relocatable code in HIP objects.
+    pub fn hip_link_flags(archs: &AmdArchs) -> Vec<String> {
+        [vec!["-fgpu-rdc".into(), "--hip-link".into()], archs.args()].concat()
+    }
+
+    fn in_language(&self) -> Command {
+        let is_hip = self.language == Language::Hip;
+        (self.command.clone()).args(["-x", if is_hip { "hip" } else { "cuda" }])
+    }
+}
+
+impl Offload<'_> {
+    /// The architectures that clang compiles for, as it names them. It makes machine code for each,
+    /// also for one of which only PTX is wanted.
+    pub fn names(self) -> Result<Vec<String>, ClangError> {
+        let archs = match self {
+            Self::Hip(archs) => return Ok(archs.iter().map(ToString::to_string).collect()),
+            Self::Cuda(archs) => archs,
+        };
+        if archs.is_default() {
+            return Err(ClangError::unsupported(
+                "`default` leaves the architectures to nvcc, and this build has clang",
+                "name them, as in archs = \"80,90\"",
+            ));
+        }
+        if let Some(derived) = archs.targets().find(|it| it.arch() != it.virtual_arch()) {
+            let (real, from) = (derived.arch(), derived.virtual_arch());
+            return Err(ClangError::unsupported(
+                format!("clang cannot build sm_{real} from compute_{from}"),
+                format!("write {real} alone"),
+            ));
+        }
+        let distinct = BTreeSet::from_iter(archs.targets().map(Target::arch));
+        Ok(distinct.iter().map(|arch| format!("sm_{arch}")).collect())
+    }
+
+    fn args(self) -> Result<Vec<String>, ClangError> {
+        let names = self.names()?.into_iter();
+        let mut args = Vec::from_iter(names.map(|name| format!("--offload-arch={name}")));
+        if let Self::Cuda(archs) = self {
+            // The old offload driver adds PTX for all by default, and the new one for none.
+            args.push("--no-cuda-include-ptx=all".to_owned());
+            let ptx = archs.targets().filter(|target| !target.is_machine_code());
+            args.extend(ptx.map(|target| format!("--cuda-include-ptx=sm_{}", target.arch())));
+        }
+        Ok(args)
+    }
+}

@@ -1,0 +1,135 @@
+//! Translates nvcc's own options for clang, so that one list of CUDA flags serves both.
+
+use crate::clang::ClangError;
+
+/// What `--use_fast_math` means: no denormals, and approximate division, roots and functions.
+/// `-ffast-math` would also assume that no value is NaN, and would reorder sums.
+pub(crate) const FAST_MATH: &[&str] = &[
+    "-fgpu-flush-denormals-to-zero",
+    "-fcuda-approx-transcendentals",
+    "-Xarch_device",
+    "-fapprox-func",
+];
+pub(crate) const LINE_INFO: &[&str] = &["-Xarch_device", "-gline-tables-only"];
+pub(crate) const DEVICE_DEBUG: &[&str] = &["-Xarch_device", "-g", "-Xarch_device", "-O0"];
+pub(crate) const PTXAS_STATISTICS: &[&str] = &["-Xcuda-ptxas", "-v"];
+
+enum Rule {
+    /// An option without a value becomes these arguments.
+    Becomes(&'static [&'static str]),
+    /// Each member of its value follows these arguments, and is joined to this text.
+    Each(&'static [&'static str], &'static str),
+    /// The arguments for the values `true` and `false`.
+    Choice(&'static [&'static str], &'static [&'static str]),
+    /// It and its value only steer nvcc itself.
+    Dropped,
+    /// clang has nothing like it, or gpumake decides it. With the hint.
+    Refused(&'static str),
+}
+
+const USE_NVCC: &str = "put the flag under if = \"cuda-compiler == 'nvcc'\"";
+
+#[rustfmt::skip]
+const RULES: [(&[&str], Rule); 21] = [
+    (&["-use_fast_math", "--use_fast_math"], Rule::Becomes(FAST_MATH)),
+    (&["-lineinfo", "--generate-line-info"], Rule::Becomes(LINE_INFO)),
+    (&["-G", "--device-debug"], Rule::Becomes(DEVICE_DEBUG)),
+    (&["-res-usage", "--resource-usage"], Rule::Becomes(PTXAS_STATISTICS)),
+    (&["--disable-warnings"], Rule::Becomes(&["-w"])),
+    // clang always allows these.
+    (&["-extended-lambda", "--extended-lambda", "-expt-extended-lambda", "--expt-extended-lambda",
+       "-expt-relaxed-constexpr", "--expt-relaxed-constexpr"], Rule::Becomes(&[])),
+    // These concern nvcc's host compiler, and nvcc's own warnings.
+    (&["-allow-unsupported-compiler", "--allow-unsupported-compiler", "-Wno-deprecated-gpu-targets",
+       "-forward-unknown-to-host-compiler", "--forward-unknown-to-host-compiler"], Rule::Becomes(&[])),
+    (&["-maxrregcount", "--maxrregcount"], Rule::Each(&["-Xcuda-ptxas"], "--maxrregcount=")),
+    (&["-Xptxas", "--ptxas-options"], Rule::Each(&["-Xcuda-ptxas"], "")),
+    (&["-Xfatbin", "--fatbin-options"], Rule::Each(&["-Xcuda-fatbinary"], "")),
+    (&["-Xcompiler", "--compiler-options"], Rule::Each(&[], "")),
+    (&["-include", "--pre-include"], Rule::Each(&["-include"], "")),
+    (&["-isystem", "--system-include"], Rule::Each(&["-isystem"], "")),
+    (&["-std", "--std"], Rule::Each(&[], "-std=")),
+    (&["-ftz", "--ftz"], Rule::Choice(&["-fgpu-flush-denormals-to-zero"], &["-fno-gpu-flush-denormals-to-zero"])),
+    (&["-fmad", "--fmad"], Rule::Choice(&[], &["-Xarch_device", "-ffp-contract=off", "-Xcuda-ptxas", "--fmad=false"])),
+    (&["-t", "--threads", "-Xcudafe", "-diag-suppress", "--diag-suppress"], Rule::Dropped),
+    (&["-gencode", "--generate-code", "-arch", "--gpu-architecture", "-code", "--gpu-code"],
+        Rule::Refused("list the architectures in `archs`")),
+    (&["-rdc", "--relocatable-device-code", "-dc"], Rule::Refused("set relocatable-device-code = true")),
+    (&["-default-stream", "--default-stream"],
+        Rule::Refused("define CUDA_API_PER_THREAD_DEFAULT_STREAM for a stream for each thread")),
+    (&["-dlto", "--dlink-time-opt", "-ccbin", "--compiler-bindir", "-prec-div", "--prec-div",
+       "-prec-sqrt", "--prec-sqrt", "-Xcicc", "-Xnvlink", "-keep", "--keep"], Rule::Refused(USE_NVCC)),
+];
+
+/// clang's arguments for a list of CUDA flags. What is not nvcc's own is taken to be clang's.
+pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
+    let (mut flags, mut args) = (flags.iter(), Vec::new());
+    let owned = |words: &'static [&str]| words.iter().map(|&word| word.to_owned());
+    while let Some(flag) = flags.next() {
+        let (name, joined) = match flag.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (flag.as_str(), None),
+        };
+        let refusal = |hint| ClangError::Flag {
+            flag: flag.clone(),
+            hint,
+        };
+        let mut value = || {
+            let value = joined.or_else(|| flags.next().map(String::as_str));
+            value.ok_or_else(|| refusal("it has no value"))
+        };
+        match RULES.iter().find(|(names, _)| names.contains(&name)) {
+            // The next argument belongs to another program, whose options may look like nvcc's.
+            None if name.starts_with("-X") && joined.is_none() => {
+                args.extend([flag].into_iter().chain(flags.next()).cloned());
+            }
+            None => args.push(flag.clone()),
+            Some((_, Rule::Becomes(words))) => args.extend(owned(words)),
+            Some((_, Rule::Each(before, start))) => {
+                let value = value()?;
+                // nvcc gives a tool's options to a shell, which splits them at spaces too.
+                let is_options = value.starts_with('-');
+                let members = value.split(|c| c == ',' || (c == ' ' && is_options));
+                for member in members.filter(|member| !member.is_empty()) {
+                    args.extend(owned(before).chain([format!("{start}{member}")]));
+                }
+            }
+            Some((_, Rule::Choice(on, off))) => match value()? {
+                "true" | "1" => args.extend(owned(on)),
+                "false" | "0" => args.extend(owned(off)),
+                _ => return Err(refusal("its value is `true` or `false`")),
+            },
+            Some((_, Rule::Dropped)) => drop(value()?),
+            Some((_, Rule::Refused(hint))) => return Err(refusal(hint)),
+        }
+    }
+    Ok(args)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn translated(line: &str) -> Result<String, String> {
+        let flags = Vec::from_iter(line.split(' ').map(str::to_owned));
+        let args = translate(&flags).map_err(|error| error.to_string())?;
+        Ok(args.join(" "))
+    }
+
+    #[test]
+    fn a_value_is_joined_or_follows() {
+        for line in ["-Xptxas=-v,-O2 --threads=4", "-Xptxas -v,-O2 -t 4"] {
+            assert_eq!(
+                translated(line).unwrap(),
+                "-Xcuda-ptxas -v -Xcuda-ptxas -O2"
+            );
+        }
+        assert!(translated("-Xptxas").unwrap_err().contains("has no value"));
+    }
+
+    #[test]
+    fn clangs_own_flags_stay() {
+        let line = "-Xcuda-ptxas -maxrregcount=32 -DA=1,2 -fcuda-short-ptr";
+        assert_eq!(translated(line).unwrap(), line);
+    }
+}
