@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use gpumake_engine::{Command, Engine};
-use gpumake_toolchain::gpu::Driver;
-use gpumake_toolchain::{Notice, Notify, text};
+use gpumake_toolchain::arch::AmdArchs;
+use gpumake_toolchain::gpu::{Driver, amd};
+use gpumake_toolchain::{Language, Notice, Notify, text};
 
 use crate::build::{Build, Progress, Summary, database};
 use crate::left_out;
@@ -99,14 +100,35 @@ impl<'a> Configured<'a> {
 
     /// A warning for each GPU of this machine that cannot run the goals' device code.
     pub fn problems_on_gpus(&self, goals: &Goals) -> Vec<String> {
-        let has_device_code = (goals.0.iter()).any(|&id| self.plan.step(id).holds_device_code());
+        let compiles =
+            |language| (goals.0.iter()).any(|&id| self.plan.step(id).language() == Some(language));
         let problems = || {
-            let cuda = self.toolset.cuda.as_ref().filter(|_| has_device_code)?;
+            let cuda = self
+                .toolset
+                .cuda
+                .as_ref()
+                .filter(|_| compiles(Language::Cuda))?;
             let driver = Driver::probe(&self.tools.environment).ok()?;
             let toolkit = self.tools.toolkit().ok()?;
             Some(cuda.archs.problems_on(&driver, toolkit.version()))
         };
-        problems().unwrap_or_default()
+        let mut problems = problems().unwrap_or_default();
+        if let Some(hip) = self
+            .toolset
+            .hip
+            .as_ref()
+            .filter(|_| compiles(Language::Hip))
+        {
+            let unserved = amd::gpus().into_iter().filter(|gpu| !hip.archs.run_on(gpu));
+            problems.extend(AmdArchs::from_iter(unserved).iter().map(|gpu| {
+                format!(
+                    "no code in this build ({}) runs on this machine's {gpu}\n\
+                     hint: add {gpu} to the architecture list",
+                    hip.archs
+                )
+            }));
+        }
+        problems
     }
 
     pub(crate) fn builder(&self) -> Build<'_> {

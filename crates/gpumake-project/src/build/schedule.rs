@@ -154,7 +154,7 @@ impl Runner<'_> {
             Ending::Cached => summary.cached += 1,
             Ending::Built | Ending::Current => summary.built += 1,
         }
-        if step.holds_device_code() {
+        if matches!(step.language(), Some(Language::Cuda | Language::Hip)) {
             summary.device_code.push(self.build.absolute(step.output()));
         }
     }

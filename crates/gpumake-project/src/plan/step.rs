@@ -169,9 +169,12 @@ impl BuildStep {
             .map(PathBuf::as_path)
     }
 
-    /// Whether the step compiles a CUDA source.
-    pub(crate) fn holds_device_code(&self) -> bool {
-        matches!(&self.work, Work::Compile { compiler, .. } if compiler.language == Language::Cuda)
+    /// The language that the step compiles, if it is a compile.
+    pub(crate) fn language(&self) -> Option<Language> {
+        match &self.work {
+            Work::Compile { compiler, .. } => Some(compiler.language),
+            _ => None,
+        }
     }
 
     /// The command that the step runs, if it runs one.

@@ -91,11 +91,7 @@ impl Hip {
         let link = link.args(["trial.o", "-o", "trial"]).arg(runtime);
         step("link with HIP", link.args(run_path), "reinstall ROCm")?;
 
-        let has_code = |gpu: &AmdArch| {
-            self.archs
-                .iter()
-                .any(|it| it.processor() == gpu.processor())
-        };
+        let has_code = |gpu| self.archs.run_on(gpu);
         let can_launch = !self.gpus.is_empty() && self.gpus.iter().all(has_code);
         let program = command(&work.path().join("trial")).args(can_launch.then_some("launch"));
         let fix = "see that rocminfo works, and that this user is in the group `render`";

@@ -88,6 +88,12 @@ impl AmdArchs {
         Vec::from_iter(self.iter().map(|arch| format!("--offload-arch={arch}")))
     }
 
+    /// Whether `gpu` has code here. Generic and portable code is taken to run on any.
+    pub fn run_on(&self, gpu: &AmdArch) -> bool {
+        let is_general = |name: &str| name.ends_with("-generic") || name == SPIR_V;
+        (self.iter()).any(|arch| arch.overlaps(gpu) || is_general(&arch.processor))
+    }
+
     /// Those that a source's `own` list has too, or `None` if there are none.
     pub fn shared_with(&self, own: &Self) -> Option<Self> {
         let is_wanted = |arch: &&AmdArch| own.iter().any(|it| it.overlaps(arch));
@@ -155,5 +161,13 @@ mod tests {
         assert_eq!(shared("gfx90a").unwrap(), "gfx90a:xnack+, gfx90a:xnack-");
         assert_eq!(shared("gfx90a:xnack-,gfx942").unwrap(), "gfx90a:xnack-");
         assert_eq!(shared("gfx942"), None);
+    }
+
+    #[test]
+    fn code_runs_on_its_own_processor() {
+        let gpu = "gfx1100".parse().unwrap();
+        assert!(archs("gfx90a,gfx1100").run_on(&gpu));
+        assert!(archs("gfx11-generic").run_on(&gpu));
+        assert!(!archs("gfx90a,gfx1101").run_on(&gpu));
     }
 }

@@ -5,6 +5,7 @@
 mod support;
 
 mod building;
+mod clang_cuda;
 mod cmake_packages;
 mod commands;
 mod cross_building;
@@ -18,7 +19,14 @@ mod expansion;
 mod fetched_archives;
 mod fetched_repositories;
 mod file_names;
+mod finding_rocm;
 mod generating;
+mod hip_architectures;
+mod hip_device_linking;
+mod hip_embedding;
+mod hip_projects;
+mod hip_rebuilding;
+mod hip_sources;
 mod installing;
 mod link_inputs;
 mod mingw;

@@ -132,7 +132,7 @@ impl Sandbox {
         Self::with_toolkit(cuda.installed(""))
     }
 
-    fn with_toolkit(toolkit: PathBuf) -> Self {
+    pub(crate) fn with_toolkit(toolkit: PathBuf) -> Self {
         let root = tempfile::tempdir().unwrap();
         for folder in ["work", "home", "tmp"] {
             fs::create_dir(root.path().join(folder)).unwrap();

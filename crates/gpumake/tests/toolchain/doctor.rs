@@ -22,6 +22,9 @@ fn a_sound_machine_is_described_and_proved() {
             "  clang ",
             "Portable Computing Language",
             "A tiny program for sm_",
+            "clang for CUDA\n  clang 22.",
+            "HIP\n  ROCm 5.2 (/usr)\n  clang 15.",
+            "A tiny program for gfx90a compiles, links and starts.",
         ],
     );
     assert!(!printed.out.contains("problem:"));
@@ -61,6 +64,19 @@ fn a_compiler_that_only_seems_to_fit_fails_the_trial() {
         &["does not compile", "no cc1plus", "CXX"],
     );
     assert_eq!(found["trial"], Value::Null);
+}
+
+#[test]
+fn a_clang_that_does_not_fit_rocm_is_a_problem() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.gpumake(&["doctor"]);
+    let found = diagnosis(command.env("HIPCXX", "clang++-14"), 1);
+    assert_eq!(found["hip"]["rocm"]["root"], "/usr");
+    assert_eq!(found["hip"]["trial"], Value::Null);
+    assert_mentions(
+        &found["problems"].to_string(),
+        &["does not compile as HIP", "set HIPCXX"],
+    );
 }
 
 #[test]
