@@ -13,7 +13,9 @@ int main(int count, char **) {
         answer<<<1, 1>>>(on_device);
         status = hipGetLastError();
     }
-    if (status == hipSuccess) status = hipMemcpy(&result, on_device, sizeof result, hipMemcpyDeviceToHost);
+    if (status == hipSuccess) {
+        status = hipMemcpy(&result, on_device, sizeof result, hipMemcpyDeviceToHost);
+    }
     if (result == 42) return 0;
     std::fprintf(stderr, "the kernel gave %d: %s\n", result, hipGetErrorString(status));
     return 1;

@@ -83,11 +83,6 @@ impl AmdArchs {
         self.0.is_empty()
     }
 
-    /// clang's arguments for them.
-    pub fn args(&self) -> Vec<String> {
-        Vec::from_iter(self.iter().map(|arch| format!("--offload-arch={arch}")))
-    }
-
     /// Whether `gpu` has code here. Generic and portable code is taken to run on any.
     pub fn run_on(&self, gpu: &AmdArch) -> bool {
         let is_general = |name: &str| name.ends_with("-generic") || name == SPIR_V;

@@ -140,7 +140,7 @@ impl Clang {
         environment: &Environment,
     ) -> Result<(), ClangError> {
         let accepts = |archs: &[String]| {
-            let flags = Vec::from_iter(archs.iter().map(|it| format!("--offload-arch={it}")));
+            let flags = Vec::from_iter(archs.iter().map(offload_arch));
             let mut args = vec!["-###", "-nogpuinc", "-nogpulib", "-c", "-x", language];
             args.extend(flags.iter().map(String::as_str).chain([paths::NULL_DEVICE]));
             // Some releases end a dry run with status 0 after an error.
@@ -161,6 +161,11 @@ impl Clang {
             ),
         })
     }
+}
+
+/// The argument that has clang compile device code for an architecture.
+pub(crate) fn offload_arch(name: impl fmt::Display) -> String {
+    format!("--offload-arch={name}")
 }
 
 /// clang runs the `lld` in the folder that it was started from, and in `/usr/bin` that may belong to

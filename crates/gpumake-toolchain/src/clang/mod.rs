@@ -5,5 +5,6 @@ mod error;
 mod rocm;
 
 pub use compiler::Clang;
+pub(crate) use compiler::offload_arch;
 pub use error::ClangError;
 pub use rocm::Rocm;

@@ -8,7 +8,7 @@ use gpumake_engine::Command;
 use super::{CompileOptions, DeviceCode, Switches};
 use crate::Language;
 use crate::arch::{AmdArchs, Archs, Target};
-use crate::clang::{Clang, ClangError, Rocm};
+use crate::clang::{Clang, ClangError, Rocm, offload_arch};
 use crate::embed::Format;
 use crate::flags::for_clang::{self, DEVICE_DEBUG, FAST_MATH, LINE_INFO, PTXAS_STATISTICS};
 use crate::platform::joined;
@@ -171,18 +171,20 @@ impl GpuClang {
                 return Err(ClangError::unsupported(problem, "embed a fatbin"));
             }
         };
-        let targets = match (format, archs) {
-            (Format::Ptx, Offload::Cuda(all)) => {
-                Offload::Cuda(&all.for_ptx().into_iter().collect()).args()?
-            }
-            (Format::Cubin, _) if archs.names()?.len() != 1 => {
-                let names = archs.names()?.join(", ");
+        let targets = match (format, archs, archs.names()?) {
+            (Format::Fatbin, ..) => archs.args()?,
+            (Format::Ptx, Offload::Cuda(all), _) => Vec::from_iter(
+                all.for_ptx()
+                    .map(|it| offload_arch(format!("sm_{}", it.arch()))),
+            ),
+            (_, _, names) if names.len() == 1 => vec![offload_arch(&names[0])],
+            (_, _, names) => {
+                let names = names.join(", ");
                 return Err(ClangError::unsupported(
                     format!("a code object is for one architecture, and the list gives {names}"),
                     "name one in the embed's `archs`, or embed a fatbin",
                 ));
             }
-            _ => archs.args()?,
         };
         let command = self.in_language().args(targets);
         Ok(command.arg("--cuda-device-only").args(mode))
@@ -190,7 +192,7 @@ impl GpuClang {
 
     /// The command for an editor, which parses only the host's side.
     pub fn for_editor(&self, archs: Offload<'_>) -> Result<Command, ClangError> {
-        let first = archs.args()?.into_iter().take(1);
+        let first = archs.names()?.first().map(offload_arch);
         Ok((self.in_language().args(first)).args(["--cuda-host-only", "-c"]))
     }
 
@@ -207,6 +209,8 @@ impl GpuClang {
             .args(flags)
             .args(Self::hip_link_flags(archs))
             .args(["-r", "-no-hip-rt"])
+            // clang 15's object for the device code would make every program's stack executable.
+            .arg("-Wl,-z,noexecstack")
             .args(objects);
         let tools = HIP_LINK_TOOLS.map(|name| self.command.program.with_file_name(name));
         (command.arg("-o").arg(output), tools.into())
@@ -214,7 +218,8 @@ impl GpuClang {
 
     /// The flags with which clang links the relocatable code in HIP objects.
     pub fn hip_link_flags(archs: &AmdArchs) -> Vec<String> {
-        [vec!["-fgpu-rdc".into(), "--hip-link".into()], archs.args()].concat()
+        let mode = ["-fgpu-rdc", "--hip-link"].map(str::to_owned).into_iter();
+        Vec::from_iter(mode.chain(archs.iter().map(offload_arch)))
     }
 
     fn in_language(&self) -> Command {
@@ -249,8 +254,7 @@ impl Offload<'_> {
     }
 
     fn args(self) -> Result<Vec<String>, ClangError> {
-        let names = self.names()?.into_iter();
-        let mut args = Vec::from_iter(names.map(|name| format!("--offload-arch={name}")));
+        let mut args = Vec::from_iter(self.names()?.iter().map(offload_arch));
         if let Self::Cuda(archs) = self {
             // The old offload driver adds PTX for all by default, and the new one for none.
             args.push("--no-cuda-include-ptx=all".to_owned());

@@ -35,6 +35,7 @@ fn a_kernel_calls_into_a_static_library() {
     assert_eq!(sandbox.ok("run").stdout, "7");
     assert_is_linked(&sandbox, &library, 0x123456);
     assert!(sandbox.code_objects(&format!("{BIN}/app")).is_empty());
+    assert_lacks(&sandbox.output("readelf", &["-lW", &library]), " RWE ");
     assert!(sandbox.ok("build").steps().is_empty());
 
     sandbox.replace("callee.hip", "0x123456", "0x654321");
