@@ -15,13 +15,15 @@ use crate::platform::joined;
 use crate::toolkit::{Layout, Toolkit};
 
 /// Flags that come first, so that any other wins.
-const DEFAULTS: [&str; 3] = [
+const DEFAULTS: [&str; 4] = [
     // nvcc's default. That of clang 15 for HIP is C++11.
     "-std=c++17",
     // AMD's clang makes code for a fixed address by default, which gcc's default link refuses.
     "-fPIC",
     // The project's warnings may have been chosen for gcc.
     "-Wno-unknown-warning-option",
+    // One list of flags serves objects and images, and PTX has no use for those of ptxas.
+    "-Qunused-arguments",
 ];
 
 /// The programs beside clang that a device link of HIP may run.

@@ -29,7 +29,7 @@ fn a_program_has_the_lists_machine_code_and_ptx() {
 fn switches_and_nvccs_flags_are_translated() {
     let manifest = "cuda.archs = '80'\n\
         [[embed]]\nname = 'text'\nformat = 'ptx'\nsources = ['kernel.cu']\nfast-math = true\n\
-        cxx-flags = ['-Werror', '-Wduplicated-cond']\n\
+        ptxas-statistics = true\ncxx-flags = ['-Werror', '-Wduplicated-cond']\n\
         [[embed]]\nname = 'all'\nsources = ['kernel.cu']\n\
         cuda-flags = ['-maxrregcount', '8', '-Xptxas=-v', '--extended-lambda', '-Xcompiler=-Wall,-Wextra']";
     let sandbox = clang_project(manifest);
