@@ -153,7 +153,7 @@ mod tests {
     fn a_source_keeps_the_builds_ids_that_its_own_do_not_contradict() {
         let build = archs("gfx1030,gfx90a:xnack+,gfx90a:xnack-");
         let shared = |own| build.shared_with(&archs(own)).map(|it| it.to_string());
-        assert_eq!(shared("gfx90a").unwrap(), "gfx90a:xnack+, gfx90a:xnack-");
+        assert_eq!(shared("gfx90a").unwrap(), "gfx90a:xnack-, gfx90a:xnack+");
         assert_eq!(shared("gfx90a:xnack-,gfx942").unwrap(), "gfx90a:xnack-");
         assert_eq!(shared("gfx942"), None);
     }
