@@ -37,9 +37,15 @@ impl Arguments {
         } else {
             let shown = if self.all { usize::MAX } else { JOBS_SHOWN };
             let mut lines = vec![headline(&explanation.summary)];
-            lines.extend(explanation.causes.iter().flat_map(|it| group(it, shown)));
+            let mut described = BTreeSet::new();
+            for cause in &explanation.causes {
+                lines.extend(group(cause, shown, &mut described));
+            }
             if explanation.causes.is_empty() {
                 lines.push("Nothing had to run.".to_owned());
+            } else {
+                let hint = "`gpumake explain --help` says what each stage does.";
+                lines.extend([String::new(), hint.to_owned()]);
             }
             print(lines)?;
         }
@@ -63,8 +69,8 @@ fn headline(summary: &Summary) -> String {
         return format!("The last build, {age} ago, found everything up to date.");
     }
     let balance = match summary.lost {
-        Duration::ZERO => format!("{} of work saved", time(summary.saved)),
-        lost => format!("{} lost on attempts to save work", time(lost)),
+        Duration::ZERO => format!("{} of compiler time saved", time(summary.saved)),
+        lost => format!("{} lost in attempts to skip stages", time(lost)),
     };
     format!(
         "The last build, {age} ago, took {}: {}; {balance}.",
@@ -73,11 +79,19 @@ fn headline(summary: &Summary) -> String {
     )
 }
 
-fn group(group: &CauseGroup, shown: usize) -> Vec<String> {
+/// A job whose lines are among the `described` gets only its heading.
+fn group(group: &CauseGroup, shown: usize, described: &mut BTreeSet<Vec<String>>) -> Vec<String> {
     let files = counted(group.jobs.len(), "file");
     let heading = format!("{} ({files}, {})", group.cause, time(group.work));
     let mut lines = vec![String::new(), heading];
-    lines.extend(group.jobs.iter().take(shown).flat_map(job));
+    for own in group.jobs.iter().take(shown).map(job) {
+        let count = if described.insert(own.clone()) {
+            own.len()
+        } else {
+            1
+        };
+        lines.extend(own.into_iter().take(count));
+    }
     if group.jobs.len() > shown {
         let more = group.jobs.len() - shown;
         lines.push(format!("  and {more} more; --all lists them"));
@@ -99,7 +113,7 @@ fn job(job: &ExplainedJob) -> Vec<String> {
     }
     // The passes of one file nearly always have the same reason.
     let remarks = job.remarks.iter();
-    let reasons = remarks.map(|it| format!("    why {}: {}", it.stage, it.reason));
+    let reasons = remarks.map(|it| format!("    why {} ran: {}", it.stage, it.reason));
     lines.extend(BTreeSet::from_iter(reasons));
     lines
 }
@@ -126,9 +140,9 @@ fn stage(runs: &[&StageRun]) -> String {
         StageOutcome::Ran => total,
         StageOutcome::Remote => format!("{total}, remotely"),
         StageOutcome::Failed => "failed".to_owned(),
-        StageOutcome::Reused => "cached".to_owned(),
+        StageOutcome::Reused => "reused".to_owned(),
         StageOutcome::Downloaded => "downloaded".to_owned(),
-        StageOutcome::CutOff => "same device code".to_owned(),
+        StageOutcome::CutOff => "cut off: same device code".to_owned(),
     };
     match runs {
         [only] if only.variant.is_empty() => format!("{} ({note})", only.stage),
