@@ -94,7 +94,7 @@ fn guess(language: Language, source: &Path) -> Duration {
     let weight = match language {
         Language::C | Language::OpenCl => 1,
         Language::Cxx => 4,
-        Language::Cuda => 16,
+        Language::Cuda | Language::Hip => 16,
     };
     Duration::from_micros(250_000 + 25 * bytes) * weight
 }
@@ -154,7 +154,7 @@ impl Runner<'_> {
             Ending::Cached => summary.cached += 1,
             Ending::Built | Ending::Current => summary.built += 1,
         }
-        if step.holds_device_code() {
+        if matches!(step.language(), Some(Language::Cuda | Language::Hip)) {
             summary.device_code.push(self.build.absolute(step.output()));
         }
     }
