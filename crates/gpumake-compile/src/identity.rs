@@ -304,12 +304,3 @@ fn program_facts(key: Key, program: &Path, cache: &Cache) -> Key {
 fn with_variables(key: Key, names: &[&str], command: &Command) -> Key {
     (names.iter()).fold(key, |key, name| key.variable(name, command.variable(name)))
 }
-
-/// The entries of `folder` whose names have this start, in order.
-pub(crate) fn entries_starting_with(folder: &Path, start: &str) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let named = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start));
-    let mut paths = Vec::from_iter(named.map(|entry| entry.path()));
-    paths.sort();
-    paths
-}

@@ -13,7 +13,7 @@ use crate::Digest;
 
 /// Part of every key's digest, so that a result made by a release with a fault is never reused by
 /// the release that mends it. The number counts such mends between releases.
-pub const KEY_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+6");
+pub const KEY_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+0");
 
 /// The digest of a [`Key`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

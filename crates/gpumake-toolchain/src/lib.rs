@@ -12,7 +12,7 @@ mod dialect;
 pub mod embed;
 mod environment;
 pub mod flags;
-mod folder;
+pub mod folder;
 pub mod gpu;
 pub mod host;
 pub mod identifier;

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Cache, Command, Key, Observer};
 
 use crate::cc::GpuLanguage::{self, Cuda, Hip};
-use crate::identity::{self, entries_starting_with};
+use crate::identity;
+use gpumake_toolchain::folder;
 
 /// The programs that clang or its tools may take from `PATH`. clang finds a toolkit by its ptxas.
 const TOOLS_OF_CUDA: [&str; 2] = ["ptxas", "fatbinary"];
@@ -43,8 +44,8 @@ fn tools(language: GpuLanguage) -> impl Iterator<Item = &'static Path> {
 /// The installations in their usual places.
 fn installations(language: GpuLanguage) -> Vec<PathBuf> {
     match language {
-        Hip => entries_starting_with(Path::new("/opt"), "rocm"),
-        Cuda => entries_starting_with(Path::new("/usr/local"), "cuda"),
+        Hip => folder::entries(Path::new("/opt"), "rocm"),
+        Cuda => folder::entries(Path::new("/usr/local"), "cuda"),
     }
 }
 

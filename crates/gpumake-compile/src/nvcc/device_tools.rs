@@ -9,9 +9,10 @@ use super::dry_run::DryRun;
 use super::invocation::Fatbinary;
 use crate::command_line::CommandLine;
 use crate::formats::completeness;
-use crate::identity::{self, entries_starting_with};
+use crate::identity;
 use crate::plan::{Context, Step};
 use crate::stages;
+use gpumake_toolchain::folder;
 
 const LIBDEVICE_VARIABLE: &str = "NVVMIR_LIBRARY_DIR";
 
@@ -74,11 +75,11 @@ impl DeviceTools {
         if let Some(folder) = &self.libdevice_folder
             && (action.stage == stages::CICC || nvvm.is_some())
         {
-            files.extend(entries_starting_with(folder, "libdevice"));
+            files.extend(folder::entries(folder, "libdevice"));
         }
         if let Some(nvvm) = nvvm {
-            files.extend(entries_starting_with(&nvvm.join("lib64"), "libnvvm.so"));
-            files.extend(entries_starting_with(&nvvm.join("../lib"), "libnvvm.so"));
+            files.extend(folder::entries(&nvvm.join("lib64"), "libnvvm.so"));
+            files.extend(folder::entries(&nvvm.join("../lib"), "libnvvm.so"));
         }
         files
     }

@@ -285,7 +285,28 @@ macro_rules! with_settings {
     };
 }
 
-pub(super) use {with_flags, with_settings, with_switches};
+/// Declares the table of a target that is compiled from sources. It can be left out or repeated.
+macro_rules! compiled_target {
+    ($(#[$meta:meta])* pub(crate) struct $table:ident { $($keys:tt)* }) => {
+        $crate::manifest::keys::with_settings! {
+            $(#[$meta])*
+            pub(crate) struct $table {
+                $($keys)*
+                /// Leaves the target out unless the condition holds.
+                #[serde(rename = "if")]
+                pub condition: Option<Text>,
+                /// Repeats the target for each member of a list; several variables give their product.
+                #[serde(default)]
+                pub for_each: ForEach,
+                /// Settings that are added under a condition.
+                #[serde(default)]
+                pub when: Vec<WhenTable>,
+            }
+        }
+    };
+}
+
+pub(super) use {compiled_target, with_flags, with_settings, with_switches};
 
 with_flags! {
     /// Sources with settings of their own, which add to the target's.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keys::with_settings;
+use super::keys::compiled_target;
 use super::{ForEach, Located, SourceTable, Text, TextOrTable, UseTable, WhenTable};
 
 /// Settings for all of the project's Python modules.
@@ -18,20 +18,11 @@ pub(crate) struct PythonTable {
     pub packages: Option<Vec<Text>>,
 }
 
-with_settings! {
+compiled_target! {
     /// An extension module for the active Python interpreter.
     #[schemars(rename = "python-module")]
     pub(crate) struct PythonModuleTable {
         /// The name by which Python imports it, such as `"ops._core"`.
         pub name: Text,
-        /// Leaves the target out unless the condition holds.
-        #[serde(rename = "if")]
-        pub condition: Option<Text>,
-        /// Repeats the target for each member of a list; several variables give their product.
-        #[serde(default)]
-        pub for_each: ForEach,
-        /// Settings that are added under a condition.
-        #[serde(default)]
-        pub when: Vec<WhenTable>,
     }
 }

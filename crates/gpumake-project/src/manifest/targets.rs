@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keys::{with_flags, with_settings};
+use super::keys::{compiled_target, with_flags, with_settings};
 use super::{
     ArchText, Located, Scalar, SettingKeys, SourceTable, Text, TextOrList, TextOrTable, UseTable,
 };
@@ -44,7 +44,7 @@ with_settings! {
     }
 }
 
-with_settings! {
+compiled_target! {
     /// A shared, static or object library.
     #[schemars(rename = "library")]
     pub(crate) struct LibraryTable {
@@ -65,15 +65,6 @@ with_settings! {
         pub soversion: Option<Located<Scalar>>,
         /// Whether `gpumake install` installs it. The default is true.
         pub install: Option<bool>,
-        /// Leaves the target out unless the condition holds.
-        #[serde(rename = "if")]
-        pub condition: Option<Text>,
-        /// Repeats the target for each member of a list; several variables give their product.
-        #[serde(default)]
-        pub for_each: ForEach,
-        /// Settings that are added under a condition.
-        #[serde(default)]
-        pub when: Vec<WhenTable>,
     }
 }
 
@@ -88,7 +79,7 @@ pub(crate) enum Visibility {
     Hidden,
 }
 
-with_settings! {
+compiled_target! {
     /// A program.
     #[schemars(rename = "executable")]
     pub(crate) struct ExecutableTable {
@@ -101,15 +92,6 @@ with_settings! {
         pub data: Vec<Located<TextOrTable<DataTable>>>,
         /// Whether `gpumake install` installs it. The default is true.
         pub install: Option<bool>,
-        /// Leaves the target out unless the condition holds.
-        #[serde(rename = "if")]
-        pub condition: Option<Text>,
-        /// Repeats the target for each member of a list; several variables give their product.
-        #[serde(default)]
-        pub for_each: ForEach,
-        /// Settings that are added under a condition.
-        #[serde(default)]
-        pub when: Vec<WhenTable>,
     }
 }
 
@@ -153,7 +135,7 @@ macro_rules! has_program_keys {
 
 has_program_keys!(ExecutableTable, TestTable);
 
-with_settings! {
+compiled_target! {
     /// A test or a benchmark: a program, and how to run it. Exit status 0 is a pass.
     #[schemars(rename = "test")]
     pub(crate) struct TestTable {
@@ -186,15 +168,6 @@ with_settings! {
         pub skip_status: Option<u8>,
         /// Whether `gpumake install` installs it. The default is false.
         pub install: Option<bool>,
-        /// Leaves the target out unless the condition holds.
-        #[serde(rename = "if")]
-        pub condition: Option<Text>,
-        /// Repeats the target for each member of a list; several variables give their product.
-        #[serde(default)]
-        pub for_each: ForEach,
-        /// Settings that are added under a condition.
-        #[serde(default)]
-        pub when: Vec<WhenTable>,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gpumake_engine::Command;
-use gpumake_toolchain::arch::{AmdArch, AmdArchs, ArchError, ArchList};
+use gpumake_toolchain::arch::{AmdArchs, ArchError, ArchList, TargetId};
 use gpumake_toolchain::clang::{Clang, Rocm};
 use gpumake_toolchain::commands::{CompileOptions, DeviceCode, GpuClang, HostTools, Offload};
 use gpumake_toolchain::gpu::amd;
@@ -27,7 +27,7 @@ pub struct Hip {
     /// The folder of the device libraries.
     pub device_libraries: Option<String>,
     /// The architecture of each of AMD's GPUs here.
-    pub gpus: Vec<AmdArch>,
+    pub gpus: Vec<TargetId>,
     /// The architectures of the trial program.
     pub archs: AmdArchs,
     /// How far the trial program got, if it did not fail.
@@ -52,7 +52,9 @@ impl Hip {
         let libraries = self.rocm.device_libraries(&clang, environment)?;
         self.device_libraries = Some(libraries.display().to_string());
         self.archs = match ArchList::choose_for_hip(None, None, environment)?.resolve_for_hip() {
-            Err(ArchError::NoAmdGpu) => AmdArchs::from_iter([FALLBACK.parse()?]),
+            Err(ArchError::NoAmdGpu) => {
+                AmdArchs::from_iter([FALLBACK.parse().expect("it is a target id")])
+            }
             archs => archs?,
         };
         Rocm::check_archs(&clang, &libraries, &self.archs, environment)?;

@@ -1,6 +1,6 @@
 //! Whether HIP can load one image on a GPU.
 
-use gpumake_toolchain::binary::amd::TargetId;
+use gpumake_toolchain::arch::TargetId;
 use gpumake_toolchain::binary::{Format, Image};
 
 use super::mismatch::{Mismatch, unknown_kind};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gpumake_toolchain::Version;
-use gpumake_toolchain::binary::amd::TargetId;
+use gpumake_toolchain::arch::TargetId;
 use gpumake_toolchain::binary::{Architecture, Error, Format, Image};
 use serde::Serialize;
 

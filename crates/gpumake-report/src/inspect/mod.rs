@@ -1,7 +1,6 @@
 //! The GPU code in one file, and whether it runs on a GPU.
 
 mod amd;
-mod amd_topology;
 mod compatibility;
 mod mismatch;
 mod nvidia;

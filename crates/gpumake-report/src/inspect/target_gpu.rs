@@ -1,15 +1,13 @@
 //! The GPU and driver that a file is checked against: this machine's, or ones that a user names.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use gpumake_toolchain::arch::{Arch, Capability};
-use gpumake_toolchain::binary::amd::TargetId;
+use gpumake_toolchain::arch::{Arch, Capability, TargetId};
 use gpumake_toolchain::binary::{Architecture, Image};
-use gpumake_toolchain::gpu::Driver;
+use gpumake_toolchain::gpu::{Driver, amd};
 use gpumake_toolchain::{Environment, Version};
 use serde::Serialize;
-
-use super::amd_topology;
 
 /// NVIDIA's products, by the number of their compute capability.
 const NVIDIA_PRODUCTS: [(u32, &[&str]); 12] = [
@@ -96,7 +94,7 @@ impl TargetGpu {
         let (mut devices, mut why_none) = (Vec::new(), String::new());
         if images.iter().any(is_amd) {
             devices.extend(
-                amd_topology::gpus()
+                BTreeSet::from_iter(amd::gpus())
                     .into_iter()
                     .map(Model::Amd)
                     .map(unnamed),

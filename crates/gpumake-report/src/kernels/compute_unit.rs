@@ -2,7 +2,8 @@
 //!
 //! The limits are those that clang 22 applies for `-Rpass-analysis=kernel-resource-usage`.
 
-use gpumake_toolchain::binary::amd::{Kernel, Processor};
+use gpumake_toolchain::arch::Processor;
+use gpumake_toolchain::binary::amd::Kernel;
 
 use super::occupancy::percent;
 use super::{Limit, Occupancy};

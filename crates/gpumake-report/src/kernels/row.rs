@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Digest;
-use gpumake_toolchain::binary::amd::{self, TargetId};
+use gpumake_toolchain::arch::TargetId;
+use gpumake_toolchain::binary::amd;
 use gpumake_toolchain::binary::{self, Architecture, Cubin, Error, Format, Image, Kernel};
 use serde::{Deserialize, Serialize};
 

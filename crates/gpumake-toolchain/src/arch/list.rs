@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use super::entry::{Code, Entry, split, strip_ending};
 use super::families::Family;
-use super::{AmdArch, AmdArchs, Arch, ArchError, ParseArchError, Suffix, other_tools};
+use super::{AmdArchs, Arch, ArchError, ParseArchError, Suffix, TargetId, other_tools};
 use crate::{Environment, gpu};
 
 const OWN_VARIABLE: &str = "GPUMAKE_ARCHS";
@@ -105,8 +105,12 @@ impl ArchList {
 
     fn read(text: &str, variable: Option<&'static str>) -> Result<Self, ArchError> {
         let words = split(text, &[',', ';']).into_iter();
-        let (amd, words): (Vec<_>, Vec<_>) = words.partition(|word| AmdArch::claims(word));
-        let amd = amd.iter().map(|word| AmdArch::read(word, variable));
+        let (amd, words): (Vec<_>, Vec<_>) =
+            words.partition(|word| TargetId::is_meant_by(&word.to_ascii_lowercase()));
+        let amd = amd.iter().map(|word| {
+            let id = word.to_ascii_lowercase().parse::<TargetId>();
+            id.map_err(|problem| ParseArchError::new(word, variable, &problem))
+        });
         let amd = amd.collect::<Result<AmdArchs, _>>()?;
         let entries = match words
             .iter()

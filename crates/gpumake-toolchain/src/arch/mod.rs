@@ -7,11 +7,15 @@ mod families;
 mod list;
 mod name;
 mod other_tools;
+mod processor;
 mod resolve;
+mod target_id;
 mod targets;
 
-pub use amd::{AmdArch, AmdArchs};
+pub use amd::AmdArchs;
 pub use error::ArchError;
 pub use list::ArchList;
 pub use name::{Arch, Capability, ParseArchError, Suffix};
+pub use processor::{Feature, Processor};
+pub use target_id::TargetId;
 pub use targets::{Archs, Target};

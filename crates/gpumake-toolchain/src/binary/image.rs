@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::amd::{self, CodeObject, Header, TargetId};
+use super::amd::{self, CodeObject, Header};
 use super::device_elf::{self, Elf};
 use super::{Architecture, Compression, Cubin, Damage, Error, Ptx};
+use crate::arch::TargetId;
 
 /// What kind of code an image holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -187,7 +187,7 @@ impl Rocm {
         let names = Vec::from_iter(archs.iter().map(ToString::to_string));
         clang.check_archs("hip", &names, environment)?;
         let known = Self::processors(folder);
-        let mut wanted = archs.iter().map(|arch| arch.processor());
+        let mut wanted = archs.iter().map(|arch| arch.processor.name());
         match wanted.find(|it| it.starts_with("gfx") && !known.iter().any(|known| known == it)) {
             Some(processor) if !known.is_empty() => Err(ClangError::unsupported(
                 format!(

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use crate::arch::AmdArch;
+use crate::arch::TargetId;
 use crate::folder;
 
 const NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
 
 /// The architecture of each GPU that this process may use.
-pub fn gpus() -> Vec<AmdArch> {
+pub fn gpus() -> Vec<TargetId> {
     let nodes = folder::entries(Path::new(NODES), "").into_iter();
     // The driver refuses to describe a GPU that the process's container lacks.
     let described = nodes.filter_map(|node| std::fs::read_to_string(node.join("properties")).ok());
@@ -17,7 +17,7 @@ pub fn gpus() -> Vec<AmdArch> {
 
 /// The version has two decimal digits for each of the name's last two hexadecimal ones. That of a
 /// CPU is 0.
-fn arch_of(properties: &str) -> Option<AmdArch> {
+fn arch_of(properties: &str) -> Option<TargetId> {
     let mut lines = properties.lines();
     let version = lines.find_map(|line| line.strip_prefix("gfx_target_version "))?;
     let version = version.parse::<u32>().ok().filter(|&it| it != 0)?;

@@ -112,7 +112,7 @@ fn each_release_s_files_counters_and_journal_are_all_read() {
 
 #[test]
 fn no_result_of_an_earlier_release_is_reused() {
-    for release in Release::all() {
+    for release in Release::all().iter().filter(|it| it.is_earlier()) {
         let sandbox = with_cache(release);
         json(&sandbox, "cache stats --zero");
         for (line, output) in [(CUBIN, "scale.cubin"), (OBJECT, "plain.o")] {

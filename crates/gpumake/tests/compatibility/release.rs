@@ -29,6 +29,12 @@ impl Release {
         Self { folder }
     }
 
+    /// Whether its keys are another version's, as all are once a wrong result has been mended.
+    pub(crate) fn is_earlier(&self) -> bool {
+        let own = gpumake_engine::KEY_VERSION.strip_suffix("+0");
+        own.is_none_or(|own| !self.folder.ends_with(own))
+    }
+
     /// A sandbox with a copy of its project.
     pub(crate) fn project(&self) -> Sandbox {
         println!("reading {}", self.folder.display());

@@ -44,7 +44,7 @@ fn a_wrong_one_is_refused_before_anything_is_built() {
     let sandbox = hip_project(LIBRARY, &[("kernel.hip", KERNEL)]);
     for (list, expected) in [
         ("gfx9999", "cannot build for gfx9999"),
-        ("gfx1030:xnack+", "cannot build for gfx1030:xnack+"),
+        ("gfx1030:xnack+", "gfx1030 has no feature `xnack`"),
         (
             "gfx90a,gfx90a:xnack+",
             "cannot put gfx90a, gfx90a:xnack+ in one binary",

@@ -10,8 +10,9 @@ use object::elf::{self, FileHeader64, Sym64};
 use object::read::elf::{SectionHeader, Sym, SymbolTable};
 use object::{LittleEndian as LE, SymbolIndex};
 
+use super::Header;
 use super::metadata::{self, KernelMetadata};
-use super::{Header, Processor};
+use crate::arch::Processor;
 use crate::binary::Damage;
 use crate::binary::device_elf::Elf;
 use crate::binary::fields::{Fields, Unclaimed};

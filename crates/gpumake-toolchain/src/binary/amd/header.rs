@@ -7,7 +7,7 @@ use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
 use object::read::elf::FileHeader;
 
-use super::{Feature, Processor, TargetId};
+use crate::arch::{Feature, Processor, TargetId};
 use crate::binary::{Damage, device_elf};
 
 /// The OS ABI of HIP, OpenCL and OpenMP. Graphics drivers have others, with other metadata.

@@ -4,7 +4,7 @@ use object::LittleEndian as LE;
 use object::read::elf::SectionHeader;
 use serde::Deserialize;
 
-use super::TargetId;
+use crate::arch::TargetId;
 use crate::binary::Damage;
 use crate::binary::device_elf::Elf;
 use crate::binary::fields::Unclaimed;

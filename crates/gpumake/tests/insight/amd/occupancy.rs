@@ -1,6 +1,6 @@
 //! Occupancy is the number of waves for each SIMD that the compiler reports.
 
-use gpumake_toolchain::binary::amd::TargetId;
+use gpumake_toolchain::arch::TargetId;
 use serde_json::json;
 
 use super::samples::{BARE, REMARKS, compile, remarks, sources};

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
-use super::{Feature, Processor};
+use super::processor::{Feature, Processor};
 
 /// What `--offload-arch` takes and `rocminfo` prints: `gfx90a:sramecc+:xnack-`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,7 +27,7 @@ impl TargetId {
         self.settings[feature as usize]
     }
 
-    pub(super) fn with(mut self, feature: Feature, setting: Option<bool>) -> Self {
+    pub(crate) fn with(mut self, feature: Feature, setting: Option<bool>) -> Self {
         self.settings[feature as usize] = setting;
         self
     }
@@ -41,6 +41,13 @@ impl TargetId {
     /// Whether code for this id runs on `gpu`, which states all its features.
     pub fn runs_on(self, gpu: Self) -> bool {
         self.processor.covers(gpu.processor) && self.features_hold_in(gpu)
+    }
+
+    /// Whether some GPU runs the code of both.
+    pub(super) fn overlaps(self, other: Self) -> bool {
+        let mut settings = self.settings.into_iter().zip(other.settings);
+        self.processor == other.processor
+            && settings.all(|(own, other)| own.zip(other).is_none_or(|(own, other)| own == other))
     }
 
     /// Each way to set the features that the processor has and this id leaves open.

@@ -102,7 +102,7 @@ impl Feature {
 pub struct Processor(ArrayString<24>);
 
 impl Processor {
-    pub(super) fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         let is_allowed = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'z' | b'-');
         let is_gfx = name.strip_prefix("gfx").is_some_and(|rest| {
             rest.len() >= 3 && rest.as_bytes()[0].is_ascii_digit() && rest.bytes().all(is_allowed)
@@ -111,7 +111,7 @@ impl Processor {
         (is_gfx || &name == SPIRV).then_some(Self(name))
     }
 
-    pub(super) fn numbered(number: u8) -> Option<Self> {
+    pub(crate) fn numbered(number: u8) -> Option<Self> {
         Self::named(PROCESSORS.iter().find(|facts| facts.0 == number)?.1)
     }
 

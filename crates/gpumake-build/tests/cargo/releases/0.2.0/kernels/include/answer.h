@@ -1,0 +1,3 @@
+#ifdef PRESENT
+#define ANSWER (BASE + 2)
+#endif

@@ -1,0 +1,1 @@
+#error "this file suits no listed GPU"

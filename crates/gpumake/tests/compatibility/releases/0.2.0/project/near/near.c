@@ -1,0 +1,1 @@
+int near(void) { return VALUE; }

@@ -1,0 +1,3 @@
+#include "kept.h"
+
+long kept_standard() { return __cplusplus; }

@@ -1,0 +1,1 @@
+#error "the manifest takes this file back"

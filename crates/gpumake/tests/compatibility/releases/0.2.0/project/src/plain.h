@@ -1,0 +1,3 @@
+#ifndef PLAIN_VALUE
+#define PLAIN_VALUE 7
+#endif
