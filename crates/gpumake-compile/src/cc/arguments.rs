@@ -21,6 +21,8 @@ pub(crate) struct Arguments {
     pub(crate) source: PathBuf,
     pub(super) kind: SourceKind,
     output: Option<PathBuf>,
+    /// What the driver hands to its programs, where that is known.
+    inner_options: Vec<String>,
 }
 
 /// An option with its value, or the source.
@@ -101,6 +103,14 @@ impl Arguments {
             self.kind = self.kind.as_cxx();
         }
         self
+    }
+
+    /// The same, knowing the `options` of the compiler proper. A settings file may have added to them.
+    pub(crate) fn with_inner(&self, options: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            inner_options: options.into_iter().map(Into::into).collect(),
+            ..self.clone()
+        }
     }
 
     /// The source's language, if that is HIP or CUDA.
@@ -244,24 +254,28 @@ impl Arguments {
 
     /// Whether the object records, or depends on, where in the source its code came from.
     pub(crate) fn records_lines(&self) -> bool {
-        let mut debug = self
-            .kept()
-            .filter(|it| it.starts_with("-g") && !it.starts_with("-gz"));
-        let has_debug = match self.gpu_language() {
-            // Each pass may have options of its own.
-            Some(_) => debug.any(|it| it != "-g0"),
-            None => debug.last().is_some_and(|it| it != "-g0"),
+        let has_debug = |options: &mut dyn Iterator<Item = &String>| {
+            let levels = options.filter(|it| it.starts_with("-g") && !it.starts_with("-gz"));
+            levels.last().is_some_and(|it| it != "-g0")
         };
-        has_debug
+        has_debug(&mut self.kept())
+            || has_debug(&mut self.inner_options.iter())
             || self.option_with_files().is_some()
-            || RECORDS_LINES.iter().any(|start| self.has(start))
+            || self.has_anywhere(&RECORDS_LINES)
     }
 
     /// Whether the result can depend on more of the source than the preprocessor leaves.
     pub(super) fn sees_whole_source(&self) -> bool {
         !matches!(self.kind, SourceKind::Code(_) | SourceKind::Gpu(_))
             || self.listings().next().is_some()
-            || SEES_WHOLE_SOURCE.iter().any(|start| self.has(start))
+            || self.has("-S")
+            || self.has_anywhere(&SEES_WHOLE_SOURCE)
+    }
+
+    /// Whether an argument, or an option of the compiler proper, has one of these `starts`.
+    fn has_anywhere(&self, starts: &[&str]) -> bool {
+        let mut options = self.kept().chain(&self.inner_options);
+        options.any(|option| starts.iter().any(|start| option.starts_with(start)))
     }
 
     /// Whether an argument starts with `start`.
@@ -292,7 +306,9 @@ impl Arguments {
             }
             _ if name == "-Wp," && self.depfile.take_forwarded(value) => return Ok(()),
             Some(Role::Forward(inner)) => {
-                let mut parts = value.split(|it| it == ',' && name.ends_with(','));
+                let mut parts = value
+                    .trim_start_matches('=')
+                    .split(|it| it == ',' && name.ends_with(','));
                 let is_macro = inner == Inner::Preprocessor && !value.contains("-f");
                 argument.role = Some(match inner {
                     Inner::CudaTool | Inner::Pass => Role::Gpu,
@@ -334,7 +350,8 @@ impl Argument {
             typed.push(next.clone());
             Ok::<_, Stop>(next.clone())
         };
-        if takes_value && value.is_empty() {
+        // This one has the name of a pass joined to it.
+        if takes_value && (value.is_empty() || name == "-Xarch_") {
             value = next()?;
         }
         // CMake spells these two so for clang, as `-Xclang -include-pch -Xclang FILE`.
@@ -401,6 +418,13 @@ mod tests {
     #[test]
     fn takes_the_flags_that_distributions_add() {
         assert!(read("-c k.c -Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=3 --std=c11").is_ok());
+    }
+
+    #[test]
+    fn takes_the_flags_that_rocm_s_hipcc_and_its_users_add() {
+        let hipcc = "--driver-mode=g++ --hip-link --rtlib=compiler-rt -unwindlib=libgcc";
+        let users = "-Xarch_gfx90a -O1 -Xarch_device -mllvm=-unroll-runtime=0 -Xclang=-fno-builtin";
+        assert!(read(&format!("{hipcc} {users} -c k.hip")).is_ok());
     }
 
     #[test]

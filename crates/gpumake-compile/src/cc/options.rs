@@ -44,7 +44,7 @@ pub(super) enum Inner {
     Llvm,
     /// ptxas or fatbinary.
     CudaTool,
-    /// clang's driver, for only the host's pass or only the GPUs'.
+    /// clang's driver, for only some of the passes.
     Pass,
 }
 
@@ -83,8 +83,8 @@ const WITH_VALUE: &[(&str, Role)] = &[
     ("-mllvm", Forward(Inner::Llvm)),
     ("-Xcuda-ptxas", Forward(Inner::CudaTool)),
     ("-Xcuda-fatbinary", Forward(Inner::CudaTool)),
-    ("-Xarch_host", Forward(Inner::Pass)),
-    ("-Xarch_device", Forward(Inner::Pass)),
+    ("-Xarch_", Forward(Inner::Pass)),
+    ("-resource-dir", Setup),
 ];
 
 /// The options that are known only by their whole names.
@@ -184,6 +184,7 @@ const STARTS: &[(&str, Role)] = &[
     ("--offload-arch-tool", Untracked),
     ("--amdgpu-target=", Gpu),
     ("--cuda-", Gpu),
+    ("--driver-mode=g++", Gpu),
     ("--gpu-bundle-output", Gpu),
     ("--gpu-max-threads-per-block=", Gpu),
     ("--hip-", Gpu),
@@ -233,6 +234,11 @@ const STARTS: &[(&str, Role)] = &[
     ("-undef", Setup),
     ("-no-canonical-prefixes", Setup),
     ("-Qunused-arguments", Setup),
+    ("-rtlib=", Setup),
+    ("--rtlib=", Setup),
+    ("-unwindlib=", Setup),
+    ("--unwindlib=", Setup),
+    ("--no-default-config", Setup),
     ("--target=", Setup),
     ("--gcc-toolchain=", Setup),
     ("--gcc-install-dir=", Setup),
@@ -251,9 +257,10 @@ pub(super) const COMPILING: [&str; 5] = [
     "--offload-device-only",
 ];
 
-/// Starts of the options, besides those of debug information, under which a file's name or a line's
+/// Starts of the options, besides the driver's for debug information, under which a file's name or a line's
 /// number can reach the object.
-pub(super) const RECORDS_LINES: [&str; 7] = [
+pub(super) const RECORDS_LINES: [&str; 8] = [
+    "-debug-info-kind=",
     // IR always has some debug information.
     "-flto",
     // Checks that report their place.
@@ -269,8 +276,7 @@ pub(super) const RECORDS_LINES: [&str; 7] = [
 
 /// Starts of the options under which the result depends on comments, macros or `-D` options that
 /// leave no trace in the preprocessed source.
-pub(super) const SEES_WHOLE_SOURCE: [&str; 15] = [
-    "-S",
+pub(super) const SEES_WHOLE_SOURCE: [&str; 17] = [
     "-fdiagnostics-absolute-paths",
     "-fdiagnostics-format=json",
     "-g3",
@@ -283,6 +289,10 @@ pub(super) const SEES_WHOLE_SOURCE: [&str; 15] = [
     "-Wdocumentation",
     "-Weverything",
     "-Xclang",
+    // As clang's compiler proper spells three of those.
+    "-debug-info-macro",
+    "-dwarf-debug-flags",
+    "-record-command-line",
     // A specs file can add any of them.
     "-specs",
     "--specs",
@@ -331,16 +341,18 @@ impl Inner {
                 is_plain || starts(&["-disable-", "-emit-pch", "-target-feature", "+"])
             }
             Self::Llvm => !has_word(&[
-                "debug", "dir", "dump", "file", "output", "print", "stats", "time",
+                "debug", "dir", "dump", "file", "output", "print", "stats", "-time",
             ]),
             Self::CudaTool => {
                 !starts(&["-o", "--create"])
                     && !has_word(&["dump", "embed", "file", "output", "time"])
             }
-            Self::Pass => matches!(
-                find(arg),
-                Some((_, Setup | Plain | Macro | Folder | Gpu, _))
-            ),
+            Self::Pass => match find(arg) {
+                Some((name, Forward(inner), _)) => {
+                    inner.is_harmless(arg[name.len()..].trim_start_matches('='))
+                }
+                found => matches!(found, Some((_, Setup | Plain | Macro | Folder | Gpu, _))),
+            },
         }
     }
 }

@@ -59,7 +59,12 @@ impl Compile {
     }
 
     fn run(&self, context: &Context<'_>, action: &Action) -> Result<Product, Stop> {
-        let (arguments, text) = (&self.arguments, context.scratch.join(TEXT));
+        let (arguments, text) = (
+            &self
+                .arguments
+                .with_inner(&context.search_path.installation.inner_options),
+            context.scratch.join(TEXT),
+        );
         let source = Source {
             context,
             command: &self

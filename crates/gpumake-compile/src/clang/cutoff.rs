@@ -21,7 +21,9 @@ use serde::{Deserialize, Serialize};
 
 use super::cc1::Cc1;
 use super::dump::Dump;
-use super::{diagnostic_pragmas, fingerprint};
+use super::fingerprint::Positions;
+use super::{fingerprint, hidden_warnings};
+use crate::command_line::CommandLine;
 use crate::cutoff_policy::CutoffPolicy;
 use crate::plan::Context;
 use crate::stages;
@@ -51,8 +53,8 @@ impl<'a> Cutoff<'a> {
         preprocessed: &Path,
     ) -> Result<Self> {
         let key = (tools.clone().arguments(cc1.back_end_options())).file(
-            "code under diagnostic pragmas",
-            diagnostic_pragmas::reach(preprocessed)?,
+            "code that may hide warnings",
+            hidden_warnings::hash(preprocessed)?,
         );
         Ok(Self {
             context,
@@ -79,7 +81,7 @@ impl<'a> Cutoff<'a> {
         let (job, has_fingerprint) = (self.context.job, attempt.key.is_some());
         let compile = || {
             let output = finished.map_or_else(|| job.execute(self.action), Ok)?;
-            let has_messages = diagnostic_pragmas::names_option(&output.stderr, "[-");
+            let has_messages = hidden_warnings::names_option(&output.stderr, "[-");
             if output.status.success() && job.recorded_cost(self.action).is_some() {
                 job.remark(
                     self.action,
@@ -101,8 +103,15 @@ impl<'a> Cutoff<'a> {
         let Context {
             job, is_in_vain, ..
         } = self.context;
-        let mut dump = Dump::new(self.action.outputs[0].with_added_extension("dump"));
-        let command = self.action.command.clone().args(dump.options());
+        let mut dump = Dump::new(
+            self.action.outputs[0].with_added_extension("dump"),
+            self.positions(),
+        );
+        let command = self
+            .action
+            .command
+            .clone()
+            .args(Dump::options(&dump.folder));
         let has_result = |ir| {
             self.context
                 .cache()
@@ -147,9 +156,24 @@ impl<'a> Cutoff<'a> {
             .with_command(command);
         let output = self.context.job.execute(&action)?;
         Ok(match output.status.success() {
-            true => Attempt::new(Some(self.key_of(fingerprint::of(&ir)?)), Some(output)),
+            true => Attempt::new(
+                Some(self.key_of(fingerprint::of(&ir, self.positions())?)),
+                Some(output),
+            ),
             false => Attempt::default(),
         })
+    }
+
+    /// An output that is IR itself holds the positions.
+    fn positions(&self) -> Positions {
+        match self
+            .action
+            .command
+            .has_any(&["-emit-llvm", "-emit-llvm-bc"])
+        {
+            true => Positions::Count,
+            false => Positions::Ignored,
+        }
     }
 
     fn key_of(&self, fingerprint: Digest) -> Key {
@@ -168,7 +192,7 @@ impl<'a> Cutoff<'a> {
             return Ok(known);
         }
         let question = (self.action.command.without_args().arg("-cc1"))
-            .args(Dump::new(self.context.scratch.to_owned()).options())
+            .args(Dump::options(self.context.scratch))
             .args(["-fsyntax-only", NULL_DEVICE]);
         let can = self
             .context

@@ -28,6 +28,8 @@ impl ClangDriver {
         let arguments = &call.arguments;
         if arguments.discards_output() {
             return Err(Reason::SpecialOutput.of("no object"));
+        } else if arguments.has("-emit-pch") {
+            return Err(Reason::SideFiles.of("-emit-pch"));
         } else if arguments.is_compiled_in_place() {
             return Err(Reason::SideFiles.of(arguments.option_with_files().unwrap_or_default()));
         }

@@ -1,13 +1,14 @@
 //! The IR that a run of clang writes before its optimiser's first pass, while that run goes on.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gpumake_engine::Digest;
 
-use super::fingerprint;
+use super::fingerprint::{self, Positions};
 
 pub(super) struct Dump {
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
+    positions: Positions,
     /// Its size at the last look.
     size: u64,
     /// Its size when it was last hashed, and that hash.
@@ -15,16 +16,18 @@ pub(super) struct Dump {
 }
 
 impl Dump {
-    pub(super) fn new(folder: PathBuf) -> Self {
+    pub(super) fn new(folder: PathBuf, positions: Positions) -> Self {
         Self {
             folder,
+            positions,
             size: 0,
             hashed: None,
         }
     }
 
-    pub(super) fn options(&self) -> [String; 4] {
-        let folder = format!("-ir-dump-directory={}", self.folder.display());
+    /// The options that have clang write it into `folder`.
+    pub(super) fn options(folder: &Path) -> [String; 4] {
+        let folder = format!("-ir-dump-directory={}", folder.display());
         [
             "-mllvm",
             "-print-before=annotation2metadata",
@@ -51,7 +54,7 @@ impl Dump {
     pub(super) fn fingerprint(&mut self) -> Option<Digest> {
         let (file, size) = self.file()?;
         if self.hashed.is_none_or(|(hashed, _)| hashed != size) {
-            self.hashed = Some((size, fingerprint::of(&file).ok()?));
+            self.hashed = Some((size, fingerprint::of(&file, self.positions).ok()?));
         }
         Some(self.hashed?.1)
     }

@@ -1,7 +1,7 @@
 //! Hashes the front end's IR, as text, without what cannot change the machine code.
 //!
 //! Inline assembly has a `!srcloc` node with its offset among all the files of the compile, which only
-//! messages use. Nearly every edit moves those offsets, so they are left out.
+//! messages use. Nearly every edit moves those offsets, so they are left out where they can be.
 
 use std::collections::HashSet;
 use std::io;
@@ -11,7 +11,17 @@ use gpumake_engine::{Digest, Hasher, search};
 
 use crate::formats::text;
 
-pub(super) fn of(ir: &Path) -> io::Result<Digest> {
+/// Whether those offsets are part of the fingerprint.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Positions {
+    Count,
+    Ignored,
+}
+
+pub(super) fn of(ir: &Path, positions: Positions) -> io::Result<Digest> {
+    if positions == Positions::Count {
+        return Digest::of_file(ir);
+    }
     let mut fingerprint = Fingerprint::default();
     text::for_each_line(ir, |line| {
         fingerprint.take(line);

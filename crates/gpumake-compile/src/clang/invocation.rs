@@ -91,6 +91,11 @@ impl Invocation {
             }
             let compiles_source = command.has("-cc1")
                 && (command.args.last()).is_some_and(|last| Path::new(last) == paths.source);
+            if compiles_source && command.has("-fgpu-rdc") && command.value("-cuid").is_none() {
+                return Err(unknown(
+                    "without an id, it names private code by the source's inode",
+                ));
+            }
             let variant = match &makers[..] {
                 _ if stage == stages::DEVICE => architecture(&command),
                 [only] if [stages::LLD, stages::PTXAS].contains(&stage) => {

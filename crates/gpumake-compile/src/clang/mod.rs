@@ -7,11 +7,11 @@
 
 mod cc1;
 mod cutoff;
-mod diagnostic_pragmas;
 mod driver;
 pub(crate) mod dry_run;
 mod dump;
 mod fingerprint;
+mod hidden_warnings;
 mod invocation;
 mod pass;
 mod probe;

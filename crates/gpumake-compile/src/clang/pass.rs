@@ -3,13 +3,14 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Action, Command, Digest, Product};
+use gpumake_engine::{Action, Command, Digest, Observer, Product};
 
 use super::cc1::Cc1;
 use super::cutoff::Cutoff;
 use super::invocation::Invocation;
 use super::tools;
 use crate::cc::{self, Arguments, same_code};
+use crate::command_line::CommandLine;
 use crate::cutoff_policy::CutoffPolicy;
 use crate::pass_through::Stop;
 use crate::plan::{Artifact, Context, Step};
@@ -23,17 +24,18 @@ pub(super) type Preprocessed = Result<cc::Inputs, String>;
 pub(super) struct Pass<'a> {
     invocation: &'a Invocation,
     cc1: &'a Cc1,
-    arguments: &'a Arguments,
+    arguments: Arguments,
     pub(super) preprocessed: Artifact<Preprocessed>,
 }
 
 impl<'a> Pass<'a> {
     /// `None` if the invocation does not read the source.
-    pub(super) fn of(invocation: &'a Invocation, arguments: &'a Arguments) -> Option<Self> {
+    pub(super) fn of(invocation: &'a Invocation, arguments: &Arguments) -> Option<Self> {
+        let options = invocation.action.command.text_args();
         Some(Self {
             invocation,
             cc1: invocation.cc1.as_ref()?,
-            arguments,
+            arguments: arguments.with_inner(options),
             preprocessed: Artifact::at(invocation.output.path().with_added_extension("ii")),
         })
     }
@@ -87,25 +89,27 @@ impl<'a> Pass<'a> {
         policy: CutoffPolicy,
     ) -> Result<Product, Stop> {
         let (job, preprocessed) = (context.job, context.values.get(&self.preprocessed));
-        let inputs = match preprocessed
+        let inputs = preprocessed
             .as_deref()
-            .expect("this step waits for that one")
-        {
-            Ok(inputs) => inputs,
-            Err(reason) => return Ok(Product::new(job.execute(action)?, Err(reason.clone()))),
+            .expect("this step waits for that one");
+        let observed = inputs.as_ref().map_err(String::clone).and_then(|inputs| {
+            let mut observer = Observer::since(context.cache(), context.started);
+            observer.include(&inputs.observations);
+            tools::observe(&mut observer, self.invocation, context.cache());
+            Ok((inputs, observer.finish()?))
+        });
+        let observed = match observed {
+            Ok(observed) => observed,
+            Err(reason) => return Ok(Product::new(job.execute(action)?, Err(reason))),
         };
         let mut tools = tools::key("clang's pass", self.invocation, context.cache())?;
         for input in &action.inputs {
             tools = tools.file("GPU code", Digest::of_file(input)?);
         }
         let key = (tools.clone()).arguments(self.cc1.code_options().map(|it| action.relative(it)));
-        let (source, observations) = (
-            self.source(context, &action.command),
-            inputs.observations.clone(),
-        );
         Ok(same_code::reuse(
-            &source,
-            (inputs, observations),
+            &self.source(context, &action.command),
+            observed,
             (action, key),
             |is_untouched| {
                 if action.stage != stages::DEVICE {
@@ -122,7 +126,7 @@ impl<'a> Pass<'a> {
         cc::Source {
             context,
             command,
-            arguments: self.arguments,
+            arguments: &self.arguments,
         }
     }
 

@@ -35,12 +35,17 @@ impl Probe {
         if installation.dialect != Dialect::Clang {
             return Err(Reason::UnknownLanguage.of(arguments.source.display()));
         }
-        let question = (clang.clone().args(call.colour_option()).arg("-###"))
-            .args((language == GpuLanguage::Hip).then_some("--print-rocm-search-dirs"))
-            .with_variable("TMPDIR", scratch.path());
+        let lists_rocm = (language == GpuLanguage::Hip).then_some("--print-rocm-search-dirs");
+        let added = Vec::from_iter(
+            [call.colour_option(), Some("-###"), lists_rocm]
+                .into_iter()
+                .flatten(),
+        );
+        let question = (clang.clone().args(&added)).with_variable("TMPDIR", scratch.path());
         let answer = job.execute(&stages::query(question))?;
         let text = String::from_utf8(answer.stderr).map_err(|_| Reason::NotText.of("the plan"))?;
-        let dry_run = DryRun::read(&text)?;
+        // They would be in any record of the command line, as with -grecord-gcc-switches.
+        let dry_run = DryRun::read(&text.replace(&format!(" {}", added.join(" ")), ""))?;
         if !answer.status.success() || dry_run.commands.is_empty() {
             return Err(Reason::Refused.of(text.lines().next_back().unwrap_or_default()));
         }
@@ -88,8 +93,7 @@ impl Probe {
         let (clang, cache) = (&call.command, job.engine().cache());
         let mut candidates = self.dry_run.rocm_candidates.clone();
         for invocation in &self.invocations {
-            tools::programs(invocation, cache).for_each(|program| observer.ran(&program));
-            tools::named_files(invocation).for_each(|file| observer.read(&file));
+            tools::observe(observer, invocation, cache);
             if invocation.action.stage == stages::PTXAS {
                 let toolkit = invocation.action.command.program.ancestors().nth(2);
                 candidates.extend(toolkit.map(PathBuf::from));

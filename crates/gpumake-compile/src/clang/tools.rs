@@ -3,7 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Action, Cache, Command, Key, Output, Threads};
+use gpumake_engine::{
+    Action, Cache, Command, Key, Observations, Observer, Output, Product, Threads,
+};
 
 use super::invocation::Invocation;
 use crate::command_line::CommandLine;
@@ -16,10 +18,7 @@ use crate::{identity, stages};
 const WRAPPER_THREADS: &str = "--wrapper-jobs=";
 
 /// A stage's program, and those that it starts itself.
-pub(super) fn programs<'a>(
-    invocation: &'a Invocation,
-    cache: &'a Cache,
-) -> impl Iterator<Item = Command> {
+fn programs<'a>(invocation: &'a Invocation, cache: &'a Cache) -> impl Iterator<Item = Command> {
     let Action { stage, command, .. } = &invocation.action;
     let names: &[&str] = match *stage {
         stages::BUNDLE => &["llvm-objcopy"],
@@ -40,7 +39,7 @@ pub(super) fn programs<'a>(
 }
 
 /// The files that a stage's options name, such as device libraries, by absolute path.
-pub(super) fn named_files(invocation: &Invocation) -> impl Iterator<Item = PathBuf> {
+fn named_files(invocation: &Invocation) -> impl Iterator<Item = PathBuf> {
     let Action {
         command, scratch, ..
     } = &invocation.action;
@@ -56,6 +55,12 @@ pub(super) fn named_files(invocation: &Invocation) -> impl Iterator<Item = PathB
     });
     let paths = names.map(|name| command.directory.join(name));
     paths.filter(|path| !scratch.iter().any(|it| path.starts_with(it)) && path.is_file())
+}
+
+/// Notes the programs of a stage, and the files that its options name.
+pub(super) fn observe(observer: &mut Observer<'_>, invocation: &Invocation, cache: &Cache) {
+    programs(invocation, cache).for_each(|program| observer.ran(&program));
+    named_files(invocation).for_each(|file| observer.read(&file));
 }
 
 /// All that decides a stage besides its arguments and inputs.
@@ -94,8 +99,18 @@ pub(super) fn step<'a>(
                 "-lineinfo",
                 "--generate-line-info",
             ]);
+        let run = || {
+            let output = context.job.execute(&action)?;
+            // The key has the tools as they were before the run.
+            let mut observer = Observer::since(context.cache(), context.started);
+            observe(&mut observer, invocation, context.cache());
+            Ok(Product::new(
+                output,
+                observer.finish().map(|_| Observations::default()),
+            ))
+        };
         let output = match is_repeatable(context) && !records_times {
-            true => context.job.run(&action)?,
+            true => context.job.run_with(&action, run)?.output,
             false => context.job.execute(&action)?,
         };
         check_status(&action, output)

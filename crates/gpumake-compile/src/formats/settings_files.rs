@@ -6,29 +6,62 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::search;
 use gpumake_engine::sys::paths;
 
-/// How a driver reports reading each kind of file, with the constructs by which such a file depends
-/// on a variable or on a file that the driver does not report.
-const KINDS: [(&str, &[&str]); 2] = [
-    ("Reading specs from ", &["%:getenv", "%:if-exists"]),
-    ("Configuration file: ", &["@", "--config"]),
-];
+/// The constructs by which a specs file depends on a variable, or on a file that gcc does not report.
+const UNTRACKED_IN_SPECS: [&str; 2] = ["%:getenv", "%:if-exists"];
+
+/// The same for a configuration file, which can also ask about this machine.
+const UNTRACKED_IN_CONFIGURATION: [&str; 2] = ["--config", "=native"];
 
 /// The files that a driver in `directory` reports in its `answer` to `-v` or `-###`, as it spells
-/// them. It fails if their contents alone do not decide what they add.
+/// them, and those that they include. It fails if their contents alone do not decide what they add.
 pub fn reported(answer: &[u8], directory: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for (label, constructs) in KINDS {
+    let after = |label: &'static str| {
         let lines = answer.split(|byte| *byte == b'\n');
-        for file in lines.filter_map(|line| line.strip_prefix(label.as_bytes())) {
-            let file = paths::from_bytes(file).to_owned();
-            let text = fs_err::read(directory.join(&file))?;
-            if let Some(found) = constructs.iter().find(|part| search::contains(&text, part)) {
-                return Err(io::Error::other(format!(
-                    "{} uses `{found}`",
-                    file.display()
-                )));
-            }
+        lines.filter_map(move |line| {
+            Some(paths::from_bytes(line.strip_prefix(label.as_bytes())?).to_owned())
+        })
+    };
+    let mut files = Vec::from_iter(after("Reading specs from "));
+    for file in &files {
+        read(file, directory, &UNTRACKED_IN_SPECS)?;
+    }
+    // clang has read them all, so none includes itself.
+    let mut waiting = Vec::from_iter(after("Configuration file: "));
+    while let Some(file) = waiting.pop() {
+        if !files.contains(&file) {
+            let text = read(&file, directory, &UNTRACKED_IN_CONFIGURATION)?;
+            waiting.extend(included(&file, &text)?);
             files.push(file);
+        }
+    }
+    Ok(files)
+}
+
+fn read(file: &Path, directory: &Path, untracked: &[&str]) -> io::Result<Vec<u8>> {
+    let text = fs_err::read(directory.join(file))?;
+    match untracked.iter().find(|part| search::contains(&text, part)) {
+        Some(found) => Err(io::Error::other(format!(
+            "{} uses `{found}`",
+            file.display()
+        ))),
+        None => Ok(text),
+    }
+}
+
+/// The files that a configuration file includes with `@`, as ROCm's do.
+fn included(file: &Path, text: &[u8]) -> io::Result<Vec<PathBuf>> {
+    let folder = file.parent().unwrap_or(file);
+    let lines = text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
+    let mut files = Vec::new();
+    for line in lines.filter(|line| !line.starts_with(b"#") && line.contains(&b'@')) {
+        // A shell would take the rest of the line after a `#` for a comment, and clang does not.
+        let words = shlex::bytes::split(line).filter(|_| !line.contains(&b'#'));
+        let words = words
+            .ok_or_else(|| io::Error::other(format!("{} has an unclear `@`", file.display())))?;
+        for name in words.iter().filter_map(|word| word.strip_prefix(b"@")) {
+            files.push(folder.join(paths::from_bytes(
+                name.strip_prefix(b"<CFGDIR>/").unwrap_or(name),
+            )));
         }
     }
     Ok(files)

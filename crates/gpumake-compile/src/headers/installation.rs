@@ -80,6 +80,8 @@ pub(crate) struct Installation {
     pub(crate) library_folders: Vec<PathBuf>,
     /// The processor's features, as the driver hands them to the compiler proper.
     pub(crate) processor: Vec<String>,
+    /// The options that its programs get, among them any from a settings file.
+    pub(crate) inner_options: Vec<String>,
     /// The options with which its compiler proper imitates Microsoft's.
     imitates_msvc: Vec<String>,
     /// The programs that its driver runs.
@@ -152,6 +154,7 @@ impl Installation {
             include_folders,
             library_folders: Vec::new(),
             processor: Vec::new(),
+            inner_options: Vec::new(),
             imitates_msvc: Vec::new(),
             tools: Vec::new(),
             observations: observer.finish().map_err(|why| Reason::SideFiles.of(why))?,
@@ -203,6 +206,7 @@ impl Installation {
             include_folders: Vec::new(),
             library_folders: Vec::new(),
             processor: Vec::new(),
+            inner_options: Vec::new(),
             imitates_msvc: Vec::new(),
             tools: Vec::new(),
             observations: Observations::default(),
@@ -273,6 +277,8 @@ impl Installation {
             }
         }
         self.tools.push(program);
+        let options = words.iter().filter(|it| it.starts_with('-'));
+        self.inner_options.extend(options.cloned());
         let imitations = words
             .iter()
             .filter(|it| it.starts_with("-fms-compatibility"));

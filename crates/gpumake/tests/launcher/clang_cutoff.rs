@@ -22,10 +22,16 @@ fn the_object_is_clangs_own_cold_on_a_hit_and_after_a_cut_off(which: Clang) {
     } else {
         ""
     };
+    // An output that is IR holds the position of any assembly.
+    let assembly = if which == Clang::Hip22NewDriver {
+        ""
+    } else {
+        "asm(\"\");"
+    };
     let write = |host: &str, factor| {
         // The library's `tanhf` has multiplications that only the whole compile fuses.
         let kernel = format!(
-            "__global__ void k(float* x) {{ x[threadIdx.x] = tanhf(*x) * {factor}; asm(\"\"); }}"
+            "__global__ void k(float* x) {{ x[threadIdx.x] = tanhf(*x) * {factor}; {assembly} }}"
         );
         let launch = "void launch(float* x) { k<<<1, Host().threads>>>(x); }";
         sandbox.write(
@@ -72,6 +78,14 @@ fn whatever_the_optimiser_reads_is_noticed(which: Clang) {
         ("-mllvm -unroll-threshold=1", "", "", "*x + 1", 0),
         ("-fgpu-rdc", "", "", "*x + 1", 0),
         ("-fgpu-rdc", "\nint host;", "", "*x + 1", 2),
+        ("-fgpu-rdc -O3", "", "", "({ asm(\"\"); 1; })", 0),
+        (
+            "-fgpu-rdc -O3",
+            "int host;",
+            "",
+            "({ asm(\"\"); 1; })",
+            if which.is_hip() { 0 } else { 2 },
+        ),
         ("-gline-tables-only", "", "", "*x + 1", 0),
         ("-gline-tables-only", "\n", "", "*x + 1", 0),
     ] {
@@ -131,6 +145,24 @@ fn the_optimisers_warnings_are_never_lost(which: Clang) {
             text(&call.launch().0.stderr).contains("loop not vectorized"),
             warns
         );
+    }
+}
+
+#[test]
+fn a_warning_on_assembly_shows_once_its_header_is_the_users() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "include/f.h",
+        "__device__ inline void f() { asm volatile(\"s_nop 0\" ::: \"m0\"); }\n",
+    );
+    sandbox.write("k.cu", "#include <f.h>\n__global__ void k() { f(); }\n");
+    for (option, verdict) in [("-isystem", "built"), ("-I", "failed")] {
+        let call = lean_clang(
+            &sandbox,
+            Clang::Hip22,
+            &format!("-O2 -Werror {option} include -c k.cu"),
+        );
+        assert_eq!(eager(call).check(&["k.o"]).calls(verdict), 1);
     }
 }
 

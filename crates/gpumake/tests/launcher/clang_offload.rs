@@ -11,6 +11,11 @@ use crate::support::clang::{Clang, device_libraries};
 const KERNEL: &str =
     "static __device__ int count;\n__global__ void scale(float* x) { x[count++] *= 2; }\n";
 
+const USES_LIBRARY: &str = "extern \"C\" __attribute__((device)) float __ocml_sin_f32(float);\n\
+    __attribute__((global)) void k(float* x) { *x = __ocml_sin_f32(*x); }\n";
+const DEVICE_ONLY: &str =
+    "-nogpuinc --cuda-device-only --offload-arch=gfx90a -cuid=unit -O2 -c k.hip -o k.o";
+
 fn with_kernel() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("k.cu", KERNEL);
@@ -35,7 +40,7 @@ fn each_mode_gives_clangs_own_files(which: Clang) {
         &format!("-O0 {debug} -c -MMD -MP -MT target -MF k.d"),
         "-O2 -fgpu-rdc -c -MD",
         "-O1 -gline-tables-only -Xarch_device -O3 -Xarch_host -DHOST -c",
-        "-O2 --cuda-host-only -c -MD",
+        "-O2 --cuda-host-only -frecord-command-line -c -MD",
         &format!("{one} -c"),
         &format!("{one} -S"),
     ] {
@@ -132,10 +137,10 @@ fn a_kernels_edit_reuses_what_it_leaves_alone() {
 #[test]
 fn another_device_library_or_rocm_is_noticed() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.hip", "extern \"C\" __attribute__((device)) float __ocml_sin_f32(float);\n__attribute__((global)) void k(float* x) { *x = __ocml_sin_f32(*x); }\n");
+    sandbox.write("k.hip", USES_LIBRARY);
     sandbox.copy(&device_libraries(), "rocm/amdgcn/bitcode");
-    let line = "-nogpuinc --cuda-device-only --offload-arch=gfx90a -cuid=unit -O2 -c k.hip -o k.o";
-    let call = call(&sandbox, Clang::Hip22.program(), line).env("ROCM_PATH", sandbox.path("rocm"));
+    let call =
+        call(&sandbox, Clang::Hip22.program(), DEVICE_ONLY).env("ROCM_PATH", sandbox.path("rocm"));
     let library = |name| sandbox.path(format!("rocm/amdgcn/bitcode/oclc_{name}.bc"));
     rebuilds_after(&call, "k.o", || {
         fs::copy(library("finite_only_on"), library("finite_only_off")).unwrap();
@@ -177,6 +182,51 @@ fn a_file_that_device_assembly_reads_is_never_stale(which: Clang) {
 }
 
 #[test]
+fn a_device_library_that_is_replaced_during_the_compile_leaves_nothing_behind() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.hip", USES_LIBRARY);
+    sandbox.copy(&device_libraries(), "bitcode");
+    let replace = "case \"$*\" in *-emit-obj*k.hip*) [ -e done ] || cp bitcode/oclc_finite_only_on.bc \
+                   bitcode/oclc_finite_only_off.bc; touch done;; esac";
+    let call = call(
+        &sandbox,
+        Clang::Hip22.program(),
+        &format!("{DEVICE_ONLY} --rocm-device-lib-path=bitcode"),
+    );
+    let call = call.after("clang", "").env("BEFORE", replace);
+    call.run();
+    assert!(sandbox.path("done").exists());
+    sandbox.copy(&device_libraries(), "bitcode");
+    assert_eq!(call.check(&["k.o"]).ran("device"), 1);
+}
+
+#[test]
+fn rocms_configuration_files_are_followed_and_their_options_count() {
+    let sandbox = with_kernel();
+    sandbox.write("k.cpp", "int value = 1;\n");
+    sandbox.write("llvm/clang++.cfg", "# AMD's own.\n@rocm.cfg\n");
+    let options = "--rocm-path='<CFGDIR>/..'\n-Wl,--enable-new-dtags\n";
+    symlink(Clang::Hip22.program(), sandbox.path("llvm/clang++")).unwrap();
+    let gpu = format!(
+        "-x hip {} -nogpulib --offload-arch=gfx90a -cuid=unit",
+        lean_prelude(&sandbox)
+    );
+    for (flags, source) in [(gpu.as_str(), "k.cu"), ("", "k.cpp")] {
+        sandbox.write("llvm/rocm.cfg", options);
+        let line =
+            format!("-no-canonical-prefixes -B/usr/lib/llvm-22/bin {flags} -c {source} -o k.o");
+        let call = call(&sandbox, sandbox.path("llvm/clang++"), &line);
+        rebuilds_after(&call, "k.o", || {
+            sandbox.write("llvm/rocm.cfg", format!("{options}-g\n"))
+        });
+        // Debug information has a checksum of the file.
+        rebuilds_after(&call, "k.o", || {
+            sandbox.write(source, sandbox.read_text(source) + "// A note.\n")
+        });
+    }
+}
+
+#[test]
 fn hipcc_is_followed_to_its_clang() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cpp", format!("#include <hip/hip_runtime.h>\n{KERNEL}"));
@@ -214,6 +264,7 @@ fn what_is_not_understood_passes_through() {
         ("-c -save-temps", "option with side files"),
         ("-c -gsplit-dwarf", "option with side files"),
         ("-c --offload-arch=gfx1", "refused by the compiler"),
+        ("-c -fgpu-rdc -cuid= -fuse-cuid=none", "unknown plan"),
         // Each architecture has an output of its own.
         ("-S --cuda-device-only", "unknown plan"),
     ] {

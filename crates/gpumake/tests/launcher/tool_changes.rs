@@ -150,6 +150,17 @@ fn specs_that_read_a_variable() {
 }
 
 #[test]
+fn lines_that_move_when_only_the_specs_ask_for_debug_information() {
+    let sandbox = Sandbox::new();
+    let specs = shell(&sandbox, "gcc -dumpspecs").replacen("*cc1:\n", "*cc1:\n-g ", 1);
+    sandbox.write("lib/specs", specs + "\n\n");
+    sandbox.write("k.c", "int value = 1;\n");
+    rebuilds_after(&call(&sandbox, "gcc", "-Blib/ -c k.c"), "k.o", || {
+        sandbox.write("k.c", "\nint value = 1;\n");
+    });
+}
+
+#[test]
 fn optional_specs_that_appear() {
     let sandbox = Sandbox::new();
     sandbox.write("k.c", "#ifdef SITE\nint value;\n#endif\n");

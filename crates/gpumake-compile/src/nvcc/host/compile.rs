@@ -34,6 +34,8 @@ impl HostCompile {
     /// Makes the assembly. `action` is nvcc's host compile, with the generated files as its inputs.
     pub(super) fn run(&self, context: &Context<'_>, mut action: Action) -> Result<Product> {
         let (job, installation) = (context.job, &context.search_path.installation);
+        let records_lines =
+            (self.arguments.with_inner(&installation.inner_options)).records_lines();
         let names = action.inputs.iter().filter_map(|input| input.file_name());
         let mut code = Key::new("host code")
             .arguments(names)
@@ -44,7 +46,7 @@ impl HostCompile {
         action.outputs = vec![self.assembly.path().to_owned()];
         // Messages quote the source's lines, comments and all, which the key may leave out.
         action.stores_messages = false;
-        if self.arguments.records_lines() {
+        if records_lines {
             let option = format!("-fdebug-prefix-map={}/=./", context.scratch.display());
             action.command = action.command.arg(option);
         }
@@ -57,7 +59,7 @@ impl HostCompile {
         let mut other_checkouts = None;
         // clang names a lambda or an unnamed type by its position, which `__PRETTY_FUNCTION__` shows.
         if installation.dialect == Dialect::Gcc
-            && let Some(hash) = hash_code(&action.inputs, self.arguments.records_lines())?
+            && let Some(hash) = hash_code(&action.inputs, records_lines)?
         {
             code = code.file("code without the kernels", hash.digest);
             action.inputs.clear();

@@ -1,7 +1,8 @@
-//! Finds the code in which a pragma decides whether the optimiser's warnings are shown.
+//! Finds the code in which the optimiser's warnings may be hidden: by a pragma, or for inline assembly,
+//! by being in a system header.
 //!
-//! The IR does not show such a pragma. So a result that was silent is reused only if the code within the
-//! pragma's reach is the same, and with it the functions that the pragma applies to.
+//! The IR shows neither. So a result that was silent is reused only if the code within such a pragma's
+//! reach is the same, and so is the assembly outside system headers.
 
 use std::io;
 use std::path::Path;
@@ -33,10 +34,16 @@ pub(super) fn names_option(text: &[u8], before: &str) -> bool {
     })
 }
 
-/// A hash of the `preprocessed` source from each such pragma to the `pop` that ends its reach.
-pub(super) fn reach(preprocessed: &Path) -> io::Result<Digest> {
+/// A hash of the `preprocessed` source from each such pragma to the `pop` that ends its reach, and of
+/// the user's lines with assembly.
+pub(super) fn hash(preprocessed: &Path) -> io::Result<Digest> {
     let (mut hasher, mut depth, mut since) = (Hasher::default(), 0_usize, None);
+    let mut is_system = false;
     text::for_each_source_line(preprocessed, |line| {
+        if let Some(marker) = Marker::read(line) {
+            is_system = marker.name.map_or(is_system, |_| marker.is_system());
+            return Ok(());
+        }
         let pragma = line.trim_ascii().strip_prefix(b"#pragma ");
         match pragma.filter(|it| search::contains(it, " diagnostic ")) {
             Some(pragma) if pragma.ends_with(b" push") => depth += 1,
@@ -47,7 +54,8 @@ pub(super) fn reach(preprocessed: &Path) -> io::Result<Digest> {
             Some(pragma) if names_option(pragma, "\"-") => since = since.or(Some(depth)),
             _ => {}
         }
-        if since.is_some() && !line.trim_ascii().is_empty() && Marker::read(line).is_none() {
+        let counts = since.is_some() || (!is_system && search::contains(line, "asm"));
+        if counts && !line.trim_ascii().is_empty() {
             hasher.add(line);
         }
         Ok(())
