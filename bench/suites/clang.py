@@ -35,30 +35,16 @@ SORT = Workload(
     OWN_SOURCES,
     "sort.hip",
     "-O3 -std=c++17 -w -isystem {prepared}/rocprim --rocm-path=/usr --offload-arch=gfx90a"
-    " --offload-arch=gfx906",
+    " --offload-arch=gfx906 --rocm-device-lib-path=/usr/lib/x86_64-linux-gnu/amdgcn/bitcode",
     {
         "field": Edit("sort.hip", "struct Options {", "{old}\n    int added;"),
         "kernel": Edit("sort.hip", "= threadIdx.x;", "= threadIdx.x + 1;"),
     },
 )
+FOR_OLD_ROCM = "-include old_hip.h -mcode-object-version=4"
 CASES = {
-    "hip": Case(
-        "clang++-22",
-        replace(
-            SORT,
-            # Debian's HIP headers need a macro that this release no longer defines.
-            flags=f"{SORT.flags} -D__AMDGCN_WAVEFRONT_SIZE=64"
-            f" --rocm-device-lib-path={INSTALLED}/rocm-device-libs/lib/amdgcn/bitcode",
-        ),
-    ),
-    "old-hip": Case(
-        "clang++-15",
-        replace(
-            SORT,
-            title="rocPRIM's sort, clang 15",
-            flags=f"{SORT.flags} --rocm-device-lib-path=/usr/lib/x86_64-linux-gnu/amdgcn/bitcode",
-        ),
-    ),
+    "hip": Case("clang++-22", replace(SORT, flags=f"{SORT.flags} {FOR_OLD_ROCM}")),
+    "old-hip": Case("clang++-15", replace(SORT, title="rocPRIM's sort, clang 15")),
     "cuda": Case(
         "clang++-22",
         replace(
