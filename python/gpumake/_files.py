@@ -1,6 +1,8 @@
 """Chooses the files of a project that are distributed."""
 
 import os
+import shutil
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,7 +22,7 @@ Rules = list[tuple[Path, GitIgnoreSpec]]
 
 
 class Files:
-    """All files but those that a .gitignore names, with the changes of `[tool.gpumake]`."""
+    """All files but those that git ignores, with the changes of `[tool.gpumake]`."""
 
     def __init__(self, root: Path, settings: dict[str, Any]) -> None:
         self.root = root
@@ -28,7 +30,7 @@ class Files:
             hint = "its keys are `include` and `exclude`"
             raise BuildError(f"unknown key `{min(unknown)}` in [tool.gpumake]", hint)
         self.repository_rules = _repository_rules(root)
-        self.included = self._matching("include", settings)
+        self.included = self._matching("include", settings) | _tracked_though_ignored(root)
         self.excluded = self._matching("exclude", settings)
 
     def below(self, top: Path) -> list[Path]:
@@ -90,6 +92,17 @@ def _repository_rules(root: Path) -> Rules:
         rules += _rules_of(folder) if folder.is_relative_to(top) else []
     is_ignored = root != top and _is_ignored(root, rules)
     return [] if is_ignored else rules
+
+
+def _tracked_though_ignored(root: Path) -> set[Path]:
+    """A rule of git's holds only for files that are not committed."""
+    if not shutil.which("git"):
+        return set()
+    command = ["git", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
+    # Outside a repository it fails, and lists nothing.
+    listed = subprocess.run(command, cwd=root, capture_output=True, check=False).stdout
+    files = (root / os.fsdecode(name) for name in listed.split(b"\0"))
+    return {file for file in files if file.is_file() and not _is_never(file, root)}
 
 
 def _is_ignored(path: Path, rules: Rules) -> bool:

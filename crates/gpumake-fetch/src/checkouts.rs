@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{CacheFolder, Lock};
+use gpumake_engine::{CacheFolder, Digest, Lock};
 use walkdir::WalkDir;
 
 use crate::{Error, Pin, Source, archive, download, git};
@@ -22,9 +22,23 @@ impl Checkouts {
         Self(cache.personal(FOLDER))
     }
 
-    /// The folder with the files of `pin`, if they have been fetched.
-    pub fn folder(&self, pin: &Pin) -> Option<PathBuf> {
-        Some(self.0.join(pin.as_str())).filter(|folder| folder.is_dir())
+    /// The folder with the files of `pin`, if they have been fetched from `source`.
+    pub fn folder(&self, source: &Source, pin: &Pin) -> Option<PathBuf> {
+        let is_checked = self.receipt(source).is_none_or(|it| it.exists());
+        Some(self.0.join(pin.as_str())).filter(|folder| is_checked && folder.is_dir())
+    }
+
+    /// An empty file which shows that an archive's address has given its digest. Without that, a new
+    /// address with the old digest would build the old files.
+    fn receipt(&self, source: &Source) -> Option<PathBuf> {
+        let Source::Archive(address, digest) = source else {
+            return None;
+        };
+        Some(self.0.join(format!(
+            "{}.from-{}",
+            digest.as_str(),
+            Digest::of(address.to_string())
+        )))
     }
 
     /// Fetches `source` at `pin`, or without one, as it is now. A repository that is named by a
@@ -37,7 +51,7 @@ impl Checkouts {
     ) -> Result<(Pin, PathBuf), Error> {
         fs_err::create_dir_all(&self.0)?;
         let _only_fetch = Lock::exclusive(&self.0.join(".fetching"), || ())?;
-        if let Some((pin, folder)) = pin.and_then(|pin| Some((pin, self.folder(pin)?))) {
+        if let Some((pin, folder)) = pin.and_then(|pin| Some((pin, self.folder(source, pin)?))) {
             return Ok((pin.clone(), folder));
         }
         // An interrupted fetch leaves this folder, and the next one removes it.
@@ -49,7 +63,8 @@ impl Checkouts {
         let (pin, top) = match source {
             Source::Git(address, reference) => {
                 let commit = git::check_out(address, base, reference, pin, &partial)?;
-                (commit, partial.clone())
+                // A whole `rev` may be the hash of a tag, which pins the files as well as a commit does.
+                (source.own_pin().unwrap_or(commit), partial.clone())
             }
             Source::Archive(address, digest) => {
                 let file = download::verified(address, digest, &self.0)?;
@@ -61,6 +76,7 @@ impl Checkouts {
             protect(&top)?;
             fs_err::rename(&top, &folder)?;
         }
+        self.receipt(source).map(fs_err::File::create).transpose()?;
         Ok((pin, folder))
     }
 }

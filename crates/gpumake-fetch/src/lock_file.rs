@@ -96,11 +96,18 @@ impl LockFile {
 
     /// The pin of the dependency `name`, if it was made for this `source`.
     pub fn pin(&self, name: &str, source: &Source) -> Option<Pin> {
-        let commit = self.entries.get(name).and_then(|entry| {
-            (entry.commit.clone()).filter(|commit| *entry == Entry::new(source, commit))
+        let locked = self.entries.get(name).and_then(|entry| {
+            let commit = entry.commit.clone()?;
+            let is_hash = |rev: &&String| rev.bytes().all(|it| it.is_ascii_hexdigit());
+            let start = entry
+                .rev
+                .as_ref()
+                .filter(is_hash)
+                .map_or(String::new(), |rev| rev.to_lowercase());
+            (*entry == Entry::new(source, &commit) && commit.as_str().starts_with(&start))
+                .then_some(commit)
         });
-        // The entry comes first, since a whole `rev` may be the hash of a tag and not of its commit.
-        commit.or_else(|| source.own_pin())
+        source.own_pin().or(locked)
     }
 
     /// Pins a dependency.

@@ -80,7 +80,7 @@ impl<'a> Downloads<'a> {
             false => lock_file.pin(name, source),
         };
         if let Some(pin) = &pin
-            && let Some(folder) = self.checkouts.folder(pin)
+            && let Some(folder) = self.checkouts.folder(source, pin)
         {
             lock_file.set(name, source, pin);
             return Ok(Some(folder));
@@ -105,6 +105,12 @@ impl<'a> Downloads<'a> {
                 );
                 Mistake::of_machine(message).at(name.offset)
             })?;
+        if let Some(old) = lock_file.pin(name, source).filter(|old| *old != pin) {
+            let (old, new) = (old.as_str(), pin.as_str());
+            (self.notify)(Notice::Progress(format!(
+                "Updated {name} from {old:.12} to {new:.12}"
+            )));
+        }
         // Saved at once, so that a mistake further on does not cost this download again.
         lock_file.set(name, source, &pin);
         lock_file.save().map_err(Mistake::of_machine)?;

@@ -73,6 +73,12 @@ impl SearchPath {
             search.look_for_precompiled(commands.len() + 1);
         }
         search.look_for_all();
+        let holders = files.iter().filter_map(|file| file.parent());
+        for folder in
+            HashSet::<&Path>::from_iter(holders.chain(folders.iter().map(PathBuf::as_path)))
+        {
+            observer.resolve(folder);
+        }
         observer.check_folders(&self.before);
         observer.include(&self.installation.observations);
     }

@@ -112,6 +112,7 @@ impl<'a> Relocation<'a> {
             match state {
                 _ if is_among(&earlier.options_files) => Vec::new(),
                 _ if !has_moved => vec![path.to_owned()],
+                State::Resolved(_) => way.of_header(path),
                 // Whether its path was absolute or relative is not known.
                 State::Folder if is_among(&earlier.tools) => Vec::new(),
                 _ if is_among(&earlier.tools) => way.all_images(path).map(|it| it.1).collect(),

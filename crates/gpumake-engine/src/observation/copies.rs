@@ -1,7 +1,9 @@
-//! The one case in which file times decide a result: under `#pragma once`, gcc takes two files with
-//! the same contents for one if they were modified in the same second.
+//! Files with the same contents, which a compiler may take for one. clang does so if they are one file,
+//! and gcc then names both by one path. Under `#pragma once`, gcc also does so if they were modified in
+//! the same second, which is the one case in which file times decide a result.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::path::Path;
 
 use super::observations::Observations;
@@ -9,18 +11,17 @@ use super::path::{Observation, State};
 use crate::{Digest, Stamp, search};
 
 impl Observations {
-    /// Each file that gcc would take for an earlier one, and that one, in sorted order. A validator
+    /// Each file that a compiler may take for an earlier one, and that one, in sorted order. A validator
     /// that compares digests itself, and does not [renew](Self::renew), must compare these too.
     pub fn taken_for_one(&self) -> Vec<[&Path; 2]> {
-        let (mut firsts, mut pairs) = (HashMap::new(), Vec::new());
+        let (mut by_second, mut by_file, mut pairs) = (HashMap::new(), HashMap::new(), Vec::new());
         for seen in self.iter() {
             if let State::Read(digest, stamp) = seen.state {
-                let first = *firsts
-                    .entry((digest, stamp.second()))
-                    .or_insert(seen.path());
-                if first != seen.path() && may_have_pragma(first) {
-                    pairs.push([seen.path(), first]);
-                }
+                let path = seen.path();
+                let first = *by_second.entry((digest, stamp.second())).or_insert(path);
+                pairs.extend((first != path && may_have_pragma(first)).then_some([path, first]));
+                let first = *by_file.entry(stamp.identity()).or_insert(path);
+                pairs.extend((first != path).then_some([path, first]));
             }
         }
         pairs
@@ -46,16 +47,29 @@ impl Copies {
         groups.into_values().filter(|it| it.len() > 1).map(Self)
     }
 
-    /// A copy that gcc would now take for another, or no longer would.
+    /// A copy that a compiler would now take for another, or no longer would.
     pub(super) fn regrouped<'a>(&self, paths: &'a [Observation]) -> Option<&'a Path> {
-        // For each second, then and now, the first copy that has it.
+        let by_second = || {
+            self.regrouped_by(paths, Stamp::second)
+                .filter(|it| may_have_pragma(it))
+        };
+        self.regrouped_by(paths, |stamp| stamp.identity())
+            .or_else(by_second)
+    }
+
+    fn regrouped_by<'a, T: Eq + Hash>(
+        &self,
+        paths: &'a [Observation],
+        mark: fn(Stamp) -> T,
+    ) -> Option<&'a Path> {
+        // For each mark, then and now, the first copy that has it.
         let (mut earlier, mut present) = (HashMap::new(), HashMap::new());
         let (index, _) = self.0.iter().find(|&&(index, stamp)| {
             let now = Stamp::at(paths[index].path()).ok();
-            let first = *present.entry(now.map(Stamp::second)).or_insert(index);
-            first != *earlier.entry(stamp.second()).or_insert(index)
+            let first = *present.entry(now.map(mark)).or_insert(index);
+            first != *earlier.entry(mark(stamp)).or_insert(index)
         })?;
-        Some(paths[*index].path()).filter(|path| may_have_pragma(path))
+        Some(paths[*index].path())
     }
 
     /// Gives all the copies their earlier stamps unless all have their present ones. A mixture would

@@ -5,6 +5,7 @@
 //! [`BuildState`](crate::BuildState).
 
 mod copies;
+mod links;
 mod loader;
 mod observations;
 mod observer;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
+use super::links;
 use super::observations::{LibraryLoad, Observations};
 use super::path::{Observation, State};
 use super::search::Search;
@@ -93,6 +94,15 @@ impl<'a> Observer<'a> {
         }
     }
 
+    /// Notes that the program depended on which folder an absolute path leads to.
+    pub fn resolve(&mut self, folder: &Path) {
+        if self.note_existence(folder) == State::Folder
+            && let Some(detour) = links::detour(folder)
+        {
+            self.seen.insert(folder.into(), State::Resolved(detour));
+        }
+    }
+
     /// Notes that the program may have looked for `name` in `folder`, and returns whether a file is
     /// there. If a folder on the way is missing, that folder is observed instead.
     pub fn probe(&mut self, folder: &Path, name: &Path) -> bool {
@@ -157,7 +167,7 @@ impl<'a> Observer<'a> {
                 (Some(State::Read(ours, _)), State::Read(theirs, _)) if *ours != theirs => {
                     self.note_change(seen.path());
                 }
-                (Some(State::Read(..) | State::Stamped(_)), _) => {}
+                (Some(State::Read(..) | State::Stamped(_) | State::Resolved(_)), _) => {}
                 _ => drop(self.seen.insert(seen.path().into(), seen.state)),
             }
         }
@@ -303,8 +313,10 @@ impl<'a> Observer<'a> {
     }
 
     fn note_existence(&mut self, path: &Path) -> State {
-        if let Some(state) = self.seen.get(path.as_os_str()) {
-            return *state;
+        match self.seen.get(path.as_os_str()) {
+            Some(State::Resolved(_)) => return State::Folder,
+            Some(state) => return *state,
+            None => {}
         }
         let state = State::unread(self.unchanged_stamp(path));
         self.seen.insert(path.into(), state);

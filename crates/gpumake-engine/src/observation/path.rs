@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::links;
 use crate::sys::encoded::Bytes;
 use crate::sys::stamper::Stamper;
 use crate::{Cache, Cause, Digest, Moment, Stamp};
@@ -15,6 +16,8 @@ pub enum State {
     Absent,
     /// A folder.
     Folder,
+    /// A folder whose links lead where they did, by this [hash](links::detour).
+    Resolved(Digest),
     /// A file whose contents do not matter.
     Present,
     /// A file with these contents, which it has for as long as it has this stamp.
@@ -71,14 +74,22 @@ impl Observation {
         Path::new(&self.path.0)
     }
 
-    /// Whether it still holds, judged by one `stat` and without reading the file.
+    /// Whether it still holds, judged without reading the file.
     pub(crate) fn holds_by_stamp(&self) -> bool {
-        self.state.is_proven_by(Stamp::at(self.path()).ok())
+        match self.state {
+            State::Resolved(detour) => links::detour(self.path()) == Some(detour),
+            state => state.is_proven_by(Stamp::at(self.path()).ok()),
+        }
     }
 
     /// The state with the file's present stamp, or how the path has changed. A file with a new
     /// stamp is hashed to find out.
     pub(super) fn renewed(&self, cache: &Cache, now: Moment) -> Result<State, Cause> {
+        if let State::Resolved(_) = self.state {
+            let path = self.path().into();
+            return (self.holds_by_stamp().then_some(self.state))
+                .ok_or(Cause::FileChanged { path });
+        }
         let (path, stamp) = (self.path(), Stamp::at(self.path()).ok());
         match (self.state, stamp) {
             (state, _) if state.is_proven_by(stamp) => Ok(state),

@@ -141,6 +141,70 @@ fn a_link_that_points_elsewhere() {
     });
 }
 
+/// Makes `name` a symbolic link to `target`, whatever it was.
+fn relink(sandbox: &Sandbox, target: &str, name: &str) {
+    let path = sandbox.path(name);
+    fs::remove_file(&path)
+        .or_else(|_| fs::remove_dir_all(&path))
+        .unwrap();
+    symlink(target, path).unwrap();
+}
+
+#[test]
+fn an_include_folder_that_becomes_another_s_twin() {
+    for_each_compiler(
+        "#include <x.h>",
+        "-Ia -Ib -isystem s",
+        |sandbox, rebuilds_after| {
+            for (folder, value) in [("a", 1), ("b", 2), ("s", 1)] {
+                sandbox.write(format!("{folder}/x.h"), format!("#define VALUE {value}\n"));
+            }
+            rebuilds_after(&|| relink(sandbox, "a", "s"));
+        },
+    );
+}
+
+#[test]
+fn a_system_header_with_the_same_contents_under_another_real_path() {
+    for (name, first, second) in [
+        ("current", "1", "2"),
+        ("current", "a-longer-name", "2"),
+        ("current/x.h", "../1/x.h", "../2/x.h"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("k.c", "#include <x.h>\n");
+        for folder in ["1", "2", "a-longer-name", "current"] {
+            sandbox.write(format!("{folder}/x.h"), "int value;\n");
+        }
+        relink(&sandbox, first, name);
+        let line = format!("-MD -c k.c -isystem {}", sandbox.path("current").display());
+        let call = call(&sandbox, "gcc", &line);
+        call.run();
+        relink(&sandbox, second, name);
+        call.check(&["k.d"]);
+    }
+}
+
+#[test]
+fn a_copy_that_becomes_a_link_and_a_copy_again_under_clangs_pragma_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "k.c",
+        "int value = 0\n#include \"a.h\"\n#include \"b.h\"\n;\n",
+    );
+    let write = |name| {
+        sandbox.write(name, "#pragma once\n+1\n");
+        set_time(&sandbox, name, 1);
+    };
+    write("a.h");
+    write("b.h");
+    let call = call(&sandbox, "clang", "-c k.c");
+    rebuilds_after(&call, "k.o", || relink(&sandbox, "a.h", "b.h"));
+    fs::remove_file(sandbox.path("b.h")).unwrap();
+    write("b.h");
+    call.check(&["k.o"]);
+}
+
 #[test]
 fn a_copy_that_pragma_once_skipped() {
     let sandbox = Sandbox::new();

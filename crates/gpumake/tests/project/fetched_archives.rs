@@ -51,6 +51,19 @@ fn depend(sandbox: &Sandbox, url: &str, file: &str) -> String {
 }
 
 #[test]
+fn a_new_address_with_the_old_digest_is_refused() {
+    let (sandbox, server) = with_server();
+    sandbox.output("tar", &["cf", "old.tar", "lib-1.0"]);
+    sandbox.write("lib-1.0/include/value.h", "#define VALUE 8\n");
+    sandbox.output("tar", &["cf", "new.tar", "lib-1.0"]);
+    let digest = depend(&sandbox, &format!("http://{server}/old.tar"), "old.tar");
+    assert_eq!(sandbox.ok("run").stdout, "7");
+    depend(&sandbox, &format!("http://{server}/new.tar"), "old.tar");
+    assert_has(&sandbox.status(1, "run").stderr, &digest);
+    assert_lacks(&sandbox.read_text("gpumake.lock"), "new.tar");
+}
+
+#[test]
 fn each_format_is_unpacked_without_its_top_folder() {
     let (sandbox, server) = with_server();
     for format in ["tar", "gztar", "bztar", "xztar", "zip"] {

@@ -45,13 +45,27 @@ fn a_branch_stays_pinned_until_it_is_updated() {
         &sandbox.status(2, "fetch --update lob").stderr,
         "no dependency `lob`",
     );
-    sandbox.ok("fetch --update lib");
+    let moved = format!("Updated lib from {first:.12} to {second:.12}");
+    assert_has(&sandbox.ok("fetch --update lib").stderr, &moved);
     assert_has(&sandbox.read_text("gpumake.lock"), &second);
     assert_has(
         &sandbox.command_with("build", "main.c"),
         "-isystemgpumake-out/release/.external/lib/",
     );
     assert_eq!(sandbox.ok("run").stdout, "2");
+}
+
+#[test]
+fn the_manifests_rev_wins_over_a_lock_file_that_contradicts_it() {
+    let (sandbox, first) = with_repository("");
+    let second = publish(&sandbox, 2);
+    for rev in [&first[..], &first[..8]] {
+        depend(&sandbox, &format!("rev = '{rev}'"));
+        sandbox.ok("fetch");
+        let line = |commit: &str| format!("commit = \"{commit}\"");
+        sandbox.replace("gpumake.lock", &line(&first), &line(&second));
+        assert_eq!(sandbox.ok("run").stdout, "1");
+    }
 }
 
 #[test]

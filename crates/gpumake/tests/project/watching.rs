@@ -71,6 +71,22 @@ fn each_save_rebuilds_and_shows_the_kernels_that_changed() {
 }
 
 #[test]
+fn a_new_match_of_a_pattern_and_any_mend_of_a_failure_start_a_build() {
+    let manifest = "[[executable]]\nname = 'app'\nsources = ['main.c']\ndata = ['data/*.txt']\n";
+    let files = [("main.c", "#include \"missing.def\"\n"), ("data/a.txt", "")];
+    let sandbox = project(manifest, &files);
+    let watching = Watching::start(&sandbox, &[]);
+    watching.after(1, "Failed.");
+    sandbox.write("missing.def", "int main(void) {}\n");
+    watching.after(1, "Done.");
+    sandbox.write("README.md", "");
+    sandbox.write("data/b.txt", "");
+    let printed = watching.after(2, "Done.");
+    assert_has(&printed, "data/b.txt changed");
+    assert_lacks(&printed, "README.md");
+}
+
+#[test]
 fn a_save_ends_the_program_and_the_programs_own_files_are_no_saves() {
     let main = "#include <stdio.h>\n#include <unistd.h>\n#include <value.h>\n\
         int main(int n, char** args) { fclose(fopen(\"result.txt\", \"w\"));\n\

@@ -192,6 +192,17 @@ fn distributions_hold_the_projects_files_and_no_others() {
 }
 
 #[test]
+fn a_committed_file_is_distributed_though_a_rule_of_gits_names_it() {
+    let sandbox = package();
+    sandbox
+        .shell("git init --quiet && git add --force src/ops/_version.py .env && uv build --sdist");
+    let sources = sandbox.shell("tar -tf dist/*.tar.gz").stdout;
+    assert_has(&sources, "src/ops/_version.py");
+    assert_lacks(&sources, "run.log");
+    assert_lacks(&sources, ".env");
+}
+
+#[test]
 fn an_editable_install_follows_edits_to_python_and_to_c() {
     let sandbox = package();
     sandbox.shell("pip install --config-settings profile=debug -e .");

@@ -115,7 +115,7 @@ impl<'a> OtherCheckouts<'a> {
         let (mut hasher, mut found) = (Hasher::default(), Vec::new());
         for seen in observations.iter() {
             match seen.state {
-                State::Absent | State::Folder => continue,
+                State::Absent | State::Folder | State::Resolved(_) => continue,
                 State::Present | State::Stamped(_) => hasher.add([]),
                 State::Read(digest, _) => hasher.add(digest.as_bytes()),
             }

@@ -30,7 +30,10 @@ impl InitArguments {
         let folder = self.folder.or(self.directory).unwrap_or_else(|| ".".into());
         let engine = crate::session::engine_for_probes();
         let (template, first_step) = match self.python {
-            true => (Template::Python, "pip install ."),
+            true => (
+                Template::Python,
+                "pip install . --find-links FOLDER_OF_GPUMAKES_WHEEL",
+            ),
             false => (Template::Cxx, "gpumake run"),
         };
         for file in gpumake_project::init(&folder, template, &Environment::new(&engine))? {

@@ -1,9 +1,11 @@
 //! Notices when a file that a project is built from is saved.
 //!
-//! A program under test may write files into the project too. So a file counts only if a build has
-//! read it or looked for it, or if its name is that of a source, which a pattern may match.
+//! A program under test may write files into the project too. So while the command runs, a file counts
+//! only if a build has read it or looked for it, or if its name is that of a source. Afterwards, any file
+//! that a pattern may match counts too, and after a failure, any file at all.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant, SystemTime};
@@ -23,6 +25,14 @@ const SOURCE_EXTENSIONS: [&str; 16] = [
 /// An editor saves in several steps, and often several files. They are one change until this pause.
 const PAUSE: Duration = Duration::from_millis(50);
 
+/// What the watched command is doing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    Running,
+    Done,
+    Failed,
+}
+
 pub(super) struct Saves {
     layout: Layout,
     watcher: RecommendedWatcher,
@@ -36,6 +46,8 @@ pub(super) struct Saves {
     started: SystemTime,
     /// The inputs that were saved since then, before their folders were watched.
     missed: BTreeSet<PathBuf>,
+    /// The other files that were written while it ran, such as its own results or its log.
+    written: HashSet<PathBuf>,
 }
 
 impl Saves {
@@ -53,13 +65,18 @@ impl Saves {
             state_stamp: None,
             started: SystemTime::now(),
             missed: BTreeSet::new(),
+            written: HashSet::new(),
         };
         saves.learn_inputs();
         Ok(saves)
     }
 
     /// The files that are saved within about `timeout`, from the project's folder.
-    pub(super) fn wait(&mut self, timeout: Duration) -> anyhow::Result<BTreeSet<PathBuf>> {
+    pub(super) fn wait(
+        &mut self,
+        timeout: Duration,
+        phase: Phase,
+    ) -> anyhow::Result<BTreeSet<PathBuf>> {
         self.learn_inputs();
         let mut saved = std::mem::take(&mut self.missed);
         let mut until = Instant::now() + timeout;
@@ -73,22 +90,29 @@ impl Saves {
             };
             // Events were lost, so anything may have changed.
             let lost = event.need_rescan().then(|| PathBuf::from("."));
-            let paths = event.paths.iter().filter(|it| is_write && self.counts(it));
+            let paths = event
+                .paths
+                .iter()
+                .filter(|it| is_write && self.counts(it, phase));
             let relative =
                 |path: &PathBuf| path.strip_prefix(self.layout.root()).unwrap_or(path).into();
             for path in paths.map(relative).chain(lost) {
                 saved.insert(path);
                 until = Instant::now() + PAUSE;
             }
+            if is_write && phase == Phase::Running {
+                self.written.extend(event.paths);
+            }
         }
         if !saved.is_empty() {
             self.started = SystemTime::now();
+            self.written.clear();
         }
         Ok(saved)
     }
 
     /// Adds the inputs that the build's state lists, if that has changed.
-    pub(super) fn learn_inputs(&mut self) {
+    fn learn_inputs(&mut self) {
         let stamp = Stamp::at(&self.layout.state_file()).ok();
         if std::mem::replace(&mut self.state_stamp, stamp) == stamp {
             return;
@@ -97,7 +121,7 @@ impl Saves {
         for observation in state.observations() {
             let path = observation.path();
             let real = match observation.state {
-                State::Folder => continue,
+                State::Folder | State::Resolved(_) => continue,
                 State::Absent => path.to_owned(),
                 _ => path.canonicalize().unwrap_or(path.to_owned()),
             };
@@ -120,21 +144,39 @@ impl Saves {
         }
     }
 
-    fn counts(&self, path: &Path) -> bool {
-        let is_source = |relative: &Path| {
-            let is_hidden = relative
-                .iter()
-                .any(|part| part.as_encoded_bytes().starts_with(b"."));
-            !is_hidden
-                && (relative.extension())
-                    .is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|known| it == *known))
+    fn counts(&self, path: &Path, phase: Phase) -> bool {
+        let is_source = || {
+            (path.extension()).is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|known| it == *known))
         };
-        !path.starts_with(self.layout.output_folder())
-            && (self.inputs.contains(path)
-                || path.strip_prefix(self.layout.root()).is_ok_and(is_source)
-                || (path
+        let is_hidden = |part: &OsStr| part.as_encoded_bytes().starts_with(b".");
+        match path.strip_prefix(self.layout.root()) {
+            _ if path.starts_with(self.layout.output_folder()) => false,
+            _ if self.inputs.contains(path) => true,
+            Ok(relative) if relative.iter().any(is_hidden) => false,
+            Ok(_) if is_source() => true,
+            Ok(_) if self.written.contains(path) => false,
+            Ok(_) => {
+                phase == Phase::Failed || (phase == Phase::Done && self.is_like_an_input(path))
+            }
+            Err(_) => {
+                let is_watched = path
                     .parent()
-                    .is_some_and(|it| self.other_folders.contains(it))
-                    && path.file_name().map(Path::new).is_some_and(is_source)))
+                    .is_some_and(|it| self.other_folders.contains(it));
+                is_watched && is_source() && !path.file_name().is_some_and(is_hidden)
+            }
+        }
+    }
+
+    /// Whether a pattern that matched one of the project's inputs may match `path`.
+    fn is_like_an_input(&self, path: &Path) -> bool {
+        let root = self.layout.root();
+        let is_own = |input: &&PathBuf| {
+            input.starts_with(root) && !input.starts_with(self.layout.output_folder())
+        };
+        let is_alike = |input: &&PathBuf| {
+            (input.extension() == path.extension() && path.extension().is_some())
+                || (input.parent() == path.parent() && path.parent() != Some(root))
+        };
+        (self.inputs.iter().filter(is_own).filter(is_alike)).any(|input| input.is_file())
     }
 }

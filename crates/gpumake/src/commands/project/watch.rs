@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use gpumake_engine::sys::process::ask_to_end;
 
 use super::arguments::ProjectArgs;
-use super::saves::Saves;
+use super::saves::{Phase, Saves};
 use super::{build, runs};
 use crate::exit::Outcome;
 use crate::help::examples;
@@ -66,19 +66,22 @@ impl Arguments {
         command.arg(name.unwrap_or(OsString::from("build")));
         command.arg("--watched").args(typed);
         loop {
-            let mut running = Some(command.spawn()?);
+            let (mut running, mut phase) = (Some(command.spawn()?), Phase::Running);
             let saved = loop {
-                if let Some(child) = &mut running
-                    && let Some(status) = child.try_wait()?
-                {
-                    running = None;
-                    saves.learn_inputs();
-                    let ending = if status.success() { "Done" } else { "Failed" };
+                let ended = running.as_mut().map(Child::try_wait).transpose()?.flatten();
+                running.take_if(|_| ended.is_some());
+                // What the command wrote last still arrives as its own.
+                let saved = saves.wait(TICK, phase)?;
+                if let Some(status) = ended {
+                    let ending;
+                    (phase, ending) = match status.success() {
+                        true => (Phase::Done, "Done"),
+                        false => (Phase::Failed, "Failed"),
+                    };
                     anstream::eprintln!("{ending}. Waiting for a change; Ctrl-C ends this.");
                 }
-                match saves.wait(TICK)? {
-                    saved if saved.is_empty() => {}
-                    saved => break saved,
+                if !saved.is_empty() {
+                    break saved;
                 }
             };
             let cancelled = running
