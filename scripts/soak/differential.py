@@ -173,10 +173,7 @@ class Walk:
         self.counts += counts + Counter({"wrapped": int(bool(self.wrapper))})
         keep: list[Path | str] = ["--keep", "--keep-dir", self.root / "kept"]
         theirs = self.run([self.compiler(), *(keep if self.dialect is NVCC else [])])
-        if self.dialect is not NVCC and theirs[0] != 0:
-            # Which of clang's passes has written a depfile by then depends on its release.
-            ours, theirs = ((*it[:3], None) for it in (ours, theirs))
-        elif self.dialect is NVCC and counts["passed_through"] and self.makes_object():
+        if self.dialect is NVCC and counts["passed_through"] and self.makes_object():
             # nvcc itself ran, and without --keep it names an object's source after its process.
             ours, theirs = ((*it[:2], it[2] and b"made", it[3]) for it in (ours, theirs))
         parts = zip(["status", "messages", "output", "depfile"], ours, theirs, strict=True)

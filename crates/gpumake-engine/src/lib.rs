@@ -61,7 +61,7 @@ pub use job::Job;
 pub use journal::Verdict;
 pub use key::{ActionKey, KEY_VERSION, Key};
 pub use lock::Lock;
-pub use observation::{Observation, Observations, Observer, Snapshot, State};
+pub use observation::{Destination, Observation, Observations, Observer, Snapshot, State};
 pub use product::{Product, Staged};
 pub use reuse::{Description, Validator};
 pub use single_key::SingleKey;

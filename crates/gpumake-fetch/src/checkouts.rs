@@ -37,7 +37,7 @@ impl Checkouts {
         Some(self.0.join(format!(
             "{}.from-{}",
             digest.as_str(),
-            Digest::of(address.to_string())
+            Digest::of(&address.0)
         )))
     }
 

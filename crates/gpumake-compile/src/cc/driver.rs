@@ -6,10 +6,10 @@ use gpumake_engine::{Job, Key, Moment, Observer, Output, Staged};
 use gpumake_toolchain::Dialect;
 
 use super::call::Call;
-use super::inputs;
 use super::options::{PREFIX_MAPS, Role};
 use super::source_kind::SourceKind;
 use super::steps::Compile;
+use super::{inputs, settings};
 use crate::driver::{Driver, source_digest};
 use crate::formats::options_file::OptionsFiles;
 use crate::headers::Installation;
@@ -23,7 +23,7 @@ pub(crate) struct CcDriver(pub(crate) Call);
 
 impl CcDriver {
     fn installation(&self, job: &Job<'_>) -> Result<Installation, Stop> {
-        Installation::of(job, &self.0.command, &self.0.arguments.setup_flags())
+        settings::installation(job, &self.0.command, &self.0.arguments)
     }
 
     /// The facts that hold no folder of the call's, and its depfile's target if that can be changed.

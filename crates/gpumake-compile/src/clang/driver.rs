@@ -101,9 +101,11 @@ impl Driver for ClangDriver {
             let is_repeatable = move |context: &Context<'_>| {
                 (texts.iter()).all(|text| context.values.get(text).is_none_or(|it| it.is_ok()))
             };
-            let depfile = depfile.clone().filter(|_| Some(position) == last_to_list);
             steps.push(match pass {
-                Some(pass) => pass.compile_step(self.policy, depfile),
+                Some(pass) => {
+                    let depfile = pass.users_depfile().and(depfile.clone());
+                    pass.compile_step(self.policy, depfile, Some(position) == last_to_list)
+                }
                 None => tools::step(invocation, is_repeatable),
             });
         }

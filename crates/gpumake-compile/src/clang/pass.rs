@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Action, Command, Digest, Observer, Product};
+use gpumake_engine::{Action, Command, Digest, Observer, Product, copy_atomically};
 
 use super::cc1::Cc1;
 use super::cutoff::Cutoff;
@@ -63,8 +63,14 @@ impl<'a> Pass<'a> {
         })
     }
 
-    /// With a `depfile`, this pass's list of headers is left there for the user.
-    pub(super) fn compile_step(self, policy: CutoffPolicy, depfile: Option<PathBuf>) -> Step<'a> {
+    /// With a `depfile`, this pass's list of headers is left there for the user if the pass fails, or
+    /// `is_last` to write one.
+    pub(super) fn compile_step(
+        self,
+        policy: CutoffPolicy,
+        depfile: Option<PathBuf>,
+        is_last: bool,
+    ) -> Step<'a> {
         let invocation = self.invocation;
         let step = Step::new(
             "compile",
@@ -73,11 +79,12 @@ impl<'a> Pass<'a> {
         let step = step.after([&self.preprocessed]).reads(&invocation.inputs);
         step.writes([&invocation.output])
             .does(move |context, action| {
-                if let Some(depfile) = depfile.filter(|_| self.depfile().exists()) {
-                    fs_err::copy(self.depfile(), depfile)?;
-                }
                 let product = self.compile(context, &action, policy)?;
                 let output = tools::check_status(&action, product.output)?;
+                let is_last = is_last || !output.status.success();
+                if let Some(depfile) = depfile.filter(|_| is_last && self.depfile().exists()) {
+                    copy_atomically(self.depfile(), &depfile)?;
+                }
                 Ok(Product::new(output, product.observations))
             })
     }

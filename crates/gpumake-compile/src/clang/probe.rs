@@ -9,7 +9,7 @@ use gpumake_toolchain::Dialect;
 use super::dry_run::DryRun;
 use super::invocation::{Invocation, Paths};
 use super::{sdk, tools};
-use crate::cc::{Call, GpuLanguage};
+use crate::cc::{self, Call, GpuLanguage};
 use crate::headers::Installation;
 use crate::pass_through::{Reason, Stop};
 use crate::{identity, scratch, stages};
@@ -31,7 +31,7 @@ impl Probe {
     pub(super) fn run(job: &Job<'_>, call: &Call, language: GpuLanguage) -> Result<Self, Stop> {
         let (clang, arguments) = (&call.command, &call.arguments);
         let (started, scratch) = (Moment::after_all_writes(), scratch::for_command(clang)?);
-        let mut installation = Installation::of(job, clang, &arguments.setup_flags())?;
+        let mut installation = cc::installation(job, clang, arguments)?;
         if installation.dialect != Dialect::Clang {
             return Err(Reason::UnknownLanguage.of(arguments.source.display()));
         }

@@ -48,23 +48,37 @@ fn read(file: &Path, directory: &Path, untracked: &[&str]) -> io::Result<Vec<u8>
     }
 }
 
+/// The arguments in clang's configuration files, among the `files` that it has [`reported`].
+pub(crate) fn arguments(files: &[PathBuf], directory: &Path) -> io::Result<Vec<String>> {
+    let mut all = Vec::new();
+    for file in files {
+        let words = words(file, &fs_err::read(directory.join(file))?)?;
+        all.extend(
+            words
+                .iter()
+                .map(|word| String::from_utf8_lossy(word).into_owned()),
+        );
+    }
+    Ok(all)
+}
+
+fn words(file: &Path, text: &[u8]) -> io::Result<Vec<Vec<u8>>> {
+    let lines = text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
+    // Only a whole line is a comment. A shell would take any `#` for the start of one.
+    let kept = Vec::from_iter(lines.filter(|line| !line.starts_with(b"#"))).join(&b'\n');
+    shlex::bytes::split(&search::replace(&kept, "#", "\\#"))
+        .ok_or_else(|| io::Error::other(format!("{} has an open quote", file.display())))
+}
+
 /// The files that a configuration file includes with `@`, as ROCm's do.
 fn included(file: &Path, text: &[u8]) -> io::Result<Vec<PathBuf>> {
     let folder = file.parent().unwrap_or(file);
-    let lines = text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
-    let mut files = Vec::new();
-    for line in lines.filter(|line| !line.starts_with(b"#") && line.contains(&b'@')) {
-        // A shell would take the rest of the line after a `#` for a comment, and clang does not.
-        let words = shlex::bytes::split(line).filter(|_| !line.contains(&b'#'));
-        let words = words
-            .ok_or_else(|| io::Error::other(format!("{} has an unclear `@`", file.display())))?;
-        for name in words.iter().filter_map(|word| word.strip_prefix(b"@")) {
-            files.push(folder.join(paths::from_bytes(
-                name.strip_prefix(b"<CFGDIR>/").unwrap_or(name),
-            )));
-        }
-    }
-    Ok(files)
+    let words = words(file, text)?;
+    let names = words.iter().filter_map(|word| word.strip_prefix(b"@"));
+    let names = names.map(|name| name.strip_prefix(b"<CFGDIR>/").unwrap_or(name));
+    Ok(names
+        .map(|name| folder.join(paths::from_bytes(name)))
+        .collect())
 }
 
 /// The names of the optional specs files that gcc says it has not found among its library folders.

@@ -82,6 +82,9 @@ pub(crate) struct Installation {
     pub(crate) processor: Vec<String>,
     /// The options that its programs get, among them any from a settings file.
     pub(crate) inner_options: Vec<String>,
+    /// The arguments that its settings files may have added: for clang all that they hold, and for gcc
+    /// those of its programs that were not typed.
+    pub(crate) added: Vec<String>,
     /// The options with which its compiler proper imitates Microsoft's.
     imitates_msvc: Vec<String>,
     /// The programs that its driver runs.
@@ -126,9 +129,14 @@ impl Installation {
         (installation.tools.iter())
             .try_for_each(|tool| identity::check_tool(job.engine(), tool))?;
         let settings = settings_files::reported(&answer.stderr, &command.directory);
-        for file in settings.map_err(|why| Reason::SideFiles.of(why))? {
-            observer.read(&command.directory.join(file));
-        }
+        let settings = settings.map_err(|why| Reason::SideFiles.of(why))?;
+        (settings.iter()).for_each(|file| observer.read(&command.directory.join(file)));
+        let untyped = (installation.inner_options.iter())
+            .filter(|it| !setup.flags.contains(it) && *it != ANNOBIN);
+        installation.added = match installation.dialect {
+            Dialect::Clang => settings_files::arguments(&settings, &command.directory)?,
+            _ => untyped.filter(|_| !settings.is_empty()).cloned().collect(),
+        };
         for name in settings_files::missing(&answer.stderr) {
             for folder in specs_folders(job, command, setup)? {
                 let path = command.directory.join(folder).join(name);
@@ -155,6 +163,7 @@ impl Installation {
             library_folders: Vec::new(),
             processor: Vec::new(),
             inner_options: Vec::new(),
+            added: Vec::new(),
             imitates_msvc: Vec::new(),
             tools: Vec::new(),
             observations: observer.finish().map_err(|why| Reason::SideFiles.of(why))?,
@@ -207,6 +216,7 @@ impl Installation {
             library_folders: Vec::new(),
             processor: Vec::new(),
             inner_options: Vec::new(),
+            added: Vec::new(),
             imitates_msvc: Vec::new(),
             tools: Vec::new(),
             observations: Observations::default(),

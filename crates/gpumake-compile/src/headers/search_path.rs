@@ -73,12 +73,9 @@ impl SearchPath {
             search.look_for_precompiled(commands.len() + 1);
         }
         search.look_for_all();
-        let holders = files.iter().filter_map(|file| file.parent());
-        for folder in
-            HashSet::<&Path>::from_iter(holders.chain(folders.iter().map(PathBuf::as_path)))
-        {
-            observer.resolve(folder);
-        }
+        let holders = HashSet::<&Path>::from_iter(files.iter().filter_map(|file| file.parent()));
+        (holders.iter()).for_each(|folder| observer.resolve(folder, true));
+        (folders.iter()).for_each(|folder| observer.resolve(folder, false));
         observer.check_folders(&self.before);
         observer.include(&self.installation.observations);
     }

@@ -208,7 +208,7 @@ fn installation(
     invocations: &[Invocation],
     is_wrapped: bool,
 ) -> Result<Installation, Stop> {
-    let of = |command| Installation::of(job, command, &host_arguments(command)?.setup_flags());
+    let of = |command| cc::installation(job, command, &host_arguments(command)?);
     let hosts = invocations
         .iter()
         .filter(|invocation| invocation.tool.is_host_compiler());

@@ -1,33 +1,49 @@
-//! Where the symbolic links on the way to a folder lead.
-//!
-//! That can decide a result although every file is the same: a compiler drops an include folder that
-//! is another's twin, and gcc names a system header by its real path.
+//! What symbolic links decide although every file has the same contents: a compiler drops an include
+//! folder that is another's twin, and gcc names a system header by its real path if that is shorter.
 
-use std::path::{Component, Path};
+use std::collections::HashMap;
+use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
+use crate::Stamp;
 use crate::sys::paths;
-use crate::{Digest, Hasher};
 
-/// A hash of the part in which a folder's real path differs from `path`. The start and the end that
-/// both have are left out, so a checkout with the same links has the same hash wherever it is.
-pub(super) fn detour(path: &Path) -> Option<Digest> {
-    let real = paths::real(path).ok().filter(|real| real.is_dir())?;
-    let (mut named, real) = (Vec::new(), Vec::from_iter(real.components()));
-    for part in path.components() {
-        match part {
-            Component::ParentDir if named.len() > 1 => _ = named.pop(),
-            _ => named.push(part),
-        }
+/// Where a folder's path leads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Destination {
+    pub(super) identity: (u64, u64),
+    /// Whether its real path is the shorter one. That matters only if a file in it was read.
+    pub(super) is_shortened: Option<bool>,
+}
+
+impl Destination {
+    /// `None` if there is no folder.
+    pub(super) fn of(path: &Path, holds_input: bool) -> Option<Self> {
+        Some(Self {
+            identity: Stamp::at(path).ok().filter(Stamp::is_folder)?.identity(),
+            is_shortened: holds_input.then(|| has_shorter_real_path(path)),
+        })
     }
-    let start = named.iter().zip(&real).take_while(|(a, b)| a == b).count();
-    let (named, real) = (&named[start..], &real[start..]);
-    let ends = named.iter().rev().zip(real.iter().rev());
-    let end = ends.take_while(|(a, b)| a == b).count();
-    let mut hasher = Hasher::default();
-    for parts in [named, real] {
-        let middle = &parts[..parts.len() - end];
-        hasher.add(middle.len().to_le_bytes());
-        (middle.iter()).for_each(|part| hasher.add(part.as_os_str().as_encoded_bytes()));
+
+    /// The same facts of the folder that `path` leads to now.
+    pub(super) fn again(self, path: &Path) -> Option<Self> {
+        Self::of(path, self.is_shortened.is_some())
     }
-    Some(hasher.finish())
+}
+
+/// For each folder, the position of the first that is the same one.
+pub(super) fn twins(folders: impl Iterator<Item = Destination>) -> Vec<usize> {
+    let mut firsts = HashMap::new();
+    let first = |(at, it): (usize, Destination)| *firsts.entry(it.identity).or_insert(at);
+    folders.enumerate().map(first).collect()
+}
+
+/// Whether a file is itself a link, to one with a shorter path.
+pub(super) fn is_shortening_link(file: &Path) -> bool {
+    file.is_symlink() && has_shorter_real_path(file)
+}
+
+fn has_shorter_real_path(path: &Path) -> bool {
+    paths::real(path).is_ok_and(|real| real.as_os_str().len() < path.as_os_str().len())
 }

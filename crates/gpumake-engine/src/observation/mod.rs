@@ -14,6 +14,7 @@ mod search;
 mod snapshot;
 mod validation;
 
+pub use links::Destination;
 pub use observations::Observations;
 pub use observer::Observer;
 pub use path::{Observation, State};

@@ -21,6 +21,8 @@ pub struct Observations {
     pub(super) loads: Vec<LibraryLoad>,
     /// The folders that a searched name leads through, as `sys/types.h` does through `sys`.
     pub(super) entered: Vec<Bytes>,
+    /// The files that are links to one with a shorter path.
+    pub(super) shortened: Vec<Bytes>,
 }
 
 /// Which shared libraries one program loaded. The libraries themselves are observed as paths.
@@ -67,12 +69,16 @@ impl Observations {
             images.map(|path| Observation::new(path, seen.state))
         });
         let folders = |folder: &Path| images(folder, State::Absent);
-        let entered = self.entered.iter().flat_map(|it| folders(it.0.as_ref()));
+        let all_images = |paths: &[Bytes]| {
+            let images = paths.iter().flat_map(|it| folders(it.0.as_ref()));
+            images.map(|path| Bytes(path.into())).collect()
+        };
         Self {
             paths: paths.collect(),
             searches: self.searches.iter().map(|it| it.moved(folders)).collect(),
             loads: self.loads.clone(),
-            entered: entered.map(|folder| Bytes(folder.into())).collect(),
+            entered: all_images(&self.entered),
+            shortened: all_images(&self.shortened),
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
-use super::links;
+use super::links::{self, Destination};
 use super::observations::{LibraryLoad, Observations};
 use super::path::{Observation, State};
 use super::search::Search;
@@ -25,6 +25,7 @@ pub struct Observer<'a> {
     entered: BTreeSet<OsString>,
     /// The observed files whose last path component is a symbolic link.
     links: Vec<PathBuf>,
+    shortened: BTreeSet<OsString>,
     uncacheable: Option<String>,
 }
 
@@ -55,6 +56,7 @@ impl<'a> Observer<'a> {
             loads: Vec::new(),
             entered: BTreeSet::new(),
             links: Vec::new(),
+            shortened: BTreeSet::new(),
             uncacheable: None,
         }
     }
@@ -94,12 +96,16 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// Notes that the program depended on which folder an absolute path leads to.
-    pub fn resolve(&mut self, folder: &Path) {
-        if self.note_existence(folder) == State::Folder
-            && let Some(detour) = links::detour(folder)
+    /// Notes that the program depended on which folder an absolute path leads to, and if it
+    /// `holds_input`, on whether its real path is shorter.
+    pub fn resolve(&mut self, folder: &Path, holds_input: bool) {
+        let is_known = matches!(self.seen.get(folder.as_os_str()), Some(State::Resolved(_)));
+        if (holds_input || !is_known)
+            && self.note_existence(folder) == State::Folder
+            && let Some(destination) = Destination::of(folder, holds_input)
         {
-            self.seen.insert(folder.into(), State::Resolved(detour));
+            self.seen
+                .insert(folder.into(), State::Resolved(destination));
         }
     }
 
@@ -167,6 +173,11 @@ impl<'a> Observer<'a> {
                 (Some(State::Read(ours, _)), State::Read(theirs, _)) if *ours != theirs => {
                     self.note_change(seen.path());
                 }
+                (Some(State::Resolved(ours)), State::Resolved(_))
+                    if ours.is_shortened.is_none() =>
+                {
+                    self.seen.insert(seen.path().into(), seen.state);
+                }
                 (Some(State::Read(..) | State::Stamped(_) | State::Resolved(_)), _) => {}
                 _ => drop(self.seen.insert(seen.path().into(), seen.state)),
             }
@@ -174,6 +185,7 @@ impl<'a> Observer<'a> {
         extend_with_new(&mut self.searches, &observations.searches);
         extend_with_new(&mut self.loads, &observations.loads);
         (self.entered).extend(observations.entered.iter().map(|it| it.0.clone()));
+        (self.shortened).extend(observations.shortened.iter().map(|it| it.0.clone()));
     }
 
     /// Notes that the result must not be reused, for a reason that a user would understand.
@@ -190,6 +202,7 @@ impl<'a> Observer<'a> {
                 paths: self.seen.into_iter().map(observation).collect(),
                 searches: self.searches,
                 loads: self.loads,
+                shortened: self.shortened.into_iter().map(Bytes).collect(),
                 entered: self.entered.into_iter().map(Bytes).collect(),
             }),
         }
@@ -330,6 +343,7 @@ impl<'a> Observer<'a> {
         let stamp = Stamp::at(path).ok()?;
         if entry.is_symlink() && stamp.is_file() {
             self.links.push(path.to_owned());
+            (self.shortened).extend(links::is_shortening_link(path).then(|| path.into()));
         }
         if (stamp.is_file() && self.changed_during_run(stamp, path))
             || (entry.is_symlink()

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::links;
+use super::links::Destination;
 use crate::sys::encoded::Bytes;
 use crate::sys::stamper::Stamper;
 use crate::{Cache, Cause, Digest, Moment, Stamp};
@@ -16,8 +16,8 @@ pub enum State {
     Absent,
     /// A folder.
     Folder,
-    /// A folder whose links lead where they did, by this [hash](links::detour).
-    Resolved(Digest),
+    /// A folder, of which it also matters where its path leads.
+    Resolved(Destination),
     /// A file whose contents do not matter.
     Present,
     /// A file with these contents, which it has for as long as it has this stamp.
@@ -74,10 +74,18 @@ impl Observation {
         Path::new(&self.path.0)
     }
 
+    /// Where its path led, if that was observed.
+    pub(super) fn destination(&self) -> Option<Destination> {
+        match self.state {
+            State::Resolved(destination) => Some(destination),
+            _ => None,
+        }
+    }
+
     /// Whether it still holds, judged without reading the file.
     pub(crate) fn holds_by_stamp(&self) -> bool {
         match self.state {
-            State::Resolved(detour) => links::detour(self.path()) == Some(detour),
+            State::Resolved(earlier) => earlier.again(self.path()) == Some(earlier),
             state => state.is_proven_by(Stamp::at(self.path()).ok()),
         }
     }
@@ -85,10 +93,12 @@ impl Observation {
     /// The state with the file's present stamp, or how the path has changed. A file with a new
     /// stamp is hashed to find out.
     pub(super) fn renewed(&self, cache: &Cache, now: Moment) -> Result<State, Cause> {
-        if let State::Resolved(_) = self.state {
-            let path = self.path().into();
-            return (self.holds_by_stamp().then_some(self.state))
-                .ok_or(Cause::FileChanged { path });
+        if let (State::Resolved(earlier), path) = (self.state, self.path()) {
+            let present = earlier
+                .again(path)
+                .filter(|it| it.is_shortened == earlier.is_shortened);
+            return (present.map(State::Resolved))
+                .ok_or_else(|| Cause::FileChanged { path: path.into() });
         }
         let (path, stamp) = (self.path(), Stamp::at(self.path()).ok());
         match (self.state, stamp) {

@@ -1,6 +1,10 @@
 //! Checks whether the observations of a stored result still hold.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use super::copies::Copies;
+use super::links;
 use super::observations::Observations;
 use super::path::{restamp, touched};
 use crate::{Cache, Cause, Moment, parallel};
@@ -24,6 +28,7 @@ impl Observations {
         let parts = parts.into_iter().collect::<Option<Vec<_>>>()?;
         let mut saved = parts.iter().map(Vec::len).sum();
         if saved > 0 {
+            self.relinked().is_none().then_some(())?;
             let groups = Vec::from_iter(Copies::among(&self.paths));
             for (part, states) in self.paths.chunks_mut(share).zip(parts) {
                 restamp(part, states);
@@ -40,6 +45,21 @@ impl Observations {
             saved += WORTH_RESTAMPING * usize::from(load.renew(cache).ok()?);
         }
         Some(saved)
+    }
+
+    /// A path whose links now make it another's twin, or give it a shorter real path, or no longer do.
+    fn relinked(&self) -> Option<&Path> {
+        let folders = Vec::from_iter(self.iter().filter(|seen| seen.destination().is_some()));
+        let earlier = links::twins(folders.iter().filter_map(|seen| seen.destination()));
+        let present = links::twins(
+            folders
+                .iter()
+                .filter_map(|seen| seen.destination()?.again(seen.path())),
+        );
+        let regrouped = (0..folders.len()).find(|at| earlier.get(*at) != present.get(*at));
+        let shortened = HashSet::<&Path>::from_iter(self.shortened.iter().map(|it| it.0.as_ref()));
+        let is_renamed = |file: &&Path| links::is_shortening_link(file) != shortened.contains(file);
+        (regrouped.map(|at| folders[at].path())).or_else(|| self.files().find(is_renamed))
     }
 
     /// Fails if anything has been touched since it was observed, even if it is now as it was.
@@ -64,7 +84,11 @@ impl Observations {
         if causes.is_empty() {
             let copies = Copies::among(&self.paths);
             let regrouped = copies.filter_map(|it| it.regrouped(&self.paths));
-            causes.extend(regrouped.map(|path| Cause::FileChanged { path: path.into() }));
+            causes.extend(
+                regrouped
+                    .chain(self.relinked())
+                    .map(|path| Cause::FileChanged { path: path.into() }),
+            );
         }
         causes
     }

@@ -144,6 +144,15 @@ impl Configured<'_> {
         {
             all.extend(most.hip_runtime(&self.toolset)?.cloned());
             if most.hip > Some(DeviceCode::Whole) {
+                if !hip.clang.links_whole_archives() {
+                    let name = &targets[id].name;
+                    let message = format!(
+                        "a link with this clang would lose the kernels of the installed `{name}`"
+                    );
+                    let hint =
+                        "make the library shared, set install = false, or use clang 17 or later";
+                    return Err(name.mistake(message).hint(hint));
+                }
                 all.push(Found::linked_by(GpuClang::hip_link_flags(&hip.archs)));
             }
         }

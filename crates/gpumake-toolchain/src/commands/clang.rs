@@ -10,7 +10,9 @@ use crate::Language;
 use crate::arch::{AmdArchs, Archs, Target};
 use crate::clang::{Clang, ClangError, Rocm, offload_arch};
 use crate::embed::Format;
-use crate::flags::for_clang::{self, DEVICE_DEBUG, FAST_MATH, LINE_INFO, PTXAS_STATISTICS};
+use crate::flags::for_clang::{
+    self, APPROXIMATIONS, DEVICE_DEBUG, FAST_MATH, LINE_INFO, PTXAS_STATISTICS,
+};
 use crate::platform::joined;
 use crate::toolkit::{Layout, Toolkit};
 
@@ -25,6 +27,9 @@ const DEFAULTS: [&str; 4] = [
     // One list of flags serves objects and images, and PTX has no use for those of ptxas.
     "-Qunused-arguments",
 ];
+
+/// Has CUDA's `sqrtf` round as under nvcc, from clang 21. clang's own default is an approximation.
+const PRECISE_ROOTS: [&str; 2] = ["-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"];
 
 /// The programs beside clang that a device link of HIP may run.
 const HIP_LINK_TOOLS: [&str; 4] = [
@@ -54,6 +59,7 @@ pub struct GpuClang {
     language: Language,
     /// They come after the folders of dependencies, which may have a newer Thrust.
     header_flags: Vec<String>,
+    release: u32,
 }
 
 impl GpuClang {
@@ -70,6 +76,7 @@ impl GpuClang {
                 .arg(joined("--cuda-path=", root))
                 .arg("-Wno-unknown-cuda-version"),
             language: Language::Cuda,
+            release: clang.version().major,
             header_flags: Vec::from_iter(folders.map(|it| format!("-isystem{}", it.display()))),
         }
     }
@@ -89,6 +96,7 @@ impl GpuClang {
                 // ROCm 3.5 did.
                 .arg(format!("--hip-version={}", rocm.version())),
             language: Language::Hip,
+            release: clang.version().major,
             header_flags: rocm.header_flags(),
         }
     }
@@ -111,11 +119,15 @@ impl GpuClang {
         let mut clang = self.clone();
         clang.command = (clang.command.args(DEFAULTS))
             .args(options.include.iter().map(|folder| joined("-I", folder)))
-            .args(host_flags)
+            .args(host_flags.flat_map(|flag| for_clang::host_flag(flag)))
             .args(&self.header_flags)
             .args(self.switch_args(options.switches))
             .args(options.defines.iter().map(|define| format!("-D{define}")))
-            .args(own);
+            .args(&own);
+        let is_exact = !options.switches.fast_math && !own.iter().any(|it| it == APPROXIMATIONS);
+        if self.language == Language::Cuda && self.release >= 21 && is_exact {
+            clang.command = clang.command.args(PRECISE_ROOTS);
+        }
         Ok(clang)
     }
 
@@ -216,6 +228,12 @@ impl GpuClang {
             .args(objects);
         let tools = HIP_LINK_TOOLS.map(|name| self.command.program.with_file_name(name));
         (command.arg("-o").arg(output), tools.into())
+    }
+
+    /// Whether its device link takes all kernels of a static library. An older one drops those that no
+    /// device code calls.
+    pub fn links_whole_archives(&self) -> bool {
+        self.release >= 17
     }
 
     /// The flags with which clang links the relocatable code in HIP objects.

@@ -6,13 +6,39 @@ use crate::clang::ClangError;
 /// `-ffast-math` would also assume that no value is NaN, and would reorder sums.
 pub(crate) const FAST_MATH: &[&str] = &[
     "-fgpu-flush-denormals-to-zero",
-    "-fcuda-approx-transcendentals",
+    APPROXIMATIONS,
     "-Xarch_device",
     "-fapprox-func",
 ];
+pub(crate) const APPROXIMATIONS: &str = "-fcuda-approx-transcendentals";
 pub(crate) const LINE_INFO: &[&str] = &["-Xarch_device", "-gline-tables-only"];
 pub(crate) const DEVICE_DEBUG: &[&str] = &["-Xarch_device", "-g", "-Xarch_device", "-O0"];
 pub(crate) const PTXAS_STATISTICS: &[&str] = &["-Xcuda-ptxas", "-v"];
+
+/// The starts of the host's flags that change arithmetic. nvcc keeps them from device code.
+const ARITHMETIC: [&str; 11] = [
+    "-Ofast",
+    "-fapprox-func",
+    "-fassociative-math",
+    "-fdenormal-fp-math",
+    "-ffast-math",
+    "-ffinite-math-only",
+    "-ffp-",
+    "-fno-honor-",
+    "-fno-signed-zeros",
+    "-freciprocal-math",
+    "-funsafe-math-optimizations",
+];
+
+/// clang's arguments for a flag that is meant for the host's compiler.
+pub(crate) fn host_flag(flag: &str) -> impl Iterator<Item = String> {
+    let is_arithmetic = ARITHMETIC.iter().any(|start| flag.starts_with(start));
+    let words = is_arithmetic
+        .then_some("-Xarch_host")
+        .into_iter()
+        .chain([flag]);
+    words.map(str::to_owned)
+}
 
 enum Rule {
     /// An option without a value becomes these arguments.
@@ -91,7 +117,11 @@ pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
                 let is_options = value.starts_with('-');
                 let members = value.split(|c| c == ',' || (c == ' ' && is_options));
                 for member in members.filter(|member| !member.is_empty()) {
-                    args.extend(owned(before).chain([format!("{start}{member}")]));
+                    let member = format!("{start}{member}");
+                    match before.is_empty() {
+                        true => args.extend(host_flag(&member)),
+                        false => args.extend(owned(before).chain([member])),
+                    }
                 }
             }
             Some((_, Rule::Choice(on, off))) => match value()? {

@@ -170,6 +170,7 @@ fn a_system_header_with_the_same_contents_under_another_real_path() {
         ("current", "1", "2"),
         ("current", "a-longer-name", "2"),
         ("current/x.h", "../1/x.h", "../2/x.h"),
+        ("current/x.h", "../a-longer-name/x.h", "../2/x.h"),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write("k.c", "#include <x.h>\n");

@@ -161,6 +161,41 @@ fn lines_that_move_when_only_the_specs_ask_for_debug_information() {
 }
 
 #[test]
+fn settings_that_use_further_files_pass_through() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int value = 1;\n");
+    sandbox.write("forced.h", "");
+    for (spec, options) in [
+        ("cpp", "-include forced.h"),
+        ("self_spec", "-g -gsplit-dwarf"),
+        ("self_spec", "-MD"),
+        ("self_spec", "-save-temps"),
+        ("cc1", "-aux-info list"),
+        ("asm", "-al=listing"),
+    ] {
+        sandbox.write("own.specs", format!("*{spec}:\n+ {options}\n\n"));
+        let counts = call(&sandbox, "gcc", "-specs=own.specs -c k.c").check(&["k.o"]);
+        counts.assert_passed_through("option with side files");
+    }
+    std::os::unix::fs::symlink("/usr/bin/clang-22", sandbox.path("clang")).unwrap();
+    for options in [
+        "-include forced.h",
+        "--coverage",
+        "-MJ entry.json",
+        "-Wp,-MD,k.d",
+    ] {
+        sandbox.write("clang.cfg", options);
+        let counts = call(
+            &sandbox,
+            sandbox.path("clang"),
+            "-no-canonical-prefixes -c k.c",
+        )
+        .run();
+        counts.assert_passed_through("option with side files");
+    }
+}
+
+#[test]
 fn optional_specs_that_appear() {
     let sandbox = Sandbox::new();
     sandbox.write("k.c", "#ifdef SITE\nint value;\n#endif\n");

@@ -45,6 +45,22 @@ fn switches_and_nvccs_flags_are_translated() {
 }
 
 #[test]
+fn device_arithmetic_is_exact_whatever_the_hosts_flags_are() {
+    let sandbox = clang_project(
+        "cuda.archs = '80'\n[[embed]]\nname = 'text'\nformat = 'ptx'\nsources = ['kernel.cu']\n\
+         cxx-flags = ['-Ofast']\ncuda-flags = ['-Xcompiler', '-ffast-math']",
+    );
+    sandbox.write(
+        "kernel.cu",
+        "__global__ void k(float* x) { *x = sqrtf(x[1]) / x[2]; }",
+    );
+    sandbox.ok("build");
+    let ptx = sandbox.read_text("gpumake-out/release/objects/text/text_kernel.ptx");
+    assert_has(&ptx, "div.rn.f32");
+    assert_has(&ptx, "sqrt.rn.f32");
+}
+
+#[test]
 fn relocatable_code_gets_nvccs_device_link() {
     let manifest =
         format!("cuda.archs = '80-real'\ncuda.relocatable-device-code = true\n{PROGRAM}");

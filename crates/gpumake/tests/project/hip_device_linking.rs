@@ -39,30 +39,48 @@ fn a_kernel_calls_into_a_static_library() {
     assert!(sandbox.ok("build").steps().is_empty());
 
     sandbox.replace("callee.hip", "0x123456", "0x654321");
-    sandbox.ok("install --prefix prefix");
+    sandbox.ok("build");
     assert_is_linked(&sandbox, &library, 0x654321);
-
-    let mut user = sandbox.command("sh");
-    let line = format!(
-        "/usr/lib/llvm-15/bin/clang++ gpumake-out/release/objects/caller/caller.hip.o -shared \
-         --rocm-path=/usr --rocm-device-lib-path={DEVICE_LIBRARIES} $(pkg-config --libs callee) -o user.so"
+    assert_has(
+        &sandbox.status(2, "install --prefix prefix").stderr,
+        "would lose the kernels",
     );
+}
+
+/// gpumake with the words of `line`, and with that clang 22.
+fn with_recent_clang(sandbox: &Sandbox, line: &str, driver: &str) -> String {
+    let mut run = sandbox.line(line);
+    run.env("HIPCXX", Clang::Hip22.program())
+        .env("HIP_DEVICE_LIB_PATH", device_libraries())
+        .env("HIPFLAGS", format!("-D__AMDGCN_WAVEFRONT_SIZE=64 {driver}"));
+    ends_with(0, &mut run).stdout
+}
+
+#[test]
+fn the_user_of_an_installed_static_library_gets_its_functions_and_kernels() {
+    let sandbox = sources();
+    let kernel = "#include <hip/hip_runtime.h>\n__global__ void own(int* x) { *x = 0x654321; }\n";
+    sandbox.write("callee.hip", format!("{kernel}{CALLEE}"));
+    with_recent_clang(&sandbox, "install --prefix prefix", "");
+    let line = format!(
+        "clang++-22 gpumake-out/release/objects/caller/caller.hip.o -shared {} \
+         $(pkg-config --libs callee) -o user.so",
+        Clang::Hip22.setup()
+    );
+    let mut user = sandbox.command("sh");
     user.args(["-c", &line])
         .env("PKG_CONFIG_PATH", "prefix/lib/pkgconfig");
     ends_with(0, &mut user);
+    assert_is_linked(&sandbox, "user.so", 0x123456);
     assert_is_linked(&sandbox, "user.so", 0x654321);
 }
 
 #[test]
 fn the_new_offload_driver_links_it_too() {
     let sandbox = sources();
-    let mut run = sandbox.line("run");
-    run.env("HIPCXX", Clang::Hip22NewDriver.program())
-        .env("HIP_DEVICE_LIB_PATH", device_libraries())
-        .env(
-            "HIPFLAGS",
-            "-D__AMDGCN_WAVEFRONT_SIZE=64 --offload-new-driver",
-        );
-    assert_eq!(ends_with(0, &mut run).stdout, "7");
+    assert_eq!(
+        with_recent_clang(&sandbox, "run", "--offload-new-driver"),
+        "7"
+    );
     assert_is_linked(&sandbox, &format!("{LIB}/libcaller.so"), 0x123456);
 }

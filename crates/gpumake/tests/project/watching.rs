@@ -87,6 +87,26 @@ fn a_new_match_of_a_pattern_and_any_mend_of_a_failure_start_a_build() {
 }
 
 #[test]
+fn a_link_that_leads_elsewhere_starts_a_build() {
+    let manifest = "[[executable]]\nname = 'app'\nsources = ['main.c']\ninclude = ['current']\n";
+    let main =
+        "#include <stdio.h>\n#include <v.h>\nint main(void) { printf(\"value %d\\n\", V); }\n";
+    let sandbox = project(
+        manifest,
+        &[
+            ("main.c", main),
+            ("1/v.h", "#define V 1"),
+            ("2/v.h", "#define V 2"),
+        ],
+    );
+    sandbox.output("ln", &["-s", "1", "current"]);
+    let watching = Watching::start(&sandbox, &["run"]);
+    watching.after(1, "Done.");
+    sandbox.output("ln", &["-sfn", "2", "current"]);
+    assert_has(&watching.after(1, "value 2"), "value 1");
+}
+
+#[test]
 fn a_save_ends_the_program_and_the_programs_own_files_are_no_saves() {
     let main = "#include <stdio.h>\n#include <unistd.h>\n#include <value.h>\n\
         int main(int n, char** args) { fclose(fopen(\"result.txt\", \"w\"));\n\

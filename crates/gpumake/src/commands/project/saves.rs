@@ -120,28 +120,35 @@ impl Saves {
         let state = BuildState::load(self.layout.state_file());
         for observation in state.observations() {
             let path = observation.path();
-            let real = match observation.state {
-                State::Folder | State::Resolved(_) => continue,
-                State::Absent => path.to_owned(),
-                _ => path.canonicalize().unwrap_or(path.to_owned()),
-            };
-            if let Some(folder) = real
-                .parent()
-                .filter(|it| !it.starts_with(self.layout.root()))
-                && observation.state != State::Absent
-                && !self.inputs.contains(&real)
-            {
-                if self.other_folders.insert(folder.to_owned()) {
-                    // A system folder that cannot be watched is no reason to stop.
-                    _ = self.watcher.watch(folder, RecursiveMode::NonRecursive);
-                }
-                let saved = real.metadata().and_then(|it| it.modified());
-                if saved.is_ok_and(|it| (self.started..=SystemTime::now()).contains(&it)) {
-                    self.missed.insert(real.clone());
-                }
+            let real = path.canonicalize().unwrap_or(path.to_owned());
+            let mut links = BTreeSet::new();
+            if real != path {
+                add_links(path, &mut links);
             }
-            self.inputs.insert(real);
+            links.into_iter().for_each(|link| self.add_input(link));
+            match observation.state {
+                State::Folder | State::Resolved(_) => {}
+                State::Absent => _ = self.inputs.insert(path.to_owned()),
+                _ => self.add_input(real),
+            }
         }
+    }
+
+    /// Adds a file or a link whose folder has its real path.
+    fn add_input(&mut self, input: PathBuf) {
+        if let Some(folder) = (input.parent()).filter(|it| !it.starts_with(self.layout.root()))
+            && !self.inputs.contains(&input)
+        {
+            if self.other_folders.insert(folder.to_owned()) {
+                // A system folder that cannot be watched is no reason to stop.
+                _ = self.watcher.watch(folder, RecursiveMode::NonRecursive);
+            }
+            let saved = input.symlink_metadata().and_then(|it| it.modified());
+            if saved.is_ok_and(|it| (self.started..=SystemTime::now()).contains(&it)) {
+                self.missed.insert(input.clone());
+            }
+        }
+        self.inputs.insert(input);
     }
 
     fn counts(&self, path: &Path, phase: Phase) -> bool {
@@ -178,5 +185,18 @@ impl Saves {
                 || (input.parent() == path.parent() && path.parent() != Some(root))
         };
         (self.inputs.iter().filter(is_own).filter(is_alike)).any(|input| input.is_file())
+    }
+}
+
+/// Adds the symbolic links on the way to `path`, each by the real path of its folder.
+fn add_links(path: &Path, links: &mut BTreeSet<PathBuf>) {
+    for link in path.ancestors() {
+        if let Ok(target) = link.read_link()
+            && let Some((folder, name)) = link.parent().zip(link.file_name())
+            && let Ok(folder) = folder.canonicalize()
+            && links.insert(folder.join(name))
+        {
+            add_links(&folder.join(target), links);
+        }
     }
 }
