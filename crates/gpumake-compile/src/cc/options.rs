@@ -242,6 +242,7 @@ const STARTS: &[(&str, Role)] = &[
     ("--target=", Setup),
     ("--gcc-toolchain=", Setup),
     ("--gcc-install-dir=", Setup),
+    ("--gcc-triple=", Setup),
     ("--system-header-prefix=", Setup),
 ];
 

@@ -5,7 +5,7 @@ use gpumake_engine::{Command, Job};
 use gpumake_toolchain::Dialect;
 
 use super::arguments::Arguments;
-use super::options::{self, Role};
+use super::options::{self, Inner, Role};
 use crate::headers::Installation;
 use crate::pass_through::{Reason, Stop};
 
@@ -17,10 +17,11 @@ pub(crate) fn installation(
 ) -> Result<Installation, Stop> {
     let installation = Installation::of(job, compiler, &arguments.setup_flags())?;
     let mut added = installation.added.iter().filter(|it| it.starts_with('-'));
-    match added.find(|it| uses_files(it, installation.dialect)) {
-        Some(option) => Err(Reason::SideFiles.of(format!("the compiler's settings add {option}"))),
-        None => Ok(installation),
-    }
+    let Some(option) = added.find(|it| uses_files(it, installation.dialect)) else {
+        return Ok(installation);
+    };
+    let reason = options::find(option).map_or(Reason::UnknownOption, |_| Reason::SideFiles);
+    Err(reason.of(format!("the compiler's settings add {option}")))
 }
 
 fn uses_files(option: &str, dialect: Dialect) -> bool {
@@ -35,11 +36,10 @@ fn uses_files(option: &str, dialect: Dialect) -> bool {
             role,
             Role::Untracked | Role::Writes(_) | Role::InPlace | Role::Reads | Role::Depfile
         ),
-        // gcc gives its programs many options of its own. These are for lists and listings.
-        None => {
-            is_of_driver
-                || option == "--MD"
-                || (option.starts_with("-a") && !option.starts_with("-auxbase"))
-        }
+        None if is_of_driver => true,
+        // gcc gives its programs many options of its own, but long ones only to the assembler.
+        None if option.starts_with("--") => !Inner::Assembler.is_harmless(option),
+        // These ask for listings.
+        None => option.starts_with("-a") && !option.starts_with("-auxbase"),
     }
 }

@@ -168,6 +168,7 @@ fn settings_that_use_further_files_pass_through() {
     for (spec, options) in [
         ("cpp", "-include forced.h"),
         ("self_spec", "-g -gsplit-dwarf"),
+        ("cpp", "--include=forced.h"),
         ("self_spec", "-MD"),
         ("self_spec", "-save-temps"),
         ("cc1", "-aux-info list"),
@@ -175,7 +176,7 @@ fn settings_that_use_further_files_pass_through() {
     ] {
         sandbox.write("own.specs", format!("*{spec}:\n+ {options}\n\n"));
         let counts = call(&sandbox, "gcc", "-specs=own.specs -c k.c").check(&["k.o"]);
-        counts.assert_passed_through("option with side files");
+        assert_eq!(counts.calls("passed_through"), 1, "{options}");
     }
     std::os::unix::fs::symlink("/usr/bin/clang-22", sandbox.path("clang")).unwrap();
     for options in [
@@ -191,7 +192,7 @@ fn settings_that_use_further_files_pass_through() {
             "-no-canonical-prefixes -c k.c",
         )
         .run();
-        counts.assert_passed_through("option with side files");
+        assert_eq!(counts.calls("passed_through"), 1, "{options}");
     }
 }
 
