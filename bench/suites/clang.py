@@ -16,7 +16,7 @@ from bench.process import Finished
 from bench.process import run as run_program
 from bench.suite import Context, Suite, some_of
 from bench.tools import CCACHE, GPUMAKE, Tool
-from bench.workloads import CANDLE, EDITS, OWN_SOURCES, Workload
+from bench.workloads import EDITS, HELPER, OWN_SOURCES, QUANTIZED, Workload
 
 INSTALLED = Path(os.environ.get("GPUMAKE_TEST_TOOLS", Path.home() / ".cache/gpumake-check"))
 HITS = 41
@@ -48,11 +48,11 @@ CASES = {
     "cuda": Case(
         "clang++-22",
         replace(
-            CANDLE,
-            title="candle's mmq file as CUDA, clang 22",
+            QUANTIZED,
+            title="candle's quantized.cu as CUDA, clang 22",
             flags=f"-O3 -std=c++17 -w --cuda-path={INSTALLED}/cuda-13.0-curand/nvidia/cu13"
             " --offload-arch=sm_80 --offload-arch=sm_90",
-            edits={name: CANDLE.edits[name] for name in ("field", "kernel")},
+            edits={"helper": Edit("quantized.cu", "", HELPER)},
         ),
     ),
 }
@@ -93,7 +93,7 @@ def measure(context: Context, case: Case) -> None:
             path = source / edit.file
             path.write_text(edit.apply(path.read_text("utf-8"), 1), "utf-8")
             faster, _ = compare(EDITS[name], pair)
-            if name == "field":
+            if name != "kernel":
                 results.at_least(f"{workload.title}: times faster, a host edit", faster, 4)
 
 
