@@ -158,16 +158,24 @@ impl Installation {
         observer: Observer<'_>,
     ) -> Result<Self, Stop> {
         Ok(Self {
-            dialect: Dialect::Msvc,
             include_folders,
+            observations: observer.finish().map_err(|why| Reason::SideFiles.of(why))?,
+            ..Self::empty(Dialect::Msvc)
+        })
+    }
+
+    fn empty(dialect: Dialect) -> Self {
+        Self {
+            dialect,
+            include_folders: Vec::new(),
             library_folders: Vec::new(),
             processor: Vec::new(),
             inner_options: Vec::new(),
             added: Vec::new(),
             imitates_msvc: Vec::new(),
             tools: Vec::new(),
-            observations: observer.finish().map_err(|why| Reason::SideFiles.of(why))?,
-        })
+            observations: Observations::default(),
+        }
     }
 
     /// Adds what no file shows, for a set-up that [is probed](SetupFlags::is_probed).
@@ -206,21 +214,10 @@ impl Installation {
     }
 
     fn read(cache: &Cache, text: &[u8], command: &Command, observer: &mut Observer<'_>) -> Self {
-        let mut found = Self {
-            dialect: if search::contains(text, "clang version") {
-                Dialect::Clang
-            } else {
-                Dialect::Gcc
-            },
-            include_folders: Vec::new(),
-            library_folders: Vec::new(),
-            processor: Vec::new(),
-            inner_options: Vec::new(),
-            added: Vec::new(),
-            imitates_msvc: Vec::new(),
-            tools: Vec::new(),
-            observations: Observations::default(),
-        };
+        let mut found = Self::empty(match search::contains(text, "clang version") {
+            true => Dialect::Clang,
+            false => Dialect::Gcc,
+        });
         let absolute = |path: &[u8]| command.directory.join(paths::from_bytes(path));
         observer.ran(command);
         let mut in_list = false;
