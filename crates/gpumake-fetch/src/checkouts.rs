@@ -24,21 +24,15 @@ impl Checkouts {
 
     /// The folder with the files of `pin`, if they have been fetched from `source`.
     pub fn folder(&self, source: &Source, pin: &Pin) -> Option<PathBuf> {
-        let is_checked = self.receipt(source).is_none_or(|it| it.exists());
+        let is_checked = self.receipt(source, pin).exists();
         Some(self.0.join(pin.as_str())).filter(|folder| is_checked && folder.is_dir())
     }
 
-    /// An empty file which shows that an archive's address has given its digest. Without that, a new
-    /// address with the old digest would build the old files.
-    fn receipt(&self, source: &Source) -> Option<PathBuf> {
-        let Source::Archive(address, digest) = source else {
-            return None;
-        };
-        Some(self.0.join(format!(
-            "{}.from-{}",
-            digest.as_str(),
-            Digest::of(&address.0)
-        )))
+    /// An empty file which shows that a source's address has given `pin`. Without that, a new address
+    /// with the old pin would build the old files.
+    fn receipt(&self, source: &Source, pin: &Pin) -> PathBuf {
+        let (Source::Archive(address, _) | Source::Git(address, _)) = source;
+        (self.0).join(format!("{}.from-{}", pin.as_str(), Digest::of(&address.0)))
     }
 
     /// Fetches `source` at `pin`, or without one, as it is now. A repository that is named by a
@@ -76,7 +70,7 @@ impl Checkouts {
             protect(&top)?;
             fs_err::rename(&top, &folder)?;
         }
-        self.receipt(source).map(fs_err::File::create).transpose()?;
+        fs_err::File::create(self.receipt(source, &pin))?;
         Ok((pin, folder))
     }
 }

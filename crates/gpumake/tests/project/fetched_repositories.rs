@@ -69,6 +69,17 @@ fn the_manifests_rev_wins_over_a_lock_file_that_contradicts_it() {
 }
 
 #[test]
+fn a_new_repository_without_the_old_commit_is_refused() {
+    let (sandbox, first) = with_repository("");
+    depend(&sandbox, &format!("rev = '{first}'"));
+    assert_eq!(sandbox.ok("run").stdout, "1");
+    sandbox.write("../fork/include/value.h", "#define VALUE 2\n");
+    sandbox.commit("../fork");
+    sandbox.replace("gpumake.toml", REPOSITORY, "../fork");
+    assert_has(&sandbox.status(1, "build").stderr, "has no commit");
+}
+
+#[test]
 fn a_changed_tag_or_commit_is_pinned_anew() {
     let (sandbox, first) = with_repository("tag = 'v1'");
     sandbox.git(REPOSITORY, &["tag", "--annotate", "--message=one", "v1"]);
