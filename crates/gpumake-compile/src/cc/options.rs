@@ -93,6 +93,8 @@ const SWITCHES: &[(&str, Role)] = &[
     ("-S", Plain),
     ("-E", Plain),
     ("-w", Plain),
+    // A plugin, after `-Xclang`.
+    ("-load", Untracked),
     ("-P", Silent),
     ("-Wp,-P", Silent),
     ("-fsyntax-only", Plain),

@@ -17,7 +17,8 @@ use crate::{identity, stages};
 /// The linker wrapper works on one architecture at a time, unless it is told otherwise.
 const WRAPPER_THREADS: &str = "--wrapper-jobs=";
 
-/// A stage's program, and those that it starts itself.
+/// A stage's program, and those that it starts itself. The linker wrapper is part of a compile only from
+/// release 21, where it starts clang with `--no-default-config`.
 fn programs<'a>(invocation: &'a Invocation, cache: &'a Cache) -> impl Iterator<Item = Command> {
     let Action { stage, command, .. } = &invocation.action;
     let names: &[&str] = match *stage {

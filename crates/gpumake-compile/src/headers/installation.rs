@@ -19,20 +19,6 @@ const LAST_GCC: u32 = 30;
 /// What a driver takes from a folder of `-B` or `COMPILER_PATH`, before its own.
 const REPLACEABLE: [&str; 5] = ["cc1", "cc1plus", "as", "specs", "include"];
 
-/// Starts of the options with which a settings file has the compiler proper load a plugin, or read or
-/// write files of its own.
-const SIDE_FILES: [&str; 9] = [
-    "-fplugin",
-    "-fpass-plugin",
-    "-load",
-    "-fcallgraph-info",
-    "-fdump",
-    "-fprofile-arcs",
-    "-fprofile-use",
-    "-fstack-usage",
-    "-ftest-coverage",
-];
-
 /// The plugin of Fedora's and RHEL's package builds, which only notes the options in the object.
 const ANNOBIN: &str = "-fplugin=annobin";
 
@@ -276,12 +262,8 @@ impl Installation {
             }
         }
         let plugins = words.iter().find_map(|it| it.strip_prefix("-iplugindir="));
-        for word in &words {
-            if let Some(folder) = plugins.filter(|_| word == ANNOBIN) {
-                observer.read(&Path::new(folder).join("annobin.so"));
-            } else if SIDE_FILES.iter().any(|start| word.starts_with(start)) {
-                observer.mark_uncacheable(format!("the compiler's settings add {word}"));
-            }
+        if let Some(folder) = plugins.filter(|_| words.iter().any(|it| it == ANNOBIN)) {
+            observer.read(&Path::new(folder).join("annobin.so"));
         }
         self.tools.push(program);
         let options = words.iter().filter(|it| it.starts_with('-'));

@@ -32,6 +32,17 @@ fn may_have_pragma(path: &Path) -> bool {
     !std::fs::read(path).is_ok_and(|text| !search::contains(&text, "once"))
 }
 
+/// The first path whose mark is shared with other paths than before, given each one's marks then and now.
+pub(super) fn first_regrouped<'a, T: Eq + Hash>(
+    marks: impl Iterator<Item = (&'a Path, T, Option<T>)>,
+) -> Option<&'a Path> {
+    // For each mark, the position of the first path that has it.
+    let (mut earlier, mut present) = (HashMap::new(), HashMap::new());
+    marks.enumerate().find_map(|(at, (path, then, now))| {
+        (earlier.entry(then).or_insert(at) != present.entry(now).or_insert(at)).then_some(path)
+    })
+}
+
 /// Files with the same contents: each one's position among the observations, and its earlier stamp.
 pub(super) struct Copies(Vec<(usize, Stamp)>);
 
@@ -62,14 +73,11 @@ impl Copies {
         paths: &'a [Observation],
         mark: fn(Stamp) -> T,
     ) -> Option<&'a Path> {
-        // For each mark, then and now, the first copy that has it.
-        let (mut earlier, mut present) = (HashMap::new(), HashMap::new());
-        let (index, _) = self.0.iter().find(|&&(index, stamp)| {
-            let now = Stamp::at(paths[index].path()).ok();
-            let first = *present.entry(now.map(mark)).or_insert(index);
-            first != *earlier.entry(mark(stamp)).or_insert(index)
-        })?;
-        Some(paths[*index].path())
+        let marks = self.0.iter().map(|&(index, stamp)| {
+            let path = paths[index].path();
+            (path, mark(stamp), Stamp::at(path).ok().map(mark))
+        });
+        first_regrouped(marks)
     }
 
     /// Gives all the copies their earlier stamps unless all have their present ones. A mixture would

@@ -1,7 +1,6 @@
 //! What symbolic links decide although every file has the same contents: a compiler drops an include
 //! folder that is another's twin, and gcc names a system header by its real path if that is shorter.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -30,13 +29,6 @@ impl Destination {
     pub(super) fn again(self, path: &Path) -> Option<Self> {
         Self::of(path, self.is_shortened.is_some())
     }
-}
-
-/// For each folder, the position of the first that is the same one.
-pub(super) fn twins(folders: impl Iterator<Item = Destination>) -> Vec<usize> {
-    let mut firsts = HashMap::new();
-    let first = |(at, it): (usize, Destination)| *firsts.entry(it.identity).or_insert(at);
-    folders.enumerate().map(first).collect()
 }
 
 /// Whether a file is itself a link, to one with a shorter path.

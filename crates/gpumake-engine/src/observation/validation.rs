@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::copies::Copies;
+use super::copies::{Copies, first_regrouped};
 use super::links;
 use super::observations::Observations;
 use super::path::{restamp, touched};
@@ -49,17 +49,14 @@ impl Observations {
 
     /// A path whose links now make it another's twin, or give it a shorter real path, or no longer do.
     fn relinked(&self) -> Option<&Path> {
-        let folders = Vec::from_iter(self.iter().filter(|seen| seen.destination().is_some()));
-        let earlier = links::twins(folders.iter().filter_map(|seen| seen.destination()));
-        let present = links::twins(
-            folders
-                .iter()
-                .filter_map(|seen| seen.destination()?.again(seen.path())),
-        );
-        let regrouped = (0..folders.len()).find(|at| earlier.get(*at) != present.get(*at));
+        let folders = self.iter().filter_map(|seen| {
+            let (path, earlier) = (seen.path(), seen.destination()?);
+            let present = earlier.again(path).map(|it| it.identity);
+            Some((path, earlier.identity, present))
+        });
         let shortened = HashSet::<&Path>::from_iter(self.shortened.iter().map(|it| it.0.as_ref()));
         let is_renamed = |file: &&Path| links::is_shortening_link(file) != shortened.contains(file);
-        (regrouped.map(|at| folders[at].path())).or_else(|| self.files().find(is_renamed))
+        first_regrouped(folders).or_else(|| self.files().find(is_renamed))
     }
 
     /// Fails if anything has been touched since it was observed, even if it is now as it was.

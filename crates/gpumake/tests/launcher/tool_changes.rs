@@ -172,6 +172,8 @@ fn settings_that_use_further_files_pass_through() {
         ("self_spec", "-MD"),
         ("self_spec", "-save-temps"),
         ("cc1", "-aux-info list"),
+        ("cc1", "-fstack-usage"),
+        ("cc1", "-fdump-tree-original"),
         ("asm", "-al=listing"),
     ] {
         sandbox.write("own.specs", format!("*{spec}:\n+ {options}\n\n"));
@@ -183,6 +185,7 @@ fn settings_that_use_further_files_pass_through() {
         "-include forced.h",
         "--coverage",
         "-MJ entry.json",
+        "-Xclang -load -Xclang libm.so.6",
         "-Wp,-MD,k.d",
     ] {
         sandbox.write("clang.cfg", options);
