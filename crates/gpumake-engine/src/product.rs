@@ -1,7 +1,7 @@
 //! What a piece of work gives, besides its output files.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::{Observations, Output, Scratch, copy_atomically};
@@ -48,12 +48,27 @@ pub struct Staged {
     pub files: Vec<PathBuf>,
 }
 
+/// The extension of the empty file that stands for an output which is to be removed.
+const REMOVED: &str = "removed";
+
 impl Staged {
+    /// If `file` is missing at delivery, has an earlier output removed in its place, as some compilers
+    /// do when they fail.
+    pub fn mark_removed(file: &Path) -> io::Result<()> {
+        fs_err::write(file.with_added_extension(REMOVED), "")
+    }
+
     /// Copies the files to their paths. The main output goes last: a build tool takes it as the
     /// sign that all are there.
     pub fn deliver(&self, outputs: &[PathBuf]) -> io::Result<()> {
-        let pairs = self.files.iter().zip(outputs).rev();
-        (pairs.filter(|(file, _)| file.exists()))
-            .try_for_each(|(file, output)| copy_atomically(file, output))
+        for (file, output) in self.files.iter().zip(outputs).rev() {
+            if file.exists() {
+                copy_atomically(file, output)?;
+            } else if file.with_added_extension(REMOVED).exists() {
+                // There may be none, and a compiler ignores a failure to remove it too.
+                let _ = std::fs::remove_file(output);
+            }
+        }
+        Ok(())
     }
 }

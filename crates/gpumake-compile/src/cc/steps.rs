@@ -1,9 +1,9 @@
 //! The steps that compile C or C++. nvcc's driver uses them too.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gpumake_engine::sys::paths::NULL_DEVICE;
-use gpumake_engine::{Action, Command, Key, Output, Product, Stamp};
+use gpumake_engine::{Action, Command, Key, Output, Product, Staged, Stamp};
 
 use super::arguments::Arguments;
 use super::inputs::{Source, TEXT, mark_clock};
@@ -98,7 +98,10 @@ impl Compile {
         };
         if !self.arguments.is_compiled_in_place() {
             let object = self.files.first().map(Artifact::path);
-            return execute(object.unwrap_or(NULL_DEVICE.as_ref()).to_owned());
+            let staged = self.depfile.iter().map(|(_, path)| &**path).chain(object);
+            return noting_removals(&Vec::from_iter(staged), || {
+                execute(object.unwrap_or(NULL_DEVICE.as_ref()).to_owned())
+            });
         }
         let files = self.arguments.compiled_files().into_iter();
         let files = Vec::from_iter(files.map(|file| self.command.directory.join(file)));
@@ -106,6 +109,25 @@ impl Compile {
             execute(self.arguments.output())
         })
     }
+}
+
+/// Has `execute` write the `staged` files over empty ones, which stand for the outputs of an earlier
+/// compile. Those that a failing compiler removes are then removed at their own paths too.
+fn noting_removals(
+    staged: &[&Path],
+    execute: impl FnOnce() -> gpumake_engine::Result<Output>,
+) -> gpumake_engine::Result<Output> {
+    let missing = Vec::from_iter(staged.iter().filter(|file| !file.exists()));
+    (missing.iter()).try_for_each(|file| fs_err::write(file, ""))?;
+    let output = execute()?;
+    for file in missing.into_iter().filter(|_| !output.status.success()) {
+        match file.metadata() {
+            Ok(left) if left.len() == 0 => fs_err::remove_file(file)?,
+            Ok(_) => {}
+            Err(_) => Staged::mark_removed(file)?,
+        }
+    }
+    Ok(output)
 }
 
 /// Has `execute` write `files` at their own paths, and copies those that it wrote to `copies`.

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Action, Command, Digest, Observer, Product, copy_atomically};
+use gpumake_engine::{Action, Command, Digest, Observer, Product, Staged, copy_atomically};
 
 use super::cc1::Cc1;
 use super::cutoff::Cutoff;
@@ -64,7 +64,8 @@ impl<'a> Pass<'a> {
     }
 
     /// With a `depfile`, this pass's list of headers is left there for the user if the pass fails, or
-    /// `is_last` to write one.
+    /// `is_last` to write one. Like clang, a pass that fails removes its earlier output, and after a
+    /// missing header the depfile too.
     pub(super) fn compile_step(
         self,
         policy: CutoffPolicy,
@@ -81,9 +82,14 @@ impl<'a> Pass<'a> {
             .does(move |context, action| {
                 let product = self.compile(context, &action, policy)?;
                 let output = tools::check_status(&action, product.output)?;
-                let is_last = is_last || !output.status.success();
-                if let Some(depfile) = depfile.filter(|_| is_last && self.depfile().exists()) {
-                    copy_atomically(self.depfile(), &depfile)?;
+                let has_failed = !output.status.success();
+                if has_failed {
+                    Staged::mark_removed(invocation.output.path())?;
+                }
+                match depfile.filter(|_| is_last || has_failed) {
+                    Some(to) if self.depfile().exists() => copy_atomically(self.depfile(), &to)?,
+                    Some(to) if has_failed => Staged::mark_removed(&to)?,
+                    _ => {}
                 }
                 Ok(Product::new(output, product.observations))
             })

@@ -110,7 +110,7 @@ impl Planner {
             (Tool::Fatbinary(files), None) => {
                 vec![tools.fatbinary_step(action, files).writes(&files.wrapper)]
             }
-            (Tool::HostCompiler(_, object), Some(host)) => host.steps(action, object),
+            (Tool::HostCompiler(..), Some(host)) => host.steps(action),
             (Tool::HostCompiler(_, object), None) => {
                 let arguments = host_arguments(&action.command).expect("the probe has read them");
                 vec![Compile::new(&action.command, arguments, vec![object.clone()]).step()]

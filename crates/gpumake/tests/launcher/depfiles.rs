@@ -1,7 +1,11 @@
 //! Depfiles are the compiler's, byte for byte.
 
-use crate::harness::{call, nvcc};
+use std::fs;
+use std::process::Output;
+
+use crate::harness::{call, lean_clang, nvcc};
 use crate::support::Sandbox;
+use crate::support::clang::Clang;
 
 #[test]
 fn nvccs_list_the_same_files_in_the_same_words() {
@@ -45,6 +49,37 @@ fn those_of_gcc_and_clang_name_the_real_output() {
             let call = call(&sandbox, compiler, &format!("-c k.c {flags}"));
             call.check(&files);
             call.check(&files).assert_hit();
+        }
+    }
+}
+
+#[test]
+fn a_failure_removes_the_earlier_outputs_that_the_compiler_would() {
+    let sandbox = Sandbox::new();
+    let calls = [
+        call(&sandbox, "gcc", "-xc -MD -c k.cu"),
+        call(&sandbox, "clang", "-xc -MD -c k.cu"),
+        call(&sandbox, "clang", "-xc -fno-integrated-as -MD -c k.cu"),
+        lean_clang(&sandbox, Clang::Hip15, "-MD -c k.cu"),
+        lean_clang(&sandbox, Clang::Cuda22, "-MD -c k.cu"),
+        nvcc(&sandbox, "-ccbin clang++ -MD -c k.cu"),
+    ];
+    let survivors = |compile: &dyn Fn() -> Output| {
+        let files = ["k.o", "k.d"];
+        (files.iter()).for_each(|file| sandbox.write(file, "earlier"));
+        assert!(!compile().status.success());
+        files.map(|file| fs::read(sandbox.path(file)).ok().map(|it| it == b"earlier"))
+    };
+    for source in [
+        "#include <missing.h>",
+        "int x = ;",
+        "#if !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)\nint x = ;\n#endif",
+        "void f() { asm(\"nonsense\"); }",
+    ] {
+        sandbox.write("k.cu", format!("{source}\n"));
+        for (number, call) in calls.iter().enumerate() {
+            let ours = survivors(&|| call.launch().0);
+            assert_eq!(ours, survivors(&|| call.plain()), "{number}: {source}");
         }
     }
 }

@@ -7,7 +7,6 @@ use gpumake_toolchain::Dialect;
 
 use super::compile::HostCompile;
 use super::ir;
-use crate::cc::steps::Object;
 use crate::command_line::CommandLine;
 use crate::formats::text;
 use crate::nvcc::artifacts::{Fatbin, FatbinWrapper};
@@ -45,8 +44,8 @@ pub(super) fn step<'a>(
     action: &Action,
     host: &'a HostCompile,
     fatbin: &'a Artifact<Fatbin>,
-    object: &'a Artifact<Object>,
 ) -> Step<'a> {
+    let object = &host.object;
     let step = Step::new("assemble", &action.as_stage(stages::ASSEMBLE)).writes([object]);
     let step = step.reads([&host.assembly]).reads([fatbin]);
     step.does(|context, mut action| {

@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gpumake_engine::journal::Outcome;
-use gpumake_engine::{Action, Key, Observer, Product, Result};
+use gpumake_engine::{Action, Key, Observer, Product, Result, Staged};
 use gpumake_toolchain::Dialect;
 
 use super::code_hash::hash_code;
 use super::other_checkouts::{LINK_DEFINES, OtherCheckouts};
 use crate::cc::Arguments;
+use crate::cc::steps::Object;
 use crate::command_line::CommandLine;
 use crate::formats::depfile;
 use crate::formats::text::{self, Marker};
@@ -28,6 +29,7 @@ pub(super) struct HostCompile {
     pub(super) module_id: Option<Artifact<ModuleId>>,
     pub(super) module_ids: ModuleIdPolicy,
     pub(super) assembly: Artifact<Assembly>,
+    pub(super) object: Artifact<Object>,
 }
 
 impl HostCompile {
@@ -76,6 +78,9 @@ impl HostCompile {
             let product = run_observed(context, &action, &list)?;
             if product.output.status.success() {
                 drop_markers(&raw, self.assembly.path())?;
+            } else if installation.dialect == Dialect::Clang {
+                // Asked for the object, clang would remove an earlier one.
+                Staged::mark_removed(self.object.path())?;
             }
             Ok(product)
         };

@@ -7,7 +7,6 @@ use gpumake_engine::Action;
 use super::assemble;
 use super::compile::HostCompile;
 use super::early::EarlyStart;
-use crate::cc::steps::Object;
 use crate::command_line::CommandLine;
 use crate::nvcc::artifacts::{Fatbin, FatbinWrapper, Registration, Stub};
 use crate::nvcc::cutoff::Run;
@@ -41,15 +40,17 @@ impl Host {
         let (mut cudafe, mut registration) = (None, None);
         for Invocation { action, tool } in all {
             match tool {
-                Tool::HostCompiler(code, _) => compilers.push((&action.command, code.clone())),
+                Tool::HostCompiler(code, object) => {
+                    compilers.push((&action.command, code.clone(), object))
+                }
                 Tool::Fatbinary(it) => fatbins.push(it.fatbin.clone().zip(it.wrapper.clone())),
                 Tool::Cudafe(files) => cudafe = Some(files),
                 Tool::Nvlink(_, file) => registration.clone_from(file),
                 _ => {}
             }
         }
-        let ((command, code), (fatbin, wrapper)) = match (&compilers[..], &fatbins[..]) {
-            ([], _) | ([(_, None)], []) => return Ok(None),
+        let ((command, code, object), (fatbin, wrapper)) = match (&compilers[..], &fatbins[..]) {
+            ([], _) | ([(_, None, _)], []) => return Ok(None),
             ([compiler], [Some(files)]) => (compiler.clone(), files.clone()),
             _ => return Err(Reason::UnknownPlan.of("not one host compile and one fatbin")),
         };
@@ -62,6 +63,7 @@ impl Host {
                 arguments: host_arguments(command)?,
                 code,
                 assembly: Artifact::at(scratch.join("+host.s")),
+                object: object.clone(),
                 module_id: cudafe.map(|cudafe| cudafe.module_id.artifact.clone()),
                 module_ids: module_ids.clone(),
             },
@@ -106,11 +108,7 @@ impl Host {
     }
 
     /// The steps that stand for nvcc's host compile.
-    pub(crate) fn steps<'a>(
-        &'a self,
-        action: &Action,
-        object: &'a Artifact<Object>,
-    ) -> Vec<Step<'a>> {
+    pub(crate) fn steps<'a>(&'a self, action: &Action) -> Vec<Step<'a>> {
         let compile = &self.compile;
         let declare = |name| {
             let step = Step::new(name, action).reads(&compile.code);
@@ -124,7 +122,7 @@ impl Host {
                 vec![host.does(|context, action| Ok(compile.run(context, action)?))]
             }
         };
-        steps.push(assemble::step(action, compile, &self.fatbin, object));
+        steps.push(assemble::step(action, compile, &self.fatbin));
         steps
     }
 }
