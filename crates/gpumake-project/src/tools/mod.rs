@@ -1,24 +1,27 @@
 //! The real machine: its compilers, toolkit and libraries, each looked for only when it is needed.
 
+mod libraries;
+mod toolkit;
+
 use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Command, Engine};
 use gpumake_fetch::{Checkouts, Source};
-use gpumake_toolchain::arch::{ArchError, ArchList, Archs};
+use gpumake_toolchain::arch::{ArchError, ArchList};
 use gpumake_toolchain::clang::{ClangError, Rocm};
 use gpumake_toolchain::host::{HostCompiler, HostError, HostRequest};
-use gpumake_toolchain::toolkit::{Layout, Library, LinkRequest, Toolkit, ToolkitError};
+use gpumake_toolchain::toolkit::Toolkit;
 use gpumake_toolchain::{Dialect, Environment, Notify, Platform, Version, flags};
 
 use crate::Project;
 use crate::cuda_compiler::CudaCompiler;
-use crate::dependencies::{Cmake, Finder, Folders, Found, Informant, Origin, Search, find_mpi};
+use crate::dependencies::{Finder, Found, Origin, Search};
 use crate::downloads::{Downloads, Policy};
 use crate::error::with_causes;
 use crate::machine::Machine;
-use crate::manifest::{ArchText, CudaRuntime, Located, Manifest, Mistake, Offset, Text};
+use crate::manifest::{ArchText, Located, Manifest, Mistake, Offset, Text};
 use crate::python::{Interpreter, Torch};
 
 /// The tools that build one project.
@@ -132,17 +135,6 @@ impl<'a> Tools<'a> {
         self.choose_host(Some(self.toolkit()?), allow_unsupported)
     }
 
-    /// The toolkit, which is installed if the manifest names one that is not here.
-    pub(crate) fn toolkit(&self) -> Result<&Toolkit, Mistake> {
-        if self.cuda_compiler.get() == CudaCompiler::Hip {
-            let message = "this build compiles .cu sources as HIP, so it has no CUDA toolkit";
-            let hint = "put what needs the toolkit under if = \"gpu-platform == 'cuda'\"";
-            return Err(Mistake::unlocated(message).hint(hint));
-        }
-        let toolkit = self.toolkit.get_or_init(|| self.find_toolkit());
-        toolkit.as_ref().map_err(Mistake::clone)
-    }
-
     /// ROCm, which gpumake never installs.
     pub(crate) fn rocm(&self) -> Result<&Rocm, Mistake> {
         let find = || {
@@ -150,11 +142,6 @@ impl<'a> Tools<'a> {
             Rocm::find(&self.environment).map_err(blame_for_clang)
         };
         self.rocm.get_or_init(find).as_ref().map_err(Mistake::clone)
-    }
-
-    /// A library of ROCm, by its name for `-l`.
-    pub(crate) fn rocm_library(&self, name: &str) -> Result<Found, Mistake> {
-        Found::in_rocm(self.rocm()?, name).map_err(blame_for_clang)
     }
 
     /// Refuses a build for another system, for which clang's runtimes are not known.
@@ -182,55 +169,6 @@ impl<'a> Tools<'a> {
         Ok((chosen, offset))
     }
 
-    /// What a list that is written at `offset` means for the toolkit.
-    pub(crate) fn archs(&self, list: &ArchList, offset: Option<Offset>) -> Result<Archs, Mistake> {
-        let archs = list.resolve(self.toolkit()?, &self.environment, self.notify);
-        archs.map_err(|error| Mistake::unlocated(error).at(offset))
-    }
-
-    /// The part of a source's list that serves the build's architectures.
-    pub(crate) fn shared_archs(
-        &self,
-        written: &Located<ArchText>,
-        build: &Archs,
-    ) -> Result<Option<Archs>, Mistake> {
-        let list = written.parse()?;
-        let shared = list.intersect(build, self.toolkit()?, &self.environment, self.notify);
-        shared.map_err(|error| written.mistake(error.to_string()))
-    }
-
-    /// A library of the toolkit, which is downloaded or made if that is allowed and it is missing.
-    pub(crate) fn toolkit_library(
-        &self,
-        library: Library,
-        may_download: bool,
-    ) -> Result<Found, Mistake> {
-        let toolkit = self.toolkit()?;
-        let request = LinkRequest {
-            libraries: &[library],
-            host: self.host()?,
-            scratch: &self.engine.cache_folder().personal("stubs"),
-            may_download: may_download && self.downloads.policy() == Policy::Download,
-        };
-        let inputs = toolkit.link(request, &self.environment, self.notify);
-        let inputs = inputs.map_err(|error| Mistake::of_machine(with_causes(&error)))?;
-        let mut found = Found::in_toolkit(toolkit, library, &inputs);
-        if library.needs_runtime() {
-            found.runtime = self.runtime().transpose()?.map(Box::new);
-        }
-        Ok(found)
-    }
-
-    /// The runtime that `[cuda] runtime` chooses.
-    pub(crate) fn runtime(&self) -> Option<Result<Found, Mistake>> {
-        let library = match self.project.manifest.cuda.runtime.unwrap_or_default() {
-            CudaRuntime::Static => Library::CUDART,
-            CudaRuntime::Shared => Library::CUDART_SHARED,
-            CudaRuntime::None => return None,
-        };
-        Some(self.toolkit_library(library, true))
-    }
-
     /// A command that runs in the project's root.
     pub(crate) fn command(&self, program: &Path) -> Command {
         Command::new(program, self.project.layout.root())
@@ -251,47 +189,6 @@ impl<'a> Tools<'a> {
     pub(crate) fn program(&self, name: &str) -> Option<PathBuf> {
         let root = self.project.layout.root();
         which::which_in(name, self.environment.get("PATH"), root).ok()
-    }
-
-    /// The nvcc for a device link with LTO.
-    pub(crate) fn lto_nvcc(&self) -> Result<PathBuf, Mistake> {
-        let mirrors = self.engine.cache_folder().personal("views");
-        self.toolkit()?
-            .nvcc_for_lto(&mirrors)
-            .map_err(Mistake::of_machine)
-    }
-
-    fn find_toolkit(&self) -> Result<Toolkit, Mistake> {
-        let written = self.required.toolkit.as_ref();
-        let (wanted, offset) = written.map(|it| (it.value, it.offset)).unzip();
-        let fallback = wanted.filter(|_| self.downloads.policy() == Policy::Download);
-        let toolkit = Toolkit::find_or_install(wanted, fallback, &self.environment, self.notify);
-        if let Err(ToolkitError::NotFound | ToolkitError::NoneFits { .. }) = &toolkit {
-            (self.awaits_toolkit).set(wanted.is_some() && self.downloads.postpone());
-        }
-        let toolkit =
-            toolkit.map_err(|error| Mistake::of_machine(with_causes(&error)).at(offset))?;
-        match (&self.required.nvcc, toolkit.version()) {
-            (Some(minimum), found) if found < minimum.value => {
-                let message = format!("the project needs CUDA {minimum} or later, not {found}");
-                let hint = "get one with `gpumake toolkit install`, or name one in GPUMAKE_CUDA";
-                Err(Mistake::of_machine(message).at(minimum.offset).hint(hint))
-            }
-            _ => Ok(toolkit),
-        }
-    }
-
-    /// A library of the toolkit. One whose download is postponed has no flags.
-    fn find_in_toolkit(&self, library: Library, optional: bool) -> Result<Option<Found>, Mistake> {
-        let can_grow = || (self.toolkit()).is_ok_and(|it| it.layout() == Layout::Gpumake);
-        match self.toolkit_library(library, !optional) {
-            Ok(found) => Ok(Some(found)),
-            Err(_) if optional => Ok(None),
-            Err(_) if self.awaits_toolkit.get() || (can_grow() && self.downloads.postpone()) => {
-                Ok(Some(Found::default()))
-            }
-            Err(mistake) => Err(mistake),
-        }
     }
 
     fn choose_host(
@@ -326,46 +223,6 @@ impl<'a> Tools<'a> {
                 _ => None,
             };
             Mistake::of_machine(with_causes(&error)).at(minimum.map(|version| version.offset))
-        })
-    }
-
-    fn find_installed(&self, search: &Search) -> Result<Option<Found>, Mistake> {
-        if let Some(library) = search.toolkit {
-            return self.find_in_toolkit(library, search.optional);
-        }
-        if let Some(name) = search.rocm {
-            return match self.rocm_library(name) {
-                Err(_) if search.optional => Ok(None),
-                found => found.map(Some),
-            };
-        }
-        let (cache, folders) = (self.engine.cache(), self.folders()?);
-        match &search.informant {
-            Some(Informant::Cmake(package)) => {
-                let toolkit = self.toolkit().ok().map(Toolkit::root);
-                // The package may need the toolkit that is yet to be installed.
-                if self.awaits_toolkit.get() {
-                    return Ok(Some(Found::default()));
-                }
-                let cmake = Cmake {
-                    cache,
-                    folders,
-                    toolkit,
-                };
-                cmake.find(package, &search.prefixes)
-            }
-            Some(Informant::Mpi) => find_mpi(search, &folders, cache, self.project.layout.root())
-                .map_err(Mistake::of_machine),
-            None => (self.finder.find(search, &folders))
-                .map_err(|error| Mistake::of_machine(format!("cannot run pkg-config: {error}"))),
-        }
-    }
-
-    fn folders(&self) -> Result<Folders<'_>, Mistake> {
-        Ok(Folders {
-            environment: &self.environment,
-            host: self.host()?,
-            sysroot: self.target().1,
         })
     }
 }
