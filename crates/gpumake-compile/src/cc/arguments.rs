@@ -6,7 +6,7 @@ use gpumake_engine::sys::paths::NULL_DEVICE;
 
 use super::depfile_options::{DepfileOptions, DepfileScope};
 use super::options::{
-    self, COMPILING, Inner, NOT_COMPILING, RECORDS_LINES, Role, SEES_WHOLE_SOURCE,
+    self, COMPILING, DEBUG_INFO, Inner, NOT_COMPILING, Role, SEES_WHOLE_SOURCE, USES_POSITIONS,
 };
 use super::source_kind::{GpuLanguage, SourceKind};
 use crate::headers::SetupFlags;
@@ -261,7 +261,8 @@ impl Arguments {
         has_debug(&mut self.kept())
             || has_debug(&mut self.inner_options.iter())
             || self.option_with_files().is_some()
-            || self.has_anywhere(&RECORDS_LINES)
+            || self.has_anywhere(&[DEBUG_INFO])
+            || self.has_anywhere(&USES_POSITIONS)
     }
 
     /// Whether the result can depend on more of the source than the preprocessor leaves.

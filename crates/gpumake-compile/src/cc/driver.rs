@@ -78,8 +78,6 @@ impl Driver for CcDriver {
             || self.is_header()
             // Folders are compared by their spelling, of which Windows has many.
             || cfg!(windows)
-            // It puts a hash of the path into names.
-            || self.0.arguments.has("-funique-internal-linkage-names")
             || self.0.arguments.discards_output()
         {
             return Ok(None);

@@ -9,9 +9,9 @@ use gpumake_engine::{Action, Command, Observations, Observer, Output};
 use gpumake_toolchain::Dialect;
 
 use super::arguments::Arguments;
-use super::named_files;
 use super::source_kind::SourceKind;
 use super::summary::Summary;
+use super::{macros, named_files};
 use crate::formats::{depfile, literals, response_file};
 use crate::headers::PRECOMPILED;
 use crate::pass_through::Stop;
@@ -115,7 +115,7 @@ impl Source<'_> {
     ) -> Result<Option<Run>, Stop> {
         let (context, directory) = (self.context, &self.command.directory);
         let mut headers = vec![directory.join(&self.arguments.source)];
-        let mut is_silent = true;
+        let (mut is_silent, mut listing) = (true, headers[0].clone());
         if self.arguments.kind.is_preprocessed_here() {
             let own_list = text.with_extension("d");
             let own = [OsString::from("-MD"), "-MF".into(), own_list.clone().into()];
@@ -123,21 +123,17 @@ impl Source<'_> {
                 Some((options, list)) => (options.iter().map(OsString::from).collect(), list),
                 None => (own.to_vec(), &*own_list),
             };
-            let output = mark_clock(
-                context,
-                self.command.clone().args(options).args(option),
-                text,
-            )?;
+            listing = text.with_added_extension("macros");
+            let command = self.command.clone().args(options).args(option);
+            let output = mark_clock(context, command.arg(macros::LIST_OPTION), &listing)?;
             let listed = depfile::headers(list, directory, context.scratch);
             let Some(listed) = listed.filter(|_| output.status.success()) else {
                 return Ok(None);
             };
             headers.extend(listed);
             is_silent = output == Output::default();
-        } else {
-            fs_err::copy(&headers[0], text)?;
         }
-        let summary = Summary::read(text, directory)?;
+        let summary = Summary::read(&listing, text, directory)?;
         // `-MMD` lists no system header.
         let included = summary
             .included

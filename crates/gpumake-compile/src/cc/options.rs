@@ -260,10 +260,12 @@ pub(super) const COMPILING: [&str; 5] = [
     "--offload-device-only",
 ];
 
-/// Starts of the options, besides the driver's for debug information, under which a file's name or a line's
-/// number can reach the object.
-pub(super) const RECORDS_LINES: [&str; 8] = [
-    "-debug-info-kind=",
+/// How clang's compiler proper is asked for debug information.
+pub(super) const DEBUG_INFO: &str = "-debug-info-kind=";
+
+/// Starts of the options under which a file's name or a line's number can decide the object, and not only
+/// as text.
+pub(crate) const USES_POSITIONS: [&str; 10] = [
     // IR always has some debug information.
     "-flto",
     // Checks that report their place.
@@ -273,13 +275,17 @@ pub(super) const RECORDS_LINES: [&str; 8] = [
     // Code for an accelerator, which is IR too.
     "-foffload",
     "-fopenacc",
+    "-fopenmp-targets",
+    // Names and ids with a hash of the source's path.
+    "-fpseudo-probe",
+    "-funique-",
     // Functions chosen by their file.
     "-finstrument-functions-exclude-file",
 ];
 
 /// Starts of the options under which the result depends on comments, macros or `-D` options that
 /// leave no trace in the preprocessed source.
-pub(super) const SEES_WHOLE_SOURCE: [&str; 17] = [
+pub(super) const SEES_WHOLE_SOURCE: [&str; 18] = [
     "-fdiagnostics-absolute-paths",
     "-fdiagnostics-format=json",
     "-g3",
@@ -290,6 +296,7 @@ pub(super) const SEES_WHOLE_SOURCE: [&str; 17] = [
     "-fcoverage-mapping",
     "-fembed-",
     "-Wdocumentation",
+    "-Werror=documentation",
     "-Weverything",
     "-Xclang",
     // As clang's compiler proper spells three of those.

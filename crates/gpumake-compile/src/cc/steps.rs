@@ -96,17 +96,18 @@ impl Compile {
             let command = response_file::shorten(command, &context.scratch.join("+cc"))?;
             context.job.execute(&Action::new(action.stage, command))
         };
+        // The preprocessor has written the depfile, which a compile that is refused would not.
+        let depfile = self.depfile.as_ref().map(|(_, path)| &**path);
         if !self.arguments.is_compiled_in_place() {
             let object = self.files.first().map(Artifact::path);
-            let staged = self.depfile.iter().map(|(_, path)| &**path).chain(object);
-            return noting_removals(&Vec::from_iter(staged), || {
+            return noting_removals(&Vec::from_iter(depfile.into_iter().chain(object)), || {
                 execute(object.unwrap_or(NULL_DEVICE.as_ref()).to_owned())
             });
         }
         let files = self.arguments.compiled_files().into_iter();
         let files = Vec::from_iter(files.map(|file| self.command.directory.join(file)));
         in_place(context, &files, &action.outputs, || {
-            execute(self.arguments.output())
+            noting_removals(depfile.as_slice(), || execute(self.arguments.output()))
         })
     }
 }
@@ -117,10 +118,9 @@ fn noting_removals(
     staged: &[&Path],
     execute: impl FnOnce() -> gpumake_engine::Result<Output>,
 ) -> gpumake_engine::Result<Output> {
-    let missing = Vec::from_iter(staged.iter().filter(|file| !file.exists()));
-    (missing.iter()).try_for_each(|file| fs_err::write(file, ""))?;
+    (staged.iter()).try_for_each(|file| fs_err::write(file, ""))?;
     let output = execute()?;
-    for file in missing.into_iter().filter(|_| !output.status.success()) {
+    for file in staged {
         match file.metadata() {
             Ok(left) if left.len() == 0 => fs_err::remove_file(file)?,
             Ok(_) => {}

@@ -2,20 +2,22 @@
 //!
 //! The text alone is not all: columns reach debug information, indentation and `fall through`
 //! comments decide warnings, and some warnings spare code that comes from a macro. So each line of
-//! the user's code also counts as its file has it, without a comment at its end.
+//! the user's code also counts as its file has it, without a comment at its end, and so do the
+//! [`macros`] that it uses.
 
 use std::collections::{BTreeSet, HashMap};
-use std::io;
+use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Digest, Hasher, search};
 
+use super::macros::{self, Macros};
 use crate::formats::literals::Literals;
 use crate::formats::text::{self, Marker};
 
 /// Starts of the pragmas that take no macro, and that turn on no warning which only the compile would give.
-const PLAIN_PRAGMAS: [&str; 10] = [
+const PLAIN_PRAGMAS: [&str; 12] = [
     "GCC diagnostic ignored",
     "GCC diagnostic pop",
     "GCC diagnostic push",
@@ -24,7 +26,9 @@ const PLAIN_PRAGMAS: [&str; 10] = [
     "GCC system_header",
     "GCC target",
     "GCC visibility",
-    "clang diagnostic",
+    "clang diagnostic ignored",
+    "clang diagnostic pop",
+    "clang diagnostic push",
     "clang force_cuda_host_device",
 ];
 
@@ -60,19 +64,32 @@ struct UserFile {
 }
 
 impl Summary {
-    /// Reads the `text` that a preprocessor in `directory` has written.
-    pub(super) fn read(text: &Path, directory: &Path) -> io::Result<Self> {
+    /// Reads the `listing` that a preprocessor in `directory` has written, and copies it to `text`
+    /// without the directives of macros.
+    pub(super) fn read(listing: &Path, text: &Path, directory: &Path) -> io::Result<Self> {
         let ([mut code, mut positions], mut literals) =
             (<[Hasher; 2]>::default(), Literals::default());
         let (mut included, mut is_partial, mut changes_target) = (Vec::new(), false, false);
-        let mut files = HashMap::<Vec<u8>, Option<UserFile>>::new();
+        let (mut files, mut macros) = (
+            HashMap::<Vec<u8>, Option<UserFile>>::new(),
+            Macros::default(),
+        );
         let (mut name, mut number, mut is_system) = (Vec::new(), 0, false);
-        text::for_each_source_line(text, |line| {
+        let (mut source_name, mut last_with_code) = (None, Vec::new());
+        let mut copy = BufWriter::with_capacity(1 << 16, fs_err::File::create(text)?);
+        text::for_each_source_line(listing, |line| {
+            let is_of_macro = macros.take(line, is_system, &mut code);
+            let span = text::span(line);
+            if is_of_macro {
+                number += span;
+                return (0..span).try_for_each(|_| copy.write_all(b"\n"));
+            }
+            text::write_line(&mut copy, line)?;
             if let Some(marker) = Marker::read(line) {
-                positions.add(line);
                 number = marker.line();
                 if let Some(named) = marker.name {
                     named.clone_into(&mut name);
+                    source_name.get_or_insert_with(|| named.to_owned());
                     is_system = marker.is_system();
                     included.extend(marker.enters().then(|| marker.file()).flatten());
                 }
@@ -86,22 +103,30 @@ impl Summary {
                 }
                 return Ok(());
             }
-            let span = text::span(line);
             if !line.trim_ascii().is_empty() {
                 literals.take(line);
                 is_partial |= may_hide_a_macro(line);
                 changes_target |=
                     !is_system && DEFINING_PRAGMAS.iter().any(|it| line.starts_with(it));
+                // Some warnings are only for the source itself, or for lines of one file.
+                if name != last_with_code {
+                    last_with_code.clone_from(&name);
+                    positions.add(&name);
+                    code.add([2 + u8::from(source_name.as_ref() == Some(&name))]);
+                }
                 positions.add(number.to_le_bytes());
                 code.add([u8::from(is_system)]);
                 code.add(line);
                 if !is_system && let Some(Some(file)) = files.get_mut(&name) {
-                    is_partial |= file.hash(number, span, line, &mut code).is_none();
+                    is_partial |= file
+                        .hash((number, span), line, &mut macros, &mut code)
+                        .is_none();
                 }
             }
             number += span;
             Ok(())
         })?;
+        copy.flush()?;
         Ok(Self {
             code: code.finish(),
             positions: positions.finish(),
@@ -137,7 +162,13 @@ impl UserFile {
     }
 
     /// Adds the `span` lines from the line `number` on, which have become the line `output`.
-    fn hash(&mut self, number: usize, span: usize, output: &[u8], to: &mut Hasher) -> Option<()> {
+    fn hash(
+        &mut self,
+        (number, span): (usize, usize),
+        output: &[u8],
+        macros: &mut Macros,
+        to: &mut Hasher,
+    ) -> Option<()> {
         let line = |at: usize| Some(&self.text[self.lines.get(at)?.clone()]);
         let (first, mut end) = (number.checked_sub(1)?, number - 1 + span);
         while line(end - 1)?.trim_ascii_end().ends_with(b"\\") {
@@ -157,7 +188,9 @@ impl UserFile {
         let indentations = (gap.start..=first).filter_map(|at| indentation(line(at)?));
         to.add(indentations.min().unwrap_or_default().to_le_bytes());
         for at in first..end {
-            to.add(without_comment(line(at)?, output));
+            let written = without_comment(line(at)?, output);
+            to.add(written);
+            macros.hash_those_in(written, to);
         }
         Some(())
     }
@@ -193,7 +226,7 @@ fn may_hide_a_macro(line: &[u8]) -> bool {
     let Some(pragma) = line.trim_ascii_start().strip_prefix(b"#pragma ") else {
         return false;
     };
-    let mut words = pragma.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    let mut words = macros::words(pragma);
     let is_name = |word: &[u8]| word.first().is_some_and(|first| !first.is_ascii_digit());
     let is_keyword = |word: &[u8]| {
         let keywords = ["GCC", "pack", "pop", "push", "unroll"];

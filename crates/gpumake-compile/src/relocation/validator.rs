@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::call::Relocatable;
 use super::folders::{Folders, Move};
 use super::shown;
+use crate::cc::USES_POSITIONS;
 use crate::driver::Driver;
 use crate::formats::{depfile, stored_paths};
 use crate::runner::Trace;
@@ -151,7 +152,10 @@ impl<'a> Relocation<'a> {
         let object = fs_err::read(&product.staged.as_ref()?.files[0]).ok()?;
         // clang's debug information has only the part of a path that the working folder lacks.
         let has_parts = dialect == Dialect::Clang && search::contains(&object, ".debug_");
-        let (is_opaque, mut is_shown) = (shown::is_opaque(&object), Vec::new());
+        let uses_paths = |option: &String| USES_POSITIONS.iter().any(|it| option.starts_with(it));
+        let is_opaque =
+            shown::is_opaque(&object) || trace.installation.inner_options.iter().any(uses_paths);
+        let mut is_shown = Vec::new();
         let resolved = shown::resolved(product.observations.as_ref().ok()?);
         for folder in &folders.all {
             let leaves = |(path, real): &(&Path, PathBuf)| {

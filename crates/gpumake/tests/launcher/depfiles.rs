@@ -83,3 +83,10 @@ fn a_failure_removes_the_earlier_outputs_that_the_compiler_would() {
         }
     }
 }
+
+#[test]
+fn a_compile_that_only_the_preprocessor_accepts_leaves_no_depfile() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.c", "int x;\n");
+    call(&sandbox, "clang-22", "-Wa,-g -MD -c k.c").check(&["k.o", "k.d"]);
+}

@@ -103,6 +103,11 @@ fn with_the_ways_in_which_only_clang_shows_a_folder() {
             "-funique-internal-linkage-names",
             false,
         ),
+        (
+            "static int f() { return 1; } auto p = f;",
+            "-fpseudo-probe-for-profiling",
+            false,
+        ),
         ("#warning here", "-fdiagnostics-absolute-paths", false),
     ];
     is_reused_only_if_it_shows_no_folder("clang++", &cases);
@@ -114,6 +119,19 @@ fn with_the_ways_in_which_only_clang_shows_a_folder() {
         let line = format!("-g -c a.c -I{}", sandbox.path(folder).display());
         call(&sandbox, "clang", &line)
             .within("build")
+            .check(&["a.o"]);
+    }
+}
+
+#[test]
+fn gcc_instruments_functions_by_their_own_folder() {
+    let sandbox = Sandbox::new();
+    for folder in ["vendor", "mine"] {
+        let source = sandbox.path(format!("{folder}/a.c"));
+        sandbox.write(&source, "int f(void) { return 1; }\n");
+        let flags = "-finstrument-functions -finstrument-functions-exclude-file-list=vendor";
+        call(&sandbox, "gcc", &format!("{flags} -c {}", source.display()))
+            .within(folder)
             .check(&["a.o"]);
     }
 }

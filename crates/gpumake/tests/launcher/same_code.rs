@@ -26,6 +26,9 @@ const EDITS: &[(&str, &str, &str, &str, [bool; 2])] = &[
     ("-Wall -fmessage-length=30", "int f() { int not_used_anywhere_at_all; return @; }", "1", "2", [false, false]),
     ("-Wall", "int f(int a) {\n  if (a)\n    a++;\n@    a++;\n  return a; }", "// c\n", "    // c\n", [false, false]),
     ("-Wall", "#define SAME(a) a == a\nint f(int a) { return @; }", "SAME(a)", "a == a", [false, false]),
+    ("-Wall", "@\nvoid g();\nint f() { return g ? 1 : 0; }", "#define g g", "", [false, false]),
+    ("-Wall", "#define g h\n@\nvoid h();\nint f() { return g ? 1 : 0; }", "#define h h", "", [false, false]),
+    ("", "#pragma clang diagnostic warning \"-Wdocumentation\"\n/// \\param @ A value.\nint f(int x);", "x", "y", [false, false]),
     ("-Wall", "@\nint f() { return 1; }", "// Fine.", "/* /* */", [false, false]),
     ("", "@\nint f() { return 1; }", "", "#warning new", [false, false]),
     ("-Wall", "int f() { int unused; return 1; } // @", "one", "two", [false, false]),
@@ -54,6 +57,56 @@ fn with_gcc() {
 #[test]
 fn with_clang() {
     edits_are_skipped_only_if_nothing_shows_them("clang++", 1);
+}
+
+#[test]
+fn a_warning_on_comments_is_seen_however_it_is_turned_on() {
+    let sandbox = Sandbox::new();
+    for flag in ["-Wdocumentation", "-Werror=documentation"] {
+        for name in ["x", "y"] {
+            sandbox.write(
+                "a.c",
+                format!("/// \\param {name} A value.\nint f(int x);\n"),
+            );
+            call(&sandbox, "clang", &format!("-c a.c {flag}")).check(&["a.o"]);
+        }
+    }
+}
+
+#[test]
+fn code_that_moves_between_the_source_and_a_header_gets_its_warnings() {
+    let sandbox = Sandbox::new();
+    for (line, code) in [
+        ("-xc++", "namespace { struct A {}; }\nstruct B { A a; };\n"),
+        ("-Wall", "static const int x = 1;\n"),
+    ] {
+        for [header, source] in [["", code], [code, ""], ["", code]] {
+            sandbox.write("a.h", header);
+            sandbox.write("a.c", format!("#include \"a.h\"\n{source}"));
+            call(&sandbox, "gcc", &format!("{line} -Werror -c a.c")).check(&["a.o"]);
+        }
+    }
+}
+
+#[test]
+fn a_macro_that_moves_out_of_a_system_header_gets_its_warnings() {
+    let sandbox = Sandbox::new();
+    let definition = "#define CAST(x) ((int)x)\n";
+    for [system, own] in [[definition, "\n"], ["\n", definition]] {
+        sandbox.write("system/s.h", system);
+        sandbox.write(
+            "a.cpp",
+            format!("#include <s.h>\n{own}int f(long x) {{ return CAST(x); }}\n"),
+        );
+        for compiler in ["g++", "clang++"] {
+            call(
+                &sandbox,
+                compiler,
+                "-isystem system -Wold-style-cast -c a.cpp",
+            )
+            .check(&["a.o"]);
+        }
+    }
 }
 
 #[test]
