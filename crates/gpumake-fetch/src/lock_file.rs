@@ -20,7 +20,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Pin, Reference, Source};
 
-const FILE_NAME: &str = "gpumake.lock";
 const VERSION: u32 = 1;
 const HEADING: &str = "# Written by gpumake. Commit it; `gpumake fetch --update` renews it.\n";
 
@@ -79,9 +78,12 @@ impl Entry {
 }
 
 impl LockFile {
+    /// Its name, beside the manifest.
+    pub const NAME: &str = "gpumake.lock";
+
     /// Reads the lock file of the project in `root`, which may have none.
     pub fn of_project(root: &Path) -> Result<Self, Error> {
-        let path = root.join(FILE_NAME);
+        let path = root.join(Self::NAME);
         let entries = match fs_err::read_to_string(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => BTreeMap::new(),
             text => parse(&text?, &path)?,
@@ -121,9 +123,10 @@ impl LockFile {
         self.entries.retain(|name, _| keep(name));
     }
 
-    /// Writes the file, if a pin has changed.
-    pub fn save(&mut self) -> io::Result<()> {
-        if self.entries != self.saved {
+    /// Writes the file, if a pin has changed, and says whether it did.
+    pub fn save(&mut self) -> io::Result<bool> {
+        let has_changed = self.entries != self.saved;
+        if has_changed {
             let contents = Contents {
                 version: VERSION,
                 dependency: self.entries.clone(),
@@ -132,7 +135,7 @@ impl LockFile {
             write_atomically(&self.path, HEADING.to_owned() + &text)?;
             self.saved = contents.dependency;
         }
-        Ok(())
+        Ok(has_changed)
     }
 }
 

@@ -38,8 +38,10 @@ impl Project {
         engine: &'a Engine,
         notify: Notify<'a>,
     ) -> Result<Configured<'a>, Error> {
-        Configured::new(self, engine, notify, Purpose::InPlace)
-            .map_err(|mistake| self.locate(mistake))
+        self.note_for_watch(|inputs| inputs.note_lock_file(&self.layout));
+        let configured = Configured::new(self, engine, notify, Purpose::InPlace);
+        self.tell_watch();
+        configured.map_err(|mistake| self.locate(mistake))
     }
 }
 
@@ -82,7 +84,13 @@ impl<'a> Configured<'a> {
             (self.notify)(Notice::Warning(warning));
         }
         let build = self.builder();
-        build.run(&build.lock(self.notify)?, &goals.0, keep_going, progress)
+        let summary = build.run(&build.lock(self.notify)?, &goals.0, keep_going, progress)?;
+        for failed in &summary.failed {
+            let step = self.plan.step(BuildStepId(failed.number));
+            (self.project).note_for_watch(|it| it.note_failure(step, self.project.layout.root()));
+        }
+        self.project.tell_watch();
+        Ok(summary)
     }
 
     /// The commands that a build would run now, if every step changed its outputs.

@@ -113,7 +113,7 @@ impl<'a> Downloads<'a> {
         }
         // Saved at once, so that a mistake further on does not cost this download again.
         lock_file.set(name, source, &pin);
-        lock_file.save().map_err(Mistake::of_machine)?;
+        self.save(&mut lock_file)?;
         Ok(Some(folder))
     }
 
@@ -128,7 +128,14 @@ impl<'a> Downloads<'a> {
         }
         let mut lock_file = self.lock_file()?;
         lock_file.retain(|name| !is_complete || asked.contains(name));
-        lock_file.save().map_err(Mistake::of_machine)
+        self.save(&mut lock_file)
+    }
+
+    fn save(&self, lock_file: &mut LockFile) -> Result<(), Mistake> {
+        if lock_file.save().map_err(Mistake::of_machine)? {
+            (self.project).note_for_watch(|inputs| inputs.note_lock_file(&self.project.layout));
+        }
+        Ok(())
     }
 
     fn lock_file(&self) -> Result<RefMut<'_, LockFile>, Mistake> {

@@ -80,6 +80,11 @@ impl Layout {
         self.folder().join(".gpumake-state")
     }
 
+    /// The file with the last watched command's [`UnrecordedInputs`](crate::UnrecordedInputs).
+    pub fn unrecorded_file(&self) -> PathBuf {
+        self.folder().join(".gpumake-watch")
+    }
+
     /// The absolute folder of the programs.
     pub(crate) fn bin(&self) -> PathBuf {
         self.root.join(self.programs())

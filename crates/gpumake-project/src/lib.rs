@@ -35,6 +35,7 @@ mod target;
 mod tools;
 pub mod tuning;
 mod tuning_run;
+mod unrecorded;
 mod uses;
 mod wheel;
 
@@ -49,4 +50,5 @@ pub use project::{Project, Request};
 pub use scope::Setting;
 pub use target::Role;
 pub use tuning_run::Tuning;
+pub use unrecorded::UnrecordedInputs;
 pub use wheel::{WheelBuild, WheelContents};

@@ -1,12 +1,14 @@
 //! A project on disk: its manifest, and what the user asks of it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use gpumake_toolchain::arch::ArchList;
 use gpumake_toolchain::text;
 
 use crate::layout::{DEFAULT_FOLDER, Layout};
 use crate::manifest::{FILE_NAME, Manifest, ManifestFiles, Mistake};
+use crate::unrecorded::UnrecordedInputs;
 use crate::{Error, Setting, output_folder};
 
 /// The profile that is built unless another is asked for.
@@ -111,6 +113,7 @@ pub struct Project {
     files: ManifestFiles,
     /// The manifest, as it is written.
     pub(crate) manifest: Manifest,
+    unrecorded: Mutex<UnrecordedInputs>,
 }
 
 impl Project {
@@ -135,7 +138,25 @@ impl Project {
             layout,
             files,
             manifest,
+            unrecorded: Mutex::default(),
         })
+    }
+
+    /// Under `gpumake watch`, adds to what that is to follow.
+    pub(crate) fn note_for_watch(&self, note: impl FnOnce(&mut UnrecordedInputs)) {
+        if self.request.is_watched {
+            note(
+                &mut self
+                    .unrecorded
+                    .lock()
+                    .expect("no holder of this lock panics"),
+            );
+        }
+    }
+
+    /// Hands those notes to `gpumake watch`.
+    pub(crate) fn tell_watch(&self) {
+        self.note_for_watch(|inputs| inputs.save(&self.layout));
     }
 
     /// Gives a mistake its file, line and column.

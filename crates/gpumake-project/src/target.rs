@@ -27,8 +27,6 @@ pub(crate) struct Targets {
     pub(crate) left_out: Vec<LeftOut>,
     /// Each link of the [external folder](crate::Layout::external), with the folder that it leads to.
     pub(crate) links: IndexMap<PathBuf, PathBuf>,
-    /// The name and the manifest of each dependency in a folder.
-    pub(crate) local_manifests: Vec<(String, PathBuf)>,
     /// Set if the project has Python modules.
     pub(crate) python: Option<PythonProject>,
     /// Whether a dependency was passed over, so that what it would fetch is not known.

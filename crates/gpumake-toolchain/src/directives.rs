@@ -1,30 +1,70 @@
 //! Finds the preprocessor's directives in a source.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
 use gpumake_engine::search;
+use gpumake_engine::sys::paths;
 
 use crate::c_syntax::Context;
 use crate::identifier::is_word_byte;
 
 /// A line that starts with `#`, outside comments.
-pub(super) struct Directive {
+pub(crate) struct Directive {
     /// Where its `#` is in the text, and where the part that is understood here ends.
-    pub(super) span: std::ops::Range<usize>,
-    pub(super) line: usize,
+    pub(crate) span: std::ops::Range<usize>,
+    pub(crate) line: usize,
     /// Where the text after it starts, and on which line. Comments and `\` can make it span lines.
-    pub(super) line_end: usize,
-    pub(super) next_line: usize,
-    pub(super) keyword: String,
-    pub(super) argument: Vec<u8>,
+    pub(crate) line_end: usize,
+    pub(crate) next_line: usize,
+    pub(crate) keyword: String,
+    pub(crate) argument: Vec<u8>,
+}
+
+impl Directive {
+    /// The name that it includes, and whether that is in quotes.
+    pub(crate) fn included(&self) -> Option<(&Path, bool)> {
+        match (&*self.keyword, &*self.argument) {
+            ("include", [b'"', name @ .., b'"']) => Some((paths::from_bytes(name), true)),
+            ("include", [b'<', name @ .., b'>']) => Some((paths::from_bytes(name), false)),
+            _ => None,
+        }
+    }
+}
+
+/// `source`, and every path at which it or its headers may look for a header, whatever their conditions.
+pub fn reachable(source: &Path, folders: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let (mut all, mut scanned) = (BTreeSet::new(), BTreeSet::new());
+    let mut pending = vec![source.to_owned()];
+    while let Some(file) = pending.pop() {
+        let real = paths::real(&file).ok().filter(|it| it.is_file());
+        let is_new = real.is_some_and(|it| scanned.insert(it));
+        let text = is_new.then(|| std::fs::read(&file).ok()).flatten();
+        let found = directives(&text.unwrap_or_default());
+        for (name, is_quoted) in found.iter().filter_map(Directive::included) {
+            let beside = file.parent().filter(|_| is_quoted);
+            let folders = beside
+                .into_iter()
+                .chain(folders.iter().map(PathBuf::as_path));
+            pending.extend(
+                folders
+                    .map(|it| it.join(name))
+                    .filter(|it| !all.contains(it)),
+            );
+        }
+        all.insert(file);
+    }
+    all
 }
 
 /// Whether the first condition is only an include guard.
-pub(super) fn has_guard(directives: &[Directive]) -> bool {
+pub(crate) fn has_guard(directives: &[Directive]) -> bool {
     matches!(directives, [test, define, ..]
         if test.keyword == "ifndef" && define.keyword == "define" && test.argument == define.argument)
 }
 
 /// The directives of a text. One without the word `include` or `pragma` is not scanned.
-pub(super) fn directives(text: &[u8]) -> Vec<Directive> {
+pub(crate) fn directives(text: &[u8]) -> Vec<Directive> {
     let mentions = |word: &str| search::contains(text, word);
     let mut found = Vec::<Directive>::new();
     if !mentions("include") && !mentions("pragma") {

@@ -9,6 +9,7 @@ pub mod clang;
 pub mod commands;
 mod compiler_kind;
 mod dialect;
+pub mod directives;
 pub mod embed;
 mod environment;
 pub mod flags;

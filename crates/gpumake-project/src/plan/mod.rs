@@ -67,11 +67,5 @@ pub(crate) fn plan(inputs: Inputs<'_>, generators: Generators) -> Result<Plan, M
         planner.claim_outputs(id, first_step)?;
     }
     planner.compilation_database();
-    // `gpumake watch` follows what steps have read, so a step reads each of these.
-    for (name, manifest) in &inputs.targets.local_manifests {
-        let copy = inputs.layout.staging().join("manifests").join(name);
-        let step = planner.add(Work::Copy(manifest.clone()), copy, Vec::new());
-        planner.plan.always.push(step);
-    }
     Ok(planner.plan)
 }

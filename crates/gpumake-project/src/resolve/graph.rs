@@ -59,7 +59,6 @@ pub(super) fn connect(workspace: Workspace<'_, '_>) -> Result<Targets, Mistake> 
         (sorter.nodes).insert(target.name.value.clone(), Node::Waiting(Box::new(target)));
     }
     sorter.targets.left_out = workspace.left_out;
-    sorter.targets.local_manifests = workspace.local_manifests;
     sorter.targets.links = workspace.links;
     sorter.targets.skips_dependencies = workspace.skips_dependencies;
     for name in &workspace.own {

@@ -39,6 +39,9 @@ impl Declarations<'_, '_, '_> {
             return Ok(());
         }
         let path = scope.optional(&table.path)?;
+        if let Some(path) = &path {
+            (self.workspace.machine).note_folder(self.files.folder.join(&path.value));
+        }
         if table.optional
             && path
                 .as_ref()
@@ -203,10 +206,6 @@ impl Declarations<'_, '_, '_> {
     ) -> Result<Vec<Text>, Mistake> {
         let workspace = &mut *self.workspace;
         let manifest = workspace.machine.manifest(files.folder)?;
-        let file = (name.value.clone(), files.for_commands(FILE_NAME.into()));
-        workspace
-            .local_manifests
-            .extend((!is_fetched).then_some(file));
         let [chosen, base] = workspace.profiles;
         let profile = if manifest.profile.contains_key(chosen) {
             chosen

@@ -87,7 +87,6 @@ pub(super) struct Workspace<'a, 'm> {
     /// The dependencies whose download is postponed, and whose targets are therefore not known.
     pub(super) unfetched: HashSet<String>,
     pub(super) links: IndexMap<PathBuf, PathBuf>,
-    pub(super) local_manifests: Vec<(String, PathBuf)>,
     pub(super) skips_dependencies: bool,
 }
 
@@ -112,7 +111,6 @@ impl<'a, 'm> Workspace<'a, 'm> {
             taken: IndexMap::new(),
             unfetched: HashSet::new(),
             links: IndexMap::new(),
-            local_manifests: Vec::new(),
             skips_dependencies: false,
         }
     }

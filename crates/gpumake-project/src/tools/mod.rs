@@ -282,6 +282,10 @@ impl Machine for Tools<'_> {
         self.downloads.fetch(name, source)
     }
 
+    fn note_folder(&self, folder: PathBuf) {
+        (self.project).note_for_watch(|inputs| _ = inputs.folders.insert(folder));
+    }
+
     fn manifest(&self, folder: &Path) -> Result<Manifest, Mistake> {
         self.project.manifest_in(folder)
     }

@@ -7,11 +7,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Digest;
-use gpumake_engine::sys::paths;
 
-use super::directives::{Directive, directives, has_guard};
 use super::error::{COUNT_LIMIT, DEPTH_LIMIT, EmbedError, SIZE_LIMIT};
 use super::line_markers::{Numbering, name_of};
+use crate::directives::{Directive, directives, has_guard};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -151,10 +150,8 @@ impl Inliner<'_> {
         (includer, includer_name): (&Path, &Path),
         is_conditional: bool,
     ) -> Result<Option<Included>, EmbedError> {
-        let (is_local, name) = match (&*directive.keyword, &*directive.argument) {
-            ("include", [b'"', name @ .., b'"']) => (true, paths::from_bytes(name)),
-            ("include", [b'<', name @ .., b'>']) => (false, paths::from_bytes(name)),
-            _ => return Ok(None),
+        let Some((name, is_local)) = directive.included() else {
+            return Ok(None);
         };
         // Each folder, and what markers call it if it is outside the root.
         let beside = (includer.parent().zip(includer_name.parent())).filter(|_| is_local);

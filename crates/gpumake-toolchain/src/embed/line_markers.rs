@@ -4,8 +4,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::directives::Directive;
 use crate::c_syntax::string_literal;
+use crate::directives::Directive;
 
 /// What a marker calls a file: its path from `root`, if it is below that. Any other file is known by
 /// how it was `written`, or only by its last part if that is absolute.

@@ -4,7 +4,6 @@
 //! serves text and binaries alike.
 
 mod arrays;
-mod directives;
 mod error;
 mod format;
 mod header;

@@ -147,6 +147,87 @@ fn the_manifest_of_a_dependency_outside_the_project_is_watched() {
     assert_has(&watching.after(1, "value 2"), "gpumake.toml changed");
 }
 
+/// A program that prints the `VALUE` of the header `name`.
+fn printing(name: &str) -> String {
+    format!(
+        "#include <stdio.h>\n#include {name}\nint main(void) {{ printf(\"value %d\\n\", VALUE); }}\n"
+    )
+}
+
+const APP: &str = "[[executable]]\nname = 'app'\nsources = ['main.c']\n";
+
+#[test]
+fn a_header_outside_that_only_a_failed_compile_needed_is_watched() {
+    let sandbox = project(APP, &[("main.c", &printing("\"../outside/a.h\""))]);
+    sandbox.write("../outside/a.h", "#include \"new/b.h\"\n");
+    let watching = Watching::start(&sandbox, &["run"]);
+    watching.after(1, "Failed.");
+    sandbox.write("../outside/new/b.h", "");
+    watching.after(1, "undeclared");
+    sandbox.write("../outside/new/b.h", "#define VALUE 2\n");
+    watching.after(1, "value 2");
+}
+
+#[test]
+fn a_header_that_appears_outside_and_a_folder_that_is_replaced_there_are_watched() {
+    let header =
+        "#if __has_include(<more/v.h>)\n#include <more/v.h>\n#else\n#define VALUE 1\n#endif\n";
+    let manifest = format!("{APP}include = ['../outside']\n");
+    let sandbox = project(
+        &manifest,
+        &[("main.c", &printing("\"a.h\"")), ("a.h", header)],
+    );
+    sandbox.write("../outside/unrelated.txt", "");
+    let watching = Watching::start(&sandbox, &["run"]);
+    watching.after(1, "Done.");
+    for value in 2..=4 {
+        if value == 3 {
+            std::fs::remove_dir_all(sandbox.path("../outside")).unwrap();
+        }
+        sandbox.write("../outside/more/v.h", format!("#define VALUE {value}\n"));
+        watching.after(1, &format!("value {value}"));
+    }
+}
+
+#[test]
+fn a_dependencys_folder_is_watched_before_it_exists_and_for_new_sources() {
+    let dependency =
+        "dependencies.lib = { path = '../lib', include = ['.'], sources = ['**/*.c'] }";
+    let sandbox = project(
+        &format!("{dependency}\n{APP}uses = ['lib']\n"),
+        &[
+            ("main.c", &printing("\"a.h\"")),
+            ("a.h", "extern int VALUE;\n"),
+        ],
+    );
+    let watching = Watching::start(&sandbox, &["run"]);
+    watching.after(1, "Failed.");
+    sandbox.write("../lib/first.c", "int first;\n");
+    watching.after(1, "undefined reference");
+    sandbox.write("../lib/more/value.c", "int VALUE = 2;\n");
+    watching.after(1, "Done.");
+    sandbox.write("../elsewhere/again.c", "#error moved in\n");
+    std::fs::rename(sandbox.path("../elsewhere"), sandbox.path("../lib/moved")).unwrap();
+    watching.after(1, "moved in");
+}
+
+#[test]
+fn another_programs_change_to_the_lock_file_starts_a_build() {
+    let dependency = "dependencies.lib = { git = '../remote', branch = 'main' }";
+    let manifest = format!("{dependency}\n{APP}uses = ['lib']\n");
+    let sandbox = project(&manifest, &[("main.c", &printing("<v.h>"))]);
+    let publish = |value: u32| {
+        sandbox.write("../remote/include/v.h", format!("#define VALUE {value}\n"));
+        sandbox.commit("../remote");
+    };
+    publish(1);
+    let watching = Watching::start(&sandbox, &["run"]);
+    assert_lacks(&watching.after(1, "Done."), "changed");
+    publish(2);
+    sandbox.ok("fetch --update");
+    assert_has(&watching.after(1, "value 2"), "gpumake.lock changed");
+}
+
 #[test]
 fn the_flag_then_the_variable_then_the_manifest_choose_incremental_mode() {
     let files = [

@@ -12,6 +12,7 @@ mod runs;
 mod saves;
 mod targets;
 mod watch;
+mod watched_paths;
 mod wheel_contents;
 
 pub(crate) use arguments::ProjectArgs;

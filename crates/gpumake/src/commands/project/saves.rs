@@ -10,11 +10,13 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::Context;
-use gpumake_engine::{BuildState, Stamp, State};
-use gpumake_project::Layout;
-use notify::event::{AccessKind, AccessMode};
-use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
+use gpumake_engine::{BuildState, Stamp};
+use gpumake_project::{Layout, UnrecordedInputs};
+use notify::event::{AccessKind, AccessMode, ModifyKind};
+use notify::{Event, EventKind};
+use walkdir::{DirEntry, WalkDir};
+
+use super::watched_paths::WatchedPaths;
 
 /// What a build may need before any has succeeded.
 const SOURCE_EXTENSIONS: [&str; 16] = [
@@ -35,13 +37,12 @@ pub(super) enum Phase {
 
 pub(super) struct Saves {
     layout: Layout,
-    watcher: RecommendedWatcher,
+    paths: WatchedPaths,
     events: Receiver<notify::Result<Event>>,
-    /// Those of all builds so far, since one that fails records none.
-    inputs: HashSet<PathBuf>,
-    /// The folders of the inputs outside the project.
-    other_folders: HashSet<PathBuf>,
     state_stamp: Option<Stamp>,
+    unrecorded_stamp: Option<Stamp>,
+    /// What the command that last started has reported.
+    unrecorded: Option<UnrecordedInputs>,
     /// When the command last started.
     started: SystemTime,
     /// The inputs that were saved since then, before their folders were watched.
@@ -53,16 +54,13 @@ pub(super) struct Saves {
 impl Saves {
     pub(super) fn watch(layout: Layout) -> anyhow::Result<Self> {
         let (sender, events) = mpsc::channel();
-        let mut watcher = notify::recommended_watcher(sender)?;
-        (watcher.watch(layout.root(), RecursiveMode::Recursive))
-            .with_context(|| format!("cannot watch {}", layout.root().display()))?;
         let mut saves = Self {
-            layout,
-            watcher,
+            paths: WatchedPaths::new(notify::recommended_watcher(sender)?, layout.root())?,
             events,
-            inputs: HashSet::new(),
-            other_folders: HashSet::new(),
             state_stamp: None,
+            unrecorded_stamp: Stamp::at(&layout.unrecorded_file()).ok(),
+            unrecorded: None,
+            layout,
             started: SystemTime::now(),
             missed: BTreeSet::new(),
             written: HashSet::new(),
@@ -79,25 +77,29 @@ impl Saves {
     ) -> anyhow::Result<BTreeSet<PathBuf>> {
         self.learn_inputs();
         let mut saved = std::mem::take(&mut self.missed);
+        let lock_file =
+            (self.unrecorded.as_ref()).and_then(|it| it.changed_lock_file(&self.layout));
+        saved.extend(lock_file.map(Path::to_owned));
         let mut until = Instant::now() + timeout;
         while let Some(left) = until.checked_duration_since(Instant::now())
             && let Ok(event) = self.events.recv_timeout(left)
         {
-            let event = event?;
+            let mut event = event?;
+            // A new folder's files may be there before it is watched.
+            if let EventKind::Create(_) | EventKind::Modify(ModifyKind::Name(_)) = event.kind {
+                let within = Vec::from_iter(event.paths.iter().flat_map(|it| self.files_in(it)));
+                event.paths.extend(within);
+            }
             let is_write = match event.kind {
                 EventKind::Access(kind) => kind == AccessKind::Close(AccessMode::Write),
                 _ => true,
             };
             // Events were lost, so anything may have changed.
             let lost = event.need_rescan().then(|| PathBuf::from("."));
-            let paths = event
-                .paths
-                .iter()
-                .filter(|it| is_write && self.counts(it, phase));
-            let relative =
-                |path: &PathBuf| path.strip_prefix(self.layout.root()).unwrap_or(path).into();
-            for path in paths.map(relative).chain(lost) {
-                saved.insert(path);
+            let counts = |path: &&PathBuf| is_write && self.counts(path, phase);
+            for path in Vec::from_iter(event.paths.iter().filter(counts).chain(&lost)) {
+                self.paths.renew(path);
+                saved.insert(path.strip_prefix(self.layout.root()).unwrap_or(path).into());
                 until = Instant::now() + PAUSE;
             }
             if is_write && phase == Phase::Running {
@@ -107,48 +109,47 @@ impl Saves {
         if !saved.is_empty() {
             self.started = SystemTime::now();
             self.written.clear();
+            self.unrecorded = None;
         }
         Ok(saved)
     }
 
-    /// Adds the inputs that the build's state lists, if that has changed.
+    /// Adds the inputs that the command has listed since the last call.
     fn learn_inputs(&mut self) {
-        let stamp = Stamp::at(&self.layout.state_file()).ok();
-        if std::mem::replace(&mut self.state_stamp, stamp) == stamp {
-            return;
+        if has_changed(&self.layout.state_file(), &mut self.state_stamp) {
+            let state = BuildState::load(self.layout.state_file());
+            for seen in state.observations() {
+                self.add_input(seen.path());
+            }
         }
-        let state = BuildState::load(self.layout.state_file());
-        for observation in state.observations() {
-            let path = observation.path();
-            let real = path.canonicalize().unwrap_or(path.to_owned());
-            let mut links = BTreeSet::new();
-            if real != path {
-                add_links(path, &mut links);
-            }
-            links.into_iter().for_each(|link| self.add_input(link));
-            match observation.state {
-                State::Folder | State::Resolved(_) => {}
-                State::Absent => _ = self.inputs.insert(path.to_owned()),
-                _ => self.add_input(real),
-            }
+        if has_changed(&self.layout.unrecorded_file(), &mut self.unrecorded_stamp)
+            && let Some(inputs) = UnrecordedInputs::load(&self.layout)
+        {
+            (inputs.folders.iter()).for_each(|folder| self.paths.add_root(folder));
+            inputs.files.iter().for_each(|file| self.add_input(file));
+            self.unrecorded = Some(inputs);
         }
     }
 
-    /// Adds a file or a link whose folder has its real path.
-    fn add_input(&mut self, input: PathBuf) {
-        if let Some(folder) = (input.parent()).filter(|it| !it.starts_with(self.layout.root()))
-            && !self.inputs.contains(&input)
-        {
-            if self.other_folders.insert(folder.to_owned()) {
-                // A system folder that cannot be watched is no reason to stop.
-                _ = self.watcher.watch(folder, RecursiveMode::NonRecursive);
-            }
-            let saved = input.symlink_metadata().and_then(|it| it.modified());
-            if saved.is_ok_and(|it| (self.started..=SystemTime::now()).contains(&it)) {
-                self.missed.insert(input.clone());
-            }
-        }
-        self.inputs.insert(input);
+    fn add_input(&mut self, path: &Path) {
+        // The command itself may have fetched a dependency, whose files are read-only.
+        let is_saved = |input: &PathBuf| {
+            let file = input.symlink_metadata().ok();
+            let file = file.filter(|it| !it.is_dir() && !it.permissions().readonly());
+            let saved = file.and_then(|it| it.modified().ok());
+            saved.is_some_and(|it| (self.started..=SystemTime::now()).contains(&it))
+        };
+        let is_output = |input: &PathBuf| input.starts_with(self.layout.output_folder());
+        let unwatched = self.paths.add_input(path).into_iter();
+        (self.missed).extend(unwatched.filter(|it| !is_output(it) && is_saved(it)));
+    }
+
+    /// The files in `path`, if that is a folder of the project or of a dependency.
+    fn files_in(&self, path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+        let is_watched =
+            self.paths.below_root(path).is_some() && !path.starts_with(self.layout.output_folder());
+        let walk = is_watched.then(|| WalkDir::new(path).min_depth(1));
+        (walk.into_iter().flatten().flatten()).map(DirEntry::into_path)
     }
 
     fn counts(&self, path: &Path, phase: Phase) -> bool {
@@ -156,27 +157,26 @@ impl Saves {
             (path.extension()).is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|known| it == *known))
         };
         let is_hidden = |part: &OsStr| part.as_encoded_bytes().starts_with(b".");
-        match path.strip_prefix(self.layout.root()) {
+        match self.paths.below_root(path) {
             _ if path.starts_with(self.layout.output_folder()) => false,
-            _ if self.inputs.contains(path) => true,
-            Ok(relative) if relative.iter().any(is_hidden) => false,
-            Ok(_) if is_source() => true,
-            Ok(_) if self.written.contains(path) => false,
-            Ok(_) => {
-                phase == Phase::Failed || (phase == Phase::Done && self.is_like_an_input(path))
+            _ if self.paths.leads_to_input(path) => true,
+            Some((_, relative)) if relative.iter().any(is_hidden) => false,
+            Some(_) if is_source() => true,
+            Some(_) if self.written.contains(path) => false,
+            Some((root, _)) => {
+                phase == Phase::Failed
+                    || (phase == Phase::Done && self.is_like_an_input(path, root))
             }
-            Err(_) => {
-                let is_watched = path
-                    .parent()
-                    .is_some_and(|it| self.other_folders.contains(it));
-                is_watched && is_source() && !path.file_name().is_some_and(is_hidden)
+            None => {
+                self.paths.is_beside_an_input(path)
+                    && is_source()
+                    && !path.file_name().is_some_and(is_hidden)
             }
         }
     }
 
-    /// Whether a pattern that matched one of the project's inputs may match `path`.
-    fn is_like_an_input(&self, path: &Path) -> bool {
-        let root = self.layout.root();
+    /// Whether a pattern that matched an input below `root` may match `path`.
+    fn is_like_an_input(&self, path: &Path, root: &Path) -> bool {
         let is_own = |input: &&PathBuf| {
             input.starts_with(root) && !input.starts_with(self.layout.output_folder())
         };
@@ -184,19 +184,12 @@ impl Saves {
             (input.extension() == path.extension() && path.extension().is_some())
                 || (input.parent() == path.parent() && path.parent() != Some(root))
         };
-        (self.inputs.iter().filter(is_own).filter(is_alike)).any(|input| input.is_file())
+        (self.paths.inputs().filter(is_own).filter(is_alike)).any(|input| input.is_file())
     }
 }
 
-/// Adds the symbolic links on the way to `path`, each by the real path of its folder.
-fn add_links(path: &Path, links: &mut BTreeSet<PathBuf>) {
-    for link in path.ancestors() {
-        if let Ok(target) = link.read_link()
-            && let Some((folder, name)) = link.parent().zip(link.file_name())
-            && let Ok(folder) = folder.canonicalize()
-            && links.insert(folder.join(name))
-        {
-            add_links(&folder.join(target), links);
-        }
-    }
+/// Whether `file` has another stamp than the `last`, which is brought up to date.
+fn has_changed(file: &Path, last: &mut Option<Stamp>) -> bool {
+    let stamp = Stamp::at(file).ok();
+    std::mem::replace(last, stamp) != stamp
 }
