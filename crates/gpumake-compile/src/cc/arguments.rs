@@ -232,6 +232,12 @@ impl Arguments {
         })
     }
 
+    /// The target that a depfile has by default. Without `-o` that is an object, whatever is written.
+    pub(super) fn default_target(&self) -> PathBuf {
+        let name = Path::new(self.source.file_name().unwrap_or_default());
+        (self.output.clone()).unwrap_or_else(|| name.with_extension("o"))
+    }
+
     /// Whether its messages are those in colour, less the colours. Wrapped lines break elsewhere.
     pub(super) fn can_remove_colours(&self) -> bool {
         let wraps = |it: &String| it.starts_with("-fmessage-length=") && !it.ends_with("=0");

@@ -37,7 +37,7 @@ impl CcDriver {
         if arguments.depfile_path().is_none() {
             return Ok((key, None));
         }
-        let (target, form) = arguments.depfile.facts(&arguments.output());
+        let (target, form) = arguments.depfile.facts(&arguments.default_target());
         Ok((key.setting("depfile's form", form), target))
     }
 
@@ -129,7 +129,7 @@ impl Driver for CcDriver {
         let options = |path: &Path| {
             arguments
                 .depfile
-                .options(path, &arguments.output(), dialect)
+                .options(path, &arguments.default_target(), dialect)
         };
         Ok(Plan {
             steps: vec![

@@ -3,14 +3,17 @@
 
 use std::collections::HashMap;
 
-use gpumake_engine::Hasher;
+use gpumake_engine::{Digest, Hasher, search};
 
 /// Has the preprocessor leave each `#define` and `#undef` in its output.
 pub(super) const LIST_OPTION: &str = "-dD";
 
-/// The names that have been defined or used so far.
 #[derive(Default)]
-pub(super) struct Macros(HashMap<Vec<u8>, Name>);
+pub(super) struct Macros {
+    /// The names that have been defined or used so far.
+    names: HashMap<Vec<u8>, Name>,
+    all_directives: Hasher,
+}
 
 enum Name {
     /// It has this last directive, which is in a system header or not.
@@ -25,13 +28,31 @@ impl Macros {
         let Some(name) = operands.and_then(|it| words(it).next()) else {
             return false;
         };
-        if let Some(Name::Used) = self.0.get(name) {
+        self.all_directives.add(line);
+        // The preprocessor is told not to warn of a change to a built-in macro, but the compiler does.
+        if name.starts_with(b"__") && !is_system {
+            to.add(line);
+        }
+        if let Some(Name::Used) = self.names.get(name) {
             hash(line, is_system, to);
             self.hash_those_in(line, to);
         } else {
-            (self.0).insert(name.to_owned(), Name::Unused(line.to_owned(), is_system));
+            (self.names).insert(name.to_owned(), Name::Unused(line.to_owned(), is_system));
         }
         true
+    }
+
+    /// Hashes a file of the user's whole if it may restore a macro, which no directive shows.
+    pub(super) fn take_file(&mut self, text: &[u8], to: &mut Hasher) {
+        if search::contains(text, "pop_macro") {
+            to.add(text);
+            self.hash_those_in(text, to);
+        }
+    }
+
+    /// The hash of all directives.
+    pub(super) fn finish(self) -> Digest {
+        self.all_directives.finish()
     }
 
     /// Hashes the macros that `code` is the first to name, and those that they name in turn.
@@ -46,8 +67,9 @@ impl Macros {
 
     fn mark_used(&mut self, code: &[u8], directives: &mut Vec<(Vec<u8>, bool)>) {
         for word in words(code) {
-            if !matches!(self.0.get(word), Some(Name::Used))
-                && let Some(Name::Unused(line, is_system)) = self.0.insert(word.into(), Name::Used)
+            if !matches!(self.names.get(word), Some(Name::Used))
+                && let Some(Name::Unused(line, is_system)) =
+                    self.names.insert(word.into(), Name::Used)
             {
                 directives.push((line, is_system));
             }

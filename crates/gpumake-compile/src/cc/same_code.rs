@@ -25,7 +25,8 @@ struct Evidence {
     /// The files that they name, as they spell them.
     #[serde(with = "stored_paths")]
     quoted: Vec<PathBuf>,
-    /// The hash of those files, and of the names of all others.
+    /// The hash of those files, of the names of all others, and of all macros, since a message may
+    /// suggest one.
     sources: Option<Digest>,
 }
 
@@ -64,6 +65,7 @@ struct SameCode<'a> {
     directory: &'a Path,
     /// The source and its headers, as the compiler spells them.
     files: Vec<&'a PathBuf>,
+    macros: Digest,
     key: SingleKey,
 }
 
@@ -128,12 +130,14 @@ impl<'a> SameCode<'a> {
                 .into_iter()
                 .chain(&summary.included)
                 .collect(),
+            macros: summary.macros,
             key: SingleKey::new(key),
         })
     }
 
     fn hash_sources(&self, quoted: &[PathBuf]) -> Option<Digest> {
         let mut hasher = Hasher::default();
+        hasher.add(self.macros.as_bytes());
         (self.files.iter()).for_each(|file| hasher.add(file.as_os_str().as_encoded_bytes()));
         for file in quoted {
             let digest = self.context.cache().digest(&self.directory.join(file));

@@ -40,6 +40,8 @@ pub(super) struct Summary {
     pub(super) code: Digest,
     /// A hash of its files' names and its lines' numbers.
     pub(super) positions: Digest,
+    /// A hash of the directives of all macros, whether used or not.
+    pub(super) macros: Digest,
     /// The files that were included, in order, as the compiler spells them.
     pub(super) included: Vec<PathBuf>,
     /// The user's files that line markers name, which `#line` can do without including them.
@@ -99,6 +101,7 @@ impl Summary {
                 {
                     let file = UserFile::read(&directory.join(path));
                     is_partial |= file.is_none();
+                    (file.iter()).for_each(|file| macros.take_file(&file.text, &mut code));
                     files.insert(name.clone(), file);
                 }
                 return Ok(());
@@ -130,6 +133,7 @@ impl Summary {
         Ok(Self {
             code: code.finish(),
             positions: positions.finish(),
+            macros: macros.finish(),
             included,
             named: files
                 .into_keys()
@@ -184,9 +188,18 @@ impl UserFile {
                 to.add(line(at)?);
             }
         }
-        // An indentation is not misleading after a line with less.
-        let indentations = (gap.start..=first).filter_map(|at| indentation(line(at)?));
-        to.add(indentations.min().unwrap_or_default().to_le_bytes());
+        // Whether an indentation is misleading depends on that of the lines before, and on any directive.
+        if !indentation(line(first)?).is_empty() {
+            let lines = (gap.start..=first).map(line).collect::<Option<Vec<_>>>()?;
+            if lines
+                .iter()
+                .any(|it| it.trim_ascii_start().starts_with(b"#"))
+            {
+                lines[..gap.len()].iter().for_each(|it| to.add(it));
+            }
+            let lines = lines.into_iter().filter(|it| !it.trim_ascii().is_empty());
+            (BTreeSet::from_iter(lines.map(indentation)).iter()).for_each(|it| to.add(it));
+        }
         for at in first..end {
             let written = without_comment(line(at)?, output);
             to.add(written);
@@ -196,8 +209,8 @@ impl UserFile {
     }
 }
 
-fn indentation(line: &[u8]) -> Option<usize> {
-    line.iter().position(|byte| !byte.is_ascii_whitespace())
+fn indentation(line: &[u8]) -> &[u8] {
+    &line[..line.len() - line.trim_ascii_start().len()]
 }
 
 /// A line without the comment that ends it. A string with a comment's start is also in the `output`.

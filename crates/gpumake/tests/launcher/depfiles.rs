@@ -43,6 +43,7 @@ fn those_of_gcc_and_clang_name_the_real_output() {
     for compiler in ["gcc", "clang"] {
         for (flags, files) in [
             ("-MD", ["k.o", "k.d"]),
+            ("-MD -S", ["k.s", "k.d"]),
             ("-MMD -MP -o 'x $.o'", ["x $.o", "x $.d"]),
             ("-MD -MQ 't$' -MF deps.d", ["k.o", "deps.d"]),
         ] {

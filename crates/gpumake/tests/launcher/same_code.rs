@@ -28,6 +28,10 @@ const EDITS: &[(&str, &str, &str, &str, [bool; 2])] = &[
     ("-Wall", "#define SAME(a) a == a\nint f(int a) { return @; }", "SAME(a)", "a == a", [false, false]),
     ("-Wall", "@\nvoid g();\nint f() { return g ? 1 : 0; }", "#define g g", "", [false, false]),
     ("-Wall", "#define g h\n@\nvoid h();\nint f() { return g ? 1 : 0; }", "#define h h", "", [false, false]),
+    ("-Wall", "#pragma push_macro(\"g\")\n#define g g\n@\nvoid g();\nint f() { return g ? 1 : 0; }", "", "#pragma pop_macro(\"g\")", [false, false]),
+    ("-Wall", "int f(int a) {\n  if (a)\n    a++;\n@\n    a++;\n  return a; }", "#if 0\n#endif", "/*\n*/", [false, false]),
+    ("-Wall", "int f(int a) {\n  if (a)\n    a++;\n@\n    a++;\n  return a; }", "// c", "#", [false, false]),
+    ("", "@\nint f() { return 1; }", "", "#undef __FILE__", [false, false]),
     ("", "#pragma clang diagnostic warning \"-Wdocumentation\"\n/// \\param @ A value.\nint f(int x);", "x", "y", [false, false]),
     ("-Wall", "@\nint f() { return 1; }", "// Fine.", "/* /* */", [false, false]),
     ("", "@\nint f() { return 1; }", "", "#warning new", [false, false]),
@@ -110,6 +114,19 @@ fn a_macro_that_moves_out_of_a_system_header_gets_its_warnings() {
 }
 
 #[test]
+fn a_warning_may_suggest_a_macro_that_is_unused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.c", "int f(void) { return fooo(1); }\n");
+    for flags in ["", "-Dfoo(x)=x", "-D__DATE__=1"] {
+        call(&sandbox, "gcc", &format!("-c a.c {flags}")).check(&["a.o"]);
+    }
+    sandbox.write("a.c", "int x;\n");
+    call(&sandbox, "gcc", "-c a.c").run();
+    (call(&sandbox, "gcc", "-c a.c -DUNUSED").check(&["a.o"])).assert_hit();
+    call(&sandbox, "gcc", "-c a.c -D__DATE__=1").check(&["a.o"]);
+}
+
+#[test]
 fn unused_options_keep_the_object_and_its_warnings_and_get_their_own_depfile() {
     let sandbox = Sandbox::new();
     sandbox.write(
@@ -121,7 +138,7 @@ fn unused_options_keep_the_object_and_its_warnings_and_get_their_own_depfile() {
     let build =
         |flags| call(&sandbox, "gcc", &format!("-c a.c -Wall -MMD {flags}")).check(&["a.o", "a.d"]);
     build("-Ione").assert_built();
-    build("-Ione -DUNUSED -Inone").assert_hit();
+    build("-Ione -Inone").assert_hit();
     build("-Itwo").assert_built();
 }
 
