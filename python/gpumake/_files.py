@@ -30,7 +30,10 @@ class Files:
             hint = "its keys are `include` and `exclude`"
             raise BuildError(f"unknown key `{min(unknown)}` in [tool.gpumake]", hint)
         self.repository_rules = _repository_rules(root)
-        self.included = self._matching("include", settings) | _tracked_though_ignored(root)
+        # A rule of git's holds only for files that are not committed.
+        tracked = {it for it in _ignored_by_git(root, "--cached") if not _is_never(it, root)}
+        self.included = self._matching("include", settings) | set(filter(Path.is_file, tracked))
+        self.ignored = _ignored_by_git(root, "--others", "--directory") - {root}
         self.excluded = self._matching("exclude", settings)
 
     def below(self, top: Path) -> list[Path]:
@@ -40,6 +43,7 @@ class Files:
             if folder.is_relative_to(self.root):
                 rules += _rules_of(folder)
         found = _walk(top, rules, self.root) if top.is_dir() else [top]
+        found = (it for it in found if it == top or self.ignored.isdisjoint([it, *it.parents]))
         included = (file for file in self.included if file.is_relative_to(top))
         files = sorted({*found, *included} - self.excluded)
         for name in (os.fsencode(file.relative_to(top)) for file in files):
@@ -94,15 +98,14 @@ def _repository_rules(root: Path) -> Rules:
     return [] if is_ignored else rules
 
 
-def _tracked_though_ignored(root: Path) -> set[Path]:
-    """A rule of git's holds only for files that are not committed."""
+def _ignored_by_git(root: Path, *kinds: str) -> set[Path]:
+    """Only git knows what is committed, and the rules in its user's settings."""
     if not shutil.which("git"):
         return set()
-    command = ["git", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
+    command = ["git", "ls-files", "-z", "--ignored", "--exclude-standard", *kinds]
     # Outside a repository it fails, and lists nothing.
     listed = subprocess.run(command, cwd=root, capture_output=True, check=False).stdout
-    files = (root / os.fsdecode(name) for name in listed.split(b"\0"))
-    return {file for file in files if file.is_file() and not _is_never(file, root)}
+    return {root / os.fsdecode(name) for name in listed.split(b"\0") if name}
 
 
 def _is_ignored(path: Path, rules: Rules) -> bool:

@@ -45,7 +45,7 @@ impl Project {
         engine: &'a Engine,
         notify: Notify<'a>,
     ) -> Result<WheelBuild<'a>, Error> {
-        let purpose = destination.map_or(Purpose::InPlace, |_| Purpose::Wheel);
+        let purpose = destination.map_or(Purpose::Editable, |_| Purpose::Wheel);
         let configured = Configured::new(self, engine, notify, purpose);
         let build = configured.and_then(|configured| WheelBuild::new(configured, destination));
         build.map_err(|mistake| self.locate(mistake))

@@ -119,6 +119,12 @@ impl<'a> Planner<'a> {
 
     fn shared_library(&mut self, id: TargetId, library: &Library) -> BuildStepId {
         let (name, platform) = (self.inputs.targets[id].file_stem(), self.platform);
+        // A process loads one library of each name, and other packages may have one that is called the same.
+        let in_python = format!("{name}-{}", self.inputs.project);
+        let name = match self.inputs.purpose {
+            Purpose::Editable => &in_python,
+            _ => name,
+        };
         let names = library.file_names(name, platform).into_iter();
         let files = Vec::from_iter(names.map(|name| self.inputs.layout.libraries().join(name)));
         let flags = platform.shared_library_flags(&library.soname(name, platform), &files[0]);
@@ -127,9 +133,8 @@ impl<'a> Planner<'a> {
         let step = self.link(id, &device_links, files[0].clone(), &flags, &site);
         self.plan.steps[step.0].outputs = files;
         if self.inputs.purpose == Purpose::Wheel {
-            // A wheel cannot hold links, so the file has the name by which it is loaded. A process
-            // loads one library of each name, and other wheels may have one that is called the same.
-            let soname = library.soname(&format!("{name}-{}", self.inputs.project), platform);
+            // A wheel cannot hold links, so the file has the name by which it is loaded.
+            let soname = library.soname(&in_python, platform);
             let file = bundled_libraries(self.inputs.project).join(&soname);
             let output = self.inputs.layout.staging().join("python").join(&file);
             let flags = platform.shared_library_flags(&soname, soname.as_ref());

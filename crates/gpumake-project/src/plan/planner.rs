@@ -33,6 +33,8 @@ pub(crate) enum Purpose<'a> {
     InPlace,
     /// They are installed, with the library folder at this path below the prefix.
     Install(&'a Path),
+    /// They are used in the output folder, by Python modules that are installed as editable.
+    Editable,
     /// They go into a Python wheel.
     Wheel,
 }

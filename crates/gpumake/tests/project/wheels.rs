@@ -203,6 +203,33 @@ fn a_committed_file_is_distributed_though_a_rule_of_gits_names_it() {
 }
 
 #[test]
+fn the_rules_in_gits_own_settings_hold_unless_they_ignore_the_whole_project() {
+    let sandbox = package();
+    sandbox.write("../rules", "*.csv\n");
+    sandbox.shell("git init --quiet .. && git config core.excludesFile \"$PWD/../rules\"");
+    let sources = || {
+        sandbox
+            .shell("uv build --sdist && tar -tf dist/*.tar.gz")
+            .stdout
+    };
+    assert_lacks(&sources(), "table.csv");
+    sandbox.write("../rules", "*\n");
+    assert_has(&sources(), "table.csv");
+}
+
+#[test]
+fn two_editable_packages_each_load_their_own_library_of_one_name() {
+    let sandbox = package();
+    sandbox.shell(
+        "cp -r . ../second && cd ../second && mv src/ops src/more && sed -i s/1/2/ value.c && \
+         sed -i -E 's/My.Ops|demo|\\bops\\b/more/' pyproject.toml gpumake.toml",
+    );
+    sandbox.shell("pip install -e . -e ../second");
+    let printed = sandbox.python(0, "import ops, more; print(ops.VALUE, more.VALUE)");
+    assert_eq!(printed.stdout, "1 2\n");
+}
+
+#[test]
 fn an_editable_install_follows_edits_to_python_and_to_c() {
     let sandbox = package();
     sandbox.shell("pip install --config-settings profile=debug -e .");
