@@ -37,7 +37,7 @@ pub(crate) trait Machine {
     /// The folder with the files of the dependency `name`, or `None` if fetching them is postponed.
     fn fetch(&self, name: &Text, source: &Source) -> Result<Option<PathBuf>, Mistake>;
 
-    /// Is told that a dependency's `path` is `folder`, before that is looked at.
+    /// Is told of a folder in which a new file may change the result, or of a path that is missing.
     fn note_folder(&self, _folder: PathBuf) {}
 
     /// The manifest of the dependency in `folder`.

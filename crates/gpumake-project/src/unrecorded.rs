@@ -18,7 +18,7 @@ const PATH_OPTIONS: [&str; 5] = ["", "-I", "-iquote", "-isystem", "/I"];
 /// The inputs of resolving the manifest, and of the steps that failed. All paths are absolute.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct UnrecordedInputs {
-    /// The folders of dependencies with a `path`, whether or not they exist.
+    /// The folders of `path` dependencies and of globs, and the manifest's paths that are missing.
     pub folders: BTreeSet<PathBuf>,
     /// The files that a failed step may have read or looked for.
     pub files: BTreeSet<PathBuf>,

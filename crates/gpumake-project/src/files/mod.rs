@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 pub(crate) use glob::GlobCache;
 
+use crate::machine::Machine;
 use crate::manifest::{Located, Mistake, Text};
 use crate::scope::Scope;
 
@@ -19,6 +20,7 @@ pub(crate) struct Files<'a> {
     /// through a link that is made only when the build starts.
     pub(crate) base: &'a Path,
     pub(crate) globs: &'a GlobCache,
+    pub(crate) machine: &'a dyn Machine,
 }
 
 /// What one entry of a list of files does.
@@ -93,6 +95,10 @@ impl Files<'_> {
             return Err(self.missing(entry, "file"));
         }
         let found = self.globs.matching(self.folder, &path, entry)?;
+        let fixed = glob::fixed_folders(&path);
+        if found.is_empty() || path.parent() != Some(&fixed) {
+            self.machine.note_folder(self.folder.join(fixed));
+        }
         if found.is_empty() {
             return Err(entry
                 .mistake(format!("`{entry}` matches no file"))
@@ -148,6 +154,7 @@ impl Files<'_> {
         if absolute.exists() {
             return entry.mistake(format!("`{entry}` is not a {noun}"));
         }
+        self.machine.note_folder(absolute);
         let mistake = entry.mistake(format!("the {noun} `{entry}` does not exist"));
         if entry.contains('\\') {
             return mistake.hint("separate folders with `/`");

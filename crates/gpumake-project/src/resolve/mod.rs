@@ -51,6 +51,7 @@ pub(crate) fn resolve<'m>(
         folder: layout.root(),
         base: Path::new(""),
         globs: &GlobCache::default(),
+        machine: &*machine.clone(),
     };
     let base = Profile::base_of(manifest, profile)?;
     let mut workspace = Workspace::new(manifest, layout, [profile, base], machine);

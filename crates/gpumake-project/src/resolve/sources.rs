@@ -40,7 +40,9 @@ impl Declarations<'_, '_, '_> {
         }
         let path = scope.optional(&table.path)?;
         if let Some(path) = &path {
-            (self.workspace.machine).note_folder(self.files.folder.join(&path.value));
+            self.files
+                .machine
+                .note_folder(self.files.folder.join(&path.value));
         }
         if table.optional
             && path
@@ -86,6 +88,7 @@ impl Declarations<'_, '_, '_> {
                     folder: &folder,
                     base: &base,
                     globs: &GlobCache::default(),
+                    ..self.files
                 };
                 self.contents(name, table, scope, files)?
             }

@@ -212,6 +212,33 @@ fn a_dependencys_folder_is_watched_before_it_exists_and_for_new_sources() {
 }
 
 #[test]
+fn a_missing_source_outside_is_watched() {
+    for name in ["v.c", "*.c"] {
+        let manifest = APP.replace("'main.c'", &format!("'main.c', '../outside/{name}'"));
+        let sandbox = project(
+            &manifest,
+            &[
+                ("main.c", &printing("\"a.h\"")),
+                ("a.h", "extern int VALUE;\n"),
+            ],
+        );
+        let watching = Watching::start(&sandbox, &["run"]);
+        watching.after(1, "Failed.");
+        sandbox.write("../outside/v.c", "int VALUE = 2;\n");
+        watching.after(1, "value 2");
+    }
+}
+
+#[test]
+fn a_task_that_writes_a_source_as_it_was_comes_to_an_end() {
+    let task =
+        "[[task]]\nname = 'format'\ncommand = ['sh', '-c', 'sed -i s/x/y/ main.c && sleep 1']\n";
+    let sandbox = project(task, &[("main.c", "int y;\n")]);
+    let printed = Watching::start(&sandbox, &["task", "format"]).after(1, "Done.");
+    assert_eq!(printed.matches("main.c changed").count(), 1, "{printed}");
+}
+
+#[test]
 fn another_programs_change_to_the_lock_file_starts_a_build() {
     let dependency = "dependencies.lib = { git = '../remote', branch = 'main' }";
     let manifest = format!("{dependency}\n{APP}uses = ['lib']\n");

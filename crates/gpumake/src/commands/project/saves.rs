@@ -4,13 +4,13 @@
 //! only if a build has read it or looked for it, or if its name is that of a source. Afterwards, any file
 //! that a pattern may match counts too, and after a failure, any file at all.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant, SystemTime};
 
-use gpumake_engine::{BuildState, Stamp};
+use gpumake_engine::{BuildState, Digest, Stamp};
 use gpumake_project::{Layout, UnrecordedInputs};
 use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Event, EventKind};
@@ -49,6 +49,8 @@ pub(super) struct Saves {
     missed: BTreeSet<PathBuf>,
     /// The other files that were written while it ran, such as its own results or its log.
     written: HashSet<PathBuf>,
+    /// The contents of each file at its last save.
+    contents: HashMap<PathBuf, Digest>,
 }
 
 impl Saves {
@@ -64,6 +66,7 @@ impl Saves {
             started: SystemTime::now(),
             missed: BTreeSet::new(),
             written: HashSet::new(),
+            contents: HashMap::new(),
         };
         saves.learn_inputs();
         Ok(saves)
@@ -106,12 +109,25 @@ impl Saves {
                 self.written.extend(event.paths);
             }
         }
+        // The command may itself write an input again, as a formatter does.
+        saved.retain(|path| self.has_new_contents(path) || phase != Phase::Running);
         if !saved.is_empty() {
             self.started = SystemTime::now();
             self.written.clear();
             self.unrecorded = None;
         }
         Ok(saved)
+    }
+
+    fn has_new_contents(&mut self, saved: &Path) -> bool {
+        let path = self.layout.root().join(saved);
+        match path.is_file().then(|| Digest::of_file(&path)) {
+            Some(Ok(now)) => self.contents.insert(path, now) != Some(now),
+            _ => {
+                self.contents.remove(&path);
+                true
+            }
+        }
     }
 
     /// Adds the inputs that the command has listed since the last call.
