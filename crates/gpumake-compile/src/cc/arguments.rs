@@ -212,12 +212,14 @@ impl Arguments {
         self.has("-fsyntax-only") || self.output() == Path::new(NULL_DEVICE)
     }
 
+    fn assembler_options(&self) -> impl Iterator<Item = &str> {
+        let forwarded = self.values("-Wa,").flat_map(|it| it.split(','));
+        forwarded.chain(self.values("-Xassembler"))
+    }
+
     /// The options that have the assembler print or write a listing.
     fn listings(&self) -> impl Iterator<Item = &str> {
-        let forwarded = self.values("-Wa,").flat_map(|it| it.split(','));
-        forwarded
-            .chain(self.values("-Xassembler"))
-            .filter(|it| it.starts_with("-a"))
+        self.assembler_options().filter(|it| it.starts_with("-a"))
     }
 
     pub(crate) fn depfile_path(&self) -> Option<PathBuf> {
@@ -266,6 +268,7 @@ impl Arguments {
         };
         has_debug(&mut self.kept())
             || has_debug(&mut self.inner_options.iter())
+            || (self.assembler_options()).any(|it| it.trim_start_matches('-').starts_with('g'))
             || self.option_with_files().is_some()
             || self.has_anywhere(&[DEBUG_INFO])
             || self.has_anywhere(&USES_POSITIONS)

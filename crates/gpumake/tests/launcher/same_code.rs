@@ -114,6 +114,24 @@ fn a_macro_that_moves_out_of_a_system_header_gets_its_warnings() {
 }
 
 #[test]
+fn the_assemblers_line_table_follows_lines_that_move() {
+    let sandbox = Sandbox::new();
+    for flags in [
+        "-Wa,-g",
+        "-Wa,--noexecstack,--gdwarf-5",
+        "-Xassembler --gdwarf-4",
+    ] {
+        for start in ["", "\n"] {
+            sandbox.write(
+                "a.c",
+                format!("{start}void f(void) {{ __asm__(\"nop\"); }}\n"),
+            );
+            call(&sandbox, "gcc", &format!("-pipe {flags} -c a.c")).check(&["a.o"]);
+        }
+    }
+}
+
+#[test]
 fn a_warning_may_suggest_a_macro_that_is_unused() {
     let sandbox = Sandbox::new();
     sandbox.write("a.c", "int f(void) { return fooo(1); }\n");
