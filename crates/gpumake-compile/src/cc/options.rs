@@ -182,6 +182,8 @@ const STARTS: &[(&str, Role)] = &[
     ("-fdirectives-only", Untracked),
     ("-fpreprocessed", Untracked),
     ("-fuse-line-directives", Untracked),
+    // clang names offloaded code and data by their file's inode.
+    ("-fopenmp-targets", Untracked),
     // HIP and CUDA.
     ("--offload-arch-tool", Untracked),
     ("--amdgpu-target=", Gpu),
@@ -265,7 +267,7 @@ pub(super) const DEBUG_INFO: &str = "-debug-info-kind=";
 
 /// Starts of the options under which a file's name or a line's number can decide the object, and not only
 /// as text.
-pub(crate) const USES_POSITIONS: [&str; 10] = [
+pub(crate) const USES_POSITIONS: [&str; 9] = [
     // IR always has some debug information.
     "-flto",
     // Checks that report their place.
@@ -275,7 +277,6 @@ pub(crate) const USES_POSITIONS: [&str; 10] = [
     // Code for an accelerator, which is IR too.
     "-foffload",
     "-fopenacc",
-    "-fopenmp-targets",
     // Names and ids with a hash of the source's path.
     "-fpseudo-probe",
     "-funique-",

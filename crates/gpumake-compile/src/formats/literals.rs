@@ -95,6 +95,9 @@ impl Literals {
         {
             self.volatile.get_or_insert("assembly that is computed");
         }
+        if starts_target_region(line) {
+            (self.volatile).get_or_insert("an OpenMP target region, which clang names by an inode");
+        }
         while !line.is_empty() {
             line = match self.raw_end.take() {
                 Some(end) => self.take_raw(line, end),
@@ -167,6 +170,11 @@ impl Literals {
             .or(reads)
             .or_else(|| pastes().filter(|_| literal.contains(&b'\\')));
     }
+}
+
+fn starts_target_region(line: &[u8]) -> bool {
+    let has = |part| search::contains(line, part);
+    has("omp") && has("target") && !has("declare") && (has("#pragma omp") || has("omp::"))
 }
 
 fn is_raw_prefix(code: &[u8]) -> bool {

@@ -132,6 +132,19 @@ fn the_assemblers_line_table_follows_lines_that_move() {
 }
 
 #[test]
+fn an_openmp_target_region_has_the_name_of_its_present_file() {
+    let sandbox = Sandbox::new();
+    for earlier in ["first.c", "second.c"] {
+        sandbox.write(
+            "a.c",
+            "void f(int* a) {\n#pragma omp target map(a[0:1])\n*a = 1;\n}\n",
+        );
+        call(&sandbox, "clang", "-fopenmp -c a.c").check(&["a.o"]);
+        std::fs::rename(sandbox.path("a.c"), sandbox.path(earlier)).unwrap();
+    }
+}
+
+#[test]
 fn a_warning_may_suggest_a_macro_that_is_unused() {
     let sandbox = Sandbox::new();
     sandbox.write("a.c", "int f(void) { return fooo(1); }\n");

@@ -84,6 +84,10 @@ impl HostCompile {
             }
             Ok(product)
         };
+        // clang names an OpenMP target region by its file's inode, which no key has.
+        if installation.dialect == Dialect::Clang && self.arguments.has("-fopenmp") {
+            return compile();
+        }
         job.run_with(&action, || match &mut other_checkouts {
             Some(validator) => job.reuse(&action, validator, Outcome::Reused, compile),
             None => compile(),
