@@ -183,7 +183,7 @@ impl UserFile {
         }
         let gap = self.previous.min(first)..first;
         // gcc looks for a `fall through` comment between the last code and a label.
-        if search::find_all(output, ":").count() > 2 * search::find_all(output, "::").count() {
+        if may_start_a_label(output) {
             for at in gap.start.saturating_sub(1)..first {
                 to.add(line(at)?);
             }
@@ -207,6 +207,13 @@ impl UserFile {
         }
         Some(())
     }
+}
+
+/// A label's colon may be on a later line, after its name or within the value of a `case`.
+fn may_start_a_label(code: &[u8]) -> bool {
+    search::find_all(code, ":").count() > 2 * search::find_all(code, "::").count()
+        || macros::words(code).any(|word| word == b"case")
+        || (macros::words(code).last()).is_some_and(|word| code.trim_ascii_end().ends_with(word))
 }
 
 fn indentation(line: &[u8]) -> &[u8] {

@@ -23,6 +23,8 @@ const EDITS: &[(&str, &str, &str, &str, [bool; 2])] = &[
     ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: a++;\n// @\ncase 1: a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
     ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: a++; // @\ncase 1: a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
     ("-Wextra", "#include <errno.h>\nint f(int a) {\nswitch (a) {\ncase 0: a++;\n// @\n\ncase EINTR: a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
+    ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: a++;\n// @\nagain\n:\ncase 1: a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
+    ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: a++;\n// @\ncase (\n1): a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
     ("-Wall -fmessage-length=30", "int f() { int not_used_anywhere_at_all; return @; }", "1", "2", [false, false]),
     ("-Wall", "int f(int a) {\n  if (a)\n    a++;\n@    a++;\n  return a; }", "// c\n", "    // c\n", [false, false]),
     ("-Wall", "#define SAME(a) a == a\nint f(int a) { return @; }", "SAME(a)", "a == a", [false, false]),
