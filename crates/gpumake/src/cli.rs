@@ -14,7 +14,7 @@ const FIRST_STEPS: [&str; 3] = [
     "cmake -B build -DCMAKE_CUDA_COMPILER_LAUNCHER=gpumake",
 ];
 
-/// A build tool and compiler cache for CUDA and OpenCL code
+/// A build tool and compiler cache for CUDA, HIP and OpenCL code
 #[derive(Parser)]
 #[command(
     name = "gpumake",

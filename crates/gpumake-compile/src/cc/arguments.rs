@@ -227,11 +227,11 @@ impl Arguments {
     }
 
     pub(crate) fn output(&self) -> PathBuf {
-        let name = Path::new(self.source.file_name().unwrap_or_default());
-        self.output.clone().unwrap_or_else(|| match self.kind {
-            SourceKind::Header(_) => self.source.with_added_extension("gch"),
-            _ => name.with_extension(if self.has("-S") { "s" } else { "o" }),
-        })
+        match (&self.output, &self.kind) {
+            (None, SourceKind::Header(_)) => self.source.with_added_extension("gch"),
+            (None, _) if self.has("-S") => self.default_target().with_extension("s"),
+            _ => self.default_target(),
+        }
     }
 
     /// The target that a depfile has by default. Without `-o` that is an object, whatever is written.

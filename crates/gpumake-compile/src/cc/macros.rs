@@ -1,90 +1,110 @@
 //! The macros that the user's code uses. Two sources with the same preprocessed text can get different
 //! warnings, since compilers spare code that comes from a macro, or from a system header's macro.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
-use gpumake_engine::{Digest, Hasher, search};
+use gpumake_engine::{Digest, Hasher};
+use gpumake_toolchain::identifier::is_word_byte;
 
 /// Has the preprocessor leave each `#define` and `#undef` in its output.
 pub(super) const LIST_OPTION: &str = "-dD";
 
+/// Each `#define` and `#undef` of a compile, in order.
 #[derive(Default)]
-pub(super) struct Macros {
-    /// The names that have been defined or used so far.
-    names: HashMap<Vec<u8>, Name>,
-    all_directives: Hasher,
+pub(super) struct Macros(Vec<Directive>);
+
+pub(super) struct Directive {
+    pub(super) text: Vec<u8>,
+    pub(super) is_system: bool,
+    /// How many lines of code come before it.
+    pub(super) position: usize,
 }
 
-enum Name {
-    /// It has this last directive, which is in a system header or not.
-    Unused(Vec<u8>, bool),
-    Used,
-}
+/// The words of some code, and of the macros that it uses.
+#[derive(Default)]
+pub(super) struct Vocabulary<'a>(HashSet<&'a [u8]>);
 
 impl Macros {
-    /// Whether `line` is a macro's directive. That is hashed once the macro is used.
-    pub(super) fn take(&mut self, line: &[u8], is_system: bool, to: &mut Hasher) -> bool {
-        let operands = (line.strip_prefix(b"#define ")).or_else(|| line.strip_prefix(b"#undef "));
-        let Some(name) = operands.and_then(|it| words(it).next()) else {
-            return false;
-        };
-        self.all_directives.add(line);
-        // The preprocessor is told not to warn of a change to a built-in macro, but the compiler does.
-        if name.starts_with(b"__") && !is_system {
-            to.add(line);
-        }
-        if let Some(Name::Used) = self.names.get(name) {
-            hash(line, is_system, to);
-            self.hash_those_in(line, to);
-        } else {
-            (self.names).insert(name.to_owned(), Name::Unused(line.to_owned(), is_system));
-        }
-        true
+    pub(super) fn push(&mut self, directive: Directive) {
+        self.0.push(directive);
     }
 
-    /// Hashes a file of the user's whole if it may restore a macro, which no directive shows.
-    pub(super) fn take_file(&mut self, text: &[u8], to: &mut Hasher) {
-        if search::contains(text, "pop_macro") {
-            to.add(text);
-            self.hash_those_in(text, to);
-        }
+    /// A hash of all directives, whether used or not.
+    pub(super) fn digest(&self) -> Digest {
+        let mut hasher = Hasher::default();
+        self.0.iter().for_each(|it| hasher.add(&it.text));
+        hasher.finish()
     }
 
-    /// The hash of all directives.
-    pub(super) fn finish(self) -> Digest {
-        self.all_directives.finish()
-    }
-
-    /// Hashes the macros that `code` is the first to name, and those that they name in turn.
-    pub(super) fn hash_those_in(&mut self, code: &[u8], to: &mut Hasher) {
-        let mut directives = Vec::new();
-        self.mark_used(code, &mut directives);
-        while let Some((directive, is_system)) = directives.pop() {
-            hash(&directive, is_system, to);
-            self.mark_used(&directive, &mut directives);
-        }
-    }
-
-    fn mark_used(&mut self, code: &[u8], directives: &mut Vec<(Vec<u8>, bool)>) {
-        for word in words(code) {
-            if !matches!(self.names.get(word), Some(Name::Used))
-                && let Some(Name::Unused(line, is_system)) =
-                    self.names.insert(word.into(), Name::Used)
-            {
-                directives.push((line, is_system));
+    /// Adds the directives of the macros that `code` may use, directly or through others.
+    pub(super) fn hash_used_by<'a>(
+        &'a self,
+        code: impl Iterator<Item = &'a [u8]>,
+        to: &mut Hasher,
+    ) -> Vocabulary<'a> {
+        let mut vocabulary = Vocabulary(code.flat_map(words).collect());
+        let mut is_used = vec![false; self.0.len()];
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            // Most macros use earlier ones, so this order needs few rounds.
+            for (directive, is_used) in self.0.iter().zip(&mut is_used).rev() {
+                if !*is_used && vocabulary.spells(directive.name()) {
+                    (*is_used, has_grown) = (true, true);
+                    vocabulary.0.extend(words(&directive.text));
+                }
             }
         }
+        for (directive, is_used) in self.0.iter().zip(is_used) {
+            // The compiler itself reads some reserved names, and warns of a change to a built-in one.
+            if is_used || directive.name().starts_with(b"__") {
+                to.add(&directive.text);
+                to.add([u8::from(directive.is_system)]);
+                to.add(directive.position.to_le_bytes());
+            }
+        }
+        vocabulary
     }
 }
 
-fn hash(directive: &[u8], is_system: bool, to: &mut Hasher) {
-    to.add([u8::from(is_system)]);
-    to.add(directive);
+impl Directive {
+    fn name(&self) -> &[u8] {
+        defined_by(&self.text).unwrap_or_default()
+    }
+}
+
+impl Vocabulary<'_> {
+    /// Whether `name` is one of the words, or `##` could paste it together from words and numbers.
+    pub(super) fn spells(&self, name: &[u8]) -> bool {
+        let is_piece = |piece: &[u8]| matches!(piece, [b'0'..=b'9']) || self.0.contains(piece);
+        if is_piece(name) {
+            return true;
+        }
+        // The lengths of the starts of `name` that can be pasted together.
+        let mut spelled = vec![0];
+        for end in 1..=name.len() {
+            if spelled.iter().any(|start| is_piece(&name[*start..end])) {
+                spelled.push(end);
+            }
+        }
+        spelled.last() == Some(&name.len())
+    }
+}
+
+/// The macro's name, if `line` is a `#define` or an `#undef`.
+pub(super) fn defined_by(line: &[u8]) -> Option<&[u8]> {
+    let directive = line.strip_prefix(b"#")?.trim_ascii_start();
+    let operands = (directive.strip_prefix(b"define ")).or(directive.strip_prefix(b"undef "))?;
+    let operands = operands.trim_ascii_start();
+    let (name, rest) = operands.split_at(operands.iter().take_while(|it| is_in_word(**it)).count());
+    // A backslash may continue the name.
+    (!name.is_empty() && !rest.starts_with(b"\\")).then_some(name)
 }
 
 /// The identifiers and numbers in some code.
 pub(super) fn words(code: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let is_in_word =
-        |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 128..);
-    (code.split(move |byte| !is_in_word(byte))).filter(|word| !word.is_empty())
+    (code.split(|byte| !is_in_word(*byte))).filter(|word| !word.is_empty())
+}
+
+fn is_in_word(byte: u8) -> bool {
+    is_word_byte(byte) || byte == b'$' || !byte.is_ascii()
 }

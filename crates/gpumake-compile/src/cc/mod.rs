@@ -15,6 +15,7 @@ mod options;
 pub(crate) mod same_code;
 mod settings;
 mod source_kind;
+mod source_text;
 pub(crate) mod steps;
 mod summary;
 

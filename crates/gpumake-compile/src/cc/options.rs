@@ -286,7 +286,7 @@ pub(crate) const USES_POSITIONS: [&str; 9] = [
 
 /// Starts of the options under which the result depends on comments, macros or `-D` options that
 /// leave no trace in the preprocessed source.
-pub(super) const SEES_WHOLE_SOURCE: [&str; 18] = [
+pub(super) const SEES_WHOLE_SOURCE: [&str; 20] = [
     "-fdiagnostics-absolute-paths",
     "-fdiagnostics-format=json",
     "-g3",
@@ -299,6 +299,9 @@ pub(super) const SEES_WHOLE_SOURCE: [&str; 18] = [
     "-Wdocumentation",
     "-Werror=documentation",
     "-Weverything",
+    // At this level, any comment allows a fall through.
+    "-Wimplicit-fallthrough=1",
+    "-Werror=implicit-fallthrough=1",
     "-Xclang",
     // As clang's compiler proper spells three of those.
     "-debug-info-macro",

@@ -112,17 +112,20 @@ impl Compile {
     }
 }
 
-/// Has `execute` write the `staged` files over empty ones, which stand for the outputs of an earlier
+/// Has `execute` write the `staged` files over ones that stand for the outputs of an earlier
 /// compile. Those that a failing compiler removes are then removed at their own paths too.
 fn noting_removals(
     staged: &[&Path],
     execute: impl FnOnce() -> gpumake_engine::Result<Output>,
 ) -> gpumake_engine::Result<Output> {
-    (staged.iter()).try_for_each(|file| fs_err::write(file, ""))?;
+    const EARLIER: &[u8] = b"not written by the compiler";
+    (staged.iter()).try_for_each(|file| fs_err::write(file, EARLIER))?;
     let output = execute()?;
     for file in staged {
         match file.metadata() {
-            Ok(left) if left.len() == 0 => fs_err::remove_file(file)?,
+            Ok(left) if left.len() == EARLIER.len() as u64 && fs_err::read(file)? == EARLIER => {
+                fs_err::remove_file(file)?;
+            }
             Ok(_) => {}
             Err(_) => Staged::mark_removed(file)?,
         }

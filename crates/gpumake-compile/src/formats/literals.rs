@@ -174,7 +174,7 @@ impl Literals {
 
 fn starts_target_region(line: &[u8]) -> bool {
     let has = |part| search::contains(line, part);
-    has("omp") && has("target") && !has("declare") && (has("#pragma omp") || has("omp::"))
+    has("target") && !has("declare") && (has("#pragma omp") || has("omp::"))
 }
 
 fn is_raw_prefix(code: &[u8]) -> bool {

@@ -1,6 +1,6 @@
 //! A C or C++ file is not compiled again if the preprocessor gives the same code, and only then.
 
-use crate::harness::call;
+use crate::harness::{call, nvcc};
 use crate::support::Sandbox;
 
 /// Flags, a header with an `@`, what that is before and after, and whether gcc and clang may skip the
@@ -11,6 +11,9 @@ const EDITS: &[(&str, &str, &str, &str, [bool; 2])] = &[
     ("-g", "int f() { return 1; } // @", "one", "two", [true, false]),
     ("", "@int f() { return 1; }", "", "/* A new line. */\n", [true, false]),
     ("", "#define UNUSED @\nint f() { return 1; }", "1", "2", [true, true]),
+    ("", "@#ifndef GUARD\nint f() { return 1; }\n#endif", "", "#define UNUSED \\\n 1\n", [true, false]),
+    ("-Wall", "int f(int a) {\n  a++;\n@  return a; }", "", "  /* A\n   * comment. */\n\n", [true, false]),
+    ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: break;\n// @\ncase 1: a++;\n}\nreturn a; }", "one", "two", [true, true]),
     // Positions.
     ("-g", "@int f() { return 1; }", "", "\n", [false, false]),
     ("-g", "int f(int a) { return @a + 1; }", "", "   ", [false, false]),
@@ -25,6 +28,15 @@ const EDITS: &[(&str, &str, &str, &str, [bool; 2])] = &[
     ("-Wextra", "#include <errno.h>\nint f(int a) {\nswitch (a) {\ncase 0: a++;\n// @\n\ncase EINTR: a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
     ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: a++;\n// @\nagain\n:\ncase 1: a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
     ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: a++;\n// @\ncase (\n1): a++;\n}\nreturn a; }", "fall through", "oops", [false, false]),
+    ("-Wimplicit-fallthrough=2", "int f(int a) {\nswitch (a) {\ncase 0: a++;\n/* It @. */\ncase 1: a++;\n}\nreturn a; }", "FALLS -- Thru", "stops", [false, false]),
+    ("-Wno-unknown-warning-option -Wimplicit-fallthrough=1", "int f(int a) {\nswitch (a) {\ncase 0: a++;\n@\ncase 1: a++;\n}\nreturn a; }", "// c", "", [false, false]),
+    ("-Wextra", "int f(int a) {\nswitch (a) {\ncase 0: a++;\n// fall through\n@\ncase 1: a++;\n}\nreturn a; }", "", "#define UNUSED", [false, false]),
+    ("-Wextra", "#define ID(x) x\nint f(int a) {\nID(switch (a) {\ncase 0: a++;\n// @\ncase 1: a++;\n})\nreturn a; }", "fall through", "oops", [false, false]),
+    ("-Wall", "#define BODY \\\n  if (a) \\\n    a++; \\\n@a++;\nint f(int a) { BODY return a; }", "  ", "    ", [false, false]),
+    ("-Wall", "#define ID(x) x\nint f(int a) { ID(\n  if (a)\n    a++;\n@a++;\n) return a; }", "  ", "    ", [false, false]),
+    ("-Wall", "#define CAT(a, b) a##b\n#define one(x) x\n#define SAME(a) @\nint f(int a) { return CAT(SA, ME)(a); }", "one(a) == a", "a == a", [false, false]),
+    ("-Wall", "// c\rint f(int a) { return @a == a; }", "", " ", [false, false]),
+    ("-g", "/* *\\\n/ int f(int a) { return @a; } /* */", "", " ", [false, false]),
     ("-Wall -fmessage-length=30", "int f() { int not_used_anywhere_at_all; return @; }", "1", "2", [false, false]),
     ("-Wall", "int f(int a) {\n  if (a)\n    a++;\n@    a++;\n  return a; }", "// c\n", "    // c\n", [false, false]),
     ("-Wall", "#define SAME(a) a == a\nint f(int a) { return @; }", "SAME(a)", "a == a", [false, false]),
@@ -136,13 +148,17 @@ fn the_assemblers_line_table_follows_lines_that_move() {
 #[test]
 fn an_openmp_target_region_has_the_name_of_its_present_file() {
     let sandbox = Sandbox::new();
-    for earlier in ["first.c", "second.c"] {
-        sandbox.write(
-            "a.c",
-            "void f(int* a) {\n#pragma omp target map(a[0:1])\n*a = 1;\n}\n",
-        );
+    let code = "void f(int* a) {\n#pragma omp target map(a[0:1])\n*a = 1;\n}\n";
+    let with_nvcc = nvcc(&sandbox, "-ccbin clang++ -Xcompiler -fopenmp -c a.cu");
+    for earlier in ["first", "second"] {
+        sandbox.write("a.c", code);
         call(&sandbox, "clang", "-fopenmp -c a.c").check(&["a.o"]);
-        std::fs::rename(sandbox.path("a.c"), sandbox.path(earlier)).unwrap();
+        sandbox.write("a.cu", code);
+        with_nvcc.check(&["a.o"]);
+        for source in ["a.c", "a.cu"] {
+            let kept = sandbox.path(format!("{earlier}-{source}"));
+            std::fs::rename(sandbox.path(source), kept).unwrap();
+        }
     }
 }
 
