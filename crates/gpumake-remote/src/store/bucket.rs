@@ -101,6 +101,14 @@ impl Bucket {
     }
 }
 
+/// The clouds' codes for a bucket that does not exist, or whose name no bucket can have.
+const NO_BUCKET: [&str; 4] = [
+    "NoSuchBucket",
+    "InvalidBucketName",
+    "ContainerNotFound",
+    "InvalidResourceName",
+];
+
 /// Only the status of an answer is kept, since its text and its URL may hold credentials.
 fn described(error: &object_store::Error) -> Error {
     let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
@@ -110,7 +118,7 @@ fn described(error: &object_store::Error) -> Error {
     };
     let says = |code| refused.body().is_some_and(|body| body.contains(code));
     let code = match status.as_u16() {
-        404 if says("NoSuchBucket") || says("ContainerNotFound") => {
+        400 | 404 if NO_BUCKET.into_iter().any(says) => {
             return Error::Unsupported("have that bucket");
         }
         404 => Code::NotFound,

@@ -93,11 +93,13 @@ fn credentials_come_from_a_profile_and_an_anonymous_reader_sends_none() {
 #[test]
 fn a_bucket_that_does_not_exist_is_named() {
     let server = ObjectServer::minio();
-    let mut client = server.client("read");
-    assert_one_warning(
-        &client.set("", "s3://other").compile_c(),
-        "does not have that bucket",
-    );
+    for address in ["s3://other", "s3://x"] {
+        let mut client = server.client("read");
+        assert_one_warning(
+            &client.set("", address).compile_c(),
+            "does not have that bucket",
+        );
+    }
 }
 
 /// Builds `a.c` on a new machine, for a branch on which its header has this `value`.
