@@ -55,8 +55,7 @@ impl Macros {
             }
         }
         for (directive, is_used) in self.0.iter().zip(is_used) {
-            // The compiler itself reads some reserved names, and warns of a change to a built-in one.
-            if is_used || directive.name().starts_with(b"__") {
+            if is_used || directive.matters_unused() {
                 to.add(&directive.text);
                 to.add([u8::from(directive.is_system)]);
                 to.add(directive.position.to_le_bytes());
@@ -69,6 +68,12 @@ impl Macros {
 impl Directive {
     fn name(&self) -> &[u8] {
         defined_by(&self.text).unwrap_or_default()
+    }
+
+    /// The compiler itself reads some reserved names, and warns of a change to a built-in one. clang
+    /// warns of Unicode characters only when it compiles.
+    fn matters_unused(&self) -> bool {
+        self.name().starts_with(b"__") || !self.text.is_ascii() || self.text.contains(&b'\\')
     }
 }
 

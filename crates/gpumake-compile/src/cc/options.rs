@@ -286,7 +286,7 @@ pub(crate) const USES_POSITIONS: [&str; 9] = [
 
 /// Starts of the options under which the result depends on comments, macros or `-D` options that
 /// leave no trace in the preprocessed source.
-pub(super) const SEES_WHOLE_SOURCE: [&str; 20] = [
+pub(super) const SEES_WHOLE_SOURCE: [&str; 23] = [
     "-fdiagnostics-absolute-paths",
     "-fdiagnostics-format=json",
     "-g3",
@@ -299,9 +299,13 @@ pub(super) const SEES_WHOLE_SOURCE: [&str; 20] = [
     "-Wdocumentation",
     "-Werror=documentation",
     "-Weverything",
-    // At this level, any comment allows a fall through.
+    // At level 1, which may be spelled 01, any comment allows a fall through.
+    "-Wimplicit-fallthrough=0",
     "-Wimplicit-fallthrough=1",
+    "-Werror=implicit-fallthrough=0",
     "-Werror=implicit-fallthrough=1",
+    // IR gives the place of inline assembly as an offset in the sources.
+    "-emit-llvm",
     "-Xclang",
     // As clang's compiler proper spells three of those.
     "-debug-info-macro",

@@ -13,7 +13,6 @@ use gpumake_toolchain::Dialect;
 use serde::{Deserialize, Serialize};
 
 use super::inputs::{Inputs, Source};
-use crate::formats::stored_paths;
 use crate::identity;
 use crate::plan::Context;
 
@@ -22,11 +21,7 @@ use crate::plan::Context;
 struct Evidence {
     stdout: Vec<u8>,
     stderr: Vec<u8>,
-    /// The files that they name, as they spell them.
-    #[serde(with = "stored_paths")]
-    quoted: Vec<PathBuf>,
-    /// The hash of those files, of the names of all others, and of all macros, since a message may
-    /// suggest one.
+    /// If there are any, a hash of all files, and of all macros, since a message may suggest one.
     sources: Option<Digest>,
 }
 
@@ -135,12 +130,12 @@ impl<'a> SameCode<'a> {
         })
     }
 
-    fn hash_sources(&self, quoted: &[PathBuf]) -> Option<Digest> {
+    fn hash_sources(&self) -> Option<Digest> {
         let mut hasher = Hasher::default();
         hasher.add(self.macros.as_bytes());
-        (self.files.iter()).for_each(|file| hasher.add(file.as_os_str().as_encoded_bytes()));
-        for file in quoted {
+        for file in &self.files {
             let digest = self.context.cache().digest(&self.directory.join(file));
+            hasher.add(file.as_os_str().as_encoded_bytes());
             hasher.add(digest.ok()?.as_bytes());
         }
         Some(hasher.finish())
@@ -155,7 +150,7 @@ impl Validator for SameCode<'_> {
     }
 
     fn validate(&mut self, evidence: &mut Evidence) -> Option<Product> {
-        let is_current = |earlier| self.hash_sources(&evidence.quoted) == Some(earlier);
+        let is_current = |earlier| self.hash_sources() == Some(earlier);
         let output = Output {
             stdout: evidence.stdout.clone(),
             stderr: evidence.stderr.clone(),
@@ -173,17 +168,12 @@ impl Validator for SameCode<'_> {
         if product.observations.is_err() || search::contains(stderr, "<command") {
             return Ok(None);
         } else if product.output != Output::default() {
-            let is_quoted =
-                |it: &&&PathBuf| search::contains(stderr, it.as_os_str().as_encoded_bytes());
-            let quoted =
-                Vec::from_iter(self.files.iter().filter(is_quoted).map(|it| (*it).clone()));
-            let Some(sources) = self.hash_sources(&quoted) else {
+            let Some(sources) = self.hash_sources() else {
                 return Ok(None);
             };
             evidence = Evidence {
                 stdout: stdout.clone(),
                 stderr: stderr.clone(),
-                quoted,
                 sources: Some(sources),
             };
         }

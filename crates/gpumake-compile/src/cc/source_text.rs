@@ -36,10 +36,11 @@ impl SourceText {
         Some(Self { text, lines })
     }
 
-    /// The lines in which a macro's name is a use that the compiler can see.
-    pub(super) fn code(&self) -> impl Iterator<Item = &[u8]> {
+    /// The lines in which a macro's name is a use. Conditions are among them, since two branches with the
+    /// same tokens can be written differently.
+    pub(super) fn uses(&self) -> impl Iterator<Item = &[u8]> {
         let lines = self.lines.iter().map(|line| self.tokens(line));
-        lines.filter(|tokens| !tokens.starts_with(b"#"))
+        lines.filter(|tokens| macros::defined_by(tokens).is_none())
     }
 
     /// Adds what counts of it to `code`, and the numbers of its lines of code to `positions`.

@@ -33,6 +33,9 @@ const PLAIN_PRAGMAS: [&str; 12] = [
 /// The pragmas after which gcc's C compiler defines macros that its `-E` does not.
 const DEFINING_PRAGMAS: [&[u8]; 2] = [b"#pragma GCC target", b"#pragma GCC optimize"];
 
+/// The operators by which a condition depends on more than macros and options.
+const FILE_TESTS: [&str; 2] = ["__has_include", "__has_include_next"];
+
 pub(super) struct Summary {
     /// A hash of the code, wherever it is.
     pub(super) code: Digest,
@@ -44,7 +47,7 @@ pub(super) struct Summary {
     pub(super) included: Vec<PathBuf>,
     /// The user's files that line markers name, which `#line` can do without including them.
     pub(super) named: BTreeSet<PathBuf>,
-    /// Whether the code can ask for its own position.
+    /// Whether `positions` matter whatever the options, as when the code asks for its own line.
     pub(super) uses_positions: bool,
     /// Whether `code` may miss something: a macro in a pragma, or a file that cannot be read.
     pub(super) is_partial: bool,
@@ -154,11 +157,13 @@ impl Reader {
         let files = Option::<Vec<_>>::from_iter(paths.map(|path| read(&path)));
         self.is_partial |= files.is_none();
         let files = files.unwrap_or_default();
-        let code = files.iter().flat_map(SourceText::code);
+        let code = files.iter().flat_map(SourceText::uses);
         let used = self.macros.hash_used_by(code, &mut self.code);
         for file in &files {
             file.hash(&used, &mut self.code, &mut self.positions);
         }
+        // Only the lines' numbers show which branch such a condition has chosen.
+        self.uses_positions |= FILE_TESTS.iter().any(|it| used.spells(it.as_bytes()));
         Summary {
             code: self.code.finish(),
             positions: self.positions.finish(),

@@ -54,8 +54,8 @@ pub(crate) struct IncludeScan {
     pub(crate) tested: Vec<HeaderName>,
     /// Each condition and definition on a line of its own, as `if …` or `define …`.
     pub(crate) macro_text: Vec<u8>,
-    /// Whether it has `#embed` or `__has_embed`, whose files not every compiler lists.
-    pub(crate) embeds: bool,
+    /// A directive that depends on a file which not every compiler lists.
+    pub(crate) unlisted_input: Option<&'static str>,
     /// Whether it has `#import`, with which Microsoft's compiler reads a type library.
     pub(crate) imports: bool,
 }
@@ -111,6 +111,9 @@ impl IncludeScan {
     }
 
     fn take_text(&mut self, text: &[u8]) {
+        if compares_times(text) {
+            self.unlisted_input = Some("#pragma GCC dependency");
+        }
         for introducer in ["#", "%:"] {
             let mut reader = LineReader::new(text);
             for at in search::find_all(text, introducer) {
@@ -133,13 +136,26 @@ impl IncludeScan {
             }
             b"if" | b"elif" => ("if ", &mut self.tested),
             b"define" => ("define ", &mut self.defined),
-            other => return self.embeds |= other == b"embed",
+            b"embed" => return self.unlisted_input = Some("#embed"),
+            _ => return,
         };
         names.extend(operands(rest));
-        self.embeds |= search::contains(rest, "__has_embed(");
+        if search::contains(rest, "__has_embed(") {
+            self.unlisted_input = Some("#embed");
+        }
         self.macro_text
             .extend([keyword.as_bytes(), rest, b"\n"].concat());
     }
+}
+
+/// Whether it has the pragma that warns if another file is newer, as a directive or in `_Pragma`.
+fn compares_times(text: &[u8]) -> bool {
+    const WORD: &str = "dependency";
+    search::find_all(text, WORD).any(|at| {
+        let (before, after) = (text[..at].trim_ascii_end(), &text[at + WORD.len()..]);
+        (before.ends_with(b"GCC") || before.ends_with(b"clang"))
+            && matches!(after.trim_ascii_start(), [b'"' | b'<' | b'\\', ..])
+    })
 }
 
 /// The names that stand where an argument or a macro's whole value does.

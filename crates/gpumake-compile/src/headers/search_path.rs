@@ -150,9 +150,8 @@ impl HeaderSearch<'_, '_> {
         let suffixes = holders.filter_map(|folder| file.strip_prefix(folder).ok());
         self.suffixes.extend(suffixes.map(Path::to_owned));
         let scan = IncludeScan::of_file(&contents);
-        if scan.embeds {
-            self.observer
-                .mark_uncacheable(format!("{} uses #embed", file.display()));
+        if let Some(directive) = scan.unlisted_input {
+            (self.observer).mark_uncacheable(format!("{} uses {directive}", file.display()));
         }
         self.scans
             .push((file.parent().unwrap_or(file).to_owned(), scan));

@@ -148,6 +148,16 @@ fn the_optimisers_warnings_are_never_lost(which: Clang) {
     }
 }
 
+on_clangs!(a_comment_moves_the_assembly_in_ir, [Hip15, Hip22]);
+fn a_comment_moves_the_assembly_in_ir(which: Clang) {
+    let sandbox = Sandbox::new();
+    for comment in ["Short.", "A little longer."] {
+        let source = format!("// {comment}\n__global__ void k() {{ asm(\"\"); }}\n");
+        sandbox.write("k.cu", source);
+        lean_clang(&sandbox, which, "-O1 -fgpu-rdc -c k.cu").check(&["k.o"]);
+    }
+}
+
 #[test]
 fn a_warning_on_assembly_shows_once_its_header_is_the_users() {
     let sandbox = Sandbox::new();

@@ -37,6 +37,8 @@ const EDITS: &[(&str, &str, &str, &str, [bool; 2])] = &[
     ("-Wall", "#define CAT(a, b) a##b\n#define one(x) x\n#define SAME(a) @\nint f(int a) { return CAT(SA, ME)(a); }", "one(a) == a", "a == a", [false, false]),
     ("-Wall", "// c\rint f(int a) { return @a == a; }", "", " ", [false, false]),
     ("-g", "/* *\\\n/ int f(int a) { return @a; } /* */", "", " ", [false, false]),
+    ("-Wall", "#define SAME(a) a == a\n#define FAST @\nint f(int a) { return\n#if FAST\nSAME(a);\n#else\na == a;\n#endif\n}", "1", "0", [false, false]),
+    ("-Wall", "#line 1 \"other.y\"\nint f() { int unused; return 1; } // @", "one", "two", [false, false]),
     ("-Wall -fmessage-length=30", "int f() { int not_used_anywhere_at_all; return @; }", "1", "2", [false, false]),
     ("-Wall", "int f(int a) {\n  if (a)\n    a++;\n@    a++;\n  return a; }", "// c\n", "    // c\n", [false, false]),
     ("-Wall", "#define SAME(a) a == a\nint f(int a) { return @; }", "SAME(a)", "a == a", [false, false]),
@@ -87,6 +89,66 @@ fn a_warning_on_comments_is_seen_however_it_is_turned_on() {
                 format!("/// \\param {name} A value.\nint f(int x);\n"),
             );
             call(&sandbox, "clang", &format!("-c a.c {flag}")).check(&["a.o"]);
+        }
+    }
+}
+
+#[test]
+fn a_branch_with_the_same_tokens_gets_its_own_warnings() {
+    let sandbox = Sandbox::new();
+    sandbox.write("folder/a.h", "");
+    for (condition, flag) in [("defined A", "-DA"), ("__has_include(<a.h>)", "-Ifolder")] {
+        sandbox.write(
+            "a.c",
+            format!(
+                "#define SAME(a) a == a\nint f(int a) {{ return\n\
+                 #if {condition}\nSAME(a);\n#else\na == a;\n#endif\n}}\n"
+            ),
+        );
+        for flag in [flag, ""] {
+            call(&sandbox, "gcc", &format!("-Wall -Werror {flag} -c a.c")).check(&["a.o"]);
+        }
+    }
+}
+
+#[test]
+fn options_that_change_which_comments_show_are_followed() {
+    let sandbox = Sandbox::new();
+    for (compiler, flags) in [
+        ("gcc", "-Wimplicit-fallthrough=01"),
+        ("clang", "-Wimplicit-fallthrough -fno-show-source-location"),
+    ] {
+        for comment in ["// Go on.", ""] {
+            sandbox.write(
+                "a.c",
+                format!("void f(int* a) {{ switch (*a) {{ case 1: ++*a; {comment}\ncase 2: --*a; }} }} {comment}\n"),
+            );
+            call(&sandbox, compiler, &format!("{flags} -c a.c")).check(&["a.o"]);
+        }
+    }
+}
+
+#[test]
+fn clang_warns_of_a_no_break_space_in_an_unused_macro() {
+    let sandbox = Sandbox::new();
+    for space in [" ", "\u{a0}"] {
+        sandbox.write("a.c", format!("#define UNUSED 1{space}\nint x;\n"));
+        call(&sandbox, "clang", "-Werror -c a.c").check(&["a.o"]);
+    }
+}
+
+#[test]
+fn a_pragma_that_compares_the_times_of_files_is_always_run() {
+    let sandbox = Sandbox::new();
+    for pragma in [
+        "#pragma GCC dependency \"grammar.y\"",
+        "_Pragma(\"GCC  dependency \\\"grammar.y\\\"\")",
+    ] {
+        sandbox.write("a.c", format!("{pragma}\nint x;\n"));
+        for date in ["yesterday", "tomorrow"] {
+            let touch = ["-d", date, "grammar.y"];
+            sandbox.command("touch").args(touch).assert().success();
+            call(&sandbox, "gcc", "-Werror -c a.c").check(&["a.o"]);
         }
     }
 }
