@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{CacheFolder, Digest, Lock};
+use gpumake_engine::{CacheFolder, Digest, Lock, Scratch};
 use walkdir::WalkDir;
 
 use crate::{Error, Pin, Source, archive, download, git};
@@ -48,11 +48,14 @@ impl Checkouts {
         if let Some((pin, folder)) = pin.and_then(|pin| Some((pin, self.folder(source, pin)?))) {
             return Ok((pin.clone(), folder));
         }
-        // An interrupted fetch leaves this folder, and the next one removes it.
-        let partial = self.0.join(".partial");
-        if partial.exists() {
-            fs_err::remove_dir_all(&partial)?;
+        // git keeps the address there, with any password. Only a killed fetch leaves a scratch folder.
+        let unfinished = self.0.join(".partial");
+        if unfinished.exists() {
+            fs_err::remove_dir_all(&unfinished)?;
         }
+        fs_err::create_dir(&unfinished)?;
+        let scratch = Scratch::within(&unfinished)?;
+        let partial = scratch.path().join("files");
         fs_err::create_dir(&partial)?;
         let (pin, top) = match source {
             Source::Git(address, reference) => {

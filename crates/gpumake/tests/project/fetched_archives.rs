@@ -113,7 +113,7 @@ fn a_wrong_download_is_named_and_not_kept() {
 }
 
 #[test]
-fn credentials_reach_neither_the_lock_file_nor_a_message() {
+fn credentials_reach_no_lock_file_message_or_cache() {
     let (sandbox, server) = with_server();
     sandbox.output("tar", &["-czf", "a.tgz", "lib-1.0"]);
     for (file, status) in [("absent", 1), ("a.tgz", 0)] {
@@ -133,6 +133,13 @@ fn credentials_reach_neither_the_lock_file_nor_a_message() {
         let stderr = ends_with(1, sandbox.line("build").env("GIT_TERMINAL_PROMPT", "0")).stderr;
         assert_has(&stderr, "git failed");
         assert_lacks(&stderr, "secret");
+        ends_with(
+            1,
+            sandbox
+                .command("grep")
+                .args(["-r", "secret"])
+                .arg(sandbox.cache()),
+        );
     }
 }
 
