@@ -1,8 +1,10 @@
 """Chooses the files of a project that are distributed."""
 
 import os
+import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -32,12 +34,28 @@ class Files:
         self.repository_rules = _repository_rules(root)
         # A rule of git's holds only for files that are not committed.
         tracked = {it for it in _ignored_by_git(root, "--cached") if not _is_never(it, root)}
-        self.included = self._matching("include", settings) | set(filter(Path.is_file, tracked))
+        self.asked_for = self._matching("include", settings)
+        self.included = self.asked_for | set(filter(Path.is_file, tracked))
         self.ignored = _ignored_by_git(root, "--others", "--directory") - {root}
         self.excluded = self._matching("exclude", settings)
 
     def below(self, top: Path) -> list[Path]:
         """Those in the folder `top`, or that file itself, in order."""
+        files = self._chosen(top)
+        links = {it: it.resolve() for it in files - self.asked_for if it.resolve() != _at(it, top)}
+        if links:
+            # A link must not bring in what would be left out under its own name.
+            public = {_at(it, top) for it in files} | _committed(self.root)
+            public.update(_at(it, self.root) for it in self._chosen(self.root))
+            for link in sorted(link for link, target in links.items() if target not in public):
+                print(f"left out {link}: it is {links[link]}, by a link", file=sys.stderr)
+                files.remove(link)
+        for name in (os.fsencode(file.relative_to(top)) for file in files):
+            if name.decode(errors="ignore").encode() != name:
+                raise BuildError(f"a distribution cannot hold {name!r}, whose name is not UTF-8")
+        return sorted(files)
+
+    def _chosen(self, top: Path) -> set[Path]:
         rules = list(self.repository_rules)
         for folder in reversed(top.parents):
             if folder.is_relative_to(self.root):
@@ -45,11 +63,7 @@ class Files:
         found = _walk(top, rules, self.root) if top.is_dir() else [top]
         found = (it for it in found if it == top or self.ignored.isdisjoint([it, *it.parents]))
         included = (file for file in self.included if file.is_relative_to(top))
-        files = sorted({*found, *included} - self.excluded)
-        for name in (os.fsencode(file.relative_to(top)) for file in files):
-            if name.decode(errors="ignore").encode() != name:
-                raise BuildError(f"a distribution cannot hold {name!r}, whose name is not UTF-8")
-        return files
+        return {*found, *included} - self.excluded
 
     def _matching(self, key: str, settings: dict[str, Any]) -> set[Path]:
         globs = settings.get(key, [])
@@ -68,6 +82,11 @@ class Files:
                 below = [match, *match.rglob("*")]
                 files.update(it for it in below if it == start or not _is_never(it, start))
         return set(filter(Path.is_file, files))
+
+
+def _at(file: Path, top: Path) -> Path:
+    """The real path that `file` has if there is no link below `top`."""
+    return top.resolve() / file.relative_to(top)
 
 
 def _stays_inside(glob: object) -> bool:
@@ -100,12 +119,23 @@ def _repository_rules(root: Path) -> Rules:
 
 def _ignored_by_git(root: Path, *kinds: str) -> set[Path]:
     """Only git knows what is committed, and the rules in its user's settings."""
+    return {root / name for name in _listed_by_git(root, "--ignored", "--exclude-standard", *kinds)}
+
+
+def _committed(root: Path) -> set[Path]:
+    """The real paths of the whole repository's files, but for hidden ones."""
+    names = _listed_by_git(root, "--cached", ":/")
+    shown = (it for it in names if not NEVER.match_file(re.sub(r"^(\.\./)*", "", it)))
+    return {Path(os.path.normpath(root.resolve() / name)) for name in shown}
+
+
+def _listed_by_git(root: Path, *options: str) -> list[str]:
     if not shutil.which("git"):
-        return set()
-    command = ["git", "ls-files", "-z", "--ignored", "--exclude-standard", *kinds]
+        return []
+    command = ["git", "ls-files", "-z", *options]
     # Outside a repository it fails, and lists nothing.
     listed = subprocess.run(command, cwd=root, capture_output=True, check=False).stdout
-    return {root / os.fsdecode(name) for name in listed.split(b"\0") if name}
+    return [os.fsdecode(name) for name in listed.split(b"\0") if name]
 
 
 def _is_ignored(path: Path, rules: Rules) -> bool:

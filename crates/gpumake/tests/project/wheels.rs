@@ -203,6 +203,30 @@ fn a_committed_file_is_distributed_though_a_rule_of_gits_names_it() {
 }
 
 #[test]
+fn a_link_brings_in_no_file_that_would_be_left_out() {
+    let sandbox = package();
+    sandbox.write("../outside/private", "");
+    sandbox.write("../committed", "");
+    sandbox.shell(
+        "git init --quiet .. && git add ../committed && cd src/ops && ln -s ../../.env to-hidden && \
+         ln -s data/run.log to-ignored && ln -s ../../../outside to-outside && \
+         ln -s ../../LICENSE to-own && ln -s ../../../committed to-committed",
+    );
+    let links = |line: &str| {
+        let listing = sandbox.shell(line).stdout;
+        let names = listing.lines().filter_map(|it| it.split_once("/to-"));
+        Vec::from_iter(names.map(|(_, name)| name.to_owned()))
+    };
+    let sources = "uv build --sdist && tar -tf dist/*.tar.gz";
+    assert_eq!(links(sources), ["committed", "own"]);
+    let wheel = "uv build --wheel && python -m zipfile -l dist/*.whl | cut -d ' ' -f 1";
+    assert_eq!(links(wheel), ["committed", "own"]);
+    let settings = "[tool.gpumake]\ninclude = ['src/ops/to-outside']";
+    sandbox.write("pyproject.toml", format!("{PYPROJECT}{settings}"));
+    assert_eq!(links(sources), ["committed", "outside/private", "own"]);
+}
+
+#[test]
 fn the_rules_in_gits_own_settings_hold_unless_they_ignore_the_whole_project() {
     let sandbox = package();
     sandbox.write("../rules", "*.csv\n");
