@@ -4,9 +4,8 @@
 use std::io;
 use std::path::Path;
 
-use gpumake_engine::{Cache, Command, Key, Reach};
+use gpumake_engine::Command;
 
-use super::stamp::{with_stamp, with_variables};
 use super::{Folders, Found, Search};
 
 const WRAPPER: &str = "mpicc";
@@ -18,7 +17,6 @@ const WITHOUT_CXX_BINDINGS: [&str; 2] = ["-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPI
 pub(crate) fn find_mpi(
     search: &Search,
     folders: &Folders<'_>,
-    cache: &Cache,
     root: &Path,
 ) -> io::Result<Option<Found>> {
     let named = folders.environment.get("MPICC").map(|name| {
@@ -41,7 +39,7 @@ pub(crate) fn find_mpi(
     let Some(wrapper) = candidates.find_map(|name| which::which(name).ok()) else {
         return Ok(None);
     };
-    let words = shown_command(Command::new(wrapper, root).arg("-show"), cache)?;
+    let words = shown_command(&Command::new(wrapper, root).arg("-show"))?;
     let words = with_joined_linker_options(words);
     let with = |prefixes: &[&str]| {
         let is_kept = |word: &&String| prefixes.iter().any(|prefix| word.starts_with(prefix));
@@ -68,20 +66,12 @@ fn with_joined_linker_options(words: Vec<String>) -> Vec<String> {
     std::iter::from_fn(next).collect()
 }
 
-/// The words of the command that the wrapper would run.
-fn shown_command(wrapper: Command, cache: &Cache) -> io::Result<Vec<String>> {
-    let is_read = |name: &str| name.contains("MPI") || name.starts_with("OPAL_");
-    let key = with_variables(Key::new("mpi"), &wrapper, is_read);
-    let key = with_stamp(key, &wrapper.program);
-    if let Some(words) = cache.get(&key, Reach::Local) {
-        return Ok(words);
-    }
+/// The words of the command that the wrapper would run. It may read any file, so it is always asked.
+fn shown_command(wrapper: &Command) -> io::Result<Vec<String>> {
     let output = wrapper.to_process().output()?;
     let words = shlex::split(&String::from_utf8_lossy(&output.stdout));
-    let words = words.filter(|_| output.status.success()).ok_or_else(|| {
+    words.filter(|_| output.status.success()).ok_or_else(|| {
         let message = String::from_utf8_lossy(&output.stderr);
         io::Error::other(format!("`{wrapper}` failed: {}", message.trim()))
-    })?;
-    cache.set(&key, &words);
-    Ok(words)
+    })
 }

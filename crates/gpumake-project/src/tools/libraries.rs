@@ -35,8 +35,9 @@ impl Tools<'_> {
                 };
                 cmake.find(package, &search.prefixes)
             }
-            Some(Informant::Mpi) => find_mpi(search, &folders, cache, self.project.layout.root())
-                .map_err(Mistake::of_machine),
+            Some(Informant::Mpi) => {
+                find_mpi(search, &folders, self.project.layout.root()).map_err(Mistake::of_machine)
+            }
             None => (self.finder.find(search, &folders))
                 .map_err(|error| Mistake::of_machine(format!("cannot run pkg-config: {error}"))),
         }

@@ -81,6 +81,54 @@ fn a_package_brings_its_flags_and_its_changes_are_seen() {
 }
 
 #[test]
+fn whatever_a_package_reads_is_an_input() {
+    let sandbox = project(
+        "dependencies.p = { cmake = 'P', prefixes = ['../prefix'] }\n\
+         executable = [{ name = 'app', sources = ['main.c'], uses = ['p'] }]",
+        &[("main.c", PRINT_VALUE)],
+    );
+    let data = sandbox.path("../data").display().to_string();
+    sandbox.write("../data/read", "1");
+    sandbox.write("../data/show", format!("cat '{data}/hidden'"));
+    sandbox.write("../data/hidden", "1");
+    sandbox.write("../data/globbed/other", "");
+    sandbox.write("../data/searched/lib/other", "");
+    let found = "\nif(found)\nset(value 2)\nendif()";
+    for (code, then, changed) in [
+        ("set(value 1$ENV{ANY_NAME})", "", ""),
+        ("file(STRINGS @/read value)", "", "read"),
+        (
+            "execute_process(COMMAND sh @/show OUTPUT_VARIABLE value)",
+            "",
+            "hidden",
+        ),
+        ("file(GLOB found @/globbed/*.txt)", found, "globbed/new.txt"),
+        (
+            "find_library(found new PATHS @/searched PATH_SUFFIXES lib)",
+            found,
+            "searched/lib/libnew.a",
+        ),
+    ] {
+        let config = format!(
+            "set(value 1)\n{}{then}\nadd_library(P::P INTERFACE IMPORTED)\n\
+             target_compile_definitions(P::P INTERFACE VALUE=${{value}})",
+            code.replace('@', "${data}")
+        );
+        sandbox.write(
+            "../prefix/PConfig.cmake",
+            format!("set(data \"{data}\")\n{config}"),
+        );
+        assert_eq!(sandbox.ok("run").stdout, "1", "{code}");
+        let mut run = sandbox.line("run");
+        match changed {
+            "" => _ = run.env("ANY_NAME", "+1"),
+            file => sandbox.write(format!("../data/{file}"), "2"),
+        }
+        assert_eq!(ends_with(0, &mut run).stdout, "2", "{code}");
+    }
+}
+
+#[test]
 fn a_wrong_target_version_or_package_file_is_named() {
     let sandbox = depending("targets = ['Outside::main']");
     install(&sandbox, "first", 1);

@@ -125,20 +125,17 @@ fn a_program_that_a_command_reaches_through_its_folder_is_never_stale() {
 }
 
 #[test]
-fn a_wrappers_linker_options_keep_their_values() {
+fn a_wrappers_linker_options_keep_their_present_values() {
     let manifest = "executable = [{ name = 'app', sources = ['main.c'], uses = ['mpi'] }]";
     let sandbox = project(manifest, &[("main.c", EMPTY_MAIN)]);
-    let shown = "echo gcc -Xlinker --enable-new-dtags -Xlinker -rpath -Xlinker /opt/mpi/lib -lm";
-    ends_with(
-        0,
-        sandbox
-            .line("build")
-            .env("MPICC", sandbox.script("mpicc", shown)),
-    );
-    assert_has(
-        &sandbox.dynamic_section(&format!("{BIN}/app")),
-        "[/opt/mpi/lib]",
-    );
+    let shown = "echo gcc -Xlinker --enable-new-dtags -Xlinker -rpath -Xlinker $(cat folder) -lm";
+    let wrapper = sandbox.script("mpicc", shown);
+    for folder in ["/opt/mpi/lib", "/opt/other/lib"] {
+        sandbox.write("folder", folder);
+        ends_with(0, sandbox.line("build").env("MPICC", &wrapper));
+        let dynamic = sandbox.dynamic_section(&format!("{BIN}/app"));
+        assert_has(&dynamic, &format!("[{folder}]"));
+    }
     assert_has(
         &ends_with(1, sandbox.line("build").env("MPICC", "absent")).stderr,
         "MPICC",

@@ -1,15 +1,17 @@
 //! Asks CMake for a package: it configures a project that links the package's targets.
 //!
-//! That takes about a second, so the answer is kept while the files that CMake read are unchanged,
-//! and so are the folders into which another copy of the package would be installed.
+//! That takes about a second, so the answer is kept while the environment is unchanged, and so are the
+//! paths in CMake's [`trace`], and the folders into which another copy of the package would be installed.
 
 mod reply;
+mod trace;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{ActionKey, Cache, Command, Key, Reach, Scratch};
+use gpumake_engine::{ActionKey, Cache, Command, Key, Moment, Reach, Scratch, Stamp};
 use walkdir::{DirEntry, WalkDir};
 
 use super::stamp::{with_stamp, with_variables};
@@ -103,7 +105,7 @@ impl Cmake<'_> {
         prefixes: &[PathBuf],
     ) -> io::Result<Answer> {
         let key = Key::new("find_package").arguments([PROJECT]);
-        let key = with_variables(key.arguments(&command.args), command, is_read_by_cmake);
+        let key = with_variables(key.arguments(&command.args), command, may_be_read);
         let own_variables = ["_ROOT", "_DIR"].map(|suffix| package.name.clone() + suffix);
         let prefixes = self.folders.install_folders(prefixes, &own_variables);
         let watched = (prefixes.iter()).flat_map(|it| PACKAGE_FOLDERS.map(|below| it.join(below)));
@@ -121,13 +123,18 @@ impl Cmake<'_> {
         if let Some(answer) = self.cache.find(&key, Reach::Local, if_current) {
             return Ok(answer);
         }
-        let mut reply = configure(command)?;
-        (reply.inputs).extend(
-            watched
-                .iter()
-                .flat_map(|it| folders_named(&package.name, it)),
-        );
-        self.cache.set(&key, &(&reply, stamps(&reply.inputs)));
+        let started = Moment::after_all_writes();
+        let (mut reply, traced) = configure(command)?;
+        let Some(traced) = traced else {
+            return Ok(reply.answer);
+        };
+        let folders = (watched.iter()).flat_map(|it| folders_named(&package.name, it));
+        reply.inputs.extend(folders.chain(traced));
+        let seen = stamps(&reply.inputs);
+        let is_new = |it: &PathBuf| Stamp::at(it).is_ok_and(|stamp| stamp.changed_since(started));
+        if !reply.inputs.iter().any(is_new) {
+            self.cache.set(&key, &(&reply, seen));
+        }
         Ok(reply.answer)
     }
 }
@@ -151,33 +158,33 @@ fn folders_named(package: &str, parent: &Path) -> impl Iterator<Item = PathBuf> 
     (walk.into_iter().filter_entry(is_searched).flatten()).map(DirEntry::into_path)
 }
 
-fn configure(command: &Command) -> io::Result<Reply> {
+/// CMake's reply, and the [inputs](trace::inputs) that its trace shows.
+fn configure(command: &Command) -> io::Result<(Reply, Option<BTreeSet<PathBuf>>)> {
     let scratch = Scratch::new()?;
-    let (source, build) = (scratch.path(), scratch.path().join("build"));
+    let source = scratch.path();
     fs_err::write(source.join("CMakeLists.txt"), PROJECT)?;
+    let run = |build: &Path, options: &[OsString]| {
+        let mut cmake = command.to_process();
+        cmake
+            .args(["-Wno-dev", "--no-warn-unused-cli"])
+            .args(options);
+        cmake.arg("-S").arg(source).arg("-B").arg(build);
+        // A generator of several configurations would answer for another than `Release`.
+        cmake.env_remove("CMAKE_GENERATOR").output()
+    };
+    let (build, trace) = (source.join("build"), source.join("trace.json"));
     Reply::request(&build)?;
-    let mut cmake = command.to_process();
-    cmake
-        .args(["-Wno-dev", "--no-warn-unused-cli", "-S"])
-        .arg(source);
-    // A generator of several configurations would answer for another than `Release`.
-    let output = cmake
-        .arg("-B")
-        .arg(&build)
-        .env_remove("CMAKE_GENERATOR")
-        .output()?;
+    let output = run(&build, &trace::options(&trace))?;
     if !output.status.success() {
-        let message = String::from_utf8_lossy(&output.stderr);
-        return Err(io::Error::other(message.trim().to_owned()));
+        // The log of searches would bury the error.
+        let stderr = run(&source.join("quiet"), &[])?.stderr;
+        return Err(io::Error::other(String::from_utf8_lossy(&stderr).trim()));
     }
-    Reply::read(&build)
+    let inputs = trace::inputs(&trace, &String::from_utf8_lossy(&output.stderr))?;
+    Ok((Reply::read(&build)?, inputs))
 }
 
-fn is_read_by_cmake(variable: &str) -> bool {
-    let (prefixes, suffixes) = (
-        ["CMAKE_", "PKG_CONFIG"],
-        ["PATH", "ROOT", "_DIR", "_HOME", "_PREFIX"],
-    );
-    prefixes.iter().any(|prefix| variable.starts_with(prefix))
-        || suffixes.iter().any(|suffix| variable.ends_with(suffix))
+/// A package may read any variable. These are a shell's notes on itself, which change all the time.
+fn may_be_read(variable: &str) -> bool {
+    !["_", "OLDPWD", "PWD", "SHLVL"].contains(&variable)
 }
