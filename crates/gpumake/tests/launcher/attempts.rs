@@ -52,9 +52,10 @@ fn a_slow_optimiser_is_stopped_only_if_no_kernel_has_changed(cuda: Cuda) {
     assert!(summary["attempts_seconds"].as_f64().unwrap() > 0.0);
 
     // After a cut-off, the front end may go first. After an edit to a kernel, it does not.
-    for (factor, most_attempts) in [(3, 1), (4, 0)] {
+    // The hint at the end needs an optimiser that is far slower than a busy machine's front end.
+    for (factor, most_attempts, optimiser) in [(3, 1, "sleep 8"), (4, 0, "sleep 20")] {
         sandbox.write("k.cu", source(factor, 2));
-        let counts = with_slow_optimiser(&call, "sleep 8").run();
+        let counts = with_slow_optimiser(&call, optimiser).run();
         assert_eq!(
             (counts.device_runs(), counts.ran("fingerprint")),
             ((1, 1), 0)
