@@ -1,7 +1,7 @@
 //! Readers and writers of the files that compilers exchange.
 
 pub(crate) mod completeness;
-pub(crate) mod depfile;
+pub mod depfile;
 pub(crate) mod literals;
 pub(crate) mod options_file;
 pub mod response_file;

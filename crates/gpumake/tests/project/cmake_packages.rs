@@ -93,6 +93,15 @@ fn whatever_a_package_reads_is_an_input() {
     sandbox.write("../data/hidden", "1");
     sandbox.write("../data/globbed/other", "");
     sandbox.write("../data/searched/lib/other", "");
+    sandbox.write("../data/folders/one/other", "");
+    sandbox.write("../data/include/sub/old.h", "1");
+    let compile = |header: &str| {
+        format!(
+            "include(CheckCSourceCompiles)\nset(CMAKE_REQUIRED_INCLUDES @/include)\n\
+             check_c_source_compiles(\"int main(void) {{ _Static_assert(2 ==\n\
+             #include <sub/{header}>\n, \\\"\\\"); }}\" found)"
+        )
+    };
     let found = "\nif(found)\nset(value 2)\nendif()";
     for (code, then, changed) in [
         ("set(value 1$ENV{ANY_NAME})", "", ""),
@@ -102,6 +111,9 @@ fn whatever_a_package_reads_is_an_input() {
             "",
             "hidden",
         ),
+        ("file(GLOB found @/folders/*/new)", found, "folders/one/new"),
+        (&compile("old.h"), found, "include/sub/old.h"),
+        (&compile("new.h"), found, "include/sub/new.h"),
         ("file(GLOB found @/globbed/*.txt)", found, "globbed/new.txt"),
         (
             "find_library(found new PATHS @/searched PATH_SUFFIXES lib)",

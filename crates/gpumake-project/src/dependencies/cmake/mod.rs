@@ -172,15 +172,15 @@ fn configure(command: &Command) -> io::Result<(Reply, Option<BTreeSet<PathBuf>>)
         // A generator of several configurations would answer for another than `Release`.
         cmake.env_remove("CMAKE_GENERATOR").output()
     };
-    let (build, trace) = (source.join("build"), source.join("trace.json"));
+    let build = source.join("build");
     Reply::request(&build)?;
-    let output = run(&build, &trace::options(&trace))?;
+    let output = run(&build, &trace::options(source))?;
     if !output.status.success() {
         // The log of searches would bury the error.
         let stderr = run(&source.join("quiet"), &[])?.stderr;
         return Err(io::Error::other(String::from_utf8_lossy(&stderr).trim()));
     }
-    let inputs = trace::inputs(&trace, &String::from_utf8_lossy(&output.stderr))?;
+    let inputs = trace::inputs(source, &String::from_utf8_lossy(&output.stderr))?;
     Ok((Reply::read(&build)?, inputs))
 }
 
