@@ -1,9 +1,6 @@
 """Chooses the files of a project that are distributed."""
 
 import os
-import re
-import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,15 +9,19 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from ._errors import BuildError
+from ._git import Repository, Rules, is_ignored, rules_of
 
 # A folder with one of these holds an environment, or the outputs of a build.
 MARKERS = ("pyvenv.cfg", "conda-meta", ".gpumake-output", "CACHEDIR.TAG", "CMakeCache.txt")
 
 # Hidden files are left out, since that is where credentials are kept.
-NEVER = GitIgnoreSpec.from_lines([".*", "__pycache__/", "*.py[co]", "*.whl", "/dist/", "/PKG-INFO"])
-
-# Patterns in the form of a .gitignore, and the folder at which they start.
-Rules = list[tuple[Path, GitIgnoreSpec]]
+NEVER = GitIgnoreSpec.from_lines(
+    [
+        *(".*", "__pycache__/", "*.py[co]", "*.whl", "/dist/", "/PKG-INFO"),
+        # What setuptools builds has no marker.
+        *("*.egg-info/", "/build/lib/", "/build/lib.*/", "/build/temp.*/", "/build/bdist.*/"),
+    ]
+)
 
 
 class Files:
@@ -31,12 +32,12 @@ class Files:
         if unknown := settings.keys() - {"include", "exclude"}:
             hint = "its keys are `include` and `exclude`"
             raise BuildError(f"unknown key `{min(unknown)}` in [tool.gpumake]", hint)
-        self.repository_rules = _repository_rules(root)
+        self.repository = Repository(root)
         # A rule of git's holds only for files that are not committed.
-        tracked = {it for it in _ignored_by_git(root, "--cached") if not _is_never(it, root)}
+        tracked = {it for it in self.repository.ignored("--cached") if not _is_never(it, root)}
         self.asked_for = self._matching("include", settings)
         self.included = self.asked_for | set(filter(Path.is_file, tracked))
-        self.ignored = _ignored_by_git(root, "--others", "--directory") - {root}
+        self.ignored = self.repository.ignored("--others", "--directory") - {root}
         self.excluded = self._matching("exclude", settings)
 
     def below(self, top: Path) -> list[Path]:
@@ -45,10 +46,13 @@ class Files:
         links = {it: it.resolve() for it in files - self.asked_for if it.resolve() != _at(it, top)}
         if links:
             # A link must not bring in what would be left out under its own name.
-            public = {_at(it, top) for it in files} | _committed(self.root)
+            committed = self.repository.committed()
+            public = {it for it, name in committed.items() if not NEVER.match_file(name)}
+            public -= {_at(it, self.root) for it in self.excluded}
+            public.update(_at(it, top) for it in files)
             public.update(_at(it, self.root) for it in self._chosen(self.root))
             for link in sorted(link for link, target in links.items() if target not in public):
-                print(f"left out {link}: it is {links[link]}, by a link", file=sys.stderr)
+                _say_left_out(link, f"it is a link to {links[link]}")
                 files.remove(link)
         for name in (os.fsencode(file.relative_to(top)) for file in files):
             if name.decode(errors="ignore").encode() != name:
@@ -56,14 +60,29 @@ class Files:
         return sorted(files)
 
     def _chosen(self, top: Path) -> set[Path]:
-        rules = list(self.repository_rules)
+        rules = self.repository.outer_rules()
         for folder in reversed(top.parents):
             if folder.is_relative_to(self.root):
-                rules += _rules_of(folder)
-        found = _walk(top, rules, self.root) if top.is_dir() else [top]
+                rules += rules_of(folder)
+        found = self._walk(top, rules) if top.is_dir() else [top]
         found = (it for it in found if it == top or self.ignored.isdisjoint([it, *it.parents]))
         included = (file for file in self.included if file.is_relative_to(top))
         return {*found, *included} - self.excluded
+
+    def _walk(self, folder: Path, rules: Rules) -> Iterator[Path]:
+        rules = rules + rules_of(folder)
+        for path in folder.iterdir():
+            if _is_never(path, self.root) or any(os.path.exists(path / it) for it in MARKERS):
+                continue
+            if is_ignored(path, rules):
+                if not self.repository.is_readable:
+                    _say_left_out(
+                        path, "a .gitignore names it, and git cannot say if it is committed"
+                    )
+            elif path.is_file():
+                yield path
+            elif path.is_dir() and not _loops(path):
+                yield from self._walk(path, rules)
 
     def _matching(self, key: str, settings: dict[str, Any]) -> set[Path]:
         globs = settings.get(key, [])
@@ -97,67 +116,11 @@ def _stays_inside(glob: object) -> bool:
 
 
 def _is_never(path: Path, start: Path) -> bool:
-    return _is_ignored(path, [(start, NEVER)])
+    return is_ignored(path, [(start, NEVER)])
 
 
-def _rules_of(folder: Path, name: str = ".gitignore") -> Rules:
-    if not (folder / name).is_file():
-        return []
-    text = (folder / name).read_text(encoding="utf-8-sig", errors="surrogateescape")
-    return [(folder, GitIgnoreSpec.from_lines(text.splitlines()))]
-
-
-def _repository_rules(root: Path) -> Rules:
-    """The rules from above the project, unless they say that it is no part of their repository."""
-    top = next((it for it in [root, *root.parents] if (it / ".git").exists()), root)
-    rules = _rules_of(top, ".git/info/exclude")
-    for folder in reversed(root.parents):
-        rules += _rules_of(folder) if folder.is_relative_to(top) else []
-    is_ignored = root != top and _is_ignored(root, rules)
-    return [] if is_ignored else rules
-
-
-def _ignored_by_git(root: Path, *kinds: str) -> set[Path]:
-    """Only git knows what is committed, and the rules in its user's settings."""
-    return {root / name for name in _listed_by_git(root, "--ignored", "--exclude-standard", *kinds)}
-
-
-def _committed(root: Path) -> set[Path]:
-    """The real paths of the whole repository's files, but for hidden ones."""
-    names = _listed_by_git(root, "--cached", ":/")
-    shown = (it for it in names if not NEVER.match_file(re.sub(r"^(\.\./)*", "", it)))
-    return {Path(os.path.normpath(root.resolve() / name)) for name in shown}
-
-
-def _listed_by_git(root: Path, *options: str) -> list[str]:
-    if not shutil.which("git"):
-        return []
-    command = ["git", "ls-files", "-z", *options]
-    # Outside a repository it fails, and lists nothing.
-    listed = subprocess.run(command, cwd=root, capture_output=True, check=False).stdout
-    return [os.fsdecode(name) for name in listed.split(b"\0") if name]
-
-
-def _is_ignored(path: Path, rules: Rules) -> bool:
-    suffix = "/" if path.is_dir() else ""
-    # As in git, the rules nearest to the file decide.
-    for folder, spec in reversed(rules):
-        if path.is_relative_to(folder):
-            verdict = spec.check_file(path.relative_to(folder).as_posix() + suffix).include
-            if verdict is not None:
-                return verdict
-    return False
-
-
-def _walk(folder: Path, rules: Rules, root: Path) -> Iterator[Path]:
-    rules = rules + _rules_of(folder)
-    for path in folder.iterdir():
-        if _is_never(path, root) or _is_ignored(path, rules):
-            continue
-        if path.is_file():
-            yield path
-        elif path.is_dir() and not _loops(path) and not any((path / it).exists() for it in MARKERS):
-            yield from _walk(path, rules, root)
+def _say_left_out(path: Path, reason: str) -> None:
+    print(f"left out {path}: {reason}; `include` of [tool.gpumake] takes it", file=sys.stderr)
 
 
 def _loops(folder: Path) -> bool:

@@ -108,6 +108,7 @@ fn package() -> Sandbox {
         ("src/ops/data/run.log", ""),
         ("src/ops/__pycache__/old.pyc", ""),
         ("venv/pyvenv.cfg", ""),
+        ("build/temp.linux-x86_64-cpython-311/core.o", ""),
         ("old-1-py3-none-any.whl", ""),
     ];
     project(manifest, &files).with_environment()
@@ -200,6 +201,20 @@ fn a_committed_file_is_distributed_though_a_rule_of_gits_names_it() {
     assert_has(&sources, "src/ops/_version.py");
     assert_lacks(&sources, "run.log");
     assert_lacks(&sources, ".env");
+
+    let wheel = "uv build --wheel -o out && python -m zipfile -l out/*.whl";
+    for before in [
+        "export GIT_TEST_ASSUME_DIFFERENT_OWNER=1",
+        "tar -xf dist/*.tar.gz && cd my_ops-*",
+    ] {
+        let files = sandbox.shell(&format!("{before} && {wheel}")).stdout;
+        assert_has(&files, "ops/_version.py");
+    }
+    let without_history = sandbox.shell(&format!("rm -rf .git && {wheel}"));
+    assert_has(
+        &without_history.stderr,
+        "_version.py: a .gitignore names it",
+    );
 }
 
 #[test]
@@ -221,9 +236,10 @@ fn a_link_brings_in_no_file_that_would_be_left_out() {
     assert_eq!(links(sources), ["committed", "own"]);
     let wheel = "uv build --wheel && python -m zipfile -l dist/*.whl | cut -d ' ' -f 1";
     assert_eq!(links(wheel), ["committed", "own"]);
-    let settings = "[tool.gpumake]\ninclude = ['src/ops/to-outside']";
+    sandbox.shell("git add core.c && ln -s ../../core.c src/ops/to-excluded");
+    let settings = "[tool.gpumake]\ninclude = ['src/ops/to-outside']\nexclude = ['core.c']";
     sandbox.write("pyproject.toml", format!("{PYPROJECT}{settings}"));
-    assert_eq!(links(sources), ["committed", "outside/private", "own"]);
+    assert_eq!(links(wheel), ["committed", "outside/private", "own"]);
 }
 
 #[test]
