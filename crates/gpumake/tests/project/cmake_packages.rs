@@ -166,6 +166,14 @@ fn a_wrong_target_version_or_package_file_is_named() {
         "message(FATAL_ERROR damaged)",
     );
     assert_has(&sandbox.status(1, "build").stderr, "damaged");
+    sandbox.write(
+        "first/lib/cmake/Outside/OutsideConfig.cmake",
+        "file(WRITE ${CMAKE_BINARY_DIR}/made/core.h \"\")\n\
+         add_library(Outside::Outside INTERFACE IMPORTED)\n\
+         target_include_directories(Outside::Outside INTERFACE ${CMAKE_BINARY_DIR}/made)",
+    );
+    let stderr = sandbox.status(1, "build").stderr;
+    assert_has(&stderr, "makes files in CMake's build folder");
 }
 
 #[test]

@@ -181,7 +181,13 @@ fn configure(command: &Command) -> io::Result<(Reply, Option<BTreeSet<PathBuf>>)
         return Err(io::Error::other(String::from_utf8_lossy(&stderr).trim()));
     }
     let inputs = trace::inputs(source, &String::from_utf8_lossy(&output.stderr))?;
-    Ok((Reply::read(&build)?, inputs))
+    let reply = Reply::read(&build)?;
+    if let Some(flag) = reply.answer.flag_with(&source.display().to_string()) {
+        return Err(io::Error::other(format!(
+            "the package makes files in CMake's build folder, which gpumake does not keep: {flag}"
+        )));
+    }
+    Ok((reply, inputs))
 }
 
 /// A package may read any variable. These are a shell's notes on itself, which change all the time.

@@ -121,6 +121,17 @@ impl Reply {
     }
 }
 
+impl Answer {
+    /// The first flag that has `part` in it.
+    pub(super) fn flag_with(&self, part: &str) -> Option<&String> {
+        let Self::Flags(flags) = self else {
+            return None;
+        };
+        let mut all = flags.c.iter().chain(&flags.cxx).chain(&flags.link);
+        all.find(|flag| flag.contains(part))
+    }
+}
+
 impl Flags {
     fn of(program: Program) -> Self {
         let group = |language| (program.compile_groups.iter()).find(|it| it.language == language);
