@@ -202,10 +202,10 @@ fn a_committed_file_is_distributed_though_a_rule_of_gits_names_it() {
     assert_lacks(&sources, "run.log");
     assert_lacks(&sources, ".env");
 
-    let wheel = "uv build --wheel -o out && python -m zipfile -l out/*.whl";
+    let wheel = "uv build --wheel -o out $FOLDER && python -m zipfile -l out/*.whl";
     for before in [
         "export GIT_TEST_ASSUME_DIFFERENT_OWNER=1",
-        "tar -xf dist/*.tar.gz && cd my_ops-*",
+        "tar -xf dist/*.tar.gz && FOLDER=my_ops-1.2.3",
     ] {
         let files = sandbox.shell(&format!("{before} && {wheel}")).stdout;
         assert_has(&files, "ops/_version.py");
