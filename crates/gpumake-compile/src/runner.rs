@@ -48,6 +48,9 @@ pub(crate) fn run(
         is_in_vain: &|| false,
     };
     let results = run_steps(context, plan.steps, plan.is_split)?;
+    if let Some(last) = results.iter().rev().find_map(|it| it.overwrite.as_ref()) {
+        last.apply()?;
+    }
 
     let mut output = join_messages(plan.own_messages, &results);
     let mut names_output = false;

@@ -89,14 +89,10 @@ impl Driver for ClangDriver {
         let (probe, arguments) = (self.probe(job)?, &self.call.arguments);
         let passes = Vec::from_iter(probe.invocations.iter().map(|it| Pass::of(it, arguments)));
         let texts = Vec::from_iter(passes.iter().flatten().map(|it| it.preprocessed.clone()));
-        // Each pass that is asked for the depfile writes over the one before.
-        let users_depfile = arguments.depfile_path();
-        let last_to_list = (passes.iter())
-            .rposition(|pass| pass.as_ref().is_some_and(|it| it.users_depfile().is_some()));
-        let depfile = users_depfile.map(|_| probe.scratch.path().join("user.d"));
+        let depfile = (arguments.depfile_path()).map(|_| probe.scratch.path().join("user.d"));
 
         let mut steps = Vec::from_iter(passes.iter().flatten().cloned().map(Pass::preprocess_step));
-        for (position, (invocation, pass)) in probe.invocations.iter().zip(passes).enumerate() {
+        for (invocation, pass) in probe.invocations.iter().zip(passes) {
             let texts = texts.clone();
             let is_repeatable = move |context: &Context<'_>| {
                 (texts.iter()).all(|text| context.values.get(text).is_none_or(|it| it.is_ok()))
@@ -104,7 +100,7 @@ impl Driver for ClangDriver {
             steps.push(match pass {
                 Some(pass) => {
                     let depfile = pass.users_depfile().and(depfile.clone());
-                    pass.compile_step(self.policy, depfile, Some(position) == last_to_list)
+                    pass.compile_step(self.policy, depfile)
                 }
                 None => tools::step(invocation, is_repeatable),
             });

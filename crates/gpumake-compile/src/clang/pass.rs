@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Action, Command, Digest, Observer, Product, Staged, copy_atomically};
+use gpumake_engine::{Action, Command, Digest, Observer, Product, Staged};
 
 use super::cc1::Cc1;
 use super::cutoff::Cutoff;
@@ -13,7 +13,7 @@ use crate::cc::{self, Arguments, same_code};
 use crate::command_line::CommandLine;
 use crate::cutoff_policy::CutoffPolicy;
 use crate::pass_through::Stop;
-use crate::plan::{Artifact, Context, Step};
+use crate::plan::{Artifact, Context, Overwrite, Step, StepResult};
 use crate::stages;
 
 /// What a pass depends on, or the reason that its result must not be stored.
@@ -63,15 +63,9 @@ impl<'a> Pass<'a> {
         })
     }
 
-    /// With a `depfile`, this pass's list of headers is left there for the user if the pass fails, or
-    /// `is_last` to write one. Like clang, a pass that fails removes its earlier output, and after a
-    /// missing header the depfile too.
-    pub(super) fn compile_step(
-        self,
-        policy: CutoffPolicy,
-        depfile: Option<PathBuf>,
-        is_last: bool,
-    ) -> Step<'a> {
+    /// With a `depfile`, this pass's list of headers is left there for the user. Like clang, a pass
+    /// that fails removes its earlier output, and after a missing header the depfile too.
+    pub(super) fn compile_step(self, policy: CutoffPolicy, depfile: Option<PathBuf>) -> Step<'a> {
         let invocation = self.invocation;
         let step = Step::new(
             "compile",
@@ -82,16 +76,14 @@ impl<'a> Pass<'a> {
             .does(move |context, action| {
                 let product = self.compile(context, &action, policy)?;
                 let output = tools::check_status(&action, product.output)?;
-                let has_failed = !output.status.success();
-                if has_failed {
+                if !output.status.success() {
                     Staged::mark_removed(invocation.output.path())?;
                 }
-                match depfile.filter(|_| is_last || has_failed) {
-                    Some(to) if self.depfile().exists() => copy_atomically(self.depfile(), &to)?,
-                    Some(to) if has_failed => Staged::mark_removed(&to)?,
-                    _ => {}
-                }
-                Ok(Product::new(output, product.observations))
+                let from = self.depfile();
+                Ok(StepResult {
+                    overwrite: depfile.map(|to| Overwrite { from, to }),
+                    ..Product::new(output, product.observations).into()
+                })
             })
     }
 

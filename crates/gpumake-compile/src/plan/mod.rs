@@ -6,4 +6,4 @@ mod step;
 
 pub(crate) use artifact::{Artifact, Values};
 pub(crate) use edges::{check_edges, prerequisites};
-pub(crate) use step::{Context, HeadersRead, OwnMessages, Plan, Step, StepResult};
+pub(crate) use step::{Context, HeadersRead, Overwrite, OwnMessages, Plan, Step, StepResult};

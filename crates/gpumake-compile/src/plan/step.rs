@@ -1,5 +1,6 @@
 //! A plan and its steps. Making them starts nothing and reads no file.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Action, Cache, Command, Job, Moment, Output, Product, Staged};
@@ -152,6 +153,23 @@ pub(crate) struct StepResult<'a> {
     pub(crate) added_steps: Vec<Step<'a>>,
     /// Whether the compiler has written out its [own messages](OwnMessages) before this step's.
     pub(crate) follows_own_messages: bool,
+    /// Its version of an output that several steps write. The last in the compiler's order counts.
+    pub(crate) overwrite: Option<Overwrite>,
+}
+
+/// Replaces a staged output with a step's own file, or removes it if the step has left none.
+pub(crate) struct Overwrite {
+    pub(crate) from: PathBuf,
+    pub(crate) to: PathBuf,
+}
+
+impl Overwrite {
+    pub(crate) fn apply(&self) -> io::Result<()> {
+        match self.from.exists() {
+            true => fs_err::copy(&self.from, &self.to).map(drop),
+            false => Staged::mark_removed(&self.to),
+        }
+    }
 }
 
 /// The files that a run of the preprocessor read.
@@ -170,6 +188,7 @@ impl From<Product> for StepResult<'_> {
             headers: None,
             added_steps: Vec::new(),
             follows_own_messages: false,
+            overwrite: None,
         }
     }
 }

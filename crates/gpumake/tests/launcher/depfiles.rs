@@ -62,6 +62,7 @@ fn a_failure_removes_the_earlier_outputs_that_the_compiler_would() {
         call(&sandbox, "clang", "-xc -MD -c k.cu"),
         call(&sandbox, "clang", "-xc -fno-integrated-as -MD -c k.cu"),
         lean_clang(&sandbox, Clang::Hip15, "-MD -c k.cu"),
+        lean_clang(&sandbox, Clang::Hip22, "-fgpu-rdc -MD -c k.cu"),
         lean_clang(&sandbox, Clang::Cuda22, "-MD -c k.cu"),
         nvcc(&sandbox, "-ccbin clang++ -MD -c k.cu"),
     ];
@@ -74,6 +75,8 @@ fn a_failure_removes_the_earlier_outputs_that_the_compiler_would() {
     for source in [
         "#include <missing.h>",
         "int x = ;",
+        "#ifdef __HIP_DEVICE_COMPILE__\n#include <missing.h>\n#else\nint x = ;\n#endif",
+        "#ifndef __HIP_DEVICE_COMPILE__\n#include <missing.h>\n#endif",
         "#if !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)\nint x = ;\n#endif",
         "void f() { asm(\"nonsense\"); }",
     ] {
