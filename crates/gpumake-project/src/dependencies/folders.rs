@@ -93,22 +93,6 @@ impl Folders<'_> {
         self.modules_under(&self.listed(PREFIX_VARIABLE))
     }
 
-    /// The prefixes into which a package could be installed, and their folders of libraries and
-    /// headers: those given, those that `variables` or `CMAKE_PREFIX_PATH` list, and the system's.
-    pub(super) fn install_folders(&self, given: &[PathBuf], variables: &[String]) -> Vec<PathBuf> {
-        let variables = variables
-            .iter()
-            .map(String::as_str)
-            .chain([PREFIX_VARIABLE]);
-        let mut prefixes = given.to_owned();
-        prefixes.extend(variables.flat_map(|variable| self.listed(variable)));
-        let beside_programs = self.listed("PATH").into_iter();
-        prefixes.extend(beside_programs.filter_map(|folder| Some(folder.parent()?.to_owned())));
-        prefixes.extend(["usr/local", "usr", "opt"].map(|it| self.system_root().join(it)));
-        let multiarch = format!("lib/{}", self.multiarch());
-        under(&prefixes, &["", "include", "lib", "lib64", &multiarch])
-    }
-
     fn link(&self, search: &Search, within: Within, name: &str, found: &mut Found) -> Option<()> {
         let platform = self.host.platform();
         let shared = platform.shared_library(name);

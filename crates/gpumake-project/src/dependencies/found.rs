@@ -19,6 +19,8 @@ pub(crate) struct Found {
     /// Folders in which a program must look for it when it starts.
     pub(crate) run_paths: Vec<PathBuf>,
     pub(crate) origin: Origin,
+    /// The files from which CMake or pkg-config may have taken these flags.
+    pub(crate) read_from: Vec<PathBuf>,
     /// The oldest standard of C++ in which its headers compile.
     pub(crate) minimum_standard: Option<Standard>,
     /// The Python wheels that hold its shared libraries.
@@ -109,6 +111,7 @@ impl Found {
             not_text: first_not_text(paths.chain([toolkit.root()])),
             run_paths: inputs.run_paths().into_iter().map(Path::to_owned).collect(),
             c_flags: None,
+            read_from: Vec::new(),
             minimum_standard: None,
             wheels: (Library::with_needs(&[library]).iter())
                 .filter_map(|linked| linked.runtime_wheel(toolkit.version()))

@@ -18,6 +18,8 @@ pub(super) struct PkgConfig<'a> {
     command: Command,
     /// Everything that pkg-config's output depends on, besides its arguments.
     context: Key,
+    /// Every file on its search path.
+    files: Vec<PathBuf>,
     is_native: bool,
 }
 
@@ -42,10 +44,12 @@ impl<'a> PkgConfig<'a> {
             cache,
             command,
             context,
+            files: Vec::new(),
             is_native,
         };
-        for file in tool.files()? {
-            tool.context = with_stamp(tool.context, &file);
+        tool.files = tool.list_files()?;
+        for file in &tool.files {
+            tool.context = with_stamp(tool.context, file);
         }
         Ok(Some(tool))
     }
@@ -70,12 +74,12 @@ impl<'a> PkgConfig<'a> {
             link_flags,
             not_text,
             origin: Origin::Module(module.to_owned()),
+            read_from: self.files.clone(),
             ..Found::default()
         }))
     }
 
-    /// Every file on the search path.
-    fn files(&self) -> io::Result<Vec<PathBuf>> {
+    fn list_files(&self) -> io::Result<Vec<PathBuf>> {
         let built_in = self
             .query(&["--variable=pc_path", "pkg-config"])?
             .unwrap_or_default();

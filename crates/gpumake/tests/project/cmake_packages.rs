@@ -1,4 +1,4 @@
-//! CMake is asked for a package, and asked again when its answer may differ.
+//! CMake is asked for a package, and each build gets its present answer.
 
 use crate::projects::*;
 use crate::support::Sandbox;
@@ -68,7 +68,8 @@ fn a_package_brings_its_flags_and_its_changes_are_seen() {
         "build",
     ];
     sandbox.output("strace", &trace);
-    assert_lacks(&sandbox.read_text("../started"), "cmake");
+    // CMake detects the compilers only once.
+    assert_lacks(&sandbox.read_text("../started"), "CMakeCCompilerId");
 
     sandbox.replace(
         "a prefix/lib/cmake/Outside/OutsideConfig.cmake",
@@ -91,6 +92,7 @@ fn whatever_a_package_reads_is_an_input() {
     sandbox.write("../data/read", "1");
     sandbox.write("../data/show", format!("cat '{data}/hidden'"));
     sandbox.write("../data/hidden", "1");
+    sandbox.write("../data/a;b", "1");
     sandbox.write("../data/globbed/other", "");
     sandbox.write("../data/searched/lib/other", "");
     sandbox.write("../data/folders/one/other", "");
@@ -120,6 +122,12 @@ fn whatever_a_package_reads_is_an_input() {
             found,
             "searched/lib/libnew.a",
         ),
+        (
+            "find_library(found new PATHS @/searched PATH_SUFFIXES lib)",
+            "\nif(found MATCHES [.]so$)\nset(value 2)\nendif()",
+            "searched/lib/libnew.so",
+        ),
+        (r#"file(READ "@/a;b" value)"#, "", "a;b"),
     ] {
         let config = format!(
             "set(value 1)\n{}{then}\nadd_library(P::P INTERFACE IMPORTED)\n\
@@ -193,4 +201,27 @@ fn c_sources_get_the_flags_for_c() {
         &[("main.c", PRINT_VALUE)],
     );
     assert_eq!(sandbox.ok("run").stdout, "1");
+}
+
+#[test]
+fn a_package_sees_the_compilers_that_the_build_has_now() {
+    let sandbox = project(
+        "dependencies.p = { cmake = 'P', prefixes = ['prefix'] }\n\
+         executable = [{ name = 'app', sources = ['main.c'], uses = ['p'] }]",
+        &[("main.c", PRINT_VALUE)],
+    );
+    sandbox.write(
+        "prefix/PConfig.cmake",
+        "add_library(P::P INTERFACE IMPORTED)\n\
+         string(LENGTH ${CMAKE_C_COMPILER_ID}${CMAKE_EXECUTABLE_FORMAT} value)\n\
+         target_compile_definitions(P::P INTERFACE VALUE=${value})",
+    );
+    for (cxx, seen) in [
+        ("g++", "GNUELF"),
+        ("clang++", "ClangELF"),
+        ("g++", "GNUELF"),
+    ] {
+        let printed = ends_with(0, sandbox.line("run").env("CXX", cxx));
+        assert_eq!(printed.stdout, seen.len().to_string());
+    }
 }

@@ -2,12 +2,6 @@
 cmake_minimum_required(VERSION 3.21...3.31)
 project(probe LANGUAGES C CXX)
 
-# The package's test compiles list the headers that they read.
-if(NOT MSVC)
-  string(APPEND CMAKE_C_FLAGS " -MD")
-  string(APPEND CMAKE_CXX_FLAGS " -MD")
-endif()
-
 if(PROBE_COMPONENTS)
   list(PREPEND PROBE_COMPONENTS COMPONENTS)
 endif()

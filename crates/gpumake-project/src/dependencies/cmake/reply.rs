@@ -3,20 +3,18 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 const API: &str = ".cmake/api/v1";
 
 /// The result of one search.
-#[derive(Serialize, Deserialize)]
 pub(super) struct Reply {
     pub(super) answer: Answer,
-    /// The files that CMake read, and the libraries that it found.
+    /// The packages' files that CMake read.
     pub(super) inputs: Vec<PathBuf>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub(super) enum Answer {
     NoPackage,
     /// The package lacks a target that was asked for, and has these.
@@ -24,7 +22,6 @@ pub(super) enum Answer {
     Flags(Flags),
 }
 
-#[derive(Serialize, Deserialize)]
 pub(super) struct Flags {
     pub(super) c: Vec<String>,
     pub(super) cxx: Vec<String>,
@@ -44,6 +41,8 @@ struct Input {
     path: PathBuf,
     #[serde(default)]
     is_external: bool,
+    #[serde(default, rename = "isCMake")]
+    is_cmakes_own: bool,
 }
 
 #[derive(Deserialize)]
@@ -102,18 +101,11 @@ impl Reply {
     pub(super) fn read(build: &Path) -> io::Result<Self> {
         let files: Option<CmakeFiles> = object(build, "cmakeFiles-v1-")?;
         let files = files.into_iter().flat_map(|files| files.inputs);
-        let mut inputs = Vec::from_iter(files.filter(|it| it.is_external).map(|it| it.path));
+        let files = files.filter(|it| it.is_external && !it.is_cmakes_own);
+        let inputs = files.map(|it| it.path).collect();
         let imported = fs_err::read_to_string(build.join("imported.txt"));
         let answer = match (object(build, "target-probe-")?, imported) {
-            (Some(program), _) => {
-                let flags = Flags::of(program);
-                let libraries = flags
-                    .link
-                    .iter()
-                    .filter(|flag| Path::new(flag).is_absolute());
-                inputs.extend(libraries.map(PathBuf::from));
-                Answer::Flags(flags)
-            }
+            (Some(program), _) => Answer::Flags(Flags::of(program)),
             (None, Ok(names)) => Answer::NoTarget(names.lines().map(str::to_owned).collect()),
             (None, Err(_)) => Answer::NoPackage,
         };
