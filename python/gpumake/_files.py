@@ -9,10 +9,13 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from ._errors import BuildError
-from ._git import Repository, Rules, is_ignored, rules_of
+from ._git import Repositories, rule_name
 
-# A folder with one of these holds an environment, or the outputs of a build.
-MARKERS = ("pyvenv.cfg", "conda-meta", ".gpumake-output", "CACHEDIR.TAG", "CMakeCache.txt")
+# A folder with one of these holds an environment, a cache, or the outputs of a build.
+MARKERS = (
+    *("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"),
+    *(".gpumake-output", "store-v1", "sources-v1"),
+)
 
 # Hidden files are left out, since that is where credentials are kept.
 NEVER = GitIgnoreSpec.from_lines(
@@ -32,22 +35,18 @@ class Files:
         if unknown := settings.keys() - {"include", "exclude"}:
             hint = "its keys are `include` and `exclude`"
             raise BuildError(f"unknown key `{min(unknown)}` in [tool.gpumake]", hint)
-        self.repository = Repository(root)
-        # A rule of git's holds only for files that are not committed.
-        tracked = {it for it in self.repository.ignored("--cached") if not _is_never(it, root)}
-        self.asked_for = self._matching("include", settings)
-        self.included = self.asked_for | set(filter(Path.is_file, tracked))
-        self.ignored = self.repository.ignored("--others", "--directory") - {root}
+        self.repositories = Repositories(root)
+        self.included = self._matching("include", settings)
         self.excluded = self._matching("exclude", settings)
 
     def below(self, top: Path) -> list[Path]:
         """Those in the folder `top`, or that file itself, in order."""
         files = self._chosen(top)
-        links = {it: it.resolve() for it in files - self.asked_for if it.resolve() != _at(it, top)}
+        links = {it: it.resolve() for it in files - self.included if it.resolve() != _at(it, top)}
         if links:
             # A link must not bring in what would be left out under its own name.
-            committed = self.repository.committed()
-            public = {it for it, name in committed.items() if not NEVER.match_file(name)}
+            repository = self.repositories.of(self.root.resolve())
+            public = {it for it in repository.committed() if not _is_never(it, repository.top)}
             public -= {_at(it, self.root) for it in self.excluded}
             public.update(_at(it, top) for it in files)
             public.update(_at(it, self.root) for it in self._chosen(self.root))
@@ -60,29 +59,29 @@ class Files:
         return sorted(files)
 
     def _chosen(self, top: Path) -> set[Path]:
-        rules = self.repository.outer_rules()
-        for folder in reversed(top.parents):
-            if folder.is_relative_to(self.root):
-                rules += rules_of(folder)
-        found = self._walk(top, rules) if top.is_dir() else [top]
-        found = (it for it in found if it == top or self.ignored.isdisjoint([it, *it.parents]))
+        found = self._walk(top) if top.is_dir() else [top]
         included = (file for file in self.included if file.is_relative_to(top))
         return {*found, *included} - self.excluded
 
-    def _walk(self, folder: Path, rules: Rules) -> Iterator[Path]:
-        rules = rules + rules_of(folder)
+    def _walk(self, folder: Path) -> Iterator[Path]:
+        real_folder = folder.resolve()
+        repository = self.repositories.of(real_folder)
         for path in folder.iterdir():
             if _is_never(path, self.root) or any(os.path.exists(path / it) for it in MARKERS):
                 continue
-            if is_ignored(path, rules):
-                if not self.repository.is_readable:
+            if repository.ignores(real_folder / path.name):
+                if not repository.is_readable and not self._is_settled(path):
                     _say_left_out(
                         path, "a .gitignore names it, and git cannot say if it is committed"
                     )
             elif path.is_file():
                 yield path
             elif path.is_dir() and not _loops(path):
-                yield from self._walk(path, rules)
+                yield from self._walk(path)
+
+    def _is_settled(self, path: Path) -> bool:
+        """Whether `[tool.gpumake]` has spoken of `path`, or of a file in it."""
+        return any(it.is_relative_to(path) for it in self.included | self.excluded)
 
     def _matching(self, key: str, settings: dict[str, Any]) -> set[Path]:
         globs = settings.get(key, [])
@@ -116,7 +115,7 @@ def _stays_inside(glob: object) -> bool:
 
 
 def _is_never(path: Path, start: Path) -> bool:
-    return is_ignored(path, [(start, NEVER)])
+    return path.is_relative_to(start) and NEVER.match_file(rule_name(path, start))
 
 
 def _say_left_out(path: Path, reason: str) -> None:

@@ -23,7 +23,7 @@ def write(project: Project, folder: Path) -> str:
     named = [*(metadata.license_files or []), metadata.readme and metadata.readme.file]
     needed_files = filter(Path.is_file, (project.root / it for it in [*needed, *named] if it))
     files = sorted({*project.files.below(project.root), *needed_files} - {archive_path})
-    _check_completeness(project.root, files)
+    _check_completeness(project, files)
 
     folder.mkdir(parents=True, exist_ok=True)
     with (
@@ -43,8 +43,9 @@ def write(project: Project, folder: Path) -> str:
     return archive_path.name
 
 
-def _check_completeness(root: Path, files: list[Path]) -> None:
+def _check_completeness(project: Project, files: list[Path]) -> None:
     """Refuses `files` if the manifest names another, such as one outside the project."""
+    root = project.root
     with tempfile.TemporaryDirectory() as temporary:
         copy = Path(temporary) / "project"
         for file in files:
@@ -56,4 +57,10 @@ def _check_completeness(root: Path, files: list[Path]) -> None:
         raise BuildError(
             f"the source distribution could not be built from its own files:\n{mistake}",
             "move what it lacks into the project, or list it in `include` of [tool.gpumake]",
+        )
+    if lacking := _program.glob_matches(root) - {*files, *project.files.excluded}:
+        raise BuildError(
+            f"the source distribution would lack {min(lacking)}, "
+            "which a glob of the manifest matches",
+            "list it in `include` or `exclude` of [tool.gpumake], or change the glob",
         )

@@ -50,6 +50,11 @@ impl Cache {
         }
     }
 
+    /// Whether `folder` is a cache's.
+    pub fn is_in(folder: &Path) -> bool {
+        Store::new(folder).root().is_dir()
+    }
+
     /// What `accept` makes of the newest value of `key` that it takes.
     pub fn find<T: DeserializeOwned, R>(
         &self,

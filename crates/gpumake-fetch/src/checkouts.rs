@@ -22,6 +22,16 @@ impl Checkouts {
         Self(cache.personal(FOLDER))
     }
 
+    /// Whether `folder` is a cache into which its owner has fetched.
+    pub fn are_in(folder: &Path) -> bool {
+        folder.join(FOLDER).is_dir()
+    }
+
+    /// Whether `path` is in a fetched source.
+    pub fn hold(&self, path: &Path) -> bool {
+        path.starts_with(&self.0)
+    }
+
     /// The folder with the files of `pin`, if they have been fetched from `source`.
     pub fn folder(&self, source: &Source, pin: &Pin) -> Option<PathBuf> {
         let is_checked = self.receipt(source, pin).exists();

@@ -14,6 +14,7 @@ mod downloads;
 mod error;
 mod expression;
 mod files;
+mod glob;
 mod goals;
 mod init;
 mod install;

@@ -8,6 +8,7 @@ use gpumake_toolchain::{Dialect, Platform, Version};
 
 use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::{Found, Search};
+use crate::glob::Glob;
 use crate::manifest::{Manifest, Mistake, Text};
 use crate::python::{Interpreter, Torch};
 
@@ -39,6 +40,9 @@ pub(crate) trait Machine {
 
     /// Is told of a folder in which a new file may change the result, or of a path that is missing.
     fn note_folder(&self, _folder: PathBuf) {}
+
+    /// Is told of each glob that is expanded.
+    fn note_glob(&self, _glob: Glob) {}
 
     /// The manifest of the dependency in `folder`.
     fn manifest(&self, folder: &Path) -> Result<Manifest, Mistake>;

@@ -9,6 +9,7 @@ use gpumake_fetch::LockFile;
 use gpumake_toolchain::directives;
 use serde::{Deserialize, Serialize};
 
+use crate::glob::Glob;
 use crate::plan::{BuildStep, Work};
 use crate::{Layout, output_folder};
 
@@ -20,8 +21,10 @@ const PATH_OPTIONS: [&str; 5] = ["", "-I", "-iquote", "-isystem", "/I"];
 pub struct UnrecordedInputs {
     /// The folders of `path` dependencies and of globs, and the manifest's paths that are missing.
     pub folders: BTreeSet<PathBuf>,
-    /// The files that a failed step may have read or looked for.
+    /// The files that describe installed dependencies, and those that a failed step may have read or
+    /// looked for.
     pub files: BTreeSet<PathBuf>,
+    pub(crate) globs: BTreeSet<Glob>,
     /// The lock file, as the command last read or wrote it.
     pins: Option<Digest>,
 }
@@ -35,6 +38,11 @@ impl UnrecordedInputs {
     /// The lock file's name, if another program has changed that since.
     pub fn changed_lock_file(&self, layout: &Layout) -> Option<&'static Path> {
         (pins(layout) != self.pins).then_some(Path::new(LockFile::NAME))
+    }
+
+    /// Whether a glob of the manifest matches the file with this real path.
+    pub fn has_glob_for(&self, file: &Path) -> bool {
+        self.globs.iter().any(|glob| glob.matches(file))
     }
 
     pub(crate) fn note_lock_file(&mut self, layout: &Layout) {

@@ -31,7 +31,8 @@ pub(crate) use gpu::{WrittenArchs, cuda_compiler};
 pub(crate) use profile::Profile;
 use workspace::Workspace;
 
-use crate::files::{Files, GlobCache};
+use crate::files::Files;
+use crate::glob::GlobCache;
 use crate::layout::Layout;
 use crate::machine::Machine;
 use crate::manifest::{Manifest, Mistake};

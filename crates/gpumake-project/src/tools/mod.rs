@@ -3,7 +3,8 @@
 mod libraries;
 mod toolkit;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -20,6 +21,7 @@ use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::{Finder, Found, Origin, Search};
 use crate::downloads::{Downloads, Policy};
 use crate::error::with_causes;
+use crate::glob::Glob;
 use crate::machine::Machine;
 use crate::manifest::{ArchText, Located, Manifest, Mistake, Offset, Text};
 use crate::python::{Interpreter, Torch};
@@ -41,6 +43,8 @@ pub(crate) struct Tools<'a> {
     awaits_toolkit: Cell<bool>,
     python: OnceCell<Result<Interpreter, Mistake>>,
     finder: Finder<'a>,
+    /// The globs that the manifests have used.
+    pub(crate) globs: RefCell<BTreeSet<Glob>>,
     pub(crate) downloads: Downloads<'a>,
 }
 
@@ -100,6 +104,7 @@ impl<'a> Tools<'a> {
             cuda_compiler: Cell::default(),
             awaits_toolkit: Cell::new(false),
             python: OnceCell::new(),
+            globs: RefCell::default(),
             finder: Finder::new(engine.cache(), project.layout.root()),
             downloads: Downloads::new(project, checkouts, notify, policy),
         })
@@ -266,7 +271,11 @@ impl Machine for Tools<'_> {
     }
 
     fn find(&self, search: &Search) -> Result<Option<Found>, Mistake> {
-        match self.find_installed(search) {
+        let found = self.find_installed(search);
+        if let Ok(Some(found)) = &found {
+            (self.project).note_for_watch(|inputs| inputs.files.extend(found.read_from.clone()));
+        }
+        match found {
             // Most dependencies are the target's alone, and no generator needs them.
             Ok(None) | Err(_) if self.side == Side::BuildMachine && !search.optional => {
                 Ok(Some(Found {
@@ -284,6 +293,11 @@ impl Machine for Tools<'_> {
 
     fn note_folder(&self, folder: PathBuf) {
         (self.project).note_for_watch(|inputs| _ = inputs.folders.insert(folder));
+    }
+
+    fn note_glob(&self, glob: Glob) {
+        (self.project).note_for_watch(|inputs| _ = inputs.globs.insert(glob.clone()));
+        self.globs.borrow_mut().insert(glob);
     }
 
     fn manifest(&self, folder: &Path) -> Result<Manifest, Mistake> {

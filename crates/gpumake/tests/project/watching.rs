@@ -212,6 +212,42 @@ fn a_dependencys_folder_is_watched_before_it_exists_and_for_new_sources() {
 }
 
 #[test]
+fn a_new_match_of_a_glob_ends_a_running_program() {
+    let main = "#include <stdio.h>\n#include <unistd.h>\n\
+        int main(void) { puts(\"started\"); fflush(stdout); pause(); }\n";
+    let manifest = format!("{APP}data = ['data/*.txt']");
+    let sandbox = project(&manifest, &[("main.c", main), ("data/a.txt", "")]);
+    let watching = Watching::start(&sandbox, &["run"]);
+    watching.after(1, "started");
+    sandbox.write("data/other.log", "");
+    sandbox.write("data/b.txt", "");
+    assert_has(&watching.after(2, "started"), "\ndata/b.txt changed");
+}
+
+#[test]
+fn the_files_that_describe_an_installed_library_are_watched() {
+    let manifest = "dependencies.a = { cmake = 'A', prefixes = ['../prefix'] }\n\
+        dependencies.b = { pkg-config = 'b', prefixes = ['../prefix'] }\n";
+    let manifest = format!("{manifest}{APP}uses = ['a', 'b']\ndefines = ['VALUE=A+B']");
+    let sandbox = project(&manifest, &[("main.c", &printing("<stddef.h>"))]);
+    let (config, module) = ("../prefix/AConfig.cmake", "../prefix/lib/pkgconfig/b.pc");
+    sandbox.write(
+        config,
+        "add_library(A::A INTERFACE IMPORTED)\ntarget_compile_definitions(A::A INTERFACE A=10)",
+    );
+    sandbox.write(
+        module,
+        "Name: b\nDescription: b\nVersion: 1\nCflags: -DB=1\n",
+    );
+    let watching = Watching::start(&sandbox, &["run"]);
+    watching.after(1, "value 11");
+    sandbox.replace(config, "A=10", "A=20");
+    watching.after(1, "value 21");
+    sandbox.replace(module, "B=1", "B=2");
+    watching.after(1, "value 22");
+}
+
+#[test]
 fn a_missing_source_outside_is_watched() {
     for name in ["v.c", "*.c"] {
         let manifest = APP.replace("'main.c'", &format!("'main.c', '../outside/{name}'"));

@@ -258,6 +258,57 @@ fn the_rules_in_gits_own_settings_hold_unless_they_ignore_the_whole_project() {
 }
 
 #[test]
+fn each_repository_within_the_project_has_its_own_rules() {
+    let sandbox = package();
+    for file in [
+        "kept.log",
+        "committed.tmp",
+        "left.tmp",
+        "private.key",
+        "7.out",
+    ] {
+        sandbox.write(format!("inner/{file}"), "");
+    }
+    sandbox.write("inner/.gitignore", "*.tmp\n[[:digit:]].out\n");
+    sandbox.shell(
+        "git init --quiet && git init --quiet inner && git -C inner add --force committed.tmp && \
+         echo '*.key' >inner/.git/info/exclude",
+    );
+    let list = "uv build --sdist && tar -tf dist/*.tar.gz | grep inner | cut -d/ -f3 | xargs";
+    assert_eq!(sandbox.shell(list).stdout, "committed.tmp kept.log\n");
+    let refused = sandbox.shell("rm -rf .git inner/.git && ! uv build --sdist");
+    assert_has(&refused.stderr, "character class in `[[:digit:]].out`");
+}
+
+#[test]
+fn a_source_distribution_lacks_no_file_that_a_glob_matches() {
+    let sandbox = package();
+    sandbox.write("parts/value.c", sandbox.read_text("value.c"));
+    sandbox.write("parts/made.c", "int made;");
+    sandbox.write("parts/.gitignore", "made.c");
+    sandbox.replace("gpumake.toml", "'value.c'", "'parts/*.c'");
+    let stderr = sandbox.shell("! uv build --sdist").stderr;
+    assert_has(&stderr, "parts/made.c, which a glob");
+    for (key, count) in [("include", "1\n"), ("exclude", "0\n")] {
+        let settings = format!("tool.gpumake.{key} = ['parts/made.c']");
+        sandbox.write("pyproject.toml", format!("{settings}{PYPROJECT}"));
+        let printed = sandbox.shell("uv build --sdist; tar -tf dist/*.gz | grep made | wc -l");
+        assert_eq!(printed.stdout, count);
+        assert_lacks(&printed.stderr, "made.c: a .gitignore");
+    }
+}
+
+#[test]
+fn a_cache_inside_the_project_is_no_part_of_it() {
+    let sandbox = package();
+    sandbox.replace("gpumake.toml", "'value.c'", "'**/value.c'");
+    sandbox.write("ci-cache/sources-v1/0123/value.c", "#error another's");
+    let line = "export GPUMAKE_CACHE_DIR=$PWD/ci-cache; gpumake build >&2; \
+        uv build --sdist; tar -tf dist/*.gz";
+    assert_lacks(&sandbox.shell(line).stdout, "ci-cache");
+}
+
+#[test]
 fn two_editable_packages_each_load_their_own_library_of_one_name() {
     let sandbox = package();
     sandbox.shell(

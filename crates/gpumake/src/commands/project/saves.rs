@@ -1,8 +1,8 @@
 //! Notices when a file that a project is built from is saved.
 //!
 //! A program under test may write files into the project too. So while the command runs, a file counts
-//! only if a build has read it or looked for it, or if its name is that of a source. Afterwards, any file
-//! that a pattern may match counts too, and after a failure, any file at all.
+//! only if a build has read it or looked for it, if a glob of the manifest matches it, or if its name is
+//! that of a source. Afterwards, any file that is named like an input counts too, and after a failure, any file at all.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
@@ -176,6 +176,7 @@ impl Saves {
         match self.paths.below_root(path) {
             _ if path.starts_with(self.layout.output_folder()) => false,
             _ if self.paths.leads_to_input(path) => true,
+            _ if !path.is_dir() && self.unrecorded.iter().any(|it| it.has_glob_for(path)) => true,
             Some((_, relative)) if relative.iter().any(is_hidden) => false,
             Some(_) if is_source() => true,
             Some(_) if self.written.contains(path) => false,
@@ -191,7 +192,7 @@ impl Saves {
         }
     }
 
-    /// Whether a pattern that matched an input below `root` may match `path`.
+    /// Whether an input below `root` has the extension or the folder of `path`.
     fn is_like_an_input(&self, path: &Path, root: &Path) -> bool {
         let is_own = |input: &&PathBuf| {
             input.starts_with(root) && !input.starts_with(self.layout.output_folder())

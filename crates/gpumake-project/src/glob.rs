@@ -7,11 +7,50 @@ use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
+use gpumake_engine::Cache;
+use gpumake_fetch::Checkouts;
+use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::manifest::{Mistake, Text};
 use crate::output_folder;
+
+/// A glob that has been expanded, apart from its manifest.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Glob {
+    /// Its folders before the first wildcard, as an absolute path.
+    pub(crate) folder: PathBuf,
+    pattern: PathBuf,
+}
+
+impl Glob {
+    pub(crate) fn new(root: &Path, glob: &Path) -> Self {
+        Self {
+            folder: root.join(fixed_folders(glob)),
+            pattern: glob.components().skip_while(is_plain).collect(),
+        }
+    }
+
+    /// `file` is a real path, which need not exist.
+    pub(crate) fn matches(&self, file: &Path) -> bool {
+        let folder = self.folder.canonicalize().ok();
+        let below = folder.and_then(|folder| file.strip_prefix(folder).ok());
+        below.is_some_and(|below| {
+            (FolderWalk::of(&self.pattern).wants_hidden || !below.iter().any(is_hidden))
+                && matcher(&self.pattern).is_ok_and(|it| it.is_match(below))
+        })
+    }
+
+    /// The files that it matches now, by absolute path.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let files = FolderWalk::of(&self.pattern).files(&self.folder);
+        let matcher = matcher(&self.pattern).ok();
+        let is_match = |file: &PathBuf| matcher.as_ref().is_some_and(|it| it.is_match(file));
+        let files = files.into_iter().flatten().filter(is_match);
+        files.map(|file| self.folder.join(file)).collect()
+    }
+}
 
 /// The sorted files that each walk of a folder has found.
 #[derive(Default)]
@@ -25,13 +64,20 @@ struct FolderWalk {
     wants_hidden: bool,
 }
 
-pub(super) fn is_glob(text: &str) -> bool {
+pub(crate) fn is_glob(text: &str) -> bool {
     text.contains(['*', '?', '[', '{'])
 }
 
 /// A glob's folders before its first wildcard.
-pub(super) fn fixed_folders(glob: &Path) -> PathBuf {
+pub(crate) fn fixed_folders(glob: &Path) -> PathBuf {
     glob.components().take_while(is_plain).collect()
+}
+
+fn matcher(glob: &Path) -> Result<GlobMatcher, globset::Error> {
+    let glob = GlobBuilder::new(&glob.to_string_lossy())
+        .literal_separator(true)
+        .build()?;
+    Ok(glob.compile_matcher())
 }
 
 fn is_plain(part: &Component<'_>) -> bool {
@@ -40,17 +86,14 @@ fn is_plain(part: &Component<'_>) -> bool {
 
 impl GlobCache {
     /// `entry` is the glob as it is written.
-    pub(super) fn matching(
+    pub(crate) fn matching(
         &self,
         root: &Path,
         glob: &Path,
         entry: &Text,
     ) -> Result<Vec<PathBuf>, Mistake> {
-        let matcher = GlobBuilder::new(&glob.to_string_lossy())
-            .literal_separator(true)
-            .build()
-            .map_err(|error| entry.mistake(format!("`{entry}` is not a glob: {}", error.kind())))?
-            .compile_matcher();
+        let matcher = matcher(glob)
+            .map_err(|error| entry.mistake(format!("`{entry}` is not a glob: {}", error.kind())))?;
         let mut globs = self.0.borrow_mut();
         let files = match globs.entry(FolderWalk::of(glob)) {
             Entry::Occupied(known) => known.into_mut(),
@@ -88,7 +131,7 @@ impl FolderWalk {
         let start = root.join(&self.base);
         let enters = |found: &DirEntry| {
             let is_shown = self.wants_hidden || !is_hidden(found.file_name());
-            let is_output = || found.file_type().is_dir() && output_folder::is_marked(found.path());
+            let is_output = || found.file_type().is_dir() && holds_outputs(found.path());
             found.depth() == 0 || (is_shown && !is_output())
         };
         let walk = WalkDir::new(&start).follow_links(true);
@@ -107,6 +150,11 @@ impl FolderWalk {
         files.sort_unstable_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
         Ok(files)
     }
+}
+
+/// Some CI services keep only a cache that is inside the project.
+fn holds_outputs(folder: &Path) -> bool {
+    output_folder::is_marked(folder) || Cache::is_in(folder) || Checkouts::are_in(folder)
 }
 
 fn is_hidden(name: &OsStr) -> bool {

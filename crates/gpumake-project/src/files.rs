@@ -1,12 +1,9 @@
 //! Turns the paths and globs of a manifest into files that exist.
 
-mod glob;
-
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-pub(crate) use glob::GlobCache;
-
+use crate::glob::{self, Glob, GlobCache};
 use crate::machine::Machine;
 use crate::manifest::{Located, Mistake, Text};
 use crate::scope::Scope;
@@ -95,6 +92,7 @@ impl Files<'_> {
             return Err(self.missing(entry, "file"));
         }
         let found = self.globs.matching(self.folder, &path, entry)?;
+        self.machine.note_glob(Glob::new(self.folder, &path));
         let fixed = glob::fixed_folders(&path);
         if found.is_empty() || path.parent() != Some(&fixed) {
             self.machine.note_folder(self.folder.join(fixed));
