@@ -14,8 +14,8 @@ pub(crate) struct Standard {
 }
 
 impl Standard {
-    /// What every supported nvcc takes when it is told nothing.
-    pub(crate) const DEFAULT_CXX: Self = Self::of(17);
+    /// What every supported nvcc takes for C++ when it is told nothing, and gcc and clang for C.
+    pub(crate) const DEFAULT: Self = Self::of(17);
 
     /// The standard whose year ends in these two digits.
     pub(crate) const fn of(digits: u32) -> Self {
@@ -45,5 +45,15 @@ impl Standard {
 
     pub(crate) fn flag(self, language: Language, dialect: Dialect) -> String {
         dialect.standard_flag(language, self.year % 100)
+    }
+
+    /// The flag that changes only the year of a compiler's default, which has GNU's extensions for C and
+    /// C++.
+    pub(crate) fn raising_flag(self, language: Language, dialect: Dialect) -> String {
+        let flag = self.flag(language, dialect);
+        match language.is_host() {
+            true => flag.replace("-std=c", "-std=gnu"),
+            false => flag,
+        }
     }
 }

@@ -40,8 +40,7 @@ impl Folders<'_> {
         }
         let mut found = Found::default();
         if let Some(header) = &search.header {
-            let multiarch = format!("include/{}", self.multiarch());
-            let below = ["include", &multiarch];
+            let below = self.include_folders();
             let candidate = self.folder_with(&[header], search, within, "CPATH", &below)?;
             if !candidate.is_standard {
                 found.not_text = first_not_text([&candidate.folder]);
@@ -93,12 +92,50 @@ impl Folders<'_> {
         self.modules_under(&self.listed(PREFIX_VARIABLE))
     }
 
+    /// The prefixes of another platform's CMake packages.
+    pub(super) fn cmake_prefixes(&self) -> Vec<PathBuf> {
+        match (self.host.platform(), self.sysroot) {
+            (Platform::Linux, Some(root)) => under(&[root.into()], &["usr/local", "usr", ""]),
+            (Platform::Linux, None) => {
+                // Debian keeps these beside this machine's, and `share` serves every processor.
+                let own = self.multiarch();
+                let packages = format!("lib/{own}/cmake");
+                under(
+                    &["/usr".into()],
+                    &[&*own, &packages, "share", "share/cmake"],
+                )
+            }
+            _ => self.mingw_prefixes(),
+        }
+    }
+
+    pub(super) fn system_includes(&self) -> Vec<PathBuf> {
+        self.system_folders(&self.include_folders())
+    }
+
+    pub(super) fn system_libraries(&self) -> Vec<PathBuf> {
+        self.system_folders(&self.library_folders())
+    }
+
+    /// Where a prefix has its headers.
+    fn include_folders(&self) -> [String; 2] {
+        ["include".into(), format!("include/{}", self.multiarch())]
+    }
+
+    /// Where a prefix has its libraries.
+    fn library_folders(&self) -> [String; 3] {
+        [
+            format!("lib/{}", self.multiarch()),
+            "lib64".into(),
+            "lib".into(),
+        ]
+    }
+
     fn link(&self, search: &Search, within: Within, name: &str, found: &mut Found) -> Option<()> {
         let platform = self.host.platform();
         let shared = platform.shared_library(name);
         let files = Vec::from_iter(platform.library_files(name));
-        let multiarch = format!("lib/{}", self.multiarch());
-        let below = [&*multiarch, "lib64", "lib"];
+        let below = self.library_folders();
         let candidate = self.folder_with(&files, search, within, "LIBRARY_PATH", &below)?;
         if !candidate.is_standard {
             found.not_text = (found.not_text.take()).or(first_not_text([&candidate.folder]));
@@ -119,7 +156,7 @@ impl Folders<'_> {
         search: &Search,
         within: Within,
         variable: &str,
-        below: &[&str],
+        below: &[String],
     ) -> Option<Candidate> {
         let (mut own, mut system) = (under(&search.prefixes, below), Vec::new());
         if within == Within::All {
@@ -135,12 +172,12 @@ impl Folders<'_> {
         })
     }
 
-    fn system_folders(&self, below: &[&str]) -> Vec<PathBuf> {
+    fn system_folders(&self, below: &[String]) -> Vec<PathBuf> {
         match self.host.platform() {
             Platform::Linux => {}
             Platform::MinGw => return under(&self.mingw_prefixes(), below),
             Platform::Msvc => {
-                let variable = if below.contains(&"include") {
+                let variable = if below.iter().any(|it| it == "include") {
                     "INCLUDE"
                 } else {
                     "LIB"
@@ -194,7 +231,7 @@ impl Folders<'_> {
     }
 }
 
-fn under(prefixes: &[PathBuf], below: &[&str]) -> Vec<PathBuf> {
+fn under(prefixes: &[PathBuf], below: &[impl AsRef<Path>]) -> Vec<PathBuf> {
     let folders = prefixes
         .iter()
         .flat_map(|prefix| below.iter().map(|folder| prefix.join(folder)));

@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::Language;
 use gpumake_toolchain::clang::{ClangError, Rocm};
 use gpumake_toolchain::toolkit::{Library, LinkInputs, RuntimeWheel, Toolkit};
 
@@ -13,8 +14,8 @@ use crate::standard::Standard;
 pub(crate) struct Found {
     /// Folders and libraries are spelled as gcc takes them, whatever the compiler.
     pub(crate) compile_flags: Vec<String>,
-    /// The flags for C sources, if those are others.
-    pub(crate) c_flags: Option<Vec<String>>,
+    /// The flags for the languages that do not take those.
+    pub(crate) other_languages: Vec<(Language, Vec<String>)>,
     pub(crate) link_flags: Vec<String>,
     /// Folders in which a program must look for it when it starts.
     pub(crate) run_paths: Vec<PathBuf>,
@@ -23,6 +24,7 @@ pub(crate) struct Found {
     pub(crate) read_from: Vec<PathBuf>,
     /// The oldest standard of C++ in which its headers compile.
     pub(crate) minimum_standard: Option<Standard>,
+    pub(crate) minimum_c_standard: Option<Standard>,
     /// The Python wheels that hold its shared libraries.
     pub(crate) wheels: Vec<RuntimeWheel>,
     /// The CUDA runtime that its users need, unless they name one themselves.
@@ -110,9 +112,10 @@ impl Found {
             link_flags: files.chain(system).collect(),
             not_text: first_not_text(paths.chain([toolkit.root()])),
             run_paths: inputs.run_paths().into_iter().map(Path::to_owned).collect(),
-            c_flags: None,
+            other_languages: Vec::new(),
             read_from: Vec::new(),
             minimum_standard: None,
+            minimum_c_standard: None,
             wheels: (Library::with_needs(&[library]).iter())
                 .filter_map(|linked| linked.runtime_wheel(toolkit.version()))
                 .collect(),
@@ -138,6 +141,16 @@ impl Found {
             run_paths: Vec::from_iter(folder.map(Path::to_owned)),
             ..Self::linked_by(files.iter().map(|file| file.display().to_string()))
         })
+    }
+
+    pub(crate) fn compile_flags_for(&self, language: Language) -> &[String] {
+        let own = self.other_languages.iter().find(|(it, _)| *it == language);
+        own.map_or(&self.compile_flags, |(_, flags)| flags)
+    }
+
+    /// The folders that it has the linker search.
+    pub(crate) fn linked_folders(&self) -> impl Iterator<Item = &Path> {
+        (self.link_flags.iter()).filter_map(|flag| flag.strip_prefix("-L").map(Path::new))
     }
 
     /// The folders that may hold its DLLs: those that it is linked from, and `bin` beside them.

@@ -7,6 +7,7 @@ mod found;
 mod mpi;
 mod pkg_config;
 mod search;
+mod search_order;
 mod stamp;
 
 pub(crate) use cmake::Cmake;
@@ -15,4 +16,5 @@ pub(crate) use folders::Folders;
 pub(crate) use found::{Found, Origin};
 pub(crate) use mpi::find_mpi;
 pub(crate) use search::{CmakePackage, Informant, Search};
+pub(crate) use search_order::leading_folders;
 pub(crate) use stamp::with_stamp;

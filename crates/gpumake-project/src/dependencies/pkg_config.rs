@@ -119,7 +119,7 @@ impl<'a> PkgConfig<'a> {
 
 /// Keeps a cross build from finding this machine's libraries, unless the user has configured
 /// pkg-config.
-fn for_platform(mut command: Command, folders: &Folders<'_>) -> Command {
+pub(super) fn for_platform(mut command: Command, folders: &Folders<'_>) -> Command {
     let is_unset = |name| folders.environment.get(name).is_none();
     if !folders.is_native() && is_unset("PKG_CONFIG") && is_unset("PKG_CONFIG_LIBDIR") {
         let path = std::env::join_paths(folders.pkg_config_folders()).unwrap_or_default();

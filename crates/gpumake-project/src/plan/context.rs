@@ -48,6 +48,17 @@ impl CompileContext<'_> {
         own.into_iter().for_each(|own| flags.extend(&own.flags));
         flags
     }
+
+    fn minimum_for(&self, language: Language) -> Option<Standard> {
+        match language {
+            Language::C => (self
+                .dependencies
+                .iter()
+                .filter_map(|it| it.minimum_c_standard))
+            .max(),
+            _ => self.minimum_standard,
+        }
+    }
 }
 
 impl<'a> Planner<'a> {
@@ -116,7 +127,7 @@ impl<'a> Planner<'a> {
     ) -> CompileOptions {
         let mut host_flags = self.foreign_flags(context, language);
         host_flags.extend_from_slice(&context.kind_flags);
-        host_flags.extend(self.host_flags(language, flags, context.minimum_standard));
+        host_flags.extend(self.host_flags(language, flags, context.minimum_for(language)));
         let defines = context.public_defines.iter().copied().chain(&flags.defines);
         CompileOptions {
             include: context.include.iter().cloned().collect(),
@@ -135,8 +146,7 @@ impl<'a> Planner<'a> {
         for found in &context.dependencies {
             // nvcc finds the toolkit's headers by itself.
             if language.is_host() || !found.is_from_toolkit() {
-                let for_c = found.c_flags.as_ref().filter(|_| language == Language::C);
-                flags.extend_from_slice(for_c.unwrap_or(&found.compile_flags));
+                flags.extend_from_slice(found.compile_flags_for(language));
             }
         }
         let cuda = toolset.cuda.as_ref().filter(|_| language == Language::Cuda);
@@ -206,8 +216,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The profile's, the environment's and the manifest's flags for a host compiler. The standard of
-    /// C++ is at least `minimum`.
+    /// The profile's, the environment's and the manifest's flags for a host compiler. The language's
+    /// standard is at least `minimum`.
     pub(super) fn host_flags(
         &self,
         language: Language,
@@ -215,13 +225,13 @@ impl<'a> Planner<'a> {
         minimum: Option<Standard>,
     ) -> Vec<String> {
         let (profile, toolset) = (self.inputs.profile, self.inputs.toolset);
-        let (from_environment, stated, minimum, own) = match language {
-            Language::C => (&toolset.c_flags, &flags.c_standard, None, &flags.c),
-            _ => (&toolset.cxx_flags, &flags.cxx_standard, minimum, &flags.cxx),
+        let (from_environment, stated, own) = match language {
+            Language::C => (&toolset.c_flags, &flags.c_standard, &flags.c),
+            _ => (&toolset.cxx_flags, &flags.cxx_standard, &flags.cxx),
         };
         let stated = stated.as_ref().and_then(|it| minimum.max(Some(it.value)));
         // If the manifest states no standard, the environment may choose a later one.
-        let needed = minimum.filter(|it| stated.is_none() && *it >= Standard::DEFAULT_CXX);
+        let needed = minimum.filter(|it| stated.is_none() && *it >= Standard::DEFAULT);
         let default_level = Some(profile.default_level).filter(|_| profile.level.is_none());
         let dialect = self.dialect_of(language);
         // Device code for another platform meets this machine's compiler, which may not know them.
@@ -230,7 +240,7 @@ impl<'a> Planner<'a> {
         all.extend(default_level.map(|level| dialect.optimization_flag(level)));
         all.extend((profile.debug_info).then(|| dialect.debug_info_flag().to_owned()));
         all.extend((!profile.assertions).then(|| "-DNDEBUG".to_owned()));
-        all.extend(needed.map(|standard| standard.flag(language, dialect)));
+        all.extend(needed.map(|standard| standard.raising_flag(language, dialect)));
         all.extend(
             from_environment
                 .iter()

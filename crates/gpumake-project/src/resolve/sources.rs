@@ -1,5 +1,5 @@
 //! Declares the dependencies whose files are built with the project: from git, an archive or a
-//! folder. Each becomes a static library of its name. That has the listed headers and sources, or
+//! folder. Each becomes a library of its name. That has the listed headers and sources, or
 //! it passes on the libraries of the dependency's own manifest.
 
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ use crate::glob::GlobCache;
 use crate::layout::paths_in;
 use crate::manifest::{DependencyTable, FILE_NAME, Mistake, Text, TextOrTable};
 use crate::scope::{Names, Scope, Setting};
-use crate::target::{Kind, Library, Settings};
+use crate::target::{Kind, Library, Linkage, Settings};
 
 /// The most manifests in a chain where each has the next as a dependency, and so in a build.
 const DEPENDENCY_LIMIT: usize = 256;
@@ -99,7 +99,15 @@ impl Declarations<'_, '_, '_> {
         if table.path.is_none() {
             silence(&mut settings.flags, name);
         }
-        let library = Kind::Library(Library::archive());
+        // With no sources, it only passes on what it uses, the objects of an object library too.
+        let linkage = match settings.sources.is_empty() {
+            true => Linkage::Object,
+            false => Linkage::Static,
+        };
+        let library = Kind::Library(Library {
+            linkage,
+            ..Library::archive()
+        });
         self.declare(name.clone(), library, (settings, uses)).owner = Some(name.value.clone());
         Ok(())
     }
@@ -305,13 +313,17 @@ fn listed_files(
     let (mut settings, _) = builder.finish()?;
     settings.public_include = files.folders(scope, &table.include)?;
     if table.include.is_empty() {
-        let usual = files.folder(&name.with(USUAL_INCLUDE.to_owned()));
-        settings.public_include.push(usual.map_err(|_| {
-            let message =
-                format!("`{name}` has neither a {FILE_NAME} nor a folder `{USUAL_INCLUDE}`");
-            name.mistake(message)
-                .hint("list its folders of headers in `include`")
-        })?);
+        match files.folder(&name.with(USUAL_INCLUDE.to_owned())) {
+            Ok(usual) => settings.public_include.push(usual),
+            Err(_) if !table.sources.is_empty() => {}
+            Err(_) => {
+                let message =
+                    format!("`{name}` has neither a {FILE_NAME} nor a folder `{USUAL_INCLUDE}`");
+                return Err(name
+                    .mistake(message)
+                    .hint("list its folders of headers in `include`"));
+            }
+        }
     }
     let uses = scope.all(&table.uses)?.into_iter().map(NamedUse::public);
     Ok((settings, uses.collect()))

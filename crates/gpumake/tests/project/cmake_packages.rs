@@ -225,3 +225,130 @@ fn a_package_sees_the_compilers_that_the_build_has_now() {
         assert_eq!(printed.stdout, seen.len().to_string());
     }
 }
+
+const PRINT_IN_ANY_LANGUAGE: &str = "#include <stdio.h>\nint main(void) { printf(\"%d\", VALUE); }";
+
+/// A project whose program is `source`, and uses the package P in `../prefix`.
+fn using_p(settings: &str, (source, text): (&str, &str)) -> Sandbox {
+    let manifest = format!(
+        "dependencies.p = {{ cmake = 'P', prefixes = ['../prefix'] }}\n\
+         [[executable]]\nname = 'app'\nsources = ['{source}']\nuses = ['p']\n{settings}"
+    );
+    project(&manifest, &[(source, text)])
+}
+
+fn write_p(sandbox: &Sandbox, prefix: &str, properties: &str) {
+    sandbox.write(
+        format!("{prefix}/PConfig.cmake"),
+        format!(
+            "add_library(P::P INTERFACE IMPORTED)\nset_target_properties(P::P PROPERTIES {properties})"
+        ),
+    );
+}
+
+#[test]
+fn a_package_raises_only_the_year_of_a_standard() {
+    for (settings, source, feature, value, expected) in [
+        (
+            "c-standard = 99",
+            "main.c",
+            "c_std_11",
+            "__STDC_VERSION__",
+            "201112",
+        ),
+        ("", "main.cpp", "cxx_std_17", "linux", "1"),
+        ("", "main.cpp", "cxx_std_20", "linux*__cplusplus", "202002"),
+    ] {
+        let settings = format!("{settings}\ndefines = ['VALUE=(int)({value})']");
+        let sandbox = using_p(&settings, (source, PRINT_IN_ANY_LANGUAGE));
+        write_p(
+            &sandbox,
+            "../prefix",
+            &format!("INTERFACE_COMPILE_FEATURES {feature}"),
+        );
+        assert_eq!(sandbox.ok("run").stdout, expected);
+    }
+}
+
+#[test]
+fn each_language_gets_its_own_macros() {
+    let macros = "INTERFACE_COMPILE_DEFINITIONS \"$<$<COMPILE_LANGUAGE:CXX>:A=1>;\
+        $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:A=2>;$<$<COMPILE_LANGUAGE:CXX,CUDA>:B=10>;VALUE=A+B\"";
+    for (source, expected) in [("main.cpp", "11"), ("main.cu", "12")] {
+        let sandbox = using_p("[cuda]\narchs = [80]", (source, PRINT_IN_ANY_LANGUAGE));
+        write_p(&sandbox, "../prefix", macros);
+        assert_eq!(sandbox.ok("run").stdout, expected);
+    }
+}
+
+#[test]
+fn a_packages_objects_are_linked_and_its_sources_are_refused() {
+    let sandbox = using_p("", ("main.c", "int main(void) {}"));
+    sandbox.write(
+        "../prefix/e.c",
+        "int puts(const char*);\n__attribute__((constructor)) void e(void) { puts(\"extra\"); }",
+    );
+    sandbox.output("gcc", &["-c", "../prefix/e.c", "-o", "../prefix/e.o"]);
+    sandbox.write(
+        "../prefix/PConfig.cmake",
+        "add_library(P::P OBJECT IMPORTED)\n\
+         set_target_properties(P::P PROPERTIES IMPORTED_OBJECTS ${CMAKE_CURRENT_LIST_DIR}/e.o)",
+    );
+    assert_eq!(sandbox.ok("run").stdout, "extra\n");
+    write_p(
+        &sandbox,
+        "../prefix",
+        "INTERFACE_SOURCES ${CMAKE_CURRENT_LIST_DIR}/e.c",
+    );
+    assert_has(&sandbox.status(2, "build").stderr, "has its users compile");
+}
+
+#[test]
+fn variables_for_cmake_override_neither_the_prefixes_nor_the_compiler() {
+    let sandbox = using_p("", ("main.c", PRINT_VALUE));
+    write_p(
+        &sandbox,
+        "../prefix",
+        "INTERFACE_COMPILE_DEFINITIONS VALUE=$<C_COMPILER_ID:GNU>",
+    );
+    write_p(
+        &sandbox,
+        "../other",
+        "INTERFACE_COMPILE_DEFINITIONS VALUE=2",
+    );
+    sandbox.write("../clang.cmake", "set(CMAKE_C_COMPILER clang)");
+    for (name, path) in [
+        ("P_ROOT", "../other"),
+        ("CMAKE_TOOLCHAIN_FILE", "../clang.cmake"),
+    ] {
+        let printed = ends_with(0, sandbox.line("run").env(name, sandbox.path(path)));
+        assert_eq!(printed.stdout, "1", "{name}");
+    }
+}
+
+#[test]
+fn a_cross_build_finds_none_of_this_machines_packages() {
+    let sandbox = using_p("", ("main.c", "int main(void) {}"));
+    let own = sandbox.path("../own");
+    write_p(&sandbox, "../own", "INTERFACE_COMPILE_DEFINITIONS OWN");
+    sandbox.write("../own/bin/program", "");
+    sandbox.write(
+        sandbox.home().join(".cmake/packages/P/entry"),
+        own.to_str().unwrap(),
+    );
+    let build = |status, flags: &str| {
+        let line = format!("PATH='{}/bin':$PATH gpumake build {flags}", own.display());
+        ends_with(status, sandbox.command("sh").args(["-c", &line])).stderr
+    };
+    let cross = "--target aarch64-linux-gnu";
+    build(0, "");
+    assert_has(&build(1, cross), "`p` was not found");
+
+    let config = "find_package(PkgConfig REQUIRED)\npkg_check_modules(CL REQUIRED OpenCL)\n\
+        add_library(P::P INTERFACE IMPORTED)";
+    sandbox.write("../prefix/PConfig.cmake", config);
+    build(0, "");
+    assert_has(&build(1, cross), "OpenCL");
+    write_p(&sandbox, "../prefix", "INTERFACE_COMPILE_DEFINITIONS OTHER");
+    build(0, cross);
+}

@@ -199,3 +199,54 @@ fn a_cross_build_does_not_find_this_machines_libraries() {
         "left out user",
     );
 }
+
+#[test]
+fn a_copy_in_another_dependencys_folder_is_neither_linked_nor_loaded() {
+    let main = format!("int f(void), h(void);\n#define VALUE f() + h()\n{PRINT_VALUE}");
+    let sandbox = project("", &[("main.c", &main)]);
+    for (prefix, name, value) in [("a", "h", 0), ("a", "f", 1), ("b", "f", 2)] {
+        sandbox.write("one.c", format!("int {name}(void) {{ return {value}; }}"));
+        let config = format!(
+            "add_library({name}::{name} SHARED IMPORTED)\nset_target_properties({name}::{name} PROPERTIES \
+             IMPORTED_LOCATION ${{CMAKE_CURRENT_LIST_DIR}}/../../lib{name}.so.1.0)"
+        );
+        sandbox.write(
+            format!("{prefix}/lib/cmake/{name}/{name}Config.cmake"),
+            config,
+        );
+        let (soname, file) = (format!("lib{name}.so.1"), format!("lib{name}.so.1.0"));
+        let line = format!(
+            "cd {prefix}/lib && gcc -shared ../../one.c -Wl,-soname,{soname} -o {file} && \
+             ln -s {file} {soname} && ln -s {soname} lib{name}.so"
+        );
+        sandbox.output("sh", &["-c", &line]);
+    }
+    for key in ["library", "cmake"] {
+        sandbox.manifest(&format!(
+            "dependencies.h = {{ {key} = 'h', prefixes = ['a'] }}\n\
+             dependencies.f = {{ {key} = 'f', prefixes = ['b'] }}\n\
+             executable = [{{ name = 'app', sources = ['main.c'], uses = ['h', 'f'] }}]"
+        ));
+        assert_eq!(sandbox.ok("run").stdout, "2", "{key}");
+    }
+}
+
+#[test]
+fn a_dependencys_name_gives_all_the_objects_of_its_object_library() {
+    let sandbox = project(
+        "dependencies.d = { path = '../d', targets = ['o'] }\n\
+         dependencies.plain = { path = '../plain', sources = ['zero.c'] }\n\
+         executable = [{ name = 'app', sources = ['main.c'], uses = ['d'] }]",
+        &[("main.c", "int main(void) {}")],
+    );
+    sandbox.write("../plain/zero.c", "int zero;");
+    sandbox.write(
+        "../d/gpumake.toml",
+        "project.name = 'd'\nlibrary = [{ name = 'o', kind = 'object', sources = ['e.c'] }]",
+    );
+    sandbox.write(
+        "../d/e.c",
+        "int puts(const char*);\n__attribute__((constructor)) void e(void) { puts(\"ran\"); }",
+    );
+    assert_eq!(sandbox.ok("run").stdout, "ran\n");
+}

@@ -52,6 +52,8 @@ impl BuildFolder {
         fs_err::write(self.path().join("CMakeLists.txt"), project)?;
         let mut cmake = cmake.to_process();
         cmake.arg("-S").arg(self.path()).arg("-B").arg(self.build());
+        // A toolchain file would choose other compilers than the build's.
+        cmake.env_remove("CMAKE_TOOLCHAIN_FILE");
         // A generator of several configurations would answer for another than `Release`.
         let output = cmake.env_remove("CMAKE_GENERATOR").output()?;
         let message = String::from_utf8_lossy(&output.stderr);

@@ -2,6 +2,22 @@
 cmake_minimum_required(VERSION 3.21...3.31)
 project(probe LANGUAGES C CXX)
 
+# For another platform, gpumake's folders replace this machine's. Its programs still serve.
+if(CMAKE_CROSSCOMPILING OR CMAKE_SYSROOT)
+  foreach(kind PREFIX INCLUDE LIBRARY)
+    set(CMAKE_SYSTEM_${kind}_PATH ${PROBE_SYSTEM_${kind}_PATH})
+  endforeach()
+  file(TO_CMAKE_PATH "$ENV{PATH}" CMAKE_PROGRAM_PATH)
+  set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
+  set(CMAKE_FIND_USE_PACKAGE_REGISTRY OFF)
+endif()
+
+# The manifest's prefixes come before the package's own variable.
+string(TOUPPER "${PROBE_PACKAGE}_ROOT" upper)
+if(CMAKE_PREFIX_PATH AND (DEFINED ENV{${PROBE_PACKAGE}_ROOT} OR DEFINED ENV{${upper}}))
+  set(${PROBE_PACKAGE}_ROOT ${CMAKE_PREFIX_PATH})
+endif()
+
 if(PROBE_COMPONENTS)
   list(PREPEND PROBE_COMPONENTS COMPONENTS)
 endif()
@@ -11,8 +27,8 @@ if(NOT ${PROBE_PACKAGE}_FOUND)
 endif()
 
 get_directory_property(imported IMPORTED_TARGETS)
-list(JOIN imported "\n" imported)
-file(WRITE "${CMAKE_BINARY_DIR}/imported.txt" "${imported}")
+list(JOIN imported "\n" names)
+file(WRITE "${CMAKE_BINARY_DIR}/imported.txt" "${names}")
 foreach(target IN LISTS PROBE_TARGETS)
   if(NOT TARGET ${target})
     return()
@@ -24,9 +40,24 @@ foreach(flags CMAKE_C_FLAGS CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS)
   set(${flags} "")
   set(${flags}_RELEASE "")
 endforeach()
-set(sources "${CMAKE_BINARY_DIR}/probe.c" "${CMAKE_BINARY_DIR}/probe.cpp")
-file(TOUCH ${sources})
-add_executable(probe ${sources})
-target_link_libraries(probe PRIVATE ${PROBE_TARGETS})
-# CMake raises this to the standard that the package needs.
-set_target_properties(probe PROPERTIES CXX_STANDARD 98 LINK_DEPENDS_NO_SHARED ON)
+
+# Enabling CUDA takes seconds and a toolkit. So a second program stands for CUDA sources: in macros
+# and folders, a condition on the language is rewritten to be true for it if it is true for CUDA.
+set(is_cuda "$<STREQUAL:$<TARGET_PROPERTY:NAME>,cuda_probe>")
+set(condition "\\$<COMPILE_LANG(UAGE|_AND_ID):")
+foreach(target IN LISTS imported)
+  foreach(property INTERFACE_COMPILE_DEFINITIONS INTERFACE_INCLUDE_DIRECTORIES)
+    get_property(value TARGET ${target} PROPERTY ${property})
+    string(REGEX REPLACE "${condition}([A-Z]+,)*CUDA[A-Za-z,]*>" "$<OR:${is_cuda},\\0>" value "${value}")
+    string(REGEX REPLACE "${condition}[A-Za-z,]*>" "$<AND:$<NOT:${is_cuda}>,\\0>" value "${value}")
+    set_property(TARGET ${target} PROPERTY ${property} "${value}")
+  endforeach()
+endforeach()
+
+file(TOUCH probe.c probe.cpp)
+foreach(program probe cuda_probe)
+  add_executable(${program} probe.c probe.cpp)
+  target_link_libraries(${program} PRIVATE ${PROBE_TARGETS})
+  # CMake raises these to the standards that the package needs.
+  set_target_properties(${program} PROPERTIES C_STANDARD 90 CXX_STANDARD 98 LINK_DEPENDS_NO_SHARED ON)
+endforeach()

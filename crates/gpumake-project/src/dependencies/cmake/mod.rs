@@ -10,11 +10,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Cache, Command, Key};
+use gpumake_toolchain::Language;
 
 use super::stamp::{with_stamp, with_variables};
-use super::{CmakePackage, Folders, Found};
+use super::{CmakePackage, Folders, Found, pkg_config};
 use crate::manifest::Mistake;
-use crate::standard::Standard;
 use build_folder::BuildFolder;
 use reply::{Answer, Reply};
 
@@ -40,6 +40,7 @@ impl Cmake<'_> {
                 .hint("install it, as with `apt install cmake` or `pip install cmake`")
         })?;
         let cmake = self.folders.host.with_variables(Command::new(program, "/"));
+        let cmake = pkg_config::for_platform(cmake, &self.folders);
         let reply = self.ask(&cmake, package, prefixes).map_err(|error| {
             Mistake::of_machine(format!(
                 "CMake cannot look for `{}`:\n{error}",
@@ -56,11 +57,21 @@ impl Cmake<'_> {
                 let choices = format!("list those to use in `targets`: `{}`", known.join("`, `"));
                 Err(Mistake::unlocated(message).hint(choices))
             }
+            Answer::Source(file) => {
+                let (name, file) = (&package.name, file.display());
+                let message = format!("the CMake package `{name}` has its users compile {file}");
+                Err(Mistake::unlocated(message)
+                    .hint("declare it with `path` and `sources` instead"))
+            }
             Answer::Flags(flags) => Ok(Some(Found {
-                minimum_standard: flags.standard.map(Standard::of),
-                c_flags: Some(flags.c),
+                minimum_standard: flags.cxx.standard,
+                minimum_c_standard: flags.c.standard,
+                other_languages: vec![
+                    (Language::C, flags.c.flags),
+                    (Language::Cuda, flags.cuda.flags),
+                ],
                 read_from: reply.inputs,
-                ..Found::told(flags.cxx, flags.link)
+                ..Found::told(flags.cxx.flags, flags.link)
             })),
         }
     }
@@ -80,6 +91,9 @@ impl Cmake<'_> {
             define("PROBE_COMPONENTS", &package.components),
             define("PROBE_TARGETS", &package.targets),
             define("CMAKE_PREFIX_PATH", prefixes),
+            define("PROBE_SYSTEM_PREFIX_PATH", self.folders.cmake_prefixes()),
+            define("PROBE_SYSTEM_INCLUDE_PATH", self.folders.system_includes()),
+            define("PROBE_SYSTEM_LIBRARY_PATH", self.folders.system_libraries()),
         ];
         variables.extend(self.toolkit.map(|root| define("CUDAToolkit_ROOT", [root])));
         Reply::request(&folder.build())?;
@@ -122,9 +136,9 @@ impl Cmake<'_> {
         let host = self.folders.host;
         let key = Key::new("CMake's compilers").setting("version", host.version().to_string());
         let key = with_variables(key.arguments(&cmake.args), cmake, may_be_read);
-        let toolchain_file = cmake.variable("CMAKE_TOOLCHAIN_FILE").map(PathBuf::from);
-        let files = [&cmake.program, host.cc(), host.cxx()].into_iter();
-        files.chain(toolchain_file.as_deref()).fold(key, with_stamp)
+        [&cmake.program, host.cc(), host.cxx()]
+            .into_iter()
+            .fold(key, with_stamp)
     }
 }
 

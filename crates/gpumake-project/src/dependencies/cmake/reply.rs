@@ -3,8 +3,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::Language;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+
+use crate::standard::Standard;
 
 const API: &str = ".cmake/api/v1";
 
@@ -19,15 +22,22 @@ pub(super) enum Answer {
     NoPackage,
     /// The package lacks a target that was asked for, and has these.
     NoTarget(Vec<String>),
+    /// The package has its users compile this file.
+    Source(PathBuf),
     Flags(Flags),
 }
 
 pub(super) struct Flags {
-    pub(super) c: Vec<String>,
-    pub(super) cxx: Vec<String>,
+    pub(super) c: CompileFlags,
+    pub(super) cxx: CompileFlags,
+    pub(super) cuda: CompileFlags,
     pub(super) link: Vec<String>,
-    /// The last two digits of the C++ standard's year.
-    pub(super) standard: Option<u32>,
+}
+
+#[derive(Default)]
+pub(super) struct CompileFlags {
+    pub(super) flags: Vec<String>,
+    pub(super) standard: Option<Standard>,
 }
 
 #[derive(Deserialize)]
@@ -50,6 +60,13 @@ struct Input {
 struct Program {
     compile_groups: Vec<CompileGroup>,
     link: Link,
+    sources: Vec<SourceFile>,
+}
+
+/// Its path is absolute unless it is the probe's own.
+#[derive(Deserialize)]
+struct SourceFile {
+    path: PathBuf,
 }
 
 #[derive(Default, Deserialize)]
@@ -104,8 +121,9 @@ impl Reply {
         let files = files.filter(|it| it.is_external && !it.is_cmakes_own);
         let inputs = files.map(|it| it.path).collect();
         let imported = fs_err::read_to_string(build.join("imported.txt"));
-        let answer = match (object(build, "target-probe-")?, imported) {
-            (Some(program), _) => Answer::Flags(Flags::of(program)),
+        let programs = object(build, "target-probe-")?.zip(object(build, "target-cuda_probe-")?);
+        let answer = match (programs, imported) {
+            (Some((program, cuda)), _) => Answer::of(&program, &cuda),
             (None, Ok(names)) => Answer::NoTarget(names.lines().map(str::to_owned).collect()),
             (None, Err(_)) => Answer::NoPackage,
         };
@@ -114,26 +132,51 @@ impl Reply {
 }
 
 impl Answer {
+    fn of(program: &Program, cuda: &Program) -> Self {
+        let is_own = |file: &&PathBuf| file.with_extension("") == Path::new("probe");
+        let files = (program.sources.iter().map(|it| &it.path)).filter(|it| !is_own(it));
+        if let Some(source) = files
+            .clone()
+            .find(|it| Language::of_object_source(it).is_some())
+        {
+            return Self::Source(source.clone());
+        }
+        let is_object =
+            |file: &&PathBuf| file.extension().is_some_and(|it| it == "o" || it == "obj");
+        let objects = files.filter(is_object).map(|it| it.display().to_string());
+        Self::Flags(Flags {
+            c: program.flags("C"),
+            cxx: program.flags("CXX"),
+            cuda: cuda.flags("CXX"),
+            link: objects
+                .chain(words(&program.link.command_fragments))
+                .collect(),
+        })
+    }
+
     /// The first flag that has `part` in it.
     pub(super) fn flag_with(&self, part: &str) -> Option<&String> {
-        let Self::Flags(flags) = self else {
+        let Self::Flags(Flags { c, cxx, cuda, link }) = self else {
             return None;
         };
-        let mut all = flags.c.iter().chain(&flags.cxx).chain(&flags.link);
+        let mut all = [&c.flags, &cxx.flags, &cuda.flags, link]
+            .into_iter()
+            .flatten();
         all.find(|flag| flag.contains(part))
     }
 }
 
-impl Flags {
-    fn of(program: Program) -> Self {
-        let group = |language| (program.compile_groups.iter()).find(|it| it.language == language);
-        let standard = group("CXX").and_then(|group| group.language_standard.as_ref());
-        Self {
-            c: group("C").map(CompileGroup::flags).unwrap_or_default(),
-            cxx: group("CXX").map(CompileGroup::flags).unwrap_or_default(),
-            link: words(&program.link.command_fragments).collect(),
-            standard: standard.and_then(|it| it.standard.parse().ok()),
-        }
+impl Program {
+    fn flags(&self, language: &str) -> CompileFlags {
+        let group = (self.compile_groups.iter()).find(|it| it.language == language);
+        let flags = |group: &CompileGroup| {
+            let standard = group.language_standard.as_ref();
+            CompileFlags {
+                flags: group.flags(),
+                standard: standard.and_then(|it| it.standard.parse().ok().map(Standard::of)),
+            }
+        };
+        group.map(flags).unwrap_or_default()
     }
 }
 
