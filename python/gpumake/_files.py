@@ -8,6 +8,7 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
+from . import _globs
 from ._errors import BuildError
 from ._git import Repositories, rule_name
 
@@ -46,7 +47,7 @@ class Files:
         if links:
             # A link must not bring in what would be left out under its own name.
             repository = self.repositories.of(self.root.resolve())
-            public = {it for it in repository.committed() if not _is_never(it, repository.top)}
+            public = {it for it in repository.committed if not _is_never(it, repository.top)}
             public -= {_at(it, self.root) for it in self.excluded}
             public.update(_at(it, top) for it in files)
             public.update(_at(it, self.root) for it in self._chosen(self.root))
@@ -58,6 +59,13 @@ class Files:
                 raise BuildError(f"a distribution cannot hold {name!r}, whose name is not UTF-8")
         return sorted(files)
 
+    def is_left_to_git(self, file: Path) -> bool:
+        """Whether `file` is the project's, and neither a build's output nor excluded."""
+        if not file.is_relative_to(self.root) or _is_never(file, self.root):
+            return False
+        folders = file.relative_to(self.root).parents[:-1]
+        return file not in self.excluded and not any(_is_marked(self.root / it) for it in folders)
+
     def _chosen(self, top: Path) -> set[Path]:
         found = self._walk(top) if top.is_dir() else [top]
         included = (file for file in self.included if file.is_relative_to(top))
@@ -67,9 +75,12 @@ class Files:
         real_folder = folder.resolve()
         repository = self.repositories.of(real_folder)
         for path in folder.iterdir():
-            if _is_never(path, self.root) or any(os.path.exists(path / it) for it in MARKERS):
+            if _is_never(path, self.root):
                 continue
-            if repository.ignores(real_folder / path.name):
+            if _is_marked(path):
+                # A build may have run among the sources.
+                yield from self._committed_in(path)
+            elif repository.ignores(real_folder / path.name):
                 if not repository.is_readable and not self._is_settled(path):
                     _say_left_out(
                         path, "a .gitignore names it, and git cannot say if it is committed"
@@ -78,6 +89,12 @@ class Files:
                 yield path
             elif path.is_dir() and not _loops(path):
                 yield from self._walk(path)
+
+    def _committed_in(self, folder: Path) -> Iterator[Path]:
+        real = folder.resolve()
+        committed = (it for it in self.repositories.of(real).committed if it.is_relative_to(real))
+        files = (folder / it.relative_to(real) for it in committed)
+        return (it for it in files if it.is_file() and not _is_never(it, self.root))
 
     def _is_settled(self, path: Path) -> bool:
         """Whether `[tool.gpumake]` has spoken of `path`, or of a file in it."""
@@ -89,7 +106,7 @@ class Files:
             raise BuildError(f"`{key}` of [tool.gpumake] is a list of globs inside the project")
         files: set[Path] = set()
         for glob in globs:
-            matches = list(self.root.glob(glob))
+            matches = _globs.expand(self.root, glob)
             # A source distribution no longer has what was excluded from it.
             if not matches and key == "include":
                 raise BuildError(f"`{glob}` in [tool.gpumake] matches no file")
@@ -98,7 +115,10 @@ class Files:
             for match in matches:
                 start = match if is_asked_for else self.root
                 below = [match, *match.rglob("*")]
-                files.update(it for it in below if it == start or not _is_never(it, start))
+                is_all = key == "exclude"
+                files.update(
+                    it for it in below if is_all or it == start or not _is_never(it, start)
+                )
         return set(filter(Path.is_file, files))
 
 
@@ -112,6 +132,10 @@ def _stays_inside(glob: object) -> bool:
         return False
     path = Path(glob)
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts
+
+
+def _is_marked(folder: Path) -> bool:
+    return any(os.path.exists(folder / it) for it in MARKERS)
 
 
 def _is_never(path: Path, start: Path) -> bool:

@@ -1,5 +1,6 @@
 """What git ignores in a project, and what it has committed."""
 
+import functools
 import os
 import re
 import shutil
@@ -29,6 +30,7 @@ class Repository:
         name = path.relative_to(self.top)
         return any(self._is_named(self.top / it) for it in [*reversed(name.parents[:-1]), name])
 
+    @functools.cached_property
     def committed(self) -> list[Path]:
         return self._list("--cached", "--recurse-submodules")
 

@@ -60,13 +60,6 @@ def mistake(root: Path) -> str | None:
     return message.strip() if finished.returncode == STATUS_OF_A_MISTAKE else None
 
 
-def glob_matches(root: Path) -> set[Path]:
-    """The files in `root` that the manifest's globs match, if this machine can resolve it."""
-    listed = _run(root, ["glob-matches"], subprocess.DEVNULL).stdout
-    files = (Path(os.path.normpath(name)) for name in json.loads(listed or "[]"))
-    return {file for file in files if file.is_relative_to(root)}
-
-
 def build(root: Path, arguments: list[str]) -> Contents:
     """Builds the modules for this interpreter. The program's messages go to standard error."""
     finished = _run(root, ["wheel-contents", *arguments], None)

@@ -24,8 +24,8 @@ DYNAMIC_FIELDS = ("version", "description", "dependencies")
 class Project:
     def __init__(self, root: Path) -> None:
         self.root = root
-        pyproject = _read(root / "pyproject.toml")
-        self.manifest = _read(root / "gpumake.toml")
+        pyproject = read_toml(root / "pyproject.toml")
+        self.manifest = read_toml(root / "gpumake.toml")
         requires = pyproject.get("build-system", {}).get("requires", [])
         self.build_requirements = [Requirement(text) for text in requires]
         self.files = Files(root, pyproject.get("tool", {}).get("gpumake", {}))
@@ -84,7 +84,7 @@ class Project:
                 raise BuildError(f"gpumake.toml: {error}") from None
 
 
-def _read(file: Path) -> dict[str, Any]:
+def read_toml(file: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except ValueError as error:

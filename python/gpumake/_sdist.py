@@ -2,14 +2,15 @@
 
 import gzip
 import io
+import os
 import shutil
 import tarfile
 import tempfile
 from pathlib import Path
 
-from . import _archive, _program
+from . import _archive, _globs, _program
 from ._errors import BuildError
-from ._project import Project
+from ._project import Project, read_toml
 
 
 def write(project: Project, folder: Path) -> str:
@@ -58,7 +59,10 @@ def _check_completeness(project: Project, files: list[Path]) -> None:
             f"the source distribution could not be built from its own files:\n{mistake}",
             "move what it lacks into the project, or list it in `include` of [tool.gpumake]",
         )
-    if lacking := _program.glob_matches(root) - {*files, *project.files.excluded}:
+    manifests = (it for it in files if it.name == "gpumake.toml")
+    matches = (_globs.manifest_matches(it.parent, read_toml(it)) for it in manifests)
+    matched = {Path(os.path.normpath(file)) for each in matches for file in each}
+    if lacking := set(filter(project.files.is_left_to_git, matched - set(files))):
         raise BuildError(
             f"the source distribution would lack {min(lacking)}, "
             "which a glob of the manifest matches",

@@ -27,11 +27,6 @@ impl Checkouts {
         folder.join(FOLDER).is_dir()
     }
 
-    /// Whether `path` is in a fetched source.
-    pub fn hold(&self, path: &Path) -> bool {
-        path.starts_with(&self.0)
-    }
-
     /// The folder with the files of `pin`, if they have been fetched from `source`.
     pub fn folder(&self, source: &Source, pin: &Pin) -> Option<PathBuf> {
         let is_checked = self.receipt(source, pin).exists();

@@ -20,7 +20,7 @@ use crate::output_folder;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Glob {
     /// Its folders before the first wildcard, as an absolute path.
-    pub(crate) folder: PathBuf,
+    folder: PathBuf,
     pattern: PathBuf,
 }
 
@@ -40,15 +40,6 @@ impl Glob {
             (FolderWalk::of(&self.pattern).wants_hidden || !below.iter().any(is_hidden))
                 && matcher(&self.pattern).is_ok_and(|it| it.is_match(below))
         })
-    }
-
-    /// The files that it matches now, by absolute path.
-    pub(crate) fn files(&self) -> Vec<PathBuf> {
-        let files = FolderWalk::of(&self.pattern).files(&self.folder);
-        let matcher = matcher(&self.pattern).ok();
-        let is_match = |file: &PathBuf| matcher.as_ref().is_some_and(|it| it.is_match(file));
-        let files = files.into_iter().flatten().filter(is_match);
-        files.map(|file| self.folder.join(file)).collect()
     }
 }
 

@@ -1,14 +1,11 @@
 //! What a project offers under the chosen options, for the commands that only list.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use gpumake_engine::Engine;
-use gpumake_fetch::Checkouts;
 use gpumake_toolchain::Notify;
 use serde::Serialize;
 
-use crate::glob::Glob;
 use crate::manifest::Scalar;
 use crate::plan::Purpose;
 use crate::resolved::Resolved;
@@ -93,15 +90,6 @@ impl Listing<'_> {
     /// One sentence for each reason that targets or sources are left out of the build.
     pub fn left_out(&self) -> Vec<String> {
         left_out::report(&self.resolved.targets, &self.unbuilt)
-    }
-
-    /// The files that the globs of the project and of its `path` dependencies match.
-    pub fn glob_matches(&self) -> BTreeSet<PathBuf> {
-        let tools = &self.resolved.tools;
-        let checkouts = Checkouts::new(tools.engine.cache_folder());
-        let globs = tools.globs.borrow();
-        let own = globs.iter().filter(|it| !checkouts.hold(&it.folder));
-        own.flat_map(Glob::files).collect()
     }
 
     /// The project's options and targets.

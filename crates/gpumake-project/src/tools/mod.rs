@@ -3,8 +3,7 @@
 mod libraries;
 mod toolkit;
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::BTreeSet;
+use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -43,8 +42,6 @@ pub(crate) struct Tools<'a> {
     awaits_toolkit: Cell<bool>,
     python: OnceCell<Result<Interpreter, Mistake>>,
     finder: Finder<'a>,
-    /// The globs that the manifests have used.
-    pub(crate) globs: RefCell<BTreeSet<Glob>>,
     pub(crate) downloads: Downloads<'a>,
 }
 
@@ -104,7 +101,6 @@ impl<'a> Tools<'a> {
             cuda_compiler: Cell::default(),
             awaits_toolkit: Cell::new(false),
             python: OnceCell::new(),
-            globs: RefCell::default(),
             finder: Finder::new(engine.cache(), project.layout.root()),
             downloads: Downloads::new(project, checkouts, notify, policy),
         })
@@ -296,8 +292,7 @@ impl Machine for Tools<'_> {
     }
 
     fn note_glob(&self, glob: Glob) {
-        (self.project).note_for_watch(|inputs| _ = inputs.globs.insert(glob.clone()));
-        self.globs.borrow_mut().insert(glob);
+        (self.project).note_for_watch(|inputs| _ = inputs.globs.insert(glob));
     }
 
     fn manifest(&self, folder: &Path) -> Result<Manifest, Mistake> {

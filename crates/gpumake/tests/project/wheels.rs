@@ -286,7 +286,9 @@ fn a_source_distribution_lacks_no_file_that_a_glob_matches() {
     sandbox.write("parts/value.c", sandbox.read_text("value.c"));
     sandbox.write("parts/made.c", "int made;");
     sandbox.write("parts/.gitignore", "made.c");
-    sandbox.replace("gpumake.toml", "'value.c'", "'parts/*.c'");
+    // This machine's build never expands the glob.
+    let source = "'value.c', { path = 'parts/*.{c,${os}}', if = \"os == 'windows'\" }";
+    sandbox.replace("gpumake.toml", "'value.c'", source);
     let stderr = sandbox.shell("! uv build --sdist").stderr;
     assert_has(&stderr, "parts/made.c, which a glob");
     for (key, count) in [("include", "1\n"), ("exclude", "0\n")] {
@@ -296,6 +298,34 @@ fn a_source_distribution_lacks_no_file_that_a_glob_matches() {
         assert_eq!(printed.stdout, count);
         assert_lacks(&printed.stderr, "made.c: a .gitignore");
     }
+}
+
+#[test]
+fn exclude_takes_the_manifests_globs_and_overrides_include() {
+    let sandbox = package();
+    for file in [
+        "src/ops/a.pem",
+        "src/ops/b.key",
+        ".config/c.pem",
+        ".config/kept",
+    ] {
+        sandbox.write(file, "");
+    }
+    let settings = "tool.gpumake = { include = ['.config'], exclude = ['**/*.{pem,key}'] }";
+    sandbox.write("pyproject.toml", format!("{settings}{PYPROJECT}"));
+    let list = "uv build --sdist && tar -tf dist/*.gz | grep -E 'pem|key|config'";
+    assert_eq!(sandbox.shell(list).stdout, "my_ops-1.2.3/.config/kept\n");
+}
+
+#[test]
+fn committed_files_stay_where_a_build_has_run_among_them() {
+    let sandbox = package();
+    let list = "git init --quiet && git add src && touch src/ops/data/CMakeCache.txt && \
+        uv build --sdist && tar -tf dist/*.gz | grep /data/";
+    assert_eq!(
+        sandbox.shell(list).stdout,
+        "my_ops-1.2.3/src/ops/data/table.csv\n"
+    );
 }
 
 #[test]

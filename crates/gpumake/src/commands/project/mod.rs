@@ -3,7 +3,6 @@
 mod arguments;
 mod build;
 mod fetch;
-mod glob_matches;
 mod housekeeping;
 mod install;
 mod kernel_changes;
@@ -59,9 +58,6 @@ pub(crate) enum Command {
     #[command(hide = true)]
     WheelContents(wheel_contents::Arguments),
 
-    #[command(hide = true)]
-    GlobMatches(ProjectArgs),
-
     /// List the project's options and targets, and those that are left out
     #[command(after_help = examples(["gpumake targets --set verbose=true"]))]
     Targets(targets::Arguments),
@@ -91,7 +87,6 @@ impl Command {
             Self::Install(arguments) => arguments.run(),
             Self::Fetch(arguments) => arguments.run(),
             Self::WheelContents(arguments) => arguments.run(),
-            Self::GlobMatches(project) => glob_matches::run(&project),
             Self::Targets(arguments) => arguments.run(),
             Self::Init(arguments) => arguments.run(),
             Self::Clean(project) => housekeeping::clean(&project),
