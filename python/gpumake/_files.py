@@ -59,7 +59,12 @@ class Files:
                 raise BuildError(f"a distribution cannot hold {name!r}, whose name is not UTF-8")
         return sorted(files)
 
-    def is_left_to_git(self, file: Path) -> bool:
+    def is_public(self, file: Path) -> bool:
+        folder = file.parent.resolve()
+        is_ignored = self.repositories.of(folder).ignores(folder / file.name)
+        return (file in self.included or not is_ignored) and file not in self.excluded
+
+    def is_source(self, file: Path) -> bool:
         """Whether `file` is the project's, and neither a build's output nor excluded."""
         if not file.is_relative_to(self.root) or _is_never(file, self.root):
             return False

@@ -34,6 +34,10 @@ class Project:
         except ConfigurationError as error:
             raise BuildError(f"pyproject.toml: {error}") from None
         self._fill_dynamic_fields()
+        if licenses := self.metadata.license_files:
+            # A glob such as `LICENSE*` must not take a file that git ignores.
+            named = [Path(it) for it in pyproject["project"]["license-files"]]
+            licenses[:] = [it for it in licenses if it in named or self.files.is_public(root / it)]
 
     @property
     def file_name(self) -> str:

@@ -62,7 +62,7 @@ def _check_completeness(project: Project, files: list[Path]) -> None:
     manifests = (it for it in files if it.name == "gpumake.toml")
     matches = (_globs.manifest_matches(it.parent, read_toml(it)) for it in manifests)
     matched = {Path(os.path.normpath(file)) for each in matches for file in each}
-    if lacking := set(filter(project.files.is_left_to_git, matched - set(files))):
+    if lacking := set(filter(project.files.is_source, matched - set(files))):
         raise BuildError(
             f"the source distribution would lack {min(lacking)}, "
             "which a glob of the manifest matches",

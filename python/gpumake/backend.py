@@ -72,7 +72,10 @@ def build_wheel(
         project.require(contents.requirements)
         wheel = Wheel(project, contents.stable_abi)
         for package in contents.packages:
-            for file in project.files.below(package):
+            if not (files := project.files.below(package)):
+                hint = "if git ignores it, list it in `include` of [tool.gpumake]"
+                raise BuildError(f"the package {package} has no file to distribute", hint)
+            for file in files:
                 name = file.relative_to(package.parent)
                 # Python might prefer a module that another tool has left among the sources.
                 if not _is_file_of_module(name, contents.modules):

@@ -10,7 +10,7 @@ use super::link_needs::LinkNeeds;
 use super::planner::{Planner, Purpose};
 use super::run_paths::{Site, bundled_libraries, to_top};
 use super::step::{BuildStepId, Tool, ToolCall, Work};
-use crate::dependencies::{Found, Origin, leading_folders};
+use crate::dependencies::{Found, Origin};
 use crate::manifest::{Mistake, Text, strings};
 use crate::target::{Library, Linkage, TargetId};
 
@@ -235,14 +235,8 @@ impl<'a> Planner<'a> {
         let debug_flags = (debug_file.iter())
             .flat_map(|it| ["-debug".to_owned(), format!("-pdb:{}", it.display())]);
         let before = (toolset.link_flags.iter().cloned()).chain(strings(&profile.link_flags));
-        let leading = leading_folders(&found, platform);
-        let is_searched = |folder: &&&Path| {
-            (found.iter().flat_map(|it| it.linked_folders())).any(|it| it == **folder)
-        };
-        let leading_flags = leading.iter().filter(is_searched);
         let following = strings(&targets[id].settings.link_flags)
             .chain(strings(targets.passed_link_flags(linked)))
-            .chain(leading_flags.map(|it| platform.library_folder_flag(it)))
             .chain(found.iter().flat_map(|found| found.link_flags.clone()));
         let compile_flags = self.host_flags(language, &self.flags_of(id), None);
         let mut command = (toolset.host.link(language, &compile_flags))
@@ -254,7 +248,7 @@ impl<'a> Planner<'a> {
             .args(following.map(|flag| platform.link_argument(&flag)));
 
         let shared = self.shared_libraries(id);
-        for folder in self.run_paths(site, !shared.is_empty(), &found, &leading) {
+        for folder in self.run_paths(site, !shared.is_empty(), &found) {
             command = command.args(self.platform.run_path_flags(folder));
         }
         if !shared.is_empty() {

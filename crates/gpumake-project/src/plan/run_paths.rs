@@ -29,13 +29,12 @@ pub(super) fn to_top(file: &Path) -> PathBuf {
 
 impl Planner<'_> {
     /// The run paths of a file that is linked with `found`, and perhaps with the project's own
-    /// shared libraries. Those that are among the `leading` folders come before the others.
+    /// shared libraries.
     pub(super) fn run_paths(
         &self,
         site: &Site,
         loads_own: bool,
         found: &[&Found],
-        leading: &[&Path],
     ) -> IndexSet<OsString> {
         let from_origin = |relative: &Path| {
             let parts = Path::new(self.platform.origin()).iter().chain(relative);
@@ -43,13 +42,9 @@ impl Planner<'_> {
         };
         match site {
             Site::Machine(libraries) => {
-                let mut others = Vec::from_iter(found.iter().flat_map(|found| &found.run_paths));
-                let place = |folder: &Path| leading.iter().position(|it| *it == folder);
-                others.sort_by_key(|folder| place(folder).unwrap_or(leading.len()));
+                let others = found.iter().flat_map(|found| &found.run_paths);
                 let own = loads_own.then(|| from_origin(libraries));
-                own.into_iter()
-                    .chain(others.into_iter().map(Into::into))
-                    .collect()
+                own.into_iter().chain(others.map(Into::into)).collect()
             }
             Site::Wheel(top) => {
                 let own = loads_own.then(|| bundled_libraries(self.inputs.project));

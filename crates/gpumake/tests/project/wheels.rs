@@ -329,6 +329,18 @@ fn committed_files_stay_where_a_build_has_run_among_them() {
 }
 
 #[test]
+fn an_ignored_file_is_no_licence_and_an_ignored_package_is_refused() {
+    let sandbox = package();
+    sandbox.replace("pyproject.toml", "\"LICENSE\"", "\"LICENSE*\"");
+    sandbox.write("LICENSE.log", "");
+    let list = "uv build && tar -xOf dist/*.gz my_ops-1.2.3/PKG-INFO && tar -tf dist/*.gz";
+    assert_lacks(&sandbox.shell(list).stdout, "LICENSE.log");
+    sandbox.write(".gitignore", "ops/");
+    let stderr = sandbox.shell("! uv build --wheel").stderr;
+    assert_has(&stderr, "src/ops has no file to distribute");
+}
+
+#[test]
 fn a_cache_inside_the_project_is_no_part_of_it() {
     let sandbox = package();
     sandbox.replace("gpumake.toml", "'value.c'", "'**/value.c'");
