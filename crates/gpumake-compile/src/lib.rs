@@ -40,5 +40,5 @@ pub mod wrapper;
 pub use call::{Compiled, Launch, compile, launch, present_key};
 pub use cutoff_policy::CUTOFF_VARIABLE;
 pub use error::CompileError;
-pub use formats::{depfile, response_file, settings_files};
+pub use formats::{response_file, settings_files};
 pub use identity::{VARIABLES, environment_key};

@@ -56,6 +56,7 @@ impl<'a> Configured<'a> {
         let (toolset, plan) = resolved.plan(purpose)?;
         let Resolved { tools, targets, .. } = resolved;
         check_paths_are_text(&targets, &toolset).map_err(Mistake::unlocated)?;
+        (plan.warnings.iter()).for_each(|text| notify(Notice::Warning(text.clone())));
         // Without this warning, a kernel would become slower for no visible reason.
         for target in &targets.all {
             if let Kind::Tune(tune) = &target.kind {

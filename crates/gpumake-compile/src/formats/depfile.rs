@@ -10,7 +10,7 @@ use gpumake_toolchain::Dialect;
 pub(crate) const UNREADABLE: &str = "the compiler gave no readable list of its headers";
 
 /// The files outside `scratch` that a depfile names, unless it names none at all.
-pub fn headers(depfile: &Path, directory: &Path, scratch: &Path) -> Option<Vec<PathBuf>> {
+pub(crate) fn headers(depfile: &Path, directory: &Path, scratch: &Path) -> Option<Vec<PathBuf>> {
     let listed = prerequisites(&std::fs::read(depfile).ok()?);
     let files = listed
         .iter()

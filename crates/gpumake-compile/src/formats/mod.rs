@@ -1,7 +1,7 @@
 //! Readers and writers of the files that compilers exchange.
 
 pub(crate) mod completeness;
-pub mod depfile;
+pub(crate) mod depfile;
 pub(crate) mod literals;
 pub(crate) mod options_file;
 pub mod response_file;

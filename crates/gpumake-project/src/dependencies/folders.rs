@@ -113,7 +113,7 @@ impl Folders<'_> {
         self.system_folders(&self.include_folders())
     }
 
-    pub(super) fn system_libraries(&self) -> Vec<PathBuf> {
+    pub(crate) fn system_libraries(&self) -> Vec<PathBuf> {
         self.system_folders(&self.library_folders())
     }
 

@@ -15,7 +15,7 @@ pub(crate) struct Found {
     /// Folders and libraries are spelled as gcc takes them, whatever the compiler.
     pub(crate) compile_flags: Vec<String>,
     /// The flags for the languages that do not take those.
-    pub(crate) other_languages: Vec<(Language, Vec<String>)>,
+    pub(crate) other_languages: Vec<(Language, LanguageFlags)>,
     pub(crate) link_flags: Vec<String>,
     /// Folders in which a program must look for it when it starts.
     pub(crate) run_paths: Vec<PathBuf>,
@@ -24,7 +24,6 @@ pub(crate) struct Found {
     pub(crate) read_from: Vec<PathBuf>,
     /// The oldest standard of C++ in which its headers compile.
     pub(crate) minimum_standard: Option<Standard>,
-    pub(crate) minimum_c_standard: Option<Standard>,
     /// The Python wheels that hold its shared libraries.
     pub(crate) wheels: Vec<RuntimeWheel>,
     /// The CUDA runtime that its users need, unless they name one themselves.
@@ -32,6 +31,13 @@ pub(crate) struct Found {
     /// A path that the flags cannot hold because it is not UTF-8. It is reported before the build
     /// starts.
     pub(crate) not_text: Option<OsString>,
+}
+
+/// How to compile one language's sources against a library.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct LanguageFlags {
+    pub(crate) flags: Vec<String>,
+    pub(crate) minimum_standard: Option<Standard>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -115,7 +121,6 @@ impl Found {
             other_languages: Vec::new(),
             read_from: Vec::new(),
             minimum_standard: None,
-            minimum_c_standard: None,
             wheels: (Library::with_needs(&[library]).iter())
                 .filter_map(|linked| linked.runtime_wheel(toolkit.version()))
                 .collect(),
@@ -143,9 +148,10 @@ impl Found {
         })
     }
 
-    pub(crate) fn compile_flags_for(&self, language: Language) -> &[String] {
+    /// What `language` takes, if it has flags of its own.
+    pub(crate) fn flags_for(&self, language: Language) -> Option<&LanguageFlags> {
         let own = self.other_languages.iter().find(|(it, _)| *it == language);
-        own.map_or(&self.compile_flags, |(_, flags)| flags)
+        own.map(|(_, flags)| flags)
     }
 
     /// The folders that it has the linker search.

@@ -16,5 +16,5 @@ pub(crate) use folders::Folders;
 pub(crate) use found::{Found, Origin};
 pub(crate) use mpi::find_mpi;
 pub(crate) use search::{CmakePackage, Informant, Search};
-pub(crate) use search_order::leading_folders;
+pub(crate) use search_order::SearchOrder;
 pub(crate) use stamp::with_stamp;

@@ -10,62 +10,106 @@ use indexmap::IndexSet;
 
 use super::Found;
 
-/// The folders of these libraries that must precede others, in order. There are usually none.
-pub(crate) fn leading_folders<'a>(found: &[&'a Found], platform: Platform) -> Vec<&'a Path> {
-    let searched = |it: &&'a Found| {
-        it.linked_folders()
-            .chain(it.run_paths.iter().map(|it| &**it))
+/// What one link needs so that each of its dependencies gets its own libraries.
+#[derive(Default)]
+pub(crate) struct SearchOrder {
+    /// The folders to name before all the dependencies. There are usually none.
+    pub(crate) leading: Found,
+    /// One for each library that a copy hides in any order.
+    pub(crate) warnings: Vec<String>,
+}
+
+/// A library, and another folder that has a copy of it.
+struct Clash<'a> {
+    library: PathBuf,
+    other: &'a Path,
+}
+
+impl Clash<'_> {
+    fn own(&self) -> &Path {
+        self.library.parent().expect("it is a file")
+    }
+
+    fn warning(&self) -> String {
+        let (library, other) = (self.library.display(), self.other.display());
+        format!(
+            "a copy in {other} may be linked or loaded in place of {library}\n\
+             hint: take that library from the same prefix as the dependency in that folder"
+        )
+    }
+}
+
+impl SearchOrder {
+    /// `system` has the folders that the linker searches by itself. They stay last, since they hold a copy
+    /// of nearly everything.
+    pub(crate) fn of(found: &[&Found], system: &[PathBuf], platform: Platform) -> Self {
+        let linked = IndexSet::<&Path>::from_iter(found.iter().flat_map(|it| it.linked_folders()));
+        let loaded = found.iter().flat_map(|it| &it.run_paths);
+        let loaded = IndexSet::<&Path>::from_iter(loaded.map(PathBuf::as_path));
+        let folders = &linked | &loaded;
+        if folders.is_empty() {
+            return Self::default();
+        }
+        let libraries = found.iter().flat_map(|it| libraries(it, system, platform));
+        let clashes = libraries.flat_map(|(library, names)| clashes(library, &names, &folders));
+        let (mut open, mut hidden): (Vec<_>, _) =
+            clashes.partition(|it| folders.contains(it.own()));
+
+        let mut leading = Found::default();
+        while let Some(first) = open.first() {
+            let is_free = |folder: &&Path| open.iter().all(|it| it.other != *folder);
+            let next = open.iter().map(Clash::own).find(is_free);
+            let next = next.unwrap_or(first.own()).to_owned();
+            open.retain(|it| it.own() != next);
+            // There are some only if two folders each hold a copy of the other's library.
+            hidden.extend(open.extract_if(.., |it| it.other == next));
+            if linked.contains(&*next) {
+                leading.link_flags.push(platform.library_folder_flag(&next));
+            }
+            if loaded.contains(&*next) {
+                leading.run_paths.push(next);
+            }
+        }
+        let warnings = hidden.iter().map(Clash::warning).collect();
+        Self { leading, warnings }
+    }
+}
+
+fn clashes<'a>(
+    library: PathBuf,
+    names: &[PathBuf],
+    folders: &IndexSet<&'a Path>,
+) -> Vec<Clash<'a>> {
+    let is_copy = |folder: &Path, name: &PathBuf| {
+        let copy = folder.join(name).canonicalize().ok();
+        copy.is_some() && copy != library.with_file_name(name).canonicalize().ok()
     };
-    let folders = IndexSet::<&Path>::from_iter(found.iter().flat_map(searched));
-    if folders.len() < 2 {
-        return Vec::new();
-    }
-    let mut precedes = Vec::new();
-    for (file, names) in found.iter().flat_map(|it| libraries(it, platform)) {
-        let Some(&own) = file.parent().and_then(|it| folders.get(it)) else {
-            continue;
-        };
-        let has_another = |folder: &&&Path| {
-            let is_another = |name: &PathBuf| {
-                let copy = folder.join(name).canonicalize().ok();
-                copy.is_some() && copy != own.join(name).canonicalize().ok()
-            };
-            names.iter().any(is_another)
-        };
-        precedes.extend(
-            folders
-                .iter()
-                .filter(has_another)
-                .map(|&other| (own, other)),
-        );
-    }
-    let mut order = Vec::new();
-    while let Some(&(first, _)) = precedes.first() {
-        let mut earlier = precedes.iter().map(|&(earlier, _)| earlier);
-        // Where two folders each hide a library of the other, no order is right.
-        let next = earlier.find(|it| precedes.iter().all(|(_, later)| later != it));
-        let next = next.unwrap_or(first);
-        precedes.retain(|&(earlier, _)| earlier != next);
-        order.push(next);
-    }
-    order
+    let others = (folders.iter()).filter(|folder| names.iter().any(|name| is_copy(folder, name)));
+    let clash = |&other| Clash {
+        library: library.clone(),
+        other,
+    };
+    others.map(clash).collect()
 }
 
 /// Each library's file, and the names under which the linker or the loader looks for it.
-fn libraries(found: &Found, platform: Platform) -> impl Iterator<Item = (PathBuf, Vec<PathBuf>)> {
+fn libraries(
+    found: &Found,
+    system: &[PathBuf],
+    platform: Platform,
+) -> impl Iterator<Item = (PathBuf, Vec<PathBuf>)> {
     found.link_flags.iter().filter_map(move |flag| {
         let Some(name) = flag.strip_prefix("-l") else {
-            let file = Some(Path::new(flag)).filter(|it| it.is_absolute())?;
+            let file = Some(Path::new(flag)).filter(|it| it.is_absolute() && it.is_file())?;
             return Some((file.to_owned(), sonames(file)));
         };
         let mut names = Vec::from_iter(platform.library_files(name).map(PathBuf::from));
         let in_folder = |folder: &Path| {
-            names
-                .iter()
-                .map(|it| folder.join(it))
-                .find(|it| it.is_file())
+            let mut files = names.iter().map(|it| folder.join(it));
+            files.find(|it| it.is_file())
         };
-        let file = found.linked_folders().find_map(in_folder)?;
+        let system = system.iter().map(PathBuf::as_path);
+        let file = found.linked_folders().chain(system).find_map(in_folder)?;
         names.extend(sonames(&file));
         Some((file, names))
     })

@@ -93,6 +93,7 @@ impl Configured<'_> {
                 platform: package.platform,
                 library: interface.file_stem.clone(),
                 names: names.cloned().collect(),
+                is_of_dependency: interface.is_of_dependency,
             };
             let text = pkg_config::file(&package, interface);
             files.insert(path, Contents::PkgConfig(text, own));

@@ -9,7 +9,7 @@ use crate::Configured;
 use crate::dependencies::{Found, Origin};
 use crate::manifest::{Mistake, Text, strings};
 use crate::plan::{BuildStepId, LinkNeeds};
-use crate::target::{Linkage, TargetId};
+use crate::target::{Linkage, Target, TargetId};
 
 /// What the package files say of the project as a whole.
 pub(super) struct Package<'a> {
@@ -33,8 +33,10 @@ impl Package<'_> {
 pub(super) struct Interface {
     /// The name of its CMake target and of its pkg-config module.
     pub(super) name: String,
-    /// The name for `-l`.
     pub(super) file_stem: String,
+    /// The name for `-l`.
+    pub(super) link_name: String,
+    pub(super) is_of_dependency: bool,
     /// Set for a shared library.
     pub(super) soname: Option<String>,
     /// Its files in the library folder, or nothing for a library of headers.
@@ -54,7 +56,7 @@ pub(super) struct Interface {
 /// Another installed library, with the fields of the same names as in its [`Interface`].
 pub(super) struct Linked {
     pub(super) name: String,
-    pub(super) file_stem: String,
+    pub(super) link_name: String,
     pub(super) device_linked: Option<String>,
 }
 
@@ -69,12 +71,14 @@ impl Configured<'_> {
         let name_of = |id: TargetId| targets[id].name.replace('/', "-");
         let names = |used: TargetId| Linked {
             name: name_of(used),
-            file_stem: targets[used].file_stem().to_owned(),
+            link_name: self.link_name(used),
             device_linked: self.device_linked_name(used),
         };
         Ok(Interface {
             name: name_of(id),
             file_stem: name.to_owned(),
+            link_name: self.link_name(id),
+            is_of_dependency: targets[id].owner.is_some(),
             soname: shared.map(|library| library.soname(name, self.toolset.host.platform)),
             files: self.file_names(id),
             has_headers: self.header_files(id).next().is_some(),
@@ -84,6 +88,17 @@ impl Configured<'_> {
             libraries: libraries.into_iter().map(names).collect(),
             linked: self.linked_from_outside(id)?,
         })
+    }
+
+    /// `-lNAME` prefers a shared library, so an archive beside one is named as a file, after a colon.
+    fn link_name(&self, id: TargetId) -> String {
+        let (target, name) = (&self.targets[id], self.targets[id].file_stem());
+        let is_shared = |it: &Target| it.linkage() == Some(Linkage::Shared);
+        let hides = |it: &Target| it.installed && is_shared(it) && it.file_stem() == name;
+        match !is_shared(target) && self.targets.all.iter().any(hides) {
+            true => format!(":{}", self.toolset.host.platform.static_library(name)),
+            false => name.to_owned(),
+        }
     }
 
     /// A library's file, and then its links. One made of headers alone has none.
@@ -166,6 +181,7 @@ impl Configured<'_> {
             let flags = names.map(|name| platform.library_flag(name));
             all.push(Found::linked_by(flags));
         }
+        all.insert(0, self.toolset.search_order(&Vec::from_iter(&all)).leading);
         Ok(all)
     }
 

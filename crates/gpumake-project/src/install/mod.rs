@@ -98,10 +98,45 @@ impl Installation<'_> {
     /// Installs, unless a step failed, and gives the paths of the installed files. This writes
     /// nothing but the prefix.
     pub fn install(&self, built: &Built) -> Result<Vec<PathBuf>, Error> {
-        let files = (self.files.iter()).filter(|_| built.summary.failed.is_empty());
+        if !built.summary.failed.is_empty() {
+            return Ok(Vec::new());
+        }
+        for contents in self.files.values() {
+            if let Contents::PkgConfig(_, library) = contents
+                && library.is_of_dependency
+            {
+                (library.names.iter()).try_for_each(|name| self.check_is_replaceable(name))?;
+            }
+        }
+        let files = self.files.iter();
         files
             .map(|(path, contents)| self.write(path, contents))
             .collect()
+    }
+
+    /// A dependency may also be installed by itself, with other options and with headers to match.
+    fn check_is_replaceable(&self, library: &str) -> Result<(), Error> {
+        let own = |path: &Path| self.files.get(path.strip_prefix(&self.root).ok()?);
+        let (path, Configured { project, plan, .. }) =
+            (self.libraries.join(library), &self.configured);
+        let (Some(Contents::Built { step, .. }), Ok(present)) =
+            (own(&path), Digest::of_file(&path))
+        else {
+            return Ok(());
+        };
+        if present == Digest::of_file(project.layout.root().join(plan.step(*step).output()))? {
+            return Ok(());
+        }
+        let mut owners = superseded::files_that_record(self.libraries.join("pkgconfig"), present);
+        let Some(owner) = owners.find(|it| own(it).is_none()) else {
+            return Ok(());
+        };
+        let (path, owner) = (path.display(), owner.display());
+        let message =
+            format!("{path} belongs to {owner}, and differs from this build's dependency");
+        let hint =
+            "install into another prefix, or declare the installed library as the dependency";
+        Err(project.locate(Mistake::of_machine(message).hint(hint)))
     }
 
     /// Files are replaced, never overwritten in place, so a running program keeps its old

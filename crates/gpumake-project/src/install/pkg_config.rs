@@ -56,8 +56,8 @@ fn compile_flags(library: &Interface) -> Vec<String> {
 }
 
 fn link_flags(library: &Interface, platform: Platform) -> Vec<String> {
-    let own = (!library.files.is_empty()).then_some((&library.file_stem, &library.device_linked));
-    let others = (library.libraries.iter()).map(|it| (&it.file_stem, &it.device_linked));
+    let own = (!library.files.is_empty()).then_some((&library.link_name, &library.device_linked));
+    let others = (library.libraries.iter()).map(|it| (&it.link_name, &it.device_linked));
     let mut flags = Vec::new();
     for (name, device_linked) in own.into_iter().chain(others) {
         flags.push(platform.library_flag(name));
@@ -67,9 +67,11 @@ fn link_flags(library: &Interface, platform: Platform) -> Vec<String> {
     if !flags.is_empty() {
         flags.insert(0, platform.library_folder_flag("${libdir}".as_ref()));
     }
+    // Of a repeated flag, pkg-config would keep the last.
+    let mut run_paths = IndexSet::new();
     for found in without_modules(&library.linked) {
         flags.extend(found.link_flags.iter().map(|flag| quoted_argument(flag)));
-        for folder in &found.run_paths {
+        for folder in found.run_paths.iter().filter(|it| run_paths.insert(*it)) {
             let flag = platform.joined_run_path_flag(&folder.to_string_lossy());
             flags.extend(flag.as_deref().map(quoted_argument));
         }

@@ -17,6 +17,14 @@ pub(super) struct LibraryFiles {
     pub(super) platform: Platform,
     pub(super) library: String,
     pub(super) names: Vec<String>,
+    pub(super) is_of_dependency: bool,
+}
+
+/// The pkg-config files in `folder` that record a library with these contents.
+pub(super) fn files_that_record(folder: PathBuf, library: Digest) -> impl Iterator<Item = PathBuf> {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let records = move |text: String| text.contains(&format!(" {library}\n"));
+    (files.map(|it| it.path())).filter(move |it| std::fs::read_to_string(it).is_ok_and(records))
 }
 
 impl LibraryFiles {

@@ -50,14 +50,12 @@ impl CompileContext<'_> {
     }
 
     fn minimum_for(&self, language: Language) -> Option<Standard> {
-        match language {
-            Language::C => (self
-                .dependencies
-                .iter()
-                .filter_map(|it| it.minimum_c_standard))
-            .max(),
-            _ => self.minimum_standard,
-        }
+        let own = self
+            .dependencies
+            .iter()
+            .filter_map(|it| it.flags_for(language));
+        let of_cxx = self.minimum_standard.filter(|_| language != Language::C);
+        own.filter_map(|it| it.minimum_standard).chain(of_cxx).max()
     }
 }
 
@@ -143,12 +141,22 @@ impl<'a> Planner<'a> {
         let system = context.system_include.iter();
         let mut flags =
             Vec::from_iter(system.map(|it| format!("{SYSTEM_INCLUDE}{}", it.display())));
-        for found in &context.dependencies {
-            // nvcc finds the toolkit's headers by itself.
-            if language.is_host() || !found.is_from_toolkit() {
-                flags.extend_from_slice(found.compile_flags_for(language));
-            }
+        // The toolkit's headers come last, so that every language prefers a dependency's copy of one.
+        let (of_toolkit, others): (Vec<&Found>, _) =
+            (context.dependencies.iter()).partition(|it| it.is_from_toolkit());
+        // nvcc finds them by itself.
+        for found in others
+            .into_iter()
+            .chain(of_toolkit.into_iter().filter(|_| language.is_host()))
+        {
+            let own = found.flags_for(language).map(|it| &it.flags);
+            flags.extend_from_slice(own.unwrap_or(&found.compile_flags));
         }
+        let includes = toolset.cuda.as_ref().map_or(&[][..], |it| &it.includes);
+        flags.sort_by_key(|flag| {
+            let folder = flag.strip_prefix(SYSTEM_INCLUDE).map(Path::new);
+            folder.is_some_and(|folder| includes.iter().any(|it| it == folder))
+        });
         let cuda = toolset.cuda.as_ref().filter(|_| language == Language::Cuda);
         let (external, dialect) = (self.inputs.layout.external(), self.dialect_of(language));
         for flag in &mut flags {

@@ -225,6 +225,8 @@ impl<'a> Planner<'a> {
         );
         let mut found = Vec::from_iter(targets.dependencies(linked.iter().copied()));
         found.extend(self.driver_stubs(id, &found).into_iter().chain(runtimes));
+        let order = toolset.search_order(&found);
+        found.insert(0, &order.leading);
 
         let language = match needs.has_cxx {
             true => Language::Cxx,
@@ -261,6 +263,7 @@ impl<'a> Planner<'a> {
         after.extend(shared);
         let step = self.add(Work::Link(ToolCall::new(command, inputs)), output, after);
         self.plan.steps[step.0].outputs.extend(debug_file);
+        self.plan.warnings.extend(order.warnings);
         step
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gpumake_engine::Command;
 use gpumake_toolchain::Language;
 use gpumake_toolchain::commands::DeviceCode;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::step::{BuildStep, BuildStepId};
 use crate::target::{DataFile, TargetId};
@@ -22,6 +22,8 @@ pub(crate) struct Plan {
     pub(crate) first_for_editors: usize,
     /// Sources that have none of the build's architectures.
     pub(crate) unbuilt: Vec<PathBuf>,
+    /// Of libraries that a copy in another dependency's folder hides.
+    pub(crate) warnings: IndexSet<String>,
     /// The symbolic links that the steps read through, each with the folder that it leads to.
     pub(crate) links: IndexMap<PathBuf, PathBuf>,
 }

@@ -120,6 +120,7 @@ fn plan(root: &Path) -> Result<Plan, Mistake> {
         c_flags: Vec::new(),
         cxx_flags: Vec::new(),
         link_flags: Vec::new(),
+        library_folders: Vec::new(),
         generators: [("python3".into(), "python3".into())].into(),
         cuda: None,
         hip: None,

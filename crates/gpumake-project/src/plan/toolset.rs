@@ -11,7 +11,7 @@ use gpumake_toolchain::{Dialect, Language};
 
 use super::hip_toolset::HipToolset;
 use crate::cuda_compiler::CudaCompiler;
-use crate::dependencies::Found;
+use crate::dependencies::{Found, SearchOrder};
 use crate::manifest::{ArchText, Located, Mistake};
 use crate::resolve::{Profile, WrittenArchs};
 use crate::target::{Kind, Target, Targets};
@@ -30,6 +30,8 @@ pub(crate) struct Toolset {
     pub(crate) cxx_flags: Vec<String>,
     /// `LDFLAGS`.
     pub(crate) link_flags: Vec<String>,
+    /// The folders that the linker searches by itself.
+    pub(crate) library_folders: Vec<PathBuf>,
     /// The programs of `[[generate]]` commands that this machine has.
     pub(crate) generators: HashMap<String, PathBuf>,
     /// Absent if no source is CUDA.
@@ -68,6 +70,10 @@ pub(crate) struct CudaToolset {
 }
 
 impl Toolset {
+    pub(crate) fn search_order(&self, linked: &[&Found]) -> SearchOrder {
+        SearchOrder::of(linked, &self.library_folders, self.host.platform)
+    }
+
     pub(crate) fn gather(
         tools: &Tools<'_>,
         targets: &Targets,
@@ -82,6 +88,7 @@ impl Toolset {
             has(Language::Hip).then(|| HipToolset::gather(tools, targets, archs.hip.as_ref()));
         Ok(Self {
             host: HostTools::new(host, &tools.environment, |program| tools.command(program)),
+            library_folders: tools.folders()?.system_libraries(),
             c_flags: tools.flags_in(&["CPPFLAGS", "CFLAGS"])?,
             cxx_flags: tools.flags_in(&["CPPFLAGS", "CXXFLAGS"])?,
             link_flags: tools.flags_in(&["LDFLAGS"])?,

@@ -335,7 +335,10 @@ fn adopt(target: &mut Declared, profile: &Profile, files: Files<'_>) -> Result<(
     let own = std::mem::replace(&mut settings.flags, profile.flags.clone());
     settings.flags.extend(&own);
     settings.include.splice(..0, profile.cuda_include.clone());
-    settings.link_flags.splice(..0, profile.link_flags.clone());
+    // A library that is not linked would pass these on to its users.
+    if !matches!(&target.kind, Kind::Library(it) if it.linkage != Linkage::Shared) {
+        settings.link_flags.splice(..0, profile.link_flags.clone());
+    }
 
     // Commands run in the project's root, where such a path would name another file, or none.
     let of_sources = (settings.sources.iter()).filter_map(|it| Some(&it.own.as_ref()?.flags));

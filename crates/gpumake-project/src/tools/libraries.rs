@@ -1,6 +1,6 @@
 //! The libraries that are installed on the machine: the toolkit's, ROCm's and all others.
 
-use gpumake_toolchain::toolkit::{Layout, Library, LinkRequest, Toolkit};
+use gpumake_toolchain::toolkit::{Layout, Library, LinkRequest};
 
 use super::{Tools, blame_for_clang};
 use crate::dependencies::{Cmake, Folders, Found, Informant, Search, find_mpi};
@@ -23,7 +23,7 @@ impl Tools<'_> {
         let (cache, folders) = (self.engine.cache(), self.folders()?);
         match &search.informant {
             Some(Informant::Cmake(package)) => {
-                let toolkit = self.toolkit().ok().map(Toolkit::root);
+                let toolkit = self.toolkit().ok();
                 // The package may need the toolkit that is yet to be installed.
                 if self.awaits_toolkit.get() {
                     return Ok(Some(Found::default()));
@@ -32,6 +32,7 @@ impl Tools<'_> {
                     cache,
                     folders,
                     toolkit,
+                    cuda_compiler: self.cuda_compiler.get(),
                 };
                 cmake.find(package, &search.prefixes)
             }
@@ -93,7 +94,7 @@ impl Tools<'_> {
         }
     }
 
-    fn folders(&self) -> Result<Folders<'_>, Mistake> {
+    pub(crate) fn folders(&self) -> Result<Folders<'_>, Mistake> {
         Ok(Folders {
             environment: &self.environment,
             host: self.host()?,

@@ -272,9 +272,12 @@ fn a_package_raises_only_the_year_of_a_standard() {
 
 #[test]
 fn each_language_gets_its_own_macros() {
-    let macros = "INTERFACE_COMPILE_DEFINITIONS \"$<$<COMPILE_LANGUAGE:CXX>:A=1>;\
-        $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:A=2>;$<$<COMPILE_LANGUAGE:CXX,CUDA>:B=10>;VALUE=A+B\"";
-    for (source, expected) in [("main.cpp", "11"), ("main.cu", "12")] {
+    let macros = "INTERFACE_COMPILE_FEATURES cuda_std_20 INTERFACE_COMPILE_DEFINITIONS \"\
+        $<$<COMPILE_LANGUAGE:CXX>:A=1>;$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:A=2>;\
+        $<$<COMPILE_LANGUAGE:CXX,CUDA>:B=10>;C=100*$<STREQUAL:$<COMPILE_LANGUAGE>,CUDA>;\
+        D=1000*$<VERSION_GREATER:$<CUDA_COMPILER_VERSION>,12>;\
+        VALUE=A+B+C+D+10000*(__cplusplus/202002==1)\"";
+    for (source, expected) in [("main.cpp", "1011"), ("main.cu", "11112")] {
         let sandbox = using_p("[cuda]\narchs = [80]", (source, PRINT_IN_ANY_LANGUAGE));
         write_p(&sandbox, "../prefix", macros);
         assert_eq!(sandbox.ok("run").stdout, expected);
@@ -351,4 +354,22 @@ fn a_cross_build_finds_none_of_this_machines_packages() {
     assert_has(&build(1, cross), "OpenCL");
     write_p(&sandbox, "../prefix", "INTERFACE_COMPILE_DEFINITIONS OTHER");
     build(0, cross);
+}
+
+#[test]
+fn a_packages_copy_of_a_toolkits_header_serves_every_language() {
+    let main = format!(
+        "#include <cuComplex.h>\nint f();\n#define VALUE MINE+f()\n{PRINT_IN_ANY_LANGUAGE}"
+    );
+    let sandbox = using_p("[cuda]\narchs = [80]", ("main.cu", &main));
+    sandbox.replace("gpumake.toml", "['main.cu']", "['main.cu', 'f.cpp']");
+    sandbox.replace("gpumake.toml", "['p']", "['cudart', 'p']");
+    sandbox.write("f.cpp", "#include <cuComplex.h>\nint f() { return MINE; }");
+    sandbox.write("../prefix/include/cuComplex.h", "#define MINE 1");
+    write_p(
+        &sandbox,
+        "../prefix",
+        "INTERFACE_INCLUDE_DIRECTORIES ${CMAKE_CURRENT_LIST_DIR}/include",
+    );
+    assert_eq!(sandbox.ok("run").stdout, "2");
 }

@@ -225,10 +225,22 @@ fn a_copy_in_another_dependencys_folder_is_neither_linked_nor_loaded() {
         sandbox.manifest(&format!(
             "dependencies.h = {{ {key} = 'h', prefixes = ['a'] }}\n\
              dependencies.f = {{ {key} = 'f', prefixes = ['b'] }}\n\
-             executable = [{{ name = 'app', sources = ['main.c'], uses = ['h', 'f'] }}]"
+             library = [{{ name = 'both', sources = ['empty.c'], uses = ['h', 'f'] }}]\n\
+             executable = [{{ name = 'app', sources = ['main.c'], uses = ['both'] }}]"
         ));
+        sandbox.write("empty.c", "");
         assert_eq!(sandbox.ok("run").stdout, "2", "{key}");
+        sandbox.ok("install --prefix ../prefix");
+        let user =
+            "gcc main.c $(pkg-config --libs ../prefix/lib/pkgconfig/both.pc) && ./a.out > printed";
+        sandbox.output("sh", &["-c", user]);
+        assert_eq!(sandbox.read_text("printed"), "2", "{key}");
     }
+
+    sandbox.output("cp", &["a/lib/libf.so.1", "a/lib/libOpenCL.so.1"]);
+    sandbox.replace("gpumake.toml", "['h', 'f']", "['h', 'f', 'opencl']");
+    let stderr = sandbox.ok("build").stderr;
+    assert_has(&stderr, "may be linked or loaded in place of /usr/lib");
 }
 
 #[test]
@@ -249,4 +261,50 @@ fn a_dependencys_name_gives_all_the_objects_of_its_object_library() {
         "int puts(const char*);\n__attribute__((constructor)) void e(void) { puts(\"ran\"); }",
     );
     assert_eq!(sandbox.ok("run").stdout, "ran\n");
+}
+
+/// A project with a static library `core`, and a dependency whose `core` is of this kind.
+fn with_two_cores(kind: &str) -> Sandbox {
+    let sandbox = project(
+        "dependencies.d = { path = '../d', options = { value = 1 } }\n\
+         library = [{ name = 'core', sources = ['core.c'], uses = ['d'] }]",
+        &[("core.c", "int value(void) { return 2; }")],
+    );
+    sandbox.write(
+        "../d/gpumake.toml",
+        format!(
+            "project.name = 'd'\noptions.value.default = 3\nprofile.release.link-flags = ['-s']\n\
+             library = [{{ name = 'core', kind = '{kind}', sources = ['d.c'], defines = ['V=${{option.value}}'] }}]"
+        ),
+    );
+    sandbox.write("../d/d.c", "int value(void) { return V; }");
+    sandbox
+}
+
+#[test]
+fn an_installed_archive_is_linked_though_a_shared_library_has_its_name() {
+    let sandbox = with_two_cores("shared");
+    sandbox.ok("install --prefix ../prefix");
+    sandbox.write(
+        "main.c",
+        format!("int value(void);\n#define VALUE value()\n{PRINT_VALUE}"),
+    );
+    let user = "gcc main.c $(pkg-config --libs ../prefix/lib/pkgconfig/core.pc) && \
+        LD_LIBRARY_PATH=../prefix/lib ./a.out > printed";
+    sandbox.output("sh", &["-c", user]);
+    assert_eq!(sandbox.read_text("printed"), "2");
+}
+
+#[test]
+fn an_installation_neither_replaces_a_dependencys_own_nor_takes_its_profile() {
+    let sandbox = with_two_cores("static");
+    sandbox.replace("gpumake.toml", "name = 'core'", "name = 'top'");
+    sandbox.ok("install --prefix ../alone");
+    assert_lacks(&sandbox.read_text("../alone/lib/pkgconfig/top.pc"), " -s");
+
+    sandbox.ok("install -C ../d --prefix ../prefix");
+    let archive = sandbox.read("../prefix/lib/libcore.a");
+    let stderr = sandbox.status(1, "install --prefix ../prefix").stderr;
+    assert_has(&stderr, "libcore.a belongs to");
+    assert!(sandbox.read("../prefix/lib/libcore.a") == archive);
 }

@@ -11,9 +11,11 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Cache, Command, Key};
 use gpumake_toolchain::Language;
+use gpumake_toolchain::toolkit::Toolkit;
 
 use super::stamp::{with_stamp, with_variables};
 use super::{CmakePackage, Folders, Found, pkg_config};
+use crate::cuda_compiler::CudaCompiler;
 use crate::manifest::Mistake;
 use build_folder::BuildFolder;
 use reply::{Answer, Reply};
@@ -25,7 +27,8 @@ pub(crate) struct Cmake<'a> {
     pub(crate) cache: &'a Cache,
     pub(crate) folders: Folders<'a>,
     /// The build's CUDA toolkit, for packages that look for one.
-    pub(crate) toolkit: Option<&'a Path>,
+    pub(crate) toolkit: Option<&'a Toolkit>,
+    pub(crate) cuda_compiler: CudaCompiler,
 }
 
 impl Cmake<'_> {
@@ -64,12 +67,8 @@ impl Cmake<'_> {
                     .hint("declare it with `path` and `sources` instead"))
             }
             Answer::Flags(flags) => Ok(Some(Found {
-                minimum_standard: flags.cxx.standard,
-                minimum_c_standard: flags.c.standard,
-                other_languages: vec![
-                    (Language::C, flags.c.flags),
-                    (Language::Cuda, flags.cuda.flags),
-                ],
+                minimum_standard: flags.cxx.minimum_standard,
+                other_languages: vec![(Language::C, flags.c), (Language::Cuda, flags.cuda)],
                 read_from: reply.inputs,
                 ..Found::told(flags.cxx.flags, flags.link)
             })),
@@ -95,7 +94,7 @@ impl Cmake<'_> {
             define("PROBE_SYSTEM_INCLUDE_PATH", self.folders.system_includes()),
             define("PROBE_SYSTEM_LIBRARY_PATH", self.folders.system_libraries()),
         ];
-        variables.extend(self.toolkit.map(|root| define("CUDAToolkit_ROOT", [root])));
+        variables.extend(self.cuda_variables());
         Reply::request(&folder.build())?;
         folder.configure(&cmake.clone().args(variables), PROJECT)?;
         let reply = Reply::read(&folder.build())?;
@@ -105,6 +104,20 @@ impl Cmake<'_> {
             ))),
             None => Ok(reply),
         }
+    }
+
+    fn cuda_variables(&self) -> Vec<OsString> {
+        let Some(toolkit) = self.toolkit else {
+            return Vec::new();
+        };
+        let compiler = match self.cuda_compiler {
+            CudaCompiler::Nvcc => vec!["NVIDIA".to_owned(), toolkit.version().to_string()],
+            CudaCompiler::Clang | CudaCompiler::Hip => vec!["Clang".to_owned()],
+        };
+        vec![
+            define("CUDAToolkit_ROOT", [toolkit.root()]),
+            define("PROBE_CUDA_COMPILER", compiler),
+        ]
     }
 
     fn compiler_variables(&self) -> Vec<OsString> {

@@ -7,6 +7,7 @@ use gpumake_toolchain::Language;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::dependencies::found::LanguageFlags;
 use crate::standard::Standard;
 
 const API: &str = ".cmake/api/v1";
@@ -28,16 +29,10 @@ pub(super) enum Answer {
 }
 
 pub(super) struct Flags {
-    pub(super) c: CompileFlags,
-    pub(super) cxx: CompileFlags,
-    pub(super) cuda: CompileFlags,
+    pub(super) c: LanguageFlags,
+    pub(super) cxx: LanguageFlags,
+    pub(super) cuda: LanguageFlags,
     pub(super) link: Vec<String>,
-}
-
-#[derive(Default)]
-pub(super) struct CompileFlags {
-    pub(super) flags: Vec<String>,
-    pub(super) standard: Option<Standard>,
 }
 
 #[derive(Deserialize)]
@@ -167,13 +162,14 @@ impl Answer {
 }
 
 impl Program {
-    fn flags(&self, language: &str) -> CompileFlags {
+    fn flags(&self, language: &str) -> LanguageFlags {
         let group = (self.compile_groups.iter()).find(|it| it.language == language);
         let flags = |group: &CompileGroup| {
             let standard = group.language_standard.as_ref();
-            CompileFlags {
+            LanguageFlags {
                 flags: group.flags(),
-                standard: standard.and_then(|it| it.standard.parse().ok().map(Standard::of)),
+                minimum_standard: standard
+                    .and_then(|it| it.standard.parse().ok().map(Standard::of)),
             }
         };
         group.map(flags).unwrap_or_default()
