@@ -6,6 +6,7 @@ use gpumake_engine::{Job, Key, Moment, Observer, Output, Staged};
 use gpumake_toolchain::Dialect;
 
 use super::call::Call;
+use super::named_files;
 use super::options::{PREFIX_MAPS, Role};
 use super::source_kind::SourceKind;
 use super::steps::Compile;
@@ -60,6 +61,9 @@ impl Driver for CcDriver {
     }
 
     fn key(&self, job: &Job<'_>) -> Result<Key, Stop> {
+        if named_files::has_old_counts(&self.0.arguments, &self.0.command.directory) {
+            return Err(Reason::SideFiles.of("coverage, with the .gcda file of an earlier run"));
+        }
         let (key, target) = self.common_facts(Key::new("cc call"), job)?;
         let mut key = identity::folder_facts(key, &self.0.command)
             .arguments(self.0.arguments.kept())

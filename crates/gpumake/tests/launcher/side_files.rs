@@ -158,3 +158,17 @@ fn a_needless_dash_c_counts_only_for_clang_which_may_warn_of_it() {
         assert_eq!(counts.ran("cc"), compiles, "{compiler}");
     }
 }
+
+#[test]
+fn a_rebuild_drops_the_counts_of_earlier_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "a.c",
+        "int main(int n, char** args) {\nif (n > 1)\nreturn 0;\nreturn 0;\n}\n",
+    );
+    let script = "for word in '' one; do gpumake gcc --coverage -frandom-seed=1 -c a.c && \
+        gcc a.o -lgcov && ./a.out $word; done; gcov a.c";
+    let output = sandbox.command("sh").args(["-c", script]).output();
+    let report = String::from_utf8(output.unwrap().stdout).unwrap();
+    assert!(report.contains("75.00% of 4"), "{report}");
+}
