@@ -43,8 +43,13 @@ impl Standard {
         }
     }
 
+    /// The last two digits of its year.
+    pub(crate) fn digits(self) -> u32 {
+        self.year % 100
+    }
+
     pub(crate) fn flag(self, language: Language, dialect: Dialect) -> String {
-        dialect.standard_flag(language, self.year % 100)
+        dialect.standard_flag(language, self.digits())
     }
 
     /// The flag that changes only the year of a compiler's default, which has GNU's extensions for C and

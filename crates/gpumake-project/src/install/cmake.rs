@@ -1,9 +1,8 @@
 //! The project's CMake package: namespaced imported targets, and a version file.
 
-use std::path::Path;
-
 use gpumake_toolchain::Platform;
 
+use super::cmake_properties::Properties;
 use super::interface::{Interface, Package};
 
 /// The names and texts of the package's files. With lower-case names, `find_package` finds them
@@ -40,17 +39,6 @@ pub(super) fn files(
     ]
 }
 
-/// A target's properties, with values that are ready to stand inside quotes.
-#[derive(Default)]
-struct Properties {
-    include: Vec<String>,
-    defines: Vec<String>,
-    compile_options: Vec<String>,
-    link_folders: Vec<String>,
-    link_libraries: Vec<String>,
-    link_options: Vec<String>,
-}
-
 fn library_target(package: &Package<'_>, library: &Interface) -> String {
     let mut properties = Properties::default();
     if library.has_headers {
@@ -65,11 +53,11 @@ fn library_target(package: &Package<'_>, library: &Interface) -> String {
         properties.add_define(define);
     }
     for found in &library.included {
-        properties.add_compile_flags(&found.compile_flags);
+        properties.add_usage(found);
     }
     for found in &library.linked {
         match package.platform {
-            Platform::Linux | Platform::MinGw => properties.add_link_flags(&found.link_flags),
+            Platform::Linux | Platform::MinGw => properties.add_link_flags(found),
             Platform::Msvc => properties.add_msvc_link_flags(&found.link_flags),
         }
     }
@@ -91,6 +79,7 @@ fn library_target(package: &Package<'_>, library: &Interface) -> String {
         ("INTERFACE_INCLUDE_DIRECTORIES", properties.include),
         ("INTERFACE_COMPILE_DEFINITIONS", properties.defines),
         ("INTERFACE_COMPILE_OPTIONS", properties.compile_options),
+        ("INTERFACE_COMPILE_FEATURES", properties.features),
         ("INTERFACE_LINK_DIRECTORIES", properties.link_folders),
         ("INTERFACE_LINK_LIBRARIES", properties.link_libraries),
         ("INTERFACE_LINK_OPTIONS", properties.link_options),
@@ -112,114 +101,4 @@ fn target(
         text += &format!("  set_property(TARGET {name} PROPERTY {property} \"{values}\")\n");
     }
     text + "endif()\n"
-}
-
-impl Properties {
-    /// CMake drops a definition that has parameters or a `#`, and lets the shell expand `$(…)` in
-    /// one. Such a definition becomes a compile option, which CMake quotes correctly.
-    fn add_define(&mut self, define: &str) {
-        let define = &with_balanced_brackets(define);
-        let name = define.split('=').next().unwrap_or_default();
-        if name.contains('(') || define.contains(['#', '$']) {
-            self.compile_options.push(literal(&format!("-D{define}")));
-        } else {
-            self.defines.push(literal(define));
-        }
-    }
-
-    fn add_compile_flags(&mut self, flags: &[String]) {
-        let (mut flags, mut others) = (flags.iter(), Vec::new());
-        while let Some(flag) = flags.next() {
-            match flag.strip_prefix("-isystem").or(flag.strip_prefix("-I")) {
-                Some("") => self
-                    .include
-                    .extend(flags.next().map(|folder| literal(folder))),
-                Some(folder) => self.include.push(literal(folder)),
-                None => match flag.strip_prefix("-D") {
-                    Some(define) => self.add_define(define),
-                    None => others.push(flag.as_str()),
-                },
-            }
-        }
-        // nvcc would refuse the host compiler's options.
-        let for_host = |group: String| {
-            let group = group.replace('>', "$<ANGLE-R>");
-            format!("$<$<COMPILE_LANGUAGE:C,CXX>:{group}>")
-        };
-        self.compile_options.extend(group(&others).map(for_host));
-    }
-
-    /// CMake does not quote the flags among the libraries, so only plain ones go there.
-    fn add_link_flags(&mut self, flags: &[String]) {
-        let is_plain = |flag: &str| {
-            flag.chars()
-                .all(|c| c.is_ascii_alphanumeric() || "_-+.:".contains(c))
-        };
-        let mut others = Vec::new();
-        for flag in flags {
-            let follows_option = others
-                .last()
-                .is_some_and(|last| ["-Xlinker", "-L", "-l"].contains(last));
-            match flag
-                .strip_prefix("-L")
-                .filter(|it| Path::new(it).is_absolute())
-            {
-                _ if follows_option || flag == "-l" => others.push(flag.as_str()),
-                Some(folder) => self.link_folders.push(literal(folder)),
-                None if Path::new(flag).is_absolute()
-                    || (flag.starts_with("-l") && is_plain(flag)) =>
-                {
-                    self.link_libraries.push(literal(flag))
-                }
-                None => others.push(flag),
-            }
-        }
-        self.link_options.extend(group(&others));
-    }
-
-    /// Each of `link`'s options is one argument, and a slash may start an option or a path.
-    fn add_msvc_link_flags(&mut self, flags: &[String]) {
-        for flag in flags.iter().map(|flag| Platform::Msvc.link_argument(flag)) {
-            let is_option = flag.starts_with(['-', '/']) && flag.contains(':');
-            match flag.strip_prefix("-libpath:") {
-                Some(folder) => self.link_folders.push(literal(folder)),
-                None if !is_option && flag.to_ascii_lowercase().ends_with(".lib") => {
-                    self.link_libraries.push(literal(&flag));
-                }
-                None => self.link_options.push(literal(&flag)),
-            }
-        }
-    }
-}
-
-/// CMake does not split a list inside square brackets, and has no escape for them. A macro's
-/// unbalanced brackets are therefore balanced in a C comment, which does not change its value.
-fn with_balanced_brackets(define: &str) -> String {
-    let [opening, closing] = ['[', ']'].map(|bracket| define.matches(bracket).count());
-    let lacking = if opening < closing { "[" } else { "]" };
-    match opening.abs_diff(closing) {
-        0 => define.to_owned(),
-        count => format!("{define} /*{}*/", lacking.repeat(count)),
-    }
-}
-
-/// Options as one entry, since CMake would drop the repeats among separate ones.
-fn group(options: &[&str]) -> Option<String> {
-    let joined = shlex::try_join(options.iter().copied())
-        .ok()
-        .filter(|joined| !joined.is_empty())?;
-    Some(literal(&format!("SHELL:{joined}")))
-}
-
-/// Escapes text so that it stays one unchanged entry through CMake's quotes, lists and generator
-/// expressions.
-fn literal(text: &str) -> String {
-    let quoted = text
-        .replace('\\', "\\\\")
-        .replace('"', "\\\"")
-        .replace(';', "\\;");
-    quoted
-        .replace("$<", "$<1:$><")
-        .replace('$', "\\$")
-        .replace('@', "\\@")
 }

@@ -87,7 +87,12 @@ impl Configured<'_> {
             }
         }
         for interface in &interfaces {
-            let path = libraries.join(format!("pkgconfig/{}.pc", interface.name));
+            // A dependency's own installation has the module of its plain name.
+            let module = match interface.is_of_dependency {
+                true => format!("{}-{}", package.name, interface.name),
+                false => interface.name.clone(),
+            };
+            let path = libraries.join(format!("pkgconfig/{module}.pc"));
             let names = interface.files.iter().chain(&interface.device_linked);
             let own = LibraryFiles {
                 platform: package.platform,

@@ -90,12 +90,14 @@ impl Configured<'_> {
         })
     }
 
-    /// `-lNAME` prefers a shared library, so an archive beside one is named as a file, after a colon.
+    /// `-lNAME` prefers a shared library, so an archive beside one is named as a file, after a colon. The
+    /// prefix may have a dependency's own shared library.
     fn link_name(&self, id: TargetId) -> String {
         let (target, name) = (&self.targets[id], self.targets[id].file_stem());
         let is_shared = |it: &Target| it.linkage() == Some(Linkage::Shared);
         let hides = |it: &Target| it.installed && is_shared(it) && it.file_stem() == name;
-        match !is_shared(target) && self.targets.all.iter().any(hides) {
+        let may_be_hidden = target.owner.is_some() || self.targets.all.iter().any(hides);
+        match !is_shared(target) && may_be_hidden {
             true => format!(":{}", self.toolset.host.platform.static_library(name)),
             false => name.to_owned(),
         }

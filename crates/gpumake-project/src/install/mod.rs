@@ -4,6 +4,7 @@
 //! can be moved.
 
 mod cmake;
+mod cmake_properties;
 mod files;
 mod interface;
 mod pkg_config;
@@ -127,13 +128,14 @@ impl Installation<'_> {
         if present == Digest::of_file(project.layout.root().join(plan.step(*step).output()))? {
             return Ok(());
         }
-        let mut owners = superseded::files_that_record(self.libraries.join("pkgconfig"), present);
-        let Some(owner) = owners.find(|it| own(it).is_none()) else {
+        let records = superseded::files_that_record(self.libraries.join("pkgconfig"), present);
+        let (ours, others): (Vec<_>, Vec<_>) = records.partition(|it| own(it).is_some());
+        if !ours.is_empty() && others.is_empty() {
             return Ok(());
-        };
-        let (path, owner) = (path.display(), owner.display());
+        }
+        let path = path.display();
         let message =
-            format!("{path} belongs to {owner}, and differs from this build's dependency");
+            format!("{path} belongs to another installation, and differs from this build's");
         let hint =
             "install into another prefix, or declare the installed library as the dependency";
         Err(project.locate(Mistake::of_machine(message).hint(hint)))
@@ -174,6 +176,7 @@ impl Installation<'_> {
                     |file: &PathBuf| !self.files.keys().any(|it| self.root.join(it) == *file);
                 if let Some(conflicting_file) =
                     files.conflicting_file(&self.libraries).filter(is_foreign)
+                    && !files.is_of_dependency
                 {
                     (self.configured.notify)(Notice::Warning(format!(
                         "`-l{}` can link {}, which gpumake has no record of installing\n\

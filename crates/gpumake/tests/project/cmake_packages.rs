@@ -1,5 +1,6 @@
 //! CMake is asked for a package, and each build gets its present answer.
 
+use crate::installing::with_cmake;
 use crate::projects::*;
 use crate::support::Sandbox;
 
@@ -372,4 +373,35 @@ fn a_packages_copy_of_a_toolkits_header_serves_every_language() {
         "INTERFACE_INCLUDE_DIRECTORIES ${CMAKE_CURRENT_LIST_DIR}/include",
     );
     assert_eq!(sandbox.ok("run").stdout, "2");
+}
+
+#[test]
+fn an_installed_package_keeps_a_dependencys_languages_and_linker_options() {
+    let sandbox = project(
+        "dependencies.p = { cmake = 'P', prefixes = ['../prefix'] }\n\
+         library = [{ name = 'l', sources = ['l.c'], public-uses = ['p'] }]",
+        &[("l.c", "int l;"), ("main.c", PRINT_IN_ANY_LANGUAGE)],
+    );
+    sandbox.write(
+        "../prefix/e.c",
+        "int puts(const char*);\n__attribute__((constructor)) void e(void) { puts(\"ran\"); }",
+    );
+    sandbox.output(
+        "sh",
+        &["-c", "cd ../prefix && gcc -c e.c && ar rc 'lib e.a' e.o"],
+    );
+    write_p(
+        &sandbox,
+        "../prefix",
+        "INTERFACE_COMPILE_FEATURES \"c_std_23;cxx_std_20\" \
+         INTERFACE_COMPILE_OPTIONS $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti> \
+         INTERFACE_COMPILE_DEFINITIONS \"VALUE=$<IF:$<COMPILE_LANGUAGE:CXX>,0,__STDC_VERSION__/100>\" \
+         INTERFACE_LINK_LIBRARIES \"$<LINK_LIBRARY:WHOLE_ARCHIVE,${CMAKE_CURRENT_LIST_DIR}/lib e.a>\"",
+    );
+    sandbox.ok("install --prefix ../moved");
+    assert_eq!(
+        with_cmake(&sandbox, "main.c", "demo", "demo::l"),
+        "ran\n2020"
+    );
+    assert_lacks(&sandbox.read_text("../user/build/build.ninja"), "rtti");
 }

@@ -1,5 +1,6 @@
 //! Libraries from outside are found, chosen among, done without, or named as missing.
 
+use crate::installing::with_pkg_config;
 use crate::projects::*;
 use crate::support::Sandbox;
 
@@ -307,4 +308,31 @@ fn an_installation_neither_replaces_a_dependencys_own_nor_takes_its_profile() {
     let stderr = sandbox.status(1, "install --prefix ../prefix").stderr;
     assert_has(&stderr, "libcore.a belongs to");
     assert!(sandbox.read("../prefix/lib/libcore.a") == archive);
+}
+
+#[test]
+fn an_installation_leaves_a_dependencys_own_files_and_does_not_link_them() {
+    let sandbox = project(
+        "dependencies.d = { path = 'd', sources = ['d.c'] }\n\
+         library = [{ name = 'l', sources = ['l.c'], uses = ['d'] }]",
+        &[("l.c", ""), ("d/d.c", "int d(void) { return 1; }")],
+    );
+    sandbox.write(
+        "main.c",
+        format!("int d(void);\n#define VALUE d()\n{PRINT_VALUE}"),
+    );
+    for file in ["pkgconfig/d.pc", "libd.so"] {
+        sandbox.write(format!("../moved/lib/{file}"), "another's");
+    }
+    for value in ["1", "2"] {
+        sandbox.write("d/d.c", format!("int d(void) {{ return {value}; }}"));
+        sandbox.ok("install --prefix ../moved");
+        assert_eq!(with_pkg_config(&sandbox, "main.c", "l"), value);
+    }
+    assert_eq!(
+        sandbox.read_text("../moved/lib/pkgconfig/d.pc"),
+        "another's"
+    );
+    sandbox.write("../moved/lib/libd.a", "another's");
+    sandbox.status(1, "install --prefix ../moved");
 }
