@@ -1,6 +1,7 @@
 //! Reads the device code as cicc's front end writes it in C, a declaration at a time.
 //!
-//! Templates are instantiated there, names are mangled, and constant expressions are numbers.
+//! Templates are instantiated there, names are mangled, and constant expressions are numbers or
+//! [enumerators](super::enumerators).
 
 use std::collections::HashMap;
 use std::io;
@@ -11,6 +12,7 @@ use std::rc::Rc;
 use gpumake_engine::search;
 use gpumake_toolchain::identifier::is_word_byte;
 
+use super::enumerators::Enumerators;
 use super::module_id::ModuleId;
 use crate::formats::text::{self, Marker};
 
@@ -40,7 +42,8 @@ pub(super) struct DeviceC<'a> {
 /// A declaration at the top level.
 #[derive(Default)]
 pub(super) struct Declaration {
-    /// With generated names numbered from its own start, and without the numbers in a [`DeadBlock`].
+    /// With generated names numbered from its own start, with the value of each enumerator that it names,
+    /// and without the numbers in a [`DeadBlock`].
     pub(super) text: Vec<u8>,
     /// What `text` leaves out: an enum's members, and the pragmas before it.
     pub(super) details: Vec<u8>,
@@ -105,7 +108,7 @@ impl DeviceC<'_> {
         mut take: impl FnMut(Declaration),
     ) -> io::Result<bool> {
         let (mut current, mut file, mut next_number) = (Declaration::default(), Rc::default(), 1);
-        let mut members = Members::new();
+        let (mut members, mut enumerators) = (Members::new(), Enumerators::default());
         text::for_each_line(self.path, |line| {
             if let Some(marker) = Marker::read(line) {
                 next_number = marker.line();
@@ -131,7 +134,7 @@ impl DeviceC<'_> {
                 if token != b" " && !std::mem::replace(&mut is_noted, true) {
                     current.lines.push((Rc::clone(&file), number));
                 }
-                if current.take(token, rest, &members) {
+                if current.take(token, rest, &members, &mut enumerators) {
                     current.add_members(&mut members);
                     take(std::mem::take(&mut current));
                     is_noted = false;
@@ -151,7 +154,13 @@ impl Declaration {
     }
 
     /// Adds a token, which `rest` follows in its line, and says whether it is the last.
-    fn take(&mut self, token: &[u8], rest: &[u8], members: &Members) -> bool {
+    fn take(
+        &mut self,
+        token: &[u8],
+        rest: &[u8],
+        members: &Members,
+        enumerators: &mut Enumerators,
+    ) -> bool {
         let is_enumerator = self.braces > 0 && self.kind == Some(Kind::Enum);
         let is_outermost = self.braces == 0 && self.parentheses == 0;
         self.follow_dead_block(token);
@@ -159,6 +168,7 @@ impl Declaration {
             [first, ..] if is_word_byte(*first) && !is_enumerator => {
                 self.take_word(token, is_outermost, rest);
                 self.add_word(token, members);
+                self.text.extend(enumerators.value_of(token));
                 return false;
             }
             b"{" => (self.braces, self.has_body) = (self.braces + 1, true),
@@ -173,6 +183,7 @@ impl Declaration {
         self.is_named |= is_outermost && matches!(token, b"{" | b"=" | b"[");
         if is_enumerator {
             self.details.extend(token);
+            enumerators.take(token);
         } else if self.kind.is_some() || token != b" " {
             self.text.extend(token);
         }

@@ -11,6 +11,7 @@ mod device_link;
 mod device_tools;
 mod driver;
 pub(crate) mod dry_run;
+mod enumerators;
 mod host;
 mod incremental;
 mod invocation;

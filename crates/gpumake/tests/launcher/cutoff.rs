@@ -21,6 +21,9 @@ pub(crate) const EDITS: &[Edit] = &[
     ("@CALLER KERNEL { call([&] { *x = n; }); }", "", "int added(int a) {\nreturn [a] {\nreturn a; }();\n}\n", true),
     ("struct H { int a; @ };\nconstexpr int get(H* h) { return h[1].a; } int host(H* h) { return get(h); }\nKERNEL { *x = 1; }", "", "int b;", true),
     // What the C fingerprint is blind to.
+    ("enum class E : int { @ A, B }; KERNEL { *x = E(n) == E::B; }", "", "Z,", false),
+    ("enum class E : char { A = @, B }; __device__ E e = E::B; KERNEL { *x = int(e); }", "','", "-4", false),
+    ("@enum class E : int { A = __builtin_LINE() }; KERNEL { *x = E(n) == E::A; }", "", "\n", false),
     ("enum E { A @ }; __global__ void k(E* x) { x[1] = A; }", "", ", B = 1L << 40", false),
     ("#pragma pack(@)\nstruct S { char a; int b; }; __global__ void k(S* x) { x[1] = x[0]; }", "1", "2", false),
     ("__maxnreg__(8 * sizeof(R\"(ab\n@c)\")) KERNEL { *x = 1; }", "", " ", false),

@@ -2,8 +2,8 @@
 //! writes it, and of each function and type that they reach.
 //!
 //! It leaves out what the front end writes although no device code has a use for it: the host's
-//! types and `constexpr` functions, and the members of enums, whose values stand in the code as
-//! numbers. That is safe because this fingerprint answers for only one thing, the values that
+//! types and `constexpr` functions, and the members of enums, whose values stand where the code
+//! uses them. That is safe because this fingerprint answers for only one thing, the values that
 //! positions put into the code; in a source that asks for a position, every function counts. For all
 //! else it is a forecast of what the IR will show.
 //!
