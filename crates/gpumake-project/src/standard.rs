@@ -7,6 +7,21 @@ use crate::manifest::{Located, Mistake};
 const CXX_YEARS: [u32; 7] = [98, 11, 14, 17, 20, 23, 26];
 const C_YEARS: [u32; 6] = [89, 90, 99, 11, 17, 23];
 
+/// The names that compilers have for standards before those are published.
+const DRAFTS: [(&str, u32); 11] = [
+    ("9x", 99),
+    ("0x", 11),
+    ("1x", 11),
+    ("1y", 14),
+    ("1z", 17),
+    ("2a", 20),
+    ("2b", 23),
+    ("2x", 23),
+    ("2c", 26),
+    ("2y", 29),
+    ("latest", 29),
+];
+
 /// A standard of C or of C++. A later one is greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Standard {
@@ -52,13 +67,35 @@ impl Standard {
         dialect.standard_flag(language, self.digits())
     }
 
-    /// The flag that changes only the year of a compiler's default, which has GNU's extensions for C and
-    /// C++.
-    pub(crate) fn raising_flag(self, language: Language, dialect: Dialect) -> String {
-        let flag = self.flag(language, dialect);
-        match language.is_host() {
+    /// The standard that a compiler's flag chooses.
+    pub(crate) fn in_flag(flag: &str) -> Option<Self> {
+        let mut names = ["-std=", "--std=", "-std:", "/std:"]
+            .iter()
+            .filter_map(|it| flag.strip_prefix(it));
+        let version = names.next()?.trim_start_matches(['c', 'g', 'n', 'u', '+']);
+        let draft = DRAFTS.iter().find(|(name, _)| *name == version);
+        let digits = draft.map(|(_, digits)| *digits).or(version.parse().ok());
+        digits.map(Self::of)
+    }
+
+    /// The flag that raises the standard of `flags` to this one, if it is lower. GNU's extensions stay as
+    /// they are: by default, on for C and C++.
+    pub(crate) fn raising(
+        self,
+        flags: &[String],
+        language: Language,
+        dialect: Dialect,
+    ) -> Option<String> {
+        let chosen =
+            (flags.iter().rev()).find_map(|it| Some((Self::in_flag(it)?, it.contains("gnu"))));
+        let (is_needed, has_extensions) = match chosen {
+            Some((chosen, has_extensions)) => (self > chosen, has_extensions),
+            None => (self >= Self::DEFAULT, true),
+        };
+        let flag = is_needed.then(|| self.flag(language, dialect))?;
+        Some(match has_extensions && language.is_host() {
             true => flag.replace("-std=c", "-std=gnu"),
             false => flag,
-        }
+        })
     }
 }

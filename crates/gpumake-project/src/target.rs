@@ -329,6 +329,13 @@ impl Flags {
     /// Adds flags that come later on the command line, and so win.
     pub(crate) fn extend(&mut self, later: &Self) {
         override_defines(&mut self.defines, &later.defines);
+        // A later table's standard also replaces one that an earlier table gives as a flag.
+        for (flags, standard) in [
+            (&mut self.c, &later.c_standard),
+            (&mut self.cxx, &later.cxx_standard),
+        ] {
+            flags.retain(|flag| standard.is_none() || Standard::in_flag(flag).is_none());
+        }
         self.c.extend_from_slice(&later.c);
         self.cxx.extend_from_slice(&later.cxx);
         self.cuda.extend_from_slice(&later.cuda);

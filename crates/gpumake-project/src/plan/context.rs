@@ -237,9 +237,7 @@ impl<'a> Planner<'a> {
             Language::C => (&toolset.c_flags, &flags.c_standard, &flags.c),
             _ => (&toolset.cxx_flags, &flags.cxx_standard, &flags.cxx),
         };
-        let stated = stated.as_ref().and_then(|it| minimum.max(Some(it.value)));
-        // If the manifest states no standard, the environment may choose a later one.
-        let needed = minimum.filter(|it| stated.is_none() && *it >= Standard::DEFAULT);
+        let stated = stated.as_ref().map(|it| it.value);
         let default_level = Some(profile.default_level).filter(|_| profile.level.is_none());
         let dialect = self.dialect_of(language);
         // Device code for another platform meets this machine's compiler, which may not know them.
@@ -248,7 +246,6 @@ impl<'a> Planner<'a> {
         all.extend(default_level.map(|level| dialect.optimization_flag(level)));
         all.extend((profile.debug_info).then(|| dialect.debug_info_flag().to_owned()));
         all.extend((!profile.assertions).then(|| "-DNDEBUG".to_owned()));
-        all.extend(needed.map(|standard| standard.raising_flag(language, dialect)));
         all.extend(
             from_environment
                 .iter()
@@ -258,6 +255,7 @@ impl<'a> Planner<'a> {
         all.extend((profile.level.iter()).map(|level| dialect.optimization_flag(level)));
         all.extend(stated.map(|standard| standard.flag(language, dialect)));
         all.extend(strings(own).filter(|_| takes_users_flags));
+        all.extend(minimum.and_then(|it| it.raising(&all, language, dialect)));
         all
     }
 }

@@ -205,3 +205,11 @@ fn a_compiler_older_than_the_minimum_is_refused_at_its_line() {
     assert_has(&refusal, "gpumake.toml:3:28");
     assert_has(&sandbox.command_with("build", "main.c -o"), "clang");
 }
+
+#[test]
+fn a_targets_standard_replaces_an_earlier_tables_flag() {
+    let manifest = "defaults.c-flags = ['-std=gnu11']\n[[executable]]\nname = 'app'\n\
+        sources = ['main.c']\nc-standard = 99\ndefines = ['VALUE=(int)__STDC_VERSION__']";
+    let sandbox = project(manifest, &[("main.c", PRINT_VALUE)]);
+    assert_eq!(sandbox.ok("run").stdout, "199901");
+}

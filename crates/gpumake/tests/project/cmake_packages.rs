@@ -258,6 +258,20 @@ fn a_package_raises_only_the_year_of_a_standard() {
             "201112",
         ),
         ("", "main.cpp", "cxx_std_17", "linux", "1"),
+        (
+            "cxx-flags = ['-std=gnu++1z']",
+            "main.cpp",
+            "cxx_std_20",
+            "linux*__cplusplus",
+            "202002",
+        ),
+        (
+            "cxx-flags = ['-std=c++20']",
+            "main.cpp",
+            "cxx_std_17",
+            "__cplusplus",
+            "202002",
+        ),
         ("", "main.cpp", "cxx_std_20", "linux*__cplusplus", "202002"),
     ] {
         let settings = format!("{settings}\ndefines = ['VALUE=(int)({value})']");
