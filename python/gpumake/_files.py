@@ -39,6 +39,7 @@ class Files:
         self.repositories = Repositories(root)
         self.included = self._matching("include", settings)
         self.excluded = self._matching("exclude", settings)
+        self.bare_exclusions = [it for it in settings.get("exclude", []) if "/" not in it[:-1]]
 
     def below(self, top: Path) -> list[Path]:
         """Those in the folder `top`, or that file itself, in order."""
@@ -57,6 +58,7 @@ class Files:
         for name in (os.fsencode(file.relative_to(top)) for file in files):
             if name.decode(errors="ignore").encode() != name:
                 raise BuildError(f"a distribution cannot hold {name!r}, whose name is not UTF-8")
+        self._refuse_ambiguous_exclusions(files - self.included)
         return sorted(files)
 
     def is_public(self, file: Path) -> bool:
@@ -70,6 +72,18 @@ class Files:
             return False
         folders = file.relative_to(self.root).parents[:-1]
         return file not in self.excluded and not any(_is_marked(self.root / it) for it in folders)
+
+    def _refuse_ambiguous_exclusions(self, files: set[Path]) -> None:
+        """A bare name matches at any depth in a .gitignore, and its writer may expect that."""
+        paths = {it for file in files for it in (file, *file.parents) if self.root in it.parents}
+        for glob in self.bare_exclusions:
+            for folder in sorted({it.parent for it in paths} - {self.root}):
+                if kept := paths.intersection(_globs.expand(folder, glob)):
+                    name = min(kept).relative_to(self.root)
+                    raise BuildError(
+                        f"`{glob}` in `exclude` of [tool.gpumake] may or may not mean {name}",
+                        f"write `**/{glob}` for any depth, or `./{glob}` for the project's folder",
+                    )
 
     def _chosen(self, top: Path) -> set[Path]:
         found = self._walk(top) if top.is_dir() else [top]

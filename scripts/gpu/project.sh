@@ -103,6 +103,11 @@ read -ra libraries < <(sed -n 's/^Libs: -L[^ ]*//p' prefix/lib/pkgconfig/outer_s
 gcc links/main.c -Lprefix/lib "${libraries[@]}" -o user
 expect "an installed static library, linked without nvcc" "$(./user && echo right)" right
 
+# In a project with a Python module, gpumake edits nvlink's note in each linked cubin.
+echo '#include <Python.h>' >links/module.c
+printf '[[python-module]]\nname = "module"\nsources = ["module.c"]\n' >>links/gpumake.toml
+expect "device links for a wheel" "$("$gpumake" test -C links through 2>&1)" "2 passed, 0 failed, 0 skipped"
+
 mkdir tools
 cat >tools/gpumake.toml <<'TOML'
 project.name = "tools"

@@ -6,6 +6,7 @@ pub(crate) mod database;
 mod generate;
 pub(crate) mod linker;
 mod links;
+mod nvlink_note;
 mod perform;
 mod performer;
 mod progress;

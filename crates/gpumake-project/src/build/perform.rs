@@ -12,7 +12,7 @@ use gpumake_toolchain::embed::inline_includes;
 use super::context::Build;
 use super::performer::{Done, Failure, Performer};
 use super::progress::Ending;
-use super::{coff, database, tool};
+use super::{coff, database, nvlink_note, tool};
 use crate::error::with_causes;
 use crate::plan::{BuildStep, Tool, Work};
 
@@ -56,6 +56,15 @@ impl Performer<'_> {
                 Ok(done)
             }
             Work::Tool(Tool::DeviceLink, call) => self.compile(call.command.clone()),
+            Work::Tool(Tool::PathlessDeviceLink, call) => {
+                let done = self.compile(call.command.clone())?;
+                if done.ending != Ending::Failed {
+                    let mut object = fs_err::read(&output)?;
+                    nvlink_note::blank_folders(&mut object);
+                    write_atomically(&output, &object)?;
+                }
+                Ok(done)
+            }
             Work::Tool(Tool::HipDeviceLink, call) => self.link_hip(call),
             Work::Tool(Tool::Archive, call) => self.archive(call),
             Work::Tool(Tool::Assemble, call) => self.assemble(call),

@@ -41,7 +41,9 @@ impl Activity {
             Work::Link(_) => ("link", made),
             Work::Tool(Tool::Archive, _) => ("archive", made),
             Work::Tool(Tool::Assemble, _) | Work::Coff(_) => ("embed", owner),
-            Work::Tool(Tool::DeviceLink | Tool::HipDeviceLink, _) => ("device-link", owner),
+            Work::Tool(Tool::DeviceLink | Tool::PathlessDeviceLink | Tool::HipDeviceLink, _) => {
+                ("device-link", owner)
+            }
             Work::Generate { .. } => ("generate", made),
             Work::Write(_)
             | Work::Copy(_)

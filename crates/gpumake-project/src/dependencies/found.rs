@@ -36,7 +36,10 @@ pub(crate) struct Found {
 /// How to compile one language's sources against a library.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct LanguageFlags {
+    /// For the host compiler.
     pub(crate) flags: Vec<String>,
+    /// For the CUDA compiler, which CMake lets forward those that it does not know.
+    pub(crate) cuda_options: Vec<String>,
     pub(crate) minimum_standard: Option<Standard>,
 }
 

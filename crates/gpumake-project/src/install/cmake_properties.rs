@@ -14,8 +14,8 @@ pub(super) struct Properties {
     pub(super) include: Vec<String>,
     pub(super) defines: Vec<String>,
     pub(super) compile_options: Vec<String>,
-    /// Options for the host compiler, which still need a condition on the language.
-    host_options: Option<String>,
+    /// Options that still need a condition on the language.
+    own_options: Option<String>,
     pub(super) features: Vec<String>,
     pub(super) link_folders: Vec<String>,
     pub(super) link_libraries: Vec<String>,
@@ -45,6 +45,11 @@ impl Properties {
         let each = languages.map(|(language, name)| {
             let (mut properties, own) = (Self::default(), found.flags_for(language));
             properties.add_compile_flags(own.map_or(&found.compile_flags, |it| &it.flags));
+            // nvcc would refuse the host compiler's options.
+            if language == Language::Cuda {
+                let options = own.iter().flat_map(|it| &it.cuda_options);
+                properties.own_options = group(&Vec::from_iter(options.map(String::as_str)));
+            }
             let standard = own.map_or(found.minimum_standard, |it| it.minimum_standard);
             let digits = standard
                 .filter(|it| *it >= Standard::of(99))
@@ -57,9 +62,8 @@ impl Properties {
         self.defines.extend(merged(&each, |it| &it.defines));
         self.compile_options
             .extend(merged(&each, |it| &it.compile_options));
-        // nvcc would refuse the host compiler's options.
-        for (name, properties) in &each[..2] {
-            let options = properties.host_options.iter();
+        for (name, properties) in &each {
+            let options = properties.own_options.iter();
             self.compile_options
                 .extend(options.map(|it| only_for(name, it)));
         }
@@ -79,7 +83,7 @@ impl Properties {
                 },
             }
         }
-        self.host_options = group(&others);
+        self.own_options = group(&others);
     }
 
     /// A linker's option such as `--whole-archive` acts on the libraries after it, and CMake would move

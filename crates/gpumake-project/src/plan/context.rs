@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 
 use super::planner::Planner;
 use super::step::{BuildStepId, KEEP_HEADER_PATHS};
-use crate::dependencies::{Found, Origin};
+use crate::dependencies::{Found, LanguageFlags, Origin};
 use crate::manifest::{Offset, Text, strings};
 use crate::standard::Standard;
 use crate::target::{Flags, Kind, SourceSettings, TargetId};
@@ -49,11 +49,24 @@ impl CompileContext<'_> {
         flags
     }
 
+    /// What its dependencies have for the CUDA compiler.
+    pub(super) fn cuda_options(&self) -> Vec<String> {
+        let all = self
+            .own_flags(Language::Cuda)
+            .flat_map(|it| &it.cuda_options);
+        let mut all = Vec::from_iter(all.cloned());
+        if !all.is_empty() {
+            all.insert(0, "-forward-unknown-to-host-compiler".to_owned());
+        }
+        all
+    }
+
+    fn own_flags(&self, language: Language) -> impl Iterator<Item = &LanguageFlags> {
+        (self.dependencies.iter()).filter_map(move |it| it.flags_for(language))
+    }
+
     fn minimum_for(&self, language: Language) -> Option<Standard> {
-        let own = self
-            .dependencies
-            .iter()
-            .filter_map(|it| it.flags_for(language));
+        let own = self.own_flags(language);
         let of_cxx = self.minimum_standard.filter(|_| language != Language::C);
         own.filter_map(|it| it.minimum_standard).chain(of_cxx).max()
     }

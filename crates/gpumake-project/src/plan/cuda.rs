@@ -36,7 +36,7 @@ impl Planner<'_> {
             let at_fault = written.find(|flag| error.flag() == Some(flag));
             Mistake::unlocated(error).at(at_fault.map(|flag| flag.offset))
         })?;
-        let for_editor = self.editor_command(cuda, &options, &flags.cuda);
+        let for_editor = self.editor_command(cuda, &options);
         let mut compiler = Compiler::new(Language::Cuda, Dialect::Gcc, mode(&nvcc), for_editor);
         compiler.warnings = nvcc.warnings;
         compiler.intermediates = options.keep_intermediates;
@@ -68,7 +68,11 @@ impl Planner<'_> {
         let folder = self.inputs.layout.objects(&self.inputs.targets[id].name);
         let output = folder.join(self.platform.object("+device-link"));
         let inputs = self.outputs(&steps);
-        let call = ToolCall::new(nvcc.device_link(&archs, lto_nvcc, &inputs, &output), inputs);
-        Some(self.add(Work::Tool(Tool::DeviceLink, call), output, steps))
+        let link = nvcc.device_link(&archs, lto_nvcc, &inputs, &output);
+        let (tool, link) = match self.inputs.targets.python {
+            Some(_) => (Tool::PathlessDeviceLink, link.arg("--no-compress")),
+            None => (Tool::DeviceLink, link),
+        };
+        Some(self.add(Work::Tool(tool, ToolCall::new(link, inputs)), output, steps))
     }
 }

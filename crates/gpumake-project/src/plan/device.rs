@@ -84,10 +84,13 @@ impl<'a> Planner<'a> {
             _ => {
                 let first = self.inputs.profile.cuda_include.clone();
                 options.include.splice(..0, first);
+                options.cuda_flags = context.cuda_options();
                 (&self.cuda().flags, &flags.cuda)
             }
         };
-        options.cuda_flags = Vec::from_iter(from_environment.iter().cloned().chain(strings(own)));
+        options
+            .cuda_flags
+            .extend(from_environment.iter().cloned().chain(strings(own)));
         options
     }
 

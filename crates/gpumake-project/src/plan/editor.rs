@@ -8,7 +8,6 @@ use gpumake_toolchain::{Dialect, Language};
 use super::planner::Planner;
 use super::step::{FieldHasher, Work};
 use super::toolset::{CURAND_HEADER, CudaToolset};
-use crate::manifest::{Text, strings};
 
 /// An editor parses only the host side, and links nothing. The macro skips one of clang's headers,
 /// which before clang 16 needs the texture references that CUDA 12 removed.
@@ -45,14 +44,9 @@ impl Planner<'_> {
         self.plan.always.push(step);
     }
 
-    /// The clang command for a CUDA source with these `options`. Of the manifest's `cuda_flags`,
+    /// The clang command for a CUDA source with these `options`. Of their `cuda_flags`,
     /// it takes those that clang also knows.
-    pub(super) fn editor_command(
-        &self,
-        cuda: &CudaToolset,
-        options: &CompileOptions,
-        cuda_flags: &[Text],
-    ) -> Command {
+    pub(super) fn editor_command(&self, cuda: &CudaToolset, options: &CompileOptions) -> Command {
         let layout = self.inputs.layout;
         let (program, to_clang) = match cuda.dialect {
             Dialect::Gcc | Dialect::Clang => ("clang++", ""),
@@ -71,8 +65,8 @@ impl Planner<'_> {
             ..self.inputs.toolset.host.clone()
         };
         let is_for_preprocessor =
-            |flag: &String| matches!(flag.as_bytes(), [b'-', b'D' | b'I' | b'U', _, ..]);
+            |flag: &&String| matches!(flag.as_bytes(), [b'-', b'D' | b'I' | b'U', _, ..]);
         let command = clang.compile(Language::Cuda, options);
-        command.args(strings(cuda_flags).filter(is_for_preprocessor))
+        command.args(options.cuda_flags.iter().filter(is_for_preprocessor))
     }
 }

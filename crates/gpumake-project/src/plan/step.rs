@@ -75,6 +75,8 @@ pub(crate) enum Tool {
     Archive,
     Assemble,
     DeviceLink,
+    /// One whose object holds no path of this machine, since it may go into a wheel.
+    PathlessDeviceLink,
     HipDeviceLink,
 }
 

@@ -300,6 +300,23 @@ fn each_language_gets_its_own_macros() {
 }
 
 #[test]
+fn a_cuda_source_gets_the_options_for_cuda_and_so_does_an_installed_package() {
+    let options = "INTERFACE_COMPILE_OPTIONS \"-funsigned-char;$<$<COMPILE_LANGUAGE:CXX>:-DA=1>;\
+        $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;SHELL:-Xcompiler -DA=2>\"";
+    let main = format!(
+        "#define VALUE A*1000+(char)-1+__CUDACC_RELAXED_CONSTEXPR__\n{PRINT_IN_ANY_LANGUAGE}"
+    );
+    let library = "[[library]]\nname = 'l'\npublic-uses = ['p']\n[cuda]\narchs = [80]";
+    let sandbox = using_p(library, ("main.cu", &main));
+    write_p(&sandbox, "../prefix", options);
+    assert_eq!(sandbox.ok("run").stdout, "2256");
+    sandbox.ok("install --prefix ../moved");
+    let installed = "demo', targets = ['demo::l'], prefixes = ['../moved";
+    sandbox.replace("gpumake.toml", "P', prefixes = ['../prefix", installed);
+    assert_eq!(sandbox.ok("run").stdout, "2256");
+}
+
+#[test]
 fn a_packages_objects_are_linked_and_its_sources_are_refused() {
     let sandbox = using_p("", ("main.c", "int main(void) {}"));
     sandbox.write(

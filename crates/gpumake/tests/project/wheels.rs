@@ -315,6 +315,12 @@ fn exclude_takes_the_manifests_globs_and_overrides_include() {
     sandbox.write("pyproject.toml", format!("{settings}{PYPROJECT}"));
     let list = "uv build --sdist && tar -tf dist/*.gz | grep -E 'pem|key|config'";
     assert_eq!(sandbox.shell(list).stdout, "my_ops-1.2.3/.config/kept\n");
+
+    sandbox.replace("pyproject.toml", "'**/*.{", "'*.{");
+    let stderr = ends_with(1, &mut sandbox.front_end("uv build --wheel")).stderr;
+    assert_has(&stderr, "may or may not mean src/ops/a.pem");
+    sandbox.replace("pyproject.toml", "'*.{", "'./*.{");
+    assert_has(&sandbox.shell(list).stdout, "src/ops/a.pem");
 }
 
 #[test]
@@ -492,4 +498,26 @@ fn a_wheel_takes_nothing_by_accident() {
         files,
         "./__init__.py ./_core.abi3.so ./data/run.log ./data/table.csv\n"
     );
+}
+
+#[test]
+fn a_device_link_leaves_no_path_in_a_wheel() {
+    let manifest = "cuda = { archs = [80, 100], relocatable-device-code = true }\n\
+        library = [{ name = 'f', sources = ['f.cu'], device-lto = false }]\n\
+        python-module = [{ name = 'ops._core', sources = ['core.c', 'k.cu'], uses = ['f'] }]";
+    let sandbox = package();
+    let header = "project = { name = 'demo', version = '1.0' }\npython.stable-abi = '3.9'";
+    sandbox.write("f.cu", "__device__ int f() { return 1; }");
+    let kernel = "__device__ int f();\n__global__ void k(int* p) { *p = f(); }";
+    sandbox.write("k.cu", kernel);
+    for setting in ["device-lto = false", "device-lto = true"] {
+        let manifest = manifest.replace("device-lto = false", setting);
+        sandbox.write("gpumake.toml", format!("{header}\n{manifest}"));
+        sandbox.shell("NVCC_APPEND_FLAGS=-Xfatbin=-compress-all uv build --wheel");
+        sandbox.unpack_wheel();
+        sandbox.assert_wheel_has_no_local_path();
+        let dump = sandbox.output("cuobjdump", &["-elf", "../unpacked/ops/_core.abi3.so"]);
+        assert_has(&dump, "Tool Name: nvlink");
+        assert_lacks(&dump, " -L ");
+    }
 }

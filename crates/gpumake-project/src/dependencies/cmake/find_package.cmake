@@ -40,24 +40,25 @@ foreach(flags CMAKE_C_FLAGS CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS)
   set(${flags} "")
   set(${flags}_RELEASE "")
 endforeach()
+set(CMAKE_MSVC_RUNTIME_LIBRARY "")
 
 # Enabling CUDA takes seconds and a toolkit. So a second program's C++ source stands for a CUDA source.
-# In macros, folders and standards, each question about the language is rewritten to give it that answer.
+# In the properties for compiles, each question about the language is rewritten to give it that answer.
 list(POP_FRONT PROBE_CUDA_COMPILER CMAKE_CUDA_COMPILER_ID CMAKE_CUDA_COMPILER_VERSION)
 set(is_cuda "$<STREQUAL:$<TARGET_PROPERTY:NAME>,cuda_probe>")
 set(language "$<IF:${is_cuda},CUDA,$<COMPILE_LANGUAGE>>")
 foreach(target IN LISTS imported)
-  foreach(property INTERFACE_COMPILE_DEFINITIONS INTERFACE_INCLUDE_DIRECTORIES INTERFACE_COMPILE_FEATURES)
-    get_property(value TARGET ${target} PROPERTY ${property})
+  foreach(property COMPILE_DEFINITIONS COMPILE_FEATURES COMPILE_OPTIONS INCLUDE_DIRECTORIES)
+    get_property(value TARGET ${target} PROPERTY INTERFACE_${property})
     string(REPLACE "$<COMPILE_LANGUAGE>" "${language}" value "${value}")
     string(REGEX REPLACE "\\$<COMPILE_LANG_AND_ID:([A-Z]+),([A-Za-z,]+)>"
       "$<AND:$<COMPILE_LANGUAGE:\\1>,$<\\1_COMPILER_ID:\\2>>" value "${value}")
     string(REGEX REPLACE "\\$<COMPILE_LANGUAGE:([A-Z,]*CUDA[A-Z,]*)>" "$<OR:${is_cuda},\\0>" value "${value}")
     string(REGEX REPLACE "\\$<COMPILE_LANGUAGE:[A-Za-z,]*>" "$<AND:$<NOT:${is_cuda}>,\\0>" value "${value}")
-    if(property STREQUAL INTERFACE_COMPILE_FEATURES)
+    if(property STREQUAL COMPILE_FEATURES)
       string(REGEX REPLACE "cuda(_std_[0-9]+)" "$<${is_cuda}:cxx\\1>" value "${value}")
     endif()
-    set_property(TARGET ${target} PROPERTY ${property} "${value}")
+    set_property(TARGET ${target} PROPERTY INTERFACE_${property} "${value}")
   endforeach()
 endforeach()
 

@@ -140,9 +140,9 @@ impl Answer {
             |file: &&PathBuf| file.extension().is_some_and(|it| it == "o" || it == "obj");
         let objects = files.filter(is_object).map(|it| it.display().to_string());
         Self::Flags(Flags {
-            c: program.flags("C"),
-            cxx: program.flags("CXX"),
-            cuda: cuda.flags("CXX"),
+            c: program.flags(Language::C),
+            cxx: program.flags(Language::Cxx),
+            cuda: cuda.flags(Language::Cuda),
             link: objects
                 .chain(words(&program.link.command_fragments))
                 .collect(),
@@ -154,35 +154,35 @@ impl Answer {
         let Self::Flags(Flags { c, cxx, cuda, link }) = self else {
             return None;
         };
-        let mut all = [&c.flags, &cxx.flags, &cuda.flags, link]
-            .into_iter()
-            .flatten();
-        all.find(|flag| flag.contains(part))
+        let all = [&c.flags, &cxx.flags, &cuda.flags, &cuda.cuda_options, link];
+        all.into_iter().flatten().find(|flag| flag.contains(part))
     }
 }
 
 impl Program {
-    fn flags(&self, language: &str) -> LanguageFlags {
-        let group = (self.compile_groups.iter()).find(|it| it.language == language);
-        let flags = |group: &CompileGroup| {
-            let standard = group.language_standard.as_ref();
-            LanguageFlags {
-                flags: group.flags(),
-                minimum_standard: standard
-                    .and_then(|it| it.standard.parse().ok().map(Standard::of)),
-            }
-        };
-        group.map(flags).unwrap_or_default()
+    /// For CUDA, this must be the program whose C++ source stands for that language.
+    fn flags(&self, language: Language) -> LanguageFlags {
+        let name = if language == Language::C { "C" } else { "CXX" };
+        let group = (self.compile_groups.iter()).find(|it| it.language == name);
+        group.map(|it| it.flags(language)).unwrap_or_default()
     }
 }
 
 impl CompileGroup {
-    fn flags(&self) -> Vec<String> {
+    fn flags(&self, language: Language) -> LanguageFlags {
         let includes = (self.includes.iter()).map(|it| format!("-isystem{}", it.path));
         let defines = self.defines.iter().map(|it| format!("-D{}", it.define));
-        let others = words(&self.compile_command_fragments);
-        let others = others.filter(|flag| !flag.starts_with("-std="));
-        includes.chain(defines).chain(others).collect()
+        let options = words(&self.compile_command_fragments);
+        let options =
+            options.filter(|flag| !flag.starts_with("-std=") && !flag.starts_with("-std:"));
+        let (cuda_options, options): (_, Vec<_>) =
+            options.partition(|_| language == Language::Cuda);
+        let standard = self.language_standard.as_ref();
+        LanguageFlags {
+            flags: includes.chain(defines).chain(options).collect(),
+            cuda_options,
+            minimum_standard: standard.and_then(|it| it.standard.parse().ok().map(Standard::of)),
+        }
     }
 }
 
