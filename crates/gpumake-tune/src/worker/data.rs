@@ -31,9 +31,6 @@ pub(super) fn encode(component: Component, number: f64, bytes: &mut Vec<u8>) {
 
 #[inline]
 fn decode(component: Component, bytes: &[u8]) -> f64 {
-    fn array<const LENGTH: usize>(bytes: &[u8]) -> [u8; LENGTH] {
-        *bytes.first_chunk().expect("buffers hold whole elements")
-    }
     match component {
         Component::Int8 => bytes[0].cast_signed().into(),
         Component::Uint8 => bytes[0].into(),
@@ -50,6 +47,22 @@ fn decode(component: Component, bytes: &[u8]) -> f64 {
         Component::Single => f32::from_ne_bytes(array(bytes)).into(),
         Component::Double => f64::from_ne_bytes(array(bytes)),
     }
+}
+
+/// The first number in `bytes`, with the digits that tell it from the next of its type.
+fn as_text(component: Component, bytes: &[u8]) -> String {
+    let number = decode(component, bytes);
+    match component {
+        Component::Int64 => i64::from_ne_bytes(array(bytes)).to_string(),
+        Component::Uint64 => u64::from_ne_bytes(array(bytes)).to_string(),
+        Component::Bfloat16 | Component::Half | Component::Single => format!("{:e}", number as f32),
+        Component::Double => format!("{number:e}"),
+        _ => number.to_string(),
+    }
+}
+
+fn array<const LENGTH: usize>(bytes: &[u8]) -> [u8; LENGTH] {
+    *bytes.first_chunk().expect("buffers hold whole elements")
 }
 
 /// Appends `length` bytes of numbers that are drawn uniformly from `low` to `high`.
@@ -114,13 +127,9 @@ impl Expected {
             Some(block * BLOCK + index * size)
         })?;
         let [expected, found] =
-            [&self.bytes[..], found].map(|bytes| decode(component, &bytes[offset..]));
+            [&self.bytes[..], found].map(|bytes| as_text(component, &bytes[offset..]));
         let index = offset / self.element.bytes();
-        Some(if component.is_integer() || component.bytes() == 1 {
-            format!("[{index}] is {found}, and should be {expected}")
-        } else {
-            format!("[{index}] is {found:.7e}, and should be {expected:.7e}")
-        })
+        Some(format!("[{index}] is {found}, and should be {expected}"))
     }
 
     #[inline]
@@ -190,7 +199,7 @@ mod tests {
             let mut found = vec![8.0; 10_000];
             found[9_000] = 9.0;
             let message = mismatch(component, &[8.0; 10_000], &found).unwrap();
-            assert_eq!(message, "[9000] is 9.0000000e0, and should be 8.0000000e0");
+            assert_eq!(message, "[9000] is 9e0, and should be 8e0");
         }
     }
 
@@ -200,6 +209,15 @@ mod tests {
             let message = mismatch(component, &[5.0, -128.0], &[5.0, -127.0]).unwrap();
             assert_eq!(message, "[1] is -127, and should be -128");
         }
+    }
+
+    #[test]
+    fn neighbouring_numbers_are_shown_apart() {
+        let text = |component, bits: u64| as_text(component, &bits.to_ne_bytes());
+        assert_eq!(text(Component::Uint64, !1), "18446744073709551614");
+        assert_eq!(text(Component::Int64, !0 >> 1), "9223372036854775807");
+        let above_one = 1_f64.to_bits() + 1;
+        assert_eq!(text(Component::Double, above_one), "1.0000000000000002e0");
     }
 
     #[test]
