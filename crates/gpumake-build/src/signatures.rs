@@ -12,7 +12,7 @@ use crate::error::Fallible;
 
 /// Identifies the cached format of a list of [`Signature`]s, and the version that parsed them.
 const KIND: &str = concat!(
-    "kernel signatures 1, by gpumake ",
+    "kernel signatures 2, by gpumake ",
     env!("CARGO_PKG_VERSION")
 );
 

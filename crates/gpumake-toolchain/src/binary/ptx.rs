@@ -21,7 +21,7 @@ pub struct Ptx {
 pub struct Entry {
     /// The name that the driver knows it by.
     pub symbol: String,
-    /// Its parameters, in order.
+    /// Its parameters, in order, at their offsets on the PTX's own architecture.
     pub parameters: Vec<Parameter>,
 }
 
@@ -34,7 +34,7 @@ impl Ptx {
         let mut depth = 0_isize;
         while let Some(token) = tokens.next() {
             match token {
-                ".entry" => entries.extend(entry(&mut tokens)?),
+                ".entry" => entries.extend(entry(&mut tokens, parameters_start(arch))?),
                 "{" => depth += 1,
                 "}" => depth -= 1,
                 _ => {}
@@ -70,8 +70,18 @@ fn header(tokens: &mut Peekable<Tokens>) -> Result<((u16, u16), Arch), Damage> {
     Ok((version, arch))
 }
 
+/// Where the parameters start in constant memory. ptxas aligns each one's address, and not its offset.
+fn parameters_start(arch: Arch) -> u32 {
+    match arch.capability.number() {
+        ..70 => 0x140,
+        70..90 => 0x160,
+        90..100 => 0x210,
+        100.. => 0x380,
+    }
+}
+
 /// What follows `.entry`, up to the body; nothing if it only declares a kernel.
-fn entry(tokens: &mut Peekable<Tokens>) -> Result<Option<Entry>, Damage> {
+fn entry(tokens: &mut Peekable<Tokens>, start: u32) -> Result<Option<Entry>, Damage> {
     let mut entry = Entry {
         symbol: tokens.next().unwrap_or_default().to_owned(),
         ..Entry::default()
@@ -80,7 +90,7 @@ fn entry(tokens: &mut Peekable<Tokens>) -> Result<Option<Entry>, Damage> {
     while tokens.peek() != Some(&"{") {
         match tokens.next().ok_or_else(|| unreadable(&entry.symbol))? {
             ".param" => {
-                let parameter = parameter(tokens, entry.parameters.last());
+                let parameter = parameter(tokens, start, entry.parameters.last());
                 let parameter = parameter.ok_or_else(|| unreadable(&entry.symbol))?;
                 entry.parameters.push(parameter);
             }
@@ -93,7 +103,11 @@ fn entry(tokens: &mut Peekable<Tokens>) -> Result<Option<Entry>, Damage> {
 }
 
 /// What follows `.param`: `[.align N] .type [.ptr .space .align N] name[[count]]`.
-fn parameter(tokens: &mut Peekable<Tokens>, previous: Option<&Parameter>) -> Option<Parameter> {
+fn parameter(
+    tokens: &mut Peekable<Tokens>,
+    start: u32,
+    previous: Option<&Parameter>,
+) -> Option<Parameter> {
     let (mut element, mut alignment, mut count, mut is_pointer) = (None, 1, 1, false);
     while let Some(token) = tokens.next_if(|&token| token != "," && token != ")") {
         match token {
@@ -105,8 +119,9 @@ fn parameter(tokens: &mut Peekable<Tokens>, previous: Option<&Parameter>) -> Opt
         }
     }
     let end = previous.map_or(Some(0), |last| last.offset.checked_add(last.size))?;
+    let address = (start.checked_add(end)?).checked_next_multiple_of(element?.max(alignment))?;
     Some(Parameter {
-        offset: end.checked_next_multiple_of(element?.max(alignment))?,
+        offset: address - start,
         size: element?.checked_mul(count)?,
     })
 }
