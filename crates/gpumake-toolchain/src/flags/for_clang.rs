@@ -1,5 +1,7 @@
 //! Translates nvcc's own options for clang, so that one list of CUDA flags serves both.
 
+use std::collections::BTreeMap;
+
 use crate::clang::ClangError;
 
 /// What `--use_fast_math` means: no denormals, and approximate division, roots and functions.
@@ -45,7 +47,8 @@ enum Rule {
     Becomes(&'static [&'static str]),
     /// Each member of its value follows these arguments, and is joined to this text.
     Each(&'static [&'static str], &'static str),
-    /// The arguments for the values `true` and `false`.
+    /// The arguments for the values `true` and `false`. They go last, since nvcc lets a choice
+    /// override `--use_fast_math` from either side.
     Choice(&'static [&'static str], &'static [&'static str]),
     /// It and its value only steer nvcc itself.
     Dropped,
@@ -90,6 +93,7 @@ const RULES: [(&[&str], Rule); 21] = [
 /// clang's arguments for a list of CUDA flags. What is not nvcc's own is taken to be clang's.
 pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
     let (mut flags, mut args) = (flags.iter(), Vec::new());
+    let mut choices = BTreeMap::new();
     let owned = |words: &'static [&str]| words.iter().map(|&word| word.to_owned());
     while let Some(flag) = flags.next() {
         let (name, joined) = match flag.split_once('=') {
@@ -124,15 +128,16 @@ pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
                     }
                 }
             }
-            Some((_, Rule::Choice(on, off))) => match value()? {
-                "true" | "1" => args.extend(owned(on)),
-                "false" | "0" => args.extend(owned(off)),
+            Some((names, Rule::Choice(on, off))) => match value()? {
+                "true" | "1" => drop(choices.insert(names, on)),
+                "false" | "0" => drop(choices.insert(names, off)),
                 _ => return Err(refusal("its value is `true` or `false`")),
             },
             Some((_, Rule::Dropped)) => drop(value()?),
             Some((_, Rule::Refused(hint))) => return Err(refusal(hint)),
         }
     }
+    args.extend(choices.into_values().flat_map(|words| owned(words)));
     Ok(args)
 }
 
@@ -155,6 +160,13 @@ mod tests {
             );
         }
         assert!(translated("-Xptxas").unwrap_err().contains("has no value"));
+    }
+
+    #[test]
+    fn the_last_choice_holds_and_overrides_fast_math() {
+        let line = translated("-fmad=false -ftz=false --use_fast_math --fmad=true").unwrap();
+        let expected = FAST_MATH.join(" ") + " -fno-gpu-flush-denormals-to-zero";
+        assert_eq!(line, expected);
     }
 
     #[test]
