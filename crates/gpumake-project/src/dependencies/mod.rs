@@ -16,5 +16,5 @@ pub(crate) use folders::Folders;
 pub(crate) use found::{Found, LanguageFlags, Origin};
 pub(crate) use mpi::find_mpi;
 pub(crate) use search::{CmakePackage, Informant, Search};
-pub(crate) use search_order::SearchOrder;
+pub(crate) use search_order::{SearchOrder, archives};
 pub(crate) use stamp::with_stamp;

@@ -75,6 +75,16 @@ impl SearchOrder {
     }
 }
 
+/// The static libraries that the linker takes for a dependency.
+pub(crate) fn archives(
+    found: &Found,
+    system: &[PathBuf],
+    platform: Platform,
+) -> impl Iterator<Item = PathBuf> {
+    let files = libraries(found, system, platform).map(|(file, _)| file);
+    files.filter(|it| it.extension() == Some("a".as_ref()))
+}
+
 fn clashes<'a>(
     library: PathBuf,
     names: &[PathBuf],

@@ -1,14 +1,16 @@
 //! Plans the runs of nvcc: compiles and device links.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
 use gpumake_toolchain::commands::{DeviceCode, Nvcc, Switches};
 use gpumake_toolchain::{Dialect, Language};
+use indexmap::IndexSet;
 
 use super::context::CompileContext;
 use super::planner::Planner;
 use super::step::{BuildStepId, Compiler, Tool, ToolCall, Work};
+use crate::dependencies::archives;
 use crate::manifest::Mistake;
 use crate::target::{Flags, TargetId};
 
@@ -67,12 +69,23 @@ impl Planner<'_> {
         let lto_nvcc = cuda.lto_nvcc.as_deref().filter(|_| is_lto);
         let folder = self.inputs.layout.objects(&self.inputs.targets[id].name);
         let output = folder.join(self.platform.object("+device-link"));
-        let inputs = self.outputs(&steps);
+        let mut inputs = self.outputs(&steps);
+        inputs.extend(self.dependency_archives(id));
         let link = nvcc.device_link(&archs, lto_nvcc, &inputs, &output);
         let (tool, link) = match self.inputs.targets.python {
             Some(_) => (Tool::PathlessDeviceLink, link.arg("--no-compress")),
             None => (Tool::DeviceLink, link),
         };
         Some(self.add(Work::Tool(tool, ToolCall::new(link, inputs)), output, steps))
+    }
+
+    /// These may hold relocatable code. NVIDIA's own need no help from this link.
+    fn dependency_archives(&self, id: TargetId) -> IndexSet<PathBuf> {
+        let (targets, system) = (self.inputs.targets, &self.inputs.toolset.library_folders);
+        (targets.dependencies(targets.linked_into(id)))
+            .filter(|found| !found.is_from_toolkit())
+            .flat_map(|found| archives(found, system, self.platform))
+            .filter(|file| !file.starts_with(&self.cuda().root))
+            .collect()
     }
 }

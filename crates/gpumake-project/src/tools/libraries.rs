@@ -1,8 +1,10 @@
 //! The libraries that are installed on the machine: the toolkit's, ROCm's and all others.
 
+use gpumake_toolchain::clang::Clang;
 use gpumake_toolchain::toolkit::{Layout, Library, LinkRequest};
 
 use super::{Tools, blame_for_clang};
+use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::{Cmake, Folders, Found, Informant, Search, find_mpi};
 use crate::downloads::Policy;
 use crate::error::with_causes;
@@ -28,11 +30,14 @@ impl Tools<'_> {
                 if self.awaits_toolkit.get() {
                     return Ok(Some(Found::default()));
                 }
+                let cuda_clang = (toolkit
+                    .filter(|_| self.cuda_compiler.get() != CudaCompiler::Nvcc))
+                .and_then(|toolkit| Clang::for_cuda(toolkit, true, &self.environment).ok());
                 let cmake = Cmake {
                     cache,
                     folders,
                     toolkit,
-                    cuda_compiler: self.cuda_compiler.get(),
+                    cuda_clang,
                 };
                 cmake.find(package, &search.prefixes)
             }

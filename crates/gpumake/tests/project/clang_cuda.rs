@@ -61,6 +61,20 @@ fn device_arithmetic_is_exact_whatever_the_hosts_flags_are() {
 }
 
 #[test]
+fn a_cmake_package_sees_clang_and_its_version() {
+    let program = PROGRAM.replace(" }]", ", uses = ['p'] }]");
+    let sandbox = clang_project(&format!(
+        "cuda.archs = '80'\ndependencies.p = {{ cmake = 'P', prefixes = ['p'] }}\n{program}"
+    ));
+    sandbox.write(
+        "p/PConfig.cmake",
+        "add_library(P::P INTERFACE IMPORTED)\n\
+         target_compile_definitions(P::P INTERFACE SEEN=$<CUDA_COMPILER_ID>-$<CUDA_COMPILER_VERSION>)",
+    );
+    assert_has(&sandbox.ok("build -v").stderr, "-DSEEN=Clang-22.");
+}
+
+#[test]
 fn relocatable_code_gets_nvccs_device_link() {
     let manifest =
         format!("cuda.archs = '80-real'\ncuda.relocatable-device-code = true\n{PROGRAM}");

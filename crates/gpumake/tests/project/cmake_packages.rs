@@ -317,6 +317,26 @@ fn a_cuda_source_gets_the_options_for_cuda_and_so_does_an_installed_package() {
 }
 
 #[test]
+fn device_code_calls_into_a_packages_static_library() {
+    let main = "__device__ int f();\n__global__ void k(int* p) { *p = f(); }\nint main() {}";
+    let cuda = "[cuda]\narchs = [80]\nrelocatable-device-code = true";
+    let sandbox = using_p(cuda, ("main.cu", main));
+    let library = "INTERFACE_LINK_LIBRARIES ${CMAKE_CURRENT_LIST_DIR}/libf.a";
+    write_p(&sandbox, "../prefix", library);
+    for value in ["12345678", "56781234"] {
+        sandbox.write(
+            "f.cu",
+            format!("__device__ int f() {{ return 0x{value}; }}"),
+        );
+        sandbox.ok("nvcc -arch=sm_80 -dc f.cu");
+        sandbox.output("ar", &["rc", "../prefix/libf.a", "f.o"]);
+        sandbox.ok("run");
+        let code = sandbox.output("cuobjdump", &["-sass", &format!("{BIN}/app")]);
+        assert_has(&code, value);
+    }
+}
+
+#[test]
 fn a_packages_objects_are_linked_and_its_sources_are_refused() {
     let sandbox = using_p("", ("main.c", "int main(void) {}"));
     sandbox.write(

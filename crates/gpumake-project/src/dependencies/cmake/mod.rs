@@ -11,11 +11,11 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Cache, Command, Key};
 use gpumake_toolchain::Language;
+use gpumake_toolchain::clang::Clang;
 use gpumake_toolchain::toolkit::Toolkit;
 
 use super::stamp::{with_stamp, with_variables};
 use super::{CmakePackage, Folders, Found, pkg_config};
-use crate::cuda_compiler::CudaCompiler;
 use crate::manifest::Mistake;
 use build_folder::BuildFolder;
 use reply::{Answer, Reply};
@@ -28,7 +28,8 @@ pub(crate) struct Cmake<'a> {
     pub(crate) folders: Folders<'a>,
     /// The build's CUDA toolkit, for packages that look for one.
     pub(crate) toolkit: Option<&'a Toolkit>,
-    pub(crate) cuda_compiler: CudaCompiler,
+    /// Set if it compiles CUDA in place of nvcc.
+    pub(crate) cuda_clang: Option<Clang>,
 }
 
 impl Cmake<'_> {
@@ -110,9 +111,9 @@ impl Cmake<'_> {
         let Some(toolkit) = self.toolkit else {
             return Vec::new();
         };
-        let compiler = match self.cuda_compiler {
-            CudaCompiler::Nvcc => vec!["NVIDIA".to_owned(), toolkit.version().to_string()],
-            CudaCompiler::Clang | CudaCompiler::Hip => vec!["Clang".to_owned()],
+        let compiler = match &self.cuda_clang {
+            None => ["NVIDIA".to_owned(), toolkit.version().to_string()],
+            Some(clang) => ["Clang".to_owned(), clang.version().to_string()],
         };
         vec![
             define("CUDAToolkit_ROOT", [toolkit.root()]),
