@@ -113,7 +113,10 @@ fn libraries(
             let file = Some(Path::new(flag)).filter(|it| it.is_absolute() && it.is_file())?;
             return Some((file.to_owned(), sonames(file)));
         };
-        let mut names = Vec::from_iter(platform.library_files(name).map(PathBuf::from));
+        let mut names = match name.strip_prefix(':') {
+            Some(file) => vec![PathBuf::from(file)],
+            None => Vec::from_iter(platform.library_files(name).map(PathBuf::from)),
+        };
         let in_folder = |folder: &Path| {
             let mut files = names.iter().map(|it| folder.join(it));
             files.find(|it| it.is_file())

@@ -8,7 +8,7 @@ use gpumake_toolchain::Platform;
 use indexmap::IndexSet;
 
 use super::interface::{Interface, Package};
-use crate::dependencies::{Found, Origin};
+use crate::dependencies::{DEVICE_RUNTIME_FILE, Found, Origin};
 
 pub(super) fn file(package: &Package<'_>, library: &Interface) -> String {
     let description = package
@@ -63,6 +63,16 @@ fn link_flags(library: &Interface, platform: Platform) -> Vec<String> {
         flags.push(platform.library_flag(name));
         // A name that starts with a colon is the whole name of a file.
         flags.extend((device_linked.iter()).map(|file| platform.library_flag(&format!(":{file}"))));
+        // nvlink ignores such a name. By now the host's linker has all that it needs from the archive.
+        let stem = name
+            .strip_prefix(":lib")
+            .and_then(|it| it.strip_suffix(".a"));
+        flags.extend(
+            device_linked
+                .as_ref()
+                .and(stem)
+                .map(|it| platform.library_flag(it)),
+        );
     }
     if !flags.is_empty() {
         flags.insert(0, platform.library_folder_flag("${libdir}".as_ref()));
@@ -70,13 +80,22 @@ fn link_flags(library: &Interface, platform: Platform) -> Vec<String> {
     // Of a repeated flag, pkg-config would keep the last.
     let mut run_paths = IndexSet::new();
     for found in without_modules(&library.linked) {
-        flags.extend(found.link_flags.iter().map(|flag| quoted_argument(flag)));
+        let own = found.link_flags.iter().flat_map(|it| for_nvcc_too(it));
+        flags.extend(own.map(|flag| quoted_argument(&flag)));
         for folder in found.run_paths.iter().filter(|it| run_paths.insert(*it)) {
             let flag = platform.joined_run_path_flag(&folder.to_string_lossy());
             flags.extend(flag.as_deref().map(quoted_argument));
         }
     }
     flags
+}
+
+/// nvlink wants the device runtime last, and nvcc would put a path before every `-l`.
+fn for_nvcc_too(flag: &str) -> Vec<String> {
+    match flag.strip_suffix(&format!("/{DEVICE_RUNTIME_FILE}")) {
+        Some(folder) => vec![format!("-L{folder}"), "-lcudadevrt".to_owned()],
+        None => vec![flag.to_owned()],
+    }
 }
 
 fn without_modules(all: &[Found]) -> impl Iterator<Item = &Found> {

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use super::context::CompileContext;
 use super::planner::Planner;
 use super::step::{BuildStepId, Compiler, Tool, ToolCall, Work};
-use crate::dependencies::archives;
+use crate::dependencies::{DEVICE_RUNTIME_FILE, archives};
 use crate::manifest::Mistake;
 use crate::target::{Flags, TargetId};
 
@@ -86,6 +86,7 @@ impl Planner<'_> {
             .filter(|found| !found.is_from_toolkit())
             .flat_map(|found| archives(found, system, self.platform))
             .filter(|file| !file.starts_with(&self.cuda().root))
+            .filter(|file| !file.ends_with(DEVICE_RUNTIME_FILE))
             .collect()
     }
 }

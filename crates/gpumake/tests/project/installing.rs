@@ -203,6 +203,36 @@ fn a_shared_library_brings_its_private_ones_and_its_version_is_checked() {
 }
 
 #[test]
+fn a_dependencys_device_code_reaches_every_device_link_through_pkg_config() {
+    let cuda = "cuda = { archs = '80-real', relocatable-device-code = true }";
+    let manifest = format!(
+        "{cuda}\ndependencies.inner = {{ path = 'inner', sources = ['f.cu'] }}\n\
+         library = [{{ name = 'outer', sources = ['k.cu'], uses = ['inner'] }}]"
+    );
+    let outer = "__device__ int f();\n__global__ void k(int* p) { *p = f(); }\nvoid host() {}";
+    let main = "void host();\n__global__ void own() {}\nint main() { host(); }";
+    let files = [
+        ("inner/f.cu", "__device__ int f() { return 1; }"),
+        ("k.cu", outer),
+        ("main.cu", main),
+    ];
+    let sandbox = project(&manifest, &files);
+    sandbox.ok("install --prefix ../moved");
+    let flags = "$(PKG_CONFIG_PATH=../moved/lib/pkgconfig pkg-config --libs outer)";
+    let nvcc = sandbox.nvcc().display().to_string();
+    let link = format!("{nvcc} -arch=sm_80 -rdc=true main.cu {flags} && ./a.out");
+    sandbox.output("sh", &["-c", &link]);
+
+    // Other projects' files name an archive only as a file.
+    sandbox.replace("../moved/lib/pkgconfig/outer.pc", " -linner ", " ");
+    sandbox.manifest(&format!(
+        "{cuda}\ndependencies.outer = {{ pkg-config = 'outer', prefixes = ['../moved'] }}\n\
+         executable = [{{ name = 'app', sources = ['main.cu'], uses = ['outer'] }}]"
+    ));
+    sandbox.ok("run");
+}
+
+#[test]
 fn a_static_library_with_relocatable_kernels_serves_users_without_nvcc() {
     let manifest = r#"
         cuda = { archs = "90-real", relocatable-device-code = true }
