@@ -62,8 +62,9 @@ impl Separation {
             links || inputs.all(|it| stems.insert(Path::new(&it.typed[0]).file_stem()));
         (are_distinct && arguments.iter().all(fits)).then_some(())?;
 
+        let call = Digest::of(format!("{:?} {:?}", nvcc.directory, nvcc.args)).to_string();
         let objects = match links {
-            true => Some(objects_folder(nvcc)?),
+            true => Some(objects_folder(nvcc, &call[..16])?),
             false => None,
         };
         let is_shared =
@@ -81,7 +82,9 @@ impl Separation {
                 .args(&argument.typed);
             if let Some(folder) = &objects {
                 let stem = Path::new(&argument.typed[0]).file_stem()?.display();
-                let object = folder.path().join(format!("{}_{stem}.o", compiles.len()));
+                // As with nvcc, the members of two archives that `-lib` makes have different names.
+                let name = format!("{call:.8}_{}_{stem}.o", compiles.len());
+                let object = folder.path().join(name);
                 compile = compile.args(["-c", "-o"]).arg(&object);
                 link = link.arg(object);
             }
@@ -142,8 +145,7 @@ fn read(args: Vec<String>) -> Option<Vec<Argument>> {
 }
 
 /// A result can be tied to its object's path, so the same call has the same folder if that is free.
-fn objects_folder(nvcc: &Command) -> Option<Scratch> {
-    let name = Digest::of(format!("{:?} {:?}", nvcc.directory, nvcc.args)).to_string();
-    let named = Scratch::named(&scratch::parent(nvcc), &name[..16]);
+fn objects_folder(nvcc: &Command, call: &str) -> Option<Scratch> {
+    let named = Scratch::named(&scratch::parent(nvcc), call);
     named.ok().or_else(|| scratch::for_command(nvcc).ok())
 }

@@ -104,3 +104,17 @@ fn a_source_that_passes_through_waits_for_those_before_it() {
     assert_eq!(call.run().calls("passed_through"), 1);
     assert!(sandbox.path("elsewhere.o").exists());
 }
+
+#[test]
+fn two_archives_can_be_unpacked_into_one_folder() {
+    let sandbox = Sandbox::new();
+    for name in ["x", "y"] {
+        sandbox.write(format!("{name}/u.cpp"), format!("int {name};"));
+        let (source, archive) = (format!("{name}/u.cpp"), format!("{name}.a"));
+        let make = ["nvcc", "-lib", &source, "-o", &archive];
+        sandbox.gpumake(&make).assert().success();
+    }
+    let mut merge = sandbox.command("sh");
+    merge.args(["-ec", "ar x x.a; ar x y.a; nm -j *.o | xargs"]);
+    merge.assert().success().stdout("x y\n");
+}
