@@ -115,6 +115,6 @@ fn two_archives_can_be_unpacked_into_one_folder() {
         sandbox.gpumake(&make).assert().success();
     }
     let mut merge = sandbox.command("sh");
-    merge.args(["-ec", "ar x x.a; ar x y.a; nm -j *.o | xargs"]);
+    merge.args(["-ec", "ar x x.a; ar x y.a; nm -j *.o | sort | xargs"]);
     merge.assert().success().stdout("x y\n");
 }
