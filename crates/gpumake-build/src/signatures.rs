@@ -12,7 +12,7 @@ use crate::error::Fallible;
 
 /// Identifies the cached format of a list of [`Signature`]s, and the version that parsed them.
 const KIND: &str = concat!(
-    "kernel signatures 2, by gpumake ",
+    "kernel signatures 3, by gpumake ",
     env!("CARGO_PKG_VERSION")
 );
 
@@ -24,7 +24,7 @@ pub(crate) struct Signature {
     pub(crate) declaration: String,
     /// Each parameter's offset and size.
     pub(crate) parameters: Vec<(u32, u32)>,
-    /// Whether another architecture of the module lays the parameters out differently.
+    /// Whether another GPU that runs the module lays the parameters out differently.
     varies: bool,
 }
 
@@ -52,12 +52,17 @@ pub(crate) fn read(module: &Path, cache: &Cache) -> Fallible<Vec<Signature>> {
 
 fn parse(module: &Path) -> Fallible<Vec<Signature>> {
     let mut signatures = BTreeMap::new();
-    for Entry { symbol, parameters } in kernels(module)? {
+    for Entry {
+        symbol,
+        parameters,
+        may_move,
+    } in kernels(module)?
+    {
         let parameters = Vec::from_iter(parameters.iter().map(|each| (each.offset, each.size)));
         let known = signatures
             .entry(symbol.clone())
             .or_insert_with(|| Signature::new(symbol, parameters.clone()));
-        known.varies |= known.parameters != parameters;
+        known.varies |= may_move || known.parameters != parameters;
     }
     Ok(signatures.into_values().collect())
 }
@@ -70,7 +75,7 @@ fn kernels(module: &Path) -> Fallible<Vec<Entry>> {
         return Ok(Ptx::parse(&String::from_utf8_lossy(&text))?.entries);
     }
     let mut images = binary::images(module)?;
-    images.sort_by_key(|image| image.arch);
+    images.sort_by_key(|image| (image.arch, image.format != Format::Cubin));
     let has_cubin = |arch| {
         images
             .iter()
@@ -79,13 +84,21 @@ fn kernels(module: &Path) -> Fallible<Vec<Entry>> {
     let entry = |kernel: Kernel| Entry {
         symbol: kernel.symbol,
         parameters: kernel.parameters,
+        may_move: false,
+    };
+    // A type's size is a multiple of its alignment.
+    let may_be_widely_aligned = |kernel: &Entry| {
+        let mut sizes = kernel.parameters.iter().map(|it| it.size);
+        sizes.any(|size| size.is_multiple_of(2 * Entry::START_ALIGNMENT))
     };
     let mut kernels = Vec::new();
     for image in &images {
         match image.format {
             Format::Cubin => kernels.extend(image.cubin()?.kernels.into_iter().map(entry)),
             // Machine code is quicker to read than the PTX that it was made from.
-            Format::Ptx if !has_cubin(image.arch) => kernels.extend(image.ptx()?.entries),
+            Format::Ptx if !has_cubin(image.arch) || kernels.iter().any(may_be_widely_aligned) => {
+                kernels.extend(image.ptx()?.entries)
+            }
             _ => {}
         }
     }

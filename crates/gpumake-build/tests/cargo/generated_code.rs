@@ -68,3 +68,24 @@ fn passes_the_linters(package: &Package) {
         );
     }
 }
+
+#[test]
+fn a_parameter_that_moves_on_later_gpus_is_a_warning() {
+    let script = r#"Build::new().file("gpu/both.cu").archs("80").modules("kernels")?;
+        Build::new().file("gpu/text.cu").archs("80").format(Format::Ptx).modules("text")?;
+        Build::new().file("gpu/real.cu").archs("80-real").modules("real")?;
+        Build::new().file("gpu/fixed.cu").archs("90a-virtual").modules("fixed")"#;
+    let package = Package::new("moving", WHEELS, script);
+    for name in ["both", "text", "real", "fixed"] {
+        let kernels = format!(
+            "template <int N> struct alignas(N) Map {{ char bytes[64]; }};\n\
+             __global__ void {name}(int, Map<64>) {{}}\n__global__ void narrow(int, Map<16>) {{}}"
+        );
+        package.write(&format!("gpu/{name}.cu"), &kernels);
+    }
+    package.write_main("");
+    let printed = succeeds(&mut package.cargo(&["build"])).err;
+    let warnings = printed.split("the parameters of ").skip(1);
+    let kernels = Vec::from_iter(warnings.filter_map(|it| it.split('(').next()));
+    assert_eq!(kernels, ["both", "text"], "{printed}");
+}

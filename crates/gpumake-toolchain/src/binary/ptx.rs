@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 
 use super::{Damage, Parameter, cubin_header};
-use crate::arch::Arch;
+use crate::arch::{Arch, Suffix};
 
 /// A file of PTX.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +23,13 @@ pub struct Entry {
     pub symbol: String,
     /// Its parameters, in order, at their offsets on the PTX's own architecture.
     pub parameters: Vec<Parameter>,
+    /// Whether the driver may give them other offsets when it compiles the PTX for a later GPU.
+    pub may_move: bool,
+}
+
+impl Entry {
+    /// On every architecture, the parameters start at an address with at least this alignment.
+    pub const START_ALIGNMENT: u32 = 16;
 }
 
 impl Ptx {
@@ -34,7 +41,7 @@ impl Ptx {
         let mut depth = 0_isize;
         while let Some(token) = tokens.next() {
             match token {
-                ".entry" => entries.extend(entry(&mut tokens, parameters_start(arch))?),
+                ".entry" => entries.extend(entry(&mut tokens, arch)?),
                 "{" => depth += 1,
                 "}" => depth -= 1,
                 _ => {}
@@ -81,7 +88,7 @@ fn parameters_start(arch: Arch) -> u32 {
 }
 
 /// What follows `.entry`, up to the body; nothing if it only declares a kernel.
-fn entry(tokens: &mut Peekable<Tokens>, start: u32) -> Result<Option<Entry>, Damage> {
+fn entry(tokens: &mut Peekable<Tokens>, arch: Arch) -> Result<Option<Entry>, Damage> {
     let mut entry = Entry {
         symbol: tokens.next().unwrap_or_default().to_owned(),
         ..Entry::default()
@@ -90,9 +97,11 @@ fn entry(tokens: &mut Peekable<Tokens>, start: u32) -> Result<Option<Entry>, Dam
     while tokens.peek() != Some(&"{") {
         match tokens.next().ok_or_else(|| unreadable(&entry.symbol))? {
             ".param" => {
-                let parameter = parameter(tokens, start, entry.parameters.last());
-                let parameter = parameter.ok_or_else(|| unreadable(&entry.symbol))?;
+                let parameter = parameter(tokens, parameters_start(arch), entry.parameters.last());
+                let (parameter, alignment) = parameter.ok_or_else(|| unreadable(&entry.symbol))?;
                 entry.parameters.push(parameter);
+                // PTX with a suffix serves only the GPUs of one family.
+                entry.may_move |= alignment > Entry::START_ALIGNMENT && arch.suffix == Suffix::None;
             }
             ".pragma" => drop(tokens.find(|&token| token == ";")),
             ";" => return Ok(None),
@@ -102,12 +111,12 @@ fn entry(tokens: &mut Peekable<Tokens>, start: u32) -> Result<Option<Entry>, Dam
     Ok(Some(entry))
 }
 
-/// What follows `.param`: `[.align N] .type [.ptr .space .align N] name[[count]]`.
+/// What follows `.param`: `[.align N] .type [.ptr .space .align N] name[[count]]`. With its alignment.
 fn parameter(
     tokens: &mut Peekable<Tokens>,
     start: u32,
     previous: Option<&Parameter>,
-) -> Option<Parameter> {
+) -> Option<(Parameter, u32)> {
     let (mut element, mut alignment, mut count, mut is_pointer) = (None, 1, 1, false);
     while let Some(token) = tokens.next_if(|&token| token != "," && token != ")") {
         match token {
@@ -120,10 +129,8 @@ fn parameter(
     }
     let end = previous.map_or(Some(0), |last| last.offset.checked_add(last.size))?;
     let address = (start.checked_add(end)?).checked_next_multiple_of(element?.max(alignment))?;
-    Some(Parameter {
-        offset: address - start,
-        size: element?.checked_mul(count)?,
-    })
+    let (offset, size) = (address - start, element?.checked_mul(count)?);
+    Some((Parameter { offset, size }, alignment))
 }
 
 fn type_size(token: &str) -> Option<u32> {
