@@ -15,6 +15,9 @@ PyMODINIT_FUNC PyInit__core(void) {
 }
 "#;
 
+pub(crate) const LIST_MODULES: &str = "import pkgutil\n\
+    names = lambda path: ' '.join(sorted(it.name for it in pkgutil.iter_modules(path)))\n";
+
 const MANIFEST: &str = r#"
 python-module = [{ name = "ops._core", sources = ["*.c"] }]
 task = [{ name = "show", command = ["python3", "-c", "import ops; print(ops.VALUE)"], uses = ["ops._core"] }]
@@ -165,4 +168,15 @@ fn a_module_needs_no_python_files_for_its_own_package() {
     sandbox.replace("gpumake.toml", "ops._core", "ops.a.b._core");
     sandbox.write("ops/__init__.py", "from .a.b._core import *");
     assert_eq!(sandbox.ok("task").stdout, "1\n");
+}
+
+#[test]
+fn a_run_lists_the_module_among_its_packages_files() {
+    let sandbox = with_module("");
+    sandbox.write("ops/other.py", "");
+    sandbox.write(
+        "ops/__init__.py",
+        format!("{LIST_MODULES}VALUE = names(__path__)"),
+    );
+    assert_eq!(sandbox.ok("task").stdout, "_core other\n");
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use assert_cmd::Command;
 
 use crate::projects::*;
-use crate::python_modules::C_MODULE;
+use crate::python_modules::{C_MODULE, LIST_MODULES};
 use crate::support::{Cuda, Sandbox, gpumake, tools};
 
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
@@ -391,6 +391,30 @@ fn an_editable_install_follows_edits_to_python_and_to_c() {
 
     sandbox.shell("pip uninstall --yes my-ops");
     assert_has(&show(1).stderr, "No module named 'ops'");
+}
+
+#[test]
+fn pkgutil_lists_the_same_modules_in_an_editable_install_as_in_a_wheel() {
+    let sandbox = package();
+    let module = |name| format!("[[python-module]]\nname = '{name}'\nsources = ['*.c']\n");
+    let manifest = ["ops._core", "ops.bare._core", "_core"]
+        .map(module)
+        .concat();
+    sandbox.write(
+        "gpumake.toml",
+        format!("project = {{ name = 'demo', version = '1.0' }}\n{manifest}"),
+    );
+    sandbox.shell("mv src/ops/_version.py src/ops/other.py");
+    sandbox.write("src/ops/plain/ops/__init__.py", "");
+    let list = format!(
+        "{LIST_MODULES}import ops.bare, ops.other, ops.plain.ops\n\
+         print([names(it.__path__) for it in (ops, ops.bare, ops.plain.ops)], '_core' in names(None).split())"
+    );
+    for install in ["pip install .", "pip install -e ."] {
+        sandbox.shell(install);
+        let listed = sandbox.python(0, &list).stdout;
+        assert_eq!(listed, "['_core other', '_core', ''] True\n", "{install}");
+    }
 }
 
 #[test]
