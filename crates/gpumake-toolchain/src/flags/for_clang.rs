@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::quoting::split_nvcc_list;
 use crate::clang::ClangError;
 
 /// What `--use_fast_math` means: no denormals, and approximate division, roots and functions.
@@ -42,11 +43,29 @@ pub(crate) fn host_flag(flag: &str) -> impl Iterator<Item = String> {
     words.map(str::to_owned)
 }
 
+/// What the members of one of nvcc's lists are.
+enum Member {
+    Options,
+    Macro,
+    Path,
+}
+
+impl Member {
+    /// The arguments that nvcc's shell makes of it, unless a quote is left open.
+    fn words(&self, text: &str) -> Option<Vec<String>> {
+        match self {
+            Self::Options => shlex::split(text),
+            Self::Macro => shlex::split(&format!("\"{}\"", text.replace('"', "\\\""))),
+            Self::Path => Some(vec![text.replace('"', "")]),
+        }
+    }
+}
+
 enum Rule {
     /// An option without a value becomes these arguments.
     Becomes(&'static [&'static str]),
     /// Each member of its value follows these arguments, and is joined to this text.
-    Each(&'static [&'static str], &'static str),
+    Each(Member, &'static [&'static str], &'static str),
     /// The arguments for the values `true` and `false`. They go last, since nvcc lets a choice
     /// override `--use_fast_math` from either side.
     Choice(&'static [&'static str], &'static [&'static str]),
@@ -59,7 +78,7 @@ enum Rule {
 const USE_NVCC: &str = "put the flag under if = \"cuda-compiler == 'nvcc'\"";
 
 #[rustfmt::skip]
-const RULES: [(&[&str], Rule); 21] = [
+const RULES: [(&[&str], Rule); 24] = [
     (&["-use_fast_math", "--use_fast_math"], Rule::Becomes(FAST_MATH)),
     (&["-lineinfo", "--generate-line-info"], Rule::Becomes(LINE_INFO)),
     (&["-G", "--device-debug"], Rule::Becomes(DEVICE_DEBUG)),
@@ -71,13 +90,16 @@ const RULES: [(&[&str], Rule); 21] = [
     // These concern nvcc's host compiler, and nvcc's own warnings.
     (&["-allow-unsupported-compiler", "--allow-unsupported-compiler", "-Wno-deprecated-gpu-targets",
        "-forward-unknown-to-host-compiler", "--forward-unknown-to-host-compiler"], Rule::Becomes(&[])),
-    (&["-maxrregcount", "--maxrregcount"], Rule::Each(&["-Xcuda-ptxas"], "--maxrregcount=")),
-    (&["-Xptxas", "--ptxas-options"], Rule::Each(&["-Xcuda-ptxas"], "")),
-    (&["-Xfatbin", "--fatbin-options"], Rule::Each(&["-Xcuda-fatbinary"], "")),
-    (&["-Xcompiler", "--compiler-options"], Rule::Each(&[], "")),
-    (&["-include", "--pre-include"], Rule::Each(&["-include"], "")),
-    (&["-isystem", "--system-include"], Rule::Each(&["-isystem"], "")),
-    (&["-std", "--std"], Rule::Each(&[], "-std=")),
+    (&["-maxrregcount", "--maxrregcount"], Rule::Each(Member::Options, &["-Xcuda-ptxas"], "--maxrregcount=")),
+    (&["-Xptxas", "--ptxas-options"], Rule::Each(Member::Options, &["-Xcuda-ptxas"], "")),
+    (&["-Xfatbin", "--fatbin-options"], Rule::Each(Member::Options, &["-Xcuda-fatbinary"], "")),
+    (&["-Xcompiler", "--compiler-options"], Rule::Each(Member::Options, &[], "")),
+    (&["-D", "--define-macro"], Rule::Each(Member::Macro, &[], "-D")),
+    (&["-U", "--undefine-macro"], Rule::Each(Member::Macro, &[], "-U")),
+    (&["-I", "--include-path"], Rule::Each(Member::Path, &[], "-I")),
+    (&["-include", "--pre-include"], Rule::Each(Member::Path, &["-include"], "")),
+    (&["-isystem", "--system-include"], Rule::Each(Member::Path, &["-isystem"], "")),
+    (&["-std", "--std"], Rule::Each(Member::Options, &[], "-std=")),
     (&["-ftz", "--ftz"], Rule::Choice(&["-fgpu-flush-denormals-to-zero"], &["-fno-gpu-flush-denormals-to-zero"])),
     (&["-fmad", "--fmad"], Rule::Choice(&[], &["-Xarch_device", "-ffp-contract=off", "-Xcuda-ptxas", "--fmad=false"])),
     (&["-t", "--threads", "-Xcudafe", "-diag-suppress", "--diag-suppress"], Rule::Dropped),
@@ -96,10 +118,7 @@ pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
     let mut choices = BTreeMap::new();
     let owned = |words: &'static [&str]| words.iter().map(|&word| word.to_owned());
     while let Some(flag) = flags.next() {
-        let (name, joined) = match flag.split_once('=') {
-            Some((name, value)) => (name, Some(value)),
-            None => (flag.as_str(), None),
-        };
+        let (name, joined) = name_and_value(flag);
         let refusal = |hint| ClangError::Flag {
             flag: flag.clone(),
             hint,
@@ -115,12 +134,13 @@ pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
             }
             None => args.push(flag.clone()),
             Some((_, Rule::Becomes(words))) => args.extend(owned(words)),
-            Some((_, Rule::Each(before, start))) => {
-                let value = value()?;
-                // nvcc gives a tool's options to a shell, which splits them at spaces too.
-                let is_options = value.starts_with('-');
-                let members = value.split(|c| c == ',' || (c == ' ' && is_options));
-                for member in members.filter(|member| !member.is_empty()) {
+            Some((_, Rule::Each(kind, before, start))) => {
+                let members = split_nvcc_list(value()?);
+                let words = Option::<Vec<_>>::from_iter(members.iter().map(|it| kind.words(it)));
+                for member in words
+                    .ok_or_else(|| refusal("a quote in it is not closed"))?
+                    .concat()
+                {
                     let member = format!("{start}{member}");
                     match before.is_empty() {
                         true => args.extend(host_flag(&member)),
@@ -139,6 +159,16 @@ pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
     }
     args.extend(choices.into_values().flat_map(|words| owned(words)));
     Ok(args)
+}
+
+fn name_and_value(flag: &str) -> (&str, Option<&str>) {
+    let parts = match flag.split_at_checked(2) {
+        Some((name @ ("-D" | "-U" | "-I"), rest)) if !rest.is_empty() => {
+            Some((name, rest.strip_prefix('=').unwrap_or(rest)))
+        }
+        _ => flag.split_once('='),
+    };
+    parts.map_or((flag, None), |(name, value)| (name, Some(value)))
 }
 
 #[cfg(test)]
@@ -171,7 +201,7 @@ mod tests {
 
     #[test]
     fn clangs_own_flags_stay() {
-        let line = "-Xcuda-ptxas -maxrregcount=32 -DA=1,2 -fcuda-short-ptr";
+        let line = "-Xcuda-ptxas -maxrregcount=32 -Wl,-z,now -fcuda-short-ptr";
         assert_eq!(translated(line).unwrap(), line);
     }
 }

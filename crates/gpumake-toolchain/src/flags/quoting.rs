@@ -45,6 +45,23 @@ pub(super) fn path_option(option: &str, path: &str) -> String {
     format!("{option}{quote}{path}{quote}")
 }
 
+/// Splits a list as nvcc does. The members keep the double quotes that protect their commas.
+pub(super) fn split_nvcc_list(list: &str) -> Vec<String> {
+    let (mut members, mut member, mut is_quoted) = (Vec::new(), String::new(), false);
+    let mut characters = list.chars();
+    while let Some(character) = characters.next() {
+        is_quoted ^= character == '"';
+        match character {
+            '\\' => member.extend(characters.next()),
+            ',' if !is_quoted => members.push(std::mem::take(&mut member)),
+            _ => member.push(character),
+        }
+    }
+    members.push(member);
+    members.retain(|member| !member.is_empty());
+    members
+}
+
 /// Splits a Windows command line, in which a backslash protects only a quote.
 pub(super) fn split_for_windows(line: &str) -> Option<Vec<String>> {
     let mut is_quoted = false;
