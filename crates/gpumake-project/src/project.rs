@@ -110,7 +110,7 @@ pub struct Project {
     pub(crate) request: Request,
     /// The project's root and its output folders.
     pub layout: Layout,
-    files: ManifestFiles,
+    pub(crate) files: ManifestFiles,
     /// The manifest, as it is written.
     pub(crate) manifest: Manifest,
     unrecorded: Mutex<UnrecordedInputs>,

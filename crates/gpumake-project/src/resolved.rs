@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use gpumake_engine::Engine;
-use gpumake_toolchain::Notify;
+use gpumake_toolchain::{Language, Notify};
 
 use crate::Project;
 use crate::downloads::Policy;
@@ -61,13 +61,41 @@ impl<'a> Resolved<'a> {
         Ok(resolved)
     }
 
+    /// Resolves a second time if a CMake package was told wrongly whether there are CUDA sources.
     fn new(tools: Tools<'a>) -> Result<Self, Mistake> {
-        let (project, tools) = (tools.project, Rc::new(tools));
+        let tools = Rc::new(tools);
+        let assuming = |has_sources| {
+            tools.cuda_assumption.has_sources.set(has_sources);
+            Self::resolve(tools.clone())
+        };
+        let guess = tools.project.files.mention(".cu");
+        let first = assuming(guess);
+        let bears_out = |resolved: &Self| resolved.has_cuda_sources() == guess;
+        if !tools.cuda_assumption.is_used.get() || first.as_ref().is_ok_and(bears_out) {
+            return first;
+        }
+        match assuming(!guess) {
+            Ok(second) if !bears_out(&second) => Ok(second),
+            Err(mistake) if first.is_ok() => Err(mistake),
+            _ => first,
+        }
+    }
+
+    fn has_cuda_sources(&self) -> bool {
+        let compiler = self.tools.cuda_compiler.get();
+        (self.targets.all.iter()).any(|target| target.compiles(Language::Cuda, compiler))
+    }
+
+    fn resolve(tools: Rc<Tools<'a>>) -> Result<Self, Mistake> {
+        let project = tools.project;
         let (manifest, request) = (&project.manifest, &project.request);
         let (profile, settings) = (request.profile(), &request.settings);
         let mut names = Names::new(manifest, profile, Path::new("."), settings, tools.clone())?;
         (tools.cuda_compiler).set(resolve::cuda_compiler(manifest, &names.scope())?);
         let archs = WrittenArchs::of(manifest, &names.scope())?;
+        if let Some(list) = &archs.cuda {
+            tools.cuda_archs.get_or_init(|| list.clone());
+        }
         let (targets, mut profile) = resolve::resolve(
             manifest,
             &tools.layout(),

@@ -9,9 +9,6 @@ use gpumake_toolchain::toolkit::{Library, LinkInputs, RuntimeWheel, Toolkit};
 
 use crate::standard::Standard;
 
-/// nvcc adds this library to every device link.
-pub(crate) const DEVICE_RUNTIME_FILE: &str = "libcudadevrt.a";
-
 /// How to compile and link against a library.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Found {

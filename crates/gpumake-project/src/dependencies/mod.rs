@@ -10,10 +10,10 @@ mod search;
 mod search_order;
 mod stamp;
 
-pub(crate) use cmake::Cmake;
+pub(crate) use cmake::{Cmake, CmakeCuda, CudaLanguage};
 pub(crate) use finder::Finder;
 pub(crate) use folders::Folders;
-pub(crate) use found::{DEVICE_RUNTIME_FILE, Found, LanguageFlags, Origin};
+pub(crate) use found::{Found, LanguageFlags, Origin};
 pub(crate) use mpi::find_mpi;
 pub(crate) use search::{CmakePackage, Informant, Search};
 pub(crate) use search_order::{SearchOrder, archives};

@@ -45,7 +45,7 @@ fn library_target(package: &Package<'_>, library: &Interface) -> String {
         properties.include.push("${_gpumake_prefix}/include".into());
     }
     let in_prefix = |file: &String| format!("${{_gpumake_prefix}}/{}/{file}", package.libraries);
-    (properties.link_libraries).extend(library.device_linked.iter().map(in_prefix));
+    (properties.link_libraries).extend(library.own.device_linked.iter().map(in_prefix));
     for other in &library.libraries {
         (properties.link_libraries).push(format!("{}::{}", package.name, other.name));
     }
@@ -84,7 +84,7 @@ fn library_target(package: &Package<'_>, library: &Interface) -> String {
         ("INTERFACE_LINK_LIBRARIES", properties.link_libraries),
         ("INTERFACE_LINK_OPTIONS", properties.link_options),
     ];
-    target(package, &library.name, "add_library", kind, &all)
+    target(package, &library.own.name, "add_library", kind, &all)
 }
 
 fn target(

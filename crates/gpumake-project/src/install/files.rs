@@ -89,14 +89,14 @@ impl Configured<'_> {
         for interface in &interfaces {
             // A dependency's own installation has the module of its plain name.
             let module = match interface.is_of_dependency {
-                true => format!("{}-{}", package.name, interface.name),
-                false => interface.name.clone(),
+                true => format!("{}-{}", package.name, interface.own.name),
+                false => interface.own.name.clone(),
             };
             let path = libraries.join(format!("pkgconfig/{module}.pc"));
-            let names = interface.files.iter().chain(&interface.device_linked);
+            let names = interface.files.iter().chain(&interface.own.device_linked);
             let own = LibraryFiles {
                 platform: package.platform,
-                library: interface.file_stem.clone(),
+                library: interface.own.file_stem.clone(),
                 names: names.cloned().collect(),
                 is_of_dependency: interface.is_of_dependency,
             };

@@ -31,11 +31,7 @@ impl Package<'_> {
 
 /// One installed library, as its users see it.
 pub(super) struct Interface {
-    /// The name of its CMake target and of its pkg-config module.
-    pub(super) name: String,
-    pub(super) file_stem: String,
-    /// The name for `-l`.
-    pub(super) link_name: String,
+    pub(super) own: Linked,
     pub(super) is_of_dependency: bool,
     /// Set for a shared library.
     pub(super) soname: Option<String>,
@@ -45,18 +41,20 @@ pub(super) struct Interface {
     pub(super) defines: Vec<String>,
     /// Libraries from outside whose headers its own include.
     pub(super) included: Vec<Found>,
-    /// The archive that follows it for users without a device link, if it needs one.
-    pub(super) device_linked: Option<String>,
     /// The project's other libraries to link after it, in order.
     pub(super) libraries: Vec<Linked>,
     /// Everything else to link after those, in order.
     pub(super) linked: Vec<Found>,
 }
 
-/// Another installed library, with the fields of the same names as in its [`Interface`].
+/// The names by which an installed library is linked.
 pub(super) struct Linked {
+    /// That of its CMake target and of its pkg-config module.
     pub(super) name: String,
-    pub(super) link_name: String,
+    pub(super) file_stem: String,
+    /// Whether it is an archive with a shared library beside it, which `-lSTEM` would prefer.
+    pub(super) may_be_hidden: bool,
+    /// The archive that follows it for users without a device link, if it needs one.
     pub(super) device_linked: Option<String>,
 }
 
@@ -68,39 +66,31 @@ impl Configured<'_> {
         let shared = (targets[id].library()).filter(|library| library.linkage == Linkage::Shared);
         let mut libraries = targets.linked_after(id);
         libraries.retain(|&used| !self.file_names(used).is_empty());
-        let name_of = |id: TargetId| targets[id].name.replace('/', "-");
         let names = |used: TargetId| Linked {
-            name: name_of(used),
-            link_name: self.link_name(used),
+            name: targets[used].name.replace('/', "-"),
+            file_stem: targets[used].file_stem().to_owned(),
+            may_be_hidden: self.may_be_hidden(used),
             device_linked: self.device_linked_name(used),
         };
         Ok(Interface {
-            name: name_of(id),
-            file_stem: name.to_owned(),
-            link_name: self.link_name(id),
+            own: names(id),
             is_of_dependency: targets[id].owner.is_some(),
             soname: shared.map(|library| library.soname(name, self.toolset.host.platform)),
             files: self.file_names(id),
             has_headers: self.header_files(id).next().is_some(),
             defines: strings(defines).collect(),
             included: self.exported(public).collect(),
-            device_linked: self.device_linked_name(id),
             libraries: libraries.into_iter().map(names).collect(),
             linked: self.linked_from_outside(id)?,
         })
     }
 
-    /// `-lNAME` prefers a shared library, so an archive beside one is named as a file, after a colon. The
-    /// prefix may have a dependency's own shared library.
-    fn link_name(&self, id: TargetId) -> String {
+    /// The prefix may have a dependency's own shared library.
+    fn may_be_hidden(&self, id: TargetId) -> bool {
         let (target, name) = (&self.targets[id], self.targets[id].file_stem());
         let is_shared = |it: &Target| it.linkage() == Some(Linkage::Shared);
         let hides = |it: &Target| it.installed && is_shared(it) && it.file_stem() == name;
-        let may_be_hidden = target.owner.is_some() || self.targets.all.iter().any(hides);
-        match !is_shared(target) && may_be_hidden {
-            true => format!(":{}", self.toolset.host.platform.static_library(name)),
-            false => name.to_owned(),
-        }
+        !is_shared(target) && (target.owner.is_some() || self.targets.all.iter().any(hides))
     }
 
     /// A library's file, and then its links. One made of headers alone has none.

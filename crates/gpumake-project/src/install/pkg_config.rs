@@ -4,16 +4,19 @@
 //! `Requires.private`. No shared library is installed beside it, so a user needs them even without
 //! `--static`.
 
+use std::path::Path;
+
 use gpumake_toolchain::Platform;
+use gpumake_toolchain::toolkit::Library;
 use indexmap::IndexSet;
 
 use super::interface::{Interface, Package};
-use crate::dependencies::{DEVICE_RUNTIME_FILE, Found, Origin};
+use crate::dependencies::{Found, Origin};
 
 pub(super) fn file(package: &Package<'_>, library: &Interface) -> String {
     let description = package
         .description
-        .map_or_else(|| format!("The {} library", library.name), quoted_line);
+        .map_or_else(|| format!("The {} library", library.own.name), quoted_line);
     let dependencies = library.included.iter().chain(&library.linked);
     let modules = dependencies.filter_map(|found| match &found.origin {
         Origin::Module(module) => Some(module.as_str()),
@@ -21,7 +24,7 @@ pub(super) fn file(package: &Package<'_>, library: &Interface) -> String {
     });
     let modules = Vec::from_iter(modules.collect::<IndexSet<_>>());
     let fields = [
-        ("Name", library.name.clone()),
+        ("Name", library.own.name.clone()),
         ("Description", description),
         ("Version", package.version.to_owned()),
         ("Requires", modules.join(", ")),
@@ -56,23 +59,21 @@ fn compile_flags(library: &Interface) -> Vec<String> {
 }
 
 fn link_flags(library: &Interface, platform: Platform) -> Vec<String> {
-    let own = (!library.files.is_empty()).then_some((&library.link_name, &library.device_linked));
-    let others = (library.libraries.iter()).map(|it| (&it.link_name, &it.device_linked));
+    let own = (!library.files.is_empty()).then_some(&library.own);
     let mut flags = Vec::new();
-    for (name, device_linked) in own.into_iter().chain(others) {
-        flags.push(platform.library_flag(name));
+    for linked in own.into_iter().chain(&library.libraries) {
         // A name that starts with a colon is the whole name of a file.
-        flags.extend((device_linked.iter()).map(|file| platform.library_flag(&format!(":{file}"))));
-        // nvlink ignores such a name. By now the host's linker has all that it needs from the archive.
-        let stem = name
-            .strip_prefix(":lib")
-            .and_then(|it| it.strip_suffix(".a"));
-        flags.extend(
-            device_linked
-                .as_ref()
-                .and(stem)
-                .map(|it| platform.library_flag(it)),
-        );
+        let by_file = |file: &str| platform.library_flag(&format!(":{file}"));
+        let by_stem = platform.library_flag(&linked.file_stem);
+        flags.push(match linked.may_be_hidden {
+            true => by_file(&platform.static_library(&linked.file_stem)),
+            false => by_stem.clone(),
+        });
+        if let Some(file) = &linked.device_linked {
+            flags.push(by_file(file));
+            // nvlink ignores whole names. By now the host's linker has all that it needs from the archive.
+            flags.extend(linked.may_be_hidden.then_some(by_stem));
+        }
     }
     if !flags.is_empty() {
         flags.insert(0, platform.library_folder_flag("${libdir}".as_ref()));
@@ -92,8 +93,12 @@ fn link_flags(library: &Interface, platform: Platform) -> Vec<String> {
 
 /// nvlink wants the device runtime last, and nvcc would put a path before every `-l`.
 fn for_nvcc_too(flag: &str) -> Vec<String> {
-    match flag.strip_suffix(&format!("/{DEVICE_RUNTIME_FILE}")) {
-        Some(folder) => vec![format!("-L{folder}"), "-lcudadevrt".to_owned()],
+    let file = Path::new(flag);
+    match file
+        .parent()
+        .zip(Library::DEVICE_RUNTIME.name_of_archive(file))
+    {
+        Some((folder, name)) => vec![format!("-L{}", folder.display()), format!("-l{name}")],
         None => vec![flag.to_owned()],
     }
 }

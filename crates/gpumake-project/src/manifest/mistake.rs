@@ -154,6 +154,11 @@ impl ManifestFiles {
         file
     }
 
+    /// Whether one of them has `text` in it.
+    pub(crate) fn mention(&self, text: &str) -> bool {
+        self.files().iter().any(|file| file.text.contains(text))
+    }
+
     /// Gives a mistake its file, line and column.
     pub(crate) fn locate(&self, mistake: Mistake) -> ManifestError {
         let mut text = mistake.message;

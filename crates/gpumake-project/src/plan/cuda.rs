@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
 use gpumake_toolchain::commands::{DeviceCode, Nvcc, Switches};
+use gpumake_toolchain::toolkit::Library;
 use gpumake_toolchain::{Dialect, Language};
 use indexmap::IndexSet;
 
 use super::context::CompileContext;
 use super::planner::Planner;
 use super::step::{BuildStepId, Compiler, Tool, ToolCall, Work};
-use crate::dependencies::{DEVICE_RUNTIME_FILE, archives};
+use crate::dependencies::archives;
 use crate::manifest::Mistake;
 use crate::target::{Flags, TargetId};
 
@@ -86,7 +87,8 @@ impl Planner<'_> {
             .filter(|found| !found.is_from_toolkit())
             .flat_map(|found| archives(found, system, self.platform))
             .filter(|file| !file.starts_with(&self.cuda().root))
-            .filter(|file| !file.ends_with(DEVICE_RUNTIME_FILE))
+            // nvcc adds this library to every device link.
+            .filter(|file| Library::DEVICE_RUNTIME.name_of_archive(file).is_none())
             .collect()
     }
 }

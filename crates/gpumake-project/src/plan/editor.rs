@@ -7,7 +7,8 @@ use gpumake_toolchain::{Dialect, Language};
 
 use super::planner::Planner;
 use super::step::{FieldHasher, Work};
-use super::toolset::{CURAND_HEADER, CudaToolset};
+use super::toolset::CudaToolset;
+use crate::tools::CURAND_HEADER;
 
 /// An editor parses only the host side, and links nothing. The macro skips one of clang's headers,
 /// which before clang 16 needs the texture references that CUDA 12 removed.

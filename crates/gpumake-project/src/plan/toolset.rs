@@ -17,9 +17,6 @@ use crate::resolve::{Profile, WrittenArchs};
 use crate::target::{Kind, Target, Targets};
 use crate::tools::{Tools, blame_for_clang};
 
-/// The header of cuRAND's that clang includes in every CUDA source.
-pub(super) const CURAND_HEADER: &str = "curand_mtgp32_kernel.h";
-
 /// The machine's tools, and the flags that the environment gives them.
 #[derive(Debug)]
 pub(crate) struct Toolset {
@@ -174,16 +171,13 @@ impl CudaToolset {
     }
 }
 
-/// The clang that compiles CUDA. A toolkit of gpumake's gets cuRAND for it.
-fn cuda_clang(tools: &Tools<'_>, allow_unsupported: bool) -> Result<Clang, Mistake> {
-    tools.require_native_linux("CUDA with clang")?;
-    let toolkit = tools.toolkit()?;
-    let clang = Clang::for_cuda(toolkit, allow_unsupported, &tools.environment);
-    let clang = clang.map_err(blame_for_clang)?;
-    if !toolkit.include().join(CURAND_HEADER).is_file() {
-        let reason = "clang includes a header of cuRAND in every CUDA source";
-        (tools.toolkit_library(Library::CURAND, true)).map_err(|it| it.because(reason))?;
+/// The clang that compiles CUDA, with all that it needs.
+fn cuda_clang<'a>(tools: &'a Tools<'_>, allow_unsupported: bool) -> Result<&'a Clang, Mistake> {
+    let clang = tools.cuda_clang()?;
+    if !allow_unsupported {
+        (clang.check_toolkit(tools.toolkit()?)).map_err(blame_for_clang)?;
     }
+    tools.provide_curand_header()?;
     Ok(clang)
 }
 

@@ -1,11 +1,9 @@
 //! The libraries that are installed on the machine: the toolkit's, ROCm's and all others.
 
-use gpumake_toolchain::clang::Clang;
 use gpumake_toolchain::toolkit::{Layout, Library, LinkRequest};
 
 use super::{Tools, blame_for_clang};
-use crate::cuda_compiler::CudaCompiler;
-use crate::dependencies::{Cmake, Folders, Found, Informant, Search, find_mpi};
+use crate::dependencies::{Folders, Found, Informant, Search, find_mpi};
 use crate::downloads::Policy;
 use crate::error::with_causes;
 use crate::manifest::{CudaRuntime, Mistake};
@@ -22,25 +20,9 @@ impl Tools<'_> {
                 found => found.map(Some),
             };
         }
-        let (cache, folders) = (self.engine.cache(), self.folders()?);
+        let folders = self.folders()?;
         match &search.informant {
-            Some(Informant::Cmake(package)) => {
-                let toolkit = self.toolkit().ok();
-                // The package may need the toolkit that is yet to be installed.
-                if self.awaits_toolkit.get() {
-                    return Ok(Some(Found::default()));
-                }
-                let cuda_clang = (toolkit
-                    .filter(|_| self.cuda_compiler.get() != CudaCompiler::Nvcc))
-                .and_then(|toolkit| Clang::for_cuda(toolkit, true, &self.environment).ok());
-                let cmake = Cmake {
-                    cache,
-                    folders,
-                    toolkit,
-                    cuda_clang,
-                };
-                cmake.find(package, &search.prefixes)
-            }
+            Some(Informant::Cmake(package)) => self.find_package(package, &search.prefixes),
             Some(Informant::Mpi) => {
                 find_mpi(search, &folders, self.project.layout.root()).map_err(Mistake::of_machine)
             }
@@ -87,7 +69,11 @@ impl Tools<'_> {
     }
 
     /// A library of the toolkit. One whose download is postponed has no flags.
-    fn find_in_toolkit(&self, library: Library, optional: bool) -> Result<Option<Found>, Mistake> {
+    pub(super) fn find_in_toolkit(
+        &self,
+        library: Library,
+        optional: bool,
+    ) -> Result<Option<Found>, Mistake> {
         let can_grow = || (self.toolkit()).is_ok_and(|it| it.layout() == Layout::Gpumake);
         match self.toolkit_library(library, !optional) {
             Ok(found) => Ok(Some(found)),

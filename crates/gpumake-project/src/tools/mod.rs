@@ -1,5 +1,6 @@
 //! The real machine: its compilers, toolkit and libraries, each looked for only when it is needed.
 
+mod cmake;
 mod libraries;
 mod toolkit;
 
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Command, Engine};
 use gpumake_fetch::{Checkouts, Source};
 use gpumake_toolchain::arch::{ArchError, ArchList};
-use gpumake_toolchain::clang::{ClangError, Rocm};
+use gpumake_toolchain::clang::{Clang, ClangError, Rocm};
 use gpumake_toolchain::host::{HostCompiler, HostError, HostRequest};
 use gpumake_toolchain::toolkit::Toolkit;
 use gpumake_toolchain::{Dialect, Environment, Notify, Platform, Version, flags};
@@ -24,6 +25,8 @@ use crate::glob::Glob;
 use crate::machine::Machine;
 use crate::manifest::{ArchText, Located, Manifest, Mistake, Offset, Text};
 use crate::python::{Interpreter, Torch};
+use cmake::CudaAssumption;
+pub(crate) use toolkit::CURAND_HEADER;
 
 /// The tools that build one project.
 pub(crate) struct Tools<'a> {
@@ -35,9 +38,13 @@ pub(crate) struct Tools<'a> {
     required: RequiredVersions,
     host: OnceCell<Result<HostCompiler, Mistake>>,
     toolkit: OnceCell<Result<Toolkit, Mistake>>,
+    cuda_clang: OnceCell<Result<Clang, Mistake>>,
     rocm: OnceCell<Result<Rocm, Mistake>>,
     /// It is set as soon as the manifest's options are known.
     pub(crate) cuda_compiler: Cell<CudaCompiler>,
+    /// So is this, if the manifest has a list.
+    pub(crate) cuda_archs: OnceCell<Located<ArchText>>,
+    pub(crate) cuda_assumption: CudaAssumption,
     /// Whether the toolkit is missing only because its download is postponed.
     awaits_toolkit: Cell<bool>,
     python: OnceCell<Result<Interpreter, Mistake>>,
@@ -97,8 +104,11 @@ impl<'a> Tools<'a> {
             required,
             host: OnceCell::new(),
             toolkit: OnceCell::new(),
+            cuda_clang: OnceCell::new(),
             rocm: OnceCell::new(),
             cuda_compiler: Cell::default(),
+            cuda_archs: OnceCell::new(),
+            cuda_assumption: CudaAssumption::default(),
             awaits_toolkit: Cell::new(false),
             python: OnceCell::new(),
             finder: Finder::new(engine.cache(), project.layout.root()),

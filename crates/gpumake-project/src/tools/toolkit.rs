@@ -1,15 +1,19 @@
-//! The project's CUDA toolkit, and what lists of architectures mean for it.
+//! The project's CUDA toolkit, the clang that compiles with it, and what lists of architectures mean for it.
 
 use std::path::PathBuf;
 
 use gpumake_toolchain::arch::{ArchList, Archs};
-use gpumake_toolchain::toolkit::{Toolkit, ToolkitError};
+use gpumake_toolchain::clang::Clang;
+use gpumake_toolchain::toolkit::{Library, Toolkit, ToolkitError};
 
-use super::Tools;
+use super::{Tools, blame_for_clang};
 use crate::cuda_compiler::CudaCompiler;
 use crate::downloads::Policy;
 use crate::error::with_causes;
 use crate::manifest::{ArchText, Located, Mistake, Offset};
+
+/// The header of cuRAND's that clang includes in every CUDA source.
+pub(crate) const CURAND_HEADER: &str = "curand_mtgp32_kernel.h";
 
 impl Tools<'_> {
     /// The toolkit, which is installed if the manifest names one that is not here.
@@ -41,6 +45,27 @@ impl Tools<'_> {
             }
             _ => Ok(toolkit),
         }
+    }
+
+    /// The clang that compiles CUDA in place of nvcc. It may be too old for the toolkit.
+    pub(crate) fn cuda_clang(&self) -> Result<&Clang, Mistake> {
+        let find = || {
+            self.require_native_linux("CUDA with clang")?;
+            Clang::for_cuda(&self.environment).map_err(blame_for_clang)
+        };
+        let clang = self.cuda_clang.get_or_init(find);
+        clang.as_ref().map_err(Mistake::clone)
+    }
+
+    /// Adds cuRAND to a toolkit of gpumake's, for clang. Returns false if that is postponed.
+    pub(crate) fn provide_curand_header(&self) -> Result<bool, Mistake> {
+        let header = self.toolkit()?.include().join(CURAND_HEADER);
+        if header.is_file() {
+            return Ok(true);
+        }
+        let reason = "clang includes a header of cuRAND in every CUDA source";
+        (self.find_in_toolkit(Library::CURAND, false)).map_err(|it| it.because(reason))?;
+        Ok(header.is_file())
     }
 
     /// The nvcc for a device link with LTO.

@@ -87,7 +87,9 @@ impl Diagnosis {
             }
             found => diagnosis.record(found),
         };
-        let clang_for = |toolkit| Clang::for_cuda(toolkit, false, environment).ok();
+        let clang_for = |toolkit| {
+            (Clang::for_cuda(environment).ok()).filter(|it| it.check_toolkit(toolkit).is_ok())
+        };
         diagnosis.cuda_clang = toolkit.as_ref().and_then(clang_for);
         let host = diagnosis.examine_compilers(toolkit.as_ref(), environment);
         if let Some((toolkit, host)) = toolkit.zip(host) {

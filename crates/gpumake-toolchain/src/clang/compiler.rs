@@ -15,44 +15,43 @@ use crate::{CompilerKind, Dialect, Environment, Version, folder, program};
 /// removed texture references, and 13 changed the options of fatbinary.
 const OLDEST_FOR_CUDA: [(u32, u32); 2] = [(13, 21), (12, 16)];
 
+const GET_CLANG: &str = "install a recent clang, or set CUDACXX to its clang++";
+
 /// A clang that compiles device code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Clang {
     #[serde(serialize_with = "gpumake_engine::json_path::as_text")]
     program: PathBuf,
     version: Version,
-    /// The arguments that follow it in the variable that names it.
     #[serde(skip)]
     args: Vec<String>,
 }
 
 impl Clang {
     /// The clang that `CUDACXX` names, or else the newest on `PATH`.
-    pub fn for_cuda(
-        toolkit: &Toolkit,
-        allow_unsupported: bool,
-        environment: &Environment,
-    ) -> Result<Self, ClangError> {
+    pub fn for_cuda(environment: &Environment) -> Result<Self, ClangError> {
         let named = environment.exact_text("CUDACXX")?;
         let named = named.filter(|value| {
             let split = program::split_variable(value);
             split.is_some_and(|(name, _)| CompilerKind::of(&name) == Some(CompilerKind::Cc))
         });
-        let found = match named {
-            Some(value) => Some(Self::named("CUDACXX", value, environment)?),
-            None => Self::newest(environment),
-        };
+        match named {
+            Some(value) => Self::named("CUDACXX", value, environment),
+            None => Self::newest(environment)
+                .ok_or_else(|| ClangError::unfit("found no clang to compile CUDA", GET_CLANG)),
+        }
+    }
+
+    /// Fails if it is too old for `toolkit`.
+    pub fn check_toolkit(&self, toolkit: &Toolkit) -> Result<(), ClangError> {
         let release = toolkit.version().release();
         let mut limits = OLDEST_FOR_CUDA.into_iter();
-        let oldest = limits.find_map(|(cuda, clang)| (release.major >= cuda).then_some(clang));
-        let hint = "install a recent clang, or set CUDACXX to its clang++";
-        match (found, oldest.filter(|_| !allow_unsupported)) {
-            (Some(clang), Some(oldest)) if clang.version.major < oldest => Err(ClangError::unfit(
-                format!("CUDA {release} needs clang {oldest} or later, not {clang}"),
-                hint,
+        match limits.find(|&(cuda, _)| release.major >= cuda) {
+            Some((_, oldest)) if self.version.major < oldest => Err(ClangError::unfit(
+                format!("CUDA {release} needs clang {oldest} or later, not {self}"),
+                GET_CLANG,
             )),
-            (Some(clang), _) => Ok(clang),
-            (None, _) => Err(ClangError::unfit("found no clang to compile CUDA", hint)),
+            _ => Ok(()),
         }
     }
 
@@ -123,7 +122,8 @@ impl Clang {
         self.version
     }
 
-    pub(crate) fn args(&self) -> &[String] {
+    /// The arguments that follow it in the variable that names it.
+    pub fn args(&self) -> &[String] {
         &self.args
     }
 

@@ -190,6 +190,11 @@ impl Library {
         self.package.needs_runtime
     }
 
+    /// The name for `-l`, if `file` is this library's archive.
+    pub fn name_of_archive(&self, file: &Path) -> Option<&'static str> {
+        (self.stem).filter(|stem| file.ends_with(Platform::Linux.static_library(stem)))
+    }
+
     /// The name for `-l`, if this is one of the driver's libraries.
     pub fn name_in_driver(&self) -> Option<&'static str> {
         self.stem.filter(|_| self.kind == LinkKind::Stub)

@@ -61,6 +61,27 @@ fn device_arithmetic_is_exact_whatever_the_hosts_flags_are() {
 }
 
 #[test]
+fn lists_in_nvccs_flags_mean_what_they_do_to_nvcc() {
+    let sandbox = clang_project(
+        r#"cuda.archs = '80'
+        [[executable]]
+        name = 'app'
+        sources = ['lists.cu']
+        cuda-flags = ['-DA=1,B=2,GONE,TOO', '-U=GONE,TOO', '-D', 'C=3\,4', '--define-macro=D="x,y"',
+            '-Inone,"a,b"', '-Xcompiler', "-DE='5 + 1' -DF=7,-DG=8"]"#,
+    );
+    sandbox.write("a,b/list.h", "#include <cstdio>");
+    sandbox.write(
+        "lists.cu",
+        "#include <list.h>\nint GONE, TOO;\n\
+         int main() { printf(\"%d %d %d %d %s %d %d %d\", A, B, C, D, E, F, G); }",
+    );
+    assert_eq!(sandbox.ok("run").stdout, "1 2 3 4 x,y 6 7 8");
+    sandbox.replace("gpumake.toml", "'clang'", "'nvcc'");
+    assert_eq!(sandbox.ok("run").stdout, "1 2 3 4 x,y 6 7 8");
+}
+
+#[test]
 fn a_cmake_package_sees_clang_and_its_version() {
     let program = PROGRAM.replace(" }]", ", uses = ['p'] }]");
     let sandbox = clang_project(&format!(
@@ -69,7 +90,7 @@ fn a_cmake_package_sees_clang_and_its_version() {
     sandbox.write(
         "p/PConfig.cmake",
         "add_library(P::P INTERFACE IMPORTED)\n\
-         target_compile_definitions(P::P INTERFACE SEEN=$<CUDA_COMPILER_ID>-$<CUDA_COMPILER_VERSION>)",
+         target_compile_definitions(P::P INTERFACE SEEN=${CMAKE_CUDA_COMPILER_ID}-$<CUDA_COMPILER_VERSION>)",
     );
     assert_has(&sandbox.ok("build -v").stderr, "-DSEEN=Clang-22.");
 }

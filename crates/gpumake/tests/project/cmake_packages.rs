@@ -300,6 +300,37 @@ fn each_language_gets_its_own_macros() {
 }
 
 #[test]
+fn cuda_is_enabled_for_a_package_exactly_if_the_build_has_cuda_sources() {
+    let sandbox = using_p("[cuda]\narchs = '80-real,90'", ("src/main.c", PRINT_VALUE));
+    sandbox.write(
+        "../prefix/PConfig.cmake",
+        "add_library(P::P INTERFACE IMPORTED)\nget_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)\n\
+         if(CUDA IN_LIST languages)\nstring(LENGTH \"${CMAKE_CUDA_ARCHITECTURES}\" archs)\nendif()\n\
+         target_compile_definitions(P::P INTERFACE VALUE=${archs}+0)",
+    );
+    let enabled = "80-real;90-real;90-virtual".len().to_string();
+    // The manifest's text does not tell: it may name no CUDA source, or mention one that it lacks.
+    sandbox.replace("gpumake.toml", "src/main.c", "src/*");
+    for comment in ["# glob", "# k.cu"] {
+        sandbox.replace("gpumake.toml", "\n[cuda]", &format!("\n{comment}\n[cuda]"));
+        assert_eq!(sandbox.ok("run").stdout, "0");
+        sandbox.write("src/k.cu", "");
+        assert_eq!(sandbox.ok("run").stdout, enabled);
+        std::fs::remove_file(sandbox.path("src/k.cu")).unwrap();
+    }
+}
+
+#[test]
+fn cuda_sources_get_openmp_from_cmake() {
+    let sandbox = project(
+        "dependencies.omp = { cmake = 'OpenMP', targets = ['OpenMP::OpenMP_CUDA'] }\ncuda.archs = [80]\n\
+         executable = [{ name = 'app', sources = ['*u'], uses = ['omp'], defines = ['VALUE=_OPENMP>0'] }]",
+        &[("main.cu", PRINT_IN_ANY_LANGUAGE)],
+    );
+    assert_eq!(sandbox.ok("run").stdout, "1");
+}
+
+#[test]
 fn a_cuda_source_gets_the_options_for_cuda_and_so_does_an_installed_package() {
     let options = "INTERFACE_COMPILE_OPTIONS \"-funsigned-char;$<$<COMPILE_LANGUAGE:CXX>:-DA=1>;\
         $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;SHELL:-Xcompiler -DA=2>\"";

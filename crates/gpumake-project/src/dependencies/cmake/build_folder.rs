@@ -9,8 +9,7 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Cache, Command, Key, Reach, Scratch};
 use walkdir::WalkDir;
 
-const EMPTY_PROJECT: &str =
-    "cmake_minimum_required(VERSION 3.21...3.31)\nproject(probe LANGUAGES C CXX)\n";
+const EMPTY_PROJECT: &str = "cmake_minimum_required(VERSION 3.21...3.31)\nproject(probe LANGUAGES C CXX ${PROBE_LANGUAGES})\n";
 
 const VARIABLES_FILE: &str = "CMakeCache.txt";
 

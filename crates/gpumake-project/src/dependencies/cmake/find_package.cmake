@@ -1,6 +1,6 @@
 # Links a program against a package, so that CMake works out its flags. All input is in variables.
 cmake_minimum_required(VERSION 3.21...3.31)
-project(probe LANGUAGES C CXX)
+project(probe LANGUAGES C CXX ${PROBE_LANGUAGES})
 
 # For another platform, gpumake's folders replace this machine's. Its programs still serve.
 if(CMAKE_CROSSCOMPILING OR CMAKE_SYSROOT)
@@ -42,9 +42,11 @@ foreach(flags CMAKE_C_FLAGS CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS)
 endforeach()
 set(CMAKE_MSVC_RUNTIME_LIBRARY "")
 
-# Enabling CUDA takes seconds and a toolkit. So a second program's C++ source stands for a CUDA source.
-# In the properties for compiles, each question about the language is rewritten to give it that answer.
-list(POP_FRONT PROBE_CUDA_COMPILER CMAKE_CUDA_COMPILER_ID CMAKE_CUDA_COMPILER_VERSION)
+# CUDA may not be enabled, so a second program's C++ source stands for a CUDA source. In the properties
+# for compiles, each question about the language is rewritten to give it that answer.
+if(NOT CMAKE_CUDA_COMPILER_LOADED)
+  list(POP_FRONT PROBE_CUDA_COMPILER CMAKE_CUDA_COMPILER_ID CMAKE_CUDA_COMPILER_VERSION)
+endif()
 set(is_cuda "$<STREQUAL:$<TARGET_PROPERTY:NAME>,cuda_probe>")
 set(language "$<IF:${is_cuda},CUDA,$<COMPILE_LANGUAGE>>")
 foreach(target IN LISTS imported)

@@ -3,6 +3,7 @@
 //! A package is a program that may read any file, so it is asked in every build.
 
 mod build_folder;
+mod cuda;
 mod reply;
 
 use std::ffi::OsString;
@@ -11,13 +12,12 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Cache, Command, Key};
 use gpumake_toolchain::Language;
-use gpumake_toolchain::clang::Clang;
-use gpumake_toolchain::toolkit::Toolkit;
 
 use super::stamp::{with_stamp, with_variables};
 use super::{CmakePackage, Folders, Found, pkg_config};
 use crate::manifest::Mistake;
 use build_folder::BuildFolder;
+pub(crate) use cuda::{CmakeCuda, CudaLanguage};
 use reply::{Answer, Reply};
 
 const PROJECT: &str = include_str!("find_package.cmake");
@@ -26,10 +26,7 @@ const PROJECT: &str = include_str!("find_package.cmake");
 pub(crate) struct Cmake<'a> {
     pub(crate) cache: &'a Cache,
     pub(crate) folders: Folders<'a>,
-    /// The build's CUDA toolkit, for packages that look for one.
-    pub(crate) toolkit: Option<&'a Toolkit>,
-    /// Set if it compiles CUDA in place of nvcc.
-    pub(crate) cuda_clang: Option<Clang>,
+    pub(crate) cuda: Option<CmakeCuda<'a>>,
 }
 
 impl Cmake<'_> {
@@ -95,7 +92,7 @@ impl Cmake<'_> {
             define("PROBE_SYSTEM_INCLUDE_PATH", self.folders.system_includes()),
             define("PROBE_SYSTEM_LIBRARY_PATH", self.folders.system_libraries()),
         ];
-        variables.extend(self.cuda_variables());
+        variables.extend(self.cuda.iter().flat_map(CmakeCuda::search_variables));
         Reply::request(&folder.build())?;
         folder.configure(&cmake.clone().args(variables), PROJECT)?;
         let reply = Reply::read(&folder.build())?;
@@ -105,20 +102,6 @@ impl Cmake<'_> {
             ))),
             None => Ok(reply),
         }
-    }
-
-    fn cuda_variables(&self) -> Vec<OsString> {
-        let Some(toolkit) = self.toolkit else {
-            return Vec::new();
-        };
-        let compiler = match &self.cuda_clang {
-            None => ["NVIDIA".to_owned(), toolkit.version().to_string()],
-            Some(clang) => ["Clang".to_owned(), clang.version().to_string()],
-        };
-        vec![
-            define("CUDAToolkit_ROOT", [toolkit.root()]),
-            define("PROBE_CUDA_COMPILER", compiler),
-        ]
     }
 
     fn compiler_variables(&self) -> Vec<OsString> {
@@ -135,6 +118,7 @@ impl Cmake<'_> {
             compiler("CMAKE_CXX_COMPILER", host.cxx(), host.args()),
         ];
         variables.extend((self.folders.sysroot).map(|root| define("CMAKE_SYSROOT", [root])));
+        variables.extend(self.cuda.iter().flat_map(CmakeCuda::compiler_variables));
         if !self.folders.is_native() {
             variables.push(define(
                 "CMAKE_SYSTEM_NAME",
@@ -152,6 +136,7 @@ impl Cmake<'_> {
         let key = with_variables(key.arguments(&cmake.args), cmake, may_be_read);
         [&cmake.program, host.cc(), host.cxx()]
             .into_iter()
+            .chain(self.cuda.iter().flat_map(CmakeCuda::programs))
             .fold(key, with_stamp)
     }
 }

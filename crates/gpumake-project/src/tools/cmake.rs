@@ -1,0 +1,86 @@
+//! Gives CMake the build's compilers, to look for a package with.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use gpumake_toolchain::Platform;
+use gpumake_toolchain::arch::ArchList;
+use gpumake_toolchain::toolkit::Library;
+
+use super::Tools;
+use crate::cuda_compiler::CudaCompiler;
+use crate::dependencies::{Cmake, CmakeCuda, CmakePackage, CudaLanguage, Found};
+use crate::machine::Machine;
+use crate::manifest::Mistake;
+
+/// Whether the build has CUDA sources. A package may ask that, but the sources are known only after
+/// the packages, so it is assumed and then checked.
+#[derive(Debug, Default)]
+pub(crate) struct CudaAssumption {
+    pub(crate) has_sources: Cell<bool>,
+    /// Whether a package's answer may depend on it.
+    pub(crate) is_used: Cell<bool>,
+}
+
+impl Tools<'_> {
+    pub(super) fn find_package(
+        &self,
+        package: &CmakePackage,
+        prefixes: &[PathBuf],
+    ) -> Result<Option<Found>, Mistake> {
+        let cuda = self.cuda_for_cmake()?;
+        // The package may need the toolkit that is yet to be installed.
+        if self.awaits_toolkit.get() {
+            return Ok(Some(Found::default()));
+        }
+        let cmake = Cmake {
+            cache: self.engine.cache(),
+            folders: self.folders()?,
+            cuda,
+        };
+        cmake.find(package, prefixes)
+    }
+
+    fn cuda_for_cmake(&self) -> Result<Option<CmakeCuda<'_>>, Mistake> {
+        let Ok(toolkit) = self.toolkit() else {
+            return Ok(None);
+        };
+        let clang = match self.cuda_compiler.get() {
+            CudaCompiler::Nvcc => None,
+            _ => match self.cuda_clang() {
+                Ok(clang) => Some(clang),
+                // A CUDA source reports this.
+                Err(_) => return Ok(None),
+            },
+        };
+        self.cuda_assumption.is_used.set(true);
+        let language = (self.cuda_assumption.has_sources.get()).then(|| self.cuda_language());
+        Ok(Some(CmakeCuda {
+            toolkit,
+            clang,
+            language: language.transpose()?.flatten(),
+        }))
+    }
+
+    /// `None` if no program with CUDA in it can be linked, so that no CMake project could enable it.
+    fn cuda_language(&self) -> Result<Option<CudaLanguage>, Mistake> {
+        let runtime = self.toolkit_library(Library::CUDART, false).ok();
+        let runtime = runtime.filter(|_| self.platform() == Platform::NATIVE);
+        let Some(libraries) =
+            (runtime.as_ref()).and_then(|it| Path::new(&it.link_flags[0]).parent())
+        else {
+            return Ok(None);
+        };
+        if self.cuda_compiler.get() == CudaCompiler::Clang && !self.provide_curand_header()? {
+            return Ok(None);
+        }
+        let (list, offset) = self.chosen_archs(self.cuda_archs.get(), ArchList::choose)?;
+        // The plan gives the warnings on this list.
+        let archs = list.resolve(self.toolkit()?, &self.environment, &drop);
+        Ok(Some(CudaLanguage {
+            host: self.cuda_host(true)?,
+            libraries: libraries.to_owned(),
+            archs: archs.map_err(|error| Mistake::unlocated(error).at(offset))?,
+        }))
+    }
+}
