@@ -104,6 +104,8 @@ pub struct Summary {
     pub built: usize,
     /// How many steps came from the cache.
     pub cached: usize,
+    /// How many of the targets' files gpumake copied or wrote by itself. These are not shown as steps.
+    pub written: usize,
     /// The steps that failed.
     pub failed: Vec<Activity>,
     /// The files with GPU code that were compiled or restored, by absolute path.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use gpumake_engine::{BuildState, Digest, Flow, Graph, NodeId, StepInputs, StepStatus};
@@ -143,12 +143,18 @@ impl Runner<'_> {
         if let Some(activity) = activity.or_else(|| (ending == Ending::Failed).then(failed_write)) {
             self.progress.end(&activity, &report);
             self.count(activity, step, ending);
+        } else if !matches!(step.work, Work::Database(_)) {
+            self.summary().written += 1;
         }
         ending
     }
 
+    fn summary(&self) -> MutexGuard<'_, Summary> {
+        self.summary.lock().expect("no holder of this lock panics")
+    }
+
     fn count(&self, activity: Activity, step: &BuildStep, ending: Ending) {
-        let mut summary = self.summary.lock().expect("no holder of this lock panics");
+        let mut summary = self.summary();
         match ending {
             Ending::Failed => return summary.failed.push(activity),
             Ending::Cached => summary.cached += 1,

@@ -355,3 +355,16 @@ fn two_builds_at_once_do_the_work_once() {
     });
     assert_eq!(steps.iter().sum::<usize>(), 5);
 }
+
+#[test]
+fn a_build_that_only_copies_a_file_says_so() {
+    let sandbox = project(
+        "executable = [{ name = 'app', sources = ['main.c'], data = ['table.txt'] }]",
+        &[("main.c", "int main(void) {}"), ("table.txt", "1")],
+    );
+    sandbox.ok("build");
+    sandbox.write("table.txt", "2");
+    assert_eq!(sandbox.ok("build").stderr, "Updated 1 file\n");
+    assert_eq!(sandbox.read_text(format!("{BIN}/table.txt")), "2");
+    assert_eq!(sandbox.ok("build").stderr, "Up to date\n");
+}

@@ -46,6 +46,12 @@ impl Display {
         }
         let style = AnsiColor::Green.on_default().bold();
         match (summary.built, summary.cached) {
+            (0, 0) if summary.written > 0 => {
+                anstream::eprintln!(
+                    "{style}Updated{style:#} {}",
+                    counted(summary.written, "file")
+                );
+            }
             (0, 0) => anstream::eprintln!("{style}Up to date{style:#}"),
             (built, cached) => {
                 let steps = counted(built + cached, "step");
