@@ -89,8 +89,11 @@ impl<'a> Downloads<'a> {
             return Ok(None);
         }
         if self.policy() == Policy::Refuse {
-            let message =
-                format!("`{name}` has not been fetched, and this command downloads nothing");
+            let lack = match pin {
+                Some(_) => "has not been fetched".to_owned(),
+                None => format!("has no pin for this source in {}", LockFile::NAME),
+            };
+            let message = format!("`{name}` {lack}, and this command downloads nothing");
             let hint = "run `gpumake fetch` where the network can be reached";
             return Err(Mistake::of_machine(message).at(name.offset).hint(hint));
         }

@@ -319,9 +319,13 @@ fn listed_files(
             Err(_) => {
                 let message =
                     format!("`{name}` has neither a {FILE_NAME} nor a folder `{USUAL_INCLUDE}`");
-                return Err(name
-                    .mistake(message)
-                    .hint("list its folders of headers in `include`"));
+                let hint = match table.url {
+                    Some(_) => {
+                        "list its folders of headers in `include`; an archive's only top folder is \".\""
+                    }
+                    None => "list its folders of headers in `include`",
+                };
+                return Err(name.mistake(message).hint(hint));
             }
         }
     }

@@ -198,3 +198,13 @@ fn no_entry_is_written_outside_the_archives_folder() {
         );
     }
 }
+
+#[test]
+fn an_archive_of_one_folder_of_headers_gets_a_hint_that_works() {
+    let (sandbox, server) = with_server();
+    sandbox.output("tar", &["-cf", "lib.tar", "-C", "lib-1.0", "include"]);
+    depend(&sandbox, &format!("http://{server}/lib.tar"), "lib.tar");
+    assert_has(&sandbox.status(2, "build").stderr, "top folder is \".\"");
+    sandbox.replace("gpumake.toml", "sha256 =", "include = ['.'], sha256 =");
+    assert_eq!(sandbox.ok("run").stdout, "7");
+}

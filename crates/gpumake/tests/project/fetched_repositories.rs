@@ -123,7 +123,7 @@ fn what_is_fetched_serves_offline_and_other_projects() {
     let (sandbox, _) = with_repository("branch = 'main'");
     assert_has(
         &sandbox.status(1, "build --offline").stderr,
-        "`lib` has not been fetched",
+        "`lib` has no pin for this source",
     );
     sandbox.ok("fetch");
     assert!(!sandbox.has("gpumake-out"));
