@@ -10,7 +10,7 @@ use gpumake_toolchain::{Language, Platform, Version};
 use indexmap::IndexMap;
 
 use crate::cuda_compiler::CudaCompiler;
-use crate::dependencies::Found;
+use crate::dependencies::{Found, TargetType};
 use crate::manifest::{ArchText, Located, Mistake, SwitchKeys, Text};
 use crate::standard::Standard;
 use crate::tuning::Tunable;
@@ -130,6 +130,17 @@ impl Target {
                 tune.is_cuda() && language == Language::Cuda && compiler == CudaCompiler::Nvcc
             }
             _ => (self.settings.sources.iter()).any(|source| is_in_it(&source.path)),
+        }
+    }
+
+    /// What it is to a CMake package that it uses.
+    pub(crate) fn cmake_type(&self) -> TargetType {
+        match (&self.kind, self.linkage()) {
+            (Kind::Program, _) => TargetType::Program,
+            (Kind::PythonModule(_), _) => TargetType::Module,
+            (_, Some(Linkage::Shared)) => TargetType::Shared,
+            (_, Some(Linkage::Static)) => TargetType::Static,
+            _ => TargetType::Object,
         }
     }
 

@@ -1,10 +1,10 @@
 //! Runs the command of a `[[generate]]`, or restores its outputs. Either way its folder ends up
 //! with only the listed outputs, so later steps see the same files after a cache hit.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::{Action, Job, Moment, Product, Stage};
+use gpumake_engine::{Action, Command, Job, Moment, Observations, Product, Stage};
 use walkdir::WalkDir;
 
 use super::performer::{Done, Failure, Performer};
@@ -19,19 +19,46 @@ impl Performer<'_> {
         let (root, started) = (self.build.layout.root(), Moment::after_all_writes());
         let mut action = self.action(GENERATE, call.command.clone());
         action.inputs = call.inputs.iter().map(|input| root.join(input)).collect();
+        let command =
+            (self.build.layout.for_build_machine()).with_own_libraries(action.command.clone());
+        let loaded = self.loaded_by(&action.inputs, &command);
+        action
+            .inputs
+            .extend(loaded.iter().flat_map(|it| it.files().map(Path::to_owned)));
         remove(folder)?;
         self.make_folders()?;
         let job = self.job();
         let product = job.build(&action.key()?, || {
-            let mut product = self.produce(&job, &action, folder)?;
+            let mut product = self.produce(
+                &job,
+                &Action {
+                    command: command.clone(),
+                    ..action.clone()
+                },
+                folder,
+            )?;
             if self.observe(&action.inputs, started).is_none() {
                 product.observations = Err("an input changed while the command ran".to_owned());
             }
             Ok::<_, gpumake_engine::Error>(product)
         });
         let verdict = job.finish().verdict;
-        let inputs = self.observe(&action.inputs, started);
-        Ok(Done::of(product?.output, &verdict, inputs))
+        let mut observer = self.observer(&action.inputs, started);
+        loaded.iter().for_each(|it| observer.include(it));
+        Ok(Done::of(product?.output, &verdict, observer.finish().ok()))
+    }
+
+    /// The shared libraries of the programs among `inputs`, in the environment of `command`.
+    fn loaded_by(&self, inputs: &[PathBuf], command: &Command) -> Vec<Observations> {
+        let programs = inputs
+            .iter()
+            .filter(|file| names_the_loader(file).unwrap_or(false));
+        let commands = programs.map(|program| Command {
+            program: program.clone(),
+            ..command.without_args()
+        });
+        // A program that cannot start here is only data.
+        Vec::from_iter(commands.flat_map(|it| self.build.engine.cache().loaded_by(&it)))
     }
 
     fn produce(
@@ -41,12 +68,7 @@ impl Performer<'_> {
         folder: &Path,
     ) -> gpumake_engine::Result<Product> {
         action.outputs.iter().try_for_each(|path| remove(path))?;
-        let command =
-            (self.build.layout.for_build_machine()).with_own_libraries(action.command.clone());
-        let mut output = job.execute(&Action {
-            command,
-            ..action.clone()
-        })?;
+        let mut output = job.execute(action)?;
         if output.status.success() {
             for file in unlisted_files(folder, &action.outputs)? {
                 remove(&file)?;
@@ -70,6 +92,15 @@ impl Performer<'_> {
             None => Ok(()),
         }
     }
+}
+
+/// Whether a file is a program that glibc's loader starts. Asking any other about its libraries would run it.
+fn names_the_loader(file: &Path) -> io::Result<bool> {
+    let mut start = Vec::new();
+    std::fs::File::open(file)?
+        .take(4096)
+        .read_to_end(&mut start)?;
+    Ok(start.starts_with(b"\x7fELF") && String::from_utf8_lossy(&start).contains("/ld-linux"))
 }
 
 /// The files below `folder` that are not among `outputs`.

@@ -83,10 +83,19 @@ impl Performer<'_> {
         paths: impl IntoIterator<Item = P>,
         started: Moment,
     ) -> Option<Observations> {
+        self.observer(paths, started).finish().ok()
+    }
+
+    /// As [`Self::observe`], for a step that has more to observe.
+    pub(super) fn observer<P: AsRef<Path>>(
+        &self,
+        paths: impl IntoIterator<Item = P>,
+        started: Moment,
+    ) -> Observer<'_> {
         let mut observer = Observer::since(self.build.engine.cache(), started);
         for path in paths {
             observer.stamp(&self.build.absolute(path.as_ref()));
         }
-        observer.finish().ok()
+        observer
     }
 }

@@ -216,7 +216,7 @@ impl Folders<'_> {
     }
 
     /// The absolute folders that a variable lists.
-    fn listed(&self, variable: &str) -> Vec<PathBuf> {
+    pub(crate) fn listed(&self, variable: &str) -> Vec<PathBuf> {
         let value = self.environment.get(variable).unwrap_or_default();
         let folders = std::env::split_paths(&value);
         folders.filter(|folder| folder.is_absolute()).collect()

@@ -9,6 +9,9 @@ use gpumake_toolchain::toolkit::{Library, LinkInputs, RuntimeWheel, Toolkit};
 
 use crate::standard::Standard;
 
+/// How the flags of dependencies name a system folder, whatever the compiler.
+pub(crate) const SYSTEM_INCLUDE: &str = "-isystem";
+
 /// How to compile and link against a library.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Found {
@@ -17,6 +20,10 @@ pub(crate) struct Found {
     /// The flags for the languages that do not take those.
     pub(crate) other_languages: Vec<(Language, LanguageFlags)>,
     pub(crate) link_flags: Vec<String>,
+    /// What takes its place in the types of targets to which a package gives other flags than to a program.
+    pub(crate) other_types: Vec<(TargetType, Found)>,
+    /// The header that the manifest names for it.
+    pub(crate) header: Option<String>,
     /// Folders in which a program must look for it when it starts.
     pub(crate) run_paths: Vec<PathBuf>,
     pub(crate) origin: Origin,
@@ -41,6 +48,16 @@ pub(crate) struct LanguageFlags {
     /// For the CUDA compiler, which CMake lets forward those that it does not know.
     pub(crate) cuda_options: Vec<String>,
     pub(crate) minimum_standard: Option<Standard>,
+}
+
+/// What uses a library, as CMake tells its targets apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TargetType {
+    Program,
+    Static,
+    Shared,
+    Module,
+    Object,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -122,6 +139,8 @@ impl Found {
             not_text: first_not_text(paths.chain([toolkit.root()])),
             run_paths: inputs.run_paths().into_iter().map(Path::to_owned).collect(),
             other_languages: Vec::new(),
+            other_types: Vec::new(),
+            header: None,
             read_from: Vec::new(),
             minimum_standard: None,
             wheels: (Library::with_needs(&[library]).iter())
@@ -155,6 +174,22 @@ impl Found {
     pub(crate) fn flags_for(&self, language: Language) -> Option<&LanguageFlags> {
         let own = self.other_languages.iter().find(|(it, _)| *it == language);
         own.map(|(_, flags)| flags)
+    }
+
+    /// What a target of this type takes.
+    pub(crate) fn for_type(&self, user: TargetType) -> &Self {
+        let own = self.other_types.iter().find(|(it, _)| *it == user);
+        own.map_or(self, |(_, found)| found)
+    }
+
+    /// The folders that it has the compiler search.
+    pub(crate) fn include_folders(&self) -> impl Iterator<Item = &Path> {
+        let flags = self.compile_flags.iter();
+        flags.filter_map(|it| {
+            it.strip_prefix(SYSTEM_INCLUDE)
+                .or(it.strip_prefix("-I"))
+                .map(Path::new)
+        })
     }
 
     /// The folders that it has the linker search.

@@ -12,6 +12,14 @@ use super::found::first_not_text;
 use super::stamp::{with_stamp, with_variables};
 use super::{Folders, Found, Origin};
 
+/// pkg-config would omit a folder that one of these lists, where it may come after another copy.
+const SEARCH_PATHS: [&str; 4] = [
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+];
+
 /// pkg-config, set up for the platform that is built for.
 pub(super) struct PkgConfig<'a> {
     cache: &'a Cache,
@@ -37,6 +45,7 @@ impl<'a> PkgConfig<'a> {
         };
         let command = for_platform(Command::new(&program, root), folders);
         let command = with_prefixes(command, folders, first);
+        let command = (SEARCH_PATHS.iter()).fold(command, |it, name| it.with_variable(name, ""));
         let context = with_stamp(Key::new("pkg-config-2"), &program);
         let context = with_variables(context, &command, is_read_by_pkg_config);
         let is_native = folders.is_native();
@@ -146,14 +155,6 @@ fn with_prefixes(command: Command, folders: &Folders<'_>, first: &[PathBuf]) -> 
     }
 }
 
-/// pkg-config also reads the compiler's search paths, and omits their folders from its output.
 fn is_read_by_pkg_config(variable: &str) -> bool {
-    const OTHERS: [&str; 5] = [
-        "CPATH",
-        "C_INCLUDE_PATH",
-        "CPLUS_INCLUDE_PATH",
-        "LIBRARY_PATH",
-        "DESTDIR",
-    ];
-    variable.starts_with("PKG_CONFIG") || OTHERS.contains(&variable)
+    variable.starts_with("PKG_CONFIG") || variable == "DESTDIR"
 }

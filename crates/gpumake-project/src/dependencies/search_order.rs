@@ -1,7 +1,7 @@
 //! Orders the folders in which the linker and the loader search.
 //!
-//! One dependency's folder, such as a conda environment's, may hold another copy of a second dependency's
-//! library. The second one's folder must then come first.
+//! A folder of one dependency or of the user's flags, such as a conda environment's, may hold another copy
+//! of a second dependency's library. The second one's folder must then come first.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ use super::Found;
 /// What one link needs so that each of its dependencies gets its own libraries.
 #[derive(Default)]
 pub(crate) struct SearchOrder {
-    /// The folders to name before all the dependencies. There are usually none.
+    /// The folders to name before all others. There are usually none.
     pub(crate) leading: Found,
     /// One for each library that a copy hides in any order.
     pub(crate) warnings: Vec<String>,
@@ -34,26 +34,31 @@ impl Clash<'_> {
         let (library, other) = (self.library.display(), self.other.display());
         format!(
             "a copy in {other} may be linked or loaded in place of {library}\n\
-             hint: take that library from the same prefix as the dependency in that folder"
+             hint: take that library from that folder's prefix, or keep the folder out of the link"
         )
     }
 }
 
 impl SearchOrder {
     /// `system` has the folders that the linker searches by itself. They stay last, since they hold a copy
-    /// of nearly everything.
-    pub(crate) fn of(found: &[&Found], system: &[PathBuf], platform: Platform) -> Self {
+    /// of nearly everything. `foreign` has those that the user adds to the search.
+    pub(crate) fn of(
+        found: &[&Found],
+        (system, foreign): (&[PathBuf], &[PathBuf]),
+        platform: Platform,
+    ) -> Self {
         let linked = IndexSet::<&Path>::from_iter(found.iter().flat_map(|it| it.linked_folders()));
         let loaded = found.iter().flat_map(|it| &it.run_paths);
         let loaded = IndexSet::<&Path>::from_iter(loaded.map(PathBuf::as_path));
-        let folders = &linked | &loaded;
+        let own = &linked | &loaded;
+        let mut folders = own.clone();
+        folders.extend(foreign.iter().map(PathBuf::as_path));
         if folders.is_empty() {
             return Self::default();
         }
         let libraries = found.iter().flat_map(|it| libraries(it, system, platform));
         let clashes = libraries.flat_map(|(library, names)| clashes(library, &names, &folders));
-        let (mut open, mut hidden): (Vec<_>, _) =
-            clashes.partition(|it| folders.contains(it.own()));
+        let (mut open, mut hidden): (Vec<_>, _) = clashes.partition(|it| own.contains(it.own()));
 
         let mut leading = Found::default();
         while let Some(first) = open.first() {
@@ -73,6 +78,23 @@ impl SearchOrder {
         let warnings = hidden.iter().map(Clash::warning).collect();
         Self { leading, warnings }
     }
+}
+
+/// Every folder that a linker's flags name, as `-L` and `-Wl,-rpath` do in their many spellings.
+pub(crate) fn folders_in(flags: &[String], root: &Path) -> Vec<PathBuf> {
+    let words = flags.iter().flat_map(|flag| flag.split([',', '=', ':']));
+    let words = words.map(|word| word.strip_prefix("-L").unwrap_or(word));
+    let paths = words.filter(|it| !it.is_empty()).map(|it| root.join(it));
+    paths.filter(|path| path.is_dir()).collect()
+}
+
+/// Whether a folder of `first` has another copy of a library of `second`.
+pub(super) fn hides_library(first: &Found, second: &Found, platform: Platform) -> bool {
+    let loaded = first.run_paths.iter().map(PathBuf::as_path);
+    let folders = IndexSet::from_iter(first.linked_folders().chain(loaded));
+    !folders.is_empty()
+        && libraries(second, &[], platform)
+            .any(|(it, names)| !clashes(it, &names, &folders).is_empty())
 }
 
 /// The static libraries that the linker takes for a dependency.

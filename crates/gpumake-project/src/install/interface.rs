@@ -6,7 +6,7 @@ use gpumake_toolchain::Platform;
 use gpumake_toolchain::commands::{DeviceCode, GpuClang};
 
 use crate::Configured;
-use crate::dependencies::{Found, Origin};
+use crate::dependencies::{Found, Origin, in_header_order};
 use crate::manifest::{Mistake, Text, strings};
 use crate::plan::{BuildStepId, LinkNeeds};
 use crate::target::{Linkage, Target, TargetId};
@@ -72,6 +72,7 @@ impl Configured<'_> {
             may_be_hidden: self.may_be_hidden(used),
             device_linked: self.device_linked_name(used),
         };
+        let included = Vec::from_iter(targets.dependencies(public.iter().copied()));
         Ok(Interface {
             own: names(id),
             is_of_dependency: targets[id].owner.is_some(),
@@ -79,7 +80,11 @@ impl Configured<'_> {
             files: self.file_names(id),
             has_headers: self.header_files(id).next().is_some(),
             defines: strings(defines).collect(),
-            included: self.exported(public).collect(),
+            included: Vec::from_iter(
+                in_header_order(included, self.toolset.host.platform)
+                    .into_iter()
+                    .cloned(),
+            ),
             libraries: libraries.into_iter().map(names).collect(),
             linked: self.linked_from_outside(id)?,
         })
@@ -173,7 +178,12 @@ impl Configured<'_> {
             let flags = names.map(|name| platform.library_flag(name));
             all.push(Found::linked_by(flags));
         }
-        all.insert(0, self.toolset.search_order(&Vec::from_iter(&all)).leading);
+        all.insert(
+            0,
+            self.toolset
+                .search_order(&Vec::from_iter(&all), &[])
+                .leading,
+        );
         Ok(all)
     }
 

@@ -3,6 +3,8 @@
 //! Flags go from the general to the particular, so that later ones win: the built-in profile, the
 //! environment, the manifest's profile, the target, the source.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::commands::CompileOptions;
@@ -10,14 +12,11 @@ use gpumake_toolchain::{Dialect, Language};
 use indexmap::IndexSet;
 
 use super::planner::Planner;
-use super::step::{BuildStepId, KEEP_HEADER_PATHS};
-use crate::dependencies::{Found, LanguageFlags, Origin};
+use super::step::BuildStepId;
+use crate::dependencies::{Found, LanguageFlags, Origin, in_header_order};
 use crate::manifest::{Offset, Text, strings};
 use crate::standard::Standard;
 use crate::target::{Flags, Kind, SourceSettings, TargetId};
-
-/// How the flags of dependencies name a system folder, whatever the compiler.
-const SYSTEM_INCLUDE: &str = "-isystem";
 
 /// A target's own settings, together with those that it gets from the targets that it uses.
 #[derive(Default)]
@@ -32,9 +31,11 @@ pub(super) struct CompileContext<'a> {
     pub(super) after: Vec<BuildStepId>,
     /// The target's own and those of what it uses. The compiler reports any that conflict.
     public_defines: Vec<&'a Text>,
-    dependencies: Vec<&'a Found>,
+    pub(super) dependencies: Vec<&'a Found>,
+    /// Each language's flags for those and for `system_include`, once a source has needed them.
+    foreign_flags: RefCell<HashMap<Language, Vec<String>>>,
     /// The absolute folders of its sources.
-    source_folders: Vec<&'a Path>,
+    pub(super) source_folders: Vec<&'a Path>,
     /// The flags that go with the target's kind.
     kind_flags: Vec<String>,
     /// The oldest standard of C++ in which all the headers that it sees compile.
@@ -76,11 +77,13 @@ impl<'a> Planner<'a> {
     pub(super) fn compile_context(&self, id: TargetId) -> CompileContext<'a> {
         let targets = self.inputs.targets;
         let (target, visible) = (&targets[id], targets.visible_to(id));
+        let used = targets.dependencies(visible.iter().copied());
+        let used = Vec::from_iter(used.map(|it| it.for_type(target.cmake_type())));
         let mut context = CompileContext {
             offset: Some(target.name.offset),
             flags: self.flags_of(id),
             include: target.settings.include.iter().cloned().collect(),
-            dependencies: targets.dependencies(visible.iter().copied()).collect(),
+            dependencies: in_header_order(used, self.platform),
             source_folders: (target.settings.sources.iter())
                 .filter_map(|source| source.path.is_absolute().then(|| source.path.parent())?)
                 .collect(),
@@ -136,7 +139,9 @@ impl<'a> Planner<'a> {
         language: Language,
         flags: &Flags,
     ) -> CompileOptions {
-        let mut host_flags = self.foreign_flags(context, language);
+        let mut host_flags = (context.foreign_flags.borrow_mut().entry(language))
+            .or_insert_with(|| self.foreign_flags(context, language))
+            .clone();
         host_flags.extend_from_slice(&context.kind_flags);
         host_flags.extend(self.host_flags(language, flags, context.minimum_for(language)));
         let defines = context.public_defines.iter().copied().chain(&flags.defines);
@@ -148,87 +153,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The flags for the headers of other projects.
-    fn foreign_flags(&self, context: &CompileContext<'_>, language: Language) -> Vec<String> {
-        let toolset = self.inputs.toolset;
-        let system = context.system_include.iter();
-        let mut flags =
-            Vec::from_iter(system.map(|it| format!("{SYSTEM_INCLUDE}{}", it.display())));
-        // The toolkit's headers come last, so that every language prefers a dependency's copy of one.
-        let (of_toolkit, others): (Vec<&Found>, _) =
-            (context.dependencies.iter()).partition(|it| it.is_from_toolkit());
-        // nvcc finds them by itself.
-        for found in others
-            .into_iter()
-            .chain(of_toolkit.into_iter().filter(|_| language.is_host()))
-        {
-            let own = found.flags_for(language).map(|it| &it.flags);
-            flags.extend_from_slice(own.unwrap_or(&found.compile_flags));
-        }
-        let includes = toolset.cuda.as_ref().map_or(&[][..], |it| &it.includes);
-        flags.sort_by_key(|flag| {
-            let folder = flag.strip_prefix(SYSTEM_INCLUDE).map(Path::new);
-            folder.is_some_and(|folder| includes.iter().any(|it| it == folder))
-        });
-        let cuda = toolset.cuda.as_ref().filter(|_| language == Language::Cuda);
-        let (external, dialect) = (self.inputs.layout.external(), self.dialect_of(language));
-        for flag in &mut flags {
-            if let Some(folder) = flag.strip_prefix(SYSTEM_INCLUDE) {
-                *flag = match cuda.is_some_and(|it| it.overridden_by.contains(Path::new(folder))) {
-                    true => format!("-I{folder}"),
-                    false => format!("{}{folder}", dialect.system_include_flag()),
-                };
-            }
-        }
-        let has_links = (context.system_include.iter()).any(|it| it.starts_with(&external));
-        // A prefix map, like a link, holds only for the path as it is spelled.
-        let maps_paths = self.inputs.targets.python.is_some();
-        if dialect == Dialect::Gcc && (has_links || maps_paths) {
-            flags.push(KEEP_HEADER_PATHS.to_owned());
-        }
-        if maps_paths {
-            flags.extend(self.prefix_maps(context, &flags));
-        }
-        flags
-    }
-
-    /// The flags that keep `__FILE__` from putting a path of this machine into a wheel.
-    fn prefix_maps(&self, context: &CompileContext<'_>, flags: &[String]) -> Vec<String> {
-        let named = flags
-            .iter()
-            .filter_map(|it| it.strip_prefix(SYSTEM_INCLUDE).or(it.strip_prefix("-I")));
-        let folders = context
-            .include
-            .iter()
-            .map(PathBuf::as_path)
-            .chain(named.map(Path::new));
-        let toolkit = self
-            .inputs
-            .toolset
-            .cuda
-            .as_ref()
-            .map(|cuda| cuda.root.as_path());
-        let all: IndexSet<_> = folders
-            .chain(context.source_folders.iter().copied())
-            .chain(toolkit)
-            .chain(self.inputs.toolset.hip.iter().map(|hip| hip.root.as_path()))
-            .collect();
-        let map = |folder: &Path| {
-            let name = if Some(folder) == toolkit {
-                "cuda"
-            } else {
-                "external"
-            };
-            format!("-fmacro-prefix-map={}={name}", folder.display())
-        };
-        all.into_iter()
-            .filter(|it| it.is_absolute())
-            .map(map)
-            .collect()
-    }
-
     /// That of the host compiler which a source of this language meets.
-    fn dialect_of(&self, language: Language) -> Dialect {
+    pub(super) fn dialect_of(&self, language: Language) -> Dialect {
         let toolset = self.inputs.toolset;
         match (language, &toolset.cuda) {
             (Language::Hip, _) => Dialect::Clang,

@@ -10,7 +10,7 @@ use super::link_needs::LinkNeeds;
 use super::planner::{Planner, Purpose};
 use super::run_paths::{Site, bundled_libraries, to_top};
 use super::step::{BuildStepId, Tool, ToolCall, Work};
-use crate::dependencies::{Found, Origin};
+use crate::dependencies::{Found, Origin, folders_in};
 use crate::manifest::{Mistake, Text, strings};
 use crate::target::{Library, Linkage, TargetId};
 
@@ -223,10 +223,9 @@ impl<'a> Planner<'a> {
                 .iter()
                 .map(|&step| self.plan.step(step).linked_file().to_owned()),
         );
-        let mut found = Vec::from_iter(targets.dependencies(linked.iter().copied()));
+        let used = targets.dependencies(linked.iter().copied());
+        let mut found = Vec::from_iter(used.map(|it| it.for_type(targets[id].cmake_type())));
         found.extend(self.driver_stubs(id, &found).into_iter().chain(runtimes));
-        let order = toolset.search_order(&found);
-        found.insert(0, &order.leading);
 
         let language = match needs.has_cxx {
             true => Language::Cxx,
@@ -237,26 +236,50 @@ impl<'a> Planner<'a> {
         let debug_flags = (debug_file.iter())
             .flat_map(|it| ["-debug".to_owned(), format!("-pdb:{}", it.display())]);
         let before = (toolset.link_flags.iter().cloned()).chain(strings(&profile.link_flags));
-        let following = strings(&targets[id].settings.link_flags)
-            .chain(strings(targets.passed_link_flags(linked)))
-            .chain(found.iter().flat_map(|found| found.link_flags.clone()));
+        let own = strings(&targets[id].settings.link_flags)
+            .chain(strings(targets.passed_link_flags(linked)));
+        let (before, own) = (Vec::from_iter(before), Vec::from_iter(own));
+        let mut foreign = folders_in(&[&before[..], &own].concat(), self.inputs.layout.root());
+        foreign.extend_from_slice(&toolset.library_path);
+        let order = toolset.search_order(&found, &foreign);
+
+        // The build's own libraries come before any folder that may have an installed copy of them.
+        let shared = self.shared_libraries(id);
+        let leading_paths = self.run_paths(site, !shared.is_empty(), &[&order.leading]);
+        let other_paths = &self.run_paths(site, false, &found) - &leading_paths;
+        let run_path_flags = |folders: IndexSet<_>| {
+            folders
+                .into_iter()
+                .flat_map(|it| platform.run_path_flags(it))
+        };
+        let libraries = (!shared.is_empty()).then(|| self.inputs.layout.libraries());
+        let for_linker = |flag: &String| platform.link_argument(flag);
         let compile_flags = self.host_flags(language, &self.flags_of(id), None);
         let mut command = (toolset.host.link(language, &compile_flags))
             .args(debug_flags)
-            .args(before.map(|flag| platform.link_argument(&flag)))
+            .args(run_path_flags(leading_paths))
+            .args(
+                libraries
+                    .iter()
+                    .flat_map(|it| platform.indirect_library_flags(it)),
+            )
+            .args(
+                order
+                    .leading
+                    .link_flags
+                    .iter()
+                    .chain(&before)
+                    .map(for_linker),
+            )
             .args(mode)
             .args(platform.output_flags(&output))
             .args(&inputs)
-            .args(following.map(|flag| platform.link_argument(&flag)));
-
-        let shared = self.shared_libraries(id);
-        for folder in self.run_paths(site, !shared.is_empty(), &found) {
-            command = command.args(self.platform.run_path_flags(folder));
-        }
-        if !shared.is_empty() {
-            let folder = self.inputs.layout.libraries();
-            command = command.args(self.platform.indirect_library_flags(&folder));
-        }
+            .args(
+                own.iter()
+                    .chain(found.iter().flat_map(|it| &it.link_flags))
+                    .map(for_linker),
+            )
+            .args(run_path_flags(other_paths));
         if matches!(site, Site::Wheel(_)) && !self.inputs.profile.debug_info {
             command = command.arg(self.platform.strip_flag());
         }

@@ -11,6 +11,7 @@ mod data;
 mod device;
 mod editor;
 mod embed;
+mod foreign_headers;
 mod generate;
 mod generators;
 mod headers;

@@ -121,6 +121,8 @@ fn plan(root: &Path) -> Result<Plan, Mistake> {
         cxx_flags: Vec::new(),
         link_flags: Vec::new(),
         library_folders: Vec::new(),
+        library_path: Vec::new(),
+        include_path: Vec::new(),
         generators: [("python3".into(), "python3".into())].into(),
         cuda: None,
         hip: None,

@@ -1,7 +1,7 @@
 //! All that planning needs to know of the machine, as plain data.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gpumake_toolchain::arch::{ArchList, Archs};
 use gpumake_toolchain::clang::Clang;
@@ -29,6 +29,10 @@ pub(crate) struct Toolset {
     pub(crate) link_flags: Vec<String>,
     /// The folders that the linker searches by itself.
     pub(crate) library_folders: Vec<PathBuf>,
+    /// `LIBRARY_PATH`.
+    pub(crate) library_path: Vec<PathBuf>,
+    /// `CPATH`.
+    pub(crate) include_path: Vec<PathBuf>,
     /// The programs of `[[generate]]` commands that this machine has.
     pub(crate) generators: HashMap<String, PathBuf>,
     /// Absent if no source is CUDA.
@@ -50,9 +54,6 @@ pub(crate) struct CudaToolset {
     pub(crate) lto_nvcc: Option<PathBuf>,
     /// The toolkit's include folders.
     pub(crate) includes: Vec<PathBuf>,
-    /// The folders of dependencies that bring their own copy of something in the toolkit, such as
-    /// Thrust. As system folders they would lose, since nvcc names the toolkit's with `-I`.
-    pub(crate) overridden_by: HashSet<PathBuf>,
     /// `CUDAFLAGS`.
     pub(crate) flags: Vec<String>,
     pub(crate) archs: Archs,
@@ -67,8 +68,9 @@ pub(crate) struct CudaToolset {
 }
 
 impl Toolset {
-    pub(crate) fn search_order(&self, linked: &[&Found]) -> SearchOrder {
-        SearchOrder::of(linked, &self.library_folders, self.host.platform)
+    /// `foreign` has the folders that the link searches besides those of the dependencies.
+    pub(crate) fn search_order(&self, linked: &[&Found], foreign: &[PathBuf]) -> SearchOrder {
+        SearchOrder::of(linked, (&self.library_folders, foreign), self.host.platform)
     }
 
     pub(crate) fn gather(
@@ -86,6 +88,8 @@ impl Toolset {
         Ok(Self {
             host: HostTools::new(host, &tools.environment, |program| tools.command(program)),
             library_folders: tools.folders()?.system_libraries(),
+            library_path: tools.folders()?.listed("LIBRARY_PATH"),
+            include_path: tools.folders()?.listed("CPATH"),
             c_flags: tools.flags_in(&["CPPFLAGS", "CFLAGS"])?,
             cxx_flags: tools.flags_in(&["CPPFLAGS", "CXXFLAGS"])?,
             link_flags: tools.flags_in(&["LDFLAGS"])?,
@@ -144,7 +148,6 @@ impl CudaToolset {
                 .transpose()?,
             dialect: clang.as_ref().map_or(host.dialect(), |_| Dialect::Clang),
             includes: toolkit.includes(),
-            overridden_by: overriding(toolkit.include(), targets, tools.project.layout.root()),
             flags: tools.flags_in(&["CUDAFLAGS"])?,
             archs: resolve(&list, offset)?,
             embed_archs: HashMap::new(),
@@ -179,24 +182,6 @@ fn cuda_clang<'a>(tools: &'a Tools<'_>, allow_unsupported: bool) -> Result<&'a C
     }
     tools.provide_curand_header()?;
     Ok(clang)
-}
-
-/// The system folders of dependencies that have an entry of the same name as one in `toolkit`.
-fn overriding(toolkit: &Path, targets: &Targets, root: &Path) -> HashSet<PathBuf> {
-    let foreign = targets.all.iter().filter(|target| target.owner.is_some());
-    let folders = foreign.flat_map(|target| &target.settings.public_include);
-    let found = targets.dependencies(targets.iter().map(|(id, _)| id));
-    let found = found.filter(|found| !found.is_from_toolkit());
-    let flags = found.flat_map(|found| &found.compile_flags);
-    let named = flags.filter_map(|flag| flag.strip_prefix("-isystem").map(PathBuf::from));
-    let has_copy = |folder: &PathBuf| {
-        let mut links = targets.links.iter();
-        let linked =
-            links.find_map(|(link, real)| Some(real.join(folder.strip_prefix(link).ok()?)));
-        let entries = std::fs::read_dir(linked.unwrap_or_else(|| root.join(folder)));
-        (entries.into_iter().flatten().flatten()).any(|it| toolkit.join(it.file_name()).exists())
-    };
-    folders.cloned().chain(named).filter(has_copy).collect()
 }
 
 fn generators(tools: &Tools<'_>, targets: &Targets) -> HashMap<String, PathBuf> {

@@ -277,8 +277,9 @@ impl Machine for Tools<'_> {
     }
 
     fn find(&self, search: &Search) -> Result<Option<Found>, Mistake> {
-        let found = self.find_installed(search);
-        if let Ok(Some(found)) = &found {
+        let mut found = self.find_installed(search);
+        if let Ok(Some(found)) = &mut found {
+            found.header.clone_from(&search.header);
             (self.project).note_for_watch(|inputs| inputs.files.extend(found.read_from.clone()));
         }
         match found {

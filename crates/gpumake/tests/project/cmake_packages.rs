@@ -300,6 +300,33 @@ fn each_language_gets_its_own_macros() {
 }
 
 #[test]
+fn each_type_of_target_gets_its_own_flags() {
+    let libraries = ["static", "shared", "object"].map(|kind| {
+        format!("[[library]]\nname = '{kind}'\nkind = '{kind}'\nsources = ['l.c']\nuses = ['p']\n")
+    });
+    let main = "#include <stdio.h>\nint STATIC_LIBRARY(void), SHARED_LIBRARY(void), OBJECT_LIBRARY(void);\n\
+        int main(void) { printf(\"%d%d%d%d\", IS_PROGRAM, STATIC_LIBRARY(), SHARED_LIBRARY(), OBJECT_LIBRARY()); }";
+    let sandbox = using_p(&libraries.concat(), ("main.c", main));
+    sandbox.replace(
+        "gpumake.toml",
+        "['main.c']\nuses = [",
+        "['main.c']\nuses = ['static', 'shared', 'object', ",
+    );
+    sandbox.write("l.c", "int TYPE(void) { return IS_PROGRAM; }");
+    write_p(
+        &sandbox,
+        "../prefix",
+        "INTERFACE_COMPILE_DEFINITIONS \"TYPE=$<TARGET_PROPERTY:TYPE>;IS_PROGRAM=$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>\" \
+         INTERFACE_LINK_OPTIONS LINKER:-rpath,/$<TARGET_PROPERTY:TYPE>",
+    );
+    assert_eq!(sandbox.ok("run").stdout, "1000");
+    assert_has(
+        &sandbox.dynamic_section("gpumake-out/release/lib/libshared.so"),
+        "[/SHARED_LIBRARY]",
+    );
+}
+
+#[test]
 fn cuda_is_enabled_for_a_package_exactly_if_the_build_has_cuda_sources() {
     let sandbox = using_p("[cuda]\narchs = '80-real,90'", ("src/main.c", PRINT_VALUE));
     sandbox.write(

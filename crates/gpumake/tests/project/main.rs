@@ -32,6 +32,7 @@ mod link_inputs;
 mod mingw;
 mod mistakes;
 mod msvc;
+mod other_copies;
 mod program_files;
 mod projects;
 mod python_modules;

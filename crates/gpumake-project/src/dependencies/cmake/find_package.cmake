@@ -1,4 +1,4 @@
-# Links a program against a package, so that CMake works out its flags. All input is in variables.
+# Links each type of target against a package, so that CMake works out its flags. All input is in variables.
 cmake_minimum_required(VERSION 3.21...3.31)
 project(probe LANGUAGES C CXX ${PROBE_LANGUAGES})
 
@@ -35,19 +35,32 @@ foreach(target IN LISTS PROBE_TARGETS)
   endif()
 endforeach()
 
-# The program's commands must have no flags but the package's.
-foreach(flags CMAKE_C_FLAGS CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS)
+# The targets' commands must have no flags but the package's.
+foreach(flags CMAKE_C_FLAGS CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS CMAKE_MODULE_LINKER_FLAGS CMAKE_SHARED_LINKER_FLAGS)
   set(${flags} "")
   set(${flags}_RELEASE "")
 endforeach()
+foreach(flags C_COMPILE_OPTIONS_PIC CXX_COMPILE_OPTIONS_PIC SHARED_LIBRARY_CREATE_CXX_FLAGS SHARED_MODULE_CREATE_CXX_FLAGS)
+  set(CMAKE_${flags} "")
+endforeach()
 set(CMAKE_MSVC_RUNTIME_LIBRARY "")
 
-# CUDA may not be enabled, so a second program's C++ source stands for a CUDA source. In the properties
+# CMake gives no run path for a folder that the linker searches, even if only a variable has added it.
+string(REGEX MATCHALL "/[^: ]+" added "$ENV{LIBRARY_PATH} $ENV{LDFLAGS}")
+foreach(folder IN LISTS added)
+  get_filename_component(folder "${folder}" ABSOLUTE)
+  if(NOT folder IN_LIST PROBE_SYSTEM_LIBRARY_PATH)
+    list(REMOVE_ITEM CMAKE_C_IMPLICIT_LINK_DIRECTORIES "${folder}")
+    list(REMOVE_ITEM CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES "${folder}")
+  endif()
+endforeach()
+
+# CUDA may not be enabled, so a second target's C++ source stands for a CUDA source. In the properties
 # for compiles, each question about the language is rewritten to give it that answer.
 if(NOT CMAKE_CUDA_COMPILER_LOADED)
   list(POP_FRONT PROBE_CUDA_COMPILER CMAKE_CUDA_COMPILER_ID CMAKE_CUDA_COMPILER_VERSION)
 endif()
-set(is_cuda "$<STREQUAL:$<TARGET_PROPERTY:NAME>,cuda_probe>")
+set(is_cuda "$<BOOL:$<TARGET_PROPERTY:STANDS_FOR_CUDA>>")
 set(language "$<IF:${is_cuda},CUDA,$<COMPILE_LANGUAGE>>")
 foreach(target IN LISTS imported)
   foreach(property COMPILE_DEFINITIONS COMPILE_FEATURES COMPILE_OPTIONS INCLUDE_DIRECTORIES)
@@ -65,9 +78,16 @@ foreach(target IN LISTS imported)
 endforeach()
 
 file(TOUCH probe.c probe.cpp)
-foreach(program probe cuda_probe)
-  add_executable(${program} probe.c probe.cpp)
-  target_link_libraries(${program} PRIVATE ${PROBE_TARGETS})
-  # CMake raises these to the standards that the package needs.
-  set_target_properties(${program} PROPERTIES C_STANDARD 90 CXX_STANDARD 98 LINK_DEPENDS_NO_SHARED ON)
+foreach(type EXECUTABLE STATIC SHARED MODULE OBJECT)
+  foreach(probe probe_${type} cuda_probe_${type})
+    if(type STREQUAL EXECUTABLE)
+      add_executable(${probe} probe.c probe.cpp)
+    else()
+      add_library(${probe} ${type} probe.c probe.cpp)
+    endif()
+    target_link_libraries(${probe} PRIVATE ${PROBE_TARGETS})
+    # CMake raises these to the standards that the package needs.
+    set_target_properties(${probe} PROPERTIES C_STANDARD 90 CXX_STANDARD 98 LINK_DEPENDS_NO_SHARED ON DEFINE_SYMBOL "")
+  endforeach()
+  set_property(TARGET cuda_probe_${type} PROPERTY STANDS_FOR_CUDA ON)
 endforeach()

@@ -11,7 +11,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Cache, Command, Key};
-use gpumake_toolchain::Language;
 
 use super::stamp::{with_stamp, with_variables};
 use super::{CmakePackage, Folders, Found, pkg_config};
@@ -64,11 +63,9 @@ impl Cmake<'_> {
                 Err(Mistake::unlocated(message)
                     .hint("declare it with `path` and `sources` instead"))
             }
-            Answer::Flags(flags) => Ok(Some(Found {
-                minimum_standard: flags.cxx.minimum_standard,
-                other_languages: vec![(Language::C, flags.c), (Language::Cuda, flags.cuda)],
+            Answer::Flags(found) => Ok(Some(Found {
                 read_from: reply.inputs,
-                ..Found::told(flags.cxx.flags, flags.link)
+                ..*found
             })),
         }
     }

@@ -7,10 +7,19 @@ use gpumake_toolchain::Language;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::dependencies::found::LanguageFlags;
+use crate::dependencies::{Found, LanguageFlags, TargetType};
 use crate::standard::Standard;
 
 const API: &str = ".cmake/api/v1";
+
+/// The names that `find_package.cmake` gives the types. The first stands for all that are like it.
+const TYPES: [(TargetType, &str); 5] = [
+    (TargetType::Program, "EXECUTABLE"),
+    (TargetType::Static, "STATIC"),
+    (TargetType::Shared, "SHARED"),
+    (TargetType::Module, "MODULE"),
+    (TargetType::Object, "OBJECT"),
+];
 
 /// The result of one search.
 pub(super) struct Reply {
@@ -25,14 +34,7 @@ pub(super) enum Answer {
     NoTarget(Vec<String>),
     /// The package has its users compile this file.
     Source(PathBuf),
-    Flags(Flags),
-}
-
-pub(super) struct Flags {
-    pub(super) c: LanguageFlags,
-    pub(super) cxx: LanguageFlags,
-    pub(super) cuda: LanguageFlags,
-    pub(super) link: Vec<String>,
+    Flags(Box<Found>),
 }
 
 #[derive(Deserialize)]
@@ -52,9 +54,10 @@ struct Input {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Program {
+struct Probe {
     compile_groups: Vec<CompileGroup>,
-    link: Link,
+    /// Static and object libraries have none.
+    link: Option<Link>,
     sources: Vec<SourceFile>,
 }
 
@@ -115,52 +118,88 @@ impl Reply {
         let files = files.into_iter().flat_map(|files| files.inputs);
         let files = files.filter(|it| it.is_external && !it.is_cmakes_own);
         let inputs = files.map(|it| it.path).collect();
-        let imported = fs_err::read_to_string(build.join("imported.txt"));
-        let programs = object(build, "target-probe-")?.zip(object(build, "target-cuda_probe-")?);
-        let answer = match (programs, imported) {
-            (Some((program, cuda)), _) => Answer::of(&program, &cuda),
-            (None, Ok(names)) => Answer::NoTarget(names.lines().map(str::to_owned).collect()),
-            (None, Err(_)) => Answer::NoPackage,
+        let mut probes = Vec::new();
+        for (kind, name) in TYPES {
+            let probe = |prefix| object::<Probe>(build, &format!("target-{prefix}_{name}-"));
+            probes.extend(
+                probe("probe")?
+                    .zip(probe("cuda_probe")?)
+                    .map(|pair| (kind, pair)),
+            );
+        }
+        let mut sources = probes
+            .iter()
+            .flat_map(|(_, (probe, _))| probe.foreign_files());
+        let source = sources.find(|it| Language::of_object_source(it).is_some());
+        let answer = match (source, probes.split_first()) {
+            (Some(source), _) => Answer::Source(source.clone()),
+            (None, Some(((_, (program, cuda)), others))) => {
+                let mut found = program.found(cuda, program);
+                let others = others
+                    .iter()
+                    .map(|(kind, (probe, cuda))| (*kind, probe.found(cuda, program)));
+                found.other_types = others.filter(|(_, other)| *other != found).collect();
+                Answer::Flags(found.into())
+            }
+            (None, None) => match fs_err::read_to_string(build.join("imported.txt")) {
+                Ok(names) => Answer::NoTarget(names.lines().map(str::to_owned).collect()),
+                Err(_) => Answer::NoPackage,
+            },
         };
         Ok(Self { answer, inputs })
     }
 }
 
 impl Answer {
-    fn of(program: &Program, cuda: &Program) -> Self {
-        let is_own = |file: &&PathBuf| file.with_extension("") == Path::new("probe");
-        let files = (program.sources.iter().map(|it| &it.path)).filter(|it| !is_own(it));
-        if let Some(source) = files
-            .clone()
-            .find(|it| Language::of_object_source(it).is_some())
-        {
-            return Self::Source(source.clone());
-        }
-        let is_object =
-            |file: &&PathBuf| file.extension().is_some_and(|it| it == "o" || it == "obj");
-        let objects = files.filter(is_object).map(|it| it.display().to_string());
-        Self::Flags(Flags {
-            c: program.flags(Language::C),
-            cxx: program.flags(Language::Cxx),
-            cuda: cuda.flags(Language::Cuda),
-            link: objects
-                .chain(words(&program.link.command_fragments))
-                .collect(),
-        })
-    }
-
     /// The first flag that has `part` in it.
     pub(super) fn flag_with(&self, part: &str) -> Option<&String> {
-        let Self::Flags(Flags { c, cxx, cuda, link }) = self else {
+        let Self::Flags(found) = self else {
             return None;
         };
-        let all = [&c.flags, &cxx.flags, &cuda.flags, &cuda.cuda_options, link];
-        all.into_iter().flatten().find(|flag| flag.contains(part))
+        let types = std::iter::once(&**found).chain(found.other_types.iter().map(|(_, it)| it));
+        let mut flags = types.flat_map(|found| {
+            let others = found
+                .other_languages
+                .iter()
+                .flat_map(|(_, it)| [&it.flags, &it.cuda_options]);
+            others
+                .chain([&found.compile_flags, &found.link_flags])
+                .flatten()
+        });
+        flags.find(|flag| flag.contains(part))
     }
 }
 
-impl Program {
-    /// For CUDA, this must be the program whose C++ source stands for that language.
+impl Probe {
+    /// The sources and objects that the package has added to it.
+    fn foreign_files(&self) -> impl Iterator<Item = &PathBuf> {
+        let files = self.sources.iter().map(|it| &it.path);
+        files.filter(|file| file.with_extension("") != Path::new("probe"))
+    }
+
+    /// `cuda` is the probe of the same type that stands for CUDA. One that is not linked takes the
+    /// link of `program`.
+    fn found(&self, cuda: &Self, program: &Self) -> Found {
+        let is_object =
+            |file: &&PathBuf| file.extension().is_some_and(|it| it == "o" || it == "obj");
+        let objects = self
+            .foreign_files()
+            .filter(is_object)
+            .map(|it| it.display().to_string());
+        let link = self.link.iter().chain(&program.link).take(1);
+        let link = objects.chain(link.flat_map(|it| words(&it.command_fragments)));
+        let cxx = self.flags(Language::Cxx);
+        Found {
+            minimum_standard: cxx.minimum_standard,
+            other_languages: vec![
+                (Language::C, self.flags(Language::C)),
+                (Language::Cuda, cuda.flags(Language::Cuda)),
+            ],
+            ..Found::told(cxx.flags, link.collect())
+        }
+    }
+
+    /// For CUDA, this must be the probe whose C++ source stands for that language.
     fn flags(&self, language: Language) -> LanguageFlags {
         let name = if language == Language::C { "C" } else { "CXX" };
         let group = (self.compile_groups.iter()).find(|it| it.language == name);
