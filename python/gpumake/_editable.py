@@ -8,6 +8,19 @@ import os
 import sys
 from importlib.machinery import FileFinder, ModuleSpec
 
+BUILD = """
+import sys
+sys.path[:] = filter(None, sys.path)
+import json, pathlib
+sys.path[:], root, flags = json.load(sys.stdin)
+from gpumake import _errors, _program
+try:
+    print(json.dumps(_program.build(pathlib.Path(root), flags).modules))
+except (_errors.BuildError, OSError) as error:
+    print(error)
+    sys.exit(1)
+"""
+
 
 def members(package: str, modules: list[str]) -> list[str]:
     parts = (module.rpartition(".") for module in modules)
@@ -32,14 +45,23 @@ class BuildingFinder:
         return [(prefix + name, False) for name in members("", self.modules)]
 
     def build(self) -> dict[str, str]:
-        from pathlib import Path
+        """Uses another process. The back end's imports load libraries such as the system's zlib,
+        which a module would then get in place of its own."""
+        import json
+        import subprocess
 
-        from gpumake import _errors, _program
-
-        try:
-            return _program.build(Path(self.root), self.flags).modules
-        except (_errors.BuildError, OSError) as error:
-            raise ImportError(str(error)) from None
+        request = json.dumps([list(map(str, sys.path)), self.root, self.flags]).encode()
+        answer = subprocess.run(
+            [sys.executable, "-c", BUILD],
+            input=request,
+            stdout=subprocess.PIPE,
+            check=False,
+        )
+        if answer.returncode:
+            reason = answer.stdout.decode(errors="replace").strip()
+            raise ImportError(reason or f"gpumake cannot build the modules of {self.root}")
+        # A sitecustomize may print before the answer.
+        return dict(json.loads(answer.stdout.splitlines()[-1]))
 
 
 class NamespaceFinder:

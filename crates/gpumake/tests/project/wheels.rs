@@ -381,6 +381,12 @@ fn an_editable_install_follows_edits_to_python_and_to_c() {
         ("1\n", "")
     );
 
+    // A library that the rebuild had loaded would serve the module in place of its own copy.
+    let libraries = "names = lambda: {it.split('/')[-1] for it in open('/proc/self/maps') if '/lib' in it}\n\
+        before = names()\nimport ops\n\
+        print([it for it in names() - before if it.startswith('lib') and 'demo' not in it])";
+    assert_eq!(sandbox.python(0, libraries).stdout, "[]\n");
+
     sandbox.replace("src/ops/__init__.py", "print(VALUE)", "print(-VALUE)");
     sandbox.write("value.c", "int value(void) { return 2; }");
     assert_eq!(show(0).stdout, "-2\n");
