@@ -33,6 +33,9 @@ const ARITHMETIC: [&str; 11] = [
     "-funsafe-math-optimizations",
 ];
 
+/// The starts of the flags for optimisation and debug information, which nvcc also keeps from it.
+const LEVELS: [&str; 2] = ["-O", "-g"];
+
 /// clang's arguments for a flag that is meant for the host's compiler.
 pub(crate) fn host_flag(flag: &str) -> impl Iterator<Item = String> {
     let is_arithmetic = ARITHMETIC.iter().any(|start| flag.starts_with(start));
@@ -78,7 +81,7 @@ enum Rule {
 const USE_NVCC: &str = "put the flag under if = \"cuda-compiler == 'nvcc'\"";
 
 #[rustfmt::skip]
-const RULES: [(&[&str], Rule); 24] = [
+const RULES: [(&[&str], Rule); 26] = [
     (&["-use_fast_math", "--use_fast_math"], Rule::Becomes(FAST_MATH)),
     (&["-lineinfo", "--generate-line-info"], Rule::Becomes(LINE_INFO)),
     (&["-G", "--device-debug"], Rule::Becomes(DEVICE_DEBUG)),
@@ -94,6 +97,8 @@ const RULES: [(&[&str], Rule); 24] = [
     (&["-Xptxas", "--ptxas-options"], Rule::Each(Member::Options, &["-Xcuda-ptxas"], "")),
     (&["-Xfatbin", "--fatbin-options"], Rule::Each(Member::Options, &["-Xcuda-fatbinary"], "")),
     (&["-Xcompiler", "--compiler-options"], Rule::Each(Member::Options, &[], "")),
+    (&["-g", "--debug"], Rule::Becomes(&["-Xarch_host", "-g"])),
+    (&["-O", "--optimize"], Rule::Each(Member::Options, &[], "-O")),
     (&["-D", "--define-macro"], Rule::Each(Member::Macro, &[], "-D")),
     (&["-U", "--undefine-macro"], Rule::Each(Member::Macro, &[], "-U")),
     (&["-I", "--include-path"], Rule::Each(Member::Path, &[], "-I")),
@@ -143,6 +148,10 @@ pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
                 {
                     let member = format!("{start}{member}");
                     match before.is_empty() {
+                        // These come after gpumake's own levels for device code, and would undo them.
+                        true if LEVELS.iter().any(|level| member.starts_with(level)) => {
+                            args.extend(["-Xarch_host".to_owned(), member]);
+                        }
                         true => args.extend(host_flag(&member)),
                         false => args.extend(owned(before).chain([member])),
                     }
@@ -163,7 +172,7 @@ pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
 
 fn name_and_value(flag: &str) -> (&str, Option<&str>) {
     let parts = match flag.split_at_checked(2) {
-        Some((name @ ("-D" | "-U" | "-I"), rest)) if !rest.is_empty() => {
+        Some((name @ ("-D" | "-U" | "-I" | "-O"), rest)) if !rest.is_empty() => {
             Some((name, rest.strip_prefix('=').unwrap_or(rest)))
         }
         _ => flag.split_once('='),

@@ -61,6 +61,28 @@ fn device_arithmetic_is_exact_whatever_the_hosts_flags_are() {
 }
 
 #[test]
+fn nvccs_levels_for_the_host_leave_device_code_alone() {
+    let sandbox = clang_project("");
+    let source = "#if defined __CUDA_ARCH__ && defined __OPTIMIZE__ != DEVICE\n#error device\n\
+        #elif !defined __CUDA_ARCH__ && defined __OPTIMIZE__ != HOST\n#error host\n#endif\n\
+        __global__ void k(int* x) { *x = 1; }";
+    sandbox.write("kernel.cu", source);
+    for (flags, host, device) in [
+        ("'-Xcompiler=-O0,-g'", 0, 1),
+        ("'-O0', '-g'", 0, 1),
+        ("'-G', '-O', '2'", 1, 0),
+    ] {
+        sandbox.manifest(&format!(
+            "cuda = {{ compiler = 'clang', archs = '80' }}\n[[library]]\nname = 'k'\nsources = ['kernel.cu']\n\
+             cuda-flags = [{flags}]\ndefines = ['HOST={host}', 'DEVICE={device}']"
+        ));
+        sandbox.ok("build");
+        let ptx = sandbox.output("cuobjdump", &["-ptx", "gpumake-out/release/lib/libk.a"]);
+        assert_eq!(ptx.contains(".target sm_80, debug"), device == 0, "{flags}");
+    }
+}
+
+#[test]
 fn lists_in_nvccs_flags_mean_what_they_do_to_nvcc() {
     let sandbox = clang_project(
         r#"cuda.archs = '80'
