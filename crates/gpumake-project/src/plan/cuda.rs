@@ -13,7 +13,7 @@ use super::planner::Planner;
 use super::step::{BuildStepId, Compiler, Tool, ToolCall, Work};
 use crate::dependencies::archives;
 use crate::manifest::Mistake;
-use crate::target::{Flags, TargetId};
+use crate::target::{Flags, Kind, TargetId};
 
 impl Planner<'_> {
     /// nvcc for a source with these `flags`. `mode` adds what it makes, and for which
@@ -70,9 +70,14 @@ impl Planner<'_> {
         let lto_nvcc = cuda.lto_nvcc.as_deref().filter(|_| is_lto);
         let folder = self.inputs.layout.objects(&self.inputs.targets[id].name);
         let output = folder.join(self.platform.object("+device-link"));
-        let mut inputs = self.outputs(&steps);
-        inputs.extend(self.dependency_archives(id));
-        let link = nvcc.device_link(&archs, lto_nvcc, &inputs, &output);
+        let (mut inputs, archives) = (self.outputs(&steps), self.dependency_archives(id));
+        // With the host's objects as inputs, each edit to one would run this link again.
+        let is_whole_program = matches!(self.inputs.targets[id].kind, Kind::Program)
+            && archives.is_empty()
+            && self.links_only(id, &objects);
+        inputs.extend(archives);
+        let link = (nvcc.device_link(&archs, lto_nvcc, &inputs, &output))
+            .args((!is_whole_program).then_some(Nvcc::KEEP_UNREFERENCED));
         let (tool, link) = match self.inputs.targets.python {
             Some(_) => (Tool::PathlessDeviceLink, link.arg("--no-compress")),
             None => (Tool::DeviceLink, link),

@@ -37,6 +37,10 @@ pub struct Nvcc {
 }
 
 impl Nvcc {
+    /// For a device link that does not get all the host code. nvlink would otherwise remove each kernel
+    /// and variable that none of its objects refers to.
+    pub const KEEP_UNREFERENCED: &str = "-Xnvlink=--ignore-host-info";
+
     /// `command` gives a program the folder and the variables that it runs with.
     pub fn new(toolkit: &Toolkit, host: &HostCompiler, command: impl Fn(&Path) -> Command) -> Self {
         Self {

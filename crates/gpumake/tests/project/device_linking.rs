@@ -166,3 +166,37 @@ fn the_driver_links_without_one_and_its_stub_is_on_no_run_path(cuda: Cuda) {
 }
 
 on_toolkits!(the_driver_links_without_one_and_its_stub_is_on_no_run_path, quick: [V13_0], full: [V12_6]);
+
+#[test]
+fn a_kernel_that_only_host_sources_launch_is_kept() {
+    let manifest = r#"
+        cuda = { archs = "80-real", relocatable-device-code = true }
+        library = [
+            { name = "archive", sources = ["k.cu"] },
+            { name = "shared", kind = "shared", sources = ["k.cu"] },
+        ]
+        executable = [
+            { name = "direct", sources = ["k.cu", "main.cpp"] },
+            { name = "through", sources = ["main.cpp"], uses = ["archive", "cudart"] },
+            { name = "alone", sources = ["k.cu", "main.cu"] },
+        ]
+    "#;
+    let kernels = "__global__ void from_cuda(int* x) { *x = 1; }\n__global__ void from_host(int* x) { *x = 2; }\n\
+        void launch() { from_cuda<<<1, 1>>>(nullptr); }";
+    let main = "#include <cuda_runtime.h>\nvoid from_host(int*), launch();\n\
+        int main() { launch(); return cudaLaunchKernel((void*)from_host, 1, 1, nullptr, 0, nullptr); }";
+    let files = [
+        ("k.cu", kernels),
+        ("main.cpp", main),
+        ("main.cu", "int main() {}"),
+    ];
+    let sandbox = project(manifest, &files);
+    sandbox.ok("build");
+    let has_kernel = |file: &str| {
+        let file = format!("gpumake-out/release/{file}");
+        (sandbox.output("cuobjdump", &["-sass", &file])).contains("Function : _Z9from_hostPi")
+    };
+    // As with nvcc, it goes where no code can launch it.
+    let kept = ["bin/direct", "bin/through", "lib/libshared.so", "bin/alone"].map(has_kernel);
+    assert_eq!(kept, [true, true, true, false]);
+}
