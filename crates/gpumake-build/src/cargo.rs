@@ -183,7 +183,8 @@ fn is_written(path: &Path, out: &Path) -> bool {
     path.starts_with(out) || path.is_dir() && holds_output()
 }
 
-/// Lets `CXX_<target>`, `TARGET_CXX` and `HOST_CXX` override `CXX`, as they do for the `cc` crate.
+/// Lets `CXX_<target>`, `TARGET_CXX` and `HOST_CXX` override `CXX`, and such forms of `CXXFLAGS` add to it,
+/// as they do for the `cc` crate.
 fn for_target<'e>(
     mut environment: Environment<'e>,
     target: &str,
@@ -196,9 +197,16 @@ fn for_target<'e>(
             format!("{name}_{}", target.replace('-', "_")),
             format!("{side}_{name}"),
         ];
-        if let Some(value) = variants.iter().find_map(|variant| environment.get(variant)) {
-            environment = environment.with(name, value);
+        let mut values = Vec::from_iter(variants.iter().filter_map(|it| environment.get(it)));
+        if values.is_empty() {
+            continue;
         }
+        match name.ends_with("FLAGS") {
+            true => values.extend(environment.get(name)),
+            false => values.truncate(1),
+        }
+        values.reverse();
+        environment = environment.with(name, values.join(" ".as_ref()));
     }
     environment
 }

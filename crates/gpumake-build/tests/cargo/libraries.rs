@@ -122,3 +122,24 @@ fn a_library_outside_the_toolkit_gives_its_header_and_its_file() {
         "7"
     );
 }
+
+#[test]
+fn flags_for_the_target_add_to_the_plain_ones() {
+    let package = Package::new(
+        "added",
+        WHEELS,
+        r#"Build::new().file("value.cpp").library("value")"#,
+    );
+    package.write(
+        "value.cpp",
+        "extern \"C\" int value() { return PLAIN + LAST; }",
+    );
+    package.write(
+        "src/main.rs",
+        r#"unsafe extern "C" { safe fn value() -> i32; } fn main() { print!("{}", value()); }"#,
+    );
+    let mut run = package.cargo(&["run"]);
+    run.env("CXXFLAGS", "-DPLAIN=10 -DLAST=1")
+        .env("HOST_CXXFLAGS", "-ULAST -DLAST=2");
+    assert_eq!(succeeds(&mut run).out.trim(), "12");
+}
