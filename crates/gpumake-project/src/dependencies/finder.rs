@@ -54,7 +54,7 @@ impl<'a> Finder<'a> {
             return Ok(None);
         }
         let tool = PkgConfig::new(self.cache, folders, &own, self.root)?;
-        first(tool.as_ref(), modules)
+        first(tool.as_ref(), modules, folders)
     }
 
     fn module_anywhere(&self, search: &Search, folders: &Folders<'_>) -> io::Result<Option<Found>> {
@@ -68,15 +68,16 @@ impl<'a> Finder<'a> {
                 self.pkg_config.get_or_init(|| tool)
             }
         };
-        first(tool.as_ref(), &search.modules)
+        first(tool.as_ref(), &search.modules, folders)
     }
 }
 
 fn first<'m>(
     tool: Option<&PkgConfig<'_>>,
     modules: impl IntoIterator<Item = &'m String>,
+    folders: &Folders<'_>,
 ) -> io::Result<Option<Found>> {
     let mut modules = modules.into_iter();
     let found = modules.find_map(|module| tool?.find(module).transpose());
-    found.transpose()
+    Ok(found.transpose()?.map(|it| folders.with_run_paths(it)))
 }

@@ -59,6 +59,23 @@ impl Folders<'_> {
         self.sysroot.is_none() && self.host.is_native()
     }
 
+    /// `found` with a run path for each folder that it is linked from, unless that holds stubs or the
+    /// loader always searches it.
+    pub(super) fn with_run_paths(&self, mut found: Found) -> Found {
+        let system = self.system_libraries();
+        let is_needed = |folder: &&Path| {
+            let is_known = |known: &PathBuf| known == folder;
+            self.is_native()
+                && folder.is_absolute()
+                && !folder.ends_with("stubs")
+                && !found.run_paths.iter().any(is_known)
+                && (folder.starts_with("/usr/local") || !system.iter().any(is_known))
+        };
+        let needed = Vec::from_iter(found.linked_folders().filter(is_needed).map(Path::to_owned));
+        found.run_paths.extend(needed);
+        found
+    }
+
     /// The folders in which the target platform keeps its pkg-config files.
     pub(super) fn pkg_config_folders(&self) -> Vec<PathBuf> {
         if self.host.platform() != Platform::Linux {

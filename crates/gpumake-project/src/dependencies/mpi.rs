@@ -53,7 +53,9 @@ pub(crate) fn find_mpi(
     let compile = with(&["-I", "-D", "-pthread"]).into_iter().map(as_system);
     let compile = compile.chain(WITHOUT_CXX_BINDINGS.map(str::to_owned));
     let link = with(&["-L", "-l", "-Wl,", "-pthread", "/"]);
-    Ok(Some(Found::told(compile.collect(), link)))
+    Ok(Some(
+        folders.with_run_paths(Found::told(compile.collect(), link)),
+    ))
 }
 
 /// Spells `-Xlinker OPTION` as the one word `-Wl,OPTION`.

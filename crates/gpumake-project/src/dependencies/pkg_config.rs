@@ -28,7 +28,6 @@ pub(super) struct PkgConfig<'a> {
     context: Key,
     /// Every file on its search path.
     files: Vec<PathBuf>,
-    is_native: bool,
 }
 
 impl<'a> PkgConfig<'a> {
@@ -48,13 +47,11 @@ impl<'a> PkgConfig<'a> {
         let command = (SEARCH_PATHS.iter()).fold(command, |it, name| it.with_variable(name, ""));
         let context = with_stamp(Key::new("pkg-config-2"), &program);
         let context = with_variables(context, &command, is_read_by_pkg_config);
-        let is_native = folders.is_native();
         let mut tool = Self {
             cache,
             command,
             context,
             files: Vec::new(),
-            is_native,
         };
         tool.files = tool.list_files()?;
         for file in &tool.files {
@@ -71,14 +68,7 @@ impl<'a> PkgConfig<'a> {
         let not_text = first_not_text(compile_flags.iter().chain(&link_flags));
         let [compile_flags, link_flags] = [compile_flags, link_flags]
             .map(|flags| Vec::from_iter(flags.iter().map(|flag| flag.display().to_string())));
-        let folders = link_flags
-            .iter()
-            .filter_map(|flag| flag.strip_prefix("-L"))
-            .map(PathBuf::from);
-        let is_loadable =
-            |folder: &PathBuf| self.is_native && folder.is_absolute() && !folder.ends_with("stubs");
         Ok(Some(Found {
-            run_paths: folders.filter(is_loadable).collect(),
             compile_flags,
             link_flags,
             not_text,

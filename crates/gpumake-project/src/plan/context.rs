@@ -1,7 +1,7 @@
 //! What all of one target's sources are compiled with.
 //!
-//! Flags go from the general to the particular, so that later ones win: the built-in profile, the
-//! environment, the manifest's profile, the target, the source.
+//! Flags go from the general to the particular, so that later ones win: the built-in profile,
+//! dependencies, the environment, the manifest's profile, the target, the source.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -139,11 +139,11 @@ impl<'a> Planner<'a> {
         language: Language,
         flags: &Flags,
     ) -> CompileOptions {
-        let mut host_flags = (context.foreign_flags.borrow_mut().entry(language))
+        let mut inherited = (context.foreign_flags.borrow_mut().entry(language))
             .or_insert_with(|| self.foreign_flags(context, language))
             .clone();
-        host_flags.extend_from_slice(&context.kind_flags);
-        host_flags.extend(self.host_flags(language, flags, context.minimum_for(language)));
+        inherited.extend_from_slice(&context.kind_flags);
+        let host_flags = self.host_flags(language, inherited, flags, context.minimum_for(language));
         let defines = context.public_defines.iter().copied().chain(&flags.defines);
         CompileOptions {
             include: context.include.iter().cloned().collect(),
@@ -163,11 +163,12 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The profile's, the environment's and the manifest's flags for a host compiler. The language's
-    /// standard is at least `minimum`.
+    /// The built-in profile's flags for a host compiler, then `inherited`, the environment's and the
+    /// manifest's. The language's standard is at least `minimum`.
     pub(super) fn host_flags(
         &self,
         language: Language,
+        inherited: Vec<String>,
         flags: &Flags,
         minimum: Option<Standard>,
     ) -> Vec<String> {
@@ -185,6 +186,7 @@ impl<'a> Planner<'a> {
         all.extend(default_level.map(|level| dialect.optimization_flag(level)));
         all.extend((profile.debug_info).then(|| dialect.debug_info_flag().to_owned()));
         all.extend((!profile.assertions).then(|| "-DNDEBUG".to_owned()));
+        all.extend(inherited);
         all.extend(
             from_environment
                 .iter()

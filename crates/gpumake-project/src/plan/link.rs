@@ -254,7 +254,7 @@ impl<'a> Planner<'a> {
         };
         let libraries = (!shared.is_empty()).then(|| self.inputs.layout.libraries());
         let for_linker = |flag: &String| platform.link_argument(flag);
-        let compile_flags = self.host_flags(language, &self.flags_of(id), None);
+        let compile_flags = self.host_flags(language, Vec::new(), &self.flags_of(id), None);
         let mut command = (toolset.host.link(language, &compile_flags))
             .args(debug_flags)
             .args(run_path_flags(leading_paths))

@@ -300,6 +300,20 @@ fn each_language_gets_its_own_macros() {
 }
 
 #[test]
+fn a_packages_options_override_the_built_in_profile() {
+    let main = format!(
+        "#if defined NDEBUG || defined __OPTIMIZE__\n#define VALUE 0\n#else\n#define VALUE 1\n#endif\n{PRINT_VALUE}"
+    );
+    let sandbox = using_p("", ("main.c", &main));
+    write_p(
+        &sandbox,
+        "../prefix",
+        "INTERFACE_COMPILE_OPTIONS \"-UNDEBUG;-O0\"",
+    );
+    assert_eq!(sandbox.ok("run").stdout, "1");
+}
+
+#[test]
 fn each_type_of_target_gets_its_own_flags() {
     let libraries = ["static", "shared", "object"].map(|kind| {
         format!("[[library]]\nname = '{kind}'\nkind = '{kind}'\nsources = ['l.c']\nuses = ['p']\n")

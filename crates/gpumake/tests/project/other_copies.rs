@@ -192,3 +192,20 @@ fn the_environments_copy_of_a_toolkits_header_serves_every_language() {
     let printed = ends_with(0, sandbox.line("run").env("CPPFLAGS", "-Imine"));
     assert_eq!(printed.stdout, "2");
 }
+
+#[test]
+fn an_mpi_is_loaded_from_the_folder_that_its_wrapper_links_from() {
+    let sandbox = with_two_versions();
+    let new = sandbox.path("../new").display().to_string();
+    sandbox.write(
+        "../new/bin/mpicc",
+        format!("#!/bin/sh\necho gcc -I{new}/include -L{new}/lib -lw"),
+    );
+    sandbox.output("chmod", &["+x", "../new/bin/mpicc"]);
+    sandbox.manifest("executable = [{ name = 'app', sources = ['main.c'], uses = ['mpi'] }]");
+    let printed = ends_with(
+        0,
+        sandbox.line("run").env("MPICC", format!("{new}/bin/mpicc")),
+    );
+    assert_eq!(printed.stdout, "header 2, library 2");
+}
