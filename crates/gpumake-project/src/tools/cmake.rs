@@ -1,6 +1,5 @@
 //! Gives CMake the build's compilers, to look for a package with.
 
-use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Platform;
@@ -12,15 +11,6 @@ use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::{Cmake, CmakeCuda, CmakePackage, CudaLanguage, Found};
 use crate::machine::Machine;
 use crate::manifest::Mistake;
-
-/// Whether the build has CUDA sources. A package may ask that, but the sources are known only after
-/// the packages, so it is assumed and then checked.
-#[derive(Debug, Default)]
-pub(crate) struct CudaAssumption {
-    pub(crate) has_sources: Cell<bool>,
-    /// Whether a package's answer may depend on it.
-    pub(crate) is_used: Cell<bool>,
-}
 
 impl Tools<'_> {
     pub(super) fn find_package(

@@ -25,7 +25,6 @@ use crate::glob::Glob;
 use crate::machine::Machine;
 use crate::manifest::{ArchText, Located, Manifest, Mistake, Offset, Text};
 use crate::python::{Interpreter, Torch};
-use cmake::CudaAssumption;
 pub(crate) use toolkit::CURAND_HEADER;
 
 /// The tools that build one project.
@@ -63,6 +62,15 @@ pub(crate) enum Side {
     Target,
     /// This one, during a cross build.
     BuildMachine,
+}
+
+/// Whether the build has CUDA sources. A package may ask that, but the sources are known only after
+/// the packages, so it is assumed and then checked.
+#[derive(Debug, Default)]
+pub(crate) struct CudaAssumption {
+    pub(crate) has_sources: Cell<bool>,
+    /// Whether a package's answer may depend on it.
+    pub(crate) is_used: Cell<bool>,
 }
 
 /// The versions that the manifest asks for.

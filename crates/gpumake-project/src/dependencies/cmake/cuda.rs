@@ -9,7 +9,7 @@ use gpumake_toolchain::flags;
 use gpumake_toolchain::host::HostCompiler;
 use gpumake_toolchain::toolkit::Toolkit;
 
-use super::define;
+use super::variable::define;
 
 /// The build's toolkit, for packages that look for one.
 pub(crate) struct CmakeCuda<'a> {

@@ -5,6 +5,7 @@
 mod build_folder;
 mod cuda;
 mod reply;
+mod variable;
 
 use std::ffi::OsString;
 use std::io;
@@ -18,6 +19,7 @@ use crate::manifest::Mistake;
 use build_folder::BuildFolder;
 pub(crate) use cuda::{CmakeCuda, CudaLanguage};
 use reply::{Answer, Reply};
+use variable::define;
 
 const PROJECT: &str = include_str!("find_package.cmake");
 
@@ -136,12 +138,6 @@ impl Cmake<'_> {
             .chain(self.cuda.iter().flat_map(CmakeCuda::programs))
             .fold(key, with_stamp)
     }
-}
-
-/// The option that sets a variable to a list.
-fn define(name: &str, members: impl IntoIterator<Item = impl Into<OsString>>) -> OsString {
-    let list = Vec::from_iter(members.into_iter().map(Into::into)).join(";".as_ref());
-    [format!("-D{name}").into(), list].join("=".as_ref())
 }
 
 /// A compiler may read any variable. These are a shell's notes on itself, which change all the time.
