@@ -5,9 +5,8 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{CacheFolder, Digest, Lock, Scratch};
-use walkdir::WalkDir;
 
-use crate::{Error, Pin, Source, archive, download, git};
+use crate::{Error, Pin, Source, archive, download, git, inventory};
 
 /// The folder's name in the cache, with the version of its layout.
 const FOLDER: &str = "sources-v1";
@@ -28,9 +27,13 @@ impl Checkouts {
     }
 
     /// The folder with the files of `pin`, if they have been fetched from `source`.
-    pub fn folder(&self, source: &Source, pin: &Pin) -> Option<PathBuf> {
-        let is_checked = self.receipt(source, pin).exists();
-        Some(self.0.join(pin.as_str())).filter(|folder| is_checked && folder.is_dir())
+    pub fn folder(&self, source: &Source, pin: &Pin) -> Result<Option<PathBuf>, Error> {
+        let folder = self.0.join(pin.as_str());
+        if !self.receipt(source, pin).exists() || !folder.is_dir() || !inventory::exists(&folder) {
+            return Ok(None);
+        }
+        inventory::check(&folder)?;
+        Ok(Some(folder))
     }
 
     /// An empty file which shows that a source's address has given `pin`. Without that, a new address
@@ -50,7 +53,9 @@ impl Checkouts {
     ) -> Result<(Pin, PathBuf), Error> {
         fs_err::create_dir_all(&self.0)?;
         let _only_fetch = Lock::exclusive(&self.0.join(".fetching"), || ())?;
-        if let Some((pin, folder)) = pin.and_then(|pin| Some((pin, self.folder(source, pin)?))) {
+        if let Some(pin) = pin
+            && let Some(folder) = self.folder(source, pin)?
+        {
             return Ok((pin.clone(), folder));
         }
         // git keeps the address there, with any password. Only a killed fetch leaves a scratch folder.
@@ -74,25 +79,12 @@ impl Checkouts {
             }
         };
         let folder = self.0.join(pin.as_str());
-        if !folder.exists() {
-            protect(&top)?;
-            fs_err::rename(&top, &folder)?;
+        inventory::take(&top, &folder)?;
+        match folder.exists() {
+            true => inventory::check(&folder)?,
+            false => fs_err::rename(&top, &folder)?,
         }
         fs_err::File::create(self.receipt(source, &pin))?;
         Ok((pin, folder))
     }
-}
-
-/// Makes the files read-only. An editor opens them to show a definition, and a change saved there
-/// would reach every project that has the same pin.
-fn protect(folder: &Path) -> std::io::Result<()> {
-    for entry in WalkDir::new(folder) {
-        let entry = entry?;
-        if entry.file_type().is_file() {
-            let mut permissions = entry.metadata()?.permissions();
-            permissions.set_readonly(true);
-            fs_err::set_permissions(entry.path(), permissions)?;
-        }
-    }
-    Ok(())
 }

@@ -25,6 +25,11 @@ pub enum Error {
          hint: if you trust the archive as it is now, put its digest into `sha256`"
     )]
     WrongDigest { expected: String, found: String },
+    #[error(
+        "a file in {0} has changed since it was fetched\n\
+         hint: delete that folder to fetch it again; to keep the edit, move the folder and name it with `path`"
+    )]
+    Edited(PathBuf),
     #[error("its entry `{0}` leads out of the archive's folder")]
     Escape(PathBuf),
     #[error("it is not a zip or tar archive, or it is damaged")]

@@ -11,6 +11,7 @@ mod checkouts;
 mod download;
 mod error;
 mod git;
+mod inventory;
 mod lock_file;
 mod source;
 

@@ -79,8 +79,10 @@ impl<'a> Downloads<'a> {
             true => source.own_pin(),
             false => lock_file.pin(name, source),
         };
+        let unusable =
+            |error| Mistake::of_machine(format!("cannot use `{name}`: {error}")).at(name.offset);
         if let Some(pin) = &pin
-            && let Some(folder) = self.checkouts.folder(source, pin)
+            && let Some(folder) = self.checkouts.folder(source, pin).map_err(unusable)?
         {
             lock_file.set(name, source, pin);
             return Ok(Some(folder));

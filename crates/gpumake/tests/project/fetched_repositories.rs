@@ -245,3 +245,23 @@ fn another_checkout_reuses_whole_objects() {
         "compile k.cu (cached)",
     );
 }
+
+#[test]
+fn an_edit_to_a_fetched_file_stops_every_build_that_has_its_pin() {
+    let (sandbox, commit) = with_repository("branch = 'main'");
+    assert_eq!(sandbox.ok("run").stdout, "1");
+    let header = "gpumake-out/release/.external/lib/include/value.h";
+    // The same contents with other stamps, as after a copy of the cache.
+    sandbox.output("sed", &["-i", "s/absent//", header]);
+    assert_eq!(sandbox.ok("run").stdout, "1");
+
+    sandbox.output("sed", &["-i", "s/1/2/", header]);
+    for line in ["build", "fetch --update"] {
+        assert_has(
+            &sandbox.status(1, line).stderr,
+            &format!("{commit} has changed since it was fetched"),
+        );
+    }
+    sandbox.output("rm", &["-rf", &format!("../cache/sources-v1/{commit}")]);
+    assert_eq!(sandbox.ok("run").stdout, "1");
+}
