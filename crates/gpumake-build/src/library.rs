@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use gpumake_engine::{Digest, Output};
-use gpumake_toolchain::commands::{DeviceCode, HostTools, Nvcc, shorten_for_msvc};
+use gpumake_toolchain::commands::{DeviceCode, HostTools, shorten_for_msvc};
 use gpumake_toolchain::toolkit::{Library, LinkInputs, LinkKind, LinkRequest};
 use gpumake_toolchain::{Dialect, Language, embed, text};
 
@@ -91,8 +91,6 @@ fn objects(
         let archs = session.archs.for_device_link(targets);
         let output = folder.join(platform.object("device-link"));
         let link = nvcc.device_link(&archs, lto_nvcc.transpose()?.as_deref(), &objects, &output);
-        // Rust code may launch any kernel.
-        let link = link.arg(Nvcc::KEEP_UNREFERENCED);
         cargo::warn(session.run(&link, &output)?);
         objects.push(output);
     }

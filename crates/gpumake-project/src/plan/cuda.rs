@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
 use gpumake_toolchain::commands::{DeviceCode, Nvcc, Switches};
+use gpumake_toolchain::flags::link_options;
 use gpumake_toolchain::toolkit::Library;
 use gpumake_toolchain::{Dialect, Language};
 use indexmap::IndexSet;
@@ -13,7 +14,7 @@ use super::planner::Planner;
 use super::step::{BuildStepId, Compiler, Tool, ToolCall, Work};
 use crate::dependencies::archives;
 use crate::manifest::Mistake;
-use crate::target::{Flags, Kind, TargetId};
+use crate::target::{Flags, TargetId};
 
 impl Planner<'_> {
     /// nvcc for a source with these `flags`. `mode` adds what it makes, and for which
@@ -53,12 +54,13 @@ impl Planner<'_> {
         let objects = self.relocatable_objects(id, Language::Cuda);
         let is_lto = objects.iter().map(|object| object.device).max()? == DeviceCode::Lto;
         let steps = Vec::from_iter(objects.iter().map(|object| object.step));
-        let compiled = steps
+        let compilers = steps
             .iter()
-            .flat_map(|&step| match &self.plan.step(step).work {
-                Work::Compile { compiler, .. } => compiler.machine_code.as_slice(),
-                _ => &[],
+            .filter_map(|&step| match &self.plan.step(step).work {
+                Work::Compile { compiler, .. } => Some(compiler),
+                _ => None,
             });
+        let compiled = compilers.clone().flat_map(|it| &it.machine_code);
 
         let (cuda, switches) = (self.cuda(), self.flags_of(id).switches.for_nvcc());
         let nvcc = cuda.nvcc.with_switches(Switches {
@@ -70,14 +72,23 @@ impl Planner<'_> {
         let lto_nvcc = cuda.lto_nvcc.as_deref().filter(|_| is_lto);
         let folder = self.inputs.layout.objects(&self.inputs.targets[id].name);
         let output = folder.join(self.platform.object("+device-link"));
-        let (mut inputs, archives) = (self.outputs(&steps), self.dependency_archives(id));
-        // With the host's objects as inputs, each edit to one would run this link again.
-        let is_whole_program = matches!(self.inputs.targets[id].kind, Kind::Program)
-            && archives.is_empty()
-            && self.links_only(id, &objects);
-        inputs.extend(archives);
-        let link = (nvcc.device_link(&archs, lto_nvcc, &inputs, &output))
-            .args((!is_whole_program).then_some(Nvcc::KEEP_UNREFERENCED));
+        let mut inputs = self.outputs(&steps);
+        inputs.extend(self.dependency_archives(id));
+        let options =
+            IndexSet::<_>::from_iter(compilers.map(|it| link_options(&it.command.args, is_lto)));
+        let link =
+            (nvcc.device_link(&archs, lto_nvcc, &inputs, &output)).args(options.iter().flatten());
+        if is_lto && options.len() > 1 {
+            let (name, all) = (
+                &self.inputs.targets[id].name,
+                Vec::from_iter(options.iter().flatten().cloned()),
+            );
+            self.plan.warnings.extend([format!(
+                "with device-lto, all device code of `{name}` gets these options, which only some sources have: {}\n\
+                 hint: give all of its CUDA sources the same ones",
+                all.join(" ")
+            )]);
+        }
         let (tool, link) = match self.inputs.targets.python {
             Some(_) => (Tool::PathlessDeviceLink, link.arg("--no-compress")),
             None => (Tool::DeviceLink, link),

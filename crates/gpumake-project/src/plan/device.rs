@@ -99,10 +99,4 @@ impl<'a> Planner<'a> {
         let objects = linked_objects(id, self.inputs.targets, &self.plan).into_iter();
         (objects.filter(|it| it.language == language && it.device != DeviceCode::Whole)).collect()
     }
-
-    /// Whether a target is linked from no other objects than these.
-    pub(super) fn links_only(&self, id: TargetId, objects: &IndexSet<Object>) -> bool {
-        let mut all = linked_objects(id, self.inputs.targets, &self.plan).into_iter();
-        all.all(|object| objects.contains(&object))
-    }
 }

@@ -37,10 +37,6 @@ pub struct Nvcc {
 }
 
 impl Nvcc {
-    /// For a device link that does not get all the host code. nvlink would otherwise remove each kernel
-    /// and variable that none of its objects refers to.
-    pub const KEEP_UNREFERENCED: &str = "-Xnvlink=--ignore-host-info";
-
     /// `command` gives a program the folder and the variables that it runs with.
     pub fn new(toolkit: &Toolkit, host: &HostCompiler, command: impl Fn(&Path) -> Command) -> Self {
         Self {
@@ -124,7 +120,8 @@ impl Nvcc {
             .clone()
             .arg("-dlink")
             .args(position_independent);
-        link = link.args(archs.args());
+        // Host code outside these objects may launch a kernel, which nvlink would remove as unused.
+        link = link.args(archs.args()).arg("-Xnvlink=--ignore-host-info");
         if let Some(program) = lto_nvcc {
             link.program = program.to_owned();
             link = link.arg("-dlto");

@@ -7,6 +7,7 @@
 mod dropped;
 mod error;
 pub(crate) mod for_clang;
+mod for_device_link;
 mod quoting;
 mod reader;
 mod standard;
@@ -15,6 +16,7 @@ use serde::Serialize;
 
 use crate::Dialect;
 pub use error::FlagError;
+pub use for_device_link::link_options;
 use reader::{Flag, Meaning};
 
 /// The arguments for nvcc, and every flag that does not arrive as it was typed.

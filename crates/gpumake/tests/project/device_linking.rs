@@ -178,25 +178,50 @@ fn a_kernel_that_only_host_sources_launch_is_kept() {
         executable = [
             { name = "direct", sources = ["k.cu", "main.cpp"] },
             { name = "through", sources = ["main.cpp"], uses = ["archive", "cudart"] },
-            { name = "alone", sources = ["k.cu", "main.cu"] },
+            { name = "by_flag", sources = ["k.cu"], link-flags = ["main.o"] },
         ]
     "#;
     let kernels = "__global__ void from_cuda(int* x) { *x = 1; }\n__global__ void from_host(int* x) { *x = 2; }\n\
         void launch() { from_cuda<<<1, 1>>>(nullptr); }";
     let main = "#include <cuda_runtime.h>\nvoid from_host(int*), launch();\n\
         int main() { launch(); return cudaLaunchKernel((void*)from_host, 1, 1, nullptr, 0, nullptr); }";
-    let files = [
-        ("k.cu", kernels),
-        ("main.cpp", main),
-        ("main.cu", "int main() {}"),
-    ];
-    let sandbox = project(manifest, &files);
+    let sandbox = project(manifest, &[("k.cu", kernels), ("main.cpp", main)]);
+    sandbox.ok("nvcc -c main.cpp");
     sandbox.ok("build");
-    let has_kernel = |file: &str| {
+    for file in [
+        "bin/direct",
+        "bin/through",
+        "lib/libshared.so",
+        "bin/by_flag",
+    ] {
         let file = format!("gpumake-out/release/{file}");
-        (sandbox.output("cuobjdump", &["-sass", &file])).contains("Function : _Z9from_hostPi")
-    };
-    // As with nvcc, it goes where no code can launch it.
-    let kept = ["bin/direct", "bin/through", "lib/libshared.so", "bin/alone"].map(has_kernel);
-    assert_eq!(kept, [true, true, true, false]);
+        assert_has(
+            &sandbox.output("cuobjdump", &["-sass", &file]),
+            "Function : _Z9from_hostPi",
+        );
+    }
+}
+
+#[test]
+fn a_link_with_lto_gets_the_options_for_ptxas() {
+    let manifest = r#"
+        cuda = { archs = "80-real", device-lto = true, ptxas-statistics = true }
+        library = [{ name = "l", sources = ["k.cu"], cuda-flags = ["-Xptxas", "-dlcm=cg"] }]
+        executable = [{ name = "app", sources = ["main.c"], uses = ["l"] }]
+    "#;
+    let kernel = "__global__ void k(int* x) { x[0] = x[1]; }\nextern \"C\" int value() { k<<<1, 1>>>(0); return 0; }";
+    let sandbox = project(
+        manifest,
+        &[("k.cu", kernel), ("main.c", PRINT_CALL), ("other.cu", "")],
+    );
+    let stderr = sandbox.ok("build").stderr;
+    assert_has(&stderr, " registers");
+    assert_lacks(&stderr, "only some sources");
+    assert_has(
+        &sandbox.output("cuobjdump", &["-sass", &format!("{BIN}/app")]),
+        "LDG.E.STRONG.GPU",
+    );
+
+    sandbox.replace("gpumake.toml", r#""main.c""#, r#""main.c", "other.cu""#);
+    assert_has(&sandbox.ok("build").stderr, "only some sources have");
 }
