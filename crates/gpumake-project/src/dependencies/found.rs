@@ -184,12 +184,7 @@ impl Found {
 
     /// The folders that it has the compiler search.
     pub(crate) fn include_folders(&self) -> impl Iterator<Item = &Path> {
-        let flags = self.compile_flags.iter();
-        flags.filter_map(|it| {
-            it.strip_prefix(SYSTEM_INCLUDE)
-                .or(it.strip_prefix("-I"))
-                .map(Path::new)
-        })
+        folders_named_by(&self.compile_flags)
     }
 
     /// The folders that it has the linker search.
@@ -218,6 +213,14 @@ impl Found {
             Origin::Runtime | Origin::DriverStub(_) | Origin::Toolkit
         )
     }
+}
+
+/// The folders of headers in a dependency's flags.
+pub(crate) fn folders_named_by(flags: &[String]) -> impl Iterator<Item = &Path> {
+    let named = flags
+        .iter()
+        .filter_map(|it| it.strip_prefix(SYSTEM_INCLUDE).or(it.strip_prefix("-I")));
+    named.map(Path::new)
 }
 
 pub(super) fn first_not_text(

@@ -9,9 +9,47 @@ use gpumake_toolchain::{Dialect, Language};
 use indexmap::IndexSet;
 
 use super::context::CompileContext;
-use super::planner::Planner;
+use super::planner::{Inputs, Planner};
 use super::step::KEEP_HEADER_PATHS;
-use crate::dependencies::{Found, SYSTEM_INCLUDE};
+use crate::dependencies::{Found, Origin, SYSTEM_INCLUDE, folders_named_by};
+use crate::target::Kind;
+
+/// In a project with Python modules, a link to each of the installed dependencies' folders of headers. No
+/// prefix map holds for `std::source_location` in device code, which would put their paths into a wheel.
+pub(super) fn header_links(inputs: Inputs<'_>) -> Vec<(PathBuf, PathBuf)> {
+    let has_device_code_in_wheel = inputs.targets.python.is_some() && inputs.toolset.cuda.is_some();
+    let mut links = Vec::new();
+    for target in inputs
+        .targets
+        .all
+        .iter()
+        .filter(|_| has_device_code_in_wheel)
+    {
+        // The device code of PyTorch and of the toolkit names its files only by `__FILE__`.
+        if let Kind::Dependency(found) = &target.kind
+            && !found.is_from_toolkit()
+            && found.origin != Origin::Torch
+        {
+            let of_cuda = found.flags_for(Language::Cuda).map(|it| &it.flags);
+            let folders = folders_named_by(of_cuda.unwrap_or(&found.compile_flags));
+            let is_toolkits = |it: &Path| {
+                inputs
+                    .toolset
+                    .cuda
+                    .iter()
+                    .any(|cuda| it.starts_with(&cuda.root))
+            };
+            for (number, folder) in folders
+                .filter(|it| it.is_absolute() && !is_toolkits(it))
+                .enumerate()
+            {
+                let name = format!("{}+{number}", target.name.replace('/', "+"));
+                links.push((inputs.layout.external().join(name), folder.to_owned()));
+            }
+        }
+    }
+    links
+}
 
 impl Planner<'_> {
     pub(super) fn foreign_flags(
@@ -68,9 +106,20 @@ impl Planner<'_> {
             flags.push(KEEP_HEADER_PATHS.to_owned());
         }
         if maps_paths {
+            flags.iter_mut().for_each(|flag| self.name_by_link(flag));
             flags.extend(self.prefix_maps(context, &flags));
         }
         flags
+    }
+
+    /// Has a flag name its folder by the link that [`header_links`] has for it, if any.
+    fn name_by_link(&self, flag: &mut String) {
+        let named = [SYSTEM_INCLUDE, "-I"].into_iter().find_map(|option| {
+            let folder = Path::new(flag.strip_prefix(option)?);
+            let (link, _) = self.plan.links.iter().find(|(_, real)| *real == folder)?;
+            Some(format!("{option}{}", link.display()))
+        });
+        named.into_iter().for_each(|named| *flag = named);
     }
 
     /// The folders that the environment and nvcc add as if by `-I`.
@@ -118,14 +167,11 @@ impl Planner<'_> {
 
     /// The flags that keep `__FILE__` from putting a path of this machine into a wheel.
     fn prefix_maps(&self, context: &CompileContext<'_>, flags: &[String]) -> Vec<String> {
-        let named = flags
-            .iter()
-            .filter_map(|it| it.strip_prefix(SYSTEM_INCLUDE).or(it.strip_prefix("-I")));
         let folders = context
             .include
             .iter()
             .map(PathBuf::as_path)
-            .chain(named.map(Path::new));
+            .chain(folders_named_by(flags));
         let toolkit = self
             .inputs
             .toolset

@@ -43,6 +43,7 @@ use crate::target::Kind;
 pub(crate) fn plan(inputs: Inputs<'_>, generators: Generators) -> Result<Plan, Mistake> {
     let mut plan = generators.plan;
     plan.links.extend(inputs.targets.links.clone());
+    plan.links.extend(foreign_headers::header_links(inputs));
     (plan.products).resize_with(inputs.targets.all.len(), Default::default);
     let mut planner = planner::Planner {
         inputs,

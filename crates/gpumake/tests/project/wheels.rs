@@ -551,3 +551,26 @@ fn a_device_link_leaves_no_path_in_a_wheel() {
         assert_lacks(&dump, " -L ");
     }
 }
+
+#[test]
+fn a_source_location_in_an_installed_headers_device_code_leaves_no_path_in_a_wheel() {
+    let sandbox = package();
+    sandbox.write(
+        "gpumake.toml",
+        "project = { name = 'demo', version = '1.0' }\npython.stable-abi = '3.9'\ncuda.archs = '80-real'\n\
+         dependencies.place = { header = 'place.h', prefixes = ['../prefix'] }\n\
+         python-module = [{ name = 'ops._core', sources = ['core.c', 'k.cu'], uses = ['place'] }]",
+    );
+    sandbox.write(
+        "../prefix/include/place.h",
+        "__device__ inline const char* place() { return __builtin_FILE(); }",
+    );
+    sandbox.write(
+        "k.cu",
+        "#include <place.h>\n__global__ void k(const char** p) { *p = place(); }",
+    );
+    sandbox.shell("NVCC_APPEND_FLAGS=--no-compress uv build --wheel");
+    sandbox.unpack_wheel();
+    sandbox.shell("grep -q /place.h ../unpacked/ops/_core.abi3.so");
+    sandbox.assert_wheel_has_no_local_path();
+}
