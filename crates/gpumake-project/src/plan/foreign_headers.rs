@@ -6,50 +6,11 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::{Dialect, Language};
-use indexmap::IndexSet;
 
 use super::context::CompileContext;
-use super::planner::{Inputs, Planner};
+use super::planner::Planner;
 use super::step::KEEP_HEADER_PATHS;
-use crate::dependencies::{Found, Origin, SYSTEM_INCLUDE, folders_named_by};
-use crate::target::Kind;
-
-/// In a project with Python modules, a link to each of the installed dependencies' folders of headers. No
-/// prefix map holds for `std::source_location` in device code, which would put their paths into a wheel.
-pub(super) fn header_links(inputs: Inputs<'_>) -> Vec<(PathBuf, PathBuf)> {
-    let has_device_code_in_wheel = inputs.targets.python.is_some() && inputs.toolset.cuda.is_some();
-    let mut links = Vec::new();
-    for target in inputs
-        .targets
-        .all
-        .iter()
-        .filter(|_| has_device_code_in_wheel)
-    {
-        // The device code of PyTorch and of the toolkit names its files only by `__FILE__`.
-        if let Kind::Dependency(found) = &target.kind
-            && !found.is_from_toolkit()
-            && found.origin != Origin::Torch
-        {
-            let of_cuda = found.flags_for(Language::Cuda).map(|it| &it.flags);
-            let folders = folders_named_by(of_cuda.unwrap_or(&found.compile_flags));
-            let is_toolkits = |it: &Path| {
-                inputs
-                    .toolset
-                    .cuda
-                    .iter()
-                    .any(|cuda| it.starts_with(&cuda.root))
-            };
-            for (number, folder) in folders
-                .filter(|it| it.is_absolute() && !is_toolkits(it))
-                .enumerate()
-            {
-                let name = format!("{}+{number}", target.name.replace('/', "+"));
-                links.push((inputs.layout.external().join(name), folder.to_owned()));
-            }
-        }
-    }
-    links
-}
+use crate::dependencies::{Found, SYSTEM_INCLUDE};
 
 impl Planner<'_> {
     pub(super) fn foreign_flags(
@@ -106,20 +67,9 @@ impl Planner<'_> {
             flags.push(KEEP_HEADER_PATHS.to_owned());
         }
         if maps_paths {
-            flags.iter_mut().for_each(|flag| self.name_by_link(flag));
-            flags.extend(self.prefix_maps(context, &flags));
+            self.hide_local_paths(context, &mut flags);
         }
         flags
-    }
-
-    /// Has a flag name its folder by the link that [`header_links`] has for it, if any.
-    fn name_by_link(&self, flag: &mut String) {
-        let named = [SYSTEM_INCLUDE, "-I"].into_iter().find_map(|option| {
-            let folder = Path::new(flag.strip_prefix(option)?);
-            let (link, _) = self.plan.links.iter().find(|(_, real)| *real == folder)?;
-            Some(format!("{option}{}", link.display()))
-        });
-        named.into_iter().for_each(|named| *flag = named);
     }
 
     /// The folders that the environment and nvcc add as if by `-I`.
@@ -163,37 +113,5 @@ impl Planner<'_> {
             links.find_map(|(link, real)| Some(real.join(folder.strip_prefix(link).ok()?)));
         let folder = linked.unwrap_or_else(|| self.inputs.layout.root().join(folder));
         folder.canonicalize().unwrap_or(folder)
-    }
-
-    /// The flags that keep `__FILE__` from putting a path of this machine into a wheel.
-    fn prefix_maps(&self, context: &CompileContext<'_>, flags: &[String]) -> Vec<String> {
-        let folders = context
-            .include
-            .iter()
-            .map(PathBuf::as_path)
-            .chain(folders_named_by(flags));
-        let toolkit = self
-            .inputs
-            .toolset
-            .cuda
-            .as_ref()
-            .map(|cuda| cuda.root.as_path());
-        let all: IndexSet<_> = folders
-            .chain(context.source_folders.iter().copied())
-            .chain(toolkit)
-            .chain(self.inputs.toolset.hip.iter().map(|hip| hip.root.as_path()))
-            .collect();
-        let map = |folder: &Path| {
-            let name = if Some(folder) == toolkit {
-                "cuda"
-            } else {
-                "external"
-            };
-            format!("-fmacro-prefix-map={}={name}", folder.display())
-        };
-        all.into_iter()
-            .filter(|it| it.is_absolute())
-            .map(map)
-            .collect()
     }
 }

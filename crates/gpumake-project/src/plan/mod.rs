@@ -18,6 +18,7 @@ mod headers;
 mod hip_toolset;
 mod link;
 mod link_needs;
+mod local_paths;
 mod planner;
 mod products;
 mod python;
@@ -43,7 +44,7 @@ use crate::target::Kind;
 pub(crate) fn plan(inputs: Inputs<'_>, generators: Generators) -> Result<Plan, Mistake> {
     let mut plan = generators.plan;
     plan.links.extend(inputs.targets.links.clone());
-    plan.links.extend(foreign_headers::header_links(inputs));
+    plan.links.extend(local_paths::header_links(inputs));
     (plan.products).resize_with(inputs.targets.all.len(), Default::default);
     let mut planner = planner::Planner {
         inputs,
