@@ -20,6 +20,8 @@ pub(crate) struct Found {
     /// The flags for the languages that do not take those.
     pub(crate) other_languages: Vec<(Language, LanguageFlags)>,
     pub(crate) link_flags: Vec<String>,
+    /// nvcc's options for a device link that has it.
+    pub(crate) device_link_flags: Vec<String>,
     /// What takes its place in the types of targets to which a package gives other flags than to a program.
     pub(crate) other_types: Vec<(TargetType, Found)>,
     /// The header that the manifest names for it.
@@ -45,8 +47,8 @@ pub(crate) struct Found {
 pub(crate) struct LanguageFlags {
     /// For the host compiler.
     pub(crate) flags: Vec<String>,
-    /// For the CUDA compiler, which CMake lets forward those that it does not know.
-    pub(crate) cuda_options: Vec<String>,
+    /// For the compiler of CUDA or HIP. CMake lets nvcc forward those that it does not know.
+    pub(crate) gpu_options: Vec<String>,
     pub(crate) minimum_standard: Option<Standard>,
 }
 
@@ -139,6 +141,7 @@ impl Found {
             not_text: first_not_text(paths.chain([toolkit.root()])),
             run_paths: inputs.run_paths().into_iter().map(Path::to_owned).collect(),
             other_languages: Vec::new(),
+            device_link_flags: Vec::new(),
             other_types: Vec::new(),
             header: None,
             read_from: Vec::new(),

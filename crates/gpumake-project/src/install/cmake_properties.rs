@@ -47,7 +47,7 @@ impl Properties {
             properties.add_compile_flags(own.map_or(&found.compile_flags, |it| &it.flags));
             // nvcc would refuse the host compiler's options.
             if language == Language::Cuda {
-                let options = own.iter().flat_map(|it| &it.cuda_options);
+                let options = own.iter().flat_map(|it| &it.gpu_options);
                 properties.own_options = group(&Vec::from_iter(options.map(String::as_str)));
             }
             let standard = own.map_or(found.minimum_standard, |it| it.minimum_standard);
@@ -112,6 +112,11 @@ impl Properties {
                 .strip_prefix("'-")
                 .map_or(line.clone(), |rest| format!("-'{rest}"));
             self.link_libraries.push(literal(&line));
+            // CMake's device link takes only the archives that are entries of their own.
+            let archives = together
+                .iter()
+                .filter(|it| it.starts_with('/') && it.ends_with(".a"));
+            self.link_libraries.extend(archives.map(|it| literal(it)));
             let folders = found
                 .run_paths
                 .iter()

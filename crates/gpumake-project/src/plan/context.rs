@@ -50,13 +50,11 @@ impl CompileContext<'_> {
         flags
     }
 
-    /// What its dependencies have for the CUDA compiler.
-    pub(super) fn cuda_options(&self) -> Vec<String> {
-        let all = self
-            .own_flags(Language::Cuda)
-            .flat_map(|it| &it.cuda_options);
+    /// What its dependencies have for the compiler of CUDA or HIP.
+    pub(super) fn device_compiler_options(&self, language: Language) -> Vec<String> {
+        let all = self.own_flags(language).flat_map(|it| &it.gpu_options);
         let mut all = Vec::from_iter(all.cloned());
-        if !all.is_empty() {
+        if language == Language::Cuda && !all.is_empty() {
             all.insert(0, "-forward-unknown-to-host-compiler".to_owned());
         }
         all

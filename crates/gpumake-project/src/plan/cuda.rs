@@ -54,13 +54,7 @@ impl Planner<'_> {
         let objects = self.relocatable_objects(id, Language::Cuda);
         let is_lto = objects.iter().map(|object| object.device).max()? == DeviceCode::Lto;
         let steps = Vec::from_iter(objects.iter().map(|object| object.step));
-        let compilers = steps
-            .iter()
-            .filter_map(|&step| match &self.plan.step(step).work {
-                Work::Compile { compiler, .. } => Some(compiler),
-                _ => None,
-            });
-        let compiled = compilers.clone().flat_map(|it| &it.machine_code);
+        let compiled = self.compilers(&steps).flat_map(|it| &it.machine_code);
 
         let (cuda, switches) = (self.cuda(), self.flags_of(id).switches.for_nvcc());
         let nvcc = cuda.nvcc.with_switches(Switches {
@@ -74,26 +68,64 @@ impl Planner<'_> {
         let output = folder.join(self.platform.object("+device-link"));
         let mut inputs = self.outputs(&steps);
         inputs.extend(self.dependency_archives(id));
-        let options =
-            IndexSet::<_>::from_iter(compilers.map(|it| link_options(&it.command.args, is_lto)));
-        let link =
-            (nvcc.device_link(&archs, lto_nvcc, &inputs, &output)).args(options.iter().flatten());
-        if is_lto && options.len() > 1 {
-            let (name, all) = (
-                &self.inputs.targets[id].name,
-                Vec::from_iter(options.iter().flatten().cloned()),
-            );
-            self.plan.warnings.extend([format!(
-                "with device-lto, all device code of `{name}` gets these options, which only some sources have: {}\n\
-                 hint: give all of its CUDA sources the same ones",
-                all.join(" ")
-            )]);
-        }
+        let link = nvcc.device_link(&archs, lto_nvcc, &inputs, &output);
+        let options = self.device_link_options(id, &steps, is_lto);
+        let link = link.args(options);
         let (tool, link) = match self.inputs.targets.python {
             Some(_) => (Tool::PathlessDeviceLink, link.arg("--no-compress")),
             None => (Tool::DeviceLink, link),
         };
         Some(self.add(Work::Tool(tool, ToolCall::new(link, inputs)), output, steps))
+    }
+
+    fn compilers(&self, steps: &[BuildStepId]) -> impl Iterator<Item = &Compiler> {
+        steps
+            .iter()
+            .filter_map(|&step| match &self.plan.step(step).work {
+                Work::Compile { compiler, .. } => Some(&**compiler),
+                _ => None,
+            })
+    }
+
+    /// What a target's device link takes from the `compiles` of its objects, and from its dependencies.
+    fn device_link_options(
+        &mut self,
+        id: TargetId,
+        compiles: &[BuildStepId],
+        is_lto: bool,
+    ) -> Vec<String> {
+        let (targets, root) = (self.inputs.targets, self.inputs.layout.root());
+        let of_compile = |compiler: &Compiler| {
+            let args = compiler
+                .command
+                .args
+                .iter()
+                .map(|it| it.display().to_string());
+            link_options(args.collect(), root, is_lto)
+        };
+        let lists = IndexSet::<_>::from_iter(self.compilers(compiles).map(of_compile));
+        let is_for_ptxas = |option: &&String| option.contains("ptxas");
+        let for_ptxas = IndexSet::<_>::from_iter(
+            lists
+                .iter()
+                .map(|it| Vec::from_iter(it.iter().filter(is_for_ptxas).cloned())),
+        );
+        if for_ptxas.len() > 1 {
+            self.plan.warnings.extend([format!(
+                "with device-lto, all device code of `{}` gets these options, which only some sources have: {}\n\
+                 hint: give all of its CUDA sources the same ones",
+                targets[id].name,
+                Vec::from_iter(for_ptxas.into_iter().flatten()).join(" ")
+            )]);
+        }
+        let used = targets.dependencies(targets.linked_into(id));
+        let of_packages = used.flat_map(|it| {
+            it.for_type(targets[id].cmake_type())
+                .device_link_flags
+                .clone()
+        });
+        let of_packages = link_options(of_packages.collect(), root, is_lto);
+        lists.into_iter().flatten().chain(of_packages).collect()
     }
 
     /// These may hold relocatable code. NVIDIA's own need no help from this link.

@@ -79,12 +79,12 @@ impl<'a> Planner<'a> {
     ) -> CompileOptions {
         let mut options = self.compile_options(context, language, flags);
         options.switches = flags.switches.for_nvcc();
+        options.cuda_flags = context.device_compiler_options(language);
         let (from_environment, own) = match language {
             Language::Hip => (&self.hip().flags, &flags.hip),
             _ => {
                 let first = self.inputs.profile.cuda_include.clone();
                 options.include.splice(..0, first);
-                options.cuda_flags = context.cuda_options();
                 (&self.cuda().flags, &flags.cuda)
             }
         };

@@ -6,8 +6,8 @@ use super::{Layout, Library, Toolkit, ToolkitError};
 use crate::Platform;
 use crate::host::HostCompiler;
 
-const CROSS_PACKAGES: &str = "objects and static libraries need none; to link programs, install \
-                              NVIDIA's cross packages, such as cuda-cross-sbsa";
+const CROSS_PACKAGES: &str = "objects and static libraries need none; to link programs or to install \
+                              a library, get NVIDIA's cross packages, such as cuda-cross-sbsa";
 
 const OTHER_SYSTEM: &str = "a toolkit has only its own system's libraries; declare the target's under \
                             [dependencies], with `header`, `library` and `prefixes`";

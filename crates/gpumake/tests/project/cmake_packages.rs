@@ -526,5 +526,8 @@ fn an_installed_package_keeps_a_dependencys_languages_and_linker_options() {
         with_cmake(&sandbox, "main.c", "demo", "demo::l"),
         "ran\n2020"
     );
-    assert_lacks(&sandbox.read_text("../user/build/build.ninja"), "rtti");
+    let plan = sandbox.read_text("../user/build/build.ninja");
+    assert_lacks(&plan, "rtti");
+    // CMake knows the archive for a file, as its device link needs.
+    assert_has(&plan, "lib$ e.a");
 }

@@ -225,3 +225,47 @@ fn a_link_with_lto_gets_the_options_for_ptxas() {
     sandbox.replace("gpumake.toml", r#""main.c""#, r#""main.c", "other.cu""#);
     assert_has(&sandbox.ok("build").stderr, "only some sources have");
 }
+
+#[test]
+fn a_link_gets_options_from_a_file_and_from_a_cmake_package() {
+    let manifest = "cuda = { archs = '80-real', device-lto = true }\ndependencies.p = { cmake = 'P', prefixes = ['p'] }\n\
+        [[executable]]\nname = 'app'\nsources = ['k.cu']";
+    let package = "add_library(P::P INTERFACE IMPORTED)\n\
+        target_link_options(P::P INTERFACE $<DEVICE_LINK:-Xptxas=-dlcm=cg> $<HOST_LINK:-s>)";
+    let kernel = "__global__ void k(int* x) { x[0] = x[1]; }\nint main() { k<<<1, 1>>>(0); }";
+    let sandbox = project(
+        "",
+        &[
+            ("k.cu", kernel),
+            ("p/PConfig.cmake", package),
+            ("options", "-Xptxas\n-dlcm=cg\n"),
+        ],
+    );
+    for (setting, is_cached_globally) in [
+        ("cuda-flags = ['-Xcompiler', '-Werror', '-DA']", false),
+        ("cuda-flags = ['--options-file', 'options']", true),
+        ("uses = ['p']", true),
+    ] {
+        sandbox.manifest(&format!("{manifest}\n{setting}"));
+        sandbox.ok("build");
+        let code = sandbox.output("cuobjdump", &["-sass", &format!("{BIN}/app")]);
+        assert_eq!(
+            code.contains("LDG.E.STRONG.GPU"),
+            is_cached_globally,
+            "{setting}"
+        );
+    }
+}
+
+#[test]
+fn werror_makes_a_warning_of_the_link_an_error() {
+    let source = "__device__ __noinline__ int f(int n) { return n < 2 ? n : f(n - 1) * f(n - 2); }\n\
+        __global__ void k(int* x) { *x = f(*x); }\nint main() { k<<<1, 1>>>(0); }";
+    let manifest = "cuda = { archs = '80-real', relocatable-device-code = true }\n\
+        executable = [{ name = 'app', sources = ['k.cu'], cuda-flags = ['-Werror', 'all-warnings'] }]";
+    let sandbox = project(manifest, &[("k.cu", source)]);
+    assert_has(
+        &sandbox.status(1, "build").stderr,
+        "cannot be statically determined",
+    );
+}

@@ -181,3 +181,15 @@ fn a_tuned_kernel_builds_with_its_defaults_and_tuning_is_refused() {
     );
     assert_has(&sandbox.status(2, "tune").stderr, refusal);
 }
+
+#[test]
+fn a_cmake_package_gives_a_hip_source_the_settings_for_hip() {
+    let manifest = "dependencies.p = { cmake = 'P', prefixes = ['p'] }\n\
+        library = [{ name = 'k', sources = ['k.hip'], uses = ['p'] }]";
+    let package = "add_library(P::P INTERFACE IMPORTED)\n\
+        target_compile_definitions(P::P INTERFACE $<$<COMPILE_LANGUAGE:CXX>:A=1> $<$<COMPILE_LANGUAGE:CUDA,HIP>:A=2>)\n\
+        target_compile_options(P::P INTERFACE $<$<COMPILE_LANG_AND_ID:HIP,Clang>:-ffast-math> $<$<COMPILE_LANGUAGE:CXX>:-DWRONG>)";
+    let source = "#if A != 2 || !defined __FAST_MATH__ || defined WRONG\n#error\n#endif\n";
+    let sandbox = hip_project(manifest, &[("k.hip", source), ("p/PConfig.cmake", package)]);
+    assert_has(&sandbox.ok("build").stderr, "compile k.hip");
+}

@@ -111,10 +111,14 @@ fn profiles_and_the_runtime_are_spelled_for_cl() {
     for (profile, flags, runtime) in [
         (
             "release",
-            "-MD -EHsc -O2 -DNDEBUG -std:c++20 /W4",
+            "-MD -EHsc -O2 -DNDEBUG -external:Ib -std:c++20 /W4",
             "msvcrt.lib",
         ),
-        ("debug", "-MT -EHsc -Od -Z7 -std:c++20 /W4", "libcmt.lib"),
+        (
+            "debug",
+            "-MT -EHsc -Od -Z7 -external:Ib -std:c++20 /W4",
+            "libcmt.lib",
+        ),
     ] {
         let printed = ends_with(
             0,

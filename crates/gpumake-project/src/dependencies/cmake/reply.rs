@@ -121,23 +121,24 @@ impl Reply {
         let mut probes = Vec::new();
         for (kind, name) in TYPES {
             let probe = |prefix| object::<Probe>(build, &format!("target-{prefix}_{name}-"));
-            probes.extend(
-                probe("probe")?
-                    .zip(probe("cuda_probe")?)
-                    .map(|pair| (kind, pair)),
-            );
+            if let (Some(host), Some(cuda), Some(hip)) =
+                (probe("probe")?, probe("cuda_probe")?, probe("hip_probe")?)
+            {
+                probes.push(Probes {
+                    kind,
+                    host,
+                    cuda,
+                    hip,
+                });
+            }
         }
-        let mut sources = probes
-            .iter()
-            .flat_map(|(_, (probe, _))| probe.foreign_files());
+        let mut sources = probes.iter().flat_map(|it| it.host.foreign_files());
         let source = sources.find(|it| Language::of_object_source(it).is_some());
         let answer = match (source, probes.split_first()) {
             (Some(source), _) => Answer::Source(source.clone()),
-            (None, Some(((_, (program, cuda)), others))) => {
-                let mut found = program.found(cuda, program);
-                let others = others
-                    .iter()
-                    .map(|(kind, (probe, cuda))| (*kind, probe.found(cuda, program)));
+            (None, Some((program, others))) => {
+                let mut found = program.found(program);
+                let others = others.iter().map(|it| (it.kind, it.found(program)));
                 found.other_types = others.filter(|(_, other)| *other != found).collect();
                 Answer::Flags(found.into())
             }
@@ -161,12 +162,48 @@ impl Answer {
             let others = found
                 .other_languages
                 .iter()
-                .flat_map(|(_, it)| [&it.flags, &it.cuda_options]);
+                .flat_map(|(_, it)| [&it.flags, &it.gpu_options]);
             others
                 .chain([&found.compile_flags, &found.link_flags])
                 .flatten()
         });
         flags.find(|flag| flag.contains(part))
+    }
+}
+
+/// The probes of one type of target.
+struct Probes {
+    kind: TargetType,
+    host: Probe,
+    cuda: Probe,
+    hip: Probe,
+}
+
+impl Probes {
+    /// A type that is not linked takes the link of `program`.
+    fn found(&self, program: &Self) -> Found {
+        let is_object =
+            |file: &&PathBuf| file.extension().is_some_and(|it| it == "o" || it == "obj");
+        let objects =
+            (self.host.foreign_files().filter(is_object)).map(|it| it.display().to_string());
+        let linked = if self.host.link.is_some() {
+            self
+        } else {
+            program
+        };
+        let (link, mut device_link_flags) = (linked.host.link_flags(), linked.cuda.link_flags());
+        device_link_flags.retain(|flag| !link.contains(flag));
+        let cxx = self.host.flags(Language::Cxx);
+        Found {
+            minimum_standard: cxx.minimum_standard,
+            other_languages: vec![
+                (Language::C, self.host.flags(Language::C)),
+                (Language::Cuda, self.cuda.flags(Language::Cuda)),
+                (Language::Hip, self.hip.flags(Language::Hip)),
+            ],
+            device_link_flags,
+            ..Found::told(cxx.flags, objects.chain(link).collect())
+        }
     }
 }
 
@@ -177,29 +214,11 @@ impl Probe {
         files.filter(|file| file.with_extension("") != Path::new("probe"))
     }
 
-    /// `cuda` is the probe of the same type that stands for CUDA. One that is not linked takes the
-    /// link of `program`.
-    fn found(&self, cuda: &Self, program: &Self) -> Found {
-        let is_object =
-            |file: &&PathBuf| file.extension().is_some_and(|it| it == "o" || it == "obj");
-        let objects = self
-            .foreign_files()
-            .filter(is_object)
-            .map(|it| it.display().to_string());
-        let link = self.link.iter().chain(&program.link).take(1);
-        let link = objects.chain(link.flat_map(|it| words(&it.command_fragments)));
-        let cxx = self.flags(Language::Cxx);
-        Found {
-            minimum_standard: cxx.minimum_standard,
-            other_languages: vec![
-                (Language::C, self.flags(Language::C)),
-                (Language::Cuda, cuda.flags(Language::Cuda)),
-            ],
-            ..Found::told(cxx.flags, link.collect())
-        }
+    fn link_flags(&self) -> Vec<String> {
+        Vec::from_iter(self.link.iter().flat_map(|it| words(&it.command_fragments)))
     }
 
-    /// For CUDA, this must be the probe whose C++ source stands for that language.
+    /// For CUDA and HIP, this must be the probe whose C++ source stands for that language.
     fn flags(&self, language: Language) -> LanguageFlags {
         let name = if language == Language::C { "C" } else { "CXX" };
         let group = (self.compile_groups.iter()).find(|it| it.language == name);
@@ -214,12 +233,11 @@ impl CompileGroup {
         let options = words(&self.compile_command_fragments);
         let options =
             options.filter(|flag| !flag.starts_with("-std=") && !flag.starts_with("-std:"));
-        let (cuda_options, options): (_, Vec<_>) =
-            options.partition(|_| language == Language::Cuda);
+        let (gpu_options, options): (_, Vec<_>) = options.partition(|_| !language.is_host());
         let standard = self.language_standard.as_ref();
         LanguageFlags {
             flags: includes.chain(defines).chain(options).collect(),
-            cuda_options,
+            gpu_options,
             minimum_standard: standard.and_then(|it| it.standard.parse().ok().map(Standard::of)),
         }
     }
