@@ -14,7 +14,7 @@ use crate::plan::{self, Generators, Inputs, Plan, Purpose, Toolset};
 use crate::resolve::{self, Profile, WrittenArchs};
 use crate::scope::Names;
 use crate::target::Targets;
-use crate::tools::{Side, Tools};
+use crate::tools::{GpuSources, Side, Tools};
 
 pub(crate) struct Resolved<'a> {
     pub(crate) tools: Rc<Tools<'a>>,
@@ -61,29 +61,46 @@ impl<'a> Resolved<'a> {
         Ok(resolved)
     }
 
-    /// Resolves a second time if a CMake package was told wrongly whether there are CUDA sources.
+    /// Resolves again if a CMake package was told wrongly which GPU languages have sources.
     fn new(tools: Tools<'a>) -> Result<Self, Mistake> {
         let tools = Rc::new(tools);
-        let assuming = |has_sources| {
-            tools.cuda_assumption.has_sources.set(has_sources);
+        let assuming = |sources| {
+            tools.assumption.sources.set(sources);
             Self::resolve(tools.clone())
         };
-        let guess = tools.project.files.mention(".cu");
-        let first = assuming(guess);
-        let bears_out = |resolved: &Self| resolved.has_cuda_sources() == guess;
-        if !tools.cuda_assumption.is_used.get() || first.as_ref().is_ok_and(bears_out) {
+        let [cuda, hip] = [".cu", ".hip"].map(|it| tools.project.files.mention(it));
+        let first = assuming(GpuSources { cuda, hip });
+        if !tools.assumption.is_used.get() {
             return first;
         }
-        match assuming(!guess) {
-            Ok(second) if !bears_out(&second) => Ok(second),
+        let actual = match &first {
+            Ok(resolved) => resolved.gpu_sources(),
+            // The package may have failed for the guess alone.
+            Err(_) => match assuming(GpuSources {
+                cuda: !cuda,
+                hip: !hip,
+            }) {
+                Ok(resolved) => resolved.gpu_sources(),
+                Err(_) => return first,
+            },
+        };
+        if actual == (GpuSources { cuda, hip }).under(tools.cuda_compiler.get()) {
+            return first;
+        }
+        match assuming(actual) {
+            Ok(second) if second.gpu_sources() == actual => Ok(second),
             Err(mistake) if first.is_ok() => Err(mistake),
             _ => first,
         }
     }
 
-    fn has_cuda_sources(&self) -> bool {
+    fn gpu_sources(&self) -> GpuSources {
         let compiler = self.tools.cuda_compiler.get();
-        (self.targets.all.iter()).any(|target| target.compiles(Language::Cuda, compiler))
+        let has = |language| (self.targets.all.iter()).any(|it| it.compiles(language, compiler));
+        GpuSources {
+            cuda: has(Language::Cuda),
+            hip: has(Language::Hip),
+        }
     }
 
     fn resolve(tools: Rc<Tools<'a>>) -> Result<Self, Mistake> {
@@ -93,8 +110,11 @@ impl<'a> Resolved<'a> {
         let mut names = Names::new(manifest, profile, Path::new("."), settings, tools.clone())?;
         (tools.cuda_compiler).set(resolve::cuda_compiler(manifest, &names.scope())?);
         let archs = WrittenArchs::of(manifest, &names.scope())?;
-        if let Some(list) = &archs.cuda {
-            tools.cuda_archs.get_or_init(|| list.clone());
+        for (cell, list) in [
+            (&tools.cuda_archs, &archs.cuda),
+            (&tools.hip_archs, &archs.hip),
+        ] {
+            list.iter().for_each(|list| _ = cell.set(list.clone()));
         }
         let (targets, mut profile) = resolve::resolve(
             manifest,

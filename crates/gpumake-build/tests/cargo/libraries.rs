@@ -60,6 +60,20 @@ fn code_for_one_gpu_is_not_linked_into_a_portable_image() {
 }
 
 #[test]
+fn a_kernel_that_only_rust_may_launch_is_kept() {
+    let script = r#"Build::new().archs("80-real").file("k.cu").relocatable(true).library("gpu")"#;
+    let package = Package::new("kept", WHEELS, script);
+    package.write(
+        "k.cu",
+        "__global__ void launched() {}\nextern \"C\" __global__ void for_rust() {}\n\
+         void launch() { launched<<<1, 1>>>(); }",
+    );
+    let (_, out) = package.script_and_output();
+    let images = binary::images(&out.join("gpu.objects/device-link.o")).unwrap();
+    assert_eq!(images[0].cubin().unwrap().kernels.len(), 2);
+}
+
+#[test]
 fn the_shared_runtime_is_found_and_the_drivers_stub_is_not() {
     let script = r#"Build::new().file("k.cu").file_for("hopper.cu", "90a").link("cudart-shared").link("driver").library("gpu")"#;
     let package = Package::new("shared", WHEELS, script);

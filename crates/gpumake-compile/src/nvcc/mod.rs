@@ -16,6 +16,7 @@ mod host;
 mod incremental;
 mod invocation;
 mod kept_files;
+mod link_options;
 mod messages;
 mod module_id;
 pub(crate) mod options;
@@ -36,4 +37,5 @@ mod tool_options;
 pub(crate) mod windows;
 
 pub(crate) use driver::NvccDriver;
+pub use link_options::device_link_options;
 pub(crate) use separation::Separation;

@@ -46,6 +46,13 @@ impl LibraryLoad {
 }
 
 impl Cache {
+    /// As [`Self::loaded_by`], for a file that may be data, or a program that must not run.
+    pub fn loaded_by_any_file(&self, command: &Command) -> Option<Observations> {
+        let can_ask = loader::can_ask_about(&command.program).unwrap_or(false);
+        // A program that cannot start here is only data.
+        can_ask.then(|| self.loaded_by(command).ok())?
+    }
+
     /// Observes the program of `command`, its shared libraries, and the absent paths where the
     /// loader looked first. The loader is asked again only when one of those changes.
     pub fn loaded_by(&self, command: &Command) -> io::Result<Observations> {

@@ -1,7 +1,7 @@
 //! Runs the command of a `[[generate]]`, or restores its outputs. Either way its folder ends up
 //! with only the listed outputs, so later steps see the same files after a cache hit.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Action, Command, Job, Moment, Observations, Product, Stage};
@@ -50,15 +50,11 @@ impl Performer<'_> {
 
     /// The shared libraries of the programs among `inputs`, in the environment of `command`.
     fn loaded_by(&self, inputs: &[PathBuf], command: &Command) -> Vec<Observations> {
-        let programs = inputs
-            .iter()
-            .filter(|file| names_the_loader(file).unwrap_or(false));
-        let commands = programs.map(|program| Command {
+        let commands = inputs.iter().map(|program| Command {
             program: program.clone(),
             ..command.without_args()
         });
-        // A program that cannot start here is only data.
-        Vec::from_iter(commands.flat_map(|it| self.build.engine.cache().loaded_by(&it)))
+        Vec::from_iter(commands.flat_map(|it| self.build.engine.cache().loaded_by_any_file(&it)))
     }
 
     fn produce(
@@ -92,15 +88,6 @@ impl Performer<'_> {
             None => Ok(()),
         }
     }
-}
-
-/// Whether a file is a program that glibc's loader starts. Asking any other about its libraries would run it.
-fn names_the_loader(file: &Path) -> io::Result<bool> {
-    let mut start = Vec::new();
-    std::fs::File::open(file)?
-        .take(4096)
-        .read_to_end(&mut start)?;
-    Ok(start.starts_with(b"\x7fELF") && String::from_utf8_lossy(&start).contains("/ld-linux"))
 }
 
 /// The files below `folder` that are not among `outputs`.

@@ -22,7 +22,14 @@ pub(super) fn step(build: Build<'_>, step: &BuildStep, followed_by: Duration) ->
         step,
         followed_by,
     };
-    performer.perform().unwrap_or_else(|error| Done {
+    let done = performer.perform();
+    // A compile that is a hit in the clock tick in which its source or header was written cannot trust
+    // that file's stamp, and would be repeated by the next build.
+    if let Work::Generate { .. } | Work::Write(_) | Work::Copy(_) | Work::Inline { .. } = step.work
+    {
+        Moment::after_all_writes();
+    }
+    done.unwrap_or_else(|error| Done {
         ending: Ending::Failed,
         messages: format!("error: {}\n", with_causes(&*error)).into_bytes(),
         ..Done::quietly(None)

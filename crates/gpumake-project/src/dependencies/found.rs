@@ -47,7 +47,7 @@ pub(crate) struct Found {
 pub(crate) struct LanguageFlags {
     /// For the host compiler.
     pub(crate) flags: Vec<String>,
-    /// For the compiler of CUDA or HIP. CMake lets nvcc forward those that it does not know.
+    /// For the compiler of CUDA or HIP.
     pub(crate) gpu_options: Vec<String>,
     pub(crate) minimum_standard: Option<Standard>,
 }
@@ -60,6 +60,19 @@ pub(crate) enum TargetType {
     Shared,
     Module,
     Object,
+}
+
+impl TargetType {
+    /// The value of CMake's property `TYPE`.
+    pub(crate) fn cmake_name(self) -> &'static str {
+        match self {
+            Self::Program => "EXECUTABLE",
+            Self::Static => "STATIC_LIBRARY",
+            Self::Shared => "SHARED_LIBRARY",
+            Self::Module => "MODULE_LIBRARY",
+            Self::Object => "OBJECT_LIBRARY",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -216,6 +229,14 @@ impl Found {
             Origin::Runtime | Origin::DriverStub(_) | Origin::Toolkit
         )
     }
+}
+
+/// A package's `options` for nvcc. CMake lets nvcc forward those that it does not know.
+pub(crate) fn forwarding(mut options: Vec<String>) -> Vec<String> {
+    if !options.is_empty() {
+        options.insert(0, "-forward-unknown-to-host-compiler".to_owned());
+    }
+    options
 }
 
 /// The folders of headers in a dependency's flags.

@@ -11,11 +11,11 @@ mod search;
 mod search_order;
 mod stamp;
 
-pub(crate) use cmake::{Cmake, CmakeCuda, CudaLanguage};
+pub(crate) use cmake::{Cmake, CmakeCuda, CmakeHip, CudaLanguage};
 pub(crate) use finder::Finder;
 pub(crate) use folders::Folders;
 pub(crate) use found::{
-    Found, LanguageFlags, Origin, SYSTEM_INCLUDE, TargetType, folders_named_by,
+    Found, LanguageFlags, Origin, SYSTEM_INCLUDE, TargetType, folders_named_by, forwarding,
 };
 pub(crate) use header_order::in_header_order;
 pub(crate) use mpi::find_mpi;

@@ -1,7 +1,5 @@
 //! The project's CMake package: namespaced imported targets, and a version file.
 
-use gpumake_toolchain::Platform;
-
 use super::cmake_properties::Properties;
 use super::interface::{Interface, Package};
 
@@ -53,13 +51,12 @@ fn library_target(package: &Package<'_>, library: &Interface) -> String {
         properties.add_define(define);
     }
     for found in &library.included {
-        properties.add_usage(found);
+        properties.add_by_type(found, Properties::add_usage);
     }
     for found in &library.linked {
-        match package.platform {
-            Platform::Linux | Platform::MinGw => properties.add_link_flags(found),
-            Platform::Msvc => properties.add_msvc_link_flags(&found.link_flags),
-        }
+        properties.add_by_type(found, |it, found| {
+            it.add_link_flags(found, package.platform)
+        });
     }
 
     let kind = match library.files.first() {
@@ -72,18 +69,16 @@ fn library_target(package: &Package<'_>, library: &Interface) -> String {
     let dll = soname.take_if(|_| package.platform.has_dlls());
     let import_library =
         dll.and_then(|dll| location.replace(format!("${{_gpumake_prefix}}/bin/{dll}")));
-    let all = [
+    let mut all = vec![
         ("IMPORTED_LOCATION", Vec::from_iter(location)),
         ("IMPORTED_IMPLIB", Vec::from_iter(import_library)),
         ("IMPORTED_SONAME", Vec::from_iter(soname.cloned())),
-        ("INTERFACE_INCLUDE_DIRECTORIES", properties.include),
-        ("INTERFACE_COMPILE_DEFINITIONS", properties.defines),
-        ("INTERFACE_COMPILE_OPTIONS", properties.compile_options),
-        ("INTERFACE_COMPILE_FEATURES", properties.features),
-        ("INTERFACE_LINK_DIRECTORIES", properties.link_folders),
-        ("INTERFACE_LINK_LIBRARIES", properties.link_libraries),
-        ("INTERFACE_LINK_OPTIONS", properties.link_options),
     ];
+    all.extend(
+        properties
+            .lists()
+            .map(|(name, entries)| (name, std::mem::take(entries))),
+    );
     target(package, &library.own.name, "add_library", kind, &all)
 }
 

@@ -5,21 +5,21 @@ use std::path::Path;
 use gpumake_toolchain::{Language, Platform};
 use indexmap::IndexSet;
 
-use crate::dependencies::Found;
+use crate::dependencies::{Found, TargetType};
 use crate::standard::Standard;
 
 /// A target's properties, with values that are ready to stand inside quotes.
 #[derive(Default)]
 pub(super) struct Properties {
     pub(super) include: Vec<String>,
-    pub(super) defines: Vec<String>,
-    pub(super) compile_options: Vec<String>,
+    defines: Vec<String>,
+    compile_options: Vec<String>,
     /// Options that still need a condition on the language.
     own_options: Option<String>,
-    pub(super) features: Vec<String>,
-    pub(super) link_folders: Vec<String>,
+    features: Vec<String>,
+    link_folders: Vec<String>,
     pub(super) link_libraries: Vec<String>,
-    pub(super) link_options: Vec<String>,
+    link_options: Vec<String>,
 }
 
 impl Properties {
@@ -35,24 +35,63 @@ impl Properties {
         }
     }
 
+    /// Adds what `add` takes from a dependency. If that differs by the type of the user's target, each
+    /// type's entries get a condition.
+    pub(super) fn add_by_type(&mut self, found: &Found, add: impl Fn(&mut Self, &Found)) {
+        if found.other_types.is_empty() {
+            return add(self, found);
+        }
+        let is = |kind: &TargetType| {
+            format!("$<STREQUAL:$<TARGET_PROPERTY:TYPE>,{}>", kind.cmake_name())
+        };
+        let others = Vec::from_iter(found.other_types.iter().map(|(kind, _)| is(kind)));
+        let rest = format!("$<NOT:$<OR:{}>>", others.join(","));
+        let each = others
+            .iter()
+            .zip(found.other_types.iter().map(|(_, it)| it));
+        for (condition, found) in each.chain([(&rest, found)]) {
+            let mut own = Self::default();
+            add(&mut own, found);
+            for ((_, all), (_, own)) in self.lists().into_iter().zip(own.lists()) {
+                all.extend(own.iter().map(|entry| format!("$<{condition}:{entry}>")));
+            }
+        }
+    }
+
+    /// Each property's name and entries.
+    pub(super) fn lists(&mut self) -> [(&'static str, &mut Vec<String>); 7] {
+        [
+            ("INTERFACE_INCLUDE_DIRECTORIES", &mut self.include),
+            ("INTERFACE_COMPILE_DEFINITIONS", &mut self.defines),
+            ("INTERFACE_COMPILE_OPTIONS", &mut self.compile_options),
+            ("INTERFACE_COMPILE_FEATURES", &mut self.features),
+            ("INTERFACE_LINK_DIRECTORIES", &mut self.link_folders),
+            ("INTERFACE_LINK_LIBRARIES", &mut self.link_libraries),
+            ("INTERFACE_LINK_OPTIONS", &mut self.link_options),
+        ]
+    }
+
     /// Adds a dependency's flags and standards. What not every language takes gets a condition.
     pub(super) fn add_usage(&mut self, found: &Found) {
         let languages = [
             (Language::C, "C"),
             (Language::Cxx, "CXX"),
             (Language::Cuda, "CUDA"),
+            (Language::Hip, "HIP"),
         ];
         let each = languages.map(|(language, name)| {
             let (mut properties, own) = (Self::default(), found.flags_for(language));
             properties.add_compile_flags(own.map_or(&found.compile_flags, |it| &it.flags));
             // nvcc would refuse the host compiler's options.
-            if language == Language::Cuda {
+            if language == Language::Cuda || (language == Language::Hip && own.is_some()) {
                 let options = own.iter().flat_map(|it| &it.gpu_options);
                 properties.own_options = group(&Vec::from_iter(options.map(String::as_str)));
             }
             let standard = own.map_or(found.minimum_standard, |it| it.minimum_standard);
             let digits = standard
                 .filter(|it| *it >= Standard::of(99))
+                // CMake before 3.21 refuses HIP's features, and later ones give HIP the standard of C++.
+                .filter(|it| language != Language::Hip || Some(*it) > found.minimum_standard)
                 .map(Standard::digits);
             let feature = digits.map(|it| format!("{}_std_{it}", name.to_lowercase()));
             self.features.extend(feature);
@@ -86,9 +125,21 @@ impl Properties {
         self.own_options = group(&others);
     }
 
+    pub(super) fn add_link_flags(&mut self, found: &Found, platform: Platform) {
+        match platform {
+            Platform::Linux | Platform::MinGw => self.add_gcc_link_flags(found),
+            Platform::Msvc => self.add_msvc_link_flags(&found.link_flags),
+        }
+        let for_device = group(&Vec::from_iter(
+            found.device_link_flags.iter().map(String::as_str),
+        ));
+        self.link_options
+            .extend(for_device.map(|it| format!("$<DEVICE_LINK:{it}>")));
+    }
+
     /// A linker's option such as `--whole-archive` acts on the libraries after it, and CMake would move
     /// it. So all from the first such option on are one entry, which CMake leaves as it is.
-    pub(super) fn add_link_flags(&mut self, found: &Found) {
+    fn add_gcc_link_flags(&mut self, found: &Found) {
         let flags = &found.link_flags;
         let is_library = |flag: &String| flag.starts_with("-l") || Path::new(flag).is_absolute();
         let before_last = &flags[..flags.iter().rposition(is_library).unwrap_or(0)];
@@ -154,7 +205,7 @@ impl Properties {
     }
 
     /// Each of `link`'s options is one argument, and a slash may start an option or a path.
-    pub(super) fn add_msvc_link_flags(&mut self, flags: &[String]) {
+    fn add_msvc_link_flags(&mut self, flags: &[String]) {
         for flag in flags.iter().map(|flag| Platform::Msvc.link_argument(flag)) {
             let is_option = flag.starts_with(['-', '/']) && flag.contains(':');
             match flag.strip_prefix("-libpath:") {
@@ -186,7 +237,6 @@ fn merged(
 }
 
 fn only_for(language: &str, entry: &str) -> String {
-    let entry = entry.replace('>', "$<ANGLE-R>");
     format!("$<$<COMPILE_LANGUAGE:{language}>:{entry}>")
 }
 
@@ -216,8 +266,8 @@ fn literal(text: &str) -> String {
         .replace('\\', "\\\\")
         .replace('"', "\\\"")
         .replace(';', "\\;");
-    quoted
-        .replace("$<", "$<1:$><")
+    let parts = Vec::from_iter(quoted.split("$<").map(|it| it.replace('>', "$<ANGLE-R>")));
+    (parts.join("$<1:$><"))
         .replace('$', "\\$")
         .replace('@', "\\@")
 }

@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 
 use super::planner::Planner;
 use super::step::BuildStepId;
-use crate::dependencies::{Found, LanguageFlags, Origin, in_header_order};
+use crate::dependencies::{Found, LanguageFlags, Origin, forwarding, in_header_order};
 use crate::manifest::{Offset, Text, strings};
 use crate::standard::Standard;
 use crate::target::{Flags, Kind, SourceSettings, TargetId};
@@ -53,11 +53,10 @@ impl CompileContext<'_> {
     /// What its dependencies have for the compiler of CUDA or HIP.
     pub(super) fn device_compiler_options(&self, language: Language) -> Vec<String> {
         let all = self.own_flags(language).flat_map(|it| &it.gpu_options);
-        let mut all = Vec::from_iter(all.cloned());
-        if language == Language::Cuda && !all.is_empty() {
-            all.insert(0, "-forward-unknown-to-host-compiler".to_owned());
+        match language {
+            Language::Cuda => forwarding(all.cloned().collect()),
+            _ => all.cloned().collect(),
         }
-        all
     }
 
     fn own_flags(&self, language: Language) -> impl Iterator<Item = &LanguageFlags> {

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use gpumake_compile::device_link_options;
 use gpumake_engine::Command;
 use gpumake_toolchain::commands::{DeviceCode, Nvcc, Switches};
-use gpumake_toolchain::flags::link_options;
 use gpumake_toolchain::toolkit::Library;
 use gpumake_toolchain::{Dialect, Language};
 use indexmap::IndexSet;
@@ -12,7 +12,7 @@ use indexmap::IndexSet;
 use super::context::CompileContext;
 use super::planner::Planner;
 use super::step::{BuildStepId, Compiler, Tool, ToolCall, Work};
-use crate::dependencies::archives;
+use crate::dependencies::{archives, forwarding};
 use crate::manifest::Mistake;
 use crate::target::{Flags, TargetId};
 
@@ -94,16 +94,12 @@ impl Planner<'_> {
         compiles: &[BuildStepId],
         is_lto: bool,
     ) -> Vec<String> {
-        let (targets, root) = (self.inputs.targets, self.inputs.layout.root());
-        let of_compile = |compiler: &Compiler| {
-            let args = compiler
-                .command
-                .args
-                .iter()
-                .map(|it| it.display().to_string());
-            link_options(args.collect(), root, is_lto)
-        };
-        let lists = IndexSet::<_>::from_iter(self.compilers(compiles).map(of_compile));
+        let targets = self.inputs.targets;
+        let mut compilers = Vec::from_iter(self.compilers(compiles));
+        // Neighbouring sources usually share one.
+        compilers.dedup_by(|a, b| std::ptr::eq(*a, *b));
+        let lists = (compilers.iter()).map(|it| device_link_options(&it.command, is_lto));
+        let lists = IndexSet::<_>::from_iter(lists);
         let is_for_ptxas = |option: &&String| option.contains("ptxas");
         let for_ptxas = IndexSet::<_>::from_iter(
             lists
@@ -124,7 +120,7 @@ impl Planner<'_> {
                 .device_link_flags
                 .clone()
         });
-        let of_packages = link_options(of_packages.collect(), root, is_lto);
+        let of_packages = forwarding(of_packages.collect());
         lists.into_iter().flatten().chain(of_packages).collect()
     }
 

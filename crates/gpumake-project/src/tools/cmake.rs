@@ -1,16 +1,45 @@
 //! Gives CMake the build's compilers, to look for a package with.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Platform;
 use gpumake_toolchain::arch::ArchList;
+use gpumake_toolchain::commands::GpuClang;
 use gpumake_toolchain::toolkit::Library;
 
 use super::Tools;
 use crate::cuda_compiler::CudaCompiler;
-use crate::dependencies::{Cmake, CmakeCuda, CmakePackage, CudaLanguage, Found};
+use crate::dependencies::{Cmake, CmakeCuda, CmakeHip, CmakePackage, CudaLanguage, Found};
 use crate::machine::Machine;
 use crate::manifest::Mistake;
+
+/// A package may ask which languages the build has, but the sources are known only after the packages. So
+/// the answer is assumed, and then checked.
+#[derive(Debug, Default)]
+pub(crate) struct Assumption {
+    pub(crate) sources: Cell<GpuSources>,
+    /// Whether a package has been told.
+    pub(crate) is_used: Cell<bool>,
+}
+
+/// Whether a build has sources in each GPU language.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct GpuSources {
+    pub(crate) cuda: bool,
+    pub(crate) hip: bool,
+}
+
+impl GpuSources {
+    /// The languages that they are compiled as.
+    pub(crate) fn under(self, compiler: CudaCompiler) -> Self {
+        let is_hip = compiler == CudaCompiler::Hip;
+        Self {
+            cuda: self.cuda && !is_hip,
+            hip: self.hip || (self.cuda && is_hip),
+        }
+    }
+}
 
 impl Tools<'_> {
     pub(super) fn find_package(
@@ -18,7 +47,13 @@ impl Tools<'_> {
         package: &CmakePackage,
         prefixes: &[PathBuf],
     ) -> Result<Option<Found>, Mistake> {
-        let cuda = self.cuda_for_cmake()?;
+        self.assumption.is_used.set(true);
+        let sources = self
+            .assumption
+            .sources
+            .get()
+            .under(self.cuda_compiler.get());
+        let cuda = self.cuda_for_cmake(sources.cuda)?;
         // The package may need the toolkit that is yet to be installed.
         if self.awaits_toolkit.get() {
             return Ok(Some(Found::default()));
@@ -27,11 +62,26 @@ impl Tools<'_> {
             cache: self.engine.cache(),
             folders: self.folders()?,
             cuda,
+            hip: sources.hip.then(|| self.hip_for_cmake()).flatten(),
         };
         cmake.find(package, prefixes)
     }
 
-    fn cuda_for_cmake(&self) -> Result<Option<CmakeCuda<'_>>, Mistake> {
+    /// `None` if HIP cannot be compiled, which a HIP source reports.
+    fn hip_for_cmake(&self) -> Option<CmakeHip<'_>> {
+        let rocm = self.rocm().ok()?;
+        let clang = rocm.clang(&self.environment).ok()?;
+        let libraries = rocm.device_libraries(&clang, &self.environment).ok()?;
+        let (list, _) = (self.chosen_archs(self.hip_archs.get(), ArchList::choose_for_hip)).ok()?;
+        Some(CmakeHip {
+            rocm: rocm.root(),
+            clang: GpuClang::for_hip(&clang, rocm, &libraries, |it| self.command(it))
+                .into_command(),
+            archs: list.resolve_for_hip().ok()?,
+        })
+    }
+
+    fn cuda_for_cmake(&self, has_sources: bool) -> Result<Option<CmakeCuda<'_>>, Mistake> {
         let Ok(toolkit) = self.toolkit() else {
             return Ok(None);
         };
@@ -43,8 +93,7 @@ impl Tools<'_> {
                 Err(_) => return Ok(None),
             },
         };
-        self.cuda_assumption.is_used.set(true);
-        let language = (self.cuda_assumption.has_sources.get()).then(|| self.cuda_language());
+        let language = has_sources.then(|| self.cuda_language());
         Ok(Some(CmakeCuda {
             toolkit,
             clang,

@@ -25,6 +25,8 @@ use crate::glob::Glob;
 use crate::machine::Machine;
 use crate::manifest::{ArchText, Located, Manifest, Mistake, Offset, Text};
 use crate::python::{Interpreter, Torch};
+use cmake::Assumption;
+pub(crate) use cmake::GpuSources;
 pub(crate) use toolkit::CURAND_HEADER;
 
 /// The tools that build one project.
@@ -41,9 +43,10 @@ pub(crate) struct Tools<'a> {
     rocm: OnceCell<Result<Rocm, Mistake>>,
     /// It is set as soon as the manifest's options are known.
     pub(crate) cuda_compiler: Cell<CudaCompiler>,
-    /// So is this, if the manifest has a list.
+    /// So are these, if the manifest has such lists.
     pub(crate) cuda_archs: OnceCell<Located<ArchText>>,
-    pub(crate) cuda_assumption: CudaAssumption,
+    pub(crate) hip_archs: OnceCell<Located<ArchText>>,
+    pub(crate) assumption: Assumption,
     /// Whether the toolkit is missing only because its download is postponed.
     awaits_toolkit: Cell<bool>,
     python: OnceCell<Result<Interpreter, Mistake>>,
@@ -62,15 +65,6 @@ pub(crate) enum Side {
     Target,
     /// This one, during a cross build.
     BuildMachine,
-}
-
-/// Whether the build has CUDA sources. A package may ask that, but the sources are known only after
-/// the packages, so it is assumed and then checked.
-#[derive(Debug, Default)]
-pub(crate) struct CudaAssumption {
-    pub(crate) has_sources: Cell<bool>,
-    /// Whether a package's answer may depend on it.
-    pub(crate) is_used: Cell<bool>,
 }
 
 /// The versions that the manifest asks for.
@@ -116,7 +110,8 @@ impl<'a> Tools<'a> {
             rocm: OnceCell::new(),
             cuda_compiler: Cell::default(),
             cuda_archs: OnceCell::new(),
-            cuda_assumption: CudaAssumption::default(),
+            hip_archs: OnceCell::new(),
+            assumption: Assumption::default(),
             awaits_toolkit: Cell::new(false),
             python: OnceCell::new(),
             finder: Finder::new(engine.cache(), project.layout.root()),
@@ -288,6 +283,9 @@ impl Machine for Tools<'_> {
         let mut found = self.find_installed(search);
         if let Ok(Some(found)) = &mut found {
             found.header.clone_from(&search.header);
+            for (_, other) in &mut found.other_types {
+                other.header.clone_from(&search.header);
+            }
             (self.project).note_for_watch(|inputs| inputs.files.extend(found.read_from.clone()));
         }
         match found {

@@ -101,6 +101,11 @@ impl GpuClang {
         }
     }
 
+    /// The program, with the options that it has so far.
+    pub fn into_command(self) -> Command {
+        self.command
+    }
+
     /// This clang with all of a compile's options.
     pub fn with_options(&self, options: &CompileOptions) -> Result<Self, ClangError> {
         if options.keep_intermediates.is_some() {

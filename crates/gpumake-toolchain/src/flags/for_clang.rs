@@ -38,12 +38,13 @@ const LEVELS: [&str; 2] = ["-O", "-g"];
 
 /// clang's arguments for a flag that is meant for the host's compiler.
 pub(crate) fn host_flag(flag: &str) -> impl Iterator<Item = String> {
-    let is_arithmetic = ARITHMETIC.iter().any(|start| flag.starts_with(start));
-    let words = is_arithmetic
-        .then_some("-Xarch_host")
-        .into_iter()
-        .chain([flag]);
-    words.map(str::to_owned)
+    kept_from_device(flag, &[&ARITHMETIC])
+}
+
+/// clang's arguments for `flag`, for the host alone if it has one of the `starts`.
+fn kept_from_device(flag: &str, starts: &[&[&str]]) -> impl Iterator<Item = String> + use<> {
+    let is_kept = starts.concat().iter().any(|start| flag.starts_with(start));
+    (is_kept.then(|| "-Xarch_host".to_owned()).into_iter()).chain([flag.to_owned()])
 }
 
 /// What the members of one of nvcc's lists are.
@@ -149,10 +150,7 @@ pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
                     let member = format!("{start}{member}");
                     match before.is_empty() {
                         // These come after gpumake's own levels for device code, and would undo them.
-                        true if LEVELS.iter().any(|level| member.starts_with(level)) => {
-                            args.extend(["-Xarch_host".to_owned(), member]);
-                        }
-                        true => args.extend(host_flag(&member)),
+                        true => args.extend(kept_from_device(&member, &[&ARITHMETIC, &LEVELS])),
                         false => args.extend(owned(before).chain([member])),
                     }
                 }

@@ -7,7 +7,6 @@
 mod dropped;
 mod error;
 pub(crate) mod for_clang;
-mod for_device_link;
 mod quoting;
 mod reader;
 mod standard;
@@ -16,7 +15,6 @@ use serde::Serialize;
 
 use crate::Dialect;
 pub use error::FlagError;
-pub use for_device_link::link_options;
 use reader::{Flag, Meaning};
 
 /// The arguments for nvcc, and every flag that does not arrive as it was typed.

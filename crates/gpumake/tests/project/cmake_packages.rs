@@ -1,6 +1,6 @@
 //! CMake is asked for a package, and each build gets its present answer.
 
-use crate::installing::with_cmake;
+use crate::passed_on_packages::{PASSING_ON, use_installed};
 use crate::projects::*;
 use crate::support::Sandbox;
 
@@ -227,10 +227,11 @@ fn a_package_sees_the_compilers_that_the_build_has_now() {
     }
 }
 
-const PRINT_IN_ANY_LANGUAGE: &str = "#include <stdio.h>\nint main(void) { printf(\"%d\", VALUE); }";
+pub(crate) const PRINT_IN_ANY_LANGUAGE: &str =
+    "#include <stdio.h>\nint main(void) { printf(\"%d\", VALUE); }";
 
 /// A project whose program is `source`, and uses the package P in `../prefix`.
-fn using_p(settings: &str, (source, text): (&str, &str)) -> Sandbox {
+pub(crate) fn using_p(settings: &str, (source, text): (&str, &str)) -> Sandbox {
     let manifest = format!(
         "dependencies.p = {{ cmake = 'P', prefixes = ['../prefix'] }}\n\
          [[executable]]\nname = 'app'\nsources = ['{source}']\nuses = ['p']\n{settings}"
@@ -238,7 +239,7 @@ fn using_p(settings: &str, (source, text): (&str, &str)) -> Sandbox {
     project(&manifest, &[(source, text)])
 }
 
-fn write_p(sandbox: &Sandbox, prefix: &str, properties: &str) {
+pub(crate) fn write_p(sandbox: &Sandbox, prefix: &str, properties: &str) {
     sandbox.write(
         format!("{prefix}/PConfig.cmake"),
         format!(
@@ -378,13 +379,13 @@ fn a_cuda_source_gets_the_options_for_cuda_and_so_does_an_installed_package() {
     let main = format!(
         "#define VALUE A*1000+(char)-1+__CUDACC_RELAXED_CONSTEXPR__\n{PRINT_IN_ANY_LANGUAGE}"
     );
-    let library = "[[library]]\nname = 'l'\npublic-uses = ['p']\n[cuda]\narchs = [80]";
-    let sandbox = using_p(library, ("main.cu", &main));
+    let sandbox = using_p(
+        &format!("{PASSING_ON}[cuda]\narchs = [80]"),
+        ("main.cu", &main),
+    );
     write_p(&sandbox, "../prefix", options);
     assert_eq!(sandbox.ok("run").stdout, "2256");
-    sandbox.ok("install --prefix ../moved");
-    let installed = "demo', targets = ['demo::l'], prefixes = ['../moved";
-    sandbox.replace("gpumake.toml", "P', prefixes = ['../prefix", installed);
+    use_installed(&sandbox, "../prefix");
     assert_eq!(sandbox.ok("run").stdout, "2256");
 }
 
@@ -496,38 +497,4 @@ fn a_packages_copy_of_a_toolkits_header_serves_every_language() {
         "INTERFACE_INCLUDE_DIRECTORIES ${CMAKE_CURRENT_LIST_DIR}/include",
     );
     assert_eq!(sandbox.ok("run").stdout, "2");
-}
-
-#[test]
-fn an_installed_package_keeps_a_dependencys_languages_and_linker_options() {
-    let sandbox = project(
-        "dependencies.p = { cmake = 'P', prefixes = ['../prefix'] }\n\
-         library = [{ name = 'l', sources = ['l.c'], public-uses = ['p'] }]",
-        &[("l.c", "int l;"), ("main.c", PRINT_IN_ANY_LANGUAGE)],
-    );
-    sandbox.write(
-        "../prefix/e.c",
-        "int puts(const char*);\n__attribute__((constructor)) void e(void) { puts(\"ran\"); }",
-    );
-    sandbox.output(
-        "sh",
-        &["-c", "cd ../prefix && gcc -c e.c && ar rc 'lib e.a' e.o"],
-    );
-    write_p(
-        &sandbox,
-        "../prefix",
-        "INTERFACE_COMPILE_FEATURES \"c_std_23;cxx_std_20\" \
-         INTERFACE_COMPILE_OPTIONS $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti> \
-         INTERFACE_COMPILE_DEFINITIONS \"VALUE=$<IF:$<COMPILE_LANGUAGE:CXX>,0,__STDC_VERSION__/100>\" \
-         INTERFACE_LINK_LIBRARIES \"$<LINK_LIBRARY:WHOLE_ARCHIVE,${CMAKE_CURRENT_LIST_DIR}/lib e.a>\"",
-    );
-    sandbox.ok("install --prefix ../moved");
-    assert_eq!(
-        with_cmake(&sandbox, "main.c", "demo", "demo::l"),
-        "ran\n2020"
-    );
-    let plan = sandbox.read_text("../user/build/build.ninja");
-    assert_lacks(&plan, "rtti");
-    // CMake knows the archive for a file, as its device link needs.
-    assert_has(&plan, "lib$ e.a");
 }

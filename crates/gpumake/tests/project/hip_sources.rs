@@ -185,11 +185,30 @@ fn a_tuned_kernel_builds_with_its_defaults_and_tuning_is_refused() {
 #[test]
 fn a_cmake_package_gives_a_hip_source_the_settings_for_hip() {
     let manifest = "dependencies.p = { cmake = 'P', prefixes = ['p'] }\n\
-        library = [{ name = 'k', sources = ['k.hip'], uses = ['p'] }]";
+        library = [{ name = 'k', sources = ['k.hip'], uses = ['p'], install = false }, { name = 'l', public-uses = ['p'] }]";
     let package = "add_library(P::P INTERFACE IMPORTED)\n\
         target_compile_definitions(P::P INTERFACE $<$<COMPILE_LANGUAGE:CXX>:A=1> $<$<COMPILE_LANGUAGE:CUDA,HIP>:A=2>)\n\
         target_compile_options(P::P INTERFACE $<$<COMPILE_LANG_AND_ID:HIP,Clang>:-ffast-math> $<$<COMPILE_LANGUAGE:CXX>:-DWRONG>)";
     let source = "#if A != 2 || !defined __FAST_MATH__ || defined WRONG\n#error\n#endif\n";
     let sandbox = hip_project(manifest, &[("k.hip", source), ("p/PConfig.cmake", package)]);
     assert_has(&sandbox.ok("build").stderr, "compile k.hip");
+    crate::passed_on_packages::use_installed(&sandbox, "p");
+    sandbox.write("k.hip", format!("{source}int edited;"));
+    assert_has(&sandbox.ok("build").stderr, "compile k.hip");
+}
+
+#[test]
+fn hip_is_enabled_for_a_cmake_package_exactly_if_the_build_has_hip_sources() {
+    let manifest = "dependencies.p = { cmake = 'P', prefixes = ['p'] }\n\
+        executable = [{ name = 'app', sources = ['src/*'], uses = ['p'] }]";
+    let package = "add_library(P::P INTERFACE IMPORTED)\nget_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)\n\
+        target_compile_definitions(P::P INTERFACE \"HAS=\\\"$<IN_LIST:HIP,${languages}>${CMAKE_HIP_ARCHITECTURES}\\\"\")";
+    let main = "int puts(const char*);\nint main(void) { puts(HAS); }";
+    let sandbox = hip_project(
+        manifest,
+        &[("src/main.c", main), ("p/PConfig.cmake", package)],
+    );
+    assert_eq!(sandbox.ok("run --archs gfx90a").stdout, "0\n");
+    sandbox.write("src/k.hip", "");
+    assert_eq!(sandbox.ok("run --archs gfx90a").stdout, "1gfx90a\n");
 }

@@ -33,6 +33,7 @@ mod mingw;
 mod mistakes;
 mod msvc;
 mod other_copies;
+mod passed_on_packages;
 mod program_files;
 mod projects;
 mod python_modules;

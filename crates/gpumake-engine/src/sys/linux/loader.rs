@@ -1,6 +1,7 @@
 //! Asks the dynamic loader which shared libraries a program uses, and where it looks for them.
 
-use std::io;
+use std::io::{self, Read};
+use std::path::Path;
 use std::process::Stdio;
 
 use super::paths;
@@ -13,6 +14,15 @@ pub(crate) const INDEX: &str = "/etc/ld.so.cache";
 
 /// The variables that change which libraries are loaded.
 pub(crate) const VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "LD_PRELOAD"];
+
+/// Whether a file is a program that glibc's loader starts. [`libraries_of`] would run any other.
+pub(crate) fn can_ask_about(file: &Path) -> io::Result<bool> {
+    let mut start = Vec::new();
+    std::fs::File::open(file)?
+        .take(4096)
+        .read_to_end(&mut start)?;
+    Ok(start.starts_with(b"\x7fELF") && search::find(&start, "/ld-linux").is_some())
+}
 
 /// Has glibc's loader list the libraries and stop. A static program only prints its version.
 pub(crate) fn libraries_of(command: &Command) -> io::Result<Libraries> {

@@ -23,6 +23,11 @@ pub(crate) const VARIABLES: [&str; 2] = ["PATH", "SystemRoot"];
 /// Names that the loader maps to DLLs of Windows, whatever files there are.
 const API_SETS: [&str; 2] = ["api-ms-", "ext-ms-"];
 
+/// Whether a file is a program or a DLL.
+pub(crate) fn can_ask_about(file: &Path) -> io::Result<bool> {
+    imports(file).map(|_| true)
+}
+
 pub(crate) fn libraries_of(command: &Command) -> io::Result<Libraries> {
     let [path, windows] = VARIABLES.map(|name| command.variable(name).unwrap_or_default());
     let (own, system) = (

@@ -3,13 +3,14 @@
 //! Detecting them is most of a small project's configure step. So the files in which CMake keeps that
 //! result are cached, and a package finds the folder as it would on a user's second run of CMake.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Cache, Command, Key, Reach, Scratch};
 use walkdir::WalkDir;
 
-const EMPTY_PROJECT: &str = "cmake_minimum_required(VERSION 3.21...3.31)\nproject(probe LANGUAGES C CXX ${PROBE_LANGUAGES})\n";
+const EMPTY_PROJECT: &str = "cmake_minimum_required(VERSION 3.21...3.31)\nproject(probe LANGUAGES C CXX ${PROBE_CUDA} ${PROBE_HIP})\n";
 
 const VARIABLES_FILE: &str = "CMakeCache.txt";
 
@@ -19,12 +20,22 @@ type Detection = Vec<(PathBuf, String)>;
 pub(super) struct BuildFolder(Scratch);
 
 impl BuildFolder {
-    /// `cmake` names the compilers.
-    pub(super) fn new(cmake: &Command, cache: &Cache, key: &Key) -> io::Result<Self> {
+    /// `cmake` names the compilers. `optional` has the variables for a language that it may be unable to
+    /// enable, as CMake before 3.28 is with Debian's HIP. A project then does without that language too.
+    pub(super) fn new(
+        cmake: &Command,
+        optional: &[OsString],
+        cache: &Cache,
+        key: &Key,
+    ) -> io::Result<Self> {
         let detection = match cache.get(key, Reach::Local) {
             Some(detection) => detection,
             None => {
-                let detection = Self(Scratch::new()?).detect(cmake)?;
+                let detect = |cmake: &Command| Self(Scratch::new()?).detect(cmake);
+                let detection = match detect(&cmake.clone().args(optional)) {
+                    Err(_) if !optional.is_empty() => detect(cmake)?,
+                    detection => detection?,
+                };
                 cache.set(key, &detection);
                 detection
             }

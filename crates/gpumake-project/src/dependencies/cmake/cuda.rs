@@ -40,15 +40,13 @@ impl CmakeCuda<'_> {
 
     /// The variables on which the detection of the compiler depends.
     pub(super) fn compiler_variables(&self) -> Vec<OsString> {
+        let mut variables = vec![define("CUDAToolkit_ROOT", [self.toolkit.root()])];
         let Some(language) = &self.language else {
-            return Vec::new();
+            return variables;
         };
         let mut args = vec![format!("-L{}", language.libraries.display())];
-        let mut variables = vec![
-            define("PROBE_LANGUAGES", ["CUDA"]),
-            define("CMAKE_CUDA_COMPILER", [self.compiler()]),
-            define("CUDAToolkit_ROOT", [self.toolkit.root()]),
-        ];
+        variables.push(define("PROBE_CUDA", ["CUDA"]));
+        variables.push(define("CMAKE_CUDA_COMPILER", [self.compiler()]));
         match self.clang {
             Some(clang) => {
                 args.extend_from_slice(clang.args());
@@ -78,10 +76,7 @@ impl CmakeCuda<'_> {
             None => ["NVIDIA".to_owned(), self.toolkit.version().to_string()],
             Some(clang) => ["Clang".to_owned(), clang.version().to_string()],
         };
-        let mut variables = vec![
-            define("CUDAToolkit_ROOT", [self.toolkit.root()]),
-            define("PROBE_CUDA_COMPILER", compiler),
-        ];
+        let mut variables = vec![define("PROBE_CUDA_COMPILER", compiler)];
         // The detection does without these, since CMake 3 refuses a suffix such as that of `100f` there.
         let targets = self.language.iter().flat_map(|it| it.archs.targets());
         let archs = Vec::from_iter(targets.map(|target| match target {

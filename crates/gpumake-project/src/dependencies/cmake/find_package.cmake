@@ -1,6 +1,6 @@
 # Links each type of target against a package, so that CMake works out its flags. All input is in variables.
 cmake_minimum_required(VERSION 3.21...3.31)
-project(probe LANGUAGES C CXX ${PROBE_LANGUAGES})
+project(probe LANGUAGES C CXX ${PROBE_CUDA} ${PROBE_HIP})
 
 # For another platform, gpumake's folders replace this machine's. Its programs still serve.
 if(CMAKE_CROSSCOMPILING OR CMAKE_SYSROOT)

@@ -4,6 +4,7 @@
 
 mod build_folder;
 mod cuda;
+mod hip;
 mod reply;
 mod variable;
 
@@ -18,6 +19,7 @@ use super::{CmakePackage, Folders, Found, pkg_config};
 use crate::manifest::Mistake;
 use build_folder::BuildFolder;
 pub(crate) use cuda::{CmakeCuda, CudaLanguage};
+pub(crate) use hip::CmakeHip;
 use reply::{Answer, Reply};
 use variable::define;
 
@@ -28,6 +30,7 @@ pub(crate) struct Cmake<'a> {
     pub(crate) cache: &'a Cache,
     pub(crate) folders: Folders<'a>,
     pub(crate) cuda: Option<CmakeCuda<'a>>,
+    pub(crate) hip: Option<CmakeHip<'a>>,
 }
 
 impl Cmake<'_> {
@@ -79,8 +82,9 @@ impl Cmake<'_> {
         prefixes: &[PathBuf],
     ) -> io::Result<Reply> {
         let with_compilers = cmake.clone().args(self.compiler_variables());
-        let key = self.compilers_key(&with_compilers);
-        let folder = BuildFolder::new(&with_compilers, self.cache, &key)?;
+        let for_hip = Vec::from_iter(self.hip.iter().flat_map(CmakeHip::variables));
+        let key = self.compilers_key(&with_compilers.clone().args(&for_hip));
+        let folder = BuildFolder::new(&with_compilers, &for_hip, self.cache, &key)?;
         let mut variables = vec![
             define("PROBE_PACKAGE", [&package.name]),
             define("PROBE_VERSION", &package.version),
@@ -136,6 +140,7 @@ impl Cmake<'_> {
         [&cmake.program, host.cc(), host.cxx()]
             .into_iter()
             .chain(self.cuda.iter().flat_map(CmakeCuda::programs))
+            .chain(self.hip.iter().map(|it| &*it.clang.program))
             .fold(key, with_stamp)
     }
 }

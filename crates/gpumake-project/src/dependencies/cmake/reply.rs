@@ -12,13 +12,13 @@ use crate::standard::Standard;
 
 const API: &str = ".cmake/api/v1";
 
-/// The names that `find_package.cmake` gives the types. The first stands for all that are like it.
-const TYPES: [(TargetType, &str); 5] = [
-    (TargetType::Program, "EXECUTABLE"),
-    (TargetType::Static, "STATIC"),
-    (TargetType::Shared, "SHARED"),
-    (TargetType::Module, "MODULE"),
-    (TargetType::Object, "OBJECT"),
+/// The first stands for all that are like it.
+const TYPES: [TargetType; 5] = [
+    TargetType::Program,
+    TargetType::Static,
+    TargetType::Shared,
+    TargetType::Module,
+    TargetType::Object,
 ];
 
 /// The result of one search.
@@ -119,7 +119,8 @@ impl Reply {
         let files = files.filter(|it| it.is_external && !it.is_cmakes_own);
         let inputs = files.map(|it| it.path).collect();
         let mut probes = Vec::new();
-        for (kind, name) in TYPES {
+        for kind in TYPES {
+            let name = kind.cmake_name().trim_end_matches("_LIBRARY");
             let probe = |prefix| object::<Probe>(build, &format!("target-{prefix}_{name}-"));
             if let (Some(host), Some(cuda), Some(hip)) =
                 (probe("probe")?, probe("cuda_probe")?, probe("hip_probe")?)
@@ -163,9 +164,12 @@ impl Answer {
                 .other_languages
                 .iter()
                 .flat_map(|(_, it)| [&it.flags, &it.gpu_options]);
-            others
-                .chain([&found.compile_flags, &found.link_flags])
-                .flatten()
+            let own = [
+                &found.compile_flags,
+                &found.link_flags,
+                &found.device_link_flags,
+            ];
+            others.chain(own).flatten()
         });
         flags.find(|flag| flag.contains(part))
     }
