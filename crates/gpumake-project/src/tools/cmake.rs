@@ -1,6 +1,5 @@
 //! Gives CMake the build's compilers, to look for a package with.
 
-use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Platform;
@@ -13,33 +12,6 @@ use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::{Cmake, CmakeCuda, CmakeHip, CmakePackage, CudaLanguage, Found};
 use crate::machine::Machine;
 use crate::manifest::Mistake;
-
-/// A package may ask which languages the build has, but the sources are known only after the packages. So
-/// the answer is assumed, and then checked.
-#[derive(Debug, Default)]
-pub(crate) struct Assumption {
-    pub(crate) sources: Cell<GpuSources>,
-    /// Whether a package has been told.
-    pub(crate) is_used: Cell<bool>,
-}
-
-/// Whether a build has sources in each GPU language.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct GpuSources {
-    pub(crate) cuda: bool,
-    pub(crate) hip: bool,
-}
-
-impl GpuSources {
-    /// The languages that they are compiled as.
-    pub(crate) fn under(self, compiler: CudaCompiler) -> Self {
-        let is_hip = compiler == CudaCompiler::Hip;
-        Self {
-            cuda: self.cuda && !is_hip,
-            hip: self.hip || (self.cuda && is_hip),
-        }
-    }
-}
 
 impl Tools<'_> {
     pub(super) fn find_package(

@@ -1,5 +1,6 @@
 //! The real machine: its compilers, toolkit and libraries, each looked for only when it is needed.
 
+mod assumption;
 mod cmake;
 mod libraries;
 mod toolkit;
@@ -25,8 +26,8 @@ use crate::glob::Glob;
 use crate::machine::Machine;
 use crate::manifest::{ArchText, Located, Manifest, Mistake, Offset, Text};
 use crate::python::{Interpreter, Torch};
-use cmake::Assumption;
-pub(crate) use cmake::GpuSources;
+use assumption::Assumption;
+pub(crate) use assumption::GpuSources;
 pub(crate) use toolkit::CURAND_HEADER;
 
 /// The tools that build one project.
