@@ -1,9 +1,13 @@
 //! A project's targets once the manifest is resolved: every name is known, every file exists.
 
-use std::collections::{BTreeSet, HashSet};
+mod absence;
+mod id;
+mod run;
+mod settings;
+
+use std::collections::BTreeSet;
 use std::ops::Index;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
 use gpumake_toolchain::embed::Format;
 use gpumake_toolchain::{Language, Platform, Version};
@@ -11,13 +15,15 @@ use indexmap::IndexMap;
 
 use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::{Found, TargetType};
-use crate::manifest::{ArchText, Located, Mistake, SwitchKeys, Text};
-use crate::standard::Standard;
+use crate::manifest::{ArchText, Located, Text};
 use crate::tuning::Tunable;
-
-/// A target's position in [`Targets`]. What a target uses comes before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct TargetId(pub(crate) usize);
+pub(crate) use absence::{Absence, LeftOut};
+pub(crate) use id::{TargetId, Use};
+pub use run::Role;
+pub(crate) use run::{Invocation, Run};
+pub(crate) use settings::{
+    DataFile, Flags, Settings, Source, SourceSettings, is_header, macro_name, override_defines,
+};
 
 /// Everything that the manifest declares under the chosen options, on this machine.
 #[derive(Debug, Default)]
@@ -290,188 +296,6 @@ impl Generator {
         match self {
             Self::Command { program, .. } => Some(program),
             Self::Contents(_) => None,
-        }
-    }
-}
-
-/// An edge to a target that is used.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Use {
-    pub(crate) target: TargetId,
-    pub(crate) public: bool,
-}
-
-/// What a target is made of. Paths are relative to the project's root, or absolute.
-#[derive(Debug, Default)]
-pub(crate) struct Settings {
-    pub(crate) sources: Vec<Source>,
-    pub(crate) include: Vec<PathBuf>,
-    pub(crate) public_include: Vec<PathBuf>,
-    pub(crate) public_defines: Vec<Text>,
-    /// The oldest standard of C++ in which its headers compile.
-    pub(crate) minimum_standard: Option<Standard>,
-    pub(crate) link_flags: Vec<Text>,
-    pub(crate) flags: Flags,
-    pub(crate) data: Vec<DataFile>,
-}
-
-/// A file that is copied beside a program.
-#[derive(Clone, Debug)]
-pub(crate) struct DataFile {
-    pub(crate) source: PathBuf,
-    /// Its path from the program's folder.
-    pub(crate) destination: PathBuf,
-}
-
-/// The flags of a compile command.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Flags {
-    pub(crate) defines: Vec<Text>,
-    pub(crate) c: Vec<Text>,
-    pub(crate) cxx: Vec<Text>,
-    pub(crate) cuda: Vec<Text>,
-    pub(crate) hip: Vec<Text>,
-    pub(crate) c_standard: Option<Located<Standard>>,
-    pub(crate) cxx_standard: Option<Located<Standard>>,
-    pub(crate) switches: SwitchKeys,
-}
-
-impl Flags {
-    /// Adds flags that come later on the command line, and so win.
-    pub(crate) fn extend(&mut self, later: &Self) {
-        override_defines(&mut self.defines, &later.defines);
-        // A later table's standard also replaces one that an earlier table gives as a flag.
-        for (flags, standard) in [
-            (&mut self.c, &later.c_standard),
-            (&mut self.cxx, &later.cxx_standard),
-        ] {
-            flags.retain(|flag| standard.is_none() || Standard::in_flag(flag).is_none());
-        }
-        self.c.extend_from_slice(&later.c);
-        self.cxx.extend_from_slice(&later.cxx);
-        self.cuda.extend_from_slice(&later.cuda);
-        self.hip.extend_from_slice(&later.hip);
-        self.c_standard = later.c_standard.clone().or(self.c_standard.take());
-        self.cxx_standard = later.cxx_standard.clone().or(self.cxx_standard.take());
-        self.switches = self.switches.then(later.switches);
-    }
-}
-
-/// Adds macros, in place of those with the same names: a compiler would warn of each repeat.
-pub(crate) fn override_defines(defines: &mut Vec<Text>, later: &[Text]) {
-    let names: HashSet<&str> = later.iter().map(|define| macro_name(define)).collect();
-    defines.retain(|define| !names.contains(macro_name(define)));
-    defines.extend_from_slice(later);
-}
-
-/// The name in `NAME`, `NAME=VALUE` or `NAME(PARAMETERS)=VALUE`.
-pub(crate) fn macro_name(define: &str) -> &str {
-    define.split(['=', '(']).next().unwrap_or_default()
-}
-
-#[derive(Debug)]
-pub(crate) struct Source {
-    pub(crate) path: Located<PathBuf>,
-    pub(crate) own: Option<Box<SourceSettings>>,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct SourceSettings {
-    pub(crate) flags: Flags,
-    pub(crate) archs: Option<Located<ArchText>>,
-}
-
-/// Whether a file is included by sources, and not compiled itself.
-pub(crate) fn is_header(path: &Path) -> bool {
-    const EXTENSIONS: [&str; 13] = [
-        "h", "hh", "hpp", "hxx", "h++", "H", "cuh", "inl", "inc", "ipp", "tpp", "tcc", "def",
-    ];
-    (path.extension()).is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
-}
-
-/// Which command runs a `Run`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Role {
-    /// `gpumake test`.
-    Test,
-    /// `gpumake bench`.
-    Bench,
-    /// `gpumake task`.
-    Task,
-}
-
-impl Role {
-    /// What one run of this role is called.
-    pub fn noun(self) -> &'static str {
-        match self {
-            Self::Test => "test",
-            Self::Bench => "benchmark",
-            Self::Task => "task",
-        }
-    }
-}
-
-/// A test, a benchmark or a task.
-#[derive(Debug)]
-pub(crate) struct Run<Program = TargetId, Used = TargetId> {
-    pub(crate) name: Text,
-    pub(crate) role: Role,
-    /// The program of the project that it runs, by itself or through its command.
-    pub(crate) program: Option<Program>,
-    /// What else is built before it.
-    pub(crate) uses: Vec<Used>,
-    /// An unset environment variable is reported only if this run is asked for.
-    pub(crate) invocation: Result<Invocation, Mistake>,
-}
-
-impl Run {
-    /// The targets that are built before it.
-    pub(crate) fn needs(&self) -> impl Iterator<Item = TargetId> {
-        self.program.iter().chain(&self.uses).copied()
-    }
-}
-
-/// How a program is run.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Invocation {
-    /// A program and its first arguments. Without any, the run's own program starts.
-    pub(crate) command: Vec<String>,
-    pub(crate) args: Vec<String>,
-    pub(crate) variables: Vec<(String, String)>,
-    pub(crate) directory: PathBuf,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) needs_gpu: bool,
-    pub(crate) skip_status: u8,
-}
-
-/// A target or a task that the manifest declares, and that this build does not have.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct LeftOut {
-    pub(crate) name: String,
-    pub(crate) role: Option<Role>,
-    pub(crate) absence: Absence,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Absence {
-    /// The manifest's own condition for it is false. A build does not report this.
-    Disabled(String),
-    /// Something that it needs is not there.
-    Unavailable(String),
-}
-
-impl Absence {
-    /// What the users of the target `name` give as the reason that they are left out too.
-    pub(crate) fn for_users(&self, name: &str) -> String {
-        match self {
-            Self::Unavailable(reason) => reason.clone(),
-            Self::Disabled(reason) => format!("`{name}` is left out, as {reason}"),
-        }
-    }
-
-    pub(crate) fn reason(&self) -> &str {
-        match self {
-            Self::Disabled(reason) | Self::Unavailable(reason) => reason,
         }
     }
 }
