@@ -7,7 +7,9 @@ use std::time::Duration;
 use gpumake_compile as compile;
 use gpumake_engine::{Command, Engine, Flow, Graph, Output};
 use gpumake_toolchain::arch::{ArchList, Archs};
-use gpumake_toolchain::commands::{CompileOptions, INCREMENTAL_VARIABLE, Nvcc, remove_echo};
+use gpumake_toolchain::commands::{
+    CompileOptions, FlagKind, FlagList, INCREMENTAL_VARIABLE, Nvcc, remove_echo,
+};
 use gpumake_toolchain::gpu::Driver;
 use gpumake_toolchain::host::{HostCompiler, HostRequest};
 use gpumake_toolchain::toolkit::Toolkit;
@@ -121,12 +123,14 @@ impl<'a> Session<'a> {
         host_flags.extend_from_slice(&build.host_flags);
         let line = cargo.environment.exact_text(variable)?.unwrap_or_default();
         host_flags.extend(flags::split(&line, dialect)?);
+        let mut flags = FlagList::default();
+        flags.add(FlagKind::Host, host_flags);
+        flags.add(FlagKind::Device, build.flags.clone());
         Ok(CompileOptions {
             include: Vec::from_iter(build.includes.iter().map(|folder| cargo.argument(folder))),
             toolkit_include: self.toolkit.includes(),
-            host_flags,
+            flags,
             switches: build.switches,
-            cuda_flags: build.flags.clone(),
             ..CompileOptions::default()
         })
     }

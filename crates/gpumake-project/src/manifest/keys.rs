@@ -48,7 +48,12 @@ impl SwitchKeys {
     }
 
     pub(crate) fn for_nvcc(self) -> Switches {
-        let is_on = |switch| switch == Some(true);
+        self.set_to(true)
+    }
+
+    /// Those that have this value.
+    pub(crate) fn set_to(self, value: bool) -> Switches {
+        let is_on = |switch| switch == Some(value);
         Switches {
             line_info: is_on(self.line_info),
             device_debug: is_on(self.device_debug),

@@ -21,16 +21,16 @@ impl Planner<'_> {
         archs: Offload<'_>,
         mode: impl FnOnce(&GpuClang) -> Result<Command, ClangError>,
     ) -> Result<Compiler, Mistake> {
-        let (language, written) = match archs {
-            Offload::Cuda(_) => (Language::Cuda, &flags.cuda),
-            Offload::Hip(_) => (Language::Hip, &flags.hip),
+        let language = match archs {
+            Offload::Cuda(_) => Language::Cuda,
+            Offload::Hip(_) => Language::Hip,
         };
         let mut options = self.device_options(context, language, flags);
         options.keep_intermediates = (flags.switches.keep_intermediates)
             .filter(|&is_on| is_on)
             .map(|_| Default::default());
         let blame = |error: ClangError| {
-            let at_fault = written.iter().find(|it| error.flag() == Some(it));
+            let at_fault = flags.own(language).find(|it| error.flag() == Some(it));
             Mistake::unlocated(error).at(at_fault.map(|flag| flag.offset).or(context.offset))
         };
         let clang = clang.with_options(&options).map_err(blame)?;
@@ -45,7 +45,7 @@ impl Planner<'_> {
         let steps = Vec::from_iter(objects.iter().map(|object| object.step));
         let hip = (!steps.is_empty()).then(|| self.hip())?;
         let mut flags = hip.flags.clone();
-        flags.extend(strings(&self.flags_of(id).hip));
+        flags.extend(strings(self.flags_of(id).own(Language::Hip)));
         let folder = self.inputs.layout.objects(&self.inputs.targets[id].name);
         let output = folder.join(self.platform.object("+hip-device-link"));
         let inputs = self.outputs(&steps);

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gpumake_toolchain::commands::{DeviceCode, Offload, as_argument};
+use gpumake_toolchain::commands::{DeviceCode, FlagKind, Offload, as_argument};
 use gpumake_toolchain::host::HostError;
 use gpumake_toolchain::{Language, Platform};
 use indexmap::IndexSet;
@@ -141,7 +141,9 @@ impl Planner<'_> {
     ) -> (Arc<Compiler>, DeviceCode) {
         let mut options = self.compile_options(context, language, &context.flags_with(own));
         if languages.contains(&Language::Hip) {
-            (options.host_flags).extend_from_slice(&self.hip().header_flags);
+            options
+                .flags
+                .add(FlagKind::Host, self.hip().header_flags.clone());
         }
         if languages.contains(&Language::Cuda) {
             options.toolkit_include = self.cuda().includes.clone();

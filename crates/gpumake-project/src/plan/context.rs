@@ -1,7 +1,4 @@
 //! What all of one target's sources are compiled with.
-//!
-//! Flags go from the general to the particular, so that later ones win: the built-in profile,
-//! dependencies, the environment, the manifest's profile, the target, the source.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -11,6 +8,7 @@ use gpumake_toolchain::commands::CompileOptions;
 use gpumake_toolchain::{Dialect, Language};
 use indexmap::IndexSet;
 
+use super::flag_order::Inherited;
 use super::planner::Planner;
 use super::step::BuildStepId;
 use crate::dependencies::{Found, LanguageFlags, Origin, forwarding, in_header_order};
@@ -29,8 +27,9 @@ pub(super) struct CompileContext<'a> {
     pub(super) system_include: IndexSet<PathBuf>,
     /// The steps that make headers which the sources may include.
     pub(super) after: Vec<BuildStepId>,
-    /// The target's own and those of what it uses. The compiler reports any that conflict.
-    public_defines: Vec<&'a Text>,
+    public_defines: &'a [Text],
+    /// The public macros of what it uses.
+    used_defines: Vec<&'a Text>,
     pub(super) dependencies: Vec<&'a Found>,
     /// Each language's flags for those and for `system_include`, once a source has needed them.
     foreign_flags: RefCell<HashMap<Language, Vec<String>>>,
@@ -51,7 +50,7 @@ impl CompileContext<'_> {
     }
 
     /// What its dependencies have for the compiler of CUDA or HIP.
-    pub(super) fn device_compiler_options(&self, language: Language) -> Vec<String> {
+    fn device_compiler_options(&self, language: Language) -> Vec<String> {
         let all = self.own_flags(language).flat_map(|it| &it.gpu_options);
         match language {
             Language::Cuda => forwarding(all.cloned().collect()),
@@ -79,6 +78,7 @@ impl<'a> Planner<'a> {
         let mut context = CompileContext {
             offset: Some(target.name.offset),
             flags: self.flags_of(id),
+            public_defines: &target.settings.public_defines,
             include: target.settings.include.iter().cloned().collect(),
             dependencies: in_header_order(used, self.platform),
             source_folders: (target.settings.sources.iter())
@@ -94,7 +94,7 @@ impl<'a> Planner<'a> {
                 false => context.system_include.extend(folders.cloned()),
             }
             context.minimum_standard = context.minimum_standard.max(settings.minimum_standard);
-            context.public_defines.extend(&settings.public_defines);
+            (context.used_defines).extend(settings.public_defines.iter().filter(|_| seen != id));
             context.after.extend(&product.ready);
         }
         let is_hidden = match &target.kind {
@@ -136,16 +136,20 @@ impl<'a> Planner<'a> {
         language: Language,
         flags: &Flags,
     ) -> CompileOptions {
-        let mut inherited = (context.foreign_flags.borrow_mut().entry(language))
+        let mut host = (context.foreign_flags.borrow_mut().entry(language))
             .or_insert_with(|| self.foreign_flags(context, language))
             .clone();
-        inherited.extend_from_slice(&context.kind_flags);
-        let host_flags = self.host_flags(language, inherited, flags, context.minimum_for(language));
-        let defines = context.public_defines.iter().copied().chain(&flags.defines);
+        host.extend_from_slice(&context.kind_flags);
+        let inherited = Inherited {
+            host,
+            device: context.device_compiler_options(language),
+            of_others: strings(context.used_defines.iter().copied()).collect(),
+            defines: strings(context.public_defines).collect(),
+            minimum_standard: context.minimum_for(language),
+        };
         CompileOptions {
             include: context.include.iter().cloned().collect(),
-            host_flags,
-            defines: strings(defines).collect(),
+            flags: self.ordered_flags(language, inherited, flags),
             ..CompileOptions::default()
         }
     }
@@ -158,42 +162,5 @@ impl<'a> Planner<'a> {
             (Language::Cuda, Some(cuda)) => cuda.dialect,
             _ => toolset.host.dialect,
         }
-    }
-
-    /// The built-in profile's flags for a host compiler, then `inherited`, the environment's and the
-    /// manifest's. The language's standard is at least `minimum`.
-    pub(super) fn host_flags(
-        &self,
-        language: Language,
-        inherited: Vec<String>,
-        flags: &Flags,
-        minimum: Option<Standard>,
-    ) -> Vec<String> {
-        let (profile, toolset) = (self.inputs.profile, self.inputs.toolset);
-        let (from_environment, stated, own) = match language {
-            Language::C => (&toolset.c_flags, &flags.c_standard, &flags.c),
-            _ => (&toolset.cxx_flags, &flags.cxx_standard, &flags.cxx),
-        };
-        let stated = stated.as_ref().map(|it| it.value);
-        let default_level = Some(profile.default_level).filter(|_| profile.level.is_none());
-        let dialect = self.dialect_of(language);
-        // Device code for another platform meets this machine's compiler, which may not know them.
-        let takes_users_flags = dialect.spells_like(toolset.host.dialect);
-        let mut all = dialect.basic_flags(language, profile.msvc_runtime);
-        all.extend(default_level.map(|level| dialect.optimization_flag(level)));
-        all.extend((profile.debug_info).then(|| dialect.debug_info_flag().to_owned()));
-        all.extend((!profile.assertions).then(|| "-DNDEBUG".to_owned()));
-        all.extend(inherited);
-        all.extend(
-            from_environment
-                .iter()
-                .filter(|_| takes_users_flags)
-                .cloned(),
-        );
-        all.extend((profile.level.iter()).map(|level| dialect.optimization_flag(level)));
-        all.extend(stated.map(|standard| standard.flag(language, dialect)));
-        all.extend(strings(own).filter(|_| takes_users_flags));
-        all.extend(minimum.and_then(|it| it.raising(&all, language, dialect)));
-        all
     }
 }

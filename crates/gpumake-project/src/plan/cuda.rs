@@ -34,9 +34,9 @@ impl Planner<'_> {
         }
         let nvcc = cuda.nvcc.with_options(&options).map_err(|error| {
             // A flag that is not in the manifest came from the environment, and has no location.
-            let standard =
-                (flags.cxx_standard.iter()).map(|it| it.with(it.flag(Language::Cxx, cuda.dialect)));
-            let mut written = flags.cxx.iter().cloned().chain(standard);
+            let standards = flags.tables.iter().flat_map(|table| &table.cxx_standard);
+            let standards = standards.map(|it| it.with(it.flag(Language::Cxx, cuda.dialect)));
+            let mut written = flags.own(Language::Cxx).cloned().chain(standards);
             let at_fault = written.find(|flag| error.flag() == Some(flag));
             Mistake::unlocated(error).at(at_fault.map(|flag| flag.offset))
         })?;

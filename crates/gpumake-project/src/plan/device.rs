@@ -11,7 +11,6 @@ use super::link_needs::linked_objects;
 use super::planner::Planner;
 use super::products::Object;
 use super::toolset::CudaToolset;
-use crate::manifest::strings;
 use crate::target::{Embed, Flags, SourceSettings, TargetId};
 
 /// What compiles a source for some architectures.
@@ -79,18 +78,11 @@ impl<'a> Planner<'a> {
     ) -> CompileOptions {
         let mut options = self.compile_options(context, language, flags);
         options.switches = flags.switches.for_nvcc();
-        options.cuda_flags = context.device_compiler_options(language);
-        let (from_environment, own) = match language {
-            Language::Hip => (&self.hip().flags, &flags.hip),
-            _ => {
-                let first = self.inputs.profile.cuda_include.clone();
-                options.include.splice(..0, first);
-                (&self.cuda().flags, &flags.cuda)
-            }
-        };
-        options
-            .cuda_flags
-            .extend(from_environment.iter().cloned().chain(strings(own)));
+        if language == Language::Cuda {
+            options
+                .include
+                .splice(..0, self.inputs.profile.cuda_include.clone());
+        }
         options
     }
 

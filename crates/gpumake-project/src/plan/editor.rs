@@ -2,7 +2,7 @@
 //! CUDA source in place of nvcc's.
 
 use gpumake_engine::Command;
-use gpumake_toolchain::commands::{CompileOptions, HostTools};
+use gpumake_toolchain::commands::{CompileOptions, FlagKind, HostTools};
 use gpumake_toolchain::{Dialect, Language};
 
 use super::planner::Planner;
@@ -45,7 +45,7 @@ impl Planner<'_> {
         self.plan.always.push(step);
     }
 
-    /// The clang command for a CUDA source with these `options`. Of their `cuda_flags`,
+    /// The clang command for a CUDA source with these `options`. Of their flags for nvcc,
     /// it takes those that clang also knows.
     pub(super) fn editor_command(&self, cuda: &CudaToolset, options: &CompileOptions) -> Command {
         let layout = self.inputs.layout;
@@ -68,6 +68,11 @@ impl Planner<'_> {
         let is_for_preprocessor =
             |flag: &&String| matches!(flag.as_bytes(), [b'-', b'D' | b'I' | b'U', _, ..]);
         let command = clang.compile(Language::Cuda, options);
-        command.args(options.cuda_flags.iter().filter(is_for_preprocessor))
+        command.args(
+            options
+                .flags
+                .of(FlagKind::Device)
+                .filter(is_for_preprocessor),
+        )
     }
 }

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Language;
 use gpumake_toolchain::commands::DeviceCode;
+use gpumake_toolchain::commands::FlagKind;
 use indexmap::IndexSet;
 
+use super::flag_order::Inherited;
 use super::link_needs::LinkNeeds;
 use super::planner::{Planner, Purpose};
 use super::run_paths::{Site, bundled_libraries, to_top};
@@ -254,7 +256,8 @@ impl<'a> Planner<'a> {
         };
         let libraries = (!shared.is_empty()).then(|| self.inputs.layout.libraries());
         let for_linker = |flag: &String| platform.link_argument(flag);
-        let compile_flags = self.host_flags(language, Vec::new(), &self.flags_of(id), None);
+        let of_compile = self.ordered_flags(language, Inherited::default(), &self.flags_of(id));
+        let compile_flags = Vec::from_iter(of_compile.of(FlagKind::Host).cloned());
         let mut command = (toolset.host.link(language, &compile_flags))
             .args(debug_flags)
             .args(run_path_flags(leading_paths))

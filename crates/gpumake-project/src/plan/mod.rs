@@ -11,6 +11,7 @@ mod data;
 mod device;
 mod editor;
 mod embed;
+mod flag_order;
 mod foreign_headers;
 mod generate;
 mod generators;

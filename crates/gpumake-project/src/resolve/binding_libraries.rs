@@ -14,7 +14,7 @@ use crate::files::normalize;
 use crate::manifest::{Located, Mistake, Text};
 use crate::python::{Interpreter, Torch};
 use crate::standard::Standard;
-use crate::target::{Kind, Library, Settings, Source};
+use crate::target::{FlagTable, Kind, Library, Settings, Source};
 
 pub(super) const NAMES: [&str; 4] = [PYTHON, "nanobind", "pybind11", "torch"];
 
@@ -182,13 +182,16 @@ impl Package<'_> {
             include: vec![self.link.join("ext/robin_map/include")],
             ..self.headers(&["include"], 17)
         };
-        settings.flags.defines.extend(self.texts(["NB_BUILD"]));
         let flags = [
             "-fno-strict-aliasing",
             "-ffunction-sections",
             "-fdata-sections",
         ];
-        settings.flags.cxx.extend(self.texts(flags));
+        settings.flags.push(FlagTable {
+            defines: Vec::from_iter(self.texts(["NB_BUILD"])),
+            cxx: Vec::from_iter(self.texts(flags)),
+            ..FlagTable::default()
+        });
         silence(&mut settings.flags, self.name);
         let library = Library {
             hidden: true,

@@ -7,7 +7,7 @@ use crate::files::Files;
 use crate::manifest::{Located, Manifest, Mistake, ProfileTable, Scalar, SwitchKeys, Text};
 use crate::scope::Scope;
 use crate::standard::Standard;
-use crate::target::Flags;
+use crate::target::{FlagTable, Flags, ProfileKeys};
 
 const BUILT_IN: [&str; 2] = ["release", "debug"];
 const LEVELS: [&str; 6] = ["0", "1", "2", "3", "s", "g"];
@@ -21,13 +21,9 @@ const MSVC_RUNTIMES: [(&str, MsvcRuntime); 4] = [
 /// The settings of every compile and link of a build.
 #[derive(Debug)]
 pub(crate) struct Profile {
-    is_debug: bool,
-    /// The optimisation level of the built-in profile. `CXXFLAGS` may override it.
-    pub(crate) default_level: &'static str,
-    /// The level that the manifest states, which nothing overrides.
-    pub(crate) level: Option<String>,
+    /// Whether the built-in profile is `debug`.
+    pub(crate) is_debug: bool,
     pub(crate) debug_info: bool,
-    pub(crate) assertions: bool,
     pub(crate) msvc_runtime: MsvcRuntime,
     pub(crate) cuda_include: Vec<std::path::PathBuf>,
     pub(crate) flags: Flags,
@@ -60,20 +56,18 @@ impl Profile {
         let project = &manifest.project;
         let mut profile = Self {
             is_debug,
-            default_level: if is_debug { "0" } else { "3" },
-            level: None,
             debug_info: is_debug,
-            assertions: is_debug,
             msvc_runtime: msvc_runtime(project.msvc_runtime.as_ref(), scope)?,
             cuda_include: files.folders(scope, &manifest.cuda.include)?,
-            flags: Flags {
-                c_standard: Standard::read(project.c_standard.as_ref(), Language::C)?,
-                cxx_standard: Standard::read(project.cxx_standard.as_ref(), Language::Cxx)?,
-                switches: manifest.cuda.switches(),
-                ..Flags::default()
-            },
+            flags: Flags::default(),
             link_flags: Vec::new(),
         };
+        profile.flags.push(FlagTable {
+            c_standard: Standard::read(project.c_standard.as_ref(), Language::C)?,
+            cxx_standard: Standard::read(project.cxx_standard.as_ref(), Language::Cxx)?,
+            switches: manifest.cuda.switches(),
+            ..FlagTable::default()
+        });
         for table in tables.into_iter().rev() {
             profile.apply(table, scope)?;
         }
@@ -95,15 +89,23 @@ impl Profile {
     }
 
     fn apply(&mut self, table: &ProfileTable, scope: &Scope<'_>) -> Result<(), Mistake> {
-        if let Some(written) = &table.optimize {
-            self.level = Some(level(written, scope)?);
-        }
         if let Some(written) = &table.msvc_runtime {
             self.msvc_runtime = msvc_runtime(Some(written), scope)?;
         }
         self.debug_info = table.debug_info.unwrap_or(self.debug_info);
-        self.assertions = table.assertions.unwrap_or(self.assertions);
-        self.flags.extend(&flags(scope, table.flags())?);
+        let profile = ProfileKeys {
+            level: table
+                .optimize
+                .as_ref()
+                .map(|it| level(it, scope))
+                .transpose()?,
+            debug_info: table.debug_info,
+            assertions: table.assertions,
+        };
+        self.flags.push(FlagTable {
+            profile,
+            ..flags(scope, table.flags())?
+        });
         self.link_flags.extend(arguments(scope, &table.link_flags)?);
         Ok(())
     }

@@ -60,7 +60,9 @@ impl<'a> SettingsBuilder<'a> {
         let public_defines = defines(scope, keys.public_defines)?;
         override_defines(&mut settings.public_defines, &public_defines);
         (settings.link_flags).extend(arguments(scope, keys.link_flags)?);
-        settings.flags.extend(&flags(scope, keys.flags)?);
+        let mut table = flags(scope, keys.flags)?;
+        table.defines.splice(..0, public_defines);
+        settings.flags.push(table);
         for entry in keys.sources {
             self.add_sources(entry)?;
         }
@@ -95,7 +97,7 @@ impl<'a> SettingsBuilder<'a> {
                         let own = self.sources.entry(file).or_default();
                         if let Some(flags) = &own_flags {
                             let own = own.get_or_insert_default();
-                            own.flags.extend(flags);
+                            own.flags.push(flags.clone());
                             own.archs = archs.clone().or(own.archs.take());
                         }
                     }

@@ -337,6 +337,8 @@ fn listed_files(
 fn adopt(target: &mut Declared, profile: &Profile, files: Files<'_>) -> Result<(), Mistake> {
     let settings = &mut target.settings;
     let own = std::mem::replace(&mut settings.flags, profile.flags.clone());
+    // The user's profile decides these.
+    (settings.flags.tables.iter_mut()).for_each(|table| table.profile = Default::default());
     settings.flags.extend(&own);
     settings.include.splice(..0, profile.cuda_include.clone());
     // A library that is not linked would pass these on to its users.
@@ -348,7 +350,8 @@ fn adopt(target: &mut Declared, profile: &Profile, files: Files<'_>) -> Result<(
     let of_sources = (settings.sources.iter()).filter_map(|it| Some(&it.own.as_ref()?.flags));
     let all = of_sources.chain([&settings.flags]);
     let flags = all
-        .flat_map(|flags| [&flags.c, &flags.cxx, &flags.cuda, &flags.hip])
+        .flat_map(|flags| &flags.tables)
+        .flat_map(|table| [&table.c, &table.cxx, &table.cuda, &table.hip])
         .flatten();
     for flag in flags.chain(&settings.link_flags) {
         let joined = ["-I", "-L", "-isystem", "-iquote", "-include", "-T"].iter();

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use gpumake_toolchain::Language;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
 use super::declarations::{Declarations, common_keys};
 use crate::manifest::{Mistake, Text};
 use crate::scope::Scope;
-use crate::target::{Kind, Source, Target, TargetId, Targets, Tune};
+use crate::target::{FlagTable, Kind, Source, Target, TargetId, Targets, Tune};
 use crate::tuning::{self, Results, Tunable};
 
 impl Declarations<'_, '_, '_> {
@@ -43,7 +44,10 @@ impl Declarations<'_, '_, '_> {
         };
         let target = self.declare(name, Kind::Tune(Box::new(tune)), Default::default());
         target.settings.public_include = recipe.include;
-        target.settings.flags.cuda = flags;
+        target.settings.flags.push(FlagTable {
+            cuda: flags,
+            ..FlagTable::default()
+        });
     }
 }
 
@@ -85,10 +89,15 @@ fn apply_to_source(
         check_macros(tunable, &applied, user)?;
         applied.push(tunable);
         let header = tunable.parameters_header();
-        let flags = &mut source.own.get_or_insert_default().flags;
-        (flags.cuda).push(used.name.with(format!("-include={header}")));
-        flags.cuda.extend_from_slice(&used.settings.flags.cuda);
-        (flags.hip).extend(["-include".to_owned(), header].map(|arg| used.name.with(arg)));
+        let included = used.name.with(format!("-include={header}"));
+        let of_kernel = used.settings.flags.own(Language::Cuda).cloned();
+        source.own.get_or_insert_default().flags.push(FlagTable {
+            cuda: std::iter::once(included).chain(of_kernel).collect(),
+            hip: ["-include".to_owned(), header]
+                .map(|arg| used.name.with(arg))
+                .into(),
+            ..FlagTable::default()
+        });
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use gpumake_toolchain::identifier::is_identifier;
 use crate::manifest::{ArchText, FlagKeys, Located, Mistake, Text};
 use crate::scope::Scope;
 use crate::standard::Standard;
-use crate::target::{Flags, macro_name};
+use crate::target::{FlagTable, Flags, macro_name};
 
 /// The longest name of a target; with a suffix it must still fit in a file's name.
 const NAME_LIMIT: usize = 200;
@@ -60,8 +60,8 @@ pub(super) fn check_name(name: &Text, noun: &str) -> Result<(), Mistake> {
     Ok(())
 }
 
-pub(super) fn flags(scope: &Scope<'_>, keys: FlagKeys<'_>) -> Result<Flags, Mistake> {
-    Ok(Flags {
+pub(super) fn flags(scope: &Scope<'_>, keys: FlagKeys<'_>) -> Result<FlagTable, Mistake> {
+    Ok(FlagTable {
         defines: defines(scope, keys.defines)?,
         c: arguments(scope, keys.c_flags)?,
         cxx: arguments(scope, keys.cxx_flags)?,
@@ -70,6 +70,7 @@ pub(super) fn flags(scope: &Scope<'_>, keys: FlagKeys<'_>) -> Result<Flags, Mist
         c_standard: Standard::read(keys.c_standard, Language::C)?,
         cxx_standard: Standard::read(keys.cxx_standard, Language::Cxx)?,
         switches: keys.switches,
+        ..FlagTable::default()
     })
 }
 
@@ -113,12 +114,12 @@ pub(super) fn defines(scope: &Scope<'_>, entries: &[Text]) -> Result<Vec<Text>, 
 
 /// Nobody here can mend the warnings of fetched code, and `-Werror` would make them failures.
 pub(super) fn silence(flags: &mut Flags, dependency: &Text) {
-    for flags in [
-        &mut flags.c,
-        &mut flags.cxx,
-        &mut flags.cuda,
-        &mut flags.hip,
-    ] {
-        flags.push(dependency.with("-w".to_owned()));
-    }
+    let quiet = || vec![dependency.with("-w".to_owned())];
+    flags.push(FlagTable {
+        c: quiet(),
+        cxx: quiet(),
+        cuda: quiet(),
+        hip: quiet(),
+        ..FlagTable::default()
+    });
 }

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::Language;
+
 use crate::manifest::{ArchText, Located, SwitchKeys, Text};
 use crate::standard::Standard;
 
@@ -28,9 +30,17 @@ pub(crate) struct DataFile {
     pub(crate) destination: PathBuf,
 }
 
-/// The flags of a compile command.
+/// The flags of a compile command, table by table. Later tables win.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Flags {
+    pub(crate) tables: Vec<FlagTable>,
+    /// What the tables leave each switch as.
+    pub(crate) switches: SwitchKeys,
+}
+
+/// The flags of one table of a manifest.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FlagTable {
     pub(crate) defines: Vec<Text>,
     pub(crate) c: Vec<Text>,
     pub(crate) cxx: Vec<Text>,
@@ -39,26 +49,45 @@ pub(crate) struct Flags {
     pub(crate) c_standard: Option<Located<Standard>>,
     pub(crate) cxx_standard: Option<Located<Standard>>,
     pub(crate) switches: SwitchKeys,
+    pub(crate) profile: ProfileKeys,
+}
+
+/// What only a profile's table states.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ProfileKeys {
+    pub(crate) level: Option<String>,
+    pub(crate) debug_info: Option<bool>,
+    pub(crate) assertions: Option<bool>,
 }
 
 impl Flags {
-    /// Adds flags that come later on the command line, and so win.
-    pub(crate) fn extend(&mut self, later: &Self) {
-        override_defines(&mut self.defines, &later.defines);
-        // A later table's standard also replaces one that an earlier table gives as a flag.
-        for (flags, standard) in [
-            (&mut self.c, &later.c_standard),
-            (&mut self.cxx, &later.cxx_standard),
-        ] {
-            flags.retain(|flag| standard.is_none() || Standard::in_flag(flag).is_none());
-        }
-        self.c.extend_from_slice(&later.c);
-        self.cxx.extend_from_slice(&later.cxx);
-        self.cuda.extend_from_slice(&later.cuda);
-        self.hip.extend_from_slice(&later.hip);
-        self.c_standard = later.c_standard.clone().or(self.c_standard.take());
-        self.cxx_standard = later.cxx_standard.clone().or(self.cxx_standard.take());
+    pub(crate) fn push(&mut self, later: FlagTable) {
         self.switches = self.switches.then(later.switches);
+        self.tables.push(later);
+    }
+
+    pub(crate) fn extend(&mut self, later: &Self) {
+        self.switches = self.switches.then(later.switches);
+        self.tables.extend_from_slice(&later.tables);
+    }
+
+    /// What the tables give the compiler of `language` itself.
+    pub(crate) fn own(&self, language: Language) -> impl Iterator<Item = &Text> {
+        self.tables
+            .iter()
+            .flat_map(move |table| table.own(language))
+    }
+}
+
+impl FlagTable {
+    pub(crate) fn own(&self, language: Language) -> &[Text] {
+        match language {
+            Language::C => &self.c,
+            Language::Cxx => &self.cxx,
+            Language::Cuda => &self.cuda,
+            Language::Hip => &self.hip,
+            Language::OpenCl => &[],
+        }
     }
 }
 

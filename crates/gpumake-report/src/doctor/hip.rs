@@ -5,7 +5,9 @@ use std::path::Path;
 use gpumake_engine::Command;
 use gpumake_toolchain::arch::{AmdArchs, ArchError, ArchList, TargetId};
 use gpumake_toolchain::clang::{Clang, Rocm};
-use gpumake_toolchain::commands::{CompileOptions, DeviceCode, GpuClang, HostTools, Offload};
+use gpumake_toolchain::commands::{
+    CompileOptions, DeviceCode, FlagKind, GpuClang, HostTools, Offload,
+};
 use gpumake_toolchain::gpu::amd;
 use gpumake_toolchain::host::{HostCompiler, HostRequest};
 use gpumake_toolchain::{Dialect, Environment, Language, flags};
@@ -72,10 +74,8 @@ impl Hip {
         fs_err::write(work.path().join("trial.hip"), include_str!("trial.hip"))?;
         let command = |program: &Path| Command::new(program, work.path());
         let line = environment.text("HIPFLAGS").unwrap_or_default();
-        let options = CompileOptions {
-            cuda_flags: flags::split(&line, Dialect::OF_SHELL)?,
-            ..CompileOptions::default()
-        };
+        let mut options = CompileOptions::default();
+        (options.flags).add(FlagKind::Device, flags::split(&line, Dialect::OF_SHELL)?);
         let compile = GpuClang::for_hip(clang, &self.rocm, libraries, command)
             .with_options(&options)?
             .compile(Offload::Hip(&self.archs), DeviceCode::Whole)?;

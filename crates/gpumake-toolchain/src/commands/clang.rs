@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
 
-use super::{CompileOptions, DeviceCode, Switches};
+use super::{CompileOptions, DeviceCode, FlagKind, Switches};
 use crate::Language;
 use crate::arch::{AmdArchs, Archs, Target};
 use crate::clang::{Clang, ClangError, Rocm, offload_arch};
 use crate::embed::Format;
 use crate::flags::for_clang::{
-    self, APPROXIMATIONS, DEVICE_DEBUG, FAST_MATH, LINE_INFO, PTXAS_STATISTICS,
+    self, APPROXIMATIONS, Choices, DEVICE_DEBUG, FAST_MATH, LINE_INFO, PTXAS_STATISTICS,
 };
 use crate::platform::joined;
 use crate::toolkit::{Layout, Toolkit};
@@ -114,26 +114,50 @@ impl GpuClang {
                 "give it the flag -save-temps=obj, which keeps them beside the object",
             ));
         }
-        let own = match self.language {
-            Language::Cuda => for_clang::translate(&options.cuda_flags)?,
-            _ => options.cuda_flags.clone(),
-        };
-        // The compiler that links may not be able to read this clang's IR.
-        let host_flags = (options.host_flags.iter())
-            .filter(|flag| !flag.starts_with("-flto") && *flag != "-ffat-lto-objects");
+        let args = self.flag_args(options)?;
+        let is_exact = !args.iter().any(|it| it == APPROXIMATIONS);
         let mut clang = self.clone();
         clang.command = (clang.command.args(DEFAULTS))
             .args(options.include.iter().map(|folder| joined("-I", folder)))
-            .args(host_flags.flat_map(|flag| for_clang::host_flag(flag)))
-            .args(&self.header_flags)
-            .args(self.switch_args(options.switches))
-            .args(options.defines.iter().map(|define| format!("-D{define}")))
-            .args(&own);
-        let is_exact = !options.switches.fast_math && !own.iter().any(|it| it == APPROXIMATIONS);
+            .args(args)
+            .args(&self.header_flags);
         if self.language == Language::Cuda && self.release >= 21 && is_exact {
             clang.command = clang.command.args(PRECISE_ROOTS);
         }
         Ok(clang)
+    }
+
+    /// The flags, with the switches before the first that is for device code.
+    fn flag_args(&self, options: &CompileOptions) -> Result<Vec<String>, ClangError> {
+        let mut switches = Some(
+            self.switch_args(options.switches)
+                .into_iter()
+                .map(str::to_owned),
+        );
+        let (mut args, mut choices) = (Vec::new(), Choices::default());
+        for (kind, flags) in options.flags.groups() {
+            args.extend(
+                switches
+                    .take_if(|_| kind == FlagKind::Device)
+                    .into_iter()
+                    .flatten(),
+            );
+            match (kind, self.language) {
+                (FlagKind::Host, _) => {
+                    // The compiler that links may not be able to read this clang's IR.
+                    let kept = (flags.iter())
+                        .filter(|it| !it.starts_with("-flto") && *it != "-ffat-lto-objects");
+                    args.extend(kept.flat_map(|it| for_clang::host_flag(it, switches.is_none())));
+                }
+                (FlagKind::Define, _) => args.extend(flags.iter().map(|it| format!("-D{it}"))),
+                (FlagKind::Device, Language::Cuda) => {
+                    args.extend(for_clang::translate(flags, &mut choices)?)
+                }
+                (FlagKind::Device, _) => args.extend_from_slice(flags),
+            }
+        }
+        args.extend(switches.into_iter().flatten().chain(choices.args()));
+        Ok(args)
     }
 
     /// As under nvcc, the host's flags do not decide how device code is optimised or described.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
 
-use super::CompileOptions;
+use super::{CompileOptions, FlagKind};
 use crate::host::HostCompiler;
 use crate::host::msvc::Driver;
 use crate::platform::joined;
@@ -68,11 +68,15 @@ impl HostTools {
     pub fn compile(&self, language: Language, options: &CompileOptions) -> Command {
         let system = self.dialect.system_include_flag();
         let toolkit = options.toolkit_include.iter();
+        let flags = options.flags.groups().flat_map(|(kind, flags)| match kind {
+            FlagKind::Host => flags.to_vec(),
+            FlagKind::Define => flags.iter().map(|define| format!("-D{define}")).collect(),
+            FlagKind::Device => Vec::new(),
+        });
         self.driver(language)
             .args(options.include.iter().map(|folder| joined("-I", folder)))
-            .args(&options.host_flags)
+            .args(flags)
             .args(toolkit.map(|folder| joined(system, folder)))
-            .args(options.defines.iter().map(|define| format!("-D{define}")))
             .arg("-c")
     }
 

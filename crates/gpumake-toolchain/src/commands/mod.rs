@@ -5,14 +5,18 @@
 
 mod clang;
 mod echo;
+mod flag_list;
 mod host;
 mod nvcc;
 mod options;
 mod response_file;
+mod switches;
 
 pub use clang::{GpuClang, Offload};
 pub use echo::remove_echo;
+pub use flag_list::{FlagKind, FlagList};
 pub use host::HostTools;
 pub use nvcc::{DeviceCode, Nvcc};
-pub use options::{CompileOptions, INCREMENTAL_VARIABLE, Switches, as_argument};
+pub use options::{CompileOptions, INCREMENTAL_VARIABLE, as_argument};
 pub use response_file::shorten_for_msvc;
+pub use switches::Switches;

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
 
-use super::{CompileOptions, INCREMENTAL_VARIABLE, Switches};
+use super::flag_list::join_for_nvcc;
+use super::{CompileOptions, FlagKind, INCREMENTAL_VARIABLE, Switches};
 use crate::arch::Archs;
-use crate::flags::{self, FlagError};
+use crate::flags::{self, FlagError, Translator};
 use crate::host::HostCompiler;
 use crate::toolkit::{Library, Toolkit};
 use crate::{Dialect, Platform, text};
@@ -69,28 +70,37 @@ impl Nvcc {
             let folder = text::require("the folder for intermediate files", folder)?;
             nvcc.command = (nvcc.command).args(["--keep", &format!("--keep-dir={folder}")]);
         }
-        // Folders are translated together with the flags, so that their search order is kept even
-        // if one of them has to go through `-Xcompiler`.
-        let mut host_flags = Vec::new();
+        let mut folders = Vec::new();
         for folder in &options.include {
-            host_flags.extend(["-I".to_owned(), text::require("an include folder", folder)?]);
+            folders.extend(["-I".to_owned(), text::require("an include folder", folder)?]);
         }
-        // gpumake spells a project's standard with a colon for `cl`, which deserves no warning.
-        host_flags.extend(
-            options
-                .host_flags
-                .iter()
-                .map(|flag| match flag.strip_prefix("-std:") {
-                    Some(standard) if self.dialect == Dialect::Msvc => format!("-std={standard}"),
-                    _ => flag.clone(),
-                }),
-        );
-        let translation = flags::translate(&host_flags, self.dialect)?;
-        nvcc.warnings.extend(translation.warnings());
-        let defines = options.defines.iter().map(|define| flags::define(define));
-        nvcc.command =
-            (nvcc.command.args(translation.args).args(defines)).args(&options.cuda_flags);
+        let all = Vec::from_iter(folders.iter().chain(options.flags.of(FlagKind::Host)));
+        let translator = Translator::for_parts_of(&all, self.dialect)?;
+        let mut groups = Vec::new();
+        for (kind, flags) in
+            std::iter::once((FlagKind::Host, &folders[..])).chain(options.flags.groups())
+        {
+            groups.push(match kind {
+                FlagKind::Host => {
+                    let translation = translator.translate(&self.with_nvcc_standard(flags))?;
+                    nvcc.warnings.extend(translation.warnings());
+                    translation.args
+                }
+                FlagKind::Define => flags.iter().map(|define| flags::define(define)).collect(),
+                FlagKind::Device => flags.to_vec(),
+            });
+        }
+        nvcc.command = nvcc.command.args(join_for_nvcc(groups));
         Ok(nvcc)
+    }
+
+    /// gpumake spells a project's standard with a colon for `cl`, which deserves no warning.
+    fn with_nvcc_standard(&self, host_flags: &[String]) -> Vec<String> {
+        let respelled = |flag: &String| match flag.strip_prefix("-std:") {
+            Some(standard) if self.dialect == Dialect::Msvc => format!("-std={standard}"),
+            _ => flag.clone(),
+        };
+        host_flags.iter().map(respelled).collect()
     }
 
     /// The command that compiles a CUDA source to an object, without the source and the output.
@@ -166,11 +176,11 @@ mod tests {
     /// nvcc puts `-Xcompiler` flags before its own `-I`, so mixing the two would reorder folders.
     #[test]
     fn a_folder_that_nvcc_cannot_quote_keeps_its_turn_in_the_search() {
-        let options = CompileOptions {
+        let mut options = CompileOptions {
             include: vec!["first".into(), "it's".into()],
-            host_flags: vec!["-Ilast".into()],
             ..CompileOptions::default()
         };
+        options.flags.add(FlagKind::Host, ["-Ilast".into()]);
         let expected = [
             "-Xcompiler=-I,first",
             r"-Xcompiler=-I,'it'\\''s'",

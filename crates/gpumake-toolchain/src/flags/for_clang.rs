@@ -36,14 +36,14 @@ const ARITHMETIC: [&str; 11] = [
 /// The starts of the flags for optimisation and debug information, which nvcc also keeps from it.
 const LEVELS: [&str; 2] = ["-O", "-g"];
 
-/// clang's arguments for a flag that is meant for the host's compiler.
-pub(crate) fn host_flag(flag: &str) -> impl Iterator<Item = String> {
-    kept_from_device(flag, &[&ARITHMETIC])
-}
-
-/// clang's arguments for `flag`, for the host alone if it has one of the `starts`.
-fn kept_from_device(flag: &str, starts: &[&[&str]]) -> impl Iterator<Item = String> + use<> {
-    let is_kept = starts.concat().iter().any(|start| flag.starts_with(start));
+/// clang's arguments for a flag that is meant for the host's compiler. If it `follows_device_flags`, it
+/// must not undo their levels.
+pub(crate) fn host_flag(
+    flag: &str,
+    follows_device_flags: bool,
+) -> impl Iterator<Item = String> + use<> {
+    let levels = LEVELS.iter().filter(|_| follows_device_flags);
+    let is_kept = (ARITHMETIC.iter().chain(levels)).any(|start| flag.starts_with(start));
     (is_kept.then(|| "-Xarch_host".to_owned()).into_iter()).chain([flag.to_owned()])
 }
 
@@ -118,10 +118,22 @@ const RULES: [(&[&str], Rule); 26] = [
        "-prec-sqrt", "--prec-sqrt", "-Xcicc", "-Xnvlink", "-keep", "--keep"], Rule::Refused(USE_NVCC)),
 ];
 
+/// The arguments for the last value of each [`Rule::Choice`] in a command, which go at its end.
+#[derive(Default)]
+pub(crate) struct Choices(BTreeMap<&'static str, &'static [&'static str]>);
+
+impl Choices {
+    pub(crate) fn args(self) -> impl Iterator<Item = String> {
+        self.0.into_values().flatten().map(|&word| word.to_owned())
+    }
+}
+
 /// clang's arguments for a list of CUDA flags. What is not nvcc's own is taken to be clang's.
-pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
+pub(crate) fn translate(
+    flags: &[String],
+    choices: &mut Choices,
+) -> Result<Vec<String>, ClangError> {
     let (mut flags, mut args) = (flags.iter(), Vec::new());
-    let mut choices = BTreeMap::new();
     let owned = |words: &'static [&str]| words.iter().map(|&word| word.to_owned());
     while let Some(flag) = flags.next() {
         let (name, joined) = name_and_value(flag);
@@ -149,22 +161,20 @@ pub(crate) fn translate(flags: &[String]) -> Result<Vec<String>, ClangError> {
                 {
                     let member = format!("{start}{member}");
                     match before.is_empty() {
-                        // These come after gpumake's own levels for device code, and would undo them.
-                        true => args.extend(kept_from_device(&member, &[&ARITHMETIC, &LEVELS])),
+                        true => args.extend(host_flag(&member, true)),
                         false => args.extend(owned(before).chain([member])),
                     }
                 }
             }
             Some((names, Rule::Choice(on, off))) => match value()? {
-                "true" | "1" => drop(choices.insert(names, on)),
-                "false" | "0" => drop(choices.insert(names, off)),
+                "true" | "1" => drop(choices.0.insert(names[0], on)),
+                "false" | "0" => drop(choices.0.insert(names[0], off)),
                 _ => return Err(refusal("its value is `true` or `false`")),
             },
             Some((_, Rule::Dropped)) => drop(value()?),
             Some((_, Rule::Refused(hint))) => return Err(refusal(hint)),
         }
     }
-    args.extend(choices.into_values().flat_map(|words| owned(words)));
     Ok(args)
 }
 
@@ -184,7 +194,9 @@ mod tests {
 
     fn translated(line: &str) -> Result<String, String> {
         let flags = Vec::from_iter(line.split(' ').map(str::to_owned));
-        let args = translate(&flags).map_err(|error| error.to_string())?;
+        let mut choices = Choices::default();
+        let mut args = translate(&flags, &mut choices).map_err(|error| error.to_string())?;
+        args.extend(choices.args());
         Ok(args.join(" "))
     }
 

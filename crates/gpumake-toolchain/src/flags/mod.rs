@@ -48,32 +48,54 @@ pub struct Rewritten {
 
 /// Translates `flags`, each of them one argument of a host compiler.
 pub fn translate(flags: &[impl AsRef<str>], dialect: Dialect) -> Result<Translation, FlagError> {
-    let flags = reader::read(flags, dialect)?;
-    let last_standard = flags
-        .iter()
-        .rposition(|flag| matches!(flag.meaning, Meaning::Standard(_)));
-    let unquotable = flags.iter().filter_map(|flag| match flag.meaning {
-        Meaning::Folder(option, path) if !quoting::nvcc_can_quote(path, dialect) => Some(option),
-        _ => None,
-    });
-    let unquotable: Vec<_> = unquotable.collect();
-    let mut translation = Translation::default();
-    for (index, flag) in flags.iter().enumerate() {
-        match flag.meaning {
-            Meaning::Standard(_) if Some(index) != last_standard => {
-                translation.drop_flag(flag, "a later flag sets the standard");
+    Translator::for_parts_of(flags, dialect)?.translate(flags)
+}
+
+/// Translates one command's flags, a part at a time.
+pub(crate) struct Translator {
+    dialect: Dialect,
+    /// The options with a folder that nvcc cannot quote, which goes through `-Xcompiler`. All folders of
+    /// the same option then do, because nvcc would otherwise change their search order.
+    unquotable: Vec<&'static str>,
+}
+
+impl Translator {
+    pub(crate) fn for_parts_of(
+        all: &[impl AsRef<str>],
+        dialect: Dialect,
+    ) -> Result<Self, FlagError> {
+        let all = reader::read(all, dialect)?;
+        let unquotable = all.iter().filter_map(|flag| match flag.meaning {
+            Meaning::Folder(option, path) if !quoting::nvcc_can_quote(path, dialect) => {
+                Some(option)
             }
-            // A folder that nvcc cannot quote goes through `-Xcompiler`. All folders of the same
-            // option then do, because nvcc would otherwise change their search order.
-            Meaning::Folder(option, _) if unquotable.contains(&option) => {
-                translation
-                    .args
-                    .push(quoting::host_option(&flag.args, dialect));
-            }
-            _ => translation.add(flag, dialect)?,
-        }
+            _ => None,
+        });
+        let unquotable = unquotable.collect();
+        Ok(Self {
+            dialect,
+            unquotable,
+        })
     }
-    Ok(translation)
+
+    pub(crate) fn translate(&self, flags: &[impl AsRef<str>]) -> Result<Translation, FlagError> {
+        let flags = reader::read(flags, self.dialect)?;
+        let is_standard = |flag: &Flag<'_>| matches!(flag.meaning, Meaning::Standard(_));
+        let last_standard = flags.iter().rposition(is_standard);
+        let mut translation = Translation::default();
+        for (index, flag) in flags.iter().enumerate() {
+            match flag.meaning {
+                Meaning::Standard(_) if Some(index) != last_standard => {
+                    translation.drop_flag(flag, "a later flag sets the standard");
+                }
+                Meaning::Folder(option, _) if self.unquotable.contains(&option) => {
+                    (translation.args).push(quoting::host_option(&flag.args, self.dialect));
+                }
+                _ => translation.add(flag, self.dialect)?,
+            }
+        }
+        Ok(translation)
+    }
 }
 
 /// Splits a line such as the value of `CXXFLAGS` as the dialect's shell would.

@@ -287,6 +287,30 @@ fn a_package_raises_only_the_year_of_a_standard() {
 }
 
 #[test]
+fn a_packages_options_and_variables_arrive_as_in_cmake() {
+    let main = "#include <stdio.h>\nint main() { printf(\"%ld %s\", __cplusplus, TEXT); }";
+    let options = r#"target_compile_options(P::P INTERFACE -std=c++20 [[-DTEXT="$A$$B"]])"#;
+    let variables = r#"set(CMAKE_CXX_STANDARD 20)
+        string(APPEND CMAKE_CXX_FLAGS_RELEASE [[ -DTEXT='"a>b"']])
+        string(PREPEND CMAKE_CUDA_FLAGS [[-DTEXT='\"cuda\"' ]])
+        string(APPEND CMAKE_EXE_LINKER_FLAGS " -Wl,--defsym,linked=1")"#;
+    for (source, package, expected) in [
+        ("main.cpp", options, "202002 $A$$B"),
+        ("main.cpp", variables, "202002 a>b"),
+        ("main.cu", variables, "202002 cuda"),
+    ] {
+        let sandbox = using_p("cxx-standard = 17\n[cuda]\narchs = [80]", (source, main));
+        sandbox.write(
+            "../prefix/PConfig.cmake",
+            format!("add_library(P::P INTERFACE IMPORTED)\n{package}"),
+        );
+        assert_eq!(sandbox.ok("run").stdout, expected);
+        let symbols = sandbox.output("nm", &[&format!("{BIN}/app")]);
+        assert_eq!(symbols.contains("linked"), package == variables);
+    }
+}
+
+#[test]
 fn each_language_gets_its_own_macros() {
     let macros = "INTERFACE_COMPILE_FEATURES cuda_std_20 INTERFACE_COMPILE_DEFINITIONS \"\
         $<$<COMPILE_LANGUAGE:CXX>:A=1>;$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:A=2>;\

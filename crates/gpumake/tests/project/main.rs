@@ -20,6 +20,7 @@ mod fetched_archives;
 mod fetched_repositories;
 mod file_names;
 mod finding_rocm;
+mod flag_order;
 mod generating;
 mod hip_architectures;
 mod hip_device_linking;

@@ -111,12 +111,12 @@ fn profiles_and_the_runtime_are_spelled_for_cl() {
     for (profile, flags, runtime) in [
         (
             "release",
-            "-MD -EHsc -O2 -DNDEBUG -external:Ib -std:c++20 /W4",
+            "-MD -EHsc -O2 -DNDEBUG -external:Ib /W4 -std:c++20",
             "msvcrt.lib",
         ),
         (
             "debug",
-            "-MT -EHsc -Od -Z7 -external:Ib -std:c++20 /W4",
+            "-MT -EHsc -Od -Z7 -external:Ib /W4 -std:c++20",
             "libcmt.lib",
         ),
     ] {

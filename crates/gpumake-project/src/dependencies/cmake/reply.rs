@@ -123,7 +123,7 @@ impl Reply {
             let name = kind.cmake_name().trim_end_matches("_LIBRARY");
             let probe = |prefix| object::<Probe>(build, &format!("target-{prefix}_{name}-"));
             if let (Some(host), Some(cuda), Some(hip)) =
-                (probe("probe")?, probe("cuda_probe")?, probe("hip_probe")?)
+                (probe("CXX")?, probe("CUDA")?, probe("HIP")?)
             {
                 probes.push(Probes {
                     kind,
@@ -219,7 +219,8 @@ impl Probe {
     }
 
     fn link_flags(&self) -> Vec<String> {
-        Vec::from_iter(self.link.iter().flat_map(|it| words(&it.command_fragments)))
+        let fragments = self.link.iter().flat_map(|it| &it.command_fragments);
+        fragments.flat_map(|it| words(&it.fragment)).collect()
     }
 
     /// For CUDA and HIP, this must be the probe whose C++ source stands for that language.
@@ -234,21 +235,27 @@ impl CompileGroup {
     fn flags(&self, language: Language) -> LanguageFlags {
         let includes = (self.includes.iter()).map(|it| format!("-isystem{}", it.path));
         let defines = self.defines.iter().map(|it| format!("-D{}", it.define));
-        let options = words(&self.compile_command_fragments);
+        // A compile's command is also quoted for make.
+        let fragments = self.compile_command_fragments.iter();
         let options =
-            options.filter(|flag| !flag.starts_with("-std=") && !flag.starts_with("-std:"));
-        let (gpu_options, options): (_, Vec<_>) = options.partition(|_| !language.is_host());
-        let standard = self.language_standard.as_ref();
+            Vec::from_iter(fragments.flat_map(|it| words(&it.fragment.replace("$$", "$"))));
+        let of_features = self
+            .language_standard
+            .as_ref()
+            .and_then(|it| it.standard.parse().ok());
+        let in_options = options.iter().rev().find_map(|it| Standard::in_flag(it));
+        let (gpu_options, options): (_, Vec<_>) =
+            options.into_iter().partition(|_| !language.is_host());
         LanguageFlags {
             flags: includes.chain(defines).chain(options).collect(),
             gpu_options,
-            minimum_standard: standard.and_then(|it| it.standard.parse().ok().map(Standard::of)),
+            minimum_standard: of_features.map(Standard::of).max(in_options),
         }
     }
 }
 
-fn words(fragments: &[Fragment]) -> impl Iterator<Item = String> {
-    (fragments.iter()).flat_map(|it| shlex::split(&it.fragment).unwrap_or_default())
+fn words(fragment: &str) -> Vec<String> {
+    shlex::split(fragment).unwrap_or_default()
 }
 
 /// The object of the reply whose file's name starts with `prefix`.
