@@ -1,4 +1,4 @@
-//! Turns targets into build steps. Planning touches no file and starts no process.
+//! Turns targets into build steps. Planning writes no file and starts no process.
 //!
 //! Targets are planned in order, so each finds the [products](products::Product) of those it uses.
 //! The commands themselves come from `gpumake_toolchain::commands`.
