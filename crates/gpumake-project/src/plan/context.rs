@@ -136,12 +136,12 @@ impl<'a> Planner<'a> {
         language: Language,
         flags: &Flags,
     ) -> CompileOptions {
-        let mut host = (context.foreign_flags.borrow_mut().entry(language))
+        let host = (context.foreign_flags.borrow_mut().entry(language))
             .or_insert_with(|| self.foreign_flags(context, language))
             .clone();
-        host.extend_from_slice(&context.kind_flags);
         let inherited = Inherited {
             host,
+            of_kind: context.kind_flags.clone(),
             device: context.device_compiler_options(language),
             of_others: strings(context.used_defines.iter().copied()).collect(),
             defines: strings(context.public_defines).collect(),

@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use gpumake_toolchain::commands::{FlagKind, FlagList};
+use gpumake_toolchain::commands::{FlagKind, FlagList, Switches};
 use gpumake_toolchain::{Dialect, Language};
 
 use super::planner::Planner;
@@ -17,6 +17,8 @@ use crate::target::{FlagTable, Flags, ProfileKeys, macro_name};
 pub(super) struct Inherited {
     pub(super) host: Vec<String>,
     pub(super) device: Vec<String>,
+    /// Host flags that go with the target's kind, such as `-fPIC`.
+    pub(super) of_kind: Vec<String>,
     /// The compiler reports any of these that conflict with another macro.
     pub(super) of_others: Vec<String>,
     /// The target's own public macros.
@@ -37,6 +39,7 @@ impl Planner<'_> {
             list: FlagList::default(),
             language,
             dialect,
+            switches: flags.switches.for_nvcc(),
             takes_host_flags: dialect.spells_like(toolset.host.dialect),
         };
         order
@@ -58,6 +61,7 @@ impl Planner<'_> {
             FlagKind::Host,
             inherited.of_others.iter().map(|it| format!("-D{it}")),
         );
+        order.list.add(FlagKind::Host, inherited.of_kind);
         order.list.add(FlagKind::Define, inherited.defines);
         flags.tables.iter().for_each(|table| order.add_table(table));
 
@@ -96,6 +100,8 @@ struct Order {
     list: FlagList,
     language: Language,
     dialect: Dialect,
+    /// What the last table leaves the switches as.
+    switches: Switches,
     /// Device code for another platform meets this machine's compiler, which may not know the user's flags.
     takes_host_flags: bool,
 }
@@ -107,6 +113,10 @@ impl Order {
             _ => (&table.cxx_standard, &table.cxx),
         };
         self.add_profile(&table.profile);
+        table
+            .hides_symbols
+            .into_iter()
+            .for_each(|hides| self.state_visibility(hides));
         self.add_host_flags(Vec::from_iter(
             standard
                 .iter()
@@ -121,6 +131,13 @@ impl Order {
         self.list.add(FlagKind::Define, strings(&table.defines));
         if !self.language.is_host() {
             self.list.turn_off(table.switches.set_to(false));
+            let (stated, last) = (table.switches.set_to(true), self.switches);
+            self.list.turn_on(Switches {
+                line_info: stated.line_info && last.line_info,
+                device_debug: stated.device_debug && last.device_debug,
+                fast_math: stated.fast_math && last.fast_math,
+                ..Switches::default()
+            });
             self.list
                 .add(FlagKind::Device, strings(table.own(self.language)));
         }
@@ -159,6 +176,18 @@ impl Order {
             _ => {}
         }
         self.list.add(FlagKind::Host, flags);
+    }
+
+    /// It needs a flag here only to undo one of the user's.
+    fn state_visibility(&mut self, hides: bool) {
+        let flag = format!("-fvisibility={}", if hides { "hidden" } else { "default" });
+        if self
+            .list
+            .options()
+            .any(|it| it.contains("-fvisibility=") && it != flag)
+        {
+            self.list.add(FlagKind::Host, [flag]);
+        }
     }
 
     fn add_users_host_flags(&mut self, flags: Vec<String>) {

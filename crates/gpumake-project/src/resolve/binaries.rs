@@ -8,7 +8,7 @@ use super::settings::{SettingsBuilder, check_names, refuse_library_keys, refuse_
 use super::values::{check_name, choice};
 use crate::manifest::{LibraryTable, Mistake, ProgramKeys, Text, Visibility, WhenTable};
 use crate::scope::Scope;
-use crate::target::{Kind, Library, Linkage};
+use crate::target::{FlagTable, Kind, Library, Linkage};
 
 const LINKAGES: [(&str, Linkage); 3] = [
     ("static", Linkage::Static),
@@ -23,6 +23,10 @@ impl<'a> Declarations<'a, '_, '_> {
             let check = |scope: &Scope<'_>| check_names(scope, table.settings());
             for (name, scope) in self.instances(outer, &common_keys!(table, None), check)? {
                 let mut builder = self.with_defaults(&scope, &name)?;
+                builder.add_flags(FlagTable {
+                    hides_symbols: hides_symbols(&scope, table)?,
+                    ..FlagTable::default()
+                });
                 let applicable = builder.add_with(table.settings(), &table.when)?;
                 let library = self.library(&scope, table, &applicable)?;
                 let installed = library.linkage != Linkage::Object && table.install != Some(false);
@@ -106,11 +110,10 @@ impl<'a> Declarations<'a, '_, '_> {
         let headers: Vec<Text> = table.headers.iter().chain(more_headers).cloned().collect();
         let export_macro = scope.optional(&table.export_macro)?;
         export_macro.iter().try_for_each(check_macro)?;
-        let by_macro = export_macro.is_some();
         Ok(Library {
             linkage: choice(scope, kind, LINKAGES, "kind of library")?,
             headers: self.files.list(scope, &headers)?,
-            hidden: (table.visibility).map_or(by_macro, |chosen| chosen == Visibility::Hidden),
+            hidden: hides_symbols(scope, table)? == Some(true),
             export_macro,
             versions: self.versions(scope, table)?,
         })
@@ -132,6 +135,12 @@ impl<'a> Declarations<'a, '_, '_> {
         };
         Ok(soversion.map(|soversion| (soversion.clone(), full.unwrap_or(soversion))))
     }
+}
+
+/// `None` if the table has neither `visibility` nor `export-macro`.
+fn hides_symbols(scope: &Scope<'_>, table: &LibraryTable) -> Result<Option<bool>, Mistake> {
+    let by_macro = scope.optional(&table.export_macro)?.map(|_| true);
+    Ok((table.visibility.map(|chosen| chosen == Visibility::Hidden)).or(by_macro))
 }
 
 fn output_name(scope: &Scope<'_>, written: &Option<Text>) -> Result<Option<Text>, Mistake> {

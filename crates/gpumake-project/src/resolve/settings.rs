@@ -12,7 +12,7 @@ use crate::manifest::{
     Located, Mistake, SettingKeys, SourceTable, TextOrTable, UseTable, WhenTable,
 };
 use crate::scope::Scope;
-use crate::target::{Settings, Source, SourceSettings, is_header, override_defines};
+use crate::target::{FlagTable, Settings, Source, SourceSettings, is_header, override_defines};
 
 /// A target's settings while they are being gathered.
 pub(super) struct SettingsBuilder<'a> {
@@ -70,6 +70,10 @@ impl<'a> SettingsBuilder<'a> {
             self.add_uses(entry, true)?;
         }
         (keys.uses.iter()).try_for_each(|entry| self.add_uses(entry, false))
+    }
+
+    pub(super) fn add_flags(&mut self, table: FlagTable) {
+        self.settings.flags.push(table);
     }
 
     pub(super) fn add_sources(

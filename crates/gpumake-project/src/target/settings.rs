@@ -50,6 +50,8 @@ pub(crate) struct FlagTable {
     pub(crate) cxx_standard: Option<Located<Standard>>,
     pub(crate) switches: SwitchKeys,
     pub(crate) profile: ProfileKeys,
+    /// Whether a library's table hides its unmarked symbols, if it says.
+    pub(crate) hides_symbols: Option<bool>,
 }
 
 /// What only a profile's table states.

@@ -135,7 +135,7 @@ impl GpuClang {
                 .map(str::to_owned),
         );
         let (mut args, mut choices) = (Vec::new(), Choices::default());
-        for (kind, flags) in options.flags.groups() {
+        for (index, (kind, flags)) in options.flags.groups().enumerate() {
             args.extend(
                 switches
                     .take_if(|_| kind == FlagKind::Device)
@@ -155,6 +155,13 @@ impl GpuClang {
                 }
                 (FlagKind::Device, _) => args.extend_from_slice(flags),
             }
+            for late in options.flags.switches_after(index + 1) {
+                // Line tables would replace full debug information, and so only follow `-g0`.
+                let last = args.iter().rfind(|arg| arg.starts_with("-g"));
+                let line_info = late.line_info && last.is_some_and(|arg| arg == "-g0");
+                let late = self.code_switch_args(Switches { line_info, ..late });
+                args.extend(late.into_iter().map(str::to_owned));
+            }
         }
         args.extend(switches.into_iter().flatten().chain(choices.args()));
         Ok(args)
@@ -162,21 +169,35 @@ impl GpuClang {
 
     /// As under nvcc, the host's flags do not decide how device code is optimised or described.
     fn switch_args(&self, switches: Switches) -> Vec<&'static str> {
-        const OPTIMISED: &[&str] = &["-Xarch_device", "-O3"];
-        let is_hip = self.language == Language::Hip;
-        let mut args = match (switches.device_debug, switches.line_info) {
-            (true, _) => DEVICE_DEBUG.to_vec(),
-            (false, true) => [OPTIMISED, LINE_INFO].concat(),
-            (false, false) => [OPTIMISED, &["-Xarch_device", "-g0"]].concat(),
-        };
-        if switches.fast_math {
-            args.extend(FAST_MATH);
-            args.extend(is_hip.then_some("-fno-hip-fp32-correctly-rounded-divide-sqrt"));
+        let mut args = Vec::new();
+        if !switches.device_debug {
+            args.extend(["-Xarch_device", "-O3"]);
+            args.extend(
+                ["-Xarch_device", "-g0"]
+                    .iter()
+                    .filter(|_| !switches.line_info),
+            );
         }
-        match (switches.ptxas_statistics, is_hip) {
+        args.extend(self.code_switch_args(switches));
+        match (switches.ptxas_statistics, self.language == Language::Hip) {
             (true, true) => args.push("-Rpass-analysis=kernel-resource-usage"),
             (true, false) => args.extend(PTXAS_STATISTICS),
             (false, _) => {}
+        }
+        args
+    }
+
+    /// The arguments for the switches that are on, and that change the code.
+    fn code_switch_args(&self, switches: Switches) -> Vec<&'static str> {
+        let mut args = match (switches.device_debug, switches.line_info) {
+            (true, _) => DEVICE_DEBUG.to_vec(),
+            (false, true) => LINE_INFO.to_vec(),
+            (false, false) => Vec::new(),
+        };
+        if switches.fast_math {
+            let is_hip = self.language == Language::Hip;
+            args.extend(FAST_MATH);
+            args.extend(is_hip.then_some("-fno-hip-fp32-correctly-rounded-divide-sqrt"));
         }
         args
     }

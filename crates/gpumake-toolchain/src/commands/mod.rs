@@ -4,10 +4,12 @@
 //! module knows how a compiler is given them. It starts no process.
 
 mod clang;
+mod device_options;
 mod echo;
 mod flag_list;
 mod host;
 mod nvcc;
+mod nvcc_precedence;
 mod options;
 mod response_file;
 mod switches;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
 
-use super::flag_list::join_for_nvcc;
+use super::nvcc_precedence::join_for_nvcc;
 use super::{CompileOptions, FlagKind, INCREMENTAL_VARIABLE, Switches};
 use crate::arch::Archs;
 use crate::flags::{self, FlagError, Translator};
@@ -90,7 +90,8 @@ impl Nvcc {
                 FlagKind::Device => flags.to_vec(),
             });
         }
-        nvcc.command = nvcc.command.args(join_for_nvcc(groups));
+        let unoptimized = flags::for_host(&self.dialect.optimization_flag("0"));
+        nvcc.command = nvcc.command.args(join_for_nvcc(groups, &unoptimized));
         Ok(nvcc)
     }
 

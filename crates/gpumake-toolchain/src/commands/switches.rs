@@ -36,6 +36,15 @@ impl Switches {
         }
     }
 
+    /// Whether nvcc would let `option` override one that is on.
+    pub(super) fn is_opposed_by(self, option: &str) -> bool {
+        let names = ["ftz=", "fmad=", "prec-div=", "prec-sqrt="];
+        self.fast_math
+            && names
+                .iter()
+                .any(|name| option.trim_start_matches('-').starts_with(name))
+    }
+
     pub(super) fn args(self) -> impl Iterator<Item = &'static str> {
         let all = [
             // Debug information includes lines, and nvcc warns when it is given both.

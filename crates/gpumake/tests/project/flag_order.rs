@@ -1,5 +1,6 @@
 //! A later table's setting wins over an earlier table's and over a variable's, whatever their keys.
 
+use crate::hip_projects::hip_project;
 use crate::projects::*;
 use crate::support::Sandbox;
 
@@ -16,7 +17,7 @@ const MAIN: &str = r#"
 #define ASSERTS 1
 #endif
 #ifdef __CUDACC__
-__global__ void k(float* x) { *x = sinf(*x); }
+__global__ void k(float* x) { *x = sinf(*x) + x[1]; }
 #endif
 extern "C" int printf(const char*, ...);
 int main() { printf("X=%d O=%d asserts=%d char=%d std=%ld", X, __OPTIMIZE__, ASSERTS, (char)-1, __cplusplus); }
@@ -108,4 +109,74 @@ fn a_profiles_keys_win_over_variables_and_over_its_parent() {
     );
     assert_has(&printed(&sandbox, "", &profiles, target), "O=1 asserts=0");
     assert_has(&sandbox.ok("run --profile child").stdout, "O=0 asserts=1");
+}
+
+#[test]
+fn flags_that_a_compiler_ranks_by_itself_follow_their_tables() {
+    let sandbox = project("", &[("main.cu", MAIN), ("main.cpp", MAIN)]);
+    for (variable, target, expected) in [
+        ("", "sources = ['main.cu']\ncuda-flags = ['-O0']", "O=0"),
+        ("CUDAFLAGS -O0", "sources = ['main.cu']", "O=0"),
+        (
+            "CUDAFLAGS -DX=1",
+            "sources = ['main.cu']\ncuda-flags = ['-Xcompiler', '-UX']",
+            "X=0",
+        ),
+        (
+            "CXXFLAGS -Wp,-DX=1",
+            "sources = ['main.cpp']\ncxx-flags = ['-UX']",
+            "X=0",
+        ),
+    ] {
+        assert_has(&printed(&sandbox, variable, "", target), expected);
+    }
+    printed(
+        &sandbox,
+        "CUDAFLAGS --ftz false",
+        "",
+        "sources = ['main.cu']\nfast-math = true",
+    );
+    assert_has(
+        &sandbox.output("cuobjdump", &["-sass", &format!("{BIN}/app")]),
+        ".FTZ",
+    );
+}
+
+#[test]
+fn a_librarys_kind_and_visibility_win() {
+    let sandbox = project(
+        "",
+        &[("l.c", "int data;\nint unmarked(void) { return data; }")],
+    );
+    for (earlier, own, is_exported) in [
+        ("hidden", "visibility = 'default'", true),
+        ("default", "visibility = 'hidden'", false),
+        ("default", "export-macro = 'API'", false),
+        ("hidden", "", false),
+    ] {
+        sandbox.manifest(&format!(
+            "defaults.c-flags = ['-fvisibility={earlier}']\n[[library]]\nname = 'l'\nkind = 'shared'\nsources = ['l.c']\n{own}"
+        ));
+        ends_with(0, sandbox.line("build").env("CFLAGS", "-fPIE"));
+        let symbols = sandbox.output("nm", &["-D", &format!("{LIB}/libl.so")]);
+        assert_eq!(symbols.contains("unmarked"), is_exported, "{own}");
+    }
+}
+
+#[test]
+fn a_switch_wins_over_earlier_flags_for_clang() {
+    let source =
+        "#if defined __HIP_DEVICE_COMPILE__ && defined __OPTIMIZE__ != OPTIMIZED\n#error\n#endif";
+    let sandbox = hip_project("", &[("k.hip", source)]);
+    for (own, is_optimized) in [
+        ("", 1),
+        ("device-debug = true", 0),
+        ("cxx-flags = ['-O0']", 1),
+    ] {
+        sandbox.manifest(&format!(
+            "hip.archs = 'gfx90a'\n[[library]]\nname = 'l'\nsources = ['k.hip']\ndefines = ['OPTIMIZED={is_optimized}']\n{own}"
+        ));
+        let printed = ends_with(0, sandbox.line("build").env("HIPFLAGS", "-O3"));
+        assert_has(&printed.stderr, "compile k.hip");
+    }
 }
