@@ -18,7 +18,8 @@ if(CMAKE_PREFIX_PATH AND (DEFINED ENV{${PROBE_PACKAGE}_ROOT} OR DEFINED ENV{${up
   set(${PROBE_PACKAGE}_ROOT ${CMAKE_PREFIX_PATH})
 endif()
 
-set(PROBE_KINDS C CXX CUDA HIP EXE_LINKER MODULE_LINKER SHARED_LINKER)
+# These hold CMake's defaults and the user's flags. Only what the package adds to them is the package's.
+set(PROBE_KINDS C CXX ${PROBE_CUDA} ${PROBE_HIP} EXE_LINKER MODULE_LINKER SHARED_LINKER)
 foreach(kind IN LISTS PROBE_KINDS)
   set(PROBE_${kind}_FLAGS "${CMAKE_${kind}_FLAGS}")
   set(PROBE_${kind}_FLAGS_RELEASE "${CMAKE_${kind}_FLAGS_RELEASE}")
