@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Language;
 
+use super::front_end_options::FrontEndOptions;
 use super::options::{self, OutputKind, Role, Spec};
 use crate::cc::DepfileScope;
 use crate::formats::options_file::OptionsFiles;
@@ -27,6 +28,7 @@ pub(crate) struct Arguments {
     keeps_files: bool,
     keep_folder: Option<String>,
     forwards_unknown: bool,
+    front_end: FrontEndOptions,
     /// The first of each kind of option that keeps the call from being cached.
     obstacles: Vec<(Reason, String)>,
 }
@@ -235,6 +237,9 @@ impl Arguments {
                 .obstacles
                 .push((Reason::CompileAndLink, spelled.clone())),
             Role::SideFiles => self.obstacles.push((Reason::SideFiles, spelled.clone())),
+            Role::FrontEnd if self.front_end.may_name_a_file(value.unwrap_or_default()) => {
+                self.obstacles.push((Reason::SideFiles, spelled.clone()));
+            }
             Role::Depfile | Role::UserDepfile => {
                 let scope = if spec.role == Role::Depfile {
                     DepfileScope::AllHeaders

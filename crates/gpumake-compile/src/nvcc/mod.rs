@@ -12,6 +12,7 @@ mod device_tools;
 mod driver;
 pub(crate) mod dry_run;
 mod enumerators;
+mod front_end_options;
 mod host;
 mod incremental;
 mod invocation;

@@ -46,6 +46,8 @@ pub(super) enum Role {
     /// It keeps the intermediate files.
     Keep,
     KeepFolder,
+    /// Its value has options for cudafe++ or cicc, which no manual lists.
+    FrontEnd,
     /// It asks for a program or a library.
     Links,
 }
@@ -106,6 +108,8 @@ pub(super) const OPTIONS: &[Spec] = &[
     valued("keep-dir", "keep-dir", Role::KeepFolder),
     switch("lib", "lib", Role::Links),
     switch("link", "link", Role::Links),
+    valued("cudafe-options", "Xcudafe", Role::FrontEnd),
+    valued("cicc-options", "Xcicc", Role::FrontEnd),
 
     switch("preprocess", "E", NotCompiling),
     switch("generate-dependencies", "M", NotCompiling),
@@ -159,7 +163,6 @@ pub(super) const OPTIONS: &[Spec] = &[
     valued("archive-options", "Xarchive", Neutral),
     valued("ptxas-options", "Xptxas", Neutral),
     valued("nvlink-options", "Xnvlink", Neutral),
-    valued("cudafe-options", "Xcudafe", Neutral),
     valued("fatbin-options", "Xfatbin", Neutral),
     valued("static-global-template-stub", "static-global-template-stub", Neutral),
     valued("device-entity-has-hidden-visibility", "device-entity-has-hidden-visibility", Neutral),

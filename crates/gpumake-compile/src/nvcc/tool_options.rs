@@ -31,7 +31,7 @@ pub(super) const QUOTES_SOURCE: &str = "-show-src";
 pub(super) const FOR_DEVICE_LINK: [&str; 2] = ["--device-c", "--partial-link"];
 
 /// Starts of the options that users pass to a device tool which name files or write reports.
-pub(super) const SIDE_FILES: [&str; 8] = [
+pub(super) const SIDE_FILES: [&str; 9] = [
     "-options-file",
     "-optf",
     "-apply-controls",
@@ -40,4 +40,5 @@ pub(super) const SIDE_FILES: [&str; 8] = [
     "-dump-callgraph",
     "-dot-file",
     "-time",
+    "-uidx",
 ];

@@ -65,6 +65,7 @@ fn side_files_appear() {
     for (flags, file) in [
         ("--time times.csv", "times.csv"),
         ("--fdevice-time-trace trace", "trace.json"),
+        ("-Xcudafe --xref=names.txt", "names.txt"),
     ] {
         nvcc(&sandbox, &format!("-ptx k.cu {flags}"))
             .run()
