@@ -1,6 +1,7 @@
 //! Finds the preprocessor's directives in a source.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::search;
@@ -12,7 +13,7 @@ use crate::identifier::is_word_byte;
 /// A line that starts with `#`, outside comments.
 pub(crate) struct Directive {
     /// Where its `#` is in the text, and where the part that is understood here ends.
-    pub(crate) span: std::ops::Range<usize>,
+    pub(crate) span: Range<usize>,
     pub(crate) line: usize,
     /// Where the text after it starts, and on which line. Comments and `\` can make it span lines.
     pub(crate) line_end: usize,
@@ -24,11 +25,46 @@ pub(crate) struct Directive {
 impl Directive {
     /// The name that it includes, and whether that is in quotes.
     pub(crate) fn included(&self) -> Option<(&Path, bool)> {
-        match (&*self.keyword, &*self.argument) {
-            ("include", [b'"', name @ .., b'"']) => Some((paths::from_bytes(name), true)),
-            ("include", [b'<', name @ .., b'>']) => Some((paths::from_bytes(name), false)),
-            _ => None,
-        }
+        header_name(&self.argument).filter(|_| self.keyword == "include")
+    }
+
+    /// Where it has `__has_include` with a header's name in `text`, and that name as [`Self::included`] gives it.
+    pub(crate) fn include_tests<'a>(
+        &self,
+        text: &'a [u8],
+    ) -> impl Iterator<Item = (Range<usize>, (&'a Path, bool))> {
+        const OPERATOR: &str = "__has_include";
+        let may_test = ["if", "elif", "define"].contains(&&*self.keyword);
+        let (from, line) = (self.span.start, &text[self.span.start..self.line_end]);
+        let line = if may_test { line } else { &[] };
+        search::find_all(line, OPERATOR).filter_map(move |at| {
+            let inside = line[at + OPERATOR.len()..]
+                .trim_ascii_start()
+                .strip_prefix(b"(")?;
+            let close = search::find(inside, ")")?;
+            let end = line.len() - inside.len() + close + 1;
+            Some((
+                from + at..from + end,
+                header_name(inside[..close].trim_ascii())?,
+            ))
+        })
+    }
+
+    /// By how much it changes the depth of conditions.
+    pub(crate) fn depth_change(&self) -> i32 {
+        i32::from(self.keyword.starts_with("if")) - i32::from(self.keyword == "endif")
+    }
+
+    pub(crate) fn is_pragma_once(&self) -> bool {
+        self.keyword == "pragma" && self.argument == b"once"
+    }
+}
+
+fn header_name(written: &[u8]) -> Option<(&Path, bool)> {
+    match written {
+        [b'"', name @ .., b'"'] => Some((paths::from_bytes(name), true)),
+        [b'<', name @ .., b'>'] => Some((paths::from_bytes(name), false)),
+        _ => None,
     }
 }
 
@@ -57,10 +93,19 @@ pub fn reachable(source: &Path, folders: &[PathBuf]) -> BTreeSet<PathBuf> {
     all
 }
 
-/// Whether the first condition is only an include guard.
+/// Whether one include guard encloses all the other directives, and so leaves nothing of a second inclusion.
 pub(crate) fn has_guard(directives: &[Directive]) -> bool {
-    matches!(directives, [test, define, ..]
-        if test.keyword == "ifndef" && define.keyword == "define" && test.argument == define.argument)
+    let [test, define, inner @ .., _] = directives else {
+        return false;
+    };
+    let mut depth = 1;
+    let stays_inside = |it: &Directive| {
+        depth += it.depth_change();
+        let undoes = it.keyword == "undef" && it.argument == test.argument;
+        !undoes && (depth > 1 || (depth == 1 && !it.keyword.starts_with("el")))
+    };
+    (test.keyword == "ifndef" && define.keyword == "define" && test.argument == define.argument)
+        && inner.iter().all(stays_inside)
 }
 
 /// The directives of a text. One without the word `include` or `pragma` is not scanned.

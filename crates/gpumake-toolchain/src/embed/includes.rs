@@ -14,6 +14,9 @@ use crate::directives::{Directive, directives, has_guard};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// Whether a file includes itself again is known only at run time, so it is inlined this many levels deep.
+const MOST_OPEN_COPIES: usize = 3;
+
 const OPENCL_EXTENSIONS: [&str; 3] = ["cl", "clcpp", "opencl"];
 
 /// A source with its includes inlined.
@@ -61,8 +64,8 @@ struct Inliner<'a> {
     folders: &'a [PathBuf],
     root: &'a Path,
     result: Inlined,
-    /// The files being copied, outermost first.
-    open: Vec<PathBuf>,
+    /// The files being copied, outermost first, and whether a second inclusion of each is sure to be empty.
+    open: Vec<(PathBuf, bool)>,
     count: usize,
     size: usize,
 }
@@ -79,37 +82,46 @@ impl Inliner<'_> {
         let contents = fs_err::read(file)?;
         let text = contents.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&contents);
         self.result.read.insert(file.to_owned());
-        self.enter(file, text.len())?;
         let (directives, mut numbering) = (directives(text), Numbering::new(name));
-        let is_once =
-            |directive: &Directive| directive.keyword == "pragma" && directive.argument == b"once";
-        let needs_guard = self.open.len() > 1 && directives.iter().any(is_once);
-        if needs_guard {
-            let guard = format!("GPUMAKE_ONCE_{:.16}", Digest::of(text).to_string());
-            self.write(format!("#ifndef {guard}\n#define {guard}\n"));
-        }
+        let is_guarded = has_guard(&directives);
+        let starts_with_once = directives.first().is_some_and(Directive::is_pragma_once);
+        self.enter(file, text.len(), is_guarded || starts_with_once)?;
+        // The macro takes the place of `#pragma once`, which may be under a condition.
+        let guard = (self.open.len() > 1 && directives.iter().any(Directive::is_pragma_once))
+            .then(|| format!("GPUMAKE_ONCE_{:.16}", Digest::of(text).to_string()));
+        guard
+            .iter()
+            .for_each(|guard| self.write(format!("#ifndef {guard}\n")));
         if self.open.len() > 1 {
             self.write(numbering.marker(1));
         } else if is_opencl(file) && !text.is_empty() {
             // A program may put the text after a string of its own that ends within a line.
             self.write(format!("\n{}", numbering.marker(1)));
         }
-        let (mut copied, mut depth) = (0, -i32::from(has_guard(&directives)));
+        let (mut copied, mut depth) = (0, -i32::from(is_guarded));
         let mut has_inlined = false;
         for directive in &directives {
             let keyword = directive.keyword.as_str();
-            depth += i32::from(keyword.starts_with("if")) - i32::from(keyword == "endif");
+            depth += directive.depth_change();
             let is_conditional = is_conditional || depth > 0;
+            // There are no files at run time. A header that is not found here may be the compiler's own.
+            for (span, header) in directive.include_tests(text) {
+                if span.start >= copied
+                    && let Some(found) = self.search(header, (file, name))
+                {
+                    self.result.read.insert(found.path);
+                    self.write([&text[copied..span.start], b"1"].concat());
+                    copied = span.end;
+                }
+            }
             if let Some(included) = self.find(directive, (file, name), is_conditional)? {
                 self.write(&text[copied..directive.span.start]);
-                // A file that includes itself has a guard, which leaves nothing of the inner copy.
-                if !self.open.contains(&fs_err::canonicalize(&included.path)?) {
-                    self.copy(&included.path, &included.name, is_conditional)?;
-                }
+                self.include(&included, is_conditional)?;
                 self.write(format!("\n{}", numbering.marker(directive.next_line)));
                 (copied, has_inlined) = (directive.line_end, true);
-            } else if needs_guard && is_once(directive) {
+            } else if let Some(guard) = guard.as_ref().filter(|_| directive.is_pragma_once()) {
                 self.write(&text[copied..directive.span.start]);
+                self.write(format!("#define {guard}"));
                 copied = directive.span.end;
             } else if keyword == "line" && depth <= 0 {
                 numbering.follow(directive, text);
@@ -124,19 +136,38 @@ impl Inliner<'_> {
             }
         }
         self.write(&text[copied..]);
-        if needs_guard {
+        // A line that is continued must not take the next marker.
+        if self.open.len() > 1 && text.trim_ascii_end().ends_with(b"\\") {
+            self.write("\n");
+        }
+        if guard.is_some() {
             self.write("\n#endif");
         }
         self.open.pop();
         Ok(())
     }
 
-    fn enter(&mut self, file: &Path, size: usize) -> Result<(), EmbedError> {
+    fn include(&mut self, included: &Included, is_conditional: bool) -> Result<(), EmbedError> {
+        let real = fs_err::canonicalize(&included.path)?;
+        let copies = Vec::from_iter(self.open.iter().filter(|(file, _)| *file == real));
+        match copies.first() {
+            Some((_, true)) => {}
+            _ if copies.len() < MOST_OPEN_COPIES => {
+                self.copy(&included.path, &included.name, is_conditional)?
+            }
+            _ => self.write(format!(
+                "#error gpumake inlines a file in itself only {MOST_OPEN_COPIES} levels deep"
+            )),
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, file: &Path, size: usize, is_once: bool) -> Result<(), EmbedError> {
         if !self.open.is_empty() {
             self.count += 1;
             self.size += size;
         }
-        self.open.push(fs_err::canonicalize(file)?);
+        self.open.push((fs_err::canonicalize(file)?, is_once));
         if self.open.len() > DEPTH_LIMIT || self.count > COUNT_LIMIT || self.size > SIZE_LIMIT {
             return Err(EmbedError::TooLarge(self.source.to_owned()));
         }
@@ -153,6 +184,22 @@ impl Inliner<'_> {
         let Some((name, is_local)) = directive.included() else {
             return Ok(None);
         };
+        let found = self.search((name, is_local), (includer, includer_name));
+        if found.is_none() && is_local && !is_conditional {
+            return Err(EmbedError::MissingInclude {
+                name: name.display().to_string(),
+                file: includer.strip_prefix(self.root).unwrap_or(includer).into(),
+                line: directive.line,
+            });
+        }
+        Ok(found)
+    }
+
+    fn search(
+        &mut self,
+        (name, is_local): (&Path, bool),
+        (includer, includer_name): (&Path, &Path),
+    ) -> Option<Included> {
         // Each folder, and what markers call it if it is outside the root.
         let beside = (includer.parent().zip(includer_name.parent())).filter(|_| is_local);
         let others = self.folders.iter().map(|it| (it.as_path(), Path::new("")));
@@ -160,18 +207,11 @@ impl Inliner<'_> {
             let path = folder.join(name);
             if path.is_file() {
                 let name = name_of(&path, self.root, &folder_name.join(name));
-                return Ok(Some(Included { path, name }));
+                return Some(Included { path, name });
             }
             self.result.absent.insert(path);
         }
-        if is_local && !is_conditional {
-            return Err(EmbedError::MissingInclude {
-                name: name.display().to_string(),
-                file: includer.strip_prefix(self.root).unwrap_or(includer).into(),
-                line: directive.line,
-            });
-        }
-        Ok(None)
+        None
     }
 
     fn write(&mut self, text: impl AsRef<[u8]>) {

@@ -31,6 +31,61 @@ fn project() -> Sandbox {
     sandbox
 }
 
+fn preprocessed(sandbox: &Sandbox, args: &[&str]) -> String {
+    let printed = run(
+        sandbox
+            .command("clang")
+            .args(["-E", "-P", "-x", "c"])
+            .args(args),
+        0,
+    );
+    printed.out.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn what_only_the_conditions_decide_is_left_to_them() {
+    let twice = "#define T float\n#include \"h.h\"\n#undef T\n#define T int\n#include \"h.h\"\n";
+    let once = "#include \"h.h\"\nint line = __LINE__;";
+    let tests = "#if __has_include(\"none.h\")\nnone\n#elif defined(__has_include) && __has_include ( \"h.h\" )\n\
+        #include \"h.h\"\n#else\nfallback\n#endif\n";
+    for (source, header, expected) in [
+        (
+            twice,
+            "#ifdef NEVER\n#pragma once\n#endif\nT f;",
+            "float f; int f;",
+        ),
+        (
+            twice,
+            "#ifndef NEVER\n#pragma once\n#endif\n#include \"h.h\"\nT f;",
+            "float f;",
+        ),
+        (
+            once,
+            &format!("#ifndef T\n{twice}#else\nT f;\n#endif"),
+            "float f; int f; int line = 2;",
+        ),
+        (
+            once,
+            "#pragma once\nint h; // continued \\",
+            "int h; int line = 2;",
+        ),
+        (tests, "found", "found"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("k.cl", source);
+        sandbox.write("h.h", header);
+        let inlined = inline_includes(&sandbox.path("k.cl"), &[], &sandbox.path("")).unwrap();
+        sandbox.write("alone/k.cl", &inlined.text);
+        for file in ["k.cl", "alone/k.cl"] {
+            assert_eq!(
+                preprocessed(&sandbox, &[file]),
+                expected,
+                "{file}: {header}"
+            );
+        }
+    }
+}
+
 #[test]
 fn the_text_preprocesses_as_the_files_do() {
     let sandbox = project();
@@ -41,16 +96,7 @@ fn the_text_preprocesses_as_the_files_do() {
     )
     .unwrap();
     sandbox.write("alone/k.cl", &inlined.text);
-    let tokens = |args: &[&str]| {
-        let printed = run(
-            sandbox
-                .command("clang")
-                .args(["-E", "-P", "-x", "c"])
-                .args(args),
-            0,
-        );
-        printed.out.split_whitespace().collect::<Vec<_>>().join(" ")
-    };
+    let tokens = |args: &[&str]| preprocessed(&sandbox, args);
     for define in ["-DEARLY", "-DLATE"] {
         let expected = tokens(&[define, "-Ia lib", "src/k.cl"]);
         assert_mentions(
