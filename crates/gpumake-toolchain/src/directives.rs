@@ -10,7 +10,10 @@ use gpumake_engine::sys::paths;
 use crate::c_syntax::Context;
 use crate::identifier::is_word_byte;
 
-/// A line that starts with `#`, outside comments.
+/// A header's name, and whether that is in quotes.
+pub(crate) type Header<'a> = (&'a Path, bool);
+
+/// A line that starts with `#` or with `_Pragma("once")`, outside comments.
 pub(crate) struct Directive {
     /// Where its `#` is in the text, and where the part that is understood here ends.
     pub(crate) span: Range<usize>,
@@ -23,31 +26,51 @@ pub(crate) struct Directive {
 }
 
 impl Directive {
-    /// The name that it includes, and whether that is in quotes.
-    pub(crate) fn included(&self) -> Option<(&Path, bool)> {
+    pub(crate) fn included(&self) -> Option<Header<'_>> {
         header_name(&self.argument).filter(|_| self.keyword == "include")
     }
 
-    /// Where it has `__has_include` with a header's name in `text`, and that name as [`Self::included`] gives it.
+    /// Each use of `__has_include` in it: its place in `text`, and the header, unless macros spell that.
     pub(crate) fn include_tests<'a>(
         &self,
         text: &'a [u8],
-    ) -> impl Iterator<Item = (Range<usize>, (&'a Path, bool))> {
+    ) -> impl Iterator<Item = (Range<usize>, Option<Header<'a>>)> {
         const OPERATOR: &str = "__has_include";
-        let may_test = ["if", "elif", "define"].contains(&&*self.keyword);
-        let (from, line) = (self.span.start, &text[self.span.start..self.line_end]);
-        let line = if may_test { line } else { &[] };
+        let (from, line) = (self.span.start, self.expression(text));
         search::find_all(line, OPERATOR).filter_map(move |at| {
-            let inside = line[at + OPERATOR.len()..]
-                .trim_ascii_start()
-                .strip_prefix(b"(")?;
-            let close = search::find(inside, ")")?;
-            let end = line.len() - inside.len() + close + 1;
+            let open = skip_blanks(line, at + OPERATOR.len());
+            let start = (line.get(open) == Some(&b'(')).then(|| skip_blanks(line, open + 1))?;
+            let end = end_of_argument(line, start);
+            let close = (skip_blanks(line, end) + 1).min(line.len());
+            Some((from + at..from + close, header_name(&line[start..end])))
+        })
+    }
+
+    /// Each piece of it that a macro could hand to `__has_include`, and where that starts in `text`.
+    pub(crate) fn header_names<'a>(
+        &self,
+        text: &'a [u8],
+    ) -> impl Iterator<Item = (usize, Header<'a>)> {
+        let (from, line) = (self.span.start, self.expression(text));
+        let starts = (0..line.len()).filter(move |&at| b"\"<".contains(&line[at]));
+        starts.filter_map(move |at| {
             Some((
-                from + at..from + end,
-                header_name(inside[..close].trim_ascii())?,
+                from + at,
+                header_name(&line[at..end_of_argument(line, at)])?,
             ))
         })
+    }
+
+    /// The whole of it, if it has a condition or a macro's value.
+    fn expression<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        let has_one = ["if", "elif", "define"].contains(&&*self.keyword);
+        // A stand-in for compilers that lack the operator does not use it.
+        let has_one = has_one && (self.keyword != "define" || self.argument != b"__has_include");
+        &text[self.span.start..if has_one {
+            self.line_end
+        } else {
+            self.span.start
+        }]
     }
 
     /// By how much it changes the depth of conditions.
@@ -60,7 +83,7 @@ impl Directive {
     }
 }
 
-fn header_name(written: &[u8]) -> Option<(&Path, bool)> {
+fn header_name(written: &[u8]) -> Option<Header<'_>> {
     match written {
         [b'"', name @ .., b'"'] => Some((paths::from_bytes(name), true)),
         [b'<', name @ .., b'>'] => Some((paths::from_bytes(name), false)),
@@ -108,20 +131,30 @@ pub(crate) fn has_guard(directives: &[Directive]) -> bool {
         && inner.iter().all(stays_inside)
 }
 
-/// The directives of a text. One without the word `include` or `pragma` is not scanned.
+/// The directives of a text. One without the word `include` or `once` is not scanned.
 pub(crate) fn directives(text: &[u8]) -> Vec<Directive> {
     let mentions = |word: &str| search::contains(text, word);
     let mut found = Vec::<Directive>::new();
-    if !mentions("include") && !mentions("pragma") {
+    if !mentions("include") && !mentions("once") {
         return found;
     }
     let (mut rest, mut context, mut starts_line) = (text, Context::Code, true);
     let (mut line, mut counted) = (1, 0);
     while let Some(&first) = rest.first() {
-        if starts_line && context == Context::Code && first == b'#' {
+        if starts_line
+            && context == Context::Code
+            && let Some((keyword, argument, length)) = read_directive(rest)
+        {
             let at = text.len() - rest.len();
             line += search::find_all(&text[counted..at], "\n").count();
-            let directive = read_directive(rest, at, line);
+            let directive = Directive {
+                span: at..at + length,
+                line,
+                line_end: text.len(),
+                next_line: line,
+                keyword: String::from_utf8_lossy(keyword).into_owned(),
+                argument: argument.to_vec(),
+            };
             (counted, rest, starts_line) = (at, &text[directive.span.end..], false);
             found.push(directive);
             continue;
@@ -145,28 +178,54 @@ pub(crate) fn directives(text: &[u8]) -> Vec<Directive> {
     found
 }
 
-fn read_directive(text: &[u8], start: usize, line: usize) -> Directive {
-    let skip = |from: usize, keep: &dyn Fn(u8) -> bool| {
-        from + text[from..].iter().take_while(|&&byte| keep(byte)).count()
-    };
-    let is_space = |byte| byte == b' ' || byte == b'\t';
-    let keyword_start = skip(1, &is_space);
-    let keyword = keyword_start..skip(keyword_start, &is_word_byte);
-    let from = skip(keyword.end, &is_space);
-    let end = match text.get(from) {
+/// The keyword and the first argument of a directive at the start of `text`, and where they end.
+fn read_directive(text: &[u8]) -> Option<(&[u8], &[u8], usize)> {
+    if text.starts_with(b"_Pragma") {
+        let after = |at: usize, word: &str| {
+            let at = skip_blanks(text, at);
+            text[at..]
+                .starts_with(word.as_bytes())
+                .then_some(at + word.len())
+        };
+        let end = ["_Pragma", "(", "\"once\"", ")"]
+            .into_iter()
+            .try_fold(0, after)?;
+        return Some((b"pragma", b"once", end));
+    }
+    let start = text.starts_with(b"#").then(|| skip_blanks(text, 1))?;
+    let keyword = start..skip_while(text, start, is_word_byte);
+    let from = skip_blanks(text, keyword.end);
+    let end = end_of_argument(text, from);
+    Some((&text[keyword], &text[from..end], end))
+}
+
+/// The end of the header's name or the word at `from`.
+fn end_of_argument(text: &[u8], from: usize) -> usize {
+    match text.get(from) {
         Some(b'"' | b'<') => {
-            let close = skip(from + 1, &|byte| !b"\">\n".contains(&byte));
+            let close = skip_while(text, from + 1, |byte| !b"\">\n".contains(&byte));
             close + usize::from(text.get(close).is_some_and(|&byte| byte != b'\n'))
         }
-        _ => skip(from, &is_word_byte),
-    };
-    Directive {
-        span: start..start + end,
-        line,
-        line_end: start + text.len(),
-        next_line: line,
-        keyword: String::from_utf8_lossy(&text[keyword]).into_owned(),
-        argument: text[from..end].to_vec(),
+        _ => skip_while(text, from, is_word_byte),
+    }
+}
+
+fn skip_while(text: &[u8], from: usize, keep: impl Fn(u8) -> bool) -> usize {
+    from + text[from..].iter().take_while(|&&byte| keep(byte)).count()
+}
+
+/// Skips what counts as a space within a logical line: block comments and continuations too.
+fn skip_blanks(text: &[u8], mut at: usize) -> usize {
+    loop {
+        at += match &text[at..] {
+            [b' ' | b'\t', ..] => 1,
+            [b'\\', b'\n', ..] => 2,
+            [b'\\', b'\r', b'\n', ..] => 3,
+            [b'/', b'*', rest @ ..] => {
+                2 + search::find(rest, "*/").map_or(rest.len(), |end| end + 2)
+            }
+            _ => return at,
+        };
     }
 }
 

@@ -4,13 +4,14 @@
 //! So an include inside an `#if` is inlined too, and stays inside that `#if`.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use gpumake_engine::Digest;
+use gpumake_engine::{Digest, search};
 
 use super::error::{COUNT_LIMIT, DEPTH_LIMIT, EmbedError, SIZE_LIMIT};
 use super::line_markers::{Numbering, name_of};
-use crate::directives::{Directive, directives, has_guard};
+use crate::directives::{Directive, Header, directives, has_guard};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -45,6 +46,8 @@ pub fn inline_includes(
         open: Vec::new(),
         count: 0,
         size: 0,
+        tests_through_macro: false,
+        named_for_macros: BTreeSet::new(),
     };
     let name = name_of(
         source,
@@ -52,6 +55,7 @@ pub fn inline_includes(
         source.file_name().unwrap_or_default().as_ref(),
     );
     inliner.copy(source, &name, false)?;
+    inliner.check_tests_through_macros()?;
     Ok(inliner.result)
 }
 
@@ -68,6 +72,10 @@ struct Inliner<'a> {
     open: Vec<(PathBuf, bool)>,
     count: usize,
     size: usize,
+    /// Whether macros spell the header of some `__has_include`.
+    tests_through_macro: bool,
+    /// Each name that such a macro could get, whether it is in quotes, and the file that has it.
+    named_for_macros: BTreeSet<(PathBuf, bool, PathBuf)>,
 }
 
 /// The file that an include names, and what `#line` markers call it.
@@ -104,15 +112,10 @@ impl Inliner<'_> {
             let keyword = directive.keyword.as_str();
             depth += directive.depth_change();
             let is_conditional = is_conditional || depth > 0;
-            // There are no files at run time. A header that is not found here may be the compiler's own.
-            for (span, header) in directive.include_tests(text) {
-                if span.start >= copied
-                    && let Some(found) = self.search(header, (file, name))
-                {
-                    self.result.read.insert(found.path);
-                    self.write([&text[copied..span.start], b"1"].concat());
-                    copied = span.end;
-                }
+            for span in self.true_include_tests(directive, text, (file, name)) {
+                let breaks = "\\\n".repeat(search::find_all(&text[span.clone()], "\n").count());
+                self.write([&text[copied..span.start], b"1 ", breaks.as_bytes()].concat());
+                copied = span.end;
             }
             if let Some(included) = self.find(directive, (file, name), is_conditional)? {
                 self.write(&text[copied..directive.span.start]);
@@ -121,7 +124,11 @@ impl Inliner<'_> {
                 (copied, has_inlined) = (directive.line_end, true);
             } else if let Some(guard) = guard.as_ref().filter(|_| directive.is_pragma_once()) {
                 self.write(&text[copied..directive.span.start]);
-                self.write(format!("#define {guard}"));
+                let breaks = search::find_all(&text[directive.span.clone()], "\n").count();
+                self.write(format!(
+                    "#define {guard}\n{}",
+                    numbering.marker(directive.line + breaks)
+                ));
                 copied = directive.span.end;
             } else if keyword == "line" && depth <= 0 {
                 numbering.follow(directive, text);
@@ -144,6 +151,49 @@ impl Inliner<'_> {
             self.write("\n#endif");
         }
         self.open.pop();
+        Ok(())
+    }
+
+    /// Where a directive asks `__has_include` for a file that is found, which is not there at run time. Any
+    /// other header may be the compiler's own.
+    fn true_include_tests(
+        &mut self,
+        directive: &Directive,
+        text: &[u8],
+        includer: (&Path, &Path),
+    ) -> Vec<Range<usize>> {
+        let mut spans = Vec::<Range<usize>>::new();
+        for (span, header) in directive.include_tests(text) {
+            self.tests_through_macro |= header.is_none();
+            let is_apart = spans.last().is_none_or(|last| last.end <= span.start);
+            if let Some(found) = header
+                .filter(|_| is_apart)
+                .and_then(|it| self.search(it, includer))
+            {
+                self.result.read.insert(found.path);
+                spans.push(span);
+            }
+        }
+        for (at, (name, is_local)) in directive.header_names(text) {
+            if !spans.iter().any(|span| span.contains(&at)) {
+                (self.named_for_macros).insert((name.to_owned(), is_local, includer.0.to_owned()));
+            }
+        }
+        spans
+    }
+
+    /// Refuses a source in which a macro could hand `__has_include` the name of a file that is found.
+    fn check_tests_through_macros(&mut self) -> Result<(), EmbedError> {
+        if self.tests_through_macro {
+            for (name, is_local, includer) in std::mem::take(&mut self.named_for_macros) {
+                if self
+                    .search((&name, is_local), (&includer, &includer))
+                    .is_some()
+                {
+                    return Err(EmbedError::TestThroughMacro(name));
+                }
+            }
+        }
         Ok(())
     }
 
@@ -197,7 +247,7 @@ impl Inliner<'_> {
 
     fn search(
         &mut self,
-        (name, is_local): (&Path, bool),
+        (name, is_local): Header<'_>,
         (includer, includer_name): (&Path, &Path),
     ) -> Option<Included> {
         // Each folder, and what markers call it if it is outside the root.

@@ -70,6 +70,32 @@ fn what_only_the_conditions_decide_is_left_to_them() {
             "int h; int line = 2;",
         ),
         (tests, "found", "found"),
+        (
+            "#ifndef __has_include\n#define __has_include(x) 0\n#endif\n#define NAME \"h.h\"\nNAME",
+            "",
+            "\"h.h\"",
+        ),
+        (
+            "#if __has_include( \\\n/* c */ \"h.h\" )\n__LINE__\n#endif",
+            "",
+            "3",
+        ),
+        (
+            "#define HAS(x) __has_include(x)\n#if HAS(<stddef.h>)\nown\n#endif",
+            "",
+            "own",
+        ),
+        (
+            "# /* c */ include \\\n /* c\n */ \"h.h\"\n__LINE__",
+            "found",
+            "found 4",
+        ),
+        (twice, "_Pragma(\"once\") T f = __LINE__;", "float f = 1;"),
+        (
+            twice,
+            "#pragma /* c */ once\nT f = __LINE__;",
+            "float f = 2;",
+        ),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write("k.cl", source);
@@ -83,6 +109,20 @@ fn what_only_the_conditions_decide_is_left_to_them() {
                 "{file}: {header}"
             );
         }
+    }
+}
+
+#[test]
+fn a_test_for_a_local_header_through_a_macro_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("h.h", "");
+    for source in [
+        "#define HAS(x) __has_include(x)\n#if HAS(\"h.h\")\n#endif",
+        "#define NAME \"h.h\"\n#if __has_include(NAME)\n#endif",
+    ] {
+        sandbox.write("k.cl", source);
+        let failed = run(&mut sandbox.gpumake(&["embed", "-o", "k.h", "k.cl"]), 2);
+        assert_mentions(&failed.err, &["a macro may ask `__has_include` for h.h"]);
     }
 }
 
