@@ -30,7 +30,7 @@ impl Directive {
         header_name(&self.argument).filter(|_| self.keyword == "include")
     }
 
-    /// Each use of `__has_include` in it: its place in `text`, and the header, unless macros spell that.
+    /// Each use of `__has_include` in it: its place in `text`, and the header, unless macros spell that or it asks for the next one.
     pub(crate) fn include_tests<'a>(
         &self,
         text: &'a [u8],
@@ -38,11 +38,16 @@ impl Directive {
         const OPERATOR: &str = "__has_include";
         let (from, line) = (self.span.start, self.expression(text));
         search::find_all(line, OPERATOR).filter_map(move |at| {
-            let open = skip_blanks(line, at + OPERATOR.len());
+            let after = at + OPERATOR.len();
+            let is_next = line[after..].starts_with(b"_next");
+            let open = skip_blanks(line, after + if is_next { "_next".len() } else { 0 });
             let start = (line.get(open) == Some(&b'(')).then(|| skip_blanks(line, open + 1))?;
             let end = end_of_argument(line, start);
             let close = (skip_blanks(line, end) + 1).min(line.len());
-            Some((from + at..from + close, header_name(&line[start..end])))
+            Some((
+                from + at..from + close,
+                header_name(&line[start..end]).filter(|_| !is_next),
+            ))
         })
     }
 
@@ -65,7 +70,8 @@ impl Directive {
     fn expression<'a>(&self, text: &'a [u8]) -> &'a [u8] {
         let has_one = ["if", "elif", "define"].contains(&&*self.keyword);
         // A stand-in for compilers that lack the operator does not use it.
-        let has_one = has_one && (self.keyword != "define" || self.argument != b"__has_include");
+        let has_one =
+            has_one && (self.keyword != "define" || !self.argument.starts_with(b"__has_include"));
         &text[self.span.start..if has_one {
             self.line_end
         } else {

@@ -148,7 +148,12 @@ impl<'a> Planner<'a> {
             minimum_standard: context.minimum_for(language),
         };
         CompileOptions {
-            include: context.include.iter().cloned().collect(),
+            include: Vec::from_iter(
+                context
+                    .include
+                    .iter()
+                    .map(|it| self.link_to(it).unwrap_or(it).clone()),
+            ),
             flags: self.ordered_flags(language, inherited, flags),
             ..CompileOptions::default()
         }

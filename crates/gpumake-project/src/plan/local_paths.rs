@@ -3,36 +3,46 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Language;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::context::CompileContext;
 use super::planner::{Inputs, Planner};
 use crate::dependencies::{Origin, SYSTEM_INCLUDE, folders_named_by};
 use crate::target::Kind;
 
-/// In a project with Python modules and CUDA, a link to each of the installed dependencies' folders of
-/// headers. No prefix map holds for `std::source_location` in device code.
+/// In a project with Python modules and CUDA, a link to each folder of headers that has an absolute
+/// path. No prefix map holds for `std::source_location` in device code.
 pub(super) fn header_links(inputs: Inputs<'_>) -> Vec<(PathBuf, PathBuf)> {
     let (Some(_), Some(cuda)) = (&inputs.targets.python, &inputs.toolset.cuda) else {
         return Vec::new();
     };
-    let mut links = Vec::new();
+    let mut links = IndexMap::new();
+    let mut add = |owner: &str, folders: Vec<&Path>| {
+        let is_local = |it: &&Path| it.is_absolute() && cuda.includes.iter().all(|own| own != it);
+        for (number, folder) in folders.into_iter().filter(is_local).enumerate() {
+            let name = format!("{}+{number}", owner.replace('/', "+"));
+            links
+                .entry(folder.to_owned())
+                .or_insert_with(|| inputs.layout.external().join(name));
+        }
+    };
+    add(
+        "",
+        Vec::from_iter(inputs.profile.cuda_include.iter().map(PathBuf::as_path)),
+    );
     for target in &inputs.targets.all {
+        let own = (target.settings.include.iter()).chain(&target.settings.public_include);
+        let mut folders = Vec::from_iter(own.map(PathBuf::as_path));
         // For the headers of PyTorch and of the toolkit, the prefix map of `__FILE__` has to serve.
         if let Kind::Dependency(found) = &target.kind
             && found.origin != Origin::Torch
         {
             let of_cuda = found.flags_for(Language::Cuda).map(|it| &it.flags);
-            let mut folders =
-                Vec::from_iter(folders_named_by(of_cuda.unwrap_or(&found.compile_flags)));
-            folders.retain(|it| it.is_absolute() && cuda.includes.iter().all(|own| own != it));
-            for (number, folder) in folders.into_iter().enumerate() {
-                let name = format!("{}+{number}", target.name.replace('/', "+"));
-                links.push((inputs.layout.external().join(name), folder.to_owned()));
-            }
+            folders.extend(folders_named_by(of_cuda.unwrap_or(&found.compile_flags)));
         }
+        add(&target.name, folders);
     }
-    links
+    Vec::from_iter(links.into_iter().map(|(folder, link)| (link, folder)))
 }
 
 impl Planner<'_> {
@@ -42,11 +52,20 @@ impl Planner<'_> {
         flags.extend(self.prefix_maps(context, flags));
     }
 
-    /// Has a flag name its folder by the link that [`header_links`] has for it, if any.
+    /// The link that [`header_links`] has for a folder, if any.
+    pub(super) fn link_to(&self, folder: &Path) -> Option<&PathBuf> {
+        let mut links = self
+            .plan
+            .links
+            .iter()
+            .filter(|_| self.inputs.targets.python.is_some());
+        links.find_map(|(link, real)| (real == folder).then_some(link))
+    }
+
+    /// Has a flag name its folder by its link.
     fn name_by_link(&self, flag: &mut String) {
         let named = [SYSTEM_INCLUDE, "-I"].into_iter().find_map(|option| {
-            let folder = Path::new(flag.strip_prefix(option)?);
-            let (link, _) = self.plan.links.iter().find(|(_, real)| *real == folder)?;
+            let link = self.link_to(Path::new(flag.strip_prefix(option)?))?;
             Some(format!("{option}{}", link.display()))
         });
         named.into_iter().for_each(|named| *flag = named);

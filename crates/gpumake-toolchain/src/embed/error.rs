@@ -44,7 +44,7 @@ pub enum EmbedError {
         line: usize,
     },
     #[error(
-        "a macro may ask `__has_include` for {0}, which is not there at run time\nhint: write the header's name in `__has_include` itself"
+        "a macro or `__has_include_next` may ask for {0}, which is not there at run time\nhint: write the header's name in `__has_include` itself"
     )]
     TestThroughMacro(PathBuf),
     #[error("{0} is too large with its includes, which may nest {depth} deep and add {mebibytes} MiB in {count} inclusions\nhint: look for headers that include each other many times", depth = DEPTH_LIMIT, mebibytes = SIZE_LIMIT >> 20, count = COUNT_LIMIT)]

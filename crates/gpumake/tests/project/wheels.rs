@@ -553,24 +553,30 @@ fn a_device_link_leaves_no_path_in_a_wheel() {
 }
 
 #[test]
-fn a_source_location_in_an_installed_headers_device_code_leaves_no_path_in_a_wheel() {
+fn a_source_location_in_a_headers_device_code_leaves_no_path_in_a_wheel() {
     let sandbox = package();
+    let outside = sandbox.path("../prefix").display().to_string();
     sandbox.write(
         "gpumake.toml",
-        "project = { name = 'demo', version = '1.0' }\npython.stable-abi = '3.9'\ncuda.archs = '80-real'\n\
-         dependencies.place = { header = 'place.h', prefixes = ['../prefix'] }\n\
-         python-module = [{ name = 'ops._core', sources = ['core.c', 'k.cu'], uses = ['place'] }]",
+        format!(
+            "project = {{ name = 'demo', version = '1.0' }}\npython.stable-abi = '3.9'\ncuda.archs = '80-real'\n\
+             dependencies.installed = {{ header = 'installed.h', prefixes = ['../prefix'] }}\n\
+             dependencies.local = {{ path = '{outside}', include = ['local'] }}\n\
+             [[python-module]]\nname = 'ops._core'\nsources = ['core.c', 'k.cu']\n\
+             uses = ['installed', 'local']\ninclude = ['{outside}/own']"
+        ),
     );
-    sandbox.write(
-        "../prefix/include/place.h",
-        "__device__ inline const char* place() { return __builtin_FILE(); }",
-    );
-    sandbox.write(
-        "k.cu",
-        "#include <place.h>\n__global__ void k(const char** p) { *p = place(); }",
-    );
+    let mut source = String::new();
+    for (folder, name) in [("include", "installed"), ("local", "local"), ("own", "own")] {
+        sandbox.write(
+            format!("../prefix/{folder}/{name}.h"),
+            format!("__global__ void {name}(const char** p) {{ *p = __builtin_FILE(); }}"),
+        );
+        source += &format!("#include <{name}.h>\n");
+    }
+    sandbox.write("k.cu", source);
     sandbox.shell("NVCC_APPEND_FLAGS=--no-compress uv build --wheel");
     sandbox.unpack_wheel();
-    sandbox.shell("grep -q /place.h ../unpacked/ops/_core.abi3.so");
+    sandbox.shell("for h in installed local own; do grep -q /$h.h ../unpacked/ops/_core.abi3.so || exit 1; done");
     sandbox.assert_wheel_has_no_local_path();
 }

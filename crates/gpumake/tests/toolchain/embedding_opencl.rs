@@ -119,10 +119,11 @@ fn a_test_for_a_local_header_through_a_macro_is_refused() {
     for source in [
         "#define HAS(x) __has_include(x)\n#if HAS(\"h.h\")\n#endif",
         "#define NAME \"h.h\"\n#if __has_include(NAME)\n#endif",
+        "#if __has_include_next(\"h.h\")\n#endif",
     ] {
         sandbox.write("k.cl", source);
         let failed = run(&mut sandbox.gpumake(&["embed", "-o", "k.h", "k.cl"]), 2);
-        assert_mentions(&failed.err, &["a macro may ask `__has_include` for h.h"]);
+        assert_mentions(&failed.err, &["may ask for h.h"]);
     }
 }
 
