@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use gpumake_engine::Command;
+use gpumake_toolchain::flags::windows_line;
 
 use super::formats::depfile;
 use super::formats::literals::Literals;
@@ -27,12 +28,12 @@ pub fn arguments(data: &[u8]) {
     }
     let relative = Vec::from_iter(words.iter().map(|word| word.replace('/', "_")));
     let mut read = nvcc::arguments::Arguments::default();
-    let taken = read.take(relative, &mut OptionsFiles::new(directory));
+    let taken = read.take(&relative, &mut OptionsFiles::new(directory));
     if taken.is_ok() && read.check().is_ok() {
         assert!(!read.inputs.is_empty());
         let _ = (read.output(), read.depfile(), read.depfile_target());
     }
-    let words_of_cl = windows_text::split(&String::from_utf8_lossy(&windows_text::narrowed(data)));
+    let words_of_cl = windows_line::split(&String::from_utf8_lossy(&windows_text::narrowed(data)));
     let command =
         Command::new("cl", directory).args(words_of_cl.iter().map(|it| it.replace('/', "-")));
     for flavour in [cl::Flavour::Microsoft, cl::Flavour::Clang] {

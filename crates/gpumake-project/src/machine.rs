@@ -39,9 +39,7 @@ pub(crate) trait Machine {
     fn fetch(&self, name: &Text, source: &Source) -> Result<Option<PathBuf>, Mistake>;
 
     /// Flags for nvcc with the words of their options files in place, if they name any.
-    fn inline_options_files(&self, _flags: Vec<String>) -> Option<Vec<String>> {
-        None
-    }
+    fn inline_options_files(&self, flags: &[String]) -> Option<Vec<String>>;
 
     /// Is told of a folder in which a new file may change the result, or of a path that is missing.
     fn note_folder(&self, _folder: PathBuf) {}

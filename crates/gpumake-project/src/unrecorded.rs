@@ -7,14 +7,12 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Digest, write_atomically};
 use gpumake_fetch::LockFile;
 use gpumake_toolchain::directives;
+use gpumake_toolchain::flags::include_options;
 use serde::{Deserialize, Serialize};
 
 use crate::glob::Glob;
 use crate::plan::{BuildStep, Work};
 use crate::{Layout, output_folder};
-
-/// What may come before a path in an argument.
-const PATH_OPTIONS: [&str; 5] = ["", "-I", "-iquote", "-isystem", "/I"];
 
 /// The inputs of resolving the manifest, and of the steps that failed. All paths are absolute.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -51,10 +49,12 @@ impl UnrecordedInputs {
 
     pub(crate) fn note_failure(&mut self, step: &BuildStep, root: &Path) {
         let command = step.command();
-        let args = command
-            .iter()
-            .flat_map(|it| it.args.iter().filter_map(|arg| arg.to_str()));
-        let names = args.flat_map(|arg| PATH_OPTIONS.iter().filter_map(|it| arg.strip_prefix(it)));
+        let args = Vec::from_iter(
+            command
+                .iter()
+                .flat_map(|it| it.args.iter().filter_map(|arg| arg.to_str())),
+        );
+        let names = (include_options::find(&args).map(|it| it.folder)).chain(args.iter().copied());
         let paths = names.map(|name| root.join(name)).filter(|it| it.exists());
         let (mut folders, files): (Vec<_>, _) = paths.partition(|it| it.is_dir());
         let sources = match &step.work {

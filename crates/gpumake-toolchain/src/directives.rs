@@ -35,6 +35,14 @@ pub(crate) struct Directive {
     pub(crate) argument: Vec<u8>,
 }
 
+/// What a directive is to an `#if`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ConditionPart {
+    Start,
+    Branch,
+    End,
+}
+
 impl Directive {
     pub(crate) fn included(&self) -> Option<Header<'_>> {
         header_name(&self.argument, self.keyword == "include_next").filter(|_| self.is_include())
@@ -102,9 +110,13 @@ impl Directive {
         }]
     }
 
-    /// By how much it changes the depth of conditions.
-    fn depth_change(&self) -> i32 {
-        i32::from(self.keyword.starts_with("if")) - i32::from(self.keyword == "endif")
+    pub(crate) fn condition_part(&self) -> Option<ConditionPart> {
+        match &*self.keyword {
+            "if" | "ifdef" | "ifndef" => Some(ConditionPart::Start),
+            "elif" | "elifdef" | "elifndef" | "else" => Some(ConditionPart::Branch),
+            "endif" => Some(ConditionPart::End),
+            _ => None,
+        }
     }
 
     pub(crate) fn is_pragma_once(&self) -> bool {
@@ -127,8 +139,15 @@ fn header_name(written: &[u8], is_next: bool) -> Option<Header<'_>> {
 pub(crate) struct Source {
     /// Its bytes, without a byte order mark.
     pub(crate) written: Vec<u8>,
-    /// The same as a compiler reads them, with a line feed in place of each lone carriage return.
-    pub(crate) text: Vec<u8>,
+    /// The same with a line feed in place of each lone carriage return, if it has any.
+    normalized: Option<Vec<u8>>,
+}
+
+impl Source {
+    /// Its bytes as a compiler reads them.
+    pub(crate) fn text(&self) -> &[u8] {
+        self.normalized.as_ref().unwrap_or(&self.written)
+    }
 }
 
 pub(crate) fn read_source(file: &Path) -> io::Result<Source> {
@@ -136,13 +155,16 @@ pub(crate) fn read_source(file: &Path) -> io::Result<Source> {
     if written.starts_with(BYTE_ORDER_MARK) {
         written.drain(..BYTE_ORDER_MARK.len());
     }
-    let mut text = written.clone();
+    let mut normalized = None;
     for at in search::find_all(&written, "\r") {
         if written.get(at + 1) != Some(&b'\n') {
-            text[at] = b'\n';
+            normalized.get_or_insert_with(|| written.clone())[at] = b'\n';
         }
     }
-    Ok(Source { written, text })
+    Ok(Source {
+        written,
+        normalized,
+    })
 }
 
 /// `source`, and every path at which it or its headers may look for a header, whatever their conditions.
@@ -152,8 +174,8 @@ pub fn reachable(source: &Path, folders: &[PathBuf]) -> BTreeSet<PathBuf> {
     while let Some(file) = pending.pop() {
         let real = paths::real(&file).ok().filter(|it| it.is_file());
         let is_new = real.is_some_and(|it| scanned.insert(it));
-        let text = is_new.then(|| read_source(&file).ok()).flatten();
-        let found = directives(&text.map(|it| it.text).unwrap_or_default());
+        let source = is_new.then(|| read_source(&file).ok()).flatten();
+        let found = source.map(|it| directives(it.text())).unwrap_or_default();
         for header in found.iter().filter_map(Directive::included) {
             let beside = file.parent().filter(|_| header.is_quoted);
             let folders = beside
@@ -177,9 +199,11 @@ pub(crate) fn has_guard(directives: &[Directive]) -> bool {
     };
     let mut depth = 1;
     let stays_inside = |it: &Directive| {
-        depth += it.depth_change();
+        let part = it.condition_part();
+        depth += i32::from(part == Some(ConditionPart::Start))
+            - i32::from(part == Some(ConditionPart::End));
         let undoes = it.keyword == "undef" && it.argument == test.argument;
-        !undoes && (depth > 1 || (depth == 1 && !it.keyword.starts_with("el")))
+        !undoes && (depth > 1 || (depth == 1 && part != Some(ConditionPart::Branch)))
     };
     (test.keyword == "ifndef" && define.keyword == "define" && test.argument == define.argument)
         && inner.iter().all(stays_inside)

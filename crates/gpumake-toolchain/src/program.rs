@@ -11,6 +11,7 @@ use gpumake_engine::{Cache, Engine, Key, Reach, Stamp, trace};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::flags::nvcc_arguments;
 use crate::{CompilerKind, Dialect, Environment, Platform, flags};
 
 /// Programs that users put before a compiler's name in `CXX` or `CUDACXX`.
@@ -134,8 +135,8 @@ pub(crate) fn probe(program: &Path, args: &[&str]) -> io::Result<String> {
     let output = Command::new(program)
         .args(args)
         .env("LC_ALL", "C")
-        .env_remove("NVCC_PREPEND_FLAGS")
-        .env_remove("NVCC_APPEND_FLAGS")
+        .env_remove(nvcc_arguments::PREPENDED)
+        .env_remove(nvcc_arguments::APPENDED)
         .stdin(Stdio::null())
         .output()?;
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();

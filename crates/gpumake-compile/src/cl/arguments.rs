@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf, is_separator};
 
 use gpumake_engine::Command;
+use gpumake_toolchain::flags::windows_line;
 
 use super::flavour::Flavour;
 use super::options::{self, Role};
@@ -64,7 +65,7 @@ impl Arguments {
 
     fn read(command: &Command, flavour: Flavour, files: &mut OptionsFiles) -> Result<Self, Stop> {
         let in_variable = |name| match command.variable(name).unwrap_or_default().to_str() {
-            Some(text) => Ok(windows_text::split(text)),
+            Some(text) => Ok(windows_line::split(text)),
             None => Err(Reason::NotText.of(name)),
         };
         let typed = [
@@ -219,7 +220,7 @@ fn expand(
         // Without a byte-order mark, clang-cl reads UTF-8 and cl the system's code page.
         let is_clear = flavour == Flavour::Clang || bytes.is_ascii();
         let text = windows_text::unicode(&bytes).or(is_clear.then(|| bytes[..].into()))?;
-        Some(windows_text::split(str::from_utf8(&text).ok()?))
+        Some(windows_line::split(str::from_utf8(&text).ok()?))
     };
     for arg in args {
         match arg.strip_prefix('@') {
@@ -239,7 +240,7 @@ mod tests {
     use super::*;
 
     fn command(line: &str) -> Command {
-        let mut command = Command::new("cl", "/nowhere").args(windows_text::split(line));
+        let mut command = Command::new("cl", "/nowhere").args(windows_line::split(line));
         command.inherits_variables = false;
         command
     }

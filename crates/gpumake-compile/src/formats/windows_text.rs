@@ -1,42 +1,8 @@
-//! Text as Windows's tools write it: arguments with the C runtime's quoting, and files in UTF-16.
+//! Text files as Windows's tools write them, in UTF-8 or UTF-16.
 
 use std::borrow::Cow;
 
 const UTF_8_MARK: &[u8] = "\u{feff}".as_bytes();
-
-/// Splits as Microsoft's C runtime does: at white space outside double quotes. A backslash is an
-/// escape only on the way to a quote. No argument spans lines.
-pub(crate) fn split(text: &str) -> Vec<String> {
-    text.split(['\r', '\n']).flat_map(split_line).collect()
-}
-
-fn split_line(line: &str) -> Vec<String> {
-    let (mut args, mut arg, mut is_quoted) = (Vec::new(), None::<String>, false);
-    let mut characters = line.chars().peekable();
-    while let Some(character) = characters.next() {
-        if matches!(character, ' ' | '\t') && !is_quoted {
-            args.extend(arg.take());
-            continue;
-        }
-        let arg = arg.get_or_insert_default();
-        match character {
-            '\\' => {
-                let count = 1 + std::iter::from_fn(|| characters.next_if_eq(&'\\')).count();
-                if characters.peek() == Some(&'"') {
-                    *arg += &"\\".repeat(count / 2);
-                    arg.extend(characters.next_if(|_| count % 2 == 1));
-                } else {
-                    *arg += &"\\".repeat(count);
-                }
-            }
-            '"' if is_quoted && characters.next_if_eq(&'"').is_some() => arg.push('"'),
-            '"' => is_quoted = !is_quoted,
-            _ => arg.push(character),
-        }
-    }
-    args.extend(arg);
-    args
-}
 
 /// A file's text in UTF-8, if its first bytes show that it is Unicode. Any other file is in a code
 /// page that only its reader knows.
@@ -59,18 +25,6 @@ pub(crate) fn narrowed(bytes: &[u8]) -> Cow<'_, [u8]> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_backslash_escapes_only_before_a_quote() {
-        for (text, args) in [
-            (r#"/I"a b\\" c:\d\\e"#, &[r"/Ia b\", r"c:\d\\e"][..]),
-            (r#"/DS=\"x\" a\\\"b"#, &[r#"/DS="x""#, r#"a\"b"#]),
-            (r#""a""b" "" 'c d'"#, &["a\"b", "", "'c", "d'"]),
-            ("\"open\r\n\tnext", &["open", "next"]),
-        ] {
-            assert_eq!(split(text), args, "{text}");
-        }
-    }
 
     #[test]
     fn unicode_is_known_by_its_mark_or_its_zeros() {

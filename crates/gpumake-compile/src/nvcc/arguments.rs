@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Language;
-use gpumake_toolchain::flags::nvcc_options::{self, OutputKind, Role, Spec};
+use gpumake_toolchain::flags::nvcc_arguments;
+use gpumake_toolchain::flags::nvcc_options::{OutputKind, Role, Spec};
 
 use super::front_end_options::FrontEndOptions;
 use super::options_files;
@@ -46,25 +47,21 @@ impl Arguments {
     /// Takes in `args`, and gives them back without the options that would garble a dry run.
     pub(crate) fn take(
         &mut self,
-        args: Vec<String>,
+        args: &[String],
         files: &mut OptionsFiles,
     ) -> Result<Vec<String>, Stop> {
         let mut kept = Vec::new();
-        let mut args = args.into_iter();
-        while let Some(arg) = args.next() {
-            let Some((spec, joined)) = nvcc_options::find(&arg) else {
-                self.take_unknown(&arg);
-                kept.push(arg);
-                continue;
-            };
-            let next = (spec.takes_value && joined.is_none()).then(|| args.next());
-            if next == Some(None) {
-                return Err(Reason::Refused.of(arg));
+        for argument in nvcc_arguments::read(args) {
+            match argument.option {
+                None => self.take_unknown(&argument.typed[0]),
+                Some(_) if argument.lacks_value() => {
+                    return Err(Reason::Refused.of(&argument.typed[0]));
+                }
+                Some(spec) => self.take_option(spec, argument.value, files)?,
             }
-            let next = next.flatten();
-            self.take_option(spec, joined.or(next.as_deref()), files)?;
-            if !matches!(spec.role, Role::Scheduling | Role::Keep | Role::KeepFolder) {
-                kept.extend([arg].into_iter().chain(next));
+            let role = argument.option.map(|it| it.role);
+            if !matches!(role, Some(Role::Scheduling | Role::Keep | Role::KeepFolder)) {
+                kept.extend_from_slice(argument.typed);
             }
         }
         Ok(kept)
@@ -258,7 +255,7 @@ impl Arguments {
             Role::PhonyTargets => self.phony_targets = true,
             Role::Forwarding => self.forwards_unknown = true,
             Role::OptionsFile => {
-                let take = |files: &mut _, args| self.take(args, files).map(drop);
+                let take = |files: &mut _, args: Vec<_>| self.take(&args, files).map(drop);
                 options_files::expand(value.unwrap_or_default(), files, take)?;
             }
             _ => {}
@@ -277,7 +274,7 @@ mod tests {
 
     fn read(args: Vec<String>) -> Result<(Arguments, Vec<String>), Stop> {
         let mut arguments = Arguments::default();
-        let kept = arguments.take(args, &mut OptionsFiles::new(Path::new("/nowhere")))?;
+        let kept = arguments.take(&args, &mut OptionsFiles::new(Path::new("/nowhere")))?;
         arguments.check()?;
         Ok((arguments, kept))
     }

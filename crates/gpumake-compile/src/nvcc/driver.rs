@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Command, Engine, Job, Key, Observer, Staged};
+use gpumake_toolchain::flags::nvcc_arguments;
 use gpumake_toolchain::flags::nvcc_options::OutputKind;
 use gpumake_toolchain::program;
 
@@ -14,8 +15,8 @@ use super::probe::Probe;
 use super::{incremental, module_id, windows};
 use crate::cutoff_policy::CutoffPolicy;
 use crate::driver::{Driver, source_digest, text_args};
-use crate::formats::options_file::{self, OptionsFiles};
-use crate::formats::{depfile, windows_text};
+use crate::formats::depfile;
+use crate::formats::options_file::OptionsFiles;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{OwnMessages, Plan};
 use crate::relocation::call::Relocatable;
@@ -48,10 +49,10 @@ impl NvccDriver {
             probe: OnceCell::new(),
             kept: None,
         };
-        call.take_variable("NVCC_PREPEND_FLAGS")?;
-        let kept = (call.arguments).take(text_args(typed)?, &mut call.options_files)?;
+        call.take_variable(nvcc_arguments::PREPENDED)?;
+        let kept = (call.arguments).take(&text_args(typed)?, &mut call.options_files)?;
         call.command.args = kept.into_iter().map(Into::into).collect();
-        call.take_variable("NVCC_APPEND_FLAGS")?;
+        call.take_variable(nvcc_arguments::APPENDED)?;
         call.arguments.check()?;
         call.host_compiler = call.find_host_compiler(engine);
         call.is_host_wrapped = !program::is_plain(engine, &call.host_compiler);
@@ -67,11 +68,8 @@ impl NvccDriver {
             return Ok(());
         };
         let text = value.to_str().ok_or_else(|| Reason::NotText.of(name))?;
-        let words = match cfg!(windows) {
-            true => windows_text::split(text),
-            false => options_file::split(text),
-        };
-        let kept = (self.arguments).take(words, &mut self.options_files)?;
+        let words = nvcc_arguments::split_variable(text);
+        let kept = (self.arguments).take(&words, &mut self.options_files)?;
         if !text.contains(['"', '\'', '\\']) {
             (self.command.variables).push((name.into(), kept.join(" ").into()));
         }

@@ -24,9 +24,9 @@ const FOR_LTO: [&str; 3] = [
 /// argument.
 pub fn device_link_options(compile: &Command, is_lto: bool) -> Vec<String> {
     let mut arguments = Arguments::new(cfg!(windows));
-    let args = compile.text_args().map(str::to_owned).collect();
+    let args = Vec::from_iter(compile.text_args().map(str::to_owned));
     // The compile itself reports a bad options file.
-    _ = arguments.take(args, &mut OptionsFiles::new(&compile.directory));
+    _ = arguments.take(&args, &mut OptionsFiles::new(&compile.directory));
     let is_needed = |option: &String| {
         let name = option.split('=').next().unwrap_or_default();
         FOR_ANY_LINK.contains(&name) || (is_lto && FOR_LTO.contains(&name))

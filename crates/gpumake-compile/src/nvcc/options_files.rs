@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::flags::nvcc_options::{self, Role};
+use gpumake_toolchain::flags::nvcc_arguments;
 
 use crate::formats::options_file::{OptionsFiles, split_with};
 use crate::pass_through::Stop;
@@ -10,7 +10,7 @@ use crate::pass_through::Stop;
 /// `flags` with the words of each options file in place of its option, and the files. `None` if they name
 /// no file, or one that cannot be read, which the compile reports.
 pub fn inline_options_files(
-    flags: Vec<String>,
+    flags: &[String],
     directory: &Path,
 ) -> Option<(Vec<String>, Vec<PathBuf>)> {
     let (mut files, mut all) = (OptionsFiles::new(directory), Vec::new());
@@ -19,19 +19,11 @@ pub fn inline_options_files(
     (!paths.is_empty()).then_some((all, paths))
 }
 
-fn inline(flags: Vec<String>, files: &mut OptionsFiles, all: &mut Vec<String>) -> Result<(), Stop> {
-    let mut flags = flags.into_iter();
-    while let Some(flag) = flags.next() {
-        let found = nvcc_options::find(&flag);
-        let next = found
-            .filter(|(it, joined)| it.takes_value && joined.is_none())
-            .and_then(|_| flags.next());
-        match found.filter(|(it, _)| it.role == Role::OptionsFile) {
-            Some((_, joined)) => {
-                let names = joined.or(next.as_deref()).unwrap_or_default();
-                expand(names, files, |files, words| inline(words, files, all))?;
-            }
-            None => all.extend([flag].into_iter().chain(next)),
+fn inline(flags: &[String], files: &mut OptionsFiles, all: &mut Vec<String>) -> Result<(), Stop> {
+    for argument in nvcc_arguments::read(flags) {
+        match argument.value.filter(|_| argument.is("options-file")) {
+            Some(names) => expand(names, files, |files, words| inline(&words, files, all))?,
+            None => all.extend_from_slice(argument.typed),
         }
     }
     Ok(())

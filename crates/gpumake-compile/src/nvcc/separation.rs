@@ -6,10 +6,10 @@ use std::path::Path;
 
 use gpumake_engine::{Command, Digest, Output, Scratch};
 use gpumake_toolchain::Language;
-use gpumake_toolchain::flags::nvcc_options::{self, OutputKind, Role};
+use gpumake_toolchain::flags::nvcc_arguments::{self, Argument};
+use gpumake_toolchain::flags::nvcc_options::{OutputKind, Role};
 
 use crate::driver::text_args;
-use crate::formats::options_file;
 use crate::scratch;
 
 const OWN_WARNING: &[u8] = b"nvcc warning ";
@@ -21,42 +21,36 @@ pub(crate) struct Separation {
     _objects: Option<Scratch>,
 }
 
-/// An option with its value, or an input.
-struct Argument {
-    typed: Vec<String>,
-    /// `None` for an input.
-    role: Option<Role>,
-    is_language: bool,
-}
-
 impl Separation {
     /// `None` unless each argument is sure to mean the same in the separate calls.
     pub(crate) fn of(nvcc: &Command) -> Option<Self> {
-        let arguments = read(text_args(nvcc).ok()?)?;
-        for name in ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"] {
-            let added = options_file::split(nvcc.variable(name).unwrap_or_default().to_str()?);
-            let is_neutral = |it: &Argument| it.is_for_both() && !it.is_language;
-            read(added)?.iter().all(is_neutral).then_some(())?;
+        let words = text_args(nvcc).ok()?;
+        let arguments = read(&words)?;
+        for name in nvcc_arguments::VARIABLES {
+            let added =
+                nvcc_arguments::split_variable(nvcc.variable(name).unwrap_or_default().to_str()?);
+            let is_neutral = |it: &Argument| is_for_both(it) && !it.is("x");
+            read(&added)?.iter().all(is_neutral).then_some(())?;
         }
-        let has_language = arguments.iter().any(|it| it.is_language);
+        let has_language = arguments.iter().any(|it| it.is("x"));
         let is_source = |it: &Argument| {
             let language = Language::of_object_source(it.typed[0].as_ref());
-            it.role.is_none() && (has_language || language.is_some())
+            it.option.is_none() && (has_language || language.is_some())
         };
-        let links = !(arguments.iter()).any(|it| matches!(it.role, Some(Role::Mode(_))));
-        let fits = |it: &Argument| match it.role {
+        let links = !(arguments.iter()).any(|it| matches!(role(it), Some(Role::Mode(_))));
+        let fits = |it: &Argument| match role(it) {
             None => links || is_source(it),
             Some(Role::Output | Role::Links) => links,
             Some(Role::Mode(kind)) => kind != OutputKind::DeviceLink,
             Some(Role::Depfile | Role::UserDepfile | Role::PhonyTargets | Role::OutputFolder) => {
                 !links
             }
-            _ => it.is_for_both(),
+            _ => is_for_both(it),
         };
         // Sources with one name would write one output.
         let (mut stems, mut inputs) = (
             HashSet::new(),
-            arguments.iter().filter(|it| it.role.is_none()),
+            arguments.iter().filter(|it| it.option.is_none()),
         );
         let are_distinct =
             links || inputs.all(|it| stems.insert(Path::new(&it.typed[0]).file_stem()));
@@ -68,18 +62,18 @@ impl Separation {
             false => None,
         };
         let is_shared =
-            |it: &&Argument| !matches!(it.role, None | Some(Role::Output | Role::Links));
-        let shared = arguments.iter().filter(is_shared).flat_map(|it| &it.typed);
+            |it: &&Argument| !matches!(role(it), None | Some(Role::Output | Role::Links));
+        let shared = arguments.iter().filter(is_shared).flat_map(|it| it.typed);
         let (mut compiles, mut link) = (Vec::new(), nvcc.without_args());
-        for argument in arguments.iter().filter(|it| !it.is_language) {
+        for argument in arguments.iter().filter(|it| !it.is("x")) {
             if !is_source(argument) {
-                link = link.args(&argument.typed);
+                link = link.args(argument.typed);
                 continue;
             }
             let mut compile = nvcc
                 .without_args()
                 .args(shared.clone())
-                .args(&argument.typed);
+                .args(argument.typed);
             if let Some(folder) = &objects {
                 let stem = Path::new(&argument.typed[0]).file_stem()?.display();
                 // As with nvcc, the members of two archives that `-lib` makes have different names.
@@ -115,33 +109,26 @@ impl Separation {
     }
 }
 
-impl Argument {
-    fn is_for_both(&self) -> bool {
-        use Role::{Forwarding, HostCompiler, Neutral, Scheduling};
-        matches!(
-            self.role,
-            Some(Neutral | HostCompiler | Forwarding | Scheduling)
-        )
-    }
+/// `None` for an input.
+fn role(argument: &Argument<'_>) -> Option<Role> {
+    argument.option.map(|it| it.role)
+}
+
+fn is_for_both(argument: &Argument<'_>) -> bool {
+    use Role::{Forwarding, HostCompiler, Neutral, Scheduling};
+    matches!(
+        role(argument),
+        Some(Neutral | HostCompiler | Forwarding | Scheduling)
+    )
 }
 
 /// `None` if an option is unknown, so that its value could be taken for an input.
-fn read(args: Vec<String>) -> Option<Vec<Argument>> {
-    let (mut args, mut arguments) = (args.into_iter(), Vec::new());
-    while let Some(arg) = args.next() {
-        let found = nvcc_options::find(&arg).map(|(spec, joined)| (spec, joined.is_some()));
-        (found.is_some() || !arg.starts_with('-')).then_some(())?;
-        let mut typed = vec![arg];
-        if found.is_some_and(|(spec, is_joined)| spec.takes_value && !is_joined) {
-            typed.push(args.next()?);
-        }
-        arguments.push(Argument {
-            typed,
-            role: found.map(|(spec, _)| spec.role),
-            is_language: found.is_some_and(|(spec, _)| spec.long == "x"),
-        });
-    }
-    Some(arguments)
+fn read(words: &[String]) -> Option<Vec<Argument<'_>>> {
+    let is_clear =
+        |it: &Argument| (it.option.is_some() || !it.typed[0].starts_with('-')) && !it.lacks_value();
+    nvcc_arguments::read(words)
+        .map(|it| is_clear(&it).then_some(it))
+        .collect()
 }
 
 /// A result can be tied to its object's path, so the same call has the same folder if that is free.

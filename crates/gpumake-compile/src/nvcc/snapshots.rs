@@ -37,8 +37,8 @@ fn describe_plan(args: &str, dry_run: &str) -> Result<String, Stop> {
     let nvcc = nvcc.with_variable(CUTOFF_VARIABLE, "auto");
     let is_windows = dry_run.contains("#$ cl.exe ");
     let mut arguments = Arguments::new(is_windows);
-    let args = args.split(' ').map(String::from).collect();
-    arguments.take(args, &mut OptionsFiles::new(&nvcc.directory))?;
+    let args = Vec::from_iter(args.split(' ').map(String::from));
+    arguments.take(&args, &mut OptionsFiles::new(&nvcc.directory))?;
     let scratch = Path::new(if is_windows {
         "S:/scratch/"
     } else {

@@ -12,10 +12,16 @@ use crate::output_folder::remove;
 use crate::plan::ToolCall;
 
 const GENERATE: Stage = Stage::new("generate", 1000, 256);
+const UNKNOWN_PROGRAM: &str = "a shim does not show which program it chooses";
 
 impl Performer<'_> {
     /// `folder` is absolute.
-    pub(super) fn generate(&self, call: &ToolCall, folder: &Path) -> Result<Done, Failure> {
+    pub(super) fn generate(
+        &self,
+        call: &ToolCall,
+        folder: &Path,
+        is_cacheable: bool,
+    ) -> Result<Done, Failure> {
         let (root, started) = (self.build.layout.root(), Moment::after_all_writes());
         let mut action = self.action(GENERATE, call.command.clone());
         action.inputs = call.inputs.iter().map(|input| root.join(input)).collect();
@@ -39,13 +45,19 @@ impl Performer<'_> {
             )?;
             if self.observe(&action.inputs, started).is_none() {
                 product.observations = Err("an input changed while the command ran".to_owned());
+            } else if !is_cacheable {
+                product.observations = Err(UNKNOWN_PROGRAM.to_owned());
             }
             Ok::<_, gpumake_engine::Error>(product)
         });
         let verdict = job.finish().verdict;
         let mut observer = self.observer(&action.inputs, started);
         loaded.iter().for_each(|it| observer.include(it));
-        Ok(Done::of(product?.output, &verdict, observer.finish().ok()))
+        Ok(Done::of(
+            product?.output,
+            &verdict,
+            observer.finish().ok().filter(|_| is_cacheable),
+        ))
     }
 
     /// The shared libraries of the programs among `inputs`, in the environment of `command`.

@@ -74,7 +74,11 @@ impl Performer<'_> {
             Work::Tool(Tool::HipDeviceLink, call) => self.link_hip(call),
             Work::Tool(Tool::Archive, call) => self.archive(call),
             Work::Tool(Tool::Assemble, call) => self.assemble(call),
-            Work::Generate { call, folder } => self.generate(call, &root.join(folder)),
+            Work::Generate {
+                call,
+                folder,
+                is_cacheable,
+            } => self.generate(call, &root.join(folder), *is_cacheable),
             Work::Link(call) if self.step.platform == Platform::Msvc => self.link_directly(call),
             Work::Link(call) => self.link(call),
             Work::Coff(data) => {

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::Language;
 use gpumake_toolchain::clang::{ClangError, Rocm};
+use gpumake_toolchain::flags::include_options;
 use gpumake_toolchain::toolkit::{Library, LinkInputs, RuntimeWheel, Toolkit};
 
-use super::run_path_flags::split_run_paths;
+use super::linker_options::split_run_paths;
 use crate::standard::Standard;
 
 /// How the flags of dependencies name a system folder, whatever the compiler.
@@ -116,7 +117,7 @@ impl Found {
 
     /// A library with the flags that another tool has given.
     pub(super) fn told(compile_flags: Vec<String>, link_flags: Vec<String>) -> Self {
-        let (link_flags, run_paths) = split_run_paths(link_flags);
+        let (link_flags, run_paths) = split_run_paths(&link_flags);
         Self {
             compile_flags,
             link_flags,
@@ -191,9 +192,7 @@ impl Found {
 
     /// The folders that it has the compiler search.
     pub(crate) fn include_folders(&self) -> impl Iterator<Item = &Path> {
-        (self.compile_flags.iter())
-            .filter_map(|it| it.strip_prefix(SYSTEM_INCLUDE).or(it.strip_prefix("-I")))
-            .map(Path::new)
+        include_options::find(&self.compile_flags).map(|it| Path::new(it.folder))
     }
 
     /// The folders that it has the linker search.

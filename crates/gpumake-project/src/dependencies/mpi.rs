@@ -6,6 +6,7 @@ use std::path::Path;
 
 use gpumake_engine::Command;
 
+use super::linker_options::with_joined_linker_options;
 use super::{Folders, Found, Search};
 
 const WRAPPER: &str = "mpicc";
@@ -40,7 +41,7 @@ pub(crate) fn find_mpi(
         return Ok(None);
     };
     let words = shown_command(&Command::new(wrapper, root).arg("-show"))?;
-    let words = with_joined_linker_options(words);
+    let words = with_joined_linker_options(&words);
     let with = |prefixes: &[&str]| {
         let is_kept = |word: &&String| prefixes.iter().any(|prefix| word.starts_with(prefix));
         Vec::from_iter(words.iter().skip(1).filter(is_kept).cloned())
@@ -56,16 +57,6 @@ pub(crate) fn find_mpi(
     Ok(Some(
         folders.with_run_paths(Found::told(compile.collect(), link)),
     ))
-}
-
-/// Spells `-Xlinker OPTION` as the one word `-Wl,OPTION`.
-fn with_joined_linker_options(words: Vec<String>) -> Vec<String> {
-    let mut words = words.into_iter();
-    let next = || match words.next()? {
-        word if word == "-Xlinker" => Some(format!("-Wl,{}", words.next()?)),
-        word => Some(word),
-    };
-    std::iter::from_fn(next).collect()
 }
 
 /// The words of the command that the wrapper would run. It may read any file, so it is always asked.

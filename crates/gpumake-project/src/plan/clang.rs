@@ -2,7 +2,7 @@
 
 use gpumake_engine::Command;
 use gpumake_toolchain::clang::ClangError;
-use gpumake_toolchain::commands::{CompileOptions, FlagKind, FlagList, GpuClang, Offload};
+use gpumake_toolchain::commands::{CompileOptions, DeviceLinking, GpuClang, Offload};
 use gpumake_toolchain::{Dialect, Language};
 
 use super::context::CompileContext;
@@ -44,14 +44,9 @@ impl Planner<'_> {
         let objects = self.relocatable_objects(id, Language::Hip);
         let steps = Vec::from_iter(objects.iter().map(|object| object.step));
         let hip = (!steps.is_empty()).then(|| self.hip())?;
-        let mut list = FlagList::default();
-        list.add(FlagKind::Device, hip.flags.clone());
-        list.add(
-            FlagKind::Device,
-            strings(self.flags_of(id).own(Language::Hip)),
-        );
-        list.take_linking();
-        let flags = Vec::from_iter(list.of(FlagKind::Device).cloned());
+        let mut flags = hip.flags.clone();
+        flags.extend(strings(self.flags_of(id).own(Language::Hip)));
+        DeviceLinking::remove_from(&mut flags);
         let folder = self.inputs.layout.objects(&self.inputs.targets[id].name);
         let output = folder.join(self.platform.object("+hip-device-link"));
         let inputs = self.outputs(&steps);

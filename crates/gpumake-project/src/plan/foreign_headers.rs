@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use gpumake_toolchain::flags::include_options;
 use gpumake_toolchain::{Dialect, Language};
 
 use super::context::CompileContext;
@@ -31,16 +32,10 @@ impl Planner<'_> {
             flags.extend_from_slice(own.unwrap_or(&found.compile_flags));
         }
         // They come last, so that every language prefers another copy of one, as nvcc does.
-        let includes = toolset
-            .cuda
-            .iter()
-            .flat_map(|it| &it.includes)
-            .map(PathBuf::as_path);
-        let includes =
-            Vec::from_iter(includes.chain(of_toolkit.iter().flat_map(|it| it.include_folders())));
+        let includes = Vec::from_iter(of_toolkit.iter().flat_map(|it| it.include_folders()));
         let is_toolkits = |flag: &String| {
             let folder = flag.strip_prefix(SYSTEM_INCLUDE).map(Path::new);
-            folder.is_some_and(|folder| includes.contains(&folder))
+            folder.is_some_and(|it| toolset.is_toolkit_include(it) || includes.contains(&it))
         };
         flags.sort_by_key(is_toolkits);
         let (external, dialect) = (self.inputs.layout.external(), self.dialect_of(language));
@@ -80,17 +75,13 @@ impl Planner<'_> {
             Language::C => &toolset.c_flags,
             _ => &toolset.cxx_flags,
         };
-        let mut flags = of_host.iter().chain(cuda.iter().flat_map(|it| &it.flags));
+        let flags = Vec::from_iter(of_host.iter().chain(cuda.iter().flat_map(|it| &it.flags)));
         let mut folders = Vec::from_iter(
             cuda.iter()
                 .flat_map(|it| it.includes.iter().map(PathBuf::as_path)),
         );
-        while let Some(flag) = flags.next() {
-            folders.extend(match flag.strip_prefix("-I") {
-                Some("") => flags.next().map(Path::new),
-                joined => joined.map(Path::new),
-            });
-        }
+        let ordinary = include_options::find(&flags).filter(|it| it.is_ordinary);
+        folders.extend(ordinary.map(|it| Path::new(it.folder)));
         folders.extend(toolset.include_path.iter().map(PathBuf::as_path));
         folders.iter().map(|it| self.real_folder(it)).collect()
     }

@@ -1,6 +1,6 @@
 //! Plans generated files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
 use indexmap::IndexSet;
@@ -9,6 +9,7 @@ use super::planner::Planner;
 use super::step::{BuildStepId, ToolCall, Work};
 use crate::manifest::{Mistake, Text};
 use crate::target::{DataFile, Generate, Generator, TargetId};
+use crate::tools::GeneratorProgram;
 
 impl Planner<'_> {
     pub(super) fn generate(&mut self, id: TargetId, generate: &Generate) {
@@ -21,12 +22,16 @@ impl Planner<'_> {
                 directory,
                 inputs,
             } => match self
-                .generator_program(id, program)
+                .generator_program(id, program, directory)
                 .and_then(|it| Ok((it, self.used_by_generator(id)?)))
             {
-                Ok((program, after)) => {
-                    let behind = (self.inputs.toolset.behind_generators)
-                        .get(&(program.clone(), directory.clone()));
+                Ok((
+                    GeneratorProgram {
+                        path: program,
+                        behind,
+                    },
+                    after,
+                )) => {
                     let root = self.inputs.layout.root();
                     let directory = root.components().chain(directory.components());
                     let command = Command::new(&program, PathBuf::from_iter(directory)).args(args);
@@ -34,12 +39,20 @@ impl Planner<'_> {
                     let inputs = inputs
                         .iter()
                         .chain(made)
-                        .chain(behind.into_iter().flatten())
+                        .chain(behind.iter().flatten())
                         .chain([&program])
                         .cloned()
                         .collect();
                     let call = ToolCall::new(command, inputs);
-                    (Work::Generate { call, folder }, after)
+                    let is_cacheable = behind.is_some();
+                    (
+                        Work::Generate {
+                            call,
+                            folder,
+                            is_cacheable,
+                        },
+                        after,
+                    )
                 }
                 Err(mistake) => (Work::Unbuildable(mistake), Vec::new()),
             },
@@ -64,11 +77,20 @@ impl Planner<'_> {
     }
 
     /// A command's program, by absolute path.
-    fn generator_program(&self, id: TargetId, name: &Text) -> Result<PathBuf, Mistake> {
+    fn generator_program(
+        &self,
+        id: TargetId,
+        name: &Text,
+        directory: &Path,
+    ) -> Result<GeneratorProgram, Mistake> {
         let targets = self.inputs.targets;
         let Some(own) = targets.program_called(name, targets[id].uses.iter().map(|it| it.target))
         else {
-            let found = self.inputs.toolset.generators.get(name.as_str());
+            let found = self
+                .inputs
+                .toolset
+                .generators
+                .get(&(name.value.clone(), directory.to_owned()));
             return found.cloned().ok_or_else(|| not_found(name));
         };
         let native = self
@@ -81,7 +103,9 @@ impl Planner<'_> {
                 "`{name}` has no source for the build's architectures"
             ))
         })?;
-        Ok(self.inputs.layout.root().join(self.output(file)))
+        Ok(GeneratorProgram::binary(
+            self.inputs.layout.root().join(self.output(file)),
+        ))
     }
 
     /// The steps that make what a command reads: other generated files, and programs with the

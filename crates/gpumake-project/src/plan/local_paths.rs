@@ -57,14 +57,13 @@ impl Planner<'_> {
 
     /// A new link is named after the target, so that a change to one does not rename the links of another.
     fn link_to(&self, folder: &Path, context: &CompileContext<'_>) -> Option<PathBuf> {
+        if self.inputs.targets.python.is_none() || !folder.is_absolute() {
+            return None;
+        }
         let external = self.inputs.layout.external();
         let is_output = external.parent().is_some_and(|it| folder.starts_with(it));
         // nvcc names the toolkit's folders itself.
-        let is_toolkits = (self.inputs.toolset.cuda.iter())
-            .flat_map(|it| &it.includes)
-            .any(|it| it == folder);
-        if self.inputs.targets.python.is_none() || !folder.is_absolute() || is_output || is_toolkits
-        {
+        if is_output || self.inputs.toolset.is_toolkit_include(folder) {
             return None;
         }
         let mut links = self.links.borrow_mut();

@@ -42,6 +42,8 @@ pub(crate) enum Work {
     Generate {
         call: ToolCall,
         folder: PathBuf,
+        /// Whether `call` lists every program that does its work. If not, it runs in every build.
+        is_cacheable: bool,
     },
     /// A link. Its further outputs are a DLL's import library and debug information, or else
     /// symbolic links, each to the output before it.

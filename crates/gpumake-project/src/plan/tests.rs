@@ -48,6 +48,10 @@ impl Machine for FakeMachine {
         None
     }
 
+    fn inline_options_files(&self, _: &[String]) -> Option<Vec<String>> {
+        None
+    }
+
     fn platform(&self) -> Platform {
         Platform::Linux
     }
@@ -123,8 +127,11 @@ fn plan(root: &Path) -> Result<Plan, Mistake> {
         library_folders: Vec::new(),
         library_path: Vec::new(),
         include_path: Vec::new(),
-        behind_generators: Default::default(),
-        generators: [("python3".into(), "python3".into())].into(),
+        generators: [(
+            ("python3".into(), "".into()),
+            crate::tools::GeneratorProgram::binary("python3".into()),
+        )]
+        .into(),
         cuda: None,
         hip: None,
         cuda_compiler: CudaCompiler::Nvcc,

@@ -1,7 +1,7 @@
 //! All that planning needs to know of the machine, as plain data.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gpumake_toolchain::arch::{ArchList, Archs};
 use gpumake_toolchain::clang::Clang;
@@ -17,8 +17,8 @@ use crate::dependencies::{Found, SearchOrder};
 use crate::machine::Machine;
 use crate::manifest::{ArchText, Located, Mistake, strings};
 use crate::resolve::{Profile, WrittenArchs};
-use crate::target::{Generator, Kind, Target, Targets};
-use crate::tools::{Tools, blame_for_clang};
+use crate::target::{Generate, Generator, Kind, Target, Targets};
+use crate::tools::{GeneratorProgram, Tools, blame_for_clang};
 
 /// The machine's tools, and the flags that the environment gives them.
 #[derive(Debug)]
@@ -36,10 +36,8 @@ pub(crate) struct Toolset {
     pub(crate) library_path: Vec<PathBuf>,
     /// `CPATH`.
     pub(crate) include_path: Vec<PathBuf>,
-    /// The programs of `[[generate]]` commands that this machine has.
-    pub(crate) generators: HashMap<String, PathBuf>,
-    /// What does the work of each of those that is a script, by its path and the folder that it runs in.
-    pub(crate) behind_generators: HashMap<(PathBuf, PathBuf), Vec<PathBuf>>,
+    /// The programs of `[[generate]]` commands that this machine has, by name and the folder that they run in.
+    pub(crate) generators: HashMap<(String, PathBuf), GeneratorProgram>,
     /// Absent if no source is CUDA.
     pub(crate) cuda: Option<CudaToolset>,
     /// Absent if no source is HIP.
@@ -78,6 +76,11 @@ impl Toolset {
         SearchOrder::of(linked, (&self.library_folders, foreign), self.host.platform)
     }
 
+    /// Whether nvcc searches `folder` for headers by itself.
+    pub(crate) fn is_toolkit_include(&self, folder: &Path) -> bool {
+        (self.cuda.iter()).any(|cuda| cuda.includes.iter().any(|it| it == folder))
+    }
+
     pub(crate) fn gather(
         tools: &Tools<'_>,
         targets: &Targets,
@@ -90,7 +93,6 @@ impl Toolset {
             .then(|| CudaToolset::gather(tools, targets, profile, archs.cuda.as_ref()));
         let hip =
             has(Language::Hip).then(|| HipToolset::gather(tools, targets, archs.hip.as_ref()));
-        let generators = generators(tools, targets);
         Ok(Self {
             host: HostTools::new(host, &tools.environment, |program| tools.command(program)),
             library_folders: tools.folders()?.system_libraries(),
@@ -99,8 +101,7 @@ impl Toolset {
             c_flags: tools.flags_in(&["CPPFLAGS", "CFLAGS"])?,
             cxx_flags: tools.flags_in(&["CPPFLAGS", "CXXFLAGS"])?,
             link_flags: tools.flags_in(&["LDFLAGS"])?,
-            behind_generators: behind_generators(tools, targets, &generators),
-            generators,
+            generators: generators(tools, targets),
             cuda: cuda.transpose()?,
             hip: hip.transpose()?,
             cuda_compiler,
@@ -139,7 +140,7 @@ impl CudaToolset {
         };
         let (list, offset) = tools.chosen_archs(archs, ArchList::choose)?;
         let flags = tools.flags_in(&["CUDAFLAGS"])?;
-        let flags = tools.inline_options_files(flags.clone()).unwrap_or(flags);
+        let flags = tools.inline_options_files(&flags).unwrap_or(flags);
         let mut cuda = Self {
             root: toolkit.root().to_owned(),
             nvcc: Nvcc::new(toolkit, &host, |program| {
@@ -193,34 +194,26 @@ fn cuda_clang<'a>(tools: &'a Tools<'_>, allow_unsupported: bool) -> Result<&'a C
     Ok(clang)
 }
 
-fn generators(tools: &Tools<'_>, targets: &Targets) -> HashMap<String, PathBuf> {
-    let programs = targets.all.iter().filter_map(|target| match &target.kind {
-        Kind::Generate(generate) => generate.generator.program(),
-        _ => None,
-    });
-    let distinct: HashSet<&str> = programs.map(|program| program.as_str()).collect();
-    let find = |name: &str| Some((name.to_owned(), tools.program(name)?));
-    distinct.into_iter().filter_map(find).collect()
-}
-
-fn behind_generators(
+fn generators(
     tools: &Tools<'_>,
     targets: &Targets,
-    generators: &HashMap<String, PathBuf>,
-) -> HashMap<(PathBuf, PathBuf), Vec<PathBuf>> {
-    let mut behind = HashMap::new();
-    for target in &targets.all {
-        if let Kind::Generate(generate) = &target.kind
-            && let Generator::Command {
+) -> HashMap<(String, PathBuf), GeneratorProgram> {
+    let commands = targets.all.iter().filter_map(|target| match &target.kind {
+        Kind::Generate(Generate {
+            generator: Generator::Command {
                 program, directory, ..
-            } = &generate.generator
-            && let Some(program) = generators.get(program.as_str())
-        {
-            let entry = behind.entry((program.clone(), directory.clone()));
-            entry.or_insert_with(|| tools.programs_behind(program, directory));
-        }
-    }
-    behind
+            },
+            ..
+        }) => Some((program.value.clone(), directory.clone())),
+        _ => None,
+    });
+    let found = HashSet::<_>::from_iter(commands)
+        .into_iter()
+        .filter_map(|(name, directory)| {
+            let program = tools.generator_program(&name, &directory)?;
+            Some(((name, directory), program))
+        });
+    found.collect()
 }
 
 fn asks_for_lto(targets: &Targets, profile: &Profile, of_environment: &[String]) -> bool {

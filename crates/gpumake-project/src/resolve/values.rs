@@ -81,7 +81,7 @@ fn cuda_arguments(scope: &Scope<'_>, entries: &[Text]) -> Result<Vec<Text>, Mist
     Ok(
         match scope
             .machine()
-            .inline_options_files(strings(&written).collect())
+            .inline_options_files(&Vec::from_iter(strings(&written)))
         {
             Some(all) => all.into_iter().map(|flag| written[0].with(flag)).collect(),
             None => written,

@@ -291,12 +291,3 @@ pub(crate) enum Generator {
     /// A template, already filled in.
     Contents(String),
 }
-
-impl Generator {
-    pub(crate) fn program(&self) -> Option<&Text> {
-        match self {
-            Self::Command { program, .. } => Some(program),
-            Self::Contents(_) => None,
-        }
-    }
-}

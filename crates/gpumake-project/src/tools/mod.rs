@@ -30,6 +30,7 @@ use crate::manifest::{ArchText, Located, Manifest, Mistake, Offset, Text};
 use crate::python::{Interpreter, Torch};
 use assumption::Assumption;
 pub(crate) use assumption::GpuSources;
+pub(crate) use scripts::GeneratorProgram;
 pub(crate) use toolkit::CURAND_HEADER;
 
 /// The tools that build one project.
@@ -316,7 +317,7 @@ impl Machine for Tools<'_> {
         self.downloads.fetch(name, source)
     }
 
-    fn inline_options_files(&self, flags: Vec<String>) -> Option<Vec<String>> {
+    fn inline_options_files(&self, flags: &[String]) -> Option<Vec<String>> {
         let layout = &self.project.layout;
         let (flags, files) = gpumake_compile::inline_options_files(flags, layout.root())?;
         // The build may be about to write such a file anew.

@@ -11,19 +11,52 @@ use super::Tools;
 /// Linux reads no more of a script's first line.
 const LINE_LIMIT: u64 = 256;
 
+/// The program of a `[[generate]]` command.
+#[derive(Clone, Debug)]
+pub(crate) struct GeneratorProgram {
+    pub(crate) path: PathBuf,
+    /// The other programs that run in its place. `None` if a shim does not show which it chooses.
+    pub(crate) behind: Option<Vec<PathBuf>>,
+}
+
+impl GeneratorProgram {
+    /// One that does its own work.
+    pub(crate) fn binary(path: PathBuf) -> Self {
+        Self {
+            path,
+            behind: Some(Vec::new()),
+        }
+    }
+}
+
 impl Tools<'_> {
-    /// The other programs that run in place of `program`, when that is started in `directory`.
-    pub(crate) fn programs_behind(&self, program: &Path, directory: &Path) -> Vec<PathBuf> {
-        let chosen = self.behind_shim(program, directory);
-        let interpreter = self.interpreter(chosen.as_deref().unwrap_or(program));
-        let further = (interpreter.iter()).filter_map(|it| self.behind_shim(it, directory));
-        Vec::from_iter(further.chain(chosen).chain(interpreter.clone()))
+    /// The program called `name`, when that is started in `directory`.
+    pub(crate) fn generator_program(
+        &self,
+        name: &str,
+        directory: &Path,
+    ) -> Option<GeneratorProgram> {
+        let path = self.program(name)?;
+        let behind = self.programs_behind(&path, directory);
+        Some(GeneratorProgram { path, behind })
+    }
+
+    fn programs_behind(&self, program: &Path, directory: &Path) -> Option<Vec<PathBuf>> {
+        let mut all = vec![self.past_shim(program, directory)?];
+        if let Some(interpreter) = self.interpreter(&all[0]) {
+            all.extend([self.past_shim(&interpreter, directory)?, interpreter]);
+        }
+        all.retain(|it| it != program);
+        all.dedup();
+        Some(all)
     }
 
     /// pyenv, rbenv, asdf and mise have a folder of shims, each of which chooses a program of its own name
-    /// by files and variables. The shim is run up to that point.
-    fn behind_shim(&self, shim: &Path, directory: &Path) -> Option<PathBuf> {
-        shim.parent().filter(|it| it.ends_with("shims"))?;
+    /// by files and variables. The shim is run up to that point. Any other program stands for itself.
+    fn past_shim(&self, shim: &Path, directory: &Path) -> Option<PathBuf> {
+        if !shim.parent().is_some_and(|it| it.ends_with("shims")) {
+            return Some(shim.to_owned());
+        }
         let (mut command, mut chosen) = (self.command(shim).arg("--version"), None);
         command.directory = self.project.layout.root().join(directory);
         let traced = trace::run(&command, |started| {

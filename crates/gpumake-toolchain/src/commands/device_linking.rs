@@ -1,6 +1,6 @@
 //! What a project's settings and a compile's flags say about links.
 
-use super::device_options::device_options;
+use super::device_options::{device_options, remove_device_options};
 use super::flag_list::{FlagKind, FlagList};
 use crate::flags::nvcc_options;
 
@@ -30,6 +30,11 @@ impl DeviceLinking {
     pub fn of(flags: &[String]) -> Self {
         let stated = device_options(flags).map(|it| Self::of_option(&it.join("=")));
         stated.fold(Self::default(), Self::then)
+    }
+
+    /// Takes out the flags that ask for a device link or for none.
+    pub fn remove_from(flags: &mut Vec<String>) {
+        remove_device_options(flags, |option| Self::of_option(option) != Self::default());
     }
 
     fn of_option(option: &str) -> Self {
@@ -78,9 +83,8 @@ impl FlagList {
     /// Takes out the flags that ask for a device link or for none, and gives what they say.
     pub fn take_linking(&mut self) -> DeviceLinking {
         let stated = DeviceLinking::of(&Vec::from_iter(self.of(FlagKind::Device).cloned()));
-        self.remove(FlagKind::Device, |option| {
-            DeviceLinking::of_option(option) != DeviceLinking::default()
-        });
+        self.groups_mut(FlagKind::Device)
+            .for_each(DeviceLinking::remove_from);
         stated
     }
 
@@ -97,9 +101,8 @@ impl FlagList {
 
     /// Those with these long names, each as one word.
     fn nvcc_options(&self, names: &[&str]) -> impl Iterator<Item = String> {
-        self.device_options().filter(|option| {
-            nvcc_options::find(option).is_some_and(|(it, _)| names.contains(&it.long))
-        })
+        self.device_options()
+            .filter(|option| nvcc_options::long_name(option).is_some_and(|it| names.contains(&it)))
     }
 }
 

@@ -1,8 +1,7 @@
 //! A compile's flags of every kind in one order, so that later ones win.
 
-use super::device_options::{
-    device_options, remove_device_options, unwrap_ranked_flags, without_statistics,
-};
+use super::device_options::{device_options, remove_device_options};
+use super::handed_on::{unwrap_ranked_flags, without_statistics};
 use super::switches::Switches;
 use crate::flags::nvcc_options::{self, Role};
 
@@ -36,9 +35,7 @@ impl FlagList {
     pub fn add(&mut self, kind: FlagKind, flags: impl IntoIterator<Item = String>) {
         let mut flags = Vec::from_iter(flags);
         if kind != FlagKind::Define {
-            flags = device_options(&flags)
-                .flat_map(unwrap_ranked_flags)
-                .collect();
+            flags = unwrap_ranked_flags(&flags);
         }
         self.groups.extend((!flags.is_empty()).then_some(Group {
             kind,

@@ -3,16 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{CompileOptions, FlagKind};
-
-/// The options of gcc, clang and nvcc that add a folder of headers.
-const INCLUDE_OPTIONS: [&str; 6] = [
-    "-I",
-    "-isystem",
-    "-iquote",
-    "-idirafter",
-    "--include-path",
-    "--system-include",
-];
+use crate::flags::include_options;
 
 impl CompileOptions {
     /// Replaces each include folder, also one in a flag, for which `renamed` has another name.
@@ -31,22 +22,18 @@ impl CompileOptions {
 }
 
 fn rename_in(flags: &mut [String], kind: FlagKind, renamed: impl Fn(&Path) -> Option<PathBuf>) {
-    let mut is_value = false;
-    for flag in flags {
-        let option = INCLUDE_OPTIONS.iter().find_map(|it| flag.strip_prefix(it));
-        let value = if is_value { Some(&flag[..]) } else { option };
-        is_value = value == Some("");
-        let folder = match kind {
-            // nvcc also takes `=`, a list of folders, and quotes within one.
-            FlagKind::Device => value
-                .map(|it| it.trim_start_matches('='))
-                .filter(|it| !it.contains([',', '"'])),
-            _ => value,
+    let found = include_options::find(flags).filter_map(|it| {
+        let is_plain = match kind {
+            // nvcc also takes a list of folders, and quotes within one.
+            FlagKind::Device => !it.folder.contains([',', '"']),
+            // To gcc, `=` stands for the sysroot.
+            _ => !flags[it.index].ends_with(&format!("={}", it.folder)),
         };
-        if let Some(folder) = folder
-            && let Some(name) = renamed(Path::new(folder))
-        {
-            flag.replace_range(flag.len() - folder.len().., &name.display().to_string());
-        }
+        let name = is_plain.then(|| renamed(Path::new(it.folder)))??;
+        Some((it.index, it.folder.len(), name))
+    });
+    for (index, length, name) in Vec::from_iter(found) {
+        let flag = &mut flags[index];
+        flag.replace_range(flag.len() - length.., &name.display().to_string());
     }
 }

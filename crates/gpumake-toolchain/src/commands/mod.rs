@@ -8,6 +8,7 @@ mod device_linking;
 mod device_options;
 mod echo;
 mod flag_list;
+mod handed_on;
 mod host;
 mod include_folders;
 mod nvcc;

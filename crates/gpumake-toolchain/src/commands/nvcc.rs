@@ -1,6 +1,6 @@
 //! Commands for nvcc: compiles and device links.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use gpumake_engine::Command;
@@ -8,7 +8,7 @@ use gpumake_engine::Command;
 use super::nvcc_precedence::join_for_nvcc;
 use super::{CompileOptions, DeviceCode, DeviceLinking, FlagKind, INCREMENTAL_VARIABLE, Switches};
 use crate::arch::Archs;
-use crate::flags::{self, FlagError, Translator};
+use crate::flags::{self, FlagError, Translator, nvcc_arguments};
 use crate::host::HostCompiler;
 use crate::toolkit::{Library, Toolkit};
 use crate::{Dialect, Platform, text};
@@ -93,10 +93,12 @@ impl Nvcc {
 
     /// What its objects need if a build asks for `device`. nvcc's own variables can make them relocatable.
     pub fn device_code(&self, device: DeviceCode) -> DeviceCode {
-        let lines = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"]
-            .map(|it| self.command.variable(it).unwrap_or_default());
-        let line = lines.join(OsStr::new(" "));
-        let flags = Vec::from_iter(line.to_string_lossy().split_whitespace().map(str::to_owned));
+        let values = nvcc_arguments::VARIABLES
+            .iter()
+            .filter_map(|it| self.command.variable(it));
+        let flags = Vec::from_iter(
+            values.flat_map(|it| nvcc_arguments::split_variable(&it.to_string_lossy())),
+        );
         device.max(
             DeviceLinking::of(&flags)
                 .device_code()

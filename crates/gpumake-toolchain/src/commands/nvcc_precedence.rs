@@ -3,7 +3,8 @@
 //! nvcc warns of a second standard, puts its own `-O` and `-g` after the host compiler's flags, and passes
 //! nothing on for `-O0`.
 
-use super::device_options::{device_options, for_host, remove_device_options};
+use super::device_options::{device_options, remove_device_options};
+use super::handed_on::for_host;
 use crate::flags::nvcc_options::value_of;
 
 /// Joins groups of nvcc's arguments. `unoptimized` is the one that turns the host's optimiser off.

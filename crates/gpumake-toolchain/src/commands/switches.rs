@@ -1,5 +1,7 @@
 //! The nvcc options that a project turns on and off by name.
 
+use crate::flags::nvcc_options::long_name;
+
 /// All are off by default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Switches {
@@ -24,15 +26,13 @@ pub struct Switches {
 impl Switches {
     /// Whether `option` is how nvcc or clang is told of one that is on.
     pub(super) fn has_flag(self, option: &str) -> bool {
-        let name = option.trim_start_matches('-');
-        match name.trim_start_matches("expt-") {
-            _ if name == option => false,
-            "lineinfo" | "generate-line-info" => self.line_info,
-            "G" | "device-debug" => self.device_debug,
-            "use_fast_math" | "ffast-math" => self.fast_math,
-            "extended-lambda" => self.extended_lambda,
-            "relaxed-constexpr" => self.relaxed_constexpr,
-            "res-usage" | "resource-usage" => self.ptxas_statistics,
+        match long_name(option).unwrap_or(option) {
+            "generate-line-info" => self.line_info,
+            "device-debug" => self.device_debug,
+            "use_fast_math" | "-ffast-math" => self.fast_math,
+            "extended-lambda" | "expt-extended-lambda" => self.extended_lambda,
+            "expt-relaxed-constexpr" => self.relaxed_constexpr,
+            "resource-usage" => self.ptxas_statistics,
             "allow-unsupported-compiler" => self.allow_unsupported_compiler,
             _ => false,
         }
@@ -40,11 +40,11 @@ impl Switches {
 
     /// Whether nvcc would let `option` override one that is on.
     pub(super) fn is_opposed_by(self, option: &str) -> bool {
-        let names = ["ftz=", "fmad=", "prec-div=", "prec-sqrt="];
         self.fast_math
-            && names
-                .iter()
-                .any(|name| option.trim_start_matches('-').starts_with(name))
+            && matches!(
+                long_name(option),
+                Some("ftz" | "fmad" | "prec-div" | "prec-sqrt")
+            )
     }
 
     pub(super) fn args(self) -> impl Iterator<Item = &'static str> {

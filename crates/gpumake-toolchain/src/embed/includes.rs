@@ -80,7 +80,7 @@ struct Inliner<'a> {
 impl Inliner<'_> {
     fn copy(&mut self, file: &File, is_conditional: bool) -> Result<(), EmbedError> {
         let (source, real) = (read_source(&file.path)?, fs_err::canonicalize(&file.path)?);
-        let text = &source.text;
+        let text = source.text();
         let (directives, is_included) = (directives(text), !self.open.is_empty());
         let is_guarded = has_guard(&directives);
         let starts_with_once = directives.first().is_some_and(Directive::is_pragma_once);

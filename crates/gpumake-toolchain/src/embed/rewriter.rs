@@ -6,7 +6,7 @@ use std::path::Path;
 use gpumake_engine::search;
 
 use super::line_markers::Numbering;
-use crate::directives::{Directive, Source};
+use crate::directives::{ConditionPart, Directive, Source};
 
 pub(super) struct Rewriter<'a> {
     text: &'a [u8],
@@ -35,7 +35,7 @@ impl<'a> Rewriter<'a> {
     ) -> Self {
         Self {
             is_guarded,
-            text: &source.text,
+            text: source.text(),
             written: &source.written,
             done: 0,
             numbering: Numbering::new(name),
@@ -76,9 +76,8 @@ impl<'a> Rewriter<'a> {
         true_tests: &[Range<usize>],
         output: &mut Vec<u8>,
     ) {
-        let keyword = directive.keyword.as_str();
         let is_conditional = self.is_conditional();
-        if self.has_grown && keyword.starts_with("elif") {
+        if self.has_grown && directive.keyword.starts_with("elif") {
             self.split_elif(directive, output);
         }
         for span in true_tests {
@@ -88,15 +87,15 @@ impl<'a> Rewriter<'a> {
                 output,
             );
         }
-        match keyword {
-            "if" | "ifdef" | "ifndef" => self.conditions.push(0),
-            "endif" => {
+        match directive.condition_part() {
+            Some(ConditionPart::Start) => self.conditions.push(0),
+            Some(ConditionPart::End) => {
                 let added = self.conditions.pop().unwrap_or_default();
                 let start = directive.span.start;
                 self.replace(start..start, &"#endif\n".repeat(added), output);
                 self.mark_after(directive, output);
             }
-            _ if keyword.starts_with("el") => self.mark_after(directive, output),
+            Some(ConditionPart::Branch) => self.mark_after(directive, output),
             _ if directive.is_pragma_once() => self.define_guard(directive, output),
             _ if is_conditional => {}
             _ => self.numbering.follow(directive, self.text),

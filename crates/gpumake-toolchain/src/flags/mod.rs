@@ -7,10 +7,13 @@
 mod dropped;
 mod error;
 pub(crate) mod for_clang;
+pub mod include_options;
+pub mod nvcc_arguments;
 pub mod nvcc_options;
 pub(crate) mod quoting;
 mod reader;
 mod standard;
+pub mod windows_line;
 
 use serde::Serialize;
 
@@ -103,7 +106,7 @@ impl Translator {
 pub fn split(line: &str, dialect: Dialect) -> Result<Vec<String>, FlagError> {
     let words = match dialect {
         Dialect::Gcc | Dialect::Clang => shlex::split(line),
-        Dialect::Msvc => quoting::split_for_windows(line),
+        Dialect::Msvc => windows_line::split_balanced(line),
     };
     words.ok_or_else(|| FlagError::Unbalanced(line.to_owned()))
 }

@@ -281,6 +281,11 @@ pub fn find(arg: &str) -> Option<(&'static Spec, Option<&str>)> {
     }
 }
 
+/// The long name of the option that `arg` is.
+pub(crate) fn long_name(arg: &str) -> Option<&'static str> {
+    find(arg).map(|(spec, _)| spec.long)
+}
+
 /// The value in `arg`, if that is the option with this long name.
 pub(crate) fn value_of<'a>(arg: &'a str, long: &str) -> Option<&'a str> {
     find(arg).filter(|(spec, _)| spec.long == long)?.1

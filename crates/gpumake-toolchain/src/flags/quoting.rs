@@ -62,22 +62,6 @@ pub(crate) fn split_nvcc_list(list: &str) -> Vec<String> {
     members
 }
 
-/// Splits a Windows command line, in which a backslash protects only a quote.
-pub(super) fn split_for_windows(line: &str) -> Option<Vec<String>> {
-    let mut is_quoted = false;
-    let (mut words, mut characters) = (vec![String::new()], line.chars().peekable());
-    while let Some(character) = characters.next() {
-        match character {
-            '"' => is_quoted = !is_quoted,
-            '\\' if characters.peek() == Some(&'"') => words.last_mut()?.extend(characters.next()),
-            _ if character.is_whitespace() && !is_quoted => words.push(String::new()),
-            _ => words.last_mut()?.push(character),
-        }
-    }
-    words.retain(|word| !word.is_empty());
-    (!is_quoted).then_some(words)
-}
-
 /// Quotes for a shell with backslashes only, because CMake and the shell read a backslash
 /// differently between quotation marks.
 pub(super) fn with_backslashes(word: &str) -> String {

@@ -8,20 +8,17 @@ use std::path::{Path, PathBuf};
 use super::compiler::processor;
 use super::msvc::{Driver, VisualStudio};
 use super::{HostCompiler, HostError, Limits};
+use crate::flags::nvcc_arguments;
 use crate::identifier::is_word;
 use crate::toolkit::Toolkit;
 use crate::{Dialect, Environment, Platform, Version, folder, program, text};
 
-/// nvcc reads these after its command line, so nothing overrides them.
-const APPENDED_FLAGS: &str = "NVCC_APPEND_FLAGS";
-const PREPENDED_FLAGS: &str = "NVCC_PREPEND_FLAGS";
-
 /// The variables that name nvcc's host compiler, in the order of precedence that they have under
 /// CMake, which puts `CUDAHOSTCXX` on the command line. Without a toolkit, only the last applies.
 const VARIABLES: [&str; 5] = [
-    APPENDED_FLAGS,
+    nvcc_arguments::APPENDED,
     "CUDAHOSTCXX",
-    PREPENDED_FLAGS,
+    nvcc_arguments::PREPENDED,
     "NVCC_CCBIN",
     "CXX",
 ];
@@ -183,7 +180,7 @@ impl<'a> Chooser<'a> {
     fn named(&self) -> Result<Option<HostCompiler>, HostError> {
         let applies = |variable: &&str| self.request.toolkit.is_some() || *variable == "CXX";
         for variable in VARIABLES.into_iter().filter(applies) {
-            let is_in_nvcc_flags = [APPENDED_FLAGS, PREPENDED_FLAGS].contains(&variable);
+            let is_in_nvcc_flags = nvcc_arguments::VARIABLES.contains(&variable);
             let value = match self.environment.text(variable) {
                 Some(flags) if is_in_nvcc_flags => ccbin(&flags),
                 value => value,
@@ -207,7 +204,7 @@ impl<'a> Chooser<'a> {
             if let Some(target) = self.request.target
                 && !self.serves_target(&compiler)
             {
-                if variable == APPENDED_FLAGS {
+                if variable == nvcc_arguments::APPENDED {
                     let problem = format!("cannot build for {target} with {compiler}");
                     return Err(self.refuse_named(variable, (problem, None)));
                 }
@@ -237,7 +234,7 @@ impl<'a> Chooser<'a> {
 
     fn refuse_named(&self, variable: &str, (problem, too_old): Objection) -> HostError {
         let hint = match self.first_installed() {
-            Ok(other) if [APPENDED_FLAGS, PREPENDED_FLAGS].contains(&variable) => format!(
+            Ok(other) if nvcc_arguments::VARIABLES.contains(&variable) => format!(
                 "take -ccbin out of {variable}, or give it {}",
                 other.cxx.display()
             ),
@@ -354,18 +351,16 @@ fn default_name() -> &'static str {
     }
 }
 
-/// The value of the last `-ccbin` in `NVCC_PREPEND_FLAGS` or `NVCC_APPEND_FLAGS`, which nvcc splits
-/// at white space.
+/// The value of the last `-ccbin` in one of nvcc's variables.
 fn ccbin(flags: &str) -> Option<String> {
-    let mut args = flags.split_ascii_whitespace();
-    let mut last = None;
-    while let Some(word) = args.next() {
-        let mut parts = word.splitn(2, '=');
-        if matches!(parts.next(), Some("-ccbin" | "--compiler-bindir")) {
-            last = parts.next().or_else(|| args.next());
-        }
-    }
-    last.filter(|value| !value.is_empty()).map(str::to_owned)
+    let words = nvcc_arguments::split_variable(flags);
+    let last = nvcc_arguments::read(&words)
+        .filter(|it| it.is("compiler-bindir"))
+        .last();
+    last?
+        .value
+        .filter(|value| !value.is_empty())
+        .map(str::to_owned)
 }
 
 /// The program and arguments in a variable such as `CXX`. A folder stands for the g++ or cl in it.

@@ -453,6 +453,15 @@ fn a_packages_objects_are_linked_and_its_sources_are_refused() {
         "INTERFACE_SOURCES ${CMAKE_CURRENT_LIST_DIR}/e.c",
     );
     assert_has(&sandbox.status(2, "build").stderr, "has its users compile");
+    write_p(
+        &sandbox,
+        "../prefix",
+        "INTERFACE_PRECOMPILE_HEADERS <stdio.h>",
+    );
+    assert_has(
+        &sandbox.status(2, "build").stderr,
+        "has its users precompile headers",
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Commands and templates make files that other targets compile and include.
 
 use crate::projects::*;
+use crate::support::Sandbox;
 
 const SCRIPTED: &str = r#"
 [[generate]]
@@ -200,24 +201,42 @@ fn a_script_runs_again_under_another_interpreter() {
     }
 }
 
-#[test]
-fn a_command_runs_again_when_a_shim_chooses_another_program() {
+/// A project whose generator is a shim, which starts `program` in the folder that `.version` names.
+fn with_shim(program: &str) -> Sandbox {
     let main = format!("#include <value.h>\n{PRINT_VALUE}");
     let sandbox = project(
         "generate = [{ name = 'value', command = ['shims/tool', '${out}/value.h'], outputs = ['value.h'] }]\n\
          executable = [{ name = 'app', sources = ['main.c'], uses = ['value'] }]",
         &[("main.c", &main)],
     );
-    sandbox.script("shims/tool", "exec \"$PWD/$(cat .version)/tool\" \"$@\"");
+    sandbox.script(
+        "shims/tool",
+        &format!("exec \"$PWD/$(cat .version)/{program}\" \"$@\""),
+    );
     for value in ["1", "2"] {
         sandbox.script(
-            &format!("{value}/tool"),
-            &format!("echo '#define VALUE {value}' > \"$1\""),
+            &format!("{value}/{program}"),
+            &format!("[ \"$1\" = --version ] || echo '#define VALUE {value}' > \"$1\""),
         );
     }
+    sandbox
+}
+
+#[test]
+fn a_command_runs_again_when_a_shim_chooses_another_program() {
+    let sandbox = with_shim("tool");
     for value in ["1", "2", "1"] {
         sandbox.write(".version", value);
         assert_eq!(sandbox.ok("run").stdout, value);
         assert_has(&sandbox.ok("build").stderr, "Up to date");
+    }
+}
+
+#[test]
+fn a_shim_whose_choice_is_not_seen_runs_in_every_build() {
+    let sandbox = with_shim("renamed");
+    for value in ["1", "2", "1"] {
+        sandbox.write(".version", value);
+        assert_eq!(sandbox.ok("run").stdout, value);
     }
 }

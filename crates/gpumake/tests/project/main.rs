@@ -45,6 +45,7 @@ mod subprojects;
 mod sudo;
 mod uses;
 mod watching;
+mod wheel_paths;
 mod wheels;
 mod whole_library;
 mod windows;

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::formats::windows_text;
 use crate::nvcc::dry_run::{DryRun, Line};
 use crate::pass_through::{Reason, Stop};
+use gpumake_toolchain::flags::windows_line;
 
 /// nvcc runs its host compiler by this name, whatever `-ccbin` says.
 pub(crate) const HOST_COMPILER: &str = "cl.exe";
@@ -71,7 +71,7 @@ fn words(text: &str) -> Option<Vec<String>> {
     let is_literal = !text.contains('%')
         && text.matches('"').count().is_multiple_of(2)
         && !unquoted.any(|part| part.contains(['^', '&', '|', '<', '>']));
-    is_literal.then(|| windows_text::split(text))
+    is_literal.then(|| windows_line::split(text))
 }
 
 #[cfg(test)]
