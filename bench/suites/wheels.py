@@ -39,6 +39,15 @@ PACKAGES = [
 ]
 
 
+def cuda_variables(context: Context) -> dict[str, str]:
+    """How CMake and PyTorch are told the toolkit and the architectures."""
+    return {
+        "CUDACXX": str(context.nvcc),
+        "CUDA_HOME": str(context.nvcc.resolve().parent.parent),
+        "TORCH_CUDA_ARCH_LIST": "8.0;9.0",
+    }
+
+
 class Installer:
     """One back end's copies of a package, and an environment of its own that sees this one."""
 
@@ -49,9 +58,7 @@ class Installer:
         self.variables = context.variables(f"{self.folder.name}/cache") | {
             "PIP_NO_INDEX": "1",
             "PIP_FIND_LINKS": f"{context.prepared} {context.work / 'wheels'}",
-            "CUDACXX": str(context.nvcc),
-            "CUDA_HOME": str(context.nvcc.resolve().parent.parent),
-            "TORCH_CUDA_ARCH_LIST": "8.0;9.0",
+            **cuda_variables(context),
         }
         run_program([sys.executable, "-m", "venv", "--without-pip", self.folder / "environment"])
         (own,) = self.folder.glob("environment/lib/*/site-packages")
