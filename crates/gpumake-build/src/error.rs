@@ -52,13 +52,11 @@ impl Error {
 
     /// Takes the text of an internal error, whose type is not part of this crate's API.
     fn wrap(kind: ErrorKind, error: &dyn std::error::Error) -> Self {
-        let text = error.to_string();
+        let text = gpumake_engine::with_causes(error);
         let (message, hint) = text.split_once("\nhint: ").unzip();
-        let causes = std::iter::successors(error.source(), |cause| cause.source());
-        let causes: String = causes.map(|cause| format!(": {cause}")).collect();
         Self {
             kind,
-            message: format!("{}{causes}", message.unwrap_or(&text)),
+            message: message.unwrap_or(&text).to_owned(),
             hint: hint.map(str::to_owned),
         }
     }

@@ -135,8 +135,7 @@ impl<'a> Session<'a> {
         host_flags.extend_from_slice(&build.defines);
         host_flags.extend(standard.map(|year| dialect.standard_flag(language, year)));
         host_flags.extend_from_slice(&build.host_flags);
-        let line = cargo.environment.exact_text(variable)?.unwrap_or_default();
-        host_flags.extend(flags::split(&line, dialect)?);
+        host_flags.extend(flags::in_variable(variable, &cargo.environment, dialect)?);
         let mut flags = FlagList::default();
         flags.add(FlagKind::Host, host_flags);
         flags.add(FlagKind::Device, build.flags.clone());

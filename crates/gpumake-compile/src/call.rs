@@ -21,6 +21,7 @@ use crate::cl::ClDriver;
 use crate::clang::ClangDriver;
 use crate::driver::Driver;
 use crate::error::CompileError;
+use crate::locate;
 use crate::nvcc::{NvccDriver, Separation};
 use crate::pass_through::{Reason, Stop};
 use crate::{identity, relocation, scratch, stages, wrapper};
@@ -60,14 +61,14 @@ pub fn compile(
     command: &Command,
     followed_by: Duration,
 ) -> Result<Compiled, CompileError> {
-    let command = identity::with_located_program(engine, command)?;
+    let command = locate::with_located_program(engine, command)?;
     let caller = Caller {
         engine,
         followed_by,
         has_terminal: false,
     };
     match is_wrapper(engine, &command) {
-        true => caller.run_wrapper(&identity::entering(&command)),
+        true => caller.run_wrapper(&locate::entering(&command)),
         false => Ok(caller
             .run(
                 &command,
@@ -91,10 +92,10 @@ pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError
         followed_by: Duration::ZERO,
         has_terminal: std::io::stderr().is_terminal(),
     };
-    let (typed, mut command) = (command, identity::with_located_program(engine, command)?);
+    let (typed, mut command) = (command, locate::with_located_program(engine, command)?);
     let driver = match is_wrapper(engine, &command) {
         true if may_compile(&command) => {
-            let mut wrapper = identity::entering(&command);
+            let mut wrapper = locate::entering(&command);
             // A script's messages name it as it was typed.
             if command.program == command.directory.join(&typed.program)
                 && typed.program.components().count() > 1
@@ -105,7 +106,7 @@ pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError
             return Ok(Launch::Done(Box::new(compiled)));
         }
         true if CompilerKind::of(&command.program).is_some() => {
-            command = identity::entering(&command);
+            command = locate::entering(&command);
             Err(Reason::NotACompile.of("no -c"))
         }
         true => Err(Reason::UnknownCompiler.of(command.program.display())),
@@ -122,9 +123,9 @@ pub fn launch(engine: &Engine, command: &Command) -> Result<Launch, CompileError
 
 /// The key that a call has now, to compare with its [`Compiled::probed_key`]. It compiles nothing.
 pub fn present_key(engine: &Engine, command: &Command) -> Option<ActionKey> {
-    let mut command = identity::with_located_program(engine, command).ok()?;
+    let mut command = locate::with_located_program(engine, command).ok()?;
     if is_wrapper(engine, &command) {
-        command = wrapper::ask(engine, &identity::entering(&command))?;
+        command = wrapper::ask(engine, &locate::entering(&command))?;
     }
     let driver = choose_driver(engine, &command, false).ok()?;
     let job = engine.job(driver.source(), &command.directory, &driver.outputs());

@@ -28,6 +28,7 @@ mod formats;
 pub mod fuzz;
 mod headers;
 mod identity;
+mod locate;
 mod nvcc;
 mod pass_through;
 mod plan;

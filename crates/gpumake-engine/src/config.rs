@@ -120,7 +120,8 @@ fn size(text: &str) -> Option<u64> {
     (bytes > 0).then_some(bytes)
 }
 
-pub(crate) fn switch(text: &str) -> Option<bool> {
+/// What a word such as `1`, `yes` or `OFF` says.
+pub fn switch(text: &str) -> Option<bool> {
     match text.to_ascii_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Some(true),
         "0" | "false" | "no" | "off" => Some(false),

@@ -4,7 +4,6 @@ use std::time::{Instant, SystemTime};
 
 use crate::budget::Request;
 use crate::journal::{Outcome, StageRecord};
-use crate::priority::Priority;
 use crate::{Action, Job, Output, Result};
 
 impl Job<'_> {
@@ -18,10 +17,7 @@ impl Job<'_> {
         self.turn.set_waiting(true);
         let _share = self.engine.acquire(Request {
             memory: action.stage.guess.memory,
-            priority: Priority {
-                is_urgent: action.is_urgent,
-                chain: self.expected_duration(action) + self.turn.followed_by,
-            },
+            priority: self.priority_of(action),
             alone: false,
         });
         self.turn.set_waiting(false);

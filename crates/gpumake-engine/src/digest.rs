@@ -1,5 +1,6 @@
 //! Hashes of contents.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
 use std::{fmt, str};
@@ -81,6 +82,13 @@ impl Hasher {
             self.hasher.update(&self.pending);
             self.pending.clear();
         }
+    }
+
+    /// Adds pieces, and marks their end.
+    pub fn add_list(&mut self, pieces: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
+        (pieces.into_iter()).for_each(|piece| self.add(piece.as_ref().as_encoded_bytes()));
+        self.pending.extend_from_slice(&u64::MAX.to_le_bytes());
+        self
     }
 
     /// The digest of all the pieces.

@@ -96,16 +96,20 @@ impl Job<'_> {
         }
     }
 
+    pub(crate) fn priority_of(&self, action: &Action) -> Priority {
+        Priority {
+            is_urgent: action.is_urgent,
+            chain: self.expected_duration(action) + self.turn.followed_by,
+        }
+    }
+
     /// Runs the program, and once more alone if it runs out of memory.
     fn execute_here(&self, action: &Action, goes_on: Watch<'_>) -> Result<Ending> {
         let recorded = self.recorded_cost(action);
         let mut request = Request {
             // An edit can make a stage somewhat larger than it was.
             memory: recorded.map_or(action.stage.guess.memory, |cost| cost.memory / 4 * 5),
-            priority: Priority {
-                is_urgent: action.is_urgent,
-                chain: self.expected_duration(action) + self.turn.followed_by,
-            },
+            priority: self.priority_of(action),
             alone: false,
         };
         match self.run_program(action, request, goes_on)? {

@@ -66,6 +66,11 @@ pub struct Remark {
 }
 
 impl Entry {
+    /// Whether a build with nothing to do has recorded it: a hit that had no output and saved no work.
+    pub fn is_up_to_date(&self) -> bool {
+        self.verdict == Verdict::Hit && self.outputs.is_empty() && self.saved.is_zero()
+    }
+
     pub(crate) fn begin(subject: PathBuf, directory: PathBuf, outputs: Vec<PathBuf>) -> Self {
         Self {
             version: VERSION,

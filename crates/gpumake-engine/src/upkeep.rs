@@ -8,6 +8,9 @@ use crate::{Checked, Engine, Removed};
 
 impl Stats {
     fn add(&mut self, entry: &Entry) {
+        if entry.is_up_to_date() {
+            return;
+        }
         *match &entry.verdict {
             Verdict::Hit => &mut self.calls.hit,
             Verdict::Built => &mut self.calls.built,

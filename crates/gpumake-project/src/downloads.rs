@@ -4,11 +4,11 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use gpumake_engine::with_causes;
 use gpumake_fetch::{Checkouts, LockFile, Source};
 use gpumake_toolchain::{Notice, Notify};
 
 use crate::Project;
-use crate::error::with_causes;
 use crate::manifest::{Mistake, Text};
 
 /// What to do about something that is missing and could be downloaded.

@@ -53,12 +53,3 @@ impl Error {
         }
     }
 }
-
-/// An error's message with those of its causes, before its hint.
-pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
-    let text = error.to_string();
-    let (message, hint) = text.split_at(text.find("\nhint: ").unwrap_or(text.len()));
-    let causes = std::iter::successors(error.source(), |cause| cause.source());
-    let causes: String = causes.map(|cause| format!(": {cause}")).collect();
-    format!("{message}{causes}{hint}")
-}

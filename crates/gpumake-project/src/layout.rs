@@ -157,11 +157,3 @@ impl Layout {
         object
     }
 }
-
-/// Every path that an argument could name: itself, or a part as in `--data=a,b` and `@flags`.
-pub(crate) fn paths_in(argument: &str) -> impl Iterator<Item = &str> {
-    let value = argument.split_once('=').map(|(_, value)| value);
-    let parts = argument.split([',', '=', '@']);
-    let others = value.into_iter().chain(parts);
-    std::iter::once(argument).chain(others.filter(move |part| part.len() < argument.len()))
-}

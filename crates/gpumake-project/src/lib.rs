@@ -6,6 +6,7 @@
 //!
 //! This crate is internal to gpumake: its API may change in any release.
 
+mod argument_paths;
 mod build;
 mod configured;
 mod cuda_compiler;

@@ -1,26 +1,12 @@
 //! The standards of C and C++, which a manifest names by their years.
 
+use gpumake_toolchain::flags::standard;
 use gpumake_toolchain::{Dialect, Language};
 
 use crate::manifest::{Located, Mistake};
 
 const CXX_YEARS: [u32; 7] = [98, 11, 14, 17, 20, 23, 26];
 const C_YEARS: [u32; 6] = [89, 90, 99, 11, 17, 23];
-
-/// The names that compilers have for standards before those are published.
-const DRAFTS: [(&str, u32); 11] = [
-    ("9x", 99),
-    ("0x", 11),
-    ("1x", 11),
-    ("1y", 14),
-    ("1z", 17),
-    ("2a", 20),
-    ("2b", 23),
-    ("2x", 23),
-    ("2c", 26),
-    ("2y", 29),
-    ("latest", 29),
-];
 
 /// A standard of C or of C++. A later one is greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,10 +58,7 @@ impl Standard {
         let mut names = ["-std=", "--std=", "-std:", "/std:"]
             .iter()
             .filter_map(|it| flag.strip_prefix(it));
-        let version = names.next()?.trim_start_matches(['c', 'g', 'n', 'u', '+']);
-        let draft = DRAFTS.iter().find(|(name, _)| *name == version);
-        let digits = draft.map(|(_, digits)| *digits).or(version.parse().ok());
-        digits.map(Self::of)
+        standard::year(names.next()?).map(Self::of)
     }
 
     /// The flag that raises the standard of `flags` to this one, if it is lower. GNU's extensions stay as

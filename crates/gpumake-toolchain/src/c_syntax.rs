@@ -3,6 +3,7 @@
 use crate::identifier::is_word_byte;
 
 const RAW_PREFIXES: [&[u8]; 5] = [b"R", b"LR", b"uR", b"UR", b"u8R"];
+const LONGEST_DELIMITER: usize = 16;
 
 /// The state of the lexer at one position in a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,13 +58,19 @@ impl<'a> Context<'a> {
             |byte: &&u8| is_word_byte(**byte) || text[0].is_ascii_digit() && **byte == b'\'';
         let (word, rest) = text.split_at(text.iter().take_while(continues).count());
         if let [b'"', raw @ ..] = rest
-            && RAW_PREFIXES.contains(&word)
-            && let Some(bracket) = gpumake_engine::search::find(raw, "(")
+            && let Some((delimiter, contents)) = raw_string(word, raw)
         {
-            return (Self::Raw(&raw[..bracket]), &raw[bracket + 1..]);
+            return (Self::Raw(delimiter), contents);
         }
         (Self::Code, rest)
     }
+}
+
+/// The delimiter and the text after its bracket, if a quote between the word `prefix` and `rest` opens a raw string.
+pub fn raw_string<'a>(prefix: &[u8], rest: &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
+    RAW_PREFIXES.contains(&prefix).then_some(())?;
+    let bracket = (rest.iter().take(LONGEST_DELIMITER + 1)).position(|byte| *byte == b'(')?;
+    Some((&rest[..bracket], &rest[bracket + 1..]))
 }
 
 /// Whether `word` is in `text`, outside comments and literals.
@@ -80,7 +87,7 @@ pub(crate) fn has_word(text: &[u8], word: &str) -> bool {
 }
 
 /// `text` as a string for C or the assembler.
-pub(crate) fn string_literal(text: &[u8]) -> String {
+pub fn string_literal(text: &[u8]) -> String {
     let escaped = text.iter().map(|&byte| match byte {
         b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
         _ => format!("\\{byte:03o}"),

@@ -23,9 +23,7 @@ impl CompilerKind {
         let stem = [".real", ".orig"]
             .iter()
             .find_map(|end| name.strip_suffix(end));
-        let unversioned = stem
-            .unwrap_or(name)
-            .trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-'));
+        let unversioned = without_version(stem.unwrap_or(name));
         match unversioned.rsplit('-').next()? {
             // `cc1` is gcc's internal compiler, not version 1 of `cc`.
             _ if name == "cc1" => None,
@@ -45,6 +43,11 @@ impl CompilerKind {
             && Self::of(program) == Some(Self::Cl)
             && program.with_file_name("c1xx.dll").is_file()
     }
+}
+
+/// A program's name without a version at its end, as in `g++-12`.
+pub(crate) fn without_version(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-'))
 }
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ impl Language {
             "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" => Some(Self::Cxx),
             "cu" => Some(Self::Cuda),
             "hip" => Some(Self::Hip),
-            "cl" => Some(Self::OpenCl),
+            "cl" | "clcpp" | "opencl" => Some(Self::OpenCl),
             _ => None,
         }
     }
@@ -55,4 +55,12 @@ impl fmt::Display for Language {
             Self::OpenCl => "OpenCL",
         })
     }
+}
+
+/// Whether a file is included by sources, and not compiled itself.
+pub fn is_header(path: &Path) -> bool {
+    const EXTENSIONS: [&str; 13] = [
+        "h", "hh", "hpp", "hxx", "h++", "H", "cuh", "inl", "inc", "ipp", "tpp", "tcc", "def",
+    ];
+    (path.extension()).is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
 }

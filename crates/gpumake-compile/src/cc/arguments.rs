@@ -186,11 +186,7 @@ impl Arguments {
         }
         let mut files = vec![self.output()];
         // These two are written only with machine code.
-        let lto = self
-            .kept()
-            .filter(|it| it.contains("-lto") || it.starts_with("-flto"));
-        let has_code =
-            lto.last().is_none_or(|it| !it.starts_with("-flto")) || self.has("-ffat-lto");
+        let has_code = !asks_for_lto(self.kept().map(String::as_str)) || self.has("-ffat-lto");
         for argument in &self.all {
             if let Some(Role::Writes(extension)) = argument.role
                 && (has_code || !["su", "ci"].contains(&extension))
@@ -386,6 +382,12 @@ pub(crate) fn names_a_file(arg: &str, directory: &Path) -> bool {
     let is_file = |name: &str| directory.join(name).is_file();
     (!arg.starts_with('-') && is_file(arg))
         || (arg.match_indices('=')).any(|(at, _)| is_file(&arg[at + 1..]))
+}
+
+/// Whether the last of these arguments that speaks of link-time optimisation turns it on.
+pub(crate) fn asks_for_lto<'a>(args: impl Iterator<Item = &'a str>) -> bool {
+    let stated = args.filter(|it| ["-flto", "-fno-lto"].contains(it) || it.starts_with("-flto="));
+    stated.last().is_some_and(|it| it != "-fno-lto")
 }
 
 #[cfg(test)]

@@ -374,3 +374,20 @@ impl Inner {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_translation_for_nvcc_knows_each_option_that_has_a_value() {
+        let for_host = WITH_VALUE
+            .iter()
+            .filter(|(name, _)| !name.starts_with("-Xcuda") && *name != "-Xarch_");
+        for (name, _) in for_host {
+            let translated =
+                gpumake_toolchain::flags::translate(&[name, "x"], gpumake_toolchain::Dialect::Gcc);
+            assert!(translated.is_ok(), "{name}");
+        }
+    }
+}

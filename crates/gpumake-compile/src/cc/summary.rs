@@ -12,7 +12,7 @@ use gpumake_engine::{Digest, Hasher};
 use super::macros::{self, Directive, Macros};
 use super::source_text::SourceText;
 use crate::formats::literals::Literals;
-use crate::formats::text::{self, Marker};
+use crate::formats::text::{self, Marker, Position};
 
 /// Starts of the pragmas that take no macro, and that turn on no warning which only the compile would give.
 const PLAIN_PRAGMAS: [&str; 12] = [
@@ -74,10 +74,7 @@ struct Reader {
     /// The names of the source, and of the file of the last line of code.
     source_name: Option<Vec<u8>>,
     last_with_code: Vec<u8>,
-    /// Where the next line is.
-    name: Vec<u8>,
-    number: usize,
-    is_system: bool,
+    next: Position,
 }
 
 impl Summary {
@@ -91,15 +88,14 @@ impl Summary {
                 reader.take_marker(&marker);
                 return text::write_line(&mut copy, line);
             }
-            let span = text::span(line);
             if macros::defined_by(line).is_some() {
                 reader.take_macro(line);
-                copy.write_all(&b"\n".repeat(span))?;
+                copy.write_all(&b"\n".repeat(text::span(line)))?;
             } else {
                 reader.take_code(line);
                 text::write_line(&mut copy, line)?;
             }
-            reader.number += span;
+            reader.next.pass(line);
             Ok(())
         })?;
         copy.flush()?;
@@ -109,15 +105,13 @@ impl Summary {
 
 impl Reader {
     fn take_marker(&mut self, marker: &Marker<'_>) {
-        self.number = marker.line();
+        self.next.follow(marker);
         let Some(name) = marker.name else { return };
-        name.clone_into(&mut self.name);
         self.source_name.get_or_insert_with(|| name.to_owned());
-        self.is_system = marker.is_system();
         if marker.enters() {
             self.included.extend(marker.file());
         }
-        if !self.is_system && self.user_names.insert(name.to_owned()) {
+        if !self.next.is_system && self.user_names.insert(name.to_owned()) {
             self.user_files.extend(marker.file());
         }
     }
@@ -125,7 +119,7 @@ impl Reader {
     fn take_macro(&mut self, line: &[u8]) {
         self.macros.push(Directive {
             text: line.to_owned(),
-            is_system: self.is_system,
+            is_system: self.next.is_system,
             position: self.lines_of_code,
         });
     }
@@ -138,16 +132,16 @@ impl Reader {
         self.uses_positions |= text::uses_source_location(line);
         self.is_partial |= may_hide_a_macro(line);
         self.changes_target |=
-            !self.is_system && DEFINING_PRAGMAS.iter().any(|it| line.starts_with(it));
+            !self.next.is_system && DEFINING_PRAGMAS.iter().any(|it| line.starts_with(it));
         // Some warnings are only for the source itself, or for lines of one file.
-        if self.name != self.last_with_code {
-            self.last_with_code.clone_from(&self.name);
-            self.positions.add(&self.name);
-            let is_source = self.source_name.as_ref() == Some(&self.name);
+        if self.next.name != self.last_with_code {
+            self.last_with_code.clone_from(&self.next.name);
+            self.positions.add(&self.next.name);
+            let is_source = self.source_name.as_ref() == Some(&self.next.name);
             self.code.add([2 + u8::from(is_source)]);
         }
-        self.positions.add(self.number.to_le_bytes());
-        self.code.add([u8::from(self.is_system)]);
+        self.positions.add(self.next.number.to_le_bytes());
+        self.code.add([u8::from(self.next.is_system)]);
         self.code.add(line);
         self.lines_of_code += 1;
     }

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Cache, Command, Job, Observer};
 
 use super::arguments::Arguments;
+use crate::clang::cc1::Cc1;
+use crate::clang::dry_run::DryRun;
 use crate::headers::Installation;
 use crate::pass_through::{Reason, Stop};
 use crate::stages;
@@ -19,18 +21,6 @@ const PASSES: [&str; 3] = ["c1.dll", "c1xx.dll", "c2.dll"];
 /// Visual Studio's languages. `cl.exe` has its messages in a folder for each that is installed.
 const LANGUAGES: [u16; 14] = [
     1028, 1029, 1031, 1033, 1036, 1040, 1041, 1042, 1045, 1046, 1049, 1055, 2052, 3082,
-];
-
-/// The options of clang's front end that name a folder of headers.
-const FOLDER_OPTIONS: [&str; 8] = [
-    "-I",
-    "-iquote",
-    "-isystem",
-    "-idirafter",
-    "-c-isystem",
-    "-cxx-isystem",
-    "-internal-isystem",
-    "-internal-externc-isystem",
 ];
 
 /// Microsoft's compiler as `calls` run it. Its search path is all in their arguments and variables.
@@ -84,23 +74,21 @@ impl ClangPlan {
         let question = clang.without_args().arg("-###").args(&clang.args);
         let answer = job.execute(&stages::query(question))?;
         let text = String::from_utf8(answer.stderr).map_err(|_| Reason::NotText.of("the plan"))?;
-        let error = text.lines().find(|line| line.contains("error: "));
-        if error.is_some() || !answer.status.success() {
-            return Err(Reason::Refused.of(error.unwrap_or("its set-up")));
+        let commands = DryRun::read(&text)?.commands;
+        if !answer.status.success() {
+            return Err(Reason::Refused.of("its set-up"));
         }
         if let Some(line) = text.lines().find(|it| it.starts_with("Configuration file")) {
             return Err(Reason::SideFiles.of(line));
         }
-        let commands = text.lines().filter(|line| line.starts_with(" \""));
-        let words = match Vec::from_iter(commands.map(shlex::split)).as_slice() {
-            [Some(words)] => words.clone(),
-            _ => return Err(Reason::UnknownPlan.of("clang-cl would not run one program")),
+        let Ok([words]) = <[_; 1]>::try_from(commands) else {
+            return Err(Reason::UnknownPlan.of("clang-cl would not run one program"));
         };
         let plan = Self { text, words };
-        if let Some(header) = plan.values(&["-include-pch"]).next() {
+        if let Some(header) = plan.values("-include-pch").next() {
             return Err(Reason::PrecompiledHeader.of(header));
         }
-        let output = plan.values(&["-o"]).last().map(PathBuf::from);
+        let output = plan.values("-o").last().map(PathBuf::from);
         let source = plan.words.last().map(Path::new);
         match output == Some(arguments.output()) && source == Some(arguments.source()) {
             true => Ok(plan),
@@ -115,21 +103,16 @@ impl ClangPlan {
     ) -> Result<Installation, Stop> {
         let mut observer = Observer::start(cache);
         observer.ran(clang);
-        observer.ran(&Command {
+        let front_end = Command {
             program: clang.directory.join(&self.words[0]),
-            ..clang.without_args()
-        });
-        // The driver joins the folders of `CPATH` to their option.
-        let joined = self.words.iter().filter_map(|word| word.strip_prefix("-I"));
-        let folders = (self.values(&FOLDER_OPTIONS)).chain(joined.filter(|it| !it.is_empty()));
-        Installation::of_msvc(
-            folders.map(|it| clang.directory.join(it)).collect(),
-            observer,
-        )
+            ..clang.without_args().args(&self.words[1..])
+        };
+        observer.ran(&front_end.without_args());
+        Installation::of_msvc(Cc1::read(&front_end).include_folders().collect(), observer)
     }
 
-    fn values<'a>(&'a self, options: &'a [&str]) -> impl Iterator<Item = &'a str> {
+    fn values<'a>(&'a self, option: &'a str) -> impl Iterator<Item = &'a str> {
         let pairs = self.words.windows(2);
-        (pairs.filter(|pair| options.contains(&pair[0].as_str()))).map(|pair| pair[1].as_str())
+        (pairs.filter(move |pair| pair[0] == option)).map(|pair| pair[1].as_str())
     }
 }

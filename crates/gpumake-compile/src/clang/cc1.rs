@@ -71,14 +71,14 @@ const STARTS: [(&str, Role); 6] = [
 
 /// A command that compiles the source, which is its last argument.
 #[derive(Clone, Debug)]
-pub(super) struct Cc1 {
+pub(crate) struct Cc1 {
     /// The command without arguments.
     program: Command,
     options: Vec<(Role, Vec<OsString>)>,
 }
 
 impl Cc1 {
-    pub(super) fn read(command: &Command) -> Self {
+    pub(crate) fn read(command: &Command) -> Self {
         let (mut options, mut args) = (Vec::new(), command.args.iter().cloned());
         while let Some(arg) = args.next() {
             let text = arg.to_string_lossy().into_owned();
@@ -131,7 +131,7 @@ impl Cc1 {
     }
 
     /// The folders of its search path, by absolute path.
-    pub(super) fn include_folders(&self) -> impl Iterator<Item = PathBuf> {
+    pub(crate) fn include_folders(&self) -> impl Iterator<Item = PathBuf> {
         let options = self
             .options
             .iter()

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use gpumake_engine::{Digest, Hasher, search};
 
-use crate::formats::text::{self, Marker};
+use crate::formats::text::{self, Marker, Position};
 
 /// The starts of the options, after `-W` or `-R`, for the messages that come after the front end.
 const OPTIONS: [&str; 10] = [
@@ -38,10 +38,10 @@ pub(super) fn names_option(text: &[u8], before: &str) -> bool {
 /// the user's lines with assembly.
 pub(super) fn hash(preprocessed: &Path) -> io::Result<Digest> {
     let (mut hasher, mut depth, mut since) = (Hasher::default(), 0_usize, None);
-    let mut is_system = false;
+    let mut next = Position::default();
     text::for_each_source_line(preprocessed, |line| {
         if let Some(marker) = Marker::read(line) {
-            is_system = marker.name.map_or(is_system, |_| marker.is_system());
+            next.follow(&marker);
             return Ok(());
         }
         let pragma = line.trim_ascii().strip_prefix(b"#pragma ");
@@ -54,7 +54,7 @@ pub(super) fn hash(preprocessed: &Path) -> io::Result<Digest> {
             Some(pragma) if names_option(pragma, "\"-") => since = since.or(Some(depth)),
             _ => {}
         }
-        let counts = since.is_some() || (!is_system && search::contains(line, "asm"));
+        let counts = since.is_some() || (!next.is_system && search::contains(line, "asm"));
         if counts && !line.trim_ascii().is_empty() {
             hasher.add(line);
         }

@@ -5,7 +5,7 @@
 //! One that reads the source is a [`pass`], for the host or for one architecture. A GPU's pass has
 //! the [`cutoff`]. The rest are runs of [`tools`] on what the passes made.
 
-mod cc1;
+pub(crate) mod cc1;
 mod cutoff;
 mod driver;
 pub(crate) mod dry_run;

@@ -11,8 +11,9 @@ use super::invocation::{Invocation, Paths};
 use super::{sdk, tools};
 use crate::cc::{self, Call, GpuLanguage};
 use crate::headers::Installation;
+use crate::locate;
 use crate::pass_through::{Reason, Stop};
-use crate::{identity, scratch, stages};
+use crate::{scratch, stages};
 
 /// The answers.
 pub(super) struct Probe {
@@ -120,7 +121,7 @@ impl Probe {
 /// Gives a stage's program its path, and makes sure that it is no wrapper.
 fn locate(job: &Job<'_>, command: &mut Command) -> Result<(), Stop> {
     let name: &Path = &command.program;
-    let found = identity::locate(job.engine().cache(), command, name);
+    let found = locate::locate(job.engine().cache(), command, name);
     command.program = found.ok_or_else(|| Reason::Refused.of(format!("no {}", name.display())))?;
-    identity::check_tool(job.engine(), &command.program)
+    locate::check_tool(job.engine(), &command.program)
 }

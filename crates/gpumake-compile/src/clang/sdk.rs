@@ -7,6 +7,7 @@ use gpumake_engine::{Cache, Command, Key, Observer};
 
 use crate::cc::GpuLanguage::{self, Cuda, Hip};
 use crate::identity;
+use crate::locate;
 use gpumake_toolchain::folder;
 
 /// The programs that clang or its tools may take from `PATH`. clang finds a toolkit by its ptxas.
@@ -52,7 +53,7 @@ fn installations(language: GpuLanguage) -> Vec<PathBuf> {
 /// Adds what can be known before the dry run.
 pub(super) fn facts(key: Key, language: GpuLanguage, clang: &Command, cache: &Cache) -> Key {
     let key = identity::offload_facts(key, clang);
-    let on_path = tools(language).filter_map(|name| identity::locate(cache, clang, name));
+    let on_path = tools(language).filter_map(|name| locate::locate(cache, clang, name));
     let key = on_path.fold(key, |key, tool| key.setting("tool on PATH", tool));
     (installations(language).iter()).fold(key, |key, folder| key.setting("installation", folder))
 }

@@ -10,6 +10,7 @@ use gpumake_engine::{
 use super::invocation::Invocation;
 use crate::command_line::CommandLine;
 use crate::formats::completeness;
+use crate::locate;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{Context, Step};
 use crate::{identity, stages};
@@ -30,7 +31,7 @@ fn programs<'a>(invocation: &'a Invocation, cache: &'a Cache) -> impl Iterator<I
         let beside = command.program.canonicalize().ok()?.with_file_name(name);
         [&beside, Path::new(name)]
             .into_iter()
-            .find_map(|it| identity::locate(cache, command, it))
+            .find_map(|it| locate::locate(cache, command, it))
     });
     let all = [command.program.clone()].into_iter().chain(helpers);
     all.map(|program| Command {

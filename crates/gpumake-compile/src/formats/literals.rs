@@ -6,9 +6,10 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use gpumake_engine::{Observations, search};
+use gpumake_toolchain::c_syntax;
+use gpumake_toolchain::identifier::is_word_byte;
 
 use super::text::{self, Marker};
-use gpumake_toolchain::identifier::is_word_byte;
 
 /// The macros that give a time. `SOURCE_DATE_EPOCH` fixes the first two.
 pub(crate) const CLOCK_MACROS: [&str; 3] = ["__TIME__", "__DATE__", "__TIMESTAMP__"];
@@ -120,11 +121,13 @@ impl Literals {
         if is_character {
             return &rest[1..];
         }
-        if is_raw_prefix(code)
-            && let Some(open) = rest.iter().take(17).position(|byte| *byte == b'(')
-        {
-            self.raw_end = Some([b")", &rest[..open], b"\""].concat());
-            return &rest[open + 1..];
+        let prefix = code
+            .rsplit(|byte| !is_word_byte(*byte))
+            .next()
+            .unwrap_or_default();
+        if let Some((delimiter, contents)) = c_syntax::raw_string(prefix, rest) {
+            self.raw_end = Some([b")", delimiter, b"\""].concat());
+            return contents;
         }
         let mut end = 0;
         while let Some(byte) = rest.get(end).filter(|byte| **byte != b'"') {
@@ -175,11 +178,6 @@ impl Literals {
 fn starts_target_region(line: &[u8]) -> bool {
     let has = |part| search::contains(line, part);
     has("target") && !has("declare") && (has("#pragma omp") || has("omp::"))
-}
-
-fn is_raw_prefix(code: &[u8]) -> bool {
-    let word = code.rsplit(|byte| !is_word_byte(*byte)).next();
-    matches!(word, Some(b"R" | b"u8R" | b"uR" | b"UR" | b"LR"))
 }
 
 /// Whether the text after `asm` has a constant expression in place of a literal, as GCC 15 allows.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::{Digest, Key, Observer};
 
+use super::response_file;
 use crate::error::CompileError;
 use crate::pass_through::{Reason, Stop};
 
@@ -102,29 +103,16 @@ impl OptionsFiles {
 
 /// Splits as gcc does: at white space, with either quote, and a backslash that escapes anywhere.
 pub(crate) fn split(text: &str) -> Vec<String> {
-    split_with(text, &['"', '\''])
+    split_with(text, response_file::QUOTES)
 }
 
-/// As [`split`], with only these `quotes`.
-pub(crate) fn split_with(text: &str, quotes: &[char]) -> Vec<String> {
-    let mut args = Vec::new();
-    let mut arg: Option<String> = None;
-    let mut quote = None;
-    let mut letters = text.chars();
-    while let Some(letter) = letters.next() {
-        match letter {
-            '\\' => arg.get_or_insert_default().extend(letters.next()),
-            _ if quote == Some(letter) => quote = None,
-            _ if quote.is_none() && quotes.contains(&letter) => {
-                quote = Some(letter);
-                arg.get_or_insert_default();
-            }
-            _ if quote.is_none() && letter.is_ascii_whitespace() => args.extend(arg.take()),
-            _ => arg.get_or_insert_default().push(letter),
-        }
-    }
-    args.extend(arg);
-    args
+/// As [`split`], with only these `quotes`. The end of the text closes one that is open.
+pub(crate) fn split_with(text: &str, quotes: &[u8]) -> Vec<String> {
+    let (args, _) = response_file::split(text.as_bytes(), quotes);
+    Vec::from_iter(
+        args.iter()
+            .map(|arg| String::from_utf8_lossy(arg).into_owned()),
+    )
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gpumake_engine::search;
 use gpumake_engine::sys::paths;
+use gpumake_toolchain::program;
 
 /// The constructs by which a specs file depends on a variable, or on a file that gcc does not report.
 const UNTRACKED_IN_SPECS: [&str; 2] = ["%:getenv", "%:if-exists"];
@@ -87,4 +88,22 @@ pub fn missing(answer: &[u8]) -> impl Iterator<Item = &Path> {
     let lines = answer.split(|byte| *byte == b'\n');
     (lines.filter_map(|line| line.strip_prefix(b"could not find specs file ")))
         .map(paths::from_bytes)
+}
+
+/// The folders in which `clang` looks for a configuration file unasked, and the names that it tries, given its
+/// `answer` to `-v`.
+pub fn defaults(answer: &str, clang: &Path) -> (Vec<PathBuf>, Vec<String>) {
+    let values = |label| (answer.lines()).filter_map(move |line| Some(line.split_once(label)?.1));
+    let real = clang.canonicalize().unwrap_or_default();
+    let folders = values("InstalledDir: ").chain(values("configuration file directory: "));
+    let folders = folders
+        .map(Path::new)
+        .chain(real.parent())
+        .map(Path::to_owned);
+    let triple = values("Target: ").next().unwrap_or_default();
+    let drivers = ["clang", "clang++", program::name(clang)];
+    let stems =
+        (drivers.iter()).flat_map(|driver| [format!("{triple}-{driver}"), (*driver).to_owned()]);
+    let names = stems.chain([triple.to_owned()]).map(|stem| stem + ".cfg");
+    (folders.collect(), names.collect())
 }

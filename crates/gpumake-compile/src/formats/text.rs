@@ -160,6 +160,42 @@ impl<'a> Marker<'a> {
     }
 }
 
+/// Where the next line of a preprocessed source comes from, as the markers so far say.
+#[derive(Debug)]
+pub(crate) struct Position {
+    /// The file's name, still escaped.
+    pub(crate) name: Vec<u8>,
+    pub(crate) number: usize,
+    pub(crate) is_system: bool,
+}
+
+impl Default for Position {
+    fn default() -> Self {
+        Self {
+            name: Vec::new(),
+            number: 1,
+            is_system: false,
+        }
+    }
+}
+
+impl Position {
+    pub(crate) fn follow(&mut self, marker: &Marker<'_>) {
+        self.number = marker.line();
+        if let Some(name) = marker.name {
+            name.clone_into(&mut self.name);
+            self.is_system = marker.is_system();
+        }
+    }
+
+    /// Moves past a line from [`for_each_source_line`], and gives that line's number.
+    pub(crate) fn pass(&mut self, line: &[u8]) -> usize {
+        let number = self.number;
+        self.number += span(line);
+        number
+    }
+}
+
 pub(crate) fn unescape_path(name: &[u8]) -> PathBuf {
     paths::from_vec(unescape(name))
 }

@@ -10,6 +10,7 @@ use gpumake_toolchain::Dialect;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::{response_file, settings_files, stored_paths};
+use crate::locate;
 use crate::pass_through::{Reason, Stop};
 use crate::{identity, scratch, stages};
 
@@ -112,8 +113,7 @@ impl Installation {
                 .unwrap_or("its set-up")));
         }
         let mut installation = Self::read(cache, &answer.stderr, command, &mut observer);
-        (installation.tools.iter())
-            .try_for_each(|tool| identity::check_tool(job.engine(), tool))?;
+        (installation.tools.iter()).try_for_each(|tool| locate::check_tool(job.engine(), tool))?;
         let settings = settings_files::reported(&answer.stderr, &command.directory);
         let settings = settings.map_err(|why| Reason::SideFiles.of(why))?;
         (settings.iter()).for_each(|file| observer.read(&command.directory.join(file)));
@@ -230,7 +230,7 @@ impl Installation {
                 found.include_folders.extend(after(" ").map(absolute));
             } else if let Some(words) = after(" ").and_then(shlex::bytes::split)
                 && let Some(name) = words.first()
-                && let Some(program) = identity::locate(cache, command, paths::from_bytes(name))
+                && let Some(program) = locate::locate(cache, command, paths::from_bytes(name))
             {
                 found.note_program(program, &words, command, observer);
             }
@@ -286,21 +286,11 @@ impl Installation {
 
 /// Notes where clang would find a configuration file, given its answer to `-v`.
 fn observe_missing_settings(observer: &mut Observer<'_>, command: &Command, answer: &str) {
-    let values = |label| (answer.lines()).filter_map(move |line| Some(line.split_once(label)?.1));
-    let real = command.program.canonicalize().unwrap_or_default();
-    let folders = values("InstalledDir: ").chain(values("configuration file directory: "));
-    let folders = Vec::from_iter(folders.map(Path::new).chain(real.parent()));
-    let triple = values("Target: ").next().unwrap_or_default();
-    let drivers = [
-        "clang",
-        "clang++",
-        gpumake_toolchain::program::file_name(&command.program).trim_end_matches(".exe"),
-    ];
-    let stems = drivers
-        .iter()
-        .flat_map(|driver| [format!("{triple}-{driver}"), (*driver).to_owned()]);
-    let names = Vec::from_iter(stems.chain([triple.to_owned()]).map(|stem| stem + ".cfg"));
-    observer.search(&folders, &Vec::from_iter(names.iter().map(Path::new)));
+    let (folders, names) = settings_files::defaults(answer, &command.program);
+    observer.search(
+        &Vec::from_iter(folders.iter().map(PathBuf::as_path)),
+        &Vec::from_iter(names.iter().map(Path::new)),
+    );
 }
 
 /// Where gcc looks for specs files, whether or not the folders exist.

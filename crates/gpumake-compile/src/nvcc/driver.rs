@@ -17,6 +17,7 @@ use crate::cutoff_policy::CutoffPolicy;
 use crate::driver::{Driver, source_digest, text_args};
 use crate::formats::depfile;
 use crate::formats::options_file::OptionsFiles;
+use crate::locate;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{OwnMessages, Plan};
 use crate::relocation::call::Relocatable;
@@ -80,7 +81,7 @@ impl NvccDriver {
     fn find_host_compiler(&self, engine: &Engine) -> PathBuf {
         if cfg!(windows) {
             let name = Path::new(windows::dry_run::HOST_COMPILER);
-            return identity::locate(engine.cache(), &self.command, name).unwrap_or(name.into());
+            return locate::locate(engine.cache(), &self.command, name).unwrap_or(name.into());
         }
         let option = self.arguments.host_compiler.clone().map(Into::into);
         let named = option.or(self.command.variable("NVCC_CCBIN"));
@@ -92,7 +93,7 @@ impl NvccDriver {
         let beside_nvcc = self.command.program.with_file_name(&named);
         let own =
             (named.components().count() == 1 && beside_nvcc.is_file()).then_some(&beside_nvcc);
-        identity::locate(engine.cache(), &self.command, own.unwrap_or(&named)).unwrap_or(named)
+        locate::locate(engine.cache(), &self.command, own.unwrap_or(&named)).unwrap_or(named)
     }
 
     /// The facts that hold none of the call's folders.

@@ -42,7 +42,7 @@ pub(super) fn expand(
 
 /// Only double quotes join words, and nvcc then drops each that has no backslash left before it.
 fn words(bytes: Vec<u8>) -> Option<Vec<String>> {
-    let words = split_with(&String::from_utf8(bytes).ok()?, &['"']);
+    let words = split_with(&String::from_utf8(bytes).ok()?, b"\"");
     let unquoted = |word: &String| {
         Vec::from_iter(word.split("\\\"").map(|it| it.replace('"', ""))).join("\\\"")
     };

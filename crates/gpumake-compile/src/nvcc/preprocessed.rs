@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Digest, Hasher};
 
 use crate::formats::literals::Literals;
-use crate::formats::text::{self, Marker};
+use crate::formats::text::{self, Marker, Position};
 
 /// A file that line markers name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -43,20 +43,23 @@ impl Preprocessed {
     pub(super) fn read(path: &Path) -> io::Result<Self> {
         let (mut files, mut seen) = (Vec::new(), HashSet::new());
         let (mut code, mut literals) = (Hasher::default(), Literals::default());
-        let (mut location_use, mut author) = (SourceLocationUse::None, SourceLocationUse::UserCode);
-        text::for_each_line(path, |line| {
-            literals.take(line);
+        let (mut location_use, mut next) = (SourceLocationUse::None, Position::default());
+        text::for_each_source_line(path, |line| {
+            // nvcc also lists a file that a marker within a raw string names.
+            for part in line.split(|byte| *byte == b'\n') {
+                literals.take(part);
+                let file = Marker::read(part).and_then(|marker| MarkedFile::of(&marker));
+                files.extend(file.filter(|file| seen.insert(file.clone())));
+            }
             if let Some(marker) = Marker::read(line) {
-                author = match marker.name {
-                    None => author,
-                    Some(_) if marker.is_system() => SourceLocationUse::SystemHeader,
-                    Some(_) => SourceLocationUse::UserCode,
-                };
-                files.extend(MarkedFile::of(&marker).filter(|file| seen.insert(file.clone())));
+                next.follow(&marker);
             } else if !line.trim_ascii().is_empty() {
                 code.add(line.trim_ascii());
                 if text::uses_source_location(line) {
-                    location_use = location_use.max(author);
+                    location_use = location_use.max(match next.is_system {
+                        true => SourceLocationUse::SystemHeader,
+                        false => SourceLocationUse::UserCode,
+                    });
                 }
             }
             Ok(())
@@ -82,5 +85,24 @@ impl MarkedFile {
             is_system: marker.is_system(),
             is_included: marker.enters(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Preprocessed {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        Preprocessed::read(file.path()).unwrap()
+    }
+
+    #[test]
+    fn the_lines_of_a_raw_string_are_code() {
+        let text = "# 1 \"k.cu\"\nauto s = R\"(\n# 5 \"x\" 3\n)\";\nint n = __builtin_LINE();\n";
+        assert_eq!(read(text).location_use, SourceLocationUse::UserCode);
+        let hash = |string: &str| read(&format!("auto s = R\"({string})\";\n")).code_hash;
+        assert_ne!(hash("\n a\n"), hash("\na\n"));
     }
 }

@@ -15,6 +15,7 @@ use super::planner::Planner;
 use super::{ptx_source, release, windows};
 use crate::command_line::CommandLine;
 use crate::headers::Installation;
+use crate::locate;
 use crate::pass_through::{Reason, Stop};
 use crate::{cc, cl, identity, scratch, stages, wrapper};
 
@@ -133,7 +134,7 @@ impl Probe {
             identity::host_facts(key, &real.program, real, engine.cache())
         };
         for (command, real) in &self.unwrapped {
-            if facts(&wrapper::real_call(engine, &identity::entering(command))?) != facts(real) {
+            if facts(&wrapper::real_call(engine, &locate::entering(command))?) != facts(real) {
                 let name = command.program.display();
                 return Err(Reason::Wrapper.of(format!("{name} changed its answer")));
             }
@@ -191,12 +192,12 @@ fn resolve(
     mut command: Command,
     unwrapped: &mut Vec<(Command, Command)>,
 ) -> Result<Command, Stop> {
-    command.program = identity::locate(engine.cache(), &command, &command.program)
+    command.program = locate::locate(engine.cache(), &command, &command.program)
         .ok_or_else(|| Reason::Refused.of(format!("no {}", command.program.display())))?;
     if !command.has_any(&["-E", "-c"]) || program::is_plain(engine, &command.program) {
-        return identity::check_tool(engine, &command.program).map(|()| command);
+        return locate::check_tool(engine, &command.program).map(|()| command);
     }
-    let real = wrapper::real_call(engine, &identity::entering(&command))?;
+    let real = wrapper::real_call(engine, &locate::entering(&command))?;
     identity::check_variables(&real)?;
     unwrapped.push((command, real.clone()));
     Ok(real)

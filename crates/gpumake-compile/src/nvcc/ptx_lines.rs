@@ -16,12 +16,26 @@ const POSITION_STARTS: [&str; 2] = [".loc", "inlined_at"];
 /// The name of each file by its number, still escaped.
 pub(super) fn files(ptx: &str) -> Option<HashMap<usize, &str>> {
     let directives = ptx.lines().filter(|line| first_word(line) == ".file");
-    (directives.map(|line| {
-        let (start, quoted) = line.split_once('"')?;
-        let number = start.split_whitespace().nth(1)?.parse().ok()?;
-        Some((number, quoted.strip_suffix('"')?))
-    }))
-    .collect()
+    let plain = directives.map(|line| file_of(line.as_bytes()).filter(|_| line.ends_with('"')));
+    plain
+        .map(|file| file.and_then(|(number, name)| Some((number, str::from_utf8(name).ok()?))))
+        .collect()
+}
+
+/// The number and the escaped name in a `.file` directive, which may go on with a time and a size.
+pub(super) fn file_of(line: &[u8]) -> Option<(usize, &[u8])> {
+    let operands = line.trim_ascii_start().strip_prefix(b".file")?;
+    let is_quote = |byte: &u8| *byte == b'"';
+    let (open, close) = (
+        operands.iter().position(is_quote)?,
+        operands.iter().rposition(is_quote)?,
+    );
+    let number = str::from_utf8(&operands[..open])
+        .ok()?
+        .trim()
+        .parse()
+        .ok()?;
+    Some((number, operands.get(open + 1..close)?))
 }
 
 /// The PTX with each position changed. `None` if one cannot be, or if it has lines anywhere else.

@@ -14,6 +14,7 @@ use object::{Endianness, Object, ObjectSection};
 
 use super::artifacts::Ptx;
 use super::device_tools::DeviceTools;
+use super::ptx_lines;
 use super::release::Release;
 use super::splice::Splicer;
 use crate::command_line::CommandLine;
@@ -62,9 +63,10 @@ pub(super) fn step<'a>(
     step.does(move |context, action| {
         let (job, mut action) = (context.job, tools.keyed(context, action)?);
         if tools.records_lines {
-            action.context = action
-                .context
-                .setting("sources' times", source_stamps(ptx.path())?);
+            action.context = action.context.setting(
+                "sources' times",
+                source_stamps(ptx.path(), &action.command.directory)?,
+            );
         }
         let is_surveyed = is_surveyed && has_only_surveyed_options(&action);
         let is_large = ptx.path().metadata()?.len() >= LARGE_PTX;
@@ -130,13 +132,11 @@ fn record_most_threads(cubin: &Path) -> io::Result<()> {
 }
 
 /// The size and time of each source that the PTX names, which ptxas puts into its line table.
-fn source_stamps(ptx: &Path) -> io::Result<String> {
+fn source_stamps(ptx: &Path, directory: &Path) -> io::Result<String> {
     let mut stamps = Vec::new();
     text::for_each_line(ptx, |line| {
-        if line.trim_ascii_start().starts_with(b".file")
-            && let Some(name) = line.split(|byte| *byte == b'"').nth(1)
-        {
-            let source = text::unescape_path(name).metadata().ok();
+        if let Some((_, name)) = ptx_lines::file_of(line) {
+            let source = directory.join(text::unescape_path(name)).metadata().ok();
             let stamp = source.map(|source| (source.len(), source.modified().ok()));
             stamps.push(format!("{stamp:?}"));
         }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gpumake_compile as compile;
+use gpumake_engine::with_causes;
 use gpumake_engine::{ActionKey, Command, Moment, Observations, copy_atomically, write_atomically};
 use gpumake_toolchain::Platform;
 use gpumake_toolchain::commands::remove_echo;
@@ -13,7 +14,6 @@ use super::context::Build;
 use super::performer::{Done, Failure, Performer};
 use super::progress::Ending;
 use super::{coff, database, nvlink_note, tool};
-use crate::error::with_causes;
 use crate::plan::{BuildStep, Tool, Work};
 
 pub(super) fn step(build: Build<'_>, step: &BuildStep, followed_by: Duration) -> Done {

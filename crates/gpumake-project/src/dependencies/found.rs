@@ -3,12 +3,14 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use gpumake_engine::sys::paths::from_bytes;
 use gpumake_toolchain::Language;
 use gpumake_toolchain::clang::{ClangError, Rocm};
 use gpumake_toolchain::flags::include_options;
 use gpumake_toolchain::toolkit::{Library, LinkInputs, RuntimeWheel, Toolkit};
 
 use super::linker_options::split_run_paths;
+use crate::argument_paths::values;
 use crate::standard::Standard;
 
 /// How the flags of dependencies name a system folder, whatever the compiler.
@@ -197,18 +199,14 @@ impl Found {
 
     /// The folders that it has the linker search.
     pub(crate) fn linked_folders(&self) -> impl Iterator<Item = &Path> {
-        (self.link_flags.iter()).filter_map(|flag| flag.strip_prefix("-L").map(Path::new))
+        values(&self.link_flags, "-L").into_iter().map(from_bytes)
     }
 
     /// The folders that may hold its DLLs: those that it is linked from, and `bin` beside them.
     pub(crate) fn dll_folders(&self) -> impl Iterator<Item = PathBuf> {
-        let linked_from = self
-            .link_flags
-            .iter()
-            .filter_map(|flag| match flag.strip_prefix("-L") {
-                Some(folder) => Some(Path::new(folder)),
-                None => Path::new(flag).parent().filter(|it| it.is_absolute()),
-            });
+        let of_files = (self.link_flags.iter())
+            .filter_map(|flag| Path::new(flag).parent().filter(|it| it.is_absolute()));
+        let linked_from = self.linked_folders().chain(of_files);
         let folders =
             linked_from.flat_map(|folder| [folder.with_file_name("bin"), folder.to_owned()]);
         (self.run_paths.iter().cloned()).chain(folders.filter(|folder| folder.is_dir()))
@@ -236,4 +234,15 @@ pub(super) fn first_not_text(
 ) -> Option<OsString> {
     let path = (paths.into_iter()).find(|path| path.as_ref().to_str().is_none())?;
     Some(path.as_ref().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_linked_folder_is_found_in_any_spelling() {
+        let found = Found::linked_by(["-L/a", "-L", "/b", "-Wl,-L,/c", "-lm"].map(str::to_owned));
+        assert!(found.linked_folders().eq(["/a", "/b", "/c"].map(Path::new)));
+    }
 }

@@ -5,6 +5,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::time::Duration;
 
 use gpumake_toolchain::arch::ArchList;
 use schemars::JsonSchema;
@@ -135,6 +136,16 @@ forms! {
 #[derive(Clone, Debug, PartialEq, Eq, JsonSchema)]
 #[schemars(inline, extend("type" = ["string", "number", "array"]))]
 pub(crate) struct ArchText(pub String);
+
+impl Located<u32> {
+    /// The time-out of this many seconds.
+    pub(crate) fn timeout(&self) -> Result<Duration, Mistake> {
+        match self.value {
+            0 => Err(self.mistake("a time-out is at least 1 second")),
+            seconds => Ok(Duration::from_secs(seconds.into())),
+        }
+    }
+}
 
 impl Located<ArchText> {
     pub(crate) fn parse(&self) -> Result<ArchList, Mistake> {

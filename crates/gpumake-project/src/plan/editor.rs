@@ -1,12 +1,12 @@
 //! Plans `compile_commands.json`. Editors parse with clang, so it has a clang command for each
 //! CUDA source in place of nvcc's.
 
-use gpumake_engine::Command;
+use gpumake_engine::{Command, Hasher};
 use gpumake_toolchain::commands::{CompileOptions, FlagKind, HostTools};
 use gpumake_toolchain::{Dialect, Language};
 
 use super::planner::Planner;
-use super::step::{FieldHasher, Work};
+use super::step::Work;
 use super::toolset::CudaToolset;
 use crate::tools::CURAND_HEADER;
 
@@ -28,11 +28,11 @@ const EDITOR_FOLDER: &str = "+editor";
 impl Planner<'_> {
     pub(super) fn compilation_database(&mut self) {
         self.plan.first_for_editors = self.plan.steps.len();
-        let mut fields = FieldHasher::default();
+        let mut fields = Hasher::default();
         for step in &self.plan.steps {
             if let Work::Compile { compiler, source } = &step.work {
-                fields.bytes(compiler.digest.as_bytes());
-                fields.each([source, step.output()]);
+                fields.add(compiler.digest.as_bytes());
+                fields.add_list([source, step.output()]);
             }
         }
         let (layout, mut headers) = (self.inputs.layout, Vec::new());
@@ -40,7 +40,7 @@ impl Planner<'_> {
             let folder = layout.generated(EDITOR_FOLDER);
             headers.extend(EDITOR_HEADERS.map(|name| self.write(folder.join(name), String::new())));
         }
-        let work = Work::Database(fields.digest());
+        let work = Work::Database(fields.finish());
         let step = self.add(work, layout.compile_commands(), headers);
         self.plan.always.push(step);
     }
@@ -55,7 +55,7 @@ impl Planner<'_> {
         };
         let cxx = Command::new(program, layout.root())
             .args(EDITOR_FLAGS.map(|flag| format!("{to_clang}{flag}")))
-            .arg(format!("--cuda-path={}", cuda.root.display()))
+            .arg(format!("--cuda-path={}", cuda.root_for_clang.display()))
             .arg(format!(
                 "{to_clang}-idirafter{}",
                 layout.generated(EDITOR_FOLDER).display()

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use gpumake_toolchain::is_header;
+
 use super::planner::Planner;
 use super::step::{BuildStepId, Work};
 use crate::manifest::{Mistake, Offset};
-use crate::target::{Kind, Library, Linkage, TargetId, is_header};
+use crate::target::{Kind, Library, Linkage, TargetId};
 
 impl Planner<'_> {
     pub(super) fn export_header(&mut self, id: TargetId, library: &Library) {

@@ -1,10 +1,9 @@
 //! A build step: some output files, and the work that makes them.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gpumake_engine::{Command, Digest};
+use gpumake_engine::{Command, Digest, Hasher};
 use gpumake_toolchain::arch::Target;
 use gpumake_toolchain::{Dialect, Language, Platform};
 
@@ -124,12 +123,13 @@ impl Compiler {
         mut for_editor: Command,
     ) -> Self {
         for_editor.args.retain(|arg| arg != KEEP_HEADER_PATHS);
-        let mut fields = FieldHasher::default();
-        fields.variables(&command);
+        let mut fields = Hasher::default();
+        add_variables(&mut fields, &command);
+        add_command(add_command(&mut fields, &command), &for_editor);
         Self {
             language,
             dialect,
-            digest: fields.command(&command).command(&for_editor).digest(),
+            digest: fields.finish(),
             command,
             for_editor,
             warnings: Vec::new(),
@@ -197,74 +197,44 @@ impl BuildStep {
 
     /// A hash of everything that decides the step's result, apart from the contents of files.
     pub(crate) fn digest(&self, context: Digest) -> Digest {
-        let mut fields = FieldHasher::default();
-        fields.bytes(context.as_bytes()).each(&self.outputs);
+        let mut fields = Hasher::default();
+        fields.add(context.as_bytes());
+        fields.add_list(&self.outputs);
         match &self.work {
             Work::Compile { compiler, source } => {
-                fields.bytes(compiler.digest.as_bytes()).each([source])
+                fields.add(compiler.digest.as_bytes());
+                fields.add_list([source])
             }
             Work::Tool(_, call) | Work::Link(call) | Work::Generate { call, .. } => {
                 if !call.command.variables.is_empty() {
-                    fields.variables(&call.command);
+                    add_variables(&mut fields, &call.command);
                 }
-                fields.command(&call.command).each(&call.inputs)
+                add_command(&mut fields, &call.command).add_list(&call.inputs)
             }
             Work::Coff(CoffData { processor, arrays }) => {
                 let arrays = arrays
                     .iter()
                     .flat_map(|(symbol, file)| [symbol.as_ref(), file.as_os_str()]);
-                fields.each(["coff", processor]).each(arrays)
+                fields.add_list(["coff", processor]).add_list(arrays)
             }
-            Work::ExportList(objects) => fields.each(["export"]).each(objects),
-            Work::Write(text) => fields.each(["write", text]),
-            Work::Copy(from) => fields.each(["copy"]).each([from]),
-            Work::Inline { source, folders } => {
-                fields.each(["inline"]).each([source]).each(folders)
-            }
-            Work::Database(digest) => fields.bytes(digest.as_bytes()),
+            Work::ExportList(objects) => fields.add_list(["export"]).add_list(objects),
+            Work::Write(text) => fields.add_list(["write", text]),
+            Work::Copy(from) => fields.add_list(["copy"]).add_list([from]),
+            Work::Inline { source, folders } => fields
+                .add_list(["inline"])
+                .add_list([source])
+                .add_list(folders),
+            Work::Database(digest) => fields.add_list([digest.to_string()]),
             Work::Unbuildable(_) => &mut fields,
-        }
-        .digest()
+        };
+        fields.finish()
     }
 }
 
-/// Hashes values together with their lengths, so that different lists never give the same bytes.
-pub(super) struct FieldHasher(Vec<u8>);
-
-impl Default for FieldHasher {
-    fn default() -> Self {
-        Self(Vec::with_capacity(256))
-    }
+fn add_variables(fields: &mut Hasher, command: &Command) {
+    fields.add_list((command.variables.iter()).flat_map(|(name, value)| [name, value]));
 }
 
-impl FieldHasher {
-    pub(crate) fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        self.0.extend(bytes.len().to_le_bytes());
-        self.0.extend(bytes);
-        self
-    }
-
-    /// Adds a list, and marks its end.
-    pub(crate) fn each(
-        &mut self,
-        values: impl IntoIterator<Item = impl AsRef<OsStr>>,
-    ) -> &mut Self {
-        for value in values {
-            self.bytes(value.as_ref().as_encoded_bytes());
-        }
-        self.0.extend(usize::MAX.to_le_bytes());
-        self
-    }
-
-    fn variables(&mut self, command: &Command) -> &mut Self {
-        self.each((command.variables.iter()).flat_map(|(name, value)| [name, value]))
-    }
-
-    fn command(&mut self, command: &Command) -> &mut Self {
-        self.each([&command.program]).each(&command.args)
-    }
-
-    pub(crate) fn digest(&self) -> Digest {
-        Digest::of(&self.0)
-    }
+fn add_command<'a>(fields: &'a mut Hasher, command: &Command) -> &'a mut Hasher {
+    fields.add_list([&command.program]).add_list(&command.args)
 }

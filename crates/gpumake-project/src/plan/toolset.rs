@@ -48,6 +48,7 @@ pub(crate) struct Toolset {
 #[derive(Debug)]
 pub(crate) struct CudaToolset {
     pub(crate) root: PathBuf,
+    pub(crate) root_for_clang: PathBuf,
     pub(crate) nvcc: Nvcc,
     /// Set if it compiles in place of nvcc, which then only does the device links.
     pub(crate) clang: Option<GpuClang>,
@@ -143,6 +144,7 @@ impl CudaToolset {
         let flags = tools.inline_options_files(&flags).unwrap_or(flags);
         let mut cuda = Self {
             root: toolkit.root().to_owned(),
+            root_for_clang: toolkit.root_for_clang().to_owned(),
             nvcc: Nvcc::new(toolkit, &host, |program| {
                 match tools.project.request.incremental {
                     true => tools

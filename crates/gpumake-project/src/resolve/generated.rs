@@ -11,8 +11,8 @@ use super::settings::{SettingsBuilder, check_names};
 use super::template;
 use super::values::{archs, choice};
 use super::workspace::NamedUse;
+use crate::argument_paths::paths_in_text;
 use crate::files::{inside, normalize};
-use crate::layout::paths_in;
 use crate::manifest::{EmbedTable, GenerateTable, Located, Mistake, Scalar, SettingKeys, Text};
 use crate::scope::Scope;
 use crate::target::{Embed, Generate, Generator, Kind, Settings};
@@ -180,7 +180,11 @@ impl Declarations<'_, '_, '_> {
         let mut inputs: IndexSet<_> = listed.map(|input| input.value).collect();
         // A file that the command names is an input, even if `inputs` omits it.
         let output_folder = self.workspace.layout.output_folder();
-        for path in args.iter().flat_map(|arg| paths_in(arg)).map(normalize) {
+        for path in args
+            .iter()
+            .flat_map(|arg| paths_in_text(arg))
+            .map(normalize)
+        {
             let absolute = self.files.folder.join(&path);
             if absolute.is_file() && !absolute.starts_with(&output_folder) {
                 inputs.insert(self.files.for_commands(path));

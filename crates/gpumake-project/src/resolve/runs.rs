@@ -177,7 +177,8 @@ impl Declarations<'_, '_, '_> {
             .map(|folder| self.files.folder(&scope.one(folder)?));
         let invocation = Invocation {
             directory: directory.transpose()?.unwrap_or_default(),
-            timeout: timeout(keys.timeout, role)?,
+            timeout: (keys.timeout.map(Located::timeout).transpose()?)
+                .or((role == Role::Test).then_some(TEST_TIMEOUT)),
             needs_gpu: keys.gpu,
             skip_status: keys.skip_status.unwrap_or(SKIP_STATUS),
             ..Invocation::default()
@@ -252,14 +253,4 @@ fn check_variable(name: &Text) -> Result<(), Mistake> {
         )));
     }
     Ok(())
-}
-
-fn timeout(seconds: Option<&Located<u32>>, role: Role) -> Result<Option<Duration>, Mistake> {
-    match seconds {
-        Some(seconds) if seconds.value == 0 => {
-            Err(seconds.mistake("a time-out is at least 1 second"))
-        }
-        Some(seconds) => Ok(Some(Duration::from_secs(seconds.value.into()))),
-        None => Ok((role == Role::Test).then_some(TEST_TIMEOUT)),
-    }
 }

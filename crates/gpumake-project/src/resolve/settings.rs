@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gpumake_toolchain::Language;
+use gpumake_toolchain::{Language, is_header};
 use indexmap::IndexMap;
 
 use super::values::{archs, arguments, defines, flags};
@@ -12,7 +12,7 @@ use crate::manifest::{
     Located, Mistake, SettingKeys, SourceTable, TextOrTable, UseTable, WhenTable,
 };
 use crate::scope::Scope;
-use crate::target::{FlagTable, Settings, Source, SourceSettings, is_header, override_defines};
+use crate::target::{FlagTable, Settings, Source, SourceSettings, override_defines};
 
 /// A target's settings while they are being gathered.
 pub(super) struct SettingsBuilder<'a> {

@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use gpumake_fetch::{Address, Pin, Reference, Source};
+use gpumake_toolchain::flags::include_options;
 
 use super::declarations::Declarations;
 use super::gpu;
@@ -12,9 +13,9 @@ use super::profile::Profile;
 use super::settings::SettingsBuilder;
 use super::values::{defines, silence};
 use super::workspace::{Declared, Location, NamedUse, Taken};
+use crate::argument_paths::paths_in_text;
 use crate::files::Files;
 use crate::glob::GlobCache;
-use crate::layout::paths_in;
 use crate::manifest::{DependencyTable, FILE_NAME, Mistake, Text, TextOrTable};
 use crate::scope::{Names, Scope, Setting};
 use crate::target::{Kind, Library, Linkage, Settings};
@@ -354,15 +355,13 @@ fn adopt(target: &mut Declared, profile: &Profile, files: Files<'_>) -> Result<(
         .flat_map(|table| [&table.c, &table.cxx, &table.cuda, &table.hip])
         .flatten();
     for flag in flags.chain(&settings.link_flags) {
-        let joined = ["-I", "-L", "-isystem", "-iquote", "-include", "-T"].iter();
-        let joined = joined.filter_map(|option| flag.strip_prefix(option));
         let is_relative_file = |path: &&str| {
             let is_plain =
                 Path::new(path).is_relative() && !Path::new(path).starts_with(files.base);
             is_plain && !path.is_empty() && files.folder.join(path).exists()
         };
-        let mut paths = paths_in(flag)
-            .chain(joined)
+        let mut paths = paths_in_text(flag)
+            .flat_map(with_joined_value)
             .filter(|_| !flag.starts_with("-D"));
         if let Some(path) = paths.find(is_relative_file) {
             let message = format!("a dependency's flag cannot name `{path}` by a relative path");
@@ -371,4 +370,17 @@ fn adopt(target: &mut Declared, profile: &Profile, files: Files<'_>) -> Result<(
         }
     }
     Ok(())
+}
+
+/// A word, and the path that is joined to it if it is an option such as `-I` or `-T`.
+fn with_joined_value(word: &str) -> impl Iterator<Item = &str> {
+    let folder = include_options::find(&[word])
+        .next()
+        .map(|it| it.folder.len());
+    let others = ["-L", "-T", "-include"]
+        .into_iter()
+        .filter_map(|it| word.strip_prefix(it));
+    others
+        .chain(folder.map(|length| &word[word.len() - length..]))
+        .chain([word])
 }

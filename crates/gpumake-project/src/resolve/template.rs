@@ -5,15 +5,14 @@
 
 use std::path::{Path, PathBuf};
 
-use gpumake_toolchain::Language;
 use gpumake_toolchain::c_syntax::Context;
+use gpumake_toolchain::{Language, is_header};
 use indexmap::IndexMap;
 
 use super::c_text;
 use crate::files::Files;
 use crate::manifest::{Located, Mistake, Scalar, Text};
 use crate::scope::Scope;
-use crate::target::is_header;
 
 pub(super) fn fill(
     files: Files<'_>,
@@ -32,9 +31,7 @@ pub(super) fn fill(
         };
         inner = inner.with(name, value);
     }
-    let is_c = is_header(output)
-        || Language::of(output).is_some()
-        || output.extension() == Some("opencl".as_ref());
+    let is_c = is_header(output) || Language::of(output).is_some();
     substitute(&text, is_c, |name| inner.value(name)).map_err(|(name, line)| {
         let message = format!(
             "unknown name `@{name}@` on line {line} of `{}`",

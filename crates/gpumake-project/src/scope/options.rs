@@ -70,11 +70,9 @@ fn read(Setting { name, value }: &Setting, default: &Scalar) -> Result<Scalar, M
         Scalar::Integer(_) => {
             (value.trim().parse().map(Scalar::Integer)).map_err(|_| refuse("a whole number"))
         }
-        Scalar::Boolean(_) => match value.trim().to_lowercase().as_str() {
-            "true" | "on" | "yes" | "1" => Ok(Scalar::Boolean(true)),
-            "false" | "off" | "no" | "0" => Ok(Scalar::Boolean(false)),
-            _ => Err(refuse("true or false")),
-        },
+        Scalar::Boolean(_) => gpumake_engine::switch(value.trim())
+            .map(Scalar::Boolean)
+            .ok_or_else(|| refuse("true or false")),
     }
 }
 

@@ -22,8 +22,8 @@ pub(crate) use id::{TargetId, Use};
 pub use run::Role;
 pub(crate) use run::{Invocation, Run};
 pub(crate) use settings::{
-    DataFile, FlagTable, Flags, ProfileKeys, Settings, Source, SourceSettings, is_header,
-    macro_name, override_defines,
+    DataFile, FlagTable, Flags, ProfileKeys, Settings, Source, SourceSettings, macro_name,
+    override_defines,
 };
 
 /// Everything that the manifest declares under the chosen options, on this machine.

@@ -1,7 +1,7 @@
 //! What a target is made of: its sources, its flags and its data files.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gpumake_toolchain::Language;
 
@@ -115,12 +115,4 @@ pub(crate) struct Source {
 pub(crate) struct SourceSettings {
     pub(crate) flags: Flags,
     pub(crate) archs: Option<Located<ArchText>>,
-}
-
-/// Whether a file is included by sources, and not compiled itself.
-pub(crate) fn is_header(path: &Path) -> bool {
-    const EXTENSIONS: [&str; 13] = [
-        "h", "hh", "hpp", "hxx", "h++", "H", "cuh", "inl", "inc", "ipp", "tpp", "tcc", "def",
-    ];
-    (path.extension()).is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
 }

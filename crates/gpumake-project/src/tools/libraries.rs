@@ -1,11 +1,11 @@
 //! The libraries that are installed on the machine: the toolkit's, ROCm's and all others.
 
+use gpumake_engine::with_causes;
 use gpumake_toolchain::toolkit::{Layout, Library, LinkRequest};
 
 use super::{Tools, blame_for_clang};
 use crate::dependencies::{Folders, Found, Informant, Search, find_mpi};
 use crate::downloads::Policy;
-use crate::error::with_causes;
 use crate::manifest::{CudaRuntime, Mistake};
 
 impl Tools<'_> {

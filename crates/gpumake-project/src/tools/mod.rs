@@ -10,6 +10,7 @@ use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use gpumake_engine::with_causes;
 use gpumake_engine::{Command, Engine};
 use gpumake_fetch::{Checkouts, Source};
 use gpumake_toolchain::arch::{ArchError, ArchList};
@@ -23,7 +24,6 @@ use crate::Project;
 use crate::cuda_compiler::CudaCompiler;
 use crate::dependencies::{Finder, Found, Origin, Search};
 use crate::downloads::{Downloads, Policy};
-use crate::error::with_causes;
 use crate::glob::Glob;
 use crate::machine::Machine;
 use crate::manifest::{ArchText, Located, Manifest, Mistake, Offset, Text};
@@ -205,9 +205,8 @@ impl<'a> Tools<'a> {
     pub(crate) fn flags_in(&self, variables: &[&str]) -> Result<Vec<String>, Mistake> {
         let mut all = Vec::new();
         for variable in variables {
-            let line = (self.environment.exact_text(variable)).map_err(Mistake::unlocated)?;
-            let args = flags::split(&line.unwrap_or_default(), Dialect::OF_SHELL);
-            all.extend(args.map_err(|error| Mistake::unlocated(format!("{variable}: {error}")))?);
+            let flags = flags::in_variable(variable, &self.environment, Dialect::OF_SHELL);
+            all.extend(flags.map_err(Mistake::unlocated)?);
         }
         Ok(all)
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use gpumake_engine::with_causes;
 use gpumake_toolchain::arch::{ArchList, Archs};
 use gpumake_toolchain::clang::Clang;
 use gpumake_toolchain::toolkit::{Library, Toolkit, ToolkitError};
@@ -9,7 +10,6 @@ use gpumake_toolchain::toolkit::{Library, Toolkit, ToolkitError};
 use super::{Tools, blame_for_clang};
 use crate::cuda_compiler::CudaCompiler;
 use crate::downloads::Policy;
-use crate::error::with_causes;
 use crate::manifest::{ArchText, Located, Mistake, Offset};
 
 /// The header of cuRAND's that clang includes in every CUDA source.

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use gpumake_toolchain::Language;
+use gpumake_toolchain::c_syntax;
 
 use super::formula::{BYTES, Formula};
 use super::macros::NOTICE;
@@ -237,12 +238,6 @@ fn dimension(name: &str) -> String {
     format!("size_{name}_")
 }
 
-/// A C string literal. Octal escapes end by themselves, and `?` could start a trigraph.
 fn string(text: &str) -> String {
-    let escape = |byte: u8| match byte {
-        b'"' | b'\\' | b'?' => format!("\\{}", char::from(byte)),
-        b' '..=b'~' => char::from(byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
+    c_syntax::string_literal(text.as_bytes())
 }

@@ -13,7 +13,7 @@ use crate::manifest::{Located, Mistake, Scalar, Text, TextOrTable};
 use crate::scope::Scope;
 
 const DEFAULT_CONFIGURATION: &str = "default";
-const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The tuned kernel of one repeat of `table`, and its problem.
 pub(super) fn resolve(
@@ -44,7 +44,10 @@ pub(super) fn resolve(
     reference.0.launch(&space, &reference.1)?;
     let problem = Problem {
         arguments: constants.arguments(table)?,
-        timeout: timeout(table.timeout.as_ref())?,
+        timeout: table
+            .timeout
+            .as_ref()
+            .map_or(Ok(DEFAULT_TIMEOUT), Located::timeout)?,
         named: named.into_values().collect(),
         size,
         space,
@@ -52,16 +55,6 @@ pub(super) fn resolve(
         reference,
     };
     Ok((kernel, problem))
-}
-
-fn timeout(written: Option<&Located<u32>>) -> Result<Duration, Mistake> {
-    match written {
-        Some(seconds) if seconds.value == 0 => {
-            Err(seconds.mistake("a time-out is at least 1 second"))
-        }
-        Some(seconds) => Ok(Duration::from_secs(seconds.value.into())),
-        None => Ok(Duration::from_secs(DEFAULT_TIMEOUT_SECONDS.into())),
-    }
 }
 
 /// A named configuration. A parameter that it leaves out takes its first value.

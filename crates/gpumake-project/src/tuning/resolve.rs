@@ -40,7 +40,7 @@ fn recipe(table: &TuneTable, scope: &Scope<'_>, files: Files<'_>) -> Result<Reci
         Ok((element, format!("PRECISION={number}")))
     });
     let (precision, precision_macro) = precision.transpose()?.unzip();
-    let defines = scope.all(&table.defines)?;
+    let defines = scope.for_macros().all(&table.defines)?;
     for define in &defines {
         check_define(define, table, language)?;
     }
@@ -60,10 +60,9 @@ fn recipe(table: &TuneTable, scope: &Scope<'_>, files: Files<'_>) -> Result<Reci
 fn language(table: &TuneTable, scope: &Scope<'_>) -> Result<Language, Mistake> {
     let Some(written) = &table.language else {
         let source = scope.one(&table.source)?;
-        return match source.rsplit('.').next() {
-            Some("cu") => Ok(Language::Cuda),
-            Some("hip") => Err(not_through_hip().at(source.offset)),
-            Some("cl" | "opencl") => Ok(Language::OpenCl),
+        return match Language::of(source.as_str().as_ref()) {
+            Some(language @ (Language::Cuda | Language::OpenCl)) => Ok(language),
+            Some(Language::Hip) => Err(not_through_hip().at(source.offset)),
             _ => Err(source
                 .mistake(format!("the name `{source}` does not tell its language"))
                 .hint("add `language = \"cuda\"` or `language = \"opencl\"`")),

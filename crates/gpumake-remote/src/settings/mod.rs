@@ -204,11 +204,7 @@ fn parse_seconds(text: &str) -> Result<Duration, String> {
 }
 
 fn parse_switch(text: &str) -> Result<bool, String> {
-    match text {
-        "1" | "true" => Ok(true),
-        "0" | "false" => Ok(false),
-        _ => Err("it must be 1, 0, true or false".into()),
-    }
+    gpumake_engine::switch(text).ok_or_else(|| "it must be 1, 0, true or false".into())
 }
 
 fn parse_jobs(text: &str) -> Result<usize, String> {

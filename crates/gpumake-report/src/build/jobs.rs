@@ -1,9 +1,10 @@
 //! The jobs of one build, and their totals.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use gpumake_engine::journal::{Entry, Outcome, Verdict};
+use gpumake_toolchain::plain_path::without_dots;
 use serde::{Serialize, Serializer};
 
 /// The jobs of one build.
@@ -54,7 +55,7 @@ impl Build {
     /// The build's totals.
     pub fn summary(&self) -> Summary {
         let count = |is: fn(&Verdict) -> bool| {
-            let entries = self.entries.iter().filter(|entry| !is_up_to_date(entry));
+            let entries = self.entries.iter().filter(|entry| !entry.is_up_to_date());
             entries.filter(|entry| is(&entry.verdict)).count()
         };
         let steps = self.entries.iter().flat_map(|entry| &entry.stages);
@@ -103,11 +104,6 @@ impl Build {
     }
 }
 
-/// Whether this is the entry that a build with nothing to do records: a hit with no output.
-pub fn is_up_to_date(entry: &Entry) -> bool {
-    entry.verdict == Verdict::Hit && entry.outputs.is_empty()
-}
-
 fn is_download(entry: &Entry) -> bool {
     entry.verdict == Verdict::Hit && entry.downloaded
 }
@@ -132,17 +128,4 @@ pub(crate) fn seconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S
 fn unix_seconds<S: Serializer>(moment: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
     let since = moment.duration_since(SystemTime::UNIX_EPOCH);
     seconds(&since.unwrap_or_default(), serializer)
-}
-
-/// `path` with each `..` taken out, as in the `build/../src/k.cu` that build tools pass.
-pub(super) fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir && plain.file_name().is_some() {
-            plain.pop();
-        } else {
-            plain.push(component);
-        }
-    }
-    plain
 }

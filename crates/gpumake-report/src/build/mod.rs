@@ -12,7 +12,7 @@ mod trace;
 
 pub use caller::calling_build;
 pub use explanation::{CauseGroup, ExplainedJob, Explanation, StageRun};
-pub use jobs::{Build, Summary, is_up_to_date};
+pub use jobs::{Build, Summary};
 pub(crate) use jobs::{seconds, work_of};
 pub use selection::NoBuild;
 pub use stages::{STAGES, stage_meaning};

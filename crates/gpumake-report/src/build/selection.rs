@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use gpumake_engine::journal::Entry;
+use gpumake_toolchain::plain_path::without_dots;
 
-use super::jobs::{Build, end_of, without_dots};
+use super::jobs::{Build, end_of};
 
 /// A burst ends where no call was running for this long.
 const PAUSE: Duration = Duration::from_secs(30);

@@ -2,7 +2,7 @@
 
 /// Each stage's name in the journal, and what it does, in the order of a build.
 #[rustfmt::skip]
-pub const STAGES: [(&str, &str); 23] = [
+pub const STAGES: [(&str, &str); 25] = [
     ("query", "asks a compiler for its commands or its search path"),
     ("preprocess", "runs the preprocessor"),
     ("depfile", "writes the list of headers for make or Ninja"),
@@ -20,6 +20,8 @@ pub const STAGES: [(&str, &str); 23] = [
     ("host", "compiles a GPU source's host code"),
     ("assemble", "joins the host code and the fatbin into an object"),
     ("nvlink", "links relocatable device code"),
+    ("hip-link", "links the relocatable device code of HIP objects"),
+    ("opencl", "has a driver compile an OpenCL kernel, for tuning"),
     ("cc", "compiles a C or C++ file"),
     ("compiler", "runs the real compiler on the whole call"),
     ("generate", "runs the command of a [[generate]]"),

@@ -73,9 +73,11 @@ impl Hip {
         let work = tempfile::tempdir()?;
         fs_err::write(work.path().join("trial.hip"), include_str!("trial.hip"))?;
         let command = |program: &Path| Command::new(program, work.path());
-        let line = environment.text("HIPFLAGS").unwrap_or_default();
         let mut options = CompileOptions::default();
-        (options.flags).add(FlagKind::Device, flags::split(&line, Dialect::OF_SHELL)?);
+        (options.flags).add(
+            FlagKind::Device,
+            flags::in_variable("HIPFLAGS", environment, Dialect::OF_SHELL)?,
+        );
         let compile = GpuClang::for_hip(clang, &self.rocm, libraries, command)
             .with_options(&options)?
             .compile(Offload::Hip(&self.archs), DeviceCode::Whole)?;

@@ -32,7 +32,6 @@ impl Problem {
 
 impl<E: Error> From<E> for Problem {
     fn from(error: E) -> Self {
-        let cause = error.source().map(|cause| format!(": {cause}"));
-        Self::from_message(&format!("{error}{}", cause.unwrap_or_default()))
+        Self::from_message(&gpumake_engine::with_causes(&error))
     }
 }

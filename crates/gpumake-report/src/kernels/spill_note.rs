@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
-use gpumake_toolchain::binary::{self, Architecture, Error, Format, Image};
+use gpumake_toolchain::binary::{self, Architecture};
+
+use super::row::{Launch, Row};
 
 /// The kernels that spill, of those in some files.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,32 +22,6 @@ struct SpillingKernel {
     arch: Architecture,
 }
 
-impl SpillingKernel {
-    fn all_in(image: &Image) -> Result<Vec<Self>, Error> {
-        let new = |symbol, store_bytes| Self {
-            store_bytes,
-            symbol,
-            arch: image.arch,
-        };
-        Ok(match image.format {
-            Format::Cubin => (image.cubin()?.kernels.into_iter())
-                .filter(|it| it.spills.any() || it.callee_spills.any())
-                .map(|it| {
-                    new(
-                        it.symbol,
-                        it.spills.store_bytes + it.callee_spills.store_bytes,
-                    )
-                })
-                .collect(),
-            Format::CodeObject => (image.code_object()?.kernels.iter())
-                .filter(|it| it.spill_store_bytes() > 0)
-                .map(|it| new(it.symbol.clone(), it.spill_store_bytes()))
-                .collect(),
-            _ => Vec::new(),
-        })
-    }
-}
-
 impl SpillNote {
     /// The note for binaries that were just built, if any kernel in them spills.
     /// It starts no program, and passes over what it cannot read: a note must not fail a build.
@@ -53,8 +29,14 @@ impl SpillNote {
         let images = files
             .into_iter()
             .flat_map(|file| binary::images(file.as_ref()).unwrap_or_default());
-        let spilling = images.flat_map(|image| SpillingKernel::all_in(&image).unwrap_or_default());
-        let spilling = Vec::from_iter(spilling);
+        let rows = images.flat_map(|image| {
+            Row::all_in(&image, Path::new(""), Launch::default()).unwrap_or_default()
+        });
+        let spilling = Vec::from_iter(rows.filter(Row::spills).map(|row| SpillingKernel {
+            store_bytes: row.all_spill_store_bytes(),
+            symbol: row.symbol,
+            arch: row.arch,
+        }));
         Some(Self {
             count: BTreeSet::from_iter(spilling.iter().map(|it| &it.symbol)).len(),
             worst: spilling.into_iter().max()?,

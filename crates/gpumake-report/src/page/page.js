@@ -24,7 +24,7 @@ function showFigures({ summary, kernels }, timeline) {
     ["Compiler time saved", duration(summary.saved_seconds)],
     ["Critical path", duration(critical)],
     ["Memory, at most", size(timeline.peak)],
-    ["Kernels that spill", `${kernels.filter(spillStores).length} of ${kernels.length}`],
+    ["Kernels that spill", `${kernels.filter((kernel) => spillStores(kernel) > 0 || spillLoads(kernel) > 0).length} of ${kernels.length}`],
   ];
   document.querySelector("#figures").append(...figures.map(([name, value]) =>
     element("div", {}, element("dt", {}, name), element("dd", {}, value))));

@@ -14,7 +14,7 @@ use crate::flags::for_clang::{
     self, APPROXIMATIONS, Choices, DEVICE_DEBUG, FAST_MATH, LINE_INFO, PTXAS_STATISTICS,
 };
 use crate::platform::joined;
-use crate::toolkit::{Layout, Toolkit};
+use crate::toolkit::Toolkit;
 
 /// Flags that come first, so that any other wins.
 const DEFAULTS: [&str; 4] = [
@@ -39,9 +39,6 @@ const HIP_LINK_TOOLS: [&str; 4] = [
     "llvm-mc",
 ];
 
-/// Where Debian arranges its toolkit's files as NVIDIA's installer does, for clang's sake.
-const DEBIAN_CUDA: &str = "/usr/lib/cuda";
-
 /// The architectures of a compile, which also tell its language.
 #[derive(Clone, Copy, Debug)]
 pub enum Offload<'a> {
@@ -65,15 +62,11 @@ pub struct GpuClang {
 impl GpuClang {
     /// `command` gives a program the folder and the variables that it runs with.
     pub fn for_cuda(clang: &Clang, toolkit: &Toolkit, command: impl Fn(&Path) -> Command) -> Self {
-        let root = match toolkit.layout() {
-            Layout::Debian => Path::new(DEBIAN_CUDA),
-            _ => toolkit.root(),
-        };
         let folders = toolkit.includes().into_iter();
         let folders = folders.filter(|folder| folder != Path::new("/usr/include"));
         Self {
             command: (command(clang.program()).args(clang.args()))
-                .arg(joined("--cuda-path=", root))
+                .arg(joined("--cuda-path=", toolkit.root_for_clang()))
                 .arg("-Wno-unknown-cuda-version"),
             language: Language::Cuda,
             release: clang.version().major,

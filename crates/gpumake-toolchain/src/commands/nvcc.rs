@@ -127,23 +127,43 @@ impl Nvcc {
         objects: &[PathBuf],
         output: &Path,
     ) -> Command {
-        let position_independent = (self.platform.position_independent_flag()).map(flags::for_host);
-        let mut link = self
-            .command
-            .clone()
-            .arg("-dlink")
-            .args(position_independent);
         // Host code outside these objects may launch a kernel, which nvlink would remove as unused.
-        link = link.args(archs.args()).arg("-Xnvlink=--ignore-host-info");
+        let mut link = self
+            .link_mode()
+            .args(archs.args())
+            .arg("-Xnvlink=--ignore-host-info");
         if let Some(program) = lto_nvcc {
             link.program = program.to_owned();
             link = link.arg("-dlto");
         }
+        self.with_files(link, objects, output)
+    }
+
+    /// The command that links the device code of one of the toolkit's static libraries, for all architectures.
+    pub fn device_link_of_library(&self, archive: &Path, output: &Path) -> Command {
+        self.with_files(
+            self.link_mode().arg("-arch=all"),
+            &[archive.to_owned()],
+            output,
+        )
+    }
+
+    fn link_mode(&self) -> Command {
+        let position_independent = (self.platform.position_independent_flag()).map(flags::for_host);
+        self.command
+            .clone()
+            .arg("-dlink")
+            .args(position_independent)
+    }
+
+    fn with_files(&self, link: Command, inputs: &[PathBuf], output: &Path) -> Command {
         // nvcc looks for the device runtime in `lib64`, a folder that NVIDIA's wheels lack.
         let runtime_folder = self.device_runtime.as_deref().and_then(Path::parent);
         let search = runtime_folder.map(|folder| ["-L".into(), OsString::from(folder)]);
-        link = link.args(objects).args(search.into_iter().flatten());
-        link.arg("-o").arg(output)
+        link.args(inputs)
+            .args(search.into_iter().flatten())
+            .arg("-o")
+            .arg(output)
     }
 }
 

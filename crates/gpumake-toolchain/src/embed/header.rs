@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use gpumake_engine::{Digest, write_atomically};
 
 use super::arrays::ALIGNMENT;
-use super::includes::is_opencl;
 use super::{Arrays, EmbedError, default_prefix, inline_includes};
-use crate::Dialect;
+use crate::{Dialect, Language};
 
 const BYTES_PER_LINE: usize = 24;
 
@@ -118,7 +117,7 @@ pub fn write_header(
     let arrays = Arrays::new(prefix.unwrap_or(&default_prefix(header)), files)?;
     let (mut contents, mut read) = (Vec::new(), Vec::new());
     for file in files {
-        if is_opencl(file) {
+        if Language::of(file) == Some(Language::OpenCl) {
             let inlined = inline_includes(file, include_folders, Path::new(""))?;
             contents.push(inlined.text);
             read.extend(inlined.read);
@@ -134,31 +133,4 @@ pub fn write_header(
     header.parent().map_or(Ok(()), fs_err::create_dir_all)?;
     write_atomically(header, arrays.definitions(&contents, sizeof))?;
     Ok(read)
-}
-
-/// Writes a rule for make or Ninja by which `header` depends on the files that were read for it.
-pub fn write_depfile(depfile: &Path, header: &Path, read: &[PathBuf]) -> Result<(), EmbedError> {
-    let mut text = [escape_for_make(header), b":".to_vec()].concat();
-    for path in read {
-        text.extend([b" \\\n  ".to_vec(), escape_for_make(path)].concat());
-    }
-    text.push(b'\n');
-    // With no rule of its own, a file that has been deleted would stop make.
-    for path in read {
-        text.extend([escape_for_make(path), b":\n".to_vec()].concat());
-    }
-    Ok(write_atomically(depfile, text)?)
-}
-
-fn escape_for_make(path: &Path) -> Vec<u8> {
-    let mut word = Vec::new();
-    for &byte in path.as_os_str().as_encoded_bytes() {
-        match byte {
-            b'$' => word.push(b'$'),
-            b' ' | b'#' => word.push(b'\\'),
-            _ => {}
-        }
-        word.push(byte);
-    }
-    word
 }

@@ -13,13 +13,12 @@ use super::error::{COUNT_LIMIT, DEPTH_LIMIT, EmbedError, SIZE_LIMIT};
 use super::header_search::{File, HeaderSearch};
 use super::macro_headers::MacroHeaders;
 use super::rewriter::Rewriter;
+use crate::Language;
 use crate::c_syntax::has_word;
 use crate::directives::{Directive, directives, has_guard, read_source};
 
 /// Whether a file includes itself again is known only at run time, so it is inlined this many levels deep.
 const MOST_OPEN_COPIES: usize = 3;
-
-const OPENCL_EXTENSIONS: [&str; 3] = ["cl", "clcpp", "opencl"];
 
 /// A source with its includes inlined.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -61,10 +60,6 @@ pub fn inline_includes(
     })
 }
 
-pub(super) fn is_opencl(file: &Path) -> bool {
-    (OPENCL_EXTENSIONS.iter()).any(|&known| file.extension() == Some(known.as_ref()))
-}
-
 struct Inliner<'a> {
     search: HeaderSearch<'a>,
     macros: MacroHeaders,
@@ -90,7 +85,7 @@ impl Inliner<'_> {
         let has_once = is_included && directives.iter().any(Directive::is_pragma_once);
         let guard = has_once.then(|| self.guard_for(real, text));
         let mut rewriter = Rewriter::new(&source, &file.name, is_guarded, guard);
-        if is_included || (is_opencl(&file.path) && !text.is_empty()) {
+        if is_included || (Language::of(&file.path) == Some(Language::OpenCl) && !text.is_empty()) {
             rewriter.start(&mut self.text);
         }
         for directive in &directives {

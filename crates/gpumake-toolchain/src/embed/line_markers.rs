@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::c_syntax::string_literal;
 use crate::directives::Directive;
+use crate::plain_path::without_dots;
 
 /// What a marker calls a file: its path from `root`, if it is below that. Any other file is known by
 /// how it was `written`, or only by its last part if that is absolute.
@@ -18,18 +19,6 @@ pub(super) fn name_of(file: &Path, root: &Path, written: &Path) -> PathBuf {
             true => file.file_name().unwrap_or_default().into(),
             false => without_dots(written),
         })
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
-            _ => plain.push(part),
-        }
-    }
-    plain
 }
 
 /// The name and the line numbers that a compiler would give one file.

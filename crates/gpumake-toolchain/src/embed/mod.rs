@@ -4,6 +4,7 @@
 //! serves text and binaries alike.
 
 mod arrays;
+mod depfile;
 mod error;
 mod format;
 mod header;
@@ -14,7 +15,8 @@ mod macro_headers;
 mod rewriter;
 
 pub use arrays::{ALIGNMENT, Array, Arrays, default_prefix, identifier};
+pub use depfile::write_depfile;
 pub use error::EmbedError;
 pub use format::Format;
-pub use header::{Sizeof, write_depfile, write_header};
+pub use header::{Sizeof, write_header};
 pub use includes::{Inlined, inline_includes};

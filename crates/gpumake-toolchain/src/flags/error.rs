@@ -6,6 +6,8 @@ use crate::text::NotText;
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each variant's message documents it")]
 pub enum FlagError {
+    #[error("{0}: {1}")]
+    InVariable(String, Box<Self>),
     #[error("`{0}` needs a value\nhint: write it after the flag, as in `{0} {example}`", example = example_value(.0))]
     MissingValue(String),
     #[error(
@@ -45,7 +47,7 @@ impl FlagError {
             | Self::BadMacro(flag)
             | Self::BadStandard(flag)
             | Self::Unquotable(flag) => Some(flag),
-            Self::Unbalanced(_) | Self::NotText(_) => None,
+            Self::InVariable(..) | Self::Unbalanced(_) | Self::NotText(_) => None,
         }
     }
 }

@@ -12,12 +12,12 @@ pub mod nvcc_arguments;
 pub mod nvcc_options;
 pub(crate) mod quoting;
 mod reader;
-mod standard;
+pub mod standard;
 pub mod windows_line;
 
 use serde::Serialize;
 
-use crate::Dialect;
+use crate::{Dialect, Environment};
 pub use error::FlagError;
 use reader::{Flag, Meaning};
 
@@ -109,6 +109,16 @@ pub fn split(line: &str, dialect: Dialect) -> Result<Vec<String>, FlagError> {
         Dialect::Msvc => windows_line::split_balanced(line),
     };
     words.ok_or_else(|| FlagError::Unbalanced(line.to_owned()))
+}
+
+/// The flags in a variable such as `CXXFLAGS`.
+pub fn in_variable(
+    name: &str,
+    environment: &Environment,
+    dialect: Dialect,
+) -> Result<Vec<String>, FlagError> {
+    let line = environment.exact_text(name)?.unwrap_or_default();
+    split(&line, dialect).map_err(|error| FlagError::InVariable(name.to_owned(), error.into()))
 }
 
 /// Joins arguments into a line that a POSIX shell, and CMake too, splits into them again.

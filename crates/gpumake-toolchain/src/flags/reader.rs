@@ -56,8 +56,9 @@ const LOOKALIKES: [&str; 8] = [
 ];
 
 /// Other flags of gcc and clang whose value is the next argument.
-const TAKE_A_VALUE: [&str; 33] = [
+const TAKE_A_VALUE: [&str; 36] = [
     "--param",
+    "--specs",
     "--sysroot",
     "--system-header-prefix",
     "--target",
@@ -86,6 +87,8 @@ const TAKE_A_VALUE: [&str; 33] = [
     "-l",
     "-mllvm",
     "-o",
+    "-resource-dir",
+    "-specs",
     "-target",
     "-u",
     "-x",

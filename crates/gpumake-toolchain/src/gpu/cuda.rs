@@ -16,6 +16,7 @@ use std::sync::OnceLock;
 use libloading::Library;
 
 use crate::Platform;
+use crate::arch::Capability;
 
 const DRIVER_LIBRARY: &str = Platform::NATIVE.driver_library();
 pub(super) const ERROR_NO_DEVICE: c_int = 100;
@@ -149,6 +150,17 @@ pub enum Attribute {
 pub struct Device(c_int);
 
 impl Device {
+    /// Its compute capability.
+    pub fn capability(self) -> Result<Capability, DriverError> {
+        let major = self.attribute(Attribute::ComputeCapabilityMajor)?;
+        let minor = self.attribute(Attribute::ComputeCapabilityMinor)?;
+        // Emulators report 9999.9999.
+        if !(1..100).contains(&major) || !(0..10).contains(&minor) {
+            return Err(DriverError::ImpossibleCapability(major, minor));
+        }
+        Ok(Capability::new(major.unsigned_abs(), minor.unsigned_abs()))
+    }
+
     /// Initialises the driver, and lists the devices in the order of their ordinals.
     pub fn all() -> Result<Vec<Self>, DriverError> {
         let mut count = 0;

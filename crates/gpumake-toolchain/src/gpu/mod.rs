@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 
+use cuda::Device;
 pub use cuda::DriverError;
-use cuda::{Attribute, Device};
 
 use crate::arch::Capability;
 use crate::{Environment, Version};
@@ -60,14 +60,8 @@ fn gpus() -> Result<Vec<Gpu>, DriverError> {
 }
 
 fn gpu(device: Device) -> Result<Gpu, DriverError> {
-    let major = device.attribute(Attribute::ComputeCapabilityMajor)?;
-    let minor = device.attribute(Attribute::ComputeCapabilityMinor)?;
-    // Emulators report 9999.9999.
-    if !(1..100).contains(&major) || !(0..10).contains(&minor) {
-        return Err(DriverError::ImpossibleCapability(major, minor));
-    }
     Ok(Gpu {
         name: device.name()?,
-        capability: Capability::new(major.unsigned_abs(), minor.unsigned_abs()),
+        capability: device.capability()?,
     })
 }

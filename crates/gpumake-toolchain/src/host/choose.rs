@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::compiler::processor;
 use super::msvc::{Driver, VisualStudio};
 use super::{HostCompiler, HostError, Limits};
+use crate::compiler_kind::without_version;
 use crate::flags::nvcc_arguments;
 use crate::identifier::is_word;
 use crate::toolkit::Toolkit;
@@ -389,8 +390,7 @@ fn find_named(
 /// The files named as `g++`, `clang++-15`, `clang-cl` or `aarch64-linux-gnu-g++-12`, shortest name first.
 fn compilers_in(folder: &Path) -> Vec<PathBuf> {
     let is_compiler = |path: &PathBuf| {
-        let name =
-            program::name(path).trim_end_matches(|c: char| c.is_ascii_digit() || "-.".contains(c));
+        let name = without_version(program::name(path));
         matches!(name, "g++" | "clang++" | "clang-cl")
             || (name.ends_with("-g++") && Platform::of_triple(name).is_some())
     };

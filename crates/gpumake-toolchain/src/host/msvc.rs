@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::compiler_kind::{CompilerKind, without_version};
 use crate::{Environment, Platform, Version, program};
 
 /// Preprocessed, this gives the processor and the version. A banner would be in the user's language.
@@ -28,10 +29,12 @@ impl Driver {
     /// By its name alone, which is also how clang decides to behave as `cl`.
     pub(super) fn of(compiler: &Path) -> Option<Self> {
         let name = program::name(compiler).to_ascii_lowercase();
-        match name.trim_end_matches(|c: char| c.is_ascii_digit() || "-.".contains(c)) {
-            "clang-cl" => Some(Self::ClangCl),
-            _ => (name == "cl").then_some(Self::Cl),
-        }
+        let is_like_cl = CompilerKind::of(name.as_ref()) == Some(CompilerKind::Cl);
+        is_like_cl.then_some(if name == "cl" {
+            Self::Cl
+        } else {
+            Self::ClangCl
+        })
     }
 
     pub(super) fn linker(self, compiler: &Path, environment: &Environment) -> PathBuf {
@@ -51,7 +54,10 @@ impl Driver {
     ) -> PathBuf {
         let (name, version) = match self {
             Self::Cl => (of_cl, ""),
-            Self::ClangCl => (of_llvm, &program::name(compiler)["clang-cl".len()..]),
+            Self::ClangCl => {
+                let name = program::name(compiler);
+                (of_llvm, &name[without_version(name).len()..])
+            }
         };
         let beside = compiler.with_file_name(format!("{name}{version}"));
         let mut found = [beside, name.into()].into_iter();

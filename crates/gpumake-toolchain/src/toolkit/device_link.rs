@@ -5,13 +5,13 @@
 //! too, so a linker leaves it out if the program's own device link has taken the library in.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use gpumake_engine::{Digest, Stamp};
+use gpumake_engine::{Command, Digest, Stamp};
 
 use super::{Toolkit, ToolkitError};
+use crate::Environment;
+use crate::commands::{HostTools, Nvcc, Switches};
 use crate::host::HostCompiler;
-use crate::{Environment, flags};
 
 impl Toolkit {
     /// Makes the archive with the device link of `archive` in `folder`, unless it is there.
@@ -31,22 +31,24 @@ impl Toolkit {
         fs_err::create_dir_all(folder)?;
         let work = tempfile::tempdir_in(folder)?;
         let object = platform.object("device-link");
-        let mut nvcc = Command::new(&self.nvcc);
-        nvcc.args(self.host_args(host))
-            // The host compiler sees only nvcc's own few lines of C.
-            .args(["-dlink", "-arch=all", "--allow-unsupported-compiler"])
-            .args(platform.position_independent_flag().map(flags::for_host))
-            // nvcc looks for the device runtime in `lib64`, a folder that NVIDIA's wheels lack.
-            .args([Path::new("-L"), archive.parent().unwrap_or(archive)])
-            .args([archive, Path::new("-o"), &object]);
-        let mut archiver = Command::new(host.archiver(environment));
-        archiver.args(["rcsD", "archive"]).arg(&object);
-        for mut command in [nvcc, archiver] {
-            let output = command.current_dir(work.path()).output();
-            let output = output.map_err(|source| ToolkitError::Run {
-                program: command.get_program().into(),
-                source,
-            })?;
+        let command = |program: &Path| Command::new(program, work.path());
+        // The host compiler sees only nvcc's own few lines of C.
+        let switches = Switches {
+            allow_unsupported_compiler: true,
+            ..Switches::default()
+        };
+        let nvcc = Nvcc::new(self, host, command).with_switches(switches);
+        let link = nvcc.device_link_of_library(archive, &object);
+        let archiver =
+            HostTools::new(host, environment, command).archive("archive".as_ref(), &[object]);
+        for command in [link, archiver] {
+            let output = command
+                .to_process()
+                .output()
+                .map_err(|source| ToolkitError::Run {
+                    program: command.program,
+                    source,
+                })?;
             if !output.status.success() {
                 return Err(ToolkitError::DeviceLink {
                     archive: archive.to_owned(),

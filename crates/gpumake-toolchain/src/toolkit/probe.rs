@@ -62,6 +62,14 @@ impl Toolkit {
         &self.root
     }
 
+    /// The value of clang's `--cuda-path`. Debian has a folder of links for that.
+    pub fn root_for_clang(&self) -> &Path {
+        match self.layout() {
+            Layout::Debian => Path::new("/usr/lib/cuda"),
+            _ => self.root(),
+        }
+    }
+
     /// The program to run.
     pub fn nvcc(&self) -> &Path {
         &self.nvcc

@@ -33,16 +33,16 @@ pub(super) fn list() -> Result<Vec<Device>, DeviceError> {
 fn describe((ordinal, device): (u16, cuda::Device)) -> Result<Device, DeviceError> {
     use Attribute::*;
     let get = |name| (device.attribute(name)).map(|value| u64::from(value.unsigned_abs()));
-    let (major, minor) = (get(ComputeCapabilityMajor)?, get(ComputeCapabilityMinor)?);
+    let capability = device.capability()?.number();
     let version = Driver::version()?;
     Ok(Device {
         selector: Selector::Cuda { device: ordinal },
         vendor: "NVIDIA".into(),
-        architecture: format!("sm_{major}{minor}"),
+        architecture: format!("sm_{capability}"),
         name: device.name()?,
         driver: format!("CUDA {version}"),
         uuid: Some(device.uuid()?),
-        has_half: (major, minor) >= (5, 3),
+        has_half: capability >= 53,
         has_double: true,
         max_threads_per_block: get(MaxThreadsPerBlock)?,
         max_block_dim: [get(MaxBlockDimX)?, get(MaxBlockDimY)?, get(MaxBlockDimZ)?],

@@ -44,14 +44,21 @@ fn is_in_a_variable(letter: char) -> bool {
     letter.is_ascii_uppercase() || letter == '_'
 }
 
-/// What stands between double quotes in the product's sources, but for the table itself.
-fn literals() -> BTreeSet<String> {
+/// The product's sources, but for the table of variables.
+fn sources() -> Vec<String> {
     let sources = files("crates", "rs").filter(|path| {
         path.iter().any(|part| part == "src") && !path.ends_with("gpumake/src/variables.rs")
     });
-    let texts = Vec::from_iter(sources.map(|path| fs::read_to_string(path).unwrap()));
-    let parts = texts.iter().flat_map(|text| text.split('"'));
-    parts.map(str::to_owned).collect()
+    Vec::from_iter(sources.map(|path| fs::read_to_string(path).unwrap()))
+}
+
+/// What stands between double quotes in them.
+fn literals() -> BTreeSet<String> {
+    sources()
+        .iter()
+        .flat_map(|text| text.split('"'))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
@@ -83,6 +90,16 @@ fn each_variable_in_the_manual_exists() {
         let words = code.flat_map(|text| text.split(|letter| !is_in_a_variable(letter)));
         (words.filter(is_unknown_variable)).map(|name| format!("{}: there is no {name}", page.name))
     }));
+}
+
+#[test]
+fn the_help_lists_exactly_the_stages_that_the_sources_have() {
+    let sources = sources();
+    let definitions = sources
+        .iter()
+        .flat_map(|text| text.split(": Stage = Stage::new(\"").skip(1));
+    let defined = BTreeSet::from_iter(definitions.filter_map(|rest| rest.split('"').next()));
+    assert_eq!(defined, BTreeSet::from(STAGES.map(|(name, _)| name)));
 }
 
 #[test]

@@ -68,6 +68,8 @@ fn with_nothing_to_do_no_process_starts() {
         ],
     );
     sandbox.ok("build");
+    let calls = || sandbox.json(&["cache", "stats", "--json"])["calls"].clone();
+    let before = calls();
     let traced = [
         "-f",
         "-e",
@@ -82,6 +84,7 @@ fn with_nothing_to_do_no_process_starts() {
         "Up to date\n"
     );
     assert_eq!(sandbox.read_text("trace").matches("execve(").count(), 1);
+    assert_eq!(calls(), before);
 }
 
 #[test]

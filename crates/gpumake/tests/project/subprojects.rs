@@ -101,6 +101,16 @@ fn its_mistakes_point_into_its_own_manifest() {
         "common/gpumake.toml:14:12\nhint: did you mean `util.c`?",
     );
 
+    for key in [
+        "link-flags = ['-Wl,-Linclude']",
+        "c-flags = ['-idirafterinclude']",
+    ] {
+        sandbox.write("../common/gpumake.toml", format!("{COMMON}{key}"));
+        assert_has(
+            &sandbox.status(2, "build").stderr,
+            "cannot name `include` by a relative path",
+        );
+    }
     sandbox.write(
         "../common/gpumake.toml",
         format!("{COMMON}c-flags = ['-Iinclude']"),

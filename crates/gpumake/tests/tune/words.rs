@@ -131,3 +131,11 @@ fn a_stored_word_that_the_manifest_lacks_never_reaches_a_header() {
         assert!(text.contains("float") && !text.contains("#error"), "{text}");
     }
 }
+
+#[test]
+fn a_boolean_option_is_a_number_in_a_macro() {
+    let keys = "parameters = { BLOCK = [8] }\ndefines = ['FAST=${option.fast}']\n[options]\nfast = { default = true }";
+    let body = "\n#define NAME(x) VALUE_##x\n#define NAMED(x) NAME(x)\n#define VALUE_1 2\nif (i < n) y[i] += NAMED(FAST) * x[i];";
+    let entry = tune(&project(&table(keys), &kernel(Some(body))), &[]);
+    assert_eq!(trials(&entry)[0]["status"], "correct");
+}

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use gpumake_engine::{Digest, Hasher, search};
 
-use crate::formats::text::{self, Marker};
+use crate::formats::text::{self, Marker, Position};
 
 /// The physical lines that each line of code is given. The blank ones leave room for another
 /// source's added lines, so that the lines after those keep their places.
@@ -32,14 +32,6 @@ pub(super) enum Layout {
     Renumbered,
     /// They are where nothing can change them: in IR, in debug information, or in the code itself.
     Kept,
-}
-
-/// The kinds of file, which differ in the warnings that the compiler gives in them.
-#[derive(Clone, Copy)]
-enum FileKind {
-    Source,
-    Header,
-    SystemHeader,
 }
 
 /// A line that is neither blank nor a line marker, without what its [`Layout`] drops.
@@ -83,34 +75,27 @@ impl Layout {
         source: &Path,
         mut take: impl FnMut(CodeLine<'_>) -> io::Result<()>,
     ) -> io::Result<Vec<u8>> {
-        let (mut main_file, mut file) = (None, Vec::new());
-        let (mut kind, mut next_number) = (FileKind::Source, 1);
+        let (mut main_file, mut next) = (None, Position::default());
         text::for_each_source_line(source, |line| {
             if let Some(marker) = Marker::read(line) {
-                next_number = marker.line();
-                if let Some(name) = marker.name {
-                    name.clone_into(&mut file);
-                    kind = match main_file.get_or_insert_with(|| name.to_vec()) {
-                        _ if marker.is_system() => FileKind::SystemHeader,
-                        main_file if main_file == name => FileKind::Source,
-                        _ => FileKind::Header,
-                    };
-                }
+                next.follow(&marker);
+                main_file = main_file.take().or_else(|| marker.name.map(<[u8]>::to_vec));
                 return Ok(());
             }
-            let number = next_number;
-            next_number += text::span(line);
-            let (text, file, number): (_, &[u8], _) = match (self, kind) {
+            let number = next.pass(line);
+            let is_source =
+                || !next.is_system && main_file.as_ref().is_none_or(|it| *it == next.name);
+            let (text, file, number): (_, &[u8], _) = match self {
                 _ if line.trim_ascii().is_empty() => return Ok(()),
-                (Self::Dropped, FileKind::Source) => (line.trim_ascii(), b"x", 1),
-                (Self::Dropped, _) => (line.trim_ascii(), b"h", 1),
-                _ => (line.trim_ascii_end(), &file, number),
+                Self::Dropped if is_source() => (line.trim_ascii(), b"x", 1),
+                Self::Dropped => (line.trim_ascii(), b"h", 1),
+                _ => (line.trim_ascii_end(), &next.name, number),
             };
             take(CodeLine {
                 text,
                 file,
                 number,
-                is_system: matches!(kind, FileKind::SystemHeader),
+                is_system: next.is_system,
             })
         })?;
         Ok((main_file.filter(|_| self != Self::Dropped)).unwrap_or(b"x".into()))

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use gpumake_engine::{Digest, Hasher, search};
 
-use crate::formats::text::{self, Marker};
+use crate::formats::text::{self, Marker, Position};
 
 /// A macro that every file defines from its module id, and so from its path. Few use it.
 const NAMESPACE: &str = "_NV_ANON_NAMESPACE";
@@ -25,7 +25,7 @@ pub(super) fn hash_code(
     records_lines: bool,
 ) -> io::Result<Option<CodeHash>> {
     let (mut code, mut positions) = (Hasher::default(), Hasher::default());
-    let (mut skipped_depth, mut in_system_header, mut has_else) = (0_u32, false, false);
+    let (mut skipped_depth, mut next, mut has_else) = (0_u32, Position::default(), false);
     let (mut definition, mut is_used, mut has_positions) =
         (Vec::new(), records_lines, records_lines);
     for file in files {
@@ -38,7 +38,7 @@ pub(super) fn hash_code(
                 has_else |= line.starts_with(b"#el");
                 skipped_depth -= u32::from(line.starts_with(b"#endif"));
             } else if let Some(marker) = Marker::read(line) {
-                in_system_header = marker.name.map_or(in_system_header, |_| marker.is_system());
+                next.follow(&marker);
                 positions.add(line);
                 since_marker = 0;
             } else if line.starts_with(DEFINES_NAMESPACE.as_bytes()) {
@@ -47,7 +47,7 @@ pub(super) fn hash_code(
                 is_used |= search::contains(line, NAMESPACE) && !only_tests(line);
                 has_positions |= text::uses_source_location(line);
                 // A system header has no warnings.
-                code.add([u8::from(in_system_header)]);
+                code.add([u8::from(next.is_system)]);
                 code.add(line);
                 positions.add(since_marker.to_le_bytes());
             }

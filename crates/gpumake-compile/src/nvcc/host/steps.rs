@@ -54,7 +54,7 @@ impl Host {
             ([compiler], [Some(files)]) => (compiler.clone(), files.clone()),
             _ => return Err(Reason::UnknownPlan.of("not one host compile and one fatbin")),
         };
-        if command.text_args().any(|arg| arg.starts_with("-flto")) {
+        if crate::cc::asks_for_lto(command.text_args()) {
             return Err(Reason::HostIr.of("-flto"));
         }
         let stub = cudafe.and_then(|cudafe| cudafe.stub.clone());

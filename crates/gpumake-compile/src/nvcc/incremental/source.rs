@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use gpumake_engine::{Digest, Hasher, search};
 use gpumake_toolchain::c_syntax::Context;
 
-use crate::formats::text::{self, Marker};
+use crate::formats::text::{self, Marker, Position};
 
 pub(super) struct Source {
     pub(super) text: Vec<u8>,
@@ -52,19 +52,16 @@ impl Source {
             files: HashMap::new(),
             hash: OnceLock::new(),
         };
-        let mut number = 1;
+        let mut next = Position::default();
         text::for_each_source_line(path, |line| {
             let start = source.text.len();
             text::write_line(&mut source.text, line)?;
             match Marker::read(line) {
                 Some(marker) => {
-                    number = marker.line();
+                    next.follow(&marker);
                     source.add_origin(&marker);
                 }
-                None => {
-                    source.add_line(start..start + line.len(), number);
-                    number += text::span(line);
-                }
+                None => source.add_line(start..start + line.len(), next.pass(line)),
             }
             Ok(())
         })?;

@@ -9,10 +9,13 @@ use std::path::Path;
 use gpumake_engine::search;
 use serde::{Deserialize, Serialize};
 
-const HASH_LENGTH: usize = 8;
+pub(super) const HASH_LENGTH: usize = 8;
+
+/// What comes before the id in the name of the anonymous namespace.
+pub(super) const ANONYMOUS: &str = "_GLOBAL__N_";
 
 /// Starts of the namespaces that are named by the id: the anonymous one, and that of static names.
-const NAMESPACES: [&str; 2] = ["_GLOBAL__N_", "_INTERNAL"];
+const NAMESPACES: [&str; 2] = [ANONYMOUS, "_INTERNAL"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct ModuleId(pub(super) String);
@@ -84,9 +87,9 @@ impl ModuleId {
 
     /// The id with a hash of `bytes` in the place of the path's.
     pub(super) fn with_hash_of(&self, bytes: &[u8]) -> Self {
-        let path = crc32fast::hash(bytes);
+        let path = hex_hash(bytes);
         Self(format!(
-            "_{path:08x}_{}",
+            "_{path}_{}",
             self.without_path().unwrap_or_default()
         ))
     }
@@ -111,4 +114,9 @@ impl ModuleId {
             hash.len() == HASH_LENGTH && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
         (is_hash && process.parse::<u32>().is_ok()).then_some(rest)
     }
+}
+
+/// The hash that an id has for a path of these bytes.
+pub(super) fn hex_hash(bytes: &[u8]) -> String {
+    format!("{:08x}", crc32fast::hash(bytes))
 }

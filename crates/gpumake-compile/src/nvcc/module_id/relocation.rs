@@ -7,10 +7,8 @@ use gpumake_engine::search;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection};
 
+use super::id::{ANONYMOUS, HASH_LENGTH, hex_hash};
 use super::renaming::string_tables;
-
-const HASH_LENGTH: usize = 8;
-const ANONYMOUS: &str = "_GLOBAL__N__";
 
 /// Renames the symbols of an `object` whose source had the real path `earlier`, for a `source` that is
 /// compiled to `output`. `None` if renaming is not enough, or if the result must be `exact` and a
@@ -59,13 +57,9 @@ fn fatbin_of(object: &[u8]) -> Option<Range<usize>> {
     Some(start as usize..(start + size) as usize)
 }
 
-fn hex_hash(bytes: &[u8]) -> String {
-    format!("{:08x}", crc32fast::hash(bytes))
-}
-
 /// Whether the string that ends `before` an id's hash may keep that hash: it is a name by which device
 /// code is registered, and not that of a private type, which the program compares with others.
 fn is_device_name(before: &[u8]) -> bool {
     let string = before.rsplit(|byte| *byte == 0).next().unwrap_or_default();
-    string.starts_with(b"_Z") || !string.ends_with(ANONYMOUS.as_bytes())
+    string.starts_with(b"_Z") || !string.ends_with(format!("{ANONYMOUS}_").as_bytes())
 }

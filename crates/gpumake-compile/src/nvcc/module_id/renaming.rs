@@ -13,6 +13,7 @@ use object::elf::SHT_STRTAB;
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{Endianness, Object, ObjectSection};
 
+use super::id::ANONYMOUS;
 use super::id::ModuleId;
 use crate::formats::text;
 
@@ -26,7 +27,7 @@ impl Renaming {
     /// The option that renames the anonymous namespace of the host code in this file, if it has
     /// one. The compiler must see the right name: its optimiser copies and hashes types' names.
     pub(crate) fn namespace_option(&self, code: &Path) -> io::Result<Option<String>> {
-        let [taken, own] = [&self.taken, &self.own].map(|id| format!("_GLOBAL__N_{}", id.as_str()));
+        let [taken, own] = [&self.taken, &self.own].map(|id| format!("{ANONYMOUS}{}", id.as_str()));
         let is_declared = text::contains(code, &format!("namespace {taken}"))?;
         Ok(is_declared.then(|| format!("-D{taken}={own}")))
     }

@@ -12,8 +12,9 @@ use gpumake_engine::sys::files::is_same_file;
 use gpumake_engine::sys::paths::from_bytes;
 use gpumake_engine::{Command, Engine, Observer};
 
-use super::arguments::{expand, split, values};
+use super::arguments::{expand, split};
 use super::script::search_dirs;
+use crate::argument_paths::values;
 use crate::plan::ToolCall;
 
 /// The linker's flag that has it list the files that it opens.
@@ -22,17 +23,8 @@ pub(super) const DEPENDENCY_FILE: &str = "--dependency-file";
 /// What gcc's `collect2` prefers to any other linker.
 const PREFERRED_LINKERS: [&str; 2] = ["real-ld", "collect-ld"];
 
-/// What else a driver looks for among its programs: the tools of link-time optimisation, and
-/// clang's default configuration files.
-const OTHER_LOOKUPS: [&str; 7] = [
-    "collect2",
-    "lto-wrapper",
-    "lto1",
-    "liblto_plugin.so",
-    "as",
-    "clang.cfg",
-    "clang++.cfg",
-];
+/// What else a driver looks for among its programs: the tools of link-time optimisation.
+const OTHER_LOOKUPS: [&str; 5] = ["collect2", "lto-wrapper", "lto1", "liblto_plugin.so", "as"];
 
 /// One link as the driver would run it.
 pub(super) struct Invocation {
@@ -72,7 +64,7 @@ impl Invocation {
         let linker = linker
             .ok_or_else(|| io::Error::other(format!("the linker lacks {DEPENDENCY_FILE}")))?;
 
-        let folders = Answer::to(query.arg("-print-search-dirs"))?;
+        let folders = Answer::to(query.args(["-v", "-print-search-dirs"]))?;
         let programs = Programs {
             prefixes: folders.list("programs: =", root),
             target: from_bytes(dry_run.after("Target: ").next().unwrap_or_default()).as_os_str(),
@@ -89,6 +81,15 @@ impl Invocation {
         });
         programs.look_up_others(&mut paths);
         paths.push(program);
+        if folders.after("InstalledDir: ").next().is_some() {
+            let (places, names) =
+                settings_files::defaults(&String::from_utf8_lossy(&folders.0), &driver.program);
+            paths.extend(
+                places
+                    .iter()
+                    .flat_map(|place| names.iter().map(move |name| root.join(place).join(name))),
+            );
+        }
 
         let mut library_folders = folders.list("libraries: =", root);
         for name in settings_files::missing(&dry_run.0) {
@@ -191,9 +192,6 @@ impl Programs<'_> {
     fn look_up_others(&self, paths: &mut Vec<PathBuf>) {
         for name in OTHER_LOOKUPS {
             self.first_in_prefixes(name.as_ref(), paths);
-        }
-        for ending in [".cfg", "-clang.cfg", "-clang++.cfg"] {
-            self.first_in_prefixes(&[self.target, ending.as_ref()].join(OsStr::new("")), paths);
         }
     }
 

@@ -20,8 +20,9 @@ use gpumake_engine::sys::paths::from_bytes;
 use gpumake_engine::{Command, Engine, Observer, Scratch};
 use gpumake_toolchain::Platform;
 
+use crate::argument_paths::values;
+use arguments::files_in;
 pub(crate) use arguments::first_relative_path;
-use arguments::{files_in, values};
 use driver::{DEPENDENCY_FILE, Invocation};
 use search::LibrarySearch;
 

@@ -13,10 +13,10 @@ use object::archive::{MAGIC, THIN_MAGIC};
 use object::elf::ELFMAG;
 use object::read::archive::ArchiveFile;
 
-use super::arguments::values;
 use super::dependency_file::Spellings;
 use super::driver::{Invocation, path_to_observe};
 use super::script::search_dirs;
+use crate::argument_paths::values;
 
 /// The linker's flags that extend its search path.
 const FOLDER_FLAGS: [&str; 4] = ["-L", "--library-path", "-library-path", "-Y"];

@@ -51,7 +51,10 @@ impl CmakeCuda<'_> {
             Some(clang) => {
                 args.extend_from_slice(clang.args());
                 // By itself, CMake 3 tries only architectures that CUDA 13 has dropped.
-                args.push(format!("--cuda-path={}", self.toolkit.root().display()));
+                args.push(format!(
+                    "--cuda-path={}",
+                    self.toolkit.root_for_clang().display()
+                ));
                 let oldest = language.archs.targets().next();
                 args.extend(
                     oldest

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use gpumake_report::build::{chrome_trace, is_up_to_date};
+use gpumake_report::build::chrome_trace;
 use gpumake_report::kernels::{Launch, Survey};
 use gpumake_report::page::Report;
 
@@ -33,7 +33,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Outcome {
-        let build = self.build.find(|entry| !is_up_to_date(entry))?;
+        let build = self.build.find(|entry| !entry.is_up_to_date())?;
         let survey = Survey::of_outputs(&build.outputs(), &build.folder, Launch::default());
         survey.unreadable.iter().for_each(warn);
         let report = Report::new(&build, survey.rows);

@@ -12,17 +12,15 @@ use std::time::{Duration, Instant, SystemTime};
 
 use gpumake_engine::{BuildState, Digest, Stamp};
 use gpumake_project::{Layout, UnrecordedInputs};
+use gpumake_toolchain::{Language, is_header};
 use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Event, EventKind};
 use walkdir::{DirEntry, WalkDir};
 
 use super::watched_paths::WatchedPaths;
 
-/// What a build may need before any has succeeded.
-const SOURCE_EXTENSIONS: [&str; 16] = [
-    "cu", "cuh", "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "hxx", "inc", "inl", "tpp", "cl", "in",
-    "toml",
-];
+/// What a build may need before any has succeeded, besides sources and headers.
+const OTHER_EXTENSIONS: [&str; 2] = ["in", "toml"];
 
 /// An editor saves in several steps, and often several files. They are one change until this pause.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -170,7 +168,10 @@ impl Saves {
 
     fn counts(&self, path: &Path, phase: Phase) -> bool {
         let is_source = || {
-            (path.extension()).is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|known| it == *known))
+            Language::of(path).is_some()
+                || is_header(path)
+                || (path.extension())
+                    .is_some_and(|it| OTHER_EXTENSIONS.iter().any(|known| it == *known))
         };
         let is_hidden = |part: &OsStr| part.as_encoded_bytes().starts_with(b".");
         match self.paths.below_root(path) {
