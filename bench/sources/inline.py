@@ -18,6 +18,10 @@ void twice(at::Tensor values) {
 extension = importlib.import_module("torch.utils.cpp_extension")
 started = time.perf_counter()
 extension.load_inline(
-    "twice", "void twice(at::Tensor values);", CUDA, ["twice"], build_directory=sys.argv[1]
+    "twice",
+    cpp_sources="void twice(at::Tensor values);",
+    cuda_sources=CUDA,
+    functions=["twice"],
+    build_directory=sys.argv[1],
 )
 print(time.perf_counter() - started)

@@ -3,14 +3,13 @@
 The interpreter that runs the benchmark must have PyTorch, and CMake and Ninja must be on PATH.
 """
 
-import dataclasses
-import functools
+import shutil
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from bench import tools
 from bench.process import run as run_program
-from bench.process import side_by_side
 from bench.suite import Context, Suite
 from bench.suites import wheels
 
@@ -29,11 +28,7 @@ def record(
 
 
 def load_inline(context: Context) -> None:
-    compiler = context.work / "g++"
-    compiler.symlink_to(context.gpumake)
     variables = context.variables() | wheels.cuda_variables(context)
-    variables |= {"CXX": str(compiler), "PYTORCH_NVCC": f"{context.gpumake} {context.nvcc}"}
-    variables["TORCH_NO_COMPILER_WRAPPER"] = "1"
 
     def build(turn: str) -> float:
         folder = context.work / turn
@@ -43,26 +38,30 @@ def load_inline(context: Context) -> None:
     record(context, "load_inline", variables, build)
 
 
-def install(context: Context, package: wheels.Package, tool: str, **settings: str) -> None:
-    installer = wheels.Installer(dataclasses.replace(context, settings=settings), package, tool)
-    row = f"pip install with {tool}"
-    record(context, row, installer.variables, installer.install)
+def install(context: Context, package: wheels.Package, tool: str) -> None:
+    installer = wheels.Installer(context, package, tool)
+
+    def build(turn: str) -> float:
+        # setuptools would find its objects there, and call no compiler.
+        shutil.rmtree(installer.folder / "checkout", ignore_errors=True)
+        return installer.install(turn)
+
+    record(context, f"pip install with {tool}", installer.variables, build)
 
 
 def run(context: Context) -> None:
-    gpumake, (softmax, swiglu) = str(context.gpumake), wheels.PACKAGES
+    gpumake, link = str(context.gpumake), context.work / "g++"
+    link.symlink_to(gpumake)
     for_cmake = {f"CMAKE_{language}_COMPILER_LAUNCHER": gpumake for language in ("CXX", "CUDA")}
-    for_setuptools = {
-        "CC": f"{gpumake} gcc",
-        "CXX": f"{gpumake} g++",
+    for_torch = {
+        "CXX": str(link),
         "PYTORCH_NVCC": f"{gpumake} {context.nvcc}",
+        "TORCH_NO_COMPILER_WRAPPER": "1",
     }
-    recipes = [
-        functools.partial(load_inline, context),
-        functools.partial(install, context, softmax, wheels.SCIKIT_BUILD, **for_cmake),
-        functools.partial(install, context, swiglu, wheels.SETUPTOOLS, **for_setuptools),
-    ]
-    side_by_side(lambda recipe: recipe(), recipes)
+    softmax, swiglu = wheels.PACKAGES
+    load_inline(replace(context, settings=for_torch))
+    install(replace(context, settings=for_torch), swiglu, wheels.SETUPTOOLS)
+    install(replace(context, settings=for_cmake), softmax, wheels.SCIKIT_BUILD)
 
 
 SUITE = Suite("The launcher under PyTorch and pip", run, wheels.prepare)

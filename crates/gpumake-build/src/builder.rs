@@ -83,8 +83,8 @@ impl Build {
         self
     }
 
-    /// Adds the `.cu` files of a folder, and for [`modules`](Self::modules) its `.cl` files too.
-    /// Subfolders are not searched.
+    /// Adds the `.cu` files of a folder, and for [`modules`](Self::modules) its OpenCL files too:
+    /// `.cl`, `.clcpp` and `.opencl`. Subfolders are not searched.
     pub fn folder(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.sources
             .push(Selection::Folder(path.as_ref().to_owned()));

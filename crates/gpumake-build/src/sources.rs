@@ -70,7 +70,7 @@ fn named_file(path: &Path, languages: &[Language], root: &Path) -> Fallible<Sour
         return Err(Failure::setting(problem, hint));
     }
     Source::in_one_of(languages, root.join(path)).ok_or_else(|| {
-        let hint = "`modules` takes .cu and .cl files; `library` takes .cu, .c, .cc, .cpp and .cxx";
+        let hint = "`modules` takes .cu, .cl, .clcpp and .opencl files; `library` takes .cu, .c, .cc, .cpp and .cxx";
         Failure::setting(format!("cannot build {}", path.display()), hint)
     })
 }

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use gpumake_engine::{Cache, Command, Key};
+use gpumake_toolchain::flags::nvcc_arguments;
 
 use crate::locate::locate;
 use crate::pass_through::{Reason, Stop};
@@ -47,8 +48,8 @@ const CL_VARIABLES: [&str; 6] = [
 
 /// Variables that nvcc reads for its plan. `nvcc.profile` adds to most of them.
 const PLAN_VARIABLES: [&str; 16] = [
-    "NVCC_PREPEND_FLAGS",
-    "NVCC_APPEND_FLAGS",
+    nvcc_arguments::PREPENDED,
+    nvcc_arguments::APPENDED,
     "NVCC_CCBIN",
     "compiler-bindir",
     "INCLUDES",

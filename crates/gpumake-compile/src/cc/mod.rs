@@ -19,8 +19,7 @@ mod source_text;
 pub(crate) mod steps;
 mod summary;
 
-pub(crate) use arguments::asks_for_lto;
-pub(crate) use arguments::{Arguments, names_a_file};
+pub(crate) use arguments::{Arguments, asks_for_lto, names_a_file};
 pub(crate) use call::Call;
 pub(crate) use depfile_options::DepfileScope;
 pub(crate) use driver::CcDriver;

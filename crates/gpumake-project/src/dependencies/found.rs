@@ -206,7 +206,8 @@ impl Found {
     pub(crate) fn dll_folders(&self) -> impl Iterator<Item = PathBuf> {
         let of_files = (self.link_flags.iter())
             .filter_map(|flag| Path::new(flag).parent().filter(|it| it.is_absolute()));
-        let linked_from = self.linked_folders().chain(of_files);
+        // A library that is named by its path has no other candidate, so its folder comes first.
+        let linked_from = of_files.chain(self.linked_folders());
         let folders =
             linked_from.flat_map(|folder| [folder.with_file_name("bin"), folder.to_owned()]);
         (self.run_paths.iter().cloned()).chain(folders.filter(|folder| folder.is_dir()))
