@@ -21,10 +21,9 @@ use crate::cl::ClDriver;
 use crate::clang::ClangDriver;
 use crate::driver::Driver;
 use crate::error::CompileError;
-use crate::locate;
 use crate::nvcc::{NvccDriver, Separation};
 use crate::pass_through::{Reason, Stop};
-use crate::{identity, relocation, scratch, stages, wrapper};
+use crate::{identity, locate, relocation, scratch, stages, wrapper};
 
 /// The result of a call.
 #[derive(Clone, Debug)]

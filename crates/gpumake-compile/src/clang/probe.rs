@@ -11,9 +11,8 @@ use super::invocation::{Invocation, Paths};
 use super::{sdk, tools};
 use crate::cc::{self, Call, GpuLanguage};
 use crate::headers::Installation;
-use crate::locate;
 use crate::pass_through::{Reason, Stop};
-use crate::{scratch, stages};
+use crate::{locate, scratch, stages};
 
 /// The answers.
 pub(super) struct Probe {

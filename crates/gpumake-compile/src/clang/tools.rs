@@ -10,10 +10,9 @@ use gpumake_engine::{
 use super::invocation::Invocation;
 use crate::command_line::CommandLine;
 use crate::formats::completeness;
-use crate::locate;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{Context, Step};
-use crate::{identity, stages};
+use crate::{identity, locate, stages};
 
 /// The linker wrapper works on one architecture at a time, unless it is told otherwise.
 const WRAPPER_THREADS: &str = "--wrapper-jobs=";

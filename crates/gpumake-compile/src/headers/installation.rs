@@ -10,9 +10,8 @@ use gpumake_toolchain::Dialect;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::{response_file, settings_files, stored_paths};
-use crate::locate;
 use crate::pass_through::{Reason, Stop};
-use crate::{identity, scratch, stages};
+use crate::{identity, locate, scratch, stages};
 
 /// The newest gcc whose arrival clang is expected to notice.
 const LAST_GCC: u32 = 30;

@@ -17,12 +17,11 @@ use crate::cutoff_policy::CutoffPolicy;
 use crate::driver::{Driver, source_digest, text_args};
 use crate::formats::depfile;
 use crate::formats::options_file::OptionsFiles;
-use crate::locate;
 use crate::pass_through::{Reason, Stop};
 use crate::plan::{OwnMessages, Plan};
 use crate::relocation::call::Relocatable;
 use crate::relocation::folders::Folders;
-use crate::{cc, identity};
+use crate::{cc, identity, locate};
 
 pub(crate) struct NvccDriver {
     /// The call without the options that only schedule, which would garble its dry run.

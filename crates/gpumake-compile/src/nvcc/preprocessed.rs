@@ -46,7 +46,7 @@ impl Preprocessed {
         let (mut location_use, mut next) = (SourceLocationUse::None, Position::default());
         text::for_each_source_line(path, |line| {
             // nvcc also lists a file that a marker within a raw string names.
-            for part in line.split(|byte| *byte == b'\n') {
+            for part in line.splitn(text::span(line), |byte| *byte == b'\n') {
                 literals.take(part);
                 let file = Marker::read(part).and_then(|marker| MarkedFile::of(&marker));
                 files.extend(file.filter(|file| seen.insert(file.clone())));

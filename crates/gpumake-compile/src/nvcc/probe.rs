@@ -15,9 +15,8 @@ use super::planner::Planner;
 use super::{ptx_source, release, windows};
 use crate::command_line::CommandLine;
 use crate::headers::Installation;
-use crate::locate;
 use crate::pass_through::{Reason, Stop};
-use crate::{cc, cl, identity, scratch, stages, wrapper};
+use crate::{cc, cl, identity, locate, scratch, stages, wrapper};
 
 /// The answers. Wherever nvcc would run a wrapper, the invocation has the compiler behind it.
 pub(super) struct Probe {

@@ -180,3 +180,24 @@ fn a_script_that_is_reached_through_a_parent_folder_counts() {
         sandbox.settles_on(value);
     }
 }
+
+#[test]
+fn a_configuration_file_that_appears_in_one_of_clangs_folders_counts() {
+    let flags = ["--config-user-dir=settings", "-Lfirst", "-lvalue"];
+    let sandbox = linked_with(&flags);
+    sandbox.archive("first/libvalue.a", 1);
+    let run = || {
+        ends_with(
+            0,
+            sandbox
+                .line("run")
+                .env("CC", "clang-22")
+                .env("CXX", "clang++-22"),
+        )
+        .stdout
+    };
+    sandbox.write("settings/other.cfg", "");
+    assert_eq!(run(), "1");
+    sandbox.write("settings/clang.cfg", "-Wl,--defsym=value=two\n");
+    assert_eq!(run(), "2");
+}

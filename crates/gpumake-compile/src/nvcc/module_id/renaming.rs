@@ -13,8 +13,7 @@ use object::elf::SHT_STRTAB;
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{Endianness, Object, ObjectSection};
 
-use super::id::ANONYMOUS;
-use super::id::ModuleId;
+use super::id::{ANONYMOUS, ModuleId};
 use crate::formats::text;
 
 /// Two module ids, which are equally long.
